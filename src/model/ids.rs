@@ -1,0 +1,100 @@
+//! Typed identifiers. Applications and containers have serial numbers, which are never reused.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::ops::{Index, IndexMut};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident($number:ty), $prefix:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(pub $number);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                write!(f, concat!($prefix, "{}"), self.0)
+            }
+        }
+    };
+}
+
+id!(/** A node, counted from 0 across the scenario's groups. */ NodeId(u32), "node-");
+id!(/** A rack, counted from 0. */ RackId(u32), "rack-");
+id!(/** A queue's place in the tree, parents before children. */ QueueId(u32), "queue ");
+id!(/** An application, counted from 1 in order of submission. */ AppId(u32), "application ");
+id!(/** A container, counted from 1 in order of allocation. */ ContainerId(u64), "container ");
+
+impl QueueId {
+    pub const ROOT: QueueId = QueueId(0);
+}
+
+macro_rules! indexes_vectors {
+    ($($id:ty),+) => {$(
+        impl<T> Index<$id> for Vec<T> {
+            type Output = T;
+            fn index(&self, id: $id) -> &T {
+                &self[id.0 as usize]
+            }
+        }
+
+        impl<T> IndexMut<$id> for Vec<T> {
+            fn index_mut(&mut self, id: $id) -> &mut T {
+                &mut self[id.0 as usize]
+            }
+        }
+    )+};
+}
+indexes_vectors!(NodeId, QueueId);
+
+/// A value for each live application. One that has ended costs a pointer.
+pub struct AppMap<T>(Vec<Option<Box<T>>>);
+
+impl<T> Default for AppMap<T> {
+    fn default() -> Self {
+        AppMap(Vec::new())
+    }
+}
+
+impl<T> AppMap<T> {
+    pub fn insert(&mut self, app: AppId, value: T) {
+        let index = app.0 as usize;
+        if self.0.len() <= index {
+            self.0.resize_with(index + 1, || None);
+        }
+        self.0[index] = Some(Box::new(value));
+    }
+
+    pub fn remove(&mut self, app: AppId) -> Option<T> {
+        self.0.get_mut(app.0 as usize)?.take().map(|value| *value)
+    }
+
+    pub fn get(&self, app: AppId) -> Option<&T> {
+        self.0.get(app.0 as usize)?.as_deref()
+    }
+
+    pub fn get_mut(&mut self, app: AppId) -> Option<&mut T> {
+        self.0.get_mut(app.0 as usize)?.as_deref_mut()
+    }
+
+    /// In order of submission.
+    pub fn iter(&self) -> impl Iterator<Item = (AppId, &T)> {
+        (0..).zip(&self.0).filter_map(|(app, value)| Some((AppId(app), value.as_deref()?)))
+    }
+
+    pub fn ids(&self) -> Vec<AppId> {
+        self.iter().map(|(app, _)| app).collect()
+    }
+}
+
+impl<T> Index<AppId> for AppMap<T> {
+    type Output = T;
+    fn index(&self, app: AppId) -> &T {
+        self.get(app).expect("a live application")
+    }
+}
+
+impl<T> IndexMut<AppId> for AppMap<T> {
+    fn index_mut(&mut self, app: AppId) -> &mut T {
+        self.get_mut(app).expect("a live application")
+    }
+}

@@ -1,0 +1,12 @@
+//! The vocabulary that every other part shares. It imports nothing from them.
+
+pub mod draw;
+pub mod engine;
+pub mod error;
+pub mod fact;
+pub mod ids;
+pub mod job;
+pub mod protocol;
+pub mod resource;
+pub mod settings;
+pub mod time;

@@ -1,0 +1,226 @@
+//! What the ResourceManager hears and answers. The JSON forms are those of `docs/engine-protocol.md`.
+
+use super::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
+use super::resource::Resource;
+use super::time::Millis;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Message {
+    NodesJoined { nodes: Vec<JoiningNode> },
+    NodeLost { node: NodeId },
+    Submit(Submission),
+    NodeHeartbeat { node: NodeId, started: Vec<ContainerId>, exited: Vec<ContainerId> },
+    Register { app: AppId },
+    Allocate { app: AppId, asks: Vec<Ask>, releases: Vec<ContainerId> },
+    Unregister { app: AppId },
+    Monitor,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JoiningNode {
+    pub node: NodeId,
+    pub rack: RackId,
+    pub capacity: Resource,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Submission {
+    pub app: AppId,
+    pub user: Arc<str>,
+    pub queue: Arc<str>,
+    pub priority: i32,
+    pub am: Option<Resource>,
+    pub max_attempts: u32,
+    pub keep_containers: bool,
+}
+
+/// Requests are served in the order of their keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RequestKey {
+    pub priority: i32,
+    pub request_id: u32,
+}
+
+impl RequestKey {
+    pub const AM: RequestKey = RequestKey { priority: 0, request_id: 0 };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Location {
+    Node(NodeId),
+    Rack(RackId),
+    Any,
+}
+
+/// A ResourceRequest. It replaces the earlier one with its key and location.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ask {
+    #[serde(flatten)]
+    pub key: RequestKey,
+    pub location: Location,
+    pub size: Resource,
+    pub count: u64,
+    pub relax_locality: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<Decision>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub reply: Reply,
+    #[serde(skip_serializing_if = "is_default")]
+    pub order: HashOrder,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Decision {
+    Accepted {
+        app: AppId,
+        queue: QueueId,
+    },
+    Rejected {
+        app: AppId,
+        reason: String,
+    },
+    Activated {
+        app: AppId,
+    },
+    Failed {
+        app: AppId,
+    },
+    Allocated(Grant),
+    Reserved {
+        app: AppId,
+        node: NodeId,
+        size: Resource,
+    },
+    Unreserved {
+        node: NodeId,
+    },
+    Warned {
+        container: ContainerId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        wait: Option<Millis>,
+    },
+    Killed {
+        container: ContainerId,
+        cause: KillCause,
+    },
+    /// Why the monitor's rounds take nothing, from now on; `None` once they do.
+    #[serde(skip)]
+    HeldBack(Option<Damper>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    pub container: ContainerId,
+    pub app: AppId,
+    pub node: NodeId,
+    pub size: Resource,
+    #[serde(flatten)]
+    pub key: RequestKey,
+    pub is_am: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KillCause {
+    Preempted,
+    Released,
+    AttemptEnded,
+    NodeLost,
+}
+
+/// The rule that kept a preemption round from taking anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Damper {
+    /// The queue is over its share, but not above `threshold`.
+    DeadZone {
+        queue: QueueId,
+        threshold: Resource,
+    },
+    Disabled {
+        queue: QueueId,
+    },
+    /// Every task of the queue is larger than what a round may take.
+    LargerThanBudget {
+        queue: QueueId,
+        budget: Resource,
+    },
+    /// The queue owes something, and the policy chose nothing there.
+    NothingChosen {
+        queue: QueueId,
+    },
+    /// By the monitor's books no queue holds what another is owed.
+    NothingOwed,
+}
+
+/// The reply to an AM's heartbeat.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allocated: Vec<ContainerId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub completed: Vec<ContainerId>,
+    #[serde(skip_serializing_if = "Resource::is_zero")]
+    pub headroom: Resource,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preemption: Option<PreemptionMessage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<String>,
+}
+
+/// The AM owes `strict`, and also either `suggested` or `requests`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PreemptionMessage {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub strict: Vec<ContainerId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suggested: Vec<ContainerId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<PreemptionRequest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PreemptionRequest {
+    pub location: Location,
+    pub size: Resource,
+    pub count: u32,
+}
+
+/// The choices that Hadoop left to the order of a hash table while it handled one message.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HashOrder {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub leaves: Vec<QueueId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub offers: Vec<QueueId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reservations: Vec<NodeId>,
+    /// Taken from the answer's decisions.
+    #[serde(skip)]
+    pub kills: Vec<ContainerId>,
+}
+
+/// Puts the items that `order` lists first, in its order; the rest keep theirs.
+pub fn follow<T, K: PartialEq>(order: &[K], items: &mut [T], key: impl Fn(&T) -> K) {
+    if !order.is_empty() {
+        items.sort_by_cached_key(|item| order.iter().position(|listed| *listed == key(item)).unwrap_or(order.len()));
+    }
+}

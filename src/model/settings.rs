@@ -1,0 +1,176 @@
+//! Checked settings: everything about a run but its applications.
+
+use super::ids::{NodeId, QueueId, RackId};
+use super::resource::{DIMENSIONS, Resource};
+use super::time::Millis;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub seed: u64,
+    pub until: Option<Millis>,
+    pub stall_after: Millis,
+    pub sample_interval: Millis,
+    /// `memory`, `vcores`, then the extras.
+    pub resource_names: Vec<String>,
+    pub nodes: Vec<NodeSpec>,
+    pub timing: Timing,
+    pub scheduler: SchedulerSettings,
+    /// Root first, and parents before their children.
+    pub queues: Vec<QueueSettings>,
+    pub preemption: PreemptionSettings,
+}
+
+impl Setup {
+    pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
+    pub fn queue_ids(&self) -> impl DoubleEndedIterator<Item = QueueId> + use<> {
+        (0..self.queues.len() as u32).map(QueueId)
+    }
+
+    pub fn leaves(&self) -> impl Iterator<Item = QueueId> {
+        self.queue_ids().filter(|&queue| self.queues[queue].children.is_empty())
+    }
+
+    /// How many resources, from the first, the scheduler takes into account.
+    pub fn scheduled_dimensions(&self) -> usize {
+        match self.scheduler.calculator {
+            CalculatorKind::Memory => 1,
+            CalculatorKind::Dominant => self.resource_names.len().min(DIMENSIONS),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct NodeSpec {
+    pub rack: RackId,
+    pub capacity: Resource,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    pub node_heartbeat: Millis,
+    pub am_heartbeat: Millis,
+    pub task_heartbeat: Millis,
+    pub latency: Millis,
+    pub launch: Millis,
+    pub am_start: Millis,
+    pub sleep_delay_before_sigkill: Millis,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CalculatorKind {
+    #[default]
+    Memory,
+    Dominant,
+}
+
+#[derive(Clone, Debug)]
+pub struct SchedulerSettings {
+    pub calculator: CalculatorKind,
+    pub minimum_allocation: Resource,
+    pub maximum_allocation: Resource,
+    pub maximum_applications: u32,
+    pub max_application_priority: i32,
+    pub node_locality_delay: u32,
+    pub rack_locality_additional_delay: Option<u32>,
+    pub rack_locality_full_reset: bool,
+    pub multiple_assignments_enabled: bool,
+    pub maximum_container_assignments: Option<u32>,
+    pub maximum_offswitch_assignments: u32,
+    pub reservations_continue_look_all_nodes: bool,
+}
+
+impl SchedulerSettings {
+    /// The size of the container that a valid request gets.
+    pub fn normalize(&self, asked: Resource, maximum: Resource) -> Resource {
+        let step = self.minimum_allocation;
+        let rounded = asked.each_max(step).zip(step, round_up).each_min(maximum);
+        match self.calculator {
+            CalculatorKind::Memory => Resource::new(rounded.memory_mb(), 1),
+            CalculatorKind::Dominant => rounded,
+        }
+    }
+}
+
+/// A step of 0 leaves the amount alone.
+pub fn round_up(amount: i64, step: i64) -> i64 {
+    if step == 0 { amount } else { (amount + step - 1) / step * step }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OrderingPolicy {
+    #[default]
+    Fifo,
+    Fair,
+}
+
+#[derive(Clone, Debug)]
+pub struct QueueSettings {
+    pub path: Arc<str>,
+    pub parent: Option<QueueId>,
+    pub children: Vec<QueueId>,
+    /// Percent of the parent's guarantee.
+    pub capacity: f64,
+    /// Percent of the parent's maximum.
+    pub maximum_capacity: f64,
+    pub minimum_user_limit_percent: f64,
+    /// `None` removes the cap.
+    pub user_limit_factor: Option<f64>,
+    pub maximum_am_resource_percent: f64,
+    pub maximum_applications: Option<u32>,
+    pub ordering_policy: OrderingPolicy,
+    pub disable_preemption: bool,
+}
+
+/// What a preemption message asks of an AM.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Contract {
+    /// The marked containers, or as much of anything else.
+    #[default]
+    Negotiable,
+    /// The marked containers and no others.
+    Strict,
+    /// YARN-45 as proposed: named containers and an amount, both owed.
+    Additive,
+}
+
+/// The name under which preemption is off.
+pub const NO_POLICY: &str = "none";
+
+#[derive(Clone, Debug)]
+pub struct PreemptionSettings {
+    pub policy: String,
+    pub params: serde_json::Map<String, serde_json::Value>,
+    pub contract: Contract,
+    pub monitoring_interval: Millis,
+    pub max_wait_before_kill: Millis,
+    pub dampers: Dampers,
+    pub observe_only: bool,
+}
+
+impl PreemptionSettings {
+    pub fn is_on(&self) -> bool {
+        self.policy != NO_POLICY
+    }
+}
+
+/// What keeps a round from reclaiming everything at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Dampers {
+    pub total_preemption_per_round: f64,
+    pub max_ignored_over_capacity: f64,
+    pub natural_termination_factor: f64,
+}
+
+impl Default for Dampers {
+    fn default() -> Dampers {
+        Dampers { total_preemption_per_round: 0.1, max_ignored_over_capacity: 0.1, natural_termination_factor: 0.2 }
+    }
+}
