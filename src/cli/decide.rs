@@ -1,0 +1,66 @@
+//! `yarnsim decide`
+
+use super::{AsExpected, print, printable};
+use crate::experiment;
+use crate::model::error::{Error, Result};
+use crate::rm::preemption::decide::{Decided, decide};
+use crate::rm::preemption::policies::{Params, Policies};
+use crate::rm::preemption::snapshot::Snapshot;
+use clap::Args;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A JSON snapshot, such as `run --snapshot-at` writes
+    snapshot: PathBuf,
+    /// The victim policy
+    #[arg(long, value_name = "NAME", default_value = "hadoop")]
+    policy: String,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn problem(path: &Path, what: impl Display) -> Error {
+    Error::Input(format!("{}: {what}", path.display()))
+}
+
+fn read(path: &Path) -> Result<Snapshot> {
+    let file = File::open(path).map_err(|error| problem(path, error))?;
+    let text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
+    let mut json = serde_json::Deserializer::from_reader(text);
+    let snapshot = serde_path_to_error::deserialize(&mut json).map_err(|error| problem(path, error))?;
+    json.end().map_err(|error| problem(path, error))?;
+    Ok(snapshot)
+}
+
+fn section<K: Display, V: Display>(title: &str, rows: impl IntoIterator<Item = (K, V)>) -> String {
+    let rows: Vec<String> =
+        rows.into_iter().map(|(key, value)| format!("  {:<24} {value}\n", key.to_string())).collect();
+    if rows.is_empty() { String::new() } else { format!("{title}\n{}", rows.concat()) }
+}
+
+fn describe(decided: &Decided) -> String {
+    [
+        section("Marked, by application", &decided.marked_by_app),
+        section("Marked, by node", decided.marked_by_node.iter().filter(|&(_, &marked)| marked > 0)),
+        section("Left, by user (MB)", &decided.left_by_user),
+        section("Ideal, by queue (MB)", &decided.ideal_by_queue),
+    ]
+    .concat()
+}
+
+pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
+    let mut policy = experiment::create_policy(policies, &arguments.policy, &Params::new())?;
+    let decided =
+        decide(&read(&arguments.snapshot)?, &arguments.policy, policy.as_mut()).map_err(|error| match error {
+            Error::Input(what) => problem(&arguments.snapshot, what),
+            fault => fault,
+        })?;
+    print(&if arguments.json { format!("{:#}", serde_json::json!(decided)) } else { printable(&describe(&decided)) })?;
+    Ok(true)
+}

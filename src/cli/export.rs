@@ -1,0 +1,44 @@
+//! `yarnsim export`
+
+use super::{AsExpected, ScenarioOptions, create_folder, print, printable, tell, write_file};
+use crate::experiment;
+use crate::model::error::{Error, Result};
+use crate::rm::preemption::policies::Policies;
+use crate::scenario::hadoop_xml;
+use clap::Args;
+use std::path::{Path, PathBuf};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A scenario file, TOML or JSON
+    scenario: PathBuf,
+    /// Where to write [default: out/<scenario name>-conf]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace files that are already there
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    changes: ScenarioOptions,
+}
+
+pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
+    let scenario = arguments.changes.load(&arguments.scenario, policies)?;
+    if let Some(gap) = experiment::beyond_hadoop(&scenario.setup) {
+        tell("warning", &format!("{gap}, so the files leave that out"));
+    }
+    let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(format!("{}-conf", scenario.name)));
+    let files: Vec<_> =
+        hadoop_xml::files(&scenario.setup).into_iter().map(|(name, xml)| (out.join(name), xml)).collect();
+    // The folder may well be a real cluster's configuration.
+    let would_change = |(path, xml): &&(PathBuf, String)| std::fs::read(path).is_ok_and(|old| old != xml.as_bytes());
+    if let Some((path, _)) = files.iter().find(would_change).filter(|_| !arguments.force) {
+        return Err(Error::Input(format!("{} exists; choose another --out, or add --force", path.display())));
+    }
+    create_folder(&out)?;
+    for (path, xml) in &files {
+        write_file(path, xml)?;
+        print(&printable(&path.display().to_string()))?;
+    }
+    Ok(true)
+}

@@ -1,0 +1,57 @@
+//! `yarnsim lockstep`
+
+use super::{AsExpected, EngineOptions, ScenarioOptions, create_folder, print, printable};
+use crate::experiment::{self, lockstep};
+use crate::external::lockstep::Agreed;
+use crate::external::recording;
+use crate::model::error::{Error, Result};
+use crate::rm::preemption::policies::Policies;
+use clap::Args;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Scenarios, or recordings (.jsonl.gz), which need no engine
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    engine: EngineOptions,
+    /// Keep the engine's answers in this folder, a recording for each scenario
+    #[arg(long, value_name = "DIR", requires = "engine")]
+    record: Option<PathBuf>,
+    #[command(flatten)]
+    changes: ScenarioOptions,
+}
+
+pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
+    arguments.record.as_deref().map(create_folder).transpose()?;
+    let mut engine = arguments.engine.spawn()?;
+    let (mut compared, mut agreeing, mut with_kills) = (0, 0, 0);
+    for path in &arguments.files {
+        let name = printable(&path.display().to_string());
+        let comparison = if name.ends_with(recording::SUFFIX) {
+            lockstep::recorded(path, &arguments.changes.overrides(), policies)?
+        } else {
+            let scenario = experiment::load(path, &arguments.changes.overrides(), policies)?;
+            if let Some(gap) = experiment::beyond_hadoop(&scenario.setup) {
+                print(&format!("skipped  {name}: {gap}"))?;
+                continue;
+            }
+            let no_engine = || Error::Input(format!("{name} needs an engine to compare with: add --engine COMMAND"));
+            lockstep::live(&scenario, engine.as_mut().ok_or_else(no_engine)?, policies, arguments.record.as_deref())?
+        };
+        let Agreed { messages, allocations, reservations, warnings, kills } = comparison.agreed;
+        compared += 1;
+        with_kills += u32::from(kills > 0);
+        agreeing += u32::from(comparison.difference.is_none());
+        print(&match comparison.difference {
+            Some(difference) => format!("DIFFERS  {name} {difference}"),
+            None => format!(
+                "agrees   {name}: {messages} messages, {allocations} allocations, {reservations} reservations, \
+                 {warnings} warnings, {kills} kills"
+            ),
+        })?;
+    }
+    print(&format!("{agreeing} of {compared} agree from start to end; {with_kills} have kills"))?;
+    Ok(compared > 0 && agreeing == compared)
+}

@@ -1,0 +1,140 @@
+//! The command line: arguments, progress and printing.
+
+mod decide;
+mod export;
+mod lockstep;
+mod run;
+
+use crate::experiment;
+use crate::model::error::{Error, Result};
+use crate::rm::preemption::policies::Policies;
+use crate::scenario::{Overrides, Scenario};
+use clap::{Args, Parser, Subcommand};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+const AFTER_HELP: &str = "\
+Examples:
+  yarnsim run scenarios/two-queues.toml
+  yarnsim run scenarios/facebook-day.toml --policy user-balanced --set preemption.max_wait_before_kill=5s
+
+Exit status: 0 fine, 1 an expectation was broken, 2 bad input or usage, 3 a fault in the tool, a policy or an engine.";
+
+/// A discrete-event simulator of Hadoop YARN scheduling and preemption.
+#[derive(Parser)]
+#[command(name = "yarnsim", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a scenario, and write CSV files and charts
+    Run(run::Arguments),
+    /// Run one preemption round on a snapshot, and print who is left with what
+    Decide(decide::Arguments),
+    /// Write a scenario's scheduler settings as Hadoop XML
+    Export(export::Arguments),
+    /// Give the built-in engine and another the same messages, and show their first difference
+    Lockstep(lockstep::Arguments),
+}
+
+/// Changes to a scenario.
+#[derive(Args)]
+struct ScenarioOptions {
+    /// The victim policy: none, hadoop, am-blind, target-user-limit, heaviest-user or user-balanced
+    #[arg(long, value_name = "NAME")]
+    policy: Option<String>,
+    /// The seed of every random draw
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Set any scenario key, such as nodes.0.count=50
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    sets: Vec<String>,
+    /// Replay this trace in place of the scenario's own
+    #[arg(long = "trace", value_name = "FILE")]
+    traces: Vec<PathBuf>,
+}
+
+impl ScenarioOptions {
+    fn overrides(&self) -> Overrides {
+        Overrides { policy: self.policy.clone(), seed: self.seed, sets: self.sets.clone(), traces: self.traces.clone() }
+    }
+
+    fn load(&self, path: &Path, policies: &Policies) -> Result<Scenario> {
+        let scenario = experiment::load(path, &self.overrides(), policies)?;
+        scenario.warnings.iter().for_each(|warning| tell("warning", warning));
+        Ok(scenario)
+    }
+}
+
+#[derive(Args)]
+struct EngineOptions {
+    /// A ResourceManager in another process, such as scripts/hadoop/engine
+    #[arg(long, value_name = "COMMAND")]
+    engine: Option<String>,
+    /// How long the engine may stay silent
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = crate::scenario::parse_time)]
+    engine_timeout: u64,
+}
+
+impl EngineOptions {
+    fn spawn(&self) -> Result<Option<crate::external::ExternalEngine>> {
+        let timeout = Duration::from_millis(self.engine_timeout);
+        self.engine.as_deref().map(|command| crate::external::ExternalEngine::spawn(command, timeout)).transpose()
+    }
+}
+
+/// Whether everything that the command checked was as expected.
+type AsExpected = bool;
+
+/// Prints a result. A reader that has gone away is no error.
+fn print(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::Input(format!("cannot print: {error}"))),
+        _ => Ok(()),
+    }
+}
+
+fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c }).collect()
+}
+
+fn tell(level: &str, text: &str) {
+    let _ = writeln!(std::io::stderr(), "{level}: {}", printable(text));
+}
+
+fn write_file(path: &Path, contents: &str) -> Result<()> {
+    std::fs::write(path, contents).map_err(|error| Error::Input(format!("cannot write {}: {error}", path.display())))
+}
+
+fn create_folder(path: &Path) -> Result<()> {
+    std::fs::create_dir_all(path).map_err(|error| Error::Input(format!("cannot create {}: {error}", path.display())))
+}
+
+/// The whole `yarnsim` command line, with these victim policies to choose from.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     yarnsim::main(&yarnsim::policy::Policies::default())
+/// }
+/// ```
+pub fn main(policies: &Policies) -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Run(arguments) => run::execute(&arguments, policies),
+        Command::Decide(arguments) => decide::execute(&arguments, policies),
+        Command::Export(arguments) => export::execute(&arguments, policies),
+        Command::Lockstep(arguments) => lockstep::execute(&arguments, policies),
+    };
+    match result {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(1),
+        Err(error) => {
+            tell("error", &error.to_string());
+            ExitCode::from(if matches!(error, Error::Input(_)) { 2 } else { 3 })
+        }
+    }
+}

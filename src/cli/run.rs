@@ -1,0 +1,87 @@
+//! `yarnsim run`
+
+use super::{AsExpected, EngineOptions, ScenarioOptions, print, tell};
+use crate::experiment::{self, run};
+use crate::model::engine::Engine;
+use crate::model::error::Result;
+use crate::model::time::{Millis, SECOND, spell};
+use crate::output::{self, RunFolder};
+use crate::rm::preemption::policies::Policies;
+use crate::sim::Mode;
+use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::path::{Path, PathBuf};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A scenario file, TOML or JSON
+    scenario: PathBuf,
+    /// Where to write [default: out/<scenario name>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    changes: ScenarioOptions,
+    #[command(flatten)]
+    engine: EngineOptions,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+    /// Check the books as the run goes
+    #[arg(long)]
+    audit: bool,
+    /// Skip no idle heartbeat; slower, with the same output
+    #[arg(long)]
+    every_heartbeat: bool,
+    /// Write only the summary and the manifest
+    #[arg(long)]
+    summary_only: bool,
+    /// Also write snapshot.json, the state at this time, for `yarnsim decide`
+    #[arg(long, value_name = "TIME", value_parser = crate::scenario::parse_time, conflicts_with = "engine")]
+    snapshot_at: Option<Millis>,
+}
+
+pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
+    let scenario = arguments.changes.load(&arguments.scenario, policies)?;
+    run::check_expectation_keys(&scenario)?;
+    let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(&scenario.name));
+    let mut folder = RunFolder::create(&out, arguments.summary_only)?;
+    let mut engine: Box<dyn Engine> = match arguments.engine.spawn()? {
+        None => Box::new(experiment::built_in_engine(&scenario.setup, policies)?),
+        Some(mut engine) => {
+            if let Some(gap) = experiment::beyond_hadoop(&scenario.setup) {
+                tell("warning", &format!("{gap}, so the engine is not told of it and preempts in its own way"));
+            }
+            experiment::start_outside_engine(&mut engine, &scenario.setup)?;
+            Box::new(engine)
+        }
+    };
+
+    let style =
+        ProgressStyle::with_template("{wide_bar} {pos}/{len} applications, at {msg}").expect("a valid template");
+    let progress = ProgressBar::new(scenario.app_count).with_style(style).with_finish(ProgressFinish::AndClear);
+    let &Arguments { every_heartbeat, audit, snapshot_at, .. } = arguments;
+    let finished =
+        run::run(&scenario, engine.as_mut(), Mode { every_heartbeat, audit, snapshot_at }, &mut folder, |now| {
+            progress.set_message(spell(now / SECOND * SECOND));
+            progress.inc(1);
+        })?;
+    drop(progress);
+
+    match (&finished.snapshot, snapshot_at) {
+        (Some(snapshot), _) => folder.add("snapshot.json", format!("{snapshot:#}\n").as_bytes())?,
+        (None, Some(at)) => tell("warning", &format!("the run ended before {}, so there is no snapshot", spell(at))),
+        (None, None) => {}
+    }
+    let report = &finished.report;
+    folder.finish(report, run::manifest(&scenario, arguments.engine.engine.as_deref()))?;
+    if arguments.json {
+        report.notes.iter().for_each(|note| tell("note", note));
+        print(&output::summary_json(report))?;
+    } else {
+        print(&output::summary_text(&scenario.name, report))?;
+        tell("written to", &out.display().to_string());
+    }
+    let broken = run::broken_expectations(&scenario, report)?;
+    broken.iter().for_each(|line| tell("broken expectation", line));
+    Ok(broken.is_empty())
+}

@@ -1,0 +1,48 @@
+//! One scenario or recording, compared between the built-in engine and another.
+
+use super::{built_in_engine, start_outside_engine};
+use crate::external::ExternalEngine;
+use crate::external::lockstep::{Comparison, Lockstep};
+use crate::external::recording::{self, Recorder};
+use crate::model::error::Result;
+use crate::model::protocol::Answer;
+use crate::rm::preemption::policies::Policies;
+use crate::scenario::{Overrides, Scenario};
+use crate::sim::{Mode, Simulation};
+use std::path::Path;
+
+/// A difference is a result, and anything else that ended the comparison is an error.
+fn conclude(comparison: Comparison, ending: Result<()>) -> Result<Comparison> {
+    if comparison.difference.is_some() { Ok(comparison) } else { ending.map(|()| comparison) }
+}
+
+pub fn live(
+    scenario: &Scenario,
+    theirs: &mut ExternalEngine,
+    policies: &Policies,
+    record_in: Option<&Path>,
+) -> Result<Comparison> {
+    let setup = &scenario.setup;
+    let mut comparison = Comparison::new(built_in_engine(setup, policies)?, setup);
+    let path = record_in.map(|folder| folder.join(format!("{}{}", scenario.name, recording::SUFFIX)));
+    let mut recorder = path.map(|path| Recorder::new(path, scenario.resolved.clone())).transpose()?;
+    start_outside_engine(theirs, setup)?;
+    let mut both = Lockstep { comparison: &mut comparison, theirs, recorder: recorder.as_mut() };
+    let ending = Simulation::new(setup, scenario.apps()?, &mut both, Mode::default()).run(&mut |_, _| Ok(()));
+    let comparison = conclude(comparison, ending.map(drop))?;
+    recorder.map(Recorder::finish).transpose()?;
+    Ok(comparison)
+}
+
+/// `overrides` apply to the built-in engine alone, since the other's answers are already given.
+pub fn recorded(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<Comparison> {
+    let (scenario, mut exchanges) = recording::open(path)?;
+    let setup =
+        Scenario::parse(&path.with_extension("json"), &scenario.to_string(), overrides, &policies.names())?.setup;
+    let mut comparison = Comparison::new(built_in_engine(&setup, policies)?, &setup);
+    let ending = exchanges.try_for_each(|exchange| {
+        let (time, message, theirs) = exchange?;
+        comparison.step(time, &message, &theirs, &mut Answer::default())
+    });
+    conclude(comparison, ending)
+}

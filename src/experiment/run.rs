@@ -1,0 +1,60 @@
+//! One run of one scenario, metered.
+
+use crate::meter::{Meter, NoRecords, Records, Report};
+use crate::model::engine::Engine;
+use crate::model::error::Result;
+use crate::model::fact::{Fact, Verdict};
+use crate::model::time::Millis;
+use crate::scenario::Scenario;
+use crate::sim::{Mode, Simulation};
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+pub struct Finished {
+    pub report: Report,
+    pub snapshot: Option<Value>,
+}
+
+/// `on_app_ended` is told the simulated time whenever an application ends.
+pub fn run(
+    scenario: &Scenario,
+    engine: &mut dyn Engine,
+    mode: Mode,
+    records: &mut dyn Records,
+    mut on_app_ended: impl FnMut(Millis),
+) -> Result<Finished> {
+    let mut meter = Meter::new(Arc::clone(&scenario.setup));
+    let ending = Simulation::new(&scenario.setup, scenario.apps()?, engine, mode).run(&mut |now, fact| {
+        if let Fact::AppEnded { .. } = fact {
+            on_app_ended(now);
+        }
+        meter.observe(now, fact, records)
+    })?;
+    Ok(Finished { report: meter.finish(ending.time, ending.verdict, records)?, snapshot: ending.snapshot })
+}
+
+/// A line for each expectation that the report breaks.
+pub fn broken_expectations(scenario: &Scenario, report: &Report) -> Result<Vec<String>> {
+    let summary = json!(report.summary);
+    scenario.expectations.iter().filter_map(|expectation| expectation.check(&summary).transpose()).collect()
+}
+
+/// Refuses an expectation about a figure that no summary has, before time is spent on the run.
+pub fn check_expectation_keys(scenario: &Scenario) -> Result<()> {
+    let empty = Meter::new(Arc::clone(&scenario.setup)).finish(0, Verdict::Finished, &mut NoRecords)?;
+    broken_expectations(scenario, &empty).map(drop)
+}
+
+/// What it takes to repeat the run.
+pub fn manifest(scenario: &Scenario, engine: Option<&str>) -> Value {
+    let inputs =
+        scenario.inputs.iter().map(|input| json!({"path": input.path.to_string_lossy(), "sha256": input.sha256}));
+    json!({
+        "yarnsim_version": env!("CARGO_PKG_VERSION"),
+        "name": scenario.name,
+        "seed": scenario.setup.seed,
+        "engine": engine,
+        "inputs": inputs.collect::<Vec<_>>(),
+        "scenario": scenario.resolved,
+    })
+}

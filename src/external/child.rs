@@ -1,0 +1,142 @@
+//! A child process that answers each line with a line, and is never left behind.
+
+use crate::model::error::{Error, Result};
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{self, Command, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+const LONGEST_ANSWER: u64 = 64 << 20;
+const LONGEST_QUOTE: usize = 400;
+const ERROR_LINES_KEPT: usize = 15;
+/// A child that logs is busy, perhaps building itself, and gets this many timeouts in a row.
+const TIMEOUTS_WHILE_LOGGING: u32 = 20;
+const TIME_TO_EXIT: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+struct ErrorOutput {
+    tail: VecDeque<String>,
+    is_new: bool,
+}
+
+pub struct Child {
+    process: process::Child,
+    questions: Option<Sender<String>>,
+    answers: Receiver<io::Result<String>>,
+    errors: Arc<Mutex<ErrorOutput>>,
+    error_reader: thread::JoinHandle<()>,
+    timeout: Duration,
+}
+
+/// Shortens another program's text, and keeps its control characters off the terminal.
+pub fn quote(text: &str) -> String {
+    let text = text.trim_end();
+    let quoted: String = text.chars().take(LONGEST_QUOTE).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    if text.chars().count() > LONGEST_QUOTE { quoted + "..." } else { quoted }
+}
+
+impl Child {
+    pub fn start(command_line: &str, timeout: Duration) -> Result<Child> {
+        let cannot_start = |why: &dyn std::fmt::Display| format!("cannot start `{}`: {why}", quote(command_line));
+        let words = shlex::split(command_line).filter(|words| !words.is_empty());
+        let words = words.ok_or_else(|| Error::Input(cannot_start(&"it is empty, or a quote is not closed")))?;
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut process = command.spawn().map_err(|error| Error::Fault(cannot_start(&error)))?;
+
+        let mut input = process.stdin.take().expect("piped");
+        let mut output = BufReader::new(process.stdout.take().expect("piped"));
+        let (questions, asked) = channel::<String>();
+        let (answered, answers) = channel();
+        // Writing can block too, so both directions are kept away from the thread that times them.
+        thread::spawn(move || {
+            for question in asked {
+                let mut line = Vec::new();
+                // A child that has died may have left its last words, so a failed write is not the end.
+                let _ = input.write_all(question.as_bytes());
+                let read = (&mut output).take(LONGEST_ANSWER).read_until(b'\n', &mut line);
+                let _ = answered.send(read.map(|_| String::from_utf8_lossy(&line).into_owned()));
+            }
+        });
+
+        let errors = Arc::new(Mutex::new(ErrorOutput::default()));
+        let (shared, mut stream) = (Arc::clone(&errors), BufReader::new(process.stderr.take().expect("piped")));
+        let error_reader = thread::spawn(move || {
+            let mut line = Vec::new();
+            while (&mut stream).take(1 << 16).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+                let mut errors = shared.lock().expect("no holder panics");
+                errors.is_new = true;
+                errors.tail.push_back(quote(&String::from_utf8_lossy(&line)));
+                if errors.tail.len() > ERROR_LINES_KEPT {
+                    errors.tail.pop_front();
+                }
+                line.clear();
+            }
+        });
+        Ok(Child { process, questions: Some(questions), answers, errors, error_reader, timeout })
+    }
+
+    /// The answer to a line, or what went wrong.
+    pub fn ask(&mut self, question: &str) -> Result<String, String> {
+        if let Some(questions) = &self.questions {
+            let _ = questions.send(format!("{question}\n"));
+        }
+        for _ in 0..TIMEOUTS_WHILE_LOGGING {
+            match self.answers.recv_timeout(self.timeout) {
+                Ok(Ok(line)) if !line.is_empty() => return Ok(line),
+                Ok(Err(error)) => return Err(format!("could not be read: {error}")),
+                Ok(Ok(_)) | Err(RecvTimeoutError::Disconnected) => {
+                    return Err(self
+                        .stop()
+                        .map_or("closed its output".into(), |status| format!("ended with {status}")));
+                }
+                Err(RecvTimeoutError::Timeout) => {
+                    if !std::mem::take(&mut self.errors.lock().expect("no holder panics").is_new) {
+                        break;
+                    }
+                }
+            }
+        }
+        Err(format!("gave no answer in {:?}; does it flush its output? --engine-timeout sets the wait", self.timeout))
+    }
+
+    /// Ends the child and whatever it started. Returns its status if it ended by itself.
+    fn stop(&mut self) -> Option<process::ExitStatus> {
+        self.questions.take()?;
+        wait_until(|| !matches!(self.process.try_wait(), Ok(None)));
+        let status = self.process.try_wait().ok().flatten();
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.process),
+            rustix::process::Signal::KILL,
+        );
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+        status
+    }
+
+    /// Ends the child, and returns the last of its error output.
+    pub fn last_errors(&mut self) -> Vec<String> {
+        self.stop();
+        wait_until(|| self.error_reader.is_finished());
+        self.errors.lock().expect("no holder panics").tail.iter().cloned().collect()
+    }
+}
+
+fn wait_until(mut is_done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_done() && start.elapsed() < TIME_TO_EXIT {
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

@@ -1,0 +1,87 @@
+//! The simulator's end of the engine protocol (`docs/engine-protocol.md`).
+
+use super::child::{Child, quote};
+use crate::model::engine::Engine;
+use crate::model::error::{Error, Result};
+use crate::model::protocol::{Answer, Message};
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::time::Duration;
+
+const PROTOCOL_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Timed<'a> {
+    pub time: Millis,
+    #[serde(flatten)]
+    pub message: &'a Message,
+}
+
+pub struct ExternalEngine {
+    child: Child,
+    question: String,
+    answer: String,
+}
+
+impl ExternalEngine {
+    pub fn spawn(command: &str, timeout: Duration) -> Result<ExternalEngine> {
+        Ok(ExternalEngine { child: Child::start(command, timeout)?, question: String::new(), answer: String::new() })
+    }
+
+    /// Begins a run. `hadoop_files` holds the settings as Hadoop's XML, by file name.
+    pub fn start(&mut self, setup: &Setup, hadoop_files: impl Serialize) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Greeting {
+            protocol: u32,
+        }
+        let queues = setup.queues.iter().map(|q| json!({"path": q.path, "parent": q.parent, "capacity": q.capacity}));
+        let Greeting { protocol } = self.ask(&json!({
+            "type": "start",
+            "protocol": PROTOCOL_VERSION,
+            "resources": setup.resource_names,
+            "calculator": setup.scheduler.calculator,
+            "minimum_allocation": setup.scheduler.minimum_allocation,
+            "maximum_allocation": setup.scheduler.maximum_allocation,
+            "queues": queues.collect::<Vec<_>>(),
+            "hadoop": hadoop_files,
+        }))?;
+        match protocol {
+            PROTOCOL_VERSION => Ok(()),
+            _ => Err(Error::Fault(self.blame(format!("it speaks protocol {protocol}, not {PROTOCOL_VERSION}")))),
+        }
+    }
+
+    fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
+        self.question = serde_json::to_string(question).expect("messages are plain data");
+        self.answer.clear();
+        self.answer = self.child.ask(&self.question).map_err(|what| Error::Fault(self.blame(format!("it {what}"))))?;
+        // Serde would also take a list for an object.
+        let parsed = match self.answer.trim_start().starts_with('{') {
+            true => serde_json::from_str(&self.answer).map_err(|error| quote(&error.to_string())),
+            false => Err("expected a JSON object".into()),
+        };
+        parsed.map_err(|error| Error::Fault(self.blame(format!("its answer is not understood: {error}"))))
+    }
+}
+
+impl Engine for ExternalEngine {
+    fn handle(&mut self, time: Millis, message: &Message, answer: &mut Answer) -> Result<()> {
+        *answer = self.ask(&Timed { time, message })?;
+        Ok(())
+    }
+
+    fn blame(&mut self, complaint: String) -> String {
+        let mut report = format!("the engine failed: {complaint}\n  sent:     {}", quote(&self.question));
+        if !self.answer.is_empty() {
+            report += &format!("\n  answered: {}", quote(&self.answer));
+        }
+        let errors = self.child.last_errors();
+        if !errors.is_empty() {
+            report += &format!("\n  its last error output:\n    {}", errors.join("\n    "));
+        }
+        report
+    }
+}

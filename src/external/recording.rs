@@ -1,0 +1,77 @@
+//! An engine's answers kept in a file, so that a comparison can be repeated without the engine.
+//!
+//! The file is gzipped JSON lines: a header with the scenario, then `[time, message, answer]` for each message.
+
+use crate::model::error::{Error, Result};
+use crate::model::protocol::{Answer, Message};
+use crate::model::time::Millis;
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+pub const SUFFIX: &str = ".jsonl.gz";
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format_version: u32,
+    scenario: Value,
+}
+
+pub type Exchange = (Millis, Message, Answer);
+
+fn problem(path: &Path, what: impl Display) -> Error {
+    Error::Input(format!("{}: {what}", path.display()))
+}
+
+pub struct Recorder {
+    path: PathBuf,
+    lines: BufWriter<GzEncoder<Vec<u8>>>,
+}
+
+impl Recorder {
+    pub fn new(path: PathBuf, mut scenario: Value) -> Result<Recorder> {
+        // The messages carry the work, and a trace's path would tie the file to one machine.
+        if let Some(keys) = scenario.as_object_mut() {
+            keys.retain(|key, _| !["apps", "workloads", "events", "expect"].contains(&key.as_str()));
+        }
+        let mut recorder = Recorder { path, lines: BufWriter::new(GzEncoder::new(Vec::new(), Compression::best())) };
+        recorder.write(&Header { format_version: FORMAT_VERSION, scenario })?;
+        Ok(recorder)
+    }
+
+    fn write(&mut self, line: &impl Serialize) -> Result<()> {
+        serde_json::to_writer(&mut self.lines, line).map_err(|error| problem(&self.path, error))?;
+        writeln!(self.lines).map_err(|error| problem(&self.path, error))
+    }
+
+    pub fn record(&mut self, time: Millis, message: &Message, answer: &Answer) -> Result<()> {
+        self.write(&(time, message, answer))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let bytes = self.lines.into_inner().map_err(|error| error.into_error()).and_then(GzEncoder::finish);
+        bytes.and_then(|bytes| std::fs::write(&self.path, bytes)).map_err(|error| problem(&self.path, error))
+    }
+}
+
+/// The scenario, and the exchanges in order.
+pub fn open(path: &Path) -> Result<(Value, impl Iterator<Item = Result<Exchange>>)> {
+    let file = File::open(path).map_err(|error| problem(path, error))?;
+    let mut lines = BufReader::new(GzDecoder::new(file)).lines();
+    let first = lines.next().transpose().map_err(|error| problem(path, error))?.unwrap_or_default();
+    let header: Header =
+        serde_json::from_str(&first).map_err(|error| problem(path, format!("not a recording: {error}")))?;
+    if header.format_version != FORMAT_VERSION {
+        return Err(problem(path, format!("this yarnsim reads recordings of version {FORMAT_VERSION} only")));
+    }
+    let exchanges = (2..).zip(lines).map(move |(number, line)| {
+        let line = line.map_err(|error| problem(path, error))?;
+        serde_json::from_str(&line).map_err(|error| problem(path, format!("line {number}: {error}")))
+    });
+    Ok((header.scenario, exchanges))
+}

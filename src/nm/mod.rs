@@ -1,0 +1,110 @@
+//! The NodeManagers: which containers are on which node, and what each node has yet to tell the RM.
+
+use crate::model::ids::{ContainerId, NodeId};
+use crate::model::protocol::Grant;
+use crate::model::time::Millis;
+use rustc_hash::FxHashMap;
+
+pub struct Process {
+    pub grant: Grant,
+    pub launched: bool,
+    pub killed: bool,
+    reported_running: bool,
+    exited: bool,
+}
+
+/// Changes of state, each with the earliest time at which the RM could hear of it.
+type Unreported = Vec<(ContainerId, Millis)>;
+
+#[derive(Clone, Default)]
+struct NodeManager {
+    started: Unreported,
+    exited: Unreported,
+    /// Containers that the RM's next reply will tell it to stop.
+    orders: Vec<ContainerId>,
+}
+
+/// One heartbeat: what the node says, and what it is told.
+pub struct Beat {
+    pub started: Vec<ContainerId>,
+    pub exited: Vec<ContainerId>,
+    pub stop: Vec<ContainerId>,
+}
+
+pub struct NodeManagers {
+    nodes: Vec<NodeManager>,
+    processes: FxHashMap<ContainerId, Process>,
+    latency: Millis,
+}
+
+impl NodeManagers {
+    pub fn new(nodes: usize, latency: Millis) -> NodeManagers {
+        NodeManagers { nodes: vec![NodeManager::default(); nodes], processes: FxHashMap::default(), latency }
+    }
+
+    /// A container that still holds space on its node.
+    pub fn get(&self, container: ContainerId) -> Option<&Process> {
+        self.processes.get(&container)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.processes.is_empty()
+    }
+
+    pub fn assign(&mut self, grant: Grant) {
+        let process = Process { grant, launched: false, killed: false, reported_running: false, exited: false };
+        self.processes.insert(grant.container, process);
+    }
+
+    /// Returns the node, which now has news.
+    pub fn launch(&mut self, container: ContainerId, at: Millis) -> Option<NodeId> {
+        let process = self.processes.get_mut(&container)?;
+        process.launched = true;
+        self.nodes[process.grant.node].started.push((container, at + self.latency));
+        Some(process.grant.node)
+    }
+
+    /// Returns the node, which sends a heartbeat at once, unless the process had already ended.
+    pub fn exit(&mut self, container: ContainerId, now: Millis) -> Option<NodeId> {
+        let process = self.processes.get_mut(&container).filter(|process| !process.exited)?;
+        process.exited = true;
+        self.nodes[process.grant.node].exited.push((container, now + self.latency));
+        Some(process.grant.node)
+    }
+
+    /// The RM has killed a container. Returns whether its space is free already, without word from the node.
+    pub fn kill(&mut self, container: ContainerId) -> bool {
+        let Some(process) = self.processes.get_mut(&container) else { return false };
+        let node = &mut self.nodes[process.grant.node];
+        process.killed = true;
+        if process.reported_running {
+            node.orders.push(container);
+            return false;
+        }
+        node.started.retain(|&(other, _)| other != container);
+        node.exited.retain(|&(other, _)| other != container);
+        self.processes.remove(&container);
+        true
+    }
+
+    pub fn has_news(&self, node: NodeId) -> bool {
+        let node = &self.nodes[node];
+        !(node.started.is_empty() && node.exited.is_empty() && node.orders.is_empty())
+    }
+
+    /// The heartbeat that reaches the RM now.
+    pub fn beat(&mut self, node: NodeId, now: Millis) -> Beat {
+        let node = &mut self.nodes[node];
+        let due = |changes: &mut Unreported| -> Vec<ContainerId> {
+            changes.extract_if(.., |&mut (_, from)| from <= now).map(|(container, _)| container).collect()
+        };
+        let (started, exited) = (due(&mut node.started), due(&mut node.exited));
+        for container in &started {
+            self.processes.get_mut(container).expect("a launched container").reported_running = true;
+        }
+        for container in &exited {
+            self.processes.remove(container);
+        }
+        Beat { started, exited, stop: std::mem::take(&mut node.orders) }
+    }
+}

@@ -1,0 +1,102 @@
+//! The life of containers and application attempts.
+
+use super::manager::ResourceManager;
+use super::requests::RequestTable;
+use crate::model::ids::{AppId, ContainerId};
+use crate::model::protocol::{Ask, Decision, KillCause, Location, RequestKey, follow};
+
+pub struct EndedAm {
+    app: AppId,
+    /// Preemption and a lost node are not the application's fault.
+    counts_as_failure: bool,
+}
+
+impl ResourceManager {
+    /// Does nothing to a container that has already ended.
+    pub(super) fn kill(&mut self, container: ContainerId, cause: KillCause) {
+        let Some(record) = self.cluster.live_container(container) else { return };
+        let reported_running = record.reported_running;
+        self.cluster.decisions.push(Decision::Killed { container, cause });
+        self.end_container(container, Some(cause));
+        if !reported_running {
+            self.cluster.free(container);
+        }
+    }
+
+    /// Takes a live container off every book but its node's. `killed` is `None` if it exited.
+    pub(super) fn end_container(&mut self, container: ContainerId, killed: Option<KillCause>) {
+        let grant = self.cluster.containers[&container].grant;
+        let began_asking = self.cluster.disown(container);
+        self.scheduler.container_ended(&mut self.cluster, &grant, began_asking);
+        self.monitor.container_ended(&grant, killed.is_none_or(|cause| cause == KillCause::Released));
+        if grant.is_am {
+            self.ended_ams.push(EndedAm { app: grant.app, counts_as_failure: killed.is_none() });
+        }
+    }
+
+    pub(super) fn unregister(&mut self, app: AppId) {
+        let record = &mut self.cluster.apps[app];
+        record.unregistered = true;
+        if record.submission.am.is_none() {
+            self.ended_ams.push(EndedAm { app, counts_as_failure: false });
+        }
+    }
+
+    /// Each step is taken for all the applications before the next, as Hadoop's event queue has it.
+    pub(super) fn start_attempts(&mut self, apps: &[AppId]) {
+        for &app in apps {
+            self.scheduler.add_attempt(&mut self.cluster, app);
+        }
+        for &app in apps {
+            let record = &mut self.cluster.apps[app];
+            let Some(size) = record.submission.am else { continue };
+            record.awaits_am_container = true;
+            let ask = Ask { key: RequestKey::AM, location: Location::Any, size, count: 1, relax_locality: true };
+            let began = record.requests.update(&[ask]);
+            self.scheduler.demand_changed(&mut self.cluster, app, began);
+        }
+    }
+
+    /// Ends the attempts whose AM is gone, and starts new ones where that is allowed.
+    pub(super) fn end_attempts(&mut self) {
+        if self.ended_ams.is_empty() {
+            return;
+        }
+        let (mut retried, mut over) = (Vec::new(), Vec::new());
+        for EndedAm { app, counts_as_failure } in std::mem::take(&mut self.ended_ams) {
+            let record = &mut self.cluster.apps[app];
+            record.failures += u32::from(counts_as_failure);
+            let limit = record.submission.max_attempts;
+            let retry = !record.unregistered && limit > 1 && record.failures < limit;
+            let keep_running = retry && record.submission.keep_containers;
+            self.clear_attempt(app, keep_running);
+            if retry { retried.push(app) } else { over.push(app) }
+        }
+        self.start_attempts(&retried);
+        for app in over {
+            self.scheduler.remove_app(&self.cluster, app);
+            if self.cluster.apps.remove(app).is_some_and(|record| !record.unregistered) {
+                self.cluster.decisions.push(Decision::Failed { app });
+            }
+        }
+    }
+
+    fn clear_attempt(&mut self, app: AppId, keep_running: bool) {
+        let mut containers: Vec<ContainerId> = self.cluster.apps[app].live.values().copied().collect();
+        containers.retain(|container| !(keep_running && self.cluster.containers[container].reported_running));
+        follow(&self.cluster.order.kills, &mut containers, |&container| container);
+        for container in containers {
+            self.kill(container, KillCause::AttemptEnded);
+        }
+        for node in self.cluster.apps[app].reserved_nodes(&self.cluster.order) {
+            self.scheduler.cancel_reservation(&mut self.cluster, node);
+        }
+        let record = &mut self.cluster.apps[app];
+        record.requests = RequestTable::default();
+        let completed = std::mem::take(&mut record.news).completed;
+        if keep_running {
+            record.news.completed = completed;
+        }
+        self.scheduler.remove_attempt(&mut self.cluster, app);
+    }
+}

@@ -1,0 +1,76 @@
+//! A leaf queue's limits on its users and AMs, as pure formulas.
+
+use crate::model::resource::Resource;
+use crate::rm::calculator::Calculator;
+
+/// What the limits of one leaf depend on, apart from its usage.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub calculator: Calculator,
+    pub minimum: Resource,
+    pub guaranteed: Resource,
+    pub maximum: Resource,
+    pub minimum_user_limit_percent: f32,
+    pub user_limit_factor: Option<f32>,
+    pub maximum_am_resource_percent: f32,
+}
+
+/// How a leaf's users stand.
+pub struct UserLoad {
+    /// The sum of each user's largest share of the cluster.
+    pub share_of_cluster: f32,
+    pub used_by_active: Resource,
+    pub active_weight: f32,
+}
+
+impl Limits {
+    fn scale_up(&self, amount: Resource, factor: f32) -> Resource {
+        self.calculator.round_up(self.calculator.scale(amount, factor.into()), self.minimum)
+    }
+
+    /// A user is refused only above this, whatever the size of the request.
+    pub fn user_limit(&self, load: &UserLoad, weight: f32) -> Resource {
+        let calculator = &self.calculator;
+        let guaranteed = calculator.max(self.guaranteed, self.minimum);
+        let consumed = self.scale_up(calculator.total(), load.share_of_cluster);
+        let capacity = if calculator.above(guaranteed, consumed) { guaranteed } else { consumed + self.minimum };
+
+        let shared = load.used_by_active + self.minimum;
+        let even = match load.active_weight {
+            0.0 => Resource::ZERO,
+            users => calculator.build(|i| (shared.0[i] as f32 / users).ceil() as i64),
+        };
+        let percent = capacity.times(self.minimum_user_limit_percent.into());
+        let least = calculator.build(|i| (percent.0[i] + 99) / 100);
+        let cap = match self.user_limit_factor {
+            Some(factor) if !self.guaranteed.is_zero() => guaranteed.times(factor.into()),
+            _ => calculator.round_down(self.maximum, self.minimum),
+        };
+        let limit = calculator.round_up(calculator.min(calculator.max(even, least), cap), self.minimum);
+        calculator.round_down(limit.times(weight.into()), self.minimum)
+    }
+
+    /// How far the leaf could grow, given the limit that its parent passed down.
+    pub fn reach(&self, passed_down: Resource) -> Resource {
+        self.calculator.min(self.calculator.round_down(self.maximum, self.minimum), passed_down)
+    }
+
+    pub fn am_limit(&self, reach: Resource) -> Resource {
+        let base = if self.calculator.fits(self.guaranteed, reach) { reach } else { self.guaranteed };
+        self.scale_up(base, self.maximum_am_resource_percent)
+    }
+
+    pub fn user_am_limit(&self, am_limit: Resource, users: u32) -> Resource {
+        let share = (self.minimum_user_limit_percent / 100.0).max(1.0 / users.max(1) as f32).min(1.0);
+        let percent = self.maximum_am_resource_percent;
+        let fraction = self.user_limit_factor.map_or(percent, |factor| percent * share * factor);
+        self.calculator.min(self.scale_up(self.guaranteed, fraction), am_limit)
+    }
+
+    /// What an AM is told that it could still get.
+    pub fn headroom(&self, user_room: Resource, queue_room: Resource, cluster_free: Resource) -> Resource {
+        let room = self.calculator.round_down(user_room.each_min(queue_room).floored(), self.minimum);
+        let headroom = self.calculator.min(cluster_free, room).floored();
+        self.calculator.build(|i| headroom.0[i])
+    }
+}

@@ -1,0 +1,268 @@
+//! The books that do not depend on the scheduler: nodes, applications and containers.
+
+use super::calculator::Calculator;
+use super::requests::{Level, RequestTable, Taken};
+use super::wakeups::Wakeups;
+use crate::model::engine::NodeInterest;
+use crate::model::error::{Result, ensure};
+use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, QueueId, RackId};
+use crate::model::protocol::{Decision, Grant, HashOrder, JoiningNode, RequestKey, Submission, follow};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+#[derive(Clone)]
+pub struct Node {
+    pub rack: RackId,
+    /// Zero while the node is not part of the cluster.
+    pub capacity: Resource,
+    pub free: Resource,
+    pub reservation: Option<Reservation>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Reservation {
+    pub app: AppId,
+    pub key: RequestKey,
+    pub size: Resource,
+    pub sequence: u64,
+    pub made: Millis,
+}
+
+pub struct Container {
+    pub grant: Grant,
+    pub allocated: Millis,
+    /// Its place among the attempt's containers. One that was reserved has the place of its reservation.
+    pub sequence: u64,
+    /// Until the AM has it, its death restores the request.
+    pub taken: Option<Taken>,
+    pub reported_running: bool,
+    /// Off the application's books, and on the node's until the node reports its end.
+    pub killed: bool,
+}
+
+pub struct App {
+    pub submission: Submission,
+    pub queue: QueueId,
+    /// Lost AMs that count towards `max_attempts`.
+    pub failures: u32,
+    pub unregistered: bool,
+    pub requests: RequestTable,
+    pub used: Resource,
+    pub reserved: Resource,
+    /// The last is the first victim.
+    pub live: BTreeMap<(RequestKey, u64), ContainerId>,
+    pub next_sequence: u64,
+    pub awaits_am_container: bool,
+    pub news: News,
+}
+
+/// What an AM will hear at its next heartbeat.
+#[derive(Default)]
+pub struct News {
+    pub allocated: Vec<ContainerId>,
+    pub completed: Vec<ContainerId>,
+    pub warned: Vec<ContainerId>,
+}
+
+impl App {
+    pub fn new(submission: Submission, queue: QueueId) -> App {
+        App {
+            submission,
+            queue,
+            failures: 0,
+            unregistered: false,
+            requests: RequestTable::default(),
+            used: Resource::ZERO,
+            reserved: Resource::ZERO,
+            live: BTreeMap::new(),
+            next_sequence: 0,
+            awaits_am_container: false,
+            news: News::default(),
+        }
+    }
+
+    fn take_sequence(&mut self) -> u64 {
+        self.next_sequence += 1;
+        self.next_sequence
+    }
+
+    pub fn reserved_nodes(&self, order: &HashOrder) -> Vec<NodeId> {
+        let mut nodes: Vec<NodeId> = self.requests.keys().iter().flat_map(|key| &key.reservations).copied().collect();
+        follow(&order.reservations, &mut nodes, |&node| node);
+        nodes
+    }
+}
+
+/// A container or a reservation that the scheduler has settled on.
+#[derive(Clone, Copy)]
+pub struct Placement {
+    pub app: AppId,
+    pub key: RequestKey,
+    pub node: NodeId,
+    pub size: Resource,
+    pub level: Level,
+}
+
+pub struct Cluster {
+    pub now: Millis,
+    pub calculator: Calculator,
+    pub nodes: Vec<Node>,
+    pub live_nodes: u32,
+    /// The most of each resource that any one node has.
+    pub largest_node: Resource,
+    pub apps: AppMap<App>,
+    pub containers: FxHashMap<ContainerId, Container>,
+    /// Made while handling the current message.
+    pub decisions: Vec<Decision>,
+    pub order: HashOrder,
+    pub wakeups: Wakeups,
+    minimum_allocation: Resource,
+    last_container: u64,
+}
+
+impl Cluster {
+    pub fn new(setup: &Setup) -> Cluster {
+        let absent = Node { rack: RackId(0), capacity: Resource::ZERO, free: Resource::ZERO, reservation: None };
+        Cluster {
+            now: 0,
+            calculator: Calculator::new(setup.scheduled_dimensions(), Resource::ZERO),
+            nodes: vec![absent; setup.nodes.len()],
+            live_nodes: 0,
+            largest_node: Resource::ZERO,
+            apps: AppMap::default(),
+            containers: FxHashMap::default(),
+            decisions: Vec::new(),
+            order: HashOrder::default(),
+            wakeups: Wakeups::new(setup.nodes.len()),
+            minimum_allocation: setup.scheduler.minimum_allocation,
+            last_container: 0,
+        }
+    }
+
+    pub fn add_node(&mut self, &JoiningNode { node, rack, capacity }: &JoiningNode) {
+        self.nodes[node] = Node { rack, capacity, free: capacity, reservation: None };
+        self.live_nodes += 1;
+        self.largest_node = self.largest_node.each_max(capacity);
+        self.calculator = self.calculator.within(self.calculator.total() + capacity);
+        self.node_changed(node);
+    }
+
+    /// The node is already empty.
+    pub fn remove_node(&mut self, node: NodeId) {
+        let capacity = std::mem::take(&mut self.nodes[node].capacity);
+        self.nodes[node].free = Resource::ZERO;
+        self.live_nodes -= 1;
+        self.largest_node = self.nodes.iter().fold(Resource::ZERO, |largest, node| largest.each_max(node.capacity));
+        self.calculator = self.calculator.within(self.calculator.total() - capacity);
+        self.node_changed(node);
+    }
+
+    pub fn has_room(&self, node: NodeId) -> bool {
+        self.calculator.fits(self.minimum_allocation, self.nodes[node].free)
+    }
+
+    fn node_changed(&mut self, node: NodeId) {
+        let interest = match self.nodes[node].reservation {
+            Some(_) => NodeInterest::Always,
+            None if self.has_room(node) => NodeInterest::Open,
+            None => NodeInterest::Never,
+        };
+        self.wakeups.set_interest(node, interest);
+        self.wakeups.books_changed();
+    }
+
+    /// `sequence` is that of the reservation which this fulfils.
+    pub fn allocate(&mut self, Placement { app, key, node, size, level }: Placement, sequence: Option<u64>) {
+        self.last_container += 1;
+        let container = ContainerId(self.last_container);
+        let owner = &mut self.apps[app];
+        let is_am = std::mem::take(&mut owner.awaits_am_container);
+        let sequence = sequence.unwrap_or_else(|| owner.take_sequence());
+        let taken = owner.requests.take(key, level, node, self.nodes[node].rack);
+        owner.used += size;
+        owner.live.insert((key, sequence), container);
+        if !is_am {
+            owner.news.allocated.push(container);
+            self.wakeups.hints.apps.push(app);
+        }
+        let grant = Grant { container, app, node, size, key, is_am };
+        let taken = (!is_am).then_some(taken);
+        let record = Container { grant, allocated: self.now, sequence, taken, reported_running: false, killed: false };
+        self.containers.insert(container, record);
+        self.nodes[node].free -= size;
+        self.node_changed(node);
+        self.decisions.push(Decision::Allocated(grant));
+    }
+
+    pub fn reserve(&mut self, Placement { app, key, node, size, .. }: Placement) {
+        let owner = &mut self.apps[app];
+        let sequence = owner.take_sequence();
+        owner.reserved += size;
+        let requests = owner.requests.key_mut(key);
+        requests.reservations.push(node);
+        requests.retries = 0;
+        self.nodes[node].reservation = Some(Reservation { app, key, size, sequence, made: self.now });
+        self.node_changed(node);
+        self.decisions.push(Decision::Reserved { app, node, size });
+    }
+
+    pub fn unreserve(&mut self, node: NodeId) -> Reservation {
+        let reservation = self.nodes[node].reservation.take().expect("a reserved node");
+        let owner = &mut self.apps[reservation.app];
+        owner.reserved -= reservation.size;
+        let requests = owner.requests.key_mut(reservation.key);
+        requests.reservations.retain(|&reserved| reserved != node);
+        requests.retries = 0;
+        self.node_changed(node);
+        self.decisions.push(Decision::Unreserved { node });
+        reservation
+    }
+
+    pub fn live_container(&self, container: ContainerId) -> Option<&Container> {
+        self.containers.get(&container).filter(|record| !record.killed)
+    }
+
+    /// Takes a live container off its application's books, and restores the request if the AM never had it.
+    /// Returns whether that made a key want containers again.
+    pub fn disown(&mut self, container: ContainerId) -> bool {
+        let record = self.containers.get_mut(&container).expect("a live container");
+        record.killed = true;
+        let Grant { app, node, size, key, is_am, .. } = record.grant;
+        let owner = &mut self.apps[app];
+        owner.used -= size;
+        owner.live.remove(&(key, record.sequence));
+        if !is_am {
+            owner.news.completed.push(container);
+            self.wakeups.hints.apps.push(app);
+        }
+        self.wakeups.books_changed();
+        record.taken.is_some_and(|taken| owner.requests.restore(key, taken, size, node, self.nodes[node].rack))
+    }
+
+    /// Gives a container's space back to its node.
+    pub fn free(&mut self, container: ContainerId) {
+        if let Some(Container { grant, .. }) = self.containers.remove(&container) {
+            self.nodes[grant.node].free += grant.size;
+            self.node_changed(grant.node);
+        }
+    }
+
+    pub fn audit(&self, allocated: &[Resource]) -> Result<()> {
+        for (index, (node, &allocated)) in self.nodes.iter().zip(allocated).enumerate() {
+            let booked = node.capacity - node.free;
+            ensure!(booked == allocated, "node-{index} holds {allocated}, but the RM's books say {booked}");
+        }
+        for (id, app) in self.apps.iter() {
+            let used: Resource = app.live.values().map(|container| self.containers[container].grant.size).sum();
+            ensure!(used == app.used, "{id} holds {used}, but its books say {}", app.used);
+            let nodes = app.reserved_nodes(&HashOrder::default());
+            let reserved: Resource =
+                nodes.iter().filter_map(|&node| self.nodes[node].reservation).map(|r| r.size).sum();
+            ensure!(reserved == app.reserved, "{id} has reserved {reserved}, but its books say {}", app.reserved);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,210 @@
+//! Turns each message into calls on the scheduler and the preemption monitor.
+
+use super::attempts::EndedAm;
+use super::capacity::CapacityScheduler;
+use super::cluster::{App, Cluster};
+use super::preemption::monitor::Monitor;
+use super::preemption::snapshot::Snapshot;
+use super::preemption::view::{HoldingId, VictimPolicy};
+use crate::model::engine::{Engine, Hints};
+use crate::model::error::Result;
+use crate::model::ids::{AppId, ContainerId, NodeId};
+use crate::model::protocol::{Answer, Ask, Decision, HashOrder, KillCause, Message, Reply, Submission, follow};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use std::sync::Arc;
+
+pub struct ResourceManager {
+    pub(super) setup: Arc<Setup>,
+    pub(super) cluster: Cluster,
+    pub(super) scheduler: CapacityScheduler,
+    pub(super) monitor: Monitor,
+    policy: Option<Box<dyn VictimPolicy>>,
+    /// AM containers that ended during this message. Their attempts end after it, as in Hadoop.
+    pub(super) ended_ams: Vec<EndedAm>,
+}
+
+impl ResourceManager {
+    pub fn new(setup: Arc<Setup>, policy: Option<Box<dyn VictimPolicy>>) -> ResourceManager {
+        ResourceManager {
+            cluster: Cluster::new(&setup),
+            scheduler: CapacityScheduler::new(Arc::clone(&setup)),
+            monitor: Monitor::new(setup.preemption.clone()),
+            policy,
+            ended_ams: Vec::new(),
+            setup,
+        }
+    }
+
+    /// Breaks the next message's ties as Hadoop did.
+    pub fn adopt(&mut self, order: HashOrder) {
+        self.cluster.order = order;
+    }
+
+    /// The size of the container that a request gets, or why Hadoop refuses it.
+    fn normalize(&self, asked: Resource) -> Result<Resource, String> {
+        let configured = self.setup.scheduler.maximum_allocation;
+        let maximum = match self.cluster.live_nodes {
+            0 => configured,
+            _ => configured.each_min(self.cluster.largest_node),
+        };
+        if asked.within(&maximum) {
+            Ok(self.setup.scheduler.normalize(asked, maximum))
+        } else if asked.within(&configured) {
+            Err(format!("a request for {asked} is larger than any node, which have at most {maximum}"))
+        } else {
+            Err(format!("a request for {asked} is above the maximum allocation, {configured}"))
+        }
+    }
+
+    fn submit(&mut self, submission: &Submission) {
+        let app = submission.app;
+        let admitted = submission.am.map(|am| self.normalize(am)).transpose().and_then(|am| {
+            let priority = submission.priority.min(self.setup.scheduler.max_application_priority);
+            let submission = Submission { am, priority, ..submission.clone() };
+            Ok((self.scheduler.admit(&submission)?, submission))
+        });
+        match admitted {
+            Ok((queue, submission)) => {
+                self.cluster.decisions.push(Decision::Accepted { app, queue });
+                self.cluster.apps.insert(app, App::new(submission, queue));
+                self.start_attempts(&[app]);
+            }
+            Err(reason) => self.cluster.decisions.push(Decision::Rejected { app, reason }),
+        }
+    }
+
+    fn node_heartbeat(&mut self, node: NodeId, started: &[ContainerId], exited: &[ContainerId]) {
+        for container in started {
+            if let Some(record) = self.cluster.containers.get_mut(container) {
+                record.reported_running = true;
+            }
+        }
+        for &container in exited {
+            if self.cluster.live_container(container).is_some() {
+                self.end_container(container, None);
+            }
+            self.cluster.free(container);
+        }
+        let first = self.cluster.decisions.len();
+        self.scheduler.offer(&mut self.cluster, node);
+        // The RM collects an AM container as an AM would, and is told the headroom too.
+        for decision in &self.cluster.decisions[first..] {
+            if let Decision::Allocated(grant) = decision
+                && grant.is_am
+            {
+                self.scheduler.headroom(&self.cluster, grant.app);
+            }
+        }
+    }
+
+    fn lose_node(&mut self, node: NodeId) {
+        let on_node = self.cluster.containers.values().filter(|record| record.grant.node == node);
+        let mut containers: Vec<ContainerId> = on_node.map(|record| record.grant.container).collect();
+        containers.sort();
+        follow(&self.cluster.order.kills, &mut containers, |&container| container);
+        for container in containers {
+            self.kill(container, KillCause::NodeLost);
+            self.cluster.free(container);
+        }
+        if self.cluster.nodes[node].reservation.is_some() {
+            self.scheduler.cancel_reservation(&mut self.cluster, node);
+        }
+        self.cluster.remove_node(node);
+        self.scheduler.cluster_resized(&mut self.cluster);
+    }
+
+    fn allocate(&mut self, app: AppId, asks: &[Ask], releases: &[ContainerId]) -> Reply {
+        let normalized = asks.iter().map(|ask| Ok(Ask { size: self.normalize(ask.size)?, ..*ask }));
+        let asks = match normalized.collect::<Result<Vec<Ask>, String>>() {
+            Ok(asks) => asks,
+            Err(reason) => return Reply { refused: Some(reason), ..Reply::default() },
+        };
+        for &container in releases {
+            self.kill(container, KillCause::Released);
+        }
+        if !asks.is_empty() {
+            let began = self.cluster.apps[app].requests.update(&asks);
+            self.scheduler.demand_changed(&mut self.cluster, app, began);
+        }
+
+        let mut news = std::mem::take(&mut self.cluster.apps[app].news);
+        news.allocated.retain(|container| match self.cluster.containers.get_mut(container) {
+            Some(record) => record.taken.take().is_some(),
+            None => false,
+        });
+        let warned = news.warned.iter().filter_map(|&container| self.cluster.live_container(container));
+        let minimum = self.setup.scheduler.minimum_allocation;
+        Reply {
+            preemption: self.monitor.message(warned.map(|record| &record.grant), &self.cluster.calculator, minimum),
+            allocated: news.allocated,
+            completed: news.completed,
+            headroom: self.scheduler.headroom(&self.cluster, app),
+            refused: None,
+        }
+    }
+
+    fn preemption_round(&mut self) -> Result<()> {
+        let Some(policy) = &mut self.policy else { return Ok(()) };
+        self.scheduler.prepare_round(&self.cluster);
+        let books = self.scheduler.books(&self.cluster);
+        let mut outcome = self.monitor.round(self.cluster.now, &books, policy.as_mut(), &self.cluster.order)?;
+        self.cluster.wakeups.hints.monitor_matters = self.monitor.is_busy();
+
+        self.cluster.decisions.extend(outcome.damper_changed.map(Decision::HeldBack));
+        for victim in outcome.warned {
+            match victim.holding {
+                HoldingId::Reservation(node) => self.scheduler.cancel_reservation(&mut self.cluster, NodeId(node)),
+                HoldingId::Container(container) => {
+                    let app = self.cluster.containers[&container].grant.app;
+                    self.cluster.apps[app].news.warned.push(container);
+                    self.cluster.wakeups.hints.apps.push(app);
+                    let warning = Decision::Warned { container, reason: Some(victim.reason), wait: victim.wait };
+                    self.cluster.decisions.push(warning);
+                }
+            }
+        }
+        follow(&self.cluster.order.kills, &mut outcome.killed, |&container| container);
+        for container in outcome.killed {
+            self.kill(container, KillCause::Preempted);
+        }
+        Ok(())
+    }
+}
+
+impl Engine for ResourceManager {
+    fn handle(&mut self, now: Millis, message: &Message, answer: &mut Answer) -> Result<()> {
+        self.cluster.now = now;
+        match message {
+            Message::NodesJoined { nodes } => {
+                nodes.iter().for_each(|node| self.cluster.add_node(node));
+                self.scheduler.cluster_resized(&mut self.cluster);
+            }
+            &Message::NodeLost { node } => self.lose_node(node),
+            Message::Submit(submission) => self.submit(submission),
+            Message::NodeHeartbeat { node, started, exited } => self.node_heartbeat(*node, started, exited),
+            Message::Register { .. } => {}
+            Message::Allocate { app, asks, releases } => answer.reply = self.allocate(*app, asks, releases),
+            &Message::Unregister { app } => self.unregister(app),
+            Message::Monitor => self.preemption_round()?,
+        }
+        self.end_attempts();
+        self.scheduler.finish_hints(&mut self.cluster);
+        std::mem::swap(&mut answer.decisions, &mut self.cluster.decisions);
+        Ok(())
+    }
+
+    fn hints(&mut self) -> Option<&mut Hints> {
+        Some(&mut self.cluster.wakeups.hints)
+    }
+
+    fn audit(&self, allocated: &[Resource]) -> Result<()> {
+        self.cluster.audit(allocated)?;
+        self.scheduler.audit(&self.cluster)
+    }
+
+    fn snapshot(&self, now: Millis) -> Option<serde_json::Value> {
+        serde_json::to_value(Snapshot::of(now, &self.scheduler.books(&self.cluster), &self.setup)).ok()
+    }
+}

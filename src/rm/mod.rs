@@ -1,0 +1,14 @@
+//! The ResourceManager: a state machine with no clock, files, threads or randomness.
+//!
+//! It knows only what a real one could know, and decides as Hadoop 3.4 does, rounding and all.
+
+mod attempts;
+mod calculator;
+mod capacity;
+mod cluster;
+mod manager;
+pub mod preemption;
+mod requests;
+mod wakeups;
+
+pub use manager::ResourceManager;

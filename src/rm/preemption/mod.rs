@@ -1,0 +1,9 @@
+//! Preemption: how much each queue owes, who pays, and the warning before the kill.
+
+pub mod claim;
+pub mod decide;
+mod ideal;
+pub mod monitor;
+pub mod policies;
+pub mod snapshot;
+pub mod view;

@@ -1,0 +1,38 @@
+//! Hadoop's own choice: the last application in line pays first, with its newest containers.
+
+use crate::model::error::Result;
+use crate::model::resource::Resource;
+use crate::policy::{Round, Victim, VictimPolicy};
+
+#[derive(Clone, Copy)]
+pub struct Newest {
+    /// YARN-2022: AMs go last, and only down to the queue's AM share.
+    pub spares_ams: bool,
+}
+
+impl VictimPolicy for Newest {
+    fn choose(&mut self, round: &Round) -> Result<Vec<Victim>> {
+        Ok(round.claim_each_queue(|claim| {
+            let mut ams = Vec::new();
+            for app in round.apps(claim.queue().id).iter().rev() {
+                if !claim.more_needed() {
+                    return;
+                }
+                for holding in round.holdings(app.id) {
+                    if holding.is_am && self.spares_ams {
+                        ams.push(holding);
+                    } else {
+                        claim.take(&holding, "queue over its share: last application in line");
+                    }
+                }
+            }
+            let mut held_by_ams: Resource = ams.iter().map(|am| am.size).sum();
+            for am in ams {
+                let above_floor = round.compare(held_by_ams, claim.queue().am_floor()).is_gt();
+                if above_floor && claim.take(&am, "queue over its share: no task left to take") {
+                    held_by_ams -= am.size;
+                }
+            }
+        }))
+    }
+}

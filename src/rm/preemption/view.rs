@@ -1,0 +1,230 @@
+//! What a victim policy sees, and what it returns.
+
+use crate::model::error::Result;
+use crate::model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
+use crate::model::protocol::{Ask, Location};
+use crate::model::resource::Resource;
+use crate::model::time::Millis;
+use crate::rm::calculator::Calculator;
+use rustc_hash::FxHashSet;
+use std::sync::Arc;
+
+/// Chooses who pays in a preemption round.
+///
+/// Most policies only choose inside one queue, for which there is [`Round::claim_each_queue`].
+pub trait VictimPolicy {
+    /// Called once in each round in which some queue has a target.
+    ///
+    /// A container is warned when it is first chosen, and killed if it is chosen again once its wait is over.
+    /// Choosing something twice, something that does not exist, or from a protected queue ends the run.
+    fn choose(&mut self, round: &Round) -> Result<Vec<Victim>>;
+}
+
+/// A container to preempt, or a reservation to cancel at once.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Victim {
+    pub holding: HoldingId,
+    /// A few words for `preemptions.csv`.
+    pub reason: String,
+    /// The grace period, if not `max_wait_before_kill`.
+    pub wait: Option<Millis>,
+}
+
+impl Victim {
+    pub fn new(holding: HoldingId, reason: impl Into<String>) -> Victim {
+        Victim { holding, reason: reason.into(), wait: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum HoldingId {
+    Container(ContainerId),
+    /// The number means nothing outside the round.
+    Reservation(u32),
+}
+
+/// A container or a reservation.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Holding {
+    pub id: HoldingId,
+    pub app: AppId,
+    pub queue: QueueId,
+    /// A snapshot may not say.
+    pub node: Option<NodeId>,
+    pub size: Resource,
+    pub is_am: bool,
+    /// That of its request; a lower number is served first.
+    pub priority: i32,
+    /// When it was allocated or reserved.
+    pub since: Millis,
+}
+
+/// A queue as the round sees it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct QueueView {
+    pub id: QueueId,
+    pub path: Arc<str>,
+    pub parent: Option<QueueId>,
+    pub is_leaf: bool,
+    pub guaranteed: Resource,
+    pub maximum: Resource,
+    /// Reservations included.
+    pub used: Resource,
+    /// What its activated applications want, within their users' limits.
+    pub pending: Resource,
+    pub preemption_disabled: bool,
+    /// What the scheduler would like it to hold.
+    pub ideal: Resource,
+    /// What the scheduler proposes to take from this leaf in this round.
+    pub target: Resource,
+    pub(crate) pending_unreserved: Resource,
+    pub(crate) absolute_capacity: f32,
+    pub(crate) max_am_percent: f32,
+    /// The target before the dead zone and the termination factor.
+    pub(crate) excess: Resource,
+}
+
+impl QueueView {
+    /// Hadoop spares a queue's AMs once they hold no more than this.
+    pub fn am_floor(&self) -> Resource {
+        self.guaranteed.times(self.max_am_percent.into())
+    }
+}
+
+/// An activated application.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct AppView {
+    pub id: AppId,
+    pub user: Arc<str>,
+    pub priority: i32,
+    /// Containers and reservations.
+    pub held: Resource,
+}
+
+/// Containers of one size that an application waits for.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RequestView {
+    pub priority: i32,
+    pub size: Resource,
+    pub count: u64,
+    /// Where they would like to run.
+    pub nodes: Vec<NodeId>,
+    pub racks: Vec<RackId>,
+    /// Whether they may run outside those nodes and racks.
+    pub anywhere: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct NodeView {
+    pub id: NodeId,
+    pub rack: RackId,
+    pub capacity: Resource,
+    pub free: Resource,
+}
+
+/// What a round reads from: a scheduler, or a snapshot of one.
+pub trait Books {
+    fn calculator(&self) -> Calculator;
+    fn minimum_allocation(&self) -> Resource;
+    /// Parents before children, with demand for leaves only and no ideals yet.
+    fn queues(&self) -> Vec<QueueView>;
+    fn apps(&self, queue: QueueId) -> Vec<AppView>;
+    fn holdings(&self, app: AppId) -> Vec<Holding>;
+    fn holding(&self, id: HoldingId) -> Option<Holding>;
+    fn waiting(&self, app: AppId) -> Vec<Ask>;
+    fn nodes(&self) -> Vec<NodeView>;
+}
+
+/// One preemption round, read-only. It holds nothing that a real ResourceManager could not know.
+pub struct Round<'a> {
+    pub(super) now: Millis,
+    pub(super) books: &'a dyn Books,
+    pub(super) queues: Vec<QueueView>,
+    /// In the order in which they are claimed from.
+    pub(super) leaves: Vec<QueueId>,
+    pub(super) budget: Resource,
+    /// Victims that the round had before the policy was asked. It does not see them.
+    pub(super) standing: Vec<Holding>,
+}
+
+impl Round<'_> {
+    pub fn now(&self) -> Millis {
+        self.now
+    }
+
+    /// What the whole round may take.
+    pub fn budget(&self) -> Resource {
+        self.budget
+    }
+
+    pub fn minimum_allocation(&self) -> Resource {
+        self.books.minimum_allocation()
+    }
+
+    /// Whether the scheduler's calculator finds room for `size` in `room`.
+    pub fn fits(&self, size: Resource, room: Resource) -> bool {
+        self.books.calculator().fits(size, room)
+    }
+
+    /// Compares two amounts as the scheduler's calculator does.
+    pub fn compare(&self, a: Resource, b: Resource) -> std::cmp::Ordering {
+        self.books.calculator().compare(a, b)
+    }
+
+    /// Every queue, parents before their children; a queue's id is its index.
+    pub fn queues(&self) -> &[QueueView] {
+        &self.queues
+    }
+
+    /// A leaf's applications, the next to be served first.
+    pub fn apps(&self, queue: QueueId) -> Vec<AppView> {
+        let mut apps = self.books.apps(queue);
+        for holding in self.standing.iter().filter(|holding| holding.queue == queue) {
+            apps.iter_mut().filter(|app| app.id == holding.app).for_each(|app| app.held -= holding.size);
+        }
+        apps
+    }
+
+    /// In Hadoop's order for victims: reservations, then the largest priority number, then the newest.
+    pub fn holdings(&self, app: AppId) -> Vec<Holding> {
+        let standing: FxHashSet<HoldingId> = self.standing.iter().filter(|h| h.app == app).map(|h| h.id).collect();
+        let mut holdings = self.books.holdings(app);
+        holdings.retain(|holding| !standing.contains(&holding.id));
+        holdings
+    }
+
+    /// An application's outstanding requests, the next to be served first.
+    pub fn waiting(&self, app: AppId) -> Vec<RequestView> {
+        let asks = self.books.waiting(app);
+        let view = |entries: &[Ask]| {
+            let total = entries.last()?;
+            let mut view = RequestView {
+                priority: total.key.priority,
+                size: total.size,
+                count: total.count,
+                nodes: Vec::new(),
+                racks: Vec::new(),
+                anywhere: total.relax_locality,
+            };
+            for entry in entries {
+                match entry.location {
+                    Location::Node(node) => view.nodes.push(node),
+                    Location::Rack(rack) if entry.relax_locality => view.racks.push(rack),
+                    _ => {}
+                }
+            }
+            Some(view)
+        };
+        asks.chunk_by(|a, b| a.key == b.key).filter_map(view).collect()
+    }
+
+    pub fn nodes(&self) -> Vec<NodeView> {
+        self.books.nodes()
+    }
+}

@@ -1,0 +1,173 @@
+//! An attempt's outstanding requests, by key and location.
+
+use crate::model::ids::{NodeId, RackId};
+use crate::model::protocol::{Ask, Location, RequestKey};
+use crate::model::resource::Resource;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub size: Resource,
+    pub count: u64,
+    pub relax_locality: bool,
+}
+
+/// How close to what was asked for a container is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Node,
+    Rack,
+    OffSwitch,
+}
+
+impl Level {
+    /// The entries that a grant at this level counts against.
+    fn locations(self, node: NodeId, rack: RackId) -> impl Iterator<Item = Location> {
+        [Location::Node(node), Location::Rack(rack), Location::Any].into_iter().skip(self as usize)
+    }
+}
+
+/// What a grant took from the table, kept until the AM has the container.
+#[derive(Clone, Copy, Debug)]
+pub struct Taken {
+    level: Level,
+    relax_locality: [bool; 3],
+}
+
+/// The requests of one key. Its counters outlive its entries.
+#[derive(Debug)]
+pub struct KeyRequests {
+    pub key: RequestKey,
+    any: Option<Entry>,
+    located: FxHashMap<Location, Entry>,
+    /// Offers seen since the last local grant.
+    pub opportunities: u32,
+    /// Failed retries since a reservation was last made or dropped.
+    pub retries: u32,
+    pub reservations: Vec<NodeId>,
+}
+
+impl KeyRequests {
+    /// The entry at a location, if it wants anything.
+    pub fn wanted_at(&self, location: Location) -> Option<&Entry> {
+        let entry = if location == Location::Any { self.any.as_ref() } else { self.located.get(&location) };
+        entry.filter(|entry| entry.count > 0)
+    }
+
+    /// The number of containers really wanted.
+    pub fn demand(&self) -> u64 {
+        self.any.map_or(0, |any| any.count)
+    }
+
+    /// Node and rack entries, those that the AM has set to 0 included.
+    pub fn located_entries(&self) -> usize {
+        self.located.len()
+    }
+
+    fn pending(&self) -> Resource {
+        self.any.map_or(Resource::ZERO, |any| any.size * any.count as i64)
+    }
+
+    fn set(&mut self, location: Location, entry: Option<Entry>) {
+        match (location, entry) {
+            (Location::Any, _) => self.any = entry,
+            (_, Some(entry)) => drop(self.located.insert(location, entry)),
+            (_, None) => drop(self.located.remove(&location)),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct RequestTable {
+    /// In order of key.
+    keys: Vec<KeyRequests>,
+    pending: Resource,
+}
+
+impl RequestTable {
+    pub fn pending(&self) -> Resource {
+        self.pending
+    }
+
+    pub fn keys(&self) -> &[KeyRequests] {
+        &self.keys
+    }
+
+    pub fn keys_mut(&mut self) -> &mut [KeyRequests] {
+        &mut self.keys
+    }
+
+    pub fn key_mut(&mut self, key: RequestKey) -> &mut KeyRequests {
+        let index = self.keys.binary_search_by_key(&key, |requests| requests.key).unwrap_or_else(|index| {
+            let located = FxHashMap::default();
+            let fresh = KeyRequests { key, any: None, located, opportunities: 0, retries: 0, reservations: Vec::new() };
+            self.keys.insert(index, fresh);
+            index
+        });
+        &mut self.keys[index]
+    }
+
+    /// Changes one key's entries and keeps the total right. Returns whether the key began to want containers.
+    fn edit(&mut self, key: RequestKey, change: impl FnOnce(&mut KeyRequests)) -> bool {
+        let requests = self.key_mut(key);
+        let (pending, demand) = (requests.pending(), requests.demand());
+        change(requests);
+        let (difference, began) = (requests.pending() - pending, demand == 0 && requests.demand() > 0);
+        self.pending += difference;
+        began
+    }
+
+    /// Applies one call's asks. Returns whether any key began to want containers.
+    pub fn update(&mut self, asks: &[Ask]) -> bool {
+        let mut began = false;
+        for ask in asks {
+            let entry = Entry { size: ask.size, count: ask.count, relax_locality: ask.relax_locality };
+            began |= self.edit(ask.key, |requests| requests.set(ask.location, Some(entry)));
+        }
+        // Cancelling the total cancels the locations too, even those of the same call.
+        for ask in asks.iter().filter(|ask| ask.location == Location::Any) {
+            let requests = self.key_mut(ask.key);
+            if requests.demand() == 0 {
+                requests.located.clear();
+            }
+        }
+        began
+    }
+
+    /// Counts a grant against the entries that it satisfies.
+    pub fn take(&mut self, key: RequestKey, level: Level, node: NodeId, rack: RackId) -> Taken {
+        let mut taken = Taken { level, relax_locality: [true; 3] };
+        self.edit(key, |requests| {
+            for (index, location) in level.locations(node, rack).enumerate() {
+                let entry = *requests.wanted_at(location).expect("a grant answers an entry at each level");
+                taken.relax_locality[index] = entry.relax_locality;
+                requests.set(location, (entry.count > 1).then_some(Entry { count: entry.count - 1, ..entry }));
+            }
+        });
+        taken
+    }
+
+    /// Undoes [`RequestTable::take`]. Returns whether the key began to want containers.
+    pub fn restore(&mut self, key: RequestKey, taken: Taken, size: Resource, node: NodeId, rack: RackId) -> bool {
+        self.edit(key, |requests| {
+            for (location, relax_locality) in taken.level.locations(node, rack).zip(taken.relax_locality) {
+                let count = requests.wanted_at(location).map_or(0, |entry| entry.count) + 1;
+                requests.set(location, Some(Entry { size, count, relax_locality }));
+            }
+        })
+    }
+
+    /// Every entry that wants something, in order of key and location.
+    pub fn asks(&self) -> Vec<Ask> {
+        let mut asks = Vec::new();
+        for requests in self.keys.iter().filter(|requests| requests.demand() > 0) {
+            for &location in requests.located.keys().chain(&[Location::Any]) {
+                if let Some(&Entry { size, count, relax_locality }) = requests.wanted_at(location) {
+                    asks.push(Ask { key: requests.key, location, size, count, relax_locality });
+                }
+            }
+        }
+        asks.sort_by_key(|ask| (ask.key, ask.location));
+        asks
+    }
+}

@@ -1,0 +1,166 @@
+//! An application's side of the protocol: submission, registration, heartbeats and the end.
+
+use super::Simulation;
+use super::agenda::{Agenda, Event};
+use crate::am::{self, Command, Context, Heard, Master};
+use crate::model::error::{Error, Result};
+use crate::model::fact::{AppState, Cause, Fact};
+use crate::model::ids::{AppId, ContainerId};
+use crate::model::job::AppSpec;
+use crate::model::protocol::{Grant, Message, Submission};
+use crate::model::time::Millis;
+use std::sync::Arc;
+
+pub struct App {
+    pub spec: Arc<AppSpec>,
+    pub master: Box<dyn Master>,
+    pub accepted: bool,
+    pub activated: bool,
+    pub am_container: Option<ContainerId>,
+    /// Rises when an AM is lost, so that the events which it left behind are ignored.
+    attempt: u32,
+    /// When the current AM registered; `None` while there is none, or it is on its way out.
+    beating_since: Option<Millis>,
+    next_beat: Option<Millis>,
+    period: Millis,
+    /// Why the RM refused its requests.
+    refusal: Option<String>,
+}
+
+impl App {
+    pub fn wake(&mut self, app: AppId, agenda: &mut Agenda) {
+        if let (Some(origin), None) = (self.beating_since, self.next_beat) {
+            let time = agenda.next_beat(origin, self.period, Event::AmBeat(app));
+            self.next_beat = Some(time);
+            agenda.schedule(time, Event::AmBeat(app));
+        }
+    }
+
+    pub fn start_event(&self, app: AppId) -> Event {
+        Event::AmStart(app, self.attempt)
+    }
+
+    pub fn lose_am(&mut self) {
+        self.attempt += 1;
+        (self.activated, self.am_container, self.beating_since, self.next_beat) = (false, None, None, None);
+    }
+}
+
+impl Simulation<'_> {
+    /// Calls a live application's master, and carries out its commands.
+    pub(super) fn with_master(&mut self, app: AppId, work: impl FnOnce(&mut dyn Master, &mut Context)) {
+        let Some(record) = self.apps.get_mut(app) else { return };
+        let mut commands = std::mem::take(&mut self.commands);
+        let mut context =
+            Context { now: self.now, app, setup: self.setup, facts: &mut self.facts, commands: &mut commands };
+        work(record.master.as_mut(), &mut context);
+        for command in commands.drain(..) {
+            match command {
+                Command::Launch(container) => self.launch(container),
+                Command::Exit(container) => self.exit(container),
+                Command::Timer { container, at } => self.agenda.schedule(at, Event::TaskTimer(container, app)),
+            }
+        }
+        self.commands = commands;
+    }
+
+    pub(super) fn submit(&mut self) -> Result<()> {
+        let spec = Arc::new(self.next_arrival.take().expect("the arrival that was scheduled"));
+        self.last_app.0 += 1;
+        self.live_apps += 1;
+        let app = self.last_app;
+        let submission = Submission {
+            app,
+            user: Arc::clone(&spec.user),
+            queue: Arc::clone(&spec.queue),
+            priority: spec.priority,
+            am: spec.master.container,
+            max_attempts: spec.master.max_attempts,
+            keep_containers: spec.master.keep_containers,
+        };
+        self.facts.push(Fact::Submitted { app, spec: Arc::clone(&spec) });
+        let record = App {
+            master: am::create(Arc::clone(&spec), self.setup),
+            spec,
+            accepted: false,
+            activated: false,
+            am_container: None,
+            attempt: 0,
+            beating_since: None,
+            next_beat: None,
+            period: self.setup.timing.am_heartbeat,
+            refusal: None,
+        };
+        self.apps.insert(app, record);
+        self.send(Message::Submit(submission))?;
+        self.expect_next_arrival()
+    }
+
+    fn current_attempt(&mut self, app: AppId, attempt: u32) -> Option<&mut App> {
+        self.apps.get_mut(app).filter(|record| record.attempt == attempt)
+    }
+
+    pub(super) fn register(&mut self, app: AppId, attempt: u32) -> Result<()> {
+        let now = self.now;
+        let Some(record) = self.current_attempt(app, attempt) else { return Ok(()) };
+        (record.beating_since, record.next_beat) = (Some(now), Some(now));
+        self.agenda.schedule(now, Event::AmBeat(app));
+        self.facts.push(Fact::AmRegistered(app));
+        self.send(Message::Register { app }).map(drop)
+    }
+
+    pub(super) fn am_beat(&mut self, app: AppId) -> Result<()> {
+        let Some(record) = self.apps.get_mut(app).filter(|record| record.next_beat == Some(self.now)) else {
+            return Ok(());
+        };
+        record.next_beat = None;
+        let (attempt, call) = (record.attempt, record.master.call());
+        let reply = self.send(Message::Allocate { app, asks: call.asks, releases: call.releases })?;
+        let granted = self.look_up(app, &reply.allocated)?;
+        if self.current_attempt(app, attempt).is_none() {
+            return Ok(());
+        }
+        let heard = Heard { granted: &granted, completed: &reply.completed, preemption: reply.preemption.as_ref() };
+        self.with_master(app, |master, context| master.hear(heard, context));
+
+        let record = &mut self.apps[app];
+        record.refusal = reply.refused;
+        if record.refusal.is_some() || record.master.is_done() {
+            (record.beating_since, record.next_beat) = (None, None);
+            self.agenda.schedule(self.now + 2 * self.setup.timing.latency, Event::AmExit(app, attempt));
+        } else if self.agenda.every_heartbeat() || record.master.has_news() {
+            record.wake(app, &mut self.agenda);
+        }
+        Ok(())
+    }
+
+    fn look_up(&mut self, app: AppId, containers: &[ContainerId]) -> Result<Vec<Grant>> {
+        let grant = |(index, container): (usize, &ContainerId)| {
+            let process = self.nodes.get(*container).filter(|process| process.grant.app == app);
+            let is_new = containers[..index].last().is_none_or(|before| before < container);
+            process
+                .filter(|process| is_new && !process.launched && !process.killed)
+                .map(|process| process.grant)
+                .ok_or(*container)
+        };
+        containers.iter().enumerate().map(grant).collect::<Result<_, _>>().map_err(|container| {
+            Error::Fault(self.engine.blame(format!("{container} is not a new container of {app}, or is out of order")))
+        })
+    }
+
+    pub(super) fn unregister(&mut self, app: AppId, attempt: u32) -> Result<()> {
+        let Some(record) = self.current_attempt(app, attempt) else { return Ok(()) };
+        let (am_container, refusal) = (record.am_container, record.refusal.take());
+        self.end_app(app, if refusal.is_some() { AppState::Rejected } else { AppState::Finished }, refusal);
+        self.send(Message::Unregister { app })?;
+        am_container.inspect(|&container| self.exit(container));
+        Ok(())
+    }
+
+    pub(super) fn end_app(&mut self, app: AppId, state: AppState, reason: Option<String>) {
+        self.with_master(app, |master, context| master.close(Some(Cause::Failure), context));
+        self.apps.remove(app);
+        self.live_apps -= 1;
+        self.facts.push(Fact::AppEnded { app, state, reason });
+    }
+}

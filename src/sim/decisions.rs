@@ -1,0 +1,130 @@
+//! Carrying out an engine's decisions. An outside engine can say anything, so each is checked first.
+
+use super::Simulation;
+use super::apps::App;
+use crate::model::fact::{AppState, Cause, Fact};
+use crate::model::ids::{AppId, ContainerId, NodeId};
+use crate::model::protocol::{Decision, Grant, KillCause};
+use crate::model::time::LONGEST_RUN;
+
+/// What is wrong with a decision.
+type Checked<T = ()> = Result<T, String>;
+
+fn require(condition: bool, complaint: impl FnOnce() -> String) -> Checked {
+    if condition { Ok(()) } else { Err(complaint()) }
+}
+
+impl Simulation<'_> {
+    pub(super) fn carry_out(&mut self, decisions: &mut Vec<Decision>) -> Checked {
+        let mut lost_ams: Vec<(AppId, Cause)> = Vec::new();
+        for decision in decisions.drain(..) {
+            self.facts.push(Fact::Decided(decision.clone()));
+            match decision {
+                Decision::Accepted { app, queue } => {
+                    let is_leaf =
+                        self.setup.queues.get(queue.0 as usize).is_some_and(|queue| queue.children.is_empty());
+                    require(is_leaf, || format!("{queue} is not a leaf"))?;
+                    self.accept(app)?;
+                }
+                Decision::Rejected { app, reason } => {
+                    require(!self.live_app(app)?.accepted, || format!("{app} was rejected after it was accepted"))?;
+                    self.end_app(app, AppState::Rejected, Some(reason));
+                }
+                Decision::Activated { app } => {
+                    let record = self.live_app(app)?;
+                    let was_waiting = record.accepted && !std::mem::replace(&mut record.activated, true);
+                    require(was_waiting, || format!("{app} was activated twice, or before it was accepted"))?;
+                }
+                Decision::Failed { app } => {
+                    self.live_app(app)?;
+                    let lost = lost_ams.extract_if(.., |&mut (other, _)| other == app).next();
+                    self.facts.push(Fact::OutputLost { app, cause: lost.map_or(Cause::Failure, |(_, cause)| cause) });
+                    self.end_app(app, AppState::Failed, Some("its AM was lost, and no attempt remained".into()));
+                }
+                Decision::Allocated(grant) => self.allocate(grant)?,
+                Decision::Reserved { node, .. } | Decision::Unreserved { node } => self.known_node(node)?,
+                Decision::Warned { container, wait, .. } => {
+                    self.live_container(container)?;
+                    require(wait.is_none_or(|wait| wait <= LONGEST_RUN), || "a wait is over ten years".into())?;
+                }
+                Decision::Killed { container, cause } => self.kill(container, cause, &mut lost_ams)?,
+                Decision::HeldBack(_) => {}
+            }
+        }
+        for (app, cause) in lost_ams {
+            self.with_master(app, |master, context| master.on_am_lost(cause, context));
+        }
+        Ok(())
+    }
+
+    fn live_app(&mut self, app: AppId) -> Checked<&mut App> {
+        self.apps.get_mut(app).ok_or_else(|| format!("{app} has ended, or was never submitted"))
+    }
+
+    fn known_node(&self, node: NodeId) -> Checked {
+        require((node.0 as usize) < self.setup.nodes.len(), || format!("there is no {node}"))
+    }
+
+    fn live_container(&self, container: ContainerId) -> Checked<Grant> {
+        let process = self.nodes.get(container).filter(|process| !process.killed);
+        process.map(|process| process.grant).ok_or_else(|| format!("{container} has ended, or was never allocated"))
+    }
+
+    fn accept(&mut self, app: AppId) -> Checked {
+        let record = self.live_app(app)?;
+        require(!std::mem::replace(&mut record.accepted, true), || format!("{app} was accepted twice"))?;
+        if record.spec.master.container.is_none() {
+            let start = record.start_event(app);
+            self.agenda.schedule(self.now, start);
+        }
+        self.with_master(app, |master, context| master.begin(context));
+        Ok(())
+    }
+
+    fn allocate(&mut self, grant: Grant) -> Checked {
+        let Grant { container, app, node, .. } = grant;
+        self.last_container.0 += 1;
+        require(container == self.last_container, || format!("{container} should be {}", self.last_container))?;
+        require(app <= self.last_app && app.0 > 0, || format!("{app} was never submitted"))?;
+        self.known_node(node)?;
+        self.nodes.assign(grant);
+        // The RM serves an application that has unregistered until its AM has exited.
+        let Some(record) = self.apps.get_mut(app) else { return Ok(()) };
+        require(record.activated, || format!("{app} got {container} before it was activated"))?;
+        let needs_am = record.spec.master.container.is_some() && record.am_container.is_none();
+        require(grant.is_am == needs_am, || format!("is_am should be {needs_am} for {container}"))?;
+        if grant.is_am {
+            record.am_container = Some(container);
+            // An AM cannot register before its launch request has reached the node.
+            let start_up = self.setup.timing.am_start.max(self.setup.timing.latency);
+            self.agenda.schedule(self.now + start_up, record.start_event(app));
+            self.launch(container);
+        }
+        Ok(())
+    }
+
+    fn kill(&mut self, container: ContainerId, cause: KillCause, lost_ams: &mut Vec<(AppId, Cause)>) -> Checked {
+        let Grant { app, node, is_am, .. } = self.live_container(container)?;
+        let loss = match cause {
+            KillCause::Preempted if is_am => Cause::Cascade,
+            KillCause::Preempted => Cause::Kill,
+            KillCause::Released => Cause::Release,
+            KillCause::NodeLost => Cause::Failure,
+            KillCause::AttemptEnded => {
+                lost_ams.iter().find(|&&(other, _)| other == app).map_or(Cause::Failure, |lost| lost.1)
+            }
+        };
+        if !is_am {
+            self.with_master(app, |master, context| master.on_killed(container, loss, context));
+        } else if let Some(record) = self.apps.get_mut(app) {
+            record.lose_am();
+            lost_ams.push((app, loss));
+        }
+        if self.nodes.kill(container) {
+            self.facts.push(Fact::Freed(container));
+        } else {
+            self.agenda.wake_node(node);
+        }
+        Ok(())
+    }
+}
