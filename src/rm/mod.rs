@@ -9,6 +9,8 @@ mod cluster;
 mod manager;
 pub mod preemption;
 mod requests;
+#[cfg(test)]
+mod vectors;
 mod wakeups;
 
 pub use manager::ResourceManager;

@@ -1,0 +1,56 @@
+//! The same input gives the same bytes, whether idle heartbeats are skipped or not.
+
+use crate::harness::{Sandbox, files_in, project_file};
+use crate::random;
+
+fn assert_repeatable(sandbox: &Sandbox, scenario: &str, label: &str) {
+    let outputs = |out: &str, options: &[&str]| {
+        let ran = sandbox.yarnsim(&[&["run", scenario, "--out", out], options].concat());
+        assert_eq!(ran.status, 0, "{label}: {}", ran.stderr);
+        (ran.stdout, sandbox.contents(out))
+    };
+    let (printed, files) = outputs("first", &["--audit"]);
+    assert!(files.len() >= 10, "{label} wrote only {:?}", files.keys());
+    for (out, options) in [("second", &[][..]), ("every-heartbeat", &["--every-heartbeat"])] {
+        let (printed_again, files_again) = outputs(out, options);
+        let differing: Vec<_> = files.keys().filter(|&name| files_again.get(name) != files.get(name)).collect();
+        assert!(differing.is_empty() && files.len() == files_again.len(), "{label}, {out}: {differing:?} differ");
+        assert_eq!(printed, printed_again, "{label}, {out}");
+    }
+}
+
+#[test]
+fn shipped_scenarios_meet_their_expectations_and_repeat() {
+    let scenarios = files_in(project_file("scenarios"));
+    assert!(scenarios.len() >= 10);
+    for scenario in scenarios.iter().map(|path| path.to_str().unwrap()).filter(|path| path.ends_with(".toml")) {
+        assert_repeatable(&Sandbox::new(), scenario, scenario);
+    }
+}
+
+#[test]
+fn random_scenarios_repeat() {
+    let count = std::env::var("YARNSIM_RANDOM_SCENARIOS").map_or(150, |count| count.parse().unwrap());
+    for seed in 0..count {
+        let sandbox = Sandbox::with("random.json", random::any(seed).to_string());
+        assert_repeatable(&sandbox, "random.json", &format!("seed {seed}"));
+    }
+}
+
+#[test]
+fn useful_work_is_the_same_with_and_without_preemption() {
+    let mut compared = 0;
+    for seed in 0..60 {
+        let run = |options: &[&str]| {
+            let options = [options, &["--set", "until=1d", "--summary-only"]].concat();
+            Sandbox::with("random.json", random::any(seed).to_string()).run("random.json", &options)
+        };
+        let (with, without) = (run(&[]), run(&["--policy", "none"]));
+        assert_eq!(without.figure("wasted_work_gb_s"), 0.0, "seed {seed}");
+        if [&with, &without].iter().all(|run| run.figure("apps_finished") == run.figure("apps_submitted")) {
+            assert_eq!(with.figure("ledger/useful"), without.figure("ledger/useful"), "seed {seed}");
+            compared += u32::from(with.figure("wasted_work_gb_s") > 0.0);
+        }
+    }
+    assert!(compared >= 10, "only {compared} scenarios finished and wasted something");
+}

@@ -1,0 +1,81 @@
+//! A ResourceManager in another process.
+#![cfg(unix)]
+
+use crate::harness::{Ran, Sandbox, assert_near, project_file};
+use std::time::Duration;
+
+const SCENARIO: &str = r#"
+    nodes = [{ count = 1, memory = "2G", vcores = 2 }]
+    apps = [{ name = "job", am = "unmanaged", stages = [{ duration = "10s" }] }]
+"#;
+
+const GREETING: &str = r#"read start; echo '{"protocol": 1}'; read nodes; echo '{}'; read submit"#;
+
+/// Runs an engine that starts well, and does `then` when the application is submitted.
+fn with_engine(then: &str) -> (Sandbox, Ran) {
+    let sandbox = Sandbox::with("s.toml", SCENARIO);
+    sandbox.write("engine.sh", format!("{GREETING}\n{then}\n"));
+    let ran = sandbox.yarnsim(&["run", "s.toml", "--engine", "sh engine.sh", "--engine-timeout", "2s"]);
+    assert!(!sandbox.path("out/s/manifest.json").exists());
+    (sandbox, ran)
+}
+
+fn answering(decisions: &str) -> Ran {
+    with_engine(&format!(r#"echo '{{"decisions": [{decisions}]}}'; read more"#)).1
+}
+
+#[test]
+fn an_engine_that_dies_is_reported_with_its_last_words() {
+    with_engine("echo 'out of cheese' >&2; exit 7").1.assert_fails(3, &["7", "out of cheese", "\"submit\""]);
+}
+
+#[test]
+fn nonsense_is_quoted() {
+    with_engine("echo 'hello there'; read more").1.assert_fails(3, &["hello there", "\"submit\""]);
+    answering(r#"{"type": "promoted"}"#).assert_fails(3, &["promoted"]);
+}
+
+#[test]
+fn impossible_decisions_are_refused() {
+    let admitted = r#"{"type": "accepted", "app": 1, "queue": 1}, {"type": "activated", "app": 1}"#;
+    let grant = |node: u32, memory: u32| {
+        let place =
+            format!(r#""node": {node}, "size": [{memory}, 1], "priority": 20, "request_id": 1, "is_am": false"#);
+        answering(&format!(r#"{admitted}, {{"type": "allocated", "container": 1, "app": 1, {place}}}"#))
+    };
+    grant(5, 1024).assert_fails(3, &["no node-5"]);
+    grant(0, 4096).assert_fails(3, &["over-commits", "4096"]);
+    answering(r#"{"type": "killed", "container": 9, "cause": "preempted"}"#).assert_fails(3, &["never allocated"]);
+    answering(r#"{"type": "accepted", "app": 1, "queue": 0}"#).assert_fails(3, &["not a leaf"]);
+}
+
+#[test]
+fn a_silent_engine_is_stopped_with_all_that_it_started() {
+    let (sandbox, ran) = with_engine("while :; do echo alive >> pulse; sleep 0.05; done & wait");
+    ran.assert_fails(3, &["no answer", "\"submit\""]);
+    let pulse = || std::fs::read(sandbox.path("pulse")).unwrap();
+    let at_the_end = pulse();
+    std::thread::sleep(Duration::from_millis(400));
+    assert_eq!(pulse(), at_the_end);
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn the_fifo_example_runs_jobs_in_order_of_arrival() {
+    let scenario = r#"
+        nodes = [{ count = 1, memory = "4G", vcores = 4 }]
+        [[apps]]
+        name = "job"
+        count = 3
+        every = "10s"
+        stages = [{ tasks = 6, duration = "100s" }]
+    "#;
+    let engine = format!("python3 '{}'", project_file("examples/fifo_engine.py"));
+    let run = Sandbox::with("s.toml", scenario).run("s.toml", &["--engine", &engine]);
+    assert_eq!((run.figure("apps_finished"), run.figure("ledger/useful")), (3.0, 1800.0));
+    // Three tasks fit beside an AM, so each job takes two waves.
+    for (index, app) in (1..).zip(run.rows("apps")) {
+        assert_eq!(app.text("app"), format!("job-{}", index - 1));
+        assert_near(app.number("finish_s"), 208.0 * f64::from(index), 20.0);
+    }
+}

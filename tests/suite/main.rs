@@ -1,0 +1,15 @@
+//! The product as its users meet it: files and arguments in, files, text and an exit status out.
+
+mod bad_input;
+mod contracts;
+mod decide;
+mod determinism;
+mod engines;
+mod harness;
+mod heartbeats;
+mod queueing;
+mod random;
+mod real_data;
+mod referee;
+mod scenarios;
+mod wasted_work;
