@@ -1,0 +1,152 @@
+package yarnsim.hadoop;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.Collection;
+import java.util.List;
+import java.util.function.Function;
+import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.Container;
+import org.apache.hadoop.yarn.api.records.ContainerId;
+import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.NodeId;
+import org.apache.hadoop.yarn.api.records.PreemptionContainer;
+import org.apache.hadoop.yarn.api.records.PreemptionContract;
+import org.apache.hadoop.yarn.api.records.PreemptionMessage;
+import org.apache.hadoop.yarn.api.records.PreemptionResourceRequest;
+import org.apache.hadoop.yarn.api.records.ResourceRequest;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
+import org.apache.hadoop.yarn.server.scheduler.SchedulerRequestKey;
+
+/** Collects the answer to the message being handled, in the protocol's form. */
+final class Answer {
+  private final Names names;
+  private ObjectNode json = JsonNodeFactory.instance.objectNode();
+
+  Answer(Names names) {
+    this.names = names;
+  }
+
+  /** Returns what has been collected, and begins the next answer. */
+  JsonNode take() {
+    JsonNode finished = json;
+    json = json.objectNode();
+    return finished;
+  }
+
+  void accepted(ApplicationId app, String queuePath) {
+    decision("accepted").put("app", app.getId()).put("queue", names.queueIndex(queuePath));
+  }
+
+  void rejected(ApplicationId app, String reason) {
+    decision("rejected").put("app", app.getId()).put("reason", reason);
+  }
+
+  void activated(ApplicationId app) {
+    decision("activated").put("app", app.getId());
+  }
+
+  void failed(ApplicationId app) {
+    decision("failed").put("app", app.getId());
+  }
+
+  void allocated(RMContainer container, boolean isAm) {
+    SchedulerRequestKey key = container.getAllocatedSchedulerKey();
+    ObjectNode decision = decision("allocated").put("container", names.numberNewContainer(container.getContainerId()));
+    describePlacement(decision, container, container.getAllocatedNode());
+    // Hadoop asks for an AM container under request id -1.
+    decision.put("priority", key.getPriority().getPriority())
+        .put("request_id", isAm ? 0 : key.getAllocationRequestId())
+        .put("is_am", isAm);
+  }
+
+  void reserved(RMContainer container, NodeId node) {
+    describePlacement(decision("reserved"), container, node);
+  }
+
+  void unreserved(NodeId node) {
+    decision("unreserved").put("node", Names.nodeNumber(node));
+  }
+
+  void warned(ContainerId container) {
+    decision("warned").put("container", names.containerNumber(container));
+  }
+
+  void killed(ContainerId container, String cause) {
+    decision("killed").put("container", names.containerNumber(container)).put("cause", cause);
+  }
+
+  void refused(String reason) {
+    json.putObject("reply").put("refused", reason);
+  }
+
+  void reply(AllocateResponse response) {
+    ObjectNode reply = json.putObject("reply");
+    putUnlessEmpty(reply, "allocated",
+        response.getAllocatedContainers().stream().map(Container::getId).map(names::containerNumber).toList());
+    putUnlessEmpty(reply, "completed",
+        sortedNumbers(response.getCompletedContainersStatuses(), ContainerStatus::getContainerId));
+    reply.set("headroom", names.amounts(response.getAvailableResources()));
+    if (response.getPreemptionMessage() != null) {
+      describePreemption(reply.putObject("preemption"), response.getPreemptionMessage());
+    }
+  }
+
+  void leafOrder(Collection<String> queuePaths) {
+    order("leaves", queuePaths.stream().map(names::queueIndex).toList());
+  }
+
+  void offerOrder(Collection<String> queuePaths) {
+    order("offers", queuePaths.stream().map(names::queueIndex).toList());
+  }
+
+  void reservationOrder(Collection<NodeId> nodes) {
+    order("reservations", nodes.stream().map(Names::nodeNumber).toList());
+  }
+
+  private ObjectNode decision(String type) {
+    return json.withArray("decisions").addObject().put("type", type);
+  }
+
+  private void order(String key, List<Integer> numbers) {
+    if (!numbers.isEmpty()) {
+      numbers.forEach(json.with("order").putArray(key)::add);
+    }
+  }
+
+  private void describePlacement(ObjectNode decision, RMContainer container, NodeId node) {
+    decision.put("app", container.getApplicationAttemptId().getApplicationId().getId())
+        .put("node", Names.nodeNumber(node))
+        .set("size", names.amounts(container.getContainer().getResource()));
+  }
+
+  private void describePreemption(ObjectNode preemption, PreemptionMessage message) {
+    if (message.getStrictContract() != null) {
+      putUnlessEmpty(preemption, "strict",
+          sortedNumbers(message.getStrictContract().getContainers(), PreemptionContainer::getId));
+    }
+    PreemptionContract contract = message.getContract();
+    if (contract != null) {
+      putUnlessEmpty(preemption, "suggested", sortedNumbers(contract.getContainers(), PreemptionContainer::getId));
+      for (PreemptionResourceRequest wrapped : contract.getResourceRequest()) {
+        ResourceRequest request = wrapped.getResourceRequest();
+        ObjectNode entry = preemption.withArray("requests").addObject();
+        entry.set("location", Names.location(request.getResourceName()));
+        entry.set("size", names.amounts(request.getCapability()));
+        entry.put("count", request.getNumContainers());
+      }
+    }
+  }
+
+  private <T> List<Integer> sortedNumbers(Collection<T> items, Function<T, ContainerId> containerId) {
+    return items.stream().map(containerId).map(names::containerNumber).sorted().toList();
+  }
+
+  private static void putUnlessEmpty(ObjectNode parent, String key, List<Integer> numbers) {
+    if (!numbers.isEmpty()) {
+      numbers.forEach(parent.putArray(key)::add);
+    }
+  }
+}

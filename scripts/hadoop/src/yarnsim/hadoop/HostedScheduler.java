@@ -1,0 +1,25 @@
+package yarnsim.hadoop;
+
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.server.resourcemanager.RMContextImpl;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
+
+/** One of Hadoop's schedulers. It reports activations, allocations, reservations and warnings to the answer. */
+interface HostedScheduler {
+  /** Sets up the scheduler that the settings name, and puts it into the context. */
+  static HostedScheduler create(RMContextImpl context, SimulatedClock clock, Answer answer) {
+    String name = context.getYarnConfiguration().getTrimmed(YarnConfiguration.RM_SCHEDULER);
+    if (name.equals(CapacityScheduler.class.getName())) {
+      return new ObservedCapacityScheduler(context, clock, answer);
+    }
+    throw new IllegalArgumentException("this engine does not host " + name);
+  }
+
+  /** Does what the scheduler's preemption timer would. */
+  void runMonitor();
+
+  /** Called when a message has had all its consequences. */
+  void finishAnswer();
+
+  void stop();
+}

@@ -1,0 +1,133 @@
+package yarnsim.hadoop;
+
+import java.util.HashSet;
+import java.util.Set;
+import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
+import org.apache.hadoop.yarn.api.records.ContainerId;
+import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.server.resourcemanager.RMContextImpl;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerEventType;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplication;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.ResourceCommitRequest;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.fica.FiCaSchedulerApp;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.fica.FiCaSchedulerNode;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAddedSchedulerEvent;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.SchedulerEvent;
+
+/** Hadoop's CapacityScheduler. Each override lets it decide, and then looks at what it did. */
+@SuppressWarnings("unchecked") // It inherits methods that implement their interface with raw types.
+final class ObservedCapacityScheduler extends CapacityScheduler implements HostedScheduler {
+  private static final PrivateField ATTEMPT_START_TIME =
+      new PrivateField(SchedulerApplicationAttempt.class, "startTime");
+
+  private final Answer answer;
+  private final Activations activations;
+  private final Reservations reservations;
+  private final ObservedPreemptionPolicy policy;
+  private final Set<ContainerId> warned = new HashSet<>();
+
+  ObservedCapacityScheduler(RMContextImpl context, SimulatedClock clock, Answer answer) {
+    this.answer = answer;
+    activations = new Activations(answer);
+    reservations = new Reservations(this, clock, answer);
+    setConf(context.getYarnConfiguration());
+    setClock(clock);
+    setRMContext(context);
+    context.setScheduler(this);
+    init(context.getYarnConfiguration());
+    policy = new ObservedPreemptionPolicy(this, clock, answer);
+  }
+
+  @Override
+  public void runMonitor() {
+    reservations.prepareRound(getConfiguration().getPUOrderingPolicyUnderUtilizedPreemptionDelay());
+    policy.editSchedule();
+  }
+
+  @Override
+  public void finishAnswer() {
+    reservations.finishAnswer();
+  }
+
+  @Override
+  public void handle(SchedulerEvent event) {
+    super.handle(event);
+    switch (event.getType()) {
+      case APP_ADDED -> applications.computeIfPresent(
+          ((AppAddedSchedulerEvent) event).getApplicationId(), (id, app) -> watchAttempts(app));
+      case APP_ATTEMPT_ADDED, APP_ATTEMPT_REMOVED, NODE_ADDED, NODE_REMOVED -> activations.report(getRootQueue());
+      default -> {}
+    }
+  }
+
+  /** A new attempt reads the wall clock. This is the one call between that and its queue sorting it by that time. */
+  private SchedulerApplication<FiCaSchedulerApp> watchAttempts(SchedulerApplication<FiCaSchedulerApp> app) {
+    return new SchedulerApplication<>(app.getQueue(), app.getUser(), app.getPriority(), app.isUnmanagedAM()) {
+      @Override
+      public void setCurrentAppAttempt(FiCaSchedulerApp attempt) {
+        ATTEMPT_START_TIME.set(attempt, getClock().getTime());
+        activations.expect(attempt);
+        super.setCurrentAppAttempt(attempt);
+      }
+    };
+  }
+
+  @Override
+  @SuppressWarnings("rawtypes")
+  public boolean tryCommit(Resource cluster, ResourceCommitRequest request, boolean updatePending) {
+    boolean committed = super.tryCommit(cluster, request, updatePending);
+    if (committed) {
+      reportCommit(request);
+    }
+    return committed;
+  }
+
+  private void reportCommit(ResourceCommitRequest<FiCaSchedulerApp, FiCaSchedulerNode> request) {
+    if (request.anythingAllocatedOrReserved()) {
+      var proposal = request.getFirstAllocatedOrReservedContainer();
+      var placed = proposal.getAllocatedOrReservedContainer();
+      // Fair ordering serves an attempt that is still pending, once a container that was kept for it has ended.
+      activations.reportOnce(placed.getSchedulerApplicationAttempt());
+      reservations.reportChange(placed.getSchedulerNode());
+      if (placed.isAllocated()) {
+        answer.allocated(placed.getRmContainer(), placed.getSchedulerApplicationAttempt().isWaitingForAMContainer());
+      }
+      proposal.getToRelease().forEach(released -> reservations.reportChange(released.getSchedulerNode()));
+    }
+    request.getContainersToRelease().forEach(released -> reservations.reportChange(released.getSchedulerNode()));
+  }
+
+  @Override
+  protected void completedContainerInternal(RMContainer container, ContainerStatus status, RMContainerEventType event) {
+    super.completedContainerInternal(container, status, event);
+    warned.remove(container.getContainerId());
+    FiCaSchedulerNode node = getNode(container.getContainer().getNodeId());
+    if (node != null) {
+      reservations.reportChange(node);
+    }
+  }
+
+  @Override
+  public boolean moveReservedContainer(RMContainer container, FiCaSchedulerNode target) {
+    FiCaSchedulerNode source = getNode(container.getReservedNode());
+    boolean moved = super.moveReservedContainer(container, target);
+    if (moved) {
+      reservations.reportMove(source, target);
+    }
+    return moved;
+  }
+
+  @Override
+  public void markContainerForPreemption(ApplicationAttemptId attempt, RMContainer container) {
+    super.markContainerForPreemption(attempt, container);
+    // The policy also names reservations, which the scheduler does not mark.
+    ContainerId id = container.getContainerId();
+    if (getRMContainer(id) != null && warned.add(id)) {
+      answer.warned(id);
+    }
+  }
+}

@@ -1,0 +1,46 @@
+package yarnsim.hadoop;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.IOException;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+
+/** One run, from a start message to the next: hands each message to the party that would have sent it. */
+final class Run {
+  private final SimulatedClock clock = new SimulatedClock();
+  private final Answer answer;
+  private final HostedResourceManager resourceManager;
+  private final NodeManagers nodeManagers;
+  private final ApplicationMasters masters;
+
+  Run(JsonNode start) throws Exception {
+    Settings settings = new Settings(start.required("hadoop"));
+    StaticState.reset(settings.yarnSite());
+    Names names = new Names(start);
+    answer = new Answer(names);
+    resourceManager = new HostedResourceManager(settings, clock, answer);
+    nodeManagers = new NodeManagers(resourceManager.context(), names);
+    masters = new ApplicationMasters(resourceManager, names, answer);
+  }
+
+  JsonNode handle(JsonNode message) throws IOException, YarnException {
+    clock.set(message.required("time").asLong());
+    String type = message.required("type").asText();
+    switch (type) {
+      case "nodes_joined" -> message.required("nodes").forEach(nodeManagers::join);
+      case "node_lost" -> nodeManagers.lose(message);
+      case "node_heartbeat" -> nodeManagers.heartbeat(message);
+      case "submit" -> masters.submit(message, clock.getTime());
+      case "register" -> masters.register(message);
+      case "allocate" -> masters.allocate(message);
+      case "unregister" -> masters.unregister(message);
+      case "monitor" -> resourceManager.scheduler().runMonitor();
+      default -> throw new IllegalArgumentException("unknown message type: " + type);
+    }
+    resourceManager.settle();
+    return answer.take();
+  }
+
+  void stop() {
+    resourceManager.scheduler().stop();
+  }
+}

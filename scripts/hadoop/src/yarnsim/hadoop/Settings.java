@@ -1,0 +1,49 @@
+package yarnsim.hadoop;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.ByteArrayInputStream;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
+import org.apache.hadoop.security.NullGroupsMapping;
+import org.apache.hadoop.yarn.conf.ConfigurationProvider;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
+
+/** Serves the XML texts of the start message in place of a configuration folder. */
+final class Settings extends ConfigurationProvider {
+  private final JsonNode files;
+  private final Configuration yarnSite = new YarnConfiguration();
+
+  Settings(JsonNode files) {
+    this.files = files;
+    yarnSite.addResource(open(YarnConfiguration.YARN_SITE_CONFIGURATION_FILE));
+    if (files.has(YarnConfiguration.RESOURCE_TYPES_CONFIGURATION_FILE)) {
+      yarnSite.addResource(open(YarnConfiguration.RESOURCE_TYPES_CONFIGURATION_FILE));
+    }
+    // Scheduling threads would act outside simulated time.
+    yarnSite.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
+    // Simulated users have no account on this machine.
+    yarnSite.set(CommonConfigurationKeysPublic.HADOOP_SECURITY_GROUP_MAPPING, NullGroupsMapping.class.getName());
+  }
+
+  Configuration yarnSite() {
+    return yarnSite;
+  }
+
+  private InputStream open(String name) {
+    return new ByteArrayInputStream(files.required(name).asText().getBytes(StandardCharsets.UTF_8));
+  }
+
+  @Override
+  public InputStream getConfigurationInputStream(Configuration bootstrap, String name) {
+    return open(name);
+  }
+
+  @Override
+  public void initInternal(Configuration bootstrap) {}
+
+  @Override
+  public void closeInternal() {}
+}
