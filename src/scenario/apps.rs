@@ -1,0 +1,102 @@
+//! The `[[apps]]` entries: one application each, or a series of copies.
+
+use super::field::Field;
+use super::names::AppNames;
+use super::queues::QueueNames;
+use super::{master, stages};
+use crate::model::draw::DrawKey;
+use crate::model::error::Result;
+use crate::model::job::{AppSpec, MOST_TASKS};
+use crate::model::settings::Setup;
+use crate::model::time::{LONGEST_RUN, Millis};
+
+#[derive(Clone, Debug)]
+pub struct AppEntry {
+    first: AppSpec,
+    series: Option<Series>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Series {
+    count: u64,
+    /// The time between submissions, or its mean.
+    gap: Millis,
+    is_poisson: bool,
+}
+
+impl AppEntry {
+    pub fn count(&self) -> u64 {
+        self.series.map_or(1, |series| series.count)
+    }
+
+    pub fn into_apps(self, seed: u64) -> impl Iterator<Item = AppSpec> {
+        let gaps = DrawKey::new(seed, &["arrival", &self.first.name]);
+        // Unrounded, so that rounding errors do not add up when gaps are short.
+        let mut clock = self.first.submit as f64;
+        (0..self.count()).map(move |index| {
+            let Some(Series { gap, is_poisson, .. }) = self.series else { return self.first.clone() };
+            let submit = (clock.round() as Millis).min(LONGEST_RUN);
+            clock += if is_poisson { gaps.item(index).exponential(gap as f64) } else { gap as f64 };
+            AppSpec { name: format!("{}-{index}", self.first.name).into(), submit, ..self.first.clone() }
+        })
+    }
+}
+
+pub fn read(list: &Field, setup: &Setup, queues: &QueueNames, names: &mut AppNames) -> Result<Vec<AppEntry>> {
+    let mut entries = Vec::new();
+    let mut all_tasks: u64 = 0;
+    for (index, table) in list.list()?.iter().enumerate() {
+        let first = app(table, index, setup, queues)?;
+        let entry = AppEntry { series: series(table, first.submit)?, first };
+        let tasks: u64 = entry.first.stages.iter().map(|stage| stage.tasks).sum();
+        all_tasks = all_tasks.saturating_add(tasks.saturating_mul(entry.count()));
+        if all_tasks > MOST_TASKS {
+            return Err(table.error(format!("the applications may have at most {MOST_TASKS} tasks in all")));
+        }
+        let is_new = match entry.series {
+            Some(series) => names.claim_series(&entry.first.name, series.count),
+            None => names.claim(&entry.first.name),
+        };
+        if !is_new {
+            return Err(table.get("name").error("another application has the same name; rename one"));
+        }
+        entries.push(entry);
+    }
+    Ok(entries)
+}
+
+fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Result<AppSpec> {
+    let own_keys = ["name", "user", "queue", "submit", "priority", "count", "every", "stages"];
+    table.allow(&[&own_keys[..], &master::KEYS, &["label"]].concat())?;
+    table.get("label").unsupported()?;
+    let queue = table.get("queue");
+    Ok(AppSpec {
+        name: table.get("name").name()?.unwrap_or_else(|| format!("app-{index}")).into(),
+        user: table.get("user").name()?.as_deref().unwrap_or("user").into(),
+        queue: (queue.name()?.map_or_else(|| queues.default_queue(), |name| queues.resolve(&name)))
+            .map_err(|complaint| queue.error(complaint))?,
+        submit: table.get("submit").time()?.unwrap_or(0),
+        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?.unwrap_or(0),
+        master: master::read(table, &setup.resource_names, master::answer(&table.get("on_preempt"))?)?,
+        stages: stages::read(&table.get("stages"), setup)?,
+    })
+}
+
+fn series(table: &Field, submit: Millis) -> Result<Option<Series>> {
+    let every = table.get("every");
+    let Some(count) = table.get("count").whole(0..=MOST_TASKS)? else {
+        return if every.is_given() { Err(every.error("say how many to submit, with `count`")) } else { Ok(None) };
+    };
+    let is_poisson = every.is_table();
+    let gap = if is_poisson {
+        every.allow(&["exponential"])?;
+        let mean = every.get("exponential");
+        mean.time()?.ok_or_else(|| mean.missing("{ exponential = \"10s\" }"))?
+    } else {
+        every.time()?.unwrap_or(0)
+    };
+    if gap.saturating_mul(count.saturating_sub(1)) > LONGEST_RUN - submit {
+        return Err(every.error("the last copy would be submitted after ten years; lower `count` or `every`"));
+    }
+    Ok(Some(Series { count, gap, is_poisson }))
+}

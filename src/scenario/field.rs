@@ -1,0 +1,223 @@
+//! Typed reading of a document's values, with errors that name the key and its origin.
+
+use super::document::{Content, Item, Origin};
+use super::{spelling, suggest, units};
+use crate::model::error::{Error, Result};
+use crate::model::time::Millis;
+use serde_json::Value;
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+pub type Warnings = RefCell<Vec<String>>;
+
+/// A key, which the document may or may not give. Readers return `None` if it does not.
+#[derive(Clone)]
+pub struct Field<'a> {
+    key: String,
+    item: Option<&'a Item>,
+    /// For an absent key, that of the table which lacks it.
+    pub origin: &'a Origin,
+    warnings: &'a Warnings,
+}
+
+impl<'a> Field<'a> {
+    pub fn root(document: &'a Item, warnings: &'a Warnings) -> Field<'a> {
+        Field { key: String::new(), item: Some(document), origin: &document.origin, warnings }
+    }
+
+    fn child(&self, name: impl Display, item: Option<&'a Item>) -> Field<'a> {
+        Field {
+            key: if self.key.is_empty() { name.to_string() } else { format!("{}.{name}", self.key) },
+            item: item.filter(|item| !matches!(item.content, Content::Null)),
+            origin: item.map_or(self.origin, |item| &item.origin),
+            warnings: self.warnings,
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Field<'a> {
+        self.child(name, self.item.and_then(Item::entries).and_then(|entries| entries.get(name)))
+    }
+
+    pub fn content(&self) -> Option<&'a Content> {
+        self.item.map(|item| &item.content)
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.item.is_some()
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.content(), Some(Content::Table(_)))
+    }
+
+    fn describe(&self, remark: impl Display) -> String {
+        match self.content() {
+            None | Some(Content::Table(_) | Content::List(_)) => format!("{}: `{}`: {remark}", self.origin, self.key),
+            Some(value) => format!("{}: `{}` is {value}: {remark}", self.origin, self.key),
+        }
+    }
+
+    pub fn error(&self, complaint: impl Display) -> Error {
+        Error::Input(self.describe(complaint))
+    }
+
+    pub fn warn(&self, remark: impl Display) {
+        self.warnings.borrow_mut().push(self.describe(remark));
+    }
+
+    pub fn missing(&self, example: &str) -> Error {
+        self.origin.error(format!("`{}` is missing; add it, as in {example}", self.key))
+    }
+
+    /// The keys of a table whose keys are the user's own.
+    pub fn entries(&self) -> Result<Vec<(&'a str, Field<'a>)>> {
+        match self.content() {
+            None => Ok(Vec::new()),
+            Some(Content::Table(entries)) => {
+                Ok(entries.iter().map(|(key, item)| (key.as_str(), self.child(key, Some(item)))).collect())
+            }
+            Some(Content::List(_)) => Err(self.error("expected a table, not a list; in TOML, use single brackets")),
+            Some(_) => Err(self.error("expected a table, as in { key = value }")),
+        }
+    }
+
+    /// Like [`Field::entries`], for keys that may contain dots.
+    pub fn dotted_entries(&self) -> Result<Vec<(String, Field<'a>)>> {
+        self.entries()?;
+        let flat = self.item.map(spelling::dotted_keys).unwrap_or_default();
+        Ok(flat.into_iter().map(|(key, item)| (key.clone(), self.child(key, Some(item)))).collect())
+    }
+
+    /// Checks that this is a table with no other keys than these.
+    pub fn allow(&self, keys: &[&str]) -> Result<()> {
+        match self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) {
+            Some((key, field)) => {
+                let advice = suggest::advice(key, keys.iter().copied());
+                Err(field.origin.error(format!("unknown key `{}`; {advice}", field.key)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn list(&self) -> Result<Vec<Field<'a>>> {
+        match self.content() {
+            None => Ok(Vec::new()),
+            Some(Content::List(items)) => {
+                let fields = items.iter().enumerate().map(|(index, item)| self.child(index, Some(item)));
+                fields
+                    .map(|field| if field.is_given() { Ok(field) } else { Err(field.error("remove the null")) })
+                    .collect()
+            }
+            Some(Content::Table(_)) => Err(self.error("expected a list, not a table; in TOML, use double brackets")),
+            Some(_) => Err(self.error("expected a list, in square brackets")),
+        }
+    }
+
+    /// Refuses a key whose feature is not built, unless it asks for nothing.
+    pub fn unsupported(&self) -> Result<()> {
+        match self.content() {
+            None | Some(Content::Flag(false)) => Ok(()),
+            Some(Content::List(items)) if items.is_empty() => Ok(()),
+            Some(Content::Text(text)) if text.is_empty() => Ok(()),
+            Some(_) => Err(self.error("this is not supported; remove the key")),
+        }
+    }
+
+    fn read<T>(&self, convert: impl FnOnce(&Content) -> Result<T, String>) -> Result<Option<T>> {
+        self.content().map(|content| convert(content).map_err(|complaint| self.error(complaint))).transpose()
+    }
+
+    pub fn flag(&self) -> Result<Option<bool>> {
+        self.read(|content| match content {
+            Content::Flag(flag) => Ok(*flag),
+            content => scalar(content).to_lowercase().parse().map_err(|_| "expected true or false".into()),
+        })
+    }
+
+    pub fn name(&self) -> Result<Option<String>> {
+        self.read(|content| match scalar(content) {
+            name if name.trim().is_empty() => Err("expected a name".into()),
+            name if name.contains(char::is_control) => Err("a name cannot hold control characters".into()),
+            name => Ok(name),
+        })
+    }
+
+    /// One of `choices`. The `planned` words are known, but not built.
+    pub fn choice<T: Clone>(&self, choices: &[(&str, T)], planned: &[&str]) -> Result<Option<T>> {
+        self.read(|content| choose(&scalar(content), choices, planned))
+    }
+
+    pub fn whole<T: TryFrom<i128> + Into<i128> + Copy>(&self, range: RangeInclusive<T>) -> Result<Option<T>> {
+        let (least, most) = ((*range.start()).into(), (*range.end()).into());
+        self.read(|content| {
+            let text = scalar(content);
+            let integral = || text.parse::<f64>().ok().filter(|number| number.fract() == 0.0).map(|n| n as i128);
+            let number = text.parse().ok().or_else(integral).filter(|number| (least..=most).contains(number));
+            number.and_then(|n| T::try_from(n).ok()).ok_or(format!("expected a whole number from {least} to {most}"))
+        })
+    }
+
+    pub fn number(&self, range: RangeInclusive<f64>) -> Result<Option<f64>> {
+        self.read(|content| {
+            let number = scalar(content).parse().ok().filter(|number| range.contains(number));
+            number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+        })
+    }
+
+    /// Reads a setting for which Hadoop takes -1 to mean none.
+    pub fn unless_minus_one<T>(&self, read: impl FnOnce(&Self) -> Result<Option<T>>) -> Result<Option<Option<T>>> {
+        if self.bare_number() == Some(-1.0) { Ok(Some(None)) } else { Ok(read(self)?.map(Some)) }
+    }
+
+    pub fn bare_number(&self) -> Option<f64> {
+        scalar(self.content()?).trim().parse().ok()
+    }
+
+    pub fn time(&self) -> Result<Option<Millis>> {
+        self.read(|content| units::parse_time(&scalar(content)))
+    }
+
+    pub fn bytes(&self) -> Result<Option<f64>> {
+        self.read(|content| units::parse_bytes(&scalar(content)))
+    }
+
+    pub fn json(&self) -> Result<Value> {
+        let out_of_range = || self.error("expected a finite number that fits in 64 bits");
+        Ok(match self.content() {
+            None | Some(Content::Null) => Value::Null,
+            Some(Content::Flag(flag)) => Value::Bool(*flag),
+            Some(Content::Integer(number)) => serde_json::Number::from_i128(*number).ok_or_else(out_of_range)?.into(),
+            Some(Content::Float(number)) => serde_json::Number::from_f64(*number).ok_or_else(out_of_range)?.into(),
+            Some(Content::Text(text)) => Value::String(text.clone()),
+            Some(Content::List(items)) => {
+                let values = items.iter().enumerate().map(|(index, item)| self.child(index, Some(item)).json());
+                values.collect::<Result<_>>()?
+            }
+            Some(Content::Table(_)) => {
+                self.entries()?.into_iter().map(|(key, field)| Ok((key, field.json()?))).collect::<Result<_>>()?
+            }
+        })
+    }
+}
+
+/// A value as text, since a number may arrive quoted and a name may arrive as a number. Empty for a list or table.
+fn scalar(content: &Content) -> String {
+    match content {
+        Content::Text(text) => text.clone(),
+        Content::Flag(_) | Content::Integer(_) | Content::Float(_) => content.to_string(),
+        Content::Null | Content::List(_) | Content::Table(_) => String::new(),
+    }
+}
+
+pub fn choose<T: Clone>(word: &str, choices: &[(&str, T)], planned: &[&str]) -> Result<T, String> {
+    let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
+    match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim())) {
+        Some((_, choice)) => Ok(choice.clone()),
+        None if planned.contains(&word) => Err(format!("this is not supported; choose one of {}", names.join(", "))),
+        None => Err(match suggest::nearest(word, names.iter().copied()) {
+            Some(nearest) => format!("did you mean `{nearest}`? The choices are {}", names.join(", ")),
+            None => format!("choose one of {}", names.join(", ")),
+        }),
+    }
+}

@@ -1,0 +1,176 @@
+//! Reads a scenario into checked settings and a stream of applications.
+//!
+//! The text becomes a document whose values know their lines, the command line's changes are applied to it, and a
+//! module for each section reads it through [`field::Field`].
+
+mod apps;
+mod arrivals;
+mod cluster;
+mod document;
+mod expect;
+mod field;
+pub mod hadoop_xml;
+mod master;
+mod names;
+mod overrides;
+mod queues;
+mod settings;
+mod spelling;
+mod stages;
+mod suggest;
+mod syntax;
+mod units;
+mod workloads;
+
+pub use expect::Expectation;
+pub use overrides::Overrides;
+pub use units::parse_time;
+
+use crate::model::error::{Error, Result};
+use crate::model::settings::Setup;
+use crate::trace::text;
+use apps::AppEntry;
+use arrivals::Apps;
+use field::{Field, Warnings};
+use names::AppNames;
+use queues::QueueNames;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use workloads::Workload;
+
+const FORMAT_VERSION: u32 = 1;
+const LARGEST_FILE_MB: u64 = 64;
+
+const SECTIONS: [&str; 15] = [
+    "version",
+    "seed",
+    "until",
+    "stall_after",
+    "nodes",
+    "timing",
+    "scheduler",
+    "queues",
+    "preemption",
+    "apps",
+    "workloads",
+    "output",
+    "expect",
+    "events",
+    "constraints",
+];
+
+#[derive(Debug)]
+pub struct Scenario {
+    /// The file's stem.
+    pub name: String,
+    pub setup: Arc<Setup>,
+    pub expectations: Vec<Expectation>,
+    pub warnings: Vec<String>,
+    /// The scenario with its overrides, as JSON that loads from any folder.
+    pub resolved: Value,
+    /// The scenario's own file, then its traces.
+    pub inputs: Vec<Input>,
+    pub app_count: u64,
+    entries: Vec<AppEntry>,
+    workloads: Vec<Arc<Workload>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub path: PathBuf,
+    pub sha256: String,
+}
+
+impl Scenario {
+    pub fn load(path: &Path, overrides: &Overrides, policy_names: &[&str]) -> Result<Scenario> {
+        let unreadable = |error| text::unreadable(path, &error);
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(LARGEST_FILE_MB << 20).read_to_end(&mut bytes))
+            .map_err(unreadable)?;
+        if bytes.len() as u64 == LARGEST_FILE_MB << 20 {
+            let advice = "give many applications with `count` or as a trace";
+            return Err(Error::Input(format!(
+                "{}: a scenario must be under {LARGEST_FILE_MB} MB; {advice}",
+                path.display()
+            )));
+        }
+        let mut scenario = Scenario::parse(path, &text::decode(path, &bytes)?, overrides, policy_names)?;
+        scenario.inputs[0].sha256 = format!("{:x}", Sha256::digest(&bytes));
+        Ok(scenario)
+    }
+
+    /// `path` gives the name, the syntax and the folder that traces are found from.
+    pub fn parse(path: &Path, text: &str, overrides: &Overrides, policy_names: &[&str]) -> Result<Scenario> {
+        let mut document = syntax::parse_file(path, text)?;
+        overrides.apply(&mut document)?;
+        let warnings = Warnings::default();
+        let root = Field::root(&document, &warnings);
+        check_sections(&root)?;
+        let setup = settings::setup(&root, policy_names)?;
+        let expectations = expect::read(&root.get("expect"))?;
+
+        let queues = QueueNames::new(&setup.queues);
+        let mut names = AppNames::default();
+        let entries = apps::read(&root.get("apps"), &setup, &queues, &mut names)?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let workloads = (root.get("workloads").list()?.iter())
+            .map(|table| Workload::read(table, folder, &setup, &queues, &mut names).map(Arc::new))
+            .collect::<Result<Vec<_>>>()?;
+        let app_count = entries.iter().map(AppEntry::count).chain(workloads.iter().map(|w| w.job_count)).sum();
+        if app_count == 0 {
+            let advice = "add [[apps]] or [[workloads]], or give --trace";
+            warnings.borrow_mut().push(format!("{}: there are no applications; {advice}", path.display()));
+        }
+
+        let own_file = Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(text)) };
+        let traces = workloads.iter().map(|w| Input { path: w.trace.path.clone(), sha256: w.trace.sha256.clone() });
+        Ok(Scenario {
+            name: path.file_stem().map_or("scenario".into(), |stem| stem.to_string_lossy().into()),
+            resolved: resolved(&root, setup.seed, &workloads)?,
+            inputs: [own_file].into_iter().chain(traces).collect(),
+            setup: Arc::new(setup),
+            warnings: warnings.take(),
+            expectations,
+            app_count,
+            entries,
+            workloads,
+        })
+    }
+
+    /// Every application in order of submit time. Ties keep the order of the file, `[[apps]]` before traces.
+    pub fn apps(&self) -> Result<Apps> {
+        let written =
+            self.entries.iter().map(|entry| Ok(Box::new(entry.clone().into_apps(self.setup.seed).map(Ok)) as Apps));
+        let replayed = self.workloads.iter().map(|workload| Arc::clone(workload).apps());
+        Ok(arrivals::merge(written.chain(replayed).collect::<Result<_>>()?))
+    }
+}
+
+fn check_sections(root: &Field) -> Result<()> {
+    // First, because another version's keys would otherwise be reported as mistyped.
+    let version = root.get("version");
+    if version.is_given() && version.bare_number() != Some(FORMAT_VERSION.into()) {
+        return Err(version.error(format!("this yarnsim reads version {FORMAT_VERSION}")));
+    }
+    root.allow(&SECTIONS)?;
+    root.get("events").unsupported()?;
+    root.get("constraints").unsupported()
+}
+
+fn resolved(root: &Field, seed: u64, workloads: &[Arc<Workload>]) -> Result<Value> {
+    let mut resolved = json!({"version": FORMAT_VERSION, "seed": seed});
+    for (key, section) in root.entries()?.into_iter().filter(|(key, _)| !["version", "seed"].contains(key)) {
+        resolved[key] = section.json()?;
+    }
+    for (index, workload) in workloads.iter().enumerate() {
+        let path = &workload.trace.path;
+        let absolute = std::fs::canonicalize(path).map_err(|error| text::unreadable(path, &error))?;
+        resolved["workloads"][index]["path"] = absolute.to_string_lossy().into();
+    }
+    Ok(resolved)
+}

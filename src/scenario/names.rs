@@ -1,0 +1,53 @@
+//! Keeps application names unique, since random draws and output rows are keyed by them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sha2::{Digest, Sha256};
+
+#[derive(Default)]
+pub struct AppNames {
+    /// Digests, because a trace may bring millions of names.
+    single: FxHashSet<u128>,
+    /// For each stem, the count of its series, whose members are not spelled out.
+    series: FxHashMap<String, u64>,
+    /// For each stem, the lowest number among single names that look like members of its series.
+    lowest_single: FxHashMap<String, u64>,
+    /// For each name that came again, how often it has come.
+    repeats: FxHashMap<String, u64>,
+}
+
+impl AppNames {
+    /// False if the name is taken.
+    pub fn claim(&mut self, name: &str) -> bool {
+        if let Some((stem, number)) = stem_and_number(name) {
+            if self.series.get(stem).is_some_and(|&count| number < count) {
+                return false;
+            }
+            let lowest = self.lowest_single.entry(stem.into()).or_insert(number);
+            *lowest = number.min(*lowest);
+        }
+        self.single.insert(u128::from_le_bytes(Sha256::digest(name)[..16].try_into().expect("sixteen bytes")))
+    }
+
+    /// Claims `stem-0`, `stem-1` and so on. False if any is taken.
+    pub fn claim_series(&mut self, stem: &str, count: u64) -> bool {
+        let meets_single = self.lowest_single.get(stem).is_some_and(|&lowest| lowest < count);
+        count == 0 || (!meets_single && self.series.insert(stem.into(), count).is_none())
+    }
+
+    /// Claims `name~2`, or the next of that form that is free.
+    pub fn claim_variant(&mut self, name: &str) -> String {
+        loop {
+            let repeats = self.repeats.entry(name.into()).or_insert(1);
+            *repeats += 1;
+            let variant = format!("{name}~{repeats}");
+            if self.claim(&variant) {
+                return variant;
+            }
+        }
+    }
+}
+
+fn stem_and_number(name: &str) -> Option<(&str, u64)> {
+    let (stem, digits) = name.rsplit_once('-')?;
+    digits.parse().ok().filter(|number: &u64| number.to_string() == digits).map(|number| (stem, number))
+}

@@ -1,0 +1,77 @@
+//! Queue paths and summary keys contain dots, so each can be written quoted or nested. This leaves one spelling.
+
+use super::document::{Content, Entries, Item};
+use crate::model::error::Result;
+
+const DEEPEST_QUEUE: usize = 64;
+const MOST_QUEUES: usize = 10_000;
+
+pub fn normalize(document: &mut Item) -> Result<()> {
+    let Content::Table(sections) = &mut document.content else {
+        return Err(document.origin.error(format!("a scenario is a table of keys, not {}", document.content)));
+    };
+    if let Some(queues) = sections.get_mut("queues").filter(|queues| queues.entries().is_some()) {
+        queues.content = Content::Table(queues_by_path(queues)?);
+    }
+    if let Some(expect) = sections.get_mut("expect").filter(|expect| expect.entries().is_some()) {
+        let mut flat = Entries::new();
+        for (key, item) in dotted_keys(expect) {
+            if flat.insert(key.clone(), item.clone()).is_some() {
+                return Err(item.origin.error(format!("`expect.{key}` is given twice; keep one")));
+            }
+        }
+        expect.content = Content::Table(flat);
+    }
+    Ok(())
+}
+
+/// The values in a table and in the tables within it.
+pub fn dotted_keys(table: &Item) -> Vec<(String, &Item)> {
+    let mut flat = Vec::new();
+    for (key, item) in table.entries().into_iter().flatten() {
+        match item.entries() {
+            Some(_) => flat.extend(dotted_keys(item).into_iter().map(|(rest, item)| (format!("{key}.{rest}"), item))),
+            None => flat.push((key.clone(), item)),
+        }
+    }
+    flat
+}
+
+pub fn full_path(name: &str) -> String {
+    if name == "root" || name.starts_with("root.") { name.into() } else { format!("root.{name}") }
+}
+
+/// Each queue's own keys by its full path, with parents before their children.
+pub fn queues_by_path(section: &Item) -> Result<Entries> {
+    let mut queues = Entries::new();
+    for (name, queue) in section.entries().into_iter().flatten() {
+        if queue.entries().is_none() {
+            let advice = "put a queue's keys under its name, as in `queues.prod.capacity`";
+            return Err(queue.origin.error(format!("`queues.{name}` is {}, not a queue; {advice}", queue.content)));
+        }
+        add_queue(&mut queues, &full_path(name), queue)?;
+    }
+    Ok(queues)
+}
+
+fn add_queue(queues: &mut Entries, path: &str, queue: &Item) -> Result<()> {
+    let origin = &queue.origin;
+    if path.matches('.').count() > DEEPEST_QUEUE {
+        return Err(origin.error(format!("queues may be nested at most {DEEPEST_QUEUE} deep")));
+    }
+    for end in path.match_indices('.').map(|(end, _)| end).chain([path.len()]) {
+        queues.entry(path[..end].into()).or_insert_with(|| Item::empty_table(origin));
+    }
+    // Root is not counted.
+    if queues.len() > MOST_QUEUES + 1 {
+        return Err(origin.error(format!("a scenario may have at most {MOST_QUEUES} queues")));
+    }
+    for (key, item) in queue.entries().into_iter().flatten() {
+        if item.entries().is_some() {
+            add_queue(queues, &format!("{path}.{key}"), item)?;
+        } else if queues[path].make_table(origin).insert(key.clone(), item.clone()).is_some() {
+            return Err(item.origin.error(format!("`{key}` is given twice for queue {path}; keep one")));
+        }
+    }
+    Ok(())
+}

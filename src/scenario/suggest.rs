@@ -1,0 +1,29 @@
+//! What to say about a word that is not among those known.
+
+const MOST_LISTED: usize = 24;
+
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word: String = word.to_lowercase().chars().take(200).collect();
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let by_edits = strsim::normalized_damerau_levenshtein(&word, &candidate);
+        let is_part = word.len().min(candidate.len()) >= 3 && (candidate.contains(&word) || word.contains(&candidate));
+        if is_part { 0.6 + 0.4 * by_edits } else { by_edits }
+    };
+    let alike = known.into_iter().map(|candidate| (likeness(candidate), candidate)).filter(|(score, _)| *score >= 0.6);
+    alike.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
+}
+
+/// The end of a message: the nearest known word, or else a list of them.
+pub fn advice<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    match nearest(word, known.iter().copied()) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None => format!("choose one of {}", list(&known)),
+    }
+}
+
+pub fn list(words: &[impl AsRef<str>]) -> String {
+    let shown: Vec<&str> = words.iter().take(MOST_LISTED).map(AsRef::as_ref).collect();
+    shown.join(", ") + if words.len() > MOST_LISTED { ", ..." } else { "" }
+}

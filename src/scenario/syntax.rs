@@ -1,0 +1,118 @@
+//! Turns TOML or JSON text into a document.
+
+use super::document::{Content, Entries, Item, Origin};
+use crate::model::error::Result;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use std::path::Path;
+use std::sync::Arc;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+/// Finds the origin of a byte offset.
+type Locate<'a> = &'a dyn Fn(usize) -> Origin;
+
+pub fn parse_file(path: &Path, text: &str) -> Result<Item> {
+    let text = text.trim_start_matches('\u{feff}');
+    let file: Arc<str> = path.display().to_string().into();
+    let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    let locate =
+        |offset| Origin::Line { file: Arc::clone(&file), line: line_ends.partition_point(|&end| end < offset) + 1 };
+    // No TOML file starts with a brace, so a pipe or an odd name can hold JSON too.
+    if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) || text.trim_start().starts_with('{')
+    {
+        return parse_json(text, &locate);
+    }
+    let table = DeTable::parse(text).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = text.lines().nth(line_ends.partition_point(|&end| end < offset)).unwrap_or_default();
+        locate(offset).error(format!("this is not valid TOML: {}{}", error.message(), toml_advice(line)))
+    })?;
+    Ok(Item::new(from_toml_table(table.get_ref(), &locate)?, &locate(0)))
+}
+
+fn toml_advice(line: &str) -> String {
+    let value = line.split_once('=').map_or("", |(_, value)| value.split('#').next().unwrap_or_default().trim());
+    let advice = if line.contains(['“', '”', '‘', '’']) {
+        "; use straight quotes"
+    } else if !value.contains(['"', '\'', '{', '[']) && value.contains(char::is_alphabetic) {
+        "; text, sizes and times go in quotes, as in \"4G\""
+    } else {
+        ""
+    };
+    format!("{advice}\n    {}", line.trim().chars().take(120).collect::<String>())
+}
+
+/// The value of a `--set`. Text needs no quotes there.
+pub fn parse_value(text: &str, origin: &Origin) -> Result<Item> {
+    let locate = |_| origin.clone();
+    match DeValue::parse(text) {
+        Ok(value) => from_toml(&value, &locate),
+        Err(error) if text.starts_with(['{', '[']) => parse_json(text, &locate)
+            .map_err(|_| origin.error(format!("the value is neither TOML nor JSON: {}", error.message()))),
+        Err(_) if text == "null" => Ok(Item::new(Content::Null, origin)),
+        Err(_) => Ok(Item::new(number(text).unwrap_or_else(|| Content::Text(text.into())), origin)),
+    }
+}
+
+fn number(text: &str) -> Option<Content> {
+    text.parse().map(Content::Integer).or_else(|_| text.parse().map(Content::Float)).ok()
+}
+
+fn from_toml_table(table: &DeTable, locate: Locate) -> Result<Content> {
+    let entries = table.iter().map(|(key, value)| Ok((key.get_ref().to_string(), from_toml(value, locate)?)));
+    entries.collect::<Result<_>>().map(Content::Table)
+}
+
+fn from_toml(value: &Spanned<DeValue>, locate: Locate) -> Result<Item> {
+    let origin = locate(value.span().start);
+    let unreadable = || origin.error("this number is too large");
+    let content = match value.get_ref() {
+        DeValue::String(text) => Content::Text(text.to_string()),
+        DeValue::Integer(number) => {
+            Content::Integer(i128::from_str_radix(number.as_str(), number.radix()).map_err(|_| unreadable())?)
+        }
+        DeValue::Float(number) => Content::Float(number.as_str().parse().map_err(|_| unreadable())?),
+        DeValue::Boolean(flag) => Content::Flag(*flag),
+        DeValue::Datetime(date) => Content::Text(date.to_string()),
+        DeValue::Array(items) => {
+            Content::List(items.iter().map(|item| from_toml(item, locate)).collect::<Result<_>>()?)
+        }
+        DeValue::Table(table) => from_toml_table(table, locate)?,
+    };
+    Ok(Item { content, origin })
+}
+
+fn parse_json(text: &str, locate: Locate) -> Result<Item> {
+    let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
+    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options)
+        .map_err(|error| locate(error.range().start).error(format!("this is not valid JSON: {}", error.kind())))?;
+    from_json(&parsed.value.ok_or_else(|| locate(0).error("the file is empty"))?, locate)
+}
+
+fn from_json(value: &ast::Value, locate: Locate) -> Result<Item> {
+    let origin = locate(value.start());
+    let content = match value {
+        ast::Value::StringLit(text) => Content::Text(text.value.to_string()),
+        ast::Value::NumberLit(written) => {
+            number(written.value).ok_or_else(|| origin.error(format!("write {} in decimal", written.value)))?
+        }
+        ast::Value::BooleanLit(flag) => Content::Flag(flag.value),
+        ast::Value::NullKeyword(_) => Content::Null,
+        ast::Value::Array(list) => {
+            Content::List(list.elements.iter().map(|item| from_json(item, locate)).collect::<Result<_>>()?)
+        }
+        ast::Value::Object(object) => {
+            let mut entries = Entries::new();
+            for property in &object.properties {
+                let (key, origin) = (property.name.as_str(), locate(property.start()));
+                let content = from_json(&property.value, locate)?.content;
+                if entries.insert(key.into(), Item::new(content, &origin)).is_some() {
+                    return Err(origin.error(format!("`{key}` is given twice; keep one")));
+                }
+            }
+            Content::Table(entries)
+        }
+    };
+    Ok(Item { content, origin })
+}
