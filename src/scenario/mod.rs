@@ -174,3 +174,6 @@ fn resolved(root: &Field, seed: u64, workloads: &[Arc<Workload>]) -> Result<Valu
     }
     Ok(resolved)
 }
+
+#[cfg(test)]
+mod tests;

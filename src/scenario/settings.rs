@@ -110,7 +110,9 @@ fn scheduler(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
     let calculator = table.get("calculator").choice(&calculators, &[])?.unwrap_or_default();
     if calculator == CalculatorKind::Memory && names.len() > FIRST_EXTRA {
         let extras = names[FIRST_EXTRA..].join(", ");
-        table.get("calculator").warn(format!("the memory calculator ignores {extras}; set it to \"dominant\""));
+        table.get("calculator").warn(format!(
+            "the memory calculator ignores {extras}, and Hadoop would refuse to start; set it to \"dominant\""
+        ));
     }
     let (minimum_allocation, maximum_allocation) = allocation_bounds(table, names)?;
     let count = |key, least| table.get(key).whole(least..=MOST_OF_A_COUNT);

@@ -120,3 +120,6 @@ fn sha256(path: &Path) -> Result<String> {
         .map_err(|error| text::unreadable(path, &error))?;
     Ok(format!("{:x}", hash.finalize()))
 }
+
+#[cfg(test)]
+mod tests;

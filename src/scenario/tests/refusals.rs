@@ -1,0 +1,80 @@
+use super::*;
+use crate::model::error::Error;
+
+#[track_caller]
+fn refused(text: &str, sets: &[&str], parts: &[&str]) {
+    let Err(Error::Input(message)) = try_load(text, sets) else { panic!("{text} {sets:?} was not refused") };
+    assert!(parts.iter().all(|part| message.contains(part)), "{text} {sets:?} gave: {message}");
+}
+
+#[test]
+fn mistakes_in_the_file_name_their_line() {
+    refused("\n[queues.a]\ncapcity = 100", &[], &["s.toml:3: ", "did you mean `capacity`?"]);
+    refused("\nuntil = 2h", &[], &["s.toml:2: ", "quotes"]);
+    refused("[queues.a]\ncapacity = 70\n[queues.b]\ncapacity = 40", &[], &["s.toml:4: ", "110 (a 70, b 40)"]);
+    refused("[queues.a]\ncapacity = nan", &[], &["s.toml:2: ", "from 0 to 100"]);
+    refused("queues = { a.capacity = 100, 'root.a'.capacity = 100 }", &[], &["twice"]);
+    refused("version = 2\nnovelty = 1", &[], &["s.toml:1: ", "version 1"]);
+    refused("[[events]]\nat = '1m'", &[], &["s.toml:1: ", "not supported"]);
+    let json = Scenario::parse(Path::new("s.json"), "{\"nodes\": [{}],\n\"sead\": 1}", &Overrides::default(), &[]);
+    assert_eq!(json.unwrap_err().to_string(), "s.json:2: unknown key `sead`; did you mean `seed`?");
+}
+
+#[test]
+fn mistakes_on_the_command_line_name_their_argument() {
+    let text = format!("{QUEUES}apps = [{{ queue = 'prod', stages = [{{ name = 'a', duration = 5 }}] }}]");
+    let deep = format!("queues{}.capacity=100", ".q".repeat(65));
+    for (set, complaint) in [
+        ("seed", "KEY=VALUE"),
+        ("nodes.count=3", "`nodes.0`"),
+        ("nodes.5.count=3", "a list of 1"),
+        ("nodes.0.count=1000001", "1000000"),
+        ("nodes.0.count=2.5", "whole number"),
+        ("nodes.0.memory=-4G", "negative"),
+        ("nodes.0.vcores=99999999999999999999", "whole number"),
+        ("nodes.0.resources={a=1,b=1,c=1,d=1,e=1}", "at most 4"),
+        ("until=3700d", "ten years"),
+        ("timing.am_heartbeat=0", "at least 1ms"),
+        ("timing.latency=500ms", "twice"),
+        ("scheduler.kind=fair", "not supported"),
+        ("scheduler.allow_zero=true", "not supported"),
+        ("scheduler.minimum_allocation.memory=16G", "above the maximum"),
+        ("preemption.policy=hadop", "did you mean `hadoop`?"),
+        ("preemption.params.x=nan", "finite"),
+        ("queues.prod.capacity=50", "add up to 80"),
+        ("queues.prod.maximum_capacity=50", "below the queue's guarantee"),
+        ("queues.prod.maximum_am_resource_percent=10", "fraction"),
+        ("queues.prdo.user_limit_factor=2", "did you mean `prod`?"),
+        (&deep, "64 deep"),
+        ("apps.0.queue=adhok", "did you mean `root.adhoc`?"),
+        ("apps.0.on_preempt=migrate", "not supported"),
+        ("apps.0.every=5s", "`count`"),
+        ("apps.0.stages.0.tasks=1000000001", "1000000000"),
+        ("apps.0.stages.0.after=['a']", "cycle"),
+        ("apps.0.stages.0.nodes=['node-1']", "node-0 to node-0"),
+        ("apps.0.stages.0.resources.gpu=1", "no node has"),
+        ("apps.0.stages.0.relax_locality=false", "nowhere"),
+        ("apps.0.stages.0.duration={uniform=['2m','1m']}", "shorter first"),
+        ("workloads.0.path=no-such-trace.tsv", "cannot read"),
+        ("expect.verdict=<= soon", "a bound"),
+        ("expect.utilization=2..1", "rising"),
+    ] {
+        refused(&text, &[set], &[&format!("--set {set}: "), complaint]);
+    }
+}
+
+#[test]
+fn an_ambiguous_queue_is_refused() {
+    let queues = "queues = { a = { capacity = 50, etl = {} }, b = { capacity = 50, etl = {} } }\n";
+    refused(&format!("{queues}apps = [{{ queue = 'etl' }}]"), &[], &["s.toml:2: ", "root.a.etl, root.b.etl"]);
+}
+
+#[test]
+fn a_name_is_used_once() {
+    let app = |keys: &str| format!("[[apps]]\nstages = [{{ duration = 1 }}]\n{keys}\n");
+    let (series, member, beyond) = (app("name = 'a'\ncount = 3"), app("name = 'a-2'"), app("name = 'a-3'"));
+    for (first, second) in [(&series, &member), (&member, &series), (&member, &member), (&series, &series)] {
+        refused(&format!("{first}{second}"), &[], &["same name"]);
+    }
+    assert_eq!(load(&format!("{beyond}{series}"), &[]).app_count, 4);
+}
