@@ -1,0 +1,184 @@
+//! An application's life, from submission to its row in `apps.csv`.
+
+use super::Meter;
+use super::demand::{AmState, Demand, NodeShapes};
+use super::fairness::Account;
+use super::ledger::Class;
+use super::records::{Cell, Records, Table};
+use super::slowdown::slowdown;
+use crate::model::error::Result;
+use crate::model::fact::{AppState, Cause, Waste};
+use crate::model::ids::{AppId, ContainerId, QueueId};
+use crate::model::job::AppSpec;
+use crate::model::resource::ResourceTime;
+use crate::model::time::Millis;
+use std::mem::take;
+use std::sync::Arc;
+
+/// Kept until the application has ended and its last container is gone.
+pub struct App {
+    pub spec: Arc<AppSpec>,
+    submitted: Millis,
+    /// `None` until a queue accepts it.
+    pub account: Option<Account>,
+    pub demand: Demand,
+    /// The latest AM container.
+    pub am: Option<ContainerId>,
+    pub am_was_preempted: bool,
+    first_registered: Option<Millis>,
+    pub attempts: u32,
+    pub has_had_a_task: bool,
+    /// Work that is useful only if the application finishes.
+    pub provisional: ResourceTime,
+    pub containers: u64,
+    pub has_ended: bool,
+}
+
+impl App {
+    pub fn age(&self, now: Millis) -> Millis {
+        now - self.submitted
+    }
+}
+
+#[derive(Default)]
+pub struct AppTotals {
+    pub submitted: u64,
+    pub failed: u64,
+    pub rejected: u64,
+    pub unfinished: u64,
+    /// Unfinished, and held back by a limit on AMs.
+    pub inactive: u64,
+    /// One for each finished application.
+    pub slowdowns: Vec<f64>,
+}
+
+impl Meter {
+    pub(super) fn submit(&mut self, id: AppId, spec: &Arc<AppSpec>) {
+        let am = spec.master.container.map(|am| self.setup.scheduler.normalize(am, self.shapes.largest_container));
+        let app = App {
+            spec: Arc::clone(spec),
+            submitted: self.now,
+            account: None,
+            demand: Demand::new(am, &self.shapes),
+            am: None,
+            am_was_preempted: false,
+            first_registered: None,
+            attempts: 0,
+            has_had_a_task: false,
+            provisional: ResourceTime::default(),
+            containers: 0,
+            has_ended: false,
+        };
+        self.apps.insert(id, app);
+        self.app_totals.submitted += 1;
+    }
+
+    pub(super) fn accept(&mut self, id: AppId, queue: QueueId) {
+        if let Some(app) = self.apps.get_mut(id) {
+            app.account = Some(self.fairness.account(queue, &app.spec.user));
+        }
+    }
+
+    pub(super) fn change_demand(&mut self, id: AppId, change: impl FnOnce(&mut Demand, &NodeShapes)) {
+        let Some(app) = self.apps.get_mut(id) else { return };
+        change(&mut app.demand, &self.shapes);
+        app.demand.is_active &= !app.has_ended;
+        if let Some(account) = app.account {
+            app.demand.book(account, &mut self.fairness);
+        }
+    }
+
+    pub(super) fn register(&mut self, id: AppId) {
+        let Some(app) = self.apps.get_mut(id) else { return };
+        app.first_registered.get_or_insert(self.now);
+        match app.am {
+            Some(container) => self.start_am(container),
+            None => app.attempts += 1,
+        }
+        self.change_demand(id, |demand, _| demand.am_state = AmState::Registered);
+    }
+
+    /// Books a loss, and returns the memory-time of it that counts as wasted. What follows from the preemption of
+    /// an AM is put down to that AM's container instead, while it lasts.
+    pub(super) fn lose(&mut self, id: AppId, waste: Waste, cause: Cause, amount: ResourceTime) -> i128 {
+        let (wasted, app) = (self.ledger.lose(waste, cause, amount), &self.apps[id]);
+        if let Some(account) = app.account {
+            self.tallies[account.queue].wasted += wasted;
+        }
+        if cause != Cause::Cascade {
+            return wasted;
+        }
+        if let Some(am) = app.am.and_then(|am| self.containers.get_mut(&am)) {
+            am.wasted += wasted;
+        }
+        0
+    }
+
+    pub(super) fn lose_output(&mut self, id: AppId, cause: Cause) {
+        if let Some(app) = self.apps.get_mut(id) {
+            let lost = take(&mut app.provisional);
+            self.lose(id, Waste::Redone, cause, lost);
+        }
+    }
+
+    pub(super) fn end_app(
+        &mut self,
+        id: AppId,
+        state: AppState,
+        reason: Option<&str>,
+        records: &mut dyn Records,
+    ) -> Result<()> {
+        let Some(app) = self.apps.get_mut(id).filter(|app| !app.has_ended) else { return Ok(()) };
+        let (totals, took) = (&mut self.app_totals, app.age(self.now));
+        let mut slowed_by = None;
+        let (word, class) = match state {
+            AppState::Finished => {
+                slowed_by = Some(slowdown(&app.spec, took, &self.setup, self.nodes.capacity().memory_mb()));
+                totals.slowdowns.extend(slowed_by);
+                app.account.inspect(|account| self.tallies[account.queue].job_time.add(took));
+                ("finished", Class::Useful)
+            }
+            AppState::Failed => {
+                totals.failed += 1;
+                ("failed", Class::FailureLoss)
+            }
+            AppState::Rejected => {
+                totals.rejected += 1;
+                self.explanations.note_rejection(&app.spec.name, reason.unwrap_or("no reason was given"));
+                ("rejected", Class::FailureLoss)
+            }
+            AppState::Unfinished => {
+                totals.unfinished += 1;
+                totals.inactive += u64::from(!app.demand.is_active);
+                ("unfinished", Class::Unresolved)
+            }
+        };
+        self.ledger.add(class, take(&mut app.provisional));
+        let row = [
+            Cell::Text(&app.spec.name),
+            Cell::Text(&app.spec.user),
+            Cell::Text(app.account.map_or(&app.spec.queue, |account| &self.setup.queues[account.queue].path)),
+            Cell::Text(word),
+            Cell::Time(app.submitted),
+            Cell::or_empty(app.first_registered, Cell::Time),
+            Cell::or_empty((state != AppState::Unfinished).then_some(self.now), Cell::Time),
+            Cell::Whole(app.attempts.into()),
+            Cell::or_empty(slowed_by, Cell::Real),
+            Cell::or_empty(reason, Cell::Text),
+        ];
+        records.write(Table::Apps, &row)?;
+        app.has_ended = true;
+        self.retiring.push(id);
+        self.change_demand(id, |demand, _| demand.is_active = false);
+        Ok(())
+    }
+
+    /// Waits for the end of the instant: the heartbeat that frees an AM can still give its application a container.
+    pub(super) fn forget_retired_apps(&mut self) {
+        for id in self.retiring.drain(..) {
+            if self.apps.get(id).is_some_and(|app| app.containers == 0) {
+                self.apps.remove(id);
+            }
+        }
+    }
+}

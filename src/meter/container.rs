@@ -1,0 +1,135 @@
+//! What is known of one container, and the rows that it becomes.
+
+use super::fairness::Account;
+use super::records::{Cell, Records, Table};
+use crate::model::error::Result;
+use crate::model::fact::Outcome;
+use crate::model::job::AppSpec;
+use crate::model::protocol::Grant;
+use crate::model::resource::{ResourceTime, gigabyte_seconds};
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use std::sync::Arc;
+
+pub struct Warning {
+    pub at: Millis,
+    /// The last moment at which a kill would be on time.
+    pub deadline: Millis,
+    pub reason: Option<String>,
+}
+
+pub struct Container {
+    pub grant: Grant,
+    pub account: Account,
+    pub stage: Option<Arc<str>>,
+    pub allocated: Millis,
+    pub started: Option<Millis>,
+    /// When and how it stopped working. The first word on that stands: a task that has just finished can still
+    /// be killed by a ResourceManager that has not heard.
+    pub stopped: Option<(Millis, Outcome)>,
+    /// When it was killed or it exited.
+    pub leaving_since: Option<Millis>,
+    /// A task's container that its AM has not collected.
+    pub is_on_its_way: bool,
+    /// The replacement of a preempted AM, until it has started.
+    pub is_repeating_startup: bool,
+    /// Its AM gave it up in answer to a warning, about it or about another.
+    pub was_given_up: bool,
+    pub warning: Option<Box<Warning>>,
+    /// The part of its time that is in the ledger already.
+    pub booked: ResourceTime,
+    /// MB x ms.
+    pub wasted: i128,
+}
+
+impl Container {
+    pub fn new(grant: Grant, account: Account, now: Millis) -> Container {
+        Container {
+            grant,
+            account,
+            stage: None,
+            allocated: now,
+            started: None,
+            stopped: None,
+            leaving_since: None,
+            is_on_its_way: !grant.is_am,
+            is_repeating_startup: false,
+            was_given_up: false,
+            warning: None,
+            booked: ResourceTime::default(),
+            wasted: 0,
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.stopped.map_or(Outcome::Running, |(_, outcome)| outcome)
+    }
+
+    /// `freed` is `None` if the run ends first.
+    pub fn write(&self, freed: Option<Millis>, app: &AppSpec, setup: &Setup, records: &mut dyn Records) -> Result<()> {
+        let Grant { node, size, is_am, .. } = self.grant;
+        let [container, name, user, queue] = self.identity(app, setup);
+        let outcome = match self.outcome() {
+            Outcome::Finished => "finished",
+            Outcome::Preempted => "preempted",
+            Outcome::Released => "released",
+            Outcome::Lost => "lost",
+            Outcome::Running => "running",
+        };
+        let row = [
+            container,
+            name,
+            user,
+            queue,
+            Cell::or_empty(self.stage.as_deref(), Cell::Text),
+            Cell::Flag(is_am),
+            Cell::Node(node),
+            Cell::Rack(setup.nodes[node].rack),
+            Cell::Whole(size.memory_mb()),
+            Cell::Whole(size.vcores()),
+            Cell::Time(self.allocated),
+            Cell::or_empty(self.started, Cell::Time),
+            Cell::or_empty(freed, Cell::Time),
+            Cell::Text(outcome),
+        ];
+        records.write(Table::Containers, &row)?;
+        if self.warning.is_some() || self.was_given_up || self.outcome() == Outcome::Preempted {
+            self.write_preemption(app, setup, records)?;
+        }
+        Ok(())
+    }
+
+    /// The row for what has come of its latest warning, or for its preemption without one.
+    pub fn write_preemption(&self, app: &AppSpec, setup: &Setup, records: &mut dyn Records) -> Result<()> {
+        let warning = self.warning.as_deref();
+        let ending = self.stopped.and_then(|(at, outcome)| match outcome {
+            Outcome::Preempted => Some((at, "killed")),
+            Outcome::Released if self.was_given_up => Some((at, "released")),
+            _ if warning.is_some_and(|warning| at > warning.deadline) => None,
+            Outcome::Released => Some((at, "released")),
+            Outcome::Finished => Some((at, "finished")),
+            Outcome::Lost => Some((at, "lost")),
+            Outcome::Running => None,
+        });
+        let [container, name, user, queue] = self.identity(app, setup);
+        let row = [
+            container,
+            name,
+            user,
+            queue,
+            Cell::Node(self.grant.node),
+            Cell::Flag(self.grant.is_am),
+            Cell::or_empty(warning.and_then(|warning| warning.reason.as_deref()), Cell::Text),
+            Cell::or_empty(warning, |warning| Cell::Time(warning.at)),
+            Cell::or_empty(ending, |(at, _)| Cell::Time(at)),
+            Cell::Text(ending.map_or("spared", |(_, outcome)| outcome)),
+            Cell::Real(ending.map_or(0.0, |_| gigabyte_seconds(self.wasted))),
+        ];
+        records.write(Table::Preemptions, &row)
+    }
+
+    fn identity<'a>(&self, app: &'a AppSpec, setup: &'a Setup) -> [Cell<'a>; 4] {
+        let (id, queue) = (self.grant.container.0 as i64, &setup.queues[self.account.queue].path);
+        [Cell::Whole(id), Cell::Text(&app.name), Cell::Text(&app.user), Cell::Text(queue)]
+    }
+}

@@ -1,0 +1,211 @@
+//! Following containers from allocation until their nodes have the space back, and booking all of that time.
+
+use super::Meter;
+use super::container::{Container, Warning};
+use super::demand::AmState;
+use super::ledger::Class;
+use super::records::Records;
+use crate::model::error::{Error, Result, ensure};
+use crate::model::fact::{Cause, Effort, Outcome, Waste};
+use crate::model::ids::ContainerId;
+use crate::model::protocol::{Grant, KillCause};
+use crate::model::resource::{Resource, ResourceTime};
+use crate::model::time::Millis;
+use std::mem::take;
+use std::sync::Arc;
+
+fn unknown(container: ContainerId) -> Error {
+    Error::Fault(format!("the meter was told about {container}, which holds no space"))
+}
+
+impl Meter {
+    fn container(&mut self, id: ContainerId) -> Result<&mut Container> {
+        self.containers.get_mut(&id).ok_or_else(|| unknown(id))
+    }
+
+    pub(super) fn allocate(&mut self, grant: Grant) -> Result<()> {
+        let Grant { container: id, node, size, .. } = grant;
+        let Some((account, app)) = self.apps.get_mut(grant.app).and_then(|app| Some((app.account?, app))) else {
+            return Err(Error::Fault(format!("{id} went to {}, which is in no queue", grant.app)));
+        };
+        let (mut container, tally) = (Container::new(grant, account, self.now), &mut self.tallies[account.queue]);
+        tally.allocated += 1;
+        app.containers += 1;
+        if grant.is_am {
+            container.is_repeating_startup = take(&mut app.am_was_preempted);
+            app.am = Some(id);
+            app.attempts += 1;
+            self.change_demand(grant.app, |demand, _| demand.am_state = AmState::Starting);
+        } else {
+            if !std::mem::replace(&mut app.has_had_a_task, true) {
+                tally.wait.add(app.age(self.now));
+            }
+            self.change_demand(grant.app, |demand, shapes| demand.change_tasks(size, -1, shapes));
+        }
+        self.containers.insert(id, container);
+        self.nodes.allocate(self.now, node, size);
+        self.fairness.allocate(self.now, account, size);
+        self.returns.fill(node, account.queue, size.memory_mb());
+        Ok(())
+    }
+
+    /// The container stands in for a ready task no longer: the AM has it, or it was killed first.
+    pub(super) fn acquire(&mut self, id: ContainerId, stage: Option<&Arc<str>>) -> Result<()> {
+        let container = self.container(id)?;
+        if take(&mut container.is_on_its_way) {
+            container.stage = stage.cloned();
+            let Grant { app, size, .. } = container.grant;
+            self.change_demand(app, |demand, shapes| demand.change_tasks(size, 1, shapes));
+        }
+        Ok(())
+    }
+
+    pub(super) fn start_am(&mut self, id: ContainerId) {
+        self.book_repeated_startup(id);
+        if let Some(container) = self.containers.get_mut(&id) {
+            container.started = Some(self.now);
+        }
+    }
+
+    fn book_repeated_startup(&mut self, id: ContainerId) {
+        let Some(container) = self.containers.get_mut(&id) else { return };
+        if take(&mut container.is_repeating_startup) {
+            let amount = ResourceTime::of(container.grant.size, self.now - container.allocated);
+            container.booked += amount;
+            self.tallies[container.account.queue].wasted +=
+                self.ledger.lose(Waste::RepeatedStartup, Cause::Cascade, amount);
+        }
+    }
+
+    pub(super) fn spend(&mut self, id: ContainerId, share: Resource, time: Millis, effort: Effort) -> Result<()> {
+        let (amount, container) = (ResourceTime::of(share, time), self.container(id)?);
+        container.booked += amount;
+        let app = container.grant.app;
+        match effort {
+            Effort::Launch => self.ledger.add(Class::Overhead, amount),
+            Effort::Durable => self.ledger.add(Class::Useful, amount),
+            Effort::Unresolved => self.ledger.add(Class::Unresolved, amount),
+            Effort::Provisional => self.apps[app].provisional += amount,
+            Effort::Wasted(waste, cause) => {
+                let wasted = self.lose(app, waste, cause, amount);
+                self.container(id)?.wasted += wasted;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn stop(&mut self, id: ContainerId, started: Option<Millis>, outcome: Outcome) -> Result<()> {
+        let container = self.containers.get_mut(&id).ok_or_else(|| unknown(id))?;
+        container.started = started;
+        if container.stopped.is_none() {
+            container.stopped = Some((self.now, outcome));
+            container.was_given_up = outcome == Outcome::Released;
+            self.tallies[container.account.queue].released += u64::from(container.was_given_up);
+        }
+        Ok(())
+    }
+
+    pub(super) fn warn(
+        &mut self,
+        id: ContainerId,
+        reason: Option<&str>,
+        wait: Option<Millis>,
+        records: &mut dyn Records,
+    ) -> Result<()> {
+        let container = self.containers.get_mut(&id).ok_or_else(|| unknown(id))?;
+        match &container.warning {
+            None => self.tallies[container.account.queue].warned += 1,
+            Some(standing) if self.now <= standing.deadline => return Ok(()),
+            Some(_) => container.write_preemption(&self.apps[container.grant.app].spec, &self.setup, records)?,
+        }
+        // The kill comes with the first round after the wait.
+        let settings = &self.setup.preemption;
+        let deadline = self.now + wait.unwrap_or(settings.max_wait_before_kill) + settings.monitoring_interval;
+        container.warning = Some(Box::new(Warning { at: self.now, deadline, reason: reason.map(String::from) }));
+        Ok(())
+    }
+
+    pub(super) fn kill(&mut self, id: ContainerId, cause: KillCause) -> Result<()> {
+        self.acquire(id, None)?;
+        let container = self.container(id)?;
+        let (Grant { app, size, is_am, .. }, queue) = (container.grant, container.account.queue);
+        let is_preempted = cause == KillCause::Preempted && container.stopped.is_none();
+        let outcome = match cause {
+            KillCause::Preempted => Outcome::Preempted,
+            KillCause::Released => Outcome::Released,
+            KillCause::AttemptEnded if container.stage.is_none() && self.apps[app].has_ended => Outcome::Released,
+            KillCause::AttemptEnded | KillCause::NodeLost => Outcome::Lost,
+        };
+        self.leave(id, outcome)?;
+        if is_am {
+            self.apps[app].am_was_preempted = is_preempted;
+            self.change_demand(app, |demand, _| (demand.is_active, demand.am_state) = (false, AmState::Absent));
+        }
+        if is_preempted {
+            let (leaf, tally) = (&self.fairness.leaves[queue], &mut self.tallies[queue]);
+            let staying_mb = leaf.held.memory_mb() - leaf.leaving_mb;
+            let entitled_mb = self.fairness.entitlements.of(queue).entitled.memory_mb();
+            tally.over_preempted_mb += (entitled_mb - staying_mb).clamp(0, size.memory_mb());
+            tally.preempted += 1;
+            tally.am_preemptions += u64::from(is_am);
+        }
+        Ok(())
+    }
+
+    /// The container has been killed or has exited, and only its node has yet to say so.
+    pub(super) fn leave(&mut self, id: ContainerId, outcome: Outcome) -> Result<()> {
+        let container = self.containers.get_mut(&id).ok_or_else(|| unknown(id))?;
+        container.stopped.get_or_insert((self.now, outcome));
+        if container.leaving_since.is_none() {
+            container.leaving_since = Some(self.now);
+            self.fairness.leaves[container.account.queue].leaving_mb += container.grant.size.memory_mb();
+        }
+        if container.is_repeating_startup {
+            self.book_repeated_startup(id);
+        }
+        Ok(())
+    }
+
+    pub(super) fn free(&mut self, id: ContainerId, records: &mut dyn Records) -> Result<()> {
+        self.leave(id, Outcome::Lost)?;
+        let container = self.close_container(id, Some(self.now), records)?;
+        let (Grant { node, size, .. }, account) = (container.grant, container.account);
+        self.nodes.free(self.now, node, size);
+        self.fairness.free(account, size);
+        self.fairness.leaves[account.queue].leaving_mb -= size.memory_mb();
+        if container.outcome() == Outcome::Preempted {
+            self.returns.vacate(node, account.queue, size.memory_mb());
+        }
+        let app = &mut self.apps[container.grant.app];
+        app.containers -= 1;
+        self.retiring.extend((app.has_ended && app.containers == 0).then_some(container.grant.app));
+        Ok(())
+    }
+
+    pub(super) fn close_remaining_containers(&mut self, records: &mut dyn Records) -> Result<()> {
+        let mut remaining: Vec<ContainerId> = self.containers.keys().copied().collect();
+        remaining.sort_unstable();
+        remaining.into_iter().try_for_each(|id| {
+            self.book_repeated_startup(id);
+            self.close_container(id, None, records).map(drop)
+        })
+    }
+
+    /// Books whatever of its time no fact has accounted for, and writes its rows.
+    fn close_container(
+        &mut self,
+        id: ContainerId,
+        freed: Option<Millis>,
+        records: &mut dyn Records,
+    ) -> Result<Container> {
+        let container = self.containers.remove(&id).ok_or_else(|| unknown(id))?;
+        let (size, left) = (container.grant.size, container.leaving_since.unwrap_or(self.now));
+        let mut rest = ResourceTime::of(size, left - container.allocated);
+        rest.0.iter_mut().zip(container.booked.0).for_each(|(rest, booked)| *rest -= booked);
+        ensure!(rest.0.iter().all(|&rest| rest >= 0), "the ledger does not balance: {id} spent more time than it had");
+        self.ledger.add(if container.grant.is_am { Class::Overhead } else { Class::HeldIdle }, rest);
+        self.ledger.add(Class::Overhead, ResourceTime::of(size, self.now - left));
+        container.write(freed, &self.apps[container.grant.app].spec, &self.setup, records)?;
+        Ok(container)
+    }
+}

@@ -1,0 +1,72 @@
+//! The course of the run for the charts: running totals at evenly spaced times, in bounded memory.
+
+use super::ledger::ByCause;
+use crate::model::time::Millis;
+use std::sync::Arc;
+
+/// On reaching this many intervals, neighbours are merged in pairs.
+const MOST_INTERVALS: usize = 240;
+
+/// Doubles into whole seconds.
+const FIRST_INTERVAL: Millis = 125;
+
+pub struct History {
+    /// The paths of the leaf queues.
+    pub leaves: Vec<Arc<str>>,
+    /// The first is at time 0 and the last at the end of the run.
+    pub points: Vec<Point>,
+    interval: Millis,
+}
+
+/// Totals since the start of the run. Resource-time is in MB x ms.
+#[derive(Clone, Default)]
+pub struct Point {
+    pub time: Millis,
+    pub leaves: Vec<LeafPoint>,
+    pub wasted: ByCause<i128>,
+    pub warned: u64,
+    /// AM containers included.
+    pub killed: u64,
+    pub ams_killed: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct LeafPoint {
+    pub used: i128,
+    pub entitled: i128,
+    pub fairness: Fraction,
+    pub guarantee: Fraction,
+    pub users: Fraction,
+}
+
+/// The two integrals of a deviation.
+#[derive(Clone, Copy, Default)]
+pub struct Fraction {
+    pub missing: i128,
+    pub due: i128,
+}
+
+impl History {
+    pub(super) fn new(leaves: Vec<Arc<str>>) -> History {
+        let start = Point { leaves: vec![LeafPoint::default(); leaves.len()], ..Point::default() };
+        History { leaves, points: vec![start], interval: FIRST_INTERVAL }
+    }
+
+    pub(super) fn next_time(&self) -> Millis {
+        self.points.len() as Millis * self.interval
+    }
+
+    pub(super) fn push(&mut self, point: Point) {
+        self.points.push(point);
+        if self.points.len() > MOST_INTERVALS {
+            self.interval *= 2;
+            self.points.retain(|point| point.time % self.interval == 0);
+        }
+    }
+
+    /// A sliver of an interval at the end would make a spike of whatever happened last.
+    pub(super) fn end_with(&mut self, point: Point) {
+        self.points.pop_if(|last| last.time > 0 && point.time - last.time < self.interval / 2);
+        self.points.push(point);
+    }
+}

@@ -1,0 +1,94 @@
+//! One leaf queue: what it holds, what waits in it, and how that compares with what it is due.
+
+use super::balance::UserBalance;
+use super::entitlement::Standing;
+use super::gauges::{Gauge, Gauges, STDDEV_STEPS_PER_MB};
+use super::reclaim::{EpisodeEnd, Episodes};
+use super::share::{Scale, Share, dominant};
+use crate::model::resource::Resource;
+use crate::model::time::Millis;
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub struct Leaf {
+    pub held: Resource,
+    /// The part of `held` whose containers have ended, which their nodes have yet to report.
+    pub leaving_mb: i64,
+    /// How many requests of each size are waiting.
+    pub waiting: BTreeMap<Resource, i64>,
+    /// The sum of its users' eligible demands.
+    pub wanted: Share,
+    pub last_allocation: Option<Millis>,
+    pub balance: UserBalance,
+    pub gauges: Gauges,
+    pub episodes: Episodes,
+    pub starved_since: Option<Millis>,
+    pub condition: Condition,
+    held_share: i64,
+}
+
+/// How a leaf stands against its guarantee, as 0 or 1, or how many leaves stand so.
+#[derive(Clone, Copy, Default)]
+pub struct Condition {
+    /// It holds less than it wants and less than its guarantee.
+    pub short: u32,
+    /// It is short by at least a whole request.
+    pub starved: u32,
+    pub borrowing: u32,
+}
+
+impl Condition {
+    pub fn replace(&mut self, before: Condition, after: Condition) {
+        self.short = self.short + after.short - before.short;
+        self.starved = self.starved + after.starved - before.starved;
+        self.borrowing = self.borrowing + after.borrowing - before.borrowing;
+    }
+}
+
+impl Leaf {
+    /// Takes stock after an instant in which its holdings or its demand changed.
+    pub fn measure(&mut self, now: Millis, scale: Scale, standing: &Standing) {
+        self.held_share = dominant(scale.share(self.held));
+        self.measure_entitlement(now, standing);
+        let guaranteed = dominant(standing.demand).min(standing.guarantee);
+        let stddev = self.balance.stddev();
+        for (gauge, level) in [
+            (Gauge::UsedMb, self.held.memory_mb()),
+            (Gauge::Guaranteed, guaranteed),
+            (Gauge::BelowGuarantee, (guaranteed - self.held_share).max(0)),
+            (Gauge::HeldByUsers, self.balance.held),
+            (Gauge::UsersBelowDue, self.balance.settle()),
+            (Gauge::UserStddev, stddev.map_or(0, |stddev| (stddev * STDDEV_STEPS_PER_MB).round() as i64)),
+            (Gauge::HasSeveralUsers, stddev.is_some().into()),
+        ] {
+            self.gauges.set(gauge, now, level);
+        }
+        self.condition = Condition {
+            short: (self.held_share < guaranteed).into(),
+            starved: self.is_starved(scale, standing.guarantee).into(),
+            borrowing: (self.held_share > standing.guarantee).into(),
+        };
+    }
+
+    pub fn measure_entitlement(&mut self, now: Millis, standing: &Standing) {
+        let entitled = dominant(standing.entitled);
+        self.gauges.set(Gauge::EntitledMb, now, standing.entitled.memory_mb());
+        self.gauges.set(Gauge::Entitled, now, entitled);
+        self.gauges.set(Gauge::BelowEntitlement, now, (entitled - self.held_share).max(0));
+    }
+
+    fn is_starved(&self, scale: Scale, guarantee: i64) -> bool {
+        // Sizes are in order of memory first.
+        let mut small = self.waiting.keys().take_while(|size| self.held.memory_mb() + size.memory_mb() <= guarantee);
+        self.balance.unmet > 0 && small.any(|&size| dominant(scale.share(self.held + size)) <= guarantee)
+    }
+
+    pub fn follow_episode(&mut self, now: Millis, negligible: Millis) {
+        if self.condition.starved > 0 {
+            self.starved_since.get_or_insert(now);
+        } else if let Some(since) = self.starved_since.take() {
+            let end = if self.last_allocation == Some(now) { EpisodeEnd::Reclaimed } else { EpisodeEnd::Withdrawn };
+            self.episodes.add(now - since, end, negligible);
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Turns the stream of facts into figures. It knows nothing of the scheduler, so it can judge any engine.
+//!
+//! Every sum is in integers and every level is integrated from one change to the next, so no result depends on
+//! facts that change nothing, on the sampling interval, or on the order of a hash table.
+
+mod apps;
+mod balance;
+mod container;
+mod containers;
+mod demand;
+mod entitlement;
+mod fairness;
+mod filling;
+mod gauges;
+pub mod history;
+mod leaf;
+mod ledger;
+mod nodes;
+mod notes;
+mod reclaim;
+mod records;
+mod returns;
+mod share;
+mod slowdown;
+mod summary;
+mod tally;
+mod timeline;
+
+pub use records::{Cell, NoRecords, Records, Table};
+pub use summary::{FORMAT_VERSION, Summary};
+
+use crate::model::error::Result;
+use crate::model::fact::{AppState, Fact, Outcome, Verdict};
+use crate::model::ids::{AppId, AppMap, ContainerId, QueueId};
+use crate::model::protocol::Decision;
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use gauges::Gauge;
+use history::{Fraction, History, LeafPoint, Point};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
+
+pub struct Report {
+    pub summary: Summary,
+    pub notes: Vec<String>,
+    pub history: History,
+}
+
+pub struct Meter {
+    setup: Arc<Setup>,
+    shapes: demand::NodeShapes,
+    /// The instant whose facts are arriving.
+    now: Millis,
+    apps: AppMap<apps::App>,
+    /// Ended applications that may have no container left.
+    retiring: Vec<AppId>,
+    containers: FxHashMap<ContainerId, container::Container>,
+    nodes: nodes::Nodes,
+    ledger: ledger::Ledger,
+    fairness: fairness::Fairness,
+    returns: returns::Returns,
+    /// By queue; a parent's stays empty.
+    tallies: Vec<tally::Tally>,
+    app_totals: apps::AppTotals,
+    explanations: notes::Explanations,
+    timelines: timeline::Timelines,
+    history: History,
+}
+
+impl Meter {
+    pub fn new(setup: Arc<Setup>) -> Meter {
+        Meter {
+            shapes: demand::NodeShapes::new(&setup),
+            now: 0,
+            apps: AppMap::default(),
+            retiring: Vec::new(),
+            containers: FxHashMap::default(),
+            nodes: nodes::Nodes::new(setup.nodes.len()),
+            ledger: Default::default(),
+            fairness: fairness::Fairness::new(Arc::clone(&setup)),
+            returns: Default::default(),
+            tallies: vec![Default::default(); setup.queues.len()],
+            app_totals: Default::default(),
+            explanations: Default::default(),
+            timelines: timeline::Timelines::new(setup.sample_interval),
+            history: History::new(setup.leaves().map(|leaf| Arc::clone(&setup.queues[leaf].path)).collect()),
+            setup,
+        }
+    }
+
+    pub fn observe(&mut self, now: Millis, fact: &Fact, records: &mut dyn Records) -> Result<()> {
+        if now > self.now {
+            self.advance(now, records)?;
+        }
+        match *fact {
+            Fact::NodeJoined(node) => self.nodes.join(now, node, self.setup.nodes[node].capacity),
+            Fact::Submitted { app, ref spec } => self.submit(app, spec),
+            Fact::Decided(ref decision) => self.observe_decision(decision, records)?,
+            Fact::AmRegistered(app) => self.register(app),
+            Fact::Ready { app, size, change } => {
+                self.change_demand(app, |demand, shapes| demand.change_tasks(size, change, shapes));
+            }
+            Fact::Acquired { container, ref stage } => self.acquire(container, stage.as_ref())?,
+            Fact::Spent { container, share, time, on } => self.spend(container, share, time, on)?,
+            Fact::Stopped { container, started, outcome } => self.stop(container, started, outcome)?,
+            Fact::Exited(container) => self.leave(container, Outcome::Finished)?,
+            Fact::Freed(container) => self.free(container, records)?,
+            Fact::OutputLost { app, cause } => self.lose_output(app, cause),
+            Fact::AppEnded { app, state, ref reason } => self.end_app(app, state, reason.as_deref(), records)?,
+        }
+        Ok(())
+    }
+
+    fn observe_decision(&mut self, decision: &Decision, records: &mut dyn Records) -> Result<()> {
+        match *decision {
+            Decision::Accepted { app, queue } => self.accept(app, queue),
+            Decision::Activated { app } => self.change_demand(app, |demand, _| demand.is_active = true),
+            Decision::Allocated(grant) => self.allocate(grant)?,
+            Decision::Reserved { node, size, .. } => self.nodes.reserve(self.now, node, size),
+            Decision::Unreserved { node } => self.nodes.reserve(self.now, node, Resource::ZERO),
+            Decision::Warned { container, ref reason, wait } => {
+                self.warn(container, reason.as_deref(), wait, records)?
+            }
+            Decision::Killed { container, cause } => self.kill(container, cause)?,
+            Decision::HeldBack(damper) => self.explanations.damper = damper,
+            // `Fact::AppEnded` follows.
+            Decision::Rejected { .. } | Decision::Failed { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// Takes stock of the instant that has ended, and lets its levels stand until `next`.
+    fn advance(&mut self, next: Millis, records: &mut dyn Records) -> Result<()> {
+        if self.fairness.settle(self.now, self.nodes.capacity()) {
+            self.timelines.note_change(self.now);
+            self.returns.settle(&self.fairness, |queue| self.tallies[queue].returned_kills += 1);
+        }
+        self.forget_retired_apps();
+        self.explanations.pass(next - self.now, self.fairness.condition);
+        if let Some(time) = self.timelines.take_due(next) {
+            self.timelines.sample(time, false, &self.setup, &self.fairness, records)?;
+        }
+        while self.history.next_time() < next {
+            self.history.push(self.point(self.history.next_time()));
+        }
+        self.now = next;
+        Ok(())
+    }
+
+    fn point(&self, time: Millis) -> Point {
+        let leaf_point = |leaf: QueueId| {
+            let integrals = self.fairness.leaves[leaf].gauges.until(time);
+            let fraction = |missing: Gauge, due: Gauge| Fraction { missing: integrals[missing], due: integrals[due] };
+            LeafPoint {
+                used: integrals[Gauge::UsedMb],
+                entitled: integrals[Gauge::EntitledMb],
+                fairness: fraction(Gauge::BelowEntitlement, Gauge::Entitled),
+                guarantee: fraction(Gauge::BelowGuarantee, Gauge::Guaranteed),
+                users: fraction(Gauge::UsersBelowDue, Gauge::HeldByUsers),
+            }
+        };
+        let mut total = tally::Tally::default();
+        self.tallies.iter().for_each(|tally| total.include(tally));
+        Point {
+            time,
+            leaves: self.setup.leaves().map(leaf_point).collect(),
+            wasted: self.ledger.wasted_by,
+            warned: total.warned,
+            killed: total.preempted,
+            ams_killed: total.am_preemptions,
+        }
+    }
+
+    pub fn finish(mut self, end: Millis, verdict: Verdict, records: &mut dyn Records) -> Result<Report> {
+        self.advance(end, records)?;
+        self.timelines.sample(end, true, &self.setup, &self.fairness, records)?;
+        self.fairness.close(end);
+        self.close_remaining_containers(records)?;
+        for app in self.apps.ids() {
+            self.end_app(app, AppState::Unfinished, None, records)?;
+        }
+        let capacity = self.nodes.close(end, &mut self.ledger);
+        self.ledger.check_balance(capacity)?;
+        self.history.end_with(self.point(end));
+
+        let subtrees = self.subtrees();
+        let notes = self.notes(verdict, &subtrees[QueueId::ROOT].tally);
+        Ok(Report { summary: self.summary(verdict, capacity, &subtrees), notes, history: self.history })
+    }
+}
+
+fn ratio(part: i128, whole: i128) -> Option<f64> {
+    (whole != 0).then(|| part as f64 / whole as f64)
+}
+
+/// The place of a percentile among `count` sorted values, counted from 1.
+fn nearest_rank(count: u64, percent: u64) -> u64 {
+    (count * percent).div_ceil(100)
+}
+
+/// Changes how many times a bag holds a value.
+fn change_count<K: Ord>(bag: &mut BTreeMap<K, i64>, value: K, change: i64) {
+    match bag.entry(value) {
+        Entry::Occupied(entry) if *entry.get() + change == 0 => drop(entry.remove()),
+        entry => *entry.or_default() += change,
+    }
+}

@@ -1,0 +1,151 @@
+//! Sentences that explain a result which the figures alone would leave a puzzle.
+
+use super::Meter;
+use super::leaf::Condition;
+use super::tally::Tally;
+use crate::model::fact::Verdict;
+use crate::model::ids::QueueId;
+use crate::model::protocol::Damper;
+use crate::model::settings::Setup;
+use crate::model::time::{Millis, spell};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Reasons can name the application, so there may be as many as there are rejections.
+const MOST_REJECTION_REASONS: usize = 3;
+
+struct Rejections {
+    reason: String,
+    first: Arc<str>,
+    count: u64,
+}
+
+#[derive(Default)]
+pub struct Explanations {
+    /// Why the monitor takes nothing at present.
+    pub damper: Option<Damper>,
+    /// How long each damper has held while one queue starved and another borrowed.
+    held_for: BTreeMap<Option<Damper>, Millis>,
+    rejections: Vec<Rejections>,
+}
+
+impl Explanations {
+    pub fn pass(&mut self, time: Millis, condition: Condition) {
+        if condition.starved > 0 && condition.borrowing > 0 && time > 0 {
+            *self.held_for.entry(self.damper).or_default() += time;
+        }
+    }
+
+    pub fn note_rejection(&mut self, app: &Arc<str>, reason: &str) {
+        if let Some(known) = self.rejections.iter_mut().find(|known| known.reason == reason) {
+            known.count += 1;
+        } else if self.rejections.len() < MOST_REJECTION_REASONS {
+            self.rejections.push(Rejections { reason: reason.into(), first: Arc::clone(app), count: 1 });
+        }
+    }
+}
+
+impl Meter {
+    pub(super) fn notes(&self, verdict: Verdict, total: &Tally) -> Vec<String> {
+        let starvation = match total.preempted + total.released {
+            0 => self.why_nothing_was_preempted(total),
+            _ => self.why_still_starved(),
+        };
+        starvation.into_iter().chain(self.why_rejected()).chain(self.what_is_unfinished(verdict)).collect()
+    }
+
+    /// The leaf with the longest wait by this measure, if that is more than a monitor interval.
+    fn most_starved(&self, wait: impl Fn(QueueId) -> Millis) -> Option<(&str, String)> {
+        let queue = self.setup.leaves().min_by_key(|&queue| Reverse(wait(queue)))?;
+        let is_long = wait(queue) > self.setup.preemption.monitoring_interval;
+        is_long.then(|| (&*self.setup.queues[queue].path, spell(wait(queue))))
+    }
+
+    fn why_nothing_was_preempted(&self, total: &Tally) -> Option<String> {
+        // A lone queue waits only for itself.
+        self.setup.leaves().nth(1)?;
+        let (queue, wait) = self.most_starved(|queue| self.fairness.leaves[queue].episodes.longest)?;
+        let (settings, held_for) = (&self.setup.preemption, &self.explanations.held_for);
+        let longest = held_for.iter().filter(|(damper, _)| damper.is_some() || total.warned > 0);
+        let reason = match longest.max_by_key(|&(_, time)| time) {
+            _ if held_for.is_empty() => "no other queue was above its guarantee at the time".into(),
+            _ if !settings.is_on() => "preemption is off (set preemption.policy, or try --policy hadoop)".into(),
+            _ if settings.observe_only => "preemption.observe_only is set".into(),
+            Some((Some(damper), _)) => explain(*damper, &self.setup),
+            Some((None, _)) => format!(
+                "no warned container was still needed after preemption.max_wait_before_kill ({}), or the run ended first",
+                spell(settings.max_wait_before_kill)
+            ),
+            None => "no round of the monitor warned a container (see preemption.monitoring_interval)".into(),
+        };
+        Some(format!("{queue} was starved for {wait}, but nothing was preempted: {reason}"))
+    }
+
+    fn why_still_starved(&self) -> Option<String> {
+        let open = |queue: QueueId| self.fairness.leaves[queue].starved_since.map_or(0, |since| self.now - since);
+        let (queue, wait) = self.most_starved(open)?;
+        let reason = self.explanations.damper.map(|damper| format!(": {}", explain(damper, &self.setup)));
+        Some(format!("{queue} was still starved at the end, after {wait}{}", reason.unwrap_or_default()))
+    }
+
+    fn why_rejected(&self) -> Vec<String> {
+        let known = &self.explanations.rejections;
+        let explained = known.iter().map(|Rejections { reason, first, count }| match count {
+            1 => format!("{first} was rejected: {reason}"),
+            _ => format!("{first} and {} more were rejected: {reason}", count - 1),
+        });
+        let others = self.app_totals.rejected - known.iter().map(|known| known.count).sum::<u64>();
+        let others = (others > 0).then(|| format!("rejected for other reasons, which apps.csv gives: {others}"));
+        explained.chain(others).collect()
+    }
+
+    fn what_is_unfinished(&self, verdict: Verdict) -> Option<String> {
+        let totals = &self.app_totals;
+        let ending = match verdict {
+            Verdict::Finished | Verdict::TimeLimit => "at its time limit",
+            Verdict::Deadlock => "in a deadlock",
+            Verdict::Livelock => "in a livelock",
+        };
+        let inactive = match totals.inactive {
+            0 => String::new(),
+            count => format!(", {count} of them held back by a queue's maximum_am_resource_percent"),
+        };
+        let (unfinished, submitted) = (totals.unfinished, totals.submitted);
+        (unfinished > 0).then(|| {
+            format!(
+                "the run ended {ending} with {unfinished} of {submitted} applications unfinished{inactive}; \
+                 job times and slowdowns leave them out"
+            )
+        })
+    }
+}
+
+fn explain(damper: Damper, setup: &Setup) -> String {
+    let (path, dampers) = (|queue: QueueId| &setup.queues[queue].path, &setup.preemption.dampers);
+    match damper {
+        Damper::DeadZone { queue, threshold } => format!(
+            "{} was not above {} MB, the edge of its dead zone (lower preemption.max_ignored_over_capacity from {})",
+            path(queue),
+            threshold.memory_mb(),
+            dampers.max_ignored_over_capacity
+        ),
+        Damper::Disabled { queue } => format!("{} held the space, and has disable_preemption set", path(queue)),
+        Damper::LargerThanBudget { queue, budget } => format!(
+            "every task of {} was larger than the {} MB that a round may take \
+             (raise preemption.total_preemption_per_round from {})",
+            path(queue),
+            budget.memory_mb(),
+            dampers.total_preemption_per_round
+        ),
+        Damper::NothingChosen { queue } => format!(
+            "{} owed space, but policy {} chose no container there (try another preemption.policy)",
+            path(queue),
+            setup.preemption.policy
+        ),
+        Damper::NothingOwed => "by the monitor's totals no queue owed anything; there may have been free space that \
+             the requests could not use, or a user limit in the way (see user_limit_factor and \
+             minimum_user_limit_percent)"
+            .into(),
+    }
+}

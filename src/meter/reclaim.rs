@@ -1,0 +1,51 @@
+//! Episodes of starvation: how long a queue waits for what it is guaranteed.
+
+use crate::model::time::Millis;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum EpisodeEnd {
+    Reclaimed,
+    Withdrawn,
+    Never,
+}
+
+#[derive(Clone, Default)]
+pub struct Episodes {
+    pub reclaimed: u64,
+    pub withdrawn: u64,
+    pub never: u64,
+    /// Of any episode, however short.
+    pub longest: Millis,
+    /// How many episodes had each length.
+    lengths: BTreeMap<Millis, u64>,
+}
+
+impl Episodes {
+    /// Any request waits for a heartbeat or two, so an episode within `negligible` is counted only if it is open.
+    pub fn add(&mut self, length: Millis, end: EpisodeEnd, negligible: Millis) {
+        self.longest = self.longest.max(length);
+        self.never += u64::from(end == EpisodeEnd::Never);
+        if length > negligible {
+            *self.lengths.entry(length).or_default() += 1;
+            self.reclaimed += u64::from(end == EpisodeEnd::Reclaimed);
+            self.withdrawn += u64::from(end == EpisodeEnd::Withdrawn);
+        }
+    }
+
+    pub fn include(&mut self, other: &Episodes) {
+        self.reclaimed += other.reclaimed;
+        self.withdrawn += other.withdrawn;
+        self.never += other.never;
+        self.longest = self.longest.max(other.longest);
+        other.lengths.iter().for_each(|(&length, count)| *self.lengths.entry(length).or_default() += count);
+    }
+
+    pub fn percentile(&self, percent: u64) -> Option<Millis> {
+        let (rank, mut seen) = (super::nearest_rank(self.lengths.values().sum(), percent), 0);
+        self.lengths.iter().find_map(|(&length, count)| {
+            seen += count;
+            (seen >= rank).then_some(length)
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! The figures of a run. `docs/metrics.md` defines them.
+
+use super::gauges::{Gauge, Integrals, STDDEV_STEPS_PER_MB};
+use super::ledger::{ByCause, Class};
+use super::reclaim::Episodes;
+use super::tally::Tally;
+use super::{Meter, nearest_rank, ratio};
+use crate::model::fact::Verdict;
+use crate::model::ids::QueueId;
+use crate::model::resource::{ResourceTime, gigabyte_seconds, gigabytes};
+use crate::model::time::seconds;
+use indexmap::IndexMap;
+use serde::Serialize;
+use std::sync::Arc;
+
+/// Rises when a key or a column is removed or changes its meaning.
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub format_version: u32,
+    pub verdict: Verdict,
+    pub end_time_s: f64,
+    pub apps_submitted: u64,
+    pub apps_failed: u64,
+    pub apps_rejected: u64,
+    pub apps_unfinished: u64,
+    #[serde(flatten)]
+    pub cluster: Figures,
+    pub wasted_work_vcore_s: f64,
+    /// By the name of the resource, in its own unit multiplied by seconds.
+    pub wasted_work_extra_s: IndexMap<String, f64>,
+    pub wasted_by_cause_gb_s: ByCause<f64>,
+    pub wasted_fraction: Option<f64>,
+    pub slowdown_p50: Option<f64>,
+    pub slowdown_p95: Option<f64>,
+    pub slowdown_max: Option<f64>,
+    pub utilization: Option<f64>,
+    pub capacity_gb_s: f64,
+    pub ledger: IndexMap<Class, f64>,
+    pub queues: IndexMap<Arc<str>, QueueSummary>,
+}
+
+#[derive(Serialize)]
+pub struct QueueSummary {
+    pub leaf: bool,
+    pub guarantee_gb: f64,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+/// What is reported both for the cluster and for each queue.
+#[derive(Serialize)]
+pub struct Figures {
+    pub apps_finished: u64,
+    pub job_time_mean_s: Option<f64>,
+    pub wait_mean_s: Option<f64>,
+    pub containers_allocated: u64,
+    pub containers_warned: u64,
+    pub containers_preempted: u64,
+    pub containers_released: u64,
+    pub am_preemptions: u64,
+    pub returned_kills: u64,
+    pub over_preemption_gb: f64,
+    pub fairness_deviation: Option<f64>,
+    pub guarantee_shortfall: Option<f64>,
+    pub user_deviation: Option<f64>,
+    pub user_stddev_gb: Option<f64>,
+    pub reclaim_p50_s: Option<f64>,
+    pub reclaim_p95_s: Option<f64>,
+    pub reclaim_max_s: f64,
+    pub episodes_reclaimed: u64,
+    pub episodes_withdrawn: u64,
+    pub episodes_never: u64,
+    pub used_gb_s: f64,
+    pub entitled_gb_s: f64,
+    pub wasted_work_gb_s: f64,
+}
+
+/// The sums over the leaves at or below a queue.
+#[derive(Clone)]
+pub struct Subtree {
+    pub tally: Tally,
+    integrals: Integrals,
+    episodes: Episodes,
+}
+
+impl Subtree {
+    fn figures(&self) -> Figures {
+        let Subtree { tally, integrals, episodes } = self;
+        let stddev_steps = integrals.ratio(Gauge::UserStddev, Gauge::HasSeveralUsers);
+        Figures {
+            apps_finished: tally.job_time.count,
+            job_time_mean_s: tally.job_time.seconds(),
+            wait_mean_s: tally.wait.seconds(),
+            containers_allocated: tally.allocated,
+            containers_warned: tally.warned,
+            containers_preempted: tally.preempted,
+            containers_released: tally.released,
+            am_preemptions: tally.am_preemptions,
+            returned_kills: tally.returned_kills,
+            over_preemption_gb: gigabytes(tally.over_preempted_mb),
+            fairness_deviation: integrals.ratio(Gauge::BelowEntitlement, Gauge::Entitled),
+            guarantee_shortfall: integrals.ratio(Gauge::BelowGuarantee, Gauge::Guaranteed),
+            user_deviation: integrals.ratio(Gauge::UsersBelowDue, Gauge::HeldByUsers),
+            user_stddev_gb: stddev_steps.map(|steps| steps / STDDEV_STEPS_PER_MB * gigabytes(1)),
+            reclaim_p50_s: episodes.percentile(50).map(seconds),
+            reclaim_p95_s: episodes.percentile(95).map(seconds),
+            reclaim_max_s: seconds(episodes.longest),
+            episodes_reclaimed: episodes.reclaimed,
+            episodes_withdrawn: episodes.withdrawn,
+            episodes_never: episodes.never,
+            used_gb_s: gigabyte_seconds(integrals[Gauge::UsedMb]),
+            entitled_gb_s: gigabyte_seconds(integrals[Gauge::EntitledMb]),
+            wasted_work_gb_s: gigabyte_seconds(tally.wasted),
+        }
+    }
+}
+
+impl Meter {
+    /// By queue.
+    pub(super) fn subtrees(&self) -> Vec<Subtree> {
+        let own = self.fairness.leaves.iter().zip(&self.tallies);
+        let mut subtrees: Vec<Subtree> = own
+            .map(|(leaf, &tally)| Subtree {
+                tally,
+                integrals: leaf.gauges.until(self.now),
+                episodes: leaf.episodes.clone(),
+            })
+            .collect();
+        for queue in self.setup.queue_ids().rev() {
+            let Some(parent) = self.setup.queues[queue].parent else { continue };
+            let (child, parent) = (subtrees[queue].clone(), &mut subtrees[parent]);
+            parent.tally.include(&child.tally);
+            parent.integrals += child.integrals;
+            parent.episodes.include(&child.episodes);
+        }
+        subtrees
+    }
+
+    pub(super) fn summary(&mut self, verdict: Verdict, capacity: ResourceTime, subtrees: &[Subtree]) -> Summary {
+        self.app_totals.slowdowns.sort_unstable_by(f64::total_cmp);
+        let (apps, ledger) = (&self.app_totals, &self.ledger);
+        let slowdown = |percent: u64| {
+            let rank = nearest_rank(apps.slowdowns.len() as u64, percent);
+            apps.slowdowns.get(rank.checked_sub(1)? as usize).copied()
+        };
+        let (wasted, allocated) = (ledger.sum(Class::is_wasted), ledger.sum(Class::is_allocated));
+        let unit_seconds = wasted.0.map(|unit_millis| unit_millis as f64 / 1000.0);
+        let class_gb_s = |class: Class| (class, gigabyte_seconds(ledger.sum(|other| other == class).memory()));
+        let queue_summary = |(queue, subtree): (QueueId, &Subtree)| {
+            let settings = &self.setup.queues[queue];
+            let guarantee_gb = gigabytes(self.fairness.entitlements.of(queue).guarantee);
+            let summary = QueueSummary { leaf: settings.children.is_empty(), guarantee_gb, figures: subtree.figures() };
+            (Arc::clone(&settings.path), summary)
+        };
+        Summary {
+            format_version: FORMAT_VERSION,
+            verdict,
+            end_time_s: seconds(self.now),
+            apps_submitted: apps.submitted,
+            apps_failed: apps.failed,
+            apps_rejected: apps.rejected,
+            apps_unfinished: apps.unfinished,
+            cluster: subtrees[0].figures(),
+            wasted_work_vcore_s: unit_seconds[1],
+            wasted_work_extra_s: self.setup.resource_names.iter().cloned().zip(unit_seconds).skip(2).collect(),
+            wasted_by_cause_gb_s: ledger.wasted_by.map(gigabyte_seconds),
+            wasted_fraction: ratio(wasted.memory(), allocated.memory()),
+            slowdown_p50: slowdown(50),
+            slowdown_p95: slowdown(95),
+            slowdown_max: slowdown(100),
+            utilization: ratio(allocated.memory(), capacity.memory()),
+            capacity_gb_s: gigabyte_seconds(capacity.memory()),
+            ledger: Class::ALL.into_iter().map(class_gb_s).collect(),
+            queues: self.setup.queue_ids().zip(subtrees).map(queue_summary).collect(),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Counts and sums that are kept for each queue.
+
+use crate::model::time::Millis;
+
+#[derive(Clone, Copy, Default)]
+pub struct Mean {
+    pub count: u64,
+    total: i128,
+}
+
+impl Mean {
+    pub fn add(&mut self, time: Millis) {
+        self.count += 1;
+        self.total += i128::from(time);
+    }
+
+    fn include(&mut self, other: Mean) {
+        self.count += other.count;
+        self.total += other.total;
+    }
+
+    pub fn seconds(&self) -> Option<f64> {
+        super::ratio(self.total, i128::from(self.count) * 1000)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub allocated: u64,
+    pub warned: u64,
+    pub preempted: u64,
+    pub am_preemptions: u64,
+    /// Containers that an AM gave up in answer to a warning.
+    pub released: u64,
+    pub returned_kills: u64,
+    pub over_preempted_mb: i64,
+    /// MB x ms.
+    pub wasted: i128,
+    pub job_time: Mean,
+    pub wait: Mean,
+}
+
+impl Tally {
+    pub fn include(&mut self, other: &Tally) {
+        self.allocated += other.allocated;
+        self.warned += other.warned;
+        self.preempted += other.preempted;
+        self.am_preemptions += other.am_preemptions;
+        self.released += other.released;
+        self.returned_kills += other.returned_kills;
+        self.over_preempted_mb += other.over_preempted_mb;
+        self.wasted += other.wasted;
+        self.job_time.include(other.job_time);
+        self.wait.include(other.wait);
+    }
+}

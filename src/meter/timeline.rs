@@ -1,0 +1,119 @@
+//! Samples of queues and users. A stretch of equal samples is written as its first and its last, so the rows
+//! grow with what happens and not with the length of the run.
+
+use super::fairness::{Account, Fairness};
+use super::records::{Cell, Records, Table};
+use crate::model::error::Result;
+use crate::model::ids::QueueId;
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Levels {
+    used_mb: i64,
+    demand_mb: i64,
+    entitled_mb: i64,
+}
+
+impl Levels {
+    pub fn of(used: Resource, demand: Resource, entitled: Resource) -> Levels {
+        Levels { used_mb: used.memory_mb(), demand_mb: demand.memory_mb(), entitled_mb: entitled.memory_mb() }
+    }
+
+    fn cells(self) -> [Cell<'static>; 3] {
+        [self.used_mb, self.demand_mb, self.entitled_mb].map(Cell::Whole)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Sample<K> {
+    key: K,
+    time: Millis,
+    levels: Levels,
+}
+
+#[derive(Clone, Copy)]
+struct Moment {
+    time: Millis,
+    /// The sampling time before this one.
+    previous: Option<Millis>,
+    is_last: bool,
+}
+
+pub struct Timelines {
+    interval: Millis,
+    /// The first sampling time since the last change, until it has been sampled.
+    due: Option<Millis>,
+    /// The last row of each, in order of key.
+    queues: Vec<Sample<QueueId>>,
+    users: Vec<Sample<Account>>,
+}
+
+impl Timelines {
+    pub fn new(interval: Millis) -> Timelines {
+        Timelines { interval: interval.max(1), due: Some(0), queues: Vec::new(), users: Vec::new() }
+    }
+
+    pub fn note_change(&mut self, now: Millis) {
+        self.due.get_or_insert(now.next_multiple_of(self.interval));
+    }
+
+    /// Returns the sampling time that passes while the clock moves on to `next`, if there is news for it.
+    pub fn take_due(&mut self, next: Millis) -> Option<Millis> {
+        self.due.take_if(|&mut due| due < next)
+    }
+
+    pub fn sample(
+        &mut self,
+        time: Millis,
+        is_last: bool,
+        setup: &Setup,
+        fairness: &Fairness,
+        records: &mut dyn Records,
+    ) -> Result<()> {
+        if !records.wants_timelines() {
+            return Ok(());
+        }
+        let previous = time.checked_sub(1).map(|before| before / self.interval * self.interval);
+        let moment = Moment { time, previous, is_last };
+        let path = |queue: QueueId| Cell::Text(&setup.queues[queue].path);
+        for Sample { key, time, levels } in new_rows(&mut self.queues, fairness.queue_levels(), moment) {
+            let [used, demand, entitled] = levels.cells();
+            records.write(Table::Queues, &[Cell::Time(time), path(key), used, demand, entitled])?;
+        }
+        for Sample { key, time, levels } in new_rows(&mut self.users, fairness.user_levels(), moment) {
+            let ([used, demand, entitled], user) = (levels.cells(), Cell::Text(fairness.user_name(key)));
+            records.write(Table::Users, &[Cell::Time(time), user, path(key.queue), used, demand, entitled])?;
+        }
+        Ok(())
+    }
+}
+
+/// Compares the levels with the last rows, both in order of key. A key that either lacks is at zero there.
+fn new_rows<K: Copy + Ord>(
+    last_rows: &mut Vec<Sample<K>>,
+    current: impl Iterator<Item = (K, Levels)>,
+    Moment { time, previous, is_last }: Moment,
+) -> Vec<Sample<K>> {
+    let mut earlier = std::mem::replace(last_rows, Vec::with_capacity(last_rows.len())).into_iter().peekable();
+    let mut current = current.peekable();
+    let (mut closing, mut opening) = (Vec::new(), Vec::new());
+    while let Some(key) = earlier.peek().map(|row| row.key).into_iter().chain(current.peek().map(|now| now.0)).min() {
+        let last = earlier.next_if(|row| row.key == key);
+        let present = current.next_if(|&(other, _)| other == key);
+        let mut row = Sample { key, time, levels: present.map(|(_, levels)| levels).unwrap_or_default() };
+        let before = last.map(|last| last.levels).unwrap_or_default();
+        if row.levels != before {
+            let unwritten = previous.filter(|&previous| last.is_none_or(|last| last.time < previous));
+            closing.extend(unwritten.map(|time| Sample { key, time, levels: before }));
+        }
+        match last {
+            Some(last) if row.levels == before && !is_last => row = last,
+            _ => opening.push(row),
+        }
+        last_rows.extend(present.map(|_| row));
+    }
+    closing.append(&mut opening);
+    closing
+}

@@ -1,0 +1,75 @@
+//! The output folder of one run.
+
+use super::staging::{MANIFEST, Staging};
+use super::tables::{self, TableWriter};
+use crate::meter::{Cell, FORMAT_VERSION, Records, Report, Table};
+use crate::model::error::Result;
+use serde_json::{Value, json};
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+const SUMMARY_JSON: &str = "summary.json";
+const SUMMARY_CSV: &str = "summary.csv";
+
+pub struct RunFolder {
+    /// In the order of [`Table::ALL`], or none if only the summary is wanted.
+    tables: Vec<TableWriter<File>>,
+    staging: Staging,
+}
+
+fn file_name(table: Table) -> &'static str {
+    match table {
+        Table::Apps => "apps.csv",
+        Table::Containers => "containers.csv",
+        Table::Preemptions => "preemptions.csv",
+        Table::Queues => "queues.csv",
+        Table::Users => "users.csv",
+    }
+}
+
+impl RunFolder {
+    /// Fails now, before time is spent on the run, if the results could not be put in `dir`.
+    pub fn create(dir: &Path, summary_only: bool) -> Result<RunFolder> {
+        let mut folder = RunFolder { tables: Vec::new(), staging: Staging::new(dir)? };
+        folder.staging.check_free([MANIFEST, SUMMARY_JSON, SUMMARY_CSV])?;
+        if !summary_only {
+            folder.staging.check_free(Table::ALL.map(file_name))?;
+            for table in Table::ALL {
+                folder.tables.push(TableWriter::new(folder.staging.create(file_name(table))?));
+                folder.write(table, &table.header().split(',').map(Cell::Text).collect::<Vec<_>>())?;
+            }
+        }
+        Ok(folder)
+    }
+
+    pub fn add(&mut self, name: &str, contents: &[u8]) -> Result<()> {
+        self.staging.create(name)?.write_all(contents).map_err(|error| self.staging.write_failure(name, &error))
+    }
+
+    /// `manifest` is a JSON object.
+    pub fn finish(mut self, report: &Report, mut manifest: Value) -> Result<()> {
+        for (table, mut writer) in Table::ALL.into_iter().zip(self.tables.drain(..)) {
+            writer.flush().map_err(|error| self.staging.write_failure(file_name(table), &error))?;
+        }
+        self.add(SUMMARY_JSON, super::summary_json(report).as_bytes())?;
+        tables::write_summary(&report.summary, self.staging.create(SUMMARY_CSV)?)
+            .map_err(|error| self.staging.write_failure(SUMMARY_CSV, &error))?;
+
+        manifest["format_version"] = json!(FORMAT_VERSION);
+        manifest["files"] = self.staging.names().iter().map(String::as_str).chain([MANIFEST]).collect();
+        self.add(MANIFEST, format!("{manifest:#}\n").as_bytes())?;
+        self.staging.publish()
+    }
+}
+
+impl Records for RunFolder {
+    fn write(&mut self, table: Table, row: &[Cell]) -> Result<()> {
+        let Some(writer) = self.tables.get_mut(table as usize) else { return Ok(()) };
+        writer.write(row.iter().copied()).map_err(|error| self.staging.write_failure(file_name(table), &error))
+    }
+
+    fn wants_timelines(&self) -> bool {
+        !self.tables.is_empty()
+    }
+}

@@ -1,0 +1,141 @@
+//! Files are written aside and moved into the output folder together, so that a run which fails or is killed
+//! leaves the results of an earlier one as they were.
+
+use crate::model::error::{Error, Result};
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+use tempfile::TempDir;
+
+/// Lists the files that are ours, and is there only when they all are.
+pub const MANIFEST: &str = "manifest.json";
+
+/// Lists them instead while they are being replaced.
+const JOURNAL: &str = ".yarnsim-replacing.json";
+
+/// Followed by the writer's process id.
+const PARTIAL_PREFIX: &str = ".yarnsim-partial-";
+
+pub struct Staging {
+    folder: PathBuf,
+    /// Inside `folder`, and so on the same file system.
+    partial: TempDir,
+    names: BTreeSet<String>,
+}
+
+impl Staging {
+    pub fn new(folder: &Path) -> Result<Staging> {
+        let failed = |error| failure("write to", folder, &error);
+        fs::create_dir_all(folder).map_err(|error| failure("create the folder", folder, &error))?;
+        remove_abandoned_partials(folder);
+        let prefix = format!("{PARTIAL_PREFIX}{}-", std::process::id());
+        let partial = tempfile::Builder::new().prefix(&prefix).tempdir_in(folder).map_err(failed)?;
+        Ok(Staging { folder: folder.into(), partial, names: BTreeSet::new() })
+    }
+
+    pub fn names(&self) -> &BTreeSet<String> {
+        &self.names
+    }
+
+    pub fn create(&mut self, name: &str) -> Result<File> {
+        let path = self.partial.path().join(name);
+        self.names.insert(name.into());
+        create_parent(&path).and_then(|()| File::create(&path)).map_err(|error| self.write_failure(name, &error))
+    }
+
+    pub fn write_failure(&self, name: &str, error: &io::Error) -> Error {
+        failure("write", &self.folder.join(name), error)
+    }
+
+    /// Refuses names under which the folder has something that no earlier run wrote.
+    pub fn check_free<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let ours = self.earlier_files();
+        let mut paths = names.into_iter().filter(|&name| !ours.contains(name)).map(|name| self.folder.join(name));
+        paths.find(|path| path.symlink_metadata().is_ok()).map_or(Ok(()), |path| {
+            let path = path.display();
+            Err(Error::Input(format!("{path} is not from an earlier run; move it, or choose another --out")))
+        })
+    }
+
+    fn earlier_files(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for list in [MANIFEST, JOURNAL] {
+            let text = fs::read(self.folder.join(list)).unwrap_or_default();
+            let list: Value = serde_json::from_slice(&text).unwrap_or_default();
+            let files = list["files"].as_array().filter(|files| files.contains(&json!(MANIFEST)));
+            let files = files.into_iter().flatten().filter_map(Value::as_str);
+            names.extend(files.filter(|name| stays_inside(name)).map(String::from));
+        }
+        names
+    }
+
+    /// Replaces the earlier run's files with these, the manifest last.
+    pub fn publish(self) -> Result<()> {
+        self.check_free(self.names.iter().map(String::as_str))?;
+        let earlier = self.earlier_files();
+        let journal = json!({ "files": earlier.union(&self.names).collect::<Vec<_>>() });
+        fs::write(self.partial.path().join(JOURNAL), journal.to_string())
+            .map_err(|error| self.write_failure(JOURNAL, &error))?;
+        self.move_in(JOURNAL)?;
+        self.remove(MANIFEST)?;
+        earlier.difference(&self.names).try_for_each(|stale| self.remove(stale))?;
+        self.names.iter().filter(|&name| name != MANIFEST).try_for_each(|name| self.move_in(name))?;
+        self.move_in(MANIFEST)?;
+        self.remove(JOURNAL)
+    }
+
+    fn move_in(&self, name: &str) -> Result<()> {
+        let path = self.folder.join(name);
+        let moved = create_parent(&path).and_then(|()| fs::rename(self.partial.path().join(name), &path));
+        moved.map_err(|error| self.write_failure(name, &error))
+    }
+
+    fn remove(&self, name: &str) -> Result<()> {
+        let path = self.folder.join(name);
+        match fs::remove_file(&path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(failure("remove", &path, &error)),
+            _ => {}
+        }
+        if let Some(subfolder) = path.parent().filter(|_| name.contains('/')) {
+            // Succeeds only once it is empty.
+            let _ = fs::remove_dir(subfolder);
+        }
+        Ok(())
+    }
+}
+
+fn failure(action: &str, path: &Path, error: &io::Error) -> Error {
+    Error::Input(format!("cannot {action} {}: {error}", path.display()))
+}
+
+fn create_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+fn stays_inside(name: &str) -> bool {
+    Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+}
+
+/// A killed run cannot tidy up after itself, and its tables can be large.
+fn remove_abandoned_partials(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let writer = name.to_str().and_then(|name| name.strip_prefix(PARTIAL_PREFIX)?.split_once('-')?.0.parse().ok());
+        if writer.is_some_and(has_exited) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+#[cfg(unix)]
+fn has_exited(process: i32) -> bool {
+    use rustix::process::{Pid, test_kill_process};
+    Pid::from_raw(process).is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
+}
+
+#[cfg(not(unix))]
+fn has_exited(_: i32) -> bool {
+    false
+}

@@ -1,0 +1,134 @@
+//! The summary as a person reads it, on one screen.
+
+use super::{printable, round_number};
+use crate::meter::{Report, Summary};
+use crate::model::fact::Verdict;
+use crate::model::time::{MINUTE, Millis, SECOND, spell};
+
+const MOST_QUEUES: usize = 8;
+const NOTE_WIDTH: usize = 100;
+
+pub fn summary_text(name: &str, report: &Report) -> String {
+    let summary = &report.summary;
+    let ending = match summary.verdict {
+        Verdict::Finished => "finished",
+        Verdict::TimeLimit => "reached its time limit",
+        Verdict::Deadlock => "ended in a deadlock",
+        Verdict::Livelock => "ended in a livelock",
+    };
+    let mut lines = vec![format!("{}: {ending} at {}", printable(name), time(summary.end_time_s)), String::new()];
+    lines.extend(headlines(summary).map(|(label, figures)| format!("{label:<14}{figures}")));
+    lines.push(String::new());
+    lines.extend(queue_table(summary));
+    for note in &report.notes {
+        lines.push(String::new());
+        lines.extend(wrap(&format!("note: {}", printable(note))));
+    }
+    lines.join("\n") + "\n"
+}
+
+fn headlines(summary: &Summary) -> [(&'static str, String); 8] {
+    let (cluster, cause) = (&summary.cluster, &summary.wasted_by_cause_gb_s);
+    let applications = format!(
+        "{} submitted: {} finished, {} failed, {} rejected, {} unfinished",
+        summary.apps_submitted,
+        cluster.apps_finished,
+        summary.apps_failed,
+        summary.apps_rejected,
+        summary.apps_unfinished
+    );
+    let [job_time, wait] = [cluster.job_time_mean_s, cluster.wait_mean_s].map(|value| or_dash(value, time));
+    let [median, p95, worst] =
+        [summary.slowdown_p50, summary.slowdown_p95, summary.slowdown_max].map(|value| or_dash(value, round_number));
+    let containers =
+        format!("{} allocated, utilization {}", cluster.containers_allocated, or_dash(summary.utilization, percent));
+    let preemption = format!(
+        "{} warned, {} released, {} killed ({} returned to the victim's queue)",
+        cluster.containers_warned, cluster.containers_released, cluster.containers_preempted, cluster.returned_kills
+    );
+    let [wasted, kill, release, cascade] =
+        [cluster.wasted_work_gb_s, cause.kill, cause.release, cause.cascade].map(round_number);
+    let fraction = or_dash(summary.wasted_fraction, percent);
+    let [deviation, shortfall, users] =
+        [cluster.fairness_deviation, cluster.guarantee_shortfall, cluster.user_deviation]
+            .map(|value| or_dash(value, percent));
+    [
+        ("applications", applications),
+        ("job time", format!("mean {job_time}, mean wait for a first task {wait}")),
+        ("slowdown", format!("median {median}, 95th percentile {p95}, worst {worst}")),
+        ("containers", containers),
+        ("preemption", preemption),
+        ("AMs preempted", cluster.am_preemptions.to_string()),
+        (
+            "wasted work",
+            format!("{wasted} GB-s, {fraction} of allocated (kills {kill}, releases {release}, lost AMs {cascade})"),
+        ),
+        ("fairness", format!("deviation {deviation}, guarantee shortfall {shortfall}, between users {users}")),
+    ]
+}
+
+/// The leaves, or those furthest from their entitlement if there are many.
+fn queue_table(summary: &Summary) -> Vec<String> {
+    let mut leaves: Vec<_> = summary.queues.iter().filter(|(_, queue)| queue.leaf).collect();
+    let left_out = leaves.len().saturating_sub(MOST_QUEUES);
+    if left_out > 0 {
+        let deviation = |figure: Option<f64>| figure.unwrap_or(-1.0);
+        leaves.sort_by(|(_, a), (_, b)| {
+            deviation(b.figures.fairness_deviation).total_cmp(&deviation(a.figures.fairness_deviation))
+        });
+        leaves.truncate(MOST_QUEUES);
+    }
+    let header = ["queue", "guarantee", "mean use", "deviation", "longest starved", "killed", "wasted GB-s"];
+    let mut rows = vec![header.map(String::from)];
+    rows.extend(leaves.into_iter().map(|(path, queue)| {
+        let figures = &queue.figures;
+        let mean_use = (summary.end_time_s > 0.0).then(|| figures.used_gb_s / summary.end_time_s);
+        [
+            printable(path),
+            gigabytes(queue.guarantee_gb),
+            or_dash(mean_use, gigabytes),
+            or_dash(figures.fairness_deviation, percent),
+            time(figures.reclaim_max_s),
+            figures.containers_preempted.to_string(),
+            round_number(figures.wasted_work_gb_s),
+        ]
+    }));
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let align = |(column, cell): (usize, &String)| match (column, width(column)) {
+        (0, width) => format!("{cell:<width$}"),
+        (_, width) => format!("  {cell:>width$}"),
+    };
+    let more = (left_out > 0).then(|| format!("and {left_out} more with no higher deviation: see summary.json"));
+    rows.iter().map(|row| row.iter().enumerate().map(align).collect()).chain(more).collect()
+}
+
+fn wrap(text: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + word.chars().count() < NOTE_WIDTH => *line += &format!(" {word}"),
+            Some(_) => lines.push(format!("      {word}")),
+            None => lines.push(word.into()),
+        }
+    }
+    lines
+}
+
+fn or_dash(value: Option<f64>, show: fn(f64) -> String) -> String {
+    value.map_or("-".into(), show)
+}
+
+fn percent(fraction: f64) -> String {
+    round_number(fraction * 100.0) + "%"
+}
+
+fn gigabytes(amount: f64) -> String {
+    round_number(amount) + " GB"
+}
+
+fn time(seconds: f64) -> String {
+    match seconds.round() as Millis * SECOND {
+        rounded if rounded >= MINUTE => spell(rounded),
+        _ => round_number(seconds) + "s",
+    }
+}
