@@ -40,9 +40,7 @@ def submit_times(rng: random.Random) -> list[int]:
     times = [steady_time(rng) for _ in range(STEADY_JOBS)]
     for _ in range(BURSTS):
         start = min(steady_time(rng), DAY_SECONDS - BURST_SECONDS)
-        times += [
-            start + int(rng.random() * BURST_SECONDS) for _ in range(JOBS_PER_BURST)
-        ]
+        times += [start + int(rng.random() * BURST_SECONDS) for _ in range(JOBS_PER_BURST)]
     return sorted(times)
 
 

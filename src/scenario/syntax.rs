@@ -13,7 +13,7 @@ use toml::de::{DeTable, DeValue};
 type Locate<'a> = &'a dyn Fn(usize) -> Origin;
 
 pub fn parse_file(path: &Path, text: &str) -> Result<Item> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let file: Arc<str> = path.display().to_string().into();
     let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let locate =
@@ -35,6 +35,8 @@ fn toml_advice(line: &str) -> String {
     let value = line.split_once('=').map_or("", |(_, value)| value.split('#').next().unwrap_or_default().trim());
     let advice = if line.contains(['“', '”', '‘', '’']) {
         "; use straight quotes"
+    } else if line.contains('\u{a0}') {
+        "; replace the no-break space with a plain one"
     } else if !value.contains(['"', '\'', '{', '[']) && value.contains(char::is_alphabetic) {
         "; text, sizes and times go in quotes, as in \"4G\""
     } else {

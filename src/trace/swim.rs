@@ -18,6 +18,9 @@ const COLUMNS: [(&str, &[&str]); 6] = [
 /// A space stands for any run of white space.
 const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', b' '];
 
+/// What a spreadsheet's last row is called, which would otherwise pass for one huge job.
+const TOTALS: [&str; 5] = ["total", "totals", "grand total", "subtotal", "sum"];
+
 pub struct SwimReader {
     lines: Lines,
     /// Settled by the first job's row.
@@ -44,6 +47,9 @@ impl SwimReader {
         let separator = self.separator.unwrap_or_else(|| likeliest_separator(line));
         let cells = split(line, separator);
         let is_comment = line.trim_start().starts_with('#');
+        if !is_comment && line.matches('"').count() % 2 == 1 {
+            return Err("a quote is not closed; keep each job on one line".into());
+        }
         if is_comment || (self.separator.is_none() && !looks_like_job(&cells)) {
             if self.separator.is_none() {
                 check_header(&cells)?;
@@ -105,6 +111,10 @@ fn likeliest_separator(line: &str) -> u8 {
 
 /// Tells even a damaged first row from a title or a header, so that it is refused rather than skipped.
 fn looks_like_job(cells: &[String]) -> bool {
+    // The header that pandas gives to unnamed columns.
+    if cells.iter().enumerate().all(|(column, cell)| *cell == column.to_string()) {
+        return false;
+    }
     let is_number = |cell: &String| {
         cell.contains(|c: char| c.is_ascii_digit())
             && cell.replace([',', '.', ' ', '\u{a0}'], "").parse::<f64>().is_ok()
@@ -145,7 +155,10 @@ fn parse_row(cells: &[String], line: u64) -> Result<TraceJob, String> {
         return Err(SAVE_AS_UTF8.into());
     }
     if name.is_empty() || name.contains(char::is_control) {
-        return Err(complain(0, "a name"));
+        return Err(complain(0, "a name, with no control characters and no empty column before it"));
+    }
+    if TOTALS.iter().any(|word| name.trim_end_matches(':').eq_ignore_ascii_case(word)) {
+        return Err(format!("{} looks like a row of totals; remove it, or rename the job", quote(name)));
     }
     let submit = cells[1].parse::<f64>().map(|seconds| (seconds * 1000.0).round()).ok();
     let submit = (submit.filter(|millis| (0.0..=LONGEST_RUN as f64).contains(millis)))

@@ -44,6 +44,7 @@ fn saved_forms_read_as_the_clean_one() {
 
 #[test]
 fn headings_are_skipped_with_a_remark() {
+    assert_eq!(read(format!("0\t1\t2\t3\t4\t5\n{CLEAN}")).unwrap().0, clean_rows());
     let (rows, remarks) =
         read(format!("Cluster 7, May 2009\n\nid\tsubmit\tgap\tinput\tshuffle\toutput\n{CLEAN}")).unwrap();
     assert_eq!(rows, clean_rows());
@@ -70,6 +71,8 @@ fn broken_rows_are_refused_with_their_line() {
         (format!("{CLEAN}Total"), ":4: \"Total\" has 1 of 6 columns"),
         (format!("id\tsubmit\tgap\tshuffle\tinput\toutput\n{CLEAN}"), ":1: column 4 is \"shuffle\"; reorder"),
         ("{\"jobs\": []}".into(), "found no jobs"),
+        (format!("{CLEAN}Total\t19\t9\t100\t20\t37"), ":4: \"Total\" looks like a row of totals"),
+        (format!("\"job\n9\"\t1\t1\t0\t0\t0\n{CLEAN}"), ":1: a quote is not closed"),
         (String::new(), "found no jobs"),
     ] {
         let message = read(&text).unwrap_err().to_string();
