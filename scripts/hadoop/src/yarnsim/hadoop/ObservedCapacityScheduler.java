@@ -1,9 +1,6 @@
 package yarnsim.hadoop;
 
-import java.util.HashSet;
-import java.util.Set;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
-import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContextImpl;
@@ -28,7 +25,6 @@ final class ObservedCapacityScheduler extends CapacityScheduler implements Hoste
   private final Activations activations;
   private final Reservations reservations;
   private final ObservedPreemptionPolicy policy;
-  private final Set<ContainerId> warned = new HashSet<>();
 
   ObservedCapacityScheduler(RMContextImpl context, SimulatedClock clock, Answer answer) {
     this.answer = answer;
@@ -104,7 +100,6 @@ final class ObservedCapacityScheduler extends CapacityScheduler implements Hoste
   @Override
   protected void completedContainerInternal(RMContainer container, ContainerStatus status, RMContainerEventType event) {
     super.completedContainerInternal(container, status, event);
-    warned.remove(container.getContainerId());
     FiCaSchedulerNode node = getNode(container.getContainer().getNodeId());
     if (node != null) {
       reservations.reportChange(node);
@@ -121,13 +116,13 @@ final class ObservedCapacityScheduler extends CapacityScheduler implements Hoste
     return moved;
   }
 
+  /** The policy calls this once for each mark, and again only if that mark has lapsed. */
   @Override
   public void markContainerForPreemption(ApplicationAttemptId attempt, RMContainer container) {
     super.markContainerForPreemption(attempt, container);
     // The policy also names reservations, which the scheduler does not mark.
-    ContainerId id = container.getContainerId();
-    if (getRMContainer(id) != null && warned.add(id)) {
-      answer.warned(id);
+    if (getRMContainer(container.getContainerId()) != null) {
+      answer.warned(container.getContainerId());
     }
   }
 }
