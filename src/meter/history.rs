@@ -1,14 +1,17 @@
 //! The course of the run for the charts: running totals at evenly spaced times, in bounded memory.
 
 use super::ledger::ByCause;
-use crate::model::time::Millis;
+use crate::model::time::{DAY, HOUR, MINUTE, Millis, SECOND};
 use std::sync::Arc;
 
-/// On reaching this many intervals, neighbours are merged in pairs.
-const MOST_INTERVALS: usize = 240;
+/// On reaching this many intervals, neighbours are merged.
+const MOST_INTERVALS: usize = 360;
 
-/// Doubles into whole seconds.
-const FIRST_INTERVAL: Millis = 125;
+/// Round lengths, each a multiple of the one before. After the last they double.
+const INTERVALS: [Millis; 15] = {
+    let (s, m, h) = (SECOND, MINUTE, HOUR);
+    [s / 10, s / 2, s, 5 * s, 10 * s, 30 * s, m, 5 * m, 10 * m, 30 * m, h, 3 * h, 6 * h, 12 * h, DAY]
+};
 
 pub struct History {
     /// The paths of the leaf queues.
@@ -49,7 +52,11 @@ pub struct Fraction {
 impl History {
     pub(super) fn new(leaves: Vec<Arc<str>>) -> History {
         let start = Point { leaves: vec![LeafPoint::default(); leaves.len()], ..Point::default() };
-        History { leaves, points: vec![start], interval: FIRST_INTERVAL }
+        History { leaves, points: vec![start], interval: INTERVALS[0] }
+    }
+
+    pub fn last(&self) -> &Point {
+        self.points.last().expect("a history starts with a point")
     }
 
     pub(super) fn next_time(&self) -> Millis {
@@ -59,7 +66,7 @@ impl History {
     pub(super) fn push(&mut self, point: Point) {
         self.points.push(point);
         if self.points.len() > MOST_INTERVALS {
-            self.interval *= 2;
+            self.interval = INTERVALS.into_iter().find(|&longer| longer > self.interval).unwrap_or(2 * self.interval);
             self.points.retain(|point| point.time % self.interval == 0);
         }
     }

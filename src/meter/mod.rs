@@ -24,6 +24,8 @@ mod share;
 mod slowdown;
 mod summary;
 mod tally;
+#[cfg(test)]
+pub mod tests;
 mod timeline;
 
 pub use records::{Cell, NoRecords, Records, Table};

@@ -1,5 +1,6 @@
 //! The output folder of one run.
 
+use super::charts::CHARTS;
 use super::staging::{MANIFEST, Staging};
 use super::tables::{self, TableWriter};
 use crate::meter::{Cell, FORMAT_VERSION, Records, Report, Table};
@@ -34,7 +35,9 @@ impl RunFolder {
         let mut folder = RunFolder { tables: Vec::new(), staging: Staging::new(dir)? };
         folder.staging.check_free([MANIFEST, SUMMARY_JSON, SUMMARY_CSV])?;
         if !summary_only {
-            folder.staging.check_free(Table::ALL.map(file_name))?;
+            folder
+                .staging
+                .check_free(Table::ALL.map(file_name).into_iter().chain(CHARTS.map(|chart| chart.file_name)))?;
             for table in Table::ALL {
                 folder.tables.push(TableWriter::new(folder.staging.create(file_name(table))?));
                 folder.write(table, &table.header().split(',').map(Cell::Text).collect::<Vec<_>>())?;
@@ -49,6 +52,9 @@ impl RunFolder {
 
     /// `manifest` is a JSON object.
     pub fn finish(mut self, report: &Report, mut manifest: Value) -> Result<()> {
+        if !self.tables.is_empty() {
+            CHARTS.iter().try_for_each(|chart| self.add(chart.file_name, chart.svg(&report.history)?.as_bytes()))?;
+        }
         for (table, mut writer) in Table::ALL.into_iter().zip(self.tables.drain(..)) {
             writer.flush().map_err(|error| self.staging.write_failure(file_name(table), &error))?;
         }

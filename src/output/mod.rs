@@ -1,8 +1,11 @@
 //! What a run leaves behind: a folder of tables and charts, and a summary for the terminal.
 
+mod charts;
 mod folder;
 mod staging;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use folder::RunFolder;

@@ -1,0 +1,13 @@
+//! The meter is fed facts by hand, and every expected figure is worked out beside its test.
+
+mod fairness;
+mod incremental;
+mod preemption;
+mod rows;
+pub mod script;
+mod waste;
+
+#[track_caller]
+fn assert_close(actual: Option<f64>, expected: f64) {
+    assert!(actual.is_some_and(|actual| (actual - expected).abs() < 1e-6), "{actual:?} should be {expected}");
+}

@@ -1,0 +1,246 @@
+//! Plays the part of the simulation, in seconds and GB.
+
+use crate::meter::{Cell, Meter, Records, Report, Table};
+use crate::model::error::Result;
+use crate::model::fact::{AppState, Effort, Fact, Outcome, Verdict};
+use crate::model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
+use crate::model::job::{AppSpec, CheckpointCost, MasterSpec, OnPreempt};
+use crate::model::protocol::{Decision, Grant, KillCause, RequestKey};
+use crate::model::resource::Resource;
+use crate::model::settings::*;
+use crate::model::time::{Millis, SECOND};
+use std::sync::Arc;
+
+pub fn gb(gigabytes: i64) -> Resource {
+    Resource::new(gigabytes * 1024, 1)
+}
+
+/// One node, and queues such as `("a", 50.0)` or `("a.b", 100.0)`, parents first.
+pub fn cluster(gigabytes: i64, queues: &[(&str, f64)]) -> Setup {
+    let queue = |path: String, parent: Option<QueueId>, capacity: f64| QueueSettings {
+        path: path.into(),
+        parent,
+        children: Vec::new(),
+        capacity,
+        maximum_capacity: 100.0,
+        minimum_user_limit_percent: 100.0,
+        user_limit_factor: None,
+        maximum_am_resource_percent: 0.1,
+        maximum_applications: None,
+        ordering_policy: OrderingPolicy::Fifo,
+        disable_preemption: false,
+    };
+    let mut tree = vec![queue("root".into(), None, 100.0)];
+    for &(name, capacity) in queues {
+        let (path, id) = (format!("root.{name}"), QueueId(tree.len() as u32));
+        let parent = tree.iter().position(|other| *other.path == *path.rsplit_once('.').unwrap().0).unwrap();
+        tree[parent].children.push(id);
+        tree.push(queue(path, Some(QueueId(parent as u32)), capacity));
+    }
+    let capacity = Resource::new(gigabytes * 1024, 1000);
+    Setup {
+        seed: 1,
+        until: None,
+        stall_after: 3600 * SECOND,
+        sample_interval: 10 * SECOND,
+        resource_names: vec!["memory".into(), "vcores".into()],
+        nodes: vec![NodeSpec { rack: RackId(0), capacity }],
+        timing: Timing {
+            node_heartbeat: SECOND,
+            am_heartbeat: SECOND,
+            task_heartbeat: 3 * SECOND,
+            latency: 1,
+            launch: SECOND,
+            am_start: 5 * SECOND,
+            sleep_delay_before_sigkill: 250,
+        },
+        scheduler: SchedulerSettings {
+            calculator: CalculatorKind::Memory,
+            minimum_allocation: gb(1),
+            maximum_allocation: capacity,
+            maximum_applications: 10_000,
+            max_application_priority: 0,
+            node_locality_delay: 40,
+            rack_locality_additional_delay: None,
+            rack_locality_full_reset: true,
+            multiple_assignments_enabled: true,
+            maximum_container_assignments: None,
+            maximum_offswitch_assignments: 1,
+            reservations_continue_look_all_nodes: true,
+        },
+        queues: tree,
+        preemption: PreemptionSettings {
+            policy: "hadoop".into(),
+            params: Default::default(),
+            contract: Contract::Negotiable,
+            monitoring_interval: 3 * SECOND,
+            max_wait_before_kill: 15 * SECOND,
+            dampers: Dampers::default(),
+            observe_only: false,
+        },
+    }
+}
+
+#[derive(Default)]
+pub struct Rows(Vec<(Table, String)>);
+
+impl Rows {
+    pub fn of(&self, table: Table) -> Vec<&str> {
+        self.0.iter().filter(|row| row.0 == table).map(|row| row.1.as_str()).collect()
+    }
+}
+
+impl Records for Rows {
+    fn write(&mut self, table: Table, row: &[Cell]) -> Result<()> {
+        assert_eq!(row.len(), table.header().split(',').count());
+        self.0.push((table, row.iter().map(Cell::to_string).collect::<Vec<_>>().join(",")));
+        Ok(())
+    }
+}
+
+pub struct Script {
+    setup: Arc<Setup>,
+    facts: Vec<(Millis, Fact)>,
+    now: Millis,
+    apps: u32,
+    grants: Vec<Grant>,
+}
+
+impl Script {
+    pub fn new(setup: Setup) -> Script {
+        let facts = setup.node_ids().map(|node| (0, Fact::NodeJoined(node))).collect();
+        Script { setup: Arc::new(setup), facts, now: 0, apps: 0, grants: Vec::new() }
+    }
+
+    pub fn at(&mut self, second: u64) -> &mut Script {
+        assert!(second * SECOND >= self.now);
+        self.now = second * SECOND;
+        self
+    }
+
+    pub fn tell(&mut self, fact: Fact) {
+        self.facts.push((self.now, fact));
+    }
+
+    pub fn decide(&mut self, decision: Decision) {
+        self.tell(Fact::Decided(decision));
+    }
+
+    /// Submits an application, and has the queue accept it if there is one of that name.
+    pub fn submit(&mut self, queue: &str, user: &str, change: impl FnOnce(&mut AppSpec)) -> AppId {
+        self.apps += 1;
+        let (app, path) = (AppId(self.apps), Arc::from(format!("root.{queue}")));
+        let queue = self.setup.queue_ids().find(|&queue| self.setup.queues[queue].path == path);
+        let master = MasterSpec {
+            container: None,
+            max_attempts: 2,
+            recover: true,
+            keep_containers: false,
+            on_preempt: OnPreempt::Ignore,
+            checkpoint: CheckpointCost { save: 0, restore: 0 },
+        };
+        let (name, user) = (format!("job{}", app.0).into(), user.into());
+        let mut spec = AppSpec { name, user, queue: path, submit: self.now, priority: 0, master, stages: Vec::new() };
+        change(&mut spec);
+        self.tell(Fact::Submitted { app, spec: Arc::new(spec) });
+        queue.inspect(|&queue| self.decide(Decision::Accepted { app, queue }));
+        app
+    }
+
+    /// An unmanaged application that is running, with tasks ready.
+    pub fn start(&mut self, queue: &str, user: &str, tasks: i64, size: Resource) -> AppId {
+        let app = self.submit(queue, user, |_| {});
+        self.decide(Decision::Activated { app });
+        self.tell(Fact::AmRegistered(app));
+        self.tell(Fact::Ready { app, size, change: tasks });
+        app
+    }
+
+    pub fn allocate(&mut self, app: AppId, size: Resource, is_am: bool) -> ContainerId {
+        let container = ContainerId(self.grants.len() as u64 + 1);
+        let grant = Grant { container, app, node: NodeId(0), size, key: RequestKey::AM, is_am };
+        self.grants.push(grant);
+        self.decide(Decision::Allocated(grant));
+        container
+    }
+
+    /// Gives ready tasks their containers, which the AM has at once.
+    pub fn run(&mut self, app: AppId, tasks: usize, size: Resource) -> Vec<ContainerId> {
+        let run_one = |_| {
+            let container = self.allocate(app, size, false);
+            self.tell(Fact::Acquired { container, stage: Some("map".into()) });
+            self.tell(Fact::Ready { app, size, change: -1 });
+            container
+        };
+        (0..tasks).map(run_one).collect()
+    }
+
+    pub fn spend(&mut self, container: ContainerId, account: &[(u64, Effort)]) {
+        let share = self.grants[container.0 as usize - 1].size;
+        for &(seconds, on) in account {
+            self.tell(Fact::Spent { container, share, time: seconds * SECOND, on });
+        }
+    }
+
+    pub fn warn(&mut self, container: ContainerId) {
+        self.decide(Decision::Warned { container, reason: Some("newest".into()), wait: None });
+    }
+
+    /// Ends a container at the ResourceManager's word. A task is ready to run again.
+    pub fn kill(&mut self, container: ContainerId, cause: KillCause, account: &[(u64, Effort)]) {
+        let Grant { app, size, is_am, .. } = self.grants[container.0 as usize - 1];
+        self.decide(Decision::Killed { container, cause });
+        if !is_am {
+            self.spend(container, account);
+            self.tell(Fact::Stopped { container, started: None, outcome: Outcome::Lost });
+            self.tell(Fact::Ready { app, size, change: 1 });
+        }
+        self.tell(Fact::Freed(container));
+    }
+
+    pub fn preempt(&mut self, containers: &[ContainerId]) {
+        containers.iter().for_each(|&container| self.kill(container, KillCause::Preempted, &[]));
+    }
+
+    pub fn exit(&mut self, container: ContainerId, outcome: Outcome, account: &[(u64, Effort)]) {
+        self.spend(container, account);
+        self.tell(Fact::Stopped { container, started: None, outcome });
+        self.tell(Fact::Exited(container));
+        self.tell(Fact::Freed(container));
+    }
+
+    pub fn end(&mut self, app: AppId, state: AppState) {
+        self.tell(Fact::AppEnded { app, state, reason: None });
+    }
+
+    pub fn play(&self, records: &mut dyn Records) -> Result<Report> {
+        let mut meter = Meter::new(Arc::clone(&self.setup));
+        self.facts.iter().try_for_each(|(now, fact)| meter.observe(*now, fact, records))?;
+        meter.finish(self.now, Verdict::TimeLimit, records)
+    }
+
+    pub fn report(&self) -> Report {
+        self.play(&mut Rows::default()).unwrap()
+    }
+
+    pub fn rows(&self) -> Rows {
+        let mut rows = Rows::default();
+        self.play(&mut rows).unwrap();
+        rows
+    }
+}
+
+/// Queue a holds all 100 GB. Queue b wants its half from 100 s; the kills come at 115 s, and b runs at 117 s.
+pub fn reclaim_half(change: impl FnOnce(&mut Setup)) -> Script {
+    let mut setup = cluster(100, &[("a", 50.0), ("b", 50.0)]);
+    change(&mut setup);
+    let mut script = Script::new(setup);
+    let a = script.start("a", "ann", 20, gb(10));
+    let held = script.run(a, 10, gb(10));
+    let b = script.at(100).start("b", "bob", 5, gb(10));
+    held[5..].iter().for_each(|&container| script.warn(container));
+    script.at(115).preempt(&held[5..]);
+    script.at(117).run(b, 5, gb(10));
+    script.at(200);
+    script
+}

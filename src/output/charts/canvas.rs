@@ -1,0 +1,173 @@
+//! What the charts have in common: colours, headings, legends and axes.
+
+use crate::model::time::{DAY, HOUR, MINUTE, Millis, SECOND};
+use crate::output::{printable, round_number};
+use plotters::coord::Shift;
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::*;
+use std::sync::Once;
+
+// From Okabe and Ito's palette, whose colours stay apart under colour blindness.
+pub const DEEP_BLUE: RGBColor = RGBColor(0, 114, 178);
+pub const SKY_BLUE: RGBColor = RGBColor(86, 180, 233);
+pub const ORANGE: RGBColor = RGBColor(230, 159, 0);
+pub const VERMILION: RGBColor = RGBColor(213, 94, 0);
+pub const INK: RGBColor = RGBColor(34, 34, 34);
+const GREY: RGBColor = RGBColor(102, 102, 102);
+const GRID: RGBColor = RGBColor(229, 229, 229);
+
+const FONT: &str = "sans-serif";
+const WIDTH: u32 = 960;
+const HEADING_HEIGHT: u32 = 84;
+const LEFT: i32 = 16;
+pub const PLOT_HEIGHT: u32 = 340;
+
+pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub type Plot<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+pub type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
+pub type Line = Vec<(f64, f64)>;
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    Fill(RGBColor),
+    Stroke(RGBColor),
+    Triangle(RGBColor),
+}
+
+pub struct Heading<'a> {
+    pub title: &'a str,
+    pub subtitle: &'a str,
+    pub legend: &'a [(Mark, &'a str)],
+}
+
+fn text_style(size: u32, colour: RGBColor) -> TextStyle<'static> {
+    (FONT, size).into_font().color(&colour)
+}
+
+/// Returns the SVG of a heading above whatever `body` draws.
+pub fn draw(heading: Heading, body_height: u32, body: impl FnOnce(&Area) -> Drawn) -> Drawn<String> {
+    // Text is measured in a built-in font, so that the layout is the same on every machine.
+    static FONT_REGISTERED: Once = Once::new();
+    FONT_REGISTERED.call_once(|| {
+        let registered = plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
+        assert!(registered.is_ok(), "the built-in font is valid");
+    });
+    let mut svg = String::new();
+    {
+        let page = SVGBackend::with_string(&mut svg, (WIDTH, HEADING_HEIGHT + body_height)).into_drawing_area();
+        page.fill(&WHITE)?;
+        page.draw_text(heading.title, &text_style(22, INK), (LEFT, 14))?;
+        page.draw_text(heading.subtitle, &text_style(15, GREY), (LEFT, 40))?;
+        draw_legend(&page, heading.legend)?;
+        body(&page.margin(HEADING_HEIGHT, 0, 0, 0))?;
+        page.present()?;
+    }
+    Ok(svg)
+}
+
+pub fn draw_empty(title: &str, why: &str) -> Drawn<String> {
+    draw(Heading { title, subtitle: why, legend: &[] }, 0, |_| Ok(()))
+}
+
+fn draw_legend(page: &Area, legend: &[(Mark, &str)]) -> Drawn {
+    let (mut x, y, style) = (LEFT, 70, text_style(15, INK));
+    for &(mark, label) in legend {
+        match mark {
+            Mark::Fill(colour) => page.draw(&Rectangle::new([(x, y - 6), (x + 18, y + 6)], colour.filled()))?,
+            Mark::Stroke(colour) => page.draw(&PathElement::new([(x, y), (x + 18, y)], colour.stroke_width(2)))?,
+            Mark::Triangle(colour) => page.draw(&TriangleMarker::new((x + 9, y + 1), 7, colour.filled()))?,
+        }
+        page.draw_text(label, &style, (x + 24, y - 5))?;
+        x += 56 + page.estimate_text_size(label, &style)?.0 as i32;
+    }
+    Ok(())
+}
+
+/// Time in a unit that suits the length of the run.
+#[derive(Clone, Copy)]
+pub struct TimeAxis {
+    end: Millis,
+    unit: Millis,
+    label: &'static str,
+}
+
+impl TimeAxis {
+    pub fn until(end: Millis) -> TimeAxis {
+        let units = [(DAY, "time (days)"), (HOUR, "time (hours)"), (MINUTE, "time (minutes)")];
+        let (unit, label) = units.into_iter().find(|&(unit, _)| end >= 4 * unit).unwrap_or((SECOND, "time (seconds)"));
+        TimeAxis { end: end.max(1), unit, label }
+    }
+
+    pub fn at(self, time: Millis) -> f64 {
+        time as f64 / self.unit as f64
+    }
+
+    /// A line that holds each value for its interval, without the corners that equal values would add.
+    pub fn steps(self, intervals: impl Iterator<Item = (Millis, Millis, f64)>) -> Line {
+        let mut line = Line::new();
+        for (from, to, value) in intervals {
+            if line.pop_if(|last| last.1 == value).is_none() {
+                line.push((self.at(from), value));
+            }
+            line.push((self.at(to), value));
+        }
+        line
+    }
+}
+
+pub struct ValueAxis<'a> {
+    pub label: &'a str,
+    pub highest: f64,
+    pub is_count: bool,
+}
+
+pub fn plot<'a, 'b>(area: &'a Area<'b>, time: TimeAxis, values: ValueAxis) -> Drawn<Plot<'a, 'b>> {
+    let top = if values.highest > 0.0 { values.highest * 1.1 } else { 1.0 };
+    let (width, height) = area.dim_in_pixel();
+    let most_lines = (height as usize / 45).max(5);
+    let label_width = 10 * round_number(top).len().max(3) as u32;
+    let mut plot = ChartBuilder::on(area)
+        .margin(8)
+        .margin_right(24)
+        .x_label_area_size(38)
+        .y_label_area_size(28 + label_width)
+        .build_cartesian_2d(0.0..time.at(time.end), 0.0..top)?;
+    plot.configure_mesh()
+        .disable_x_mesh()
+        .max_light_lines(0)
+        .bold_line_style(GRID)
+        .axis_style(GREY)
+        .label_style(text_style(14, GREY))
+        .axis_desc_style(text_style(14, INK))
+        .x_labels((width as usize / 70).max(6))
+        .y_labels(if values.is_count { most_lines.min(top as usize + 1) } else { most_lines })
+        .x_label_formatter(&|&value| round_number(value))
+        .y_label_formatter(&|&value| round_number(value))
+        .x_desc(time.label)
+        .y_desc(values.label)
+        .draw()?;
+    Ok(plot)
+}
+
+/// Writes a caption, shortened from the left if it must be, and returns the area below it.
+pub fn caption<'a>(area: &Area<'a>, text: &str) -> Drawn<Area<'a>> {
+    let room = area.dim_in_pixel().0 as usize / 8 - 2;
+    let text = match text.chars().count().saturating_sub(room) {
+        0 => printable(text),
+        excess => printable(&"…".chars().chain(text.chars().skip(excess + 1)).collect::<String>()),
+    };
+    area.draw_text(&text, &text_style(16, INK), (LEFT, 8))?;
+    Ok(area.margin(20, 0, 0, 0))
+}
+
+pub fn fill(plot: &mut Plot, line: Line, colour: RGBColor) -> Drawn {
+    plot.draw_series(AreaSeries::new(line, 0.0, colour)).map(drop)
+}
+
+pub fn stroke(plot: &mut Plot, line: Line, colour: RGBColor, width: u32) -> Drawn {
+    plot.draw_series(LineSeries::new(line, colour.stroke_width(width))).map(drop)
+}
+
+pub fn highest<'a>(lines: impl IntoIterator<Item = &'a Line>) -> f64 {
+    lines.into_iter().flatten().map(|&(_, value)| value).fold(0.0, f64::max)
+}

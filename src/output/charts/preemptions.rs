@@ -1,0 +1,48 @@
+//! Warnings and kills over time, with the kills of AM containers marked.
+
+use super::canvas::{self, DEEP_BLUE, Drawn, Heading, Mark, ORANGE, VERMILION, ValueAxis};
+use super::{intervals, time_axis};
+use crate::meter::history::{History, Point};
+use crate::model::time::spell;
+use plotters::prelude::{Color, EmptyElement, Rectangle, TriangleMarker};
+
+const TITLE: &str = "Preemptions";
+const MOST_BINS: usize = 64;
+
+/// How many of the history's intervals may make one bin.
+const ROUND_STRIDES: [usize; 4] = [1, 2, 3, 6];
+
+pub fn draw(history: &History) -> Drawn<String> {
+    let &Point { warned, killed, ams_killed, time: end, .. } = history.last();
+    if warned + killed == 0 || end == 0 {
+        return canvas::draw_empty(TITLE, "No container was warned or preempted.");
+    }
+    let stride = ROUND_STRIDES.into_iter().find(|stride| history.points.len() <= stride * MOST_BINS).unwrap_or(12);
+    let edges: Vec<&Point> = history.points.iter().step_by(stride).filter(|point| point.time < end).collect();
+    let edges = [edges, vec![history.last()]].concat();
+    let bins = || intervals(&edges);
+
+    let label = format!("containers per {}", spell(edges[1].time));
+    let subtitle = format!("{warned} warned and {killed} killed; AM containers among the killed: {ams_killed}.");
+    let legend = [
+        (Mark::Fill(ORANGE), "warned"),
+        (Mark::Fill(DEEP_BLUE), "killed"),
+        (Mark::Triangle(VERMILION), "an AM was killed"),
+    ];
+    canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend: &legend }, canvas::PLOT_HEIGHT, |area| {
+        let most = bins().map(|(from, to)| (to.warned - from.warned).max(to.killed - from.killed)).max();
+        let (time, highest) = (time_axis(history), most.unwrap_or(0) as f64);
+        let mut plot = canvas::plot(area, time, ValueAxis { label: &label, highest, is_count: true })?;
+        for (from, to) in bins() {
+            let across = |fraction: f64| time.at(from.time) + fraction * time.at(to.time - from.time);
+            let (warned, killed) = ((to.warned - from.warned) as f64, (to.killed - from.killed) as f64);
+            let bars = [(0.1, warned, ORANGE), (0.5, killed, DEEP_BLUE)].into_iter().filter(|bar| bar.1 > 0.0);
+            plot.draw_series(bars.map(|(left, count, colour)| {
+                Rectangle::new([(across(left), 0.0), (across(left + 0.4), count)], colour.filled())
+            }))?;
+            let marker = EmptyElement::at((across(0.7), killed)) + TriangleMarker::new((0, -8), 7, VERMILION.filled());
+            plot.draw_series((to.ams_killed > from.ams_killed).then_some(marker))?;
+        }
+        Ok(())
+    })
+}
