@@ -1,6 +1,7 @@
 //! An application's life, from submission to its row in `apps.csv`.
 
 use super::Meter;
+use super::container::Container;
 use super::demand::{AmState, Demand, NodeShapes};
 use super::fairness::Account;
 use super::ledger::Class;
@@ -24,7 +25,10 @@ pub struct App {
     pub demand: Demand,
     /// The latest AM container.
     pub am: Option<ContainerId>,
-    pub am_was_preempted: bool,
+    /// The AM container whose preemption is to blame for any cascade, until another AM is lost.
+    pub preempted_am: Option<ContainerId>,
+    /// Preempted AM containers that have been freed. Their rows in `preemptions.csv` wait for the full cost.
+    pub fallen_ams: Vec<Container>,
     first_registered: Option<Millis>,
     pub attempts: u32,
     pub has_had_a_task: bool,
@@ -61,7 +65,8 @@ impl Meter {
             account: None,
             demand: Demand::new(am, &self.shapes),
             am: None,
-            am_was_preempted: false,
+            preempted_am: None,
+            fallen_ams: Vec::new(),
             first_registered: None,
             attempts: 0,
             has_had_a_task: false,
@@ -99,16 +104,17 @@ impl Meter {
     }
 
     /// Books a loss, and returns the memory-time of it that counts as wasted. What follows from the preemption of
-    /// an AM is put down to that AM's container instead, while it lasts.
+    /// an AM is put down to that AM's container instead.
     pub(super) fn lose(&mut self, id: AppId, waste: Waste, cause: Cause, amount: ResourceTime) -> i128 {
-        let (wasted, app) = (self.ledger.lose(waste, cause, amount), &self.apps[id]);
+        let (wasted, app) = (self.ledger.lose(waste, cause, amount), &mut self.apps[id]);
         if let Some(account) = app.account {
             self.tallies[account.queue].wasted += wasted;
         }
         if cause != Cause::Cascade {
             return wasted;
         }
-        if let Some(am) = app.am.and_then(|am| self.containers.get_mut(&am)) {
+        let fallen = app.fallen_ams.iter_mut().rfind(|am| Some(am.grant.container) == app.preempted_am);
+        if let Some(am) = fallen.or_else(|| self.containers.get_mut(&app.preempted_am?)) {
             am.wasted += wasted;
         }
         0
@@ -167,6 +173,7 @@ impl Meter {
             Cell::or_empty(reason, Cell::Text),
         ];
         records.write(Table::Apps, &row)?;
+        app.fallen_ams.drain(..).try_for_each(|am| am.write_preemption(&app.spec, &self.setup, records))?;
         app.has_ended = true;
         self.retiring.push(id);
         self.change_demand(id, |demand, _| demand.is_active = false);

@@ -92,11 +92,11 @@ impl Container {
             Cell::or_empty(freed, Cell::Time),
             Cell::Text(outcome),
         ];
-        records.write(Table::Containers, &row)?;
-        if self.warning.is_some() || self.was_given_up || self.outcome() == Outcome::Preempted {
-            self.write_preemption(app, setup, records)?;
-        }
-        Ok(())
+        records.write(Table::Containers, &row)
+    }
+
+    pub fn has_met_preemption(&self) -> bool {
+        self.warning.is_some() || self.was_given_up || self.outcome() == Outcome::Preempted
     }
 
     /// The row for what has come of its latest warning, or for its preemption without one.

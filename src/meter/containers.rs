@@ -32,7 +32,7 @@ impl Meter {
         tally.allocated += 1;
         app.containers += 1;
         if grant.is_am {
-            container.is_repeating_startup = take(&mut app.am_was_preempted);
+            container.is_repeating_startup = app.preempted_am.is_some();
             app.am = Some(id);
             app.attempts += 1;
             self.change_demand(grant.app, |demand, _| demand.am_state = AmState::Starting);
@@ -72,8 +72,8 @@ impl Meter {
         if take(&mut container.is_repeating_startup) {
             let amount = ResourceTime::of(container.grant.size, self.now - container.allocated);
             container.booked += amount;
-            self.tallies[container.account.queue].wasted +=
-                self.ledger.lose(Waste::RepeatedStartup, Cause::Cascade, amount);
+            let app = container.grant.app;
+            self.lose(app, Waste::RepeatedStartup, Cause::Cascade, amount);
         }
     }
 
@@ -138,7 +138,7 @@ impl Meter {
         };
         self.leave(id, outcome)?;
         if is_am {
-            self.apps[app].am_was_preempted = is_preempted;
+            self.apps[app].preempted_am = is_preempted.then_some(id);
             self.change_demand(app, |demand, _| (demand.is_active, demand.am_state) = (false, AmState::Absent));
         }
         if is_preempted {
@@ -168,18 +168,18 @@ impl Meter {
 
     pub(super) fn free(&mut self, id: ContainerId, records: &mut dyn Records) -> Result<()> {
         self.leave(id, Outcome::Lost)?;
-        let container = self.close_container(id, Some(self.now), records)?;
-        let (Grant { node, size, .. }, account) = (container.grant, container.account);
-        self.nodes.free(self.now, node, size);
-        self.fairness.free(account, size);
-        self.fairness.leaves[account.queue].leaving_mb -= size.memory_mb();
+        let container = self.container(id)?;
+        let (Grant { app, node, size, .. }, account) = (container.grant, container.account);
         if container.outcome() == Outcome::Preempted {
             self.returns.vacate(node, account.queue, size.memory_mb());
         }
-        let app = &mut self.apps[container.grant.app];
-        app.containers -= 1;
-        self.retiring.extend((app.has_ended && app.containers == 0).then_some(container.grant.app));
-        Ok(())
+        self.nodes.free(self.now, node, size);
+        self.fairness.free(account, size);
+        self.fairness.leaves[account.queue].leaving_mb -= size.memory_mb();
+        let owner = &mut self.apps[app];
+        owner.containers -= 1;
+        self.retiring.extend((owner.has_ended && owner.containers == 0).then_some(app));
+        self.close_container(id, Some(self.now), records)
     }
 
     pub(super) fn close_remaining_containers(&mut self, records: &mut dyn Records) -> Result<()> {
@@ -187,17 +187,12 @@ impl Meter {
         remaining.sort_unstable();
         remaining.into_iter().try_for_each(|id| {
             self.book_repeated_startup(id);
-            self.close_container(id, None, records).map(drop)
+            self.close_container(id, None, records)
         })
     }
 
     /// Books whatever of its time no fact has accounted for, and writes its rows.
-    fn close_container(
-        &mut self,
-        id: ContainerId,
-        freed: Option<Millis>,
-        records: &mut dyn Records,
-    ) -> Result<Container> {
+    fn close_container(&mut self, id: ContainerId, freed: Option<Millis>, records: &mut dyn Records) -> Result<()> {
         let container = self.containers.remove(&id).ok_or_else(|| unknown(id))?;
         let (size, left) = (container.grant.size, container.leaving_since.unwrap_or(self.now));
         let mut rest = ResourceTime::of(size, left - container.allocated);
@@ -205,7 +200,14 @@ impl Meter {
         ensure!(rest.0.iter().all(|&rest| rest >= 0), "the ledger does not balance: {id} spent more time than it had");
         self.ledger.add(if container.grant.is_am { Class::Overhead } else { Class::HeldIdle }, rest);
         self.ledger.add(Class::Overhead, ResourceTime::of(size, self.now - left));
-        container.write(freed, &self.apps[container.grant.app].spec, &self.setup, records)?;
-        Ok(container)
+
+        let app = &mut self.apps[container.grant.app];
+        container.write(freed, &app.spec, &self.setup, records)?;
+        if container.grant.is_am && container.outcome() == Outcome::Preempted && !app.has_ended {
+            app.fallen_ams.push(container);
+        } else if container.has_met_preemption() {
+            container.write_preemption(&app.spec, &self.setup, records)?;
+        }
+        Ok(())
     }
 }

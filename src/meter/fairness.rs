@@ -147,11 +147,11 @@ impl Fairness {
         let before = replace(&mut user.position, position);
         leaf.balance.replace(before, position);
         user.has_changed = false;
-        match (before.is_idle(), position.is_idle()) {
-            (true, false) => self.busy_users.insert(account),
-            (false, true) => self.busy_users.remove(&account),
-            _ => false,
-        };
+        if position.is_idle() {
+            self.busy_users.remove(&account);
+        } else if before.is_idle() {
+            self.busy_users.insert(account);
+        }
     }
 
     /// Ends the episodes that are still open.

@@ -21,7 +21,7 @@ pub struct History {
     interval: Millis,
 }
 
-/// Totals since the start of the run. Resource-time is in MB x ms.
+/// Totals from the start of the run until just before `time`. Resource-time is in MB x ms.
 #[derive(Clone, Default)]
 pub struct Point {
     pub time: Millis,

@@ -145,7 +145,7 @@ impl Meter {
         if let Some(time) = self.timelines.take_due(next) {
             self.timelines.sample(time, false, &self.setup, &self.fairness, records)?;
         }
-        while self.history.next_time() < next {
+        while self.history.next_time() <= next {
             self.history.push(self.point(self.history.next_time()));
         }
         self.now = next;

@@ -69,7 +69,9 @@ impl Meter {
         let (settings, held_for) = (&self.setup.preemption, &self.explanations.held_for);
         let longest = held_for.iter().filter(|(damper, _)| damper.is_some() || total.warned > 0);
         let reason = match longest.max_by_key(|&(_, time)| time) {
-            _ if held_for.is_empty() => "no other queue was above its guarantee at the time".into(),
+            _ if held_for.is_empty() => {
+                "no other queue was above its guarantee, so there was nothing to take back".into()
+            }
             _ if !settings.is_on() => "preemption is off (set preemption.policy, or try --policy hadoop)".into(),
             _ if settings.observe_only => "preemption.observe_only is set".into(),
             Some((Some(damper), _)) => explain(*damper, &self.setup),

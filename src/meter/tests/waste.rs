@@ -1,6 +1,6 @@
 use super::script::{Script, cluster, gb};
 use crate::meter::ledger::Class;
-use crate::meter::{NoRecords, Summary};
+use crate::meter::{NoRecords, Table};
 use crate::model::error::Error;
 use crate::model::fact::Effort::{Durable, Launch, Provisional, Unresolved, Wasted};
 use crate::model::fact::Waste::{Checkpoint, LostProgress, RepeatedStartup};
@@ -60,7 +60,7 @@ fn a_task_that_finishes_in_its_grace_period_wastes_nothing() {
 }
 
 /// An AM of 2 GB that starts in 10 s is preempted after ten tasks of 20 s, with four more 30 s in.
-fn lose_am(recover: bool, keep_containers: bool) -> Summary {
+fn lose_am(recover: bool, keep_containers: bool) -> Script {
     let mut script = Script::new(cluster(20, &[("a", 100.0)]));
     let app = script.submit("a", "ann", |spec| spec.master.container = Some(gb(2)));
     script.decide(Decision::Activated { app });
@@ -82,13 +82,19 @@ fn lose_am(recover: bool, keep_containers: bool) -> Summary {
     script.at(41).tell(Fact::Freed(am));
     script.allocate(app, gb(2), true);
     script.at(51).tell(Fact::AmRegistered(app));
-    script.at(60).report().summary
+    script.at(60);
+    script
 }
 
 #[test]
 fn a_preempted_am_wastes_whatever_does_not_survive_it() {
     for (recover, keep_containers, wasted) in [(true, false, 140.0), (false, false, 340.0), (true, true, 20.0)] {
-        let summary = lose_am(recover, keep_containers);
+        let script = lose_am(recover, keep_containers);
+        assert_eq!(
+            script.rows().of(Table::Preemptions),
+            [format!("1,job1,ann,root.a,node-0,true,,,40,killed,{wasted}")]
+        );
+        let summary = script.report().summary;
         assert_eq!((summary.cluster.wasted_work_gb_s, summary.wasted_by_cause_gb_s.cascade), (wasted, wasted));
         assert_eq!((summary.cluster.am_preemptions, summary.cluster.containers_preempted), (1, 1));
         // The first AM for 41 s, and the second for the 9 s after its start.
