@@ -7,7 +7,6 @@ import org.apache.hadoop.yarn.server.resourcemanager.RMContextImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerEventType;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplication;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.ResourceCommitRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.fica.FiCaSchedulerApp;
@@ -18,9 +17,6 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.SchedulerEv
 /** Hadoop's CapacityScheduler. Each override lets it decide, and then looks at what it did. */
 @SuppressWarnings("unchecked") // It inherits methods that implement their interface with raw types.
 final class ObservedCapacityScheduler extends CapacityScheduler implements HostedScheduler {
-  private static final PrivateField ATTEMPT_START_TIME =
-      new PrivateField(SchedulerApplicationAttempt.class, "startTime");
-
   private final Answer answer;
   private final Activations activations;
   private final Reservations reservations;
@@ -65,7 +61,7 @@ final class ObservedCapacityScheduler extends CapacityScheduler implements Hoste
     return new SchedulerApplication<>(app.getQueue(), app.getUser(), app.getPriority(), app.isUnmanagedAM()) {
       @Override
       public void setCurrentAppAttempt(FiCaSchedulerApp attempt) {
-        ATTEMPT_START_TIME.set(attempt, getClock().getTime());
+        WallClockFields.ATTEMPT_START_TIME.set(attempt, getClock().getTime());
         activations.expect(attempt);
         super.setCurrentAppAttempt(attempt);
       }
@@ -90,6 +86,8 @@ final class ObservedCapacityScheduler extends CapacityScheduler implements Hoste
       activations.reportOnce(placed.getSchedulerApplicationAttempt());
       reservations.reportChange(placed.getSchedulerNode());
       if (placed.isAllocated()) {
+        // Queue-priority preemption sorts a node's containers by this time.
+        WallClockFields.CONTAINER_CREATION_TIME.set(placed.getRmContainer(), getClock().getTime());
         answer.allocated(placed.getRmContainer(), placed.getSchedulerApplicationAttempt().isWaitingForAMContainer());
       }
       proposal.getToRelease().forEach(released -> reservations.reportChange(released.getSchedulerNode()));

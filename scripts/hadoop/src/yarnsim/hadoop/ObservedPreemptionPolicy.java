@@ -17,7 +17,6 @@ import org.apache.hadoop.yarn.util.resource.ResourceCalculator;
 
 /** Hadoop's preemption policy on the simulated clock. It reports the order in which a round took the queues. */
 final class ObservedPreemptionPolicy extends ProportionalCapacityPreemptionPolicy {
-  private static final PrivateField CLOCK = new PrivateField(ProportionalCapacityPreemptionPolicy.class, "clock");
   private static final PrivateField SHARES = new PrivateField(TempQueuePerPartition.class, "normalizedGuarantee");
 
   private final Answer answer;
@@ -29,7 +28,7 @@ final class ObservedPreemptionPolicy extends ProportionalCapacityPreemptionPolic
     this.answer = answer;
     calculator = watchOffers(scheduler.getResourceCalculator());
     // The constructor that takes a clock would ask for the calculator before there is one.
-    CLOCK.set(this, clock);
+    WallClockFields.POLICY_CLOCK.set(this, clock);
     init(scheduler.getRMContext().getYarnConfiguration(), scheduler.getRMContext(), scheduler);
   }
 

@@ -5,13 +5,11 @@ import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
-import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 
 /** Follows the nodes' reservations: reports changes and their hash order, and keeps their simulated age. */
 final class Reservations {
-  private static final PrivateField CREATION_TIME = new PrivateField(RMContainerImpl.class, "creationTime");
   private static final long FAR_FUTURE = Long.MAX_VALUE / 2;
 
   private record Reservation(RMContainer container, long since) {}
@@ -68,7 +66,8 @@ final class Reservations {
     orderMattered = true;
     for (Reservation reservation : byNode.values()) {
       boolean oldEnough = clock.getTime() - reservation.since() >= delay;
-      CREATION_TIME.set(reservation.container(), reservation.since() + (oldEnough ? 0 : FAR_FUTURE));
+      long created = reservation.since() + (oldEnough ? 0 : FAR_FUTURE);
+      WallClockFields.CONTAINER_CREATION_TIME.set(reservation.container(), created);
     }
   }
 
