@@ -176,7 +176,7 @@ pub struct Reply {
     pub allocated: Vec<ContainerId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub completed: Vec<ContainerId>,
-    #[serde(skip_serializing_if = "Resource::is_zero")]
+    #[serde(skip_serializing_if = "Resource::is_zero", deserialize_with = "Resource::deserialize_signed")]
     pub headroom: Resource,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preemption: Option<PreemptionMessage>,

@@ -137,10 +137,11 @@ impl Serialize for Resource {
 }
 
 /// The most that one JSON amount may be, so that sums of them cannot overflow.
-const LARGEST_AMOUNT: i64 = 1 << 48;
+const LARGEST_AMOUNT: u64 = 1 << 48;
 
-impl<'de> Deserialize<'de> for Resource {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Resource, D::Error> {
+impl Resource {
+    /// Reads a difference of amounts, which may be negative.
+    pub(crate) fn deserialize_signed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Resource, D::Error> {
         #[derive(Deserialize)]
         #[serde(untagged, expecting = "expected a whole number of MB, or a list: [MB, vcores, ...]")]
         enum Written {
@@ -151,10 +152,17 @@ impl<'de> Deserialize<'de> for Resource {
             Written::Memory(memory) => vec![memory],
             Written::List(amounts) => amounts,
         };
-        if amounts.len() > DIMENSIONS || amounts.iter().any(|amount| !(0..=LARGEST_AMOUNT).contains(amount)) {
-            return Err(de::Error::custom(format!("a resource is at most {DIMENSIONS} amounts from 0 to 2^48")));
+        if amounts.len() > DIMENSIONS || amounts.iter().any(|amount| amount.unsigned_abs() > LARGEST_AMOUNT) {
+            return Err(de::Error::custom(format!("a resource is at most {DIMENSIONS} amounts, none above 2^48")));
         }
         Ok(Resource(from_fn(|i| amounts.get(i).copied().unwrap_or(0))))
+    }
+}
+
+impl<'de> Deserialize<'de> for Resource {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Resource, D::Error> {
+        let amount = Resource::deserialize_signed(deserializer)?;
+        if Resource::ZERO.within(&amount) { Ok(amount) } else { Err(de::Error::custom("an amount cannot be negative")) }
     }
 }
 

@@ -121,6 +121,8 @@ impl ResourceManager {
             Ok(asks) => asks,
             Err(reason) => return Reply { refused: Some(reason), ..Reply::default() },
         };
+        // Word of a release goes through Hadoop's event queue, and so misses this reply.
+        let completed = std::mem::take(&mut self.cluster.apps[app].news.completed);
         for &container in releases {
             self.kill(container, KillCause::Released);
         }
@@ -129,17 +131,18 @@ impl ResourceManager {
             self.scheduler.demand_changed(&mut self.cluster, app, began);
         }
 
-        let mut news = std::mem::take(&mut self.cluster.apps[app].news);
-        news.allocated.retain(|container| match self.cluster.containers.get_mut(container) {
+        let news = &mut self.cluster.apps[app].news;
+        let (mut allocated, warned) = (std::mem::take(&mut news.allocated), std::mem::take(&mut news.warned));
+        allocated.retain(|container| match self.cluster.containers.get_mut(container) {
             Some(record) => record.taken.take().is_some(),
             None => false,
         });
-        let warned = news.warned.iter().filter_map(|&container| self.cluster.live_container(container));
+        let warned = warned.iter().filter_map(|&container| self.cluster.live_container(container));
         let minimum = self.setup.scheduler.minimum_allocation;
         Reply {
             preemption: self.monitor.message(warned.map(|record| &record.grant), &self.cluster.calculator, minimum),
-            allocated: news.allocated,
-            completed: news.completed,
+            allocated,
+            completed,
             headroom: self.scheduler.headroom(&self.cluster, app),
             refused: None,
         }

@@ -69,8 +69,11 @@ impl Limits {
 
     /// What an AM is told that it could still get.
     pub fn headroom(&self, user_room: Resource, queue_room: Resource, cluster_free: Resource) -> Resource {
-        let room = self.calculator.round_down(user_room.each_min(queue_room).floored(), self.minimum);
-        let headroom = self.calculator.min(cluster_free, room).floored();
-        self.calculator.build(|i| headroom.0[i])
+        // Hadoop stops memory and vcores at 0 here, and then memory alone, so the rest can be negative.
+        let floor = |amount: Resource, resources: usize| {
+            self.calculator.build(|i| if i < resources { amount.0[i].max(0) } else { amount.0[i] })
+        };
+        let room = self.calculator.round_down(floor(user_room.each_min(queue_room), 2), self.minimum);
+        floor(self.calculator.min(cluster_free, room), 1)
     }
 }

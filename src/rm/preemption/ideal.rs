@@ -41,7 +41,7 @@ pub fn dead_zone(leaf: &QueueView, dampers: &Dampers) -> Resource {
 }
 
 /// Gives parents their children's demand. Returns what each queue holds above its guarantee and cannot lose.
-fn sum_upwards(queues: &mut Vec<QueueView>, calculator: Calculator) -> Vec<Resource> {
+fn sum_upwards(queues: &mut [QueueView], calculator: Calculator) -> Vec<Resource> {
     let mut locked = vec![Resource::ZERO; queues.len()];
     let mut loose_below = vec![Resource::ZERO; queues.len()];
     for index in (0..queues.len()).rev() {
@@ -57,8 +57,9 @@ fn sum_upwards(queues: &mut Vec<QueueView>, calculator: Calculator) -> Vec<Resou
         }
         if let &QueueView { parent: Some(parent), pending, pending_unreserved, .. } = queue {
             loose_below[parent] += loose;
-            queues[parent].pending += pending;
-            queues[parent].pending_unreserved += pending_unreserved;
+            let parent = &mut queues[parent.0 as usize];
+            parent.pending += pending;
+            parent.pending_unreserved += pending_unreserved;
         }
     }
     locked
