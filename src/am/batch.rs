@@ -45,7 +45,7 @@ impl Batch {
     pub fn new(spec: Arc<AppSpec>, setup: &Setup) -> Batch {
         let stages = (1..).zip(&spec.stages).map(|(request_id, stage)| Stage {
             request: Request::new(RequestKey { priority: stage.priority, request_id }, stage, setup),
-            size: setup.scheduler.normalize(stage.size, stage.size.each_max(setup.scheduler.maximum_allocation)),
+            size: setup.container_size(stage.size),
             durations: Durations::new(setup.seed, &spec, stage),
             next_fresh: 0,
             retries: VecDeque::new(),

@@ -58,7 +58,7 @@ pub struct AppTotals {
 
 impl Meter {
     pub(super) fn submit(&mut self, id: AppId, spec: &Arc<AppSpec>) {
-        let am = spec.master.container.map(|am| self.setup.scheduler.normalize(am, self.shapes.largest_container));
+        let am = spec.master.container.map(|am| self.setup.container_size(am));
         let app = App {
             spec: Arc::clone(spec),
             submitted: self.now,

@@ -8,8 +8,7 @@ use crate::model::settings::Setup;
 pub struct NodeShapes {
     shapes: Vec<Resource>,
     dimensions: usize,
-    /// The most that the ResourceManager gives to one container.
-    pub largest_container: Resource,
+    largest_container: Resource,
 }
 
 impl NodeShapes {
@@ -17,9 +16,7 @@ impl NodeShapes {
         let mut shapes: Vec<Resource> = setup.nodes.iter().map(|node| node.capacity).collect();
         shapes.sort_unstable_by(|a, b| b.cmp(a));
         shapes.dedup();
-        let largest_node = shapes.iter().copied().fold(Resource::ZERO, Resource::each_max);
-        let largest_container = setup.scheduler.maximum_allocation.each_min(largest_node);
-        NodeShapes { shapes, dimensions: setup.scheduled_dimensions(), largest_container }
+        NodeShapes { shapes, dimensions: setup.scheduled_dimensions(), largest_container: setup.largest_container }
     }
 
     fn can_hold(&self, size: Resource) -> bool {

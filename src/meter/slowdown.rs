@@ -15,7 +15,7 @@ pub fn slowdown(app: &AppSpec, took: Millis, setup: &Setup, cluster_mb: i64) -> 
 fn time_alone(app: &AppSpec, setup: &Setup, cluster_mb: i64) -> f64 {
     let mut ends: Vec<f64> = Vec::with_capacity(app.stages.len());
     for stage in &app.stages {
-        let size = setup.scheduler.normalize(stage.size, setup.scheduler.maximum_allocation);
+        let size = setup.container_size(stage.size);
         let (longest, total) = Durations::new(setup.seed, app, stage).longest_and_total(stage.tasks);
         let packed = total as f64 * size.memory_mb() as f64 / cluster_mb.max(1) as f64;
         let cost = if stage.tasks == 0 { 0.0 } else { setup.timing.launch as f64 + packed.max(longest as f64) };

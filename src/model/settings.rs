@@ -15,6 +15,8 @@ pub struct Setup {
     /// `memory`, `vcores`, then the extras.
     pub resource_names: Vec<String>,
     pub nodes: Vec<NodeSpec>,
+    /// The maximum allocation, or less where no node has that much.
+    pub largest_container: Resource,
     pub timing: Timing,
     pub scheduler: SchedulerSettings,
     /// Root first, and parents before their children.
@@ -33,6 +35,11 @@ impl Setup {
 
     pub fn leaves(&self) -> impl Iterator<Item = QueueId> {
         self.queue_ids().filter(|&queue| self.queues[queue].children.is_empty())
+    }
+
+    /// The size of the container that a request gets. One that is too large keeps its size.
+    pub fn container_size(&self, asked: Resource) -> Resource {
+        self.scheduler.normalize(asked, asked.each_max(self.largest_container))
     }
 
     /// How many resources, from the first, the scheduler takes into account.

@@ -19,12 +19,15 @@ pub fn setup(scenario: &Field, policy_names: &[&str]) -> Result<Setup> {
     let am_percent = queues::am_resource_percent(&scenario.get("scheduler"))?.unwrap_or(0.1);
     let output = scenario.get("output");
     output.allow(&["sample_interval"])?;
+    let nodes = cluster::nodes(&scenario.get("nodes"), &resource_names, scheduler.minimum_allocation)?;
+    let largest_node = nodes.iter().map(|node| node.capacity).fold(Resource::ZERO, Resource::each_max);
     Ok(Setup {
         seed: scenario.get("seed").whole(0..=u64::MAX)?.unwrap_or(1),
         until: scenario.get("until").time()?,
         stall_after: period(&scenario.get("stall_after"), HOUR)?,
         sample_interval: period(&output.get("sample_interval"), 10 * SECOND)?,
-        nodes: cluster::nodes(&scenario.get("nodes"), &resource_names, scheduler.minimum_allocation)?,
+        nodes,
+        largest_container: scheduler.maximum_allocation.each_min(largest_node),
         timing: timing(&scenario.get("timing"))?,
         queues: queues::tree(&scenario.get("queues"), am_percent)?,
         preemption: preemption(&scenario.get("preemption"), policy_names)?,

@@ -65,7 +65,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, setup: &Setup) -
         tasks: table.get("tasks").whole(1..=MOST_TASKS)?.unwrap_or(1),
         size: cluster::amounts(table, &setup.resource_names, Resource::new(1024, 1))?,
         duration: duration(&table.get("duration"))?,
-        priority: table.get("priority").whole(0..=i32::MAX)?.unwrap_or(DEFAULT_STAGE_PRIORITY),
+        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?.unwrap_or(DEFAULT_STAGE_PRIORITY),
         after: after.into_iter().collect(),
         locality: locality(table, setup)?,
     })

@@ -23,6 +23,7 @@ pub struct Audit {
     allocated: Vec<Resource>,
     reserved: Vec<bool>,
     containers: FxHashMap<ContainerId, Held>,
+    submitted: usize,
     facts_since_recount: usize,
 }
 
@@ -35,6 +36,7 @@ impl Audit {
             allocated: vec![Resource::ZERO; setup.nodes.len()],
             reserved: vec![false; setup.nodes.len()],
             containers: FxHashMap::default(),
+            submitted: 0,
             facts_since_recount: 0,
         }
     }
@@ -46,7 +48,7 @@ impl Audit {
 
     /// Recounts are spaced so that their cost stays in proportion to the run's.
     pub fn recount_is_due(&self) -> bool {
-        self.facts_since_recount > self.containers.len() + self.allocated.len()
+        self.facts_since_recount > self.containers.len() + self.allocated.len() + self.submitted
     }
 
     pub fn recount(&mut self) -> &[Resource] {
@@ -61,6 +63,7 @@ impl Audit {
     pub fn observe(&mut self, now: Millis, fact: &Fact) -> Result<()> {
         self.facts_since_recount += 1;
         match *fact {
+            Fact::Submitted { .. } => self.submitted += 1,
             Fact::Decided(Decision::Allocated(grant @ Grant { container, node, size, .. })) => {
                 self.allocated[node] += size;
                 let (allocated, capacity) = (self.allocated[node], self.capacity[node]);

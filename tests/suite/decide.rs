@@ -82,8 +82,9 @@ fn only_user_balanced_keeps_the_imbalance_within_one_container() {
 
 #[test]
 fn user_balanced_takes_every_task_before_any_am() {
-    let apps = [("light", am_and_tasks(1, 2, 1)), ("heavy", am_and_tasks(10, 1, 1))];
-    assert_eq!(decide(&snapshot(&apps, 3, 0.0), "user-balanced")["left_by_user"], json!({"heavy": 10, "light": 1}));
+    let apps = [("light", am_and_tasks(1000, 2, 1000)), ("heavy", am_and_tasks(9000, 1, 1000))];
+    let left = &decide(&snapshot(&apps, 3000, 0.0), "user-balanced")["left_by_user"];
+    assert_eq!(left, &json!({"heavy": 9000, "light": 1000}));
 }
 
 fn only_ams() -> Vec<(&'static str, Vec<Value>)> {

@@ -30,7 +30,7 @@ fn a_kill_frees_the_node_only_when_the_node_reports_it() {
     let scenario = r#"
         nodes = [{ count = 1, memory = "4G", vcores = 4 }]
         timing.node_heartbeat = "10s"
-        queues = { low = { capacity = 0 }, high = { capacity = 100 } }
+        queues = { low = { capacity = 0, maximum_applications = 1 }, high = { capacity = 100 } }
         preemption = { policy = "hadoop", total_preemption_per_round = 1.0 }
         apps = [
             { name = "victim", queue = "low", am = "unmanaged", stages = [{ memory = "4G", duration = "5m" }] },

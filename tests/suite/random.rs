@@ -134,6 +134,10 @@ impl Dice {
                 queue["minimum_user_limit_percent"] = json!(self.pick(&[100, 100, 50, 25]));
                 queue["maximum_am_resource_percent"] = json!(self.pick(&[0.1, 0.1, 0.3, 0.5, 0.02]));
                 queue["ordering_policy"] = json!(self.pick(&["fifo", "fifo", "fair"]));
+                // Without a limit of its own, a queue with no capacity admits nothing.
+                if capacity == 0 && self.chance(0.8) {
+                    queue["maximum_applications"] = json!(10);
+                }
                 self.leaves.push(path.clone());
             }
             queues.insert(path.clone(), queue);

@@ -6,7 +6,7 @@ use crate::harness::{assert_near, run};
 const TOLERANCE: f64 = 0.1;
 
 const UNDAMPED: &str = r#"
-    queues.low.capacity = 0
+    queues.low = { capacity = 0, maximum_applications = 1 }
     queues.high.capacity = 100
     scheduler.maximum_offswitch_assignments = 10
     [preemption]

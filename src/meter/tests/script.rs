@@ -45,6 +45,7 @@ pub fn cluster(gigabytes: i64, queues: &[(&str, f64)]) -> Setup {
         sample_interval: 10 * SECOND,
         resource_names: vec!["memory".into(), "vcores".into()],
         nodes: vec![NodeSpec { rack: RackId(0), capacity }],
+        largest_container: capacity,
         timing: Timing {
             node_heartbeat: SECOND,
             am_heartbeat: SECOND,

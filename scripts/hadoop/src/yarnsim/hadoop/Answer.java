@@ -16,11 +16,9 @@ import org.apache.hadoop.yarn.api.records.PreemptionContainer;
 import org.apache.hadoop.yarn.api.records.PreemptionContract;
 import org.apache.hadoop.yarn.api.records.PreemptionMessage;
 import org.apache.hadoop.yarn.api.records.PreemptionResourceRequest;
-import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.scheduler.SchedulerRequestKey;
-import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** Collects the answer to the message being handled, in the protocol's form. */
 final class Answer {
@@ -90,9 +88,7 @@ final class Answer {
         response.getAllocatedContainers().stream().map(Container::getId).map(names::containerNumber).toList());
     putUnlessEmpty(reply, "completed",
         sortedNumbers(response.getCompletedContainersStatuses(), ContainerStatus::getContainerId));
-    // Hadoop lets every amount but memory go below zero, which the protocol cannot say.
-    Resource headroom = Resources.componentwiseMax(response.getAvailableResources(), Resources.none());
-    reply.set("headroom", names.amounts(headroom));
+    reply.set("headroom", names.amounts(response.getAvailableResources()));
     if (response.getPreemptionMessage() != null) {
       describePreemption(reply.putObject("preemption"), response.getPreemptionMessage());
     }
