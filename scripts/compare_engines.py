@@ -44,7 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trace", type=Path, help="a SWIM trace to replay in place of the project's own day")
     parser.add_argument("--jobs", type=int, default=500)
-    parser.add_argument("--nodes", type=int, default=10)
+    parser.add_argument("--nodes", type=int, default=4)
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=PROJECT, check=True)

@@ -10,6 +10,8 @@ mod manager;
 pub mod preemption;
 mod requests;
 #[cfg(test)]
+mod tests;
+#[cfg(test)]
 mod vectors;
 mod wakeups;
 

@@ -64,6 +64,8 @@ fn yarn_site(setup: &Setup) -> Properties {
         .set("nodemanager.sleep-delay-before-sigkill.ms", timing.sleep_delay_before_sigkill);
     file.under("yarn.resourcemanager")
         .set("nodemanagers.heartbeat-interval-ms", timing.node_heartbeat)
+        // Each application brings its own limit, which Hadoop would otherwise cap at 2.
+        .set("am.global.max-attempts", i32::MAX)
         .set("scheduler.class", format!("{RM_PACKAGE}.scheduler.capacity.CapacityScheduler"))
         .set("scheduler.monitor.enable", preemption.is_on())
         .set(

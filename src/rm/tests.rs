@@ -1,0 +1,67 @@
+//! Corners in which real Hadoop's answer is not the obvious one.
+
+use super::ResourceManager;
+use crate::model::engine::Engine;
+use crate::model::protocol::Answer;
+use crate::scenario::{Overrides, Scenario};
+use serde_json::{Value, json};
+use std::path::Path;
+
+struct Rm(ResourceManager);
+
+impl Rm {
+    /// With every node joined, and one unmanaged application registered.
+    fn new(scenario: &str) -> Rm {
+        let setup = Scenario::parse(Path::new("test.toml"), scenario, &Overrides::default(), &[]).unwrap().setup;
+        let nodes = (0..).zip(&setup.nodes).map(|(id, node)| json!({"node": id, "rack": 0, "capacity": node.capacity}));
+        let joined = json!({"type": "nodes_joined", "nodes": nodes.collect::<Value>()});
+        let mut rm = Rm(ResourceManager::new(setup, None));
+        rm.send(joined);
+        rm.send(json!({
+            "type": "submit", "app": 1, "user": "u", "queue": "root.a", "priority": 0, "am": null,
+            "max_attempts": 2, "keep_containers": false,
+        }));
+        rm
+    }
+
+    fn send(&mut self, message: Value) -> Value {
+        let mut answer = Answer::default();
+        self.0.handle(0, &serde_json::from_value(message).unwrap(), &mut answer).unwrap();
+        json!(answer)
+    }
+
+    fn allocate(&mut self, asks: Value, releases: Value) -> Value {
+        self.send(json!({"type": "allocate", "app": 1, "asks": asks, "releases": releases}))["reply"].take()
+    }
+
+    /// Asks for one container, and returns the reply that follows a heartbeat of the node.
+    fn obtain(&mut self, size: Value) -> Value {
+        let ask = json!({
+            "priority": 1, "request_id": 1, "location": "any", "size": size, "count": 1, "relax_locality": true,
+        });
+        self.allocate(json!([ask]), json!([]));
+        self.send(json!({"type": "node_heartbeat", "node": 0, "started": [], "exited": []}));
+        self.allocate(json!([]), json!([]))
+    }
+}
+
+#[test]
+fn a_released_container_is_reported_complete_in_the_next_reply() {
+    let mut rm = Rm::new("nodes = [{}]\nqueues.a = {}");
+    assert_eq!(rm.obtain(json!([1024, 1]))["allocated"], json!([1]));
+    assert_eq!(rm.allocate(json!([]), json!([1]))["completed"], Value::Null);
+    assert_eq!(rm.allocate(json!([]), json!([]))["completed"], json!([1]));
+}
+
+#[test]
+fn headroom_in_an_extra_resource_can_be_negative() {
+    // The user's limit is 4 GB, 4 vcores and 1 GPU, and a user at or below the limit gets a container of any size.
+    let mut rm = Rm::new(
+        r#"
+        nodes = [{ memory = "16G", vcores = 16, resources = { gpu = 4 } }]
+        scheduler.calculator = "dominant"
+        queues = { a = { capacity = 25 }, b = { capacity = 75 } }
+        "#,
+    );
+    assert_eq!(rm.obtain(json!([1024, 1, 2]))["headroom"], json!([3072, 3, -1]));
+}
