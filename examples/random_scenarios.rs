@@ -1,6 +1,6 @@
 //! Writes the test suite's seeded random scenarios to a folder, for `yarnsim lockstep` or for a closer look.
 
-#[path = "../tests/suite/random.rs"]
+#[path = "../tests/suite/random/mod.rs"]
 mod random;
 
 use clap::Parser;

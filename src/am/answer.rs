@@ -1,40 +1,83 @@
 //! Turning a preemption message into the containers that an AM will give up.
 
-use crate::model::ids::ContainerId;
-use crate::model::protocol::PreemptionMessage;
+use crate::model::ids::{ContainerId, NodeId};
+use crate::model::job::{Honours, MasterSpec, OnPreempt};
+use crate::model::protocol::{PreemptionMessage, PreemptionRequest};
 use crate::model::resource::Resource;
+use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use rustc_hash::FxHashSet;
+use std::cmp::Reverse;
 
-/// A running container that is not already on its way out.
+/// A container that is not already on its way out.
 pub struct Offering {
     pub container: ContainerId,
+    pub node: NodeId,
     pub size: Resource,
-    /// The progress that would be lost with it.
-    pub progress: Millis,
+    /// The time whose work would be lost with it.
+    pub at_risk: Millis,
+    /// When it will end by itself with nothing lost, if it will.
+    pub ends: Option<Millis>,
+    /// A map, which does not checkpoint.
+    pub runs_for_the_finish: bool,
 }
 
-/// The containers that are owed, and the suggested ones as they stand.
-pub fn as_suggested(message: &PreemptionMessage, running: Vec<Offering>) -> Vec<ContainerId> {
-    if message.suggested.is_empty() {
-        return cheapest(message, running);
+/// The containers that the AM gives up, each with the way in which it does.
+pub fn choose(
+    message: &PreemptionMessage,
+    mut offerings: Vec<Offering>,
+    master: &MasterSpec,
+    now: Millis,
+    setup: &Setup,
+) -> Vec<(ContainerId, OnPreempt)> {
+    let answer = master.on_preempt;
+    // The warning may have waited for almost a whole heartbeat.
+    let usual_deadline = (now + setup.preemption.max_wait_before_kill).saturating_sub(setup.timing.am_heartbeat);
+    let deadline = message.deadline.unwrap_or(usual_deadline);
+    let ends_in_time = |offering: &Offering| offering.ends.is_some_and(|ends| ends < deadline);
+    if answer == OnPreempt::Checkpoint {
+        // An operator's deadline, unlike the monitor's, will not lapse, so a map that cannot meet it saves too.
+        offerings.retain(|o| !(o.runs_for_the_finish && (message.deadline.is_none() || ends_in_time(o))));
     }
-    let named = running.into_iter().map(|offering| offering.container);
-    named.filter(|container| message.strict.contains(container) || message.suggested.contains(container)).collect()
+    let keeps = |offering: &Offering| answer == OnPreempt::Finish && ends_in_time(offering);
+    let is_suggested: FxHashSet<ContainerId> = message.suggested.iter().copied().collect();
+    let is_owed: FxHashSet<ContainerId> = message.strict.iter().copied().collect();
+
+    // Saving costs much the same anywhere, so it is done where the kill would fall.
+    let follows_suggestion = answer.saves_work() || master.kind.is_long_running();
+    let can_follow = offerings.iter().filter(|o| is_suggested.contains(&o.container)).count() == is_suggested.len();
+    let takes_suggested = match master.honours {
+        Honours::Both => follows_suggestion && can_follow && !is_suggested.is_empty(),
+        Honours::Containers => true,
+        Honours::Requests => false,
+    };
+    offerings.sort_by_key(|o| {
+        (!keeps(o), !(follows_suggestion && is_suggested.contains(&o.container)), o.at_risk, Reverse(o.container))
+    });
+    let (named, mut others): (Vec<_>, Vec<_>) = offerings.into_iter().partition(|offering| {
+        is_owed.contains(&offering.container) || (takes_suggested && is_suggested.contains(&offering.container))
+    });
+    let mut chosen = if master.honours == Honours::Requests { Vec::new() } else { named };
+    for request in message.requests.iter().filter(|_| !takes_suggested) {
+        chosen.extend(cover(request, &mut others, setup));
+    }
+    chosen.sort_by_key(|offering| offering.container);
+    let way = |offering: &Offering| match answer {
+        OnPreempt::Finish if !keeps(offering) => OnPreempt::Release,
+        _ => answer,
+    };
+    chosen.iter().map(|offering| (offering.container, way(offering))).collect()
 }
 
-/// The containers that are owed, and those with the least progress that cover the requests.
-pub fn cheapest(message: &PreemptionMessage, running: Vec<Offering>) -> Vec<ContainerId> {
-    let (owed, mut others): (Vec<_>, Vec<_>) = running.into_iter().partition(|o| message.strict.contains(&o.container));
-    let mut chosen: Vec<ContainerId> = owed.iter().map(|offering| offering.container).collect();
-    others.sort_by_key(|offering| (offering.progress, std::cmp::Reverse(offering.container)));
-    let mut others = others.into_iter();
-    let mut needed: i64 =
-        message.requests.iter().map(|request| request.size.memory_mb() * i64::from(request.count)).sum();
-    while needed > 0
-        && let Some(offering) = others.next()
-    {
-        needed -= offering.size.memory_mb();
-        chosen.push(offering.container);
-    }
-    chosen
+/// Takes the first of the offerings that add up to the request.
+fn cover(request: &PreemptionRequest, offerings: &mut Vec<Offering>, setup: &Setup) -> Vec<Offering> {
+    let dimension = request.size.leading_dimension();
+    let mut needed = request.size.0[dimension].saturating_mul(request.count.into());
+    let helps = |offering: &mut Offering| {
+        let is_there = request.location.covers(offering.node, setup.nodes[offering.node].rack);
+        let helps = needed > 0 && is_there && offering.size.leading_dimension() == dimension;
+        needed -= if helps { offering.size.0[dimension] } else { 0 };
+        helps
+    };
+    offerings.extract_if(.., helps).collect()
 }

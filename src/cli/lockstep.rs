@@ -33,7 +33,9 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
             lockstep::recorded(path, &arguments.changes.overrides(), policies)?
         } else {
             let scenario = experiment::load(path, &arguments.changes.overrides(), policies)?;
-            if let Some(gap) = experiment::beyond_hadoop(&scenario.setup) {
+            if let Some(gap) = experiment::beyond_hadoop(&scenario.setup)
+                .or_else(|| experiment::needs_built_in_engine(&scenario.setup))
+            {
                 print(&format!("skipped  {name}: {gap}"))?;
                 continue;
             }

@@ -51,6 +51,9 @@ struct ScenarioOptions {
     /// The seed of every random draw
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Run one of the scenario's [variants]
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
     /// Set any scenario key, such as nodes.0.count=50
     #[arg(long = "set", value_name = "KEY=VALUE")]
     sets: Vec<String>,
@@ -61,7 +64,13 @@ struct ScenarioOptions {
 
 impl ScenarioOptions {
     fn overrides(&self) -> Overrides {
-        Overrides { policy: self.policy.clone(), seed: self.seed, sets: self.sets.clone(), traces: self.traces.clone() }
+        Overrides {
+            policy: self.policy.clone(),
+            seed: self.seed,
+            variant: self.variant.clone(),
+            sets: self.sets.clone(),
+            traces: self.traces.clone(),
+        }
     }
 
     fn load(&self, path: &Path, policies: &Policies) -> Result<Scenario> {

@@ -5,7 +5,8 @@ pub mod run;
 
 use crate::external::ExternalEngine;
 use crate::model::error::{Error, Result};
-use crate::model::settings::{Contract, Setup};
+use crate::model::script::Action;
+use crate::model::settings::{Contract, MixedSizes, Setup};
 use crate::rm::ResourceManager;
 use crate::rm::preemption::policies::{Params, Policies};
 use crate::rm::preemption::view::VictimPolicy;
@@ -30,7 +31,29 @@ pub fn built_in_engine(setup: &Arc<Setup>, policies: &Policies) -> Result<Resour
 }
 
 pub fn start_outside_engine(engine: &mut ExternalEngine, setup: &Setup) -> Result<()> {
+    if let Some(feature) = needs_built_in_engine(setup) {
+        return Err(Error::Input(format!("{feature}, so only the built-in engine can run this; remove --engine")));
+    }
     engine.start(setup, hadoop_xml::files(setup))
+}
+
+/// Something in the scenario that the engine protocol cannot carry.
+pub fn needs_built_in_engine(setup: &Setup) -> Option<String> {
+    let scheduler = &setup.scheduler;
+    let has_event = |is_it: fn(&Action) -> bool| setup.events.iter().any(|event| is_it(&event.action));
+    let features = [
+        ("a `drain` event", has_event(|action| matches!(action, Action::Drain { .. }))),
+        ("a `shrink` event", has_event(|action| matches!(action, Action::Shrink { .. }))),
+        ("a `set` event", has_event(|action| matches!(action, Action::SetQueues(_)))),
+        ("`move_to_data` or `relieve_io`", setup.preemption.points.are_on()),
+        ("`allow_zero`", scheduler.allow_zero),
+        ("`increment`", scheduler.increment != scheduler.minimum_allocation),
+        ("`fit-first`", matches!(scheduler.mixed_sizes, MixedSizes::FitFirst { .. })),
+    ];
+    features
+        .into_iter()
+        .find(|&(_, is_used)| is_used)
+        .map(|(name, _)| format!("the engine protocol cannot carry {name}"))
 }
 
 /// A setting that Hadoop's XML cannot carry, because no release has it.
@@ -40,6 +63,10 @@ pub fn beyond_hadoop(setup: &Setup) -> Option<String> {
         Some(format!("released Hadoop has no policy {}", preemption.policy))
     } else if preemption.is_on() && preemption.contract != Contract::Negotiable {
         Some("the released CapacityScheduler has only the negotiable contract".into())
+    } else if setup.scheduler.allow_zero || setup.scheduler.increment != setup.scheduler.minimum_allocation {
+        Some("the released CapacityScheduler has no `allow_zero` and no `increment`".into())
+    } else if preemption.points.are_on() || matches!(setup.scheduler.mixed_sizes, MixedSizes::FitFirst { .. }) {
+        Some("released Hadoop has no `move_to_data`, `relieve_io` or `fit-first`".into())
     } else {
         None
     }

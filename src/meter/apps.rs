@@ -4,6 +4,7 @@ use super::Meter;
 use super::container::Container;
 use super::demand::{AmState, Demand, NodeShapes};
 use super::fairness::Account;
+use super::incidents::Unserved;
 use super::ledger::Class;
 use super::records::{Cell, Records, Table};
 use super::slowdown::slowdown;
@@ -11,6 +12,7 @@ use crate::model::error::Result;
 use crate::model::fact::{AppState, Cause, Waste};
 use crate::model::ids::{AppId, ContainerId, QueueId};
 use crate::model::job::AppSpec;
+use crate::model::kind::Kind;
 use crate::model::resource::ResourceTime;
 use crate::model::time::Millis;
 use std::mem::take;
@@ -34,6 +36,7 @@ pub struct App {
     pub has_had_a_task: bool,
     /// Work that is useful only if the application finishes.
     pub provisional: ResourceTime,
+    pub unserved: Unserved,
     pub containers: u64,
     pub has_ended: bool,
 }
@@ -71,6 +74,7 @@ impl Meter {
             attempts: 0,
             has_had_a_task: false,
             provisional: ResourceTime::default(),
+            unserved: Unserved::default(),
             containers: 0,
             has_ended: false,
         };
@@ -121,10 +125,14 @@ impl Meter {
     }
 
     pub(super) fn lose_output(&mut self, id: AppId, cause: Cause) {
-        if let Some(app) = self.apps.get_mut(id) {
-            let lost = take(&mut app.provisional);
-            self.lose(id, Waste::Redone, cause, lost);
+        if let Some(app) = self.apps.get(id) {
+            self.lose_work(id, app.provisional, cause);
         }
+    }
+
+    pub(super) fn lose_work(&mut self, id: AppId, amount: ResourceTime, cause: Cause) {
+        self.apps[id].provisional -= amount;
+        self.lose(id, Waste::Redone, cause, amount);
     }
 
     pub(super) fn end_app(
@@ -139,13 +147,14 @@ impl Meter {
         let mut slowed_by = None;
         let (word, class) = match state {
             AppState::Finished => {
-                slowed_by = Some(slowdown(&app.spec, took, &self.setup, self.nodes.capacity().memory_mb()));
+                slowed_by = slowdown(&app.spec, took, &self.setup, self.shapes.cluster_mb);
                 totals.slowdowns.extend(slowed_by);
                 app.account.inspect(|account| self.tallies[account.queue].job_time.add(took));
                 ("finished", Class::Useful)
             }
             AppState::Failed => {
                 totals.failed += 1;
+                self.explanations.note_failure(&app.spec.name, reason);
                 ("failed", Class::FailureLoss)
             }
             AppState::Rejected => {
@@ -160,6 +169,8 @@ impl Meter {
             }
         };
         self.ledger.add(class, take(&mut app.provisional));
+        self.incidents.unserved += app.unserved;
+        let ([downtime, unmet_gb, unmet_vcores], kind) = (app.unserved.in_seconds(), &app.spec.master.kind);
         let row = [
             Cell::Text(&app.spec.name),
             Cell::Text(&app.spec.user),
@@ -171,6 +182,11 @@ impl Meter {
             Cell::Whole(app.attempts.into()),
             Cell::or_empty(slowed_by, Cell::Real),
             Cell::or_empty(reason, Cell::Text),
+            Cell::Text(kind.name()),
+            Cell::Text(app.spec.master.on_preempt.name()),
+            Cell::or_empty(matches!(kind, Kind::Service).then_some(downtime), Cell::Real),
+            Cell::or_empty(matches!(kind, Kind::Elastic(_)).then_some(unmet_gb), Cell::Real),
+            Cell::or_empty(matches!(kind, Kind::Elastic(_)).then_some(unmet_vcores), Cell::Real),
         ];
         records.write(Table::Apps, &row)?;
         app.fallen_ams.drain(..).try_for_each(|am| am.write_preemption(&app.spec, &self.setup, records))?;

@@ -35,6 +35,8 @@ pub struct Container {
     pub is_repeating_startup: bool,
     /// Its AM gave it up in answer to a warning, about it or about another.
     pub was_given_up: bool,
+    /// It was killed for another queue's sake.
+    pub was_reclaimed: bool,
     pub warning: Option<Box<Warning>>,
     /// The part of its time that is in the ledger already.
     pub booked: ResourceTime,
@@ -55,6 +57,7 @@ impl Container {
             is_on_its_way: !grant.is_am,
             is_repeating_startup: false,
             was_given_up: false,
+            was_reclaimed: false,
             warning: None,
             booked: ResourceTime::default(),
             wasted: 0,
@@ -72,10 +75,11 @@ impl Container {
         let outcome = match self.outcome() {
             Outcome::Finished => "finished",
             Outcome::Preempted => "preempted",
-            Outcome::Released => "released",
+            Outcome::Released | Outcome::Unneeded => "released",
             Outcome::Lost => "lost",
             Outcome::Running => "running",
         };
+        let (cpu_shares, enforced_mb) = setup.scheduler.enforced(size);
         let row = [
             container,
             name,
@@ -91,6 +95,8 @@ impl Container {
             Cell::or_empty(self.started, Cell::Time),
             Cell::or_empty(freed, Cell::Time),
             Cell::Text(outcome),
+            Cell::Whole(cpu_shares),
+            Cell::Whole(enforced_mb),
         ];
         records.write(Table::Containers, &row)
     }
@@ -106,7 +112,7 @@ impl Container {
             Outcome::Preempted => Some((at, "killed")),
             Outcome::Released if self.was_given_up => Some((at, "released")),
             _ if warning.is_some_and(|warning| at > warning.deadline) => None,
-            Outcome::Released => Some((at, "released")),
+            Outcome::Released | Outcome::Unneeded => Some((at, "released")),
             Outcome::Finished => Some((at, "finished")),
             Outcome::Lost => Some((at, "lost")),
             Outcome::Running => None,

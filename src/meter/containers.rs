@@ -31,6 +31,7 @@ impl Meter {
         let (mut container, tally) = (Container::new(grant, account, self.now), &mut self.tallies[account.queue]);
         tally.allocated += 1;
         app.containers += 1;
+        app.demand.held_mb += size.memory_mb();
         if grant.is_am {
             container.is_repeating_startup = app.preempted_am.is_some();
             app.am = Some(id);
@@ -82,7 +83,7 @@ impl Meter {
         container.booked += amount;
         let app = container.grant.app;
         match effort {
-            Effort::Launch => self.ledger.add(Class::Overhead, amount),
+            Effort::Overhead => self.ledger.add(Class::Overhead, amount),
             Effort::Durable => self.ledger.add(Class::Useful, amount),
             Effort::Unresolved => self.ledger.add(Class::Unresolved, amount),
             Effort::Provisional => self.apps[app].provisional += amount,
@@ -129,25 +130,33 @@ impl Meter {
         self.acquire(id, None)?;
         let container = self.container(id)?;
         let (Grant { app, size, is_am, .. }, queue) = (container.grant, container.account.queue);
-        let is_preempted = cause == KillCause::Preempted && container.stopped.is_none();
+        let is_preempted = cause.is_preemption() && container.stopped.is_none();
+        let was_reclaimed = is_preempted && cause == KillCause::Preempted;
+        container.was_reclaimed = was_reclaimed;
+        let has_moved_out = is_am && cause == KillCause::Released;
+        if has_moved_out {
+            let started = container.started;
+            self.stop(id, started, Outcome::Released)?;
+        }
+        let container = &self.containers[&id];
         let outcome = match cause {
-            KillCause::Preempted => Outcome::Preempted,
+            KillCause::Preempted | KillCause::Evicted => Outcome::Preempted,
             KillCause::Released => Outcome::Released,
             KillCause::AttemptEnded if container.stage.is_none() && self.apps[app].has_ended => Outcome::Released,
             KillCause::AttemptEnded | KillCause::NodeLost => Outcome::Lost,
         };
         self.leave(id, outcome)?;
         if is_am {
-            self.apps[app].preempted_am = is_preempted.then_some(id);
+            self.apps[app].preempted_am = (is_preempted || has_moved_out).then_some(id);
             self.change_demand(app, |demand, _| (demand.is_active, demand.am_state) = (false, AmState::Absent));
         }
-        if is_preempted {
-            let (leaf, tally) = (&self.fairness.leaves[queue], &mut self.tallies[queue]);
+        let (leaf, tally) = (&self.fairness.leaves[queue], &mut self.tallies[queue]);
+        tally.preempted += u64::from(is_preempted);
+        tally.am_preemptions += u64::from(is_preempted && is_am);
+        if was_reclaimed {
             let staying_mb = leaf.held.memory_mb() - leaf.leaving_mb;
             let entitled_mb = self.fairness.entitlements.of(queue).entitled.memory_mb();
             tally.over_preempted_mb += (entitled_mb - staying_mb).clamp(0, size.memory_mb());
-            tally.preempted += 1;
-            tally.am_preemptions += u64::from(is_am);
         }
         Ok(())
     }
@@ -170,7 +179,7 @@ impl Meter {
         self.leave(id, Outcome::Lost)?;
         let container = self.container(id)?;
         let (Grant { app, node, size, .. }, account) = (container.grant, container.account);
-        if container.outcome() == Outcome::Preempted {
+        if container.was_reclaimed {
             self.returns.vacate(node, account.queue, size.memory_mb());
         }
         self.nodes.free(self.now, node, size);
@@ -178,7 +187,11 @@ impl Meter {
         self.fairness.leaves[account.queue].leaving_mb -= size.memory_mb();
         let owner = &mut self.apps[app];
         owner.containers -= 1;
+        owner.demand.held_mb -= size.memory_mb();
         self.retiring.extend((owner.has_ended && owner.containers == 0).then_some(app));
+        if owner.demand.cap_mb.is_some() {
+            self.change_demand(app, |_, _| {});
+        }
         self.close_container(id, Some(self.now), records)
     }
 
@@ -196,14 +209,15 @@ impl Meter {
         let container = self.containers.remove(&id).ok_or_else(|| unknown(id))?;
         let (size, left) = (container.grant.size, container.leaving_since.unwrap_or(self.now));
         let mut rest = ResourceTime::of(size, left - container.allocated);
-        rest.0.iter_mut().zip(container.booked.0).for_each(|(rest, booked)| *rest -= booked);
+        rest -= container.booked;
         ensure!(rest.0.iter().all(|&rest| rest >= 0), "the ledger does not balance: {id} spent more time than it had");
         self.ledger.add(if container.grant.is_am { Class::Overhead } else { Class::HeldIdle }, rest);
         self.ledger.add(Class::Overhead, ResourceTime::of(size, self.now - left));
 
         let app = &mut self.apps[container.grant.app];
         container.write(freed, &app.spec, &self.setup, records)?;
-        if container.grant.is_am && container.outcome() == Outcome::Preempted && !app.has_ended {
+        let has_fallen = container.outcome() == Outcome::Preempted || container.was_given_up;
+        if container.grant.is_am && has_fallen && !app.has_ended {
             app.fallen_ams.push(container);
         } else if container.has_met_preemption() {
             container.write_preemption(&app.spec, &self.setup, records)?;

@@ -9,14 +9,22 @@ pub struct NodeShapes {
     shapes: Vec<Resource>,
     dimensions: usize,
     largest_container: Resource,
+    /// With every node in it.
+    pub cluster_mb: i64,
 }
 
 impl NodeShapes {
     pub fn new(setup: &Setup) -> NodeShapes {
         let mut shapes: Vec<Resource> = setup.nodes.iter().map(|node| node.capacity).collect();
+        let cluster_mb = shapes.iter().map(Resource::memory_mb).sum();
         shapes.sort_unstable_by(|a, b| b.cmp(a));
         shapes.dedup();
-        NodeShapes { shapes, dimensions: setup.scheduled_dimensions(), largest_container: setup.largest_container }
+        NodeShapes {
+            shapes,
+            dimensions: setup.scheduled_dimensions(),
+            largest_container: setup.largest_container,
+            cluster_mb,
+        }
     }
 
     fn can_hold(&self, size: Resource) -> bool {
@@ -40,8 +48,13 @@ impl Requests {
         Requests { size, can_be_met: shapes.can_hold(size), open, booked: 0 }
     }
 
-    fn book(&mut self, is_eligible: bool, account: Account, fairness: &mut Fairness) {
-        let waiting = if is_eligible && self.can_be_met { self.open.max(0) } else { 0 };
+    /// Books no more than fit in `room_mb`, and takes them off it.
+    fn book(&mut self, is_eligible: bool, room_mb: &mut Option<i64>, account: Account, fairness: &mut Fairness) {
+        let mut waiting = if is_eligible && self.can_be_met { self.open.max(0) } else { 0 };
+        if let Some(room_mb) = room_mb.as_mut().filter(|_| self.size.memory_mb() > 0) {
+            waiting = waiting.min((*room_mb / self.size.memory_mb()).max(0));
+            *room_mb -= waiting * self.size.memory_mb();
+        }
         if waiting != self.booked {
             fairness.change_waiting(account, self.size, waiting - std::mem::replace(&mut self.booked, waiting));
         }
@@ -59,6 +72,9 @@ pub struct Demand {
     /// Past the limits on AMs, and not ended.
     pub is_active: bool,
     pub am_state: AmState,
+    pub held_mb: i64,
+    /// The most that an operator lets it hold.
+    pub cap_mb: Option<i64>,
     am: Option<Requests>,
     tasks: Vec<Requests>,
 }
@@ -66,7 +82,7 @@ pub struct Demand {
 impl Demand {
     pub fn new(am: Option<Resource>, shapes: &NodeShapes) -> Demand {
         let am = am.map(|size| Requests::new(size, 1, shapes));
-        Demand { is_active: false, am_state: AmState::Absent, am, tasks: Vec::new() }
+        Demand { is_active: false, am_state: AmState::Absent, held_mb: 0, cap_mb: None, am, tasks: Vec::new() }
     }
 
     pub fn change_tasks(&mut self, size: Resource, change: i64, shapes: &NodeShapes) {
@@ -79,10 +95,11 @@ impl Demand {
     /// Brings the queue's books up to date.
     pub fn book(&mut self, account: Account, fairness: &mut Fairness) {
         if let Some(am) = &mut self.am {
-            am.book(self.is_active && self.am_state == AmState::Absent, account, fairness);
+            am.book(self.is_active && self.am_state == AmState::Absent, &mut None, account, fairness);
         }
+        let mut room_mb = self.cap_mb.map(|cap| cap - self.held_mb);
         for requests in &mut self.tasks {
-            requests.book(self.is_active && self.am_state == AmState::Registered, account, fairness);
+            requests.book(self.is_active && self.am_state == AmState::Registered, &mut room_mb, account, fairness);
         }
     }
 }

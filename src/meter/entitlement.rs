@@ -3,7 +3,7 @@
 use super::filling::{self, Claim};
 use super::share::{Scale, Share, capped};
 use crate::model::ids::QueueId;
-use crate::model::settings::Setup;
+use crate::model::settings::{QueueSettings, Setup};
 use std::mem::{replace, take};
 
 #[derive(Default)]
@@ -41,16 +41,29 @@ pub struct Entitlements {
 
 impl Entitlements {
     pub fn new(setup: &Setup) -> Entitlements {
-        let mut queues: Vec<Queue> = Vec::new();
-        for settings in &setup.queues {
-            let (guaranteed_fraction, maximum_fraction) = settings.parent.map_or((1.0, 1.0), |parent| {
-                let Queue { guaranteed_fraction, maximum_fraction, .. } = queues[parent];
-                (guaranteed_fraction * settings.capacity / 100.0, maximum_fraction * settings.maximum_capacity / 100.0)
-            });
-            let (parent, children) = (settings.parent, settings.children.clone());
-            queues.push(Queue { parent, children, guaranteed_fraction, maximum_fraction, ..Queue::default() });
+        let queue = |settings: &QueueSettings| Queue {
+            parent: settings.parent,
+            children: settings.children.clone(),
+            ..Queue::default()
+        };
+        let mut entitlements =
+            Entitlements { queues: setup.queues.iter().map(queue).collect(), dimensions: setup.scheduled_dimensions() };
+        entitlements.read_capacities(setup);
+        entitlements
+    }
+
+    /// It must be resized afterwards.
+    pub fn read_capacities(&mut self, setup: &Setup) {
+        for (id, settings) in setup.queue_ids().zip(&setup.queues) {
+            (self.queues[id].guaranteed_fraction, self.queues[id].maximum_fraction) =
+                settings.parent.map_or((1.0, 1.0), |parent| {
+                    let Queue { guaranteed_fraction, maximum_fraction, .. } = self.queues[parent];
+                    (
+                        guaranteed_fraction * settings.capacity / 100.0,
+                        maximum_fraction * settings.maximum_capacity / 100.0,
+                    )
+                });
         }
-        Entitlements { queues, dimensions: setup.scheduled_dimensions() }
     }
 
     pub fn of(&self, queue: QueueId) -> &Standing {

@@ -47,6 +47,7 @@ pub struct Fairness {
     busy_users: BTreeSet<Account>,
     changed_users: Vec<Account>,
     changed_leaves: Vec<QueueId>,
+    was_reconfigured: bool,
 }
 
 impl Fairness {
@@ -61,8 +62,14 @@ impl Fairness {
             busy_users: BTreeSet::new(),
             changed_users: Vec::new(),
             changed_leaves: Vec::new(),
+            was_reconfigured: false,
             setup,
         }
+    }
+
+    pub fn reconfigure(&mut self, setup: Arc<Setup>) {
+        self.entitlements.read_capacities(&setup);
+        (self.setup, self.was_reconfigured) = (setup, true);
     }
 
     pub fn account(&mut self, queue: QueueId, user: &Arc<str>) -> Account {
@@ -105,7 +112,7 @@ impl Fairness {
     pub fn settle(&mut self, now: Millis, cluster: Resource) -> bool {
         let mut leaves = take(&mut self.changed_leaves);
         let is_resized = replace(&mut self.scale.cluster, cluster) != cluster;
-        if is_resized {
+        if take(&mut self.was_reconfigured) || is_resized {
             self.entitlements.resize(self.scale);
             self.changed_users.extend(&self.busy_users);
             leaves.extend(self.setup.leaves());

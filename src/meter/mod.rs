@@ -13,6 +13,7 @@ mod fairness;
 mod filling;
 mod gauges;
 pub mod history;
+mod incidents;
 mod leaf;
 mod ledger;
 mod nodes;
@@ -67,6 +68,7 @@ pub struct Meter {
     /// By queue; a parent's stays empty.
     tallies: Vec<tally::Tally>,
     app_totals: apps::AppTotals,
+    incidents: incidents::Incidents,
     explanations: notes::Explanations,
     timelines: timeline::Timelines,
     history: History,
@@ -86,6 +88,7 @@ impl Meter {
             returns: Default::default(),
             tallies: vec![Default::default(); setup.queues.len()],
             app_totals: Default::default(),
+            incidents: Default::default(),
             explanations: Default::default(),
             timelines: timeline::Timelines::new(setup.sample_interval),
             history: History::new(setup.leaves().map(|leaf| Arc::clone(&setup.queues[leaf].path)).collect()),
@@ -99,6 +102,16 @@ impl Meter {
         }
         match *fact {
             Fact::NodeJoined(node) => self.nodes.join(now, node, self.setup.nodes[node].capacity),
+            Fact::NodeDraining(node) => self.nodes.drain(now, node),
+            Fact::NodeLost(node) => {
+                self.incidents.counts.nodes_lost += 1;
+                self.nodes.leave(now, node);
+            }
+            Fact::QueuesChanged(ref queues) => {
+                self.setup = Arc::new(self.setup.with_queues(queues));
+                self.fairness.reconfigure(Arc::clone(&self.setup));
+            }
+            Fact::Capped { app, memory_mb } => self.change_demand(app, |demand, _| demand.cap_mb = Some(memory_mb)),
             Fact::Submitted { app, ref spec } => self.submit(app, spec),
             Fact::Decided(ref decision) => self.observe_decision(decision, records)?,
             Fact::AmRegistered(app) => self.register(app),
@@ -111,6 +124,14 @@ impl Meter {
             Fact::Exited(container) => self.leave(container, Outcome::Finished)?,
             Fact::Freed(container) => self.free(container, records)?,
             Fact::OutputLost { app, cause } => self.lose_output(app, cause),
+            Fact::WorkLost { app, amount, cause } => self.lose_work(app, amount, cause),
+            Fact::Unserved { app, replica_time, load } => {
+                self.apps[app].unserved += incidents::Unserved { replica_time, load }
+            }
+            Fact::Noted(app, incident) => {
+                self.incidents.count(incident);
+                self.explanations.note_incident(&self.apps[app].spec.name, incident);
+            }
             Fact::AppEnded { app, state, ref reason } => self.end_app(app, state, reason.as_deref(), records)?,
         }
         Ok(())
@@ -127,6 +148,7 @@ impl Meter {
                 self.warn(container, reason.as_deref(), wait, records)?
             }
             Decision::Killed { container, cause } => self.kill(container, cause)?,
+            Decision::Decommissioned(_) => self.incidents.counts.nodes_decommissioned += 1,
             Decision::HeldBack(damper) => self.explanations.damper = damper,
             // `Fact::AppEnded` follows.
             Decision::Rejected { .. } | Decision::Failed { .. } => {}

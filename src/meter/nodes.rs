@@ -7,14 +7,26 @@ use crate::model::time::Millis;
 
 #[derive(Clone, Copy, Default)]
 struct Node {
-    /// Negative in a resource that the scheduler ignores and has overbooked.
-    unallocated: Resource,
+    /// `None` while it is absent or draining, when its capacity is what it holds.
+    offered: Option<Resource>,
+    allocated: Resource,
     reserved: Resource,
+    /// Until it is empty.
+    draining_since: Option<Millis>,
 }
 
 impl Node {
+    fn capacity(&self) -> Resource {
+        self.offered.unwrap_or(self.allocated)
+    }
+
+    /// Negative in a resource that the scheduler ignores and has overbooked.
+    fn unallocated(&self) -> Resource {
+        self.capacity() - self.allocated
+    }
+
     fn reserved_idle(&self) -> Resource {
-        self.unallocated.floored().each_min(self.reserved)
+        self.unallocated().floored().each_min(self.reserved)
     }
 }
 
@@ -46,12 +58,14 @@ pub struct Nodes {
     capacity: Stock,
     free: Stock,
     reserved_idle: Stock,
+    /// The longest that a draining node took to be empty.
+    pub longest_drain: Option<Millis>,
 }
 
 impl Nodes {
     pub fn new(count: usize) -> Nodes {
         let (capacity, free, reserved_idle) = Default::default();
-        Nodes { nodes: vec![Node::default(); count], capacity, free, reserved_idle }
+        Nodes { nodes: vec![Node::default(); count], capacity, free, reserved_idle, longest_drain: None }
     }
 
     pub fn capacity(&self) -> Resource {
@@ -59,16 +73,23 @@ impl Nodes {
     }
 
     pub fn join(&mut self, now: Millis, node: NodeId, capacity: Resource) {
-        self.capacity.add(now, capacity);
-        self.free(now, node, capacity);
+        self.change(now, node, |node| (node.offered, node.draining_since) = (Some(capacity), None));
+    }
+
+    pub fn drain(&mut self, now: Millis, node: NodeId) {
+        self.change(now, node, |node| (node.offered, node.draining_since) = (None, node.draining_since.or(Some(now))));
+    }
+
+    pub fn leave(&mut self, now: Millis, node: NodeId) {
+        self.change(now, node, |node| node.offered = None);
     }
 
     pub fn allocate(&mut self, now: Millis, node: NodeId, size: Resource) {
-        self.change(now, node, |node| node.unallocated -= size);
+        self.change(now, node, |node| node.allocated += size);
     }
 
     pub fn free(&mut self, now: Millis, node: NodeId, size: Resource) {
-        self.change(now, node, |node| node.unallocated += size);
+        self.change(now, node, |node| node.allocated -= size);
     }
 
     /// Replaces the node's reservation; zero cancels it.
@@ -82,11 +103,17 @@ impl Nodes {
         change(node);
         let newly_idle = node.reserved_idle() - before.reserved_idle();
         self.reserved_idle.add(now, newly_idle);
-        self.free.add(now, node.unallocated - before.unallocated - newly_idle);
+        self.free.add(now, node.unallocated() - before.unallocated() - newly_idle);
+        self.capacity.add(now, node.capacity() - before.capacity());
+        if let Some(since) = node.draining_since.take_if(|_| node.allocated.is_zero()) {
+            self.longest_drain = self.longest_drain.max(Some(now - since));
+        }
     }
 
     /// Books the space that nobody held, and returns the integral of the capacity.
-    pub fn close(&self, end: Millis, ledger: &mut Ledger) -> ResourceTime {
+    pub fn close(&mut self, end: Millis, ledger: &mut Ledger) -> ResourceTime {
+        let still_draining = self.nodes.iter().filter_map(|node| Some(end - node.draining_since?));
+        self.longest_drain = self.longest_drain.max(still_draining.max());
         ledger.add(Class::Free, self.free.until(end));
         ledger.add(Class::ReservedIdle, self.reserved_idle.until(end));
         self.capacity.until(end)

@@ -3,7 +3,7 @@
 use super::Meter;
 use super::leaf::Condition;
 use super::tally::Tally;
-use crate::model::fact::Verdict;
+use crate::model::fact::{Incident, Verdict};
 use crate::model::ids::QueueId;
 use crate::model::protocol::Damper;
 use crate::model::settings::Setup;
@@ -28,12 +28,27 @@ pub struct Explanations {
     /// How long each damper has held while one queue starved and another borrowed.
     held_for: BTreeMap<Option<Damper>, Millis>,
     rejections: Vec<Rejections>,
+    first_failure: Option<String>,
+    first_overwrite: Option<String>,
 }
 
 impl Explanations {
     pub fn pass(&mut self, time: Millis, condition: Condition) {
         if condition.starved > 0 && condition.borrowing > 0 && time > 0 {
             *self.held_for.entry(self.damper).or_default() += time;
+        }
+    }
+
+    pub fn note_failure(&mut self, app: &str, reason: Option<&str>) {
+        self.first_failure.get_or_insert_with(|| format!("{app} failed: {}", reason.unwrap_or("no reason was given")));
+    }
+
+    pub fn note_incident(&mut self, app: &str, incident: Incident) {
+        if let (Incident::AskOverwritten { priority, lost, by }, None) = (incident, &self.first_overwrite) {
+            self.first_overwrite = Some(format!(
+                "{app}'s request for {lost} was overwritten by its request for {by}, because both have priority \
+                 {priority} (give them different priorities, or set scheduler.mixed_sizes to separate)"
+            ));
         }
     }
 
@@ -52,7 +67,20 @@ impl Meter {
             0 => self.why_nothing_was_preempted(total),
             _ => self.why_still_starved(),
         };
-        starvation.into_iter().chain(self.why_rejected()).chain(self.what_is_unfinished(verdict)).collect()
+        let firsts = [
+            (&self.explanations.first_overwrite, self.incidents.counts.asks_overwritten),
+            (&self.explanations.first_failure, self.app_totals.failed),
+        ];
+        let firsts = firsts.into_iter().filter_map(|(first, count)| match count {
+            0 | 1 => first.clone(),
+            _ => Some(format!("{}; that is the first of {count}", first.as_ref()?)),
+        });
+        starvation
+            .into_iter()
+            .chain(firsts)
+            .chain(self.why_rejected())
+            .chain(self.what_is_unfinished(verdict))
+            .collect()
     }
 
     /// The leaf with the longest wait by this measure, if that is more than a monitor interval.

@@ -43,9 +43,13 @@ impl Table {
     /// The names of the columns, with commas between them.
     pub fn header(self) -> &'static str {
         match self {
-            Table::Apps => "app,user,queue,state,submit_s,am_start_s,finish_s,attempts,slowdown,reason",
+            Table::Apps => {
+                "app,user,queue,state,submit_s,am_start_s,finish_s,attempts,slowdown,reason,\
+                 kind,on_preempt,downtime_s,unmet_load_gb_s,unmet_load_vcore_s"
+            }
             Table::Containers => {
-                "container,app,user,queue,stage,is_am,node,rack,memory_mb,vcores,allocated_s,started_s,ended_s,outcome"
+                "container,app,user,queue,stage,is_am,node,rack,memory_mb,vcores,allocated_s,started_s,ended_s,outcome,\
+                 cpu_shares,enforced_memory_mb"
             }
             Table::Preemptions => "container,app,user,queue,node,is_am,reason,warned_s,ended_s,outcome,wasted_gb_s",
             Table::Queues => "time_s,queue,used_mb,demand_mb,entitled_mb",

@@ -1,21 +1,27 @@
 //! How much longer an application took than it would have with the cluster to itself.
 
 use crate::model::job::{AppSpec, Durations};
+use crate::model::kind::Kind;
 use crate::model::settings::Setup;
 use crate::model::time::{Millis, SECOND};
 
 /// Without a floor, a moment's wait would give a tiny application a huge slowdown.
 const SHORTEST_ALONE: Millis = 10 * SECOND;
 
-pub fn slowdown(app: &AppSpec, took: Millis, setup: &Setup, cluster_mb: i64) -> f64 {
-    (took as f64 / time_alone(app, setup, cluster_mb).max(SHORTEST_ALONE as f64)).max(1.0)
+/// `None` for an application that ends by the clock.
+pub fn slowdown(app: &AppSpec, took: Millis, setup: &Setup, cluster_mb: i64) -> Option<f64> {
+    let alone = || time_alone(app, setup, cluster_mb).max(SHORTEST_ALONE as f64);
+    (!app.master.kind.is_long_running()).then(|| (took as f64 / alone()).max(1.0))
 }
 
 /// An estimate in milliseconds, which no policy affects.
 fn time_alone(app: &AppSpec, setup: &Setup, cluster_mb: i64) -> f64 {
     let mut ends: Vec<f64> = Vec::with_capacity(app.stages.len());
     for stage in &app.stages {
-        let size = setup.container_size(stage.size);
+        let size = match app.master.kind {
+            Kind::Spark(spark) => spark.share_of(setup.container_size(spark.executor)),
+            _ => setup.container_size(stage.size),
+        };
         let (longest, total) = Durations::new(setup.seed, app, stage).longest_and_total(stage.tasks);
         let packed = total as f64 * size.memory_mb() as f64 / cluster_mb.max(1) as f64;
         let cost = if stage.tasks == 0 { 0.0 } else { setup.timing.launch as f64 + packed.max(longest as f64) };

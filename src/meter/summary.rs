@@ -1,12 +1,14 @@
 //! The figures of a run. `docs/metrics.md` defines them.
 
 use super::gauges::{Gauge, Integrals, STDDEV_STEPS_PER_MB};
+use super::incidents::Counts;
 use super::ledger::{ByCause, Class};
 use super::reclaim::Episodes;
 use super::tally::Tally;
 use super::{Meter, nearest_rank, ratio};
 use crate::model::fact::Verdict;
 use crate::model::ids::QueueId;
+use crate::model::job::Distance;
 use crate::model::resource::{ResourceTime, gigabyte_seconds, gigabytes};
 use crate::model::time::seconds;
 use indexmap::IndexMap;
@@ -35,6 +37,14 @@ pub struct Summary {
     pub slowdown_p50: Option<f64>,
     pub slowdown_p95: Option<f64>,
     pub slowdown_max: Option<f64>,
+    pub downtime_s: f64,
+    pub unmet_load_gb_s: f64,
+    pub unmet_load_vcore_s: f64,
+    pub node_local_fraction: Option<f64>,
+    pub rack_local_fraction: Option<f64>,
+    #[serde(flatten)]
+    pub incidents: Counts,
+    pub drain_max_s: Option<f64>,
     pub utilization: Option<f64>,
     pub capacity_gb_s: f64,
     pub ledger: IndexMap<Class, f64>,
@@ -154,6 +164,7 @@ impl Meter {
             let summary = QueueSummary { leaf: settings.children.is_empty(), guarantee_gb, figures: subtree.figures() };
             (Arc::clone(&settings.path), summary)
         };
+        let [downtime_s, unmet_load_gb_s, unmet_load_vcore_s] = self.incidents.unserved.in_seconds();
         Summary {
             format_version: FORMAT_VERSION,
             verdict,
@@ -170,6 +181,13 @@ impl Meter {
             slowdown_p50: slowdown(50),
             slowdown_p95: slowdown(95),
             slowdown_max: slowdown(100),
+            downtime_s,
+            unmet_load_gb_s,
+            unmet_load_vcore_s,
+            node_local_fraction: self.incidents.fraction_placed(Distance::Local),
+            rack_local_fraction: self.incidents.fraction_placed(Distance::SameRack),
+            incidents: self.incidents.counts,
+            drain_max_s: self.nodes.longest_drain.map(seconds),
             utilization: ratio(allocated.memory(), capacity.memory()),
             capacity_gb_s: gigabyte_seconds(capacity.memory()),
             ledger: Class::ALL.into_iter().map(class_gb_s).collect(),

@@ -1,16 +1,28 @@
 //! What happened. The meter, the audit and the verdict all read this one stream.
 
 use super::ids::{AppId, ContainerId, NodeId};
-use super::job::AppSpec;
+use super::job::{AppSpec, Distance};
 use super::protocol::Decision;
-use super::resource::Resource;
+use super::resource::{Resource, ResourceTime};
+use super::settings::QueueSettings;
 use super::time::Millis;
 use serde::Serialize;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub enum Fact {
+    /// All of its capacity is on offer, for the first time or again.
     NodeJoined(NodeId),
+    /// Its capacity shrinks to what it holds.
+    NodeDraining(NodeId),
+    /// The ResourceManager has given up on it. `Decision::Decommissioned` is the other way to leave.
+    NodeLost(NodeId),
+    QueuesChanged(Arc<[QueueSettings]>),
+    /// An operator has limited what the application may hold.
+    Capped {
+        app: AppId,
+        memory_mb: i64,
+    },
     Submitted {
         app: AppId,
         spec: Arc<AppSpec>,
@@ -51,6 +63,19 @@ pub enum Fact {
         app: AppId,
         cause: Cause,
     },
+    /// Some of it is gone.
+    WorkLost {
+        app: AppId,
+        amount: ResourceTime,
+        cause: Cause,
+    },
+    /// All that a long-running application went without, told when it ends or the run does.
+    Unserved {
+        app: AppId,
+        replica_time: u128,
+        load: ResourceTime,
+    },
+    Noted(AppId, Incident),
     AppEnded {
         app: AppId,
         state: AppState,
@@ -58,10 +83,27 @@ pub enum Fact {
     },
 }
 
+/// Something that only the AM knows, and that is worth counting.
+#[derive(Clone, Copy, Debug)]
+pub enum Incident {
+    /// A task that has data somewhere was started.
+    Placed(Distance),
+    TaskFailed,
+    /// For the sake of the application's own maps.
+    ReducerGivenUp,
+    /// A request was replaced by one of another size with the same key.
+    AskOverwritten {
+        priority: i32,
+        lost: Resource,
+        by: Resource,
+    },
+}
+
 /// What a container's time went into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
-    Launch,
+    /// Launching, or the time lost to running slowly.
+    Overhead,
     /// Progress that nothing can take away.
     Durable,
     /// Progress that is safe only once the application has finished.
@@ -92,12 +134,14 @@ pub enum Cause {
 }
 
 /// How a container ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Finished,
     Preempted,
+    /// In answer to a warning.
     Released,
+    /// Given up for the application's own reasons.
+    Unneeded,
     Lost,
     Running,
 }

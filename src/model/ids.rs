@@ -7,7 +7,7 @@ use std::ops::{Index, IndexMut};
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident($number:ty), $prefix:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(pub $number);
 
         impl fmt::Display for $name {
@@ -44,7 +44,7 @@ macro_rules! indexes_vectors {
         }
     )+};
 }
-indexes_vectors!(NodeId, QueueId);
+indexes_vectors!(NodeId, QueueId, RackId);
 
 /// A value for each live application. One that has ended costs a pointer.
 pub struct AppMap<T>(Vec<Option<Box<T>>>);

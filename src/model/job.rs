@@ -2,16 +2,14 @@
 
 use super::draw::DrawKey;
 use super::ids::{NodeId, RackId};
+use super::kind::Kind;
 use super::resource::Resource;
+use super::settings::Setup;
 use super::time::{LONGEST_RUN, Millis};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The most tasks that one stage may have.
 pub const MOST_TASKS: u64 = 1_000_000_000;
-
-/// MapReduce's priority for maps; a lower number goes first.
-pub const DEFAULT_STAGE_PRIORITY: i32 = 20;
 
 #[derive(Clone, Debug)]
 pub struct AppSpec {
@@ -26,9 +24,10 @@ pub struct AppSpec {
     pub stages: Vec<StageSpec>,
 }
 
-/// How the ApplicationMaster behaves, whatever its work.
+/// How the ApplicationMaster behaves.
 #[derive(Clone, Debug)]
 pub struct MasterSpec {
+    pub kind: Kind,
     /// `None` for an unmanaged AM.
     pub container: Option<Resource>,
     pub max_attempts: u32,
@@ -37,22 +36,77 @@ pub struct MasterSpec {
     /// Running containers survive it too.
     pub keep_containers: bool,
     pub on_preempt: OnPreempt,
-    pub checkpoint: CheckpointCost,
+    pub honours: Honours,
+    pub costs: AnswerCosts,
+}
+
+impl MasterSpec {
+    /// With a single attempt, the loss of the AM is the loss of everything.
+    pub fn outlives_am(&self) -> bool {
+        self.recover && self.max_attempts > 1
+    }
 }
 
 /// An AM's answer to a preemption message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OnPreempt {
     Ignore,
     Release,
     Checkpoint,
+    Promote,
+    Migrate,
+    Finish,
+}
+
+impl OnPreempt {
+    pub const BY_NAME: [(&str, OnPreempt); 6] = [
+        ("ignore", OnPreempt::Ignore),
+        ("release", OnPreempt::Release),
+        ("checkpoint", OnPreempt::Checkpoint),
+        ("promote", OnPreempt::Promote),
+        ("migrate", OnPreempt::Migrate),
+        ("finish", OnPreempt::Finish),
+    ];
+
+    pub fn name(self) -> &'static str {
+        OnPreempt::BY_NAME[self as usize].0
+    }
+
+    pub fn saves_work(self) -> bool {
+        matches!(self, OnPreempt::Checkpoint | OnPreempt::Promote | OnPreempt::Migrate)
+    }
+}
+
+/// The parts of a preemption message that an AM reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Honours {
+    Both,
+    Containers,
+    Requests,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct CheckpointCost {
+pub struct AnswerCosts {
     pub save: Millis,
     pub restore: Millis,
+    /// At which a task's state is saved, restored or handed over.
+    pub bytes_per_second: u64,
+    pub commit: Millis,
+    pub hand_over: Millis,
+}
+
+impl AnswerCosts {
+    /// How long a task with this much state takes to leave, and then to resume in another container.
+    pub fn of(&self, answer: OnPreempt, state_bytes: u64) -> (Millis, Millis) {
+        let transfer = (u128::from(state_bytes) * 1000).div_ceil(self.bytes_per_second.into());
+        let transfer = transfer.min(LONGEST_RUN.into()) as Millis;
+        match answer {
+            OnPreempt::Checkpoint => (self.save + transfer, self.restore + transfer),
+            OnPreempt::Promote => (self.commit, 0),
+            OnPreempt::Migrate => (self.hand_over + transfer, 0),
+            OnPreempt::Ignore | OnPreempt::Release | OnPreempt::Finish => (0, 0),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -65,6 +119,10 @@ pub struct StageSpec {
     /// Indices of earlier stages.
     pub after: Vec<usize>,
     pub locality: Locality,
+    /// What a task has to write in order to stop and go on elsewhere.
+    pub state_bytes: u64,
+    /// What a running task reads and writes on its node.
+    pub io_bytes_per_second: u64,
 }
 
 /// Where a stage's tasks would like to run.
@@ -74,14 +132,76 @@ pub struct Locality {
     pub racks: Vec<RackId>,
     /// Nowhere else will do.
     pub strict: bool,
+    pub slowdown: Slowdown,
+}
+
+impl Locality {
+    /// `None` if the tasks have no preference.
+    pub fn distance(&self, node: NodeId, setup: &Setup) -> Option<Distance> {
+        let is_in_a_rack = self.racks.contains(&setup.nodes[node].rack);
+        let distance = if is_in_a_rack { Distance::Local } else { Distance::between(node, &self.nodes, setup) };
+        (self.nodes.len() + self.racks.len() > 0).then_some(distance)
+    }
+}
+
+/// How far a task is from its data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Distance {
+    Local,
+    SameRack,
+    OffRack,
+}
+
+impl Distance {
+    pub fn between(node: NodeId, copies: &[NodeId], setup: &Setup) -> Distance {
+        if copies.contains(&node) {
+            Distance::Local
+        } else if copies.iter().any(|&copy| setup.nodes[copy].rack == setup.nodes[node].rack) {
+            Distance::SameRack
+        } else {
+            Distance::OffRack
+        }
+    }
+}
+
+/// How many times longer a task takes away from its data.
+#[derive(Clone, Copy, Debug)]
+pub struct Slowdown {
+    pub same_rack: f64,
+    pub off_rack: f64,
+}
+
+impl Default for Slowdown {
+    fn default() -> Slowdown {
+        Slowdown { same_rack: 1.0, off_rack: 1.0 }
+    }
+}
+
+impl Slowdown {
+    /// An assumption, not a measurement.
+    pub const OF_MAPS: Slowdown = Slowdown { same_rack: 1.2, off_rack: 1.5 };
+
+    pub fn at(&self, distance: Distance) -> f64 {
+        [1.0, self.same_rack, self.off_rack][distance as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum TaskDuration {
     Fixed(Millis),
-    Exponential { mean: Millis },
-    Lognormal { mean: Millis, sd: Millis },
-    Uniform { least: Millis, most: Millis },
+    Exponential {
+        mean: Millis,
+    },
+    Lognormal {
+        mean: Millis,
+        sd: Millis,
+    },
+    Uniform {
+        least: Millis,
+        most: Millis,
+    },
+    /// Only a service can last for ever.
+    Endless,
 }
 
 /// The durations of one stage's tasks.
@@ -99,6 +219,7 @@ impl Durations {
     pub fn of(&self, task: u64) -> Millis {
         let drawn = match self.model {
             TaskDuration::Fixed(duration) => return duration,
+            TaskDuration::Endless => return LONGEST_RUN + 1,
             TaskDuration::Exponential { mean } => self.key.item(task).exponential(mean as f64),
             TaskDuration::Lognormal { mean: 0, .. } => 0.0,
             TaskDuration::Lognormal { mean, sd } => self.key.item(task).lognormal(mean as f64, sd as f64),

@@ -2,6 +2,8 @@
 
 use super::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 use super::resource::Resource;
+use super::script::Notice;
+use super::settings::QueueSettings;
 use super::time::Millis;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -9,14 +11,63 @@ use std::sync::Arc;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Message {
-    NodesJoined { nodes: Vec<JoiningNode> },
-    NodeLost { node: NodeId },
+    NodesJoined {
+        nodes: Vec<JoiningNode>,
+    },
+    NodeLost {
+        node: NodeId,
+    },
     Submit(Submission),
-    NodeHeartbeat { node: NodeId, started: Vec<ContainerId>, exited: Vec<ContainerId> },
-    Register { app: AppId },
-    Allocate { app: AppId, asks: Vec<Ask>, releases: Vec<ContainerId> },
-    Unregister { app: AppId },
+    NodeHeartbeat {
+        node: NodeId,
+        started: Vec<ContainerId>,
+        exited: Vec<ContainerId>,
+    },
+    Register {
+        app: AppId,
+    },
+    Allocate {
+        app: AppId,
+        asks: Vec<Ask>,
+        releases: Vec<ContainerId>,
+    },
+    Unregister {
+        app: AppId,
+    },
     Monitor,
+    #[serde(skip)]
+    BuiltInOnly(Extension),
+}
+
+/// Messages that the engine protocol does not carry.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Extension {
+    Drain {
+        nodes: Vec<NodeId>,
+        place: Location,
+        deadline: Option<Millis>,
+        notice: Option<Notice>,
+    },
+    Recommission(NodeId),
+    Shrink {
+        app: AppId,
+        memory_mb: i64,
+        deadline: Millis,
+        notice: Notice,
+    },
+    /// The time of some drain or shrink is up.
+    Deadline,
+    SetQueues(Arc<[QueueSettings]>),
+    /// With a node's heartbeat: the bytes a second of each container that does any IO.
+    IoReport {
+        node: NodeId,
+        rates: Vec<(ContainerId, u64)>,
+    },
+    /// With an AM's heartbeat: a container would run faster on one of these nodes.
+    FarFromData {
+        container: ContainerId,
+        nodes: Vec<NodeId>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,7 +89,7 @@ pub struct Submission {
 }
 
 /// Requests are served in the order of their keys.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RequestKey {
     pub priority: i32,
     pub request_id: u32,
@@ -54,6 +105,12 @@ pub enum Location {
     Node(NodeId),
     Rack(RackId),
     Any,
+}
+
+impl Location {
+    pub fn covers(self, node: NodeId, rack: RackId) -> bool {
+        [Location::Any, Location::Node(node), Location::Rack(rack)].contains(&self)
+    }
 }
 
 /// A ResourceRequest. It replaces the earlier one with its key and location.
@@ -119,6 +176,9 @@ pub enum Decision {
         container: ContainerId,
         cause: KillCause,
     },
+    /// A draining node has left the cluster.
+    #[serde(skip)]
+    Decommissioned(NodeId),
     /// Why the monitor's rounds take nothing, from now on; `None` once they do.
     #[serde(skip)]
     HeldBack(Option<Damper>),
@@ -142,6 +202,15 @@ pub enum KillCause {
     Released,
     AttemptEnded,
     NodeLost,
+    /// Preempted for another reason than another queue's share.
+    #[serde(skip)]
+    Evicted,
+}
+
+impl KillCause {
+    pub fn is_preemption(self) -> bool {
+        matches!(self, KillCause::Preempted | KillCause::Evicted)
+    }
 }
 
 /// The rule that kept a preemption round from taking anything.
@@ -194,6 +263,9 @@ pub struct PreemptionMessage {
     pub suggested: Vec<ContainerId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requests: Vec<PreemptionRequest>,
+    /// The first kill's time, if some grace period is not `max_wait_before_kill`. Hadoop never says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Millis>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

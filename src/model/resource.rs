@@ -71,6 +71,11 @@ impl Resource {
         self.0.iter().zip(&other.0).all(|(own, other)| own <= other)
     }
 
+    /// The resource by which amounts like this one are added up: memory, unless it has none.
+    pub(crate) fn leading_dimension(&self) -> usize {
+        self.0.iter().position(|&amount| amount != 0).unwrap_or(0)
+    }
+
     fn significant(&self) -> &[i64] {
         let length = self.0.iter().rposition(|&amount| amount != 0).map_or(0, |last| last + 1);
         &self.0[..length.max(2)]
@@ -183,6 +188,12 @@ impl ResourceTime {
 impl AddAssign for ResourceTime {
     fn add_assign(&mut self, other: ResourceTime) {
         self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
+    }
+}
+
+impl SubAssign for ResourceTime {
+    fn sub_assign(&mut self, other: ResourceTime) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own -= other);
     }
 }
 

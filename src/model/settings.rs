@@ -2,8 +2,10 @@
 
 use super::ids::{NodeId, QueueId, RackId};
 use super::resource::{DIMENSIONS, Resource};
+use super::script::{Action, Failures, ScriptedEvent};
 use super::time::Millis;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -15,6 +17,10 @@ pub struct Setup {
     /// `memory`, `vcores`, then the extras.
     pub resource_names: Vec<String>,
     pub nodes: Vec<NodeSpec>,
+    /// The nodes that are there from the start, in order of rack. Blocks are stored on them.
+    pub data_nodes: Vec<NodeId>,
+    /// For each rack, its part of `data_nodes`.
+    pub racks: Vec<Range<usize>>,
     /// The maximum allocation, or less where no node has that much.
     pub largest_container: Resource,
     pub timing: Timing,
@@ -22,9 +28,21 @@ pub struct Setup {
     /// Root first, and parents before their children.
     pub queues: Vec<QueueSettings>,
     pub preemption: PreemptionSettings,
+    pub failures: Failures,
+    /// In order of time.
+    pub events: Vec<ScriptedEvent>,
 }
 
 impl Setup {
+    pub fn with_queues(&self, queues: &[QueueSettings]) -> Setup {
+        Setup { queues: queues.to_vec(), ..self.clone() }
+    }
+
+    pub fn nodes_can_leave(&self) -> bool {
+        let removes = |event: &ScriptedEvent| matches!(event.action, Action::Fail(_) | Action::Drain { .. });
+        self.failures.node_uptime.is_some() || self.events.iter().any(removes)
+    }
+
     pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
         (0..self.nodes.len() as u32).map(NodeId)
     }
@@ -55,6 +73,9 @@ impl Setup {
 pub struct NodeSpec {
     pub rack: RackId,
     pub capacity: Resource,
+    pub io_bytes_per_second: Option<u64>,
+    /// It is absent until an event starts it.
+    pub joins_late: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +87,7 @@ pub struct Timing {
     pub launch: Millis,
     pub am_start: Millis,
     pub sleep_delay_before_sigkill: Millis,
+    pub liveness_expiry: Millis,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,11 +98,26 @@ pub enum CalculatorKind {
     Dominant,
 }
 
+/// What becomes of an application's requests for different sizes at one priority (YARN-314).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MixedSizes {
+    /// They share a key, so one replaces the other.
+    LastWins,
+    #[default]
+    Separate,
+    /// Separate, and a request that does not fit lets one that does go first, this many times.
+    FitFirst { most_bypasses: u32 },
+}
+
 #[derive(Clone, Debug)]
 pub struct SchedulerSettings {
     pub calculator: CalculatorKind,
     pub minimum_allocation: Resource,
     pub maximum_allocation: Resource,
+    pub increment: Resource,
+    /// A request may have no memory, or no vcores (YARN-789).
+    pub allow_zero: bool,
+    pub mixed_sizes: MixedSizes,
     pub maximum_applications: u32,
     pub max_application_priority: i32,
     pub node_locality_delay: u32,
@@ -95,12 +132,21 @@ pub struct SchedulerSettings {
 impl SchedulerSettings {
     /// The size of the container that a valid request gets.
     pub fn normalize(&self, asked: Resource, maximum: Resource) -> Resource {
-        let step = self.minimum_allocation;
-        let rounded = asked.each_max(step).zip(step, round_up).each_min(maximum);
+        let raise = |amount: i64, least: i64| if self.allow_zero && amount == 0 { 0 } else { amount.max(least) };
+        let rounded = asked.zip(self.minimum_allocation, raise).zip(self.increment, round_up).each_min(maximum);
         match self.calculator {
-            CalculatorKind::Memory => Resource::new(rounded.memory_mb(), 1),
-            CalculatorKind::Dominant => rounded,
+            CalculatorKind::Memory if rounded.memory_mb() > 0 => {
+                Resource::new(rounded.memory_mb(), rounded.vcores().min(1))
+            }
+            CalculatorKind::Memory | CalculatorKind::Dominant => rounded,
         }
+    }
+
+    /// The cgroup CPU shares and the MB to which a node holds a container. The floors keep alive the process of a
+    /// container that has none of either.
+    pub fn enforced(&self, size: Resource) -> (i64, i64) {
+        let (least_shares, least_mb) = if self.allow_zero { (10, 2) } else { (0, 0) };
+        ((size.vcores() * 1024).max(least_shares), size.memory_mb().max(least_mb))
     }
 }
 
@@ -117,7 +163,7 @@ pub enum OrderingPolicy {
     Fair,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct QueueSettings {
     pub path: Arc<str>,
     pub parent: Option<QueueId>,
@@ -160,6 +206,22 @@ pub struct PreemptionSettings {
     pub max_wait_before_kill: Millis,
     pub dampers: Dampers,
     pub observe_only: bool,
+    pub points: PointDecisions,
+}
+
+/// Reasons to preempt one container that have nothing to do with shares.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PointDecisions {
+    pub move_to_data: bool,
+    pub relieve_io: bool,
+    /// How long a relieved node takes no new container, so that the task does not come straight back.
+    pub io_cool_off: Millis,
+}
+
+impl PointDecisions {
+    pub fn are_on(&self) -> bool {
+        self.move_to_data || self.relieve_io
+    }
 }
 
 impl PreemptionSettings {

@@ -1,7 +1,12 @@
 //! The NodeManagers: which containers are on which node, and what each node has yet to tell the RM.
 
+mod disks;
+
+pub use disks::Disks;
+
 use crate::model::ids::{ContainerId, NodeId};
 use crate::model::protocol::Grant;
+use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
 
@@ -13,11 +18,22 @@ pub struct Process {
     exited: bool,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Health {
+    /// Not part of the cluster.
+    #[default]
+    Absent,
+    Up,
+    /// It has failed, and the RM will notice at this time.
+    Silent(Millis),
+}
+
 /// Changes of state, each with the earliest time at which the RM could hear of it.
 type Unreported = Vec<(ContainerId, Millis)>;
 
 #[derive(Clone, Default)]
 struct NodeManager {
+    health: Health,
     started: Unreported,
     exited: Unreported,
     /// Containers that the RM's next reply will tell it to stop.
@@ -38,8 +54,33 @@ pub struct NodeManagers {
 }
 
 impl NodeManagers {
-    pub fn new(nodes: usize, latency: Millis) -> NodeManagers {
-        NodeManagers { nodes: vec![NodeManager::default(); nodes], processes: FxHashMap::default(), latency }
+    pub fn new(setup: &Setup) -> NodeManagers {
+        let nodes = vec![NodeManager::default(); setup.nodes.len()];
+        NodeManagers { nodes, processes: FxHashMap::default(), latency: setup.timing.latency }
+    }
+
+    pub fn health(&self, node: NodeId) -> Health {
+        self.nodes[node].health
+    }
+
+    pub fn set_health(&mut self, node: NodeId, health: Health) {
+        self.nodes[node].health = health;
+    }
+
+    /// In order of allocation.
+    pub fn containers_on(&self, node: NodeId) -> Vec<ContainerId> {
+        let on_node = self.processes.values().filter(|process| process.grant.node == node);
+        let mut containers: Vec<ContainerId> = on_node.map(|process| process.grant.container).collect();
+        containers.sort();
+        containers
+    }
+
+    /// Takes a node out of the cluster, and returns the containers whose end it never reported.
+    pub fn remove(&mut self, node: NodeId) -> Vec<ContainerId> {
+        self.nodes[node] = NodeManager::default();
+        let containers = self.containers_on(node);
+        containers.iter().for_each(|container| drop(self.processes.remove(container)));
+        containers
     }
 
     /// A container that still holds space on its node.

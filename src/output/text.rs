@@ -17,7 +17,12 @@ pub fn summary_text(name: &str, report: &Report) -> String {
         Verdict::Livelock => "ended in a livelock",
     };
     let mut lines = vec![format!("{}: {ending} at {}", printable(name), time(summary.end_time_s)), String::new()];
-    lines.extend(headlines(summary).map(|(label, figures)| format!("{label:<14}{figures}")));
+    lines.extend(
+        headlines(summary)
+            .into_iter()
+            .chain(sidelines(summary))
+            .map(|(label, figures)| format!("{label:<14}{figures}")),
+    );
     lines.push(String::new());
     lines.extend(queue_table(summary));
     for note in &report.notes {
@@ -65,6 +70,32 @@ fn headlines(summary: &Summary) -> [(&'static str, String); 8] {
         ),
         ("fairness", format!("deviation {deviation}, guarantee shortfall {shortfall}, between users {users}")),
     ]
+}
+
+/// The figures that most runs have no use for, where this one has.
+fn sidelines(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
+    let incidents = &summary.incidents;
+    let locality = summary.node_local_fraction.zip(summary.rack_local_fraction);
+    let [downtime, memory, vcores] = [summary.downtime_s, summary.unmet_load_gb_s, summary.unmet_load_vcore_s];
+    let (tasks, nodes) = (incidents.tasks_failed, incidents.nodes_lost);
+    let lines = [
+        (
+            "locality",
+            locality.map(|(node, rack)| format!("{} node-local, {} rack-local", percent(node), percent(rack))),
+        ),
+        (
+            "reducers",
+            (incidents.reducers_given_up > 0).then(|| format!("{} given up for maps", incidents.reducers_given_up)),
+        ),
+        ("downtime", (downtime > 0.0).then(|| format!("{} replica-seconds", round_number(downtime)))),
+        (
+            "unmet load",
+            (memory + vcores > 0.0).then(|| format!("{} GB-s, {} vcore-s", round_number(memory), round_number(vcores))),
+        ),
+        ("failures", (tasks + nodes > 0).then(|| format!("{tasks} of tasks, {nodes} of nodes"))),
+        ("drains", summary.drain_max_s.map(|longest| format!("the slowest node took {} to empty", time(longest)))),
+    ];
+    lines.into_iter().filter_map(|(label, figures)| Some((label, figures?)))
 }
 
 /// The leaves, or those furthest from their entitlement if there are many.

@@ -1,6 +1,7 @@
 //! The life of containers and application attempts.
 
 use super::manager::ResourceManager;
+use super::orders::Purpose;
 use super::requests::RequestTable;
 use crate::model::ids::{AppId, ContainerId};
 use crate::model::protocol::{Ask, Decision, KillCause, Location, RequestKey, follow};
@@ -28,7 +29,15 @@ impl ResourceManager {
         let grant = self.cluster.containers[&container].grant;
         let began_asking = self.cluster.disown(container);
         self.scheduler.container_ended(&mut self.cluster, &grant, began_asking);
-        self.monitor.container_ended(&grant, killed.is_none_or(|cause| cause == KillCause::Released));
+        let purposes = self.orders.close(container);
+        self.points.far_from_data.remove(&container);
+        if purposes.contains(&Purpose::MoveToData) {
+            let requests = self.cluster.apps[grant.app].requests.key_mut(grant.key);
+            (requests.moving, requests.opportunities) = (requests.moving + 1, 0);
+        }
+        // What was owed under an order pays nothing towards the monitor's amount.
+        let is_payment = purposes.is_empty() && killed.is_none_or(|cause| cause == KillCause::Released);
+        self.monitor.container_ended(&grant, is_payment);
         if grant.is_am {
             self.ended_ams.push(EndedAm { app: grant.app, counts_as_failure: killed.is_none() });
         }

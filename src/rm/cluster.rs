@@ -8,18 +8,26 @@ use crate::model::error::{Result, ensure};
 use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, QueueId, RackId};
 use crate::model::protocol::{Decision, Grant, HashOrder, JoiningNode, RequestKey, Submission, follow};
 use crate::model::resource::Resource;
+use crate::model::script::Action;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Node {
     pub rack: RackId,
     /// Zero while the node is not part of the cluster.
+    registered: Resource,
+    /// The same, except that a draining node has only what it holds.
     pub capacity: Resource,
     pub free: Resource,
     pub reservation: Option<Reservation>,
+    is_draining: bool,
+    /// It has had too much IO, and takes nothing new for a while.
+    is_cooling: bool,
+    /// Applications that have run here, if it is ever to be drained. Some may have ended.
+    guests: Option<Vec<AppId>>,
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +64,8 @@ pub struct App {
     pub live: BTreeMap<(RequestKey, u64), ContainerId>,
     pub next_sequence: u64,
     pub awaits_am_container: bool,
+    /// The most memory that an operator lets it hold.
+    pub cap_mb: Option<i64>,
     pub news: News,
 }
 
@@ -65,6 +75,7 @@ pub struct News {
     pub allocated: Vec<ContainerId>,
     pub completed: Vec<ContainerId>,
     pub warned: Vec<ContainerId>,
+    pub ordered: Vec<ContainerId>,
 }
 
 impl App {
@@ -80,8 +91,14 @@ impl App {
             live: BTreeMap::new(),
             next_sequence: 0,
             awaits_am_container: false,
+            cap_mb: None,
             news: News::default(),
         }
+    }
+
+    /// What it wants and may have.
+    pub fn pending(&self) -> Resource {
+        self.cap_mb.map_or(self.requests.pending(), |cap| self.requests.pending_within(cap - self.used.memory_mb()))
     }
 
     fn take_sequence(&mut self) -> u64 {
@@ -119,17 +136,25 @@ pub struct Cluster {
     pub decisions: Vec<Decision>,
     pub order: HashOrder,
     pub wakeups: Wakeups,
+    /// The total has changed during the current message.
+    pub was_resized: bool,
     minimum_allocation: Resource,
+    allow_zero: bool,
     last_container: u64,
 }
 
 impl Cluster {
     pub fn new(setup: &Setup) -> Cluster {
-        let absent = Node { rack: RackId(0), capacity: Resource::ZERO, free: Resource::ZERO, reservation: None };
+        let mut nodes = vec![Node::default(); setup.nodes.len()];
+        for event in &setup.events {
+            if let Action::Drain { nodes: drained, .. } = &event.action {
+                drained.iter().for_each(|&node| nodes[node].guests = Some(Vec::new()));
+            }
+        }
         Cluster {
             now: 0,
             calculator: Calculator::new(setup.scheduled_dimensions(), Resource::ZERO),
-            nodes: vec![absent; setup.nodes.len()],
+            nodes,
             live_nodes: 0,
             largest_node: Resource::ZERO,
             apps: AppMap::default(),
@@ -137,31 +162,71 @@ impl Cluster {
             decisions: Vec::new(),
             order: HashOrder::default(),
             wakeups: Wakeups::new(setup.nodes.len()),
+            was_resized: false,
             minimum_allocation: setup.scheduler.minimum_allocation,
+            allow_zero: setup.scheduler.allow_zero,
             last_container: 0,
         }
     }
 
     pub fn add_node(&mut self, &JoiningNode { node, rack, capacity }: &JoiningNode) {
-        self.nodes[node] = Node { rack, capacity, free: capacity, reservation: None };
+        (self.nodes[node].rack, self.nodes[node].registered) = (rack, capacity);
         self.live_nodes += 1;
         self.largest_node = self.largest_node.each_max(capacity);
-        self.calculator = self.calculator.within(self.calculator.total() + capacity);
-        self.node_changed(node);
+        self.set_draining(node, false);
     }
 
     /// The node is already empty.
     pub fn remove_node(&mut self, node: NodeId) {
-        let capacity = std::mem::take(&mut self.nodes[node].capacity);
-        self.nodes[node].free = Resource::ZERO;
+        self.nodes[node].registered = Resource::ZERO;
+        self.nodes[node].guests.iter_mut().for_each(Vec::clear);
         self.live_nodes -= 1;
-        self.largest_node = self.nodes.iter().fold(Resource::ZERO, |largest, node| largest.each_max(node.capacity));
-        self.calculator = self.calculator.within(self.calculator.total() - capacity);
+        self.largest_node = self.nodes.iter().fold(Resource::ZERO, |largest, node| largest.each_max(node.registered));
+        self.set_draining(node, false);
+    }
+
+    /// Also brings the node's capacity and the cluster's total up to date.
+    pub fn set_draining(&mut self, id: NodeId, is_draining: bool) {
+        let node = &mut self.nodes[id];
+        let growth = if is_draining { Resource::ZERO - node.free } else { node.registered - node.capacity };
+        node.is_draining = is_draining;
+        node.capacity += growth;
+        node.free += growth;
+        self.calculator = self.calculator.within(self.calculator.total() + growth);
+        self.was_resized = true;
+        self.node_changed(id);
+    }
+
+    pub fn set_cooling(&mut self, node: NodeId, is_cooling: bool) {
+        self.nodes[node].is_cooling = is_cooling;
         self.node_changed(node);
     }
 
+    /// Whether the node is empty, and every application that ran there has ended.
+    pub fn is_done_with(&mut self, node: NodeId) -> bool {
+        let node = &mut self.nodes[node];
+        let guests = node.guests.get_or_insert_default();
+        while guests.pop_if(|&mut app| self.apps.get(app).is_none()).is_some() {}
+        guests.is_empty() && node.capacity == node.free
+    }
+
+    /// Those that have been killed included, in order of allocation.
+    pub fn containers_on(&self, node: NodeId) -> Vec<ContainerId> {
+        let on_node = self.containers.values().filter(|record| record.grant.node == node);
+        let mut containers: Vec<ContainerId> = on_node.map(|record| record.grant.container).collect();
+        containers.sort();
+        containers
+    }
+
+    /// Whether any request could be placed there.
     pub fn has_room(&self, node: NodeId) -> bool {
-        self.calculator.fits(self.minimum_allocation, self.nodes[node].free)
+        let Node { free, registered, is_draining, is_cooling, .. } = self.nodes[node];
+        let has_space = match self.calculator.dimensions() {
+            _ if !self.allow_zero => self.calculator.fits(self.minimum_allocation, free),
+            1 => !registered.is_zero(),
+            _ => self.calculator.any_positive(free),
+        };
+        has_space && !is_draining && !is_cooling
     }
 
     fn node_changed(&mut self, node: NodeId) {
@@ -193,6 +258,9 @@ impl Cluster {
         let record = Container { grant, allocated: self.now, sequence, taken, reported_running: false, killed: false };
         self.containers.insert(container, record);
         self.nodes[node].free -= size;
+        if let Some(guests) = self.nodes[node].guests.as_mut().filter(|guests| guests.last() != Some(&app)) {
+            guests.push(app);
+        }
         self.node_changed(node);
         self.decisions.push(Decision::Allocated(grant));
     }
@@ -246,7 +314,11 @@ impl Cluster {
     pub fn free(&mut self, container: ContainerId) {
         if let Some(Container { grant, .. }) = self.containers.remove(&container) {
             self.nodes[grant.node].free += grant.size;
-            self.node_changed(grant.node);
+            if self.nodes[grant.node].is_draining {
+                self.set_draining(grant.node, true)
+            } else {
+                self.node_changed(grant.node)
+            }
         }
     }
 

@@ -1,18 +1,25 @@
 //! Turns each message into calls on the scheduler and the preemption monitor.
 
+use super::admin::Drain;
 use super::attempts::EndedAm;
 use super::capacity::CapacityScheduler;
-use super::cluster::{App, Cluster};
+use super::cluster::{App, Cluster, News};
+use super::orders::Orders;
+use super::points::Points;
+use super::preemption::message;
 use super::preemption::monitor::Monitor;
 use super::preemption::snapshot::Snapshot;
 use super::preemption::view::{HoldingId, VictimPolicy};
 use crate::model::engine::{Engine, Hints};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId};
-use crate::model::protocol::{Answer, Ask, Decision, HashOrder, KillCause, Message, Reply, Submission, follow};
+use crate::model::protocol::{
+    Answer, Ask, Decision, Extension, HashOrder, KillCause, Message, Reply, Submission, follow,
+};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub struct ResourceManager {
@@ -21,6 +28,9 @@ pub struct ResourceManager {
     pub(super) scheduler: CapacityScheduler,
     pub(super) monitor: Monitor,
     policy: Option<Box<dyn VictimPolicy>>,
+    pub(super) orders: Orders,
+    pub(super) drains: BTreeMap<NodeId, Drain>,
+    pub(super) points: Points,
     /// AM containers that ended during this message. Their attempts end after it, as in Hadoop.
     pub(super) ended_ams: Vec<EndedAm>,
 }
@@ -32,6 +42,9 @@ impl ResourceManager {
             scheduler: CapacityScheduler::new(Arc::clone(&setup)),
             monitor: Monitor::new(setup.preemption.clone()),
             policy,
+            orders: Orders::default(),
+            drains: BTreeMap::new(),
+            points: Points::default(),
             ended_ams: Vec::new(),
             setup,
         }
@@ -99,20 +112,28 @@ impl ResourceManager {
         }
     }
 
-    fn lose_node(&mut self, node: NodeId) {
-        let on_node = self.cluster.containers.values().filter(|record| record.grant.node == node);
-        let mut containers: Vec<ContainerId> = on_node.map(|record| record.grant.container).collect();
-        containers.sort();
-        follow(&self.cluster.order.kills, &mut containers, |&container| container);
-        for container in containers {
-            self.kill(container, KillCause::NodeLost);
-            self.cluster.free(container);
-        }
+    pub(super) fn drop_reservation(&mut self, node: NodeId) {
         if self.cluster.nodes[node].reservation.is_some() {
             self.scheduler.cancel_reservation(&mut self.cluster, node);
         }
+    }
+
+    pub(super) fn remove_node(&mut self, node: NodeId, cause: KillCause) {
+        let mut containers = self.cluster.containers_on(node);
+        follow(&self.cluster.order.kills, &mut containers, |&container| container);
+        for container in containers {
+            self.kill(container, cause);
+            self.cluster.free(container);
+        }
+        self.drop_reservation(node);
+        self.drains.remove(&node);
         self.cluster.remove_node(node);
-        self.scheduler.cluster_resized(&mut self.cluster);
+    }
+
+    fn follow_resize(&mut self) {
+        if std::mem::take(&mut self.cluster.was_resized) {
+            self.scheduler.cluster_resized(&mut self.cluster);
+        }
     }
 
     fn allocate(&mut self, app: AppId, asks: &[Ask], releases: &[ContainerId]) -> Reply {
@@ -132,15 +153,15 @@ impl ResourceManager {
         }
 
         let news = &mut self.cluster.apps[app].news;
-        let (mut allocated, warned) = (std::mem::take(&mut news.allocated), std::mem::take(&mut news.warned));
+        let mut told = News { completed: std::mem::take(&mut news.completed), ..News::default() };
+        std::mem::swap(news, &mut told);
+        let mut allocated = std::mem::take(&mut told.allocated);
         allocated.retain(|container| match self.cluster.containers.get_mut(container) {
             Some(record) => record.taken.take().is_some(),
             None => false,
         });
-        let warned = warned.iter().filter_map(|&container| self.cluster.live_container(container));
-        let minimum = self.setup.scheduler.minimum_allocation;
         Reply {
-            preemption: self.monitor.message(warned.map(|record| &record.grant), &self.cluster.calculator, minimum),
+            preemption: message::compose(&told, &self.cluster, &self.monitor, &self.orders, &self.setup),
             allocated,
             completed,
             headroom: self.scheduler.headroom(&self.cluster, app),
@@ -149,6 +170,7 @@ impl ResourceManager {
     }
 
     fn preemption_round(&mut self) -> Result<()> {
+        self.cluster.wakeups.hints.monitor_matters = false;
         let Some(policy) = &mut self.policy else { return Ok(()) };
         self.scheduler.prepare_round(&self.cluster);
         let books = self.scheduler.books(&self.cluster);
@@ -174,25 +196,51 @@ impl ResourceManager {
         }
         Ok(())
     }
+
+    fn extend(&mut self, extension: &Extension) {
+        match *extension {
+            Extension::Drain { ref nodes, place, deadline, notice } => self.drain(nodes, place, deadline, notice),
+            Extension::Recommission(node) => self.recommission(node),
+            Extension::Shrink { app, memory_mb, deadline, notice } => self.shrink(app, memory_mb, deadline, notice),
+            Extension::Deadline => self.enforce_deadlines(),
+            Extension::SetQueues(ref queues) => {
+                self.setup = Arc::new(self.setup.with_queues(queues));
+                self.scheduler.reconfigure(&mut self.cluster, Arc::clone(&self.setup));
+            }
+            Extension::IoReport { node, ref rates } => drop(self.points.io_rates.insert(node, rates.clone())),
+            Extension::FarFromData { container, ref nodes } => {
+                self.points
+                    .far_from_data
+                    .extend(self.cluster.live_container(container).map(|_| (container, nodes.clone())));
+            }
+        }
+        self.cluster.wakeups.hints.monitor_matters = true;
+    }
 }
 
 impl Engine for ResourceManager {
     fn handle(&mut self, now: Millis, message: &Message, answer: &mut Answer) -> Result<()> {
         self.cluster.now = now;
         match message {
-            Message::NodesJoined { nodes } => {
-                nodes.iter().for_each(|node| self.cluster.add_node(node));
-                self.scheduler.cluster_resized(&mut self.cluster);
-            }
-            &Message::NodeLost { node } => self.lose_node(node),
+            Message::NodesJoined { nodes } => nodes.iter().for_each(|node| self.cluster.add_node(node)),
+            &Message::NodeLost { node } => self.remove_node(node, KillCause::NodeLost),
             Message::Submit(submission) => self.submit(submission),
             Message::NodeHeartbeat { node, started, exited } => self.node_heartbeat(*node, started, exited),
-            Message::Register { .. } => {}
+            &Message::Register { app } => self.repeat_orders(app),
             Message::Allocate { app, asks, releases } => answer.reply = self.allocate(*app, asks, releases),
             &Message::Unregister { app } => self.unregister(app),
-            Message::Monitor => self.preemption_round()?,
+            Message::Monitor => {
+                self.preemption_round()?;
+                if self.setup.preemption.points.are_on() && self.decide_points() {
+                    self.cluster.wakeups.hints.monitor_matters = true;
+                }
+            }
+            Message::BuiltInOnly(extension) => self.extend(extension),
         }
+        self.follow_resize();
         self.end_attempts();
+        self.remove_drained_nodes();
+        self.follow_resize();
         self.scheduler.finish_hints(&mut self.cluster);
         std::mem::swap(&mut answer.decisions, &mut self.cluster.decisions);
         Ok(())

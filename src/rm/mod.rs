@@ -2,11 +2,14 @@
 //!
 //! It knows only what a real one could know, and decides as Hadoop 3.4 does, rounding and all.
 
+mod admin;
 mod attempts;
 mod calculator;
 mod capacity;
 mod cluster;
 mod manager;
+mod orders;
+mod points;
 pub mod preemption;
 mod requests;
 #[cfg(test)]

@@ -35,7 +35,7 @@ pub struct Taken {
 }
 
 /// The requests of one key. Its counters outlive its entries.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct KeyRequests {
     pub key: RequestKey,
     any: Option<Entry>,
@@ -45,6 +45,10 @@ pub struct KeyRequests {
     /// Failed retries since a reservation was last made or dropped.
     pub retries: u32,
     pub reservations: Vec<NodeId>,
+    /// Tasks that were preempted to be nearer their data, each of which waits for an offer from every node.
+    pub moving: u32,
+    /// Smaller requests that have gone first since its last grant.
+    pub bypasses: u32,
 }
 
 impl KeyRequests {
@@ -89,6 +93,18 @@ impl RequestTable {
         self.pending
     }
 
+    /// The same, leaving out what does not fit in this much memory.
+    pub fn pending_within(&self, mut room_mb: i64) -> Resource {
+        let fitting = |requests: &KeyRequests| {
+            let Entry { size, count, .. } = *requests.wanted_at(Location::Any)?;
+            let most = room_mb.max(0).checked_div(size.memory_mb()).filter(|_| requests.key != RequestKey::AM);
+            let amount = size * most.map_or(count as i64, |most| most.min(count as i64));
+            room_mb -= amount.memory_mb();
+            Some(amount)
+        };
+        self.keys.iter().filter_map(fitting).sum()
+    }
+
     pub fn keys(&self) -> &[KeyRequests] {
         &self.keys
     }
@@ -99,9 +115,7 @@ impl RequestTable {
 
     pub fn key_mut(&mut self, key: RequestKey) -> &mut KeyRequests {
         let index = self.keys.binary_search_by_key(&key, |requests| requests.key).unwrap_or_else(|index| {
-            let located = FxHashMap::default();
-            let fresh = KeyRequests { key, any: None, located, opportunities: 0, retries: 0, reservations: Vec::new() };
-            self.keys.insert(index, fresh);
+            self.keys.insert(index, KeyRequests { key, ..KeyRequests::default() });
             index
         });
         &mut self.keys[index]
@@ -138,6 +152,7 @@ impl RequestTable {
     pub fn take(&mut self, key: RequestKey, level: Level, node: NodeId, rack: RackId) -> Taken {
         let mut taken = Taken { level, relax_locality: [true; 3] };
         self.edit(key, |requests| {
+            (requests.moving, requests.bypasses) = (requests.moving.saturating_sub(1), 0);
             for (index, location) in level.locations(node, rack).enumerate() {
                 let entry = *requests.wanted_at(location).expect("a grant answers an entry at each level");
                 taken.relax_locality[index] = entry.relax_locality;

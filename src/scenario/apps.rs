@@ -70,6 +70,7 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
     table.allow(&[&own_keys[..], &master::KEYS, &["label"]].concat())?;
     table.get("label").unsupported()?;
     let queue = table.get("queue");
+    let master = master::read(table, setup, "batch", master::answer(&table.get("on_preempt"))?)?;
     Ok(AppSpec {
         name: table.get("name").name()?.unwrap_or_else(|| format!("app-{index}")).into(),
         user: table.get("user").name()?.as_deref().unwrap_or("user").into(),
@@ -77,8 +78,8 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
             .map_err(|complaint| queue.error(complaint))?,
         submit: table.get("submit").time()?.unwrap_or(0),
         priority: table.get("priority").whole(i32::MIN..=i32::MAX)?.unwrap_or(0),
-        master: master::read(table, &setup.resource_names, master::answer(&table.get("on_preempt"))?)?,
-        stages: stages::read(&table.get("stages"), setup)?,
+        stages: stages::read(&table.get("stages"), &master.kind, setup)?,
+        master,
     })
 }
 

@@ -4,9 +4,9 @@ use super::field::Field;
 use super::suggest;
 use super::units::MEGABYTE;
 use crate::model::error::Result;
-use crate::model::ids::RackId;
+use crate::model::ids::{NodeId, RackId};
 use crate::model::resource::{DIMENSIONS, Resource};
-use crate::model::settings::NodeSpec;
+use crate::model::settings::{CalculatorKind, NodeSpec, SchedulerSettings, Setup};
 use std::collections::BTreeSet;
 
 const MOST_NODES: u32 = 1_000_000;
@@ -21,6 +21,7 @@ pub const FIRST_EXTRA: usize = 2;
 pub fn resource_names(scenario: &Field) -> Result<Vec<String>> {
     let scheduler = scenario.get("scheduler");
     let mut owners = scenario.get("nodes").list()?;
+    owners.extend(scenario.get("events").list()?.iter().map(|event| event.get("join")));
     owners.extend([scheduler.get("minimum_allocation"), scheduler.get("maximum_allocation")]);
     let mut extras = BTreeSet::new();
     for owner in owners {
@@ -67,30 +68,80 @@ pub fn size(table: &Field, names: &[String], default: Resource) -> Result<Resour
     amounts(table, names, default)
 }
 
-pub fn nodes(groups: &Field, names: &[String], minimum_allocation: Resource) -> Result<Vec<NodeSpec>> {
-    let mut nodes = Vec::new();
-    for group in groups.list()? {
-        group.allow(&["count", "racks", "memory", "vcores", "resources", "label"])?;
-        group.get("label").unsupported()?;
-        let count = group.get("count").whole(0..=MOST_NODES)?.unwrap_or(1);
-        if nodes.len() + count as usize > MOST_NODES as usize {
-            return Err(group.get("count").error(format!("the groups may have at most {MOST_NODES} nodes in all")));
-        }
-        let racks = group.get("racks").whole(1..=MOST_NODES)?.unwrap_or(1);
-        let capacity = amounts(&group, names, Resource::new(8192, 8))?;
-        if capacity.memory_mb() == 0 {
-            return Err(group.get("memory").error("a node needs some memory"));
-        }
-        if capacity.memory_mb() < minimum_allocation.memory_mb() {
-            let (own, least) = (capacity.memory_mb(), minimum_allocation.memory_mb());
-            group
-                .get("memory")
-                .warn(format!("{own} MB is below the minimum allocation of {least} MB, so nothing fits"));
-        }
-        nodes.extend((0..count).map(|index| NodeSpec { rack: RackId(index % racks), capacity }));
+/// Refuses a container of nothing, and warns of one that costs nothing.
+pub fn check_request(table: &Field, setup: &Setup, size: Resource) -> Result<Resource> {
+    if setup.scheduler.allow_zero && size.is_zero() {
+        return Err(table.error("a container cannot be zero in every resource; give it some memory or a vcore"));
     }
+    if setup.scheduler.allow_zero && size.memory_mb() == 0 && setup.scheduler.calculator == CalculatorKind::Memory {
+        table.warn(
+            "the memory calculator counts only memory, so any number of containers with none fit on a node; \
+             set scheduler.calculator to \"dominant\"",
+        );
+    }
+    Ok(size)
+}
+
+/// Reads a table that holds the size of a container and nothing else.
+pub fn request_table(table: &Field, setup: &Setup, default: Resource) -> Result<Resource> {
+    check_request(table, setup, size(table, &setup.resource_names, default)?)
+}
+
+pub fn nodes(groups: &Field, names: &[String], scheduler: &SchedulerSettings) -> Result<Vec<NodeSpec>> {
+    let mut nodes = Vec::new();
+    groups.list()?.iter().try_for_each(|group| add_group(group, names, scheduler, &mut nodes))?;
     if nodes.is_empty() {
         return Err(groups.error("the cluster has no nodes; add [[nodes]] with a `count` of at least 1"));
     }
     Ok(nodes)
+}
+
+pub fn add_group(
+    group: &Field,
+    names: &[String],
+    scheduler: &SchedulerSettings,
+    nodes: &mut Vec<NodeSpec>,
+) -> Result<()> {
+    group.allow(&["count", "racks", "memory", "vcores", "resources", "io_bandwidth", "label"])?;
+    group.get("label").unsupported()?;
+    let count = group.get("count").whole(0..=MOST_NODES)?.unwrap_or(1);
+    if nodes.len() + count as usize > MOST_NODES as usize {
+        return Err(group.get("count").error(format!("the groups may have at most {MOST_NODES} nodes in all")));
+    }
+    let racks = group.get("racks").whole(1..=MOST_NODES)?.unwrap_or(1);
+    let capacity = amounts(group, names, Resource::new(8192, 8))?;
+    let (own, least) = (capacity.memory_mb(), scheduler.minimum_allocation.memory_mb());
+    if own == 0 {
+        return Err(group.get("memory").error("a node needs some memory"));
+    }
+    if own < least {
+        group.get("memory").warn(format!("{own} MB is below the minimum allocation of {least} MB, so nothing fits"));
+    }
+    let io_bytes_per_second = group.get("io_bandwidth").some_bytes()?;
+    let node = |index| NodeSpec { rack: RackId(index % racks), capacity, io_bytes_per_second, joins_late: false };
+    nodes.extend((0..count).map(node));
+    Ok(())
+}
+
+pub fn rack_count(nodes: &[NodeSpec]) -> u32 {
+    nodes.iter().map(|node| node.rack.0 + 1).max().unwrap_or(0)
+}
+
+/// The number in a name such as `node-3`.
+pub fn place(field: &Field, kind: &str, count: u32) -> Result<u32> {
+    let name = field.name()?.unwrap_or_default().trim().to_lowercase();
+    let number = name.strip_prefix(kind).and_then(|rest| rest.strip_prefix('-')?.parse().ok());
+    (number.filter(|&number| number < count))
+        .ok_or_else(|| field.error(format!("there is no such {kind}; they are {kind}-0 to {kind}-{}", count - 1)))
+}
+
+/// Works out what follows from the nodes, once they are all known.
+pub fn survey(setup: &mut Setup) {
+    let largest_node = setup.nodes.iter().map(|node| node.capacity).fold(Resource::ZERO, Resource::each_max);
+    setup.largest_container = setup.scheduler.maximum_allocation.each_min(largest_node);
+    let mut present: Vec<NodeId> = setup.node_ids().filter(|&node| !setup.nodes[node].joins_late).collect();
+    present.sort_by_key(|&node| setup.nodes[node].rack);
+    let start_of = |rack: u32| present.partition_point(|&node| setup.nodes[node].rack.0 < rack);
+    setup.racks = (0..rack_count(&setup.nodes)).map(|rack| start_of(rack)..start_of(rack + 1)).collect();
+    setup.data_nodes = present;
 }

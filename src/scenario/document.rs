@@ -20,6 +20,14 @@ impl Origin {
         matches!(self, Origin::Argument(_))
     }
 
+    /// Of several values that disagree, the last to be applied is the likeliest cause.
+    pub fn lateness(&self) -> usize {
+        match self {
+            Origin::Line { line, .. } => *line,
+            Origin::Argument(_) => usize::MAX,
+        }
+    }
+
     pub fn error(&self, complaint: impl fmt::Display) -> Error {
         Error::Input(format!("{self}: {complaint}"))
     }

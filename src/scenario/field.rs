@@ -4,12 +4,13 @@ use super::document::{Content, Item, Origin};
 use super::{spelling, suggest, units};
 use crate::model::error::{Error, Result};
 use crate::model::time::Millis;
+use indexmap::IndexSet;
 use serde_json::Value;
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-pub type Warnings = RefCell<Vec<String>>;
+pub type Warnings = RefCell<IndexSet<String>>;
 
 /// A key, which the document may or may not give. Readers return `None` if it does not.
 #[derive(Clone)]
@@ -39,6 +40,19 @@ impl<'a> Field<'a> {
         self.child(name, self.item.and_then(Item::entries).and_then(|entries| entries.get(name)))
     }
 
+    /// A changed copy of one of this table's values, read under the same key.
+    pub fn in_place_of<'b>(&self, name: &str, item: &'b Item) -> Field<'b>
+    where
+        'a: 'b,
+    {
+        Field::child(self, name, Some(item))
+    }
+
+    /// A copy of the value; an absent one is an empty table.
+    pub fn to_item(&self) -> Item {
+        self.item.cloned().unwrap_or_else(|| Item::empty_table(self.origin))
+    }
+
     pub fn content(&self) -> Option<&'a Content> {
         self.item.map(|item| &item.content)
     }
@@ -63,7 +77,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn warn(&self, remark: impl Display) {
-        self.warnings.borrow_mut().push(self.describe(remark));
+        self.warnings.borrow_mut().insert(self.describe(remark));
     }
 
     pub fn missing(&self, example: &str) -> Error {
@@ -112,6 +126,11 @@ impl<'a> Field<'a> {
             Some(Content::Table(_)) => Err(self.error("expected a list, not a table; in TOML, use double brackets")),
             Some(_) => Err(self.error("expected a list, in square brackets")),
         }
+    }
+
+    /// A single value stands for a list of one.
+    pub fn one_or_list(&self) -> Result<Vec<Field<'a>>> {
+        if matches!(self.content(), None | Some(Content::List(_))) { self.list() } else { Ok(vec![self.clone()]) }
     }
 
     /// Refuses a key whose feature is not built, unless it asks for nothing.
@@ -180,6 +199,19 @@ impl<'a> Field<'a> {
 
     pub fn bytes(&self) -> Result<Option<f64>> {
         self.read(|content| units::parse_bytes(&scalar(content)))
+    }
+
+    /// A time that cannot be 0.
+    pub fn some_time(&self) -> Result<Option<Millis>> {
+        if self.time()? == Some(0) { Err(self.error("it must be at least 1ms")) } else { self.time() }
+    }
+
+    /// A size or a rate that cannot be 0.
+    pub fn some_bytes(&self) -> Result<Option<u64>> {
+        match self.bytes()? {
+            Some(bytes) if bytes < 1.0 => Err(self.error("it must be at least one byte")),
+            bytes => Ok(bytes.map(|bytes| bytes.round() as u64)),
+        }
     }
 
     pub fn json(&self) -> Result<Value> {

@@ -61,6 +61,7 @@ fn yarn_site(setup: &Setup) -> Properties {
         .set("scheduler.maximum-allocation-mb", scheduler.maximum_allocation.memory_mb())
         .set("scheduler.maximum-allocation-vcores", scheduler.maximum_allocation.vcores())
         .set("cluster.max-application-priority", scheduler.max_application_priority)
+        .set("nm.liveness-monitor.expiry-interval-ms", timing.liveness_expiry)
         .set("nodemanager.sleep-delay-before-sigkill.ms", timing.sleep_delay_before_sigkill);
     file.under("yarn.resourcemanager")
         .set("nodemanagers.heartbeat-interval-ms", timing.node_heartbeat)

@@ -7,9 +7,11 @@ mod apps;
 mod arrivals;
 mod cluster;
 mod document;
+mod events;
 mod expect;
 mod field;
 pub mod hadoop_xml;
+mod kinds;
 mod master;
 mod names;
 mod overrides;
@@ -45,7 +47,7 @@ use workloads::Workload;
 const FORMAT_VERSION: u32 = 1;
 const LARGEST_FILE_MB: u64 = 64;
 
-const SECTIONS: [&str; 15] = [
+const SECTIONS: [&str; 17] = [
     "version",
     "seed",
     "until",
@@ -59,13 +61,15 @@ const SECTIONS: [&str; 15] = [
     "workloads",
     "output",
     "expect",
+    "variants",
     "events",
+    "failures",
     "constraints",
 ];
 
 #[derive(Debug)]
 pub struct Scenario {
-    /// The file's stem.
+    /// The file's stem, and the variant's name.
     pub name: String,
     pub setup: Arc<Setup>,
     pub expectations: Vec<Expectation>,
@@ -121,20 +125,21 @@ impl Scenario {
         let workloads = (root.get("workloads").list()?.iter())
             .map(|table| Workload::read(table, folder, &setup, &queues, &mut names).map(Arc::new))
             .collect::<Result<Vec<_>>>()?;
+        events::check_app_names(&root, &names)?;
         let app_count = entries.iter().map(AppEntry::count).chain(workloads.iter().map(|w| w.job_count)).sum();
         if app_count == 0 {
             let advice = "add [[apps]] or [[workloads]], or give --trace";
-            warnings.borrow_mut().push(format!("{}: there are no applications; {advice}", path.display()));
+            warnings.borrow_mut().insert(format!("{}: there are no applications; {advice}", path.display()));
         }
 
         let own_file = Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(text)) };
         let traces = workloads.iter().map(|w| Input { path: w.trace.path.clone(), sha256: w.trace.sha256.clone() });
         Ok(Scenario {
-            name: path.file_stem().map_or("scenario".into(), |stem| stem.to_string_lossy().into()),
+            name: name(path, overrides.variant.as_deref()),
             resolved: resolved(&root, setup.seed, &workloads)?,
             inputs: [own_file].into_iter().chain(traces).collect(),
             setup: Arc::new(setup),
-            warnings: warnings.take(),
+            warnings: warnings.take().into_iter().collect(),
             expectations,
             app_count,
             entries,
@@ -151,6 +156,13 @@ impl Scenario {
     }
 }
 
+fn name(path: &Path, variant: Option<&str>) -> String {
+    let stem = path.file_stem().map_or("scenario".into(), |stem| stem.to_string_lossy());
+    // It names the output folder.
+    let safe = |variant: &str| variant.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+    variant.map_or_else(|| stem.to_string(), |variant| format!("{stem}-{}", safe(variant)))
+}
+
 fn check_sections(root: &Field) -> Result<()> {
     // First, because another version's keys would otherwise be reported as mistyped.
     let version = root.get("version");
@@ -158,7 +170,6 @@ fn check_sections(root: &Field) -> Result<()> {
         return Err(version.error(format!("this yarnsim reads version {FORMAT_VERSION}")));
     }
     root.allow(&SECTIONS)?;
-    root.get("events").unsupported()?;
     root.get("constraints").unsupported()
 }
 

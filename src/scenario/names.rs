@@ -18,14 +18,22 @@ pub struct AppNames {
 impl AppNames {
     /// False if the name is taken.
     pub fn claim(&mut self, name: &str) -> bool {
+        if self.is_in_a_series(name) {
+            return false;
+        }
         if let Some((stem, number)) = stem_and_number(name) {
-            if self.series.get(stem).is_some_and(|&count| number < count) {
-                return false;
-            }
             let lowest = self.lowest_single.entry(stem.into()).or_insert(number);
             *lowest = number.min(*lowest);
         }
-        self.single.insert(u128::from_le_bytes(Sha256::digest(name)[..16].try_into().expect("sixteen bytes")))
+        self.single.insert(digest(name))
+    }
+
+    pub fn is_taken(&self, name: &str) -> bool {
+        self.is_in_a_series(name) || self.single.contains(&digest(name))
+    }
+
+    fn is_in_a_series(&self, name: &str) -> bool {
+        stem_and_number(name).is_some_and(|(stem, number)| self.series.get(stem).is_some_and(|&count| number < count))
     }
 
     /// Claims `stem-0`, `stem-1` and so on. False if any is taken.
@@ -45,6 +53,10 @@ impl AppNames {
             }
         }
     }
+}
+
+fn digest(name: &str) -> u128 {
+    u128::from_le_bytes(Sha256::digest(name)[..16].try_into().expect("sixteen bytes"))
 }
 
 fn stem_and_number(name: &str) -> Option<(&str, u64)> {

@@ -1,7 +1,8 @@
-//! The command line's changes to a document.
+//! Changes to a document: those of the command line, of a variant and of an event.
 
 use super::document::{Content, Entries, Item, Origin};
-use super::{spelling, syntax};
+use super::field::{Field, Warnings};
+use super::{spelling, suggest, syntax};
 use crate::model::error::Result;
 use std::path::PathBuf;
 
@@ -12,6 +13,7 @@ const MOST_KEY_PARTS: usize = 80;
 pub struct Overrides {
     pub policy: Option<String>,
     pub seed: Option<u64>,
+    pub variant: Option<String>,
     /// Each is `KEY=VALUE`.
     pub sets: Vec<String>,
     /// The n-th replaces the path of the n-th workload, or adds a workload.
@@ -22,13 +24,15 @@ impl Overrides {
     /// Also brings queues and expectations into their one spelling, so that a change finds what it replaces.
     pub(super) fn apply(&self, document: &mut Item) -> Result<()> {
         spelling::normalize(document)?;
+        apply_variant(document, self.variant.as_deref())?;
         for (index, trace) in self.traces.iter().enumerate() {
             let origin = Origin::Argument(format!("--trace {}", trace.display()).into());
             let path = trace.to_str().ok_or_else(|| origin.error("the path is not UTF-8; rename the file"))?;
             put(document, &["workloads", &index.to_string(), "path"], Item::new(Content::Text(path.into()), &origin))?;
         }
         for assignment in &self.sets {
-            set(document, assignment)?;
+            let (key, value) = parse_assignment(assignment, &Origin::Argument(format!("--set {assignment}").into()))?;
+            set(document, &key, value)?;
         }
         if let Some(seed) = self.seed {
             let origin = Origin::Argument(format!("--seed {seed}").into());
@@ -42,26 +46,73 @@ impl Overrides {
     }
 }
 
-fn set(document: &mut Item, assignment: &str) -> Result<()> {
-    let origin = Origin::Argument(format!("--set {assignment}").into());
+/// Takes the variants out of the document, and makes the changes of the one that is chosen.
+fn apply_variant(document: &mut Item, chosen: Option<&str>) -> Result<()> {
+    let (warnings, mut names, mut changes) = (Warnings::default(), Vec::new(), None);
+    for (name, variant) in Field::root(document, &warnings).get("variants").entries()? {
+        variant.allow(&["set", "expect"])?;
+        let assigned = assignments(&variant.get("set"))?;
+        changes = changes.or((Some(name) == chosen).then(|| (variant.get("expect").to_item(), assigned)));
+        names.push(name.to_string());
+    }
+    let origin = document.origin.clone();
+    document.make_table(&origin).shift_remove("variants");
+    let Some(chosen) = chosen else { return Ok(()) };
+    let (expect, assigned) = changes.ok_or_else(|| {
+        let advice = if names.is_empty() {
+            "it has none".into()
+        } else {
+            suggest::advice(chosen, names.iter().map(String::as_str))
+        };
+        Origin::Argument(format!("--variant {chosen}").into())
+            .error(format!("the scenario has no such variant; {advice}"))
+    })?;
+    [("expect".into(), expect)].into_iter().chain(assigned).try_for_each(|(key, value)| set(document, &key, value))
+}
+
+/// Reads `{ KEY = VALUE, ... }`, `"KEY=VALUE"`, or a list of either.
+pub fn assignments(changes: &Field) -> Result<Vec<(String, Item)>> {
+    let mut assignments = Vec::new();
+    for change in changes.one_or_list()? {
+        match change.content() {
+            Some(Content::Text(text)) => assignments.push(parse_assignment(text, change.origin)?),
+            _ => assignments.extend(change.dotted_entries()?.into_iter().map(|(key, value)| (key, value.to_item()))),
+        }
+    }
+    match assignments.iter().find(|(key, _)| !is_well_formed(key)) {
+        Some((key, value)) => Err(value.origin.error(format!("`{key}` is not a key, such as nodes.0.count"))),
+        None => Ok(assignments),
+    }
+}
+
+fn is_well_formed(key: &str) -> bool {
+    key.split('.').all(|part| !part.is_empty()) && key.split('.').count() <= MOST_KEY_PARTS
+}
+
+fn parse_assignment(assignment: &str, origin: &Origin) -> Result<(String, Item)> {
     let malformed = || origin.error("write KEY=VALUE, such as nodes.0.count=50");
     let (key, value) = assignment.split_once('=').ok_or_else(malformed)?;
-    let parts: Vec<&str> = key.split('.').map(|part| part.trim().trim_matches(['"', '\''])).collect();
-    if parts.contains(&"") || parts.len() > MOST_KEY_PARTS {
-        return Err(malformed());
+    let key = key.split('.').map(|part| part.trim().trim_matches(['"', '\''])).collect::<Vec<_>>().join(".");
+    if is_well_formed(&key) { Ok((key, syntax::parse_value(value.trim(), origin)?)) } else { Err(malformed()) }
+}
+
+/// `parts` are those of a key below `queues`.
+pub fn set_in_queues(queues: &mut Item, parts: &[&str], value: Item) -> Result<()> {
+    let origin = value.origin.clone();
+    let wrap = |inner, &part: &&str| Item::new(Content::Table(Entries::from([(part.into(), inner)])), &origin);
+    for (path, changes) in spelling::queues_by_path(&parts.iter().rev().fold(value, wrap))? {
+        let queue = queues.make_table(&origin).entry(path).or_insert(Item::empty_table(&origin));
+        queue.make_table(&origin).extend(changes.entries().into_iter().flatten().map(clone_entry));
     }
-    let value = syntax::parse_value(value.trim(), &origin)?;
+    Ok(())
+}
+
+fn set(document: &mut Item, key: &str, value: Item) -> Result<()> {
+    let (parts, origin) = (key.split('.').collect::<Vec<_>>(), value.origin.clone());
     match parts[..] {
         ["queues", _, ..] => {
-            let nested = parts[1..]
-                .iter()
-                .rev()
-                .fold(value, |inner, &part| Item::new(Content::Table(Entries::from([(part.into(), inner)])), &origin));
             let queues = document.make_table(&origin).entry("queues".into()).or_insert(Item::empty_table(&origin));
-            for (path, changes) in spelling::queues_by_path(&nested)? {
-                let queue = queues.make_table(&origin).entry(path).or_insert(Item::empty_table(&origin));
-                queue.make_table(&origin).extend(changes.entries().into_iter().flatten().map(clone_entry));
-            }
+            set_in_queues(queues, &parts[1..], value)?;
         }
         ["expect", _, ..] => put(document, &["expect", &parts[1..].join(".")], value)?,
         _ => put(document, &parts, value)?,

@@ -23,7 +23,8 @@ const LEAF_KEYS: [&str; 5] = [
 const SUM_TOLERANCE: f64 = 0.05;
 
 /// `section` holds queues by full path, parents first.
-pub fn tree(section: &Field, default_am_percent: f64) -> Result<Vec<QueueSettings>> {
+pub fn tree(section: &Field, scheduler: &Field) -> Result<Vec<QueueSettings>> {
+    let default_am_percent = am_resource_percent(scheduler)?.unwrap_or(0.1);
     let mut tables: IndexMap<&str, Field> = section.entries()?.into_iter().collect();
     if tables.len() < 2 {
         tables = ["root", "root.default"].into_iter().map(|path| (path, section.get(path))).collect();
@@ -49,7 +50,7 @@ pub fn tree(section: &Field, default_am_percent: f64) -> Result<Vec<QueueSetting
     Ok(queues)
 }
 
-pub fn am_resource_percent(table: &Field) -> Result<Option<f64>> {
+fn am_resource_percent(table: &Field) -> Result<Option<f64>> {
     let field = table.get("maximum_am_resource_percent");
     field.number(0.0..=1.0).map_err(|_| field.error("despite its name this is a fraction from 0 to 1, so 10% is 0.1"))
 }
@@ -111,8 +112,7 @@ fn check_children(parent: &QueueSettings, queues: &[QueueSettings], tables: &[Fi
     }
     let shares: Vec<_> =
         children.iter().map(|(child, _)| format!("{} {}", short_name(&child.path), child.capacity)).collect();
-    // A change on the command line is the likelier cause.
-    let culprit = children.iter().map(|(_, field)| field.origin).max_by_key(|origin| origin.is_argument());
+    let culprit = children.iter().map(|(_, field)| field.origin).max_by_key(|origin| origin.lateness());
     Err(culprit.expect("a parent has children").error(format!(
         "the capacities under {} add up to {} ({}); make them add up to 100",
         parent.path,

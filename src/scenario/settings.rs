@@ -2,13 +2,14 @@
 
 use super::cluster::{self, FIRST_EXTRA, MOST_OF_A_RESOURCE};
 use super::field::Field;
-use super::queues;
+use super::{events, queues};
 use crate::model::error::Result;
 use crate::model::resource::Resource;
 use crate::model::settings::{
-    CalculatorKind, Contract, Dampers, NO_POLICY, PreemptionSettings, SchedulerSettings, Setup, Timing,
+    CalculatorKind, Contract, Dampers, MixedSizes, NO_POLICY, PointDecisions, PreemptionSettings, SchedulerSettings,
+    Setup, Timing,
 };
-use crate::model::time::{HOUR, Millis, SECOND, seconds, spell};
+use crate::model::time::{HOUR, MINUTE, Millis, SECOND, seconds, spell};
 
 /// Hadoop reads its counts as Java's `int`.
 pub const MOST_OF_A_COUNT: u32 = i32::MAX as u32;
@@ -16,24 +17,31 @@ pub const MOST_OF_A_COUNT: u32 = i32::MAX as u32;
 pub fn setup(scenario: &Field, policy_names: &[&str]) -> Result<Setup> {
     let resource_names = cluster::resource_names(scenario)?;
     let scheduler = scheduler(&scenario.get("scheduler"), &resource_names)?;
-    let am_percent = queues::am_resource_percent(&scenario.get("scheduler"))?.unwrap_or(0.1);
     let output = scenario.get("output");
     output.allow(&["sample_interval"])?;
-    let nodes = cluster::nodes(&scenario.get("nodes"), &resource_names, scheduler.minimum_allocation)?;
-    let largest_node = nodes.iter().map(|node| node.capacity).fold(Resource::ZERO, Resource::each_max);
-    Ok(Setup {
+    let mut setup = Setup {
         seed: scenario.get("seed").whole(0..=u64::MAX)?.unwrap_or(1),
         until: scenario.get("until").time()?,
         stall_after: period(&scenario.get("stall_after"), HOUR)?,
         sample_interval: period(&output.get("sample_interval"), 10 * SECOND)?,
-        nodes,
-        largest_container: scheduler.maximum_allocation.each_min(largest_node),
+        nodes: cluster::nodes(&scenario.get("nodes"), &resource_names, &scheduler)?,
+        data_nodes: Vec::new(),
+        racks: Vec::new(),
+        largest_container: Resource::ZERO,
         timing: timing(&scenario.get("timing"))?,
-        queues: queues::tree(&scenario.get("queues"), am_percent)?,
+        queues: queues::tree(&scenario.get("queues"), &scenario.get("scheduler"))?,
         preemption: preemption(&scenario.get("preemption"), policy_names)?,
+        failures: events::failures(&scenario.get("failures"))?,
+        events: Vec::new(),
         scheduler,
         resource_names,
-    })
+    };
+    events::read(scenario, &mut setup)?;
+    cluster::survey(&mut setup);
+    if setup.preemption.points.relieve_io && setup.nodes.iter().all(|node| node.io_bytes_per_second.is_none()) {
+        scenario.get("preemption").get("relieve_io").warn("no node has an `io_bandwidth`, so none is ever overloaded");
+    }
+    Ok(setup)
 }
 
 /// A time that Hadoop's files give in milliseconds, so that a number copied from them is 1,000 times too long.
@@ -49,15 +57,16 @@ fn delay(field: &Field, default: Millis) -> Result<Millis> {
 }
 
 fn period(field: &Field, default: Millis) -> Result<Millis> {
-    match delay(field, default)? {
-        0 => Err(field.error("it must be at least 1ms")),
-        time => Ok(time),
-    }
+    field.some_time()?;
+    delay(field, default)
 }
 
 fn timing(table: &Field) -> Result<Timing> {
     const HEARTBEATS: [&str; 3] = ["node_heartbeat", "am_heartbeat", "task_heartbeat"];
-    table.allow(&[&HEARTBEATS[..], &["latency", "launch", "am_start", "sleep_delay_before_sigkill"]].concat())?;
+    table.allow(
+        &[&HEARTBEATS[..], &["latency", "launch", "am_start", "sleep_delay_before_sigkill", "liveness_expiry"]]
+            .concat(),
+    )?;
     let timing = Timing {
         node_heartbeat: period(&table.get("node_heartbeat"), SECOND)?,
         am_heartbeat: period(&table.get("am_heartbeat"), SECOND)?,
@@ -66,6 +75,7 @@ fn timing(table: &Field) -> Result<Timing> {
         launch: delay(&table.get("launch"), SECOND)?,
         am_start: delay(&table.get("am_start"), 5 * SECOND)?,
         sleep_delay_before_sigkill: delay(&table.get("sleep_delay_before_sigkill"), 250)?,
+        liveness_expiry: period(&table.get("liveness_expiry"), 10 * MINUTE)?,
     };
     for (key, heartbeat) in
         HEARTBEATS.into_iter().zip([timing.node_heartbeat, timing.am_heartbeat, timing.task_heartbeat])
@@ -101,13 +111,11 @@ fn scheduler(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
         "increment",
         "allow_zero",
         "mixed_sizes",
+        "most_bypasses",
         "placement",
     ])?;
     table.get("kind").choice(&[("capacity", ())], &["fair"])?;
-    table.get("mixed_sizes").choice(&[("separate", ())], &["last-wins", "fit-first"])?;
     table.get("placement").choice(&[("node-centric", ())], &["global", "planner"])?;
-    table.get("increment").unsupported()?;
-    table.get("allow_zero").unsupported()?;
 
     let calculators = [("memory", CalculatorKind::Memory), ("dominant", CalculatorKind::Dominant)];
     let calculator = table.get("calculator").choice(&calculators, &[])?.unwrap_or_default();
@@ -118,13 +126,22 @@ fn scheduler(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
         ));
     }
     let (minimum_allocation, maximum_allocation) = allocation_bounds(table, names)?;
+    let increment = cluster::size(&table.get("increment"), names, minimum_allocation)?;
+    if increment.memory_mb() == 0 || increment.vcores() == 0 {
+        return Err(table.get("increment").error("it needs at least 1 MB and 1 vcore"));
+    }
     let count = |key, least| table.get(key).whole(least..=MOST_OF_A_COUNT);
     let optional_count = |key, least| table.get(key).unless_minus_one(|_| count(key, least));
     let is_on = |key| Ok(table.get(key).flag()?.unwrap_or(true));
+    let fit_first = MixedSizes::FitFirst { most_bypasses: count("most_bypasses", 0)?.unwrap_or(10) };
+    let ways = [("last-wins", MixedSizes::LastWins), ("separate", MixedSizes::Separate), ("fit-first", fit_first)];
     Ok(SchedulerSettings {
         calculator,
         minimum_allocation,
         maximum_allocation,
+        increment,
+        allow_zero: table.get("allow_zero").flag()?.unwrap_or(false),
+        mixed_sizes: table.get("mixed_sizes").choice(&ways, &[])?.unwrap_or_default(),
         maximum_applications: count("maximum_applications", 0)?.unwrap_or(10_000),
         max_application_priority: table.get("max_application_priority").whole(0..=i32::MAX)?.unwrap_or(0),
         node_locality_delay: count("node_locality_delay", 0)?.unwrap_or(40),
@@ -144,7 +161,7 @@ fn allocation_bounds(table: &Field, names: &[String]) -> Result<(Resource, Resou
     let minimum = cluster::size(&least, names, Resource::new(1024, 1))?;
     let maximum = cluster::size(&most, names, default_maximum)?;
     if minimum.memory_mb() == 0 || minimum.vcores() == 0 {
-        return Err(least.error("it needs at least 1 MB and 1 vcore"));
+        return Err(least.error("it needs at least 1 MB and 1 vcore; for requests with a zero, set `allow_zero`"));
     }
     if !minimum.within(&maximum) {
         let culprit = if most.is_given() { most } else { least };
@@ -164,6 +181,9 @@ fn preemption(table: &Field, policy_names: &[&str]) -> Result<PreemptionSettings
         "max_ignored_over_capacity",
         "natural_termination_factor",
         "observe_only",
+        "move_to_data",
+        "relieve_io",
+        "io_cool_off",
     ])?;
     let policies: Vec<_> = [NO_POLICY].iter().chain(policy_names).map(|&name| (name, name)).collect();
     let contracts =
@@ -171,6 +191,8 @@ fn preemption(table: &Field, policy_names: &[&str]) -> Result<PreemptionSettings
     let params = table.get("params").entries()?.into_iter().map(|(key, value)| Ok((key.into(), value.json()?)));
     let damper = |key, most, default| Ok(table.get(key).number(0.0..=most)?.unwrap_or(default));
     let usual = Dampers::default();
+    let is_on = |key| Ok(table.get(key).flag()?.unwrap_or(false));
+    let observe_only = is_on("observe_only")?;
     Ok(PreemptionSettings {
         policy: table.get("policy").choice(&policies, &["least-waste"])?.unwrap_or(NO_POLICY).into(),
         params: params.collect::<Result<_>>()?,
@@ -182,6 +204,11 @@ fn preemption(table: &Field, policy_names: &[&str]) -> Result<PreemptionSettings
             max_ignored_over_capacity: damper("max_ignored_over_capacity", 100.0, usual.max_ignored_over_capacity)?,
             natural_termination_factor: damper("natural_termination_factor", 1.0, usual.natural_termination_factor)?,
         },
-        observe_only: table.get("observe_only").flag()?.unwrap_or(false),
+        observe_only,
+        points: PointDecisions {
+            move_to_data: is_on("move_to_data")? && !observe_only,
+            relieve_io: is_on("relieve_io")? && !observe_only,
+            io_cool_off: delay(&table.get("io_cool_off"), 30 * SECOND)?,
+        },
     })
 }

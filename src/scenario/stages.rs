@@ -1,27 +1,54 @@
 //! An application's stages, put in an order in which they can run.
 
 use super::field::Field;
-use super::{cluster, suggest};
+use super::{cluster, kinds, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
-use crate::model::job::{DEFAULT_STAGE_PRIORITY, Locality, MOST_TASKS, StageSpec, TaskDuration};
+use crate::model::job::{Locality, MOST_TASKS, Slowdown, StageSpec, TaskDuration};
+use crate::model::kind::{Kind, MAP_PRIORITY, MOST_REMEMBERED_TASKS, REDUCE_PRIORITY};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use indexmap::IndexSet;
 use std::collections::BTreeSet;
 
-pub fn read(list: &Field, setup: &Setup) -> Result<Vec<StageSpec>> {
+/// The keys that mean nothing in some kinds of application, and why.
+fn unused_keys(kind: &Kind, index: usize) -> (&'static [&'static str], &'static str) {
+    const PLACES: [&str; 5] = ["nodes", "racks", "relax_locality", "rack_local_slowdown", "off_rack_slowdown"];
+    match kind {
+        Kind::MapReduce(_) if index == 0 => (&PLACES[..3], "a map's places are those of its block"),
+        Kind::MapReduce(_) => (&PLACES, "a reduce runs anywhere"),
+        Kind::Spark(_) => (
+            &["memory", "vcores", "resources", "priority", PLACES[0], PLACES[1], PLACES[2], PLACES[3], PLACES[4]],
+            "a Spark task takes one slot of any executor; see `spark.executor`",
+        ),
+        Kind::Service => {
+            (&["after", "state", "io", PLACES[3], PLACES[4]], "a service's replicas start at once, and have no pace")
+        }
+        Kind::Batch | Kind::Elastic(_) => (&[], ""),
+    }
+}
+
+pub fn read(list: &Field, kind: &Kind, setup: &Setup) -> Result<Vec<StageSpec>> {
     let tables = list.list()?;
-    if tables.is_empty() {
-        return Err(list.missing("[[apps.stages]] with `tasks` and `duration`"));
+    match (kind, &tables[..]) {
+        (Kind::Elastic(_), []) => {}
+        (Kind::Elastic(_), _) => return Err(list.error("an elastic application has no stages; give `elastic.load`")),
+        (Kind::MapReduce(_), [_, _, third, ..]) => {
+            return Err(third.error("MapReduce has two stages, maps and reduces"));
+        }
+        (_, []) => return Err(list.missing("[[apps.stages]] with `tasks` and `duration`")),
+        _ => {}
     }
     let mut names = IndexSet::new();
     for (index, table) in tables.iter().enumerate() {
-        if !names.insert(table.get("name").name()?.unwrap_or_else(|| format!("stage-{index}"))) {
+        let usual = || {
+            if matches!(kind, Kind::MapReduce(_)) { ["map", "reduce"][index].into() } else { format!("stage-{index}") }
+        };
+        if !names.insert(table.get("name").name()?.unwrap_or_else(usual)) {
             return Err(table.get("name").error("another stage of this application has that name; rename one"));
         }
     }
-    let stages = tables.iter().enumerate().map(|(index, table)| stage(table, index, &names, setup));
+    let stages = tables.iter().enumerate().map(|(index, table)| stage(table, index, &names, kind, setup));
     in_running_order(stages.collect::<Result<_>>()?).map_err(|stuck| {
         let stuck_names: Vec<&str> = stuck.iter().map(|&index| names[index].as_str()).collect();
         tables[stuck[0]].get("after").error(format!(
@@ -32,7 +59,7 @@ pub fn read(list: &Field, setup: &Setup) -> Result<Vec<StageSpec>> {
     })
 }
 
-fn stage(table: &Field, index: usize, names: &IndexSet<String>, setup: &Setup) -> Result<StageSpec> {
+fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, setup: &Setup) -> Result<StageSpec> {
     table.allow(&[
         "name",
         "tasks",
@@ -45,11 +72,19 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, setup: &Setup) -
         "nodes",
         "racks",
         "relax_locality",
+        "rack_local_slowdown",
+        "off_rack_slowdown",
+        "state",
+        "io",
         "tags",
         "constraints",
         "label",
     ])?;
     ["tags", "constraints", "label"].into_iter().try_for_each(|key| table.get(key).unsupported())?;
+    let (unused, why) = unused_keys(kind, index);
+    for field in unused.iter().map(|key| table.get(key)).filter(Field::is_given) {
+        field.warn(format!("this has no effect, since {why}"));
+    }
     let earlier_stage = |field: &Field| {
         let name = field.name()?.unwrap_or_default();
         names.get_index_of(&name).ok_or_else(|| {
@@ -60,14 +95,30 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, setup: &Setup) -
         after if after.is_given() => after.list()?.iter().map(earlier_stage).collect::<Result<_>>()?,
         _ => index.checked_sub(1).into_iter().collect(),
     };
+    let is_mapreduce = matches!(kind, Kind::MapReduce(_));
+    if is_mapreduce && !after.iter().copied().eq(0..index) {
+        return Err(table.get("after").error("in MapReduce the second stage follows the first; remove the key"));
+    }
+    let most_tasks = if matches!(kind, Kind::Batch) { MOST_TASKS } else { MOST_REMEMBERED_TASKS };
+    let size = cluster::amounts(table, &setup.resource_names, Resource::new(1024, 1))?;
+    let usual_priority = if is_mapreduce && index == 1 { REDUCE_PRIORITY } else { MAP_PRIORITY };
+    let bytes = |key| Ok(table.get(key).bytes()?.map_or(0, |bytes| bytes.round() as u64));
+    let locality = locality(table, if is_mapreduce { Slowdown::OF_MAPS } else { Slowdown::default() }, setup)?;
     Ok(StageSpec {
         name: names[index].as_str().into(),
-        tasks: table.get("tasks").whole(1..=MOST_TASKS)?.unwrap_or(1),
-        size: cluster::amounts(table, &setup.resource_names, Resource::new(1024, 1))?,
-        duration: duration(&table.get("duration"))?,
-        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?.unwrap_or(DEFAULT_STAGE_PRIORITY),
+        tasks: table.get("tasks").whole(1..=most_tasks)?.unwrap_or(1),
+        size: cluster::check_request(table, setup, size)?,
+        duration: match table.get("duration") {
+            field if matches!(kind, Kind::Service) && !field.is_table() => {
+                kinds::duration(&field, setup)?.map_or(TaskDuration::Endless, TaskDuration::Fixed)
+            }
+            field => duration(&field)?,
+        },
+        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?.unwrap_or(usual_priority),
         after: after.into_iter().collect(),
-        locality: locality(table, setup)?,
+        locality: if is_mapreduce { Locality { slowdown: locality.slowdown, ..Locality::default() } } else { locality },
+        state_bytes: bytes("state")?,
+        io_bytes_per_second: bytes("io")?,
     })
 }
 
@@ -91,29 +142,28 @@ fn duration(field: &Field) -> Result<TaskDuration> {
     }
 }
 
-fn locality(table: &Field, setup: &Setup) -> Result<Locality> {
-    let rack_count = || setup.nodes.iter().map(|node| node.rack.0 + 1).max().unwrap_or(0);
+pub fn slowdown(table: &Field, usual: Slowdown) -> Result<Slowdown> {
+    let factor = |key, default| Ok(table.get(key).number(1.0..=1000.0)?.unwrap_or(default));
+    Ok(Slowdown {
+        same_rack: factor("rack_local_slowdown", usual.same_rack)?,
+        off_rack: factor("off_rack_slowdown", usual.off_rack)?,
+    })
+}
+
+fn locality(table: &Field, usual: Slowdown, setup: &Setup) -> Result<Locality> {
+    let places = |key, kind, count: usize| -> Result<IndexSet<u32>> {
+        table.get(key).list()?.iter().map(|field| cluster::place(field, kind, count as u32)).collect()
+    };
     let locality = Locality {
-        nodes: places(&table.get("nodes"), "node", || setup.nodes.len() as u32)?.into_iter().map(NodeId).collect(),
-        racks: places(&table.get("racks"), "rack", rack_count)?.into_iter().map(RackId).collect(),
+        nodes: places("nodes", "node", setup.nodes.len())?.into_iter().map(NodeId).collect(),
+        racks: places("racks", "rack", setup.racks.len())?.into_iter().map(RackId).collect(),
+        slowdown: slowdown(table, usual)?,
         strict: !table.get("relax_locality").flag()?.unwrap_or(true),
     };
     if locality.strict && locality.nodes.is_empty() && locality.racks.is_empty() {
         return Err(table.get("relax_locality").error("the tasks could run nowhere; give `nodes` or `racks` too"));
     }
     Ok(locality)
-}
-
-/// The numbers in a list such as `["node-3", "node-7"]`.
-fn places(list: &Field, kind: &str, count: impl Fn() -> u32) -> Result<IndexSet<u32>> {
-    let count = if list.is_given() { count() } else { 0 };
-    let place = |field: &Field| {
-        let name = field.name()?.unwrap_or_default();
-        let number = name.strip_prefix(kind).and_then(|rest| rest.strip_prefix('-')?.parse().ok());
-        (number.filter(|&number| number < count))
-            .ok_or_else(|| field.error(format!("there is no such {kind}; they are {kind}-0 to {kind}-{}", count - 1)))
-    };
-    list.list()?.iter().map(place).collect()
 }
 
 /// Keeps the written order where `after` allows it. Fails with the stages that can never start.

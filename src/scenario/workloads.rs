@@ -5,10 +5,11 @@ use super::field::{Field, choose};
 use super::names::AppNames;
 use super::queues::{QueueNames, fractions_of_cluster};
 use super::units::MEGABYTE;
-use super::{cluster, master};
+use super::{cluster, master, stages};
 use crate::model::draw::DrawKey;
 use crate::model::error::Result;
-use crate::model::job::{AppSpec, MOST_TASKS, MasterSpec, OnPreempt};
+use crate::model::job::{AppSpec, MOST_TASKS, MasterSpec, OnPreempt, Slowdown};
+use crate::model::kind::{Kind, MOST_REMEMBERED_TASKS};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::SECOND;
@@ -20,7 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const TRACE_KEYS: [&str; 5] = ["path", "format", "queues", "users", "max_jobs"];
-const TASK_KEYS: [&str; 9] = [
+const TASK_KEYS: [&str; 11] = [
     "block_size",
     "map_throughput",
     "reduce_throughput",
@@ -28,6 +29,8 @@ const TASK_KEYS: [&str; 9] = [
     "bytes_per_reduce",
     "max_reduces",
     "variation",
+    "rack_local_slowdown",
+    "off_rack_slowdown",
     "map",
     "reduce",
 ];
@@ -58,11 +61,20 @@ impl Workload {
     ) -> Result<Workload> {
         table.allow(&[&TRACE_KEYS[..], &master::KEYS, &TASK_KEYS].concat())?;
         let format = table.get("format").choice(&Format::BY_NAME, &["sls", "rumen", "swf"])?.unwrap_or(Format::Swim);
-        let tasks = task_model(table, &setup.resource_names)?;
         let queues = queue_weights(&table.get("queues"), setup, queues)?;
         let users = table.get("users").whole(1..=1_000_000_000)?.unwrap_or(1);
         let answers = answer_weights(&table.get("on_preempt"))?;
-        let master = master::read(table, &setup.resource_names, answers[0].0)?;
+        let master = master::read(table, setup, "mapreduce", answers[0].0)?;
+        if master.kind.is_long_running() {
+            return Err(table
+                .get("kind")
+                .error("a trace's jobs are work to be done; choose mapreduce, batch or spark"));
+        }
+        let tasks = task_model(
+            table,
+            setup,
+            if matches!(master.kind, Kind::Batch) { MOST_TASKS } else { MOST_REMEMBERED_TASKS },
+        )?;
         let max_jobs = table.get("max_jobs").whole(0..=u64::MAX)?.unwrap_or(u64::MAX);
 
         let path = table.get("path");
@@ -115,21 +127,20 @@ fn trace_path(field: &Field, folder: &Path) -> Result<PathBuf> {
     }
 }
 
-fn task_model(table: &Field, resource_names: &[String]) -> Result<TaskModel> {
-    let bytes = |key, default_mb: f64| match table.get(key).bytes()?.unwrap_or(default_mb * MEGABYTE) {
-        bytes if bytes < 1.0 => Err(table.get(key).error("it must be at least one byte")),
-        bytes => Ok(bytes.round() as u64),
-    };
+fn task_model(table: &Field, setup: &Setup, most_tasks: u64) -> Result<TaskModel> {
+    let bytes = |key, default_mb: f64| Ok(table.get(key).some_bytes()?.unwrap_or((default_mb * MEGABYTE) as u64));
     Ok(TaskModel {
         block_bytes: bytes("block_size", 64.0)?,
         map_bytes_per_second: bytes("map_throughput", 2.0)?,
         reduce_bytes_per_second: bytes("reduce_throughput", 4.0)?,
         bytes_per_reduce: bytes("bytes_per_reduce", 1024.0)?,
-        max_reduces: table.get("max_reduces").whole(1..=MOST_TASKS)?.unwrap_or(999),
+        max_reduces: table.get("max_reduces").whole(1..=most_tasks)?.unwrap_or(999),
+        most_maps: most_tasks,
+        slowdown: stages::slowdown(table, Slowdown::OF_MAPS)?,
         overhead: table.get("task_overhead").time()?.unwrap_or(2 * SECOND),
         variation: table.get("variation").number(0.0..=100.0)?.unwrap_or(0.25),
-        map_size: cluster::size(&table.get("map"), resource_names, Resource::new(1024, 1))?,
-        reduce_size: cluster::size(&table.get("reduce"), resource_names, Resource::new(2048, 1))?,
+        map_size: cluster::request_table(&table.get("map"), setup, Resource::new(1024, 1))?,
+        reduce_size: cluster::request_table(&table.get("reduce"), setup, Resource::new(2048, 1))?,
     })
 }
 
@@ -149,7 +160,7 @@ fn answer_weights(field: &Field) -> Result<Vec<(OnPreempt, f64)>> {
     if !field.is_table() {
         return Ok(vec![(master::answer(field)?, 1.0)]);
     }
-    let mut mix = weights(field, |word| choose(word, &master::ANSWERS, &master::PLANNED_ANSWERS))?;
+    let mut mix = weights(field, |word| choose(word, &OnPreempt::BY_NAME, &[]))?;
     mix.sort_by_key(|(answer, _)| *answer as u8);
     Ok(mix)
 }

@@ -12,9 +12,17 @@ use std::collections::{BTreeSet, BinaryHeap};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Event {
     TaskTimer(ContainerId, AppId),
+    Alarm(AppId),
     Sigkill(ContainerId),
     /// With the attempt that it belongs to.
     AmExit(AppId, u32),
+    /// With its index in the scenario's events.
+    Script(usize),
+    Deadline,
+    /// With how often the node has failed at random before.
+    NodeFailure(NodeId, u32),
+    NodeRepair(NodeId, u32),
+    NodeExpiry(NodeId),
     ExtraNodeBeat(NodeId),
     Submit,
     AmStart(AppId, u32),
@@ -70,7 +78,8 @@ impl Agenda {
             open: BTreeSet::new(),
             offers_matter: false,
             next_offer: None,
-            monitor_interval: setup.preemption.is_on().then_some(setup.preemption.monitoring_interval),
+            monitor_interval: (setup.preemption.is_on() || setup.preemption.points.are_on())
+                .then_some(setup.preemption.monitoring_interval),
             monitor_queued: false,
         };
         if every_heartbeat {

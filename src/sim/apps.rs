@@ -2,18 +2,18 @@
 
 use super::Simulation;
 use super::agenda::{Agenda, Event};
-use crate::am::{self, Command, Context, Heard, Master};
+use crate::am::{Command, Context, Heard, Master, Outbox};
 use crate::model::error::{Error, Result};
 use crate::model::fact::{AppState, Cause, Fact};
 use crate::model::ids::{AppId, ContainerId};
 use crate::model::job::AppSpec;
-use crate::model::protocol::{Grant, Message, Submission};
+use crate::model::protocol::{Extension, Grant, Message, Submission};
 use crate::model::time::Millis;
 use std::sync::Arc;
 
 pub struct App {
     pub spec: Arc<AppSpec>,
-    pub master: Box<dyn Master>,
+    pub master: Master,
     pub accepted: bool,
     pub activated: bool,
     pub am_container: Option<ContainerId>,
@@ -23,8 +23,8 @@ pub struct App {
     beating_since: Option<Millis>,
     next_beat: Option<Millis>,
     period: Millis,
-    /// Why the RM refused its requests.
-    refusal: Option<String>,
+    /// How it ends and why, once its AM is on its way out.
+    ending: (AppState, Option<String>),
 }
 
 impl App {
@@ -40,25 +40,40 @@ impl App {
         Event::AmStart(app, self.attempt)
     }
 
-    pub fn lose_am(&mut self) {
+    /// The AM has died, and the RM does not know yet.
+    pub fn fall_silent(&mut self) {
         self.attempt += 1;
-        (self.activated, self.am_container, self.beating_since, self.next_beat) = (false, None, None, None);
+        (self.beating_since, self.next_beat) = (None, None);
+    }
+
+    pub fn lose_am(&mut self) {
+        self.fall_silent();
+        (self.activated, self.am_container) = (false, None);
     }
 }
 
 impl Simulation<'_> {
     /// Calls a live application's master, and carries out its commands.
-    pub(super) fn with_master(&mut self, app: AppId, work: impl FnOnce(&mut dyn Master, &mut Context)) {
+    pub(super) fn with_master(&mut self, app: AppId, work: impl FnOnce(&mut Master, &mut Context)) {
         let Some(record) = self.apps.get_mut(app) else { return };
         let mut commands = std::mem::take(&mut self.commands);
-        let mut context =
-            Context { now: self.now, app, setup: self.setup, facts: &mut self.facts, commands: &mut commands };
-        work(record.master.as_mut(), &mut context);
+        let (facts, outbox) = (&mut self.facts, Outbox::default());
+        let mut context = Context { now: self.now, app, setup: self.setup, facts, commands: &mut commands, outbox };
+        work(&mut record.master, &mut context);
+        record.master.settle(&mut context);
+        if record.next_beat.is_none() && (self.agenda.every_heartbeat() || record.master.has_news()) {
+            record.wake(app, &mut self.agenda);
+        }
         for command in commands.drain(..) {
             match command {
                 Command::Launch(container) => self.launch(container),
                 Command::Exit(container) => self.exit(container),
                 Command::Timer { container, at } => self.agenda.schedule(at, Event::TaskTimer(container, app)),
+                Command::Alarm(at) => self.agenda.schedule(at, Event::Alarm(app)),
+                Command::Io { container, node, change } if self.setup.nodes[node].io_bytes_per_second.is_some() => {
+                    self.disks.change(node, container, change);
+                }
+                Command::Io { .. } => {}
             }
         }
         self.commands = commands;
@@ -80,7 +95,7 @@ impl Simulation<'_> {
         };
         self.facts.push(Fact::Submitted { app, spec: Arc::clone(&spec) });
         let record = App {
-            master: am::create(Arc::clone(&spec), self.setup),
+            master: Master::new(Arc::clone(&spec), self.setup),
             spec,
             accepted: false,
             activated: false,
@@ -89,10 +104,11 @@ impl Simulation<'_> {
             beating_since: None,
             next_beat: None,
             period: self.setup.timing.am_heartbeat,
-            refusal: None,
+            ending: (AppState::Finished, None),
         };
         self.apps.insert(app, record);
         self.send(Message::Submit(submission))?;
+        self.apply_cap(app)?;
         self.expect_next_arrival()
     }
 
@@ -113,24 +129,30 @@ impl Simulation<'_> {
         let Some(record) = self.apps.get_mut(app).filter(|record| record.next_beat == Some(self.now)) else {
             return Ok(());
         };
-        record.next_beat = None;
-        let (attempt, call) = (record.attempt, record.master.call());
-        let reply = self.send(Message::Allocate { app, asks: call.asks, releases: call.releases })?;
-        let granted = self.look_up(app, &reply.allocated)?;
+        let (attempt, own_container) = (record.attempt, record.am_container);
+        let mut call = Default::default();
+        self.with_master(app, |master, context| call = master.call(context));
+        self.apps[app].next_beat = None;
+        let (asks, Outbox { releases, far_from_data }) = call;
+        for (container, nodes) in far_from_data {
+            self.order(Extension::FarFromData { container, nodes })?;
+        }
+        let reply = self.send(Message::Allocate { app, asks, releases })?;
         if self.current_attempt(app, attempt).is_none() {
             return Ok(());
         }
-        let heard = Heard { granted: &granted, completed: &reply.completed, preemption: reply.preemption.as_ref() };
+        let heard = Heard { granted: self.look_up(app, &reply.allocated)?, reply: &reply, own_container };
         self.with_master(app, |master, context| master.hear(heard, context));
 
         let record = &mut self.apps[app];
-        record.refusal = reply.refused;
-        if record.refusal.is_some() || record.master.is_done() {
-            (record.beating_since, record.next_beat) = (None, None);
-            self.agenda.schedule(self.now + 2 * self.setup.timing.latency, Event::AmExit(app, attempt));
-        } else if self.agenda.every_heartbeat() || record.master.has_news() {
-            record.wake(app, &mut self.agenda);
-        }
+        record.ending = match (reply.refused, record.master.work.result()) {
+            (Some(reason), _) => (AppState::Rejected, Some(reason)),
+            (None, Some(Err(reason))) => (AppState::Failed, Some(reason)),
+            (None, Some(Ok(()))) => (AppState::Finished, None),
+            (None, None) => return Ok(()),
+        };
+        (record.beating_since, record.next_beat) = (None, None);
+        self.agenda.schedule(self.now + 2 * self.setup.timing.latency, Event::AmExit(app, attempt));
         Ok(())
     }
 
@@ -150,15 +172,15 @@ impl Simulation<'_> {
 
     pub(super) fn unregister(&mut self, app: AppId, attempt: u32) -> Result<()> {
         let Some(record) = self.current_attempt(app, attempt) else { return Ok(()) };
-        let (am_container, refusal) = (record.am_container, record.refusal.take());
-        self.end_app(app, if refusal.is_some() { AppState::Rejected } else { AppState::Finished }, refusal);
+        let (am_container, (state, reason)) = (record.am_container, record.ending.clone());
+        self.end_app(app, state, reason);
         self.send(Message::Unregister { app })?;
         am_container.inspect(|&container| self.exit(container));
         Ok(())
     }
 
     pub(super) fn end_app(&mut self, app: AppId, state: AppState, reason: Option<String>) {
-        self.with_master(app, |master, context| master.close(Some(Cause::Failure), context));
+        self.with_master(app, |master, context| master.work.close(Some(Cause::Failure), context));
         self.apps.remove(app);
         self.live_apps -= 1;
         self.facts.push(Fact::AppEnded { app, state, reason });

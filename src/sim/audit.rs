@@ -3,7 +3,7 @@
 use crate::model::error::{Error, Result, ensure};
 use crate::model::fact::Fact;
 use crate::model::ids::ContainerId;
-use crate::model::protocol::{Decision, Grant, KillCause};
+use crate::model::protocol::{Decision, Grant};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 
 struct Held {
     grant: Grant,
-    /// The earliest time at which it may be preempted.
-    grace_ends: Option<Millis>,
+    /// The earliest time at which it may be preempted: by the monitor's latest warning, and by any with a wait
+    /// of its own.
+    grace_ends: [Option<Millis>; 2],
     stopped: bool,
 }
 
@@ -22,6 +23,7 @@ pub struct Audit {
     capacity: Vec<Resource>,
     allocated: Vec<Resource>,
     reserved: Vec<bool>,
+    draining: Vec<bool>,
     containers: FxHashMap<ContainerId, Held>,
     submitted: usize,
     facts_since_recount: usize,
@@ -35,6 +37,7 @@ impl Audit {
             capacity: setup.nodes.iter().map(|node| node.capacity).collect(),
             allocated: vec![Resource::ZERO; setup.nodes.len()],
             reserved: vec![false; setup.nodes.len()],
+            draining: vec![false; setup.nodes.len()],
             containers: FxHashMap::default(),
             submitted: 0,
             facts_since_recount: 0,
@@ -64,12 +67,15 @@ impl Audit {
         self.facts_since_recount += 1;
         match *fact {
             Fact::Submitted { .. } => self.submitted += 1,
+            Fact::NodeJoined(node) => self.draining[node] = false,
+            Fact::NodeDraining(node) => self.draining[node] = true,
             Fact::Decided(Decision::Allocated(grant @ Grant { container, node, size, .. })) => {
+                ensure!(!self.draining[node], "{container} is on {node}, which is draining");
                 self.allocated[node] += size;
                 let (allocated, capacity) = (self.allocated[node], self.capacity[node]);
                 let fits = (0..self.dimensions).all(|i| allocated.0[i] <= capacity.0[i]);
                 ensure!(fits, "{container} over-commits {node}, which now holds {allocated} of {capacity}");
-                self.containers.insert(container, Held { grant, grace_ends: None, stopped: false });
+                self.containers.insert(container, Held { grant, grace_ends: [None; 2], stopped: false });
             }
             Fact::Decided(Decision::Reserved { node, .. }) => {
                 ensure!(!std::mem::replace(&mut self.reserved[node], true), "{node} was reserved twice");
@@ -78,11 +84,15 @@ impl Audit {
                 ensure!(std::mem::take(&mut self.reserved[node]), "{node} had no reservation to drop");
             }
             Fact::Decided(Decision::Warned { container, wait, .. }) => {
-                let grace_ends = now + wait.unwrap_or(self.usual_wait);
-                self.held(container)?.grace_ends = Some(grace_ends);
+                let usual_wait = self.usual_wait;
+                let [usual, own] = &mut self.held(container)?.grace_ends;
+                match wait {
+                    None => *usual = Some(now + usual_wait),
+                    Some(wait) => *own = Some(own.unwrap_or(Millis::MAX).min(now + wait)),
+                }
             }
-            Fact::Decided(Decision::Killed { container, cause: KillCause::Preempted }) => {
-                let grace_is_over = self.held(container)?.grace_ends.is_some_and(|ends| ends <= now);
+            Fact::Decided(Decision::Killed { container, cause }) if cause.is_preemption() => {
+                let grace_is_over = self.held(container)?.grace_ends.into_iter().flatten().any(|ends| ends <= now);
                 ensure!(
                     grace_is_over,
                     "{container} was preempted with no warning, or before its grace period was over"

@@ -6,6 +6,7 @@ use crate::model::fact::{AppState, Cause, Fact};
 use crate::model::ids::{AppId, ContainerId, NodeId};
 use crate::model::protocol::{Decision, Grant, KillCause};
 use crate::model::time::LONGEST_RUN;
+use crate::nm::Health;
 
 /// What is wrong with a decision.
 type Checked<T = ()> = Result<T, String>;
@@ -17,6 +18,7 @@ fn require(condition: bool, complaint: impl FnOnce() -> String) -> Checked {
 impl Simulation<'_> {
     pub(super) fn carry_out(&mut self, decisions: &mut Vec<Decision>) -> Checked {
         let mut lost_ams: Vec<(AppId, Cause)> = Vec::new();
+        let mut gone: Vec<NodeId> = Vec::new();
         for decision in decisions.drain(..) {
             self.facts.push(Fact::Decided(decision.clone()));
             match decision {
@@ -48,12 +50,14 @@ impl Simulation<'_> {
                     require(wait.is_none_or(|wait| wait <= LONGEST_RUN), || "a wait is over ten years".into())?;
                 }
                 Decision::Killed { container, cause } => self.kill(container, cause, &mut lost_ams)?,
+                Decision::Decommissioned(node) => gone.push(node),
                 Decision::HeldBack(_) => {}
             }
         }
         for (app, cause) in lost_ams {
             self.with_master(app, |master, context| master.on_am_lost(cause, context));
         }
+        gone.into_iter().for_each(|node| self.remove_node(node));
         Ok(())
     }
 
@@ -77,7 +81,7 @@ impl Simulation<'_> {
             let start = record.start_event(app);
             self.agenda.schedule(self.now, start);
         }
-        self.with_master(app, |master, context| master.begin(context));
+        self.with_master(app, |master, context| master.work.begin(context));
         Ok(())
     }
 
@@ -87,6 +91,7 @@ impl Simulation<'_> {
         require(container == self.last_container, || format!("{container} should be {}", self.last_container))?;
         require(app <= self.last_app && app.0 > 0, || format!("{app} was never submitted"))?;
         self.known_node(node)?;
+        require(self.nodes.health(node) != Health::Absent, || format!("{node} is not in the cluster"))?;
         self.nodes.assign(grant);
         // The RM serves an application that has unregistered until its AM has exited.
         let Some(record) = self.apps.get_mut(app) else { return Ok(()) };
@@ -106,8 +111,8 @@ impl Simulation<'_> {
     fn kill(&mut self, container: ContainerId, cause: KillCause, lost_ams: &mut Vec<(AppId, Cause)>) -> Checked {
         let Grant { app, node, is_am, .. } = self.live_container(container)?;
         let loss = match cause {
-            KillCause::Preempted if is_am => Cause::Cascade,
-            KillCause::Preempted => Cause::Kill,
+            KillCause::Preempted | KillCause::Evicted | KillCause::Released if is_am => Cause::Cascade,
+            KillCause::Preempted | KillCause::Evicted => Cause::Kill,
             KillCause::Released => Cause::Release,
             KillCause::NodeLost => Cause::Failure,
             KillCause::AttemptEnded => {
@@ -115,7 +120,7 @@ impl Simulation<'_> {
             }
         };
         if !is_am {
-            self.with_master(app, |master, context| master.on_killed(container, loss, context));
+            self.with_master(app, |master, context| master.work.on_killed(container, loss, context));
         } else if let Some(record) = self.apps.get_mut(app) {
             record.lose_am();
             lost_ams.push((app, loss));

@@ -4,6 +4,7 @@ mod agenda;
 mod apps;
 mod audit;
 mod decisions;
+mod script;
 mod stall;
 
 use crate::am::Command;
@@ -12,10 +13,10 @@ use crate::model::error::{Error, Result};
 use crate::model::fact::{Fact, Verdict};
 use crate::model::ids::{AppId, AppMap, ContainerId, NodeId};
 use crate::model::job::AppSpec;
-use crate::model::protocol::{Answer, JoiningNode, Message, Reply};
+use crate::model::protocol::{Answer, Extension, Message, Reply};
 use crate::model::settings::Setup;
 use crate::model::time::{LONGEST_RUN, Millis};
-use crate::nm::NodeManagers;
+use crate::nm::{Disks, Health, NodeManagers};
 use agenda::{Agenda, Event};
 use apps::App;
 use audit::Audit;
@@ -47,6 +48,8 @@ pub struct Simulation<'a> {
     now: Millis,
     agenda: Agenda,
     nodes: NodeManagers,
+    disks: Disks,
+    script: script::Standing,
     apps: AppMap<App>,
     live_apps: u64,
     last_app: AppId,
@@ -73,14 +76,16 @@ impl<'a> Simulation<'a> {
             engine,
             now: 0,
             agenda,
-            nodes: NodeManagers::new(setup.nodes.len(), setup.timing.latency),
+            nodes: NodeManagers::new(setup),
+            disks: Disks::default(),
+            script: script::Standing::default(),
             apps: AppMap::default(),
             live_apps: 0,
             last_app: AppId(0),
             last_container: ContainerId(0),
             arrivals,
             next_arrival: None,
-            stall: StallWatch::new(setup.stall_after),
+            stall: StallWatch::new(setup),
             audit: (mode.audit || is_outside).then(|| Audit::new(setup)),
             snapshot: None,
             facts: Vec::new(),
@@ -90,7 +95,7 @@ impl<'a> Simulation<'a> {
     }
 
     pub fn run(mut self, observer: &mut Observer) -> Result<Ending> {
-        self.join_nodes()?;
+        self.start_cluster()?;
         self.expect_next_arrival()?;
         self.publish(observer)?;
         let horizon = self.setup.until.unwrap_or(LONGEST_RUN);
@@ -110,7 +115,7 @@ impl<'a> Simulation<'a> {
             }
         };
         for app in self.apps.ids() {
-            self.with_master(app, |master, context| master.close(None, context));
+            self.with_master(app, |master, context| master.work.close(None, context));
         }
         self.publish(observer)?;
         if let Some(audit) = &self.audit {
@@ -123,10 +128,16 @@ impl<'a> Simulation<'a> {
     fn handle(&mut self, event: Event) -> Result<Option<Verdict>> {
         match event {
             Event::TaskTimer(container, app) => {
-                self.with_master(app, |master, context| master.on_timer(container, context))
+                self.with_master(app, |master, context| master.work.on_timer(container, context))
             }
+            Event::Alarm(app) => self.with_master(app, |master, context| master.work.on_alarm(context)),
             Event::Sigkill(container) => self.exit(container),
             Event::AmExit(app, attempt) => self.unregister(app, attempt)?,
+            Event::Script(index) => self.act(&self.setup.events[index].action)?,
+            Event::Deadline => self.order(Extension::Deadline)?,
+            Event::NodeFailure(node, round) => self.fail_at_random(node, round),
+            Event::NodeRepair(node, round) => self.repair(node, round)?,
+            Event::NodeExpiry(node) => self.expire(node)?,
             Event::ExtraNodeBeat(node) | Event::NodeBeat(_, node) => self.node_beat(node)?,
             Event::Submit => self.submit()?,
             Event::AmStart(app, attempt) => self.register(app, attempt)?,
@@ -134,14 +145,32 @@ impl<'a> Simulation<'a> {
             Event::Monitor => drop(self.send(Message::Monitor)?),
             Event::Snapshot => self.snapshot = self.engine.snapshot(self.now),
             Event::StallCheck => {
-                let running_since = self.apps.iter().filter_map(|(_, app)| app.master.running_since()).min();
+                let running_since = self.apps.iter().filter_map(|(_, app)| app.master.work.running_since()).min();
                 match self.stall.check(self.now, running_since) {
                     Ok(next_check) => self.agenda.schedule(next_check, Event::StallCheck),
                     Err(verdict) => return Ok(Some(verdict)),
                 }
             }
         }
+        self.share_bandwidth();
         Ok(None)
+    }
+
+    /// Slows all that does IO on a node alike, so that together they use its bandwidth.
+    fn share_bandwidth(&mut self) {
+        while let Some(node) = self.disks.next_changed() {
+            let rates = self.disks.rates(node);
+            let load: f64 = rates.iter().map(|&(_, rate)| rate as f64).sum();
+            let crowding =
+                self.setup.nodes[node].io_bytes_per_second.map_or(1.0, |limit| (load / limit as f64).max(1.0));
+            for (container, _) in rates {
+                let Some(app) = self.nodes.get(container).map(|process| process.grant.app) else { continue };
+                self.with_master(app, |master, context| master.work.on_crowding(container, crowding, context));
+            }
+            if self.setup.preemption.points.relieve_io {
+                self.agenda.wake_node(node);
+            }
+        }
     }
 
     /// Hands the event's facts to everything that reads them.
@@ -157,14 +186,6 @@ impl<'a> Simulation<'a> {
             Some(audit) if audit.recount_is_due() => self.engine.audit(audit.recount()),
             _ => Ok(()),
         }
-    }
-
-    fn join_nodes(&mut self) -> Result<()> {
-        let joining = self.setup.node_ids().zip(&self.setup.nodes);
-        let nodes =
-            joining.map(|(node, spec)| JoiningNode { node, rack: spec.rack, capacity: spec.capacity }).collect();
-        self.facts.extend(self.setup.node_ids().map(Fact::NodeJoined));
-        self.send(Message::NodesJoined { nodes }).map(drop)
     }
 
     fn expect_next_arrival(&mut self) -> Result<()> {
@@ -195,6 +216,14 @@ impl<'a> Simulation<'a> {
     }
 
     fn node_beat(&mut self, node: NodeId) -> Result<()> {
+        if self.nodes.health(node) != Health::Up {
+            return Ok(());
+        }
+        if self.setup.preemption.points.relieve_io
+            && let Some(rates) = self.disks.report(node)
+        {
+            self.order(Extension::IoReport { node, rates })?;
+        }
         let beat = self.nodes.beat(node, self.now);
         let timing = &self.setup.timing;
         for container in beat.stop {
@@ -210,8 +239,9 @@ impl<'a> Simulation<'a> {
     }
 
     fn launch(&mut self, container: ContainerId) {
-        if let Some(node) = self.nodes.launch(container, self.now + self.setup.timing.latency) {
-            self.agenda.wake_node(node);
+        match self.nodes.launch(container, self.now + self.setup.timing.latency) {
+            Some(node) if self.nodes.health(node) == Health::Up => self.agenda.wake_node(node),
+            _ => self.strike(container),
         }
     }
 

@@ -3,33 +3,53 @@
 use crate::model::fact::{Cause, Effort, Fact, Outcome, Verdict};
 use crate::model::ids::{AppId, ContainerId};
 use crate::model::protocol::{Decision, KillCause};
+use crate::model::resource::ResourceTime;
+use crate::model::script::ScriptedEvent;
+use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
 
-/// Work that has been lost and redone this often no longer counts as progress, or the run would never end.
+/// Once an application has lost finished work this often, making up for it no longer counts as progress, or the
+/// run would never end.
 const HOPELESS_LOSSES: u32 = 100;
+
+#[derive(Default)]
+struct Setback {
+    losses: u32,
+    /// The work that would bring it back to where it was, in vcore and MB milliseconds together.
+    to_make_up: i128,
+}
 
 #[derive(Default)]
 pub struct StallWatch {
     patience: Millis,
+    /// When the last scripted event has had its effect.
+    script_ends: Millis,
     last_progress: Millis,
     preempted_since: bool,
     /// The check has already waited for one running task to prove itself.
     waited_for_task: bool,
-    /// How often each application has lost all its finished work, and the containers of those that have.
-    redoing: FxHashMap<AppId, u32>,
+    /// The applications that have lost finished work, and their containers.
+    redoing: FxHashMap<AppId, Setback>,
     owners: FxHashMap<ContainerId, AppId>,
 }
 
+fn weigh(work: ResourceTime) -> i128 {
+    work.0[0] + work.0[1]
+}
+
 impl StallWatch {
-    pub fn new(patience: Millis) -> StallWatch {
-        StallWatch { patience, ..StallWatch::default() }
+    pub fn new(setup: &Setup) -> StallWatch {
+        let noticing = if setup.nodes_can_leave() { setup.timing.liveness_expiry * 4 / 3 } else { 0 };
+        let repairing = setup.failures.node_uptime.map_or(0, |_| setup.failures.node_repair);
+        let script_ends = setup.events.iter().map(ScriptedEvent::ends).max().unwrap_or(0);
+        StallWatch { patience: setup.stall_after + noticing.max(repairing), script_ends, ..StallWatch::default() }
     }
 
     /// Starts the wait afresh, and returns the time of the next check.
     pub fn arm(&mut self, now: Millis) -> Millis {
-        (self.last_progress, self.preempted_since, self.waited_for_task) = (now, false, false);
-        now + self.patience
+        (self.last_progress, self.preempted_since, self.waited_for_task) = (now.max(self.script_ends), false, false);
+        self.last_progress + self.patience
     }
 
     pub fn observe(&mut self, now: Millis, fact: &Fact) {
@@ -38,24 +58,39 @@ impl StallWatch {
                 self.owners.insert(grant.container, grant.app);
             }
             Fact::Freed(container) => drop(self.owners.remove(container)),
-            Fact::Spent { container, on: Effort::Durable | Effort::Provisional, .. }
-            | Fact::Stopped { container, outcome: Outcome::Finished, .. } => {
-                let losses = self.owners.get(container).and_then(|app| self.redoing.get(app));
-                if losses.is_none_or(|&losses| losses < HOPELESS_LOSSES) {
-                    self.arm(now);
-                }
+            &Fact::Spent { container, share, time, on: Effort::Durable | Effort::Provisional } => {
+                self.advance(now, container, weigh(ResourceTime::of(share, time)));
             }
-            Fact::OutputLost { app, .. } => *self.redoing.entry(*app).or_default() += 1,
+            &Fact::Stopped { container, outcome: Outcome::Finished, .. } => self.advance(now, container, 0),
+            &Fact::OutputLost { app, .. } => self.set_back(app, i128::MAX),
+            &Fact::WorkLost { app, amount, .. } => self.set_back(app, weigh(amount)),
             Fact::AppEnded { app, .. } => {
                 self.redoing.remove(app);
                 self.arm(now);
             }
-            Fact::Decided(Decision::Killed { cause: KillCause::Preempted, .. })
+            Fact::Decided(Decision::Killed { cause: KillCause::Preempted | KillCause::Evicted, .. })
             | Fact::Spent { on: Effort::Wasted(_, Cause::Release), .. } => {
                 self.preempted_since = true;
             }
             _ => {}
         }
+    }
+
+    fn set_back(&mut self, app: AppId, work: i128) {
+        let setback = self.redoing.entry(app).or_default();
+        setback.losses = setback.losses.saturating_add(1);
+        setback.to_make_up = setback.to_make_up.saturating_add(work);
+    }
+
+    fn advance(&mut self, now: Millis, container: ContainerId, work: i128) {
+        if let Some(setback) = self.owners.get(&container).and_then(|app| self.redoing.get_mut(app)) {
+            let is_new_ground = work > setback.to_make_up;
+            setback.to_make_up = (setback.to_make_up - work).max(0);
+            if setback.losses >= HOPELESS_LOSSES && !is_new_ground {
+                return;
+            }
+        }
+        self.arm(now);
     }
 
     /// The time of the next check, or the verdict.

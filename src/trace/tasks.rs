@@ -1,12 +1,10 @@
 //! From a job's bytes to its tasks, which a trace of bytes does not record.
 
 use super::TraceJob;
-use crate::model::job::{DEFAULT_STAGE_PRIORITY, Locality, MOST_TASKS, StageSpec, TaskDuration};
+use crate::model::job::{Locality, Slowdown, StageSpec, TaskDuration};
+use crate::model::kind::{MAP_PRIORITY, REDUCE_PRIORITY};
 use crate::model::resource::Resource;
 use crate::model::time::{LONGEST_RUN, Millis};
-
-/// The priority at which MapReduce asks for reduces.
-const REDUCE_PRIORITY: i32 = 10;
 
 #[derive(Clone, Debug)]
 pub struct TaskModel {
@@ -15,6 +13,8 @@ pub struct TaskModel {
     pub reduce_bytes_per_second: u64,
     pub bytes_per_reduce: u64,
     pub max_reduces: u64,
+    pub most_maps: u64,
+    pub slowdown: Slowdown,
     pub overhead: Millis,
     /// The standard deviation of a stage's durations, over their mean.
     pub variation: f64,
@@ -47,8 +47,8 @@ impl TaskModel {
     /// Refuses a job that is beyond the simulator's limits.
     pub fn check(&self, job: &TraceJob) -> Result<(), String> {
         let maps = self.maps(job);
-        if maps.tasks > MOST_TASKS {
-            Err(format!("the job would have over {MOST_TASKS} maps; check its bytes, or raise `block_size`"))
+        if maps.tasks > self.most_maps {
+            Err(format!("the job would have over {} maps; check its bytes, or raise `block_size`", self.most_maps))
         } else if self.reduces(job).into_iter().chain([maps]).any(|phase| phase.mean_millis > LONGEST_RUN as f64) {
             Err("a task of the job would take over ten years; check its bytes, or raise the throughputs".into())
         } else {
@@ -57,7 +57,7 @@ impl TaskModel {
     }
 
     pub fn stages(&self, job: &TraceJob) -> Vec<StageSpec> {
-        let stage = |name: &str, phase: Phase, size, priority, after| {
+        let stage = |name: &str, phase: Phase, size, priority, after, state: u64| {
             let mean = phase.mean_millis.round() as Millis;
             let duration = match (phase.mean_millis * self.variation).round() as Millis {
                 0 => TaskDuration::Fixed(mean),
@@ -70,11 +70,15 @@ impl TaskModel {
                 duration,
                 priority,
                 after,
-                locality: Locality::default(),
+                locality: Locality { slowdown: self.slowdown, ..Locality::default() },
+                state_bytes: state / phase.tasks,
+                io_bytes_per_second: 0,
             }
         };
-        let map = stage("map", self.maps(job), self.map_size, DEFAULT_STAGE_PRIORITY, Vec::new());
-        let reduce = self.reduces(job).map(|phase| stage("reduce", phase, self.reduce_size, REDUCE_PRIORITY, vec![0]));
+        let map = stage("map", self.maps(job), self.map_size, MAP_PRIORITY, Vec::new(), 0);
+        let reduce = self
+            .reduces(job)
+            .map(|phase| stage("reduce", phase, self.reduce_size, REDUCE_PRIORITY, vec![0], job.shuffle_bytes));
         [map].into_iter().chain(reduce).collect()
     }
 }

@@ -85,6 +85,8 @@ fn broken_rows_are_refused_with_their_line() {
 fn bytes_become_tasks() {
     const MB: u64 = 1 << 20;
     let model = TaskModel {
+        most_maps: 1_000_000_000,
+        slowdown: Default::default(),
         block_bytes: 64 * MB,
         map_bytes_per_second: 2 * MB,
         reduce_bytes_per_second: 4 * MB,

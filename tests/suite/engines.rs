@@ -73,9 +73,9 @@ fn the_fifo_example_runs_jobs_in_order_of_arrival() {
     let engine = format!("python3 '{}'", project_file("examples/fifo_engine.py"));
     let run = Sandbox::with("s.toml", scenario).run("s.toml", &["--engine", &engine]);
     assert_eq!((run.figure("apps_finished"), run.figure("ledger/useful")), (3.0, 1800.0));
-    // Three tasks fit beside an AM, so each job takes two waves.
-    for (index, app) in (1..).zip(run.rows("apps")) {
+    // A wave takes 104 s. Three tasks fit beside one AM, and two while the last job's AM waits for its turn.
+    for ((index, waves), app) in (1..).zip([2, 2 + 3, 2 + 3 + 2]).zip(run.rows("apps")) {
         assert_eq!(app.text("app"), format!("job-{}", index - 1));
-        assert_near(app.number("finish_s"), 208.0 * f64::from(index), 20.0);
+        assert_near(app.number("finish_s"), 104.0 * f64::from(waves), 20.0);
     }
 }

@@ -3,12 +3,14 @@
 use crate::meter::{Cell, Meter, Records, Report, Table};
 use crate::model::error::Result;
 use crate::model::fact::{AppState, Effort, Fact, Outcome, Verdict};
-use crate::model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
-use crate::model::job::{AppSpec, CheckpointCost, MasterSpec, OnPreempt};
+use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
+use crate::model::job::AppSpec;
 use crate::model::protocol::{Decision, Grant, KillCause, RequestKey};
 use crate::model::resource::Resource;
 use crate::model::settings::*;
 use crate::model::time::{Millis, SECOND};
+use crate::scenario::{Overrides, Scenario};
+use std::path::Path;
 use std::sync::Arc;
 
 pub fn gb(gigabytes: i64) -> Resource {
@@ -37,49 +39,13 @@ pub fn cluster(gigabytes: i64, queues: &[(&str, f64)]) -> Setup {
         tree[parent].children.push(id);
         tree.push(queue(path, Some(QueueId(parent as u32)), capacity));
     }
-    let capacity = Resource::new(gigabytes * 1024, 1000);
-    Setup {
-        seed: 1,
-        until: None,
-        stall_after: 3600 * SECOND,
-        sample_interval: 10 * SECOND,
-        resource_names: vec!["memory".into(), "vcores".into()],
-        nodes: vec![NodeSpec { rack: RackId(0), capacity }],
-        largest_container: capacity,
-        timing: Timing {
-            node_heartbeat: SECOND,
-            am_heartbeat: SECOND,
-            task_heartbeat: 3 * SECOND,
-            latency: 1,
-            launch: SECOND,
-            am_start: 5 * SECOND,
-            sleep_delay_before_sigkill: 250,
-        },
-        scheduler: SchedulerSettings {
-            calculator: CalculatorKind::Memory,
-            minimum_allocation: gb(1),
-            maximum_allocation: capacity,
-            maximum_applications: 10_000,
-            max_application_priority: 0,
-            node_locality_delay: 40,
-            rack_locality_additional_delay: None,
-            rack_locality_full_reset: true,
-            multiple_assignments_enabled: true,
-            maximum_container_assignments: None,
-            maximum_offswitch_assignments: 1,
-            reservations_continue_look_all_nodes: true,
-        },
-        queues: tree,
-        preemption: PreemptionSettings {
-            policy: "hadoop".into(),
-            params: Default::default(),
-            contract: Contract::Negotiable,
-            monitoring_interval: 3 * SECOND,
-            max_wait_before_kill: 15 * SECOND,
-            dampers: Dampers::default(),
-            observe_only: false,
-        },
-    }
+    let size = format!("{{ memory = '{gigabytes}G', vcores = 1000 }}");
+    let text = format!("nodes = [{size}]\nscheduler.maximum_allocation = {size}\npreemption.policy = 'hadoop'");
+    parse(&text).setup.with_queues(&tree)
+}
+
+fn parse(text: &str) -> Scenario {
+    Scenario::parse(Path::new("test.toml"), text, &Overrides::default(), &["hadoop"]).unwrap()
 }
 
 #[derive(Default)]
@@ -132,14 +98,8 @@ impl Script {
         self.apps += 1;
         let (app, path) = (AppId(self.apps), Arc::from(format!("root.{queue}")));
         let queue = self.setup.queue_ids().find(|&queue| self.setup.queues[queue].path == path);
-        let master = MasterSpec {
-            container: None,
-            max_attempts: 2,
-            recover: true,
-            keep_containers: false,
-            on_preempt: OnPreempt::Ignore,
-            checkpoint: CheckpointCost { save: 0, restore: 0 },
-        };
+        let usual = parse("nodes = [{}]\napps = [{ am = 'unmanaged', stages = [{ duration = 1 }] }]");
+        let master = usual.apps().unwrap().next().unwrap().unwrap().master;
         let (name, user) = (format!("job{}", app.0).into(), user.into());
         let mut spec = AppSpec { name, user, queue: path, submit: self.now, priority: 0, master, stages: Vec::new() };
         change(&mut spec);

@@ -2,7 +2,7 @@ use super::script::{Script, cluster, gb};
 use crate::meter::ledger::Class;
 use crate::meter::{NoRecords, Table};
 use crate::model::error::Error;
-use crate::model::fact::Effort::{Durable, Launch, Provisional, Unresolved, Wasted};
+use crate::model::fact::Effort::{Durable, Overhead, Provisional, Unresolved, Wasted};
 use crate::model::fact::Waste::{Checkpoint, LostProgress, RepeatedStartup};
 use crate::model::fact::{AppState, Cause, Fact, Outcome};
 use crate::model::ids::{AppId, ContainerId, NodeId};
@@ -35,7 +35,7 @@ fn a_checkpoint_wastes_only_its_own_cost_and_a_launch() {
     let account = [(2, Wasted(RepeatedStartup, Cause::Release)), (60, Durable), (5, checkpoint)];
     script.at(67).exit(task, Outcome::Released, &account);
     let again = script.run(app, 1, gb(4))[0];
-    script.at(112).exit(again, Outcome::Finished, &[(2, Launch), (3, checkpoint), (40, Durable)]);
+    script.at(112).exit(again, Outcome::Finished, &[(2, Overhead), (3, checkpoint), (40, Durable)]);
     let summary = script.report().summary;
     assert_eq!((summary.cluster.wasted_work_gb_s, summary.wasted_by_cause_gb_s.release), (40.0, 40.0));
     assert_eq!((summary.ledger[&Class::Useful], summary.ledger[&Class::Checkpoint]), (400.0, 32.0));
@@ -54,7 +54,7 @@ fn a_save_that_is_too_slow_is_wasted_with_the_progress() {
 #[test]
 fn a_task_that_finishes_in_its_grace_period_wastes_nothing() {
     let (mut script, _, task) = warned_task(90);
-    script.at(102).exit(task, Outcome::Finished, &[(2, Launch), (100, Durable)]);
+    script.at(102).exit(task, Outcome::Finished, &[(2, Overhead), (100, Durable)]);
     let figures = script.report().summary.cluster;
     assert_eq!((figures.wasted_work_gb_s, figures.containers_warned, figures.containers_preempted), (0.0, 1, 0));
 }

@@ -212,12 +212,23 @@ impl Leaf {
         }
     }
 
+    pub fn set_ordering(&mut self, ordering: OrderingPolicy, apps: &AppMap<App>) {
+        if std::mem::replace(&mut self.ordering, ordering) != ordering {
+            self.to_rerank = self.activated().collect();
+            self.rerank(apps);
+        }
+    }
+
     pub fn rerank(&mut self, apps: &AppMap<App>) {
         while let Some(app) = self.to_rerank.pop() {
-            let used = apps[app].used.memory_mb();
+            let (used, ordering) = (apps[app].used.memory_mb(), self.ordering);
             let member = self.member(app);
             let (old, user, is_candidate) = (member.rank, member.user, !member.pending.is_zero());
-            let new = Rank { first: used, wants_nothing: used + member.pending.memory_mb() == 0, ..old };
+            let (attempt_started, wants_nothing) = (member.attempt_started, used + member.pending.memory_mb() == 0);
+            let new = match ordering {
+                OrderingPolicy::Fifo => Rank::by_priority(app, apps[app].submission.priority),
+                OrderingPolicy::Fair => Rank { first: used, attempt_started, wants_nothing, app },
+            };
             member.rank = new;
             self.activated.remove(&old);
             self.activated.insert(new);
@@ -258,7 +269,7 @@ impl Leaf {
             *used += apps[id].used + apps[id].reserved;
             if member.activated {
                 *am_used += member.am_size;
-                *pending += apps[id].requests.pending();
+                *pending += apps[id].pending();
             }
         }
         for (slot, user) in self.users.iter() {

@@ -13,7 +13,7 @@ use crate::model::error::{Result, ensure};
 use crate::model::ids::{AppId, NodeId, QueueId};
 use crate::model::protocol::{Grant, Submission};
 use crate::model::resource::Resource;
-use crate::model::settings::Setup;
+use crate::model::settings::{QueueSettings, Setup};
 use leaf::Leaf;
 use limits::Limits;
 use rustc_hash::FxHashMap;
@@ -28,6 +28,7 @@ struct Usage {
     pending: Resource,
 }
 
+#[derive(Default)]
 struct Queue {
     /// Fractions of the cluster.
     absolute_capacity: f32,
@@ -59,22 +60,35 @@ pub struct CapacityScheduler {
 
 impl CapacityScheduler {
     pub fn new(setup: Arc<Setup>) -> CapacityScheduler {
-        let mut queues: Vec<Queue> = Vec::new();
-        for settings in &setup.queues {
-            let parent = settings.parent.map(|parent| &queues[parent]);
-            let (capacity, maximum) = parent.map_or((1.0, 1.0), |p| (p.absolute_capacity, p.absolute_maximum));
-            queues.push(Queue {
-                absolute_capacity: settings.capacity as f32 / 100.0 * capacity,
-                absolute_maximum: settings.maximum_capacity as f32 / 100.0 * maximum,
-                guaranteed: Resource::ZERO,
-                maximum: Resource::ZERO,
-                usage: Usage::default(),
-                applications: 0,
-                leaf: settings.children.is_empty().then(|| Box::new(Leaf::new(settings.ordering_policy))),
-            });
-        }
+        let queue = |settings: &QueueSettings| {
+            let leaf = settings.children.is_empty().then(|| Box::new(Leaf::new(settings.ordering_policy)));
+            Queue { leaf, ..Queue::default() }
+        };
+        let queues = setup.queues.iter().map(queue).collect();
         let by_path = setup.queue_ids().map(|queue| (Arc::clone(&setup.queues[queue].path), queue)).collect();
-        CapacityScheduler { setup, queues, by_path, stale_leaves: Vec::new() }
+        let mut scheduler = CapacityScheduler { setup, queues, by_path, stale_leaves: Vec::new() };
+        scheduler.read_capacities();
+        scheduler
+    }
+
+    fn read_capacities(&mut self) {
+        for (id, settings) in self.setup.queue_ids().zip(&self.setup.queues) {
+            let parent = settings.parent.map(|parent| &self.queues[parent]);
+            let (capacity, maximum) = parent.map_or((1.0, 1.0), |p| (p.absolute_capacity, p.absolute_maximum));
+            self.queues[id].absolute_capacity = settings.capacity as f32 / 100.0 * capacity;
+            self.queues[id].absolute_maximum = settings.maximum_capacity as f32 / 100.0 * maximum;
+        }
+    }
+
+    /// `setup` has the same tree of queues.
+    pub fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>) {
+        for id in setup.leaves() {
+            self.queues[id].leaf_mut().set_ordering(setup.queues[id].ordering_policy, &cluster.apps);
+        }
+        self.setup = setup;
+        self.read_capacities();
+        self.cluster_resized(cluster);
+        cluster.wakeups.books_changed();
     }
 
     fn limits(&self, cluster: &Cluster, queue: QueueId) -> Limits {
@@ -184,7 +198,7 @@ impl CapacityScheduler {
     /// Brings the queues' pending amounts up to date with an application's requests and reservations.
     fn count_demand(&mut self, cluster: &Cluster, app: AppId) {
         let record = &cluster.apps[app];
-        let change = self.queues[record.queue].leaf_mut().set_demand(app, record.requests.pending(), record.reserved);
+        let change = self.queues[record.queue].leaf_mut().set_demand(app, record.pending(), record.reserved);
         self.up_from(record.queue, |queue| queue.usage.pending += change);
     }
 
@@ -243,7 +257,11 @@ impl CapacityScheduler {
         let limit = self.consult_user_limit(cluster, id);
         let (queue, leaf) = (&self.queues[id], self.queues[id].leaf());
         let cluster_free = cluster.calculator.total() - self.queues[QueueId::ROOT].usage.used;
-        self.limits(cluster, id).headroom(limit - leaf.user_of(app).used, leaf.reach - queue.usage.used, cluster_free)
+        let mut user_room = limit - leaf.user_of(app).used;
+        if let Some(cap) = cluster.apps[app].cap_mb {
+            user_room.0[0] = user_room.memory_mb().min(cap - cluster.apps[app].used.memory_mb());
+        }
+        self.limits(cluster, id).headroom(user_room, leaf.reach - queue.usage.used, cluster_free)
     }
 
     /// Completes the hints at the end of a message.
@@ -266,7 +284,7 @@ impl CapacityScheduler {
             for queue in std::iter::successors(Some(app.queue), |&queue| self.setup.queues[queue].parent) {
                 counted[queue].used += app.used + app.reserved;
                 counted[queue].reserved += app.reserved;
-                counted[queue].pending += app.requests.pending();
+                counted[queue].pending += app.pending();
             }
         }
         for ((queue, settings), counted) in self.queues.iter().zip(&self.setup.queues).zip(counted) {

@@ -58,11 +58,14 @@ impl CapacityScheduler {
         cluster.calculator.round_down(limit, self.setup.scheduler.minimum_allocation)
     }
 
-    /// Whether a queue is below `bound`, or would be without reservations that can be given up.
+    /// Whether a queue is below `bound`, or would be without reservations that can be given up. A full queue
+    /// still has room for a request that costs nothing.
     fn is_below(&self, cluster: &Cluster, queue: QueueId, bound: Resource, reserved: Resource) -> bool {
         let (calculator, used) = (&cluster.calculator, self.queues[queue].usage.used);
+        let settings = &self.setup.scheduler;
         calculator.above(bound, used)
-            || (self.setup.scheduler.reservations_continue_look_all_nodes && calculator.above(bound, used - reserved))
+            || (settings.reservations_continue_look_all_nodes && calculator.above(bound, used - reserved))
+            || (settings.allow_zero && !calculator.above(used, bound))
     }
 
     fn descend(
@@ -74,7 +77,7 @@ impl CapacityScheduler {
         node_examined: &mut bool,
     ) -> Search {
         let (calculator, queue) = (cluster.calculator, &self.queues[id]);
-        if !calculator.any_positive(queue.usage.pending) {
+        if queue.usage.pending.is_zero() {
             return Search::Nothing;
         }
         if queue.leaf.is_some() {
@@ -103,7 +106,7 @@ impl CapacityScheduler {
         let mut children: Vec<(bool, f32, f32, QueueId)> = Vec::new();
         for &id in &self.setup.queues[parent].children {
             let queue = &self.queues[id];
-            if calculator.any_positive(queue.usage.pending) {
+            if !queue.usage.pending.is_zero() {
                 let unguaranteed = queue.absolute_capacity == 0.0;
                 let share = if unguaranteed { calculator.total() } else { calculator.max(queue.guaranteed, minimum) };
                 children.push((unguaranteed, calculator.divide(queue.usage.used, share), queue.absolute_capacity, id));

@@ -3,7 +3,7 @@
 use crate::model::ids::{AppId, NodeId};
 use crate::model::protocol::{HashOrder, Location, RequestKey, follow};
 use crate::model::resource::Resource;
-use crate::model::settings::{SchedulerSettings, Setup};
+use crate::model::settings::{MixedSizes, SchedulerSettings, Setup};
 use crate::rm::calculator::Calculator;
 use crate::rm::cluster::{Cluster, Node, Placement};
 use crate::rm::requests::{KeyRequests, Level};
@@ -81,15 +81,27 @@ impl<'a> Placer<'a> {
 
     pub fn search(self, allowance: Allowance, node_examined: &mut bool) -> Search {
         let may_trade = self.setup.scheduler.reservations_continue_look_all_nodes;
-        let tradable = if may_trade { self.cluster.apps[self.app].reserved } else { Resource::ZERO };
+        let app = &self.cluster.apps[self.app];
+        let tradable = if may_trade { app.reserved } else { Resource::ZERO };
+        let under_cap_mb = app.cap_mb.map_or(i64::MAX, |cap| (cap - (app.used + app.reserved).memory_mb()).max(0));
         self.with_keys(|rules, keys, most_opportunities| {
-            for requests in keys {
+            let mut was_bypassed = false;
+            for index in 0..keys.len() {
+                let (requests, later) = keys[index..].split_first_mut().expect("a key");
                 let Some(size) = requests.wanted_at(Location::Any).map(|any| any.size) else { continue };
+                if size.memory_mb() > under_cap_mb && requests.key != RequestKey::AM {
+                    continue;
+                }
+                let bypasses = requests.bypasses;
+                if rules.steps_aside(requests, size, later, allowance.room, node_examined) {
+                    was_bypassed |= requests.bypasses != bypasses;
+                    continue;
+                }
                 if !may_trade && !rules.wants_another(requests, size) {
                     continue;
                 }
                 if !rules.calculator.fits(size, allowance.room + tradable) {
-                    return (Search::Blocked { room: allowance.room }, false);
+                    return (Search::Blocked { room: allowance.room }, was_bypassed);
                 }
                 *node_examined = true;
                 let before = requests.opportunities;
@@ -109,9 +121,9 @@ impl<'a> Placer<'a> {
                         Search::Found(proposal)
                     }
                 };
-                return (search, requests.opportunities != before);
+                return (search, was_bypassed || requests.opportunities != before);
             }
-            (Search::Nothing, false)
+            (Search::Nothing, was_bypassed)
         })
     }
 
@@ -137,6 +149,34 @@ impl<'a> Placer<'a> {
 }
 
 impl Rules<'_> {
+    /// Whether a key that does not fit lets the later ones have the node, which in Hadoop it never does.
+    fn steps_aside(
+        &self,
+        requests: &mut KeyRequests,
+        size: Resource,
+        later: &[KeyRequests],
+        queue_room: Resource,
+        node_examined: &mut bool,
+    ) -> bool {
+        let free = self.nodes[self.node].free;
+        *node_examined |= self.settings.allow_zero;
+        // Such a node is on offer only for the sake of requests with a zero, and is not to be reserved.
+        if self.settings.allow_zero && !self.calculator.fits(self.settings.minimum_allocation, free) {
+            return !self.calculator.fits(size, free);
+        }
+        let MixedSizes::FitFirst { most_bypasses } = self.settings.mixed_sizes else { return false };
+        *node_examined = true;
+        let fits = |size: Resource| self.calculator.fits(size, free.each_min(queue_room));
+        let peers = later.iter().take_while(|peer| peer.key.priority == requests.key.priority);
+        if fits(size) || !peers.filter_map(|peer| peer.wanted_at(Location::Any)).any(|any| fits(any.size)) {
+            return false;
+        }
+        let has_reserved_enough = !self.wants_another(requests, size);
+        let may_wait = requests.bypasses < most_bypasses;
+        requests.bypasses += u32::from(may_wait && !has_reserved_enough);
+        has_reserved_enough || may_wait
+    }
+
     /// Tries `attempt` node-local, rack-local and off-switch, as far as delay scheduling allows.
     fn closest<T>(
         &self,
@@ -172,6 +212,7 @@ impl Rules<'_> {
         let (missed, nodes, delay) = (requests.opportunities, self.live_nodes, self.settings.node_locality_delay);
         match (level, self.settings.rack_locality_additional_delay) {
             (Level::Node, _) => true,
+            _ if requests.moving > 0 && requests.located_entries() > 0 => missed > nodes,
             (Level::Rack, _) => missed > nodes.min(delay),
             (Level::OffSwitch, _) if requests.located_entries() == 0 => true,
             (Level::OffSwitch, Some(additional)) => missed > nodes.min(delay.saturating_add(additional)),

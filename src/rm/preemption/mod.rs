@@ -3,6 +3,7 @@
 pub mod claim;
 pub mod decide;
 mod ideal;
+pub mod message;
 pub mod monitor;
 pub mod policies;
 pub mod snapshot;

@@ -4,21 +4,20 @@ use super::ideal;
 use super::view::{Books, HoldingId, QueueView, Round, Victim, VictimPolicy};
 use crate::model::error::{Error, Result, ensure};
 use crate::model::ids::{AppId, ContainerId};
-use crate::model::protocol::{Damper, Grant, HashOrder, Location, PreemptionMessage, PreemptionRequest, follow};
+use crate::model::protocol::{Damper, Grant, HashOrder, follow};
 use crate::model::resource::Resource;
 use crate::model::settings::{Contract, PreemptionSettings};
 use crate::model::time::{LONGEST_RUN, Millis};
-use crate::rm::calculator::Calculator;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
-struct Mark {
-    at: Millis,
-    wait: Millis,
+pub struct Mark {
+    pub at: Millis,
+    pub wait: Millis,
     app: AppId,
     size: Resource,
     /// The AM was asked for an amount, and may pay with any container.
-    substitutable: bool,
+    pub substitutable: bool,
 }
 
 pub struct Monitor {
@@ -170,7 +169,8 @@ impl Monitor {
         let mut still_owes = false;
         self.marks.retain(|_, mark| {
             let payable = mark.app == grant.app && mark.substitutable;
-            let paid = payable && mark.size.memory_mb() <= credit.memory_mb();
+            let dimension = mark.size.leading_dimension();
+            let paid = payable && mark.size.0[dimension] <= credit.0[dimension];
             if paid {
                 credit -= mark.size;
             }
@@ -182,31 +182,7 @@ impl Monitor {
         }
     }
 
-    /// What an AM is told about its newly warned containers.
-    pub fn message<'a>(
-        &self,
-        warned: impl Iterator<Item = &'a Grant>,
-        calculator: &Calculator,
-        minimum: Resource,
-    ) -> Option<PreemptionMessage> {
-        let mut message = PreemptionMessage::default();
-        let mut amount = Resource::ZERO;
-        let distinct: BTreeMap<ContainerId, &Grant> = warned.map(|grant| (grant.container, grant)).collect();
-        for (container, grant) in distinct {
-            match (self.settings.contract, self.marks.get(&container)) {
-                (Contract::Negotiable, _) => {
-                    message.suggested.push(container);
-                    amount += grant.size;
-                }
-                (Contract::Additive, None) => {}
-                (Contract::Additive, Some(mark)) if mark.substitutable => amount += grant.size,
-                (Contract::Additive | Contract::Strict, _) => message.strict.push(container),
-            }
-        }
-        if !amount.is_zero() {
-            let count = calculator.divide(amount, minimum).ceil() as u32;
-            message.requests.push(PreemptionRequest { location: Location::Any, size: minimum, count });
-        }
-        (message != PreemptionMessage::default()).then_some(message)
+    pub fn mark(&self, container: ContainerId) -> Option<&Mark> {
+        self.marks.get(&container)
     }
 }

@@ -15,7 +15,7 @@ fn mistakes_in_the_file_name_their_line() {
     refused("[queues.a]\ncapacity = nan", &[], &["s.toml:2: ", "from 0 to 100"]);
     refused("queues = { a.capacity = 100, 'root.a'.capacity = 100 }", &[], &["twice"]);
     refused("version = 2\nnovelty = 1", &[], &["s.toml:1: ", "version 1"]);
-    refused("[[events]]\nat = '1m'", &[], &["s.toml:1: ", "not supported"]);
+    refused("[[constraints]]\ntag = 'a'", &[], &["s.toml:1: ", "not supported"]);
     let json = Scenario::parse(Path::new("s.json"), "{\"nodes\": [{}],\n\"sead\": 1}", &Overrides::default(), &[]);
     assert_eq!(json.unwrap_err().to_string(), "s.json:2: unknown key `sead`; did you mean `seed`?");
 }
@@ -37,7 +37,7 @@ fn mistakes_on_the_command_line_name_their_argument() {
         ("timing.am_heartbeat=0", "at least 1ms"),
         ("timing.latency=500ms", "twice"),
         ("scheduler.kind=fair", "not supported"),
-        ("scheduler.allow_zero=true", "not supported"),
+        ("scheduler.increment.memory=0", "at least 1 MB"),
         ("scheduler.minimum_allocation.memory=16G", "above the maximum"),
         ("preemption.policy=hadop", "did you mean `hadoop`?"),
         ("preemption.params.x=nan", "finite"),
@@ -47,7 +47,7 @@ fn mistakes_on_the_command_line_name_their_argument() {
         ("queues.prdo.user_limit_factor=2", "did you mean `prod`?"),
         (&deep, "64 deep"),
         ("apps.0.queue=adhok", "did you mean `root.adhoc`?"),
-        ("apps.0.on_preempt=migrate", "not supported"),
+        ("apps.0.on_preempt=migrat", "did you mean `migrate`?"),
         ("apps.0.every=5s", "`count`"),
         ("apps.0.stages.0.tasks=1000000001", "1000000000"),
         ("apps.0.stages.0.after=['a']", "cycle"),
@@ -77,4 +77,52 @@ fn a_name_is_used_once() {
         refused(&format!("{first}{second}"), &[], &["same name"]);
     }
     assert_eq!(load(&format!("{beyond}{series}"), &[]).app_count, 4);
+}
+
+#[test]
+fn an_event_about_nothing_is_refused_with_its_line() {
+    let head =
+        format!("{QUEUES}apps = [{{ name = 'job', count = 2, queue = 'prod', stages = [{{ duration = 5 }}] }}]\n");
+    for (event, complaint) in [
+        ("drain = 'node-1'", "node-0 to node-0"),
+        ("fail = ['node-0', 'rack-1']", "rack-0 to rack-0"),
+        ("recover = 'host7'", "no such node"),
+        ("shrink = 'job-2'\nto = '1G'", "no such application"),
+        ("set = { queues.prdo.user_limit_factor = 2 }", "did you mean `root.prod`?"),
+        ("set = 'queues.prod.capcity=70'", "did you mean `capacity`?"),
+        ("set = ['queues.prod.capacity=50']", "add up to 80"),
+        ("set = { 'timing.latency' = 0 }", "only a queue's settings"),
+        ("timeout = 5\nfail = 'node-0'", "unknown key"),
+    ] {
+        refused(&format!("{head}[[events]]\nat = '1m'\n{event}"), &[], &["s.toml:5: ", complaint]);
+    }
+    refused(&format!("{head}[[events]]\nat = '1m'"), &[], &["s.toml:3: ", "exactly one of"]);
+}
+
+#[test]
+fn what_a_kind_cannot_do_is_refused() {
+    let stage = "{ duration = 1 }";
+    for (keys, complaint) in [
+        (format!("kind = 'mapreduce'\nstages = [{stage}, {stage}, {stage}]"), "two stages"),
+        ("kind = 'service'\nstages = [{ tasks = 2 }]".into(), "`until`"),
+        ("kind = 'elastic'\nelastic.duration = 5".into(), "`apps.0.elastic.load` is missing"),
+        (format!("kind = 'spark'\nrecover = true\nstages = [{stage}]"), "nothing to recover"),
+        (format!("recover = false\nkeep_containers = true\nstages = [{stage}]"), "`recover`"),
+        (
+            "kind = 'spark'\nstages = [{ name = 'a', after = ['b'], duration = 1 }, { name = 'b', duration = 1 }]"
+                .into(),
+            "cycle",
+        ),
+        ("kind = 'mapreduce'\nstages = [{ tasks = 10000001, duration = 1 }]".into(), "10000000"),
+    ] {
+        refused(&format!("[[apps]]\n{keys}"), &[], &["s.toml:", complaint]);
+    }
+}
+
+#[test]
+fn a_zero_is_allowed_in_one_resource_and_not_in_all() {
+    let text = "scheduler.allow_zero = true\napps = [{ stages = [{ memory = 0, duration = 1 }] }]";
+    refused(text, &["apps.0.stages.0.vcores=0"], &["s.toml:2: ", "zero in every resource"]);
+    assert!(load(text, &[]).warnings[0].contains("any number of containers"));
+    assert_eq!(load(text, &["scheduler.calculator=dominant"]).warnings, [""; 0]);
 }

@@ -40,7 +40,7 @@ fn a_queue_is_found_under_every_spelling() {
 #[test]
 fn options_beat_sets() {
     let sets = vec!["preemption.policy=hadoop".into(), "seed=2".into(), "nodes.1={count=4}".into()];
-    let overrides = Overrides { policy: Some("none".into()), seed: Some(u64::MAX), sets, traces: vec![] };
+    let overrides = Overrides { policy: Some("none".into()), seed: Some(u64::MAX), sets, ..Overrides::default() };
     let setup = Scenario::parse(Path::new("s.toml"), CLUSTER, &overrides, &["hadoop"]).unwrap().setup;
     assert_eq!((setup.preemption.is_on(), setup.seed, setup.nodes.len()), (false, u64::MAX, 5));
 }

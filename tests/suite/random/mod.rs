@@ -1,5 +1,8 @@
 //! Seeded random scenarios: small clusters on which every rule of the scheduler gets its turn.
 
+mod events;
+mod kinds;
+
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -10,16 +13,26 @@ pub fn released(seed: u64) -> Value {
     Dice::new(seed).scenario(seed)
 }
 
-/// The same, with a policy and a contract that need not be Hadoop's, and AMs that lose more or less.
+/// The same, with the settings and events that only the built-in engine has.
 pub fn any(seed: u64) -> Value {
     let mut dice = Dice::new(seed);
     let mut scenario = dice.scenario(seed);
     let policies = ["hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced"];
     scenario["preemption"]["policy"] = json!(dice.pick(&policies));
     scenario["preemption"]["contract"] = json!(dice.pick(&["negotiable", "strict", "additive"]));
-    for app in scenario["apps"].as_array_mut().expect("a list") {
-        app["keep_containers"] = json!(dice.chance(0.2) && app["recover"] == true);
+    scenario["preemption"]["move_to_data"] = json!(dice.chance(0.2));
+    scenario["preemption"]["relieve_io"] = json!(dice.chance(0.3) && scenario["nodes"][0]["io_bandwidth"].is_string());
+    scenario["scheduler"]["allow_zero"] = json!(dice.chance(0.25));
+    if dice.chance(0.2) {
+        scenario["scheduler"]["mixed_sizes"] = json!("fit-first");
     }
+    if dice.chance(0.2) {
+        scenario["scheduler"]["increment"] = json!({"memory": "256M"});
+    }
+    for app in scenario["apps"].as_array_mut().expect("a list") {
+        app["keep_containers"] = json!(dice.chance(0.3) && app["recover"] == true);
+    }
+    dice.add_orders(&mut scenario);
     scenario
 }
 
@@ -55,6 +68,7 @@ impl Dice {
         let mut queues = Map::new();
         self.add_children("root", 0, &mut queues);
         let apps: Vec<Value> = (0..self.between(4, 14)).map(|index| self.app(index)).collect();
+        let (events, failures) = (self.node_events(), self.failures());
         json!({
             "seed": seed,
             "until": "10m",
@@ -65,6 +79,7 @@ impl Dice {
                 "latency": self.pick(&["1ms", "1ms", "0ms", "40ms"]),
                 "launch": self.pick(&["1s", "0s", "2s"]),
                 "am_start": self.pick(&["5s", "2s"]),
+                "liveness_expiry": self.pick(&["30s", "2m"]),
             },
             "scheduler": self.scheduler(dominant),
             "queues": queues,
@@ -77,6 +92,8 @@ impl Dice {
                 "natural_termination_factor": self.pick(&[0.2, 0.5, 1.0]),
             },
             "apps": apps,
+            "events": events,
+            "failures": failures,
         })
     }
 
@@ -89,6 +106,9 @@ impl Dice {
             let mut group = json!({"count": count, "racks": racks, "memory": memory, "vcores": vcores});
             if dice.gpus {
                 group["resources"] = json!({"gpu": dice.pick(&[2, 4])});
+            }
+            if dice.chance(0.3) {
+                group["io_bandwidth"] = json!("100M");
             }
             group
         };
@@ -108,6 +128,7 @@ impl Dice {
             "maximum_container_assignments": self.pick(&[100, 100, 2]),
             "maximum_offswitch_assignments": self.pick(&[1, 1, 3, 100]),
             "reservations_continue_look_all_nodes": self.chance(0.8),
+            "mixed_sizes": if self.chance(0.1) { "last-wins" } else { "separate" },
         })
     }
 
@@ -153,7 +174,7 @@ impl Dice {
         let stages: Vec<Value> = (0..self.between(1, 3)).map(|stage| self.stage(stage, is_hog)).collect();
         let queue = if is_hog { self.leaves[0].clone() } else { self.pick(&self.leaves.clone()) };
         let am = json!({"memory": self.pick(&["1G", "1G", "2G", "1500M"]), "vcores": 1});
-        json!({
+        let mut app = json!({
             "name": format!("app{index}"),
             "user": self.pick(&["u0", "u1", "u2"]),
             "queue": queue,
@@ -162,10 +183,14 @@ impl Dice {
             "am": if self.chance(0.15) { json!("unmanaged") } else { am },
             "max_attempts": self.pick(&[2, 2, 2, 1]),
             "recover": self.chance(0.8),
-            "on_preempt": self.pick(&["ignore", "ignore", "ignore", "release", "checkpoint"]),
+            "keep_containers": false,
+            "on_preempt": if self.chance(0.45) { "ignore" } else { self.pick(&["release", "checkpoint", "promote", "migrate", "finish"]) },
+            "honours": self.pick(&["both", "both", "both", "both", "containers", "requests"]),
             "checkpoint": {"save": self.pick(&["2s", "20s"]), "restore": "3s"},
             "stages": stages,
-        })
+        });
+        self.choose_kind(&mut app);
+        app
     }
 
     fn stage(&mut self, index: u32, is_hog: bool) -> Value {
@@ -177,6 +202,9 @@ impl Dice {
             "vcores": self.pick(&[1, 1, 1, 2, 3]),
             "duration": {"uniform": [format!("{}s", longest / 3), format!("{longest}s")]},
             "priority": self.pick(&[20, 20, 10]),
+            "state": self.pick(&["0M", "0M", "500M"]),
+            "io": self.pick(&["0M", "0M", "20M", "60M"]),
+            "off_rack_slowdown": self.pick(&[1.0, 1.7]),
         });
         if self.chance(0.3) {
             stage["after"] = json!([]);

@@ -1,0 +1,245 @@
+//! One attempt at a task: launch, restore, progress at a pace that can change, perhaps a save, and the account of it.
+
+use super::backlog::{Mishaps, Task};
+use super::{Command, Context};
+use crate::model::fact::{Cause, Effort, Waste};
+use crate::model::ids::{ContainerId, NodeId};
+use crate::model::job::OnPreempt;
+use crate::model::resource::Resource;
+use crate::model::time::{LONGEST_RUN, Millis};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    Failed,
+    /// It stopped in answer to a warning, and its progress is kept.
+    Saved(OnPreempt),
+    Lost(Cause),
+    /// The run ends first.
+    Unfinished,
+}
+
+/// Where an attempt runs.
+#[derive(Clone, Copy)]
+pub struct Seat {
+    pub container: ContainerId,
+    pub node: NodeId,
+    /// Its part of the container.
+    pub share: Resource,
+}
+
+/// What an attempt is given to do.
+pub struct Assignment {
+    pub stage: usize,
+    pub task: Task,
+    /// How many times longer it takes here than beside its data.
+    pub slowdown: f64,
+    pub io_bytes_per_second: u64,
+    /// The work that it must leave undone for now. While there is a hold, even of 0, it cannot finish.
+    pub hold: Option<Millis>,
+}
+
+#[derive(Clone, Copy)]
+struct Departure {
+    hears: Millis,
+    answer: OnPreempt,
+    save: Millis,
+    restore: Millis,
+}
+
+pub struct Attempt {
+    pub seat: Seat,
+    pub stage: usize,
+    pub task: Task,
+    pub launched: Millis,
+    restores_from: Millis,
+    progresses_from: Millis,
+    slowdown: f64,
+    io_bytes_per_second: u64,
+    crowding: f64,
+    hold: Option<Millis>,
+    /// The work after which it fails.
+    fails_after: Option<Millis>,
+    departure: Option<Departure>,
+    /// The progress at the last change of pace, and when that was.
+    earlier: Progress,
+    since: Millis,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    /// In the time that it would have taken at full pace.
+    pub work: Millis,
+    /// The time that it did take, waits left out.
+    pub time: Millis,
+}
+
+impl Attempt {
+    /// `launch` is when its container is launched and when that is over.
+    pub fn start(
+        seat: Seat,
+        Assignment { stage, mut task, slowdown, io_bytes_per_second, hold }: Assignment,
+        (launched, restores_from): (Millis, Millis),
+        mishaps: &Mishaps,
+        context: &mut Context,
+    ) -> Attempt {
+        let (fails_after, straggle) = mishaps.of(&task, &context.setup.failures);
+        task.attempts += 1;
+        let progresses_from = restores_from + task.restore;
+        let attempt = Attempt {
+            seat,
+            stage,
+            task,
+            launched,
+            restores_from,
+            progresses_from,
+            slowdown: slowdown * straggle,
+            io_bytes_per_second,
+            crowding: 1.0,
+            hold,
+            fails_after,
+            departure: None,
+            earlier: Progress::default(),
+            since: progresses_from,
+        };
+        attempt.change_io(1, context);
+        attempt.set_timer(context);
+        attempt
+    }
+
+    fn change_io(&self, sign: i64, context: &mut Context) {
+        let (Seat { container, node, .. }, change) = (self.seat, sign * self.io_bytes_per_second as i64);
+        context.commands.extend((change != 0).then_some(Command::Io { container, node, change }));
+    }
+
+    fn set_timer(&self, context: &mut Context) {
+        self.due().inspect(|&(at, _)| context.set_timer(self.seat.container, at));
+    }
+
+    /// The work at which it will stop as things stand, the time that it needs to get there, and what happens then.
+    fn next_stop(&self) -> (Millis, Millis, Option<Ending>) {
+        let allowed = self.task.remaining.saturating_sub(self.hold.unwrap_or(0)).max(self.earlier.work);
+        let (work, ending) = match self.fails_after {
+            Some(work) if work < allowed || self.hold.is_none() => (work, Some(Ending::Failed)),
+            _ => (allowed, self.hold.is_none().then_some(Ending::Finished)),
+        };
+        let time = ((work - self.earlier.work) as f64 * self.slowdown * self.crowding).ceil() as Millis;
+        (work, time.min(LONGEST_RUN + 1), ending)
+    }
+
+    /// When it ends, unless something intervenes, and how.
+    pub fn due(&self) -> Option<(Millis, Ending)> {
+        let (_, time, ending) = self.next_stop();
+        let natural = ending.map(|ending| (self.since + time, ending));
+        match self.departure.filter(|departure| natural.is_none_or(|(at, _)| at > departure.hears)) {
+            Some(Departure { hears, .. }) if hears <= self.progresses_from => {
+                Some((hears, Ending::Lost(Cause::Release)))
+            }
+            Some(Departure { hears, answer, save, .. }) => Some((hears + save, Ending::Saved(answer))),
+            None => natural,
+        }
+    }
+
+    /// When it expects to finish. It does not know that it will fail.
+    pub fn expects_to_end(&self) -> Option<Millis> {
+        let time = (self.task.remaining - self.earlier.work) as f64 * self.slowdown * self.crowding;
+        self.hold.is_none().then(|| self.since.saturating_add(time.ceil() as Millis))
+    }
+
+    pub fn progress(&self, now: Millis) -> Progress {
+        let elapsed = now.min(self.departure.map_or(now, |departure| departure.hears)).saturating_sub(self.since);
+        let (stop, time, _) = self.next_stop();
+        let advanced = self.earlier.work + (elapsed as f64 / (self.slowdown * self.crowding)) as Millis;
+        Progress {
+            work: if elapsed >= time { stop } else { advanced.min(stop) },
+            time: self.earlier.time + elapsed.min(time),
+        }
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        self.departure.is_some()
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.hold.is_some()
+    }
+
+    /// When it first made progress, if it has.
+    pub fn started(&self, now: Millis) -> Option<Millis> {
+        (self.progresses_from <= now).then_some(self.progresses_from)
+    }
+
+    /// Makes a change from now on. An attempt that has stopped in order to save is past changing.
+    fn change(&mut self, context: &mut Context, change: impl FnOnce(&mut Attempt)) {
+        if self.departure.is_none_or(|departure| context.now < departure.hears) {
+            (self.earlier, self.since) = (self.progress(context.now), self.since.max(context.now));
+            change(self);
+            self.set_timer(context);
+        }
+    }
+
+    pub fn set_hold(&mut self, hold: Option<Millis>, context: &mut Context) {
+        if hold != self.hold {
+            self.change(context, |attempt| attempt.hold = hold);
+        }
+    }
+
+    pub fn set_crowding(&mut self, crowding: f64, context: &mut Context) {
+        if self.io_bytes_per_second > 0 && crowding != self.crowding {
+            self.change(context, |attempt| attempt.crowding = crowding);
+        }
+    }
+
+    /// Takes on some of a sibling's work. It must not be leaving.
+    pub fn take_on(&mut self, work: Millis, context: &mut Context) {
+        self.change(context, |attempt| {
+            attempt.task.remaining += work;
+            attempt.task.whole += work;
+        });
+    }
+
+    /// Passes a warning on. The task hears it one task heartbeat later, saves what it has, and ends.
+    pub fn leave(&mut self, answer: OnPreempt, (save, restore): (Millis, Millis), context: &mut Context) {
+        self.departure = Some(Departure { hears: context.task_hears(), answer, save, restore });
+        self.set_timer(context);
+    }
+
+    /// Accounts for the attempt's time, and returns what is left of the task.
+    /// `is_relaunched` says that what is left will need a new container.
+    pub fn end(self, ending: Ending, kept: Effort, is_relaunched: bool, context: &mut Context) -> Option<Task> {
+        let (now, progress) = (context.now, self.progress(context.now));
+        let cause = match ending {
+            Ending::Lost(cause) => cause,
+            Ending::Failed => Cause::Failure,
+            _ => Cause::Release,
+        };
+        let (work, delay) = match ending {
+            Ending::Finished | Ending::Saved(_) => (kept, Effort::Overhead),
+            Ending::Unfinished => (Effort::Unresolved, Effort::Overhead),
+            Ending::Lost(_) | Ending::Failed => {
+                (Effort::Wasted(Waste::LostProgress, cause), Effort::Wasted(Waste::LostProgress, cause))
+            }
+        };
+        let until = |from: Millis, to: Millis| to.min(now).saturating_sub(from);
+        let saves_from = self.departure.map(|departure| departure.hears).filter(|&hears| hears > self.progresses_from);
+        let launch = if is_relaunched { Effort::Wasted(Waste::RepeatedStartup, cause) } else { Effort::Overhead };
+        for (time, on) in [
+            (until(self.launched, self.restores_from), launch),
+            (until(self.restores_from, self.progresses_from), Effort::Wasted(Waste::Checkpoint, Cause::Release)),
+            (progress.work, work),
+            (progress.time - progress.work, delay),
+            (saves_from.map_or(0, |from| until(from, now)), Effort::Wasted(Waste::Checkpoint, cause)),
+        ] {
+            context.spend(self.seat.container, self.seat.share, time, on);
+        }
+        self.change_io(-1, context);
+        let task = self.task;
+        match (ending, self.departure) {
+            (Ending::Finished, _) => None,
+            (Ending::Saved(_), Some(Departure { restore, .. })) => {
+                Some(Task { remaining: task.remaining - progress.work, restore, ..task })
+            }
+            _ => Some(Task { failures: task.failures + u32::from(ending == Ending::Failed), ..task }),
+        }
+    }
+}

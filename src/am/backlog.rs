@@ -1,0 +1,113 @@
+//! A stage's tasks while they have no container, and what chance has in store for them.
+
+use super::Context;
+use crate::model::draw::DrawKey;
+use crate::model::fact::{Cause, Fact, Incident};
+use crate::model::job::{AppSpec, Durations, StageSpec};
+use crate::model::resource::{Resource, ResourceTime};
+use crate::model::script::Failures;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use std::collections::VecDeque;
+
+/// What is left of a task.
+#[derive(Clone, Copy)]
+pub struct Task {
+    pub index: u64,
+    pub whole: Millis,
+    pub remaining: Millis,
+    /// The time to read its checkpoint.
+    pub restore: Millis,
+    pub attempts: u32,
+    pub failures: u32,
+}
+
+impl Task {
+    pub fn fresh(index: u64, durations: &Durations) -> Task {
+        let whole = durations.of(index);
+        Task { index, whole, remaining: whole, restore: 0, attempts: 0, failures: 0 }
+    }
+
+    /// Counts its latest failure, and says why the application fails if that was one too many.
+    pub fn note_failure(&self, stage: &StageSpec, context: &mut Context) -> Option<String> {
+        context.note(Incident::TaskFailed);
+        (self.failures >= context.setup.failures.max_task_failures)
+            .then(|| format!("task {} of {} failed {} times", self.index, stage.name, self.failures))
+    }
+}
+
+/// Tasks that have never been started are a count.
+pub struct Backlog {
+    durations: Durations,
+    tasks: u64,
+    next_fresh: u64,
+    retries: VecDeque<Task>,
+}
+
+impl Backlog {
+    pub fn new(app: &AppSpec, stage: &StageSpec, setup: &Setup) -> Backlog {
+        let durations = Durations::new(setup.seed, app, stage);
+        Backlog { durations, tasks: stage.tasks, next_fresh: 0, retries: VecDeque::new() }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.tasks - self.next_fresh + self.retries.len() as u64
+    }
+
+    /// There must be one.
+    pub fn take(&mut self) -> Task {
+        self.retries.pop_front().unwrap_or_else(|| {
+            self.next_fresh += 1;
+            Task::fresh(self.next_fresh - 1, &self.durations)
+        })
+    }
+
+    pub fn put_back(&mut self, task: Task) {
+        self.retries.push_back(task);
+    }
+
+    pub fn start_over(&mut self) {
+        self.next_fresh = 0;
+        self.retries.clear();
+    }
+}
+
+/// Finished work that is stored where it ran.
+pub struct Output {
+    pub stage: usize,
+    /// As it was before the attempt that finished it.
+    pub task: Task,
+    pub share: Resource,
+}
+
+impl Output {
+    /// Books the loss, and returns the task that makes the output again.
+    pub fn lose(self, cause: Cause, context: &mut Context) -> Task {
+        let amount = ResourceTime::of(self.share, self.task.remaining);
+        context.facts.push(Fact::WorkLost { app: context.app, amount, cause });
+        Task { restore: 0, ..self.task }
+    }
+}
+
+/// The draws for one stage's failures and stragglers, if there can be any.
+pub struct Mishaps(Option<DrawKey>);
+
+impl Mishaps {
+    pub fn of_each_stage(app: &AppSpec, setup: &Setup) -> Vec<Mishaps> {
+        let can_happen = setup.failures.task_probability + setup.failures.straggler_probability > 0.0;
+        let key = |stage: &StageSpec| DrawKey::new(setup.seed, &["mishap", &app.name, &stage.name]);
+        app.stages.iter().map(|stage| Mishaps(can_happen.then(|| key(stage)))).collect()
+    }
+
+    /// The work after which the task's next attempt fails, if it does, and how many times longer it takes.
+    pub fn of(&self, task: &Task, failures: &Failures) -> (Option<Millis>, f64) {
+        let Some(key) = self.0 else { return (None, 1.0) };
+        let mut draws = key.item(task.index | u64::from(task.attempts) << 32);
+        let (fails, point) = (draws.fraction() < failures.task_probability, draws.fraction());
+        let straggles = draws.fraction() < failures.straggler_probability;
+        (
+            fails.then_some((task.remaining as f64 * point) as Millis),
+            if straggles { failures.straggler_slowdown } else { 1.0 },
+        )
+    }
+}

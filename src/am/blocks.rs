@@ -1,0 +1,161 @@
+//! Where a job's blocks are, and its waiting maps by the places of their blocks.
+
+use super::backlog::Task;
+use crate::model::draw::DrawKey;
+use crate::model::ids::NodeId;
+use crate::model::job::{AppSpec, Distance, Durations};
+use crate::model::protocol::Location;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, VecDeque};
+
+/// A map's place in line. Those below the number of maps are the fresh maps' own indices.
+type Ticket = u32;
+
+#[derive(Default)]
+struct Place {
+    waiting: u64,
+    /// Oldest first. It may hold tickets that have been served elsewhere.
+    line: VecDeque<Ticket>,
+    has_changed: bool,
+}
+
+pub struct WaitingMaps {
+    blocks: DrawKey,
+    replication: usize,
+    durations: Durations,
+    is_waiting: Vec<bool>,
+    oldest: Ticket,
+    count: u64,
+    /// With the time at which each came back.
+    retries: BTreeMap<Ticket, (Task, Millis)>,
+    places: FxHashMap<Location, Place>,
+    changed: Vec<Location>,
+}
+
+impl WaitingMaps {
+    pub fn new(app: &AppSpec, replication: usize, setup: &Setup) -> WaitingMaps {
+        let stage = &app.stages[0];
+        let mut maps = WaitingMaps {
+            blocks: DrawKey::new(setup.seed, &["block", &app.name, &stage.name]),
+            replication,
+            durations: Durations::new(setup.seed, app, stage),
+            is_waiting: Vec::new(),
+            oldest: 0,
+            count: 0,
+            retries: BTreeMap::new(),
+            places: FxHashMap::default(),
+            changed: Vec::new(),
+        };
+        (0..stage.tasks).for_each(|index| maps.line_up(index, setup));
+        maps
+    }
+
+    pub fn len(&self) -> u64 {
+        self.count
+    }
+
+    /// HDFS's rule: one copy anywhere, the next two together in another rack, and any more anywhere.
+    pub fn copies_of(&self, index: u64, setup: &Setup) -> Vec<NodeId> {
+        let (all, mut draws) = (&setup.data_nodes, self.blocks.item(index));
+        let mut copies: Vec<NodeId> = Vec::with_capacity(self.replication);
+        while copies.len() < self.replication.min(all.len()) {
+            // The nodes are in order of rack, so a rack is a range, and the other racks are the rest of the circle.
+            let rack = copies.last().map_or(0..0, |&last| setup.racks[setup.nodes[last].rack].clone());
+            let (from, length) = match copies.len() {
+                1 if rack.len() < all.len() => (rack.end, all.len() - rack.len()),
+                2 if rack.len() > 1 + usize::from(rack.len() == all.len()) => (rack.start, rack.len()),
+                _ => (0, all.len()),
+            };
+            let node = all[(from + draws.below(length as u64) as usize) % all.len()];
+            copies.extend((!copies.contains(&node)).then_some(node));
+        }
+        copies
+    }
+
+    /// Changes each node and rack that has a copy of a map's block.
+    fn change_places(&mut self, copies: &[NodeId], setup: &Setup, change: impl Fn(&mut Place)) {
+        for (position, &node) in copies.iter().enumerate() {
+            let rack = setup.nodes[node].rack;
+            let is_new_rack = copies[..position].iter().all(|&earlier| setup.nodes[earlier].rack != rack);
+            for location in [Location::Node(node)].into_iter().chain(is_new_rack.then_some(Location::Rack(rack))) {
+                let place = self.places.entry(location).or_default();
+                change(place);
+                self.changed.extend((!std::mem::replace(&mut place.has_changed, true)).then_some(location));
+            }
+        }
+    }
+
+    fn line_up(&mut self, index: u64, setup: &Setup) {
+        let ticket = self.is_waiting.len() as Ticket;
+        self.is_waiting.push(true);
+        self.count += 1;
+        self.change_places(&self.copies_of(index, setup), setup, |place| {
+            place.waiting += 1;
+            place.line.push_back(ticket);
+        });
+    }
+
+    pub fn put_back(&mut self, task: Task, now: Millis, setup: &Setup) {
+        self.retries.insert(self.is_waiting.len() as Ticket, (task, now));
+        self.line_up(task.index, setup);
+    }
+
+    pub fn best_distance(&self, node: NodeId, setup: &Setup) -> Distance {
+        let has_any = |location: Location| self.places.get(&location).is_some_and(|place| place.waiting > 0);
+        if has_any(Location::Node(node)) {
+            Distance::Local
+        } else if has_any(Location::Rack(setup.nodes[node].rack)) {
+            Distance::SameRack
+        } else {
+            Distance::OffRack
+        }
+    }
+
+    /// The oldest of the maps whose blocks are closest to the node, and its copies. There must be one.
+    pub fn take(&mut self, node: NodeId, setup: &Setup) -> (Task, Vec<NodeId>) {
+        let mut first_at = |location: Location| {
+            let line = &mut self.places.get_mut(&location)?.line;
+            std::iter::from_fn(|| line.pop_front()).find(|&ticket| self.is_waiting[ticket as usize])
+        };
+        let near = first_at(Location::Node(node)).or_else(|| first_at(Location::Rack(setup.nodes[node].rack)));
+        while !self.is_waiting[self.oldest as usize] {
+            self.oldest += 1;
+        }
+        let ticket = near.unwrap_or(self.oldest);
+        self.is_waiting[ticket as usize] = false;
+        self.count -= 1;
+        let task =
+            self.retries.remove(&ticket).map_or_else(|| Task::fresh(ticket.into(), &self.durations), |retry| retry.0);
+        let copies = self.copies_of(task.index, setup);
+        self.change_places(&copies, setup, |place| place.waiting -= 1);
+        (task, copies)
+    }
+
+    /// How many have waited since before `time`, which is after the AM first asked.
+    pub fn waiting_since_before(&self, time: Millis) -> u64 {
+        self.count - self.retries.values().rev().take_while(|&&(_, since)| since >= time).count() as u64
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.changed.is_empty()
+    }
+
+    pub fn take_changes(&mut self) -> Vec<(Location, u64)> {
+        let count = |location: Location| {
+            let place = self.places.get_mut(&location).expect("a place that has changed");
+            place.has_changed = false;
+            (location, place.waiting)
+        };
+        self.changed.drain(..).map(count).collect()
+    }
+
+    /// The RM has forgotten every count.
+    pub fn change_everything(&mut self) {
+        self.places.retain(|_, place| place.waiting > 0);
+        self.places.values_mut().for_each(|place| place.has_changed = true);
+        self.changed = self.places.keys().copied().collect();
+        self.changed.sort();
+    }
+}

@@ -1,0 +1,62 @@
+//! A service outside YARN, whose AM books its memory and its CPU apart, with placeholder containers (YARN-789).
+
+use super::Work;
+use super::asks::RequestSpec;
+use super::holdings::{Group, Holdings, Load};
+use crate::model::job::{AppSpec, Locality};
+use crate::model::kind::ElasticSpec;
+use crate::model::resource::Resource;
+use crate::model::time::Millis;
+use std::sync::Arc;
+
+/// Its two requests have the indices of their resources.
+const RESOURCES: [&str; 2] = ["memory", "vcores"];
+
+struct Elastic {
+    settings: Arc<ElasticSpec>,
+    submitted: Millis,
+    load: Resource,
+    /// For each resource, how many placeholders it makes do with after a preemption, and until when.
+    ceilings: [(u64, Millis); 2],
+}
+
+pub fn create(spec: &AppSpec, settings: &Arc<ElasticSpec>) -> (Vec<RequestSpec>, Box<dyn Work>) {
+    let sizes = [Resource::new(settings.unit.memory_mb(), 0), Resource::new(0, settings.unit.vcores())];
+    let request = |((priority, name), size): ((i32, &str), Resource)| RequestSpec {
+        name: name.into(),
+        priority,
+        size,
+        locality: Locality::default(),
+    };
+    let (settings, submitted) = (Arc::clone(settings), spec.submit);
+    let elastic = Elastic { settings, submitted, load: Resource::ZERO, ceilings: [(0, 0); 2] };
+    ((1..).zip(RESOURCES).zip(sizes).map(request).collect(), Box::new(Holdings::new(elastic, RESOURCES.len())))
+}
+
+impl Load for Elastic {
+    fn set_targets(&mut self, groups: &mut [Group], now: Millis) -> Option<Millis> {
+        let is_over = self.ends(0).is_some_and(|ends| ends <= now);
+        let (load, next_step) = self.settings.load_at(now - self.submitted);
+        self.load = if is_over { Resource::ZERO } else { load };
+        for (resource, (group, (ceiling, until))) in groups.iter_mut().zip(self.ceilings).enumerate() {
+            let needed = (self.load.0[resource] as u64).div_ceil(self.settings.unit.0[resource] as u64);
+            group.target = if now < until { needed.min(ceiling) } else { needed };
+        }
+        let changes = [next_step.map(|age| self.submitted + age), self.ends(0)].into_iter().flatten();
+        changes.chain(self.ceilings.map(|(_, until)| until)).filter(|&at| at > now && !is_over).min()
+    }
+
+    fn on_preempted(&mut self, resource: usize, group: &Group, now: Millis) {
+        self.ceilings[resource] = (group.staying, now + self.settings.back_off);
+    }
+
+    fn shortage(&self, groups: &[Group]) -> (u64, Resource) {
+        let unit = self.settings.unit;
+        let booked = Resource::new(unit.memory_mb() * groups[0].up as i64, unit.vcores() * groups[1].up as i64);
+        (0, (self.load - booked).floored())
+    }
+
+    fn ends(&self, _resource: usize) -> Option<Millis> {
+        Some(self.submitted + self.settings.duration?)
+    }
+}

@@ -1,0 +1,237 @@
+//! A MapReduce job: maps beside their blocks, and reduces that start early and wait for them.
+
+use super::asks::RequestSpec;
+use super::backlog::{Backlog, Task};
+use super::blocks::WaitingMaps;
+use super::ramp::Job;
+use super::tasks::{Attempts, Choice, Count, Plan, Tasks};
+use super::{Context, Work};
+use crate::model::fact::Incident;
+use crate::model::ids::{ContainerId, NodeId};
+use crate::model::job::{AppSpec, Distance};
+use crate::model::kind::{FAILED_MAP_PRIORITY, MapReduceSpec};
+use crate::model::protocol::Location;
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// The stages, and the requests with the same indices.
+const MAPS: usize = 0;
+const REDUCES: usize = 1;
+
+/// The shuffle follows the maps in this many steps, so that its cost does not grow with maps times reduces.
+const SHUFFLE_STEPS: u64 = 20;
+
+struct MapReduce {
+    spec: Arc<AppSpec>,
+    settings: MapReduceSpec,
+    maps: WaitingMaps,
+    /// They have the last request, which is more urgent and names no place.
+    failed_maps: VecDeque<Task>,
+    reduces: Option<Backlog>,
+    asked_reduces: u64,
+    is_past_slow_start: bool,
+    /// The steps of the shuffle for which the maps have finished.
+    fetchable_steps: u64,
+    first_asked: Option<Millis>,
+    /// Tasks have come back since the last heartbeat.
+    has_changed: bool,
+}
+
+pub fn create(spec: &Arc<AppSpec>, settings: MapReduceSpec, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {
+    let failed_maps = RequestSpec { priority: FAILED_MAP_PRIORITY, ..RequestSpec::of(&spec.stages[MAPS]) };
+    let requests = spec.stages.iter().map(RequestSpec::of).chain([failed_maps]).collect();
+    (requests, Box::new(Tasks::new(spec, MapReduce::new(spec, settings, setup), setup)))
+}
+
+impl MapReduce {
+    fn new(spec: &Arc<AppSpec>, settings: MapReduceSpec, setup: &Setup) -> MapReduce {
+        MapReduce {
+            spec: Arc::clone(spec),
+            settings,
+            maps: WaitingMaps::new(spec, settings.replication, setup),
+            failed_maps: VecDeque::new(),
+            reduces: spec.stages.get(REDUCES).map(|stage| Backlog::new(spec, stage, setup)),
+            asked_reduces: 0,
+            is_past_slow_start: false,
+            fetchable_steps: 0,
+            first_asked: None,
+            has_changed: false,
+        }
+    }
+
+    fn is_for_failed_maps(&self, request: usize) -> bool {
+        request == self.spec.stages.len()
+    }
+
+    fn waiting_maps(&self) -> u64 {
+        self.maps.len() + self.failed_maps.len() as u64
+    }
+
+    fn waiting_reduces(&self) -> u64 {
+        self.reduces.as_ref().map_or(0, Backlog::len)
+    }
+
+    /// The work that a reduce has to leave for later, given what it has left.
+    fn hold(&self, task: &Task, left: Millis) -> Option<Millis> {
+        let shuffle = (task.whole as f64 * self.settings.shuffle_fraction) as Millis;
+        let has_fetched_everything = left < task.whole - shuffle;
+        (self.fetchable_steps < SHUFFLE_STEPS && !has_fetched_everything)
+            .then(|| task.whole - shuffle * self.fetchable_steps / SHUFFLE_STEPS)
+    }
+
+    fn follow_maps(&mut self, steps: u64, attempts: &mut Attempts, context: &mut Context) {
+        if std::mem::replace(&mut self.fetchable_steps, steps) != steps {
+            for attempt in attempts.values_mut().filter(|attempt| attempt.stage == REDUCES) {
+                let left = attempt.task.remaining - attempt.progress(context.now).work;
+                attempt.set_hold(self.hold(&attempt.task, left), context);
+            }
+        }
+    }
+
+    /// How many waiting maps have waited long enough to have reducers given up for them.
+    fn starved_maps(&self, job: &Job, now: Millis, first_asked: Millis) -> u64 {
+        let waited = |delay: Millis| match delay {
+            0 => self.waiting_maps(),
+            _ if now <= first_asked + delay => 0,
+            _ => self.maps.waiting_since_before(now - delay) + self.failed_maps.len() as u64,
+        };
+        match self.settings.unconditional_preempt_delay.map_or(0, waited) {
+            _ if job.running_maps > 0 || !self.settings.preempt_reducers => 0,
+            0 if !job.has_room_for_a_map() => waited(self.settings.preempt_delay),
+            starved => starved,
+        }
+    }
+}
+
+fn least_advanced_reducers(count: usize, attempts: &Attempts, now: Millis) -> Vec<ContainerId> {
+    let reducers = attempts.iter().filter(|(_, attempt)| attempt.stage == REDUCES && !attempt.is_leaving());
+    let mut reducers: Vec<_> = reducers.map(|(&id, attempt)| (attempt.progress(now).work, Reverse(id))).collect();
+    reducers.sort();
+    reducers.into_iter().take(count).map(|(_, Reverse(container))| container).collect()
+}
+
+impl Plan for MapReduce {
+    fn wanted(&self, request: usize, _counts: &[Count]) -> u64 {
+        match request {
+            MAPS => self.maps.len(),
+            _ if self.is_for_failed_maps(request) => self.failed_maps.len() as u64,
+            _ => self.asked_reduces,
+        }
+    }
+
+    fn ready(&self, request: usize, counts: &[Count]) -> u64 {
+        match request {
+            MAPS => self.maps.len() + counts[MAPS].unheard_losses,
+            _ if self.is_for_failed_maps(request) || counts[MAPS].unfinished > 0 => self.wanted(request, counts),
+            _ => self.waiting_reduces() + counts[REDUCES].unheard_losses,
+        }
+    }
+
+    fn changed_places(&mut self, request: usize) -> Vec<(Location, u64)> {
+        if request == MAPS { self.maps.take_changes() } else { Vec::new() }
+    }
+
+    fn best_distance(&self, request: usize, node: NodeId, setup: &Setup) -> Distance {
+        if request == MAPS { self.maps.best_distance(node, setup) } else { Distance::Local }
+    }
+
+    fn take(&mut self, request: usize, node: NodeId, setup: &Setup) -> Choice {
+        let (task, data_on) = if request == MAPS {
+            self.maps.take(node, setup)
+        } else if self.is_for_failed_maps(request) {
+            let task = self.failed_maps.pop_front().expect("a wanted map");
+            (task, self.maps.copies_of(task.index, setup))
+        } else {
+            self.asked_reduces -= 1;
+            let task = self.reduces.as_mut().expect("a wanted reduce").take();
+            let hold = self.hold(&task, task.remaining);
+            return Choice { stage: REDUCES, task, distance: None, data_on: Vec::new(), hold };
+        };
+        let distance = (!data_on.is_empty()).then(|| Distance::between(node, &data_on, setup));
+        Choice { stage: MAPS, task, distance, data_on, hold: None }
+    }
+
+    fn put_back(&mut self, stage: usize, task: Task, has_failed: bool, context: &Context) {
+        self.has_changed = true;
+        match &mut self.reduces {
+            Some(reduces) if stage == REDUCES => reduces.put_back(task),
+            _ if has_failed => self.failed_maps.push_back(task),
+            _ => self.maps.put_back(task, context.now, context.setup),
+        }
+    }
+
+    fn restart(&mut self, recovers: bool, setup: &Setup) {
+        if recovers {
+            (self.asked_reduces, self.first_asked) = (0, None);
+            self.maps.change_everything();
+        } else {
+            *self = MapReduce::new(&self.spec, self.settings, setup);
+        }
+    }
+
+    fn think(
+        &mut self,
+        counts: &[Count],
+        attempts: &mut Attempts,
+        headroom: Resource,
+        context: &mut Context,
+    ) -> Vec<ContainerId> {
+        self.has_changed = false;
+        let first_asked = *self.first_asked.get_or_insert(context.now);
+        if self.reduces.is_none() {
+            return Vec::new();
+        }
+        let total = self.spec.stages[MAPS].tasks;
+        let completed = total.saturating_sub(counts[MAPS].unconfirmed);
+        self.follow_maps(SHUFFLE_STEPS * completed / total, attempts, context);
+        // Hadoop multiplies in 32 bits.
+        let threshold = ((self.settings.slow_start as f32 * total as f32).ceil() as u64).min(total);
+        self.is_past_slow_start |= completed >= threshold;
+        if !self.is_past_slow_start {
+            return Vec::new();
+        }
+        if self.waiting_maps() == 0 {
+            self.asked_reduces = self.waiting_reduces();
+            return Vec::new();
+        }
+        let job = Job {
+            settings: self.settings,
+            dimensions: context.setup.scheduled_dimensions().min(2),
+            map: context.setup.container_size(self.spec.stages[MAPS].size),
+            reduce: context.setup.container_size(self.spec.stages[REDUCES].size),
+            headroom,
+            completed_share: completed as f64 / total as f64,
+            waiting_maps: self.waiting_maps() as i64,
+            running_maps: counts[MAPS].assigned as i64,
+            asked_reduces: self.asked_reduces as i64,
+            running_reduces: counts[REDUCES].assigned as i64,
+        };
+        let starved = self.starved_maps(&job, context.now, first_asked);
+        if starved == 0 {
+            self.asked_reduces = self.asked_reduces.saturating_add_signed(job.ramp()).min(self.waiting_reduces());
+            return Vec::new();
+        }
+        self.asked_reduces = 0;
+        let given_up = least_advanced_reducers(job.reducers_to_give_up(starved as i64) as usize, attempts, context.now);
+        given_up.iter().for_each(|_| context.note(Incident::ReducerGivenUp));
+        given_up
+    }
+
+    /// While maps wait, the reduces' share depends on the headroom, which can change without any news.
+    fn is_restless(&self, counts: &[Count]) -> bool {
+        let weighs_headroom = self.is_past_slow_start && self.waiting_maps() > 0 && counts[REDUCES].unconfirmed > 0;
+        self.has_changed || self.maps.has_changes() || weighs_headroom
+    }
+
+    fn runs_for_the_finish(&self, stage: usize) -> bool {
+        stage == MAPS
+    }
+
+    fn reader_of(&self, stage: usize) -> Option<usize> {
+        (stage == MAPS && self.reduces.is_some()).then_some(REDUCES)
+    }
+}

@@ -1,0 +1,136 @@
+//! What every AM does, whatever its work: ask, match containers to requests, and answer warnings.
+
+use super::asks::Asks;
+use super::{Context, Outbox, Work, answer, batch, elastic, mapreduce, service, spark};
+use crate::model::fact::{Cause, Fact};
+use crate::model::ids::ContainerId;
+use crate::model::job::{AppSpec, Distance, Honours, MasterSpec, OnPreempt};
+use crate::model::kind::Kind;
+use crate::model::protocol::{Ask, Grant, PreemptionMessage, Reply};
+use crate::model::settings::Setup;
+use std::mem::{replace, take};
+use std::sync::Arc;
+
+/// The reply to a heartbeat.
+pub struct Heard<'a> {
+    pub reply: &'a Reply,
+    pub granted: Vec<Grant>,
+    pub own_container: Option<ContainerId>,
+}
+
+pub struct Master {
+    pub work: Box<dyn Work>,
+    spec: Arc<AppSpec>,
+    asks: Asks,
+    outbox: Outbox,
+    /// For each request, what the `Ready` facts add up to.
+    reported_ready: Vec<u64>,
+    /// The AM's own container, which it will release once its tasks are safe.
+    moving_out_of: Option<ContainerId>,
+}
+
+impl Master {
+    pub fn new(spec: Arc<AppSpec>, setup: &Setup) -> Master {
+        let (requests, work) = match &spec.master.kind {
+            Kind::Batch => batch::create(&spec, setup),
+            &Kind::MapReduce(settings) => mapreduce::create(&spec, settings, setup),
+            &Kind::Spark(settings) => spark::create(&spec, settings, setup),
+            Kind::Service => service::create(&spec, setup),
+            Kind::Elastic(settings) => elastic::create(&spec, settings),
+        };
+        let (reported_ready, asks) = (vec![0; requests.len()], Asks::new(requests, setup));
+        Master { work, spec, asks, outbox: Outbox::default(), reported_ready, moving_out_of: None }
+    }
+
+    fn wanted(&self, request: usize) -> u64 {
+        if self.moving_out_of.is_some() { 0 } else { self.work.wanted(request) }
+    }
+
+    /// Ends every call on the master or its work.
+    pub fn settle(&mut self, context: &mut Context) {
+        self.outbox.releases.append(&mut context.outbox.releases);
+        self.outbox.far_from_data.append(&mut context.outbox.far_from_data);
+        for (index, (request, reported)) in self.asks.requests.iter().zip(&mut self.reported_ready).enumerate() {
+            let ready = self.work.ready(index);
+            let change = ready as i64 - replace(reported, ready) as i64;
+            if change != 0 {
+                context.facts.push(Fact::Ready { app: context.app, size: request.container_size, change });
+            }
+        }
+    }
+
+    /// Whether its next heartbeat would say or do anything even if the RM has no news.
+    pub fn has_news(&self) -> bool {
+        !(self.outbox.releases.is_empty() && self.outbox.far_from_data.is_empty())
+            || self.moving_out_of.is_some()
+            || self.work.is_restless()
+            || self.asks.are_out_of_date(|request| self.wanted(request))
+            || self.work.result().is_some()
+    }
+
+    /// What it sends in a heartbeat.
+    pub fn call(&mut self, context: &mut Context) -> (Vec<Ask>, Outbox) {
+        let mut outbox = take(&mut self.outbox);
+        let can_move = self.spec.master.keep_containers || self.work.holds_nothing();
+        outbox.releases.extend(self.moving_out_of.filter(|_| can_move));
+        let work = self.moving_out_of.is_none().then_some(&mut *self.work as &mut dyn Work);
+        (self.asks.send(work, context), outbox)
+    }
+
+    pub fn hear(&mut self, Heard { reply, mut granted, own_container }: Heard, context: &mut Context) {
+        reply.completed.iter().for_each(|&container| self.work.learn_of_end(container, context));
+        // The closest first, so that no container takes the task that another was granted for.
+        for within in [Distance::Local, Distance::SameRack, Distance::OffRack] {
+            granted.retain(|grant| !self.accept(grant, within, context));
+        }
+        if let Some(message) = reply.preemption.as_ref().filter(|_| self.spec.master.on_preempt != OnPreempt::Ignore) {
+            self.answer(message, own_container, context);
+        }
+        self.work.think(reply.headroom, context);
+    }
+
+    /// Uses or releases a container, unless its task would be further from its data than `within`.
+    fn accept(&mut self, grant: &Grant, within: Distance, context: &mut Context) -> bool {
+        let matched = self.asks.matching(grant, |request| self.wanted(request));
+        let wanting = matched.filter(|&request| self.wanted(request) > 0);
+        if wanting.is_some_and(|request| self.work.best_distance(request, grant.node, context.setup) > within) {
+            return false;
+        }
+        matched.inspect(|&request| self.asks.granted(request));
+        let stage = wanting.map(|request| Arc::clone(&self.asks.requests[request].name));
+        context.facts.push(Fact::Acquired { container: grant.container, stage });
+        match wanting {
+            Some(request) => self.work.start(request, grant, context),
+            None => context.outbox.releases.push(grant.container),
+        }
+        true
+    }
+
+    fn answer(&mut self, message: &PreemptionMessage, own: Option<ContainerId>, context: &mut Context) {
+        let (master, offerings) = (&self.spec.master, self.work.offerings(context.now));
+        let must_move = own.filter(|own| message.strict.contains(own));
+        let moves = must_move.filter(|_| master.outlives_am() && master.honours != Honours::Requests);
+        self.moving_out_of = self.moving_out_of.or(moves);
+        let chosen = if moves.is_some() && !master.keep_containers {
+            // Every task will die with the AM, so none is left to migrate to.
+            let on_preempt =
+                if master.on_preempt == OnPreempt::Migrate { OnPreempt::Promote } else { master.on_preempt };
+            let strict = offerings.iter().map(|offering| offering.container).collect();
+            let everything = PreemptionMessage { strict, deadline: message.deadline, ..PreemptionMessage::default() };
+            let master = MasterSpec { on_preempt, ..master.clone() };
+            answer::choose(&everything, offerings, &master, context.now, context.setup)
+        } else {
+            answer::choose(message, offerings, master, context.now, context.setup)
+        };
+        chosen.into_iter().for_each(|(container, way)| self.work.give_up(container, way, context));
+    }
+
+    pub fn on_am_lost(&mut self, cause: Cause, context: &mut Context) {
+        if !self.spec.master.keep_containers {
+            self.outbox = Outbox::default();
+        }
+        self.moving_out_of = None;
+        self.asks.forget();
+        self.work.on_am_lost(cause, context);
+    }
+}

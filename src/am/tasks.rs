@@ -1,0 +1,320 @@
+//! Containers that each run one task, for any [`Plan`] of which task comes next.
+
+use super::answer::Offering;
+use super::attempt::{Assignment, Attempt, Ending, Seat};
+use super::backlog::{Mishaps, Output, Task};
+use super::{Command, Context, Work, in_order};
+use crate::model::fact::{Cause, Effort, Fact, Incident, Outcome};
+use crate::model::ids::{ContainerId, NodeId};
+use crate::model::job::{AppSpec, Distance, OnPreempt};
+use crate::model::protocol::{Grant, Location};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// How one stage stands.
+#[derive(Clone, Copy, Default)]
+pub struct Count {
+    pub unfinished: u64,
+    /// Unfinished, as far as the AM has heard.
+    pub unconfirmed: u64,
+    /// Tasks that have lost their container, which the AM has yet to hear.
+    pub unheard_losses: u64,
+    /// Containers of whose end the AM has not heard.
+    pub assigned: u64,
+}
+
+/// The task for a container, and where its data is.
+pub struct Choice {
+    pub stage: usize,
+    pub task: Task,
+    pub distance: Option<Distance>,
+    pub data_on: Vec<NodeId>,
+    pub hold: Option<Millis>,
+}
+
+/// The tasks that wait for a container. Methods that [`Work`] has too mean the same here.
+pub trait Plan {
+    fn wanted(&self, request: usize, counts: &[Count]) -> u64;
+
+    fn ready(&self, request: usize, counts: &[Count]) -> u64;
+
+    fn changed_places(&mut self, _request: usize) -> Vec<(Location, u64)> {
+        Vec::new()
+    }
+
+    fn best_distance(&self, _request: usize, _node: NodeId, _setup: &Setup) -> Distance {
+        Distance::Local
+    }
+
+    fn take(&mut self, request: usize, node: NodeId, setup: &Setup) -> Choice;
+
+    fn put_back(&mut self, stage: usize, task: Task, has_failed: bool, context: &Context);
+
+    /// The next AM knows nothing of its predecessor's requests, and unless it `recovers`, nothing of its work.
+    fn restart(&mut self, recovers: bool, setup: &Setup);
+
+    /// Returns the containers that the application no longer wants.
+    fn think(&mut self, _: &[Count], _: &mut Attempts, _headroom: Resource, _: &mut Context) -> Vec<ContainerId> {
+        Vec::new()
+    }
+
+    fn is_restless(&self, _counts: &[Count]) -> bool {
+        false
+    }
+
+    /// Whether the stage's tasks are maps.
+    fn runs_for_the_finish(&self, _stage: usize) -> bool {
+        false
+    }
+
+    /// The later stage that reads this one's output from the nodes where it ran.
+    fn reader_of(&self, _stage: usize) -> Option<usize> {
+        None
+    }
+}
+
+pub type Attempts = FxHashMap<ContainerId, Attempt>;
+
+/// An attempt that has ended, until the AM hears.
+struct Ended {
+    stage: usize,
+    left: Option<Task>,
+    has_failed: bool,
+    output: Option<(NodeId, Output)>,
+}
+
+pub struct Tasks<P> {
+    spec: Arc<AppSpec>,
+    plan: P,
+    counts: Vec<Count>,
+    mishaps: Vec<Mishaps>,
+    running: Attempts,
+    unheard: FxHashMap<ContainerId, Ended>,
+    /// Kept only if a node can leave.
+    outputs: Option<FxHashMap<NodeId, Vec<Output>>>,
+    failure: Option<String>,
+}
+
+fn fresh_counts(spec: &AppSpec) -> Vec<Count> {
+    spec.stages
+        .iter()
+        .map(|stage| Count { unfinished: stage.tasks, unconfirmed: stage.tasks, ..Count::default() })
+        .collect()
+}
+
+impl<P: Plan> Tasks<P> {
+    pub fn new(spec: &Arc<AppSpec>, plan: P, setup: &Setup) -> Tasks<P> {
+        Tasks {
+            spec: Arc::clone(spec),
+            plan,
+            counts: fresh_counts(spec),
+            mishaps: Mishaps::of_each_stage(spec, setup),
+            running: Attempts::default(),
+            unheard: FxHashMap::default(),
+            outputs: setup.nodes_can_leave().then(FxHashMap::default),
+            failure: None,
+        }
+    }
+
+    fn end_attempt(&mut self, container: ContainerId, ending: Ending, outcome: Outcome, context: &mut Context) {
+        let Some(attempt) = self.running.remove(&container) else { return };
+        let Attempt { seat, stage, task, .. } = attempt;
+        let is_on_its_node = ending == Ending::Finished && self.plan.reader_of(stage).is_some();
+        let kept =
+            if self.spec.master.outlives_am() && !is_on_its_node { Effort::Durable } else { Effort::Provisional };
+        let heirs =
+            if ending == Ending::Saved(OnPreempt::Migrate) { self.heirs(stage, context.now) } else { Vec::new() };
+        let is_relaunched = heirs.is_empty() && !matches!(ending, Ending::Finished | Ending::Unfinished);
+        let started = attempt.started(context.now);
+        let mut left = attempt.end(ending, kept, is_relaunched, context);
+        context.facts.push(Fact::Stopped { container, started, outcome });
+
+        if let Some(Task { remaining, .. }) = left.take_if(|_| !heirs.is_empty()) {
+            for (index, heir) in (0..).zip(&heirs) {
+                let part = (remaining + index) / heirs.len() as Millis;
+                self.running.get_mut(heir).expect("a running sibling").take_on(part, context);
+            }
+        }
+        match left {
+            Some(_) => self.counts[stage].unheard_losses += 1,
+            None => self.counts[stage].unfinished -= 1,
+        }
+        let output = is_on_its_node.then_some((seat.node, Output { stage, task, share: seat.share }));
+        self.unheard.insert(container, Ended { stage, left, has_failed: ending == Ending::Failed, output });
+    }
+
+    /// The running tasks that can share out the work of one that migrates.
+    fn heirs(&self, stage: usize, now: Millis) -> Vec<ContainerId> {
+        let mut heirs = in_order(&self.running);
+        heirs.retain(|container| {
+            let sibling = &self.running[container];
+            sibling.stage == stage && !sibling.is_leaving() && sibling.due().is_none_or(|(at, _)| at > now)
+        });
+        heirs
+    }
+
+    /// The AM stops a task itself, and so knows at once.
+    fn release(&mut self, container: ContainerId, cause: Cause, outcome: Outcome, context: &mut Context) {
+        self.end_attempt(container, Ending::Lost(cause), outcome, context);
+        self.learn_of_end(container, context);
+        context.outbox.releases.push(container);
+    }
+}
+
+impl<P: Plan> Work for Tasks<P> {
+    fn wanted(&self, request: usize) -> u64 {
+        self.plan.wanted(request, &self.counts)
+    }
+
+    fn ready(&self, request: usize) -> u64 {
+        self.plan.ready(request, &self.counts)
+    }
+
+    fn changed_places(&mut self, request: usize) -> Vec<(Location, u64)> {
+        self.plan.changed_places(request)
+    }
+
+    fn best_distance(&self, request: usize, node: NodeId, setup: &Setup) -> Distance {
+        self.plan.best_distance(request, node, setup)
+    }
+
+    fn start(&mut self, request: usize, &Grant { container, node, size, .. }: &Grant, context: &mut Context) {
+        let Choice { stage, task, distance, data_on, hold } = self.plan.take(request, node, context.setup);
+        let spec = &self.spec.stages[stage];
+        distance.inspect(|&distance| context.note(Incident::Placed(distance)));
+        let slowdown = distance.map_or(1.0, |distance| spec.locality.slowdown.at(distance));
+        // Only a first attempt asks to be moved, or a task that keeps missing its data would never finish.
+        if slowdown > 1.0 && task.attempts == 0 && context.setup.preemption.points.move_to_data {
+            context.outbox.far_from_data.push((container, data_on));
+        }
+        context.commands.push(Command::Launch(container));
+        let launch = (context.reply_arrives(), context.reply_arrives() + context.setup.timing.launch);
+        let assignment = Assignment { stage, task, slowdown, io_bytes_per_second: spec.io_bytes_per_second, hold };
+        let seat = Seat { container, node, share: size };
+        self.running.insert(container, Attempt::start(seat, assignment, launch, &self.mishaps[stage], context));
+        self.counts[stage].assigned += 1;
+    }
+
+    fn learn_of_end(&mut self, container: ContainerId, context: &mut Context) {
+        let Some(Ended { stage, left, has_failed, output }) = self.unheard.remove(&container) else { return };
+        let count = &mut self.counts[stage];
+        count.assigned -= 1;
+        if let Some(task) = left {
+            count.unheard_losses -= 1;
+            self.plan.put_back(stage, task, has_failed, context);
+            if has_failed && let Some(reason) = task.note_failure(&self.spec.stages[stage], context) {
+                self.failure.get_or_insert(reason);
+            }
+        } else {
+            count.unconfirmed -= 1;
+        }
+        if let (Some(outputs), Some((node, output))) = (&mut self.outputs, output) {
+            outputs.entry(node).or_default().push(output);
+        }
+    }
+
+    fn think(&mut self, headroom: Resource, context: &mut Context) {
+        for container in self.plan.think(&self.counts, &mut self.running, headroom, context) {
+            self.release(container, Cause::Failure, Outcome::Unneeded, context);
+        }
+    }
+
+    fn is_restless(&self) -> bool {
+        self.plan.is_restless(&self.counts)
+    }
+
+    fn offerings(&self, now: Millis) -> Vec<Offering> {
+        let offering = |attempt: &Attempt| Offering {
+            container: attempt.seat.container,
+            node: attempt.seat.node,
+            size: attempt.seat.share,
+            at_risk: attempt.progress(now).time,
+            ends: attempt.expects_to_end(),
+            runs_for_the_finish: self.plan.runs_for_the_finish(attempt.stage),
+        };
+        self.running.values().filter(|attempt| !attempt.is_leaving()).map(offering).collect()
+    }
+
+    fn give_up(&mut self, container: ContainerId, answer: OnPreempt, context: &mut Context) {
+        if answer == OnPreempt::Release {
+            self.release(container, Cause::Release, Outcome::Released, context);
+        } else if let Some(attempt) = self.running.get_mut(&container).filter(|_| answer.saves_work()) {
+            let cost = self.spec.master.costs.of(answer, self.spec.stages[attempt.stage].state_bytes);
+            attempt.leave(answer, cost, context);
+        }
+    }
+
+    fn result(&self) -> Option<Result<(), String>> {
+        let is_done = || self.counts.iter().all(|count| count.unconfirmed == 0);
+        self.failure.clone().map(Err).or_else(|| is_done().then_some(Ok(())))
+    }
+
+    fn holds_nothing(&self) -> bool {
+        self.running.is_empty()
+    }
+
+    fn on_timer(&mut self, container: ContainerId, context: &mut Context) {
+        if let Some((_, ending)) =
+            self.running.get(&container).and_then(Attempt::due).filter(|due| due.0 == context.now)
+        {
+            let outcome = match ending {
+                Ending::Finished => Outcome::Finished,
+                Ending::Failed => Outcome::Lost,
+                _ => Outcome::Released,
+            };
+            self.end_attempt(container, ending, outcome, context);
+            context.commands.push(Command::Exit(container));
+        }
+    }
+
+    fn on_crowding(&mut self, container: ContainerId, crowding: f64, context: &mut Context) {
+        if let Some(attempt) = self.running.get_mut(&container) {
+            attempt.set_crowding(crowding, context);
+        }
+    }
+
+    fn on_killed(&mut self, container: ContainerId, cause: Cause, context: &mut Context) {
+        self.end_attempt(container, Ending::Lost(cause), Outcome::Lost, context);
+    }
+
+    fn on_node_gone(&mut self, node: NodeId, lost_to: Option<Cause>, context: &mut Context) {
+        let mut unheard = in_order(&self.unheard);
+        unheard.retain(|container| self.unheard[container].output.as_ref().is_some_and(|output| output.0 == node));
+        unheard.into_iter().for_each(|container| self.learn_of_end(container, context));
+        let outputs = self.outputs.as_mut().and_then(|outputs| outputs.remove(&node));
+        let Some((outputs, cause)) = outputs.zip(lost_to) else { return };
+        for output in outputs {
+            let stage = output.stage;
+            if self.plan.reader_of(stage).is_some_and(|reader| self.counts[reader].unfinished > 0) {
+                self.counts[stage].unfinished += 1;
+                self.counts[stage].unconfirmed += 1;
+                let task = output.lose(cause, context);
+                self.plan.put_back(stage, task, false, context);
+            }
+        }
+    }
+
+    fn on_am_lost(&mut self, cause: Cause, context: &mut Context) {
+        // The next attempt reads the state of every task from the job's history.
+        in_order(&self.unheard).into_iter().for_each(|container| self.learn_of_end(container, context));
+        self.plan.restart(self.spec.master.recover, context.setup);
+        if !self.spec.master.recover {
+            self.counts = fresh_counts(&self.spec);
+            self.outputs.iter_mut().for_each(FxHashMap::clear);
+            context.facts.push(Fact::OutputLost { app: context.app, cause });
+        }
+    }
+
+    fn running_since(&self) -> Option<Millis> {
+        self.running.values().filter(|attempt| !attempt.is_held()).map(|attempt| attempt.launched).min()
+    }
+
+    fn close(&mut self, lost_to: Option<Cause>, context: &mut Context) {
+        let (ending, outcome) =
+            lost_to.map_or((Ending::Unfinished, Outcome::Running), |cause| (Ending::Lost(cause), Outcome::Lost));
+        in_order(&self.running).into_iter().for_each(|container| self.end_attempt(container, ending, outcome, context));
+    }
+}

@@ -1,0 +1,61 @@
+//! Counts of what befalls tasks, services and nodes, apart from preemption.
+
+use super::ratio;
+use crate::model::fact::Incident;
+use crate::model::job::Distance;
+use crate::model::resource::{ResourceTime, gigabyte_seconds};
+use serde::Serialize;
+use std::ops::AddAssign;
+
+/// What long-running applications went without.
+#[derive(Clone, Copy, Default)]
+pub struct Unserved {
+    pub replica_time: u128,
+    pub load: ResourceTime,
+}
+
+impl Unserved {
+    /// In replica-seconds, GB-seconds and vcore-seconds.
+    pub fn in_seconds(&self) -> [f64; 3] {
+        [self.replica_time as f64 / 1000.0, gigabyte_seconds(self.load.memory()), self.load.0[1] as f64 / 1000.0]
+    }
+}
+
+impl AddAssign for Unserved {
+    fn add_assign(&mut self, other: Unserved) {
+        self.replica_time += other.replica_time;
+        self.load += other.load;
+    }
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Counts {
+    pub tasks_failed: u64,
+    pub reducers_given_up: u64,
+    pub asks_overwritten: u64,
+    pub nodes_lost: u64,
+    pub nodes_decommissioned: u64,
+}
+
+#[derive(Default)]
+pub struct Incidents {
+    pub counts: Counts,
+    pub unserved: Unserved,
+    /// Task attempts, by their distance from their data.
+    placed: [i128; 3],
+}
+
+impl Incidents {
+    pub fn count(&mut self, incident: Incident) {
+        match incident {
+            Incident::Placed(distance) => self.placed[distance as usize] += 1,
+            Incident::TaskFailed => self.counts.tasks_failed += 1,
+            Incident::ReducerGivenUp => self.counts.reducers_given_up += 1,
+            Incident::AskOverwritten { .. } => self.counts.asks_overwritten += 1,
+        }
+    }
+
+    pub fn fraction_placed(&self, distance: Distance) -> Option<f64> {
+        ratio(self.placed[distance as usize], self.placed.iter().sum())
+    }
+}

@@ -1,0 +1,120 @@
+//! The kinds of application, and the settings that only one kind has.
+
+use super::resource::Resource;
+use super::time::{MINUTE, Millis};
+use std::sync::Arc;
+
+/// MapReduce and Spark remember something about every task, so their stages are smaller than a batch's may be.
+pub const MOST_REMEMBERED_TASKS: u64 = 10_000_000;
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Batch,
+    /// The first stage is the maps, and the second, if there is one, the reduces.
+    MapReduce(MapReduceSpec),
+    Spark(SparkSpec),
+    /// Each stage is a group of replicas, which lasts for the stage's duration.
+    Service,
+    /// It has no stages.
+    Elastic(Arc<ElasticSpec>),
+}
+
+impl Kind {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Kind::Batch => "batch",
+            Kind::MapReduce(_) => "mapreduce",
+            Kind::Spark(_) => "spark",
+            Kind::Service => "service",
+            Kind::Elastic(_) => "elastic",
+        }
+    }
+
+    /// Whether it holds containers for a time, rather than until some work is done.
+    pub fn is_long_running(&self) -> bool {
+        matches!(self, Kind::Service | Kind::Elastic(_))
+    }
+}
+
+pub const MAP_PRIORITY: i32 = 20;
+pub const REDUCE_PRIORITY: i32 = 10;
+pub const FAILED_MAP_PRIORITY: i32 = 5;
+
+#[derive(Clone, Copy, Debug)]
+pub struct MapReduceSpec {
+    /// Copies of each map's block; with none, maps ask for no place.
+    pub replication: usize,
+    pub slow_start: f64,
+    pub ramp_up_limit: f64,
+    /// The part of a reduce's work that is fetching the maps' output.
+    pub shuffle_fraction: f64,
+    pub preempt_reducers: bool,
+    pub preemption_limit: f64,
+    /// How long maps wait before reducers are given up for them, when there is no headroom and when there is.
+    pub preempt_delay: Millis,
+    pub unconditional_preempt_delay: Option<Millis>,
+}
+
+/// Hadoop's defaults.
+impl Default for MapReduceSpec {
+    fn default() -> MapReduceSpec {
+        MapReduceSpec {
+            replication: 3,
+            slow_start: 0.05,
+            ramp_up_limit: 0.5,
+            shuffle_fraction: 1.0 / 3.0,
+            preempt_reducers: true,
+            preemption_limit: 0.5,
+            preempt_delay: 0,
+            unconditional_preempt_delay: Some(5 * MINUTE),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SparkSpec {
+    /// As asked for. It runs one task for each vcore.
+    pub executor: Resource,
+    pub min_executors: u64,
+    pub max_executors: u64,
+    pub initial_executors: u64,
+    pub backlog_timeout: Millis,
+    pub idle_timeout: Millis,
+    pub allocation_ratio: f64,
+    /// Shuffle output is served by the node, and so outlives its executor.
+    pub shuffle_service: bool,
+}
+
+impl SparkSpec {
+    pub fn slots(&self) -> u64 {
+        self.executor.vcores().max(1) as u64
+    }
+
+    /// One task's part of an executor's container.
+    pub fn share_of(&self, container: Resource) -> Resource {
+        container.map(|amount| amount / self.slots() as i64)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ElasticSpec {
+    /// The memory and vcores that the service needs, from each time since its submission.
+    pub load: Vec<(Millis, Resource)>,
+    /// The load starts again after this time.
+    pub repeat: Option<Millis>,
+    pub duration: Option<Millis>,
+    /// The memory of a memory-only placeholder, and the vcores of a CPU-only one.
+    pub unit: Resource,
+    /// How long it asks for no more after losing a placeholder to preemption.
+    pub back_off: Millis,
+}
+
+impl ElasticSpec {
+    /// The load at an age, and the age at which it next changes.
+    pub fn load_at(&self, age: Millis) -> (Resource, Option<Millis>) {
+        let within = self.repeat.map_or(age, |period| age % period);
+        let next = self.load.partition_point(|&(from, _)| from <= within);
+        let load = next.checked_sub(1).map_or(Resource::ZERO, |step| self.load[step].1);
+        (load, self.load.get(next).map(|step| step.0).or(self.repeat).map(|from| age - within + from))
+    }
+}

@@ -1,0 +1,66 @@
+//! What happens to a cluster from outside: scripted events and random failures.
+
+use super::ids::NodeId;
+use super::protocol::Location;
+use super::settings::QueueSettings;
+use super::time::Millis;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct ScriptedEvent {
+    pub at: Millis,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// The nodes fall silent.
+    Fail(Vec<NodeId>),
+    /// The nodes join, restart, or stop draining.
+    Start(Vec<NodeId>),
+    Drain {
+        nodes: Vec<NodeId>,
+        place: Location,
+        timeout: Option<Millis>,
+        notice: Option<Notice>,
+    },
+    Shrink {
+        app: Arc<str>,
+        memory_mb: i64,
+        timeout: Millis,
+        notice: Notice,
+    },
+    /// The same tree, with other settings.
+    SetQueues(Arc<[QueueSettings]>),
+}
+
+impl ScriptedEvent {
+    /// When the last of its effects is due.
+    pub fn ends(&self) -> Millis {
+        match self.action {
+            Action::Drain { timeout: Some(timeout), .. } | Action::Shrink { timeout, .. } => self.at + timeout,
+            _ => self.at,
+        }
+    }
+}
+
+/// How an operator's order is put to an AM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notice {
+    Containers,
+    /// As an amount in a place, for which the AM chooses the containers.
+    Request,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Failures {
+    /// The mean time for which a node works before it fails.
+    pub node_uptime: Option<Millis>,
+    pub node_repair: Millis,
+    /// Of each attempt at a task.
+    pub task_probability: f64,
+    /// A task that fails this often fails its application.
+    pub max_task_failures: u32,
+    pub straggler_probability: f64,
+    pub straggler_slowdown: f64,
+}

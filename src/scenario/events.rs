@@ -1,0 +1,163 @@
+//! The `[[events]]` entries and the `[failures]` section.
+
+use super::document::{Content, Item};
+use super::field::Field;
+use super::names::AppNames;
+use super::settings::MOST_OF_A_COUNT;
+use super::units::MEGABYTE;
+use super::{cluster, overrides, queues, spelling, suggest};
+use crate::model::error::Result;
+use crate::model::ids::{NodeId, RackId};
+use crate::model::protocol::Location;
+use crate::model::script::{Action, Failures, Notice, ScriptedEvent};
+use crate::model::settings::{NodeSpec, Setup};
+use crate::model::time::{HOUR, MINUTE, Millis};
+use rustc_hash::FxHashSet;
+
+const VERBS: [&str; 6] = ["drain", "fail", "recover", "join", "shrink", "set"];
+
+pub fn failures(table: &Field) -> Result<Failures> {
+    table.allow(&[
+        "node_uptime",
+        "node_repair",
+        "task_probability",
+        "max_task_failures",
+        "straggler_probability",
+        "straggler_slowdown",
+    ])?;
+    let probability = |key| Ok(table.get(key).number(0.0..=1.0)?.unwrap_or(0.0));
+    Ok(Failures {
+        node_uptime: table.get("node_uptime").some_time()?,
+        node_repair: table.get("node_repair").some_time()?.unwrap_or(30 * MINUTE),
+        task_probability: probability("task_probability")?,
+        max_task_failures: table.get("max_task_failures").whole(1..=MOST_OF_A_COUNT.min(1000))?.unwrap_or(4),
+        straggler_probability: probability("straggler_probability")?,
+        straggler_slowdown: table.get("straggler_slowdown").number(1.0..=1000.0)?.unwrap_or(5.0),
+    })
+}
+
+/// The entries in order of time, each with what it does.
+fn in_order<'a>(list: &Field<'a>) -> Result<Vec<(Millis, &'static str, Field<'a>)>> {
+    let mut entries = Vec::new();
+    for table in list.list()? {
+        table.allow(&[&VERBS[..], &["at", "timeout", "by", "to"]].concat())?;
+        let [verb] = VERBS.into_iter().filter(|verb| table.get(verb).is_given()).collect::<Vec<_>>()[..] else {
+            return Err(table.error(format!("give exactly one of {}", VERBS.join(", "))));
+        };
+        table.allow(&[&["at", verb], options_of(verb)].concat())?;
+        entries.push((table.get("at").time()?.ok_or_else(|| table.get("at").missing("at = \"10m\""))?, verb, table));
+    }
+    entries.sort_by_key(|entry| entry.0);
+    Ok(entries)
+}
+
+fn options_of(verb: &str) -> &'static [&'static str] {
+    match verb {
+        "drain" => &["timeout", "by"],
+        "shrink" => &["to", "timeout", "by"],
+        _ => &[],
+    }
+}
+
+/// Adds the scenario's events to the setup, and the nodes that they bring.
+pub fn read(scenario: &Field, setup: &mut Setup) -> Result<()> {
+    let entries = in_order(&scenario.get("events"))?;
+    let mut queue_section = scenario.get("queues").to_item();
+    let mut named = FxHashSet::default();
+    for (index, &(at, verb, ref table)) in entries.iter().enumerate() {
+        let subject = table.get(verb);
+        let actions = match verb {
+            "set" => {
+                change_queues(&subject, &mut queue_section, setup)?;
+                // Changes at one time are checked together, since capacities have to add up.
+                if entries[index..].iter().skip(1).take_while(|later| later.0 == at).any(|later| later.1 == verb) {
+                    continue;
+                }
+                let tree = queues::tree(&scenario.in_place_of("queues", &queue_section), &scenario.get("scheduler"))?;
+                vec![Action::SetQueues(tree.into())]
+            }
+            "shrink" => vec![shrink(table, setup)?],
+            "join" if subject.is_table() => {
+                let first = setup.nodes.len();
+                cluster::add_group(&subject, &setup.resource_names, &setup.scheduler, &mut setup.nodes)?;
+                vec![Action::Start((first..setup.nodes.len()).map(|node| NodeId(node as u32)).collect())]
+            }
+            _ => places(&subject, &setup.nodes)?
+                .into_iter()
+                .map(|place| at_place(verb, table, place, setup))
+                .collect::<Result<_>>()?,
+        };
+        for action in actions {
+            if let Action::Start(nodes) | Action::Fail(nodes) | Action::Drain { nodes, .. } = &action {
+                nodes.iter().for_each(|&node| setup.nodes[node].joins_late |= named.insert(node) && verb == "join");
+            }
+            setup.events.push(ScriptedEvent { at, action });
+        }
+    }
+    Ok(())
+}
+
+/// Reads a node or a rack, or a list of them.
+fn places(subject: &Field, nodes: &[NodeSpec]) -> Result<Vec<Location>> {
+    let place = |field: &Field| match field.name()?.unwrap_or_default().trim().to_lowercase().starts_with("rack") {
+        true => cluster::place(field, "rack", cluster::rack_count(nodes)).map(|rack| Location::Rack(RackId(rack))),
+        false => cluster::place(field, "node", nodes.len() as u32).map(|node| Location::Node(NodeId(node))),
+    };
+    subject.one_or_list()?.iter().map(place).collect()
+}
+
+fn at_place(verb: &str, table: &Field, place: Location, setup: &Setup) -> Result<Action> {
+    let nodes = match place {
+        Location::Node(node) => vec![node],
+        _ => setup.node_ids().filter(|&node| place.covers(node, setup.nodes[node].rack)).collect(),
+    };
+    Ok(match verb {
+        "fail" => Action::Fail(nodes),
+        "drain" => {
+            let ways =
+                [("containers", Some(Notice::Containers)), ("request", Some(Notice::Request)), ("waiting", None)];
+            let notice = table.get("by").choice(&ways, &[])?.unwrap_or(ways[0].1);
+            let timeout = table.get("timeout").unless_minus_one(Field::time)?.unwrap_or(Some(HOUR));
+            Action::Drain { nodes, place, timeout, notice }
+        }
+        _ => Action::Start(nodes),
+    })
+}
+
+fn shrink(table: &Field, setup: &Setup) -> Result<Action> {
+    let ways = [("containers", Notice::Containers), ("request", Notice::Request)];
+    let bytes = table.get("to").bytes()?.ok_or_else(|| table.get("to").missing("to = \"8G\""))?;
+    Ok(Action::Shrink {
+        app: table.get("shrink").name()?.unwrap_or_default().into(),
+        memory_mb: (bytes / MEGABYTE) as i64,
+        timeout: table.get("timeout").time()?.unwrap_or(setup.preemption.max_wait_before_kill),
+        notice: table.get("by").choice(&ways, &[])?.unwrap_or(ways[0].1),
+    })
+}
+
+fn change_queues(changes: &Field, section: &mut Item, setup: &Setup) -> Result<()> {
+    for (key, value) in overrides::assignments(changes)? {
+        let Some((queue, _)) = key.strip_prefix("queues.").and_then(|rest| rest.rsplit_once('.')) else {
+            let advice = "only a queue's settings can change in a run, as in queues.prod.capacity";
+            return Err(value.origin.error(format!("`{key}` cannot be set by an event; {advice}")));
+        };
+        let (path, paths) = (spelling::full_path(queue), || setup.queues.iter().map(|queue| &*queue.path));
+        if !paths().any(|known| known == path) || matches!(value.content, Content::Table(_)) {
+            return Err(value
+                .origin
+                .error(format!("`{key}` is no setting of a queue; {}", suggest::advice(&path, paths()))));
+        }
+        overrides::set_in_queues(section, &key.split('.').skip(1).collect::<Vec<_>>(), value)?;
+    }
+    Ok(())
+}
+
+pub fn check_app_names(scenario: &Field, names: &AppNames) -> Result<()> {
+    for table in scenario.get("events").list()? {
+        if table.get("shrink").name()?.is_some_and(|name| !names.is_taken(&name)) {
+            let advice = "name one of [[apps]], a copy such as NAME-0, or a job of a trace";
+            return Err(table.get("shrink").error(format!("there is no such application; {advice}")));
+        }
+    }
+    Ok(())
+}

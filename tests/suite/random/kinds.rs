@@ -1,0 +1,72 @@
+use super::Dice;
+use serde_json::{Value, json};
+
+fn keep_only(app: &mut Value, keys: &[&str]) {
+    for stage in app["stages"].as_array_mut().expect("a list") {
+        stage.as_object_mut().expect("a table").retain(|key, _| keys.contains(&key.as_str()));
+    }
+}
+
+impl Dice {
+    /// Turns a batch application into one of any kind.
+    pub(super) fn choose_kind(&mut self, app: &mut Value) {
+        let kind = self.pick(&[
+            "batch",
+            "batch",
+            "batch",
+            "batch",
+            "mapreduce",
+            "mapreduce",
+            "spark",
+            "spark",
+            "service",
+            "elastic",
+        ]);
+        app["kind"] = json!(kind);
+        match kind {
+            "mapreduce" => {
+                app["stages"].as_array_mut().expect("a list").truncate(2);
+                keep_only(app, &["tasks", "memory", "vcores", "resources", "duration", "state", "io"]);
+                app[kind] = json!({
+                    "replication": self.pick(&[3, 3, 1, 0]),
+                    "slow_start": self.pick(&[0.05, 0.05, 0.0, 0.5, 1.0]),
+                    "preempt_reducers": self.chance(0.9),
+                    "preempt_delay": self.pick(&["0s", "0s", "10s"]),
+                    "unconditional_preempt_delay": self.pick(&["5m", "20s"]),
+                });
+            }
+            "spark" => {
+                keep_only(app, &["name", "tasks", "duration", "after", "state", "io"]);
+                app["recover"] = json!(false);
+                app[kind] = json!({
+                    "executor": {"memory": self.pick(&["2G", "4G", "5G"]), "vcores": self.between(1, 3)},
+                    "min_executors": self.pick(&[0, 0, 2]),
+                    "max_executors": self.pick(&[3, 10, 1000]),
+                    "executor_idle_timeout": self.pick(&["60s", "5s", "0s"]),
+                    "shuffle_service": self.chance(0.3),
+                });
+            }
+            "service" => {
+                keep_only(
+                    app,
+                    &["name", "tasks", "memory", "vcores", "resources", "duration", "nodes", "racks", "relax_locality"],
+                );
+            }
+            "elastic" => {
+                app["stages"] = json!([]);
+                let step = |dice: &mut Dice, at: u32| match dice.chance(0.5) {
+                    true => json!({"at": at * 20, "memory": dice.between(0, 30_000)}),
+                    false => json!({"at": at * 20, "vcores": dice.between(0, 16)}),
+                };
+                app[kind] = json!({
+                    "load": (0..5).map(|at| step(self, at)).collect::<Value>(),
+                    "repeat": "2m",
+                    "duration": self.between(60, 400),
+                    "unit": {"memory": self.pick(&["1G", "2G"]), "vcores": self.between(1, 2)},
+                    "back_off": self.pick(&["0s", "20s"]),
+                });
+            }
+            _ => {}
+        }
+    }
+}
