@@ -143,6 +143,8 @@ impl NodeManagers {
         for container in &started {
             self.processes.get_mut(container).expect("a launched container").reported_running = true;
         }
+        // A container can end before its start is due to be reported.
+        node.started.retain(|(container, _)| !exited.contains(container));
         for container in &exited {
             self.processes.remove(container);
         }
