@@ -163,6 +163,11 @@ fn locality(table: &Field, usual: Slowdown, setup: &Setup) -> Result<Locality> {
     if locality.strict && locality.nodes.is_empty() && locality.racks.is_empty() {
         return Err(table.get("relax_locality").error("the tasks could run nowhere; give `nodes` or `racks` too"));
     }
+    if locality.strict && locality.nodes.is_empty() && setup.scheduler.node_locality_delay > 0 {
+        table.get("relax_locality").warn(
+            "as in Hadoop, a request for racks alone is then never served; set scheduler.node_locality_delay to 0",
+        );
+    }
     Ok(locality)
 }
 

@@ -1,6 +1,6 @@
 //! Tells a stalled run from a slow one, once nothing more will arrive.
 
-use crate::model::fact::{Cause, Effort, Fact, Outcome, Verdict};
+use crate::model::fact::{Effort, Fact, Outcome, Verdict};
 use crate::model::ids::{AppId, ContainerId};
 use crate::model::protocol::{Decision, KillCause};
 use crate::model::resource::ResourceTime;
@@ -15,7 +15,9 @@ const HOPELESS_LOSSES: u32 = 100;
 
 #[derive(Default)]
 struct Setback {
+    /// Instants, since one lost node takes many outputs.
     losses: u32,
+    latest: Millis,
     /// The work that would bring it back to where it was, in vcore and MB milliseconds together.
     to_make_up: i128,
 }
@@ -26,7 +28,7 @@ pub struct StallWatch {
     /// When the last scripted event has had its effect.
     script_ends: Millis,
     last_progress: Millis,
-    preempted_since: bool,
+    last_loss: Millis,
     /// The check has already waited for one running task to prove itself.
     waited_for_task: bool,
     /// The applications that have lost finished work, and their containers.
@@ -48,7 +50,7 @@ impl StallWatch {
 
     /// Starts the wait afresh, and returns the time of the next check.
     pub fn arm(&mut self, now: Millis) -> Millis {
-        (self.last_progress, self.preempted_since, self.waited_for_task) = (now.max(self.script_ends), false, false);
+        (self.last_progress, self.waited_for_task) = (now.max(self.script_ends), false);
         self.last_progress + self.patience
     }
 
@@ -62,23 +64,24 @@ impl StallWatch {
                 self.advance(now, container, weigh(ResourceTime::of(share, time)));
             }
             &Fact::Stopped { container, outcome: Outcome::Finished, .. } => self.advance(now, container, 0),
-            &Fact::OutputLost { app, .. } => self.set_back(app, i128::MAX),
-            &Fact::WorkLost { app, amount, .. } => self.set_back(app, weigh(amount)),
+            &Fact::OutputLost { app, .. } => self.set_back(now, app, i128::MAX),
+            &Fact::WorkLost { app, amount, .. } => self.set_back(now, app, weigh(amount)),
             Fact::AppEnded { app, .. } => {
                 self.redoing.remove(app);
                 self.arm(now);
             }
             Fact::Decided(Decision::Killed { cause: KillCause::Preempted | KillCause::Evicted, .. })
-            | Fact::Spent { on: Effort::Wasted(_, Cause::Release), .. } => {
-                self.preempted_since = true;
+            | Fact::Spent { on: Effort::Wasted(..), .. } => {
+                self.last_loss = now;
             }
             _ => {}
         }
     }
 
-    fn set_back(&mut self, app: AppId, work: i128) {
+    fn set_back(&mut self, now: Millis, app: AppId, work: i128) {
         let setback = self.redoing.entry(app).or_default();
-        setback.losses = setback.losses.saturating_add(1);
+        setback.losses = setback.losses.saturating_add((std::mem::replace(&mut setback.latest, now) != now).into());
+        self.last_loss = now;
         setback.to_make_up = setback.to_make_up.saturating_add(work);
     }
 
@@ -99,7 +102,8 @@ impl StallWatch {
             _ if now < self.last_progress + self.patience => Ok(self.last_progress + self.patience),
             Some(since) if since + self.patience <= now => Ok(self.arm(now)),
             Some(since) if !std::mem::replace(&mut self.waited_for_task, true) => Ok(since + self.patience),
-            _ if self.preempted_since => Err(Verdict::Livelock),
+            // An early loss may be what led to a deadlock; a livelock goes on losing.
+            _ if self.last_loss > self.last_progress + self.patience / 2 => Err(Verdict::Livelock),
             _ => Err(Verdict::Deadlock),
         }
     }

@@ -3,9 +3,9 @@
 use crate::harness::{Sandbox, files_in, project_file};
 use crate::random;
 
-fn assert_repeatable(sandbox: &Sandbox, scenario: &str, label: &str) {
+fn assert_repeatable(sandbox: &Sandbox, scenario: &[&str], label: &str) {
     let outputs = |out: &str, options: &[&str]| {
-        let ran = sandbox.yarnsim(&[&["run", scenario, "--out", out], options].concat());
+        let ran = sandbox.yarnsim(&[&["run", "--out", out], scenario, options].concat());
         assert_eq!(ran.status, 0, "{label}: {}", ran.stderr);
         (ran.stdout, sandbox.contents(out))
     };
@@ -24,7 +24,11 @@ fn shipped_scenarios_meet_their_expectations_and_repeat() {
     let scenarios = files_in(project_file("scenarios"));
     assert!(scenarios.len() >= 10);
     for scenario in scenarios.iter().map(|path| path.to_str().unwrap()).filter(|path| path.ends_with(".toml")) {
-        assert_repeatable(&Sandbox::new(), scenario, scenario);
+        assert_repeatable(&Sandbox::new(), &[scenario], scenario);
+        let document: toml::Table = std::fs::read_to_string(scenario).unwrap().parse().unwrap();
+        for variant in document.get("variants").into_iter().flat_map(|variants| variants.as_table().unwrap().keys()) {
+            assert_repeatable(&Sandbox::new(), &[scenario, "--variant", variant], &format!("{scenario}, {variant}"));
+        }
     }
 }
 
@@ -33,19 +37,43 @@ fn random_scenarios_repeat() {
     let count = std::env::var("YARNSIM_RANDOM_SCENARIOS").map_or(150, |count| count.parse().unwrap());
     for seed in 0..count {
         let sandbox = Sandbox::with("random.json", random::any(seed).to_string());
-        assert_repeatable(&sandbox, "random.json", &format!("seed {seed}"));
+        assert_repeatable(&sandbox, &["random.json"], &format!("seed {seed}"));
+    }
+}
+
+#[test]
+fn random_scenarios_draw_every_kind_answer_and_event() {
+    let drawn: String = (0..150).map(|seed| random::any(seed).to_string()).collect();
+    let values = [
+        ("kind", &["batch", "mapreduce", "spark", "service", "elastic"][..]),
+        ("on_preempt", &["ignore", "release", "checkpoint", "promote", "migrate", "finish"]),
+        ("by", &["containers", "request", "waiting"]),
+        ("mixed_sizes", &["separate", "last-wins", "fit-first"]),
+    ];
+    let pairs = values.iter().flat_map(|(key, values)| values.iter().map(move |value| format!(r#""{key}":"{value}""#)));
+    let events = ["drain", "fail", "recover", "join", "shrink", "set"].map(|event| format!(r#""{event}":"#));
+    let switches = ["allow_zero", "move_to_data", "relieve_io"].map(|key| format!(r#""{key}":true"#));
+    for text in pairs.chain(events).chain(switches) {
+        assert!(drawn.contains(&text), "no scenario has {text}");
     }
 }
 
 #[test]
 fn useful_work_is_the_same_with_and_without_preemption() {
     let mut compared = 0;
-    for seed in 0..60 {
+    for seed in 0..100 {
+        // A service's work is the time that it is up, which preemption shortens.
+        let mut scenario = random::any(seed);
+        let is_service = |app: &serde_json::Value| app["kind"] == "service" || app["kind"] == "elastic";
+        scenario["apps"].as_array_mut().unwrap().retain(|app| !is_service(app));
+        // An operator's orders preempt under any policy.
+        let is_order = |event: &serde_json::Value| event.get("drain").or(event.get("shrink")).is_some();
+        scenario["events"].as_array_mut().unwrap().retain(|event| !is_order(event));
         let run = |options: &[&str]| {
             let options = [options, &["--set", "until=1d", "--summary-only"]].concat();
-            Sandbox::with("random.json", random::any(seed).to_string()).run("random.json", &options)
+            Sandbox::with("random.json", scenario.to_string()).run("random.json", &options)
         };
-        let (with, without) = (run(&[]), run(&["--policy", "none"]));
+        let (with, without) = (run(&[]), run(&["--set", "preemption={}"]));
         assert_eq!(without.figure("wasted_work_gb_s"), 0.0, "seed {seed}");
         if [&with, &without].iter().all(|run| run.figure("apps_finished") == run.figure("apps_submitted")) {
             assert_eq!(with.figure("ledger/useful"), without.figure("ledger/useful"), "seed {seed}");
