@@ -27,6 +27,9 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     if let Some(gap) = experiment::beyond_hadoop(&scenario.setup) {
         tell("warning", &format!("{gap}, so the files leave that out"));
     }
+    if !scenario.setup.events.is_empty() {
+        tell("warning", "the files hold the settings at the start, and none of the `[[events]]`");
+    }
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(format!("{}-conf", scenario.name)));
     let files: Vec<_> =
         hadoop_xml::files(&scenario.setup).into_iter().map(|(name, xml)| (out.join(name), xml)).collect();

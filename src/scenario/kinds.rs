@@ -70,6 +70,11 @@ fn spark(table: &Field, setup: &Setup) -> Result<SparkSpec> {
     ])?;
     let count = |key, least| table.get(key).whole(least..=u64::from(MOST_OF_A_COUNT));
     let fixed = count("executors", 1)?;
+    for key in ["min_executors", "max_executors", "initial_executors"] {
+        if fixed.is_some() && count(key, 0)?.is_some() {
+            table.get(key).warn("it has no effect, since `executors` turns dynamic allocation off");
+        }
+    }
     let min_executors = fixed.or(count("min_executors", 0)?).unwrap_or(0);
     let max_executors = fixed.or(count("max_executors", 1)?).unwrap_or(MOST_OF_A_COUNT.into());
     if min_executors > max_executors {
