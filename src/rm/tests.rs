@@ -17,11 +17,15 @@ impl Rm {
         let joined = json!({"type": "nodes_joined", "nodes": nodes.collect::<Value>()});
         let mut rm = Rm(ResourceManager::new(setup, None));
         rm.send(joined);
-        rm.send(json!({
-            "type": "submit", "app": 1, "user": "u", "queue": "root.a", "priority": 0, "am": null,
-            "max_attempts": 2, "keep_containers": false,
-        }));
+        rm.submit(1);
         rm
+    }
+
+    fn submit(&mut self, app: u32) -> Value {
+        self.send(json!({
+            "type": "submit", "app": app, "user": "u", "queue": "root.a", "priority": 0, "am": null,
+            "max_attempts": 2, "keep_containers": false,
+        }))
     }
 
     fn send(&mut self, message: Value) -> Value {
@@ -64,4 +68,14 @@ fn headroom_in_an_extra_resource_can_be_negative() {
         "#,
     );
     assert_eq!(rm.obtain(json!([1024, 1, 2]))["headroom"], json!([3072, 3, -1]));
+}
+
+#[test]
+fn a_cluster_with_no_nodes_activates_when_an_attempt_leaves_but_not_when_one_arrives() {
+    let mut rm = Rm::new("nodes = [{}]\nqueues.a = {}");
+    rm.send(json!({"type": "node_lost", "node": 0}));
+    rm.submit(2);
+    assert_eq!(rm.send(json!({"type": "unregister", "app": 1}))["decisions"], json!([{"type": "activated", "app": 2}]));
+    rm.send(json!({"type": "unregister", "app": 2}));
+    assert_eq!(rm.submit(3)["decisions"], json!([{"type": "accepted", "app": 3, "queue": 1}]));
 }

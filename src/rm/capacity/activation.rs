@@ -10,9 +10,6 @@ use std::collections::BinaryHeap;
 impl CapacityScheduler {
     /// Activates, in order, each waiting application whose AM fits its queue's and its user's limit.
     pub(super) fn activate(&mut self, cluster: &mut Cluster, queue: QueueId) {
-        if cluster.live_nodes == 0 {
-            return;
-        }
         let (limits, calculator) = (self.limits(cluster, queue), cluster.calculator);
         let leaf = self.queues[queue].leaf_mut();
         let am_limit = limits.am_limit(leaf.reach);

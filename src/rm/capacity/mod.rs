@@ -167,7 +167,10 @@ impl CapacityScheduler {
         let am_size = record.submission.am.unwrap_or(self.setup.scheduler.minimum_allocation);
         let queue = record.queue;
         self.queues[queue].leaf_mut().add_attempt(&record.submission, am_size, cluster.now);
-        self.activate(cluster, queue);
+        // Only here does Hadoop wait for the cluster to have a node.
+        if cluster.live_nodes > 0 {
+            self.activate(cluster, queue);
+        }
     }
 
     /// The attempt's requests, reservations and containers are already gone.
