@@ -4,7 +4,7 @@ use super::{built_in_engine, start_outside_engine};
 use crate::external::ExternalEngine;
 use crate::external::lockstep::{Comparison, Lockstep};
 use crate::external::recording::{self, Recorder};
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::protocol::Answer;
 use crate::rm::preemption::policies::Policies;
 use crate::scenario::{Overrides, Scenario};
@@ -42,6 +42,12 @@ pub fn recorded(path: &Path, overrides: &Overrides, policies: &Policies) -> Resu
     let mut comparison = Comparison::new(built_in_engine(&setup, policies)?, &setup);
     let ending = exchanges.try_for_each(|exchange| {
         let (time, message, theirs) = exchange?;
+        if !comparison.can_follow(&message) {
+            let path = path.display();
+            return Err(Error::Input(format!(
+                "{path}: at {time} ms it names a node or an application that is not there"
+            )));
+        }
         comparison.step(time, &message, &theirs, &mut Answer::default())
     });
     conclude(comparison, ending)

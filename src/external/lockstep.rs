@@ -67,6 +67,10 @@ impl Comparison {
         json(&Answer { decisions, reply, order: HashOrder::default() })
     }
 
+    pub fn can_follow(&self, message: &Message) -> bool {
+        self.ours.knows_subject_of(message)
+    }
+
     /// Fills `answer` with ours. Fails, and keeps the difference, unless it is the same as `theirs`.
     pub fn step(&mut self, time: Millis, message: &Message, theirs: &Answer, answer: &mut Answer) -> Result<()> {
         let killed = |decision: &Decision| match *decision {

@@ -37,7 +37,7 @@ impl Recorder {
     pub fn new(path: PathBuf, mut scenario: Value) -> Result<Recorder> {
         // The messages carry the work, and a trace's path would tie the file to one machine.
         if let Some(keys) = scenario.as_object_mut() {
-            keys.retain(|key, _| !["apps", "workloads", "events", "expect"].contains(&key.as_str()));
+            keys.retain(|key, _| !["apps", "workloads", "variants", "expect"].contains(&key.as_str()));
         }
         let mut recorder = Recorder { path, lines: BufWriter::new(GzEncoder::new(Vec::new(), Compression::best())) };
         recorder.write(&Header { format_version: FORMAT_VERSION, scenario })?;

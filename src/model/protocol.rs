@@ -280,8 +280,6 @@ pub struct PreemptionRequest {
 #[serde(default)]
 pub struct HashOrder {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub leaves: Vec<QueueId>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub offers: Vec<QueueId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reservations: Vec<NodeId>,

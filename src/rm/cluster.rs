@@ -30,6 +30,12 @@ pub struct Node {
     guests: Option<Vec<AppId>>,
 }
 
+impl Node {
+    pub fn is_registered(&self) -> bool {
+        !self.registered.is_zero()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Reservation {
     pub app: AppId,

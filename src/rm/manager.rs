@@ -55,6 +55,19 @@ impl ResourceManager {
         self.cluster.order = order;
     }
 
+    /// The simulation's own messages always pass; a recording's may not.
+    pub fn knows_subject_of(&self, message: &Message) -> bool {
+        let is_live = |node: NodeId| self.cluster.nodes.get(node.0 as usize).map(|node| node.is_registered());
+        match *message {
+            Message::NodesJoined { ref nodes } => nodes.iter().all(|joining| is_live(joining.node) == Some(false)),
+            Message::NodeLost { node } | Message::NodeHeartbeat { node, .. } => is_live(node) == Some(true),
+            Message::Register { app } | Message::Allocate { app, .. } | Message::Unregister { app } => {
+                self.cluster.apps.get(app).is_some()
+            }
+            Message::Submit(_) | Message::Monitor | Message::BuiltInOnly(_) => true,
+        }
+    }
+
     /// The size of the container that a request gets, or why Hadoop refuses it.
     fn normalize(&self, asked: Resource) -> Result<Resource, String> {
         let configured = self.setup.scheduler.maximum_allocation;

@@ -1,7 +1,9 @@
 //! Corners in which real Hadoop's answer is not the obvious one.
 
 use super::ResourceManager;
+use super::preemption::{leaf_order, view::Books};
 use crate::model::engine::Engine;
+use crate::model::ids::QueueId;
 use crate::model::protocol::Answer;
 use crate::scenario::{Overrides, Scenario};
 use serde_json::{Value, json};
@@ -78,4 +80,21 @@ fn a_cluster_with_no_nodes_activates_when_an_attempt_leaves_but_not_when_one_arr
     assert_eq!(rm.send(json!({"type": "unregister", "app": 1}))["decisions"], json!([{"type": "activated", "app": 2}]));
     rm.send(json!({"type": "unregister", "app": 2}));
     assert_eq!(rm.submit(3)["decisions"], json!([{"type": "accepted", "app": 3, "queue": 1}]));
+}
+
+#[test]
+fn a_round_visits_the_leaves_in_the_order_of_their_hashes() {
+    let rm = Rm::new(
+        r#"
+        nodes = [{}]
+        [queues]
+        q0 = { capacity = 50, q1.capacity = 50, q2.capacity = 25, q3 = { capacity = 25, q4.capacity = 50, q5.capacity = 50 } }
+        q6 = { capacity = 25, q7.capacity = 50, q8 = { capacity = 50, q9.capacity = 50, q10.capacity = 50 } }
+        q11.capacity = 25
+        "#,
+    );
+    let queues = rm.0.scheduler.books(&rm.0.cluster).queues();
+    let last_name = |leaf: QueueId| queues[leaf].path.rsplit('.').next().unwrap();
+    let visited: Vec<&str> = leaf_order::leaves(&queues).into_iter().map(last_name).collect();
+    assert_eq!(visited, ["q1", "q9", "q7", "q5", "q10", "q2", "q4", "q11"]);
 }

@@ -15,10 +15,22 @@ fn require(condition: bool, complaint: impl FnOnce() -> String) -> Checked {
     if condition { Ok(()) } else { Err(complaint()) }
 }
 
+/// Hadoop warns and kills a set of containers in hash order, which must not decide which task is redone first.
+fn sort_victims(decisions: &mut [Decision]) {
+    let place = |decision: &Decision| match *decision {
+        Decision::Warned { container, .. } => Some((0, container)),
+        Decision::Killed { container, cause: KillCause::AttemptEnded } => Some((2, container)),
+        Decision::Killed { container, .. } => Some((1, container)),
+        _ => None,
+    };
+    decisions.chunk_by_mut(|a, b| place(a).and(place(b)).is_some()).for_each(|victims| victims.sort_by_key(place));
+}
+
 impl Simulation<'_> {
     pub(super) fn carry_out(&mut self, decisions: &mut Vec<Decision>) -> Checked {
         let mut lost_ams: Vec<(AppId, Cause)> = Vec::new();
         let mut gone: Vec<NodeId> = Vec::new();
+        sort_victims(decisions);
         for decision in decisions.drain(..) {
             self.facts.push(Fact::Decided(decision.clone()));
             match decision {

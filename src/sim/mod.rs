@@ -210,7 +210,8 @@ impl<'a> Simulation<'a> {
                 }
             }
         }
-        let reply = std::mem::take(&mut answer.reply);
+        let mut reply = std::mem::take(&mut answer.reply);
+        reply.completed.sort_unstable();
         self.answer.decisions = answer.decisions;
         Ok(reply)
     }

@@ -38,3 +38,27 @@ fn live_hadoop_agrees_on_scenarios_that_were_not_recorded() {
     assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
     assert!(ran.stdout.contains("30 of 30 agree"), "{}", ran.stdout);
 }
+
+#[test]
+#[ignore = "needs Java and Maven"]
+fn with_one_size_a_run_on_hadoop_has_the_same_containers() {
+    let scenario = r#"
+        nodes = [{ count = 3, memory = "16G" }]
+        queues = { a = { capacity = 50, user_limit_factor = 2 }, b = { capacity = 50 } }
+        preemption = { policy = "hadoop", natural_termination_factor = 1.0, total_preemption_per_round = 0.5 }
+        apps = [
+            { queue = "a", stages = [{ tasks = 60, duration = { uniform = ["1m", "3m"] } }] },
+            { queue = "b", submit = "30s", stages = [{ tasks = 30, duration = "1m" }] },
+        ]
+    "#;
+    let run = |options: &[&str]| Sandbox::with("s.toml", scenario).run("s.toml", options);
+    let (ours, theirs) = (run(&[]), run(&["--engine", &format!("'{}'", project_file("scripts/hadoop/engine"))]));
+    assert!(ours.figure("containers_preempted") >= 20.0);
+    assert_eq!(format!("{:?}", ours.rows("containers")), format!("{:?}", theirs.rows("containers")));
+}
+
+#[test]
+fn a_recording_that_does_not_fit_its_scenario_is_refused() {
+    let recording = project_file("tests/recordings/dead-zone.jsonl.gz");
+    Sandbox::new().yarnsim(&["lockstep", &recording, "--set", "nodes.0.count=2"]).assert_fails(2, &["a node"]);
+}

@@ -3,6 +3,7 @@
 pub mod claim;
 pub mod decide;
 mod ideal;
+pub(super) mod leaf_order;
 pub mod message;
 pub mod monitor;
 pub mod policies;

@@ -1,10 +1,10 @@
 //! The proportional monitor: it asks the policy for victims, warns them, and kills those still chosen later.
 
-use super::ideal;
 use super::view::{Books, HoldingId, QueueView, Round, Victim, VictimPolicy};
+use super::{ideal, leaf_order};
 use crate::model::error::{Error, Result, ensure};
 use crate::model::ids::{AppId, ContainerId};
-use crate::model::protocol::{Damper, Grant, HashOrder, follow};
+use crate::model::protocol::{Damper, Grant, HashOrder};
 use crate::model::resource::Resource;
 use crate::model::settings::{Contract, PreemptionSettings};
 use crate::model::time::{LONGEST_RUN, Millis};
@@ -58,8 +58,7 @@ impl Monitor {
         let calculator = books.calculator();
         let mut queues = books.queues();
         ideal::assign(&mut queues, calculator, &self.settings.dampers, &order.offers);
-        let mut leaves: Vec<_> = queues.iter().filter(|queue| queue.is_leaf).map(|queue| queue.id).collect();
-        follow(&order.leaves, &mut leaves, |&leaf| leaf);
+        let leaves = leaf_order::leaves(&queues);
         let budget = ideal::budget(calculator, &self.settings.dampers);
         let mut round = Round { now, books, queues, leaves, budget, standing: Vec::new() };
 

@@ -94,10 +94,6 @@ final class Answer {
     }
   }
 
-  void leafOrder(Collection<String> queuePaths) {
-    order("leaves", queuePaths.stream().map(names::queueIndex).toList());
-  }
-
   void offerOrder(Collection<String> queuePaths) {
     order("offers", queuePaths.stream().map(names::queueIndex).toList());
   }

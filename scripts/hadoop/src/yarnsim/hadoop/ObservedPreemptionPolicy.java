@@ -15,7 +15,7 @@ import org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator;
 import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
 import org.apache.hadoop.yarn.util.resource.ResourceCalculator;
 
-/** Hadoop's preemption policy on the simulated clock. It reports the order in which a round took the queues. */
+/** Hadoop's preemption policy on the simulated clock. It reports the order in which a round made its offers. */
 final class ObservedPreemptionPolicy extends ProportionalCapacityPreemptionPolicy {
   private static final PrivateField SHARES = new PrivateField(TempQueuePerPartition.class, "normalizedGuarantee");
 
@@ -41,7 +41,6 @@ final class ObservedPreemptionPolicy extends ProportionalCapacityPreemptionPolic
   public synchronized void editSchedule() {
     offeredShares.clear();
     super.editSchedule();
-    answer.leafOrder(getLeafQueueNames());
     // Arrays are equal only to themselves.
     Map<double[], String> owners = new HashMap<>();
     collectOwners(getScheduler().getRootQueue(), owners);
