@@ -86,8 +86,8 @@ def main() -> None:
     day = [*full_day, "--summary-only"]
     print("| case | containers | seconds | containers a second | peak MB | cost of a container, relative |")
     print("|---|--:|--:|--:|--:|--:|")
-    more_nodes = {f"{nodes:,} nodes": [*day, "--set", f"nodes.0.count={nodes}"] for nodes in (400, 4000, 40000)}
-    report({"the day, 40 nodes": day, "with every CSV file and chart": full_day, **more_nodes}, options.repeats)
+    more_nodes = {f"{nodes:,} nodes": [*day, "--set", f"nodes.0.count={nodes}"] for nodes in (480, 4800, 48000)}
+    report({"the day, 48 nodes": day, "with every CSV file and chart": full_day, **more_nodes}, options.repeats)
     with tempfile.TemporaryDirectory() as folder:
         backlogs = {f"a backlog of {size:,} applications": backlog(Path(folder), size) for size in (1000, 10000)}
         report(backlogs, options.repeats)

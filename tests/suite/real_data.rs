@@ -37,7 +37,7 @@ fn the_facebook_day_runs_to_its_end_under_every_policy() {
         assert_eq!(run.figure("ledger/useful"), runs[0].figure("ledger/useful"), "{policy}");
         let classes = run.summary["ledger"].as_object().unwrap().values();
         let booked: f64 = classes.map(|class| class.as_f64().unwrap()).sum();
-        assert_near(booked, 40.0 * 16.0 * run.figure("end_time_s"), 0.01);
+        assert_near(booked, 48.0 * 16.0 * run.figure("end_time_s"), 0.01);
     }
     assert!(runs[0].figure("containers_preempted") >= 1000.0);
     let maps = runs[0].rows_where("containers", "stage", "map");
