@@ -40,13 +40,21 @@ impl Rm {
         self.send(json!({"type": "allocate", "app": 1, "asks": asks, "releases": releases}))["reply"].take()
     }
 
-    /// Asks for one container, and returns the reply that follows a heartbeat of the node.
-    fn obtain(&mut self, size: Value) -> Value {
+    fn heartbeat(&mut self) -> Value {
+        self.send(json!({"type": "node_heartbeat", "node": 0, "started": [], "exited": []}))["decisions"].take()
+    }
+
+    fn ask(&mut self, size: Value) {
         let ask = json!({
             "priority": 1, "request_id": 1, "location": "any", "size": size, "count": 1, "relax_locality": true,
         });
         self.allocate(json!([ask]), json!([]));
-        self.send(json!({"type": "node_heartbeat", "node": 0, "started": [], "exited": []}));
+    }
+
+    /// Asks for one container, and returns the reply that follows a heartbeat of the node.
+    fn obtain(&mut self, size: Value) -> Value {
+        self.ask(size);
+        self.heartbeat();
         self.allocate(json!([]), json!([]))
     }
 }
@@ -57,6 +65,19 @@ fn a_released_container_is_reported_complete_in_the_next_reply() {
     assert_eq!(rm.obtain(json!([1024, 1]))["allocated"], json!([1]));
     assert_eq!(rm.allocate(json!([]), json!([1]))["completed"], Value::Null);
     assert_eq!(rm.allocate(json!([]), json!([]))["completed"], json!([1]));
+}
+
+#[test]
+fn a_reservation_keeps_its_size_when_the_request_shrinks() {
+    let mut rm = Rm::new("nodes = [{ count = 2, memory = '4G' }]\nqueues.a = {}");
+    rm.obtain(json!([2048, 1]));
+    rm.ask(json!([3072, 1]));
+    assert_eq!(rm.heartbeat()[0]["type"], "reserved");
+    rm.ask(json!([1024, 1]));
+    // Hadoop grants 3 GB already here, which puts 5 GB on a 4 GB node.
+    assert_eq!(rm.heartbeat(), Value::Null);
+    rm.allocate(json!([]), json!([1]));
+    assert_eq!(rm.heartbeat()[1]["size"], json!([3072, 1]));
 }
 
 #[test]

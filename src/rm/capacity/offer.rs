@@ -222,16 +222,14 @@ impl CapacityScheduler {
         if cluster.apps[app].requests.key_mut(reservation.key).demand() == 0 {
             return self.cancel_reservation(cluster, node);
         }
-        match Placer::new(&self.setup, cluster, node, app).retry(reservation.key) {
-            Some(placement) if placement.size == reservation.size => {
-                cluster.unreserve(node);
-                cluster.allocate(placement, Some(reservation.sequence));
-                self.up_from(cluster.apps[app].queue, |queue| queue.usage.reserved -= reservation.size);
-                self.demand_changed(cluster, app, false);
-            }
-            // The request has been replaced by one of another size.
-            Some(_) => self.cancel_reservation(cluster, node),
-            None => {}
+        let Some(placement) = Placer::new(&self.setup, cluster, node, app).retry(reservation.key) else { return };
+        // The container was sized when it was reserved, even if the entry that it now answers has another size.
+        // Hadoop tests only the entry's size and may overfill the node; here the reservation waits for room.
+        if cluster.calculator.fits(reservation.size, cluster.nodes[node].free) {
+            cluster.unreserve(node);
+            cluster.allocate(Placement { size: reservation.size, ..placement }, Some(reservation.sequence));
+            self.up_from(cluster.apps[app].queue, |queue| queue.usage.reserved -= reservation.size);
+            self.demand_changed(cluster, app, false);
         }
     }
 }

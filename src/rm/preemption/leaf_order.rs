@@ -1,6 +1,6 @@
 //! The order in which a round visits the leaves, which decides who pays when the budget runs short.
 //!
-//! Hadoop gathers their paths in a `HashSet` at each level. A string's hash is the same in every JVM, so the order is too.
+//! Hadoop gathers their paths in a `HashSet` at each level. Strings hash alike in every JVM, so the order is fixed.
 
 use super::view::QueueView;
 use crate::model::ids::QueueId;
