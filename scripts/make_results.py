@@ -37,7 +37,9 @@ def run(trace: Path, sets: list[str], charts_to: Path | None = None) -> Summary:
     return summary
 
 
-def table(trace: Path, seeds: int, heading: str, cases: dict[str, list[str]], columns: list[tuple[str, str, str]]) -> str:
+def table(
+    trace: Path, seeds: int, heading: str, cases: dict[str, list[str]], columns: list[tuple[str, str, str]]
+) -> str:
     def row(cells: Iterable[str]) -> str:
         return f"| {' | '.join(cells)} |\n"
 

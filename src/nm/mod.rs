@@ -79,7 +79,9 @@ impl NodeManagers {
     pub fn remove(&mut self, node: NodeId) -> Vec<ContainerId> {
         self.nodes[node] = NodeManager::default();
         let containers = self.containers_on(node);
-        containers.iter().for_each(|container| drop(self.processes.remove(container)));
+        for container in &containers {
+            self.processes.remove(container);
+        }
         containers
     }
 

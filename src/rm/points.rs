@@ -26,9 +26,12 @@ impl ResourceManager {
     /// Returns whether the next round could do something even if nothing is reported.
     pub(super) fn decide_points(&mut self) -> bool {
         let now = self.cluster.now;
-        for (node, _) in self.points.cooling_until.extract_if(.., |_, until| *until <= now) {
-            self.cluster.set_cooling(node, false);
-        }
+        self.points.cooling_until.retain(|&node, &mut until| {
+            if until <= now {
+                self.cluster.set_cooling(node, false);
+            }
+            until > now
+        });
         let mut promises = Promises::default();
         self.follow_up(Purpose::RelieveIo, &mut promises);
         self.follow_up(Purpose::MoveToData, &mut promises);
