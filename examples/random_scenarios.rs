@@ -3,8 +3,20 @@
 #[path = "../tests/suite/random/mod.rs"]
 mod random;
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use std::path::PathBuf;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Family {
+    /// The CapacityScheduler with percentages and its ordinary preemption
+    Plain,
+    /// The CapacityScheduler with its optional features
+    Capacity,
+    /// The FairScheduler
+    Fair,
+    /// Plain, with policies, contracts and events that released Hadoop lacks
+    BeyondHadoop,
+}
 
 #[derive(Parser)]
 struct Arguments {
@@ -13,16 +25,20 @@ struct Arguments {
     /// The first seed
     #[arg(long, default_value_t = 0)]
     from: u64,
-    /// Also draw policies and contracts that released Hadoop lacks
-    #[arg(long)]
-    beyond_hadoop: bool,
+    #[arg(long, default_value = "plain")]
+    family: Family,
 }
 
 fn main() -> std::io::Result<()> {
-    let Arguments { folder, count, from, beyond_hadoop } = Arguments::parse();
+    let Arguments { folder, count, from, family } = Arguments::parse();
     std::fs::create_dir_all(&folder)?;
     for seed in from..from + count {
-        let scenario = if beyond_hadoop { random::any(seed) } else { random::released(seed) };
+        let scenario = match family {
+            Family::Plain => random::released(seed),
+            Family::Capacity => random::capacity::scenario(seed),
+            Family::Fair => random::fair::scenario(seed),
+            Family::BeyondHadoop => random::any(seed),
+        };
         std::fs::write(folder.join(format!("random-{seed:04}.json")), format!("{scenario:#}\n"))?;
     }
     Ok(())

@@ -103,6 +103,7 @@ impl Asks {
                 size,
                 count,
                 relax_locality: true,
+                partition: None,
             }));
         }
         if self.share_keys {
@@ -110,7 +111,7 @@ impl Asks {
         }
         for request in self.requests.iter_mut().filter(|request| request.just_sent) {
             let Request { key, size, outstanding: count, .. } = *request;
-            let ask = |&(location, relax_locality)| Ask { key, location, size, count, relax_locality };
+            let ask = |&(location, relax_locality)| Ask { key, location, size, count, relax_locality, partition: None };
             asks.extend(request.locations.iter().map(ask));
             (request.has_leftovers, request.is_overwritten) = (count > 0 && request.locations.len() > 1, false);
         }

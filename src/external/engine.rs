@@ -4,11 +4,13 @@ use super::child::{Child, quote};
 use crate::model::engine::Engine;
 use crate::model::error::{Error, Result};
 use crate::model::protocol::{Answer, Message};
+use crate::model::queue::Amount;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 const PROTOCOL_VERSION: u32 = 1;
@@ -37,11 +39,19 @@ impl ExternalEngine {
         struct Greeting {
             protocol: u32,
         }
-        let queues = setup.queues.iter().map(|q| json!({"path": q.path, "parent": q.parent, "capacity": q.capacity}));
+        let queues = setup.queues.iter().map(|queue| {
+            let capacity =
+                if let Amount::Percent(percent) = queue.unlabelled().capacity { Some(percent) } else { None };
+            json!({"path": queue.path, "parent": queue.parent, "capacity": capacity, "dynamic": queue.is_dynamic})
+        });
+        let groups: BTreeMap<_, _> = setup.users.iter().map(|(name, user)| (name, &user.groups)).collect();
         let Greeting { protocol } = self.ask(&json!({
             "type": "start",
             "protocol": PROTOCOL_VERSION,
             "resources": setup.resource_names,
+            "scheduler": setup.scheduler.kind,
+            "partitions": setup.partitions,
+            "groups": groups,
             "calculator": setup.scheduler.calculator,
             "minimum_allocation": setup.scheduler.minimum_allocation,
             "maximum_allocation": setup.scheduler.maximum_allocation,

@@ -64,7 +64,12 @@ impl Comparison {
             message.strict.sort();
             message.suggested.sort();
         }
-        json(&Answer { decisions, reply, order: HashOrder::default() })
+        json(&Answer {
+            decisions,
+            reply,
+            order: HashOrder::default(),
+            timers: answer.timers.iter().copied().collect::<std::collections::BTreeSet<_>>().into_iter().collect(),
+        })
     }
 
     pub fn can_follow(&self, message: &Message) -> bool {

@@ -3,7 +3,8 @@
 use super::filling::{self, Claim};
 use super::share::{Scale, Share, capped};
 use crate::model::ids::QueueId;
-use crate::model::settings::{QueueSettings, Setup};
+use crate::model::queue::QueueSettings;
+use crate::model::settings::Setup;
 use std::mem::{replace, take};
 
 #[derive(Default)]
@@ -59,8 +60,8 @@ impl Entitlements {
                 settings.parent.map_or((1.0, 1.0), |parent| {
                     let Queue { guaranteed_fraction, maximum_fraction, .. } = self.queues[parent];
                     (
-                        guaranteed_fraction * settings.capacity / 100.0,
-                        maximum_fraction * settings.maximum_capacity / 100.0,
+                        guaranteed_fraction * settings.unlabelled().capacity.percent() / 100.0,
+                        maximum_fraction * settings.unlabelled().maximum_capacity.percent() / 100.0,
                     )
                 });
         }

@@ -173,6 +173,7 @@ fn explain(damper: Damper, setup: &Setup) -> String {
             path(queue),
             setup.preemption.policy
         ),
+        Damper::Fair(damper) => damper.explain(setup),
         Damper::NothingOwed => "by the monitor's totals no queue owed anything; there may have been free space that \
              the requests could not use, or a user limit in the way (see user_limit_factor and \
              minimum_user_limit_percent)"

@@ -161,7 +161,7 @@ impl Meter {
         let queue_summary = |(queue, subtree): (QueueId, &Subtree)| {
             let settings = &self.setup.queues[queue];
             let guarantee_gb = gigabytes(self.fairness.entitlements.of(queue).guarantee);
-            let summary = QueueSummary { leaf: settings.children.is_empty(), guarantee_gb, figures: subtree.figures() };
+            let summary = QueueSummary { leaf: settings.is_leaf(), guarantee_gb, figures: subtree.figures() };
             (Arc::clone(&settings.path), summary)
         };
         let [downtime_s, unmet_load_gb_s, unmet_load_vcore_s] = self.incidents.unserved.in_seconds();

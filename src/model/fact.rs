@@ -3,8 +3,8 @@
 use super::ids::{AppId, ContainerId, NodeId};
 use super::job::{AppSpec, Distance};
 use super::protocol::Decision;
+use super::queue::QueueSettings;
 use super::resource::{Resource, ResourceTime};
-use super::settings::QueueSettings;
 use super::time::Millis;
 use serde::Serialize;
 use std::sync::Arc;

@@ -21,8 +21,13 @@ macro_rules! id {
 id!(/** A node, counted from 0 across the scenario's groups. */ NodeId(u32), "node-");
 id!(/** A rack, counted from 0. */ RackId(u32), "rack-");
 id!(/** A queue's place in the tree, parents before children. */ QueueId(u32), "queue ");
+id!(/** The nodes with one label; 0 is those with none. */ PartitionId(u32), "partition ");
 id!(/** An application, counted from 1 in order of submission. */ AppId(u32), "application ");
 id!(/** A container, counted from 1 in order of allocation. */ ContainerId(u64), "container ");
+
+impl PartitionId {
+    pub const UNLABELLED: PartitionId = PartitionId(0);
+}
 
 impl QueueId {
     pub const ROOT: QueueId = QueueId(0);
@@ -44,7 +49,7 @@ macro_rules! indexes_vectors {
         }
     )+};
 }
-indexes_vectors!(NodeId, QueueId, RackId);
+indexes_vectors!(NodeId, PartitionId, QueueId, RackId);
 
 /// A value for each live application. One that has ended costs a pointer.
 pub struct AppMap<T>(Vec<Option<Box<T>>>);

@@ -1,7 +1,7 @@
 //! The shape of an application: what it would do on any cluster, under any policy.
 
 use super::draw::DrawKey;
-use super::ids::{NodeId, RackId};
+use super::ids::{NodeId, PartitionId, RackId};
 use super::kind::Kind;
 use super::resource::Resource;
 use super::settings::Setup;
@@ -15,10 +15,13 @@ pub const MOST_TASKS: u64 = 1_000_000_000;
 pub struct AppSpec {
     pub name: Arc<str>,
     pub user: Arc<str>,
-    /// A full path.
+    /// The one that it asks for: a full path, or what only a mapping or a placement rule can make sense of.
     pub queue: Arc<str>,
     pub submit: Millis,
-    pub priority: i32,
+    /// `None` leaves it to the queue, and so for the next two.
+    pub priority: Option<i32>,
+    pub partition: Option<PartitionId>,
+    pub lifetime: Option<Millis>,
     pub master: MasterSpec,
     /// Each comes after the stages that it waits for.
     pub stages: Vec<StageSpec>,
@@ -119,6 +122,8 @@ pub struct StageSpec {
     /// Indices of earlier stages.
     pub after: Vec<usize>,
     pub locality: Locality,
+    /// `None` leaves it to the application.
+    pub partition: Option<PartitionId>,
     /// What a task has to write in order to stop and go on elsewhere.
     pub state_bytes: u64,
     /// What a running task reads and writes on its node.

@@ -1,14 +1,20 @@
 //! The vocabulary that every other part shares. It imports nothing from them.
 
+pub mod calculator;
 pub mod draw;
 pub mod engine;
 pub mod error;
 pub mod fact;
+pub mod fair;
 pub mod ids;
 pub mod job;
 pub mod kind;
+pub mod placement;
 pub mod protocol;
+pub mod queue;
 pub mod resource;
 pub mod script;
+pub mod selectors;
 pub mod settings;
+pub mod shares;
 pub mod time;

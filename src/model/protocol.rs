@@ -1,9 +1,10 @@
 //! What the ResourceManager hears and answers. The JSON forms are those of `docs/engine-protocol.md`.
 
-use super::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
+use super::fair::{FairDamper, FairOrder};
+use super::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId};
+use super::queue::QueueSettings;
 use super::resource::Resource;
 use super::script::Notice;
-use super::settings::QueueSettings;
 use super::time::Millis;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -35,6 +36,8 @@ pub enum Message {
         app: AppId,
     },
     Monitor,
+    /// A time that an answer asked for has come.
+    Timer,
     #[serde(skip)]
     BuiltInOnly(Extension),
 }
@@ -75,14 +78,25 @@ pub struct JoiningNode {
     pub node: NodeId,
     pub rack: RackId,
     pub capacity: Resource,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub partition: PartitionId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Submission {
     pub app: AppId,
     pub user: Arc<str>,
+    /// For mappings that look at it.
+    #[serde(default)]
+    pub name: Arc<str>,
+    /// The one asked for, which a mapping or a placement rule may overrule.
     pub queue: Arc<str>,
-    pub priority: i32,
+    /// `None` leaves it to the queue, and so for the next two.
+    pub priority: Option<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partition: Option<PartitionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lifetime: Option<Millis>,
     pub am: Option<Resource>,
     pub max_attempts: u32,
     pub keep_containers: bool,
@@ -122,6 +136,9 @@ pub struct Ask {
     pub size: Resource,
     pub count: u64,
     pub relax_locality: bool,
+    /// Only at `Location::Any`. `None` leaves it to the application, and then to its queue.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partition: Option<PartitionId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -133,6 +150,9 @@ pub struct Answer {
     pub reply: Reply,
     #[serde(skip_serializing_if = "is_default")]
     pub order: HashOrder,
+    /// Later times at which the engine wants a `Message::Timer`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timers: Vec<Millis>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -155,6 +175,9 @@ pub enum Decision {
     },
     Failed {
         app: AppId,
+        /// Without one, its AM was lost and no attempt remains.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
     Allocated(Grant),
     Reserved {
@@ -235,6 +258,7 @@ pub enum Damper {
     },
     /// By the monitor's books no queue holds what another is owed.
     NothingOwed,
+    Fair(FairDamper),
 }
 
 /// The reply to an AM's heartbeat.
@@ -283,6 +307,8 @@ pub struct HashOrder {
     pub offers: Vec<QueueId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reservations: Vec<NodeId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub fair: FairOrder,
     /// Taken from the answer's decisions.
     #[serde(skip)]
     pub kills: Vec<ContainerId>,

@@ -2,7 +2,7 @@
 
 use super::ids::NodeId;
 use super::protocol::Location;
-use super::settings::QueueSettings;
+use super::queue::QueueSettings;
 use super::time::Millis;
 use std::sync::Arc;
 

@@ -1,10 +1,15 @@
 //! Checked settings: everything about a run but its applications.
 
-use super::ids::{NodeId, QueueId, RackId};
+use super::fair::FairSettings;
+use super::ids::{NodeId, PartitionId, QueueId, RackId};
+use super::placement::PlacementRules;
+use super::queue::QueueSettings;
 use super::resource::{DIMENSIONS, Resource};
 use super::script::{Action, Failures, ScriptedEvent};
+use super::selectors::Selectors;
 use super::time::Millis;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,6 +22,8 @@ pub struct Setup {
     /// `memory`, `vcores`, then the extras.
     pub resource_names: Vec<String>,
     pub nodes: Vec<NodeSpec>,
+    /// The unlabelled one first.
+    pub partitions: Vec<Partition>,
     /// The nodes that are there from the start, in order of rack. Blocks are stored on them.
     pub data_nodes: Vec<NodeId>,
     /// For each rack, its part of `data_nodes`.
@@ -27,6 +34,9 @@ pub struct Setup {
     pub scheduler: SchedulerSettings,
     /// Root first, and parents before their children.
     pub queues: Vec<QueueSettings>,
+    pub placement: PlacementRules,
+    /// Those about whom the scenario says anything.
+    pub users: BTreeMap<Arc<str>, UserSettings>,
     pub preemption: PreemptionSettings,
     pub failures: Failures,
     /// In order of time.
@@ -51,8 +61,41 @@ impl Setup {
         (0..self.queues.len() as u32).map(QueueId)
     }
 
+    pub fn partition_ids(&self) -> impl DoubleEndedIterator<Item = PartitionId> + use<> {
+        (0..self.partitions.len() as u32).map(PartitionId)
+    }
+
+    /// The queue, then each of its ancestors.
+    pub fn up_from(&self, queue: QueueId) -> impl Iterator<Item = QueueId> {
+        std::iter::successors(Some(queue), |&queue| self.queues[queue].parent)
+    }
+
+    /// Where a request goes, given its own label and its application's. The FairScheduler knows no labels.
+    pub fn partition_of_request(&self, queue: QueueId, labels: [Option<PartitionId>; 2]) -> PartitionId {
+        match self.scheduler.kind {
+            SchedulerKind::Capacity => labels[0].or(labels[1]).unwrap_or(self.queues[queue].default_partition),
+            SchedulerKind::Fair => PartitionId::UNLABELLED,
+        }
+    }
+
+    /// How many applications of a user may run at once: `max-parallel-apps`, or `maxRunningApps`.
+    pub fn running_apps_of(&self, user: &str) -> Option<u32> {
+        self.users.get(user).and_then(|user| user.max_running_apps).or(self.scheduler.user_max_running_apps)
+    }
+
+    /// The period of `Message::Monitor`, if there is any.
+    pub fn monitor_interval(&self) -> Option<Millis> {
+        let preemption = &self.preemption;
+        match self.scheduler.kind {
+            SchedulerKind::Fair => Some(self.scheduler.fair.update_interval),
+            SchedulerKind::Capacity => {
+                (preemption.is_on() || preemption.points.are_on()).then_some(preemption.monitoring_interval)
+            }
+        }
+    }
+
     pub fn leaves(&self) -> impl Iterator<Item = QueueId> {
-        self.queue_ids().filter(|&queue| self.queues[queue].children.is_empty())
+        self.queue_ids().filter(|&queue| self.queues[queue].is_leaf())
     }
 
     /// The size of the container that a request gets. One that is too large keeps its size.
@@ -69,9 +112,31 @@ impl Setup {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Partition {
+    /// Empty for the nodes that have none.
+    pub label: Arc<str>,
+    /// If not, requests without a label may borrow its idle nodes.
+    pub exclusive: bool,
+}
+
+impl Partition {
+    pub fn unlabelled() -> Partition {
+        Partition { label: "".into(), exclusive: true }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct UserSettings {
+    /// The primary one first.
+    pub groups: Vec<Arc<str>>,
+    pub max_running_apps: Option<u32>,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct NodeSpec {
     pub rack: RackId,
+    pub partition: PartitionId,
     pub capacity: Resource,
     pub io_bytes_per_second: Option<u64>,
     /// It is absent until an event starts it.
@@ -109,8 +174,18 @@ pub enum MixedSizes {
     FitFirst { most_bypasses: u32 },
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SchedulerKind {
+    #[default]
+    Capacity,
+    Fair,
+}
+
 #[derive(Clone, Debug)]
 pub struct SchedulerSettings {
+    pub kind: SchedulerKind,
+    /// The FairScheduler checks every resource, so its calculator is the dominant one.
     pub calculator: CalculatorKind,
     pub minimum_allocation: Resource,
     pub maximum_allocation: Resource,
@@ -118,7 +193,16 @@ pub struct SchedulerSettings {
     /// A request may have no memory, or no vcores (YARN-789).
     pub allow_zero: bool,
     pub mixed_sizes: MixedSizes,
+    /// For users who have no limit of their own.
+    pub user_max_running_apps: Option<u32>,
+    pub fair: FairSettings,
+
+    // The rest is the CapacityScheduler's.
+    /// If not, siblings may have different forms of capacity.
+    pub legacy_queue_mode: bool,
     pub maximum_applications: u32,
+    /// For leaves that have no limit of their own, in place of their part of `maximum_applications`.
+    pub global_queue_max_application: Option<u32>,
     pub max_application_priority: i32,
     pub node_locality_delay: u32,
     pub rack_locality_additional_delay: Option<u32>,
@@ -155,32 +239,6 @@ pub fn round_up(amount: i64, step: i64) -> i64 {
     if step == 0 { amount } else { (amount + step - 1) / step * step }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum OrderingPolicy {
-    #[default]
-    Fifo,
-    Fair,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct QueueSettings {
-    pub path: Arc<str>,
-    pub parent: Option<QueueId>,
-    pub children: Vec<QueueId>,
-    /// Percent of the parent's guarantee.
-    pub capacity: f64,
-    /// Percent of the parent's maximum.
-    pub maximum_capacity: f64,
-    pub minimum_user_limit_percent: f64,
-    /// `None` removes the cap.
-    pub user_limit_factor: Option<f64>,
-    pub maximum_am_resource_percent: f64,
-    pub maximum_applications: Option<u32>,
-    pub ordering_policy: OrderingPolicy,
-    pub disable_preemption: bool,
-}
-
 /// What a preemption message asks of an AM.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -205,6 +263,7 @@ pub struct PreemptionSettings {
     pub monitoring_interval: Millis,
     pub max_wait_before_kill: Millis,
     pub dampers: Dampers,
+    pub selectors: Selectors,
     pub observe_only: bool,
     pub points: PointDecisions,
 }

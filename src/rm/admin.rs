@@ -43,7 +43,10 @@ impl ResourceManager {
 
     fn withdraw_drain(&mut self, node: NodeId) {
         if self.drains.remove(&node).is_some() {
-            self.cluster.containers_on(node).into_iter().for_each(|id| self.orders.withdraw(id, Purpose::Drain));
+            self.cluster
+                .containers_on(node)
+                .into_iter()
+                .for_each(|id| self.cluster.orders.withdraw(id, Purpose::Drain));
         }
     }
 
@@ -71,7 +74,7 @@ impl ResourceManager {
         record.cap_mb = Some(memory_mb);
         let mut excess_mb = record.used.memory_mb() - memory_mb;
         for container in record.live.values().rev().copied().collect::<Vec<ContainerId>>() {
-            self.orders.withdraw(container, Purpose::Shrink);
+            self.cluster.orders.withdraw(container, Purpose::Shrink);
             let grant = self.cluster.containers[&container].grant;
             if excess_mb > 0 && !grant.is_am && grant.size.memory_mb() > 0 {
                 excess_mb -= grant.size.memory_mb();
@@ -83,10 +86,15 @@ impl ResourceManager {
 
     pub(super) fn enforce_deadlines(&mut self) {
         let now = self.cluster.now;
-        for (container, _) in
-            self.orders.for_purpose(Purpose::Shrink).into_iter().rev().filter(|(_, order)| order.deadline <= now)
+        for (container, _) in self
+            .cluster
+            .orders
+            .for_purpose(Purpose::Shrink)
+            .into_iter()
+            .rev()
+            .filter(|(_, order)| order.deadline <= now)
         {
-            self.orders.withdraw(container, Purpose::Shrink);
+            self.cluster.orders.withdraw(container, Purpose::Shrink);
             let owner = &self.cluster.apps[self.cluster.containers[&container].grant.app];
             if owner.cap_mb.is_some_and(|cap| owner.used.memory_mb() > cap) {
                 self.kill(container, KillCause::Evicted);

@@ -1,53 +1,26 @@
 //! The life of containers and application attempts.
 
 use super::manager::ResourceManager;
-use super::orders::Purpose;
 use super::requests::RequestTable;
 use crate::model::ids::{AppId, ContainerId};
 use crate::model::protocol::{Ask, Decision, KillCause, Location, RequestKey, follow};
 
 pub struct EndedAm {
-    app: AppId,
+    pub app: AppId,
     /// Preemption and a lost node are not the application's fault.
-    counts_as_failure: bool,
+    pub counts_as_failure: bool,
 }
 
 impl ResourceManager {
-    /// Does nothing to a container that has already ended.
     pub(super) fn kill(&mut self, container: ContainerId, cause: KillCause) {
-        let Some(record) = self.cluster.live_container(container) else { return };
-        let reported_running = record.reported_running;
-        self.cluster.decisions.push(Decision::Killed { container, cause });
-        self.end_container(container, Some(cause));
-        if !reported_running {
-            self.cluster.free(container);
-        }
-    }
-
-    /// Takes a live container off every book but its node's. `killed` is `None` if it exited.
-    pub(super) fn end_container(&mut self, container: ContainerId, killed: Option<KillCause>) {
-        let grant = self.cluster.containers[&container].grant;
-        let began_asking = self.cluster.disown(container);
-        self.scheduler.container_ended(&mut self.cluster, &grant, began_asking);
-        let purposes = self.orders.close(container);
-        self.points.far_from_data.remove(&container);
-        if purposes.contains(&Purpose::MoveToData) {
-            let requests = self.cluster.apps[grant.app].requests.key_mut(grant.key);
-            (requests.moving, requests.opportunities) = (requests.moving + 1, 0);
-        }
-        // What was owed under an order pays nothing towards the monitor's amount.
-        let is_payment = purposes.is_empty() && killed.is_none_or(|cause| cause == KillCause::Released);
-        self.monitor.container_ended(&grant, is_payment);
-        if grant.is_am {
-            self.ended_ams.push(EndedAm { app: grant.app, counts_as_failure: killed.is_none() });
-        }
+        self.scheduler.kill(&mut self.cluster, container, cause);
     }
 
     pub(super) fn unregister(&mut self, app: AppId) {
         let record = &mut self.cluster.apps[app];
         record.unregistered = true;
         if record.submission.am.is_none() {
-            self.ended_ams.push(EndedAm { app, counts_as_failure: false });
+            self.cluster.ended_ams.push(EndedAm { app, counts_as_failure: false });
         }
     }
 
@@ -60,7 +33,14 @@ impl ResourceManager {
             let record = &mut self.cluster.apps[app];
             let Some(size) = record.submission.am else { continue };
             record.awaits_am_container = true;
-            let ask = Ask { key: RequestKey::AM, location: Location::Any, size, count: 1, relax_locality: true };
+            let ask = Ask {
+                key: RequestKey::AM,
+                location: Location::Any,
+                size,
+                count: 1,
+                relax_locality: true,
+                partition: record.submission.partition,
+            };
             let began = record.requests.update(&[ask]);
             self.scheduler.demand_changed(&mut self.cluster, app, began);
         }
@@ -68,11 +48,11 @@ impl ResourceManager {
 
     /// Ends the attempts whose AM is gone, and starts new ones where that is allowed.
     pub(super) fn end_attempts(&mut self) {
-        if self.ended_ams.is_empty() {
+        if self.cluster.ended_ams.is_empty() {
             return;
         }
         let (mut retried, mut over) = (Vec::new(), Vec::new());
-        for EndedAm { app, counts_as_failure } in std::mem::take(&mut self.ended_ams) {
+        for EndedAm { app, counts_as_failure } in std::mem::take(&mut self.cluster.ended_ams) {
             let record = &mut self.cluster.apps[app];
             record.failures += u32::from(counts_as_failure);
             let limit = record.submission.max_attempts;
@@ -83,9 +63,9 @@ impl ResourceManager {
         }
         self.start_attempts(&retried);
         for app in over {
-            self.scheduler.remove_app(&self.cluster, app);
+            self.scheduler.remove_app(&mut self.cluster, app);
             if self.cluster.apps.remove(app).is_some_and(|record| !record.unregistered) {
-                self.cluster.decisions.push(Decision::Failed { app });
+                self.cluster.decisions.push(Decision::Failed { app, reason: None });
             }
         }
     }

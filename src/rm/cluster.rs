@@ -1,8 +1,11 @@
 //! The books that do not depend on the scheduler: nodes, applications and containers.
 
-use super::calculator::Calculator;
+use super::attempts::EndedAm;
+use super::orders::Orders;
+use super::points::Points;
 use super::requests::{Level, RequestTable, Taken};
 use super::wakeups::Wakeups;
+use crate::model::calculator::Calculator;
 use crate::model::engine::NodeInterest;
 use crate::model::error::{Result, ensure};
 use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, QueueId, RackId};
@@ -141,6 +144,12 @@ pub struct Cluster {
     /// Made while handling the current message.
     pub decisions: Vec<Decision>,
     pub order: HashOrder,
+    /// Later times at which the current message asks for a timer.
+    pub timers: Vec<Millis>,
+    /// AM containers that ended during this message. Their attempts end after it, as in Hadoop.
+    pub ended_ams: Vec<EndedAm>,
+    pub orders: Orders,
+    pub points: Points,
     pub wakeups: Wakeups,
     /// The total has changed during the current message.
     pub was_resized: bool,
@@ -167,6 +176,10 @@ impl Cluster {
             containers: FxHashMap::default(),
             decisions: Vec::new(),
             order: HashOrder::default(),
+            timers: Vec::new(),
+            ended_ams: Vec::new(),
+            orders: Orders::default(),
+            points: Points::default(),
             wakeups: Wakeups::new(setup.nodes.len()),
             was_resized: false,
             minimum_allocation: setup.scheduler.minimum_allocation,
@@ -175,7 +188,7 @@ impl Cluster {
         }
     }
 
-    pub fn add_node(&mut self, &JoiningNode { node, rack, capacity }: &JoiningNode) {
+    pub fn add_node(&mut self, &JoiningNode { node, rack, capacity, .. }: &JoiningNode) {
         (self.nodes[node].rack, self.nodes[node].registered) = (rack, capacity);
         self.live_nodes += 1;
         self.largest_node = self.largest_node.each_max(capacity);
@@ -222,6 +235,31 @@ impl Cluster {
         let mut containers: Vec<ContainerId> = on_node.map(|record| record.grant.container).collect();
         containers.sort();
         containers
+    }
+
+    /// The size of the container that a request to this queue gets, or why Hadoop refuses it.
+    pub fn container_size(&self, setup: &Setup, queue: QueueId, asked: Resource) -> Result<Resource, String> {
+        let of_cluster = setup.scheduler.maximum_allocation;
+        let configured = setup.queues[queue].maximum_allocation.map_or(of_cluster, |own| own.each_min(of_cluster));
+        let maximum = match self.live_nodes {
+            0 => configured,
+            _ => configured.each_min(self.largest_node),
+        };
+        if asked.within(&maximum) {
+            Ok(setup.scheduler.normalize(asked, maximum))
+        } else if asked.within(&configured) {
+            Err(format!("a request for {asked} is larger than any node, which have at most {maximum}"))
+        } else {
+            Err(format!("a request for {asked} is above the maximum allocation, {configured}"))
+        }
+    }
+
+    /// Tells the container's AM, at its next heartbeat, that it is marked for preemption.
+    pub fn warn(&mut self, container: ContainerId, reason: String, wait: Option<Millis>) {
+        let app = self.containers[&container].grant.app;
+        self.apps[app].news.warned.push(container);
+        self.wakeups.hints.apps.push(app);
+        self.decisions.push(Decision::Warned { container, reason: Some(reason), wait });
     }
 
     /// Whether any request could be placed there.

@@ -1,15 +1,11 @@
 //! Turns each message into calls on the scheduler and the preemption monitor.
 
 use super::admin::Drain;
-use super::attempts::EndedAm;
 use super::capacity::CapacityScheduler;
 use super::cluster::{App, Cluster, News};
-use super::orders::Orders;
-use super::points::Points;
 use super::preemption::message;
-use super::preemption::monitor::Monitor;
-use super::preemption::snapshot::Snapshot;
-use super::preemption::view::{HoldingId, VictimPolicy};
+use super::preemption::view::VictimPolicy;
+use super::scheduler::Scheduler;
 use crate::model::engine::{Engine, Hints};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId};
@@ -25,27 +21,18 @@ use std::sync::Arc;
 pub struct ResourceManager {
     pub(super) setup: Arc<Setup>,
     pub(super) cluster: Cluster,
-    pub(super) scheduler: CapacityScheduler,
-    pub(super) monitor: Monitor,
+    pub(super) scheduler: Box<dyn Scheduler>,
     policy: Option<Box<dyn VictimPolicy>>,
-    pub(super) orders: Orders,
     pub(super) drains: BTreeMap<NodeId, Drain>,
-    pub(super) points: Points,
-    /// AM containers that ended during this message. Their attempts end after it, as in Hadoop.
-    pub(super) ended_ams: Vec<EndedAm>,
 }
 
 impl ResourceManager {
     pub fn new(setup: Arc<Setup>, policy: Option<Box<dyn VictimPolicy>>) -> ResourceManager {
         ResourceManager {
             cluster: Cluster::new(&setup),
-            scheduler: CapacityScheduler::new(Arc::clone(&setup)),
-            monitor: Monitor::new(setup.preemption.clone()),
+            scheduler: Box::new(CapacityScheduler::new(Arc::clone(&setup))),
             policy,
-            orders: Orders::default(),
             drains: BTreeMap::new(),
-            points: Points::default(),
-            ended_ams: Vec::new(),
             setup,
         }
     }
@@ -64,34 +51,13 @@ impl ResourceManager {
             Message::Register { app } | Message::Allocate { app, .. } | Message::Unregister { app } => {
                 self.cluster.apps.get(app).is_some()
             }
-            Message::Submit(_) | Message::Monitor | Message::BuiltInOnly(_) => true,
-        }
-    }
-
-    /// The size of the container that a request gets, or why Hadoop refuses it.
-    fn normalize(&self, asked: Resource) -> Result<Resource, String> {
-        let configured = self.setup.scheduler.maximum_allocation;
-        let maximum = match self.cluster.live_nodes {
-            0 => configured,
-            _ => configured.each_min(self.cluster.largest_node),
-        };
-        if asked.within(&maximum) {
-            Ok(self.setup.scheduler.normalize(asked, maximum))
-        } else if asked.within(&configured) {
-            Err(format!("a request for {asked} is larger than any node, which have at most {maximum}"))
-        } else {
-            Err(format!("a request for {asked} is above the maximum allocation, {configured}"))
+            Message::Submit(_) | Message::Monitor | Message::Timer | Message::BuiltInOnly(_) => true,
         }
     }
 
     fn submit(&mut self, submission: &Submission) {
         let app = submission.app;
-        let admitted = submission.am.map(|am| self.normalize(am)).transpose().and_then(|am| {
-            let priority = submission.priority.min(self.setup.scheduler.max_application_priority);
-            let submission = Submission { am, priority, ..submission.clone() };
-            Ok((self.scheduler.admit(&submission)?, submission))
-        });
-        match admitted {
+        match self.scheduler.admit(&mut self.cluster, submission) {
             Ok((queue, submission)) => {
                 self.cluster.decisions.push(Decision::Accepted { app, queue });
                 self.cluster.apps.insert(app, App::new(submission, queue));
@@ -109,7 +75,7 @@ impl ResourceManager {
         }
         for &container in exited {
             if self.cluster.live_container(container).is_some() {
-                self.end_container(container, None);
+                self.scheduler.end_container(&mut self.cluster, container, None);
             }
             self.cluster.free(container);
         }
@@ -150,7 +116,7 @@ impl ResourceManager {
     }
 
     fn allocate(&mut self, app: AppId, asks: &[Ask], releases: &[ContainerId]) -> Reply {
-        let normalized = asks.iter().map(|ask| Ok(Ask { size: self.normalize(ask.size)?, ..*ask }));
+        let normalized = asks.iter().map(|ask| self.scheduler.normalize(&self.cluster, app, ask));
         let asks = match normalized.collect::<Result<Vec<Ask>, String>>() {
             Ok(asks) => asks,
             Err(reason) => return Reply { refused: Some(reason), ..Reply::default() },
@@ -174,40 +140,12 @@ impl ResourceManager {
             None => false,
         });
         Reply {
-            preemption: message::compose(&told, &self.cluster, &self.monitor, &self.orders, &self.setup),
+            preemption: message::compose(&told, &self.cluster, self.scheduler.as_ref(), &self.setup),
             allocated,
             completed,
             headroom: self.scheduler.headroom(&self.cluster, app),
             refused: None,
         }
-    }
-
-    fn preemption_round(&mut self) -> Result<()> {
-        self.cluster.wakeups.hints.monitor_matters = false;
-        let Some(policy) = &mut self.policy else { return Ok(()) };
-        self.scheduler.prepare_round(&self.cluster);
-        let books = self.scheduler.books(&self.cluster);
-        let mut outcome = self.monitor.round(self.cluster.now, &books, policy.as_mut(), &self.cluster.order)?;
-        self.cluster.wakeups.hints.monitor_matters = self.monitor.is_busy();
-
-        self.cluster.decisions.extend(outcome.damper_changed.map(Decision::HeldBack));
-        for victim in outcome.warned {
-            match victim.holding {
-                HoldingId::Reservation(node) => self.scheduler.cancel_reservation(&mut self.cluster, NodeId(node)),
-                HoldingId::Container(container) => {
-                    let app = self.cluster.containers[&container].grant.app;
-                    self.cluster.apps[app].news.warned.push(container);
-                    self.cluster.wakeups.hints.apps.push(app);
-                    let warning = Decision::Warned { container, reason: Some(victim.reason), wait: victim.wait };
-                    self.cluster.decisions.push(warning);
-                }
-            }
-        }
-        follow(&self.cluster.order.kills, &mut outcome.killed, |&container| container);
-        for container in outcome.killed {
-            self.kill(container, KillCause::Preempted);
-        }
-        Ok(())
     }
 
     fn extend(&mut self, extension: &Extension) {
@@ -220,9 +158,10 @@ impl ResourceManager {
                 self.setup = Arc::new(self.setup.with_queues(queues));
                 self.scheduler.reconfigure(&mut self.cluster, Arc::clone(&self.setup));
             }
-            Extension::IoReport { node, ref rates } => drop(self.points.io_rates.insert(node, rates.clone())),
+            Extension::IoReport { node, ref rates } => drop(self.cluster.points.io_rates.insert(node, rates.clone())),
             Extension::FarFromData { container, ref nodes } => {
-                self.points
+                self.cluster
+                    .points
                     .far_from_data
                     .extend(self.cluster.live_container(container).map(|_| (container, nodes.clone())));
             }
@@ -243,11 +182,13 @@ impl Engine for ResourceManager {
             Message::Allocate { app, asks, releases } => answer.reply = self.allocate(*app, asks, releases),
             &Message::Unregister { app } => self.unregister(app),
             Message::Monitor => {
-                self.preemption_round()?;
+                self.cluster.wakeups.hints.monitor_matters = false;
+                self.scheduler.monitor(&mut self.cluster, self.policy.as_mut().map(|policy| policy.as_mut() as _))?;
                 if self.setup.preemption.points.are_on() && self.decide_points() {
                     self.cluster.wakeups.hints.monitor_matters = true;
                 }
             }
+            Message::Timer => self.scheduler.timer(&mut self.cluster),
             Message::BuiltInOnly(extension) => self.extend(extension),
         }
         self.follow_resize();
@@ -255,6 +196,7 @@ impl Engine for ResourceManager {
         self.remove_drained_nodes();
         self.follow_resize();
         self.scheduler.finish_hints(&mut self.cluster);
+        answer.timers.append(&mut self.cluster.timers);
         std::mem::swap(&mut answer.decisions, &mut self.cluster.decisions);
         Ok(())
     }
@@ -269,6 +211,6 @@ impl Engine for ResourceManager {
     }
 
     fn snapshot(&self, now: Millis) -> Option<serde_json::Value> {
-        serde_json::to_value(Snapshot::of(now, &self.scheduler.books(&self.cluster), &self.setup)).ok()
+        serde_json::to_value(self.scheduler.snapshot(&self.cluster, now)?).ok()
     }
 }

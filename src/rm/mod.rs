@@ -4,7 +4,6 @@
 
 mod admin;
 mod attempts;
-mod calculator;
 mod capacity;
 mod cluster;
 mod manager;
@@ -12,10 +11,12 @@ mod orders;
 mod points;
 pub mod preemption;
 mod requests;
+mod scheduler;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
 mod vectors;
 mod wakeups;
 
+pub use capacity::limits::{Limits, UserLoad};
 pub use manager::ResourceManager;

@@ -60,7 +60,8 @@ impl ResourceManager {
     pub(super) fn give_order(&mut self, container: ContainerId, purpose: Purpose, order: Order) {
         let grant = self.cluster.containers[&container].grant;
         // An AM cannot choose another container in place of its own.
-        self.orders
+        self.cluster
+            .orders
             .0
             .insert((container, purpose), Order { asked_at: order.asked_at.filter(|_| !grant.is_am), ..order });
         self.cluster.apps[grant.app].news.ordered.push(container);
@@ -71,8 +72,8 @@ impl ResourceManager {
 
     /// A new AM has to hear what its predecessor was told about the containers that it inherits.
     pub(super) fn repeat_orders(&mut self, app: AppId) {
-        let record = &mut self.cluster.apps[app];
-        let ordered = record.live.values().filter(|&&container| self.orders.about(container).next().is_some());
+        let (record, orders) = (&mut self.cluster.apps[app], &self.cluster.orders);
+        let ordered = record.live.values().filter(|&&container| orders.about(container).next().is_some());
         record.news.ordered.extend(ordered);
     }
 }

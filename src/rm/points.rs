@@ -26,30 +26,29 @@ impl ResourceManager {
     /// Returns whether the next round could do something even if nothing is reported.
     pub(super) fn decide_points(&mut self) -> bool {
         let now = self.cluster.now;
-        self.points.cooling_until.retain(|&node, &mut until| {
-            if until <= now {
-                self.cluster.set_cooling(node, false);
-            }
-            until > now
-        });
+        let cooled = self.cluster.points.cooling_until.iter().filter(|&(_, &until)| until <= now);
+        for node in cooled.map(|(&node, _)| node).collect::<Vec<NodeId>>() {
+            self.cluster.points.cooling_until.remove(&node);
+            self.cluster.set_cooling(node, false);
+        }
         let mut promises = Promises::default();
         self.follow_up(Purpose::RelieveIo, &mut promises);
         self.follow_up(Purpose::MoveToData, &mut promises);
         let overloaded: Vec<NodeId> =
-            self.points.io_rates.keys().copied().filter(|&node| self.spare_io(node) < 0).collect();
+            self.cluster.points.io_rates.keys().copied().filter(|&node| self.spare_io(node) < 0).collect();
         overloaded.iter().for_each(|&node| self.relieve(node, &mut promises));
-        for container in self.points.far_from_data.keys().copied().collect::<Vec<_>>() {
+        for container in self.cluster.points.far_from_data.keys().copied().collect::<Vec<_>>() {
             self.try_to_move(container, Purpose::MoveToData, &mut promises);
         }
         !(overloaded.is_empty()
             && promises.is_empty()
-            && self.points.far_from_data.is_empty()
-            && self.points.cooling_until.is_empty())
+            && self.cluster.points.far_from_data.is_empty()
+            && self.cluster.points.cooling_until.is_empty())
     }
 
     /// Kills what is due and still worth moving, and spares the rest of what is due.
     fn follow_up(&mut self, purpose: Purpose, promises: &mut Promises) {
-        for (container, order) in self.orders.for_purpose(purpose) {
+        for (container, order) in self.cluster.orders.for_purpose(purpose) {
             let node = self.cluster.containers[&container].grant.node;
             if order.deadline > self.cluster.now {
                 order.destination.inspect(|&destination| self.promise(container, destination, promises));
@@ -63,14 +62,14 @@ impl ResourceManager {
                 self.promise(container, destination, promises);
                 self.kill(container, KillCause::Evicted);
             }
-            self.orders.withdraw(container, purpose);
+            self.cluster.orders.withdraw(container, purpose);
             // One warning is enough for a task that is only slower where it is.
-            self.points.far_from_data.remove(&container);
+            self.cluster.points.far_from_data.remove(&container);
         }
     }
 
     fn live_rates(&self, node: NodeId) -> impl Iterator<Item = (ContainerId, u64)> {
-        let rates = self.points.io_rates.get(&node).into_iter().flatten().copied();
+        let rates = self.cluster.points.io_rates.get(&node).into_iter().flatten().copied();
         rates.filter(|&(container, _)| self.cluster.live_container(container).is_some())
     }
 
@@ -101,14 +100,14 @@ impl ResourceManager {
                 && self.spare_io(*node) >= i128::from(rate + io)
         };
         match purpose {
-            Purpose::MoveToData => self.points.far_from_data.get(&container)?.iter().copied().find(suits),
+            Purpose::MoveToData => self.cluster.points.far_from_data.get(&container)?.iter().copied().find(suits),
             _ => self.setup.node_ids().find(suits),
         }
     }
 
     fn try_to_move(&mut self, container: ContainerId, purpose: Purpose, promises: &mut Promises) -> bool {
         let queue = self.cluster.apps[self.cluster.containers[&container].grant.app].queue;
-        if self.setup.queues[queue].disable_preemption || self.orders.about(container).next().is_some() {
+        if self.setup.queues[queue].disable_preemption || self.cluster.orders.about(container).next().is_some() {
             return false;
         }
         let Some(destination) = self.destination(container, purpose, promises) else { return false };
@@ -121,7 +120,7 @@ impl ResourceManager {
     /// Warns the heaviest containers, and of those the newest, until the rest fit the bandwidth.
     fn relieve(&mut self, node: NodeId, promises: &mut Promises) {
         let (leaving, mut staying): (Vec<_>, Vec<_>) =
-            self.live_rates(node).partition(|&(container, _)| self.orders.about(container).next().is_some());
+            self.live_rates(node).partition(|&(container, _)| self.cluster.orders.about(container).next().is_some());
         let mut spare = self.spare_io(node) + leaving.iter().map(|&(_, rate)| i128::from(rate)).sum::<i128>();
         staying.sort_by_key(|&(container, rate)| Reverse((rate, container)));
         for (container, rate) in staying {
@@ -134,7 +133,8 @@ impl ResourceManager {
 
     fn cool(&mut self, node: NodeId) {
         let settings = &self.setup.preemption;
-        self.points
+        self.cluster
+            .points
             .cooling_until
             .insert(node, self.cluster.now + settings.monitoring_interval + settings.points.io_cool_off);
         self.drop_reservation(node);

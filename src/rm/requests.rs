@@ -178,7 +178,7 @@ impl RequestTable {
         for requests in self.keys.iter().filter(|requests| requests.demand() > 0) {
             for &location in requests.located.keys().chain(&[Location::Any]) {
                 if let Some(&Entry { size, count, relax_locality }) = requests.wanted_at(location) {
-                    asks.push(Ask { key: requests.key, location, size, count, relax_locality });
+                    asks.push(Ask { key: requests.key, location, size, count, relax_locality, partition: None });
                 }
             }
         }

@@ -1,13 +1,13 @@
 //! Cases restated from Hadoop's unit tests that reach below the command line.
 //! They are not ours to ship: `YARNSIM_TEST_DATA` names their folder.
 
-use super::calculator::Calculator;
 use super::capacity::limits::{Limits, UserLoad};
 use super::preemption::decide::FrozenBooks;
 use super::preemption::monitor::Monitor;
 use super::preemption::policies::{Params, Policies};
 use super::preemption::snapshot::Snapshot;
 use super::preemption::view::{Books, HoldingId};
+use crate::model::calculator::Calculator;
 use crate::model::ids::AppId;
 use crate::model::protocol::HashOrder;
 use crate::model::resource::Resource;

@@ -77,7 +77,9 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
         queue: (queue.name()?.map_or_else(|| queues.default_queue(), |name| queues.resolve(&name)))
             .map_err(|complaint| queue.error(complaint))?,
         submit: table.get("submit").time()?.unwrap_or(0),
-        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?.unwrap_or(0),
+        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?,
+        partition: None,
+        lifetime: None,
         stages: stages::read(&table.get("stages"), &master.kind, setup)?,
         master,
     })

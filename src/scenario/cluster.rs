@@ -118,7 +118,13 @@ pub fn add_group(
         group.get("memory").warn(format!("{own} MB is below the minimum allocation of {least} MB, so nothing fits"));
     }
     let io_bytes_per_second = group.get("io_bandwidth").some_bytes()?;
-    let node = |index| NodeSpec { rack: RackId(index % racks), capacity, io_bytes_per_second, joins_late: false };
+    let node = |index| NodeSpec {
+        rack: RackId(index % racks),
+        capacity,
+        io_bytes_per_second,
+        partition: Default::default(),
+        joins_late: false,
+    };
     nodes.extend((0..count).map(node));
     Ok(())
 }

@@ -2,7 +2,8 @@
 
 use super::cluster::FIRST_EXTRA;
 use super::queues::short_name;
-use crate::model::settings::{CalculatorKind, OrderingPolicy, QueueSettings, Setup};
+use crate::model::queue::{OrderingPolicy, QueueSettings};
+use crate::model::settings::{CalculatorKind, Setup};
 use indexmap::IndexMap;
 use std::fmt::Display;
 
@@ -109,25 +110,25 @@ fn capacity_scheduler(setup: &Setup) -> Properties {
 
 fn add_queue(file: &mut Properties, queue: &QueueSettings, setup: &Setup) {
     file.under(format!("yarn.scheduler.capacity.{}", queue.path))
-        .set("capacity", queue.capacity)
-        .set("maximum-capacity", queue.maximum_capacity)
+        .set("capacity", queue.unlabelled().capacity.percent())
+        .set("maximum-capacity", queue.unlabelled().maximum_capacity.percent())
         .set("disable_preemption", queue.disable_preemption);
-    if !queue.children.is_empty() {
+    if !queue.is_leaf() {
         let children: Vec<&str> = queue.children.iter().map(|&child| short_name(&setup.queues[child].path)).collect();
         file.set("queues", children.join(","));
         // Hadoop otherwise refuses children that add up to 100 under a parent that has nothing.
-        if queue.capacity == 0.0 {
+        if queue.unlabelled().capacity.percent() == 0.0 {
             file.set("allow-zero-capacity-sum", true);
         }
         return;
     }
     let ordering = match queue.ordering_policy {
         OrderingPolicy::Fifo => "fifo",
-        OrderingPolicy::Fair => "fair",
+        OrderingPolicy::Fair | OrderingPolicy::FairBySize => "fair",
     };
     file.set("minimum-user-limit-percent", queue.minimum_user_limit_percent)
         .set("user-limit-factor", or_minus_one(queue.user_limit_factor))
-        .set("maximum-am-resource-percent", queue.maximum_am_resource_percent)
+        .set("maximum-am-resource-percent", queue.unlabelled().maximum_am_resource_percent)
         .set("ordering-policy", ordering);
     if let Some(most) = queue.maximum_applications {
         file.set("maximum-applications", most);

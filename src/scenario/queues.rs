@@ -6,7 +6,7 @@ use super::spelling::full_path;
 use super::suggest;
 use crate::model::error::Result;
 use crate::model::ids::QueueId;
-use crate::model::settings::{OrderingPolicy, QueueSettings};
+use crate::model::queue::{Amount, OrderingPolicy, PartitionShare, QueueSettings};
 use indexmap::IndexMap;
 use std::sync::Arc;
 
@@ -40,7 +40,7 @@ pub fn tree(section: &Field, scheduler: &Field) -> Result<Vec<QueueSettings>> {
         }
     }
     let tables: Vec<Field> = tables.into_values().collect();
-    for (parent, table) in queues.iter().zip(&tables).filter(|(queue, _)| !queue.children.is_empty()) {
+    for (parent, table) in queues.iter().zip(&tables).filter(|(queue, _)| !queue.is_leaf()) {
         check_children(parent, &queues, &tables)?;
         for field in LEAF_KEYS.map(|key| table.get(key)).iter().filter(|field| field.is_given()) {
             field.warn("children do not inherit this, so it has no effect; set it on the leaf queues");
@@ -70,22 +70,27 @@ fn queue(
     let percent = |field: &Field| field.number(0.0..=100.0);
     let orderings = [("fifo", OrderingPolicy::Fifo), ("fair", OrderingPolicy::Fair)];
     let queue = QueueSettings {
-        path: path.into(),
-        parent,
-        children: Vec::new(),
-        capacity: percent(&table.get("capacity"))?.unwrap_or(100.0),
-        maximum_capacity: table.get("maximum_capacity").unless_minus_one(percent)?.flatten().unwrap_or(100.0),
+        shares: vec![PartitionShare {
+            accessible: true,
+            capacity: Amount::Percent(percent(&table.get("capacity"))?.unwrap_or(100.0)),
+            maximum_capacity: Amount::Percent(
+                table.get("maximum_capacity").unless_minus_one(percent)?.flatten().unwrap_or(100.0),
+            ),
+            maximum_am_resource_percent: am_resource_percent(table)?.unwrap_or(default_am_percent),
+        }],
         minimum_user_limit_percent: percent(&table.get("minimum_user_limit_percent"))?.unwrap_or(100.0),
         user_limit_factor: (table.get("user_limit_factor").unless_minus_one(|factor| factor.number(0.0..=1e6))?)
             .unwrap_or(Some(1.0)),
-        maximum_am_resource_percent: am_resource_percent(table)?.unwrap_or(default_am_percent),
         maximum_applications: (table.get("maximum_applications"))
             .unless_minus_one(|most| most.whole(0..=MOST_OF_A_COUNT))?
             .flatten(),
         ordering_policy: table.get("ordering_policy").choice(&orderings, &[])?.unwrap_or_default(),
         disable_preemption: table.get("disable_preemption").flag()?.unwrap_or(inherits_no_preemption),
+        ..QueueSettings::new(path, parent)
     };
-    if parent.is_none() && (queue.capacity, queue.maximum_capacity) != (100.0, 100.0) {
+    if parent.is_none()
+        && (queue.unlabelled().capacity.percent(), queue.unlabelled().maximum_capacity.percent()) != (100.0, 100.0)
+    {
         return Err(table.error("root has the whole cluster, so remove its capacity and maximum capacity"));
     }
     Ok(queue)
@@ -106,12 +111,14 @@ fn check_children(parent: &QueueSettings, queues: &[QueueSettings], tables: &[Fi
             doubt.unwrap_or_default()
         )));
     }
-    let sum: f64 = children.iter().map(|(child, _)| child.capacity).sum();
-    if (sum - 100.0).abs() <= SUM_TOLERANCE || (sum == 0.0 && parent.capacity == 0.0) {
+    let sum: f64 = children.iter().map(|(child, _)| child.unlabelled().capacity.percent()).sum();
+    if (sum - 100.0).abs() <= SUM_TOLERANCE || (sum == 0.0 && parent.unlabelled().capacity.percent() == 0.0) {
         return Ok(());
     }
-    let shares: Vec<_> =
-        children.iter().map(|(child, _)| format!("{} {}", short_name(&child.path), child.capacity)).collect();
+    let shares: Vec<_> = children
+        .iter()
+        .map(|(child, _)| format!("{} {}", short_name(&child.path), child.unlabelled().capacity.percent()))
+        .collect();
     let culprit = children.iter().map(|(_, field)| field.origin).max_by_key(|origin| origin.lateness());
     Err(culprit.expect("a parent has children").error(format!(
         "the capacities under {} add up to {} ({}); make them add up to 100",
@@ -131,8 +138,8 @@ pub fn fractions_of_cluster(queues: &[QueueSettings], percent: impl Fn(&QueueSet
 }
 
 fn check_maximums(queues: &[QueueSettings], tables: &[Field]) -> Result<()> {
-    let guarantees = fractions_of_cluster(queues, |queue| queue.capacity);
-    let maximums = fractions_of_cluster(queues, |queue| queue.maximum_capacity);
+    let guarantees = fractions_of_cluster(queues, |queue| queue.unlabelled().capacity.percent());
+    let maximums = fractions_of_cluster(queues, |queue| queue.unlabelled().maximum_capacity.percent());
     match (0..queues.len()).find(|&index| guarantees[index] > maximums[index] + 1e-9) {
         Some(index) => Err(tables[index].get("maximum_capacity").error(format!(
             "that is {:.2}% of the cluster, below the queue's guarantee of {:.2}%; raise it, or lower `capacity`",
@@ -185,6 +192,6 @@ impl<'a> QueueNames<'a> {
     }
 
     fn leaves(&self) -> Vec<&'a str> {
-        self.by_path.iter().filter(|(_, queue)| queue.children.is_empty()).map(|(path, _)| *path).collect()
+        self.by_path.iter().filter(|(_, queue)| queue.is_leaf()).map(|(path, _)| *path).collect()
     }
 }

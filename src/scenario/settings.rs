@@ -6,8 +6,8 @@ use super::{events, queues};
 use crate::model::error::Result;
 use crate::model::resource::Resource;
 use crate::model::settings::{
-    CalculatorKind, Contract, Dampers, MixedSizes, NO_POLICY, PointDecisions, PreemptionSettings, SchedulerSettings,
-    Setup, Timing,
+    CalculatorKind, Contract, Dampers, MixedSizes, NO_POLICY, Partition, PointDecisions, PreemptionSettings,
+    SchedulerSettings, Setup, Timing,
 };
 use crate::model::time::{HOUR, MINUTE, Millis, SECOND, seconds, spell};
 
@@ -25,6 +25,9 @@ pub fn setup(scenario: &Field, policy_names: &[&str]) -> Result<Setup> {
         stall_after: period(&scenario.get("stall_after"), HOUR)?,
         sample_interval: period(&output.get("sample_interval"), 10 * SECOND)?,
         nodes: cluster::nodes(&scenario.get("nodes"), &resource_names, &scheduler)?,
+        partitions: vec![Partition::unlabelled()],
+        placement: Default::default(),
+        users: Default::default(),
         data_nodes: Vec::new(),
         racks: Vec::new(),
         largest_container: Resource::ZERO,
@@ -136,6 +139,11 @@ fn scheduler(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
     let fit_first = MixedSizes::FitFirst { most_bypasses: count("most_bypasses", 0)?.unwrap_or(10) };
     let ways = [("last-wins", MixedSizes::LastWins), ("separate", MixedSizes::Separate), ("fit-first", fit_first)];
     Ok(SchedulerSettings {
+        kind: Default::default(),
+        user_max_running_apps: None,
+        fair: Default::default(),
+        legacy_queue_mode: true,
+        global_queue_max_application: None,
         calculator,
         minimum_allocation,
         maximum_allocation,
@@ -204,6 +212,7 @@ fn preemption(table: &Field, policy_names: &[&str]) -> Result<PreemptionSettings
             max_ignored_over_capacity: damper("max_ignored_over_capacity", 100.0, usual.max_ignored_over_capacity)?,
             natural_termination_factor: damper("natural_termination_factor", 1.0, usual.natural_termination_factor)?,
         },
+        selectors: Default::default(),
         observe_only,
         points: PointDecisions {
             move_to_data: is_on("move_to_data")? && !observe_only,

@@ -119,6 +119,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         locality: if is_mapreduce { Locality { slowdown: locality.slowdown, ..Locality::default() } } else { locality },
         state_bytes: bytes("state")?,
         io_bytes_per_second: bytes("io")?,
+        partition: None,
     })
 }
 

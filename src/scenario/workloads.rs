@@ -109,7 +109,9 @@ impl Workload {
             user: format!("user-{}", draw("user").below(self.users)).into(),
             queue: Arc::clone(draw("queue").weighted(&self.queues)),
             submit: job.submit,
-            priority: 0,
+            priority: None,
+            partition: None,
+            lifetime: None,
             master: MasterSpec { on_preempt: *draw("on_preempt").weighted(&self.answers), ..self.master.clone() },
             stages: self.tasks.stages(job),
         }
@@ -151,7 +153,7 @@ fn queue_weights(field: &Field, setup: &Setup, names: &QueueNames) -> Result<Vec
         weights.sort_by(|a, b| a.0.cmp(&b.0));
         return Ok(weights);
     }
-    let shares = fractions_of_cluster(&setup.queues, |queue| queue.capacity);
+    let shares = fractions_of_cluster(&setup.queues, |queue| queue.unlabelled().capacity.percent());
     let leaves = setup.leaves().filter(|&leaf| shares[leaf] > 0.0);
     Ok(leaves.map(|leaf| (Arc::clone(&setup.queues[leaf].path), shares[leaf])).collect())
 }

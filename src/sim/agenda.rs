@@ -19,6 +19,7 @@ pub enum Event {
     /// With its index in the scenario's events.
     Script(usize),
     Deadline,
+    EngineTimer,
     /// With how often the node has failed at random before.
     NodeFailure(NodeId, u32),
     NodeRepair(NodeId, u32),
@@ -78,8 +79,7 @@ impl Agenda {
             open: BTreeSet::new(),
             offers_matter: false,
             next_offer: None,
-            monitor_interval: (setup.preemption.is_on() || setup.preemption.points.are_on())
-                .then_some(setup.preemption.monitoring_interval),
+            monitor_interval: setup.monitor_interval(),
             monitor_queued: false,
         };
         if every_heartbeat {

@@ -35,8 +35,7 @@ impl Simulation<'_> {
             self.facts.push(Fact::Decided(decision.clone()));
             match decision {
                 Decision::Accepted { app, queue } => {
-                    let is_leaf =
-                        self.setup.queues.get(queue.0 as usize).is_some_and(|queue| queue.children.is_empty());
+                    let is_leaf = self.setup.queues.get(queue.0 as usize).is_some_and(|queue| queue.is_leaf());
                     require(is_leaf, || format!("{queue} is not a leaf"))?;
                     self.accept(app)?;
                 }
@@ -49,11 +48,12 @@ impl Simulation<'_> {
                     let was_waiting = record.accepted && !std::mem::replace(&mut record.activated, true);
                     require(was_waiting, || format!("{app} was activated twice, or before it was accepted"))?;
                 }
-                Decision::Failed { app } => {
+                Decision::Failed { app, reason } => {
                     self.live_app(app)?;
                     let lost = lost_ams.extract_if(.., |&mut (other, _)| other == app).next();
                     self.facts.push(Fact::OutputLost { app, cause: lost.map_or(Cause::Failure, |(_, cause)| cause) });
-                    self.end_app(app, AppState::Failed, Some("its AM was lost, and no attempt remained".into()));
+                    let reason = reason.unwrap_or_else(|| "its AM was lost, and no attempt remained".into());
+                    self.end_app(app, AppState::Failed, Some(reason));
                 }
                 Decision::Allocated(grant) => self.allocate(grant)?,
                 Decision::Reserved { node, .. } | Decision::Unreserved { node } => self.known_node(node)?,

@@ -135,6 +135,7 @@ impl<'a> Simulation<'a> {
             Event::AmExit(app, attempt) => self.unregister(app, attempt)?,
             Event::Script(index) => self.act(&self.setup.events[index].action)?,
             Event::Deadline => self.order(Extension::Deadline)?,
+            Event::EngineTimer => drop(self.send(Message::Timer)?),
             Event::NodeFailure(node, round) => self.fail_at_random(node, round),
             Event::NodeRepair(node, round) => self.repair(node, round)?,
             Event::NodeExpiry(node) => self.expire(node)?,
@@ -202,6 +203,12 @@ impl<'a> Simulation<'a> {
         let mut answer = std::mem::take(&mut self.answer);
         self.engine.handle(self.now, &message, &mut answer)?;
         self.carry_out(&mut answer.decisions).map_err(|complaint| Error::Fault(self.engine.blame(complaint)))?;
+        for time in answer.timers.drain(..) {
+            if time < self.now || time > self.now + LONGEST_RUN {
+                return Err(Error::Fault(self.engine.blame("a timer is in the past, or over ten years away".into())));
+            }
+            self.agenda.schedule(time, Event::EngineTimer);
+        }
         if let Some(hints) = self.engine.hints() {
             self.agenda.follow(hints);
             for app in hints.apps.drain(..) {

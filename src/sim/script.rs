@@ -100,7 +100,7 @@ impl Simulation<'_> {
             self.nodes.set_health(node, Health::Up);
             self.facts.push(Fact::NodeJoined(node));
             let spec = &self.setup.nodes[node];
-            joining.push(JoiningNode { node, rack: spec.rack, capacity: spec.capacity });
+            joining.push(JoiningNode { node, rack: spec.rack, capacity: spec.capacity, partition: spec.partition });
         }
         if joining.is_empty() { Ok(()) } else { self.send(Message::NodesJoined { nodes: joining }).map(drop) }
     }

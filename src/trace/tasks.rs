@@ -73,6 +73,7 @@ impl TaskModel {
                 locality: Locality { slowdown: self.slowdown, ..Locality::default() },
                 state_bytes: state / phase.tasks,
                 io_bytes_per_second: 0,
+                partition: None,
             }
         };
         let map = stage("map", self.maps(job), self.map_size, MAP_PRIORITY, Vec::new(), 0);

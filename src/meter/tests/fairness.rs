@@ -80,7 +80,7 @@ fn a_tiny_guarantee_is_not_rounded_away() {
 #[test]
 fn maximums_and_user_limits_cap_demand() {
     let mut setup = cluster(100, &[("a", 20.0), ("a.x", 100.0), ("b", 10.0), ("c", 70.0)]);
-    setup.queues[1].maximum_capacity = 30.0;
+    setup.queues[1].shares[0].maximum_capacity = crate::model::queue::Amount::Percent(30.0);
     setup.queues[3].user_limit_factor = Some(1.5);
     assert_eq!(entitlements(setup, &[("a.x", 90), ("b", 90), ("b", 90)]), [30.0, 15.0, 0.0]);
 }

@@ -29,7 +29,8 @@ fn entitlements_do_not_depend_on_how_the_demands_came_about() {
     let tree = [("a", 50.0), ("a.x", 70.0), ("a.y", 30.0), ("a.z", 0.0), ("b", 35.0), ("c", 15.0), ("c.x", 100.0)];
     for calculator in [CalculatorKind::Memory, CalculatorKind::Dominant] {
         let mut setup = cluster(1, &tree);
-        (setup.scheduler.calculator, setup.queues[1].maximum_capacity) = (calculator, 70.0);
+        (setup.scheduler.calculator, setup.queues[1].shares[0].maximum_capacity) =
+            (calculator, crate::model::queue::Amount::Percent(70.0));
         let scale = Scale { cluster: setup.nodes[0].capacity, dimensions: setup.scheduled_dimensions() };
         let fresh = || {
             let mut entitlements = Entitlements::new(&setup);

@@ -6,6 +6,7 @@ use crate::model::fact::{AppState, Effort, Fact, Outcome, Verdict};
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
 use crate::model::job::AppSpec;
 use crate::model::protocol::{Decision, Grant, KillCause, RequestKey};
+use crate::model::queue::{PartitionShare, QueueSettings};
 use crate::model::resource::Resource;
 use crate::model::settings::*;
 use crate::model::time::{Millis, SECOND};
@@ -20,17 +21,9 @@ pub fn gb(gigabytes: i64) -> Resource {
 /// One node, and queues such as `("a", 50.0)` or `("a.b", 100.0)`, parents first.
 pub fn cluster(gigabytes: i64, queues: &[(&str, f64)]) -> Setup {
     let queue = |path: String, parent: Option<QueueId>, capacity: f64| QueueSettings {
-        path: path.into(),
-        parent,
-        children: Vec::new(),
-        capacity,
-        maximum_capacity: 100.0,
-        minimum_user_limit_percent: 100.0,
+        shares: vec![PartitionShare::percent(capacity)],
         user_limit_factor: None,
-        maximum_am_resource_percent: 0.1,
-        maximum_applications: None,
-        ordering_policy: OrderingPolicy::Fifo,
-        disable_preemption: false,
+        ..QueueSettings::new(&path, parent)
     };
     let mut tree = vec![queue("root".into(), None, 100.0)];
     for &(name, capacity) in queues {
@@ -101,7 +94,17 @@ impl Script {
         let usual = parse("nodes = [{}]\napps = [{ am = 'unmanaged', stages = [{ duration = 1 }] }]");
         let master = usual.apps().unwrap().next().unwrap().unwrap().master;
         let (name, user) = (format!("job{}", app.0).into(), user.into());
-        let mut spec = AppSpec { name, user, queue: path, submit: self.now, priority: 0, master, stages: Vec::new() };
+        let mut spec = AppSpec {
+            name,
+            user,
+            queue: path,
+            submit: self.now,
+            priority: None,
+            partition: None,
+            lifetime: None,
+            master,
+            stages: Vec::new(),
+        };
         change(&mut spec);
         self.tell(Fact::Submitted { app, spec: Arc::new(spec) });
         queue.inspect(|&queue| self.decide(Decision::Accepted { app, queue }));

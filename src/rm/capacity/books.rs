@@ -1,10 +1,10 @@
 //! The scheduler's state as the preemption monitor reads it.
 
 use super::CapacityScheduler;
+use crate::model::calculator::Calculator;
 use crate::model::ids::{AppId, NodeId, QueueId};
 use crate::model::protocol::Ask;
 use crate::model::resource::Resource;
-use crate::rm::calculator::Calculator;
 use crate::rm::cluster::{Cluster, Container};
 use crate::rm::preemption::view::{AppView, Books, Holding, HoldingId, NodeView, QueueView};
 use std::sync::Arc;
@@ -104,7 +104,7 @@ impl Books for LiveBooks<'_> {
                 pending_unreserved,
                 preemption_disabled: settings.disable_preemption,
                 absolute_capacity: queue.absolute_capacity,
-                max_am_percent: settings.maximum_am_resource_percent as f32,
+                max_am_percent: settings.unlabelled().maximum_am_resource_percent as f32,
                 ideal: Resource::ZERO,
                 excess: Resource::ZERO,
                 target: Resource::ZERO,
@@ -118,7 +118,7 @@ impl Books for LiveBooks<'_> {
         let view = |id: AppId| {
             let app = &self.cluster.apps[id];
             let user = Arc::clone(&app.submission.user);
-            AppView { id, user, priority: app.submission.priority, held: app.used + app.reserved }
+            AppView { id, user, priority: app.submission.priority.unwrap_or(0), held: app.used + app.reserved }
         };
         leaf.into_iter().flat_map(|leaf| leaf.activated()).map(view).collect()
     }

@@ -1,13 +1,13 @@
 //! The applications of a leaf queue, and the order in which they are served.
 
 use super::users::{User, UserSlot, Users};
+use crate::model::calculator::Calculator;
 use crate::model::error::{Result, ensure};
 use crate::model::ids::{AppId, AppMap};
 use crate::model::protocol::Submission;
+use crate::model::queue::OrderingPolicy;
 use crate::model::resource::Resource;
-use crate::model::settings::OrderingPolicy;
 use crate::model::time::Millis;
-use crate::rm::calculator::Calculator;
 use crate::rm::cluster::App;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -100,7 +100,7 @@ impl Leaf {
 
     pub fn add_attempt(&mut self, submission: &Submission, am_size: Resource, now: Millis) {
         let (app, user) = (submission.app, self.users.slot(&submission.user));
-        let rank = Rank::by_priority(app, submission.priority);
+        let rank = Rank::by_priority(app, submission.priority.unwrap_or(0));
         let asking = self.members.get(&app).is_some_and(|earlier| earlier.asking);
         let (pending, pending_unreserved) = (Resource::ZERO, Resource::ZERO);
         let member =
@@ -226,8 +226,8 @@ impl Leaf {
             let (old, user, is_candidate) = (member.rank, member.user, !member.pending.is_zero());
             let (attempt_started, wants_nothing) = (member.attempt_started, used + member.pending.memory_mb() == 0);
             let new = match ordering {
-                OrderingPolicy::Fifo => Rank::by_priority(app, apps[app].submission.priority),
-                OrderingPolicy::Fair => Rank { first: used, attempt_started, wants_nothing, app },
+                OrderingPolicy::Fifo => Rank::by_priority(app, apps[app].submission.priority.unwrap_or(0)),
+                _ => Rank { first: used, attempt_started, wants_nothing, app },
             };
             member.rank = new;
             self.activated.remove(&old);

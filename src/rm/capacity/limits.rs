@@ -1,7 +1,7 @@
 //! A leaf queue's limits on its users and AMs, as pure formulas.
 
+use crate::model::calculator::Calculator;
 use crate::model::resource::Resource;
-use crate::rm::calculator::Calculator;
 
 /// What the limits of one leaf depend on, apart from its usage.
 #[derive(Clone, Copy)]

@@ -9,14 +9,21 @@ mod placement;
 mod users;
 
 use super::cluster::Cluster;
+use super::preemption::{
+    monitor::{Mark, Monitor},
+    snapshot::Snapshot,
+    view::{HoldingId, VictimPolicy},
+};
+use super::scheduler::Scheduler;
 use crate::model::error::{Result, ensure};
-use crate::model::ids::{AppId, NodeId, QueueId};
-use crate::model::protocol::{Grant, Submission};
+use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
+use crate::model::protocol::{Ask, Decision, Grant, KillCause, Submission, follow};
+use crate::model::queue::QueueSettings;
 use crate::model::resource::Resource;
-use crate::model::settings::{QueueSettings, Setup};
+use crate::model::settings::Setup;
+use crate::model::{placement::place, time::Millis};
 use leaf::Leaf;
 use limits::Limits;
-use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// A queue's books for one partition of the cluster.
@@ -53,7 +60,7 @@ impl Queue {
 pub struct CapacityScheduler {
     setup: Arc<Setup>,
     queues: Vec<Queue>,
-    by_path: FxHashMap<Arc<str>, QueueId>,
+    monitor: Monitor,
     /// Leaves whose user limit went stale during this message, where that can be noticed.
     stale_leaves: Vec<QueueId>,
 }
@@ -61,12 +68,12 @@ pub struct CapacityScheduler {
 impl CapacityScheduler {
     pub fn new(setup: Arc<Setup>) -> CapacityScheduler {
         let queue = |settings: &QueueSettings| {
-            let leaf = settings.children.is_empty().then(|| Box::new(Leaf::new(settings.ordering_policy)));
+            let leaf = settings.is_leaf().then(|| Box::new(Leaf::new(settings.ordering_policy)));
             Queue { leaf, ..Queue::default() }
         };
         let queues = setup.queues.iter().map(queue).collect();
-        let by_path = setup.queue_ids().map(|queue| (Arc::clone(&setup.queues[queue].path), queue)).collect();
-        let mut scheduler = CapacityScheduler { setup, queues, by_path, stale_leaves: Vec::new() };
+        let monitor = Monitor::new(setup.preemption.clone());
+        let mut scheduler = CapacityScheduler { setup, queues, monitor, stale_leaves: Vec::new() };
         scheduler.read_capacities();
         scheduler
     }
@@ -75,20 +82,10 @@ impl CapacityScheduler {
         for (id, settings) in self.setup.queue_ids().zip(&self.setup.queues) {
             let parent = settings.parent.map(|parent| &self.queues[parent]);
             let (capacity, maximum) = parent.map_or((1.0, 1.0), |p| (p.absolute_capacity, p.absolute_maximum));
-            self.queues[id].absolute_capacity = settings.capacity as f32 / 100.0 * capacity;
-            self.queues[id].absolute_maximum = settings.maximum_capacity as f32 / 100.0 * maximum;
+            self.queues[id].absolute_capacity = settings.unlabelled().capacity.percent() as f32 / 100.0 * capacity;
+            self.queues[id].absolute_maximum =
+                settings.unlabelled().maximum_capacity.percent() as f32 / 100.0 * maximum;
         }
-    }
-
-    /// `setup` has the same tree of queues.
-    pub fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>) {
-        for id in setup.leaves() {
-            self.queues[id].leaf_mut().set_ordering(setup.queues[id].ordering_policy, &cluster.apps);
-        }
-        self.setup = setup;
-        self.read_capacities();
-        self.cluster_resized(cluster);
-        cluster.wakeups.books_changed();
     }
 
     fn limits(&self, cluster: &Cluster, queue: QueueId) -> Limits {
@@ -100,7 +97,7 @@ impl CapacityScheduler {
             maximum: self.queues[queue].maximum,
             minimum_user_limit_percent: settings.minimum_user_limit_percent as f32,
             user_limit_factor: settings.user_limit_factor.map(|factor| factor as f32),
-            maximum_am_resource_percent: settings.maximum_am_resource_percent as f32,
+            maximum_am_resource_percent: settings.unlabelled().maximum_am_resource_percent as f32,
         }
     }
 
@@ -111,91 +108,6 @@ impl CapacityScheduler {
             change(&mut self.queues[queue]);
             next = self.setup.queues[queue].parent;
         }
-    }
-
-    pub fn cluster_resized(&mut self, cluster: &mut Cluster) {
-        let (calculator, total) = (cluster.calculator, cluster.calculator.total());
-        let mut passed_down = vec![total; self.queues.len()];
-        for id in self.setup.queue_ids() {
-            let queue = &mut self.queues[id];
-            queue.guaranteed = total.times(queue.absolute_capacity.into());
-            queue.maximum = total.times(queue.absolute_maximum.into());
-            if let Some(parent) = self.setup.queues[id].parent {
-                let bound = calculator.min(passed_down[parent], self.queues[parent].maximum);
-                passed_down[id] = self.limit_for_child(cluster, bound, parent, id);
-            }
-            if self.queues[id].leaf.is_some() {
-                let reach = self.limits(cluster, id).reach(passed_down[id]);
-                let leaf = self.queues[id].leaf_mut();
-                leaf.reach = reach;
-                leaf.users.recount_shares(&calculator);
-                self.activate(cluster, id);
-                if self.queues[id].leaf().has_activated() {
-                    self.consult_user_limit(cluster, id);
-                    self.queues[id].leaf_mut().visit_up_to(None);
-                }
-            }
-        }
-    }
-
-    /// The leaf for a new application, or why Hadoop refuses it.
-    pub fn admit(&mut self, submission: &Submission) -> Result<QueueId, String> {
-        let (path, user) = (&submission.queue, &submission.user);
-        let cluster_limit = self.setup.scheduler.maximum_applications;
-        if self.queues[QueueId::ROOT].applications >= cluster_limit {
-            return Err(format!("the cluster already has {cluster_limit} applications (maximum_applications)"));
-        }
-        let &id = self.by_path.get(path).ok_or_else(|| format!("there is no queue {path}"))?;
-        let (queue, settings) = (&self.queues[id], &self.setup.queues[id]);
-        let leaf = queue.leaf.as_ref().ok_or_else(|| format!("{path} is a parent queue, not a leaf"))?;
-        let limit = settings.maximum_applications.unwrap_or((cluster_limit as f32 * queue.absolute_capacity) as u32);
-        if queue.applications >= limit {
-            return Err(format!("{path} already has its limit of {limit} applications (maximum_applications)"));
-        }
-        let share = limit as f32 * (settings.minimum_user_limit_percent as f32 / 100.0);
-        let user_limit = settings.user_limit_factor.map_or(limit, |factor| limit.min((share * factor as f32) as u32));
-        if leaf.users.applications_of(user) >= user_limit {
-            return Err(format!("{user} already has the {user_limit} applications that one user may have in {path}"));
-        }
-        self.up_from(id, |queue| queue.applications += 1);
-        Ok(id)
-    }
-
-    pub fn add_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
-        let record = &cluster.apps[app];
-        // Hadoop charges an unmanaged AM one minimum allocation, though it has no container.
-        let am_size = record.submission.am.unwrap_or(self.setup.scheduler.minimum_allocation);
-        let queue = record.queue;
-        self.queues[queue].leaf_mut().add_attempt(&record.submission, am_size, cluster.now);
-        // Only here does Hadoop wait for the cluster to have a node.
-        if cluster.live_nodes > 0 {
-            self.activate(cluster, queue);
-        }
-    }
-
-    /// The attempt's requests, reservations and containers are already gone.
-    pub fn remove_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
-        self.count_demand(cluster, app);
-        let queue = cluster.apps[app].queue;
-        self.queues[queue].leaf_mut().remove_attempt(app);
-        cluster.wakeups.books_changed();
-        self.activate(cluster, queue);
-    }
-
-    pub fn remove_app(&mut self, cluster: &Cluster, app: AppId) {
-        let queue = cluster.apps[app].queue;
-        self.edit_leaf(queue, |leaf| leaf.remove_app(app));
-        self.up_from(queue, |queue| queue.applications -= 1);
-    }
-
-    /// `began` says that some key went from wanting nothing to wanting something.
-    pub fn demand_changed(&mut self, cluster: &mut Cluster, app: AppId, began: bool) {
-        self.count_demand(cluster, app);
-        let record = &cluster.apps[app];
-        if began || record.requests.pending().is_zero() {
-            self.edit_leaf(record.queue, |leaf| leaf.set_asking(app, began));
-        }
-        cluster.wakeups.books_changed();
     }
 
     /// Brings the queues' pending amounts up to date with an application's requests and reservations.
@@ -210,21 +122,6 @@ impl CapacityScheduler {
         let queue = cluster.apps[app].queue;
         self.edit_leaf(queue, |leaf| leaf.charge(app, change, &cluster.calculator));
         self.up_from(queue, |queue| queue.usage.used += change);
-    }
-
-    pub fn container_ended(&mut self, cluster: &mut Cluster, grant: &Grant, began_asking: bool) {
-        self.charge(cluster, grant.app, Resource::ZERO - grant.size);
-        self.count_demand(cluster, grant.app);
-        if began_asking {
-            self.demand_changed(cluster, grant.app, true);
-        }
-    }
-
-    pub fn cancel_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
-        let reservation = cluster.unreserve(node);
-        self.up_from(cluster.apps[reservation.app].queue, |queue| queue.usage.reserved -= reservation.size);
-        self.charge(cluster, reservation.app, Resource::ZERO - reservation.size);
-        self.count_demand(cluster, reservation.app);
     }
 
     /// Makes a change that may leave the leaf's user limit stale.
@@ -250,9 +147,121 @@ impl CapacityScheduler {
         self.queues[queue].leaf_mut().users.refresh(limit);
         limit
     }
+}
+
+impl Scheduler for CapacityScheduler {
+    fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>) {
+        for id in setup.leaves() {
+            self.queues[id].leaf_mut().set_ordering(setup.queues[id].ordering_policy, &cluster.apps);
+        }
+        self.setup = setup;
+        self.read_capacities();
+        self.cluster_resized(cluster);
+        cluster.wakeups.books_changed();
+    }
+
+    fn cluster_resized(&mut self, cluster: &mut Cluster) {
+        let (calculator, total) = (cluster.calculator, cluster.calculator.total());
+        let mut passed_down = vec![total; self.queues.len()];
+        for id in self.setup.queue_ids() {
+            let queue = &mut self.queues[id];
+            queue.guaranteed = total.times(queue.absolute_capacity.into());
+            queue.maximum = total.times(queue.absolute_maximum.into());
+            if let Some(parent) = self.setup.queues[id].parent {
+                let bound = calculator.min(passed_down[parent], self.queues[parent].maximum);
+                passed_down[id] = self.limit_for_child(cluster, bound, parent, id);
+            }
+            if self.queues[id].leaf.is_some() {
+                let reach = self.limits(cluster, id).reach(passed_down[id]);
+                let leaf = self.queues[id].leaf_mut();
+                leaf.reach = reach;
+                leaf.users.recount_shares(&calculator);
+                self.activate(cluster, id);
+                if self.queues[id].leaf().has_activated() {
+                    self.consult_user_limit(cluster, id);
+                    self.queues[id].leaf_mut().visit_up_to(None);
+                }
+            }
+        }
+    }
+
+    fn admit(&mut self, cluster: &mut Cluster, submission: &Submission) -> Result<(QueueId, Submission), String> {
+        let (path, user) = (&submission.queue, &submission.user);
+        let cluster_limit = self.setup.scheduler.maximum_applications;
+        if self.queues[QueueId::ROOT].applications >= cluster_limit {
+            return Err(format!("the cluster already has {cluster_limit} applications (maximum_applications)"));
+        }
+        let id = place(&self.setup, submission, &|_| true)?;
+        let am = submission.am.map(|am| cluster.container_size(&self.setup, id, am)).transpose()?;
+        let priority = Some(submission.priority.unwrap_or(0).min(self.setup.scheduler.max_application_priority));
+        let (queue, settings) = (&self.queues[id], &self.setup.queues[id]);
+        let leaf = queue.leaf.as_ref().ok_or_else(|| format!("{path} is a parent queue, not a leaf"))?;
+        let limit = settings.maximum_applications.unwrap_or((cluster_limit as f32 * queue.absolute_capacity) as u32);
+        if queue.applications >= limit {
+            return Err(format!("{path} already has its limit of {limit} applications (maximum_applications)"));
+        }
+        let share = limit as f32 * (settings.minimum_user_limit_percent as f32 / 100.0);
+        let user_limit = settings.user_limit_factor.map_or(limit, |factor| limit.min((share * factor as f32) as u32));
+        if leaf.users.applications_of(user) >= user_limit {
+            return Err(format!("{user} already has the {user_limit} applications that one user may have in {path}"));
+        }
+        self.up_from(id, |queue| queue.applications += 1);
+        Ok((id, Submission { am, priority, ..submission.clone() }))
+    }
+
+    fn add_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
+        let record = &cluster.apps[app];
+        // Hadoop charges an unmanaged AM one minimum allocation, though it has no container.
+        let am_size = record.submission.am.unwrap_or(self.setup.scheduler.minimum_allocation);
+        let queue = record.queue;
+        self.queues[queue].leaf_mut().add_attempt(&record.submission, am_size, cluster.now);
+        // Only here does Hadoop wait for the cluster to have a node.
+        if cluster.live_nodes > 0 {
+            self.activate(cluster, queue);
+        }
+    }
+
+    fn remove_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
+        self.count_demand(cluster, app);
+        let queue = cluster.apps[app].queue;
+        self.queues[queue].leaf_mut().remove_attempt(app);
+        cluster.wakeups.books_changed();
+        self.activate(cluster, queue);
+    }
+
+    fn remove_app(&mut self, cluster: &mut Cluster, app: AppId) {
+        let queue = cluster.apps[app].queue;
+        self.edit_leaf(queue, |leaf| leaf.remove_app(app));
+        self.up_from(queue, |queue| queue.applications -= 1);
+    }
+
+    fn demand_changed(&mut self, cluster: &mut Cluster, app: AppId, began: bool) {
+        self.count_demand(cluster, app);
+        let record = &cluster.apps[app];
+        if began || record.requests.pending().is_zero() {
+            self.edit_leaf(record.queue, |leaf| leaf.set_asking(app, began));
+        }
+        cluster.wakeups.books_changed();
+    }
+
+    fn container_ended(&mut self, cluster: &mut Cluster, grant: &Grant, began_asking: bool, given_back: bool) {
+        self.monitor.container_ended(grant, given_back);
+        self.charge(cluster, grant.app, Resource::ZERO - grant.size);
+        self.count_demand(cluster, grant.app);
+        if began_asking {
+            self.demand_changed(cluster, grant.app, true);
+        }
+    }
+
+    fn cancel_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
+        let reservation = cluster.unreserve(node);
+        self.up_from(cluster.apps[reservation.app].queue, |queue| queue.usage.reserved -= reservation.size);
+        self.charge(cluster, reservation.app, Resource::ZERO - reservation.size);
+        self.count_demand(cluster, reservation.app);
+    }
 
     /// Zero until an offer has reached the attempt.
-    pub fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resource {
+    fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resource {
         let id = cluster.apps[app].queue;
         if !self.queues[id].leaf().was_visited(app) {
             return Resource::ZERO;
@@ -267,8 +276,7 @@ impl CapacityScheduler {
         self.limits(cluster, id).headroom(user_room, leaf.reach - queue.usage.used, cluster_free)
     }
 
-    /// Completes the hints at the end of a message.
-    pub fn finish_hints(&mut self, cluster: &mut Cluster) {
+    fn finish_hints(&mut self, cluster: &mut Cluster) {
         if self.queues[QueueId::ROOT].usage.pending.is_zero() {
             cluster.wakeups.no_offer_can_succeed();
         }
@@ -281,7 +289,7 @@ impl CapacityScheduler {
         }
     }
 
-    pub fn audit(&self, cluster: &Cluster) -> Result<()> {
+    fn audit(&self, cluster: &Cluster) -> Result<()> {
         let mut counted = vec![Usage::default(); self.queues.len()];
         for (_, app) in cluster.apps.iter() {
             for queue in std::iter::successors(Some(app.queue), |&queue| self.setup.queues[queue].parent) {
@@ -298,5 +306,40 @@ impl CapacityScheduler {
             }
         }
         Ok(())
+    }
+
+    fn normalize(&self, cluster: &Cluster, app: AppId, ask: &Ask) -> Result<Ask, String> {
+        Ok(Ask { size: cluster.container_size(&self.setup, cluster.apps[app].queue, ask.size)?, ..*ask })
+    }
+
+    fn offer(&mut self, cluster: &mut Cluster, node: NodeId) {
+        self.offer_node(cluster, node);
+    }
+
+    fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<()> {
+        let Some(policy) = policy else { return Ok(()) };
+        self.prepare_round(cluster);
+        let mut monitor = std::mem::replace(&mut self.monitor, Monitor::new(self.setup.preemption.clone()));
+        let mut outcome = monitor.round(cluster.now, &self.books(cluster), policy, &cluster.order)?;
+        self.monitor = monitor;
+        cluster.wakeups.hints.monitor_matters = self.monitor.is_busy();
+        cluster.decisions.extend(outcome.damper_changed.map(Decision::HeldBack));
+        for victim in outcome.warned {
+            match victim.holding {
+                HoldingId::Reservation(node) => self.cancel_reservation(cluster, NodeId(node)),
+                HoldingId::Container(container) => cluster.warn(container, victim.reason, victim.wait),
+            }
+        }
+        follow(&cluster.order.kills, &mut outcome.killed, |&container| container);
+        outcome.killed.into_iter().for_each(|container| self.kill(cluster, container, KillCause::Preempted));
+        Ok(())
+    }
+
+    fn mark(&self, container: ContainerId) -> Option<&Mark> {
+        self.monitor.mark(container)
+    }
+
+    fn snapshot(&self, cluster: &Cluster, now: Millis) -> Option<Snapshot> {
+        Some(Snapshot::of(now, &self.books(cluster), &self.setup))
     }
 }

@@ -7,11 +7,12 @@ use crate::model::ids::{NodeId, QueueId};
 use crate::model::resource::Resource;
 use crate::rm::cluster::{Cluster, Placement};
 use crate::rm::requests::Level;
+use crate::rm::scheduler::Scheduler;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 impl CapacityScheduler {
-    pub fn offer(&mut self, cluster: &mut Cluster, node: NodeId) {
+    pub(super) fn offer_node(&mut self, cluster: &mut Cluster, node: NodeId) {
         if cluster.nodes[node].reservation.is_some() {
             return self.retry_reservation(cluster, node);
         }

@@ -1,10 +1,10 @@
 //! One application and one node: delay scheduling, and whether to allocate or to reserve.
 
+use crate::model::calculator::Calculator;
 use crate::model::ids::{AppId, NodeId};
 use crate::model::protocol::{HashOrder, Location, RequestKey, follow};
 use crate::model::resource::Resource;
 use crate::model::settings::{MixedSizes, SchedulerSettings, Setup};
-use crate::rm::calculator::Calculator;
 use crate::rm::cluster::{Cluster, Node, Placement};
 use crate::rm::requests::{KeyRequests, Level};
 

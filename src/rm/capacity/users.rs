@@ -2,8 +2,8 @@
 
 use super::leaf::Rank;
 use super::limits::UserLoad;
+use crate::model::calculator::Calculator;
 use crate::model::resource::Resource;
-use crate::rm::calculator::Calculator;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use std::collections::BTreeSet;

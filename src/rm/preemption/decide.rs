@@ -3,13 +3,13 @@
 use super::monitor::{Monitor, Outcome};
 use super::snapshot::{self, Containers, FORMAT_VERSION, Snapshot};
 use super::view::{AppView, Books, Holding, HoldingId, NodeView, QueueView, VictimPolicy};
+use crate::model::calculator::Calculator;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 use crate::model::protocol::{Ask, HashOrder};
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::CalculatorKind;
 use crate::model::time::LONGEST_RUN;
-use crate::rm::calculator::Calculator;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -1,11 +1,11 @@
 //! How much each queue should hold, and how much of the difference one round goes after.
 
 use super::view::QueueView;
+use crate::model::calculator::Calculator;
 use crate::model::ids::QueueId;
 use crate::model::protocol::follow;
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::Dampers;
-use crate::rm::calculator::Calculator;
 
 /// Fills in every queue's demand, `ideal`, `excess` and `target`. `offer_order` breaks ties.
 pub fn assign(queues: &mut Vec<QueueView>, calculator: Calculator, dampers: &Dampers, offer_order: &[QueueId]) {

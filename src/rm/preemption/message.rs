@@ -1,22 +1,15 @@
 //! What an AM is told about its newly warned containers.
 
-use super::monitor::Monitor;
 use crate::model::ids::ContainerId;
 use crate::model::protocol::{Location, PreemptionMessage, PreemptionRequest};
 use crate::model::resource::Resource;
 use crate::model::settings::{Contract, Setup};
 use crate::rm::cluster::{Cluster, News};
-use crate::rm::orders::Orders;
+use crate::rm::scheduler::Scheduler;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub fn compose(
-    news: &News,
-    cluster: &Cluster,
-    monitor: &Monitor,
-    orders: &Orders,
-    setup: &Setup,
-) -> Option<PreemptionMessage> {
-    let contract = setup.preemption.contract;
+pub fn compose(news: &News, cluster: &Cluster, scheduler: &dyn Scheduler, setup: &Setup) -> Option<PreemptionMessage> {
+    let (contract, orders) = (setup.preemption.contract, &cluster.orders);
     let mut message = PreemptionMessage::default();
     let mut suggested_amount = Resource::ZERO;
     let mut owed: BTreeMap<(Location, Resource), u32> = BTreeMap::new();
@@ -25,7 +18,7 @@ pub fn compose(
     let warned: BTreeSet<ContainerId> = news.warned.iter().copied().collect();
     for record in warned.union(&ordered).filter_map(|&container| cluster.live_container(container)) {
         let (container, size) = (record.grant.container, record.grant.size);
-        let mark = monitor.mark(container);
+        let mark = scheduler.mark(container);
         let has_order = orders.about(container).next().is_some();
         deadlines.extend(orders.about(container).map(|(_, order)| (order.deadline, true)));
         deadlines.extend(mark.map(|mark| (mark.at + mark.wait, mark.wait != setup.preemption.max_wait_before_kill)));

@@ -14,8 +14,8 @@ use std::collections::BTreeMap;
 pub struct Mark {
     pub at: Millis,
     pub wait: Millis,
-    app: AppId,
-    size: Resource,
+    pub app: AppId,
+    pub size: Resource,
     /// The AM was asked for an amount, and may pay with any container.
     pub substitutable: bool,
 }

@@ -81,6 +81,7 @@ impl Settings {
             max_wait_before_kill: self.max_wait_before_kill_ms,
             dampers: Dampers { total_preemption_per_round, max_ignored_over_capacity, natural_termination_factor },
             observe_only: self.observe_only,
+            selectors: Default::default(),
             points: Default::default(),
         }
     }

@@ -1,11 +1,11 @@
 //! What a victim policy sees, and what it returns.
 
+use crate::model::calculator::Calculator;
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 use crate::model::protocol::{Ask, Location};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
-use crate::rm::calculator::Calculator;
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 

@@ -10,7 +10,10 @@ fn defaults_are_hadoops() {
     assert_eq!(scheduler.minimum_allocation, Resource::new(1024, 1));
     assert_eq!(scheduler.maximum_allocation, Resource::new(8192, 4));
     assert_eq!((scheduler.node_locality_delay, scheduler.maximum_container_assignments), (40, Some(100)));
-    assert_eq!((&*queue.path, queue.capacity, queue.user_limit_factor), ("root.default", 100.0, Some(1.0)));
+    assert_eq!(
+        (&*queue.path, queue.unlabelled().capacity.percent(), queue.user_limit_factor),
+        ("root.default", 100.0, Some(1.0))
+    );
     assert_eq!((setup.preemption.is_on(), setup.preemption.max_wait_before_kill), (false, 15_000));
 }
 
@@ -31,7 +34,8 @@ fn a_queue_is_found_under_every_spelling() {
         "queues.\"prod.day\".user_limit_factor=-1",
     ];
     let setup = load(text, &sets).setup;
-    let queues: Vec<_> = setup.queues.iter().map(|q| (&*q.path, q.capacity, q.disable_preemption)).collect();
+    let queues: Vec<_> =
+        setup.queues.iter().map(|q| (&*q.path, q.unlabelled().capacity.percent(), q.disable_preemption)).collect();
     let leaves = [("root.prod.night", 25.0, true), ("root.prod.day", 75.0, false)];
     assert_eq!(queues, [[("root", 100.0, false), ("root.prod", 100.0, true)], leaves].concat());
     assert_eq!(setup.queues[3].user_limit_factor, None);

@@ -1,6 +1,8 @@
 //! Seeded random scenarios: small clusters on which every rule of the scheduler gets its turn.
 
+pub mod capacity;
 mod events;
+pub mod fair;
 mod kinds;
 
 use rand::seq::IndexedRandom;

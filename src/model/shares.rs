@@ -1,0 +1,171 @@
+//! The guarantee and the maximum that each of the CapacityScheduler's queues has of a partition.
+
+use super::calculator::Calculator;
+use super::ids::{PartitionId, QueueId};
+use super::queue::{Amount, AutoCreate, PartitionShare};
+use super::resource::Resource;
+use super::settings::Setup;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct QueueShare {
+    /// Fractions of the partition.
+    pub absolute_capacity: f32,
+    pub absolute_maximum: f32,
+    pub guaranteed: Resource,
+    pub maximum: Resource,
+}
+
+/// One for each queue, when the partition has `total`. `created` lists the dynamic queues that exist, oldest first;
+/// the others have nothing.
+pub fn shares(setup: &Setup, partition: PartitionId, total: Resource, created: &[QueueId]) -> Vec<QueueShare> {
+    let calculator = Calculator::new(setup.scheduled_dimensions(), total);
+    let mut shares = vec![QueueShare::default(); setup.queues.len()];
+    shares[QueueId::ROOT] =
+        QueueShare { absolute_capacity: 1.0, absolute_maximum: 1.0, guaranteed: total, maximum: total };
+    for id in setup.queue_ids().filter(|&id| !setup.queues[id].children.is_empty()) {
+        let children = children(setup, id, created);
+        let settings = &setup.queues[id];
+        let family = Family {
+            calculator,
+            parent: shares[id],
+            parent_settings: settings.shares[partition],
+            is_managed: matches!(settings.auto_create, AutoCreate::Managed { .. }),
+            children: children.iter().map(|&child| setup.queues[child].shares[partition]).collect(),
+        };
+        let divided = if setup.scheduler.legacy_queue_mode { family.divide() } else { family.divide_mixed() };
+        children.into_iter().zip(divided).for_each(|(child, share)| shares[child] = share);
+    }
+    shares
+}
+
+/// Those that exist: the configured ones, then the dynamic ones, oldest first.
+pub fn children(setup: &Setup, parent: QueueId, created: &[QueueId]) -> Vec<QueueId> {
+    let configured = setup.queues[parent].children.iter().filter(|&&child| !setup.queues[child].is_dynamic);
+    configured.chain(created.iter().filter(|&&queue| setup.queues[queue].parent == Some(parent))).copied().collect()
+}
+
+struct Family {
+    calculator: Calculator,
+    parent: QueueShare,
+    parent_settings: PartitionShare,
+    is_managed: bool,
+    children: Vec<PartitionShare>,
+}
+
+fn absolute(amount: Amount) -> Resource {
+    if let Amount::Absolute(amount) = amount { amount } else { Resource::ZERO }
+}
+
+fn weight(amount: Amount) -> f64 {
+    if let Amount::Weight(weight) = amount { weight } else { 0.0 }
+}
+
+impl Family {
+    /// Siblings have one form of capacity.
+    fn divide(&self) -> Vec<QueueShare> {
+        let weights: f32 = self.children.iter().map(|child| weight(child.capacity) as f32).sum();
+        let mut left = self.parent.absolute_capacity;
+        let mut configured: Resource = self.children.iter().map(|child| absolute(child.capacity)).sum();
+        if self.is_managed {
+            configured = absolute(self.parent_settings.capacity);
+        }
+        let divide = |child: &PartitionShare| {
+            let mut share = match child.capacity {
+                Amount::Percent(percent) => self.fraction(percent as f32 / 100.0, child),
+                Amount::Weight(weight) => {
+                    self.fraction(if weights > 1e-6 { weight as f32 / weights } else { 0.0 }, child)
+                }
+                Amount::Absolute(amount) => self.amount(amount, configured, child),
+            };
+            if self.is_managed && left + 1e-4 < share.absolute_capacity {
+                (share.absolute_capacity, share.guaranteed) = (0.0, Resource::ZERO);
+            }
+            left -= share.absolute_capacity;
+            share
+        };
+        self.children.iter().map(divide).collect()
+    }
+
+    fn fraction(&self, capacity: f32, child: &PartitionShare) -> QueueShare {
+        let maximum = if let Amount::Percent(percent) = child.maximum_capacity { percent as f32 / 100.0 } else { 1.0 };
+        let (absolute_capacity, absolute_maximum) =
+            (capacity * self.parent.absolute_capacity, maximum * self.parent.absolute_maximum);
+        let part = |fraction: f32| self.calculator.total().times(fraction.into());
+        QueueShare {
+            absolute_capacity,
+            absolute_maximum,
+            guaranteed: part(absolute_capacity),
+            maximum: part(absolute_maximum),
+        }
+    }
+
+    /// Siblings that together were promised more than their parent has shrink alike.
+    fn amount(&self, amount: Resource, configured: Resource, child: &PartitionShare) -> QueueShare {
+        let (calculator, parent) = (&self.calculator, &self.parent);
+        let mut guaranteed = amount;
+        if calculator.above(configured, parent.guaranteed) {
+            for (index, own) in guaranteed.0.iter_mut().enumerate().filter(|&(index, _)| configured.0[index] != 0) {
+                *own = (*own as f32 * (parent.guaranteed.0[index] as f32 / configured.0[index] as f32)) as i64;
+            }
+        }
+        let parents_maximum = Some(absolute(self.parent_settings.maximum_capacity)).filter(|most| !most.is_zero());
+        let parents_maximum = parents_maximum.unwrap_or(parent.maximum);
+        let own = Some(absolute(child.maximum_capacity)).filter(|most| !most.is_zero());
+        self.derive_fractions(guaranteed, calculator.min(own.unwrap_or(parents_maximum), parents_maximum))
+    }
+
+    fn derive_fractions(&self, guaranteed: Resource, maximum: Resource) -> QueueShare {
+        let part = |own, whole| Some(self.calculator.divide(own, whole)).filter(|part| part.is_finite()).unwrap_or(0.0);
+        QueueShare {
+            absolute_capacity: part(guaranteed, self.parent.guaranteed) * self.parent.absolute_capacity,
+            absolute_maximum: part(maximum, self.parent.maximum) * self.parent.absolute_maximum,
+            guaranteed,
+            maximum,
+        }
+    }
+
+    /// Absolute amounts come first, percentages are of what they leave, and weights share the rest.
+    fn divide_mixed(&self) -> Vec<QueueShare> {
+        let mut amounts = vec![(Resource::ZERO, Resource::ZERO); self.children.len()];
+        let weights: f64 = self.children.iter().map(|child| f64::from(weight(child.capacity) as f32)).sum();
+        let configured: Resource = self.children.iter().map(|child| absolute(child.capacity)).sum();
+        for index in (0..self.calculator.total().0.len()).filter(|&index| self.calculator.total().0[index] > 0) {
+            let total = self.calculator.total().0[index] as f64;
+            let (whole, most) = (self.parent.guaranteed.0[index] as f64, self.parent.maximum.0[index] as f64);
+            let shrinks = !self.is_managed && whole < configured.0[index] as f64;
+            let ratio = if shrinks { f64::from(whole as f32 / configured.0[index] as f32) } else { 1.0 };
+            let mut left = whole;
+            for turn in 0..3 {
+                let (pool, of_partition) = (left, whole / total * (left / whole));
+                for (child, (guaranteed, maximum)) in self.children.iter().zip(&mut amounts) {
+                    let least = match (turn, child.capacity) {
+                        (0, Amount::Absolute(amount)) => (ratio * amount.0[index] as f64).floor(),
+                        (1, Amount::Percent(percent)) => {
+                            (total * (of_partition * f64::from(percent as f32) / 100.0)).floor()
+                        }
+                        (2, Amount::Weight(weight)) if f64::from(weight as f32) == weights => pool,
+                        (2, Amount::Weight(weight)) => {
+                            (total * (of_partition * (f64::from(weight as f32) / weights))).round()
+                        }
+                        _ => continue,
+                    };
+                    let own_most = match child.maximum_capacity {
+                        Amount::Percent(percent) => {
+                            (total * (most / total * f64::from(percent as f32) / 100.0)).floor()
+                        }
+                        other => absolute(other).0[index] as f64,
+                    };
+                    let own_most = if own_most == 0.0 { most } else { own_most.min(most) };
+                    let has_memory = index == 0 || guaranteed.memory_mb() > 0;
+                    let mut least = if has_memory && least.is_finite() { least.min(own_most) } else { 0.0 };
+                    if least > left {
+                        least = if self.is_managed { 0.0 } else { left };
+                    }
+                    left -= least;
+                    (guaranteed.0[index], maximum.0[index]) = (least as i64, own_most as i64);
+                }
+            }
+        }
+        amounts.into_iter().map(|(guaranteed, maximum)| self.derive_fractions(guaranteed, maximum)).collect()
+    }
+}

@@ -1,0 +1,97 @@
+//! What the ResourceManager asks of a scheduler.
+
+use super::attempts::EndedAm;
+use super::cluster::Cluster;
+use super::orders::Purpose;
+use super::preemption::monitor::Mark;
+use super::preemption::snapshot::Snapshot;
+use super::preemption::view::VictimPolicy;
+use crate::model::error::Result;
+use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
+use crate::model::protocol::{Ask, Decision, Grant, KillCause, Submission};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use std::sync::Arc;
+
+pub trait Scheduler {
+    /// The leaf for a new application and its submission as Hadoop amends it, or why Hadoop refuses it.
+    fn admit(&mut self, cluster: &mut Cluster, submission: &Submission) -> Result<(QueueId, Submission), String>;
+
+    /// The request as it is stored, or why Hadoop refuses it.
+    fn normalize(&self, cluster: &Cluster, app: AppId, ask: &Ask) -> Result<Ask, String>;
+
+    fn add_attempt(&mut self, cluster: &mut Cluster, app: AppId);
+
+    /// The attempt's requests, reservations and containers are already gone.
+    fn remove_attempt(&mut self, cluster: &mut Cluster, app: AppId);
+
+    fn remove_app(&mut self, cluster: &mut Cluster, app: AppId);
+
+    /// `began` says that some key went from wanting nothing to wanting something.
+    fn demand_changed(&mut self, cluster: &mut Cluster, app: AppId, began: bool);
+
+    /// The container is off its application's books. `given_back` says that it may count as payment for a mark.
+    fn container_ended(&mut self, cluster: &mut Cluster, grant: &Grant, began_asking: bool, given_back: bool);
+
+    fn cancel_reservation(&mut self, cluster: &mut Cluster, node: NodeId);
+
+    /// A node's heartbeat, after its finished containers have been released.
+    fn offer(&mut self, cluster: &mut Cluster, node: NodeId);
+
+    fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resource;
+
+    fn cluster_resized(&mut self, cluster: &mut Cluster);
+
+    /// `setup` has the same tree of queues.
+    fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>);
+
+    /// The periodic message. `policy` is `None` while preemption is off. It leaves `monitor_matters` set if the
+    /// next one could do something even though nothing changes in between.
+    fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<()>;
+
+    /// A time that was put in `Cluster::timers` has come.
+    fn timer(&mut self, _cluster: &mut Cluster) {}
+
+    /// The warning that stands against a container.
+    fn mark(&self, container: ContainerId) -> Option<&Mark>;
+
+    /// Completes the hints at the end of a message.
+    fn finish_hints(&mut self, cluster: &mut Cluster);
+
+    fn audit(&self, cluster: &Cluster) -> Result<()>;
+
+    /// What `yarnsim decide` needs to repeat a preemption round, where it can.
+    fn snapshot(&self, _cluster: &Cluster, _now: Millis) -> Option<Snapshot> {
+        None
+    }
+
+    /// Does nothing to a container that has already ended.
+    fn kill(&mut self, cluster: &mut Cluster, container: ContainerId, cause: KillCause) {
+        let Some(record) = cluster.live_container(container) else { return };
+        let reported_running = record.reported_running;
+        cluster.decisions.push(Decision::Killed { container, cause });
+        self.end_container(cluster, container, Some(cause));
+        if !reported_running {
+            cluster.free(container);
+        }
+    }
+
+    /// Takes a live container off every book but its node's. `killed` is `None` if it exited.
+    fn end_container(&mut self, cluster: &mut Cluster, container: ContainerId, killed: Option<KillCause>) {
+        let grant = cluster.containers[&container].grant;
+        let began_asking = cluster.disown(container);
+        let purposes = cluster.orders.close(container);
+        // What was owed under an order pays nothing towards the monitor's amount.
+        let is_payment = purposes.is_empty() && killed.is_none_or(|cause| cause == KillCause::Released);
+        self.container_ended(cluster, &grant, began_asking, is_payment);
+        cluster.points.far_from_data.remove(&container);
+        if purposes.contains(&Purpose::MoveToData) {
+            let requests = cluster.apps[grant.app].requests.key_mut(grant.key);
+            (requests.moving, requests.opportunities) = (requests.moving + 1, 0);
+        }
+        if grant.is_am {
+            cluster.ended_ams.push(EndedAm { app: grant.app, counts_as_failure: killed.is_none() });
+        }
+    }
+}
