@@ -78,6 +78,11 @@ final class Answer {
     decision("killed").put("container", names.containerNumber(container)).put("cause", cause);
   }
 
+  /** Asks for a timer message at that time. */
+  void timer(long time) {
+    json.withArray("timers").add(time);
+  }
+
   void refused(String reason) {
     json.putObject("reply").put("refused", reason);
   }

@@ -18,6 +18,9 @@ interface HostedScheduler {
   /** Does what the scheduler's preemption timer would. */
   void runMonitor();
 
+  /** A time that was given to {@link Answer#timer} has come, by the scheduler or by another party. */
+  default void runTimer() {}
+
   /** Called when a message has had all its consequences. */
   void finishAnswer();
 

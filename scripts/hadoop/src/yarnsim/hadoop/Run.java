@@ -34,6 +34,7 @@ final class Run {
       case "allocate" -> masters.allocate(message);
       case "unregister" -> masters.unregister(message);
       case "monitor" -> resourceManager.scheduler().runMonitor();
+      case "timer" -> resourceManager.scheduler().runTimer();
       default -> throw new IllegalArgumentException("unknown message type: " + type);
     }
     resourceManager.settle();
