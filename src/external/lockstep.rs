@@ -52,6 +52,7 @@ impl Comparison {
                 Decision::HeldBack(_) => continue,
                 Decision::Warned { container, wait, .. } => Decision::Warned { container, reason: None, wait },
                 Decision::Rejected { app, .. } => Decision::Rejected { app, reason: String::new() },
+                Decision::Failed { app, .. } => Decision::Failed { app, reason: None },
                 _ => decision.clone(),
             });
         }
@@ -64,12 +65,10 @@ impl Comparison {
             message.strict.sort();
             message.suggested.sort();
         }
-        json(&Answer {
-            decisions,
-            reply,
-            order: HashOrder::default(),
-            timers: answer.timers.iter().copied().collect::<std::collections::BTreeSet<_>>().into_iter().collect(),
-        })
+        let mut timers = answer.timers.clone();
+        timers.sort();
+        timers.dedup();
+        json(&Answer { decisions, reply, order: HashOrder::default(), timers })
     }
 
     pub fn can_follow(&self, message: &Message) -> bool {

@@ -307,11 +307,28 @@ pub struct HashOrder {
     pub offers: Vec<QueueId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reservations: Vec<NodeId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<NodeId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub containers: Vec<ContainerId>,
+    /// For each partition.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub underserved: Vec<Vec<QueueId>>,
+    /// For each selector.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub picked: Vec<Vec<Picked>>,
     #[serde(skip_serializing_if = "is_default")]
     pub fair: FairOrder,
     /// Taken from the answer's decisions.
     #[serde(skip)]
     pub kills: Vec<ContainerId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Picked {
+    Container(ContainerId),
+    Reservation(NodeId),
 }
 
 /// Puts the items that `order` lists first, in its order; the rest keep theirs.

@@ -4,6 +4,7 @@ use super::manager::ResourceManager;
 use super::requests::RequestTable;
 use crate::model::ids::{AppId, ContainerId};
 use crate::model::protocol::{Ask, Decision, KillCause, Location, RequestKey, follow};
+use crate::model::time::spell;
 
 pub struct EndedAm {
     pub app: AppId,
@@ -33,14 +34,9 @@ impl ResourceManager {
             let record = &mut self.cluster.apps[app];
             let Some(size) = record.submission.am else { continue };
             record.awaits_am_container = true;
-            let ask = Ask {
-                key: RequestKey::AM,
-                location: Location::Any,
-                size,
-                count: 1,
-                relax_locality: true,
-                partition: record.submission.partition,
-            };
+            let partition = Some(self.setup.partition_of_request(record.queue, [None, record.submission.partition]));
+            let ask =
+                Ask { key: RequestKey::AM, location: Location::Any, size, count: 1, relax_locality: true, partition };
             let began = record.requests.update(&[ask]);
             self.scheduler.demand_changed(&mut self.cluster, app, began);
         }
@@ -56,16 +52,21 @@ impl ResourceManager {
             let record = &mut self.cluster.apps[app];
             record.failures += u32::from(counts_as_failure);
             let limit = record.submission.max_attempts;
-            let retry = !record.unregistered && limit > 1 && record.failures < limit;
+            let retry = !record.unregistered && !record.expired && limit > 1 && record.failures < limit;
             let keep_running = retry && record.submission.keep_containers;
             self.clear_attempt(app, keep_running);
             if retry { retried.push(app) } else { over.push(app) }
         }
+        // The end of an expired application takes its AM with it.
+        self.cluster.ended_ams.clear();
         self.start_attempts(&retried);
         for app in over {
             self.scheduler.remove_app(&mut self.cluster, app);
-            if self.cluster.apps.remove(app).is_some_and(|record| !record.unregistered) {
-                self.cluster.decisions.push(Decision::Failed { app, reason: None });
+            if let Some(record) = self.cluster.apps.remove(app).filter(|record| !record.unregistered) {
+                let lifetime = record.submission.lifetime.filter(|_| record.expired);
+                let reason =
+                    lifetime.map(|lifetime| format!("it was killed at the end of its lifetime, {}", spell(lifetime)));
+                self.cluster.decisions.push(Decision::Failed { app, reason });
             }
         }
     }

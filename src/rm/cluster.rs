@@ -8,7 +8,7 @@ use super::wakeups::Wakeups;
 use crate::model::calculator::Calculator;
 use crate::model::engine::NodeInterest;
 use crate::model::error::{Result, ensure};
-use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, QueueId, RackId};
+use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, PartitionId, QueueId, RackId};
 use crate::model::protocol::{Decision, Grant, HashOrder, JoiningNode, RequestKey, Submission, follow};
 use crate::model::resource::Resource;
 use crate::model::script::Action;
@@ -20,12 +20,15 @@ use std::collections::BTreeMap;
 #[derive(Clone, Default)]
 pub struct Node {
     pub rack: RackId,
+    pub partition: PartitionId,
     /// Zero while the node is not part of the cluster.
     registered: Resource,
     /// The same, except that a draining node has only what it holds.
     pub capacity: Resource,
     pub free: Resource,
     pub reservation: Option<Reservation>,
+    /// Containers that lazy preemption will kill when their space is wanted. They stay listed until it is free.
+    pub killable: Vec<(ContainerId, Resource)>,
     is_draining: bool,
     /// It has had too much IO, and takes nothing new for a while.
     is_cooling: bool,
@@ -37,6 +40,10 @@ impl Node {
     pub fn is_registered(&self) -> bool {
         !self.registered.is_zero()
     }
+
+    pub fn free_or_killable(&self) -> Resource {
+        self.killable.iter().fold(self.free, |room, &(_, size)| room + size)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -46,10 +53,16 @@ pub struct Reservation {
     pub size: Resource,
     pub sequence: u64,
     pub made: Millis,
+    /// The partition that was asked for, which is not the node's if it borrows.
+    pub asked: PartitionId,
+    pub was_moved: bool,
 }
 
 pub struct Container {
     pub grant: Grant,
+    pub queue: QueueId,
+    /// The partition that was asked for, which is not the node's if it borrows.
+    pub asked: PartitionId,
     pub allocated: Millis,
     /// Its place among the attempt's containers. One that was reserved has the place of its reservation.
     pub sequence: u64,
@@ -66,6 +79,8 @@ pub struct App {
     /// Lost AMs that count towards `max_attempts`.
     pub failures: u32,
     pub unregistered: bool,
+    /// Its lifetime is over.
+    pub expired: bool,
     pub requests: RequestTable,
     pub used: Resource,
     pub reserved: Resource,
@@ -94,6 +109,7 @@ impl App {
             queue,
             failures: 0,
             unregistered: false,
+            expired: false,
             requests: RequestTable::default(),
             used: Resource::ZERO,
             reserved: Resource::ZERO,
@@ -107,7 +123,16 @@ impl App {
 
     /// What it wants and may have.
     pub fn pending(&self) -> Resource {
-        self.cap_mb.map_or(self.requests.pending(), |cap| self.requests.pending_within(cap - self.used.memory_mb()))
+        self.cap_mb
+            .map_or(self.requests.pending(), |cap| self.requests.pending_within(None, cap - self.used.memory_mb()))
+    }
+
+    pub fn pending_in(&self, partition: PartitionId) -> Resource {
+        match *self.requests.partitions() {
+            [only] if only == partition => self.pending(),
+            ref asked if !asked.contains(&partition) => Resource::ZERO,
+            _ => self.requests.pending_within(Some(partition), self.cap_mb.unwrap_or(i64::MAX) - self.used.memory_mb()),
+        }
     }
 
     fn take_sequence(&mut self) -> u64 {
@@ -135,6 +160,7 @@ pub struct Placement {
 pub struct Cluster {
     pub now: Millis,
     pub calculator: Calculator,
+    pub partition_totals: Vec<Resource>,
     pub nodes: Vec<Node>,
     pub live_nodes: u32,
     /// The most of each resource that any one node has.
@@ -169,6 +195,7 @@ impl Cluster {
         Cluster {
             now: 0,
             calculator: Calculator::new(setup.scheduled_dimensions(), Resource::ZERO),
+            partition_totals: vec![Resource::ZERO; setup.partitions.len()],
             nodes,
             live_nodes: 0,
             largest_node: Resource::ZERO,
@@ -188,7 +215,13 @@ impl Cluster {
         }
     }
 
-    pub fn add_node(&mut self, &JoiningNode { node, rack, capacity, .. }: &JoiningNode) {
+    /// It takes shares of that partition alone.
+    pub fn calculator_of(&self, partition: PartitionId) -> Calculator {
+        self.calculator.within(self.partition_totals[partition])
+    }
+
+    pub fn add_node(&mut self, &JoiningNode { node, rack, capacity, partition }: &JoiningNode) {
+        self.nodes[node].partition = partition;
         (self.nodes[node].rack, self.nodes[node].registered) = (rack, capacity);
         self.live_nodes += 1;
         self.largest_node = self.largest_node.each_max(capacity);
@@ -211,6 +244,7 @@ impl Cluster {
         node.is_draining = is_draining;
         node.capacity += growth;
         node.free += growth;
+        self.partition_totals[node.partition] += growth;
         self.calculator = self.calculator.within(self.calculator.total() + growth);
         self.was_resized = true;
         self.node_changed(id);
@@ -264,7 +298,8 @@ impl Cluster {
 
     /// Whether any request could be placed there.
     pub fn has_room(&self, node: NodeId) -> bool {
-        let Node { free, registered, is_draining, is_cooling, .. } = self.nodes[node];
+        let Node { registered, is_draining, is_cooling, .. } = self.nodes[node];
+        let free = self.nodes[node].free_or_killable();
         let has_space = match self.calculator.dimensions() {
             _ if !self.allow_zero => self.calculator.fits(self.minimum_allocation, free),
             1 => !registered.is_zero(),
@@ -290,6 +325,7 @@ impl Cluster {
         let owner = &mut self.apps[app];
         let is_am = std::mem::take(&mut owner.awaits_am_container);
         let sequence = sequence.unwrap_or_else(|| owner.take_sequence());
+        let (queue, asked) = (owner.queue, owner.requests.key_mut(key).partition);
         let taken = owner.requests.take(key, level, node, self.nodes[node].rack);
         owner.used += size;
         owner.live.insert((key, sequence), container);
@@ -299,7 +335,16 @@ impl Cluster {
         }
         let grant = Grant { container, app, node, size, key, is_am };
         let taken = (!is_am).then_some(taken);
-        let record = Container { grant, allocated: self.now, sequence, taken, reported_running: false, killed: false };
+        let record = Container {
+            grant,
+            queue,
+            asked,
+            allocated: self.now,
+            sequence,
+            taken,
+            reported_running: false,
+            killed: false,
+        };
         self.containers.insert(container, record);
         self.nodes[node].free -= size;
         if let Some(guests) = self.nodes[node].guests.as_mut().filter(|guests| guests.last() != Some(&app)) {
@@ -316,7 +361,8 @@ impl Cluster {
         let requests = owner.requests.key_mut(key);
         requests.reservations.push(node);
         requests.retries = 0;
-        self.nodes[node].reservation = Some(Reservation { app, key, size, sequence, made: self.now });
+        self.nodes[node].reservation =
+            Some(Reservation { app, key, size, sequence, made: self.now, asked: requests.partition, was_moved: false });
         self.node_changed(node);
         self.decisions.push(Decision::Reserved { app, node, size });
     }
@@ -331,6 +377,24 @@ impl Cluster {
         self.node_changed(node);
         self.decisions.push(Decision::Unreserved { node });
         reservation
+    }
+
+    pub fn move_reservation(&mut self, from: NodeId, to: NodeId) {
+        let reservation @ Reservation { app, key, size, .. } =
+            self.nodes[from].reservation.take().expect("a reserved node");
+        self.nodes[to].reservation = Some(Reservation { was_moved: true, ..reservation });
+        let reserved = &mut self.apps[app].requests.key_mut(key).reservations;
+        reserved.iter_mut().filter(|node| **node == from).for_each(|node| *node = to);
+        [from, to].into_iter().for_each(|node| self.node_changed(node));
+        self.decisions.extend([Decision::Unreserved { node: from }, Decision::Reserved { app, node: to, size }]);
+    }
+
+    pub fn make_killable(&mut self, container: ContainerId) {
+        let Grant { node, size, .. } = self.containers[&container].grant;
+        if !self.nodes[node].killable.contains(&(container, size)) {
+            self.nodes[node].killable.push((container, size));
+        }
+        self.node_changed(node);
     }
 
     pub fn live_container(&self, container: ContainerId) -> Option<&Container> {
@@ -358,6 +422,7 @@ impl Cluster {
     pub fn free(&mut self, container: ContainerId) {
         if let Some(Container { grant, .. }) = self.containers.remove(&container) {
             self.nodes[grant.node].free += grant.size;
+            self.nodes[grant.node].killable.retain(|&(other, _)| other != container);
             if self.nodes[grant.node].is_draining {
                 self.set_draining(grant.node, true)
             } else {

@@ -46,7 +46,9 @@ impl ResourceManager {
     pub fn knows_subject_of(&self, message: &Message) -> bool {
         let is_live = |node: NodeId| self.cluster.nodes.get(node.0 as usize).map(|node| node.is_registered());
         match *message {
-            Message::NodesJoined { ref nodes } => nodes.iter().all(|joining| is_live(joining.node) == Some(false)),
+            Message::NodesJoined { ref nodes } => nodes.iter().all(|joining| {
+                is_live(joining.node) == Some(false) && (joining.partition.0 as usize) < self.setup.partitions.len()
+            }),
             Message::NodeLost { node } | Message::NodeHeartbeat { node, .. } => is_live(node) == Some(true),
             Message::Register { app } | Message::Allocate { app, .. } | Message::Unregister { app } => {
                 self.cluster.apps.get(app).is_some()

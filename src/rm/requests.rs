@@ -1,6 +1,6 @@
 //! An attempt's outstanding requests, by key and location.
 
-use crate::model::ids::{NodeId, RackId};
+use crate::model::ids::{NodeId, PartitionId, RackId};
 use crate::model::protocol::{Ask, Location, RequestKey};
 use crate::model::resource::Resource;
 use rustc_hash::FxHashMap;
@@ -32,16 +32,20 @@ impl Level {
 pub struct Taken {
     level: Level,
     relax_locality: [bool; 3],
+    partition: PartitionId,
 }
 
 /// The requests of one key. Its counters outlive its entries.
 #[derive(Debug, Default)]
 pub struct KeyRequests {
     pub key: RequestKey,
+    pub partition: PartitionId,
     any: Option<Entry>,
     located: FxHashMap<Location, Entry>,
     /// Offers seen since the last local grant.
     pub opportunities: u32,
+    /// Offers seen since the last placement on a node without a label.
+    pub missed_unlabelled: u32,
     /// Failed retries since a reservation was last made or dropped.
     pub retries: u32,
     pub reservations: Vec<NodeId>,
@@ -86,6 +90,8 @@ pub struct RequestTable {
     /// In order of key.
     keys: Vec<KeyRequests>,
     pending: Resource,
+    /// Every one that the attempt has ever asked for.
+    partitions: Vec<PartitionId>,
 }
 
 impl RequestTable {
@@ -93,14 +99,18 @@ impl RequestTable {
         self.pending
     }
 
-    /// The same, leaving out what does not fit in this much memory.
-    pub fn pending_within(&self, mut room_mb: i64) -> Resource {
+    pub fn partitions(&self) -> &[PartitionId] {
+        &self.partitions
+    }
+
+    /// What is pending in one partition or in all, leaving out what does not fit in this much memory.
+    pub fn pending_within(&self, partition: Option<PartitionId>, mut room_mb: i64) -> Resource {
         let fitting = |requests: &KeyRequests| {
             let Entry { size, count, .. } = *requests.wanted_at(Location::Any)?;
             let most = room_mb.max(0).checked_div(size.memory_mb()).filter(|_| requests.key != RequestKey::AM);
             let amount = size * most.map_or(count as i64, |most| most.min(count as i64));
             room_mb -= amount.memory_mb();
-            Some(amount)
+            partition.is_none_or(|partition| partition == requests.partition).then_some(amount)
         };
         self.keys.iter().filter_map(fitting).sum()
     }
@@ -137,6 +147,11 @@ impl RequestTable {
         for ask in asks {
             let entry = Entry { size: ask.size, count: ask.count, relax_locality: ask.relax_locality };
             began |= self.edit(ask.key, |requests| requests.set(ask.location, Some(entry)));
+            if ask.location == Location::Any {
+                let partition = ask.partition.unwrap_or_default();
+                self.key_mut(ask.key).partition = partition;
+                self.partitions.extend((!self.partitions.contains(&partition)).then_some(partition));
+            }
         }
         // Cancelling the total cancels the locations too, even those of the same call.
         for ask in asks.iter().filter(|ask| ask.location == Location::Any) {
@@ -150,8 +165,9 @@ impl RequestTable {
 
     /// Counts a grant against the entries that it satisfies.
     pub fn take(&mut self, key: RequestKey, level: Level, node: NodeId, rack: RackId) -> Taken {
-        let mut taken = Taken { level, relax_locality: [true; 3] };
+        let mut taken = Taken { level, relax_locality: [true; 3], partition: PartitionId::UNLABELLED };
         self.edit(key, |requests| {
+            taken.partition = requests.partition;
             (requests.moving, requests.bypasses) = (requests.moving.saturating_sub(1), 0);
             for (index, location) in level.locations(node, rack).enumerate() {
                 let entry = *requests.wanted_at(location).expect("a grant answers an entry at each level");
@@ -165,6 +181,7 @@ impl RequestTable {
     /// Undoes [`RequestTable::take`]. Returns whether the key began to want containers.
     pub fn restore(&mut self, key: RequestKey, taken: Taken, size: Resource, node: NodeId, rack: RackId) -> bool {
         self.edit(key, |requests| {
+            requests.partition = taken.partition;
             for (location, relax_locality) in taken.level.locations(node, rack).zip(taken.relax_locality) {
                 let count = requests.wanted_at(location).map_or(0, |entry| entry.count) + 1;
                 requests.set(location, Some(Entry { size, count, relax_locality }));
@@ -178,7 +195,8 @@ impl RequestTable {
         for requests in self.keys.iter().filter(|requests| requests.demand() > 0) {
             for &location in requests.located.keys().chain(&[Location::Any]) {
                 if let Some(&Entry { size, count, relax_locality }) = requests.wanted_at(location) {
-                    asks.push(Ask { key: requests.key, location, size, count, relax_locality, partition: None });
+                    let partition = (location == Location::Any).then_some(requests.partition);
+                    asks.push(Ask { key: requests.key, location, size, count, relax_locality, partition });
                 }
             }
         }
