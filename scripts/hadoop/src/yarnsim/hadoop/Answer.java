@@ -52,6 +52,10 @@ final class Answer {
     decision("failed").put("app", app.getId());
   }
 
+  void failed(ApplicationId app, String reason) {
+    decision("failed").put("app", app.getId()).put("reason", reason);
+  }
+
   void allocated(RMContainer container, boolean isAm) {
     SchedulerRequestKey key = container.getAllocatedSchedulerKey();
     ObjectNode decision = decision("allocated").put("container", names.numberNewContainer(container.getContainerId()));

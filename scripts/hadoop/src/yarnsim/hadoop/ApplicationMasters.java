@@ -4,6 +4,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
 import org.apache.hadoop.yarn.api.protocolrecords.FinishApplicationMasterRequest;
@@ -12,6 +14,7 @@ import org.apache.hadoop.yarn.api.protocolrecords.RegisterApplicationMasterReque
 import org.apache.hadoop.yarn.api.protocolrecords.RegisterApplicationMasterResponse;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
+import org.apache.hadoop.yarn.api.records.ApplicationTimeoutType;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
@@ -27,11 +30,13 @@ import org.apache.hadoop.yarn.util.Records;
 final class ApplicationMasters {
   private final HostedResourceManager resourceManager;
   private final Names names;
+  private final Partitions partitions;
   private final Answer answer;
 
-  ApplicationMasters(HostedResourceManager resourceManager, Names names, Answer answer) {
+  ApplicationMasters(HostedResourceManager resourceManager, Names names, Partitions partitions, Answer answer) {
     this.resourceManager = resourceManager;
     this.names = names;
+    this.partitions = partitions;
     this.answer = answer;
   }
 
@@ -39,7 +44,14 @@ final class ApplicationMasters {
     ApplicationSubmissionContext submission = Records.newRecord(ApplicationSubmissionContext.class);
     submission.setApplicationId(Names.applicationId(message.required("app")));
     submission.setQueue(message.required("queue").asText());
-    submission.setPriority(Priority.newInstance(message.required("priority").asInt()));
+    submission.setApplicationName(message.path("name").asText());
+    submission.setNodeLabelExpression(partitions.expression(message));
+    if (message.hasNonNull("priority")) {
+      submission.setPriority(Priority.newInstance(message.get("priority").asInt()));
+    }
+    if (message.hasNonNull("lifetime")) {
+      submission.setApplicationTimeouts(Map.of(ApplicationTimeoutType.LIFETIME, wholeSeconds(message.get("lifetime"))));
+    }
     submission.setMaxAppAttempts(message.required("max_attempts").asInt());
     submission.setKeepContainersAcrossApplicationAttempts(message.required("keep_containers").asBoolean());
     submission.setAMContainerSpec(Records.newRecord(ContainerLaunchContext.class));
@@ -90,7 +102,16 @@ final class ApplicationMasters {
         .capability(names.resource(ask.required("size")))
         .numContainers(Math.toIntExact(ask.required("count").asLong()))
         .relaxLocality(ask.required("relax_locality").asBoolean())
+        .nodeLabelExpression(partitions.expression(ask))
         .build();
+  }
+
+  private static long wholeSeconds(JsonNode lifetime) {
+    long seconds = TimeUnit.MILLISECONDS.toSeconds(lifetime.asLong());
+    if (TimeUnit.SECONDS.toMillis(seconds) != lifetime.asLong()) {
+      throw new IllegalArgumentException("a lifetime in Hadoop is whole seconds, not " + lifetime + " ms");
+    }
+    return seconds;
   }
 
   private ApplicationAttemptId currentAttempt(JsonNode message) {

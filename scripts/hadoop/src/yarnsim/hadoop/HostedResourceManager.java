@@ -1,5 +1,6 @@
 package yarnsim.hadoop;
 
+import java.io.IOException;
 import java.lang.reflect.Constructor;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
@@ -14,7 +15,6 @@ import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContextImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.amlauncher.AMLauncherEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.amlauncher.AMLauncherEventType;
-import org.apache.hadoop.yarn.server.resourcemanager.nodelabels.RMNodeLabelsManager;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEventType;
@@ -33,17 +33,23 @@ final class HostedResourceManager {
   private final FifoDispatcher dispatcher = new FifoDispatcher();
   private final RMContextImpl context = new IdleContext(dispatcher);
   private final Outcomes outcomes;
+  private final Lifetimes lifetimes;
   private final HostedScheduler scheduler;
   private final AppManager appManager;
   private final ApplicationMasterServiceProcessor masterProcessor;
 
-  HostedResourceManager(Settings settings, SimulatedClock clock, Answer answer) throws ReflectiveOperationException {
+  HostedResourceManager(Settings settings, Partitions partitions, SimulatedClock clock, Answer answer)
+      throws IOException, ReflectiveOperationException {
     Configuration yarnSite = settings.yarnSite();
     outcomes = new Outcomes(answer);
+    lifetimes = new Lifetimes(context, answer);
+    context.setRMAppLifetimeMonitor(lifetimes);
     context.setYarnConfiguration(yarnSite);
     context.setConfigurationProvider(settings);
     context.setRMApplicationHistoryWriter(outcomes);
-    addPlacementServices(yarnSite);
+    partitions.install(context, yarnSite);
+    context.setAllocationTagsManager(new AllocationTagsManager(context));
+    context.setPlacementConstraintManager(new MemoryPlacementConstraintManager());
     scheduler = HostedScheduler.create(context, clock, answer);
     appManager = new AppManager(context);
     masterProcessor = newMasterProcessor();
@@ -66,19 +72,17 @@ final class HostedResourceManager {
     appManager.submit(submission, time, user);
   }
 
+  void runTimers(long now) {
+    lifetimes.expireUpTo(now);
+    dispatcher.drain();
+    scheduler.runTimer();
+  }
+
   /** Handles events until the message has had all its consequences. */
   void settle() {
     dispatcher.drain();
+    lifetimes.finishAnswer();
     scheduler.finishAnswer();
-  }
-
-  private void addPlacementServices(Configuration yarnSite) {
-    RMNodeLabelsManager labels = new RMNodeLabelsManager();
-    labels.setRMContext(context);
-    labels.init(yarnSite);
-    context.setNodeLabelManager(labels);
-    context.setAllocationTagsManager(new AllocationTagsManager(context));
-    context.setPlacementConstraintManager(new MemoryPlacementConstraintManager());
   }
 
   /** What stands behind the AM's RPC server. The class is not public. */

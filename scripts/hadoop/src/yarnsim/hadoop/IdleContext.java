@@ -25,7 +25,6 @@ import org.apache.hadoop.yarn.server.resourcemanager.recovery.NullRMStateStore;
 import org.apache.hadoop.yarn.server.resourcemanager.recovery.RMStateStoreEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.recovery.RMStateStoreEventType;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.AMLivelinessMonitor;
-import org.apache.hadoop.yarn.server.resourcemanager.rmapp.monitor.RMAppLifetimeMonitor;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.ContainerAllocationExpirer;
 import org.apache.hadoop.yarn.server.resourcemanager.security.AMRMTokenSecretManager;
 import org.apache.hadoop.yarn.server.resourcemanager.security.NMTokenSecretManagerInRM;
@@ -51,7 +50,6 @@ final class IdleContext extends RMContextImpl {
     getAMRMTokenSecretManager().stop();
     getContainerTokenSecretManager().stop();
     getNMTokenSecretManager().stop();
-    setRMAppLifetimeMonitor(new RMAppLifetimeMonitor(this));
     setSystemMetricsPublisher(new NoOpSystemMetricPublisher());
     setStateStore(new ThreadlessStore(dispatcher));
     // The protocol carries no node reports to AMs.

@@ -1,6 +1,7 @@
 package yarnsim.hadoop;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -31,18 +32,26 @@ final class NodeManagers {
 
   private final RMContext context;
   private final Names names;
+  private final Partitions partitions;
   private final NodeHealthStatus healthy = NodeHealthStatus.newInstance(true, "", 0);
   private final Map<Integer, NodeManager> liveNodes = new HashMap<>();
 
   /** Every heartbeat lists all that runs on the node: the RM takes a container that is left out for lost. */
   private record NodeManager(RMNode rmNode, Map<ContainerId, ContainerStatus> running) {}
 
-  NodeManagers(RMContext context, Names names) {
+  NodeManagers(RMContext context, Names names, Partitions partitions) {
     this.context = context;
     this.names = names;
+    this.partitions = partitions;
   }
 
-  void join(JsonNode joining) {
+  void join(JsonNode message) throws IOException {
+    for (JsonNode joining : message.required("nodes")) {
+      register(joining);
+    }
+  }
+
+  private void register(JsonNode joining) throws IOException {
     JsonNode number = joining.required("node");
     NodeId id = Names.nodeId(number);
     RMNode rmNode = new RMNodeImpl(id, context, id.getHost(), id.getPort(), HTTP_PORT,
@@ -51,6 +60,7 @@ final class NodeManagers {
     if (liveNodes.put(number.asInt(), new NodeManager(rmNode, new LinkedHashMap<>())) != null) {
       throw new IllegalArgumentException("node " + number + " joined twice without being lost");
     }
+    partitions.labelHost(context, id, joining);
     context.getRMNodes().put(id, rmNode);
     send(new RMNodeStartedEvent(id, null, null, null));
   }

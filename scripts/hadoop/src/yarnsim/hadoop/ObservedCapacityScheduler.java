@@ -49,9 +49,14 @@ final class ObservedCapacityScheduler extends CapacityScheduler implements Hoste
   public void handle(SchedulerEvent event) {
     super.handle(event);
     switch (event.getType()) {
-      case APP_ADDED -> applications.computeIfPresent(
-          ((AppAddedSchedulerEvent) event).getApplicationId(), (id, app) -> watchAttempts(app));
-      case APP_ATTEMPT_ADDED, APP_ATTEMPT_REMOVED, NODE_ADDED, NODE_REMOVED -> activations.report(getRootQueue());
+      case APP_ADDED -> {
+        applications.computeIfPresent(
+            ((AppAddedSchedulerEvent) event).getApplicationId(), (id, app) -> watchAttempts(app));
+        // Creating a queue recomputes its siblings' limits.
+        activations.report(getRootQueue());
+      }
+      case APP_ATTEMPT_ADDED, APP_ATTEMPT_REMOVED, NODE_ADDED, NODE_REMOVED, NODE_LABELS_UPDATE ->
+          activations.report(getRootQueue());
       default -> {}
     }
   }

@@ -7,7 +7,6 @@ import java.util.Map;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.TempQueuePerPartition;
-import org.apache.hadoop.yarn.server.resourcemanager.nodelabels.RMNodeLabelsManager;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractParentQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
@@ -49,7 +48,7 @@ final class ObservedPreemptionPolicy extends ProportionalCapacityPreemptionPolic
 
   private void collectOwners(CSQueue queue, Map<double[], String> owners) {
     String path = queue.getQueuePath();
-    owners.put((double[]) SHARES.get(getQueueByPartition(path, RMNodeLabelsManager.NO_LABEL)), path);
+    getQueuePartitions(path).forEach(share -> owners.put((double[]) SHARES.get(share), path));
     if (queue instanceof AbstractParentQueue) {
       queue.getChildQueues().forEach(child -> collectOwners(child, owners));
     }

@@ -31,6 +31,8 @@ final class Outcomes extends RMApplicationHistoryWriter {
   public void applicationFinished(RMApp app, RMAppState finalState) {
     if (app.getCurrentAppAttempt() == null) {
       answer.rejected(app.getApplicationId(), app.getDiagnostics().toString());
+    } else if (finalState == RMAppState.KILLED) {
+      answer.failed(app.getApplicationId(), app.getDiagnostics().toString());
     } else if (finalState != RMAppState.FINISHED) {
       answer.failed(app.getApplicationId());
     }

@@ -14,19 +14,21 @@ final class Run {
 
   Run(JsonNode start) throws Exception {
     Settings settings = new Settings(start.required("hadoop"));
+    ScenarioGroups.reset(start.path("groups"));
     StaticState.reset(settings.yarnSite());
     Names names = new Names(start);
     answer = new Answer(names);
-    resourceManager = new HostedResourceManager(settings, clock, answer);
-    nodeManagers = new NodeManagers(resourceManager.context(), names);
-    masters = new ApplicationMasters(resourceManager, names, answer);
+    Partitions partitions = new Partitions(start.path("partitions"));
+    resourceManager = new HostedResourceManager(settings, partitions, clock, answer);
+    nodeManagers = new NodeManagers(resourceManager.context(), names, partitions);
+    masters = new ApplicationMasters(resourceManager, names, partitions, answer);
   }
 
   JsonNode handle(JsonNode message) throws IOException, YarnException {
     clock.set(message.required("time").asLong());
     String type = message.required("type").asText();
     switch (type) {
-      case "nodes_joined" -> message.required("nodes").forEach(nodeManagers::join);
+      case "nodes_joined" -> nodeManagers.join(message);
       case "node_lost" -> nodeManagers.lose(message);
       case "node_heartbeat" -> nodeManagers.heartbeat(message);
       case "submit" -> masters.submit(message, clock.getTime());
@@ -34,7 +36,7 @@ final class Run {
       case "allocate" -> masters.allocate(message);
       case "unregister" -> masters.unregister(message);
       case "monitor" -> resourceManager.scheduler().runMonitor();
-      case "timer" -> resourceManager.scheduler().runTimer();
+      case "timer" -> resourceManager.runTimers(clock.getTime());
       default -> throw new IllegalArgumentException("unknown message type: " + type);
     }
     resourceManager.settle();

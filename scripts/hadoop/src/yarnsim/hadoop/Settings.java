@@ -5,8 +5,7 @@ import java.io.ByteArrayInputStream;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
-import org.apache.hadoop.security.NullGroupsMapping;
+import org.apache.hadoop.fs.CommonConfigurationKeys;
 import org.apache.hadoop.yarn.conf.ConfigurationProvider;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
@@ -24,8 +23,8 @@ final class Settings extends ConfigurationProvider {
     }
     // Scheduling threads would act outside simulated time.
     yarnSite.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
-    // Simulated users have no account on this machine.
-    yarnSite.set(CommonConfigurationKeysPublic.HADOOP_SECURITY_GROUP_MAPPING, NullGroupsMapping.class.getName());
+    yarnSite.set(CommonConfigurationKeys.HADOOP_SECURITY_GROUP_MAPPING, ScenarioGroups.class.getName());
+    yarnSite.set(CommonConfigurationKeys.HADOOP_USER_GROUP_STATIC_OVERRIDES, "");
   }
 
   Configuration yarnSite() {
