@@ -1,6 +1,7 @@
 package yarnsim.hadoop;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.Collection;
@@ -18,6 +19,7 @@ import org.apache.hadoop.yarn.api.records.PreemptionMessage;
 import org.apache.hadoop.yarn.api.records.PreemptionResourceRequest;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
 import org.apache.hadoop.yarn.server.scheduler.SchedulerRequestKey;
 
 /** Collects the answer to the message being handled, in the protocol's form. */
@@ -109,6 +111,33 @@ final class Answer {
 
   void reservationOrder(Collection<NodeId> nodes) {
     order("reservations", nodes.stream().map(Names::nodeNumber).toList());
+  }
+
+  void nodeOrder(Collection<NodeId> nodes) {
+    order("nodes", nodes.stream().map(Names::nodeNumber).toList());
+  }
+
+  void containerOrder(Collection<RMContainer> containers) {
+    order("containers", containers.stream().map(RMContainer::getContainerId).map(names::containerNumber).toList());
+  }
+
+  void underservedOrder(Function<String, Collection<String>> queuePathsByLabel) {
+    ArrayNode partitions = json.with("order").putArray("underserved");
+    for (String label : names.labels()) {
+      queuePathsByLabel.apply(label).stream().map(names::queueIndex).forEach(partitions.addArray()::add);
+    }
+  }
+
+  /** Called before each selector. */
+  void pickedOrder(Collection<RMContainer> picked) {
+    ArrayNode entries = json.with("order").withArray("picked").addArray();
+    for (RMContainer container : picked) {
+      if (container.getState() == RMContainerState.RESERVED) {
+        entries.addObject().put("reservation", Names.nodeNumber(container.getReservedNode()));
+      } else {
+        entries.addObject().put("container", names.containerNumber(container.getContainerId()));
+      }
+    }
   }
 
   private ObjectNode decision(String type) {

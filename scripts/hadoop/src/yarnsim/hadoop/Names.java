@@ -25,6 +25,7 @@ final class Names {
   private final List<String> resourceNames =
       new ArrayList<>(List.of(ResourceInformation.MEMORY_URI, ResourceInformation.VCORES_URI));
   private final Map<String, Integer> queueIndices = new HashMap<>();
+  private final List<String> labels;
   private final List<ContainerId> containerIds = new ArrayList<>();
   private final Map<ContainerId, Integer> containerNumbers = new HashMap<>();
 
@@ -36,6 +37,7 @@ final class Names {
     for (JsonNode queue : start.required("queues")) {
       queueIndices.put(queue.required("path").asText(), queueIndices.size());
     }
+    labels = start.required("partitions").findValuesAsText("label");
   }
 
   static ApplicationId applicationId(JsonNode app) {
@@ -77,6 +79,11 @@ final class Names {
 
   int queueIndex(String path) {
     return Objects.requireNonNull(queueIndices.get(path), () -> "the start message lists no queue " + path);
+  }
+
+  /** By partition. */
+  List<String> labels() {
+    return labels;
   }
 
   /** Hadoop's own numbers will not do: they are by attempt, and a reservation uses one up. */

@@ -6,6 +6,7 @@ import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContextImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerEventType;
+import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplication;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.ResourceCommitRequest;
@@ -59,6 +60,12 @@ final class ObservedCapacityScheduler extends CapacityScheduler implements Hoste
           activations.report(getRootQueue());
       default -> {}
     }
+  }
+
+  @Override
+  protected void nodeUpdate(RMNode node) {
+    answer.containerOrder(getNode(node.getNodeID()).getKillableContainers().values());
+    super.nodeUpdate(node);
   }
 
   /** A new attempt reads the wall clock. This is the one call between that and its queue sorting it by that time. */

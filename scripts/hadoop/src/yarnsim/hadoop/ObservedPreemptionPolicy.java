@@ -4,22 +4,34 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.IntraQueueCandidatesSelector;
+import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.PreemptionCandidatesSelector;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy;
+import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.QueuePriorityContainerCandidateSelector;
+import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ReservedContainerCandidatesSelector;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.TempQueuePerPartition;
+import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.WatchingSelector;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractParentQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.fica.FiCaSchedulerNode;
 import org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator;
 import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
 import org.apache.hadoop.yarn.util.resource.ResourceCalculator;
 
-/** Hadoop's preemption policy on the simulated clock. It reports the order in which a round made its offers. */
+/** Hadoop's preemption policy on the simulated clock. It reports the hash orders that a round followed. */
 final class ObservedPreemptionPolicy extends ProportionalCapacityPreemptionPolicy {
   private static final PrivateField SHARES = new PrivateField(TempQueuePerPartition.class, "normalizedGuarantee");
+  private static final PrivateField SELECTORS =
+      new PrivateField(ProportionalCapacityPreemptionPolicy.class, "candidatesSelectionPolicies");
 
   private final Answer answer;
   private final ResourceCalculator calculator;
+  private final List<PreemptionCandidatesSelector> selectors = new ArrayList<>();
   /** For each offer of this round, the very array that holds the receiving queue's shares. */
   private final List<double[]> offeredShares = new ArrayList<>();
 
@@ -29,6 +41,11 @@ final class ObservedPreemptionPolicy extends ProportionalCapacityPreemptionPolic
     // The constructor that takes a clock would ask for the calculator before there is one.
     WallClockFields.POLICY_CLOCK.set(this, clock);
     init(scheduler.getRMContext().getYarnConfiguration(), scheduler.getRMContext(), scheduler);
+    ((List<?>) SELECTORS.get(this)).forEach(selector -> selectors.add((PreemptionCandidatesSelector) selector));
+    if (selectors.size() > 1) {
+      PreemptionCandidatesSelector watcher = new WatchingSelector(this, answer::pickedOrder);
+      SELECTORS.set(this, selectors.stream().flatMap(selector -> Stream.of(watcher, selector)).toList());
+    }
   }
 
   @Override
@@ -39,11 +56,34 @@ final class ObservedPreemptionPolicy extends ProportionalCapacityPreemptionPolic
   @Override
   public synchronized void editSchedule() {
     offeredShares.clear();
+    reportNodeOrder();
     super.editSchedule();
+    if (has(IntraQueueCandidatesSelector.class)) {
+      answer.underservedOrder(label -> Objects.requireNonNullElse(getUnderServedQueuesPerPartition(label), Set.of()));
+    }
     // Arrays are equal only to themselves.
     Map<double[], String> owners = new HashMap<>();
     collectOwners(getScheduler().getRootQueue(), owners);
     answer.offerOrder(offeredShares.stream().map(owners::get).toList());
+  }
+
+  private boolean has(Class<?> selector) {
+    return selectors.stream().anyMatch(selector::isInstance);
+  }
+
+  /** Two selectors walk the nodes, on behalf of reservations. */
+  private void reportNodeOrder() {
+    boolean byPriority = has(QueuePriorityContainerCandidateSelector.class);
+    List<FiCaSchedulerNode> nodes = getScheduler().getAllNodes();
+    if (nodes.stream().allMatch(node -> node.getReservedContainer() == null)) {
+      return;
+    }
+    if (byPriority || has(ReservedContainerCandidatesSelector.class)) {
+      answer.nodeOrder(nodes.stream().map(FiCaSchedulerNode::getNodeID).toList());
+    }
+    if (byPriority) {
+      answer.containerOrder(nodes.stream().flatMap(node -> node.getCopiedListOfRunningContainers().stream()).toList());
+    }
   }
 
   private void collectOwners(CSQueue queue, Map<double[], String> owners) {

@@ -14,11 +14,11 @@ final class Run {
 
   Run(JsonNode start) throws Exception {
     Settings settings = new Settings(start.required("hadoop"));
-    ScenarioGroups.reset(start.path("groups"));
+    ScenarioGroups.reset(start.required("groups"));
     StaticState.reset(settings.yarnSite());
     Names names = new Names(start);
     answer = new Answer(names);
-    Partitions partitions = new Partitions(start.path("partitions"));
+    Partitions partitions = new Partitions(start.required("partitions"));
     resourceManager = new HostedResourceManager(settings, partitions, clock, answer);
     nodeManagers = new NodeManagers(resourceManager.context(), names, partitions);
     masters = new ApplicationMasters(resourceManager, names, partitions, answer);
