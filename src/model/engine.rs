@@ -45,6 +45,8 @@ pub enum NodeInterest {
 #[derive(Debug, Default)]
 pub struct Hints {
     pub offers_matter: bool,
+    /// Even those of nodes that have no room.
+    pub all_offers_matter: bool,
     pub monitor_matters: bool,
     /// Nodes whose interest has changed.
     pub nodes: Vec<(NodeId, NodeInterest)>,

@@ -6,6 +6,7 @@ pub mod engine;
 pub mod error;
 pub mod fact;
 pub mod fair;
+pub mod fair_shares;
 pub mod ids;
 pub mod job;
 pub mod kind;

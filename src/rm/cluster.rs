@@ -32,6 +32,8 @@ pub struct Node {
     is_draining: bool,
     /// It has had too much IO, and takes nothing new for a while.
     is_cooling: bool,
+    /// The FairScheduler keeps some of its space for an application that it preempted for.
+    is_earmarked: bool,
     /// Applications that have run here, if it is ever to be drained. Some may have ended.
     guests: Option<Vec<AppId>>,
 }
@@ -39,6 +41,10 @@ pub struct Node {
 impl Node {
     pub fn is_registered(&self) -> bool {
         !self.registered.is_zero()
+    }
+
+    pub fn takes_containers(&self) -> bool {
+        self.is_registered() && !self.is_draining && !self.is_cooling
     }
 
     pub fn free_or_killable(&self) -> Resource {
@@ -255,6 +261,12 @@ impl Cluster {
         self.node_changed(node);
     }
 
+    pub fn set_earmarked(&mut self, node: NodeId, is_earmarked: bool) {
+        if std::mem::replace(&mut self.nodes[node].is_earmarked, is_earmarked) != is_earmarked {
+            self.node_changed(node);
+        }
+    }
+
     /// Whether the node is empty, and every application that ran there has ended.
     pub fn is_done_with(&mut self, node: NodeId) -> bool {
         let node = &mut self.nodes[node];
@@ -298,19 +310,19 @@ impl Cluster {
 
     /// Whether any request could be placed there.
     pub fn has_room(&self, node: NodeId) -> bool {
-        let Node { registered, is_draining, is_cooling, .. } = self.nodes[node];
         let free = self.nodes[node].free_or_killable();
         let has_space = match self.calculator.dimensions() {
             _ if !self.allow_zero => self.calculator.fits(self.minimum_allocation, free),
-            1 => !registered.is_zero(),
+            1 => true,
             _ => self.calculator.any_positive(free),
         };
-        has_space && !is_draining && !is_cooling
+        has_space && self.nodes[node].takes_containers()
     }
 
     fn node_changed(&mut self, node: NodeId) {
         let interest = match self.nodes[node].reservation {
             Some(_) => NodeInterest::Always,
+            None if self.nodes[node].is_earmarked => NodeInterest::Always,
             None if self.has_room(node) => NodeInterest::Open,
             None => NodeInterest::Never,
         };

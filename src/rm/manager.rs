@@ -133,6 +133,7 @@ impl ResourceManager {
             self.scheduler.demand_changed(&mut self.cluster, app, began);
         }
 
+        self.scheduler.repeat_warnings(&mut self.cluster, app);
         let news = &mut self.cluster.apps[app].news;
         let mut told = News { completed: std::mem::take(&mut news.completed), ..News::default() };
         std::mem::swap(news, &mut told);
@@ -197,6 +198,7 @@ impl Engine for ResourceManager {
         self.end_attempts();
         self.remove_drained_nodes();
         self.follow_resize();
+        self.scheduler.settle(&mut self.cluster, self.policy.as_mut().map(|policy| policy.as_mut() as _))?;
         self.scheduler.finish_hints(&mut self.cluster);
         answer.timers.append(&mut self.cluster.timers);
         std::mem::swap(&mut answer.decisions, &mut self.cluster.decisions);

@@ -13,7 +13,7 @@ pub struct Entry {
 }
 
 /// How close to what was asked for a container is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     Node,
     Rack,
@@ -46,6 +46,8 @@ pub struct KeyRequests {
     pub opportunities: u32,
     /// Offers seen since the last placement on a node without a label.
     pub missed_unlabelled: u32,
+    /// How far from what was asked for the FairScheduler has come to accept a node.
+    pub allowed_level: Option<Level>,
     /// Failed retries since a reservation was last made or dropped.
     pub retries: u32,
     pub reservations: Vec<NodeId>,
@@ -60,6 +62,18 @@ impl KeyRequests {
     pub fn wanted_at(&self, location: Location) -> Option<&Entry> {
         let entry = if location == Location::Any { self.any.as_ref() } else { self.located.get(&location) };
         entry.filter(|entry| entry.count > 0)
+    }
+
+    /// Whether the entry at a location, even one that the AM has set to 0, lets a container go there or further.
+    pub fn relaxes_at(&self, location: Location) -> bool {
+        let entry = if location == Location::Any { self.any.as_ref() } else { self.located.get(&location) };
+        entry.is_none_or(|entry| entry.relax_locality)
+    }
+
+    /// All that Hadoop's table would hold, in no order.
+    pub fn entries(&self) -> impl Iterator<Item = (Location, Entry)> {
+        let located = self.located.iter().map(|(&location, &entry)| (location, entry));
+        located.chain(self.wanted_at(Location::Any).map(|&any| (Location::Any, any)))
     }
 
     /// The number of containers really wanted.

@@ -50,6 +50,14 @@ pub trait Scheduler {
     /// next one could do something even though nothing changes in between.
     fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<()>;
 
+    /// The message has had all its other consequences.
+    fn settle(&mut self, _cluster: &mut Cluster, _policy: Option<&mut dyn VictimPolicy>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Adds to an AM's news the warnings that it is to hear again.
+    fn repeat_warnings(&self, _cluster: &mut Cluster, _app: AppId) {}
+
     /// A time that was put in `Cluster::timers` has come.
     fn timer(&mut self, _cluster: &mut Cluster) {}
 

@@ -57,6 +57,8 @@ pub struct Agenda {
     /// The turns of the nodes that beat while offers matter.
     open: BTreeSet<u32>,
     offers_matter: bool,
+    /// Every node counts as open.
+    all_offers_matter: bool,
     /// The next heartbeat of an open node, if it has been worked out.
     next_offer: Option<Entry>,
     monitor_interval: Option<Millis>,
@@ -78,6 +80,7 @@ impl Agenda {
             by_turn,
             open: BTreeSet::new(),
             offers_matter: false,
+            all_offers_matter: false,
             next_offer: None,
             monitor_interval: setup.monitor_interval(),
             monitor_queued: false,
@@ -144,7 +147,10 @@ impl Agenda {
                 self.wake_node(node);
             }
         }
-        self.offers_matter = hints.offers_matter;
+        self.offers_matter = hints.offers_matter || hints.all_offers_matter;
+        if std::mem::replace(&mut self.all_offers_matter, hints.all_offers_matter) != hints.all_offers_matter {
+            self.next_offer = None;
+        }
         if hints.monitor_matters {
             self.wake_monitor();
         }
@@ -159,6 +165,9 @@ impl Agenda {
             _ if event < Event::NodeBeat(0, NodeId(0)) => first_turn_from(into_period),
             _ => first_turn_from(into_period + 1),
         };
+        if self.all_offers_matter {
+            return Some(self.beat_of(first_to_come % nodes as u32));
+        }
         let turn = self.open.range(first_to_come..).next().or(self.open.first())?;
         Some(self.beat_of(*turn))
     }
