@@ -2,7 +2,8 @@
 
 use super::{Context, Work};
 use crate::model::fact::Incident;
-use crate::model::job::{Locality, StageSpec};
+use crate::model::ids::PartitionId;
+use crate::model::job::{AppSpec, Locality, StageSpec};
 use crate::model::protocol::{Ask, Grant, Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::model::settings::{MixedSizes, Setup};
@@ -15,12 +16,14 @@ pub struct RequestSpec {
     pub priority: i32,
     pub size: Resource,
     pub locality: Locality,
+    /// `None` leaves it to the application.
+    pub partition: Option<PartitionId>,
 }
 
 impl RequestSpec {
     pub fn of(stage: &StageSpec) -> RequestSpec {
         let (name, locality) = (Arc::clone(&stage.name), stage.locality.clone());
-        RequestSpec { name, priority: stage.priority, size: stage.size, locality }
+        RequestSpec { name, priority: stage.priority, size: stage.size, locality, partition: stage.partition }
     }
 }
 
@@ -28,6 +31,8 @@ pub struct Request {
     pub name: Arc<str>,
     /// As the scheduler rounds it.
     pub container_size: Resource,
+    /// `None` leaves it to the queue.
+    pub partition: Option<PartitionId>,
     key: RequestKey,
     size: Resource,
     /// With whether each relaxes locality.
@@ -43,8 +48,10 @@ pub struct Request {
 }
 
 impl Request {
-    fn new(request_id: u32, spec: RequestSpec, setup: &Setup) -> Request {
-        let RequestSpec { name, priority, size, locality } = spec;
+    fn new(request_id: u32, spec: RequestSpec, app: &AppSpec, setup: &Setup) -> Request {
+        let RequestSpec { name, priority, size, locality, partition } = spec;
+        let partition = partition.or(app.partition);
+        let locality = if is_labelled(partition) { Locality::default() } else { locality };
         let relax = !locality.strict;
         let mut locations = BTreeMap::new();
         for &node in &locality.nodes {
@@ -56,6 +63,7 @@ impl Request {
         Request {
             name,
             container_size: setup.container_size(size),
+            partition,
             key: RequestKey { priority, request_id },
             size,
             locations: locations.into_iter().collect(),
@@ -71,6 +79,11 @@ impl Request {
     }
 }
 
+/// Hadoop's client lets a request name a label or places, never both.
+fn is_labelled(partition: Option<PartitionId>) -> bool {
+    partition.is_some_and(|partition| partition != PartitionId::UNLABELLED)
+}
+
 pub struct Asks {
     pub requests: Vec<Request>,
     /// Without request ids, requests of one priority have one key.
@@ -78,9 +91,9 @@ pub struct Asks {
 }
 
 impl Asks {
-    pub fn new(specs: Vec<RequestSpec>, setup: &Setup) -> Asks {
+    pub fn new(specs: Vec<RequestSpec>, app: &AppSpec, setup: &Setup) -> Asks {
         let share_keys = setup.scheduler.mixed_sizes == MixedSizes::LastWins;
-        let request = |(id, spec)| Request::new(if share_keys { 0 } else { id }, spec, setup);
+        let request = |(id, spec)| Request::new(if share_keys { 0 } else { id }, spec, app, setup);
         Asks { requests: (1..).zip(specs).map(request).collect(), share_keys }
     }
 
@@ -93,7 +106,10 @@ impl Asks {
         let mut asks = Vec::new();
         for (index, request) in self.requests.iter_mut().enumerate() {
             let wanted = work.as_ref().map_or(0, |work| work.wanted(index));
-            let places = work.as_mut().map_or_else(Vec::new, |work| work.changed_places(index));
+            let mut places = work.as_mut().map_or_else(Vec::new, |work| work.changed_places(index));
+            if is_labelled(request.partition) {
+                places.clear();
+            }
             request.just_sent = request.is_out_of_date(wanted) || !places.is_empty();
             request.outstanding = wanted;
             let Request { key, size, .. } = *request;
@@ -110,8 +126,11 @@ impl Asks {
             self.send_equals_together();
         }
         for request in self.requests.iter_mut().filter(|request| request.just_sent) {
-            let Request { key, size, outstanding: count, .. } = *request;
-            let ask = |&(location, relax_locality)| Ask { key, location, size, count, relax_locality, partition: None };
+            let Request { key, size, outstanding: count, partition, .. } = *request;
+            let ask = |&(location, relax_locality)| {
+                let partition = partition.filter(|_| location == Location::Any);
+                Ask { key, location, size, count, relax_locality, partition }
+            };
             asks.extend(request.locations.iter().map(ask));
             (request.has_leftovers, request.is_overwritten) = (count > 0 && request.locations.len() > 1, false);
         }
@@ -166,7 +185,9 @@ fn add_up_by_size(asks: &mut Vec<Ask>) {
     asks.sort_by_key(identity);
     asks.dedup_by(|later, earlier| {
         let is_same = identity(later) == identity(earlier);
-        earlier.count += if is_same { later.count } else { 0 };
+        if is_same {
+            *earlier = Ask { count: earlier.count + later.count, partition: later.partition, ..*earlier };
+        }
         is_same
     });
 }

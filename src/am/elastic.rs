@@ -27,6 +27,7 @@ pub fn create(spec: &AppSpec, settings: &Arc<ElasticSpec>) -> (Vec<RequestSpec>,
         priority,
         size,
         locality: Locality::default(),
+        partition: None,
     };
     let (settings, submitted) = (Arc::clone(settings), spec.submit);
     let elastic = Elastic { settings, submitted, load: Resource::ZERO, ceilings: [(0, 0); 2] };

@@ -38,7 +38,7 @@ impl Master {
             Kind::Service => service::create(&spec, setup),
             Kind::Elastic(settings) => elastic::create(&spec, settings),
         };
-        let (reported_ready, asks) = (vec![0; requests.len()], Asks::new(requests, setup));
+        let (reported_ready, asks) = (vec![0; requests.len()], Asks::new(requests, &spec, setup));
         Master { work, spec, asks, outbox: Outbox::default(), reported_ready, moving_out_of: None }
     }
 
@@ -54,7 +54,8 @@ impl Master {
             let ready = self.work.ready(index);
             let change = ready as i64 - replace(reported, ready) as i64;
             if change != 0 {
-                context.facts.push(Fact::Ready { app: context.app, size: request.container_size, change });
+                let (size, partition) = (request.container_size, request.partition);
+                context.facts.push(Fact::Ready { app: context.app, size, partition, change });
             }
         }
     }

@@ -47,7 +47,7 @@ struct Spark {
 
 pub fn create(spec: &Arc<AppSpec>, settings: SparkSpec, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {
     let (name, locality) = ("executor".into(), Locality::default());
-    let request = RequestSpec { name, priority: EXECUTOR_PRIORITY, size: settings.executor, locality };
+    let request = RequestSpec { name, priority: EXECUTOR_PRIORITY, size: settings.executor, locality, partition: None };
     (vec![request], Box::new(Spark::new(spec, settings, setup)))
 }
 

@@ -115,7 +115,7 @@ impl Meter {
             Fact::Submitted { app, ref spec } => self.submit(app, spec),
             Fact::Decided(ref decision) => self.observe_decision(decision, records)?,
             Fact::AmRegistered(app) => self.register(app),
-            Fact::Ready { app, size, change } => {
+            Fact::Ready { app, size, change, .. } => {
                 self.change_demand(app, |demand, shapes| demand.change_tasks(size, change, shapes));
             }
             Fact::Acquired { container, ref stage } => self.acquire(container, stage.as_ref())?,

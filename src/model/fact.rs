@@ -1,6 +1,6 @@
 //! What happened. The meter, the audit and the verdict all read this one stream.
 
-use super::ids::{AppId, ContainerId, NodeId};
+use super::ids::{AppId, ContainerId, NodeId, PartitionId};
 use super::job::{AppSpec, Distance};
 use super::protocol::Decision;
 use super::queue::QueueSettings;
@@ -34,6 +34,8 @@ pub enum Fact {
     Ready {
         app: AppId,
         size: Resource,
+        /// `None` is the default of the application's queue.
+        partition: Option<PartitionId>,
         change: i64,
     },
     /// The AM has the container, and has given it to a stage or has no use for it.

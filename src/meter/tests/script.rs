@@ -116,7 +116,7 @@ impl Script {
         let app = self.submit(queue, user, |_| {});
         self.decide(Decision::Activated { app });
         self.tell(Fact::AmRegistered(app));
-        self.tell(Fact::Ready { app, size, change: tasks });
+        self.tell(Fact::Ready { app, size, partition: None, change: tasks });
         app
     }
 
@@ -133,7 +133,7 @@ impl Script {
         let run_one = |_| {
             let container = self.allocate(app, size, false);
             self.tell(Fact::Acquired { container, stage: Some("map".into()) });
-            self.tell(Fact::Ready { app, size, change: -1 });
+            self.tell(Fact::Ready { app, size, partition: None, change: -1 });
             container
         };
         (0..tasks).map(run_one).collect()
@@ -157,7 +157,7 @@ impl Script {
         if !is_am {
             self.spend(container, account);
             self.tell(Fact::Stopped { container, started: None, outcome: Outcome::Lost });
-            self.tell(Fact::Ready { app, size, change: 1 });
+            self.tell(Fact::Ready { app, size, partition: None, change: 1 });
         }
         self.tell(Fact::Freed(container));
     }
