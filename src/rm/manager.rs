@@ -3,6 +3,7 @@
 use super::admin::Drain;
 use super::capacity::CapacityScheduler;
 use super::cluster::{App, Cluster, News};
+use super::fair::FairScheduler;
 use super::preemption::message;
 use super::preemption::view::VictimPolicy;
 use super::scheduler::Scheduler;
@@ -13,7 +14,7 @@ use crate::model::protocol::{
     Answer, Ask, Decision, Extension, HashOrder, KillCause, Message, Reply, Submission, follow,
 };
 use crate::model::resource::Resource;
-use crate::model::settings::Setup;
+use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::Millis;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,7 +31,10 @@ impl ResourceManager {
     pub fn new(setup: Arc<Setup>, policy: Option<Box<dyn VictimPolicy>>) -> ResourceManager {
         ResourceManager {
             cluster: Cluster::new(&setup),
-            scheduler: Box::new(CapacityScheduler::new(Arc::clone(&setup))),
+            scheduler: match setup.scheduler.kind {
+                SchedulerKind::Capacity => Box::new(CapacityScheduler::new(Arc::clone(&setup))),
+                SchedulerKind::Fair => Box::new(FairScheduler::new(Arc::clone(&setup))),
+            },
             policy,
             drains: BTreeMap::new(),
             setup,

@@ -6,6 +6,7 @@ mod admin;
 mod attempts;
 mod capacity;
 mod cluster;
+mod fair;
 mod manager;
 mod orders;
 mod points;

@@ -5,7 +5,7 @@
 use super::view::QueueView;
 use crate::model::ids::QueueId;
 
-fn java_hash(text: &str) -> u32 {
+pub fn java_hash(text: &str) -> u32 {
     let hash = text.encode_utf16().fold(0u32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
     hash ^ (hash >> 16)
 }

@@ -99,7 +99,7 @@ impl Monitor {
         round.standing.iter().map(|holding| Victim::new(holding.id, "")).collect()
     }
 
-    fn check(&self, victims: &[Victim], round: &Round) -> Result<()> {
+    pub fn check(&self, victims: &[Victim], round: &Round) -> Result<()> {
         let policy = &self.settings.policy;
         let mut seen = FxHashSet::default();
         for &Victim { holding: id, wait, .. } in victims {

@@ -143,14 +143,14 @@ pub trait Books {
 
 /// One preemption round, read-only. It holds nothing that a real ResourceManager could not know.
 pub struct Round<'a> {
-    pub(super) now: Millis,
-    pub(super) books: &'a dyn Books,
-    pub(super) queues: Vec<QueueView>,
+    pub(in crate::rm) now: Millis,
+    pub(in crate::rm) books: &'a dyn Books,
+    pub(in crate::rm) queues: Vec<QueueView>,
     /// In the order in which they are claimed from.
-    pub(super) leaves: Vec<QueueId>,
-    pub(super) budget: Resource,
+    pub(in crate::rm) leaves: Vec<QueueId>,
+    pub(in crate::rm) budget: Resource,
     /// Victims that the round had before the policy was asked. It does not see them.
-    pub(super) standing: Vec<Holding>,
+    pub(in crate::rm) standing: Vec<Holding>,
 }
 
 impl Round<'_> {

@@ -1,0 +1,144 @@
+//! A victim policy in place of the FairScheduler's own choice.
+//!
+//! There is a round for each starved attempt. A leaf's target is what the FairScheduler would have taken from it.
+
+use super::FairScheduler;
+use crate::model::calculator::Calculator;
+use crate::model::error::Result;
+use crate::model::ids::{AppId, NodeId, QueueId};
+use crate::model::protocol::{Ask, Grant};
+use crate::model::resource::Resource;
+use crate::rm::cluster::{Cluster, Reservation};
+use crate::rm::preemption::monitor::Monitor;
+use crate::rm::preemption::view::{
+    AppView, Books, Holding, HoldingId, NodeView, QueueView, Round, Victim, VictimPolicy,
+};
+use std::sync::Arc;
+
+/// What is already marked, a protected AM, and whatever the starved attempt holds are not in them.
+struct LiveBooks<'a> {
+    scheduler: &'a FairScheduler,
+    cluster: &'a Cluster,
+    starved: AppId,
+}
+
+impl FairScheduler {
+    pub(super) fn ask_policy(
+        &self,
+        cluster: &Cluster,
+        starved: AppId,
+        own_choice: &[Grant],
+        policy: &mut dyn VictimPolicy,
+    ) -> Result<Vec<Victim>> {
+        let books = LiveBooks { scheduler: self, cluster, starved };
+        let mut queues = books.queues();
+        own_choice.iter().for_each(|victim| queues[cluster.apps[victim.app].queue].target += victim.size);
+        let (leaves, budget) = (self.leaves.clone(), cluster.calculator.total());
+        let round = Round { now: cluster.now, books: &books, queues, leaves, budget, standing: Vec::new() };
+        let victims = policy.choose(&round)?;
+        Monitor::new(self.setup.preemption.clone()).check(&victims, &round)?;
+        Ok(victims)
+    }
+}
+
+impl Books for LiveBooks<'_> {
+    fn calculator(&self) -> Calculator {
+        self.cluster.calculator
+    }
+
+    fn minimum_allocation(&self) -> Resource {
+        let settings = &self.scheduler.setup.scheduler;
+        settings.minimum_allocation.each_max(settings.increment)
+    }
+
+    fn queues(&self) -> Vec<QueueView> {
+        let (setup, total) = (&self.scheduler.setup, self.cluster.calculator.total());
+        let view = |id: QueueId| {
+            let (queue, settings) = (&self.scheduler.queues[id], &setup.queues[id]);
+            let pending = queue.askers.iter().map(|&app| self.cluster.apps[app].pending()).sum();
+            QueueView {
+                id,
+                path: Arc::clone(&settings.path),
+                parent: settings.parent,
+                is_leaf: settings.is_leaf(),
+                guaranteed: settings.fair.min_resources,
+                maximum: queue.maximum.each_min(total),
+                used: queue.used,
+                pending,
+                preemption_disabled: settings.disable_preemption,
+                ideal: queue.share,
+                target: Resource::ZERO,
+                pending_unreserved: pending,
+                absolute_capacity: 0.0,
+                max_am_percent: 0.0,
+                excess: Resource::ZERO,
+            }
+        };
+        let mut queues: Vec<QueueView> = setup.queue_ids().map(view).collect();
+        for reservation in self.cluster.nodes.iter().filter_map(|node| node.reservation) {
+            setup.up_from(self.cluster.apps[reservation.app].queue).for_each(|id| queues[id].used += reservation.size);
+        }
+        queues
+    }
+
+    fn apps(&self, queue: QueueId) -> Vec<AppView> {
+        let Some(leaf) = self.scheduler.queues.get(queue.0 as usize) else { return Vec::new() };
+        let mut line = leaf.running.clone();
+        line.retain(|&app| app != self.starved);
+        self.scheduler.line_up_attempts(self.cluster, queue, &mut line);
+        let view = |id: AppId| {
+            let app = &self.cluster.apps[id];
+            let held = app.used + app.reserved - self.scheduler.attempts[id].marked_amount;
+            AppView { id, user: Arc::clone(&app.submission.user), priority: 0, held }
+        };
+        line.into_iter().map(view).collect()
+    }
+
+    fn holdings(&self, app: AppId) -> Vec<Holding> {
+        let Some(app) = self.cluster.apps.get(app) else { return Vec::new() };
+        let reserved = app.reserved_nodes(&self.cluster.order).into_iter().map(|node| HoldingId::Reservation(node.0));
+        let containers = app.live.values().rev().map(|&container| HoldingId::Container(container));
+        reserved.chain(containers).filter_map(|id| self.holding(id)).collect()
+    }
+
+    fn holding(&self, id: HoldingId) -> Option<Holding> {
+        let holding = match id {
+            HoldingId::Container(container) => {
+                let record = self.cluster.live_container(container)?;
+                let is_protected = record.grant.is_am && !self.scheduler.settings(record.queue).am_preemption;
+                if is_protected || self.scheduler.marks.get(container).is_some() {
+                    return None;
+                }
+                let Grant { app, node, size, key, is_am, .. } = record.grant;
+                Holding {
+                    id,
+                    app,
+                    queue: record.queue,
+                    node: Some(node),
+                    size,
+                    is_am,
+                    priority: key.priority,
+                    since: record.allocated,
+                }
+            }
+            HoldingId::Reservation(node) => {
+                let Reservation { app, key, size, made, .. } = self.cluster.nodes.get(node as usize)?.reservation?;
+                let (queue, node) = (self.cluster.apps[app].queue, Some(NodeId(node)));
+                Holding { id, app, queue, node, size, is_am: false, priority: key.priority, since: made }
+            }
+        };
+        (holding.app != self.starved).then_some(holding)
+    }
+
+    fn waiting(&self, app: AppId) -> Vec<Ask> {
+        self.cluster.apps.get(app).map_or_else(Vec::new, |app| app.requests.asks())
+    }
+
+    fn nodes(&self) -> Vec<NodeView> {
+        let view = |&id: &NodeId| {
+            let node = &self.cluster.nodes[id];
+            NodeView { id, rack: node.rack, capacity: node.capacity, free: node.free }
+        };
+        self.scheduler.nodes.all.iter().map(view).collect()
+    }
+}

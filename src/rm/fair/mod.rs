@@ -1,0 +1,324 @@
+//! The FairScheduler: its queue tree, and the books that it keeps there.
+
+mod books;
+mod marks;
+mod offer;
+mod order;
+mod outlook;
+mod placement;
+mod runnable;
+mod shares;
+mod starvation;
+#[cfg(test)]
+mod tests;
+mod tree_set;
+#[cfg(test)]
+mod vectors;
+mod victims;
+
+use super::cluster::Cluster;
+use super::preemption::monitor::Mark;
+use super::preemption::view::VictimPolicy;
+use super::scheduler::Scheduler;
+use crate::model::error::{Result, ensure};
+use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, QueueId};
+use crate::model::placement::place;
+use crate::model::protocol::{Ask, Grant, Submission};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use crate::model::{fair::FairQueue, fair_shares};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+#[derive(Default)]
+struct Queue {
+    exists: bool,
+    /// Those that exist, oldest first.
+    children: Vec<QueueId>,
+    /// Its place among all the queues by name.
+    by_name: u32,
+    maximum: Resource,
+    /// Reservations are not included.
+    used: Resource,
+    /// As of the last update, and so for the share.
+    demand: Resource,
+    share: Resource,
+    /// The runnable attempts in and below it, and those of them that ask for something.
+    runnable: u32,
+    asking: u32,
+
+    // The rest is a leaf's.
+    /// Runnable attempts, in the order in which they became so.
+    running: Vec<AppId>,
+    askers: BTreeSet<AppId>,
+    /// The sum of its attempts' demands, before the maximum applies.
+    wanted: Resource,
+    used_by_ams: Resource,
+    last_at_min_share: Millis,
+}
+
+#[derive(Default)]
+struct Attempt {
+    queue: QueueId,
+    start: Millis,
+    is_runnable: bool,
+    /// What it held and wanted at the last update.
+    demand: Resource,
+    demand_is_stale: bool,
+    share: Resource,
+    /// What its AM counts for in the leaf.
+    am: Resource,
+    last_at_fair_share: Millis,
+    next_starvation_check: Millis,
+    /// Each stands until an update looks at the attempt again, which it may never do.
+    fair_share_starvation: Resource,
+    min_share_starvation: Resource,
+    marked: Vec<ContainerId>,
+    marked_amount: Resource,
+}
+
+pub struct FairScheduler {
+    setup: Arc<Setup>,
+    queues: Vec<Queue>,
+    /// Those that exist, oldest first.
+    leaves: Vec<QueueId>,
+    attempts: AppMap<Attempt>,
+    admission: runnable::Admission,
+    stale: shares::Stale,
+    watch: starvation::Watch,
+    marks: marks::Marks,
+    nodes: placement::Nodes,
+    sweep: outlook::Sweep,
+}
+
+/// Hadoop's subtraction "without going below zero", which floors only memory and vcores.
+fn less(from: Resource, amount: Resource) -> Resource {
+    let mut rest = from - amount;
+    rest.0[..2].iter_mut().for_each(|amount| *amount = 0.max(*amount));
+    rest
+}
+
+impl FairScheduler {
+    pub fn new(setup: Arc<Setup>) -> FairScheduler {
+        let mut scheduler = FairScheduler {
+            queues: setup.queues.iter().map(|_| Queue::default()).collect(),
+            leaves: Vec::new(),
+            attempts: AppMap::default(),
+            admission: runnable::Admission::default(),
+            stale: shares::Stale::default(),
+            watch: starvation::Watch::default(),
+            marks: marks::Marks::default(),
+            nodes: placement::Nodes::new(&setup),
+            sweep: outlook::Sweep::new(&setup),
+            setup: Arc::clone(&setup),
+        };
+        let mut by_name: Vec<QueueId> = setup.queue_ids().collect();
+        by_name.sort_by_key(|&id| &setup.queues[id].path);
+        (0..).zip(by_name).for_each(|(place, id)| scheduler.queues[id].by_name = place);
+        tree_set::creation_order(&setup).into_iter().for_each(|id| scheduler.create(id, 0));
+        scheduler.read_maximums(Resource::ZERO);
+        scheduler
+    }
+
+    /// Creates a queue and its ancestors, where they do not exist.
+    fn create(&mut self, id: QueueId, now: Millis) {
+        if std::mem::replace(&mut self.queues[id].exists, true) {
+            return;
+        }
+        self.queues[id].last_at_min_share = now;
+        if let Some(parent) = self.setup.queues[id].parent {
+            self.create(parent, now);
+            self.queues[parent].children.push(id);
+        }
+        self.leaves.extend(self.setup.queues[id].is_leaf().then_some(id));
+    }
+
+    fn settings(&self, queue: QueueId) -> &FairQueue {
+        &self.setup.queues[queue].fair
+    }
+
+    fn read_maximums(&mut self, total: Resource) {
+        for (queue, settings) in self.queues.iter_mut().zip(&self.setup.queues) {
+            queue.maximum = fair_shares::maximum(&settings.fair, total);
+        }
+        self.stale.shares = true;
+    }
+
+    fn up_from(&mut self, queue: QueueId, change: impl Fn(&mut Queue)) {
+        self.setup.up_from(queue).for_each(|queue| change(&mut self.queues[queue]));
+    }
+
+    /// What no container holds, by the queues' books.
+    fn cluster_free(&self, cluster: &Cluster) -> Resource {
+        cluster.calculator.total() - self.queues[QueueId::ROOT].used
+    }
+
+    /// Takes note that an attempt's usage or requests have changed.
+    fn touch(&mut self, cluster: &Cluster, app: AppId) {
+        let attempt = &mut self.attempts[app];
+        if !std::mem::replace(&mut attempt.demand_is_stale, true) {
+            self.stale.demands.push(app);
+        }
+        let asks = attempt.is_runnable && cluster.apps[app].requests.keys().iter().any(|key| key.demand() > 0);
+        let queue = attempt.queue;
+        let askers = &mut self.queues[queue].askers;
+        if asks && askers.insert(app) {
+            self.up_from(queue, |queue| queue.asking += 1);
+        } else if !asks && askers.remove(&app) {
+            self.up_from(queue, |queue| queue.asking -= 1);
+        }
+    }
+
+    fn check_against_maximum(&self, queue: QueueId, size: Resource) -> Result<(), String> {
+        let is_barred = |index: &usize| size.0[*index] > 0 && self.queues[queue].maximum.0[*index] == 0;
+        let Some(index) = (0..self.setup.resource_names.len()).find(is_barred) else { return Ok(()) };
+        let (path, name) = (&self.setup.queues[queue].path, &self.setup.resource_names[index]);
+        Err(format!("a request for {size} needs {name}, of which {path} may have none (max_resources)"))
+    }
+}
+
+impl Scheduler for FairScheduler {
+    fn admit(&mut self, cluster: &mut Cluster, submission: &Submission) -> Result<(QueueId, Submission), String> {
+        let queue = place(&self.setup, submission, &|queue| self.queues[queue].exists)?;
+        // A queue that is yet to be created does not refuse a large AM. It cuts it down later.
+        let limiting = if self.queues[queue].exists { queue } else { QueueId::ROOT };
+        let am = submission.am.map(|am| cluster.container_size(&self.setup, limiting, am)).transpose()?;
+        self.create(queue, cluster.now);
+        cluster.wakeups.books_changed();
+        am.map_or(Ok(()), |am| self.check_against_maximum(queue, am))?;
+        let am = am.map(|am| am.each_min(self.setup.queues[queue].maximum_allocation.unwrap_or(am)));
+        Ok((queue, Submission { am, priority: Some(0), partition: None, ..submission.clone() }))
+    }
+
+    fn normalize(&self, cluster: &Cluster, app: AppId, ask: &Ask) -> Result<Ask, String> {
+        let queue = cluster.apps[app].queue;
+        let size = cluster.container_size(&self.setup, queue, ask.size)?;
+        self.check_against_maximum(queue, ask.size)?;
+        Ok(Ask { size, partition: None, ..*ask })
+    }
+
+    fn add_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
+        let (queue, now) = (cluster.apps[app].queue, cluster.now);
+        self.attempts.insert(app, Attempt { queue, start: now, last_at_fair_share: now, ..Attempt::default() });
+        self.run_or_hold(cluster, app);
+        self.touch(cluster, app);
+        cluster.wakeups.books_changed();
+    }
+
+    fn remove_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
+        self.touch(cluster, app);
+        let attempt = self.attempts.remove(app).expect("an attempt");
+        let leaf = &mut self.queues[attempt.queue];
+        leaf.wanted -= attempt.demand;
+        leaf.used_by_ams -= attempt.am;
+        self.marks.orphan_earmarks(app);
+        self.make_way(cluster, app, attempt.is_runnable);
+        cluster.wakeups.books_changed();
+    }
+
+    fn remove_app(&mut self, _: &mut Cluster, _: AppId) {}
+
+    fn demand_changed(&mut self, cluster: &mut Cluster, app: AppId, _: bool) {
+        self.touch(cluster, app);
+        cluster.wakeups.books_changed();
+    }
+
+    fn container_ended(&mut self, cluster: &mut Cluster, grant: &Grant, _: bool, _: bool) {
+        self.up_from(cluster.apps[grant.app].queue, |queue| queue.used -= grant.size);
+        self.unmark(grant);
+        self.touch(cluster, grant.app);
+    }
+
+    fn cancel_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
+        cluster.unreserve(node);
+    }
+
+    fn offer(&mut self, cluster: &mut Cluster, node: NodeId) {
+        let epoch = cluster.wakeups.epoch();
+        self.heartbeat(cluster, node);
+        if cluster.wakeups.epoch() == epoch {
+            self.note_idle_offer(cluster, node);
+        }
+    }
+
+    /// Hadoop reports none of an extra resource.
+    fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resource {
+        let record = &cluster.apps[app];
+        let leaf = &self.queues[record.queue];
+        let mut room = self.cluster_free(cluster).each_min(leaf.maximum - leaf.used);
+        for index in 0..fair_shares::divided_dimensions(&self.setup, self.settings(record.queue).scheduling_policy) {
+            room.0[index] = room.0[index].min(0.max(leaf.share.0[index] - leaf.used.0[index]));
+        }
+        let under_cap = record.cap_mb.map_or(i64::MAX, |cap| 0.max(cap - record.used.memory_mb()));
+        Resource::new(room.memory_mb().min(under_cap), room.vcores())
+    }
+
+    fn cluster_resized(&mut self, cluster: &mut Cluster) {
+        self.read_maximums(cluster.calculator.total());
+        if self.nodes.follow(cluster) {
+            self.marks.forget_lost_nodes(cluster);
+            self.stale.nodes = true;
+        }
+    }
+
+    fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>) {
+        self.setup = setup;
+        self.read_maximums(cluster.calculator.total());
+        self.run_held(cluster);
+        cluster.wakeups.books_changed();
+    }
+
+    fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<()> {
+        self.refresh_shares(cluster);
+        policy.map_or(Ok(()), |policy| self.check_starvation(cluster, policy))
+    }
+
+    /// A node that joins or leaves brings an update of its own.
+    fn settle(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<()> {
+        if std::mem::take(&mut self.stale.nodes) { self.monitor(cluster, policy) } else { Ok(()) }
+    }
+
+    /// Every reply lists every marked container.
+    fn repeat_warnings(&self, cluster: &mut Cluster, app: AppId) {
+        let marked = &self.attempts[app].marked;
+        cluster.apps[app].news.warned.extend(marked);
+        cluster.wakeups.hints.apps.extend((!marked.is_empty()).then_some(app));
+    }
+
+    fn timer(&mut self, cluster: &mut Cluster) {
+        self.kill_due(cluster);
+    }
+
+    fn mark(&self, container: ContainerId) -> Option<&Mark> {
+        self.marks.get(container)
+    }
+
+    fn finish_hints(&mut self, cluster: &mut Cluster) {
+        self.hint_offers(cluster);
+    }
+
+    fn audit(&self, cluster: &Cluster) -> Result<()> {
+        let mut counted = vec![(Resource::ZERO, 0, 0); self.queues.len()];
+        let mut by_ams = vec![Resource::ZERO; self.queues.len()];
+        for (id, app) in cluster.apps.iter() {
+            let attempt = &self.attempts[id];
+            let asks = attempt.is_runnable && app.requests.keys().iter().any(|key| key.demand() > 0);
+            for queue in self.setup.up_from(app.queue) {
+                let (used, runnable, asking) = counted[queue];
+                counted[queue] = (used + app.used, runnable + u32::from(attempt.is_runnable), asking + u32::from(asks));
+            }
+            let grants = app.live.values().map(|container| cluster.containers[container].grant);
+            by_ams[app.queue] += grants.filter(|grant| grant.is_am).map(|am| am.size).sum();
+            let marked: Resource = attempt.marked.iter().filter_map(|&id| self.mark(id)).map(|mark| mark.size).sum();
+            ensure!(marked == attempt.marked_amount, "{id} has {marked} marked, not {}", attempt.marked_amount);
+        }
+        for id in self.setup.queue_ids() {
+            let (queue, path) = (&self.queues[id], &self.setup.queues[id].path);
+            let counted = (counted[id], by_ams[id]);
+            let booked = ((queue.used, queue.runnable, queue.asking), queue.used_by_ams);
+            ensure!(booked == counted, "{path} has {counted:?}, but its books say {booked:?}");
+        }
+        Ok(())
+    }
+}

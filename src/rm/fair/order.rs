@@ -1,0 +1,165 @@
+//! The scheduling policies: who is offered a node first, and what it is to be below a share.
+
+use super::{FairScheduler, tree_set};
+use crate::model::calculator::Calculator;
+use crate::model::fair::SchedulingPolicy;
+use crate::model::fair_shares::divided_dimensions;
+use crate::model::ids::{AppId, QueueId};
+use crate::model::resource::{DIMENSIONS, Resource};
+use crate::model::time::Millis;
+use crate::rm::cluster::Cluster;
+use std::cmp::Ordering;
+
+/// A queue or an attempt, as a policy sees it.
+#[derive(Clone, Copy)]
+pub struct Contender {
+    pub used: Resource,
+    pub demand_mb: i64,
+    pub minimum: Resource,
+    pub weight: f32,
+    /// The start time, then the place by name.
+    pub seniority: (Millis, u32),
+}
+
+/// A place in line. The fields count in order, and smaller goes first.
+#[derive(Clone, Copy)]
+pub struct Rank {
+    class: Class,
+    ratios: [f64; DIMENSIONS],
+    seniority: (Millis, u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Class {
+    BelowMinimum,
+    Ordinary,
+    WithoutDemand,
+}
+
+impl Rank {
+    /// The calculator has the cluster's total, and as many dimensions as the policy divides.
+    pub fn of(contender: &Contender, policy: SchedulingPolicy, calculator: &Calculator) -> Rank {
+        let (class, ratios) = match policy {
+            SchedulingPolicy::Fair => by_memory(contender),
+            SchedulingPolicy::Drf => by_dominant_resource(contender, calculator),
+            SchedulingPolicy::Fifo => (Class::Ordinary, [0.0; DIMENSIONS]),
+        };
+        Rank { class, ratios, seniority: contender.seniority }
+    }
+
+    /// An undefined ratio ties with any other.
+    pub fn compare(&self, other: &Rank) -> Ordering {
+        let differs = |(own, other): (&f64, &f64)| own.partial_cmp(other).filter(|order| order.is_ne());
+        let by_ratios = || self.ratios.iter().zip(&other.ratios).find_map(differs).unwrap_or(Ordering::Equal);
+        self.class.cmp(&other.class).then_with(by_ratios).then(self.seniority.cmp(&other.seniority))
+    }
+}
+
+fn by_memory(contender: &Contender) -> (Class, [f64; DIMENSIONS]) {
+    let (used, owed) = (contender.used.memory_mb(), contender.minimum.memory_mb().min(contender.demand_mb));
+    let mut ratios = [0.0; DIMENSIONS];
+    (ratios[1], ratios[2]) = match contender.weight > 0.0 {
+        true => (0.0, used as f64 / f64::from(contender.weight)),
+        false => (1.0, used as f64),
+    };
+    if used < owed {
+        ratios[0] = used as f64 / owed as f64;
+        return (Class::BelowMinimum, ratios);
+    }
+    (if contender.demand_mb == 0 { Class::WithoutDemand } else { Class::Ordinary }, ratios)
+}
+
+fn by_dominant_resource(contender: &Contender, calculator: &Calculator) -> (Class, [f64; DIMENSIONS]) {
+    let (used, minimum, count) = (contender.used.0, contender.minimum.0, calculator.dimensions());
+    // With extra resources Hadoop works in 32-bit floats.
+    let divide = |a: f64, b: f64| if count == 2 { a / b } else { f64::from(a as f32 / b as f32) };
+    let of_cluster = |index: usize| divide(used[index] as f64, calculator.total().0[index] as f64);
+    let mut largest_first: [usize; DIMENSIONS] = std::array::from_fn(|index| index);
+    for next in 1..count {
+        let place = (0..next).find(|&place| of_cluster(next) > of_cluster(largest_first[place]));
+        largest_first[place.unwrap_or(next)..=next].rotate_right(1);
+    }
+    let is_needy = used[largest_first[0]] < minimum[largest_first[0]];
+    let mut ratios = [0.0; DIMENSIONS];
+    for (ratio, &index) in ratios.iter_mut().zip(&largest_first[..count]) {
+        *ratio = match is_needy {
+            true => divide(used[index] as f64, minimum[index] as f64),
+            false => divide(of_cluster(index), contender.weight.into()),
+        };
+    }
+    (if is_needy { Class::BelowMinimum } else { Class::Ordinary }, ratios)
+}
+
+impl FairScheduler {
+    /// The calculator of a queue's policy.
+    pub(super) fn calculator_in(&self, cluster: &Cluster, queue: QueueId) -> Calculator {
+        let dimensions = divided_dimensions(&self.setup, self.settings(queue).scheduling_policy);
+        Calculator::new(dimensions, cluster.calculator.total())
+    }
+
+    /// By memory, or in a `drf` leaf by each side's largest part of the cluster.
+    pub(super) fn is_below(&self, cluster: &Cluster, leaf: QueueId, used: Resource, share: Resource) -> bool {
+        let (calculator, total) = (self.calculator_in(cluster, leaf), cluster.calculator.total());
+        if calculator.dimensions() == 1 || total.is_zero() {
+            return calculator.above(share, used);
+        }
+        let largest_part = |amount: Resource| {
+            let present = amount.0.into_iter().zip(total.0).filter(|&(_, total)| total != 0);
+            present.map(|(amount, total)| amount as f64 / total as f64).fold(0.0, f64::max)
+        };
+        largest_part(used) < largest_part(share)
+    }
+
+    fn line_up<T: Copy>(
+        &self,
+        cluster: &Cluster,
+        queue: QueueId,
+        members: &mut [T],
+        contender: impl Fn(T) -> Contender,
+    ) {
+        if members.len() < 2 {
+            return;
+        }
+        let (policy, calculator) = (self.settings(queue).scheduling_policy, self.calculator_in(cluster, queue));
+        let ranks: Vec<Rank> =
+            members.iter().map(|&member| Rank::of(&contender(member), policy, &calculator)).collect();
+        let mut line: Vec<(usize, T)> = members.iter().copied().enumerate().collect();
+        let compare = |a: &(usize, T), b: &(usize, T)| ranks[a.0].compare(&ranks[b.0]);
+        if policy == SchedulingPolicy::Drf && ranks.iter().flat_map(|rank| rank.ratios).any(f64::is_nan) {
+            line = tree_set::sorted(line, &compare);
+        } else {
+            line.sort_unstable_by(compare);
+        }
+        members.iter_mut().zip(line).for_each(|(place, (_, member))| *place = member);
+    }
+
+    /// The children under which something asks, the first to be offered a node first.
+    pub(super) fn children_in_line(&self, cluster: &Cluster, parent: QueueId) -> Vec<QueueId> {
+        let is_drf = self.settings(parent).scheduling_policy == SchedulingPolicy::Drf;
+        // An idle queue without weight ties with everyone, and so can disturb the order of the others.
+        let children = &self.queues[parent].children;
+        let all_count = is_drf && children.iter().any(|&child| self.settings(child).weight as f32 <= 0.0);
+        let asks = |child: &QueueId| self.queues[*child].asking > 0;
+        let mut line: Vec<QueueId> = children.iter().copied().filter(|child| all_count || asks(child)).collect();
+        self.line_up(cluster, parent, &mut line, |child| Contender {
+            used: self.queues[child].used,
+            demand_mb: self.queues[child].demand.memory_mb(),
+            minimum: self.settings(child).min_resources,
+            weight: self.settings(child).weight as f32,
+            seniority: (0, self.queues[child].by_name),
+        });
+        line.retain(asks);
+        line
+    }
+
+    /// Sorts some of a leaf's attempts, the first to be offered a node first.
+    pub(super) fn line_up_attempts(&self, cluster: &Cluster, leaf: QueueId, apps: &mut [AppId]) {
+        self.line_up(cluster, leaf, apps, |app| Contender {
+            used: cluster.apps[app].used,
+            demand_mb: self.attempts[app].demand.memory_mb(),
+            minimum: Resource::ZERO,
+            weight: self.weight_of(app),
+            seniority: (self.attempts[app].start, app.0),
+        });
+    }
+}

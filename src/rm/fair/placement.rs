@@ -1,0 +1,221 @@
+//! One attempt and one node: delay scheduling, and whether to allocate or to reserve.
+
+use super::FairScheduler;
+use crate::model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
+use crate::model::protocol::{Decision, Location, RequestKey};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::rm::cluster::{Cluster, Placement, Reservation};
+use crate::rm::requests::{KeyRequests, Level};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Allocated(Resource),
+    Reserved,
+    Nothing,
+}
+
+/// The nodes that are part of the cluster.
+pub struct Nodes {
+    /// In the order in which they joined, and so on each rack.
+    pub all: Vec<NodeId>,
+    by_rack: FxHashMap<RackId, Vec<NodeId>>,
+    /// For each node, oldest first. Some may have been freed.
+    pub containers: Vec<Vec<ContainerId>>,
+}
+
+impl Nodes {
+    pub fn new(setup: &Setup) -> Nodes {
+        Nodes { all: Vec::new(), by_rack: FxHashMap::default(), containers: vec![Vec::new(); setup.nodes.len()] }
+    }
+
+    /// Returns whether any has joined or left.
+    pub fn follow(&mut self, cluster: &Cluster) -> bool {
+        if self.all.len() == cluster.live_nodes as usize {
+            return false;
+        }
+        let mut is_new: Vec<bool> = cluster.nodes.iter().map(|node| node.is_registered()).collect();
+        self.all.retain(|&node| std::mem::take(&mut is_new[node]));
+        self.all.extend((0..).zip(is_new).filter(|&(_, is_new)| is_new).map(|(node, _)| NodeId(node)));
+        self.by_rack.clear();
+        self.all.iter().for_each(|&node| self.by_rack.entry(cluster.nodes[node].rack).or_default().push(node));
+        true
+    }
+
+    pub fn on_rack(&self, rack: RackId) -> &[NodeId] {
+        self.by_rack.get(&rack).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// No delay is longer than one offer from every node, so counting stops just past that.
+fn most_opportunities(cluster: &Cluster) -> u32 {
+    cluster.nodes.len() as u32 + 1
+}
+
+/// A task that was preempted to be nearer its data waits for an offer from every node.
+fn is_moving(requests: &KeyRequests) -> bool {
+    requests.moving > 0 && requests.located_entries() > 0
+}
+
+impl FairScheduler {
+    /// The size of a key's containers, if it wants one that its queues and an operator's cap leave room for.
+    pub(super) fn permitted_size(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests) -> Option<Resource> {
+        let (record, size) = (&cluster.apps[app], requests.wanted_at(Location::Any)?.size);
+        let is_under_cap = record.cap_mb.is_none_or(|cap| size.memory_mb() <= 0.max(cap - record.used.memory_mb()));
+        let has_room = |queue: QueueId| (self.queues[queue].used + size).within(&self.queues[queue].maximum);
+        let is_permitted =
+            (is_under_cap || record.awaits_am_container) && self.setup.up_from(record.queue).all(has_room);
+        is_permitted.then_some(size)
+    }
+
+    fn could_run_on(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests, id: NodeId) -> bool {
+        let (node, rack) = (&cluster.nodes[id], Location::Rack(cluster.nodes[id].rack));
+        self.permitted_size(cluster, app, requests).is_some_and(|size| size.within(&node.capacity))
+            && match requests.wanted_at(rack) {
+                Some(on_rack) => on_rack.relax_locality || requests.wanted_at(Location::Node(id)).is_some(),
+                None => requests.relaxes_at(Location::Any),
+            }
+    }
+
+    pub(super) fn is_eligible(&self, cluster: &Cluster, app: AppId, key: RequestKey, node: NodeId) -> bool {
+        let mut keys = cluster.apps[app].requests.keys().iter();
+        keys.any(|requests| requests.key == key && self.could_run_on(cluster, app, requests, node))
+    }
+
+    fn locality_thresholds(&self) -> Option<(f64, f64)> {
+        let settings = &self.setup.scheduler.fair;
+        let narrow = |threshold: f64| f64::from(threshold as f32).min(1.0);
+        Some((narrow(settings.locality_threshold_node?), narrow(settings.locality_threshold_rack?)))
+    }
+
+    /// Whether an offer would move the key's delay on.
+    pub(super) fn counts_offers(&self, cluster: &Cluster, requests: &KeyRequests) -> bool {
+        let can_count = requests.opportunities < most_opportunities(cluster);
+        match self.locality_thresholds() {
+            Some(_) => can_count || requests.allowed_level != Some(Level::OffSwitch),
+            None => can_count && is_moving(requests),
+        }
+    }
+
+    /// Counts an offer, and returns how far the key will now go.
+    fn count_offer(&self, cluster: &mut Cluster, app: AppId, key: RequestKey) -> Level {
+        let (most, nodes) = (most_opportunities(cluster), cluster.live_nodes);
+        let (thresholds, requests) = (self.locality_thresholds(), cluster.apps[app].requests.key_mut(key));
+        if thresholds.is_none() && !is_moving(requests) {
+            return Level::OffSwitch;
+        }
+        let before = (requests.allowed_level, requests.opportunities);
+        let missed = most.min(requests.opportunities + 1);
+        let has_waited = |threshold: f64| f64::from(missed) > f64::from(nodes) * threshold;
+        (requests.allowed_level, requests.opportunities) = match (requests.allowed_level, thresholds) {
+            (None, Some(_)) => (Some(Level::Node), missed),
+            (Some(Level::Node), Some((node, _))) if has_waited(node) => (Some(Level::Rack), 0),
+            (Some(Level::Rack), Some((_, rack))) if has_waited(rack) => (Some(Level::OffSwitch), 0),
+            (level, _) => (level, missed),
+        };
+        let stays_near = is_moving(requests) && requests.opportunities <= nodes;
+        let allowed = if stays_near { Level::Node } else { requests.allowed_level.unwrap_or(Level::OffSwitch) };
+        if (requests.allowed_level, requests.opportunities) != before {
+            cluster.wakeups.offers_changed();
+        }
+        allowed
+    }
+
+    /// The closest of the key's entries that takes the node.
+    fn try_key(&self, cluster: &mut Cluster, app: AppId, key: RequestKey, node: NodeId) -> Option<Placement> {
+        let (allowed, rack) = (self.count_offer(cluster, app, key), Location::Rack(cluster.nodes[node].rack));
+        let requests = &*cluster.apps[app].requests.key_mut(key);
+        let on_rack = requests.wanted_at(rack);
+        let (level, entry) = match on_rack.and(requests.wanted_at(Location::Node(node))) {
+            Some(entry) => (Level::Node, entry),
+            None if !requests.relaxes_at(rack) => return None,
+            None if on_rack.is_some() && allowed >= Level::Rack => (Level::Rack, on_rack?),
+            None if allowed < Level::OffSwitch && requests.located_entries() > 0 => return None,
+            None => (Level::OffSwitch, requests.wanted_at(Location::Any).filter(|any| any.relax_locality)?),
+        };
+        Some(Placement { app, key, node, size: entry.size, level })
+    }
+
+    /// The first key that takes the node ends the attempt's turn, even if it does not fit and a later one would.
+    pub(super) fn offer_to_attempt(&mut self, cluster: &mut Cluster, app: AppId, node: NodeId) -> Outcome {
+        for index in 0..cluster.apps[app].requests.keys().len() {
+            let requests = &cluster.apps[app].requests.keys()[index];
+            let key = requests.key;
+            if !self.could_run_on(cluster, app, requests, node) {
+                continue;
+            }
+            let Some(placement @ Placement { size, level, .. }) = self.try_key(cluster, app, key, node) else {
+                continue;
+            };
+            if size.within(&cluster.nodes[node].free) {
+                self.allocate(cluster, placement, None);
+                // Hadoop takes a container of no size for none, and goes on to the next attempt.
+                return if size.is_zero() { Outcome::Nothing } else { Outcome::Allocated(size) };
+            }
+            let rack = (level == Level::Rack).then_some(cluster.nodes[node].rack);
+            if cluster.nodes[node].reservation.is_none()
+                && self.may_reserve(cluster, app, size)
+                && !self.marks.is_earmarked_for(node, app)
+                && (level == Level::Node || self.is_under_reservation_limit(cluster, app, rack))
+            {
+                cluster.reserve(placement);
+                return Outcome::Reserved;
+            }
+            break;
+        }
+        Outcome::Nothing
+    }
+
+    /// The container has the size that was reserved, whatever is asked for now.
+    pub(super) fn retry_reservation(&mut self, cluster: &mut Cluster, node: NodeId, reservation: Reservation) {
+        let free = cluster.nodes[node].free;
+        if reservation.size.within(&free)
+            && let Some(placement) = self.try_key(cluster, reservation.app, reservation.key, node)
+            && placement.size.within(&free)
+        {
+            cluster.unreserve(node);
+            self.allocate(cluster, Placement { size: reservation.size, ..placement }, Some(reservation.sequence));
+        }
+    }
+
+    pub(super) fn may_reserve(&self, cluster: &Cluster, app: AppId, size: Resource) -> bool {
+        let settings = &self.setup.scheduler;
+        let least = settings.increment.times((settings.fair.reservation_threshold_increment_multiple as f32).into());
+        !self.calculator_in(cluster, cluster.apps[app].queue).above(least, size) && self.is_starved(cluster, app)
+    }
+
+    /// On one rack, or in the whole cluster.
+    pub(super) fn is_under_reservation_limit(&self, cluster: &Cluster, app: AppId, rack: Option<RackId>) -> bool {
+        let nodes = rack.map_or(self.nodes.all.len(), |rack| self.nodes.on_rack(rack).len());
+        let keys = cluster.apps[app].requests.keys().iter();
+        let reserved = match rack {
+            Some(rack) => keys.flat_map(|key| &key.reservations).filter(|&&at| cluster.nodes[at].rack == rack).count(),
+            None => keys.map(|key| key.reservations.len()).sum(),
+        };
+        reserved < (nodes as f32 * self.setup.scheduler.fair.reservable_nodes as f32).ceil() as usize
+    }
+
+    fn allocate(&mut self, cluster: &mut Cluster, placement: Placement, sequence: Option<u64>) {
+        let Placement { app, key, node, size, level } = placement;
+        // The count of offers is not reset with the level.
+        let allowed = &mut cluster.apps[app].requests.key_mut(key).allowed_level;
+        *allowed = allowed.map(|allowed| allowed.min(level));
+        cluster.allocate(placement, sequence);
+        let Some(&Decision::Allocated(grant)) = cluster.decisions.last() else { unreachable!("the grant just made") };
+        let queue = self.attempts[app].queue;
+        self.up_from(queue, |queue| queue.used += size);
+        if grant.is_am {
+            self.attempts[app].am = size;
+            self.queues[queue].used_by_ams += size;
+        }
+        let on_node = &mut self.nodes.containers[node];
+        if on_node.len() == on_node.capacity() {
+            on_node.retain(|container| cluster.containers.contains_key(container));
+            on_node.reserve(on_node.len());
+        }
+        on_node.push(grant.container);
+        self.marks.use_earmark(cluster, &grant);
+        self.touch(cluster, app);
+    }
+}

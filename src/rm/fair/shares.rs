@@ -1,0 +1,73 @@
+//! The first half of an update: the snapshot of demand, and the instantaneous shares.
+
+use super::FairScheduler;
+use crate::model::fair::SchedulingPolicy;
+use crate::model::fair_shares::{self, Member, UNLIMITED};
+use crate::model::ids::{AppId, QueueId};
+use crate::model::resource::Resource;
+use crate::rm::cluster::Cluster;
+
+/// What has changed since the last update.
+#[derive(Default)]
+pub struct Stale {
+    /// Some may have ended.
+    pub demands: Vec<AppId>,
+    pub shares: bool,
+    pub nodes: bool,
+}
+
+impl FairScheduler {
+    pub(super) fn refresh_shares(&mut self, cluster: &mut Cluster) {
+        if self.stale.demands.is_empty() && !self.stale.shares {
+            return;
+        }
+        cluster.wakeups.offers_changed();
+        for app in self.stale.demands.drain(..) {
+            let Some(attempt) = self.attempts.get_mut(app) else { continue };
+            let demand = cluster.apps[app].used + cluster.apps[app].pending();
+            self.queues[attempt.queue].wanted += demand - attempt.demand;
+            (attempt.demand, attempt.demand_is_stale) = (demand, false);
+        }
+        self.sum_demand(QueueId::ROOT);
+        if std::mem::take(&mut self.stale.shares) {
+            let is_active = |queue: QueueId| self.queues[queue].runnable > 0;
+            let shares = fair_shares::shares(&self.setup, cluster.calculator.total(), &is_active);
+            self.queues.iter_mut().zip(shares).for_each(|(queue, share)| queue.share = share);
+        } else if !self.setup.scheduler.fair.size_based_weight {
+            return;
+        }
+        (0..self.leaves.len()).for_each(|index| self.divide_leaf(self.leaves[index]));
+    }
+
+    fn sum_demand(&mut self, id: QueueId) -> Resource {
+        let children = 0..self.queues[id].children.len();
+        let below: Resource = children.map(|index| self.sum_demand(self.queues[id].children[index])).sum();
+        let queue = &mut self.queues[id];
+        queue.demand = (queue.wanted + below).each_min(queue.maximum);
+        queue.demand
+    }
+
+    pub(super) fn weight_of(&self, app: AppId) -> f32 {
+        match self.setup.scheduler.fair.size_based_weight {
+            true => (libm::log1p(self.attempts[app].demand.memory_mb() as f64) / std::f64::consts::LN_2) as f32,
+            false => 1.0,
+        }
+    }
+
+    fn divide_leaf(&mut self, id: QueueId) {
+        let (leaf, policy) = (&self.queues[id], self.settings(id).scheduling_policy);
+        let Some(&earliest) = leaf.running.iter().min_by_key(|&&app| self.attempts[app].start) else { return };
+        if policy == SchedulingPolicy::Fifo {
+            // One that was the earliest until an older one became runnable keeps what it had.
+            self.attempts[earliest].share = leaf.share;
+            return;
+        }
+        let member = |&app: &AppId| Member { weight: self.weight_of(app), minimum: 0, maximum: UNLIMITED };
+        let members: Vec<Member> = leaf.running.iter().map(member).collect();
+        for index in 0..fair_shares::divided_dimensions(&self.setup, policy) {
+            for (&app, share) in leaf.running.iter().zip(fair_shares::divide(leaf.share.0[index], &members)) {
+                self.attempts[app].share.0[index] = share;
+            }
+        }
+    }
+}

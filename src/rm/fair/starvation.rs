@@ -1,0 +1,191 @@
+//! The second half of an update: who has been below a share for too long.
+
+use super::{FairScheduler, less};
+use crate::model::error::Result;
+use crate::model::fair::FairDamper;
+use crate::model::ids::{AppId, QueueId};
+use crate::model::protocol::{Damper, Decision, follow};
+use crate::model::resource::Resource;
+use crate::model::time::Millis;
+use crate::rm::cluster::Cluster;
+use crate::rm::preemption::view::VictimPolicy;
+
+/// What one update leaves for the next.
+#[derive(Default)]
+pub struct Watch {
+    last: Findings,
+    /// The latest time at which an attempt's starvation will be looked at again.
+    cooling_until: Millis,
+    damper: Option<Damper>,
+}
+
+#[derive(Default)]
+struct Findings {
+    at_fair_share: Vec<AppId>,
+    at_min_share: Vec<QueueId>,
+    starved: Vec<AppId>,
+    awaits_timeout: bool,
+    damper: Option<FairDamper>,
+}
+
+impl Findings {
+    /// Whether a leaf or an attempt that has been short since then counts as starved.
+    fn is_overdue(&mut self, queue: QueueId, short_for: Millis, timeout: Option<Millis>) -> bool {
+        let damper = match timeout {
+            Some(timeout) if short_for >= timeout => return true,
+            Some(_) => FairDamper::TimeoutRunning { queue },
+            None => FairDamper::NoTimeout { queue },
+        };
+        self.awaits_timeout |= timeout.is_some();
+        self.damper = self.damper.max(Some(damper));
+        false
+    }
+}
+
+impl FairScheduler {
+    /// Whether it may reserve a node, and keep an earmark.
+    pub(super) fn is_starved(&self, cluster: &Cluster, app: AppId) -> bool {
+        let attempt = &self.attempts[app];
+        !attempt.min_share_starvation.is_zero()
+            || self.is_below(cluster, attempt.queue, cluster.apps[app].used, attempt.share)
+    }
+
+    fn is_above_utilization_threshold(&self, cluster: &Cluster) -> bool {
+        let (used, total) = (self.queues[QueueId::ROOT].used, cluster.calculator.total());
+        let threshold = self.setup.scheduler.fair.cluster_utilization_threshold as f32;
+        (0..2).any(|index| used.0[index] as f32 / total.0[index] as f32 > threshold)
+    }
+
+    pub(super) fn check_starvation(&mut self, cluster: &mut Cluster, policy: &mut dyn VictimPolicy) -> Result<()> {
+        let mut found = self.make_up_for_skipped_updates(cluster.now);
+        let damper = if self.is_above_utilization_threshold(cluster) {
+            (0..self.leaves.len()).for_each(|index| self.examine_leaf(cluster, self.leaves[index], &mut found));
+            let damper = match self.relieve(cluster, &mut found.starved, policy)? {
+                Some(damper) => damper,
+                None if cluster.now < self.watch.cooling_until => self.watch.damper,
+                None => Some(Damper::Fair(found.damper.unwrap_or(FairDamper::NobodyStarved))),
+            };
+            cluster.wakeups.hints.monitor_matters |= found.awaits_timeout || cluster.now < self.watch.cooling_until;
+            damper
+        } else {
+            Some(Damper::Fair(FairDamper::BelowUtilizationThreshold))
+        };
+        self.watch.last = found;
+        if std::mem::replace(&mut self.watch.damper, damper) != damper {
+            cluster.decisions.push(Decision::HeldBack(damper));
+        }
+        Ok(())
+    }
+
+    /// An update is skipped only if it would find what the last did, so all that it leaves is a later time.
+    /// Returns empty findings.
+    fn make_up_for_skipped_updates(&mut self, now: Millis) -> Findings {
+        let interval = self.setup.scheduler.fair.update_interval;
+        let previous = now.saturating_sub(1) / interval * interval;
+        let Findings { mut at_fair_share, mut at_min_share, .. } = std::mem::take(&mut self.watch.last);
+        for app in at_fair_share.drain(..) {
+            if let Some(attempt) = self.attempts.get_mut(app) {
+                attempt.last_at_fair_share = attempt.last_at_fair_share.max(previous);
+            }
+        }
+        for leaf in at_min_share.drain(..) {
+            self.queues[leaf].last_at_min_share = self.queues[leaf].last_at_min_share.max(previous);
+        }
+        Findings { at_fair_share, at_min_share, ..Findings::default() }
+    }
+
+    fn examine_leaf(&mut self, cluster: &mut Cluster, leaf: QueueId, found: &mut Findings) {
+        let is_examined = |&app: &AppId| {
+            let attempt = &self.attempts[app];
+            attempt.demand != cluster.apps[app].used && cluster.now >= attempt.next_starvation_check
+        };
+        let mut line: Vec<AppId> = self.queues[leaf].askers.iter().copied().filter(is_examined).collect();
+        self.line_up_attempts(cluster, leaf, &mut line);
+        let mut for_fair_shares = Resource::ZERO;
+        for &app in &line {
+            let starvation = self.fair_share_starvation(cluster, app, found);
+            self.attempts[app].fair_share_starvation = starvation;
+            if starvation.is_zero() {
+                break;
+            }
+            for_fair_shares += starvation;
+            found.starved.push(app);
+        }
+        let mut deficit = less(self.min_share_starvation(cluster.now, leaf, found), for_fair_shares);
+        for app in line {
+            let mut credit = Resource::ZERO;
+            if !deficit.is_zero() {
+                let attempt = &self.attempts[app];
+                let unmet = less(attempt.demand - cluster.apps[app].used, attempt.fair_share_starvation);
+                // One that wants more than the deficit is credited with the difference, not with the deficit.
+                (credit, deficit) = match self.calculator_in(cluster, leaf).above(unmet, deficit) {
+                    true => (less(unmet, deficit), Resource::ZERO),
+                    false => (unmet, less(deficit, unmet)),
+                };
+                found.starved.push(app);
+            }
+            if std::mem::replace(&mut self.attempts[app].min_share_starvation, credit) != credit {
+                cluster.wakeups.offers_changed();
+            }
+        }
+    }
+
+    fn fair_share_starvation(&mut self, cluster: &Cluster, app: AppId, found: &mut Findings) -> Resource {
+        let (attempt, used) = (&self.attempts[app], cluster.apps[app].used);
+        let (queue, settings) = (attempt.queue, self.settings(attempt.queue));
+        let owed =
+            attempt.share.times((settings.fair_share_preemption_threshold as f32).into()).each_min(attempt.demand);
+        if self.is_below(cluster, queue, used, owed) {
+            let short_for = cluster.now - attempt.last_at_fair_share;
+            let is_overdue = found.is_overdue(queue, short_for, settings.fair_share_preemption_timeout);
+            return if is_overdue { less(owed, used) } else { Resource::ZERO };
+        }
+        if self.is_below(cluster, queue, used, attempt.share) {
+            found.damper = found.damper.max(Some(FairDamper::AboveShareThreshold { queue }));
+        }
+        self.attempts[app].last_at_fair_share = cluster.now;
+        found.at_fair_share.push(app);
+        Resource::ZERO
+    }
+
+    fn min_share_starvation(&mut self, now: Millis, id: QueueId, found: &mut Findings) -> Resource {
+        let (leaf, settings) = (&self.queues[id], self.settings(id));
+        let deficit = less(settings.min_resources.each_min(leaf.demand), leaf.used);
+        if deficit.is_zero() {
+            self.queues[id].last_at_min_share = now;
+            found.at_min_share.push(id);
+            return deficit;
+        }
+        // The use of an extra resource beyond the minimum is a negative deficit, which counts like any other.
+        let timeout = settings.min_share_preemption_timeout;
+        let matters = timeout.is_some() || !deficit.floored().is_zero();
+        if matters && found.is_overdue(id, now - leaf.last_at_min_share, timeout) { deficit } else { Resource::ZERO }
+    }
+
+    /// Preempts for each starved attempt. Unless there is none, returns what held it back, if nothing was marked.
+    fn relieve(
+        &mut self,
+        cluster: &mut Cluster,
+        starved: &mut Vec<AppId>,
+        policy: &mut dyn VictimPolicy,
+    ) -> Result<Option<Option<Damper>>> {
+        starved.sort_by_key(|&app| (self.starvation_of(app), app));
+        starved.dedup();
+        follow(&cluster.order.fair.starved, starved, |&app| app);
+        let setup = &self.setup;
+        let pause = setup.preemption.max_wait_before_kill
+            + 4 * setup.timing.node_heartbeat
+            + setup.scheduler.fair.wait_time_before_next_starvation_check;
+        let mut dampers = Vec::new();
+        for app in starved.drain(..) {
+            dampers.push(self.preempt_for(cluster, app, policy)?);
+            self.attempts[app].next_starvation_check = cluster.now + pause;
+            self.watch.cooling_until = cluster.now + pause;
+        }
+        Ok(dampers.into_iter().min())
+    }
+
+    pub(super) fn starvation_of(&self, app: AppId) -> Resource {
+        self.attempts[app].fair_share_starvation + self.attempts[app].min_share_starvation
+    }
+}

@@ -1,0 +1,216 @@
+//! The FairScheduler's own choice of victims: for each container that is wanted, room on one node.
+
+use super::{FairScheduler, less};
+use crate::model::error::Result;
+use crate::model::fair::{EntryName, FairDamper};
+use crate::model::ids::{AppId, ContainerId, NodeId, RackId};
+use crate::model::protocol::{Damper, Grant, Location, follow};
+use crate::model::resource::Resource;
+use crate::rm::cluster::Cluster;
+use crate::rm::preemption::view::{HoldingId, Victim, VictimPolicy};
+use crate::rm::requests::Entry;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The policy that stands for this choice.
+const OWN_POLICY: &str = "hadoop";
+
+/// The places that have been counted for one priority and size. Entries that overlap them are for the same tasks.
+#[derive(Default)]
+struct Counted {
+    racks_by_node: FxHashSet<RackId>,
+    racks: FxHashSet<RackId>,
+    any: bool,
+}
+
+/// The victims chosen so far for one starved attempt.
+#[derive(Default)]
+struct Plan {
+    victims: Vec<Grant>,
+    chosen: FxHashSet<ContainerId>,
+    by_app: FxHashMap<AppId, Resource>,
+    by_node: FxHashMap<NodeId, Resource>,
+}
+
+fn ams_among(victims: &[Grant]) -> usize {
+    victims.iter().filter(|victim| victim.is_am).count()
+}
+
+impl FairScheduler {
+    /// Returns why nothing was marked, if nothing was.
+    pub(super) fn preempt_for(
+        &mut self,
+        cluster: &mut Cluster,
+        app: AppId,
+        policy: &mut dyn VictimPolicy,
+    ) -> Result<Option<Damper>> {
+        let (queue, wanted) = (self.attempts[app].queue, self.starved_entries(cluster, app));
+        let mut plan = Plan::default();
+        let mut damper =
+            if wanted.is_empty() { FairDamper::LessThanAContainer { queue } } else { FairDamper::NoVictims { queue } };
+        for (location, entry) in wanted {
+            let nodes = self.nodes_at(cluster, location);
+            for _ in 0..entry.count {
+                let Some(victims) = self.best_victims(cluster, &plan, &nodes, location, entry) else { break };
+                if victims.is_empty() {
+                    damper = FairDamper::RoomExists { queue };
+                    break;
+                }
+                for victim in victims {
+                    *plan.by_app.entry(victim.app).or_default() += victim.size;
+                    *plan.by_node.entry(victim.node).or_default() += victim.size;
+                    plan.chosen.insert(victim.container);
+                    plan.victims.push(victim);
+                }
+            }
+        }
+        let Some(first) = plan.victims.first() else { return Ok(Some(Damper::Fair(damper))) };
+        let victims = if self.setup.preemption.policy == OWN_POLICY {
+            let share = if self.attempts[app].fair_share_starvation.is_zero() { "minimum" } else { "fair" };
+            let reason =
+                format!("above its fair share, while {} is below its {share} share", self.setup.queues[queue].path);
+            plan.victims.iter().map(|victim| Victim::new(HoldingId::Container(victim.container), &reason)).collect()
+        } else {
+            self.ask_policy(cluster, app, &plan.victims, policy)?
+        };
+        let damper = victims.is_empty().then(|| Damper::NothingChosen { queue: cluster.apps[first.app].queue });
+        if !self.setup.preemption.observe_only {
+            victims.into_iter().for_each(|victim| self.mark_for(cluster, app, victim));
+        }
+        Ok(damper)
+    }
+
+    /// The entries that an attempt's starvation pays for, each cut to as many whole containers as it does.
+    fn starved_entries(&self, cluster: &Cluster, app: AppId) -> Vec<(Location, Entry)> {
+        let mut entries: Vec<(EntryName, Entry)> = Vec::new();
+        for requests in cluster.apps[app].requests.keys() {
+            let key = requests.key;
+            entries.extend(requests.entries().map(|(location, entry)| (EntryName { app, key, location }, entry)));
+        }
+        entries.sort_by_key(|(name, _)| (name.key, name.location));
+        follow(&cluster.order.fair.entries, &mut entries, |&(name, _)| name);
+
+        let mut counted: FxHashMap<(i32, Resource), Counted> = FxHashMap::default();
+        let (mut starvation, mut wanted) = (self.starvation_of(app), Vec::new());
+        for (EntryName { key, location, .. }, mut entry) in entries {
+            if starvation.is_zero() {
+                break;
+            }
+            let affordable = (starvation.memory_mb() as f32 / entry.size.memory_mb() as f32) as u64;
+            let counted = counted.entry((key.priority, entry.size)).or_default();
+            if !self.count_place(cluster, counted, location) || affordable == 0 {
+                continue;
+            }
+            if affordable < entry.count {
+                // Hadoop's shortened copy forgets the flag.
+                (entry.count, entry.relax_locality) = (affordable, true);
+            }
+            starvation = less(starvation, entry.size * entry.count as i64);
+            wanted.extend((entry.count > 0).then_some((location, entry)));
+        }
+        wanted
+    }
+
+    /// Returns whether the place is in the cluster, and overlaps no other kind of place that was counted.
+    fn count_place(&self, cluster: &Cluster, counted: &mut Counted, location: Location) -> bool {
+        let (rack, own, other) = match location {
+            Location::Any => {
+                counted.any |= counted.racks.is_empty() && counted.racks_by_node.is_empty();
+                return counted.any;
+            }
+            Location::Rack(rack) if !self.nodes.on_rack(rack).is_empty() => {
+                (rack, &mut counted.racks, &counted.racks_by_node)
+            }
+            Location::Node(node) if cluster.nodes.get(node.0 as usize).is_some_and(|node| node.is_registered()) => {
+                (cluster.nodes[node].rack, &mut counted.racks_by_node, &counted.racks)
+            }
+            Location::Rack(_) | Location::Node(_) => return false,
+        };
+        let counts = !counted.any && !other.contains(&rack);
+        own.extend(counts.then_some(rack));
+        counts
+    }
+
+    fn nodes_at(&self, cluster: &Cluster, location: Location) -> Vec<NodeId> {
+        match location {
+            Location::Node(node) => vec![node],
+            Location::Rack(rack) => self.nodes.on_rack(rack).to_vec(),
+            Location::Any => {
+                let mut nodes = self.nodes.all.clone();
+                follow(&cluster.order.fair.nodes, &mut nodes, |&node| node);
+                nodes
+            }
+        }
+    }
+
+    /// Locality is given up if that spares an AM.
+    fn best_victims(
+        &self,
+        cluster: &Cluster,
+        plan: &Plan,
+        nodes: &[NodeId],
+        location: Location,
+        entry: Entry,
+    ) -> Option<Vec<Grant>> {
+        let near = self.with_fewest_ams(cluster, plan, nodes, entry.size)?;
+        if !entry.relax_locality || location == Location::Any || ams_among(&near) == 0 {
+            return Some(near);
+        }
+        let mut others = self.nodes_at(cluster, Location::Any);
+        others.retain(|&node| !location.covers(node, cluster.nodes[node].rack));
+        let far = self.with_fewest_ams(cluster, plan, &others, entry.size);
+        Some(far.filter(|far| ams_among(far) < ams_among(&near)).unwrap_or(near))
+    }
+
+    fn with_fewest_ams(&self, cluster: &Cluster, plan: &Plan, nodes: &[NodeId], size: Resource) -> Option<Vec<Grant>> {
+        let mut best: Option<Vec<Grant>> = None;
+        for victims in nodes.iter().filter_map(|&node| self.make_room(cluster, plan, node, size)) {
+            if ams_among(&victims) == 0 {
+                return Some(victims);
+            }
+            if best.as_ref().is_none_or(|best| ams_among(&victims) < ams_among(best)) {
+                best = Some(victims);
+            }
+        }
+        best
+    }
+
+    /// The containers whose loss would leave room on the node, which may be none.
+    fn make_room(&self, cluster: &Cluster, plan: &Plan, id: NodeId, size: Resource) -> Option<Vec<Grant>> {
+        let node = Some(&cluster.nodes[id]).filter(|node| node.takes_containers())?;
+        let promised = node.reservation.map_or(Resource::ZERO, |reservation| reservation.size)
+            + self.marks.earmarked_on(id)
+            + plan.by_node.get(&id).copied().unwrap_or_default();
+        let is_unmarked =
+            |container: &&ContainerId| self.marks.get(**container).is_none() && !plan.chosen.contains(container);
+        let unmarked = self.nodes.containers[id].iter().rev().filter(is_unmarked);
+        let mut records: Vec<_> = unmarked.filter_map(|container| cluster.containers.get(container)).collect();
+        records.sort_by_key(|record| record.grant.is_am);
+        follow(&cluster.order.fair.containers, &mut records, |record| record.grant.container);
+
+        let (mut room, mut victims) = (less(node.free, promised), Vec::<Grant>::new());
+        for record in records.into_iter().filter(|record| self.attempts.get(record.grant.app).is_some()) {
+            let grant = record.grant;
+            let taken_here: Resource = victims.iter().filter(|v| v.app == grant.app).map(|v| v.size).sum();
+            let taken = taken_here + plan.by_app.get(&grant.app).copied().unwrap_or_default();
+            if !record.killed && self.is_preemptable(&grant) && self.can_spare(cluster, grant.app, taken + grant.size) {
+                victims.push(grant);
+                room += grant.size;
+            }
+            if size.within(&room) {
+                return Some(victims);
+            }
+        }
+        None
+    }
+
+    pub(super) fn is_preemptable(&self, grant: &Grant) -> bool {
+        let leaf = &self.setup.queues[self.attempts[grant.app].queue];
+        !leaf.disable_preemption && (!grant.is_am || leaf.fair.am_preemption)
+    }
+
+    /// No attempt is taken below its whole fair share, whatever the threshold of starvation is.
+    fn can_spare(&self, cluster: &Cluster, app: AppId, amount: Resource) -> bool {
+        let attempt = &self.attempts[app];
+        !self.is_below(cluster, attempt.queue, cluster.apps[app].used - attempt.marked_amount - amount, attempt.share)
+    }
+}
