@@ -102,6 +102,10 @@ final class Answer {
     reply.set("headroom", names.amounts(response.getAvailableResources()));
     if (response.getPreemptionMessage() != null) {
       describePreemption(reply.putObject("preemption"), response.getPreemptionMessage());
+      // The FairScheduler sends a contract even when it names nothing.
+      if (reply.get("preemption").isEmpty()) {
+        reply.remove("preemption");
+      }
     }
   }
 
@@ -138,6 +142,30 @@ final class Answer {
         entries.addObject().put("container", names.containerNumber(container.getContainerId()));
       }
     }
+  }
+
+  void runnableOrder(ApplicationId app) {
+    fairOrder("runnable").add(app.getId());
+  }
+
+  void starvedOrder(ApplicationId app, List<ResourceRequest> entries) {
+    fairOrder("starved").add(app.getId());
+    for (ResourceRequest entry : entries) {
+      fairOrder("entries").addObject()
+          .put("app", app.getId())
+          .put("priority", entry.getPriority().getPriority())
+          .put("request_id", Math.max(entry.getAllocationRequestId(), 0))
+          .set("location", Names.location(entry.getResourceName()));
+    }
+  }
+
+  void searchOrder(NodeId node, List<RMContainer> containers) {
+    fairOrder("nodes").add(Names.nodeNumber(node));
+    containers.forEach(container -> fairOrder("containers").add(names.containerNumber(container.getContainerId())));
+  }
+
+  private ArrayNode fairOrder(String key) {
+    return json.with("order").with("fair").withArray(key);
   }
 
   private ObjectNode decision(String type) {

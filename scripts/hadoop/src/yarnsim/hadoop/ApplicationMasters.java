@@ -22,6 +22,7 @@ import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.exceptions.InvalidContainerReleaseException;
 import org.apache.hadoop.yarn.exceptions.InvalidResourceRequestException;
+import org.apache.hadoop.yarn.exceptions.SchedulerInvalidResoureRequestException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.util.Records;
@@ -84,6 +85,12 @@ final class ApplicationMasters {
       resourceManager.masterProcessor().allocate(currentAttempt(message), request, response);
       answer.reply(response);
     } catch (InvalidResourceRequestException | InvalidContainerReleaseException refusal) {
+      answer.refused(refusal.getMessage());
+    } catch (YarnException exception) {
+      // The FairScheduler's refusal of a resource that the queue may have none of.
+      if (!(exception.getCause() instanceof SchedulerInvalidResoureRequestException refusal)) {
+        throw exception;
+      }
       answer.refused(refusal.getMessage());
     }
   }

@@ -3,6 +3,7 @@ package yarnsim.hadoop;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContextImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
 
 /** One of Hadoop's schedulers. It reports activations, allocations, reservations and warnings to the answer. */
 interface HostedScheduler {
@@ -12,10 +13,13 @@ interface HostedScheduler {
     if (name.equals(CapacityScheduler.class.getName())) {
       return new ObservedCapacityScheduler(context, clock, answer);
     }
+    if (name.equals(FairScheduler.class.getName())) {
+      return new ObservedFairScheduler(context, clock, answer);
+    }
     throw new IllegalArgumentException("this engine does not host " + name);
   }
 
-  /** Does what the scheduler's preemption timer would. */
+  /** Does what the scheduler's preemption timer or update thread would. */
   void runMonitor();
 
   /** A time that was given to {@link Answer#timer} has come, by the scheduler or by another party. */
