@@ -10,10 +10,10 @@ use super::records::{Cell, Records, Table};
 use super::slowdown::slowdown;
 use crate::model::error::Result;
 use crate::model::fact::{AppState, Cause, Waste};
-use crate::model::ids::{AppId, ContainerId, QueueId};
+use crate::model::ids::{AppId, ContainerId, PartitionId, QueueId};
 use crate::model::job::AppSpec;
 use crate::model::kind::Kind;
-use crate::model::resource::ResourceTime;
+use crate::model::resource::{Resource, ResourceTime};
 use crate::model::time::Millis;
 use std::mem::take;
 use std::sync::Arc;
@@ -53,7 +53,7 @@ pub struct AppTotals {
     pub failed: u64,
     pub rejected: u64,
     pub unfinished: u64,
-    /// Unfinished, and held back by a limit on AMs.
+    /// Unfinished, and held back by a limit on AMs or on running applications.
     pub inactive: u64,
     /// One for each finished application.
     pub slowdowns: Vec<f64>,
@@ -61,12 +61,11 @@ pub struct AppTotals {
 
 impl Meter {
     pub(super) fn submit(&mut self, id: AppId, spec: &Arc<AppSpec>) {
-        let am = spec.master.container.map(|am| self.setup.container_size(am));
         let app = App {
             spec: Arc::clone(spec),
             submitted: self.now,
             account: None,
-            demand: Demand::new(am, &self.shapes),
+            demand: Demand::default(),
             am: None,
             preempted_am: None,
             fallen_ams: Vec::new(),
@@ -83,8 +82,19 @@ impl Meter {
     }
 
     pub(super) fn accept(&mut self, id: AppId, queue: QueueId) {
-        if let Some(app) = self.apps.get_mut(id) {
-            app.account = Some(self.fairness.account(queue, &app.spec.user));
+        let Some(app) = self.apps.get_mut(id) else { return };
+        app.account = Some(self.partitions.account(queue, &app.spec.user));
+        if let Some(am) = app.spec.master.container {
+            let partition = self.setup.partition_of_request(queue, [None, app.spec.partition]);
+            app.demand.need_am(self.setup.container_size(am), partition, &self.shapes);
+        }
+        self.explanations.note_placement(&app.spec, &self.setup.queues[queue].path);
+    }
+
+    pub(super) fn change_ready(&mut self, id: AppId, size: Resource, label: Option<PartitionId>, change: i64) {
+        if let Some(account) = self.apps.get(id).and_then(|app| app.account) {
+            let partition = self.setup.partition_of_request(account.queue, [label, None]);
+            self.change_demand(id, |demand, shapes| demand.change_tasks(size, partition, change, shapes));
         }
     }
 
@@ -93,7 +103,7 @@ impl Meter {
         change(&mut app.demand, &self.shapes);
         app.demand.is_active &= !app.has_ended;
         if let Some(account) = app.account {
-            app.demand.book(account, &mut self.fairness);
+            app.demand.book(account, &mut self.partitions);
         }
     }
 
@@ -147,9 +157,11 @@ impl Meter {
         let mut slowed_by = None;
         let (word, class) = match state {
             AppState::Finished => {
-                slowed_by = slowdown(&app.spec, took, &self.setup, self.shapes.cluster_mb);
-                totals.slowdowns.extend(slowed_by);
-                app.account.inspect(|account| self.tallies[account.queue].job_time.add(took));
+                if let Some(Account { queue, .. }) = app.account {
+                    slowed_by = slowdown(&app.spec, queue, took, &self.setup, &self.shapes);
+                    totals.slowdowns.extend(slowed_by);
+                    self.tallies[queue].job_time.add(took);
+                }
                 ("finished", Class::Useful)
             }
             AppState::Failed => {

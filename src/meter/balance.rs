@@ -1,28 +1,38 @@
 //! How evenly one leaf queue's holdings are spread among its users.
 //!
-//! Each user is due `min(demand, level)`. The level moves little from one instant to the next, so it is
+//! Each user is due `min(demand, weight x level)`. The level moves little from one instant to the next, so it is
 //! kept as a cursor, and a change costs the same among two users as among thousands.
 
+use super::share::whole_mb;
 use std::collections::BTreeMap;
 
 /// One user's dominant shares.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default)]
 pub struct Position {
     pub held: i64,
     pub demand: i64,
+    /// At most 1.
+    pub weight: f64,
 }
 
 impl Position {
     pub fn is_idle(self) -> bool {
-        self == Position::default()
+        self.held == 0 && self.demand == 0
     }
+}
+
+/// The users who have one weight.
+#[derive(Default)]
+struct Peers {
+    weight: f64,
+    demands: CappedSum,
+    /// Each user's `min(held, demand)`.
+    served: CappedSum,
 }
 
 #[derive(Default)]
 pub struct UserBalance {
-    demands: CappedSum,
-    /// Each user's `min(held, demand)`.
-    served: CappedSum,
+    peers: Vec<Peers>,
     pub users: i64,
     pub held: i64,
     /// Eligible demand beyond what its user holds.
@@ -32,9 +42,13 @@ pub struct UserBalance {
 
 impl UserBalance {
     pub fn replace(&mut self, before: Position, after: Position) {
-        self.demands.replace(before.demand, after.demand);
-        self.served.replace(before.held.min(before.demand), after.held.min(after.demand));
-        for (position @ Position { held, demand }, sign) in [(before, -1), (after, 1)] {
+        if before.weight == after.weight {
+            self.replace_among_peers(before, after);
+        } else {
+            self.replace_among_peers(before, Position { weight: before.weight, ..Position::default() });
+            self.replace_among_peers(Position::default(), after);
+        }
+        for (position @ Position { held, demand, .. }, sign) in [(before, -1), (after, 1)] {
             self.users += sign * i64::from(!position.is_idle());
             self.held += sign * held;
             self.unmet += sign * (demand - held).max(0);
@@ -42,15 +56,54 @@ impl UserBalance {
         }
     }
 
-    /// Finds the level again, and returns what the users who are below their due are missing.
-    pub fn settle(&mut self) -> i64 {
-        self.demands.fill(self.held);
-        self.served.move_cap(self.demands.cap);
-        self.demands.sum() - self.served.sum()
+    /// A user of no weight is due nothing.
+    fn replace_among_peers(&mut self, before: Position, after: Position) {
+        if after.weight == 0.0 {
+            return;
+        }
+        let index = self.peers.iter().position(|peers| peers.weight == after.weight).unwrap_or_else(|| {
+            self.peers.push(Peers { weight: after.weight, ..Peers::default() });
+            self.peers.len() - 1
+        });
+        self.peers[index].demands.replace(before.demand, after.demand);
+        self.peers[index].served.replace(before.held.min(before.demand), after.held.min(after.demand));
     }
 
-    pub fn level(&self) -> i64 {
-        self.demands.cap
+    /// Finds the level again, and returns what the users who are below their due are missing.
+    pub fn settle(&mut self) -> i64 {
+        match &mut self.peers[..] {
+            [all] => all.demands.fill(self.held),
+            _ => self.search_level(),
+        }
+        let missing = |peers: &mut Peers| {
+            peers.served.move_cap(peers.demands.cap);
+            peers.demands.sum() - peers.served.sum()
+        };
+        self.peers.iter_mut().map(missing).sum()
+    }
+
+    /// Leaves the caps at the highest level at which the dues add up to no more than is held.
+    fn search_level(&mut self) {
+        let all_met = |peers: &Peers| (peers.demands.largest() as f64 / peers.weight).ceil().min(1e18) as i64;
+        let (mut fits, mut too_high) = (0, self.peers.iter().map(all_met).max().unwrap_or(0) + 1);
+        while too_high - fits > 1 {
+            let level = fits.midpoint(too_high);
+            *(if self.due_at(level) <= self.held { &mut fits } else { &mut too_high }) = level;
+        }
+        self.due_at(fits);
+    }
+
+    fn due_at(&mut self, level: i64) -> i64 {
+        let due = |peers: &mut Peers| {
+            peers.demands.move_cap(whole_mb(level as f64 * peers.weight));
+            peers.demands.sum()
+        };
+        self.peers.iter_mut().map(due).sum()
+    }
+
+    /// The most that a user of this weight is due.
+    pub fn level(&self, weight: f64) -> i64 {
+        self.peers.iter().find(|peers| peers.weight == weight).map_or(0, |peers| peers.demands.cap)
     }
 
     /// The population standard deviation of the holdings, if there are users to compare.
@@ -72,6 +125,10 @@ struct CappedSum {
 impl CappedSum {
     fn sum(&self) -> i64 {
         self.sum_up_to_cap + self.count_above_cap * self.cap
+    }
+
+    fn largest(&self) -> i64 {
+        self.counts.last_key_value().map_or(0, |(&value, _)| value)
     }
 
     fn replace(&mut self, before: i64, after: i64) {

@@ -4,6 +4,7 @@ use super::fairness::Account;
 use super::records::{Cell, Records, Table};
 use crate::model::error::Result;
 use crate::model::fact::Outcome;
+use crate::model::ids::PartitionId;
 use crate::model::job::AppSpec;
 use crate::model::protocol::Grant;
 use crate::model::resource::{ResourceTime, gigabyte_seconds};
@@ -29,8 +30,8 @@ pub struct Container {
     pub stopped: Option<(Millis, Outcome)>,
     /// When it was killed or it exited.
     pub leaving_since: Option<Millis>,
-    /// A task's container that its AM has not collected.
-    pub is_on_its_way: bool,
+    /// For a task's container that its AM has not collected: the partition of the request that it answers.
+    pub on_its_way_for: Option<PartitionId>,
     /// The replacement of a preempted AM, until it has started.
     pub is_repeating_startup: bool,
     /// Its AM gave it up in answer to a warning, about it or about another.
@@ -54,7 +55,7 @@ impl Container {
             started: None,
             stopped: None,
             leaving_since: None,
-            is_on_its_way: !grant.is_am,
+            on_its_way_for: None,
             is_repeating_startup: false,
             was_given_up: false,
             was_reclaimed: false,

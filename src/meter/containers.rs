@@ -7,9 +7,10 @@ use super::ledger::Class;
 use super::records::Records;
 use crate::model::error::{Error, Result, ensure};
 use crate::model::fact::{Cause, Effort, Outcome, Waste};
-use crate::model::ids::ContainerId;
+use crate::model::ids::{ContainerId, PartitionId, QueueId};
 use crate::model::protocol::{Grant, KillCause};
 use crate::model::resource::{Resource, ResourceTime};
+use crate::model::settings::SchedulerKind;
 use crate::model::time::Millis;
 use std::mem::take;
 use std::sync::Arc;
@@ -29,6 +30,7 @@ impl Meter {
             return Err(Error::Fault(format!("{id} went to {}, which is in no queue", grant.app)));
         };
         let (mut container, tally) = (Container::new(grant, account, self.now), &mut self.tallies[account.queue]);
+        let partition = self.nodes.partition(node);
         tally.allocated += 1;
         app.containers += 1;
         app.demand.held_mb += size.memory_mb();
@@ -41,22 +43,26 @@ impl Meter {
             if !std::mem::replace(&mut app.has_had_a_task, true) {
                 tally.wait.add(app.age(self.now));
             }
-            self.change_demand(grant.app, |demand, shapes| demand.change_tasks(size, -1, shapes));
+            let is_borrowed =
+                !self.setup.partitions[partition].exclusive && !app.demand.is_waiting_for(size, partition);
+            let asked_in = if is_borrowed { PartitionId::UNLABELLED } else { partition };
+            container.on_its_way_for = Some(asked_in);
+            self.change_demand(grant.app, |demand, shapes| demand.change_tasks(size, asked_in, -1, shapes));
         }
         self.containers.insert(id, container);
         self.nodes.allocate(self.now, node, size);
-        self.fairness.allocate(self.now, account, size);
-        self.returns.fill(node, account.queue, size.memory_mb());
+        self.partitions.books[partition].allocate(self.now, account, size);
+        self.returns[partition].fill(node, account.queue, size.memory_mb());
         Ok(())
     }
 
     /// The container stands in for a ready task no longer: the AM has it, or it was killed first.
     pub(super) fn acquire(&mut self, id: ContainerId, stage: Option<&Arc<str>>) -> Result<()> {
         let container = self.container(id)?;
-        if take(&mut container.is_on_its_way) {
+        if let Some(asked_in) = container.on_its_way_for.take() {
             container.stage = stage.cloned();
             let Grant { app, size, .. } = container.grant;
-            self.change_demand(app, |demand, shapes| demand.change_tasks(size, 1, shapes));
+            self.change_demand(app, |demand, shapes| demand.change_tasks(size, asked_in, 1, shapes));
         }
         Ok(())
     }
@@ -129,9 +135,11 @@ impl Meter {
     pub(super) fn kill(&mut self, id: ContainerId, cause: KillCause) -> Result<()> {
         self.acquire(id, None)?;
         let container = self.container(id)?;
-        let (Grant { app, size, is_am, .. }, queue) = (container.grant, container.account.queue);
+        let (Grant { app, node, size, is_am, .. }, queue) = (container.grant, container.account.queue);
         let is_preempted = cause.is_preemption() && container.stopped.is_none();
-        let was_reclaimed = is_preempted && cause == KillCause::Preempted;
+        let partition = self.nodes.partition(node);
+        let was_reclaimed = is_preempted && cause == KillCause::Preempted && !self.makes_room_within(queue, partition);
+        let container = self.container(id)?;
         container.was_reclaimed = was_reclaimed;
         let has_moved_out = is_am && cause == KillCause::Released;
         if has_moved_out {
@@ -150,15 +158,21 @@ impl Meter {
             self.apps[app].preempted_am = (is_preempted || has_moved_out).then_some(id);
             self.change_demand(app, |demand, _| (demand.is_active, demand.am_state) = (false, AmState::Absent));
         }
-        let (leaf, tally) = (&self.fairness.leaves[queue], &mut self.tallies[queue]);
+        let tally = &mut self.tallies[queue];
         tally.preempted += u64::from(is_preempted);
         tally.am_preemptions += u64::from(is_preempted && is_am);
         if was_reclaimed {
-            let staying_mb = leaf.held.memory_mb() - leaf.leaving_mb;
-            let entitled_mb = self.fairness.entitlements.of(queue).entitled.memory_mb();
-            tally.over_preempted_mb += (entitled_mb - staying_mb).clamp(0, size.memory_mb());
+            tally.over_preempted_mb += (-self.partitions.books[partition].surplus_mb(queue)).clamp(0, size.memory_mb());
         }
         Ok(())
+    }
+
+    /// Whether a kill in this leaf is for the sake of its own waiting requests. An engine does not say why it kills.
+    fn makes_room_within(&self, leaf: QueueId, partition: PartitionId) -> bool {
+        let (setup, books) = (&self.setup, &self.partitions.books[partition]);
+        let is_possible = setup.scheduler.kind == SchedulerKind::Fair
+            || (setup.preemption.selectors.intra_queue.is_some() && !setup.queues[leaf].disable_intra_queue_preemption);
+        is_possible && books.leaves[leaf].was_waiting && books.surplus_mb(leaf) <= 0
     }
 
     /// The container has been killed or has exited, and only its node has yet to say so.
@@ -167,7 +181,8 @@ impl Meter {
         container.stopped.get_or_insert((self.now, outcome));
         if container.leaving_since.is_none() {
             container.leaving_since = Some(self.now);
-            self.fairness.leaves[container.account.queue].leaving_mb += container.grant.size.memory_mb();
+            let books = &mut self.partitions.books[self.nodes.partition(container.grant.node)];
+            books.leaves[container.account.queue].leaving_mb += container.grant.size.memory_mb();
         }
         if container.is_repeating_startup {
             self.book_repeated_startup(id);
@@ -179,12 +194,15 @@ impl Meter {
         self.leave(id, Outcome::Lost)?;
         let container = self.container(id)?;
         let (Grant { app, node, size, .. }, account) = (container.grant, container.account);
-        if container.was_reclaimed {
-            self.returns.vacate(node, account.queue, size.memory_mb());
+        let (was_reclaimed, partition) = (container.was_reclaimed, self.nodes.partition(node));
+        // A lazy kill's space was given away before it was free.
+        if was_reclaimed && !self.setup.preemption.selectors.lazy {
+            self.returns[partition].vacate(node, account.queue, size.memory_mb());
         }
         self.nodes.free(self.now, node, size);
-        self.fairness.free(account, size);
-        self.fairness.leaves[account.queue].leaving_mb -= size.memory_mb();
+        let books = &mut self.partitions.books[partition];
+        books.free(account, size);
+        books.leaves[account.queue].leaving_mb -= size.memory_mb();
         let owner = &mut self.apps[app];
         owner.containers -= 1;
         owner.demand.held_mb -= size.memory_mb();

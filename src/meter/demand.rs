@@ -1,41 +1,47 @@
 //! What one application is waiting for, by its own state and not by what the ResourceManager has heard.
 
-use super::fairness::{Account, Fairness};
+use super::fairness::Account;
+use super::partitions::{Partitions, partition_of};
+use crate::model::ids::PartitionId;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 
 /// The kinds of node, to tell which requests could ever be met.
 pub struct NodeShapes {
-    shapes: Vec<Resource>,
+    shapes: Vec<(PartitionId, Resource)>,
     dimensions: usize,
     largest_container: Resource,
-    /// With every node in it.
-    pub cluster_mb: i64,
+    /// By partition: the memory of every node that its requests can run on.
+    pub reach_mb: Vec<i64>,
 }
 
 impl NodeShapes {
     pub fn new(setup: &Setup) -> NodeShapes {
-        let mut shapes: Vec<Resource> = setup.nodes.iter().map(|node| node.capacity).collect();
-        let cluster_mb = shapes.iter().map(Resource::memory_mb).sum();
+        let shape = |node| (partition_of(node, setup), setup.nodes[node].capacity);
+        let mut shapes: Vec<(PartitionId, Resource)> = setup.node_ids().map(shape).collect();
+        let mut reach_mb = vec![0; setup.partitions.len()];
+        for &(partition, capacity) in &shapes {
+            reach_mb[partition] += capacity.memory_mb();
+            if !setup.partitions[partition].exclusive {
+                reach_mb[PartitionId::UNLABELLED] += capacity.memory_mb();
+            }
+        }
         shapes.sort_unstable_by(|a, b| b.cmp(a));
         shapes.dedup();
-        NodeShapes {
-            shapes,
-            dimensions: setup.scheduled_dimensions(),
-            largest_container: setup.largest_container,
-            cluster_mb,
-        }
+        let (dimensions, largest_container) = (setup.scheduled_dimensions(), setup.largest_container);
+        NodeShapes { shapes, dimensions, largest_container, reach_mb }
     }
 
-    fn can_hold(&self, size: Resource) -> bool {
+    fn can_hold(&self, size: Resource, partition: PartitionId) -> bool {
         let fits = |room: &Resource| (0..self.dimensions).all(|i| size.0[i] <= room.0[i]);
-        fits(&self.largest_container) && self.shapes.iter().any(fits)
+        fits(&self.largest_container) && self.shapes.iter().any(|shape| shape.0 == partition && fits(&shape.1))
     }
 }
 
-/// Requests of one size.
+/// Requests of one size, in one partition.
 struct Requests {
     size: Resource,
+    partition: PartitionId,
     can_be_met: bool,
     /// Ready tasks, less the containers that are on their way to the AM.
     open: i64,
@@ -44,30 +50,36 @@ struct Requests {
 }
 
 impl Requests {
-    fn new(size: Resource, open: i64, shapes: &NodeShapes) -> Requests {
-        Requests { size, can_be_met: shapes.can_hold(size), open, booked: 0 }
+    fn new(size: Resource, partition: PartitionId, open: i64, shapes: &NodeShapes) -> Requests {
+        Requests { size, partition, can_be_met: shapes.can_hold(size, partition), open, booked: 0 }
     }
 
     /// Books no more than fit in `room_mb`, and takes them off it.
-    fn book(&mut self, is_eligible: bool, room_mb: &mut Option<i64>, account: Account, fairness: &mut Fairness) {
+    fn book(&mut self, is_eligible: bool, room_mb: &mut Option<i64>, account: Account, partitions: &mut Partitions) {
         let mut waiting = if is_eligible && self.can_be_met { self.open.max(0) } else { 0 };
         if let Some(room_mb) = room_mb.as_mut().filter(|_| self.size.memory_mb() > 0) {
             waiting = waiting.min((*room_mb / self.size.memory_mb()).max(0));
             *room_mb -= waiting * self.size.memory_mb();
         }
         if waiting != self.booked {
-            fairness.change_waiting(account, self.size, waiting - std::mem::replace(&mut self.booked, waiting));
+            partitions.books[self.partition].change_waiting(
+                account,
+                self.size,
+                waiting - std::mem::replace(&mut self.booked, waiting),
+            );
         }
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum AmState {
+    #[default]
     Absent,
     Starting,
     Registered,
 }
 
+#[derive(Default)]
 pub struct Demand {
     /// Past the limits on AMs, and not ended.
     pub is_active: bool,
@@ -80,26 +92,29 @@ pub struct Demand {
 }
 
 impl Demand {
-    pub fn new(am: Option<Resource>, shapes: &NodeShapes) -> Demand {
-        let am = am.map(|size| Requests::new(size, 1, shapes));
-        Demand { is_active: false, am_state: AmState::Absent, held_mb: 0, cap_mb: None, am, tasks: Vec::new() }
+    pub fn need_am(&mut self, size: Resource, partition: PartitionId, shapes: &NodeShapes) {
+        self.am = Some(Requests::new(size, partition, 1, shapes));
     }
 
-    pub fn change_tasks(&mut self, size: Resource, change: i64, shapes: &NodeShapes) {
-        match self.tasks.iter_mut().find(|requests| requests.size == size) {
+    pub fn change_tasks(&mut self, size: Resource, partition: PartitionId, change: i64, shapes: &NodeShapes) {
+        match self.tasks.iter_mut().find(|requests| (requests.size, requests.partition) == (size, partition)) {
             Some(requests) => requests.open += change,
-            None => self.tasks.push(Requests::new(size, change, shapes)),
+            None => self.tasks.push(Requests::new(size, partition, change, shapes)),
         }
+    }
+
+    pub fn is_waiting_for(&self, size: Resource, partition: PartitionId) -> bool {
+        self.tasks.iter().any(|requests| (requests.size, requests.partition) == (size, partition) && requests.open > 0)
     }
 
     /// Brings the queue's books up to date.
-    pub fn book(&mut self, account: Account, fairness: &mut Fairness) {
+    pub fn book(&mut self, account: Account, partitions: &mut Partitions) {
         if let Some(am) = &mut self.am {
-            am.book(self.is_active && self.am_state == AmState::Absent, &mut None, account, fairness);
+            am.book(self.is_active && self.am_state == AmState::Absent, &mut None, account, partitions);
         }
         let mut room_mb = self.cap_mb.map(|cap| cap - self.held_mb);
         for requests in &mut self.tasks {
-            requests.book(self.is_active && self.am_state == AmState::Registered, &mut room_mb, account, fairness);
+            requests.book(self.is_active && self.am_state == AmState::Registered, &mut room_mb, account, partitions);
         }
     }
 }

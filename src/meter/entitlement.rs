@@ -1,7 +1,8 @@
 //! What each queue is entitled to, worked out from the demands alone and never from the scheduler's view.
 
 use super::filling::{self, Claim};
-use super::share::{Scale, Share, capped};
+use super::share::{Share, fitted};
+use super::terms::Terms;
 use crate::model::ids::QueueId;
 use crate::model::queue::QueueSettings;
 use crate::model::settings::Setup;
@@ -9,8 +10,7 @@ use std::mem::{replace, take};
 
 #[derive(Default)]
 pub struct Standing {
-    /// As a dominant share.
-    pub guarantee: i64,
+    pub terms: Terms,
     /// Capped at the queue's maximum.
     pub demand: Share,
     pub entitled: Share,
@@ -20,9 +20,6 @@ pub struct Standing {
 struct Queue {
     parent: Option<QueueId>,
     children: Vec<QueueId>,
-    guaranteed_fraction: f64,
-    maximum_fraction: f64,
-    maximum: i64,
     standing: Standing,
     /// The demand of its children or users, before its own maximum.
     wanted: Share,
@@ -47,24 +44,7 @@ impl Entitlements {
             children: settings.children.clone(),
             ..Queue::default()
         };
-        let mut entitlements =
-            Entitlements { queues: setup.queues.iter().map(queue).collect(), dimensions: setup.scheduled_dimensions() };
-        entitlements.read_capacities(setup);
-        entitlements
-    }
-
-    /// It must be resized afterwards.
-    pub fn read_capacities(&mut self, setup: &Setup) {
-        for (id, settings) in setup.queue_ids().zip(&setup.queues) {
-            (self.queues[id].guaranteed_fraction, self.queues[id].maximum_fraction) =
-                settings.parent.map_or((1.0, 1.0), |parent| {
-                    let Queue { guaranteed_fraction, maximum_fraction, .. } = self.queues[parent];
-                    (
-                        guaranteed_fraction * settings.unlabelled().capacity.percent() / 100.0,
-                        maximum_fraction * settings.unlabelled().maximum_capacity.percent() / 100.0,
-                    )
-                });
-        }
+        Entitlements { queues: setup.queues.iter().map(queue).collect(), dimensions: setup.scheduled_dimensions() }
     }
 
     pub fn of(&self, queue: QueueId) -> &Standing {
@@ -72,13 +52,12 @@ impl Entitlements {
     }
 
     /// Every leaf's demand must be set again afterwards.
-    pub fn resize(&mut self, scale: Scale) {
-        for queue in &mut self.queues {
-            queue.standing.guarantee = scale.part(queue.guaranteed_fraction);
-            queue.maximum = scale.part(queue.maximum_fraction);
-            queue.needs_dividing = true;
+    pub fn set_terms(&mut self, terms: Vec<Terms>) {
+        for (queue, terms) in self.queues.iter_mut().zip(terms) {
+            (queue.standing.terms, queue.needs_dividing) = (terms, true);
         }
-        self.queues[QueueId::ROOT].standing.entitled = scale.whole();
+        let root = &mut self.queues[QueueId::ROOT].standing;
+        root.entitled = root.terms.maximum;
     }
 
     pub fn set_demand(&mut self, leaf: QueueId, wanted: Share) {
@@ -86,11 +65,12 @@ impl Entitlements {
         let mut id = leaf;
         loop {
             let queue = &mut self.queues[id];
-            let demand = capped(queue.wanted, queue.maximum);
+            let demand = fitted(queue.wanted, queue.standing.terms.maximum);
             let before = replace(&mut queue.standing.demand, demand);
             let Some(parent_id) = queue.parent else { return };
             // How much more than its entitlement a queue wants makes no difference to its siblings.
             let stays_unmet = self.dimensions == 1
+                && queue.standing.terms.stake.minimum == 0
                 && queue.standing.entitled.memory_mb() < before.memory_mb().min(demand.memory_mb());
             let was_listed = replace(&mut queue.is_listed_as_changed, true);
             let parent = &mut self.queues[parent_id];
@@ -118,7 +98,7 @@ impl Entitlements {
             let children = self.queues[id].children.iter().map(|&child| (child, &self.queues[child]));
             let mut claims: Vec<Claim> = children
                 .filter(|(_, child)| !child.standing.demand.is_zero())
-                .map(|(id, child)| Claim::new(id, child.standing.demand, child.guaranteed_fraction))
+                .map(|(id, child)| Claim::new(id, child.standing.demand, child.standing.terms.stake))
                 .collect();
             filling::divide(supply, self.dimensions, &mut claims);
             claims.iter().for_each(|claim| self.entitle(claim.queue, claim.granted, moved));

@@ -1,17 +1,17 @@
-//! Holdings and demands by user and by queue. Facts only mark what has changed; `settle` does the sums, once
-//! in an instant.
+//! One partition's holdings and demands, by user and by queue. Facts only mark what has changed; `settle` does the
+//! sums, once in an instant.
 
 use super::balance::Position;
 use super::entitlement::Entitlements;
 use super::leaf::{Condition, Leaf};
 use super::reclaim::EpisodeEnd;
 use super::share::{Scale, Share, capped, dominant, whole_mb};
+use super::terms;
 use super::timeline::Levels;
-use crate::model::ids::QueueId;
+use crate::model::ids::{PartitionId, QueueId};
 use crate::model::resource::Resource;
-use crate::model::settings::Setup;
+use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::Millis;
-use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::mem::{replace, take};
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use std::sync::Arc;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Account {
     pub queue: QueueId,
-    index: usize,
+    pub index: usize,
 }
 
 #[derive(Default)]
@@ -36,14 +36,17 @@ struct User {
 
 pub struct Fairness {
     setup: Arc<Setup>,
+    partition: PartitionId,
+    /// The dynamic queues that exist, oldest first.
+    created: Vec<QueueId>,
     scale: Scale,
     pub entitlements: Entitlements,
     /// By queue; a parent's stays empty.
     pub leaves: Vec<Leaf>,
     /// Of all the leaves together.
     pub condition: Condition,
+    /// By account.
     users: Vec<User>,
-    accounts: FxHashMap<(QueueId, Arc<str>), Account>,
     busy_users: BTreeSet<Account>,
     changed_users: Vec<Account>,
     changed_leaves: Vec<QueueId>,
@@ -51,14 +54,15 @@ pub struct Fairness {
 }
 
 impl Fairness {
-    pub fn new(setup: Arc<Setup>) -> Fairness {
+    pub fn new(setup: Arc<Setup>, partition: PartitionId) -> Fairness {
         Fairness {
+            partition,
+            created: Vec::new(),
             scale: Scale { cluster: Resource::ZERO, dimensions: setup.scheduled_dimensions() },
             entitlements: Entitlements::new(&setup),
             leaves: setup.queue_ids().map(|_| Leaf::default()).collect(),
             condition: Condition::default(),
             users: Vec::new(),
-            accounts: FxHashMap::default(),
             busy_users: BTreeSet::new(),
             changed_users: Vec::new(),
             changed_leaves: Vec::new(),
@@ -67,20 +71,13 @@ impl Fairness {
         }
     }
 
-    pub fn reconfigure(&mut self, setup: Arc<Setup>) {
-        self.entitlements.read_capacities(&setup);
-        (self.setup, self.was_reconfigured) = (setup, true);
+    pub fn reconfigure(&mut self, setup: Arc<Setup>, created: &[QueueId]) {
+        (self.setup, self.created, self.was_reconfigured) = (setup, created.to_vec(), true);
     }
 
-    pub fn account(&mut self, queue: QueueId, user: &Arc<str>) -> Account {
-        *self.accounts.entry((queue, Arc::clone(user))).or_insert_with(|| {
-            self.users.push(User { name: Arc::clone(user), ..User::default() });
-            Account { queue, index: self.users.len() - 1 }
-        })
-    }
-
-    pub fn user_name(&self, account: Account) -> &str {
-        &self.users[account.index].name
+    /// Adds the next account.
+    pub fn open(&mut self, user: &Arc<str>) {
+        self.users.push(User { name: Arc::clone(user), ..User::default() });
     }
 
     pub fn change_waiting(&mut self, account: Account, size: Resource, change: i64) {
@@ -113,7 +110,7 @@ impl Fairness {
         let mut leaves = take(&mut self.changed_leaves);
         let is_resized = replace(&mut self.scale.cluster, cluster) != cluster;
         if take(&mut self.was_reconfigured) || is_resized {
-            self.entitlements.resize(self.scale);
+            self.entitlements.set_terms(terms::of_queues(&self.setup, self.partition, self.scale, &self.created));
             self.changed_users.extend(&self.busy_users);
             leaves.extend(self.setup.leaves());
         }
@@ -142,14 +139,27 @@ impl Fairness {
         has_changed
     }
 
-    fn settle_user(&mut self, account: Account) {
-        let guarantee = self.entitlements.of(account.queue).guarantee;
-        let factor = self.setup.queues[account.queue].user_limit_factor.filter(|_| guarantee > 0);
-        let limit = factor.map_or(i64::MAX, |factor| whole_mb(guarantee as f64 * factor));
+    /// The most that a user may demand, and their weight as a part of the heaviest user's.
+    fn limit_and_weight(&self, account: Account) -> (i64, f64) {
+        if self.setup.scheduler.kind == SchedulerKind::Fair {
+            return (i64::MAX, 1.0);
+        }
+        let settings = &self.setup.queues[account.queue];
+        let weight = settings.user_weights.get(&self.users[account.index].name).copied().unwrap_or(1.0);
+        let guarantee = self.entitlements.of(account.queue).terms.guarantee;
+        let limit = match settings.user_limit_factor {
+            Some(factor) if guarantee > 0 => whole_mb(guarantee as f64 * factor * weight),
+            _ if weight == 0.0 => 0,
+            _ => i64::MAX,
+        };
+        (limit, weight / settings.user_weights.values().copied().fold(1.0, f64::max))
+    }
 
+    fn settle_user(&mut self, account: Account) {
+        let (limit, weight) = self.limit_and_weight(account);
         let (user, leaf) = (&mut self.users[account.index], &mut self.leaves[account.queue]);
         let demand = capped(self.scale.share(user.held + user.waiting), limit);
-        let position = Position { held: dominant(self.scale.share(user.held)), demand: dominant(demand) };
+        let position = Position { held: dominant(self.scale.share(user.held)), demand: dominant(demand), weight };
         leaf.wanted += demand - replace(&mut user.demand, demand);
         let before = replace(&mut user.position, position);
         leaf.balance.replace(before, position);
@@ -170,20 +180,25 @@ impl Fairness {
         }
     }
 
-    /// Every leaf, in order.
-    pub fn queue_levels(&self) -> impl Iterator<Item = (QueueId, Levels)> {
-        self.setup.leaves().map(|queue| {
-            let standing = self.entitlements.of(queue);
-            (queue, Levels::of(self.leaves[queue].held, standing.demand, standing.entitled))
-        })
+    /// How far a leaf will be above its entitlement once its ended containers are gone.
+    pub fn surplus_mb(&self, leaf: QueueId) -> i64 {
+        let Leaf { held, leaving_mb, .. } = &self.leaves[leaf];
+        held.memory_mb() - leaving_mb - self.entitlements.of(leaf).entitled.memory_mb()
     }
 
-    /// The users who hold or want something, in order.
-    pub fn user_levels(&self) -> impl Iterator<Item = (Account, Levels)> {
-        self.busy_users.iter().map(|&account| {
-            let user = &self.users[account.index];
-            let due = capped(user.demand, self.leaves[account.queue].balance.level());
-            (account, Levels::of(user.held, user.demand, due))
-        })
+    pub fn queue_levels(&self, leaf: QueueId) -> Levels {
+        let standing = self.entitlements.of(leaf);
+        Levels::of(self.leaves[leaf].held, standing.demand, standing.entitled)
+    }
+
+    /// Those who hold or want something.
+    pub fn busy_users(&self) -> impl Iterator<Item = Account> {
+        self.busy_users.iter().copied()
+    }
+
+    pub fn user_levels(&self, account: Account) -> Levels {
+        let user = &self.users[account.index];
+        let due = capped(user.demand, self.leaves[account.queue].balance.level(user.position.weight));
+        Levels::of(user.held, user.demand, due)
     }
 }

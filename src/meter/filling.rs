@@ -1,16 +1,34 @@
 //! Weighted progressive filling: max-min fairness in dominant shares.
 
-use super::share::{Share, dominant, whole_mb};
+use super::share::{Share, dominant, scaled, whole_mb};
 use crate::model::ids::QueueId;
 use crate::model::resource::{DIMENSIONS, Resource};
 use std::array::from_fn;
 
 type Amounts = [f64; DIMENSIONS];
 
+/// What a queue counts for beside its siblings.
+#[derive(Clone, Copy, Default)]
+pub struct Stake {
+    /// With none, it gets only what the others leave.
+    pub weight: f64,
+    /// What it gets whatever its weight, if it wants that much.
+    pub minimum: i64,
+    /// Siblings are compared by their memory, and not by their dominant shares.
+    pub by_memory: bool,
+}
+
+impl Stake {
+    fn size_of(&self, share: Share) -> i64 {
+        if self.by_memory && share.memory_mb() > 0 { share.memory_mb() } else { dominant(share) }
+    }
+}
+
 pub struct Claim {
     pub queue: QueueId,
     pub granted: Share,
     demand: Share,
+    stake: Stake,
     has_guarantee: bool,
     /// The level at which the whole demand is met.
     met_at: f64,
@@ -20,26 +38,66 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// `demand` is not zero. A `weight` of zero gets only what the others leave.
-    pub fn new(queue: QueueId, demand: Share, weight: f64) -> Claim {
-        let has_guarantee = weight > 0.0;
-        let (weight, largest) = (if has_guarantee { weight } else { 1.0 }, dominant(demand) as f64);
+    /// `demand` is not zero.
+    pub fn new(queue: QueueId, demand: Share, stake: Stake) -> Claim {
+        let has_guarantee = stake.weight > 0.0;
+        let (weight, largest) = (if has_guarantee { stake.weight } else { 1.0 }, stake.size_of(demand) as f64);
         let pace = demand.0.map(|amount| if amount == 0 { 0.0 } else { amount as f64 / largest * weight });
         Claim {
             queue,
             granted: Resource::ZERO,
             demand,
+            stake,
             has_guarantee,
             met_at: largest / weight,
             pace,
             is_growing: true,
         }
     }
+
+    /// The part of its demand that is inside its minimum.
+    fn floor(&self) -> Share {
+        let size = self.stake.size_of(self.demand);
+        scaled(self.demand, self.stake.minimum.min(size), size)
+    }
 }
 
 /// Sets what each claim is granted.
-pub fn divide(supply: Share, dimensions: usize, claims: &mut [Claim]) {
-    let mut order: Vec<&mut Claim> = claims.iter_mut().collect();
+pub fn divide(mut supply: Share, dimensions: usize, claims: &mut [Claim]) {
+    if claims.iter().all(|claim| claim.stake.minimum == 0) {
+        return by_weight(supply, dimensions, claims.iter_mut().collect());
+    }
+    if !claims.iter().map(Claim::floor).sum::<Share>().within(&supply) {
+        return by_minimum(supply, dimensions, claims);
+    }
+    // Lifting one claim to its minimum lowers the others, which may then fall below theirs.
+    let mut open: Vec<&mut Claim> = claims.iter_mut().collect();
+    loop {
+        by_weight(supply, dimensions, open.iter_mut().map(|claim| &mut **claim).collect());
+        let is_short = |claim: &mut &mut Claim| dominant(claim.granted) < dominant(claim.floor());
+        let lifted: Vec<&mut Claim> = open.extract_if(.., is_short).collect();
+        if lifted.is_empty() {
+            return;
+        }
+        for claim in lifted {
+            claim.granted = claim.floor();
+            supply -= claim.granted;
+        }
+    }
+}
+
+/// The minimums do not all fit, so they shrink alike. Claims without one have what that leaves.
+fn by_minimum(supply: Share, dimensions: usize, claims: &mut [Claim]) {
+    for claim in claims.iter_mut() {
+        let floor = claim.floor();
+        let stake = Stake { weight: claim.stake.size_of(floor) as f64, ..claim.stake };
+        *claim = Claim::new(claim.queue, if floor.is_zero() { claim.demand } else { floor }, stake);
+    }
+    by_weight(supply, dimensions, claims.iter_mut().collect());
+}
+
+fn by_weight(supply: Share, dimensions: usize, mut order: Vec<&mut Claim>) {
+    order.iter_mut().for_each(|claim| claim.is_growing = true);
     order.sort_by(|a, b| b.has_guarantee.cmp(&a.has_guarantee).then(a.met_at.total_cmp(&b.met_at)));
     let guaranteed = order.partition_point(|claim| claim.has_guarantee);
     let (first, second) = order.split_at_mut(guaranteed);

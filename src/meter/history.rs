@@ -14,7 +14,7 @@ const INTERVALS: [Millis; 15] = {
 };
 
 pub struct History {
-    /// The paths of the leaf queues.
+    /// A caption for each leaf queue, in each partition that it can use.
     pub leaves: Vec<Arc<str>>,
     /// The first is at time 0 and the last at the end of the run.
     pub points: Vec<Point>,

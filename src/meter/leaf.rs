@@ -5,6 +5,7 @@ use super::entitlement::Standing;
 use super::gauges::{Gauge, Gauges, STDDEV_STEPS_PER_MB};
 use super::reclaim::{EpisodeEnd, Episodes};
 use super::share::{Scale, Share, dominant};
+use super::terms::Terms;
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
 use std::collections::BTreeMap;
@@ -24,6 +25,8 @@ pub struct Leaf {
     pub episodes: Episodes,
     pub starved_since: Option<Millis>,
     pub condition: Condition,
+    /// Whether any request was waiting when the last instant ended.
+    pub was_waiting: bool,
     held_share: i64,
 }
 
@@ -49,8 +52,9 @@ impl Leaf {
     /// Takes stock after an instant in which its holdings or its demand changed.
     pub fn measure(&mut self, now: Millis, scale: Scale, standing: &Standing) {
         self.held_share = dominant(scale.share(self.held));
+        self.was_waiting = !self.waiting.is_empty();
         self.measure_entitlement(now, standing);
-        let guaranteed = dominant(standing.demand).min(standing.guarantee);
+        let guaranteed = dominant(standing.demand).min(standing.terms.guarantee);
         let stddev = self.balance.stddev();
         for (gauge, level) in [
             (Gauge::UsedMb, self.held.memory_mb()),
@@ -65,8 +69,8 @@ impl Leaf {
         }
         self.condition = Condition {
             short: (self.held_share < guaranteed).into(),
-            starved: self.is_starved(scale, standing.guarantee).into(),
-            borrowing: (self.held_share > standing.guarantee).into(),
+            starved: self.is_starved(scale, &standing.terms).into(),
+            borrowing: (self.held_share > standing.terms.guarantee).into(),
         };
     }
 
@@ -77,10 +81,11 @@ impl Leaf {
         self.gauges.set(Gauge::BelowEntitlement, now, (entitled - self.held_share).max(0));
     }
 
-    fn is_starved(&self, scale: Scale, guarantee: i64) -> bool {
+    fn is_starved(&self, scale: Scale, &Terms { guarantee, maximum, .. }: &Terms) -> bool {
+        let fits = |share: Share| dominant(share) <= guarantee && share.within(&maximum);
         // Sizes are in order of memory first.
         let mut small = self.waiting.keys().take_while(|size| self.held.memory_mb() + size.memory_mb() <= guarantee);
-        self.balance.unmet > 0 && small.any(|&size| dominant(scale.share(self.held + size)) <= guarantee)
+        self.balance.unmet > 0 && small.any(|&size| fits(scale.share(self.held + size)))
     }
 
     pub fn follow_episode(&mut self, now: Millis, negligible: Millis) {

@@ -18,6 +18,7 @@ mod leaf;
 mod ledger;
 mod nodes;
 mod notes;
+mod partitions;
 mod reclaim;
 mod records;
 mod returns;
@@ -25,6 +26,7 @@ mod share;
 mod slowdown;
 mod summary;
 mod tally;
+mod terms;
 #[cfg(test)]
 pub mod tests;
 mod timeline;
@@ -34,7 +36,7 @@ pub use summary::{FORMAT_VERSION, Summary};
 
 use crate::model::error::Result;
 use crate::model::fact::{AppState, Fact, Outcome, Verdict};
-use crate::model::ids::{AppId, AppMap, ContainerId, QueueId};
+use crate::model::ids::{AppId, AppMap, ContainerId, PartitionId, QueueId};
 use crate::model::protocol::Decision;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
@@ -63,35 +65,41 @@ pub struct Meter {
     containers: FxHashMap<ContainerId, container::Container>,
     nodes: nodes::Nodes,
     ledger: ledger::Ledger,
-    fairness: fairness::Fairness,
-    returns: returns::Returns,
+    partitions: partitions::Partitions,
+    /// By partition.
+    returns: Vec<returns::Returns>,
     /// By queue; a parent's stays empty.
     tallies: Vec<tally::Tally>,
     app_totals: apps::AppTotals,
     incidents: incidents::Incidents,
     explanations: notes::Explanations,
     timelines: timeline::Timelines,
+    /// What the leaves of `history` are.
+    charted: Vec<(QueueId, PartitionId)>,
     history: History,
 }
 
 impl Meter {
     pub fn new(setup: Arc<Setup>) -> Meter {
+        let charted: Vec<_> = partitions::usable_parts(&setup).collect();
+        let caption = |&(leaf, partition): &_| partitions::caption(leaf, partition, &setup);
         Meter {
             shapes: demand::NodeShapes::new(&setup),
             now: 0,
             apps: AppMap::default(),
             retiring: Vec::new(),
             containers: FxHashMap::default(),
-            nodes: nodes::Nodes::new(setup.nodes.len()),
+            nodes: nodes::Nodes::new(&setup),
             ledger: Default::default(),
-            fairness: fairness::Fairness::new(Arc::clone(&setup)),
-            returns: Default::default(),
+            partitions: partitions::Partitions::new(Arc::clone(&setup)),
+            returns: setup.partition_ids().map(|_| Default::default()).collect(),
             tallies: vec![Default::default(); setup.queues.len()],
             app_totals: Default::default(),
             incidents: Default::default(),
             explanations: Default::default(),
             timelines: timeline::Timelines::new(setup.sample_interval),
-            history: History::new(setup.leaves().map(|leaf| Arc::clone(&setup.queues[leaf].path)).collect()),
+            history: History::new(charted.iter().map(caption).collect()),
+            charted,
             setup,
         }
     }
@@ -109,15 +117,13 @@ impl Meter {
             }
             Fact::QueuesChanged(ref queues) => {
                 self.setup = Arc::new(self.setup.with_queues(queues));
-                self.fairness.reconfigure(Arc::clone(&self.setup));
+                self.partitions.reconfigure(Arc::clone(&self.setup));
             }
             Fact::Capped { app, memory_mb } => self.change_demand(app, |demand, _| demand.cap_mb = Some(memory_mb)),
             Fact::Submitted { app, ref spec } => self.submit(app, spec),
             Fact::Decided(ref decision) => self.observe_decision(decision, records)?,
             Fact::AmRegistered(app) => self.register(app),
-            Fact::Ready { app, size, change, .. } => {
-                self.change_demand(app, |demand, shapes| demand.change_tasks(size, change, shapes));
-            }
+            Fact::Ready { app, size, partition, change } => self.change_ready(app, size, partition, change),
             Fact::Acquired { container, ref stage } => self.acquire(container, stage.as_ref())?,
             Fact::Spent { container, share, time, on } => self.spend(container, share, time, on)?,
             Fact::Stopped { container, started, outcome } => self.stop(container, started, outcome)?,
@@ -158,14 +164,21 @@ impl Meter {
 
     /// Takes stock of the instant that has ended, and lets its levels stand until `next`.
     fn advance(&mut self, next: Millis, records: &mut dyn Records) -> Result<()> {
-        if self.fairness.settle(self.now, self.nodes.capacity()) {
-            self.timelines.note_change(self.now);
-            self.returns.settle(&self.fairness, |queue| self.tallies[queue].returned_kills += 1);
+        let mut is_contested = false;
+        for partition in self.setup.partition_ids() {
+            let books = &mut self.partitions.books[partition];
+            if books.settle(self.now, self.nodes.capacities[partition]) {
+                self.timelines.note_change(self.now);
+                self.returns[partition].settle(books, |queue| self.tallies[queue].returned_kills += 1);
+            }
+            is_contested |= books.condition.starved > 0 && books.condition.borrowing > 0;
         }
         self.forget_retired_apps();
-        self.explanations.pass(next - self.now, self.fairness.condition);
+        if is_contested {
+            self.explanations.pass(next - self.now);
+        }
         if let Some(time) = self.timelines.take_due(next) {
-            self.timelines.sample(time, false, &self.setup, &self.fairness, records)?;
+            self.timelines.sample(time, false, &self.setup, &self.partitions, records)?;
         }
         while self.history.next_time() <= next {
             self.history.push(self.point(self.history.next_time()));
@@ -175,8 +188,8 @@ impl Meter {
     }
 
     fn point(&self, time: Millis) -> Point {
-        let leaf_point = |leaf: QueueId| {
-            let integrals = self.fairness.leaves[leaf].gauges.until(time);
+        let leaf_point = |&(leaf, partition): &(QueueId, PartitionId)| {
+            let integrals = self.partitions.books[partition].leaves[leaf].gauges.until(time);
             let fraction = |missing: Gauge, due: Gauge| Fraction { missing: integrals[missing], due: integrals[due] };
             LeafPoint {
                 used: integrals[Gauge::UsedMb],
@@ -190,7 +203,7 @@ impl Meter {
         self.tallies.iter().for_each(|tally| total.include(tally));
         Point {
             time,
-            leaves: self.setup.leaves().map(leaf_point).collect(),
+            leaves: self.charted.iter().map(leaf_point).collect(),
             wasted: self.ledger.wasted_by,
             warned: total.warned,
             killed: total.preempted,
@@ -200,8 +213,8 @@ impl Meter {
 
     pub fn finish(mut self, end: Millis, verdict: Verdict, records: &mut dyn Records) -> Result<Report> {
         self.advance(end, records)?;
-        self.timelines.sample(end, true, &self.setup, &self.fairness, records)?;
-        self.fairness.close(end);
+        self.timelines.sample(end, true, &self.setup, &self.partitions, records)?;
+        self.partitions.books.iter_mut().for_each(|books| books.close(end));
         self.close_remaining_containers(records)?;
         for app in self.apps.ids() {
             self.end_app(app, AppState::Unfinished, None, records)?;

@@ -1,12 +1,15 @@
 //! The nodes' own books: the side of the ledger that knows nothing of what containers do.
 
 use super::ledger::{Class, Ledger};
-use crate::model::ids::NodeId;
+use super::partitions::partition_of;
+use crate::model::ids::{NodeId, PartitionId};
 use crate::model::resource::{Resource, ResourceTime};
+use crate::model::settings::Setup;
 use crate::model::time::Millis;
 
 #[derive(Clone, Copy, Default)]
 struct Node {
+    partition: PartitionId,
     /// `None` while it is absent or draining, when its capacity is what it holds.
     offered: Option<Resource>,
     allocated: Resource,
@@ -20,7 +23,7 @@ impl Node {
         self.offered.unwrap_or(self.allocated)
     }
 
-    /// Negative in a resource that the scheduler ignores and has overbooked.
+    /// Negative in a resource that the scheduler ignores, and while a lazy kill's victim is on its way out.
     fn unallocated(&self) -> Resource {
         self.capacity() - self.allocated
     }
@@ -55,6 +58,8 @@ impl Stock {
 
 pub struct Nodes {
     nodes: Vec<Node>,
+    /// By partition.
+    pub capacities: Vec<Resource>,
     capacity: Stock,
     free: Stock,
     reserved_idle: Stock,
@@ -63,13 +68,15 @@ pub struct Nodes {
 }
 
 impl Nodes {
-    pub fn new(count: usize) -> Nodes {
+    pub fn new(setup: &Setup) -> Nodes {
         let (capacity, free, reserved_idle) = Default::default();
-        Nodes { nodes: vec![Node::default(); count], capacity, free, reserved_idle, longest_drain: None }
+        let nodes = setup.node_ids().map(|node| Node { partition: partition_of(node, setup), ..Node::default() });
+        let capacities = vec![Resource::ZERO; setup.partitions.len()];
+        Nodes { nodes: nodes.collect(), capacities, capacity, free, reserved_idle, longest_drain: None }
     }
 
-    pub fn capacity(&self) -> Resource {
-        self.capacity.amount
+    pub fn partition(&self, node: NodeId) -> PartitionId {
+        self.nodes[node].partition
     }
 
     pub fn join(&mut self, now: Millis, node: NodeId, capacity: Resource) {
@@ -104,7 +111,10 @@ impl Nodes {
         let newly_idle = node.reserved_idle() - before.reserved_idle();
         self.reserved_idle.add(now, newly_idle);
         self.free.add(now, node.unallocated() - before.unallocated() - newly_idle);
-        self.capacity.add(now, node.capacity() - before.capacity());
+        if node.offered != before.offered || node.offered.is_none() {
+            self.capacity.add(now, node.capacity() - before.capacity());
+            self.capacities[node.partition] += node.capacity() - before.capacity();
+        }
         if let Some(since) = node.draining_since.take_if(|_| node.allocated.is_zero()) {
             self.longest_drain = self.longest_drain.max(Some(now - since));
         }

@@ -1,12 +1,14 @@
 //! Sentences that explain a result which the figures alone would leave a puzzle.
 
 use super::Meter;
-use super::leaf::Condition;
+use super::leaf::Leaf;
+use super::partitions::caption;
 use super::tally::Tally;
 use crate::model::fact::{Incident, Verdict};
 use crate::model::ids::QueueId;
+use crate::model::job::AppSpec;
 use crate::model::protocol::Damper;
-use crate::model::settings::Setup;
+use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::{Millis, spell};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -30,12 +32,27 @@ pub struct Explanations {
     rejections: Vec<Rejections>,
     first_failure: Option<String>,
     first_overwrite: Option<String>,
+    /// Of the applications that went to another queue than they named.
+    first_diverted: Option<String>,
+    diverted: u64,
 }
 
 impl Explanations {
-    pub fn pass(&mut self, time: Millis, condition: Condition) {
-        if condition.starved > 0 && condition.borrowing > 0 && time > 0 {
+    /// For this long one queue has starved while another borrowed in the same partition.
+    pub fn pass(&mut self, time: Millis) {
+        if time > 0 {
             *self.held_for.entry(self.damper).or_default() += time;
+        }
+    }
+
+    /// To ask for the default queue is to leave the choice to the rules.
+    pub fn note_placement(&mut self, app: &AppSpec, path: &str) {
+        let is_named = path.strip_suffix(&*app.queue).is_some_and(|above| above.is_empty() || above.ends_with('.'));
+        if !is_named && !matches!(&*app.queue, "default" | "root.default") {
+            self.diverted += 1;
+            self.first_diverted.get_or_insert_with(|| {
+                format!("{} asked for {}, but a mapping or placement rule put it in {path}", app.name, app.queue)
+            });
         }
     }
 
@@ -70,6 +87,7 @@ impl Meter {
         let firsts = [
             (&self.explanations.first_overwrite, self.incidents.counts.asks_overwritten),
             (&self.explanations.first_failure, self.app_totals.failed),
+            (&self.explanations.first_diverted, self.explanations.diverted),
         ];
         let firsts = firsts.into_iter().filter_map(|(first, count)| match count {
             0 | 1 => first.clone(),
@@ -84,16 +102,19 @@ impl Meter {
     }
 
     /// The leaf with the longest wait by this measure, if that is more than a monitor interval.
-    fn most_starved(&self, wait: impl Fn(QueueId) -> Millis) -> Option<(&str, String)> {
-        let queue = self.setup.leaves().min_by_key(|&queue| Reverse(wait(queue)))?;
-        let is_long = wait(queue) > self.setup.preemption.monitoring_interval;
-        is_long.then(|| (&*self.setup.queues[queue].path, spell(wait(queue))))
+    fn most_starved(&self, wait: impl Fn(&Leaf) -> Millis) -> Option<(Arc<str>, String)> {
+        let waits = self
+            .charted
+            .iter()
+            .map(|&(leaf, partition)| (leaf, partition, wait(&self.partitions.books[partition].leaves[leaf])));
+        let (leaf, partition, wait) = waits.min_by_key(|&(_, _, wait)| Reverse(wait))?;
+        (wait > self.setup.preemption.monitoring_interval).then(|| (caption(leaf, partition, &self.setup), spell(wait)))
     }
 
     fn why_nothing_was_preempted(&self, total: &Tally) -> Option<String> {
         // A lone queue waits only for itself.
         self.setup.leaves().nth(1)?;
-        let (queue, wait) = self.most_starved(|queue| self.fairness.leaves[queue].episodes.longest)?;
+        let (queue, wait) = self.most_starved(|leaf| leaf.episodes.longest)?;
         let (settings, held_for) = (&self.setup.preemption, &self.explanations.held_for);
         let longest = held_for.iter().filter(|(damper, _)| damper.is_some() || total.warned > 0);
         let reason = match longest.max_by_key(|&(_, time)| time) {
@@ -103,17 +124,25 @@ impl Meter {
             _ if !settings.is_on() => "preemption is off (set preemption.policy, or try --policy hadoop)".into(),
             _ if settings.observe_only => "preemption.observe_only is set".into(),
             Some((Some(damper), _)) => explain(*damper, &self.setup),
+            Some((None, _)) if settings.selectors.lazy => {
+                "preemption.lazy kills a warned container only for a request that then fits on its node".into()
+            }
             Some((None, _)) => format!(
                 "no warned container was still needed after preemption.max_wait_before_kill ({}), or the run ended first",
                 spell(settings.max_wait_before_kill)
             ),
+            None if self.setup.scheduler.kind == SchedulerKind::Fair => {
+                "no container was warned (see the queue's min_share_preemption_timeout, \
+                 fair_share_preemption_timeout and fair_share_preemption_threshold)"
+                    .into()
+            }
             None => "no round of the monitor warned a container (see preemption.monitoring_interval)".into(),
         };
         Some(format!("{queue} was starved for {wait}, but nothing was preempted: {reason}"))
     }
 
     fn why_still_starved(&self) -> Option<String> {
-        let open = |queue: QueueId| self.fairness.leaves[queue].starved_since.map_or(0, |since| self.now - since);
+        let open = |leaf: &Leaf| leaf.starved_since.map_or(0, |since| self.now - since);
         let (queue, wait) = self.most_starved(open)?;
         let reason = self.explanations.damper.map(|damper| format!(": {}", explain(damper, &self.setup)));
         Some(format!("{queue} was still starved at the end, after {wait}{}", reason.unwrap_or_default()))
@@ -139,7 +168,7 @@ impl Meter {
         };
         let inactive = match totals.inactive {
             0 => String::new(),
-            count => format!(", {count} of them held back by a queue's maximum_am_resource_percent"),
+            count => format!(", {count} of them held back by {}", limits_on_starting(&self.setup)),
         };
         let (unfinished, submitted) = (totals.unfinished, totals.submitted);
         (unfinished > 0).then(|| {
@@ -148,6 +177,19 @@ impl Meter {
                  job times and slowdowns leave them out"
             )
         })
+    }
+}
+
+/// The settings that can keep an accepted application from being activated.
+fn limits_on_starting(setup: &Setup) -> &'static str {
+    let limits_users = setup.scheduler.user_max_running_apps.is_some()
+        || setup.users.values().any(|user| user.max_running_apps.is_some());
+    match setup.scheduler.kind {
+        SchedulerKind::Fair => "a queue's or a user's max_running_apps",
+        _ if limits_users || setup.queues.iter().any(|queue| queue.max_parallel_apps.is_some()) => {
+            "a queue's maximum_am_resource_percent, or by max_parallel_apps"
+        }
+        _ => "a queue's maximum_am_resource_percent",
     }
 }
 

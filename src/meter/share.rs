@@ -4,6 +4,7 @@
 //! With the memory calculator it is plain memory.
 
 use crate::model::resource::{DIMENSIONS, Resource};
+use std::array::from_fn;
 
 pub type Share = Resource;
 
@@ -23,8 +24,9 @@ impl Scale {
         share
     }
 
-    pub fn whole(&self) -> Share {
-        Resource([self.cluster.memory_mb(); DIMENSIONS])
+    /// 0 for a resource that the cluster lacks.
+    pub fn fractions(&self, amount: Resource) -> [f64; DIMENSIONS] {
+        from_fn(|i| if self.cluster.0[i] > 0 { amount.0[i] as f64 / self.cluster.0[i] as f64 } else { 0.0 })
     }
 
     /// The dominant share that is this fraction of the cluster.
@@ -40,9 +42,24 @@ pub fn dominant(share: Share) -> i64 {
 /// Shrinks a share, keeping its proportions, until its dominant part is at most `limit`.
 pub fn capped(share: Share, limit: i64) -> Share {
     match dominant(share) {
-        largest if largest > limit => share.map(|amount| if amount == 0 { 0 } else { rescale(amount, limit, largest) }),
+        largest if largest > limit => scaled(share, limit, largest),
         _ => share,
     }
+}
+
+/// The same, with a limit for each resource.
+pub fn fitted(share: Share, limit: Share) -> Share {
+    let overshoot = |&a: &usize, &b: &usize| {
+        (i128::from(share.0[a]) * i128::from(limit.0[b])).cmp(&(i128::from(share.0[b]) * i128::from(limit.0[a])))
+    };
+    match (0..DIMENSIONS).filter(|&i| share.0[i] > limit.0[i]).max_by(overshoot) {
+        Some(tightest) => scaled(share, limit.0[tightest], share.0[tightest]),
+        None => share,
+    }
+}
+
+pub fn scaled(share: Share, numerator: i64, denominator: i64) -> Share {
+    share.map(|amount| if amount == 0 { 0 } else { rescale(amount, numerator, denominator) })
 }
 
 /// Rounds down, except that floating point's 29.999999999999996 is 30.

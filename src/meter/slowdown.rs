@@ -1,5 +1,7 @@
 //! How much longer an application took than it would have with the cluster to itself.
 
+use super::demand::NodeShapes;
+use crate::model::ids::QueueId;
 use crate::model::job::{AppSpec, Durations};
 use crate::model::kind::Kind;
 use crate::model::settings::Setup;
@@ -9,13 +11,13 @@ use crate::model::time::{Millis, SECOND};
 const SHORTEST_ALONE: Millis = 10 * SECOND;
 
 /// `None` for an application that ends by the clock.
-pub fn slowdown(app: &AppSpec, took: Millis, setup: &Setup, cluster_mb: i64) -> Option<f64> {
-    let alone = || time_alone(app, setup, cluster_mb).max(SHORTEST_ALONE as f64);
+pub fn slowdown(app: &AppSpec, queue: QueueId, took: Millis, setup: &Setup, shapes: &NodeShapes) -> Option<f64> {
+    let alone = || time_alone(app, queue, setup, shapes).max(SHORTEST_ALONE as f64);
     (!app.master.kind.is_long_running()).then(|| (took as f64 / alone()).max(1.0))
 }
 
 /// An estimate in milliseconds, which no policy affects.
-fn time_alone(app: &AppSpec, setup: &Setup, cluster_mb: i64) -> f64 {
+fn time_alone(app: &AppSpec, queue: QueueId, setup: &Setup, shapes: &NodeShapes) -> f64 {
     let mut ends: Vec<f64> = Vec::with_capacity(app.stages.len());
     for stage in &app.stages {
         let size = match app.master.kind {
@@ -23,7 +25,8 @@ fn time_alone(app: &AppSpec, setup: &Setup, cluster_mb: i64) -> f64 {
             _ => setup.container_size(stage.size),
         };
         let (longest, total) = Durations::new(setup.seed, app, stage).longest_and_total(stage.tasks);
-        let packed = total as f64 * size.memory_mb() as f64 / cluster_mb.max(1) as f64;
+        let reach_mb = shapes.reach_mb[setup.partition_of_request(queue, [stage.partition, app.partition])];
+        let packed = total as f64 * size.memory_mb() as f64 / reach_mb.max(1) as f64;
         let cost = if stage.tasks == 0 { 0.0 } else { setup.timing.launch as f64 + packed.max(longest as f64) };
         ends.push(stage.after.iter().map(|&earlier| ends[earlier]).fold(0.0, f64::max) + cost);
     }

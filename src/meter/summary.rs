@@ -130,14 +130,11 @@ impl Subtree {
 impl Meter {
     /// By queue.
     pub(super) fn subtrees(&self) -> Vec<Subtree> {
-        let own = self.fairness.leaves.iter().zip(&self.tallies);
-        let mut subtrees: Vec<Subtree> = own
-            .map(|(leaf, &tally)| Subtree {
-                tally,
-                integrals: leaf.gauges.until(self.now),
-                episodes: leaf.episodes.clone(),
-            })
-            .collect();
+        let own = |queue: QueueId| {
+            let (integrals, episodes) = self.partitions.totals(queue, self.now);
+            Subtree { tally: self.tallies[queue], integrals, episodes }
+        };
+        let mut subtrees: Vec<Subtree> = self.setup.queue_ids().map(own).collect();
         for queue in self.setup.queue_ids().rev() {
             let Some(parent) = self.setup.queues[queue].parent else { continue };
             let (child, parent) = (subtrees[queue].clone(), &mut subtrees[parent]);
@@ -160,7 +157,7 @@ impl Meter {
         let class_gb_s = |class: Class| (class, gigabyte_seconds(ledger.sum(|other| other == class).memory()));
         let queue_summary = |(queue, subtree): (QueueId, &Subtree)| {
             let settings = &self.setup.queues[queue];
-            let guarantee_gb = gigabytes(self.fairness.entitlements.of(queue).guarantee);
+            let guarantee_gb = gigabytes(self.partitions.guarantee_mb(queue));
             let summary = QueueSummary { leaf: settings.is_leaf(), guarantee_gb, figures: subtree.figures() };
             (Arc::clone(&settings.path), summary)
         };

@@ -1,7 +1,8 @@
 //! Samples of queues and users. A stretch of equal samples is written as its first and its last, so the rows
 //! grow with what happens and not with the length of the run.
 
-use super::fairness::{Account, Fairness};
+use super::fairness::Account;
+use super::partitions::Partitions;
 use super::records::{Cell, Records, Table};
 use crate::model::error::Result;
 use crate::model::ids::QueueId;
@@ -23,6 +24,16 @@ impl Levels {
 
     fn cells(self) -> [Cell<'static>; 3] {
         [self.used_mb, self.demand_mb, self.entitled_mb].map(Cell::Whole)
+    }
+}
+
+impl std::iter::Sum for Levels {
+    fn sum<I: Iterator<Item = Levels>>(levels: I) -> Levels {
+        levels.fold(Levels::default(), |sum, levels| Levels {
+            used_mb: sum.used_mb + levels.used_mb,
+            demand_mb: sum.demand_mb + levels.demand_mb,
+            entitled_mb: sum.entitled_mb + levels.entitled_mb,
+        })
     }
 }
 
@@ -69,7 +80,7 @@ impl Timelines {
         time: Millis,
         is_last: bool,
         setup: &Setup,
-        fairness: &Fairness,
+        partitions: &Partitions,
         records: &mut dyn Records,
     ) -> Result<()> {
         if !records.wants_timelines() {
@@ -78,12 +89,12 @@ impl Timelines {
         let previous = time.checked_sub(1).map(|before| before / self.interval * self.interval);
         let moment = Moment { time, previous, is_last };
         let path = |queue: QueueId| Cell::Text(&setup.queues[queue].path);
-        for Sample { key, time, levels } in new_rows(&mut self.queues, fairness.queue_levels(), moment) {
+        for Sample { key, time, levels } in new_rows(&mut self.queues, partitions.queue_levels(), moment) {
             let [used, demand, entitled] = levels.cells();
             records.write(Table::Queues, &[Cell::Time(time), path(key), used, demand, entitled])?;
         }
-        for Sample { key, time, levels } in new_rows(&mut self.users, fairness.user_levels(), moment) {
-            let ([used, demand, entitled], user) = (levels.cells(), Cell::Text(fairness.user_name(key)));
+        for Sample { key, time, levels } in new_rows(&mut self.users, partitions.user_levels(), moment) {
+            let ([used, demand, entitled], user) = (levels.cells(), Cell::Text(partitions.user_name(key)));
             records.write(Table::Users, &[Cell::Time(time), user, path(key.queue), used, demand, entitled])?;
         }
         Ok(())

@@ -208,6 +208,9 @@ impl<'a> Simulation<'a> {
                 return Err(Error::Fault(self.engine.blame("a timer is in the past, or over ten years away".into())));
             }
             self.agenda.schedule(time, Event::EngineTimer);
+            if let Message::Submit(submission) = &message {
+                self.stall.expect_expiry(submission.app, time);
+            }
         }
         if let Some(hints) = self.engine.hints() {
             self.agenda.follow(hints);

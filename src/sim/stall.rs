@@ -34,10 +34,23 @@ pub struct StallWatch {
     /// The applications that have lost finished work, and their containers.
     redoing: FxHashMap<AppId, Setback>,
     owners: FxHashMap<ContainerId, AppId>,
+    /// When the lifetime of each live application that has one is up.
+    expiries: FxHashMap<AppId, Millis>,
 }
 
 fn weigh(work: ResourceTime) -> i128 {
     work.0[0] + work.0[1]
+}
+
+/// The longest that a starved queue is made to wait before anything is warned for it, or a balancing mark stands.
+fn preemption_delay(setup: &Setup) -> Millis {
+    let selectors = &setup.preemption.selectors;
+    let timeouts = setup
+        .queues
+        .iter()
+        .flat_map(|queue| [queue.fair.min_share_preemption_timeout, queue.fair.fair_share_preemption_timeout]);
+    let waits = [selectors.balancing, selectors.queue_priority.map(|priority| priority.reserved_container_delay)];
+    timeouts.chain(waits).flatten().max().filter(|_| setup.preemption.is_on()).unwrap_or(0)
 }
 
 impl StallWatch {
@@ -45,7 +58,13 @@ impl StallWatch {
         let noticing = if setup.nodes_can_leave() { setup.timing.liveness_expiry * 4 / 3 } else { 0 };
         let repairing = setup.failures.node_uptime.map_or(0, |_| setup.failures.node_repair);
         let script_ends = setup.events.iter().map(ScriptedEvent::ends).max().unwrap_or(0);
-        StallWatch { patience: setup.stall_after + noticing.max(repairing), script_ends, ..StallWatch::default() }
+        let patience = setup.stall_after + noticing.max(repairing) + preemption_delay(setup);
+        StallWatch { patience, script_ends, ..StallWatch::default() }
+    }
+
+    /// The end of an application may free the others, so no verdict comes before it.
+    pub fn expect_expiry(&mut self, app: AppId, at: Millis) {
+        self.expiries.insert(app, at);
     }
 
     /// Starts the wait afresh, and returns the time of the next check.
@@ -68,6 +87,7 @@ impl StallWatch {
             &Fact::WorkLost { app, amount, .. } => self.set_back(now, app, weigh(amount)),
             Fact::AppEnded { app, .. } => {
                 self.redoing.remove(app);
+                self.expiries.remove(app);
                 self.arm(now);
             }
             Fact::Decided(Decision::Killed { cause: KillCause::Preempted | KillCause::Evicted, .. })
@@ -98,6 +118,9 @@ impl StallWatch {
 
     /// The time of the next check, or the verdict.
     pub fn check(&mut self, now: Millis, running_since: Option<Millis>) -> Result<Millis, Verdict> {
+        if let Some(expiry) = self.expiries.values().copied().filter(|&expiry| expiry > now).min() {
+            return Ok(expiry);
+        }
         match running_since {
             _ if now < self.last_progress + self.patience => Ok(self.last_progress + self.patience),
             Some(since) if since + self.patience <= now => Ok(self.arm(now)),

@@ -1,20 +1,10 @@
 use super::assert_close;
-use super::script::{Script, cluster, gb, reclaim_half};
+use super::script::{Script, cluster, entitlements, gb, reclaim_half};
 use crate::meter::Table;
 use crate::model::fact::Fact;
 use crate::model::protocol::Decision;
 use crate::model::resource::Resource;
-use crate::model::settings::{CalculatorKind, Setup};
-
-/// Each leaf's entitlement in GB, when one user in each of the given queues wants that many GB.
-fn entitlements(setup: Setup, demands: &[(&str, i64)]) -> Vec<f64> {
-    let mut script = Script::new(setup);
-    for &(queue, tasks) in demands {
-        script.start(queue, "ann", tasks, gb(1));
-    }
-    let queues = script.at(1).report().summary.queues;
-    queues.values().filter(|queue| queue.leaf).map(|queue| queue.figures.entitled_gb_s).collect()
-}
+use crate::model::settings::CalculatorKind;
 
 #[test]
 fn deviation_is_the_part_of_entitled_time_not_delivered() {

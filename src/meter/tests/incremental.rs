@@ -4,23 +4,27 @@ use super::script::cluster;
 use crate::meter::balance::{Position, UserBalance};
 use crate::meter::entitlement::Entitlements;
 use crate::meter::share::Scale;
+use crate::meter::terms;
 use crate::model::draw::DrawKey;
-use crate::model::ids::QueueId;
+use crate::model::ids::{PartitionId, QueueId};
 use crate::model::resource::Resource;
 use crate::model::settings::CalculatorKind;
 
 #[test]
 fn user_balance_agrees_with_trying_every_level() {
-    let mut draws = DrawKey::new(1, &["users"]).item(0);
-    let (mut balance, mut users) = (UserBalance::default(), [Position::default(); 7]);
-    for _ in 0..5000 {
-        let position = Position { held: draws.below(20) as i64, demand: draws.below(40) as i64 };
-        balance.replace(std::mem::replace(&mut users[draws.below(7) as usize], position), position);
-        let held: i64 = users.iter().map(|user| user.held).sum();
-        let due = |level: i64| users.iter().map(move |user| user.demand.min(level));
-        let level = (0..=40).rev().find(|&level| due(level).sum::<i64>() <= held).unwrap();
-        let missing: i64 = due(level).zip(&users).map(|(due, user)| (due - user.held).max(0)).sum();
-        assert_eq!(balance.settle(), missing);
+    for weights in [&[1.0][..], &[1.0, 0.5, 0.25, 0.0]] {
+        let mut draws = DrawKey::new(1, &["users"]).item(0);
+        let (mut balance, mut users) = (UserBalance::default(), [Position::default(); 7]);
+        for _ in 0..5000 {
+            let weight = weights[draws.below(weights.len() as u64) as usize];
+            let position = Position { held: draws.below(20) as i64, demand: draws.below(40) as i64, weight };
+            balance.replace(std::mem::replace(&mut users[draws.below(7) as usize], position), position);
+            let held: i64 = users.iter().map(|user| user.held).sum();
+            let due = |level: i64| users.iter().map(move |user| user.demand.min((level as f64 * user.weight) as i64));
+            let level = (0..=160).rev().find(|&level| due(level).sum::<i64>() <= held).unwrap();
+            let missing: i64 = due(level).zip(&users).map(|(due, user)| (due - user.held).max(0)).sum();
+            assert_eq!(balance.settle(), missing);
+        }
     }
 }
 
@@ -34,7 +38,7 @@ fn entitlements_do_not_depend_on_how_the_demands_came_about() {
         let scale = Scale { cluster: setup.nodes[0].capacity, dimensions: setup.scheduled_dimensions() };
         let fresh = || {
             let mut entitlements = Entitlements::new(&setup);
-            entitlements.resize(scale);
+            entitlements.set_terms(terms::of_queues(&setup, PartitionId::UNLABELLED, scale, &[]));
             entitlements
         };
         let leaves: Vec<QueueId> = setup.leaves().collect();
@@ -54,7 +58,9 @@ fn entitlements_do_not_depend_on_how_the_demands_came_about() {
             for &leaf in &leaves {
                 assert_eq!(kept.of(leaf).entitled, anew.of(leaf).entitled, "{leaf} with {demands:?}");
             }
-            assert!(leaves.iter().map(|&leaf| kept.of(leaf).entitled).sum::<Resource>().within(&scale.whole()));
+            assert!(
+                leaves.iter().map(|&leaf| kept.of(leaf).entitled).sum::<Resource>().within(&scale.share(scale.cluster))
+            );
         }
     }
 }

@@ -2,9 +2,11 @@
 
 mod fairness;
 mod incremental;
+mod partitions;
 mod preemption;
 mod rows;
 pub mod script;
+mod terms;
 mod waste;
 
 #[track_caller]

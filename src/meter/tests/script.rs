@@ -3,7 +3,7 @@
 use crate::meter::{Cell, Meter, Records, Report, Table};
 use crate::model::error::Result;
 use crate::model::fact::{AppState, Effort, Fact, Outcome, Verdict};
-use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
+use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::job::AppSpec;
 use crate::model::protocol::{Decision, Grant, KillCause, RequestKey};
 use crate::model::queue::{PartitionShare, QueueSettings};
@@ -11,6 +11,7 @@ use crate::model::resource::Resource;
 use crate::model::settings::*;
 use crate::model::time::{Millis, SECOND};
 use crate::scenario::{Overrides, Scenario};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -37,7 +38,7 @@ pub fn cluster(gigabytes: i64, queues: &[(&str, f64)]) -> Setup {
     parse(&text).setup.with_queues(&tree)
 }
 
-fn parse(text: &str) -> Scenario {
+pub fn parse(text: &str) -> Scenario {
     Scenario::parse(Path::new("test.toml"), text, &Overrides::default(), &["hadoop"]).unwrap()
 }
 
@@ -62,14 +63,25 @@ pub struct Script {
     setup: Arc<Setup>,
     facts: Vec<(Millis, Fact)>,
     now: Millis,
+    /// Where the next containers go.
+    pub node: NodeId,
     apps: u32,
+    labels: BTreeMap<AppId, Option<PartitionId>>,
     grants: Vec<Grant>,
 }
 
 impl Script {
     pub fn new(setup: Setup) -> Script {
         let facts = setup.node_ids().map(|node| (0, Fact::NodeJoined(node))).collect();
-        Script { setup: Arc::new(setup), facts, now: 0, apps: 0, grants: Vec::new() }
+        Script {
+            setup: Arc::new(setup),
+            facts,
+            now: 0,
+            node: NodeId(0),
+            apps: 0,
+            labels: BTreeMap::new(),
+            grants: Vec::new(),
+        }
     }
 
     pub fn at(&mut self, second: u64) -> &mut Script {
@@ -113,16 +125,32 @@ impl Script {
 
     /// An unmanaged application that is running, with tasks ready.
     pub fn start(&mut self, queue: &str, user: &str, tasks: i64, size: Resource) -> AppId {
-        let app = self.submit(queue, user, |_| {});
+        self.start_in(None, queue, user, tasks, size)
+    }
+
+    pub fn start_in(
+        &mut self,
+        partition: Option<PartitionId>,
+        queue: &str,
+        user: &str,
+        tasks: i64,
+        size: Resource,
+    ) -> AppId {
+        let app = self.submit(queue, user, |spec| spec.partition = partition);
+        self.labels.insert(app, partition);
         self.decide(Decision::Activated { app });
         self.tell(Fact::AmRegistered(app));
-        self.tell(Fact::Ready { app, size, partition: None, change: tasks });
+        self.change_ready(app, size, tasks);
         app
+    }
+
+    fn change_ready(&mut self, app: AppId, size: Resource, change: i64) {
+        self.tell(Fact::Ready { app, size, partition: self.labels.get(&app).copied().flatten(), change });
     }
 
     pub fn allocate(&mut self, app: AppId, size: Resource, is_am: bool) -> ContainerId {
         let container = ContainerId(self.grants.len() as u64 + 1);
-        let grant = Grant { container, app, node: NodeId(0), size, key: RequestKey::AM, is_am };
+        let grant = Grant { container, app, node: self.node, size, key: RequestKey::AM, is_am };
         self.grants.push(grant);
         self.decide(Decision::Allocated(grant));
         container
@@ -133,7 +161,7 @@ impl Script {
         let run_one = |_| {
             let container = self.allocate(app, size, false);
             self.tell(Fact::Acquired { container, stage: Some("map".into()) });
-            self.tell(Fact::Ready { app, size, partition: None, change: -1 });
+            self.change_ready(app, size, -1);
             container
         };
         (0..tasks).map(run_one).collect()
@@ -157,7 +185,7 @@ impl Script {
         if !is_am {
             self.spend(container, account);
             self.tell(Fact::Stopped { container, started: None, outcome: Outcome::Lost });
-            self.tell(Fact::Ready { app, size, partition: None, change: 1 });
+            self.change_ready(app, size, 1);
         }
         self.tell(Fact::Freed(container));
     }
@@ -192,6 +220,16 @@ impl Script {
         self.play(&mut rows).unwrap();
         rows
     }
+}
+
+/// Each leaf's entitlement in GB, when one user in each of the given queues wants that many GB.
+pub fn entitlements(setup: Setup, demands: &[(&str, i64)]) -> Vec<f64> {
+    let mut script = Script::new(setup);
+    for &(queue, tasks) in demands {
+        script.start(queue, "ann", tasks, gb(1));
+    }
+    let queues = script.at(1).report().summary.queues;
+    queues.values().filter(|queue| queue.leaf).map(|queue| queue.figures.entitled_gb_s).collect()
 }
 
 /// Queue a holds all 100 GB. Queue b wants its half from 100 s; the kills come at 115 s, and b runs at 117 s.
