@@ -4,7 +4,6 @@ use super::{AsExpected, ScenarioOptions, create_folder, print, printable, tell, 
 use crate::experiment;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
-use crate::scenario::hadoop_xml;
 use clap::Args;
 use std::path::{Path, PathBuf};
 
@@ -31,8 +30,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         tell("warning", "the files hold the settings at the start, and none of the `[[events]]`");
     }
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(format!("{}-conf", scenario.name)));
-    let files: Vec<_> =
-        hadoop_xml::files(&scenario.setup).into_iter().map(|(name, xml)| (out.join(name), xml)).collect();
+    let files: Vec<_> = scenario.hadoop_files()?.into_iter().map(|(name, xml)| (out.join(name), xml)).collect();
     // The folder may well be a real cluster's configuration.
     let would_change = |(path, xml): &&(PathBuf, String)| std::fs::read(path).is_ok_and(|old| old != xml.as_bytes());
     if let Some((path, _)) = files.iter().find(would_change).filter(|_| !arguments.force) {

@@ -48,7 +48,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let mut engine: Box<dyn Engine> = match arguments.engine.spawn()? {
         None => Box::new(experiment::built_in_engine(&scenario.setup, policies)?),
         Some(mut engine) => {
-            experiment::start_outside_engine(&mut engine, &scenario.setup)?;
+            experiment::start_outside_engine(&mut engine, &scenario)?;
             if let Some(gap) = experiment::beyond_hadoop(&scenario.setup) {
                 tell("warning", &format!("{gap}, so the engine is not told of it and preempts in its own way"));
             }

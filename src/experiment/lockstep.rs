@@ -26,7 +26,7 @@ pub fn live(
     let mut comparison = Comparison::new(built_in_engine(setup, policies)?, setup);
     let path = record_in.map(|folder| folder.join(format!("{}{}", scenario.name, recording::SUFFIX)));
     let mut recorder = path.map(|path| Recorder::new(path, scenario.resolved.clone())).transpose()?;
-    start_outside_engine(theirs, setup)?;
+    start_outside_engine(theirs, scenario)?;
     let mut both = Lockstep { comparison: &mut comparison, theirs, recorder: recorder.as_mut() };
     let ending = Simulation::new(setup, scenario.apps()?, &mut both, Mode::default()).run(&mut |_, _| Ok(()));
     let comparison = conclude(comparison, ending.map(drop))?;

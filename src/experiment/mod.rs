@@ -10,7 +10,7 @@ use crate::model::settings::{Contract, MixedSizes, Setup};
 use crate::rm::ResourceManager;
 use crate::rm::preemption::policies::{Params, Policies};
 use crate::rm::preemption::view::VictimPolicy;
-use crate::scenario::{Overrides, Scenario, hadoop_xml};
+use crate::scenario::{Overrides, Scenario};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -30,11 +30,11 @@ pub fn built_in_engine(setup: &Arc<Setup>, policies: &Policies) -> Result<Resour
     Ok(ResourceManager::new(Arc::clone(setup), policy))
 }
 
-pub fn start_outside_engine(engine: &mut ExternalEngine, setup: &Setup) -> Result<()> {
-    if let Some(feature) = needs_built_in_engine(setup) {
+pub fn start_outside_engine(engine: &mut ExternalEngine, scenario: &Scenario) -> Result<()> {
+    if let Some(feature) = needs_built_in_engine(&scenario.setup) {
         return Err(Error::Input(format!("{feature}, so only the built-in engine can run this; remove --engine")));
     }
-    engine.start(setup, hadoop_xml::files(setup))
+    engine.start(&scenario.setup, scenario.hadoop_files()?)
 }
 
 /// Something in the scenario that the engine protocol cannot carry.

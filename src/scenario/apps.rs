@@ -3,10 +3,11 @@
 use super::field::Field;
 use super::names::AppNames;
 use super::queues::QueueNames;
-use super::{master, stages};
+use super::{labels, master, stages};
 use crate::model::draw::DrawKey;
 use crate::model::error::Result;
-use crate::model::job::{AppSpec, MOST_TASKS};
+use crate::model::ids::PartitionId;
+use crate::model::job::{AppSpec, MOST_TASKS, StageSpec};
 use crate::model::settings::Setup;
 use crate::model::time::{LONGEST_RUN, Millis};
 
@@ -66,21 +67,26 @@ pub fn read(list: &Field, setup: &Setup, queues: &QueueNames, names: &mut AppNam
 }
 
 fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Result<AppSpec> {
-    let own_keys = ["name", "user", "queue", "submit", "priority", "count", "every", "stages"];
-    table.allow(&[&own_keys[..], &master::KEYS, &["label"]].concat())?;
-    table.get("label").unsupported()?;
+    let own_keys = ["name", "user", "queue", "submit", "priority", "count", "every", "stages", "label", "lifetime"];
+    table.allow(&[&own_keys[..], &master::KEYS].concat())?;
     let queue = table.get("queue");
     let master = master::read(table, setup, "batch", master::answer(&table.get("on_preempt"))?)?;
+    let (partition, stages) =
+        (labels::requested(table, setup)?, stages::read(&table.get("stages"), &master.kind, setup)?);
+    let is_labelled = |stage: &StageSpec| stage.partition.or(partition).is_some_and(|id| id != PartitionId::UNLABELLED);
+    if let Some(stage) = stages.iter().find(|stage| stage.locality.strict && is_labelled(stage)) {
+        let complaint = format!("stage {} has a label and strict places, which Hadoop's client refuses", stage.name);
+        return Err(table.get("stages").error(complaint));
+    }
     Ok(AppSpec {
         name: table.get("name").name()?.unwrap_or_else(|| format!("app-{index}")).into(),
         user: table.get("user").name()?.as_deref().unwrap_or("user").into(),
-        queue: (queue.name()?.map_or_else(|| queues.default_queue(), |name| queues.resolve(&name)))
-            .map_err(|complaint| queue.error(complaint))?,
+        queue: queue.name()?.map_or_else(|| queues.default_queue(&queue), |name| queues.resolve(&name, &queue))?,
         submit: table.get("submit").time()?.unwrap_or(0),
         priority: table.get("priority").whole(i32::MIN..=i32::MAX)?,
-        partition: None,
-        lifetime: None,
-        stages: stages::read(&table.get("stages"), &master.kind, setup)?,
+        partition,
+        lifetime: table.get("lifetime").whole_seconds()?.filter(|&lifetime| lifetime > 0),
+        stages,
         master,
     })
 }

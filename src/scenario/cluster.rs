@@ -1,12 +1,12 @@
 //! The nodes, and the resources that they offer.
 
 use super::field::Field;
-use super::suggest;
 use super::units::MEGABYTE;
+use super::{labels, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
 use crate::model::resource::{DIMENSIONS, Resource};
-use crate::model::settings::{CalculatorKind, NodeSpec, SchedulerSettings, Setup};
+use crate::model::settings::{CalculatorKind, NodeSpec, SchedulerKind, Setup};
 use std::collections::BTreeSet;
 
 const MOST_NODES: u32 = 1_000_000;
@@ -70,7 +70,7 @@ pub fn size(table: &Field, names: &[String], default: Resource) -> Result<Resour
 
 /// Refuses a container of nothing, and warns of one that costs nothing.
 pub fn check_request(table: &Field, setup: &Setup, size: Resource) -> Result<Resource> {
-    if setup.scheduler.allow_zero && size.is_zero() {
+    if setup.scheduler.normalize(size, setup.scheduler.maximum_allocation).is_zero() {
         return Err(table.error("a container cannot be zero in every resource; give it some memory or a vcore"));
     }
     if setup.scheduler.allow_zero && size.memory_mb() == 0 && setup.scheduler.calculator == CalculatorKind::Memory {
@@ -87,23 +87,12 @@ pub fn request_table(table: &Field, setup: &Setup, default: Resource) -> Result<
     check_request(table, setup, size(table, &setup.resource_names, default)?)
 }
 
-pub fn nodes(groups: &Field, names: &[String], scheduler: &SchedulerSettings) -> Result<Vec<NodeSpec>> {
-    let mut nodes = Vec::new();
-    groups.list()?.iter().try_for_each(|group| add_group(group, names, scheduler, &mut nodes))?;
-    if nodes.is_empty() {
-        return Err(groups.error("the cluster has no nodes; add [[nodes]] with a `count` of at least 1"));
-    }
-    Ok(nodes)
-}
-
-pub fn add_group(
-    group: &Field,
-    names: &[String],
-    scheduler: &SchedulerSettings,
-    nodes: &mut Vec<NodeSpec>,
-) -> Result<()> {
+pub fn add_group(group: &Field, setup: &mut Setup) -> Result<()> {
+    let Setup { nodes, scheduler, resource_names: names, .. } = setup;
     group.allow(&["count", "racks", "memory", "vcores", "resources", "io_bandwidth", "label"])?;
-    group.get("label").unsupported()?;
+    let label =
+        (scheduler.kind == SchedulerKind::Capacity).then(|| labels::read(&group.get("label"), &setup.partitions));
+    let partition = label.transpose()?.flatten().unwrap_or_default();
     let count = group.get("count").whole(0..=MOST_NODES)?.unwrap_or(1);
     if nodes.len() + count as usize > MOST_NODES as usize {
         return Err(group.get("count").error(format!("the groups may have at most {MOST_NODES} nodes in all")));
@@ -118,13 +107,8 @@ pub fn add_group(
         group.get("memory").warn(format!("{own} MB is below the minimum allocation of {least} MB, so nothing fits"));
     }
     let io_bytes_per_second = group.get("io_bandwidth").some_bytes()?;
-    let node = |index| NodeSpec {
-        rack: RackId(index % racks),
-        capacity,
-        io_bytes_per_second,
-        partition: Default::default(),
-        joins_late: false,
-    };
+    let node =
+        |index| NodeSpec { rack: RackId(index % racks), capacity, io_bytes_per_second, partition, joins_late: false };
     nodes.extend((0..count).map(node));
     Ok(())
 }
@@ -137,14 +121,16 @@ pub fn rack_count(nodes: &[NodeSpec]) -> u32 {
 pub fn place(field: &Field, kind: &str, count: u32) -> Result<u32> {
     let name = field.name()?.unwrap_or_default().trim().to_lowercase();
     let number = name.strip_prefix(kind).and_then(|rest| rest.strip_prefix('-')?.parse().ok());
-    (number.filter(|&number| number < count))
-        .ok_or_else(|| field.error(format!("there is no such {kind}; they are {kind}-0 to {kind}-{}", count - 1)))
+    (number.filter(|&number| number < count)).ok_or_else(|| {
+        field.error(format!("there is no such {kind}; they are {kind}-0 to {kind}-{}", count.max(1) - 1))
+    })
 }
 
 /// Works out what follows from the nodes, once they are all known.
 pub fn survey(setup: &mut Setup) {
-    let largest_node = setup.nodes.iter().map(|node| node.capacity).fold(Resource::ZERO, Resource::each_max);
-    setup.largest_container = setup.scheduler.maximum_allocation.each_min(largest_node);
+    let largest_node = setup.nodes.iter().map(|node| node.capacity).reduce(Resource::each_max);
+    let maximum = setup.scheduler.maximum_allocation;
+    setup.largest_container = maximum.each_min(largest_node.unwrap_or(maximum));
     let mut present: Vec<NodeId> = setup.node_ids().filter(|&node| !setup.nodes[node].joins_late).collect();
     present.sort_by_key(|&node| setup.nodes[node].rack);
     let start_of = |rack: u32| present.partition_point(|&node| setup.nodes[node].rack.0 < rack);

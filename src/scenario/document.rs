@@ -77,6 +77,10 @@ impl Item {
         }
     }
 
+    pub fn remove(&mut self, key: &str) -> Option<Item> {
+        if let Content::Table(entries) = &mut self.content { entries.shift_remove(key) } else { None }
+    }
+
     /// Turns anything else into an empty table first.
     pub fn make_table(&mut self, origin: &Origin) -> &mut Entries {
         if self.entries().is_none() {

@@ -1,18 +1,21 @@
 //! The `[[events]]` entries and the `[failures]` section.
 
-use super::document::{Content, Item};
+use super::document::Item;
 use super::field::Field;
 use super::names::AppNames;
+use super::queues::Queues;
 use super::settings::MOST_OF_A_COUNT;
 use super::units::MEGABYTE;
-use super::{cluster, overrides, queues, spelling, suggest};
+use super::{cluster, overrides, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
 use crate::model::protocol::Location;
+use crate::model::queue::QueueSettings;
 use crate::model::script::{Action, Failures, Notice, ScriptedEvent};
 use crate::model::settings::{NodeSpec, Setup};
 use crate::model::time::{HOUR, MINUTE, Millis};
 use rustc_hash::FxHashSet;
+use std::mem::discriminant;
 
 const VERBS: [&str; 6] = ["drain", "fail", "recover", "join", "shrink", "set"];
 
@@ -73,13 +76,17 @@ pub fn read(scenario: &Field, setup: &mut Setup) -> Result<()> {
                 if entries[index..].iter().skip(1).take_while(|later| later.0 == at).any(|later| later.1 == verb) {
                     continue;
                 }
-                let tree = queues::tree(&scenario.in_place_of("queues", &queue_section), &scenario.get("scheduler"))?;
-                vec![Action::SetQueues(tree.into())]
+                vec![set_queues(
+                    &subject,
+                    &scenario.in_place_of("queues", &queue_section),
+                    &scenario.get("scheduler"),
+                    setup,
+                )?]
             }
             "shrink" => vec![shrink(table, setup)?],
             "join" if subject.is_table() => {
                 let first = setup.nodes.len();
-                cluster::add_group(&subject, &setup.resource_names, &setup.scheduler, &mut setup.nodes)?;
+                cluster::add_group(&subject, setup)?;
                 vec![Action::Start((first..setup.nodes.len()).map(|node| NodeId(node as u32)).collect())]
             }
             _ => places(&subject, &setup.nodes)?
@@ -137,19 +144,38 @@ fn shrink(table: &Field, setup: &Setup) -> Result<Action> {
 
 fn change_queues(changes: &Field, section: &mut Item, setup: &Setup) -> Result<()> {
     for (key, value) in overrides::assignments(changes)? {
-        let Some((queue, _)) = key.strip_prefix("queues.").and_then(|rest| rest.rsplit_once('.')) else {
+        let origin = value.origin.clone();
+        let ["queues", ref parts @ ..] = key.split('.').collect::<Vec<_>>()[..] else {
             let advice = "only a queue's settings can change in a run, as in queues.prod.capacity";
-            return Err(value.origin.error(format!("`{key}` cannot be set by an event; {advice}")));
+            return Err(origin.error(format!("`{key}` cannot be set by an event; {advice}")));
         };
-        let (path, paths) = (spelling::full_path(queue), || setup.queues.iter().map(|queue| &*queue.path));
-        if !paths().any(|known| known == path) || matches!(value.content, Content::Table(_)) {
-            return Err(value
-                .origin
-                .error(format!("`{key}` is no setting of a queue; {}", suggest::advice(&path, paths()))));
+        overrides::set_in_queues(section, parts, value)?;
+        let is_declared =
+            |path: &str| setup.placement.directory.find(path).is_some_and(|id| !setup.queues[id].is_dynamic);
+        if let Some(path) =
+            section.entries().into_iter().flatten().map(|(path, _)| path).rfind(|path| !is_declared(path))
+        {
+            let paths = setup.queues.iter().filter(|queue| !queue.is_dynamic).map(|queue| &*queue.path);
+            return Err(origin.error(format!("`{key}` is no setting of a queue; {}", suggest::advice(path, paths))));
         }
-        overrides::set_in_queues(section, &key.split('.').skip(1).collect::<Vec<_>>(), value)?;
     }
     Ok(())
+}
+
+fn set_queues(changes: &Field, section: &Field, scheduler: &Field, setup: &Setup) -> Result<Action> {
+    let mut queues = Queues::read(section, scheduler, setup)?;
+    let shape = |queue: &QueueSettings| (queue.is_leaf(), discriminant(&queue.auto_create));
+    for (id, before) in setup.queue_ids().zip(&setup.queues) {
+        if before.is_dynamic && before.is_leaf() {
+            queues.add_dynamic(&before.path)?;
+        } else if !before.is_dynamic && shape(before) != shape(&queues.list[id]) {
+            return Err(changes.error(format!("an event cannot change whether or how {} has children", before.path)));
+        }
+    }
+    if setup.queue_ids().any(|id| queues.directory.limits(id) != setup.placement.directory.limits(id)) {
+        return Err(changes.error("an event cannot change `max_queues` or `maximum_queue_depth`"));
+    }
+    Ok(Action::SetQueues(queues.list.into()))
 }
 
 pub fn check_app_names(scenario: &Field, names: &AppNames) -> Result<()> {

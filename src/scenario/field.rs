@@ -1,9 +1,10 @@
 //! Typed reading of a document's values, with errors that name the key and its origin.
 
 use super::document::{Content, Item, Origin};
+use super::settings::MOST_OF_A_COUNT;
 use super::{spelling, suggest, units};
 use crate::model::error::{Error, Result};
-use crate::model::time::Millis;
+use crate::model::time::{Millis, SECOND};
 use indexmap::IndexSet;
 use serde_json::Value;
 use std::cell::RefCell;
@@ -63,6 +64,20 @@ impl<'a> Field<'a> {
 
     pub fn is_table(&self) -> bool {
         matches!(self.content(), Some(Content::Table(_)))
+    }
+
+    /// A number or a flag as it is written. Empty for anything that is not a single value.
+    pub fn text(&self) -> String {
+        self.content().map(scalar).unwrap_or_default()
+    }
+
+    pub fn is_word(&self, word: &str) -> bool {
+        matches!(self.content(), Some(Content::Text(text)) if text.trim().eq_ignore_ascii_case(word))
+    }
+
+    /// This key if it is given, else the other if that is.
+    pub fn or(self, other: Field<'a>) -> Field<'a> {
+        if self.is_given() || !other.is_given() { self } else { other }
     }
 
     fn describe(&self, remark: impl Display) -> String {
@@ -177,6 +192,15 @@ impl<'a> Field<'a> {
         })
     }
 
+    pub fn count(&self) -> Result<Option<u32>> {
+        self.whole(0..=MOST_OF_A_COUNT)
+    }
+
+    /// A limit that is off if absent or -1.
+    pub fn count_or_none(&self) -> Result<Option<u32>> {
+        Ok(self.unless_minus_one(Field::count)?.flatten())
+    }
+
     pub fn number(&self, range: RangeInclusive<f64>) -> Result<Option<f64>> {
         self.read(|content| {
             let number = scalar(content).parse().ok().filter(|number| range.contains(number));
@@ -204,6 +228,13 @@ impl<'a> Field<'a> {
     /// A time that cannot be 0.
     pub fn some_time(&self) -> Result<Option<Millis>> {
         if self.time()? == Some(0) { Err(self.error("it must be at least 1ms")) } else { self.time() }
+    }
+
+    pub fn whole_seconds(&self) -> Result<Option<Millis>> {
+        match self.time()? {
+            Some(time) if time % SECOND != 0 => Err(self.error("Hadoop counts this in whole seconds")),
+            time => Ok(time),
+        }
     }
 
     /// A size or a rate that cannot be 0.

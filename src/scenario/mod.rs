@@ -10,12 +10,17 @@ mod document;
 mod events;
 mod expect;
 mod field;
-pub mod hadoop_xml;
+mod hadoop;
+mod keys;
 mod kinds;
+mod labels;
 mod master;
 mod names;
 mod overrides;
+mod placement;
+mod preemption;
 mod queues;
+mod scheduler;
 mod settings;
 mod spelling;
 mod stages;
@@ -33,11 +38,14 @@ use crate::model::settings::Setup;
 use crate::trace::text;
 use apps::AppEntry;
 use arrivals::Apps;
+use document::Item;
 use field::{Field, Warnings};
+use indexmap::IndexMap;
 use names::AppNames;
-use queues::QueueNames;
+use queues::{QueueNames, dynamic};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use spelling::MOST_QUEUES;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -47,7 +55,7 @@ use workloads::Workload;
 const FORMAT_VERSION: u32 = 1;
 const LARGEST_FILE_MB: u64 = 64;
 
-const SECTIONS: [&str; 17] = [
+const SECTIONS: [&str; 19] = [
     "version",
     "seed",
     "until",
@@ -56,6 +64,8 @@ const SECTIONS: [&str; 17] = [
     "timing",
     "scheduler",
     "queues",
+    "labels",
+    "users",
     "preemption",
     "apps",
     "workloads",
@@ -79,6 +89,8 @@ pub struct Scenario {
     /// The scenario's own file, then its traces.
     pub inputs: Vec<Input>,
     pub app_count: u64,
+    /// The document, without its applications.
+    settings: Item,
     entries: Vec<AppEntry>,
     workloads: Vec<Arc<Workload>>,
 }
@@ -111,14 +123,19 @@ impl Scenario {
     /// `path` gives the name, the syntax and the folder that traces are found from.
     pub fn parse(path: &Path, text: &str, overrides: &Overrides, policy_names: &[&str]) -> Result<Scenario> {
         let mut document = syntax::parse_file(path, text)?;
-        overrides.apply(&mut document)?;
         let warnings = Warnings::default();
+        overrides.apply(&mut document, &warnings)?;
         let root = Field::root(&document, &warnings);
         check_sections(&root)?;
-        let setup = settings::setup(&root, policy_names)?;
+        let mut setup = settings::setup(&root, policy_names, &[])?;
+        if setup.nodes.is_empty() {
+            return Err(root
+                .get("nodes")
+                .error("the cluster has no nodes; add [[nodes]] with a `count` of at least 1"));
+        }
         let expectations = expect::read(&root.get("expect"))?;
 
-        let queues = QueueNames::new(&setup.queues);
+        let queues = QueueNames(&setup);
         let mut names = AppNames::default();
         let entries = apps::read(&root.get("apps"), &setup, &queues, &mut names)?;
         let folder = path.parent().unwrap_or(Path::new(""));
@@ -131,12 +148,20 @@ impl Scenario {
             let advice = "add [[apps]] or [[workloads]], or give --trace";
             warnings.borrow_mut().insert(format!("{}: there are no applications; {advice}", path.display()));
         }
+        if dynamic::are_possible(&setup) {
+            // Further copies could differ only in their names, and a queue for each of those is already too many.
+            let apps = arrivals(&entries, MOST_QUEUES + 1, &workloads, setup.seed)?;
+            setup = settings::setup(&root, policy_names, &dynamic::leaves(&root, &setup, apps)?)?;
+        }
 
         let own_file = Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(text)) };
         let traces = workloads.iter().map(|w| Input { path: w.trace.path.clone(), sha256: w.trace.sha256.clone() });
+        let resolved = resolved(&root, setup.seed, &workloads)?;
+        document.remove("apps");
         Ok(Scenario {
             name: name(path, overrides.variant.as_deref()),
-            resolved: resolved(&root, setup.seed, &workloads)?,
+            resolved,
+            settings: document,
             inputs: [own_file].into_iter().chain(traces).collect(),
             setup: Arc::new(setup),
             warnings: warnings.take().into_iter().collect(),
@@ -149,11 +174,20 @@ impl Scenario {
 
     /// Every application in order of submit time. Ties keep the order of the file, `[[apps]]` before traces.
     pub fn apps(&self) -> Result<Apps> {
-        let written =
-            self.entries.iter().map(|entry| Ok(Box::new(entry.clone().into_apps(self.setup.seed).map(Ok)) as Apps));
-        let replayed = self.workloads.iter().map(|workload| Arc::clone(workload).apps());
-        Ok(arrivals::merge(written.chain(replayed).collect::<Result<_>>()?))
+        arrivals(&self.entries, usize::MAX, &self.workloads, self.setup.seed)
     }
+
+    /// The text of each file that configures Hadoop like this, by its name.
+    pub fn hadoop_files(&self) -> Result<IndexMap<&'static str, String>> {
+        hadoop::export::files(&Field::root(&self.settings, &Warnings::default()), &self.setup)
+    }
+}
+
+fn arrivals(entries: &[AppEntry], most_copies: usize, workloads: &[Arc<Workload>], seed: u64) -> Result<Apps> {
+    let written =
+        entries.iter().map(|entry| Ok(Box::new(entry.clone().into_apps(seed).take(most_copies).map(Ok)) as Apps));
+    let replayed = workloads.iter().map(|workload| Arc::clone(workload).apps());
+    Ok(arrivals::merge(written.chain(replayed).collect::<Result<_>>()?))
 }
 
 fn name(path: &Path, variant: Option<&str>) -> String {

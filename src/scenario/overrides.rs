@@ -2,8 +2,10 @@
 
 use super::document::{Content, Entries, Item, Origin};
 use super::field::{Field, Warnings};
+use super::keys::{self, QUEUE_TABLES};
 use super::{spelling, suggest, syntax};
 use crate::model::error::Result;
+use crate::model::placement::full_path;
 use std::path::PathBuf;
 
 /// Room for the deepest queue's path, and a bound on recursion.
@@ -22,8 +24,10 @@ pub struct Overrides {
 
 impl Overrides {
     /// Also brings queues and expectations into their one spelling, so that a change finds what it replaces.
-    pub(super) fn apply(&self, document: &mut Item) -> Result<()> {
+    pub(super) fn apply(&self, document: &mut Item, warnings: &Warnings) -> Result<()> {
         spelling::normalize(document)?;
+        let kind = |document: &Item| keys::kind(&Field::root(document, warnings).get("scheduler"));
+        let written_for = kind(document).ok();
         apply_variant(document, self.variant.as_deref())?;
         for (index, trace) in self.traces.iter().enumerate() {
             let origin = Origin::Argument(format!("--trace {}", trace.display()).into());
@@ -42,6 +46,10 @@ impl Overrides {
             let origin = Origin::Argument(format!("--policy {policy}").into());
             put(document, &["preemption", "policy"], Item::new(Content::Text(policy.clone()), &origin))?;
         }
+        if let Some(kind) = kind(document).ok().filter(|&kind| Some(kind) != written_for) {
+            let remark = keys::remove_foreign(document, kind);
+            warnings.borrow_mut().extend(remark.map(|remark| format!("{}: {remark}", document.origin)));
+        }
         Ok(())
     }
 }
@@ -55,8 +63,7 @@ fn apply_variant(document: &mut Item, chosen: Option<&str>) -> Result<()> {
         changes = changes.or((Some(name) == chosen).then(|| (variant.get("expect").to_item(), assigned)));
         names.push(name.to_string());
     }
-    let origin = document.origin.clone();
-    document.make_table(&origin).shift_remove("variants");
+    document.remove("variants");
     let Some(chosen) = chosen else { return Ok(()) };
     let (expect, assigned) = changes.ok_or_else(|| {
         let advice = if names.is_empty() {
@@ -99,6 +106,18 @@ fn parse_assignment(assignment: &str, origin: &Origin) -> Result<(String, Item)>
 /// `parts` are those of a key below `queues`.
 pub fn set_in_queues(queues: &mut Item, parts: &[&str], value: Item) -> Result<()> {
     let origin = value.origin.clone();
+    // A queue may be named like a key, and then it comes first.
+    let is_queue =
+        |end: usize| queues.entries().is_some_and(|known| known.contains_key(&full_path(&parts[..=end].join("."))));
+    if let Some(key) =
+        (1..parts.len().saturating_sub(1)).find(|&end| QUEUE_TABLES.contains(&parts[end]) && !is_queue(end))
+    {
+        set_in_queues(queues, &parts[..key], Item::empty_table(&origin))?;
+        return put(&mut queues.make_table(&origin)[&full_path(&parts[..key].join("."))], &parts[key..], value);
+    }
+    let (path, key) = parts.split_at(parts.len().saturating_sub(1));
+    let (path, key) = (path.join("."), key.concat());
+    let parts = if path.is_empty() { vec![key.as_str()] } else { vec![path.as_str(), key.as_str()] };
     let wrap = |inner, &part: &&str| Item::new(Content::Table(Entries::from([(part.into(), inner)])), &origin);
     for (path, changes) in spelling::queues_by_path(&parts.iter().rev().fold(value, wrap))? {
         let queue = queues.make_table(&origin).entry(path).or_insert(Item::empty_table(&origin));

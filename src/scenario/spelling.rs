@@ -1,10 +1,12 @@
 //! Queue paths and summary keys contain dots, so each can be written quoted or nested. This leaves one spelling.
 
 use super::document::{Content, Entries, Item};
+use super::keys::QUEUE_TABLES;
 use crate::model::error::Result;
+use crate::model::placement::full_path;
 
-const DEEPEST_QUEUE: usize = 64;
-const MOST_QUEUES: usize = 10_000;
+pub const DEEPEST_QUEUE: usize = 64;
+pub const MOST_QUEUES: usize = 10_000;
 
 pub fn normalize(document: &mut Item) -> Result<()> {
     let Content::Table(sections) = &mut document.content else {
@@ -37,10 +39,6 @@ pub fn dotted_keys(table: &Item) -> Vec<(String, &Item)> {
     flat
 }
 
-pub fn full_path(name: &str) -> String {
-    if name == "root" || name.starts_with("root.") { name.into() } else { format!("root.{name}") }
-}
-
 /// Each queue's own keys by its full path, with parents before their children.
 pub fn queues_by_path(section: &Item) -> Result<Entries> {
     let mut queues = Entries::new();
@@ -67,7 +65,7 @@ fn add_queue(queues: &mut Entries, path: &str, queue: &Item) -> Result<()> {
         return Err(origin.error(format!("a scenario may have at most {MOST_QUEUES} queues")));
     }
     for (key, item) in queue.entries().into_iter().flatten() {
-        if item.entries().is_some() {
+        if item.entries().is_some() && !QUEUE_TABLES.contains(&key.as_str()) {
             add_queue(queues, &format!("{path}.{key}"), item)?;
         } else if queues[path].make_table(origin).insert(key.clone(), item.clone()).is_some() {
             return Err(item.origin.error(format!("`{key}` is given twice for queue {path}; keep one")));

@@ -1,7 +1,7 @@
 //! An application's stages, put in an order in which they can run.
 
 use super::field::Field;
-use super::{cluster, kinds, suggest};
+use super::{cluster, kinds, labels, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
 use crate::model::job::{Locality, MOST_TASKS, Slowdown, StageSpec, TaskDuration};
@@ -80,7 +80,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         "constraints",
         "label",
     ])?;
-    ["tags", "constraints", "label"].into_iter().try_for_each(|key| table.get(key).unsupported())?;
+    ["tags", "constraints"].into_iter().try_for_each(|key| table.get(key).unsupported())?;
     let (unused, why) = unused_keys(kind, index);
     for field in unused.iter().map(|key| table.get(key)).filter(Field::is_given) {
         field.warn(format!("this has no effect, since {why}"));
@@ -119,7 +119,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         locality: if is_mapreduce { Locality { slowdown: locality.slowdown, ..Locality::default() } } else { locality },
         state_bytes: bytes("state")?,
         io_bytes_per_second: bytes("io")?,
-        partition: None,
+        partition: labels::requested(table, setup)?,
     })
 }
 

@@ -3,11 +3,12 @@
 use super::arrivals::Apps;
 use super::field::{Field, choose};
 use super::names::AppNames;
-use super::queues::{QueueNames, fractions_of_cluster};
+use super::queues::QueueNames;
 use super::units::MEGABYTE;
-use super::{cluster, master, stages};
+use super::{cluster, labels, master, stages};
 use crate::model::draw::DrawKey;
 use crate::model::error::Result;
+use crate::model::ids::PartitionId;
 use crate::model::job::{AppSpec, MOST_TASKS, MasterSpec, OnPreempt, Slowdown};
 use crate::model::kind::{Kind, MOST_REMEMBERED_TASKS};
 use crate::model::resource::Resource;
@@ -20,7 +21,7 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const TRACE_KEYS: [&str; 5] = ["path", "format", "queues", "users", "max_jobs"];
+const TRACE_KEYS: [&str; 6] = ["path", "format", "queues", "users", "max_jobs", "label"];
 const TASK_KEYS: [&str; 11] = [
     "block_size",
     "map_throughput",
@@ -44,6 +45,7 @@ pub struct Workload {
     seed: u64,
     queues: Vec<(Arc<str>, f64)>,
     users: u64,
+    partition: Option<PartitionId>,
     answers: Vec<(OnPreempt, f64)>,
     master: MasterSpec,
     /// New names, by line, for the jobs whose own were taken.
@@ -61,8 +63,9 @@ impl Workload {
     ) -> Result<Workload> {
         table.allow(&[&TRACE_KEYS[..], &master::KEYS, &TASK_KEYS].concat())?;
         let format = table.get("format").choice(&Format::BY_NAME, &["sls", "rumen", "swf"])?.unwrap_or(Format::Swim);
-        let queues = queue_weights(&table.get("queues"), setup, queues)?;
+        let queues = queue_weights(&table.get("queues"), queues)?;
         let users = table.get("users").whole(1..=1_000_000_000)?.unwrap_or(1);
+        let partition = labels::requested(table, setup)?;
         let answers = answer_weights(&table.get("on_preempt"))?;
         let master = master::read(table, setup, "mapreduce", answers[0].0)?;
         if master.kind.is_long_running() {
@@ -93,7 +96,7 @@ impl Workload {
             ));
         }
         let job_count = trace.job_count.min(max_jobs);
-        Ok(Workload { trace, job_count, tasks, seed: setup.seed, queues, users, answers, master, renamed })
+        Ok(Workload { trace, job_count, tasks, seed: setup.seed, queues, users, partition, answers, master, renamed })
     }
 
     pub fn apps(self: Arc<Self>) -> Result<Apps> {
@@ -110,7 +113,7 @@ impl Workload {
             queue: Arc::clone(draw("queue").weighted(&self.queues)),
             submit: job.submit,
             priority: None,
-            partition: None,
+            partition: self.partition,
             lifetime: None,
             master: MasterSpec { on_preempt: *draw("on_preempt").weighted(&self.answers), ..self.master.clone() },
             stages: self.tasks.stages(job),
@@ -146,32 +149,32 @@ fn task_model(table: &Field, setup: &Setup, most_tasks: u64) -> Result<TaskModel
     })
 }
 
-fn queue_weights(field: &Field, setup: &Setup, names: &QueueNames) -> Result<Vec<(Arc<str>, f64)>> {
+fn queue_weights(field: &Field, names: &QueueNames) -> Result<Vec<(Arc<str>, f64)>> {
     if field.is_given() {
         // Sorted, so that the order in which they are written does not change the deal.
-        let mut weights = weights(field, |name| names.resolve(name))?;
+        let mut weights = weights(field, |name, weight| names.resolve(name, weight))?;
         weights.sort_by(|a, b| a.0.cmp(&b.0));
         return Ok(weights);
     }
-    let shares = fractions_of_cluster(&setup.queues, |queue| queue.unlabelled().capacity.percent());
-    let leaves = setup.leaves().filter(|&leaf| shares[leaf] > 0.0);
-    Ok(leaves.map(|leaf| (Arc::clone(&setup.queues[leaf].path), shares[leaf])).collect())
+    let leaves = names.by_share();
+    if leaves.is_empty() { Ok(vec![(names.default_queue(field)?, 1.0)]) } else { Ok(leaves) }
 }
 
 fn answer_weights(field: &Field) -> Result<Vec<(OnPreempt, f64)>> {
     if !field.is_table() {
         return Ok(vec![(master::answer(field)?, 1.0)]);
     }
-    let mut mix = weights(field, |word| choose(word, &OnPreempt::BY_NAME, &[]))?;
+    let mut mix =
+        weights(field, |word, weight| choose(word, &OnPreempt::BY_NAME, &[]).map_err(|why| weight.error(why)))?;
     mix.sort_by_key(|(answer, _)| *answer as u8);
     Ok(mix)
 }
 
 /// The choices that have some weight.
-fn weights<T: Hash + Eq>(table: &Field, resolve: impl Fn(&str) -> Result<T, String>) -> Result<Vec<(T, f64)>> {
+fn weights<T: Hash + Eq>(table: &Field, resolve: impl Fn(&str, &Field) -> Result<T>) -> Result<Vec<(T, f64)>> {
     let mut weights = IndexMap::new();
     for (name, weight) in table.dotted_entries()? {
-        let choice = resolve(&name).map_err(|complaint| weight.error(complaint))?;
+        let choice = resolve(&name, &weight)?;
         // `--set` may spell a queue differently from the file.
         let is_repeat = weights.insert(choice, weight.number(0.0..=1e9)?.unwrap_or(0.0)).is_some();
         if is_repeat && !weight.origin.is_argument() {

@@ -1,6 +1,6 @@
 use super::*;
+use crate::model::queue::Amount::Percent;
 use crate::model::resource::Resource;
-use crate::scenario::hadoop_xml;
 use serde_json::json;
 
 #[test]
@@ -11,8 +11,8 @@ fn defaults_are_hadoops() {
     assert_eq!(scheduler.maximum_allocation, Resource::new(8192, 4));
     assert_eq!((scheduler.node_locality_delay, scheduler.maximum_container_assignments), (40, Some(100)));
     assert_eq!(
-        (&*queue.path, queue.unlabelled().capacity.percent(), queue.user_limit_factor),
-        ("root.default", 100.0, Some(1.0))
+        (&*queue.path, queue.unlabelled().capacity, queue.user_limit_factor),
+        ("root.default", Percent(100.0), Some(1.0))
     );
     assert_eq!((setup.preemption.is_on(), setup.preemption.max_wait_before_kill), (false, 15_000));
 }
@@ -35,9 +35,9 @@ fn a_queue_is_found_under_every_spelling() {
     ];
     let setup = load(text, &sets).setup;
     let queues: Vec<_> =
-        setup.queues.iter().map(|q| (&*q.path, q.unlabelled().capacity.percent(), q.disable_preemption)).collect();
-    let leaves = [("root.prod.night", 25.0, true), ("root.prod.day", 75.0, false)];
-    assert_eq!(queues, [[("root", 100.0, false), ("root.prod", 100.0, true)], leaves].concat());
+        setup.queues.iter().map(|q| (&*q.path, q.unlabelled().capacity, q.disable_preemption)).collect();
+    let leaves = [("root.prod.night", Percent(25.0), true), ("root.prod.day", Percent(75.0), false)];
+    assert_eq!(queues, [[("root", Percent(100.0), false), ("root.prod", Percent(100.0), true)], leaves].concat());
     assert_eq!(setup.queues[3].user_limit_factor, None);
 }
 
@@ -100,16 +100,17 @@ fn hadoop_files_carry_the_settings() {
     let text = "queues = { 'r&d' = { capacity = 87.5, user_limit_factor = -1 }, ops.capacity = 12.5 }
                 scheduler = { calculator = 'dominant', maximum_allocation.resources.gpu = 2, maximum_am_resource_percent = 0.3 }
                 preemption = { policy = 'hadoop', max_wait_before_kill = '5s' }";
-    let files = hadoop_xml::files(&load(text, &[]).setup);
+    let files =
+        load(text, &["timing.node_heartbeat=2s", "scheduler.maximum_offswitch_assignments=3"]).hadoop_files().unwrap();
     for (file, name, value) in [
         ("yarn-site.xml", "resourcemanager.scheduler.monitor.enable", "true"),
         ("yarn-site.xml", "resourcemanager.monitor.capacity.preemption.max_wait_before_kill", "5000"),
-        ("yarn-site.xml", "resourcemanager.nodemanagers.heartbeat-interval-ms", "1000"),
+        ("yarn-site.xml", "resourcemanager.nodemanagers.heartbeat-interval-ms", "2000"),
         ("capacity-scheduler.xml", "scheduler.capacity.root.queues", "r&amp;d,ops"),
         ("capacity-scheduler.xml", "scheduler.capacity.root.r&amp;d.user-limit-factor", "-1"),
         ("capacity-scheduler.xml", "scheduler.capacity.root.ops.capacity", "12.5"),
-        ("capacity-scheduler.xml", "scheduler.capacity.root.ops.maximum-am-resource-percent", "0.3"),
-        ("capacity-scheduler.xml", "scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments", "1"),
+        ("capacity-scheduler.xml", "scheduler.capacity.maximum-am-resource-percent", "0.3"),
+        ("capacity-scheduler.xml", "scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments", "3"),
         ("resource-types.xml", "resource-types", "gpu"),
         ("resource-types.xml", "resource-types.gpu.maximum-allocation", "2"),
     ] {

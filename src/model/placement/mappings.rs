@@ -1,0 +1,228 @@
+//! The CapacityScheduler's queue mappings, and its rules for creating a queue.
+
+use super::{Applicant, Destination, NO_QUEUE, Tree, ancestors, as_queue_name};
+use crate::model::ids::{PartitionId, QueueId};
+use crate::model::queue::{Amount, AutoCreate};
+use crate::model::settings::Setup;
+
+/// Longest first, since one may begin another.
+const VARIABLES: [&str; 6] = ["%secondary_group", "%primary_group", "%application", "%specified", "%default", "%user"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mapping {
+    pub matcher: Matcher,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Matcher {
+    Everyone,
+    User(String),
+    Group(String),
+    Application(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Any part of `pattern` may be a variable.
+    Place {
+        pattern: String,
+        create: bool,
+        fallback: Fallback,
+    },
+    SetDefault(String),
+    Reject,
+}
+
+/// What a mapping does when its queue cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fallback {
+    Skip,
+    PlaceDefault,
+    Reject,
+}
+
+struct Variables<'a> {
+    applicant: &'a Applicant<'a>,
+    default: String,
+}
+
+impl Variables<'_> {
+    /// `None` leaves the name as it is written.
+    fn value(&self, name: &str) -> Option<String> {
+        let Applicant { user, groups, queue, .. } = *self.applicant;
+        match name {
+            "%user" => Some(as_queue_name(user)),
+            "%primary_group" => groups.first().map(|group| as_queue_name(group)),
+            "%secondary_group" => (groups.len() == 1).then(String::new),
+            "%application" => Some(self.applicant.name.into()),
+            "%specified" => Some(if queue == NO_QUEUE { "" } else { queue }.into()),
+            "%default" => Some(self.default.clone()),
+            _ => None,
+        }
+    }
+
+    fn in_text(&self, text: &str) -> String {
+        let used = VARIABLES.into_iter().filter(|name| text.contains(name));
+        used.fold(text.into(), |text, name| self.value(name).map_or(text.clone(), |value| text.replace(name, &value)))
+    }
+
+    fn in_path(&self, pattern: &str, tree: &Tree) -> String {
+        let mut path = String::new();
+        for part in pattern.split('.') {
+            path += &match self.applicant.groups {
+                [_, others @ ..] if part == "%secondary_group" => (others.iter().map(|group| as_queue_name(group)))
+                    .find(|group| tree.look_up(&format!("{path}{group}")).is_ok())
+                    .unwrap_or_default(),
+                _ => self.value(part).unwrap_or_else(|| part.into()),
+            };
+            path.push('.');
+        }
+        path.pop();
+        path
+    }
+
+    fn matches(&self, matcher: &Matcher) -> bool {
+        match matcher {
+            Matcher::Everyone => true,
+            Matcher::User(user) => self.in_text(user) == self.applicant.user,
+            Matcher::Group(group) => self.applicant.groups.contains(&self.in_text(group).into()),
+            Matcher::Application(name) => self.in_text(name) == self.applicant.name,
+        }
+    }
+}
+
+pub(super) fn destination(setup: &Setup, tree: &Tree, applicant: &Applicant) -> Result<Destination, String> {
+    let placement = &setup.placement;
+    let is_mappable = applicant.queue == NO_QUEUE || placement.mappings_override;
+    let mapped = if is_mappable { first_match(&placement.mappings, tree, applicant)? } else { None };
+    let name = mapped.as_deref().unwrap_or(applicant.queue);
+    let (destination, parent) = match tree.look_up(name) {
+        Ok(id) => (tree.leaf(id)?, tree.queue(id).parent.filter(|_| tree.queue(id).is_dynamic)),
+        Err(unknown) => {
+            let path = with_full_start(name, tree).map_err(|_| unknown)?;
+            let parent = check_creation(&path, setup, tree)?;
+            (Destination::New(path), Some(parent))
+        }
+    };
+    if mapped.is_none() && parent.is_some_and(|parent| is_managed(parent, tree)) {
+        return Err(format!("only a queue mapping can lead to {name}, since its parent is managed"));
+    }
+    Ok(destination)
+}
+
+/// The full path that the mappings lead to, if any applies.
+fn first_match(mappings: &[Mapping], tree: &Tree, applicant: &Applicant) -> Result<Option<String>, String> {
+    let mut variables = Variables { applicant, default: "root.default".into() };
+    for (number, mapping) in (1..).zip(mappings) {
+        if !variables.matches(&mapping.matcher) {
+            continue;
+        }
+        let rejection = |why| format!("queue mapping {number} rejects it{why}");
+        match &mapping.action {
+            Action::Reject => return Err(rejection(String::new())),
+            Action::SetDefault(queue) => variables.default = variables.in_text(queue),
+            Action::Place { pattern, create, fallback } => {
+                let path = match (usable(&variables.in_path(pattern, tree), *create, tree), fallback) {
+                    (Err(_), Fallback::Skip) => continue,
+                    (Err(why), Fallback::PlaceDefault) => {
+                        usable(&variables.default, false, tree).map_err(|also| format!("{why}, and {also}"))
+                    }
+                    (path, _) => path,
+                };
+                return path.map(Some).map_err(|why| rejection(format!(": {why}")));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// A path may start with any queue's short name.
+fn with_full_start(path: &str, tree: &Tree) -> Result<String, String> {
+    if path.split('.').any(str::is_empty) {
+        return Err(format!("a part of the path {path:?} is empty"));
+    }
+    let (start, rest) = path.split_at(path.find('.').unwrap_or(path.len()));
+    Ok(format!("{}{rest}", tree.queue(tree.look_up(start)?).path))
+}
+
+fn is_managed(parent: QueueId, tree: &Tree) -> bool {
+    matches!(tree.queue(parent).auto_create, AutoCreate::Managed { .. })
+}
+
+/// The full path of a leaf that exists, or that looks as if it could be created.
+fn usable(name: &str, create: bool, tree: &Tree) -> Result<String, String> {
+    let path = with_full_start(name, tree)?;
+    if let Some(id) = tree.find(&path) {
+        return tree.leaf(id).map(|_| path);
+    }
+    let is_creatable = tree.nearest_ancestor(&path).is_some_and(|parent| match tree.queue(parent).auto_create {
+        AutoCreate::Off => false,
+        AutoCreate::Managed { .. } => levels_below(parent, &path, tree) == 1,
+        // Whatever the configured depth.
+        AutoCreate::Flexible => levels_below(parent, &path, tree) <= 2,
+    });
+    if create && is_creatable { Ok(path) } else { Err(format!("there is no queue {path}")) }
+}
+
+fn levels_below(ancestor: QueueId, path: &str, tree: &Tree) -> usize {
+    path[tree.queue(ancestor).path.len()..].matches('.').count()
+}
+
+/// The existing queue below which `path` is created, if Hadoop would do so.
+fn check_creation(path: &str, setup: &Setup, tree: &Tree) -> Result<QueueId, String> {
+    let mut above = ancestors(path).filter_map(|ancestor| tree.find(ancestor)).peekable();
+    let parent = *above.peek().expect("root exists");
+    let settings = tree.queue(parent);
+    let refuse = |why: String| Err(format!("{path} cannot be created: {why}"));
+    match settings.auto_create {
+        AutoCreate::Managed { .. } if levels_below(parent, path, tree) == 1 => {}
+        AutoCreate::Managed { .. } | AutoCreate::Off => return Err(format!("there is no queue {path}")),
+        AutoCreate::Flexible => {
+            let declared = above.find(|&id| !tree.queue(id).is_dynamic).expect("root is declared");
+            let deepest = tree.directory.limits(declared).maximum_depth as usize;
+            if levels_below(declared, path, tree) > deepest {
+                return refuse(format!("it is more than {deepest} levels below {}", tree.queue(declared).path));
+            }
+            if setup.scheduler.legacy_queue_mode && !children_have_weights(parent, tree) {
+                return refuse(format!("the children of {} do not have weights", settings.path));
+            }
+        }
+    }
+    let most = tree.directory.limits(parent).max_queues as usize;
+    if tree.child_count(parent) >= most {
+        return refuse(format!("{} has reached its limit of {most} queues", settings.path));
+    }
+    Ok(parent)
+}
+
+fn children_have_weights(parent: QueueId, tree: &Tree) -> bool {
+    let children = tree.queue(parent).children.iter().map(|&child| tree.queue(child));
+    let capacities: Vec<Amount> = (children.filter(|child| tree.find(&child.path).is_some()))
+        .map(|child| child.shares[PartitionId::UNLABELLED].capacity)
+        .collect();
+    let is_weight = |capacity: &Amount| matches!(capacity, Amount::Weight(_));
+    capacities.is_empty()
+        || (capacities.iter().any(is_weight) && capacities.iter().all(|c| is_weight(c) || *c == Amount::Percent(0.0)))
+}
+
+/// Hadoop's check at start-up that a mapping's pattern can lead anywhere.
+pub fn check_pattern(pattern: &str, tree: &Tree) -> Result<(), String> {
+    let fixed: Vec<&str> = pattern.split('.').take_while(|part| !VARIABLES.contains(part)).collect();
+    let fixed = fixed.join(".");
+    if fixed.len() == pattern.len() {
+        return usable(pattern, true, tree).map(drop);
+    }
+    if fixed.is_empty() {
+        return Ok(());
+    }
+    let path = with_full_start(&fixed, tree)?;
+    let parent = ancestors(&path).next().and_then(|parent| tree.find(parent));
+    match tree.find(&path) {
+        Some(id) if tree.queue(id).is_leaf() => Err(format!("{path} is a leaf, so no queue can be below it")),
+        None if parent.is_none_or(|parent| tree.queue(parent).auto_create == AutoCreate::Off) => {
+            Err(format!("there is no queue {path}"))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,259 @@
+//! A scenario's settings as the files that configure Hadoop's ResourceManager.
+//!
+//! Only what the scenario says is written, so Hadoop applies its own defaults and inheritance.
+
+use super::forms::Form;
+use super::properties::*;
+use crate::model::error::Result;
+use crate::model::ids::QueueId;
+use crate::model::placement::short_name;
+use crate::model::queue::{Amount, AutoCreate, QueueSettings};
+use crate::model::settings::{SchedulerKind, Setup};
+use crate::scenario::cluster::FIRST_EXTRA;
+use crate::scenario::field::Field;
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+use std::fmt::Display;
+
+const RM_PACKAGE: &str = "org.apache.hadoop.yarn.server.resourcemanager";
+const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
+
+/// The text of each file, by its name. `setup` has been read from `scenario`.
+pub fn files(scenario: &Field, setup: &Setup) -> Result<IndexMap<&'static str, String>> {
+    let mut site = Properties::new(setup);
+    site.add_group(&SITE, scenario)?;
+    // Each application brings its own limit, which Hadoop would otherwise cap at 2.
+    site.set("yarn.resourcemanager.am.global.max-attempts", i32::MAX);
+    let scheduler = match setup.scheduler.kind {
+        SchedulerKind::Capacity => ("capacity-scheduler.xml", capacity_scheduler(scenario, &mut site)?),
+        SchedulerKind::Fair => ("fair-scheduler.xml", fair_scheduler(scenario, &mut site)?),
+    };
+    let mut files = IndexMap::from([("yarn-site.xml", site.into_xml()), scheduler]);
+    if setup.resource_names.len() > FIRST_EXTRA {
+        files.insert("resource-types.xml", resource_types(setup).into_xml());
+    }
+    Ok(files)
+}
+
+struct Properties<'a> {
+    setup: &'a Setup,
+    values: IndexMap<String, String>,
+}
+
+impl<'a> Properties<'a> {
+    fn new(setup: &'a Setup) -> Properties<'a> {
+        Properties { setup, values: IndexMap::new() }
+    }
+
+    fn set(&mut self, name: impl Display, value: impl Display) {
+        self.values.insert(name.to_string(), value.to_string());
+    }
+
+    fn add(&mut self, prefix: &str, properties: &[Property], table: &Field) -> Result<()> {
+        for (name, value) in given(properties, table, self.setup)? {
+            self.set(format!("{prefix}{name}"), value);
+        }
+        Ok(())
+    }
+
+    fn add_group(&mut self, group: &Group, scenario: &Field) -> Result<()> {
+        self.add(group.prefix, group.properties, scenario)
+    }
+
+    fn into_xml(self) -> String {
+        let property = |(name, value): (&String, &String)| {
+            format!(
+                "  <property>\n    <name>{}</name>\n    <value>{}</value>\n  </property>\n",
+                escape(name),
+                escape(value)
+            )
+        };
+        format!(
+            "{DECLARATION}<configuration>\n{}</configuration>\n",
+            self.values.iter().map(property).collect::<String>()
+        )
+    }
+}
+
+/// The names and values of the properties whose keys `table` gives.
+fn given(properties: &[Property], table: &Field, setup: &Setup) -> Result<Vec<(&'static str, String)>> {
+    let mut values = Vec::new();
+    for &(name, key, form) in properties {
+        let field = key.split('.').fold(table.clone(), |table, key| table.get(key));
+        // Without extras, the properties for memory and vcores say it all.
+        if field.is_given() && (form != Form::Allocation || field.get("resources").is_given()) {
+            values.push((name, form.write(&field, setup)?));
+        }
+    }
+    values.retain(|(_, value)| !value.is_empty());
+    Ok(values)
+}
+
+fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+fn declared_children<'a>(queue: &'a QueueSettings, setup: &'a Setup) -> impl Iterator<Item = &'a QueueSettings> {
+    queue.children.iter().map(|&child| &setup.queues[child]).filter(|child| !child.is_dynamic)
+}
+
+fn capacity_scheduler(scenario: &Field, site: &mut Properties) -> Result<String> {
+    let (setup, scheduler) = (site.setup, scenario.get("scheduler"));
+    site.set(SCHEDULER_CLASS, format!("{RM_PACKAGE}.scheduler.capacity.CapacityScheduler"));
+    site.set(MONITOR, setup.preemption.is_on());
+    site.set(MONITOR_POLICIES, format!("{RM_PACKAGE}.monitor.capacity.ProportionalCapacityPreemptionPolicy"));
+    site.add_group(&PREEMPTION, scenario)?;
+    if setup.partitions.len() > 1 {
+        site.set(NODE_LABELS, true);
+    }
+
+    let mut file = Properties::new(setup);
+    file.add_group(&CAPACITY, scenario)?;
+    file.add_group(&QUEUE_PRIORITY, scenario)?;
+    file.add("", &[(APPLICATION_MAPPINGS, "application_mappings", Form::List)], &scheduler)?;
+    let rules = scheduler.get("mapping_rules").one_or_list()?;
+    if !rules.is_empty() {
+        let rules = rules.iter().map(mapping_rule).collect::<Result<Vec<_>>>()?;
+        file.set(format!("{CAPACITY_PREFIX}mapping-rule-format"), "json");
+        file.set(format!("{CAPACITY_PREFIX}mapping-rule-json"), json!({ "rules": rules }));
+    }
+    for (user, most) in setup.users.iter().filter_map(|(name, user)| Some((name, user.max_running_apps?))) {
+        file.set(format!("{CAPACITY_PREFIX}user.{user}.max-parallel-apps"), most);
+    }
+    for queue in setup.queues.iter().filter(|queue| !queue.is_dynamic) {
+        add_declared_queue(&mut file, queue, &scenario.get("queues").get(&queue.path))?;
+    }
+    Ok(file.into_xml())
+}
+
+fn mapping_rule(table: &Field) -> Result<Value> {
+    let fields = MAPPING_RULE.into_iter().map(|(name, key)| (name, table.get(key)));
+    (fields.filter(|(_, field)| field.is_given()))
+        .map(|(name, field)| Ok((name, if name == "create" { json!(field.flag()?) } else { json!(field.text()) })))
+        .collect()
+}
+
+fn add_declared_queue(file: &mut Properties, queue: &QueueSettings, table: &Field) -> Result<()> {
+    let prefix = format!("{CAPACITY_PREFIX}{}.", queue.path);
+    let children: Vec<&str> = declared_children(queue, file.setup).map(|child| short_name(&child.path)).collect();
+    if !children.is_empty() {
+        file.set(format!("{prefix}queues"), children.join(","));
+    }
+    // Where a scenario's default is not Hadoop's.
+    file.set(format!("{prefix}capacity"), 100);
+    if !children.is_empty() && queue.unlabelled().capacity == Amount::Percent(0.0) {
+        file.set(format!("{prefix}allow-zero-capacity-sum"), true);
+    }
+    add_queue(file, &prefix, table)?;
+    match queue.auto_create {
+        AutoCreate::Off => Ok(()),
+        AutoCreate::Managed { .. } => {
+            file.set(format!("{prefix}{MANAGED}"), true);
+            file.add(&prefix, MANAGED_PARENT, table)?;
+            add_queue(file, &format!("{prefix}{MANAGED_TEMPLATE}"), &table.get("leaf_template"))
+        }
+        AutoCreate::Flexible => {
+            file.set(format!("{prefix}{FLEXIBLE}"), true);
+            file.add(&prefix, FLEXIBLE_PARENT, table)?;
+            add_flexible_templates(file, &prefix, table)
+        }
+    }
+}
+
+fn add_queue(file: &mut Properties, prefix: &str, table: &Field) -> Result<()> {
+    file.add(prefix, SHARE, table)?;
+    file.add(prefix, QUEUE, table)?;
+    for (user, weight) in table.get("user_weights").dotted_entries()?.iter().filter(|(_, weight)| weight.is_given()) {
+        file.set(format!("{prefix}user-settings.{user}.weight"), Form::Number.write(weight, file.setup)?);
+    }
+    for (label, share) in table.get("labels").entries()? {
+        let prefix = format!("{prefix}accessible-node-labels.{label}.");
+        // Some property has to tell Hadoop of the label.
+        file.set(format!("{prefix}maximum-capacity"), 100);
+        file.add(&prefix, SHARE, &share)?;
+        if let Some(maximum) = file.values.get_mut(&format!("{prefix}maximum-capacity")).filter(|value| *value == "-1")
+        {
+            *maximum = "100".into();
+        }
+    }
+    Ok(())
+}
+
+fn add_flexible_templates(file: &mut Properties, prefix: &str, table: &Field) -> Result<()> {
+    for (key, start) in FLEXIBLE_TEMPLATES {
+        add_queue(file, &format!("{prefix}{start}"), &table.get(key))?;
+        file.add(&format!("{prefix}{start}"), FLEXIBLE_PARENT, &table.get(key))?;
+    }
+    let parents = table.get("parent_template");
+    if parents.is_given() { add_flexible_templates(file, &format!("{prefix}*."), &parents) } else { Ok(()) }
+}
+
+fn fair_scheduler(scenario: &Field, site: &mut Properties) -> Result<String> {
+    let (setup, scheduler) = (site.setup, scenario.get("scheduler"));
+    site.set(SCHEDULER_CLASS, format!("{RM_PACKAGE}.scheduler.fair.FairScheduler"));
+    site.set(FAIR_PREEMPTION, setup.preemption.is_on());
+    site.add_group(&FAIR, scenario)?;
+    for (path, table) in scenario.get("queues").entries()? {
+        if let Some(is_on) = table.get("am_preemption").flag()? {
+            site.set(format!("{AM_PREEMPTION}.{path}"), is_on);
+        }
+    }
+
+    let mut lines = elements(ALLOCATIONS, &scheduler, setup)?;
+    lines.extend(fair_queue(&setup.queues[QueueId::ROOT], &scenario.get("queues"), setup)?);
+    for (user, most) in setup.users.iter().filter_map(|(name, user)| Some((name, user.max_running_apps?))) {
+        let limit = vec![format!("<maxRunningApps>{most}</maxRunningApps>")];
+        lines.extend(element("user", &format!(" name=\"{}\"", escape(user)), limit));
+    }
+    let rules: Vec<String> = scheduler.get("placement_rules").list()?.iter().flat_map(placement_rule).collect();
+    if !rules.is_empty() {
+        lines.extend(element("queuePlacementPolicy", "", rules));
+    }
+    Ok(format!("{DECLARATION}{}\n", element("allocations", "", lines).join("\n")))
+}
+
+/// Its lines, with those inside it indented.
+fn element(tag: &str, attributes: &str, inside: Vec<String>) -> Vec<String> {
+    if inside.is_empty() {
+        return vec![format!("<{tag}{attributes}/>")];
+    }
+    let inside = inside.into_iter().map(|line| format!("  {line}"));
+    [format!("<{tag}{attributes}>")].into_iter().chain(inside).chain([format!("</{tag}>")]).collect()
+}
+
+fn elements(properties: &[Property], table: &Field, setup: &Setup) -> Result<Vec<String>> {
+    Ok(given(properties, table, setup)?
+        .iter()
+        .map(|(tag, value)| format!("<{tag}>{}</{tag}>", escape(value)))
+        .collect())
+}
+
+fn fair_queue(queue: &QueueSettings, section: &Field, setup: &Setup) -> Result<Vec<String>> {
+    let mut inside = elements(FAIR_QUEUE, &section.get(&queue.path), setup)?;
+    for child in declared_children(queue, setup) {
+        inside.extend(fair_queue(child, section, setup)?);
+    }
+    let kind =
+        if queue.is_parent && declared_children(queue, setup).next().is_none() { " type=\"parent\"" } else { "" };
+    Ok(element("queue", &format!(" name=\"{}\"{kind}", escape(short_name(&queue.path))), inside))
+}
+
+fn placement_rule(table: &Field) -> Vec<String> {
+    let given = ["name", "create", "queue"].into_iter().filter(|key| table.get(key).is_given());
+    let attributes: String = given.map(|key| format!(" {key}=\"{}\"", escape(&table.get(key).text()))).collect();
+    let parent = table.get("parent");
+    element("rule", &attributes, if parent.is_given() { placement_rule(&parent) } else { Vec::new() })
+}
+
+fn resource_types(setup: &Setup) -> Properties<'_> {
+    let (mut file, scheduler) = (Properties::new(setup), &setup.scheduler);
+    file.set(RESOURCE_TYPES, setup.resource_names[FIRST_EXTRA..].join(","));
+    for (index, name) in setup.resource_names.iter().enumerate().skip(FIRST_EXTRA) {
+        file.set(format!("{RESOURCE_TYPES}.{name}.minimum-allocation"), scheduler.minimum_allocation.0[index]);
+        file.set(format!("{RESOURCE_TYPES}.{name}.maximum-allocation"), scheduler.maximum_allocation.0[index]);
+        if scheduler.kind == SchedulerKind::Fair && scheduler.increment.0[index] > 0 {
+            file.set(format!("{RESOURCE_TYPES}.{name}.increment-allocation"), scheduler.increment.0[index]);
+        }
+    }
+    file
+}

@@ -1,0 +1,113 @@
+//! Node labels, and the partitions that they make.
+
+use super::document::Content;
+use super::field::Field;
+use super::suggest;
+use crate::model::error::Result;
+use crate::model::ids::PartitionId;
+use crate::model::settings::{Partition, SchedulerKind, Setup};
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+const MOST_LABELS: usize = 100;
+
+/// Each queue's table, and each template's.
+fn queue_tables<'a>(section: &Field<'a>) -> Result<Vec<Field<'a>>> {
+    let mut tables: Vec<Field> = section.entries()?.into_iter().map(|(_, table)| table).collect();
+    let mut next = 0;
+    while let Some(table) = tables.get(next) {
+        tables
+            .extend(["leaf_template", "parent_template"].map(|key| table.get(key)).into_iter().filter(Field::is_given));
+        next += 1;
+    }
+    Ok(tables)
+}
+
+/// The labels for which any queue or template has a setting.
+pub fn configured<'a>(queues: &Field<'a>) -> Result<FxHashSet<&'a str>> {
+    let mut labels = FxHashSet::default();
+    for table in queue_tables(queues)? {
+        labels.extend(table.get("labels").entries()?.into_iter().map(|(label, _)| label));
+    }
+    Ok(labels)
+}
+
+/// The unlabelled partition, then one for each label that the nodes, `[labels]` or the queues name.
+pub fn partitions(scenario: &Field) -> Result<Vec<Partition>> {
+    let mut labels: IndexMap<String, bool> = IndexMap::from([(String::new(), true)]);
+    let mut add = |label: &str, field: &Field| {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+        if label.starts_with(['-', '_']) || label.len() > 255 || !label.chars().all(is_allowed) {
+            return Err(field.error("a label is a letter or a digit, then letters, digits, - or _"));
+        }
+        let table = scenario.get("labels").get(label);
+        table.allow(&["exclusive"])?;
+        labels.insert(label.into(), label.is_empty() || table.get("exclusive").flag()?.unwrap_or(true));
+        if labels.len() > MOST_LABELS + 1 {
+            Err(field.error(format!("there may be at most {MOST_LABELS} labels")))
+        } else {
+            Ok(())
+        }
+    };
+    let mut groups = scenario.get("nodes").list()?;
+    groups.extend(scenario.get("events").list()?.iter().map(|event| event.get("join")));
+    for field in groups.iter().map(|group| group.get("label")) {
+        add(&name(&field)?.unwrap_or_default(), &field)?;
+    }
+    scenario.get("labels").entries()?.iter().try_for_each(|(label, table)| add(label, table))?;
+    for table in queue_tables(&scenario.get("queues"))? {
+        table.get("labels").entries()?.iter().try_for_each(|(label, table)| add(label, table))?;
+        for field in table
+            .get("accessible_node_labels")
+            .one_or_list()?
+            .iter()
+            .chain([&table.get("default_node_label_expression")])
+        {
+            add(&name(field)?.filter(|label| label != "*").unwrap_or_default(), field)?;
+        }
+    }
+    Ok(labels.into_iter().map(|(label, exclusive)| Partition { label: label.into(), exclusive }).collect())
+}
+
+/// Empty for the nodes that have no label.
+fn name(field: &Field) -> Result<Option<String>> {
+    match field.content() {
+        Some(Content::Text(text)) if text.is_empty() => Ok(Some(String::new())),
+        _ => field.name(),
+    }
+}
+
+pub fn find(label: &str, field: &Field, partitions: &[Partition]) -> Result<PartitionId> {
+    let labels = partitions.iter().map(|partition| &*partition.label);
+    labels.clone().position(|known| known == label).map(|index| PartitionId(index as u32)).ok_or_else(|| {
+        field.error(match suggest::nearest(label, labels) {
+            Some(nearest) => format!("no node has this label; did you mean `{nearest}`?"),
+            None => "no node has this label; add it as the `label` of some [[nodes]]".into(),
+        })
+    })
+}
+
+pub fn read(field: &Field, partitions: &[Partition]) -> Result<Option<PartitionId>> {
+    name(field)?.map(|label| find(&label, field, partitions)).transpose()
+}
+
+/// The label that an application, a stage or a workload asks for.
+pub fn requested(table: &Field, setup: &Setup) -> Result<Option<PartitionId>> {
+    let field = table.get("label");
+    if setup.scheduler.kind == SchedulerKind::Fair && field.is_given() {
+        field.warn("this has no effect, since the FairScheduler ignores labels");
+        return name(&field).map(|_| None);
+    }
+    read(&field, &setup.partitions)
+}
+
+/// Tells of queues whose requests go to a partition that has no nodes.
+pub fn warn_of_empty_defaults(queues: &Field, setup: &Setup) -> Result<()> {
+    let used: FxHashSet<PartitionId> = setup.nodes.iter().map(|node| node.partition).collect();
+    for field in queue_tables(queues)?.iter().map(|table| table.get("default_node_label_expression")) {
+        if read(&field, &setup.partitions)?.is_some_and(|partition| !used.is_empty() && !used.contains(&partition)) {
+            field.warn("no node has this label, so requests that name no other are never served");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,241 @@
+//! Hadoop's checks that the capacities of a parent and its children agree.
+
+use super::Queues;
+use crate::model::error::{Error, Result};
+use crate::model::ids::{PartitionId, QueueId};
+use crate::model::placement::short_name;
+use crate::model::queue::{Amount, AutoCreate, QueueSettings};
+use crate::model::resource::Resource;
+use crate::scenario::field::Field;
+use crate::scenario::suggest;
+
+/// How far from the whole Hadoop lets siblings' fractions add up.
+const SUM_TOLERANCE: f32 = 0.0005;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Percent,
+    Weight,
+    Absolute,
+}
+
+fn percent(amount: Amount) -> f64 {
+    if let Amount::Percent(percent) = amount { percent } else { 0.0 }
+}
+
+fn size(amount: Amount) -> Option<Resource> {
+    if let Amount::Absolute(size) = amount { Some(size).filter(|size| !size.is_zero()) } else { None }
+}
+
+pub fn check(queues: &Queues) -> Result<()> {
+    let ids = || (0..queues.list.len() as u32).map(QueueId);
+    for parent in ids().filter(|&id| !queues.list[id].children.is_empty()) {
+        let family = Family { queues, parent, partitions: queues.configured(parent) };
+        family.check_given()?;
+        if queues.setup.scheduler.legacy_queue_mode {
+            family.check_capacities()?;
+        }
+    }
+    if queues.setup.scheduler.legacy_queue_mode {
+        ids().skip(1).try_for_each(|id| queues.check_one_form(id))?;
+    }
+    queues.setup.partition_ids().try_for_each(|partition| queues.check_maximums(partition))
+}
+
+pub fn check_template(parent: &QueueSettings, leaf: &QueueSettings, template: &Field) -> Result<()> {
+    let is_absolute = |queue: &QueueSettings| matches!(queue.unlabelled().capacity, Amount::Absolute(_));
+    if matches!(parent.auto_create, AutoCreate::Managed { .. }) && is_absolute(leaf) && !is_absolute(parent) {
+        return Err(template.get("capacity").error("a template's capacity can be a size only if the parent's is"));
+    }
+    Ok(())
+}
+
+impl<'a> Queues<'a> {
+    /// Where a queue's keys for a partition are.
+    fn table_for(&self, queue: QueueId, partition: PartitionId) -> Field<'a> {
+        match &*self.setup.partitions[partition].label {
+            "" => self.tables[queue].clone(),
+            label => self.tables[queue].get("labels").get(label),
+        }
+    }
+
+    /// The partitions that Hadoop checks for a queue.
+    fn configured(&self, queue: QueueId) -> Vec<PartitionId> {
+        let is_configured = |&partition: &PartitionId| match &*self.setup.partitions[partition].label {
+            "" => true,
+            label if queue == QueueId::ROOT => self.configured_labels.contains(label),
+            _ => self.table_for(queue, partition).is_given(),
+        };
+        self.setup.partition_ids().filter(is_configured).collect()
+    }
+
+    fn check_one_form(&self, queue: QueueId) -> Result<()> {
+        let is_absolute =
+            |partition: PartitionId| matches!(self.list[queue].shares[partition].capacity, Amount::Absolute(_));
+        match self
+            .configured(queue)
+            .into_iter()
+            .find(|&other| is_absolute(other) != is_absolute(PartitionId::UNLABELLED))
+        {
+            Some(other) => Err((self.table_for(queue, other).get("capacity"))
+                .error("a queue whose capacity is a size in one partition needs a size in each")),
+            None => Ok(()),
+        }
+    }
+
+    /// Hadoop checks before any node has joined, when it compares each resource on its own.
+    fn exceeds(&self, own: Resource, other: Resource) -> bool {
+        let pairs = || own.0.iter().zip(&other.0).take(self.setup.scheduled_dimensions());
+        pairs().any(|(own, other)| own > other) && !pairs().any(|(own, other)| own < other)
+    }
+
+    fn check_maximums(&self, partition: PartitionId) -> Result<()> {
+        let mut sizes: Vec<Option<Resource>> = Vec::new();
+        // The guarantee and the maximum as percents of the partition, while only percents lead to them.
+        let mut percents: Vec<(f64, f64)> = Vec::new();
+        for (queue, id) in self.list.iter().zip((0..).map(QueueId)) {
+            let (share, field) = (queue.shares[partition], self.table_for(id, partition).get("maximum_capacity"));
+            let (least, parents) = (size(share.capacity), queue.parent.and_then(|parent| sizes[parent]));
+            let most = size(share.maximum_capacity).or(least.and(parents));
+            if let Some((own, parents)) = most.zip(parents).filter(|&(own, parents)| self.exceeds(own, parents)) {
+                return Err(field.error(format!("{own} is above the parent's maximum of {parents}")));
+            }
+            if let Some((least, most)) = least.zip(most).filter(|&(least, most)| self.exceeds(least, most)) {
+                return Err(
+                    field.error(format!("{most} is below the capacity of {least}; raise it, or lower `capacity`"))
+                );
+            }
+            sizes.push(most);
+
+            let (guarantee, maximum) = queue.parent.map_or((100.0, 100.0), |parent| percents[parent]);
+            let own_maximum = if let Amount::Percent(percent) = share.maximum_capacity { percent } else { 100.0 };
+            let (guarantee, maximum) = (guarantee * percent(share.capacity) / 100.0, maximum * own_maximum / 100.0);
+            if guarantee > maximum + 1e-7 && field.is_given() {
+                field.warn(format!(
+                    "that is {maximum:.2}% of the cluster, below the queue's guarantee of {guarantee:.2}%; raise it, or lower `capacity`"
+                ));
+            }
+            percents.push((guarantee, maximum));
+        }
+        Ok(())
+    }
+}
+
+struct Family<'a> {
+    queues: &'a Queues<'a>,
+    parent: QueueId,
+    partitions: Vec<PartitionId>,
+}
+
+impl Family<'_> {
+    fn parent(&self) -> &QueueSettings {
+        &self.queues.list[self.parent]
+    }
+
+    fn capacity(&self, queue: QueueId, partition: PartitionId) -> Amount {
+        self.queues.list[queue].shares[partition].capacity
+    }
+
+    fn check_given(&self) -> Result<()> {
+        let children = &self.parent().children;
+        let field = |child: QueueId| self.queues.tables[child].get("capacity");
+        let name = |child: QueueId| short_name(&self.queues.list[child].path);
+        let Some(&child) = children.iter().find(|&&child| children.len() > 1 && !field(child).is_given()) else {
+            return Ok(());
+        };
+        let siblings = children.iter().filter(|&&sibling| field(sibling).is_given()).map(|&sibling| name(sibling));
+        let doubt = suggest::nearest(name(child), siblings).map(|name| format!(", or did you mean `{name}`?"));
+        Err(field(child).error(format!(
+            "give queue {} its percent of {}{}",
+            self.queues.list[child].path,
+            self.parent().path,
+            doubt.unwrap_or_default()
+        )))
+    }
+
+    /// Blames the capacity that was written last, and lists them all.
+    fn error(&self, partition: PartitionId, what: &str, advice: &str) -> Error {
+        let children = self.parent().children.iter();
+        let listed: Vec<String> = (children.clone())
+            .map(|&child| {
+                let name = short_name(&self.queues.list[child].path);
+                match self.capacity(child, partition) {
+                    Amount::Percent(percent) => format!("{name} {percent}"),
+                    Amount::Weight(weight) => format!("{name} {weight}w"),
+                    Amount::Absolute(size) => format!("{name} {size}"),
+                }
+            })
+            .collect();
+        let origins = children.map(|&child| self.queues.table_for(child, partition).get("capacity").origin);
+        let label = &self.queues.setup.partitions[partition].label;
+        origins.max_by_key(|origin| origin.lateness()).expect("a parent has children").error(format!(
+            "the capacities under {}{} {what} ({}); {advice}",
+            self.parent().path,
+            if label.is_empty() { String::new() } else { format!(" for label {label}") },
+            suggest::list(&listed)
+        ))
+    }
+
+    /// `None` if they mix forms. As in Hadoop, a size makes it forget the percents before it.
+    fn form(&self, members: &[QueueId]) -> Option<Form> {
+        let (mut percents, mut weights, mut sizes) = (false, false, false);
+        for (&member, &partition) in members.iter().flat_map(|member| self.partitions.iter().map(move |p| (member, p)))
+        {
+            let capacity = self.capacity(member, partition);
+            percents = size(capacity).is_none() && (percents || percent(capacity) > 0.0);
+            weights |= matches!(capacity, Amount::Weight(_));
+            sizes |= size(capacity).is_some();
+        }
+        match (percents, weights, sizes) {
+            (_, false, false) => Some(Form::Percent),
+            (false, true, false) => Some(Form::Weight),
+            (false, false, true) => Some(Form::Absolute),
+            _ => None,
+        }
+    }
+
+    fn check_capacities(&self) -> Result<()> {
+        let mixed = || {
+            let advice = "use one form in every partition, or set scheduler.legacy_queue_mode to false";
+            self.error(PartitionId::UNLABELLED, "mix percents, weights and sizes", advice)
+        };
+        let (children, parent) = self.form(&self.parent().children).zip(self.form(&[self.parent])).ok_or_else(mixed)?;
+        if (children == Form::Absolute) != (parent == Form::Absolute) && self.parent != QueueId::ROOT {
+            let advice = "below root, a parent and its children either all have sizes or none has";
+            return Err(self.error(PartitionId::UNLABELLED, "are not in the parent's form", advice));
+        }
+        self.partitions.iter().try_for_each(|&partition| match children {
+            Form::Percent => self.check_percents(partition, parent),
+            Form::Absolute => self.check_sizes(partition),
+            Form::Weight => Ok(()),
+        })
+    }
+
+    fn check_percents(&self, partition: PartitionId, parents_form: Form) -> Result<()> {
+        let percents = self.parent().children.iter().map(|&child| percent(self.capacity(child, partition)));
+        let sum: f32 = percents.clone().map(|percent| percent as f32 / 100.0).sum();
+        let own = percent(self.capacity(self.parent, partition)) as f32 / 100.0;
+        let allowed = self.queues.tables[self.parent].get("allow_zero_capacity_sum").flag()?;
+        let is_free = parents_form != Form::Percent
+            || allowed.unwrap_or(self.parent().unlabelled().capacity == Amount::Percent(0.0));
+        let what = format!("add up to {}", (percents.sum::<f64>() * 1e6).round() / 1e6);
+        match ((1.0 - sum).abs() <= SUM_TOLERANCE, sum <= SUM_TOLERANCE) {
+            (true, _) if own > 0.0 || is_free => Ok(()),
+            (_, true) if own <= SUM_TOLERANCE || is_free => Ok(()),
+            (true, _) => {
+                Err(self.error(partition, &what, "the parent has 0, so give it some, or `allow_zero_capacity_sum`"))
+            }
+            _ => Err(self.error(partition, &what, "make them add up to 100")),
+        }
+    }
+
+    fn check_sizes(&self, partition: PartitionId) -> Result<()> {
+        let sum = self.parent().children.iter().filter_map(|&child| size(self.capacity(child, partition))).sum();
+        match size(self.capacity(self.parent, partition)) {
+            Some(own) if self.queues.exceeds(sum, own) => {
+                Err(self.error(partition, &format!("add up to {sum}"), &format!("the parent has only {own}")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
