@@ -2,9 +2,9 @@
 
 use super::document::{Content, Origin};
 use super::field::Field;
-use super::spelling::full_path;
 use super::suggest;
 use crate::model::error::{Error, Result};
+use crate::model::placement::full_path;
 use serde_json::Value;
 use std::cmp::Ordering;
 

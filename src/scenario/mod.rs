@@ -11,6 +11,7 @@ mod events;
 mod expect;
 mod field;
 mod hadoop;
+mod inspect;
 mod keys;
 mod kinds;
 mod labels;
@@ -30,6 +31,7 @@ mod units;
 mod workloads;
 
 pub use expect::Expectation;
+pub use inspect::Inspection;
 pub use overrides::Overrides;
 pub use units::parse_time;
 
@@ -103,20 +105,9 @@ pub struct Input {
 
 impl Scenario {
     pub fn load(path: &Path, overrides: &Overrides, policy_names: &[&str]) -> Result<Scenario> {
-        let unreadable = |error| text::unreadable(path, &error);
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(LARGEST_FILE_MB << 20).read_to_end(&mut bytes))
-            .map_err(unreadable)?;
-        if bytes.len() as u64 == LARGEST_FILE_MB << 20 {
-            let advice = "give many applications with `count` or as a trace";
-            return Err(Error::Input(format!(
-                "{}: a scenario must be under {LARGEST_FILE_MB} MB; {advice}",
-                path.display()
-            )));
-        }
-        let mut scenario = Scenario::parse(path, &text::decode(path, &bytes)?, overrides, policy_names)?;
-        scenario.inputs[0].sha256 = format!("{:x}", Sha256::digest(&bytes));
+        let (text, input) = read_file(path, "a scenario")?;
+        let mut scenario = Scenario::parse(path, &text, overrides, policy_names)?;
+        scenario.inputs[0] = input;
         Ok(scenario)
     }
 
@@ -188,6 +179,18 @@ fn arrivals(entries: &[AppEntry], most_copies: usize, workloads: &[Arc<Workload>
         entries.iter().map(|entry| Ok(Box::new(entry.clone().into_apps(seed).take(most_copies).map(Ok)) as Apps));
     let replayed = workloads.iter().map(|workload| Arc::clone(workload).apps());
     Ok(arrivals::merge(written.chain(replayed).collect::<Result<_>>()?))
+}
+
+/// `what` is the kind of file, for the complaint that it is too large.
+fn read_file(path: &Path, what: &str) -> Result<(String, Input)> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LARGEST_FILE_MB << 20).read_to_end(&mut bytes))
+        .map_err(|error| text::unreadable(path, &error))?;
+    if bytes.len() as u64 == LARGEST_FILE_MB << 20 {
+        return Err(Error::Input(format!("{}: {what} must be under {LARGEST_FILE_MB} MB", path.display())));
+    }
+    Ok((text::decode(path, &bytes)?, Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(&bytes)) }))
 }
 
 fn name(path: &Path, variant: Option<&str>) -> String {
