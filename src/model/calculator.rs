@@ -51,6 +51,10 @@ impl Calculator {
         (0..self.dimensions).any(|i| amount.0[i] > 0)
     }
 
+    pub fn all_positive(&self, amount: Resource) -> bool {
+        (0..self.dimensions).all(|i| amount.0[i] > 0)
+    }
+
     /// Whether both have something of one scheduled resource.
     pub fn overlap(&self, a: Resource, b: Resource) -> bool {
         self.any_positive(a.each_min(b))

@@ -155,7 +155,7 @@ pub struct Answer {
     pub timers: Vec<Millis>,
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 

@@ -57,6 +57,11 @@ impl Resource {
         self.each_max(Resource::ZERO)
     }
 
+    /// Hadoop's subtraction that "stops at zero" does so for memory and vcores alone.
+    pub(crate) fn partly_floored(self) -> Resource {
+        Resource(from_fn(|i| if i < 2 { self.0[i].max(0) } else { self.0[i] }))
+    }
+
     /// Truncates, as Hadoop does.
     pub(crate) fn times(self, factor: f64) -> Resource {
         self.map(|amount| (amount as f64 * factor) as i64)
@@ -74,6 +79,11 @@ impl Resource {
     /// The resource by which amounts like this one are added up: memory, unless it has none.
     pub(crate) fn leading_dimension(&self) -> usize {
         self.0.iter().position(|&amount| amount != 0).unwrap_or(0)
+    }
+
+    /// Memory, vcores, and the extras as far as the last that it has.
+    pub(crate) fn dimensions(&self) -> usize {
+        self.significant().len()
     }
 
     fn significant(&self) -> &[i64] {

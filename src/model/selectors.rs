@@ -1,6 +1,7 @@
 //! The optional parts of the CapacityScheduler's preemption monitor. By default all are off.
 
 use super::time::{MINUTE, Millis};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Selectors {
@@ -44,8 +45,10 @@ impl Default for IntraQueue {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum IntraQueueOrder {
+    #[serde(rename = "userlimit_first")]
     UserLimitFirst,
     PriorityFirst,
 }

@@ -20,8 +20,10 @@ pub struct QueueShare {
 pub fn shares(setup: &Setup, partition: PartitionId, total: Resource, created: &[QueueId]) -> Vec<QueueShare> {
     let calculator = Calculator::new(setup.scheduled_dimensions(), total);
     let mut shares = vec![QueueShare::default(); setup.queues.len()];
-    shares[QueueId::ROOT] =
-        QueueShare { absolute_capacity: 1.0, absolute_maximum: 1.0, guaranteed: total, maximum: total };
+    let fraction = |amount| if let Amount::Percent(percent) = amount { percent as f32 / 100.0 } else { 1.0 };
+    let root = setup.queues[QueueId::ROOT].shares[partition];
+    let (absolute_capacity, absolute_maximum) = (fraction(root.capacity), fraction(root.maximum_capacity));
+    shares[QueueId::ROOT] = QueueShare { absolute_capacity, absolute_maximum, guaranteed: total, maximum: total };
     for id in setup.queue_ids().filter(|&id| !setup.queues[id].children.is_empty()) {
         let children = children(setup, id, created);
         let settings = &setup.queues[id];

@@ -47,6 +47,12 @@ impl Node {
         self.is_registered() && !self.is_draining && !self.is_cooling
     }
 
+    pub fn killable_in(&self, order: &HashOrder) -> Vec<(ContainerId, Resource)> {
+        let mut killable = self.killable.clone();
+        follow(&order.containers, &mut killable, |&(container, _)| container);
+        killable
+    }
+
     pub fn free_or_killable(&self) -> Resource {
         self.killable.iter().fold(self.free, |room, &(_, size)| room + size)
     }

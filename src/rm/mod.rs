@@ -7,6 +7,8 @@ mod attempts;
 mod capacity;
 mod cluster;
 mod fair;
+
+mod java_order;
 mod manager;
 mod orders;
 mod points;

@@ -2,7 +2,7 @@
 //! They are not ours to ship: `YARNSIM_TEST_DATA` names their folder.
 
 use super::capacity::limits::{Limits, UserLoad};
-use super::preemption::decide::FrozenBooks;
+use super::preemption::frozen::FrozenBooks;
 use super::preemption::monitor::Monitor;
 use super::preemption::policies::{Params, Policies};
 use super::preemption::snapshot::Snapshot;

@@ -2,7 +2,7 @@
 
 use crate::model::error::{Error, Result, ensure};
 use crate::model::fact::Fact;
-use crate::model::ids::ContainerId;
+use crate::model::ids::{ContainerId, NodeId};
 use crate::model::protocol::{Decision, Grant};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
@@ -14,12 +14,14 @@ struct Held {
     /// The earliest time at which it may be preempted: by the monitor's latest warning, and by any with a wait
     /// of its own.
     grace_ends: [Option<Millis>; 2],
+    first_grace_ends: Option<Millis>,
     stopped: bool,
 }
 
 pub struct Audit {
     dimensions: usize,
     usual_wait: Millis,
+    is_lazy: bool,
     capacity: Vec<Resource>,
     allocated: Vec<Resource>,
     reserved: Vec<bool>,
@@ -33,7 +35,11 @@ impl Audit {
     pub fn new(setup: &Setup) -> Audit {
         Audit {
             dimensions: setup.scheduled_dimensions(),
-            usual_wait: setup.preemption.max_wait_before_kill,
+            usual_wait: setup
+                .preemption
+                .max_wait_before_kill
+                .min(setup.preemption.selectors.balancing.unwrap_or(Millis::MAX)),
+            is_lazy: setup.preemption.selectors.lazy,
             capacity: setup.nodes.iter().map(|node| node.capacity).collect(),
             allocated: vec![Resource::ZERO; setup.nodes.len()],
             reserved: vec![false; setup.nodes.len()],
@@ -59,6 +65,13 @@ impl Audit {
         &self.allocated
     }
 
+    /// What lazy preemption may count as free on a node.
+    fn forfeit_on(&self, node: NodeId, now: Millis) -> Resource {
+        let is_forfeit =
+            |held: &&Held| held.grant.node == node && held.first_grace_ends.is_some_and(|ends| ends <= now);
+        self.containers.values().filter(is_forfeit).map(|held| held.grant.size).sum()
+    }
+
     fn held(&mut self, container: ContainerId) -> Result<&mut Held> {
         self.containers.get_mut(&container).ok_or_else(|| Error::Fault(format!("{container} ended twice")))
     }
@@ -73,9 +86,11 @@ impl Audit {
                 ensure!(!self.draining[node], "{container} is on {node}, which is draining");
                 self.allocated[node] += size;
                 let (allocated, capacity) = (self.allocated[node], self.capacity[node]);
-                let fits = (0..self.dimensions).all(|i| allocated.0[i] <= capacity.0[i]);
+                let is_within = |room: Resource| (0..self.dimensions).all(|i| allocated.0[i] <= room.0[i]);
+                let fits = is_within(capacity) || (self.is_lazy && is_within(capacity + self.forfeit_on(node, now)));
                 ensure!(fits, "{container} over-commits {node}, which now holds {allocated} of {capacity}");
-                self.containers.insert(container, Held { grant, grace_ends: [None; 2], stopped: false });
+                self.containers
+                    .insert(container, Held { grant, grace_ends: [None; 2], first_grace_ends: None, stopped: false });
             }
             Fact::Decided(Decision::Reserved { node, .. }) => {
                 ensure!(!std::mem::replace(&mut self.reserved[node], true), "{node} was reserved twice");
@@ -85,14 +100,18 @@ impl Audit {
             }
             Fact::Decided(Decision::Warned { container, wait, .. }) => {
                 let usual_wait = self.usual_wait;
-                let [usual, own] = &mut self.held(container)?.grace_ends;
+                let Held { grace_ends: [usual, own], first_grace_ends, .. } = self.held(container)?;
+                first_grace_ends.get_or_insert(now + wait.unwrap_or(usual_wait));
                 match wait {
                     None => *usual = Some(now + usual_wait),
                     Some(wait) => *own = Some(own.unwrap_or(Millis::MAX).min(now + wait)),
                 }
             }
             Fact::Decided(Decision::Killed { container, cause }) if cause.is_preemption() => {
-                let grace_is_over = self.held(container)?.grace_ends.into_iter().flatten().any(|ends| ends <= now);
+                // Lazy preemption's flag outlasts any later warning.
+                let (is_lazy, held) = (self.is_lazy, self.held(container)?);
+                let flagged = held.first_grace_ends.filter(|_| is_lazy);
+                let grace_is_over = held.grace_ends.into_iter().chain([flagged]).flatten().any(|ends| ends <= now);
                 ensure!(
                     grace_is_over,
                     "{container} was preempted with no warning, or before its grace period was over"

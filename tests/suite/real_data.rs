@@ -13,10 +13,8 @@ fn data_file(path: &str) -> String {
 fn hadoops_preemption_rounds_are_reproduced() {
     let text = std::fs::read_to_string(data_file("yarn/capacity-vectors.json")).unwrap();
     let mut cases: Vec<Value> = serde_json::from_str(&text).unwrap();
-    let uses = |case: &Value, selector: &str| ![Value::Null, false.into()].contains(&case["settings"][selector]);
-    let not_modelled = ["intra_queue", "select_based_on_reserved_containers", "balance_after_satisfied"];
-    cases.retain(|case| case["kind"] == "preemption_round" && !not_modelled.iter().any(|name| uses(case, name)));
-    assert_eq!(cases.len(), 24);
+    cases.retain(|case| case["kind"] == "preemption_round");
+    assert_eq!(cases.len(), 54);
     for case in &cases {
         let decided = decide(case, "hadoop");
         for (table, expected) in case["expect"].as_object().unwrap() {

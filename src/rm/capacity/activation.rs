@@ -1,8 +1,11 @@
 //! The AM limits: which waiting applications may start.
 
 use super::CapacityScheduler;
-use crate::model::ids::QueueId;
+use super::leaf::Line;
+use super::limits::Limits;
+use crate::model::ids::{PartitionId, QueueId};
 use crate::model::protocol::Decision;
+use crate::model::resource::Resource;
 use crate::rm::cluster::Cluster;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,17 +13,25 @@ use std::collections::BinaryHeap;
 impl CapacityScheduler {
     /// Activates, in order, each waiting application whose AM fits its queue's and its user's limit.
     pub(super) fn activate(&mut self, cluster: &mut Cluster, queue: QueueId) {
-        let (limits, calculator) = (self.limits(cluster, queue), cluster.calculator);
-        let leaf = self.queues[queue].leaf_mut();
-        let am_limit = limits.am_limit(leaf.reach);
-        let user_am_limit = limits.user_am_limit(am_limit, leaf.users.sharing_am_limit());
+        let calculator = cluster.calculator;
+        // Hadoop works out a user's limit once in a pass, with the weight of the first user to need it.
+        let mut user_am_limits = vec![None; self.setup.partitions.len()];
 
         // Usage only grows during a pass, so a line whose first application fails is done.
-        let mut lines: BinaryHeap<_> = leaf.lines().map(Reverse).collect();
-        while let Some(Reverse((rank, line @ (user, am_size)))) = lines.pop() {
-            let fits = calculator.fits(leaf.am_used + am_size, am_limit)
-                && calculator.fits(leaf.users[user].am_used + am_size, user_am_limit);
-            if fits || !calculator.any_positive(leaf.am_used) {
+        let mut lines: BinaryHeap<_> = self.queues[queue].leaf().lines().map(Reverse).collect();
+        while let Some(Reverse((rank, line @ Line { user, am_size, am_partition }))) = lines.pop() {
+            let limits = Limits { calculator, ..self.limits(cluster, queue, am_partition) };
+            let leaf = self.queues[queue].leaf_mut();
+            let (am_used, user) = (leaf.am_used[am_partition], &leaf.users[user]);
+            let reach = if am_partition == PartitionId::UNLABELLED { leaf.reach } else { Resource::ZERO };
+            let am_limit = limits.am_limit(reach);
+            let is_exempt = !calculator.any_positive(am_used);
+            if !is_exempt && !calculator.fits(am_used + am_size, am_limit) {
+                continue;
+            }
+            let user_am_limit = *user_am_limits[am_partition]
+                .get_or_insert_with(|| limits.user_am_limit(am_limit, leaf.users.sharing_am_limit(), user.weight));
+            if is_exempt || calculator.fits(user.usage[am_partition].am_used + am_size, user_am_limit) {
                 lines.extend(leaf.activate(rank, line).map(|next| Reverse((next, line))));
                 cluster.decisions.push(Decision::Activated { app: rank.app });
                 cluster.wakeups.books_changed();

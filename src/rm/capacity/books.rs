@@ -1,12 +1,20 @@
 //! The scheduler's state as the preemption monitor reads it.
 
 use super::CapacityScheduler;
+use super::leaf::Stage;
+use super::rank::Rank;
+use super::users::{LimitKind, UserSlot};
 use crate::model::calculator::Calculator;
-use crate::model::ids::{AppId, NodeId, QueueId};
-use crate::model::protocol::Ask;
+use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
+use crate::model::protocol::{Ask, Location, follow};
+use crate::model::queue::{ChildOrdering, OrderingPolicy};
 use crate::model::resource::Resource;
 use crate::rm::cluster::{Cluster, Container};
-use crate::rm::preemption::view::{AppView, Books, Holding, HoldingId, NodeView, QueueView};
+use crate::rm::preemption::state::{CapacityBooks, Contender, Contenders, ContendingUser, OccupiedNode, PartitionView};
+use crate::rm::preemption::view::{
+    AppView, Books, Holding, HoldingDetail, HoldingId, NodeView, QueueDetail, QueueView,
+};
+use indexmap::IndexMap;
 use std::sync::Arc;
 
 pub struct LiveBooks<'a> {
@@ -15,34 +23,22 @@ pub struct LiveBooks<'a> {
 }
 
 impl CapacityScheduler {
-    /// Brings up to date what Hadoop's monitor refreshes by looking at it.
-    pub fn prepare_round(&mut self, cluster: &Cluster) {
-        let setup = Arc::clone(&self.setup);
-        for id in setup.leaves() {
-            if self.queues[id].leaf().has_activated() {
-                self.consult_user_limit(cluster, id);
-            }
-            if !setup.queues[id].disable_preemption {
-                self.queues[id].leaf_mut().rerank(&cluster.apps);
-            }
-        }
-    }
-
-    pub fn books<'a>(&'a self, cluster: &'a Cluster) -> LiveBooks<'a> {
+    pub(super) fn books<'a>(&'a self, cluster: &'a Cluster) -> LiveBooks<'a> {
         LiveBooks { scheduler: self, cluster }
     }
 }
 
 impl LiveBooks<'_> {
     /// A leaf's demand within its user limit, with and without what is reserved.
-    fn demand(&self, id: QueueId) -> (Resource, Resource) {
+    fn demand(&self, id: QueueId, partition: PartitionId) -> (Resource, Resource) {
         let queue = &self.scheduler.queues[id];
         let mut demand = (Resource::ZERO, Resource::ZERO);
-        if let Some(leaf) = queue.leaf.as_ref().filter(|_| !queue.usage.pending.is_zero()) {
-            let limit = self.scheduler.peek_user_limit(self.cluster, id);
-            for (_, user) in leaf.heads() {
-                let user = &leaf.users[user];
-                let room = (limit - user.used).floored();
+        if let Some(leaf) = queue.leaf.as_ref().filter(|_| !queue.parts[partition].usage.pending.is_zero()) {
+            let limit = self.scheduler.peek_user_limit(self.cluster, id, partition, LimitKind::Active);
+            let limits = self.scheduler.limits(self.cluster, id, partition);
+            for (_, user) in leaf.heads(partition) {
+                let (weight, user) = (leaf.users[user].weight, &leaf.users[user].usage[partition]);
+                let room = (limits.weigh(limit, weight) - user.used).floored();
                 demand.0 += room.each_min(user.pending);
                 demand.1 += room.each_min(user.pending_unreserved);
             }
@@ -50,30 +46,82 @@ impl LiveBooks<'_> {
         demand
     }
 
-    fn reservation(&self, node: NodeId) -> Option<Holding> {
-        let reservation = self.cluster.nodes.get(node.0 as usize)?.reservation?;
+    fn queue(&self, id: QueueId, partition: PartitionId) -> QueueView {
+        let setup = &self.scheduler.setup;
+        let (queue, settings) = (&self.scheduler.queues[id], &setup.queues[id]);
+        let (part, (pending, pending_unreserved)) = (&queue.parts[partition], self.demand(id, partition));
+        let is_unbounded = part.share.maximum.is_zero() && !setup.partitions[partition].exclusive;
+        let has_priority = |parent: QueueId| setup.queues[parent].child_ordering == ChildOrdering::PriorityUtilization;
+        QueueView {
+            id,
+            path: Arc::clone(&settings.path),
+            parent: settings.parent,
+            is_leaf: queue.leaf.is_some() && self.scheduler.exists(id),
+            guaranteed: part.share.guaranteed,
+            maximum: if is_unbounded { self.cluster.partition_totals[partition] } else { part.share.maximum },
+            used: part.usage.used,
+            pending,
+            pending_unreserved,
+            preemption_disabled: settings.disable_preemption,
+            absolute_capacity: part.share.absolute_capacity,
+            max_am_percent: settings.unlabelled().maximum_am_resource_percent as f32,
+            ideal: Resource::ZERO,
+            excess: Resource::ZERO,
+            target: Resource::ZERO,
+            detail: QueueDetail {
+                reserved: part.usage.reserved,
+                killable: part.killable,
+                priority: if settings.parent.is_some_and(has_priority) { settings.priority } else { 0 },
+                created: queue.created.unwrap_or(0),
+                intra_queue_preemption_disabled: settings.disable_intra_queue_preemption || settings.disable_preemption,
+                ..QueueDetail::default()
+            },
+        }
+    }
+
+    fn reservation(&self, id: NodeId) -> Option<Holding> {
+        let node = self.cluster.nodes.get(id.0 as usize)?;
+        let (reservation, app) = (node.reservation?, &self.cluster.apps[node.reservation?.app]);
+        let requests = app.requests.keys().iter().find(|requests| requests.key == reservation.key)?;
         Some(Holding {
-            id: HoldingId::Reservation(node.0),
+            id: HoldingId::Reservation(id.0),
             app: reservation.app,
-            queue: self.cluster.apps[reservation.app].queue,
-            node: Some(node),
+            queue: app.queue,
+            node: Some(id),
             size: reservation.size,
             is_am: false,
             priority: reservation.key.priority,
             since: reservation.made,
+            detail: HoldingDetail {
+                partition: node.partition,
+                asked: reservation.asked,
+                sequence: reservation.sequence,
+                may_move: !reservation.was_moved
+                    && requests.wanted_at(Location::Any).is_none_or(|any| any.relax_locality),
+                ..HoldingDetail::default()
+            },
         })
     }
 
-    fn container(&self, Container { grant, allocated, .. }: &Container) -> Holding {
+    fn container(&self, &Container { grant, queue, asked, allocated, sequence, killed, .. }: &Container) -> Holding {
         Holding {
             id: HoldingId::Container(grant.container),
             app: grant.app,
-            queue: self.cluster.apps[grant.app].queue,
+            queue,
             node: Some(grant.node),
             size: grant.size,
             is_am: grant.is_am,
             priority: grant.key.priority,
-            since: *allocated,
+            since: allocated,
+            detail: HoldingDetail {
+                partition: self.cluster.nodes[grant.node].partition,
+                asked,
+                request_id: grant.key.request_id,
+                sequence,
+                is_killable: self.scheduler.killable.contains_key(&grant.container),
+                is_dead: killed,
+                may_move: false,
+            },
         }
     }
 }
@@ -85,32 +133,6 @@ impl Books for LiveBooks<'_> {
 
     fn minimum_allocation(&self) -> Resource {
         self.scheduler.setup.scheduler.minimum_allocation
-    }
-
-    fn queues(&self) -> Vec<QueueView> {
-        let setup = &self.scheduler.setup;
-        let view = |id: QueueId| {
-            let (queue, settings) = (&self.scheduler.queues[id], &setup.queues[id]);
-            let (pending, pending_unreserved) = self.demand(id);
-            QueueView {
-                id,
-                path: Arc::clone(&settings.path),
-                parent: settings.parent,
-                is_leaf: queue.leaf.is_some(),
-                guaranteed: queue.guaranteed,
-                maximum: queue.maximum,
-                used: queue.usage.used,
-                pending,
-                pending_unreserved,
-                preemption_disabled: settings.disable_preemption,
-                absolute_capacity: queue.absolute_capacity,
-                max_am_percent: settings.unlabelled().maximum_am_resource_percent as f32,
-                ideal: Resource::ZERO,
-                excess: Resource::ZERO,
-                target: Resource::ZERO,
-            }
-        };
-        setup.queue_ids().map(view).collect()
     }
 
     fn apps(&self, queue: QueueId) -> Vec<AppView> {
@@ -144,5 +166,75 @@ impl Books for LiveBooks<'_> {
         let live = (0..).zip(&self.cluster.nodes).filter(|(_, node)| !node.capacity.is_zero());
         live.map(|(id, node)| NodeView { id: NodeId(id), rack: node.rack, capacity: node.capacity, free: node.free })
             .collect()
+    }
+}
+
+impl CapacityBooks for LiveBooks<'_> {
+    fn partitions(&self) -> Vec<PartitionView> {
+        let setup = &self.scheduler.setup;
+        let view = |partition: PartitionId| PartitionView {
+            label: Arc::clone(&setup.partitions[partition].label),
+            total: self.cluster.partition_totals[partition],
+            queues: setup.queue_ids().map(|id| self.queue(id, partition)).collect(),
+        };
+        setup.partition_ids().map(view).collect()
+    }
+
+    fn occupied_nodes(&self) -> Vec<OccupiedNode> {
+        if self.scheduler.queues[QueueId::ROOT].parts.iter().all(|part| part.usage.reserved.is_zero()) {
+            return Vec::new();
+        }
+        let occupied = |id: NodeId| {
+            let node = &self.cluster.nodes[id];
+            OccupiedNode {
+                id,
+                partition: node.partition,
+                free: node.free,
+                reservation: self.reservation(id),
+                containers: Vec::new(),
+            }
+        };
+        let mut nodes: Vec<OccupiedNode> = self.scheduler.setup.node_ids().map(occupied).collect();
+        let mut records: Vec<&Container> = self.cluster.containers.values().collect();
+        records.sort_unstable_by_key(|record| record.grant.container);
+        follow(&self.cluster.order.containers, &mut records, |record| record.grant.container);
+        for record in records {
+            let (mut holding, grant) = (self.container(record), record.grant);
+            holding.detail.is_killable =
+                self.cluster.nodes[grant.node].killable.contains(&(grant.container, grant.size));
+            nodes[grant.node].containers.push(holding);
+        }
+        nodes.retain(|node| self.cluster.nodes[node.id].takes_containers());
+        nodes
+    }
+
+    fn contenders(&self, id: QueueId, partition: PartitionId) -> Contenders {
+        let (leaf, limits) = (self.scheduler.queues[id].leaf(), self.scheduler.limits(self.cluster, id, partition));
+        let limit = self.scheduler.peek_user_limit(self.cluster, id, partition, LimitKind::AllUsers);
+        let mut apps: Vec<AppId> = leaf.activated().chain(leaf.waiting()).collect();
+        let has_fair_ordering = self.scheduler.setup.queues[id].ordering_policy != OrderingPolicy::Fifo;
+        apps.sort_by_cached_key(|&app| match leaf.member(app) {
+            member if has_fair_ordering && member.stage == Stage::Waiting => {
+                Rank::unmeasured(app, member.attempt_started)
+            }
+            member => member.rank,
+        });
+        let mut users: IndexMap<UserSlot, ContendingUser> = IndexMap::new();
+        let contender = |id: AppId| {
+            let (member, record) = (leaf.member(id), &self.cluster.apps[id]);
+            let entry = users.entry(member.line.user);
+            let user = entry.index();
+            entry.or_insert_with(|| {
+                let (weight, usage) = (leaf.user_of(id).weight, &leaf.user_of(id).usage[partition]);
+                let name = Arc::clone(&record.submission.user);
+                ContendingUser { name, used: usage.used, am_used: usage.am_used, limit: limits.weigh(limit, weight) }
+            });
+            let has_am = !record.awaits_am_container && member.line.am_partition == partition;
+            let (usage, priority) = (&member.usage[partition], record.submission.priority.unwrap_or(0));
+            let am = if has_am { member.line.am_size } else { Resource::ZERO };
+            Contender { id, user, priority, used: usage.used, am, pending: usage.pending }
+        };
+        let apps = apps.into_iter().map(contender).collect();
+        Contenders { has_fair_ordering, apps, users: users.into_values().collect() }
     }
 }

@@ -1,11 +1,12 @@
 //! The applications of a leaf queue, and the order in which they are served.
 
+use super::rank::Rank;
 use super::users::{User, UserSlot, Users};
 use crate::model::calculator::Calculator;
 use crate::model::error::{Result, ensure};
-use crate::model::ids::{AppId, AppMap};
+use crate::model::ids::{AppId, AppMap, PartitionId};
 use crate::model::protocol::Submission;
-use crate::model::queue::OrderingPolicy;
+use crate::model::queue::{OrderingPolicy, QueueSettings};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
 use crate::rm::cluster::App;
@@ -13,48 +14,54 @@ use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
-/// An application's place in line; the lowest goes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rank {
-    /// Minus the priority under FIFO, the memory used under fair ordering.
-    first: i64,
-    attempt_started: Millis,
-    wants_nothing: bool,
-    pub app: AppId,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// Past `max_parallel_apps`, or between attempts.
+    Parked,
+    /// For the AM limits.
+    Waiting,
+    Activated,
 }
 
-impl Rank {
-    fn by_priority(app: AppId, priority: i32) -> Rank {
-        Rank { first: -i64::from(priority), attempt_started: 0, wants_nothing: false, app }
-    }
-}
-
-struct Member {
-    user: UserSlot,
-    am_size: Resource,
-    attempt_started: Millis,
-    rank: Rank,
-    activated: bool,
-    /// Whether it makes its user active. This outlives an attempt.
-    asking: bool,
-    pending: Resource,
+/// An application's books for one partition.
+#[derive(Clone, Copy, Default)]
+pub struct AppUsage {
+    /// Reservations left out.
+    pub used: Resource,
+    pub reserved: Resource,
+    pub pending: Resource,
     pending_unreserved: Resource,
 }
 
+pub struct Member {
+    pub line: Line,
+    pub attempt_started: Millis,
+    pub rank: Rank,
+    pub stage: Stage,
+    pub usage: Vec<AppUsage>,
+    /// Whether it makes its user active. This outlives an attempt.
+    asking: bool,
+}
+
 /// Applications that wait for activation and would all pass or fail its checks alike.
-pub type Line = (UserSlot, Resource);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Line {
+    pub user: UserSlot,
+    pub am_size: Resource,
+    pub am_partition: PartitionId,
+}
 
 pub struct Leaf {
     pub users: Users,
     /// The limit that the last offer to reach an application brought down the tree.
     pub reach: Resource,
-    pub am_used: Resource,
+    pub am_used: Vec<Resource>,
     ordering: OrderingPolicy,
     members: FxHashMap<AppId, Member>,
     waiting: BTreeMap<Line, BTreeSet<Rank>>,
     activated: BTreeSet<Rank>,
-    /// The first candidate of each user, so that an offer passes over a blocked user in one step.
-    heads: BTreeMap<Rank, UserSlot>,
+    /// For each partition, the first candidate of each user, so that an offer passes over a blocked user in one step.
+    heads: Vec<BTreeMap<Rank, UserSlot>>,
     /// Activated, and not yet reached by an offer.
     unvisited: BTreeSet<Rank>,
     /// Fair ranks that are out of date. Hadoop catches up only when it next walks the order.
@@ -62,27 +69,41 @@ pub struct Leaf {
 }
 
 impl Leaf {
-    pub fn new(ordering: OrderingPolicy) -> Leaf {
+    pub fn new(settings: &QueueSettings, partitions: usize) -> Leaf {
+        let mut users = Users::new(partitions);
+        users.set_weights(&settings.user_weights);
         Leaf {
-            users: Users::default(),
+            users,
             reach: Resource::ZERO,
-            am_used: Resource::ZERO,
-            ordering,
+            am_used: vec![Resource::ZERO; partitions],
+            ordering: settings.ordering_policy,
             members: FxHashMap::default(),
             waiting: BTreeMap::new(),
             activated: BTreeSet::new(),
-            heads: BTreeMap::new(),
+            heads: vec![BTreeMap::new(); partitions],
             unvisited: BTreeSet::new(),
             to_rerank: Vec::new(),
         }
     }
 
-    fn member(&mut self, app: AppId) -> &mut Member {
+    pub fn reconfigure(&mut self, settings: &QueueSettings, apps: &AppMap<App>) {
+        self.users.set_weights(&settings.user_weights);
+        if std::mem::replace(&mut self.ordering, settings.ordering_policy) != self.ordering {
+            self.to_rerank = self.activated().collect();
+            self.rerank(apps);
+        }
+    }
+
+    pub fn member(&self, app: AppId) -> &Member {
+        &self.members[&app]
+    }
+
+    fn member_mut(&mut self, app: AppId) -> &mut Member {
         self.members.get_mut(&app).expect("an application of this leaf")
     }
 
     pub fn user_of(&self, app: AppId) -> &User {
-        &self.users[self.members[&app].user]
+        &self.users[self.member(app).line.user]
     }
 
     pub fn has_activated(&self) -> bool {
@@ -98,31 +119,54 @@ impl Leaf {
         self.ranks().map(|rank| rank.app)
     }
 
-    pub fn add_attempt(&mut self, submission: &Submission, am_size: Resource, now: Millis) {
-        let (app, user) = (submission.app, self.users.slot(&submission.user));
+    pub fn waiting(&self) -> impl Iterator<Item = AppId> {
+        self.waiting.values().flatten().map(|rank| rank.app)
+    }
+
+    /// The attempt is parked until [`Leaf::join_line`].
+    pub fn add_attempt(
+        &mut self,
+        submission: &Submission,
+        (am_size, am_partition): (Resource, PartitionId),
+        now: Millis,
+    ) {
+        let (app, user) = (submission.app, self.users.enter(&submission.user));
         let rank = Rank::by_priority(app, submission.priority.unwrap_or(0));
-        let asking = self.members.get(&app).is_some_and(|earlier| earlier.asking);
-        let (pending, pending_unreserved) = (Resource::ZERO, Resource::ZERO);
-        let member =
-            Member { user, am_size, attempt_started: now, rank, activated: false, asking, pending, pending_unreserved };
-        self.members.insert(app, member);
-        self.waiting.entry((user, am_size)).or_default().insert(rank);
-        self.users.count_apps(user, 1, 0);
+        let (asking, usage) = match self.members.remove(&app) {
+            Some(earlier) => (earlier.asking, earlier.usage),
+            None => (false, vec![AppUsage::default(); self.heads.len()]),
+        };
+        let line = Line { user, am_size, am_partition };
+        self.members.insert(app, Member { line, attempt_started: now, rank, stage: Stage::Parked, usage, asking });
+    }
+
+    pub fn join_line(&mut self, submission: &Submission) {
+        let member = self.member_mut(submission.app);
+        member.stage = Stage::Waiting;
+        let &mut Member { line, rank, .. } = member;
+        self.waiting.entry(line).or_default().insert(rank);
+        self.users.enter(&submission.user);
+        self.users.count_apps(line.user, 1, 0);
     }
 
     pub fn remove_attempt(&mut self, app: AppId) {
-        let &mut Member { user, am_size, rank, activated, .. } = self.member(app);
-        if activated {
-            self.activated.remove(&rank);
-            self.unvisited.remove(&rank);
-            self.to_rerank.retain(|&other| other != app);
-            self.am_used -= am_size;
-            self.users[user].am_used -= am_size;
-            self.users.count_apps(user, 0, -1);
-        } else {
-            self.leave_line((user, am_size), rank);
-            self.users.count_apps(user, -1, 0);
+        let &Member { line: line @ Line { user, am_size, am_partition }, rank, .. } = self.member(app);
+        match std::mem::replace(&mut self.member_mut(app).stage, Stage::Parked) {
+            Stage::Activated => {
+                self.activated.remove(&rank);
+                self.unvisited.remove(&rank);
+                self.to_rerank.retain(|&other| other != app);
+                self.am_used[am_partition] -= am_size;
+                self.users[user].usage[am_partition].am_used -= am_size;
+                self.users.count_apps(user, 0, -1);
+            }
+            Stage::Waiting => {
+                self.leave_line(line, rank);
+                self.users.count_apps(user, -1, 0);
+            }
+            Stage::Parked => {}
         }
+        self.users.leave_if_idle(user);
     }
 
     pub fn remove_app(&mut self, app: AppId) {
@@ -147,37 +191,46 @@ impl Leaf {
     }
 
     /// Activates a waiting application, and returns the next in its line.
-    pub fn activate(&mut self, waiting: Rank, line @ (user, am_size): Line) -> Option<Rank> {
-        let fair = self.ordering == OrderingPolicy::Fair;
-        let member = self.member(waiting.app);
-        member.activated = true;
-        if fair {
-            member.rank = Rank { first: 0, attempt_started: member.attempt_started, wants_nothing: true, ..waiting };
+    pub fn activate(&mut self, waiting: Rank, line @ Line { user, am_size, am_partition }: Line) -> Option<Rank> {
+        let (app, is_fair) = (waiting.app, self.ordering != OrderingPolicy::Fifo);
+        let member = self.member_mut(app);
+        member.stage = Stage::Activated;
+        if is_fair {
+            member.rank = Rank::unmeasured(app, member.attempt_started);
         }
-        let &mut Member { rank, pending, pending_unreserved, .. } = member;
+        let rank = member.rank;
         self.activated.insert(rank);
         self.unvisited.insert(rank);
-        self.am_used += am_size;
+        self.am_used[am_partition] += am_size;
         self.users.count_apps(user, -1, 1);
-        let books = &mut self.users[user];
-        books.am_used += am_size;
-        books.pending += pending;
-        books.pending_unreserved += pending_unreserved;
-        self.set_candidate(user, rank, !pending.is_zero());
+        self.users[user].usage[am_partition].am_used += am_size;
+        for partition in self.partitions() {
+            let AppUsage { pending, pending_unreserved, .. } = self.member(app).usage[partition];
+            let books = &mut self.users[user].usage[partition];
+            books.pending += pending;
+            books.pending_unreserved += pending_unreserved;
+            self.set_candidate(user, partition, rank, !pending.is_zero());
+        }
         self.leave_line(line, waiting)
     }
 
+    fn partitions(&self) -> impl Iterator<Item = PartitionId> + use<> {
+        (0..self.heads.len() as u32).map(PartitionId)
+    }
+
     /// Returns the change in what the application wants.
-    pub fn set_demand(&mut self, app: AppId, pending: Resource, reserved: Resource) -> Resource {
-        let member = self.member(app);
-        let unreserved = (pending - reserved).floored();
-        let before = std::mem::replace(&mut member.pending, pending);
-        let unreserved_before = std::mem::replace(&mut member.pending_unreserved, unreserved);
-        if let &mut Member { activated: true, user, rank, .. } = member {
-            self.users[user].pending += pending - before;
-            self.users[user].pending_unreserved += unreserved - unreserved_before;
+    pub fn set_demand(&mut self, app: AppId, partition: PartitionId, pending: Resource) -> Resource {
+        let member = self.member_mut(app);
+        let usage = &mut member.usage[partition];
+        let unreserved = (pending - usage.reserved).floored();
+        let before = std::mem::replace(&mut usage.pending, pending);
+        let unreserved_before = std::mem::replace(&mut usage.pending_unreserved, unreserved);
+        if let &mut Member { stage: Stage::Activated, line: Line { user, .. }, rank, .. } = member {
+            let books = &mut self.users[user].usage[partition];
+            books.pending += pending - before;
+            books.pending_unreserved += unreserved - unreserved_before;
             if before.is_zero() != pending.is_zero() {
-                self.set_candidate(user, rank, !pending.is_zero());
+                self.set_candidate(user, partition, rank, !pending.is_zero());
             }
         }
         pending - before
@@ -185,97 +238,120 @@ impl Leaf {
 
     /// An application that begins to ask while its user has none activated does not count, then or later.
     pub fn set_asking(&mut self, app: AppId, asking: bool) {
-        let user = self.members[&app].user;
+        let user = self.member(app).line.user;
         if (!asking || self.users[user].has_activated())
-            && std::mem::replace(&mut self.member(app).asking, asking) != asking
+            && std::mem::replace(&mut self.member_mut(app).asking, asking) != asking
         {
             self.users.count_asking(user, asking);
         }
     }
 
-    pub fn charge(&mut self, app: AppId, change: Resource, calculator: &Calculator) {
-        let &mut Member { user, activated, .. } = self.member(app);
-        self.users.charge(user, change, calculator);
-        if activated && self.ordering == OrderingPolicy::Fair && !self.to_rerank.contains(&app) {
+    /// `calculator` is the partition's.
+    pub fn charge(
+        &mut self,
+        app: AppId,
+        partition: PartitionId,
+        [used, reserved]: [Resource; 2],
+        calculator: &Calculator,
+    ) {
+        let member = self.member_mut(app);
+        member.usage[partition].used += used;
+        member.usage[partition].reserved += reserved;
+        let user = member.line.user;
+        // A reservation that is fulfilled is no news to the user's books, or to the order.
+        if !(used + reserved).is_zero() || used.is_zero() {
+            self.users.charge(user, partition, used + reserved, calculator);
+            self.expect_new_rank(app);
+        }
+    }
+
+    pub fn expect_new_rank(&mut self, app: AppId) {
+        if self.ordering != OrderingPolicy::Fifo
+            && self.member(app).stage == Stage::Activated
+            && !self.to_rerank.contains(&app)
+        {
             self.to_rerank.push(app);
         }
     }
 
-    fn set_candidate(&mut self, user: UserSlot, rank: Rank, is_candidate: bool) {
-        let candidates = &mut self.users[user].candidates;
+    fn set_candidate(&mut self, user: UserSlot, partition: PartitionId, rank: Rank, is_candidate: bool) {
+        let (candidates, heads) = (&mut self.users[user].usage[partition].candidates, &mut self.heads[partition]);
         if let Some(head) = candidates.first() {
-            self.heads.remove(head);
+            heads.remove(head);
         }
         let _ = if is_candidate { candidates.insert(rank) } else { candidates.remove(&rank) };
         if let Some(&head) = candidates.first() {
-            self.heads.insert(head, user);
-        }
-    }
-
-    pub fn set_ordering(&mut self, ordering: OrderingPolicy, apps: &AppMap<App>) {
-        if std::mem::replace(&mut self.ordering, ordering) != ordering {
-            self.to_rerank = self.activated().collect();
-            self.rerank(apps);
+            heads.insert(head, user);
         }
     }
 
     pub fn rerank(&mut self, apps: &AppMap<App>) {
         while let Some(app) = self.to_rerank.pop() {
-            let (used, ordering) = (apps[app].used.memory_mb(), self.ordering);
-            let member = self.member(app);
-            let (old, user, is_candidate) = (member.rank, member.user, !member.pending.is_zero());
-            let (attempt_started, wants_nothing) = (member.attempt_started, used + member.pending.memory_mb() == 0);
-            let new = match ordering {
-                OrderingPolicy::Fifo => Rank::by_priority(app, apps[app].submission.priority.unwrap_or(0)),
-                _ => Rank { first: used, attempt_started, wants_nothing, app },
-            };
-            member.rank = new;
+            let &Member { rank: old, line: Line { user, .. }, attempt_started, .. } = self.member(app);
+            let new = Rank::of(app, &apps[app], attempt_started, self.ordering);
+            self.member_mut(app).rank = new;
             self.activated.remove(&old);
             self.activated.insert(new);
             if self.unvisited.remove(&old) {
                 self.unvisited.insert(new);
             }
-            if is_candidate {
-                self.set_candidate(user, old, false);
-                self.set_candidate(user, new, true);
+            for partition in self.partitions() {
+                if !self.member(app).usage[partition].pending.is_zero() {
+                    self.set_candidate(user, partition, old, false);
+                    self.set_candidate(user, partition, new, true);
+                }
             }
         }
     }
 
     /// The first candidate of each user, in order.
-    pub fn heads(&self) -> impl Iterator<Item = (Rank, UserSlot)> {
-        self.heads.iter().map(|(&rank, &user)| (rank, user))
+    pub fn heads(&self, partition: PartitionId) -> impl Iterator<Item = (Rank, UserSlot)> {
+        self.heads[partition].iter().map(|(&rank, &user)| (rank, user))
     }
 
-    pub fn next_candidate_of(&self, user: UserSlot, after: Rank) -> Option<Rank> {
-        self.users[user].candidates.range((Bound::Excluded(after), Bound::Unbounded)).next().copied()
+    pub fn next_candidate_of(&self, user: UserSlot, partition: PartitionId, after: Rank) -> Option<Rank> {
+        self.users[user].usage[partition].candidates.range((Bound::Excluded(after), Bound::Unbounded)).next().copied()
     }
 
-    /// Notes that an offer reached the applications as far as `last`, or all of them.
-    pub fn visit_up_to(&mut self, last: Option<Rank>) {
+    /// Notes that an offer reached the applications as far as `last`, or all of them. Says if any is new to it.
+    pub fn visit_up_to(&mut self, last: Option<Rank>) -> bool {
+        let before = self.unvisited.len();
         while self.unvisited.first().is_some_and(|&first| last.is_none_or(|last| first <= last)) {
             self.unvisited.pop_first();
         }
+        self.unvisited.len() < before
     }
 
     pub fn was_visited(&self, app: AppId) -> bool {
-        self.members.get(&app).is_some_and(|member| member.activated && !self.unvisited.contains(&member.rank))
+        let is_visited = |member: &Member| member.stage == Stage::Activated && !self.unvisited.contains(&member.rank);
+        self.members.get(&app).is_some_and(is_visited)
     }
 
     pub fn audit(&self, apps: &AppMap<App>) -> Result<()> {
-        let mut counted: BTreeMap<UserSlot, [Resource; 3]> = BTreeMap::new();
+        let mut counted: BTreeMap<(UserSlot, PartitionId), [Resource; 3]> = BTreeMap::new();
         for (&id, member) in &self.members {
-            let [used, am_used, pending] = counted.entry(member.user).or_default();
-            *used += apps[id].used + apps[id].reserved;
-            if member.activated {
-                *am_used += member.am_size;
-                *pending += apps[id].pending();
+            let held: Resource = member.usage.iter().map(|usage| usage.used + usage.reserved).sum();
+            ensure!(held == apps[id].used + apps[id].reserved, "{id} does not hold the {held} in its leaf's books");
+            for (partition, usage) in self.partitions().zip(&member.usage) {
+                let [used, am_used, pending] = counted.entry((member.line.user, partition)).or_default();
+                *used += usage.used + usage.reserved;
+                if member.stage == Stage::Activated {
+                    *am_used += member.line.am_size * i64::from(member.line.am_partition == partition);
+                    *pending += apps[id].pending_in(partition);
+                }
             }
         }
         for (slot, user) in self.users.iter() {
-            let (counted, booked) =
-                (counted.remove(&slot).unwrap_or_default(), [user.used, user.am_used, user.pending]);
-            ensure!(counted == booked, "a user's usage, AMs and demand are {counted:?}, but its books say {booked:?}");
+            for (partition, usage) in self.partitions().zip(&user.usage) {
+                let (counted, booked) = (
+                    counted.remove(&(slot, partition)).unwrap_or_default(),
+                    [usage.used, usage.am_used, usage.pending],
+                );
+                ensure!(
+                    counted == booked,
+                    "a user's usage, AMs and demand are {counted:?}, but its books say {booked:?}"
+                );
+            }
         }
         Ok(())
     }

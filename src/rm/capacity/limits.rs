@@ -30,24 +30,47 @@ impl Limits {
 
     /// A user is refused only above this, whatever the size of the request.
     pub fn user_limit(&self, load: &UserLoad, weight: f32) -> Resource {
-        let calculator = &self.calculator;
-        let guaranteed = calculator.max(self.guaranteed, self.minimum);
-        let consumed = self.scale_up(calculator.total(), load.share_of_cluster);
-        let capacity = if calculator.above(guaranteed, consumed) { guaranteed } else { consumed + self.minimum };
+        self.weigh(self.share_out(load, load.used_by_active + self.minimum, self.cap()), weight)
+    }
 
-        let shared = load.used_by_active + self.minimum;
+    /// The limit of a user of weight 1 who borrows a non-exclusive partition.
+    pub(super) fn borrowing_limit(&self, load: &UserLoad) -> Resource {
+        self.share_out(load, load.used_by_active + self.minimum, self.calculator.total())
+    }
+
+    /// The limit of a user of weight 1, if every user who has an application were to want it.
+    pub(super) fn all_users_limit(&self, load: &UserLoad, present_weight: f32) -> Resource {
+        self.share_out(&UserLoad { active_weight: present_weight, ..*load }, self.current_capacity(load), self.cap())
+    }
+
+    pub(super) fn weigh(&self, limit: Resource, weight: f32) -> Resource {
+        if weight == 1.0 { limit } else { self.calculator.round_down(limit.times(weight.into()), self.minimum) }
+    }
+
+    fn current_capacity(&self, load: &UserLoad) -> Resource {
+        let guaranteed = self.calculator.max(self.guaranteed, self.minimum);
+        let consumed = self.scale_up(self.calculator.total(), load.share_of_cluster);
+        if self.calculator.above(guaranteed, consumed) { guaranteed } else { consumed + self.minimum }
+    }
+
+    fn cap(&self) -> Resource {
+        match self.user_limit_factor {
+            Some(factor) if !self.guaranteed.is_zero() => {
+                self.calculator.max(self.guaranteed, self.minimum).times(factor.into())
+            }
+            _ => self.calculator.round_down(self.maximum, self.minimum),
+        }
+    }
+
+    fn share_out(&self, load: &UserLoad, shared: Resource, cap: Resource) -> Resource {
+        let calculator = &self.calculator;
         let even = match load.active_weight {
             0.0 => Resource::ZERO,
             users => calculator.build(|i| (shared.0[i] as f32 / users).ceil() as i64),
         };
-        let percent = capacity.times(self.minimum_user_limit_percent.into());
+        let percent = self.current_capacity(load).times(self.minimum_user_limit_percent.into());
         let least = calculator.build(|i| (percent.0[i] + 99) / 100);
-        let cap = match self.user_limit_factor {
-            Some(factor) if !self.guaranteed.is_zero() => guaranteed.times(factor.into()),
-            _ => calculator.round_down(self.maximum, self.minimum),
-        };
-        let limit = calculator.round_up(calculator.min(calculator.max(even, least), cap), self.minimum);
-        calculator.round_down(limit.times(weight.into()), self.minimum)
+        calculator.round_up(calculator.min(calculator.max(even, least), cap), self.minimum)
     }
 
     /// How far the leaf could grow, given the limit that its parent passed down.
@@ -60,8 +83,8 @@ impl Limits {
         self.scale_up(base, self.maximum_am_resource_percent)
     }
 
-    pub fn user_am_limit(&self, am_limit: Resource, users: u32) -> Resource {
-        let share = (self.minimum_user_limit_percent / 100.0).max(1.0 / users.max(1) as f32).min(1.0);
+    pub fn user_am_limit(&self, am_limit: Resource, users: u32, weight: f32) -> Resource {
+        let share = ((self.minimum_user_limit_percent / 100.0).max(1.0 / users.max(1) as f32) * weight).min(1.0);
         let percent = self.maximum_am_resource_percent;
         let fraction = self.user_limit_factor.map_or(percent, |factor| percent * share * factor);
         self.calculator.min(self.scale_up(self.guaranteed, fraction), am_limit)
@@ -69,11 +92,7 @@ impl Limits {
 
     /// What an AM is told that it could still get.
     pub fn headroom(&self, user_room: Resource, queue_room: Resource, cluster_free: Resource) -> Resource {
-        // Hadoop stops memory and vcores at 0 here, and then memory alone, so the rest can be negative.
-        let floor = |amount: Resource, resources: usize| {
-            self.calculator.build(|i| if i < resources { amount.0[i].max(0) } else { amount.0[i] })
-        };
-        let room = self.calculator.round_down(floor(user_room.each_min(queue_room), 2), self.minimum);
-        floor(self.calculator.min(cluster_free, room), 1)
+        let room = self.calculator.round_down(user_room.each_min(queue_room).partly_floored(), self.minimum);
+        self.calculator.build(|i| self.calculator.min(cluster_free, room).0[i])
     }
 }

@@ -1,35 +1,65 @@
-//! A node's heartbeat: down the queue tree to an application, and the commit of what was found there.
+//! A node's heartbeat: down the queue tree to an application.
 
 use super::CapacityScheduler;
-use super::leaf::Rank;
-use super::placement::{Allowance, Placer, Proposal, Search};
-use crate::model::ids::{NodeId, QueueId};
+use super::placement::{Allowance, Offer, Placer, Search};
+use super::rank::Rank;
+use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
+use crate::model::queue::{Amount, ChildOrdering};
 use crate::model::resource::Resource;
-use crate::rm::cluster::{Cluster, Placement};
+use crate::rm::cluster::Cluster;
+use crate::rm::java_order;
 use crate::rm::requests::Level;
-use crate::rm::scheduler::Scheduler;
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
+
+/// What a parent sorts its children by.
+struct Sibling {
+    id: QueueId,
+    /// It has no access to the partition, and no guarantee there.
+    comes_late: (bool, bool),
+    utilization: f32,
+    priority: i32,
+    absolute_amount: Resource,
+    absolute_capacity: f32,
+}
+
+impl Sibling {
+    fn compare(&self, other: &Sibling) -> Ordering {
+        let size = match self.absolute_amount.is_zero() || other.absolute_amount.is_zero() {
+            true => other.absolute_capacity.total_cmp(&self.absolute_capacity),
+            false => other.absolute_amount.cmp(&self.absolute_amount),
+        };
+        let need = by_need((self.utilization, self.priority), (other.utilization, other.priority));
+        self.comes_late.cmp(&other.comes_late).then(need).then(size)
+    }
+}
+
+/// Orders pairs of utilization and priority: priority decides between two that are on one side of their guarantee.
+pub fn by_need(a: (f32, i32), b: (f32, i32)) -> Ordering {
+    (a.0 >= 1.0).cmp(&(b.0 >= 1.0)).then(b.1.cmp(&a.1)).then(a.0.total_cmp(&b.0))
+}
 
 impl CapacityScheduler {
     pub(super) fn offer_node(&mut self, cluster: &mut Cluster, node: NodeId) {
-        if cluster.nodes[node].reservation.is_some() {
-            return self.retry_reservation(cluster, node);
-        }
-        let first_epoch = cluster.wakeups.epoch();
+        let (first_epoch, partition) = (cluster.wakeups.epoch(), cluster.nodes[node].partition);
         let (mut assigned, mut off_switch) = (0, 0);
         while cluster.has_room(node) {
             let epoch = cluster.wakeups.epoch();
-            let mut node_examined = false;
-            let total = cluster.calculator.total();
-            let Search::Found(proposal) = self.descend(cluster, node, QueueId::ROOT, total, &mut node_examined) else {
-                if !node_examined {
+            let mut offer = Offer { node, partition, is_loan: false, node_examined: false };
+            let mut search = self.descend(cluster, &mut offer, QueueId::ROOT, cluster.partition_totals[partition]);
+            if !matches!(search, Search::Found(_)) && !self.setup.partitions[partition].exclusive {
+                offer.is_loan = true;
+                search =
+                    self.descend(cluster, &mut offer, QueueId::ROOT, cluster.partition_totals[PartitionId::UNLABELLED]);
+            }
+            let Search::Found(proposal) = search else {
+                if !offer.node_examined && self.setup.partitions.len() == 1 {
                     cluster.wakeups.no_offer_can_succeed();
                 }
                 break;
             };
             // A proposal that fails the last check still uses up one of the heartbeat's assignments.
-            self.commit(cluster, proposal);
+            self.commit(cluster, &offer, proposal);
             assigned += 1;
             off_switch += u32::from(proposal.placement.level == Level::OffSwitch);
             let settings = &self.setup.scheduler;
@@ -47,52 +77,52 @@ impl CapacityScheduler {
         }
     }
 
-    /// What a child may grow to when its parent may grow to `bound`.
-    pub(super) fn limit_for_child(
-        &self,
-        cluster: &Cluster,
-        bound: Resource,
-        parent: QueueId,
-        child: QueueId,
-    ) -> Resource {
-        let limit = bound - self.queues[parent].usage.used + self.queues[child].usage.used;
-        cluster.calculator.round_down(limit, self.setup.scheduler.minimum_allocation)
+    /// A loan knows no limit but the partition's size.
+    fn bound(&self, cluster: &Cluster, offer: &Offer, id: QueueId, limit: Resource) -> Resource {
+        match offer.is_loan {
+            true => cluster.partition_totals[offer.partition],
+            false => cluster.calculator.min(self.queues[id].parts[offer.partition].share.maximum, limit),
+        }
     }
 
-    /// Whether a queue is below `bound`, or would be without reservations that can be given up. A full queue
+    /// Whether `used` is below `bound`, or would be without reservations that can be given up. A full queue
     /// still has room for a request that costs nothing.
-    fn is_below(&self, cluster: &Cluster, queue: QueueId, bound: Resource, reserved: Resource) -> bool {
-        let (calculator, used) = (&cluster.calculator, self.queues[queue].usage.used);
-        let settings = &self.setup.scheduler;
+    fn is_below(&self, cluster: &Cluster, used: Resource, bound: Resource, reserved: Resource) -> bool {
+        let (calculator, settings) = (&cluster.calculator, &self.setup.scheduler);
         calculator.above(bound, used)
             || (settings.reservations_continue_look_all_nodes && calculator.above(bound, used - reserved))
             || (settings.allow_zero && !calculator.above(used, bound))
     }
 
-    fn descend(
-        &mut self,
-        cluster: &mut Cluster,
-        node: NodeId,
-        id: QueueId,
-        limit: Resource,
-        node_examined: &mut bool,
-    ) -> Search {
+    /// Whatever the node's partition, Hadoop tests limits against what is reserved on nodes without a label.
+    fn tradable(&self, leaf: QueueId, app: AppId) -> Resource {
+        self.queues[leaf].leaf().member(app).usage[PartitionId::UNLABELLED].reserved
+    }
+
+    fn wants(&self, offer: &Offer, id: QueueId) -> bool {
+        !self.queues[id].parts[offer.asked()].usage.pending.is_zero()
+            && (offer.is_loan || self.setup.queues[id].shares[offer.partition].accessible)
+    }
+
+    fn descend(&mut self, cluster: &mut Cluster, offer: &mut Offer, id: QueueId, limit: Resource) -> Search {
         let (calculator, queue) = (cluster.calculator, &self.queues[id]);
-        if queue.usage.pending.is_zero() {
+        if !self.wants(offer, id) {
             return Search::Nothing;
         }
         if queue.leaf.is_some() {
-            return self.search_leaf(cluster, node, id, limit, node_examined);
+            return self.search_leaf(cluster, offer, id, limit);
         }
-        if !self.is_below(cluster, id, calculator.min(queue.maximum, limit), queue.usage.reserved) {
+        let (part, reserved) = (&queue.parts[offer.partition], queue.parts[PartitionId::UNLABELLED].usage.reserved);
+        if !self.is_below(cluster, part.usage.used - part.killable, self.bound(cluster, offer, id, limit), reserved) {
             return Search::Nothing;
         }
-        let bound = calculator.min(limit, queue.maximum);
+        let bound = calculator.min(limit, part.share.maximum);
         // Room that a blocked child could not use is kept from its later siblings, or it would starve.
         let mut withheld = None;
-        for child in self.children_in_order(cluster, id) {
-            let limit = self.limit_for_child(cluster, bound - withheld.unwrap_or_default(), id, child);
-            match self.descend(cluster, node, child, limit, node_examined) {
+        for child in self.children_in_order(cluster, offer, id) {
+            let limit =
+                self.limit_for_child(cluster, offer.partition, bound - withheld.unwrap_or_default(), id, child.id);
+            match self.descend(cluster, offer, child.id, limit) {
                 Search::Nothing => {}
                 Search::Blocked { room } => *withheld.get_or_insert_default() += calculator.max(room, Resource::ZERO),
                 found => return found,
@@ -102,135 +132,106 @@ impl CapacityScheduler {
     }
 
     /// The children that want something: the least served first, those with no guarantee last.
-    fn children_in_order(&self, cluster: &Cluster, parent: QueueId) -> impl Iterator<Item = QueueId> + use<> {
-        let (calculator, minimum) = (&cluster.calculator, self.setup.scheduler.minimum_allocation);
-        let mut children: Vec<(bool, f32, f32, QueueId)> = Vec::new();
-        for &id in &self.setup.queues[parent].children {
-            let queue = &self.queues[id];
-            if !queue.usage.pending.is_zero() {
-                let unguaranteed = queue.absolute_capacity == 0.0;
-                let share = if unguaranteed { calculator.total() } else { calculator.max(queue.guaranteed, minimum) };
-                children.push((unguaranteed, calculator.divide(queue.usage.used, share), queue.absolute_capacity, id));
+    fn children_in_order(&self, cluster: &Cluster, offer: &Offer, parent: QueueId) -> Vec<Sibling> {
+        let (calculator, minimum) = (cluster.calculator_of(offer.partition), self.setup.scheduler.minimum_allocation);
+        let has_priorities = self.setup.queues[parent].child_ordering == ChildOrdering::PriorityUtilization;
+        let sibling = |&id: &QueueId| {
+            let (part, settings) = (&self.queues[id].parts[offer.partition], &self.setup.queues[id]);
+            let (configured, absolute_capacity) = (&settings.shares[offer.partition], part.share.absolute_capacity);
+            let unguaranteed = absolute_capacity == 0.0;
+            let whole = if unguaranteed { calculator.total() } else { calculator.max(part.share.guaranteed, minimum) };
+            Sibling {
+                id,
+                comes_late: (!configured.accessible, unguaranteed),
+                utilization: calculator.divide(part.usage.used, whole),
+                priority: if has_priorities { settings.priority } else { 0 },
+                absolute_amount: if let Amount::Absolute(amount) = configured.capacity {
+                    amount
+                } else {
+                    Resource::ZERO
+                },
+                absolute_capacity,
             }
-        }
-        children.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then(b.2.total_cmp(&a.2)));
-        children.into_iter().map(|child| child.3)
+        };
+        let wanting = self.queues[parent].children.iter().filter(|&&id| self.wants(offer, id));
+        let mut children: Vec<Sibling> = wanting.map(sibling).collect();
+        java_order::sort(&mut children, Sibling::compare);
+        children
     }
 
-    fn search_leaf(
-        &mut self,
-        cluster: &mut Cluster,
-        node: NodeId,
-        id: QueueId,
-        limit: Resource,
-        node_examined: &mut bool,
-    ) -> Search {
+    fn search_leaf(&mut self, cluster: &mut Cluster, offer: &mut Offer, id: QueueId, limit: Resource) -> Search {
         self.queues[id].leaf_mut().rerank(&cluster.apps);
-        let (calculator, queue) = (cluster.calculator, &self.queues[id]);
-        let bound = calculator.min(queue.maximum, limit);
-        let room = bound - queue.usage.used;
+        let (leaf, used) = (self.queues[id].leaf(), self.queues[id].parts[offer.partition].usage.used);
+        let bound = self.bound(cluster, offer, id, limit);
 
         // A full queue is open only as long as each application in turn has a reservation to trade.
         let mut last = None;
-        if !calculator.above(bound, queue.usage.used) {
-            let can_trade = |rank: &Rank| self.is_below(cluster, id, bound, cluster.apps[rank.app].reserved);
-            last = queue.leaf().ranks().take_while(can_trade).last();
+        if !cluster.calculator.above(bound, used) {
+            let can_trade = |rank: &Rank| self.is_below(cluster, used, bound, self.tradable(id, rank.app));
+            last = leaf.ranks().take_while(can_trade).last();
             if last.is_none() {
                 return Search::Nothing;
             }
-        } else if !queue.leaf().has_activated() {
+        } else if !leaf.has_activated() {
             return Search::Nothing;
         }
 
-        let reach = self.limits(cluster, id).reach(limit);
+        let reach = self.reach(cluster, id, limit);
         if std::mem::replace(&mut self.queues[id].leaf_mut().reach, reach) != reach {
             cluster.wakeups.offers_changed();
         }
-        let user_limit = self.consult_user_limit(cluster, id);
-        let (search, stopped_at) = self.search_apps(cluster, node, id, (room, user_limit), last, node_examined);
-        self.queues[id].leaf_mut().visit_up_to(stopped_at.or(last));
+        let user_limit = self.consult_user_limit(cluster, id, offer.partition, offer.limit_kind());
+        let (search, stopped_at) = self.search_apps(cluster, offer, id, (bound - used, user_limit), last);
+        self.visit_up_to(id, stopped_at.or(last));
         search
+    }
+
+    /// Only a leaf that is below its guarantee may kill what lazy preemption has flagged.
+    pub(super) fn may_kill(&self, cluster: &Cluster, leaf: QueueId, partition: PartitionId) -> bool {
+        let part = &self.queues[leaf].parts[partition];
+        self.setup.preemption.selectors.lazy && cluster.calculator.above(part.share.guaranteed, part.usage.used)
     }
 
     /// Walks the leaf's candidates in order, as far as `last`. Also returns where it stopped early.
     fn search_apps(
         &self,
         cluster: &mut Cluster,
-        node: NodeId,
+        offer: &mut Offer,
         id: QueueId,
-        (room, user_limit): (Resource, Resource),
+        (room, unweighted_limit): (Resource, Resource),
         last: Option<Rank>,
-        node_examined: &mut bool,
     ) -> (Search, Option<Rank>) {
-        let (calculator, queue) = (cluster.calculator, &self.queues[id]);
+        let (calculator, queue, partition) = (cluster.calculator, &self.queues[id], offer.partition);
         let (leaf, may_trade) = (queue.leaf(), self.setup.scheduler.reservations_continue_look_all_nodes);
-        let mut heads = leaf.heads().peekable();
+        let (limits, may_kill) = (self.limits(cluster, id, partition), self.may_kill(cluster, id, partition));
+        let mut heads = leaf.heads(offer.asked()).peekable();
         let mut successors = BinaryHeap::new();
         loop {
             let head_is_next =
                 successors.peek().is_none_or(|Reverse(next)| heads.peek().is_some_and(|head| head < next));
             let next = if head_is_next { heads.next() } else { successors.pop().map(|Reverse(next)| next) };
-            let Some((rank, user)) = next.filter(|&(rank, _)| last.is_none_or(|last| rank <= last)) else {
+            let Some((rank, slot)) = next.filter(|&(rank, _)| last.is_none_or(|last| rank <= last)) else {
                 return (Search::Nothing, None);
             };
-            let used = leaf.users[user].used;
-            let over_limit = calculator.above(used, user_limit);
-            let cured_by = |reserved: Resource| may_trade && !calculator.above(used - reserved, user_limit);
-            if over_limit && !cured_by(queue.usage.reserved) {
+            let user = &leaf.users[slot];
+            let (used, limit) = (user.usage[partition].used, limits.weigh(unweighted_limit, user.weight));
+            let over_limit = calculator.above(used, limit);
+            let cured_by = |reserved: Resource| {
+                may_trade && !calculator.above(user.usage[PartitionId::UNLABELLED].used - reserved, limit)
+            };
+            if over_limit && !cured_by(queue.parts[PartitionId::UNLABELLED].usage.reserved) {
                 continue;
             }
-            if !over_limit || cured_by(cluster.apps[rank.app].reserved) {
-                let over_user_limit = if over_limit { used - user_limit } else { Resource::ZERO };
-                let placer = Placer::new(&self.setup, cluster, node, rank.app);
-                match placer.search(Allowance { room, over_user_limit }, node_examined) {
+            if !over_limit || cured_by(self.tradable(id, rank.app)) {
+                let over_user_limit = if over_limit { used - limit } else { Resource::ZERO };
+                let tradable = if may_trade { leaf.member(rank.app).usage[partition].reserved } else { Resource::ZERO };
+                let placer = Placer::new(&self.setup, cluster, offer.node, rank.app, may_kill);
+                match placer.search(Allowance { room, tradable, over_user_limit }, offer) {
                     Search::Nothing => {}
                     search => return (search, Some(rank)),
                 }
             }
-            successors.extend(leaf.next_candidate_of(user, rank).map(|next| Reverse((next, user))));
-        }
-    }
-
-    /// Carries out a proposal, unless it would pass the user's limit or a queue's maximum.
-    fn commit(&mut self, cluster: &mut Cluster, Proposal { placement, reserves, gives_up }: Proposal) {
-        let Placement { app, size, .. } = placement;
-        let (calculator, id) = (cluster.calculator, cluster.apps[app].queue);
-        let released = gives_up.and_then(|node| cluster.nodes[node].reservation).map_or(Resource::ZERO, |r| r.size);
-        let user_used = self.queues[id].leaf().user_of(app).used;
-        let within_maximum = std::iter::successors(Some(id), |&queue| self.setup.queues[queue].parent)
-            .map(|queue| &self.queues[queue])
-            .all(|queue| calculator.fits(queue.usage.used + size - released, queue.maximum));
-        if !within_maximum || calculator.above(user_used - released, self.peek_user_limit(cluster, id)) {
-            return;
-        }
-        if let Some(node) = gives_up {
-            self.cancel_reservation(cluster, node);
-        }
-        if reserves {
-            cluster.reserve(placement);
-            self.up_from(id, |queue| queue.usage.reserved += size);
-        } else {
-            cluster.allocate(placement, None);
-        }
-        self.charge(cluster, app, size);
-        self.demand_changed(cluster, app, false);
-    }
-
-    /// A reserved node serves its reservation and nothing else, past every queue and user limit.
-    fn retry_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
-        let reservation = cluster.nodes[node].reservation.expect("a reserved node");
-        let app = reservation.app;
-        if cluster.apps[app].requests.key_mut(reservation.key).demand() == 0 {
-            return self.cancel_reservation(cluster, node);
-        }
-        let Some(placement) = Placer::new(&self.setup, cluster, node, app).retry(reservation.key) else { return };
-        // The container was sized when it was reserved, even if the entry that it now answers has another size.
-        // Hadoop tests only the entry's size and may overfill the node; here the reservation waits for room.
-        if cluster.calculator.fits(reservation.size, cluster.nodes[node].free) {
-            cluster.unreserve(node);
-            cluster.allocate(Placement { size: reservation.size, ..placement }, Some(reservation.sequence));
-            self.up_from(cluster.apps[app].queue, |queue| queue.usage.reserved -= reservation.size);
-            self.demand_changed(cluster, app, false);
+            successors.extend(leaf.next_candidate_of(slot, offer.asked(), rank).map(|next| Reverse((next, slot))));
         }
     }
 }

@@ -1,12 +1,34 @@
 //! One application and one node: delay scheduling, and whether to allocate or to reserve.
 
+use super::users::LimitKind;
 use crate::model::calculator::Calculator;
-use crate::model::ids::{AppId, NodeId};
+use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId};
 use crate::model::protocol::{HashOrder, Location, RequestKey, follow};
 use crate::model::resource::Resource;
 use crate::model::settings::{MixedSizes, SchedulerSettings, Setup};
 use crate::rm::cluster::{Cluster, Node, Placement};
 use crate::rm::requests::{KeyRequests, Level};
+
+/// One descent of the queue tree with a node.
+pub struct Offer {
+    pub node: NodeId,
+    pub partition: PartitionId,
+    /// A node of a non-exclusive partition is on offer to requests without a label.
+    pub is_loan: bool,
+    /// Something has depended on which node of the partition it is.
+    pub node_examined: bool,
+}
+
+impl Offer {
+    /// The partition that a request must ask for.
+    pub fn asked(&self) -> PartitionId {
+        if self.is_loan { PartitionId::UNLABELLED } else { self.partition }
+    }
+
+    pub fn limit_kind(&self) -> LimitKind {
+        if self.is_loan { LimitKind::Borrowing } else { LimitKind::Active }
+    }
+}
 
 /// The result of offering a node to a queue or an application.
 pub enum Search {
@@ -24,12 +46,16 @@ pub struct Proposal {
     pub reserves: bool,
     /// A reservation elsewhere that is traded for this container.
     pub gives_up: Option<NodeId>,
+    /// How many of the node's killable containers make room for it.
+    pub kills: usize,
 }
 
 /// What the queue and the user limit leave to an application.
 #[derive(Clone, Copy)]
 pub struct Allowance {
     pub room: Resource,
+    /// Reservations that could be given up for more.
+    pub tradable: Resource,
     pub over_user_limit: Resource,
 }
 
@@ -47,29 +73,44 @@ pub struct Placer<'a> {
     cluster: &'a mut Cluster,
     node: NodeId,
     app: AppId,
+    may_kill: bool,
 }
 
 /// What the rules for one key read.
 struct Rules<'a> {
     settings: &'a SchedulerSettings,
+    maximum_allocation: Resource,
     calculator: Calculator,
     nodes: &'a Vec<Node>,
     live_nodes: u32,
     order: &'a HashOrder,
     node: NodeId,
     app: AppId,
+    may_kill: bool,
 }
 
 impl<'a> Placer<'a> {
-    pub fn new(setup: &'a Setup, cluster: &'a mut Cluster, node: NodeId, app: AppId) -> Placer<'a> {
-        Placer { setup, cluster, node, app }
+    pub fn new(setup: &'a Setup, cluster: &'a mut Cluster, node: NodeId, app: AppId, may_kill: bool) -> Placer<'a> {
+        Placer { setup, cluster, node, app, may_kill }
     }
 
     /// Runs `work` on the application's keys. It returns its result and whether a later offer could differ.
     fn with_keys<T>(self, work: impl FnOnce(&Rules, &mut [KeyRequests], u32) -> (T, bool)) -> T {
         let Cluster { calculator, nodes, live_nodes, order, apps, wakeups, .. } = self.cluster;
         let (settings, node, app) = (&self.setup.scheduler, self.node, self.app);
-        let rules = Rules { settings, calculator: *calculator, nodes, live_nodes: *live_nodes, order, node, app };
+        let maximum_allocation =
+            self.setup.queues[apps[app].queue].maximum_allocation.unwrap_or(settings.maximum_allocation);
+        let rules = Rules {
+            settings,
+            maximum_allocation,
+            calculator: *calculator,
+            nodes,
+            live_nodes: *live_nodes,
+            order,
+            node,
+            app,
+            may_kill: self.may_kill,
+        };
         // No delay is longer than one offer from every node, so counting stops just past that.
         let most_opportunities = nodes.len() as u32 + 1;
         let (result, changed) = work(&rules, apps[app].requests.keys_mut(), most_opportunities);
@@ -79,31 +120,44 @@ impl<'a> Placer<'a> {
         result
     }
 
-    pub fn search(self, allowance: Allowance, node_examined: &mut bool) -> Search {
+    pub fn search(self, allowance: Allowance, offer: &mut Offer) -> Search {
         let may_trade = self.setup.scheduler.reservations_continue_look_all_nodes;
         let app = &self.cluster.apps[self.app];
-        let tradable = if may_trade { app.reserved } else { Resource::ZERO };
+        // An AM never borrows.
+        if offer.is_loan && app.awaits_am_container {
+            return Search::Nothing;
+        }
+        let counts_misses = offer.asked() == PartitionId::UNLABELLED
+            && self.setup.partitions.iter().any(|partition| !partition.exclusive);
         let under_cap_mb = app.cap_mb.map_or(i64::MAX, |cap| (cap - (app.used + app.reserved).memory_mb()).max(0));
         self.with_keys(|rules, keys, most_opportunities| {
-            let mut was_bypassed = false;
+            let mut has_counted = false;
             for index in 0..keys.len() {
                 let (requests, later) = keys[index..].split_first_mut().expect("a key");
                 let Some(size) = requests.wanted_at(Location::Any).map(|any| any.size) else { continue };
-                if size.memory_mb() > under_cap_mb && requests.key != RequestKey::AM {
+                if requests.partition != offer.asked()
+                    || (size.memory_mb() > under_cap_mb && requests.key != RequestKey::AM)
+                {
                     continue;
                 }
                 let bypasses = requests.bypasses;
-                if rules.steps_aside(requests, size, later, allowance.room, node_examined) {
-                    was_bypassed |= requests.bypasses != bypasses;
+                if rules.steps_aside(requests, size, later, allowance.room, &mut offer.node_examined) {
+                    has_counted |= requests.bypasses != bypasses;
                     continue;
                 }
                 if !may_trade && !rules.wants_another(requests, size) {
                     continue;
                 }
-                if !rules.calculator.fits(size, allowance.room + tradable) {
-                    return (Search::Blocked { room: allowance.room }, was_bypassed);
+                if !rules.calculator.fits(size, allowance.room + allowance.tradable) {
+                    return (Search::Blocked { room: allowance.room }, has_counted);
                 }
-                *node_examined = true;
+                offer.node_examined = true;
+                if counts_misses && requests.missed_unlabelled < most_opportunities {
+                    (requests.missed_unlabelled, has_counted) = (requests.missed_unlabelled + 1, true);
+                }
+                if offer.is_loan && requests.missed_unlabelled < rules.live_nodes {
+                    return (Search::Nothing, has_counted);
+                }
                 let before = requests.opportunities;
                 requests.opportunities = most_opportunities.min(before + 1);
                 let attempt = |placement| rules.allocate_or_reserve(requests, placement, allowance);
@@ -118,17 +172,20 @@ impl<'a> Placer<'a> {
                         if level == Level::Node || (level == Level::Rack && rules.settings.rack_locality_full_reset) {
                             requests.opportunities = 0;
                         }
+                        if offer.partition == PartitionId::UNLABELLED {
+                            has_counted |= std::mem::take(&mut requests.missed_unlabelled) > 0;
+                        }
                         Search::Found(proposal)
                     }
                 };
-                return (search, was_bypassed || requests.opportunities != before);
+                return (search, has_counted || requests.opportunities != before);
             }
-            (Search::Nothing, was_bypassed)
+            (Search::Nothing, has_counted)
         })
     }
 
-    /// The container for the node's reservation, if it fits now.
-    pub fn retry(self, key: RequestKey) -> Option<Placement> {
+    /// The container for the node's reservation if it fits now, and the number of kills that this takes.
+    pub fn retry(self, key: RequestKey) -> Option<(Placement, usize)> {
         self.with_keys(|rules, keys, most_opportunities| {
             let requests = keys.iter_mut().find(|requests| requests.key == key).expect("a reserved key");
             let size = requests.wanted_at(Location::Any).expect("a key with demand").size;
@@ -136,11 +193,8 @@ impl<'a> Placer<'a> {
             requests.opportunities = most_opportunities.min(before + 1);
             let mut granted = None;
             if let Verdict::Takes(placement) = rules.closest(requests, true, Some) {
-                if rules.calculator.fits(placement.size, rules.nodes[rules.node].free) {
-                    granted = Some(placement);
-                } else {
-                    requests.retries = requests.retries.saturating_add(1);
-                }
+                granted = rules.kills_to_fit(placement.size).map(|kills| (placement, kills));
+                requests.retries = requests.retries.saturating_add(granted.is_none().into());
             }
             let delay_advanced = requests.located_entries() > 0 && requests.opportunities != before;
             (granted, delay_advanced || rules.wants_another(requests, size) != wanted_another)
@@ -229,10 +283,29 @@ impl Rules<'_> {
         if requests.demand() > reserved || reserved == 0 {
             return requests.demand() > 0;
         }
-        let (minimum, maximum) = (self.settings.minimum_allocation, self.settings.maximum_allocation);
+        let (minimum, maximum) = (self.settings.minimum_allocation, self.maximum_allocation);
         let bulk = self.calculator.ratio(size, maximum).min(self.calculator.ratio(maximum - minimum, maximum));
         let bonus = requests.retries as f32 / reserved as f32 * (1.0 - bulk);
         requests.demand() + bonus as u64 > reserved
+    }
+
+    /// How many killable containers have to go for this size to fit the node; `None` if it cannot.
+    fn kills_to_fit(&self, size: Resource) -> Option<usize> {
+        let node = &self.nodes[self.node];
+        if self.calculator.fits(size, node.free) {
+            return Some(0);
+        }
+        // Hadoop looks at them only if the number of such containers that fit is 0, and not below.
+        let is_overdrawn = (0..self.calculator.dimensions()).any(|i| size.0[i] > 0 && node.free.0[i] <= -size.0[i]);
+        if !self.may_kill || is_overdrawn {
+            return None;
+        }
+        let mut room = node.free;
+        let is_enough = |&(_, killable): &(ContainerId, Resource)| {
+            room += killable;
+            self.calculator.fits(size, room)
+        };
+        node.killable_in(self.order).iter().position(is_enough).map(|last| last + 1)
     }
 
     fn allocate_or_reserve(
@@ -246,9 +319,14 @@ impl Rules<'_> {
         let wants_another = self.wants_another(requests, size);
         let short = calculator.max(size - allowance.room, allowance.over_user_limit);
         let is_short = may_trade && calculator.any_positive(short);
-        if !calculator.fits(size, self.nodes[self.node].free) {
-            return (wants_another && !is_short).then_some(Proposal { placement, reserves: true, gives_up: None });
-        }
+        let Some(kills) = self.kills_to_fit(size) else {
+            return (wants_another && !is_short).then_some(Proposal {
+                placement,
+                reserves: true,
+                gives_up: None,
+                kills: 0,
+            });
+        };
         let mut gives_up = None;
         if is_short || (may_trade && !wants_another) {
             let needed = if is_short { short } else { size };
@@ -257,6 +335,6 @@ impl Rules<'_> {
             follow(&self.order.reservations, &mut reserved, |&node| node);
             gives_up = Some(reserved.into_iter().find(covers)?);
         }
-        Some(Proposal { placement, reserves: false, gives_up })
+        Some(Proposal { placement, reserves: false, gives_up, kills })
     }
 }

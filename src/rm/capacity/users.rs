@@ -1,20 +1,32 @@
 //! The books of a leaf queue's users.
 
-use super::leaf::Rank;
 use super::limits::UserLoad;
+use super::rank::Rank;
 use crate::model::calculator::Calculator;
+use crate::model::ids::PartitionId;
 use crate::model::resource::Resource;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct UserSlot(usize);
 
-#[derive(Default)]
-pub struct User {
+/// Hadoop keeps each of these user limits for each partition, and recomputes them apart.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LimitKind {
+    Active,
+    /// For requests without a label on a non-exclusive partition.
+    Borrowing,
+    /// For in-queue preemption.
+    AllUsers,
+}
+
+/// A user's books for one partition.
+#[derive(Clone, Default)]
+pub struct UserUsage {
     /// Reservations included.
     pub used: Resource,
     pub am_used: Resource,
@@ -24,12 +36,20 @@ pub struct User {
     pub pending_unreserved: Resource,
     /// Its activated applications that want something.
     pub candidates: BTreeSet<Rank>,
-    share_of_cluster: f32,
+    share_of_partition: f32,
+}
+
+#[derive(Default)]
+pub struct User {
+    pub usage: Vec<UserUsage>,
+    pub weight: f32,
     waiting_apps: u32,
     activated_apps: u32,
     asking_apps: u32,
     /// Whether the user limit is shared with this user.
     active: bool,
+    /// Whether the all-users limit is: from a submission until an attempt ends and leaves it with none.
+    present: bool,
 }
 
 impl User {
@@ -40,52 +60,108 @@ impl User {
     pub fn has_activated(&self) -> bool {
         self.activated_apps > 0
     }
+
+    pub fn applications(&self) -> u32 {
+        self.waiting_apps + self.activated_apps
+    }
+}
+
+#[derive(Clone, Default)]
+struct Totals {
+    /// A running sum of 32-bit floats: Hadoop's user limit inherits its drift.
+    share_of_partition: f32,
+    used_by_active: Resource,
+    /// By kind, for a weight of 1; `None` while stale.
+    limits: [Option<Resource>; 3],
 }
 
 #[derive(Default)]
 pub struct Users {
     users: IndexMap<Arc<str>, User, FxBuildHasher>,
-    /// A running sum of 32-bit floats: Hadoop's user limit inherits its drift.
-    share_of_cluster: f32,
-    used_by_active: Resource,
-    active: u32,
+    weights: BTreeMap<Arc<str>, f64>,
+    totals: Vec<Totals>,
+    /// Wide enough to add and take away 32-bit weights exactly.
+    active_weight: f64,
+    present_weight: f64,
     asking: u32,
     only_waiting: u32,
-    /// `only_waiting` as it was when the limit was last computed.
+    /// `only_waiting` as it was when a limit was last computed.
     only_waiting_seen: u32,
-    /// `None` while stale.
-    limit: Option<Resource>,
+    has_fresh_limit: bool,
 }
 
 impl Users {
-    pub fn slot(&mut self, name: &Arc<str>) -> UserSlot {
+    pub fn new(partitions: usize) -> Users {
+        Users { totals: vec![Totals::default(); partitions], ..Users::default() }
+    }
+
+    pub fn set_weights(&mut self, weights: &BTreeMap<Arc<str>, f64>) {
+        self.weights = weights.clone();
+        self.users.iter_mut().for_each(|(name, user)| user.weight = weights.get(name).map_or(1.0, |&own| own as f32));
+        let sum = |counts: fn(&User) -> bool| -> f64 {
+            self.users.values().filter(|user| counts(user)).map(|user| f64::from(user.weight)).sum()
+        };
+        (self.active_weight, self.present_weight) = (sum(|user| user.active), sum(|user| user.present));
+    }
+
+    /// The user has submitted something.
+    pub fn enter(&mut self, name: &Arc<str>) -> UserSlot {
         let entry = self.users.entry(Arc::clone(name));
         let slot = UserSlot(entry.index());
-        entry.or_default();
+        let user = entry.or_insert_with(|| User {
+            usage: vec![UserUsage::default(); self.totals.len()],
+            weight: self.weights.get(name).map_or(1.0, |&own| own as f32),
+            ..User::default()
+        });
+        if !std::mem::replace(&mut user.present, true) {
+            self.present_weight += f64::from(user.weight);
+        }
         slot
+    }
+
+    /// One of the user's attempts has ended.
+    pub fn leave_if_idle(&mut self, slot: UserSlot) {
+        let user = &mut self.users[slot.0];
+        if user.applications() == 0 {
+            if std::mem::take(&mut user.present) {
+                self.present_weight -= f64::from(user.weight);
+            }
+            // Between two attempts of its only application, Hadoop forgets that a user was active.
+            self.set_active(slot, false);
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (UserSlot, &User)> {
         self.users.values().enumerate().map(|(index, user)| (UserSlot(index), user))
     }
 
-    pub fn applications_of(&self, name: &str) -> u32 {
-        self.users.get(name).map_or(0, |user| user.waiting_apps + user.activated_apps)
+    pub fn load(&self, partition: PartitionId) -> UserLoad {
+        let Totals { share_of_partition, used_by_active, .. } = self.totals[partition];
+        UserLoad { share_of_cluster: share_of_partition, used_by_active, active_weight: self.active_weight as f32 }
     }
 
-    pub fn load(&self) -> UserLoad {
-        let (share_of_cluster, used_by_active) = (self.share_of_cluster, self.used_by_active);
-        UserLoad { share_of_cluster, used_by_active, active_weight: self.active as f32 }
+    pub fn present_weight(&self) -> f32 {
+        self.present_weight as f32
     }
 
-    pub fn limit(&self) -> Option<Resource> {
-        self.limit
+    pub fn limit(&self, partition: PartitionId, kind: LimitKind) -> Option<Resource> {
+        self.totals[partition].limits[kind as usize]
+    }
+
+    pub fn has_fresh_limit(&self) -> bool {
+        self.has_fresh_limit
     }
 
     /// Stores a limit that was stale.
-    pub fn refresh(&mut self, limit: Resource) {
-        if self.limit.replace(limit).is_none() {
-            self.only_waiting_seen = self.only_waiting;
+    pub fn refresh(&mut self, partition: PartitionId, kind: LimitKind, limit: Resource) {
+        if self.totals[partition].limits[kind as usize].replace(limit).is_none() {
+            (self.only_waiting_seen, self.has_fresh_limit) = (self.only_waiting, true);
+        }
+    }
+
+    fn forget_limits(&mut self) {
+        if std::mem::take(&mut self.has_fresh_limit) {
+            self.totals.iter_mut().for_each(|totals| totals.limits = [None; 3]);
         }
     }
 
@@ -94,25 +170,28 @@ impl Users {
         self.asking + self.only_waiting_seen
     }
 
-    pub fn charge(&mut self, slot: UserSlot, change: Resource, calculator: &Calculator) {
-        let user = &mut self.users[slot.0];
-        user.used += change;
+    /// `calculator` is the partition's.
+    pub fn charge(&mut self, slot: UserSlot, partition: PartitionId, change: Resource, calculator: &Calculator) {
+        let (user, totals) = (&mut self.users[slot.0], &mut self.totals[partition]);
+        let usage = &mut user.usage[partition];
+        usage.used += change;
         if user.active {
-            self.used_by_active += change;
+            totals.used_by_active += change;
         }
-        let share = calculator.ratio(user.used, calculator.total());
-        self.share_of_cluster += share - std::mem::replace(&mut user.share_of_cluster, share);
-        self.limit = None;
+        let share = calculator.ratio(usage.used, calculator.total());
+        totals.share_of_partition += share - std::mem::replace(&mut usage.share_of_partition, share);
+        self.forget_limits();
     }
 
-    /// Starts the running sum afresh, for a cluster of another size.
-    pub fn recount_shares(&mut self, calculator: &Calculator) {
-        self.share_of_cluster = 0.0;
-        for user in self.users.values_mut() {
-            user.share_of_cluster = calculator.ratio(user.used, calculator.total());
-            self.share_of_cluster += user.share_of_cluster;
+    /// Starts the running sum afresh, for a partition of another size.
+    pub fn recount_shares(&mut self, partition: PartitionId, calculator: &Calculator) {
+        let totals = &mut self.totals[partition];
+        totals.share_of_partition = 0.0;
+        for usage in self.users.values_mut().map(|user| &mut user.usage[partition]) {
+            usage.share_of_partition = calculator.ratio(usage.used, calculator.total());
+            totals.share_of_partition += usage.share_of_partition;
         }
-        self.limit = None;
+        self.forget_limits();
     }
 
     pub fn count_apps(&mut self, slot: UserSlot, waiting: i32, activated: i32) {
@@ -121,10 +200,6 @@ impl Users {
         user.waiting_apps = user.waiting_apps.saturating_add_signed(waiting);
         user.activated_apps = user.activated_apps.saturating_add_signed(activated);
         self.only_waiting += u32::from(user.only_waits());
-        // Between two attempts of its only application, Hadoop forgets that a user was active.
-        if user.waiting_apps + user.activated_apps == 0 {
-            self.set_active(slot, false);
-        }
     }
 
     pub fn count_asking(&mut self, slot: UserSlot, asking: bool) {
@@ -133,16 +208,16 @@ impl Users {
         if user.asking_apps == u32::from(asking) {
             self.asking = if asking { self.asking + 1 } else { self.asking - 1 };
             self.set_active(slot, asking);
-            self.limit = None;
+            self.forget_limits();
         }
     }
 
     fn set_active(&mut self, slot: UserSlot, active: bool) {
         let user = &mut self.users[slot.0];
-        match (std::mem::replace(&mut user.active, active), active) {
-            (false, true) => (self.active, self.used_by_active) = (self.active + 1, self.used_by_active + user.used),
-            (true, false) => (self.active, self.used_by_active) = (self.active - 1, self.used_by_active - user.used),
-            _ => {}
+        if std::mem::replace(&mut user.active, active) != active {
+            let sign = if active { 1 } else { -1 };
+            self.active_weight += sign as f64 * f64::from(user.weight);
+            self.totals.iter_mut().zip(&user.usage).for_each(|(totals, own)| totals.used_by_active += own.used * sign);
         }
     }
 }

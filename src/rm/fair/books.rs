@@ -9,7 +9,6 @@ use crate::model::ids::{AppId, NodeId, QueueId};
 use crate::model::protocol::{Ask, Grant};
 use crate::model::resource::Resource;
 use crate::rm::cluster::{Cluster, Reservation};
-use crate::rm::preemption::monitor::Monitor;
 use crate::rm::preemption::view::{
     AppView, Books, Holding, HoldingId, NodeView, QueueView, Round, Victim, VictimPolicy,
 };
@@ -33,24 +32,14 @@ impl FairScheduler {
         let books = LiveBooks { scheduler: self, cluster, starved };
         let mut queues = books.queues();
         own_choice.iter().for_each(|victim| queues[cluster.apps[victim.app].queue].target += victim.size);
-        let (leaves, budget) = (self.leaves.clone(), cluster.calculator.total());
-        let round = Round { now: cluster.now, books: &books, queues, leaves, budget, standing: Vec::new() };
-        let victims = policy.choose(&round)?;
-        Monitor::new(self.setup.preemption.clone()).check(&victims, &round)?;
-        Ok(victims)
+        let mut round = Round::new(cluster.now, &books, queues, cluster.calculator.total());
+        round.leaves = self.leaves.clone();
+        let victims = round.check(&self.setup.preemption.policy, policy.choose(&round)?)?;
+        Ok(victims.into_iter().map(|(victim, _)| victim).collect())
     }
 }
 
-impl Books for LiveBooks<'_> {
-    fn calculator(&self) -> Calculator {
-        self.cluster.calculator
-    }
-
-    fn minimum_allocation(&self) -> Resource {
-        let settings = &self.scheduler.setup.scheduler;
-        settings.minimum_allocation.each_max(settings.increment)
-    }
-
+impl LiveBooks<'_> {
     fn queues(&self) -> Vec<QueueView> {
         let (setup, total) = (&self.scheduler.setup, self.cluster.calculator.total());
         let view = |id: QueueId| {
@@ -72,6 +61,7 @@ impl Books for LiveBooks<'_> {
                 absolute_capacity: 0.0,
                 max_am_percent: 0.0,
                 excess: Resource::ZERO,
+                detail: Default::default(),
             }
         };
         let mut queues: Vec<QueueView> = setup.queue_ids().map(view).collect();
@@ -79,6 +69,17 @@ impl Books for LiveBooks<'_> {
             setup.up_from(self.cluster.apps[reservation.app].queue).for_each(|id| queues[id].used += reservation.size);
         }
         queues
+    }
+}
+
+impl Books for LiveBooks<'_> {
+    fn calculator(&self) -> Calculator {
+        self.cluster.calculator
+    }
+
+    fn minimum_allocation(&self) -> Resource {
+        let settings = &self.scheduler.setup.scheduler;
+        settings.minimum_allocation.each_max(settings.increment)
     }
 
     fn apps(&self, queue: QueueId) -> Vec<AppView> {
@@ -119,12 +120,23 @@ impl Books for LiveBooks<'_> {
                     is_am,
                     priority: key.priority,
                     since: record.allocated,
+                    detail: Default::default(),
                 }
             }
             HoldingId::Reservation(node) => {
                 let Reservation { app, key, size, made, .. } = self.cluster.nodes.get(node as usize)?.reservation?;
                 let (queue, node) = (self.cluster.apps[app].queue, Some(NodeId(node)));
-                Holding { id, app, queue, node, size, is_am: false, priority: key.priority, since: made }
+                Holding {
+                    id,
+                    app,
+                    queue,
+                    node,
+                    size,
+                    is_am: false,
+                    priority: key.priority,
+                    since: made,
+                    detail: Default::default(),
+                }
             }
         };
         (holding.app != self.starved).then_some(holding)

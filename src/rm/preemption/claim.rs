@@ -1,25 +1,34 @@
 //! Choosing inside one queue for a given amount, which is all that most policies need.
 
-use super::view::{Holding, HoldingId, QueueView, Round, Victim};
+use super::view::{Holding, HoldingId, QueueView, Round, Treatment, Victim};
+use crate::model::calculator::Calculator;
 use crate::model::resource::Resource;
+use rustc_hash::FxHashSet;
+use std::cmp::Reverse;
 
 /// What one leaf still owes, and what the round may still take.
 pub struct Claim<'a> {
     round: &'a Round<'a>,
     queue: &'a QueueView,
-    owed: Resource,
+    /// By partition.
+    owed: Vec<Resource>,
     budget: &'a mut Resource,
     victims: &'a mut Vec<Victim>,
+    recalled: FxHashSet<HoldingId>,
 }
 
 impl Round<'_> {
     /// Calls `choose` for each leaf that has a target, and returns all that it took.
+    ///
+    /// What the leaf has borrowed of a non-exclusive partition goes before the policy is asked.
     pub fn claim_each_queue(&self, mut choose: impl FnMut(&mut Claim)) -> Vec<Victim> {
         let (mut budget, mut victims) = (self.budget, Vec::new());
-        for &leaf in &self.leaves {
-            let queue = &self.queues[leaf];
-            let mut claim =
-                Claim { round: self, queue, owed: queue.target, budget: &mut budget, victims: &mut victims };
+        for queue in self.leaves.iter().map(|&leaf| &self.queues[leaf]).filter(|queue| !queue.target.is_zero()) {
+            let by_partition = &queue.detail.target_by_partition;
+            let owed = if by_partition.is_empty() { vec![queue.target] } else { by_partition.clone() };
+            let recalled = FxHashSet::default();
+            let mut claim = Claim { round: self, queue, owed, budget: &mut budget, victims: &mut victims, recalled };
+            claim.recall_loans();
             if claim.more_needed() {
                 choose(&mut claim);
             }
@@ -28,28 +37,67 @@ impl Round<'_> {
     }
 }
 
+/// Whether taking `size` counts towards `owed`. Under conservative DRF, only while some of every resource is owed.
+pub(super) fn pays(
+    calculator: &Calculator,
+    size: Resource,
+    owed: Resource,
+    budget: Resource,
+    is_conservative: bool,
+) -> bool {
+    let helps = if is_conservative { calculator.all_positive(owed) } else { calculator.overlap(owed, size) };
+    helps && calculator.fits(size, budget)
+}
+
 impl<'a> Claim<'a> {
     pub fn queue(&self) -> &'a QueueView {
         self.queue
     }
 
     pub fn more_needed(&self) -> bool {
-        self.round.books.calculator().any_positive(self.owed)
+        let calculator = self.round.books.calculator();
+        self.owed.iter().any(|&owed| calculator.any_positive(owed))
     }
 
     /// Takes a holding if it lowers what is owed and fits the round's budget, and says whether it did.
     ///
     /// The last one may overshoot. As in Hadoop, a reservation is cancelled even if it does not count.
     pub fn take(&mut self, holding: &Holding, reason: &str) -> bool {
-        let calculator = self.round.books.calculator();
-        let counts = calculator.overlap(self.owed, holding.size) && calculator.fits(holding.size, *self.budget);
-        if counts || (self.more_needed() && matches!(holding.id, HoldingId::Reservation(_))) {
-            self.victims.push(Victim::new(holding.id, reason));
+        if self.recalled.contains(&holding.id) {
+            return false;
         }
+        let (was_needed, counts) = (self.more_needed(), self.spend(holding));
+        if counts || (was_needed && holding.is_reservation()) {
+            let treatment = if counts { Treatment::Usual } else { Treatment::Uncounted };
+            self.victims.push(Victim { treatment, ..Victim::new(holding.id, reason) });
+        }
+        counts
+    }
+
+    fn spend(&mut self, holding: &Holding) -> bool {
+        let (calculator, owed) = (self.round.books.calculator(), &mut self.owed[holding.detail.partition]);
+        let counts = pays(&calculator, holding.size, *owed, *self.budget, self.round.conservative_drf);
         if counts {
-            self.owed -= holding.size;
+            *owed -= holding.size;
             *self.budget -= holding.size;
         }
         counts
+    }
+
+    fn recall_loans(&mut self) {
+        if self.owed[1..].iter().all(Resource::is_zero) {
+            return;
+        }
+        let apps = self.round.books.apps(self.queue.id);
+        let mut loans: Vec<Holding> = apps.iter().flat_map(|app| self.round.unpicked(app.id)).collect();
+        loans.retain(|holding| holding.detail.asked != holding.detail.partition);
+        loans.sort_by_key(|holding| (holding.detail.partition, Reverse((holding.app, holding.detail.sequence))));
+        for loan in loans {
+            if self.spend(&loan) {
+                self.recalled.insert(loan.id);
+                let victim = Victim::new(loan.id, "queue over its share: borrows a labelled node");
+                self.victims.push(Victim { treatment: Treatment::Delayed, ..victim });
+            }
+        }
     }
 }

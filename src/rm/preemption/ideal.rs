@@ -6,27 +6,74 @@ use crate::model::ids::QueueId;
 use crate::model::protocol::follow;
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::Dampers;
+use crate::rm::capacity::by_need;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use std::collections::BTreeMap;
 
-/// Fills in every queue's demand, `ideal`, `excess` and `target`. `offer_order` breaks ties.
-pub fn assign(queues: &mut Vec<QueueView>, calculator: Calculator, dampers: &Dampers, offer_order: &[QueueId]) {
-    let mut children: Vec<Vec<QueueId>> = vec![Vec::new(); queues.len()];
-    for queue in queues.iter() {
-        if let Some(parent) = queue.parent {
-            children[parent].push(queue.id);
+/// What a selector asks of the assignment.
+#[derive(Clone, Copy)]
+pub struct Goal {
+    /// Reserved requests count as demand, and the termination factor does not apply.
+    pub is_gross: bool,
+    /// A leaf may be lifted above its guarantee.
+    pub balances: bool,
+}
+
+/// For each parent, the offers that Hadoop made to its children and that are still to come.
+pub struct OfferOrder(BTreeMap<Option<QueueId>, Vec<QueueId>>);
+
+impl OfferOrder {
+    pub fn new(offers: &[QueueId], queues: &[QueueView]) -> OfferOrder {
+        let mut by_parent: BTreeMap<_, Vec<QueueId>> = BTreeMap::new();
+        for queue in offers.iter().filter_map(|queue| queues.get(queue.0 as usize)) {
+            by_parent.entry(queue.parent).or_default().push(queue.id);
+        }
+        OfferOrder(by_parent)
+    }
+}
+
+/// One partition's queues. Each selector's assignment starts from what the last one left, as in Hadoop.
+pub struct Assignment {
+    pub calculator: Calculator,
+    pub queues: Vec<QueueView>,
+    /// Those that have wanted more than they started with, in the order in which they were first served.
+    pub underserved: IndexSet<QueueId, FxBuildHasher>,
+    children: Vec<Vec<QueueId>>,
+    locked: Vec<Resource>,
+}
+
+impl Assignment {
+    pub fn new(mut queues: Vec<QueueView>, calculator: Calculator) -> Assignment {
+        let mut children: Vec<Vec<QueueId>> = vec![Vec::new(); queues.len()];
+        for (parent, child) in queues.iter().filter_map(|queue| Some((queue.parent?, queue.id))) {
+            children[parent].push(child);
+        }
+        let locked = sum_upwards(&mut queues, calculator);
+        queues[QueueId::ROOT].ideal = queues[QueueId::ROOT].guaranteed;
+        Assignment { calculator, queues, underserved: IndexSet::default(), children, locked }
+    }
+
+    /// Fills in every queue's `ideal` and `excess`.
+    pub fn divide(&mut self, goal: Goal, budget: Resource, offers: &mut OfferOrder) {
+        let Assignment { calculator, queues, underserved, children, locked } = self;
+        for (parent, siblings) in (0..).map(QueueId).zip(children).filter(|(_, siblings)| !siblings.is_empty()) {
+            let (calculator, offer_order) =
+                (calculator.within(queues[parent].ideal), offers.0.entry(Some(parent)).or_default());
+            Division { queues, locked, underserved, calculator, goal, offer_order }.divide(siblings, budget);
         }
     }
-    let locked = sum_upwards(queues, calculator);
-    queues[QueueId::ROOT].ideal = queues[QueueId::ROOT].guaranteed;
-    let budget = budget(calculator, dampers);
-    for (parent, siblings) in children.iter().enumerate().filter(|(_, siblings)| !siblings.is_empty()) {
-        let calculator = calculator.within(queues[parent].ideal);
-        let offer_order = offer_order.iter().copied().filter(|queue| siblings.contains(queue)).collect();
-        Division { queues, locked: &locked, calculator, offer_order }.divide(siblings, budget);
-    }
-    for leaf in queues.iter_mut().filter(|queue| queue.is_leaf && !queue.preemption_disabled) {
-        let past_dead_zone = calculator.above(leaf.used, dead_zone(leaf, dampers));
-        if past_dead_zone && calculator.above(leaf.excess, Resource::ZERO) {
-            leaf.target = calculator.scale(leaf.excess, dampers.natural_termination_factor);
+
+    /// `calculator` is the whole cluster's.
+    pub fn set_targets(&mut self, goal: Goal, calculator: Calculator, dampers: &Dampers) {
+        for leaf in self.queues.iter_mut().filter(|queue| queue.is_leaf && !queue.preemption_disabled) {
+            let owes =
+                calculator.above(leaf.used, dead_zone(leaf, dampers)) && calculator.above(leaf.excess, Resource::ZERO);
+            leaf.target = match (owes, goal.is_gross) {
+                (false, _) => Resource::ZERO,
+                (true, true) => leaf.excess,
+                (true, false) => calculator.scale(leaf.excess, dampers.natural_termination_factor),
+            };
         }
     }
 }
@@ -69,9 +116,10 @@ fn sum_upwards(queues: &mut [QueueView], calculator: Calculator) -> Vec<Resource
 struct Division<'a> {
     queues: &'a mut Vec<QueueView>,
     locked: &'a Vec<Resource>,
+    underserved: &'a mut IndexSet<QueueId, FxBuildHasher>,
     calculator: Calculator,
-    /// The offers that Hadoop made here and that are still to come.
-    offer_order: Vec<QueueId>,
+    goal: Goal,
+    offer_order: &'a mut Vec<QueueId>,
 }
 
 impl Division<'_> {
@@ -91,9 +139,9 @@ impl Division<'_> {
         for &queue in siblings {
             let queue = &mut self.queues[queue];
             let keeps = calculator.max(calculator.min(queue.used + queue.pending, queue.guaranteed), queue.ideal);
-            if calculator.above(queue.used, keeps) {
-                queue.excess = (queue.used - keeps).times(scaling.into());
-            }
+            let holds = queue.used - queue.detail.killable;
+            queue.excess =
+                if calculator.above(holds, keeps) { (holds - keeps).times(scaling.into()) } else { Resource::ZERO };
         }
     }
 
@@ -118,15 +166,15 @@ impl Division<'_> {
         let mut believed_left = None;
         while !waiting.is_empty() && calculator.above(pool, Resource::ZERO) {
             let weights = Weights::among(waiting.iter().map(|&id| &self.queues[id]), equally);
-            let served = |id: QueueId| match equally {
-                true => 0.0,
-                false => calculator.divide(self.queues[id].ideal, self.queues[id].guaranteed),
+            let served = |id: QueueId| {
+                let queue = &self.queues[id];
+                (if equally { 0.0 } else { calculator.divide(queue.ideal, queue.guaranteed) }, queue.detail.priority)
             };
-            let least = waiting.iter().map(|&id| served(id)).min_by(f32::total_cmp).expect("a waiting queue");
-            let mut neediest: Vec<QueueId> =
-                waiting.extract_if(.., |id| served(*id).total_cmp(&least).is_eq()).collect();
-            follow(&self.offer_order, &mut neediest, |&id| id);
+            let least = waiting.iter().map(|&id| served(id)).min_by(|&a, &b| by_need(a, b)).expect("a waiting queue");
+            let mut neediest: Vec<QueueId> = waiting.extract_if(.., |id| by_need(served(*id), least).is_eq()).collect();
+            follow(self.offer_order, &mut neediest, |&id| id);
 
+            self.underserved.extend(&neediest);
             let start = pool;
             for id in neediest {
                 if !calculator.any_positive(pool) {
@@ -135,7 +183,7 @@ impl Division<'_> {
                 self.offer_order.drain(..self.offer_order.len().min(1));
                 let queue = &mut self.queues[id];
                 let offer = calculator.scale_each(start, |resource| weights.of(queue, resource)).each_min(pool);
-                let accepted = accept(queue, offer, &calculator);
+                let accepted = accept(queue, offer, &calculator, self.goal);
                 queue.ideal += accepted;
                 if calculator.above(accepted, Resource::ZERO) {
                     waiting.push(id);
@@ -144,15 +192,16 @@ impl Division<'_> {
                 pool = (pool - accepted).floored();
             }
         }
+        self.underserved.extend(waiting);
         believed_left.unwrap_or(pool)
     }
 }
 
-/// How much of an offer a queue can use. Preemption never lifts a leaf above its guarantee.
-fn accept(queue: &QueueView, offer: Resource, calculator: &Calculator) -> Resource {
-    let wanted = queue.used + queue.pending_unreserved - queue.ideal;
+/// How much of an offer a queue can use. Unless it balances, preemption never lifts a leaf above its guarantee.
+fn accept(queue: &QueueView, offer: Resource, calculator: &Calculator, goal: Goal) -> Resource {
+    let wanted = queue.used + if goal.is_gross { queue.pending } else { queue.pending_unreserved } - queue.ideal;
     let mut accepted = (queue.maximum - queue.ideal).floored().each_min(calculator.min(offer, wanted));
-    if queue.is_leaf {
+    if queue.is_leaf && !goal.balances {
         let room = calculator.max(queue.used, queue.guaranteed) - queue.ideal;
         accepted = calculator.min(accepted, calculator.max(room, Resource::ZERO));
     }

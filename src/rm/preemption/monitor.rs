@@ -1,14 +1,14 @@
-//! The proportional monitor: it asks the policy for victims, warns them, and kills those still chosen later.
+//! The proportional monitor: it has victims selected, warns them, and kills those still chosen later.
 
-use super::view::{Books, HoldingId, QueueView, Round, Victim, VictimPolicy};
-use super::{ideal, leaf_order};
-use crate::model::error::{Error, Result, ensure};
-use crate::model::ids::{AppId, ContainerId};
+use super::selection::Selection;
+use super::state::CapacityBooks;
+use super::view::{Holding, HoldingId, QueueView, Treatment, Victim, VictimPolicy};
+use crate::model::error::Result;
+use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Damper, Grant, HashOrder};
 use crate::model::resource::Resource;
 use crate::model::settings::{Contract, PreemptionSettings};
-use crate::model::time::{LONGEST_RUN, Millis};
-use rustc_hash::FxHashSet;
+use crate::model::time::Millis;
 use std::collections::BTreeMap;
 
 pub struct Mark {
@@ -23,6 +23,8 @@ pub struct Mark {
 pub struct Monitor {
     settings: PreemptionSettings,
     marks: BTreeMap<ContainerId, Mark>,
+    /// Those that borrow a labelled node, by application and sequence.
+    marked_reservations: BTreeMap<(AppId, u64), Millis>,
     /// What an AM has given back towards its marks that does not yet cover a whole one.
     credit: BTreeMap<AppId, Resource>,
     had_targets: bool,
@@ -35,127 +37,96 @@ pub struct Outcome {
     /// Containers chosen for the first time, and reservations to cancel.
     pub warned: Vec<Victim>,
     pub killed: Vec<ContainerId>,
+    /// Reservations, from where and to where. Victims are named by where they were.
+    pub moves: Vec<(NodeId, NodeId)>,
+    /// The leaves whose all-users limit was read.
+    pub consulted: Vec<(PartitionId, QueueId)>,
     pub damper_changed: Option<Option<Damper>>,
 }
 
 impl Monitor {
     pub fn new(settings: PreemptionSettings) -> Monitor {
-        Monitor { settings, marks: BTreeMap::new(), credit: BTreeMap::new(), had_targets: false, damper: None }
+        Monitor {
+            settings,
+            marks: BTreeMap::new(),
+            marked_reservations: BTreeMap::new(),
+            credit: BTreeMap::new(),
+            had_targets: false,
+            damper: None,
+        }
     }
 
     /// Whether the next round could do something even if the books do not change.
     pub fn is_busy(&self) -> bool {
-        self.had_targets || !self.marks.is_empty()
+        self.had_targets || !self.marks.is_empty() || !self.marked_reservations.is_empty()
     }
 
     pub fn round(
         &mut self,
         now: Millis,
-        books: &dyn Books,
+        books: &dyn CapacityBooks,
         policy: &mut dyn VictimPolicy,
         order: &HashOrder,
     ) -> Result<Outcome> {
-        let calculator = books.calculator();
-        let mut queues = books.queues();
-        ideal::assign(&mut queues, calculator, &self.settings.dampers, &order.offers);
-        let leaves = leaf_order::leaves(&queues);
-        let budget = ideal::budget(calculator, &self.settings.dampers);
-        let mut round = Round { now, books, queues, leaves, budget, standing: Vec::new() };
+        // A strict contract names what will be taken, so earlier marks come first for as long as their queue owes.
+        let promised = self.marks.keys().filter(|_| self.settings.contract == Contract::Strict);
+        let promised: Vec<Holding> =
+            promised.filter_map(|&container| books.holding(HoldingId::Container(container))).collect();
+        let mut selection = Selection::new(now, books, &self.settings, order);
+        selection.run(policy, &promised)?;
 
-        let has_targets = |round: &Round| round.queues.iter().any(|queue| calculator.any_positive(queue.target));
-        self.had_targets = has_targets(&round);
-        let mut victims = self.standing_victims(&mut round);
-        if has_targets(&round) {
-            victims.extend(policy.choose(&round)?);
-        }
-        self.check(&victims, &round)?;
-
-        let damper = victims.is_empty().then(|| self.explain(&round));
+        let queues = selection.queues();
+        let Selection { picks, moves, consulted, is_busy, damper, .. } = selection;
+        self.had_targets = is_busy;
+        let damper = damper.filter(|_| picks.victims.is_empty());
         let damper_changed = (std::mem::replace(&mut self.damper, damper) != damper).then_some(damper);
-        let mut outcome = Outcome { queues: round.queues, damper_changed, ..Outcome::default() };
+        let mut outcome = Outcome { queues, moves, consulted, damper_changed, ..Outcome::default() };
         if !self.settings.observe_only {
-            victims.into_iter().for_each(|victim| self.warn_or_kill(now, victim, books, &mut outcome));
+            for (victim, selectors_wait) in picks.victims {
+                let holding = books.holding(victim.holding).expect("victims have been checked");
+                self.warn_or_kill(now, victim, holding, selectors_wait, &mut outcome);
+            }
             let usual = self.settings.max_wait_before_kill;
             self.marks.retain(|_, mark| mark.at + 2 * mark.wait.max(usual) >= now);
+            self.marked_reservations.retain(|_, at| *at + 2 * usual >= now);
             self.credit.retain(|&app, _| self.marks.values().any(|mark| mark.app == app));
         }
         Ok(outcome)
     }
 
-    /// A strict contract names what will be taken, so earlier marks come first for as long as their queue owes.
-    fn standing_victims(&self, round: &mut Round) -> Vec<Victim> {
-        if self.settings.contract != Contract::Strict {
-            return Vec::new();
-        }
-        let calculator = round.books.calculator();
-        for holding in self.marks.keys().filter_map(|&container| round.books.holding(HoldingId::Container(container))) {
-            let target = &mut round.queues[holding.queue].target;
-            if calculator.overlap(*target, holding.size) && calculator.fits(holding.size, round.budget) {
-                *target = (*target - holding.size).floored();
-                round.budget -= holding.size;
-                round.standing.push(holding);
+    /// A mark is due by the wait of the selector that picks it now, whichever made it.
+    fn warn_or_kill(
+        &mut self,
+        now: Millis,
+        victim: Victim,
+        holding: Holding,
+        selectors_wait: Option<Millis>,
+        outcome: &mut Outcome,
+    ) {
+        let usual = self.settings.max_wait_before_kill;
+        let HoldingId::Container(container) = victim.holding else {
+            let key = (holding.app, holding.detail.sequence);
+            let is_due = |&at: &Millis| at + selectors_wait.unwrap_or(usual) <= now;
+            if victim.treatment != Treatment::Delayed || self.marked_reservations.get(&key).is_some_and(is_due) {
+                return outcome.warned.push(victim);
             }
-        }
-        round.standing.iter().map(|holding| Victim::new(holding.id, "")).collect()
-    }
-
-    pub fn check(&self, victims: &[Victim], round: &Round) -> Result<()> {
-        let policy = &self.settings.policy;
-        let mut seen = FxHashSet::default();
-        for &Victim { holding: id, wait, .. } in victims {
-            let holding = round.books.holding(id);
-            let holding =
-                holding.ok_or_else(|| Error::Fault(format!("policy {policy} chose {id:?}, which does not exist")))?;
-            let queue = &round.queues[holding.queue];
-            ensure!(seen.insert(id), "policy {policy} chose {id:?} twice");
-            ensure!(!queue.preemption_disabled, "policy {policy} chose {id:?} from {}, which is protected", queue.path);
-            ensure!(
-                wait.is_none_or(|wait| wait <= LONGEST_RUN),
-                "policy {policy} gave {id:?} a wait of over ten years"
-            );
-        }
-        Ok(())
-    }
-
-    fn warn_or_kill(&mut self, now: Millis, victim: Victim, books: &dyn Books, outcome: &mut Outcome) {
-        let HoldingId::Container(container) = victim.holding else { return outcome.warned.push(victim) };
+            self.marked_reservations.entry(key).or_insert(now);
+            return;
+        };
         match self.marks.get(&container) {
-            Some(mark) if mark.at + mark.wait <= now => {
+            Some(mark) if mark.at + selectors_wait.unwrap_or(mark.wait) <= now => {
                 self.marks.remove(&container);
                 outcome.killed.push(container);
             }
             Some(_) => {}
             None => {
-                let holding = books.holding(victim.holding).expect("victims have been checked");
-                let wait = victim.wait.unwrap_or(self.settings.max_wait_before_kill);
+                let wait = victim.wait.unwrap_or(usual);
                 let substitutable = self.settings.contract == Contract::Additive && !holding.is_am;
                 self.marks
                     .insert(container, Mark { at: now, wait, app: holding.app, size: holding.size, substitutable });
                 outcome.warned.push(victim);
             }
         }
-    }
-
-    /// The main reason why a round took nothing.
-    fn explain(&self, round: &Round) -> Damper {
-        let calculator = round.books.calculator();
-        let leaves = || round.queues.iter().filter(|queue| queue.is_leaf);
-        if let Some(leaf) = leaves().find(|leaf| calculator.any_positive(leaf.target)) {
-            let holdings = round.apps(leaf.id).into_iter().flat_map(|app| round.holdings(app.id));
-            let mut tasks = holdings.filter(|holding| !holding.is_am).peekable();
-            if tasks.peek().is_some() && tasks.all(|task| !calculator.fits(task.size, round.budget)) {
-                return Damper::LargerThanBudget { queue: leaf.id, budget: round.budget };
-            }
-            return Damper::NothingChosen { queue: leaf.id };
-        }
-        for leaf in leaves().filter(|leaf| !leaf.preemption_disabled && calculator.any_positive(leaf.excess)) {
-            let threshold = ideal::dead_zone(leaf, &self.settings.dampers);
-            if !calculator.above(leaf.used, threshold) {
-                return Damper::DeadZone { queue: leaf.id, threshold };
-            }
-        }
-        let protected = leaves().find(|leaf| leaf.preemption_disabled && calculator.above(leaf.used, leaf.guaranteed));
-        protected.map_or(Damper::NothingOwed, |leaf| Damper::Disabled { queue: leaf.id })
     }
 
     /// Under the additive contract, whatever an application gives back pays off the amount that it was asked for.

@@ -1,14 +1,16 @@
 //! A preemption round's input as a file: what `yarnsim decide` reads and `run --snapshot-at` writes.
 
-use super::view::{Books, HoldingId};
+use crate::model::protocol::is_default;
 use crate::model::resource::Resource;
-use crate::model::settings::{CalculatorKind, Contract, Dampers, PreemptionSettings, Setup};
-use crate::model::time::{Millis, SECOND};
+use crate::model::selectors::{BALANCING_WAIT, IntraQueue, IntraQueueOrder, QueuePriority, Selectors};
+use crate::model::settings::{CalculatorKind, Contract, Dampers, PreemptionSettings};
+use crate::model::time::{LONGEST_RUN, Millis, SECOND};
 use indexmap::IndexMap;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 pub const FORMAT_VERSION: u32 = 1;
+const MOST_HOLDINGS: u64 = 5_000_000;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,14 +25,49 @@ pub struct Snapshot {
     #[serde(default)]
     pub nodes: IndexMap<String, Resource>,
     pub queues: Vec<Queue>,
+    /// With any, `nodes` and `queues` are about the nodes that have no label.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub labels: IndexMap<String, Labelled>,
     #[serde(default, skip_serializing, rename = "name")]
-    _name: IgnoredAny,
+    pub(super) _name: IgnoredAny,
     #[serde(default, skip_serializing, rename = "origin")]
-    _origin: IgnoredAny,
+    pub(super) _origin: IgnoredAny,
     #[serde(default, skip_serializing, rename = "kind")]
-    _kind: IgnoredAny,
+    pub(super) _kind: IgnoredAny,
     #[serde(default, skip_serializing, rename = "expect")]
-    _expect: IgnoredAny,
+    pub(super) _expect: IgnoredAny,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Labelled {
+    pub total: Resource,
+    #[serde(default)]
+    pub nodes: IndexMap<String, Resource>,
+    pub queues: Vec<Queue>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct InQueue {
+    pub order: IntraQueueOrder,
+    pub max_allowable_limit: f64,
+    pub minimum_threshold: f64,
+    pub conservative_drf: bool,
+    #[serde(skip_serializing)]
+    pub minimum_allocation: Option<Resource>,
+}
+
+impl From<IntraQueue> for InQueue {
+    fn from(IntraQueue { minimum_threshold, max_allowable_limit, order, conservative_drf }: IntraQueue) -> InQueue {
+        InQueue { order, max_allowable_limit, minimum_threshold, conservative_drf, minimum_allocation: None }
+    }
+}
+
+impl Default for InQueue {
+    fn default() -> InQueue {
+        IntraQueue::default().into()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,12 +81,14 @@ pub struct Settings {
     pub observe_only: bool,
     #[serde(skip_serializing)]
     pub minimum_allocation: Option<Resource>,
-    #[serde(skip_serializing)]
+    pub conservative_drf: bool,
     pub select_based_on_reserved_containers: bool,
-    #[serde(skip_serializing)]
+    pub additional_res_balance_based_on_reserved_containers: bool,
     pub balance_after_satisfied: bool,
-    #[serde(skip_serializing)]
-    pub intra_queue: Option<IgnoredAny>,
+    /// Turns the queue-priority selector on.
+    pub reserved_container_delay_ms: Option<Millis>,
+    pub allow_move_reservation: bool,
+    pub intra_queue: Option<InQueue>,
 }
 
 impl Default for Settings {
@@ -64,13 +103,36 @@ impl Default for Settings {
             observe_only: false,
             minimum_allocation: None,
             select_based_on_reserved_containers: false,
+            conservative_drf: false,
+            additional_res_balance_based_on_reserved_containers: false,
             balance_after_satisfied: false,
+            reserved_container_delay_ms: None,
+            allow_move_reservation: false,
             intra_queue: None,
         }
     }
 }
 
 impl Settings {
+    fn selectors(&self) -> Selectors {
+        let allow_move_reservation = self.allow_move_reservation;
+        let queue_priority =
+            |reserved_container_delay| QueuePriority { reserved_container_delay, allow_move_reservation };
+        let intra_queue = |&InQueue { order, max_allowable_limit, minimum_threshold, conservative_drf, .. }| {
+            IntraQueue { minimum_threshold, max_allowable_limit, order, conservative_drf }
+        };
+        Selectors {
+            conservative_drf: self.conservative_drf,
+            select_based_on_reserved_containers: self.select_based_on_reserved_containers,
+            additional_res_balance_based_on_reserved_containers: self
+                .additional_res_balance_based_on_reserved_containers,
+            balancing: self.balance_after_satisfied.then_some(BALANCING_WAIT),
+            queue_priority: self.reserved_container_delay_ms.map(queue_priority),
+            intra_queue: self.intra_queue.as_ref().map(intra_queue),
+            lazy: false,
+        }
+    }
+
     pub fn for_policy(&self, policy: &str) -> PreemptionSettings {
         let &Settings { total_preemption_per_round, natural_termination_factor, max_ignored_over_capacity, .. } = self;
         PreemptionSettings {
@@ -81,7 +143,7 @@ impl Settings {
             max_wait_before_kill: self.max_wait_before_kill_ms,
             dampers: Dampers { total_preemption_per_round, max_ignored_over_capacity, natural_termination_factor },
             observe_only: self.observe_only,
-            selectors: Default::default(),
+            selectors: self.selectors(),
             points: Default::default(),
         }
     }
@@ -107,11 +169,33 @@ pub struct Queue {
     pub in_order: bool,
     #[serde(default)]
     pub apps: Vec<App>,
-    #[serde(default, skip_serializing, rename = "user_limit")]
-    _user_limit: IgnoredAny,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub killable: Resource,
+    pub absolute_capacity: Option<f32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub priority: i32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub intra_queue_preemption_disabled: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fair_ordering: bool,
+    /// For those who are not in `users`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub user_limit: Option<Resource>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub users: IndexMap<String, User>,
+    /// Containers that still hold their node's space, each with its application.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub killed: Vec<(u32, Container)>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct User {
+    pub limit: Resource,
+    pub am_used: Resource,
+}
+
+#[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct App {
     pub id: u32,
@@ -127,8 +211,12 @@ pub struct App {
     pub placement: Vec<Placement>,
     #[serde(default)]
     pub reservations: Vec<Reservations>,
-    #[serde(default, skip_serializing, rename = "pending")]
-    _pending: IgnoredAny,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pending: Resource,
+    pub am: Option<Resource>,
+    /// It has not been activated.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub waiting: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -137,6 +225,12 @@ pub enum Containers {
     Count(u32),
     /// Oldest first.
     List(Vec<Container>),
+}
+
+impl Default for Containers {
+    fn default() -> Containers {
+        Containers::Count(0)
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -150,6 +244,13 @@ pub struct Container {
     pub request_priority: i32,
     #[serde(default)]
     pub since_ms: Millis,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub request_id: u32,
+    pub sequence: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub borrows: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub killable: bool,
 }
 
 #[derive(Deserialize)]
@@ -165,71 +266,51 @@ pub struct Reservations {
     pub count: u32,
     pub size: Resource,
     pub node: Option<String>,
+    #[serde(default)]
+    pub since_ms: Millis,
+    pub sequence: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub borrows: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pinned: bool,
 }
 
 impl Snapshot {
-    pub fn of(now: Millis, books: &dyn Books, setup: &Setup) -> Snapshot {
-        let Dampers { total_preemption_per_round, max_ignored_over_capacity, natural_termination_factor } =
-            setup.preemption.dampers;
-        let queues = books.queues().into_iter().map(|queue| Queue {
-            path: queue.path.to_string(),
-            guaranteed: queue.guaranteed,
-            max: Some(queue.maximum),
-            used: queue.used,
-            pending: queue.pending,
-            reserved: Resource::ZERO,
-            pending_unreserved: Some(queue.pending_unreserved),
-            preemption_disabled: queue.preemption_disabled,
-            max_am_percent: Some(queue.max_am_percent),
-            in_order: true,
-            apps: books.apps(queue.id).iter().map(|app| App::of(app, books)).collect(),
-            _user_limit: IgnoredAny,
-        });
-        Snapshot {
-            format_version: Some(FORMAT_VERSION),
-            time_ms: now,
-            settings: Settings {
-                calculator: setup.scheduler.calculator,
-                total_preemption_per_round,
-                natural_termination_factor,
-                max_ignored_over_capacity,
-                max_wait_before_kill_ms: setup.preemption.max_wait_before_kill,
-                observe_only: setup.preemption.observe_only,
-                ..Settings::default()
-            },
-            cluster_total: books.calculator().total(),
-            minimum_allocation: Some(books.minimum_allocation()),
-            nodes: books.nodes().iter().map(|node| (node.id.to_string(), node.capacity)).collect(),
-            queues: queues.collect(),
-            ..Snapshot::default()
+    pub(super) fn check(&self) -> Result<(), String> {
+        let settings = &self.settings;
+        if self.format_version.is_some_and(|version| version != FORMAT_VERSION) {
+            return Err(format!("format_version: this yarnsim reads version {FORMAT_VERSION} only"));
         }
-    }
-}
-
-impl App {
-    fn of(app: &super::view::AppView, books: &dyn Books) -> App {
-        let (mut containers, mut reservations) = (Vec::new(), Vec::new());
-        for holding in books.holdings(app.id) {
-            let (size, node) = (holding.size, holding.node.map(|node| node.to_string()));
-            match holding.id {
-                HoldingId::Reservation(_) => reservations.push(Reservations { count: 1, size, node }),
-                HoldingId::Container(_) => {
-                    let (is_am, request_priority, since_ms) = (holding.is_am, holding.priority, holding.since);
-                    containers.push(Container { size, node, is_am, request_priority, since_ms });
-                }
+        let in_queue = settings.intra_queue.iter().flat_map(|own| [own.max_allowable_limit, own.minimum_threshold]);
+        if in_queue
+            .chain([settings.total_preemption_per_round, settings.natural_termination_factor])
+            .any(|value| !(0.0..=1.0).contains(&value))
+            || !(0.0..=1e3).contains(&settings.max_ignored_over_capacity)
+        {
+            return Err("settings: the dampers and in-queue limits are fractions, such as 0.1".into());
+        }
+        if self.time_ms.max(settings.max_wait_before_kill_ms).max(settings.reserved_container_delay_ms.unwrap_or(0))
+            > LONGEST_RUN
+        {
+            return Err("a time is past the limit of ten years".into());
+        }
+        let (mut holdings, mut amount) = (0, 0.0);
+        let mut count = |count: u32, size: Resource| {
+            holdings += u64::from(count);
+            amount += f64::from(count) * size.0.iter().sum::<i64>() as f64;
+        };
+        let queues = || self.queues.iter().chain(self.labels.values().flat_map(|labelled| &labelled.queues));
+        queues().flat_map(|queue| &queue.killed).for_each(|(_, container)| count(1, container.size));
+        for app in queues().flat_map(|queue| &queue.apps) {
+            match &app.containers {
+                &Containers::Count(containers) => count(containers, app.container_size),
+                Containers::List(list) => list.iter().for_each(|container| count(1, container.size)),
             }
+            app.reservations.iter().for_each(|group| count(group.count, group.size));
         }
-        containers.reverse();
-        App {
-            id: app.id.0,
-            user: app.user.to_string(),
-            priority: app.priority,
-            containers: Containers::List(containers),
-            container_size: Resource::ZERO,
-            first_is_am: false,
-            placement: Vec::new(),
-            reservations,
-            _pending: IgnoredAny,
+        if holdings > MOST_HOLDINGS || amount > 1e18 || queues().count() > 10_000 {
+            return Err(format!("a snapshot has at most 10000 queues, {MOST_HOLDINGS} containers and 10^18 MB"));
         }
+        Ok(())
     }
 }

@@ -1,8 +1,9 @@
 //! What a victim policy sees, and what it returns.
 
+use super::leaf_order;
 use crate::model::calculator::Calculator;
 use crate::model::error::Result;
-use crate::model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
+use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId};
 use crate::model::protocol::{Ask, Location};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
@@ -29,11 +30,22 @@ pub struct Victim {
     pub reason: String,
     /// The grace period, if not `max_wait_before_kill`.
     pub wait: Option<Millis>,
+    pub(crate) treatment: Treatment,
+}
+
+/// Hadoop's ways with a reservation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Treatment {
+    Usual,
+    /// It is cancelled, but pays nothing of what is owed.
+    Uncounted,
+    /// It is marked first, as a container is.
+    Delayed,
 }
 
 impl Victim {
     pub fn new(holding: HoldingId, reason: impl Into<String>) -> Victim {
-        Victim { holding, reason: reason.into(), wait: None }
+        Victim { holding, reason: reason.into(), wait: None, treatment: Treatment::Usual }
     }
 }
 
@@ -59,9 +71,32 @@ pub struct Holding {
     pub priority: i32,
     /// When it was allocated or reserved.
     pub since: Millis,
+    pub(crate) detail: HoldingDetail,
 }
 
-/// A queue as the round sees it.
+/// What only the CapacityScheduler's own selectors read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct HoldingDetail {
+    pub partition: PartitionId,
+    /// The partition of its request.
+    pub asked: PartitionId,
+    pub request_id: u32,
+    /// Its place among its application's holdings, by age.
+    pub sequence: u64,
+    pub is_killable: bool,
+    /// It has been killed, and its node has yet to say so.
+    pub is_dead: bool,
+    /// A reservation that would do on another node.
+    pub may_move: bool,
+}
+
+impl Holding {
+    pub(crate) fn is_reservation(&self) -> bool {
+        matches!(self.id, HoldingId::Reservation(_))
+    }
+}
+
+/// A queue as the round sees it, with the cluster's partitions added up.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct QueueView {
@@ -85,12 +120,28 @@ pub struct QueueView {
     pub(crate) max_am_percent: f32,
     /// The target before the dead zone and the termination factor.
     pub(crate) excess: Resource,
+    pub(crate) detail: QueueDetail,
+}
+
+/// What only the CapacityScheduler's own selectors read.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct QueueDetail {
+    pub reserved: Resource,
+    pub killable: Resource,
+    /// 0 unless its parent orders by priority.
+    pub priority: i32,
+    /// Its place among the dynamic queues, or 0.
+    pub created: u32,
+    pub intra_queue_preemption_disabled: bool,
+    /// These two are filled in where several partitions are added up.
+    pub target_by_partition: Vec<Resource>,
+    pub guaranteed_on_labels: Resource,
 }
 
 impl QueueView {
     /// Hadoop spares a queue's AMs once they hold no more than this.
     pub fn am_floor(&self) -> Resource {
-        self.guaranteed.times(self.max_am_percent.into())
+        (self.guaranteed - self.detail.guaranteed_on_labels).times(self.max_am_percent.into())
     }
 }
 
@@ -132,8 +183,6 @@ pub struct NodeView {
 pub trait Books {
     fn calculator(&self) -> Calculator;
     fn minimum_allocation(&self) -> Resource;
-    /// Parents before children, with demand for leaves only and no ideals yet.
-    fn queues(&self) -> Vec<QueueView>;
     fn apps(&self, queue: QueueId) -> Vec<AppView>;
     fn holdings(&self, app: AppId) -> Vec<Holding>;
     fn holding(&self, id: HoldingId) -> Option<Holding>;
@@ -143,17 +192,24 @@ pub trait Books {
 
 /// One preemption round, read-only. It holds nothing that a real ResourceManager could not know.
 pub struct Round<'a> {
-    pub(in crate::rm) now: Millis,
-    pub(in crate::rm) books: &'a dyn Books,
-    pub(in crate::rm) queues: Vec<QueueView>,
+    pub(super) now: Millis,
+    pub(super) books: &'a dyn Books,
+    pub(super) queues: Vec<QueueView>,
     /// In the order in which they are claimed from.
     pub(in crate::rm) leaves: Vec<QueueId>,
-    pub(in crate::rm) budget: Resource,
+    pub(super) budget: Resource,
     /// Victims that the round had before the policy was asked. It does not see them.
-    pub(in crate::rm) standing: Vec<Holding>,
+    pub(super) standing: Vec<Holding>,
+    pub(super) conservative_drf: bool,
 }
 
-impl Round<'_> {
+impl<'a> Round<'a> {
+    pub(in crate::rm) fn new(now: Millis, books: &'a dyn Books, queues: Vec<QueueView>, budget: Resource) -> Round<'a> {
+        let has_targets = queues.iter().any(|queue| !queue.target.is_zero());
+        let leaves = if has_targets { leaf_order::leaves(&queues) } else { Vec::new() };
+        Round { now, books, queues, leaves, budget, standing: Vec::new(), conservative_drf: false }
+    }
+
     pub fn now(&self) -> Millis {
         self.now
     }
@@ -185,7 +241,7 @@ impl Round<'_> {
     /// A leaf's applications, the next to be served first.
     pub fn apps(&self, queue: QueueId) -> Vec<AppView> {
         let mut apps = self.books.apps(queue);
-        for holding in self.standing.iter().filter(|holding| holding.queue == queue) {
+        for holding in self.standing.iter().filter(|holding| holding.queue == queue && !holding.detail.is_dead) {
             apps.iter_mut().filter(|app| app.id == holding.app).for_each(|app| app.held -= holding.size);
         }
         apps
@@ -193,6 +249,12 @@ impl Round<'_> {
 
     /// In Hadoop's order for victims: reservations, then the largest priority number, then the newest.
     pub fn holdings(&self, app: AppId) -> Vec<Holding> {
+        let mut holdings = self.unpicked(app);
+        holdings.retain(|holding| !holding.detail.is_killable);
+        holdings
+    }
+
+    pub(super) fn unpicked(&self, app: AppId) -> Vec<Holding> {
         let standing: FxHashSet<HoldingId> = self.standing.iter().filter(|h| h.app == app).map(|h| h.id).collect();
         let mut holdings = self.books.holdings(app);
         holdings.retain(|holding| !standing.contains(&holding.id));

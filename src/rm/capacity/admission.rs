@@ -1,0 +1,119 @@
+//! Whether a new application is taken in, into which leaf, and on what terms.
+
+use super::CapacityScheduler;
+use crate::model::ids::{PartitionId, QueueId};
+use crate::model::placement::place;
+use crate::model::protocol::Submission;
+use crate::model::queue::{Amount, AutoCreate};
+use crate::model::shares::shares;
+use crate::rm::cluster::Cluster;
+
+impl CapacityScheduler {
+    pub(super) fn take_in(
+        &mut self,
+        cluster: &mut Cluster,
+        asked: &Submission,
+    ) -> Result<(QueueId, Submission), String> {
+        let id = place(&self.setup, asked, &|queue| self.exists(queue))?;
+        let submission = self.amend(cluster, id, asked)?;
+        let cluster_limit = self.setup.scheduler.maximum_applications;
+        if self.queues[QueueId::ROOT].applications >= cluster_limit {
+            return Err(format!("the cluster already has {cluster_limit} applications (maximum_applications)"));
+        }
+        self.check_room_to_create(cluster, id)?;
+        self.create(cluster, id);
+        self.check_leaf(cluster, id, &submission)?;
+        self.up_from(id, |queue| queue.applications += 1);
+        if let Some(lifetime) = submission.lifetime {
+            self.expiries.insert((cluster.now + lifetime, submission.app));
+            cluster.timers.push(cluster.now + lifetime);
+        }
+        Ok((id, submission))
+    }
+
+    /// Hadoop settles these before it creates a queue, so a dynamic queue's first application escapes its template.
+    fn amend(&self, cluster: &Cluster, id: QueueId, asked: &Submission) -> Result<Submission, String> {
+        let settings = Some(&self.setup.queues[id]).filter(|_| self.exists(id));
+        let sized_by = if settings.is_some() { id } else { QueueId::ROOT };
+        let am = asked.am.map(|am| cluster.container_size(&self.setup, sized_by, am)).transpose()?;
+        if asked.partition.is_some_and(|partition| partition.0 as usize >= self.setup.partitions.len()) {
+            return Err("it asks for a label that the cluster does not have".into());
+        }
+        if am.is_some() && settings.is_some() {
+            self.partition_for(id, [None, asked.partition])?;
+        }
+        let priority = asked.priority.or(settings.map(|queue| queue.default_application_priority)).unwrap_or(0);
+        let longest = settings.and_then(|queue| queue.maximum_application_lifetime);
+        let lifetime = match asked.lifetime {
+            Some(lifetime) => Some(longest.map_or(lifetime, |longest| longest.min(lifetime))),
+            None => settings.and_then(|queue| queue.default_application_lifetime),
+        };
+        let priority = Some(priority.min(self.setup.scheduler.max_application_priority));
+        Ok(Submission { am, priority, lifetime, ..asked.clone() })
+    }
+
+    /// The partition of a request with these labels, or why its queue may not ask for it.
+    pub(super) fn partition_for(&self, id: QueueId, labels: [Option<PartitionId>; 2]) -> Result<PartitionId, String> {
+        let (partition, queue) = (self.setup.partition_of_request(id, labels), &self.setup.queues[id]);
+        match queue.shares.get(partition.0 as usize) {
+            Some(share) if share.accessible => Ok(partition),
+            Some(_) => Err(format!(
+                "{} has no access to label {} (accessible_node_labels)",
+                queue.path, self.setup.partitions[partition].label
+            )),
+            None => Err("it asks for a label that the cluster does not have".into()),
+        }
+    }
+
+    fn parents_way(&self, id: QueueId) -> AutoCreate {
+        self.setup.queues[id].parent.map_or(AutoCreate::Off, |parent| self.setup.queues[parent].auto_create)
+    }
+
+    fn check_room_to_create(&self, cluster: &Cluster, id: QueueId) -> Result<(), String> {
+        if self.exists(id) || self.parents_way(id) != (AutoCreate::Managed { fail_on_exceeding_parent_capacity: true })
+        {
+            return Ok(());
+        }
+        let (unlabelled, queue) = (PartitionId::UNLABELLED, &self.setup.queues[id]);
+        let created = [&self.created[..], &[id]].concat();
+        let share = shares(&self.setup, unlabelled, cluster.partition_totals[unlabelled], &created)[id];
+        if share.absolute_capacity == 0.0 && queue.unlabelled().capacity != Amount::Percent(0.0) {
+            return Err(format!("{} cannot be created, as its parent has no capacity left for it", queue.path));
+        }
+        Ok(())
+    }
+
+    fn check_leaf(&mut self, cluster: &Cluster, id: QueueId, submission: &Submission) -> Result<(), String> {
+        let (limit, is_managed) =
+            (self.application_limit(cluster, id), matches!(self.parents_way(id), AutoCreate::Managed { .. }));
+        let (queue, settings) = (&mut self.queues[id], &self.setup.queues[id]);
+        let (path, user) = (&settings.path, &submission.user);
+        if settings.is_stopped {
+            return Err(format!("{path} is stopped"));
+        }
+        if queue.applications >= limit && !is_managed {
+            return Err(format!("{path} already has its limit of {limit} applications (maximum_applications)"));
+        }
+        let share = limit as f32 * (settings.minimum_user_limit_percent as f32 / 100.0);
+        let user_limit = settings.user_limit_factor.map_or(limit, |factor| limit.min((share * factor as f32) as u32));
+        let users = &mut queue.leaf_mut().users;
+        let slot = users.enter(user);
+        if users[slot].applications() >= user_limit && !is_managed {
+            return Err(format!("{user} already has the {user_limit} applications that one user may have in {path}"));
+        }
+        Ok(())
+    }
+
+    fn application_limit(&self, cluster: &Cluster, id: QueueId) -> u32 {
+        let (scheduler, settings) = (&self.setup.scheduler, &self.setup.queues[id]);
+        let whole = scheduler.maximum_applications.min(scheduler.global_queue_max_application.unwrap_or(u32::MAX));
+        let is_absolute = matches!(settings.unlabelled().capacity, Amount::Absolute(_));
+        let has_no_share_yet = !scheduler.legacy_queue_mode && cluster.calculator.total().is_zero();
+        let largest_share = self.queues[id].parts.iter().map(|part| part.share.absolute_capacity).fold(0.0, f32::max);
+        match settings.maximum_applications {
+            Some(own) => own,
+            None if has_no_share_yet || (scheduler.global_queue_max_application.is_some() && !is_absolute) => whole,
+            None => (whole as f32 * largest_share) as u32,
+        }
+    }
+}

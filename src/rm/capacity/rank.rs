@@ -1,0 +1,41 @@
+//! An application's place in its leaf's line.
+
+use crate::model::ids::AppId;
+use crate::model::queue::OrderingPolicy;
+use crate::model::time::Millis;
+use crate::rm::cluster::App;
+
+/// The lowest goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    /// Minus the priority under FIFO, the memory used under fair ordering.
+    first: i64,
+    attempt_started: Millis,
+    wants_nothing: bool,
+    pub app: AppId,
+}
+
+impl Rank {
+    pub fn by_priority(app: AppId, priority: i32) -> Rank {
+        Rank { first: -i64::from(priority), attempt_started: 0, wants_nothing: false, app }
+    }
+
+    /// Under fair ordering, before anything that it holds or wants has been looked at.
+    pub fn unmeasured(app: AppId, attempt_started: Millis) -> Rank {
+        Rank { first: 0, attempt_started, wants_nothing: true, app }
+    }
+
+    pub fn of(app: AppId, record: &App, attempt_started: Millis, ordering: OrderingPolicy) -> Rank {
+        let used = record.used.memory_mb();
+        let demand = used + record.pending().memory_mb();
+        let first = match ordering {
+            OrderingPolicy::Fifo => return Rank::by_priority(app, record.submission.priority.unwrap_or(0)),
+            // Positive floats sort as their bits do.
+            OrderingPolicy::FairBySize if used > 0 => {
+                (used as f64 / ((demand as f64).ln_1p() / std::f64::consts::LN_2)).to_bits() as i64
+            }
+            OrderingPolicy::Fair | OrderingPolicy::FairBySize => used,
+        };
+        Rank { first, attempt_started, wants_nothing: demand == 0, app }
+    }
+}

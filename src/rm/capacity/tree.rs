@@ -1,0 +1,114 @@
+//! The queues that exist, and what each is guaranteed as the cluster and the tree change.
+
+use super::leaf::Leaf;
+use super::limits::Limits;
+use super::users::LimitKind;
+use super::{CapacityScheduler, Part, Queue};
+use crate::model::ids::{PartitionId, QueueId};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::shares;
+use crate::rm::cluster::Cluster;
+use std::sync::Arc;
+
+pub(super) fn grow(setup: &Setup) -> Vec<Queue> {
+    let queue = |id: QueueId| {
+        let (settings, partitions) = (&setup.queues[id], setup.partitions.len());
+        Queue {
+            parts: vec![Part::default(); partitions],
+            children: shares::children(setup, id, &[]),
+            leaf: settings.is_leaf().then(|| Box::new(Leaf::new(settings, partitions))),
+            ..Queue::default()
+        }
+    };
+    setup.queue_ids().map(queue).collect()
+}
+
+impl CapacityScheduler {
+    pub(super) fn exists(&self, queue: QueueId) -> bool {
+        !self.setup.queues[queue].is_dynamic || self.queues[queue].created.is_some()
+    }
+
+    /// Creates the queue, and first any ancestor that does not exist.
+    pub(super) fn create(&mut self, cluster: &mut Cluster, queue: QueueId) {
+        let Some(parent) = self.setup.queues[queue].parent.filter(|_| !self.exists(queue)) else { return };
+        self.create(cluster, parent);
+        self.created.push(queue);
+        self.queues[queue].created = Some(self.created.len() as u32);
+        self.queues[parent].children.push(queue);
+        let grandparent = self.setup.queues[parent].parent.filter(|_| !self.setup.scheduler.legacy_queue_mode);
+        self.refresh_from(cluster, grandparent.unwrap_or(parent));
+    }
+
+    pub(super) fn read_shares(&mut self, totals: &[Resource]) {
+        for (partition, &total) in self.setup.partition_ids().zip(totals) {
+            let shares = shares::shares(&self.setup, partition, total, &self.created);
+            self.queues.iter_mut().zip(shares).for_each(|(queue, share)| queue.parts[partition].share = share);
+        }
+    }
+
+    /// Works out the shares again, and lets the leaves below `top` act on them.
+    pub(super) fn refresh_from(&mut self, cluster: &mut Cluster, top: QueueId) {
+        self.read_shares(&cluster.partition_totals);
+        self.refresh(cluster, top, cluster.calculator.total());
+        cluster.wakeups.books_changed();
+    }
+
+    fn refresh(&mut self, cluster: &mut Cluster, id: QueueId, limit: Resource) {
+        let unlabelled = PartitionId::UNLABELLED;
+        let bound = cluster.calculator.min(limit, self.queues[id].parts[unlabelled].share.maximum);
+        for child in self.queues[id].children.clone() {
+            self.refresh(cluster, child, self.limit_for_child(cluster, unlabelled, bound, id, child));
+        }
+        if self.queues[id].leaf.is_none() {
+            return;
+        }
+        self.queues[id].leaf_mut().reach = self.reach(cluster, id, limit);
+        for partition in Arc::clone(&self.setup).partition_ids() {
+            self.edit_leaf(id, |leaf| leaf.users.recount_shares(partition, &cluster.calculator_of(partition)));
+        }
+        self.activate(cluster, id);
+        if self.queues[id].leaf().has_activated() {
+            self.consult_user_limit(cluster, id, unlabelled, LimitKind::Active);
+            self.visit_up_to(id, None);
+        }
+    }
+
+    /// What a child may grow to when its parent may grow to `bound`.
+    pub(super) fn limit_for_child(
+        &self,
+        cluster: &Cluster,
+        partition: PartitionId,
+        bound: Resource,
+        parent: QueueId,
+        child: QueueId,
+    ) -> Resource {
+        let (parent, child) = (&self.queues[parent].parts[partition], &self.queues[child].parts[partition]);
+        let limit = bound - parent.usage.used + parent.killable + child.usage.used;
+        cluster.calculator.round_down(limit, self.setup.scheduler.minimum_allocation)
+    }
+
+    /// Hadoop keeps one reach for a leaf, whichever partition the limit came down for.
+    pub(super) fn reach(&self, cluster: &Cluster, leaf: QueueId, passed_down: Resource) -> Resource {
+        Limits { calculator: cluster.calculator, ..self.limits(cluster, leaf, PartitionId::UNLABELLED) }
+            .reach(passed_down)
+    }
+
+    pub(super) fn limits(&self, cluster: &Cluster, queue: QueueId, partition: PartitionId) -> Limits {
+        let (settings, share) = (&self.setup.queues[queue], &self.queues[queue].parts[partition].share);
+        Limits {
+            calculator: cluster.calculator_of(partition),
+            minimum: self.setup.scheduler.minimum_allocation,
+            guaranteed: share.guaranteed,
+            maximum: share.maximum,
+            minimum_user_limit_percent: settings.minimum_user_limit_percent as f32,
+            user_limit_factor: settings.user_limit_factor.map(|factor| factor as f32),
+            maximum_am_resource_percent: settings.shares[partition].maximum_am_resource_percent as f32,
+        }
+    }
+
+    /// Calls `change` on the queue and each of its ancestors.
+    pub(super) fn up_from(&mut self, queue: QueueId, change: impl Fn(&mut Queue)) {
+        self.setup.up_from(queue).for_each(|queue| change(&mut self.queues[queue]));
+    }
+}
