@@ -16,6 +16,8 @@ enum Family {
     Fair,
     /// Plain, with policies, contracts and events that released Hadoop lacks
     BeyondHadoop,
+    /// The same for the FairScheduler
+    FairBeyondHadoop,
 }
 
 #[derive(Parser)]
@@ -38,6 +40,7 @@ fn main() -> std::io::Result<()> {
             Family::Capacity => random::capacity::scenario(seed),
             Family::Fair => random::fair::scenario(seed),
             Family::BeyondHadoop => random::any(seed),
+            Family::FairBeyondHadoop => random::fair::any(seed),
         };
         std::fs::write(folder.join(format!("random-{seed:04}.json")), format!("{scenario:#}\n"))?;
     }

@@ -6,7 +6,7 @@ pub mod run;
 use crate::external::ExternalEngine;
 use crate::model::error::{Error, Result};
 use crate::model::script::Action;
-use crate::model::settings::{Contract, MixedSizes, Setup};
+use crate::model::settings::{Contract, MixedSizes, SchedulerKind, Setup};
 use crate::rm::ResourceManager;
 use crate::rm::preemption::policies::{Params, Policies};
 use crate::rm::preemption::view::VictimPolicy;
@@ -47,7 +47,7 @@ pub fn needs_built_in_engine(setup: &Setup) -> Option<String> {
         ("a `set` event", has_event(|action| matches!(action, Action::SetQueues(_)))),
         ("`move_to_data` or `relieve_io`", setup.preemption.points.are_on()),
         ("`allow_zero`", scheduler.allow_zero),
-        ("`increment`", scheduler.increment != scheduler.minimum_allocation),
+        ("`increment`", has_unreleased_increment(setup)),
         ("`fit-first`", matches!(scheduler.mixed_sizes, MixedSizes::FitFirst { .. })),
     ];
     features
@@ -56,15 +56,19 @@ pub fn needs_built_in_engine(setup: &Setup) -> Option<String> {
         .map(|(name, _)| format!("the engine protocol cannot carry {name}"))
 }
 
+fn has_unreleased_increment(Setup { scheduler, .. }: &Setup) -> bool {
+    scheduler.kind == SchedulerKind::Capacity && scheduler.increment != scheduler.minimum_allocation
+}
+
 /// A setting that Hadoop's XML cannot carry, because no release has it.
 pub fn beyond_hadoop(setup: &Setup) -> Option<String> {
-    let preemption = &setup.preemption;
+    let (preemption, is_capacity) = (&setup.preemption, setup.scheduler.kind == SchedulerKind::Capacity);
     if preemption.is_on() && preemption.policy != "hadoop" {
         Some(format!("released Hadoop has no policy {}", preemption.policy))
-    } else if preemption.is_on() && preemption.contract != Contract::Negotiable {
+    } else if preemption.is_on() && is_capacity && preemption.contract != Contract::Negotiable {
         Some("the released CapacityScheduler has only the negotiable contract".into())
-    } else if setup.scheduler.allow_zero || setup.scheduler.increment != setup.scheduler.minimum_allocation {
-        Some("the released CapacityScheduler has no `allow_zero` and no `increment`".into())
+    } else if setup.scheduler.allow_zero || has_unreleased_increment(setup) {
+        Some("released Hadoop has no `allow_zero`, and only its FairScheduler has an `increment`".into())
     } else if preemption.points.are_on() || matches!(setup.scheduler.mixed_sizes, MixedSizes::FitFirst { .. }) {
         Some("released Hadoop has no `move_to_data`, `relieve_io` or `fit-first`".into())
     } else {

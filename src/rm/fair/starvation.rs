@@ -65,7 +65,7 @@ impl FairScheduler {
                 None if cluster.now < self.watch.cooling_until => self.watch.damper,
                 None => Some(Damper::Fair(found.damper.unwrap_or(FairDamper::NobodyStarved))),
             };
-            cluster.wakeups.hints.monitor_matters |= found.awaits_timeout || cluster.now < self.watch.cooling_until;
+            cluster.wakeups.hints.monitor_matters |= found.awaits_timeout || cluster.now <= self.watch.cooling_until;
             damper
         } else {
             Some(Damper::Fair(FairDamper::BelowUtilizationThreshold))
@@ -173,9 +173,8 @@ impl FairScheduler {
         starved.dedup();
         follow(&cluster.order.fair.starved, starved, |&app| app);
         let setup = &self.setup;
-        let pause = setup.preemption.max_wait_before_kill
-            + 4 * setup.timing.node_heartbeat
-            + setup.scheduler.fair.wait_time_before_next_starvation_check;
+        // Hadoop means to add four node heartbeats, but reads their period before it has been set.
+        let pause = setup.preemption.max_wait_before_kill + setup.scheduler.fair.wait_time_before_next_starvation_check;
         let mut dampers = Vec::new();
         for app in starved.drain(..) {
             dampers.push(self.preempt_for(cluster, app, policy)?);

@@ -50,6 +50,8 @@ final class StaticState {
   /** Each of these constants has one amount for all types. */
   private static void reshape(Resource constant) {
     Resource reshaped = ResourceUtils.createResourceWithSameValue(constant.getMemorySize());
+    // That cuts vcores to an int, which makes -1 of "unbounded".
+    reshaped.setResourceValue(Resource.VCORES_INDEX, constant.getMemorySize());
     new PrivateField(Resource.class, "resources").set(constant, reshaped.getResources());
   }
 }
