@@ -67,7 +67,7 @@ impl Dice {
             for app in apps(scenario).iter_mut().filter(|app| app["queue"] == path) {
                 match self.between(0, 9) {
                     0..=2 => app["label"] = json!(self.pick(&labels)),
-                    3..=5 => app["stages"][0]["label"] = json!(self.pick(&labels)),
+                    3..=5 if app["stages"].get(0).is_some() => app["stages"][0]["label"] = json!(self.pick(&labels)),
                     _ => {}
                 }
             }
