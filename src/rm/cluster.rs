@@ -78,6 +78,7 @@ pub struct Container {
     pub allocated: Millis,
     /// Its place among the attempt's containers. One that was reserved has the place of its reservation.
     pub sequence: u64,
+    pub was_reserved: bool,
     /// Until the AM has it, its death restores the request.
     pub taken: Option<Taken>,
     pub reported_running: bool,
@@ -342,6 +343,7 @@ impl Cluster {
         let container = ContainerId(self.last_container);
         let owner = &mut self.apps[app];
         let is_am = std::mem::take(&mut owner.awaits_am_container);
+        let was_reserved = sequence.is_some();
         let sequence = sequence.unwrap_or_else(|| owner.take_sequence());
         let (queue, asked) = (owner.queue, owner.requests.key_mut(key).partition);
         let taken = owner.requests.take(key, level, node, self.nodes[node].rack);
@@ -359,6 +361,7 @@ impl Cluster {
             asked,
             allocated: self.now,
             sequence,
+            was_reserved,
             taken,
             reported_running: false,
             killed: false,

@@ -25,6 +25,8 @@ pub struct Audit {
     capacity: Vec<Resource>,
     allocated: Vec<Resource>,
     reserved: Vec<bool>,
+    last_unreserved: Option<(Millis, NodeId)>,
+    is_lent: Vec<bool>,
     draining: Vec<bool>,
     containers: FxHashMap<ContainerId, Held>,
     submitted: usize,
@@ -43,6 +45,8 @@ impl Audit {
             capacity: setup.nodes.iter().map(|node| node.capacity).collect(),
             allocated: vec![Resource::ZERO; setup.nodes.len()],
             reserved: vec![false; setup.nodes.len()],
+            last_unreserved: None,
+            is_lent: setup.nodes.iter().map(|node| !setup.partitions[node.partition].exclusive).collect(),
             draining: vec![false; setup.nodes.len()],
             containers: FxHashMap::default(),
             submitted: 0,
@@ -89,14 +93,19 @@ impl Audit {
                 let is_within = |room: Resource| (0..self.dimensions).all(|i| allocated.0[i] <= room.0[i]);
                 let fits = is_within(capacity) || (self.is_lazy && is_within(capacity + self.forfeit_on(node, now)));
                 ensure!(fits, "{container} over-commits {node}, which now holds {allocated} of {capacity}");
-                self.containers
-                    .insert(container, Held { grant, grace_ends: [None; 2], first_grace_ends: None, stopped: false });
+                // A loan can be marked while it is a reservation, and is then not warned.
+                let unwarned = (self.is_lent[node] && self.last_unreserved == Some((now, node))).then_some(now);
+                self.containers.insert(
+                    container,
+                    Held { grant, grace_ends: [None, unwarned], first_grace_ends: unwarned, stopped: false },
+                );
             }
             Fact::Decided(Decision::Reserved { node, .. }) => {
                 ensure!(!std::mem::replace(&mut self.reserved[node], true), "{node} was reserved twice");
             }
             Fact::Decided(Decision::Unreserved { node }) => {
                 ensure!(std::mem::take(&mut self.reserved[node]), "{node} had no reservation to drop");
+                self.last_unreserved = Some((now, node));
             }
             Fact::Decided(Decision::Warned { container, wait, .. }) => {
                 let usual_wait = self.usual_wait;

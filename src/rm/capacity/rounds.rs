@@ -4,7 +4,7 @@ use super::CapacityScheduler;
 use super::users::LimitKind;
 use crate::model::error::Result;
 use crate::model::ids::{ContainerId, NodeId};
-use crate::model::protocol::{Decision, KillCause, follow};
+use crate::model::protocol::{Decision, Grant, KillCause, follow};
 use crate::rm::cluster::Cluster;
 use crate::rm::preemption::view::{HoldingId, VictimPolicy};
 use crate::rm::scheduler::Scheduler;
@@ -41,6 +41,9 @@ impl CapacityScheduler {
         for container in outcome.killed {
             match self.setup.preemption.selectors.lazy {
                 true => self.flag(cluster, container),
+                false if cluster.containers[&container].was_reserved && outcome.recalled.contains(&container) => {
+                    self.miss(cluster, container)
+                }
                 false => self.kill(cluster, container, KillCause::Preempted),
             }
         }
@@ -59,6 +62,15 @@ impl CapacityScheduler {
             if !setup.queues[id].disable_preemption {
                 self.queues[id].leaf_mut().rerank(&cluster.apps);
             }
+        }
+    }
+
+    /// Hadoop remembers such a loan as the reservation that it began as. It cancels that, if there is one like it on
+    /// the node, and the container lives on.
+    fn miss(&mut self, cluster: &mut Cluster, container: ContainerId) {
+        let Grant { app, node, key, .. } = cluster.containers[&container].grant;
+        if cluster.nodes[node].reservation.is_some_and(|other| (other.app, other.key) == (app, key)) {
+            self.cancel_reservation(cluster, node);
         }
     }
 

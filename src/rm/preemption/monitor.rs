@@ -37,6 +37,8 @@ pub struct Outcome {
     /// Containers chosen for the first time, and reservations to cancel.
     pub warned: Vec<Victim>,
     pub killed: Vec<ContainerId>,
+    /// Those of them that were chosen for borrowing a labelled node.
+    pub recalled: Vec<ContainerId>,
     /// Reservations, from where and to where. Victims are named by where they were.
     pub moves: Vec<(NodeId, NodeId)>,
     /// The leaves whose all-users limit was read.
@@ -108,15 +110,24 @@ impl Monitor {
             let key = (holding.app, holding.detail.sequence);
             let is_due = |&at: &Millis| at + selectors_wait.unwrap_or(usual) <= now;
             if victim.treatment != Treatment::Delayed || self.marked_reservations.get(&key).is_some_and(is_due) {
+                self.marked_reservations.remove(&key);
                 return outcome.warned.push(victim);
             }
             self.marked_reservations.entry(key).or_insert(now);
             return;
         };
+        // A mark outlives the reservation that it was made on, and the AM never hears of it.
+        if let Some(at) = self.marked_reservations.remove(&(holding.app, holding.detail.sequence)) {
+            self.marks.insert(
+                container,
+                Mark { at, wait: usual, app: holding.app, size: holding.size, substitutable: false },
+            );
+        }
         match self.marks.get(&container) {
             Some(mark) if mark.at + selectors_wait.unwrap_or(mark.wait) <= now => {
                 self.marks.remove(&container);
                 outcome.killed.push(container);
+                outcome.recalled.extend((victim.treatment == Treatment::Delayed).then_some(container));
             }
             Some(_) => {}
             None => {

@@ -8,12 +8,11 @@ const USERS: [&str; 3] = ["u0", "u1", "u2"];
 pub fn scenario(seed: u64) -> Value {
     let mut dice = Dice::new(seed);
     let mut scenario = dice.scenario(seed);
-    let features: [(f64, fn(&mut Dice, &mut Value)); 9] = [
+    let features: [(f64, fn(&mut Dice, &mut Value)); 8] = [
         (0.35, Dice::add_labels),
         (0.4, Dice::add_queue_priorities),
         (0.5, Dice::add_leaf_settings),
-        (0.25, Dice::add_parallel_limits),
-        (0.25, Dice::add_lifetimes),
+        (0.5, Dice::add_application_limits),
         (0.25, Dice::add_mappings),
         (0.5, Dice::restate_capacities),
         (0.3, Dice::add_auto_creation),
@@ -50,7 +49,8 @@ impl Dice {
             let mut group = scenario["nodes"][0].clone();
             (group["count"], group["racks"], group["label"]) = (json!(self.between(1, 4)), json!(1), json!(label));
             scenario["nodes"].as_array_mut().expect("a list").push(group);
-            scenario["labels"][label] = json!({"exclusive": self.chance(0.45)});
+            // Hadoop's monitor throws if it recalls enough from one label and then has another to look at.
+            scenario["labels"][label] = json!({"exclusive": *label == "red" || self.chance(0.35)});
             scenario["queues"]["root"]["labels"][label] = json!({"capacity": 100});
             self.share_label(scenario, "root", label);
         }
@@ -140,6 +140,11 @@ impl Dice {
         }
     }
 
+    /// Not both: Hadoop miscounts a user's applications once one of them has expired while it was parked.
+    fn add_application_limits(&mut self, scenario: &mut Value) {
+        if self.chance(0.5) { self.add_parallel_limits(scenario) } else { self.add_lifetimes(scenario) }
+    }
+
     fn add_parallel_limits(&mut self, scenario: &mut Value) {
         for path in paths(scenario) {
             if self.chance(0.4) {
@@ -216,8 +221,8 @@ impl Dice {
     fn add_auto_creation(&mut self, scenario: &mut Value) {
         let path = self.pick(&self.leaves.clone());
         let queue = &mut scenario["queues"][&path];
-        let is_mapped = queue["capacity"].is_object() || queue["labels"].is_object() || queue["capacity"] == 0;
-        if is_mapped || scenario["scheduler"].get("queue_mappings").is_some() {
+        let is_unsuitable = queue["capacity"].is_object() || queue["labels"].is_object() || queue["capacity"] == 0;
+        if is_unsuitable || scenario["scheduler"].get("queue_mappings").is_some() {
             return;
         }
         let queue = &mut scenario["queues"][&path];
@@ -232,6 +237,9 @@ impl Dice {
             (json!(if is_managed { "managed" } else { "flexible" }), json!(template));
         if is_managed {
             queue["fail_on_exceeding_parent_capacity"] = json!(self.chance(0.2));
+            // Hadoop's monitor throws for as long as a managed parent has no child.
+            let stages = json!([{"tasks": 2, "duration": "20s"}]);
+            apps(scenario).push(json!({"name": "first", "user": "u0", "queue": "default", "stages": stages}));
         }
         scenario["scheduler"]["queue_mappings"] = json!(USERS.map(|user| format!("u:{user}:{path}.%user")));
         for app in apps(scenario).iter_mut().filter(|app| app["queue"] == path) {

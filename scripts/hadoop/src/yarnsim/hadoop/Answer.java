@@ -19,7 +19,6 @@ import org.apache.hadoop.yarn.api.records.PreemptionMessage;
 import org.apache.hadoop.yarn.api.records.PreemptionResourceRequest;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
-import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
 import org.apache.hadoop.yarn.server.scheduler.SchedulerRequestKey;
 
 /** Collects the answer to the message being handled, in the protocol's form. */
@@ -136,7 +135,8 @@ final class Answer {
   void pickedOrder(Collection<RMContainer> picked) {
     ArrayNode entries = json.with("order").withArray("picked").addArray();
     for (RMContainer container : picked) {
-      if (container.getState() == RMContainerState.RESERVED) {
+      // A borrowed container that began as a reservation is still picked as that.
+      if (!names.wasAllocated(container.getContainerId())) {
         entries.addObject().put("reservation", Names.nodeNumber(container.getReservedNode()));
       } else {
         entries.addObject().put("container", names.containerNumber(container.getContainerId()));

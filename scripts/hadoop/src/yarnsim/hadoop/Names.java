@@ -93,6 +93,10 @@ final class Names {
     return containerIds.size();
   }
 
+  boolean wasAllocated(ContainerId container) {
+    return containerNumbers.containsKey(container);
+  }
+
   int containerNumber(ContainerId container) {
     return Objects.requireNonNull(containerNumbers.get(container), () -> container + " was never allocated");
   }

@@ -12,6 +12,8 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.Capacity
 
 /** Serves the XML texts of the start message in place of a configuration folder. */
 final class Settings extends ConfigurationProvider {
+  private static final String LEGACY_QUEUE_MODE = "yarn.scheduler.capacity.legacy-queue-mode.enabled";
+
   private final JsonNode files;
   private final Configuration yarnSite = new YarnConfiguration();
 
@@ -20,6 +22,12 @@ final class Settings extends ConfigurationProvider {
     yarnSite.addResource(open(YarnConfiguration.YARN_SITE_CONFIGURATION_FILE));
     if (files.has(YarnConfiguration.RESOURCE_TYPES_CONFIGURATION_FILE)) {
       yarnSite.addResource(open(YarnConfiguration.RESOURCE_TYPES_CONFIGURATION_FILE));
+    }
+    // One reader of this looks for the scheduler's file on the class path, where a real ResourceManager has it.
+    if (files.has(YarnConfiguration.CS_CONFIGURATION_FILE)) {
+      Configuration schedulerFile = new Configuration(false);
+      schedulerFile.addResource(open(YarnConfiguration.CS_CONFIGURATION_FILE));
+      yarnSite.setBoolean(LEGACY_QUEUE_MODE, schedulerFile.getBoolean(LEGACY_QUEUE_MODE, true));
     }
     // Scheduling threads would act outside simulated time.
     yarnSite.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
