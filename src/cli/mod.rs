@@ -54,6 +54,9 @@ struct ScenarioOptions {
     /// Run one of the scenario's [variants]
     #[arg(long, value_name = "NAME")]
     variant: Option<String>,
+    /// A Hadoop configuration file, or a folder of them; its queues replace the scenario's
+    #[arg(long = "conf", value_name = "PATH")]
+    confs: Vec<PathBuf>,
     /// Set any scenario key, such as nodes.0.count=50
     #[arg(long = "set", value_name = "KEY=VALUE")]
     sets: Vec<String>,
@@ -68,6 +71,7 @@ impl ScenarioOptions {
             policy: self.policy.clone(),
             seed: self.seed,
             variant: self.variant.clone(),
+            confs: self.confs.clone(),
             sets: self.sets.clone(),
             traces: self.traces.clone(),
         }

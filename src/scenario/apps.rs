@@ -71,8 +71,9 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
     table.allow(&[&own_keys[..], &master::KEYS].concat())?;
     let queue = table.get("queue");
     let master = master::read(table, setup, "batch", master::answer(&table.get("on_preempt"))?)?;
-    let (partition, stages) =
-        (labels::requested(table, setup)?, stages::read(&table.get("stages"), &master.kind, setup)?);
+    let queue = queue.name()?.map_or_else(|| queues.default_queue(&queue), |name| queues.resolve(&name, &queue))?;
+    let partition = labels::requested(table, setup)?;
+    let stages = stages::read(&table.get("stages"), &master.kind, setup)?;
     let is_labelled = |stage: &StageSpec| stage.partition.or(partition).is_some_and(|id| id != PartitionId::UNLABELLED);
     if let Some(stage) = stages.iter().find(|stage| stage.locality.strict && is_labelled(stage)) {
         let complaint = format!("stage {} has a label and strict places, which Hadoop's client refuses", stage.name);
@@ -81,7 +82,7 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
     Ok(AppSpec {
         name: table.get("name").name()?.unwrap_or_else(|| format!("app-{index}")).into(),
         user: table.get("user").name()?.as_deref().unwrap_or("user").into(),
-        queue: queue.name()?.map_or_else(|| queues.default_queue(&queue), |name| queues.resolve(&name, &queue))?,
+        queue,
         submit: table.get("submit").time()?.unwrap_or(0),
         priority: table.get("priority").whole(i32::MIN..=i32::MAX)?,
         partition,

@@ -1,7 +1,6 @@
 //! The nodes, and the resources that they offer.
 
 use super::field::Field;
-use super::units::MEGABYTE;
 use super::{labels, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
@@ -45,9 +44,7 @@ pub fn resource_names(scenario: &Field) -> Result<Vec<String>> {
 /// Reads `memory`, `vcores` and `resources` from a table that may have other keys.
 pub fn amounts(table: &Field, names: &[String], default: Resource) -> Result<Resource> {
     let mut size = default;
-    if let Some(bytes) = table.get("memory").bytes()? {
-        size.0[0] = (bytes / MEGABYTE).ceil() as i64;
-    }
+    size.0[0] = table.get("memory").megabytes()?.unwrap_or(default.memory_mb());
     size.0[1] = table.get("vcores").whole(0..=MOST_OF_A_RESOURCE)?.unwrap_or(default.vcores());
     let extras = &names[FIRST_EXTRA..];
     for (name, amount) in table.get("resources").dotted_entries()? {

@@ -2,6 +2,7 @@
 
 use crate::model::error::Error;
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use std::fmt;
 use std::sync::Arc;
 
@@ -18,6 +19,11 @@ pub enum Origin {
 impl Origin {
     pub fn is_argument(&self) -> bool {
         matches!(self, Origin::Argument(_))
+    }
+
+    /// Empty for an argument.
+    pub fn file(&self) -> &str {
+        if let Origin::Line { file, .. } = self { file } else { "" }
     }
 
     /// Of several values that disagree, the last to be applied is the likeliest cause.
@@ -74,6 +80,39 @@ impl Item {
         match &self.content {
             Content::Table(entries) => Some(entries),
             _ => None,
+        }
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Item> {
+        if let Content::Table(entries) = &mut self.content { entries.get_mut(key) } else { None }
+    }
+
+    /// Creates the tables that are missing on the way.
+    pub fn insert(&mut self, keys: &[&str], value: Item) {
+        let origin = &value.origin.clone();
+        let enter = |table, key: &&str| {
+            Item::make_table(table, origin).entry(key.to_string()).or_insert_with(|| Item::empty_table(origin))
+        };
+        *keys.iter().fold(self, enter) = value;
+    }
+
+    /// Tables are merged, and anything else gives way. `replaced` is told of the old and the new value where they differ.
+    pub fn overlay(&mut self, over: Item, replaced: &mut dyn FnMut(&Item, &Item)) {
+        match (&mut self.content, over.content) {
+            (Content::Table(own), Content::Table(entries)) => {
+                for (key, item) in entries {
+                    match own.entry(key) {
+                        Entry::Occupied(mut entry) => entry.get_mut().overlay(item, replaced),
+                        Entry::Vacant(entry) => drop(entry.insert(item)),
+                    }
+                }
+            }
+            (_, content) => {
+                let old = std::mem::replace(self, Item { content, origin: over.origin });
+                if old.content.to_string() != self.content.to_string() {
+                    replaced(&old, self);
+                }
+            }
         }
     }
 

@@ -10,6 +10,7 @@ use serde_json::Value;
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 pub type Warnings = RefCell<IndexSet<String>>;
 
@@ -177,9 +178,32 @@ impl<'a> Field<'a> {
         })
     }
 
+    /// Of something that exists. `folder` is the scenario's.
+    pub fn path(&self, folder: &Path) -> Result<Option<PathBuf>> {
+        let Some(written) = self.name()? else { return Ok(None) };
+        let (path, base) = match self.origin.is_argument() {
+            true => (PathBuf::from(written), "the working directory"),
+            false => (folder.join(written), "the scenario's folder"),
+        };
+        match std::fs::metadata(&path) {
+            Ok(_) => Ok(Some(path)),
+            Err(error) => {
+                Err(self.error(format!("cannot read {}: {error}; a path starts from {base}", path.display())))
+            }
+        }
+    }
+
     /// One of `choices`. The `planned` words are known, but not built.
     pub fn choice<T: Clone>(&self, choices: &[(&str, T)], planned: &[&str]) -> Result<Option<T>> {
         self.read(|content| choose(&scalar(content), choices, planned))
+    }
+
+    /// One of `choices` in its exact spelling, for a word that is passed on to Hadoop.
+    pub fn exact_choice<T: Clone>(&self, choices: &[(&str, T)]) -> Result<Option<T>> {
+        match choices.iter().find(|(name, _)| self.is_word(name) && *name != self.text()) {
+            Some((name, _)) => Err(self.error(format!("write it exactly as `{name}`"))),
+            None => self.choice(choices, &[]),
+        }
     }
 
     pub fn whole<T: TryFrom<i128> + Into<i128> + Copy>(&self, range: RangeInclusive<T>) -> Result<Option<T>> {
@@ -223,6 +247,11 @@ impl<'a> Field<'a> {
 
     pub fn bytes(&self) -> Result<Option<f64>> {
         self.read(|content| units::parse_bytes(&scalar(content)))
+    }
+
+    /// Rounded up.
+    pub fn megabytes(&self) -> Result<Option<i64>> {
+        Ok(self.bytes()?.map(|bytes| (bytes / units::MEGABYTE).ceil() as i64))
     }
 
     /// A time that cannot be 0.

@@ -38,7 +38,7 @@ fn read(
 ) -> Result<(Setup, Vec<AppSpec>)> {
     let text = path.map(|path| read_file(path, "a scenario")).transpose()?.map(|(text, _)| text).unwrap_or_default();
     let mut document = syntax::parse_file(path.unwrap_or(Path::new("defaults")), &text)?;
-    overrides.apply(&mut document, warnings)?;
+    overrides.apply(&mut document, path.and_then(Path::parent).unwrap_or(Path::new("")), warnings)?;
     let root = Field::root(&document, warnings);
     check_sections(&root)?;
     let setup = settings::setup(&root, policy_names, &[])?;

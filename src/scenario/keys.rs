@@ -1,7 +1,7 @@
 //! Which keys belong to which scheduler.
 
 use super::document::{Content, Item};
-use super::field::Field;
+use super::field::{Field, Warnings};
 use super::suggest;
 use crate::model::error::Result;
 use crate::model::settings::SchedulerKind;
@@ -14,7 +14,7 @@ pub struct Keys {
 }
 
 pub const SCHEDULER: Keys = Keys {
-    common: "kind calculator minimum_allocation maximum_allocation increment allow_zero mixed_sizes most_bypasses \
+    common: "kind conf calculator minimum_allocation maximum_allocation increment allow_zero mixed_sizes most_bypasses \
              placement max_application_priority",
     capacity: "legacy_queue_mode maximum_applications global_queue_max_application maximum_am_resource_percent \
                minimum_user_limit_percent user_limit_factor max_parallel_apps user_max_parallel_apps \
@@ -118,12 +118,15 @@ impl Keys {
 }
 
 pub fn kind(scheduler: &Field) -> Result<SchedulerKind> {
-    let kinds = [("capacity", SchedulerKind::Capacity), ("fair", SchedulerKind::Fair)];
-    Ok(scheduler.get("kind").choice(&kinds, &[])?.unwrap_or_default())
+    kind_in(&scheduler.get("kind"))
 }
 
-/// For a scenario that was written for the other scheduler. Returns what to tell the user, if anything went.
-pub fn remove_foreign(document: &mut Item, kind: SchedulerKind) -> Option<String> {
+pub fn kind_in(field: &Field) -> Result<SchedulerKind> {
+    Ok(field.choice(&[("capacity", SchedulerKind::Capacity), ("fair", SchedulerKind::Fair)], &[])?.unwrap_or_default())
+}
+
+/// For a scenario that was written for the other scheduler. The user is told of what goes.
+pub fn remove_foreign(document: &mut Item, kind: SchedulerKind, warnings: &Warnings) {
     let mut removed = indexmap::IndexSet::new();
     let mut clean = |table: &mut Item, keys: &Keys| {
         let Content::Table(entries) = &mut table.content else { return };
@@ -135,7 +138,7 @@ pub fn remove_foreign(document: &mut Item, kind: SchedulerKind) -> Option<String
             !goes
         });
     };
-    let Content::Table(sections) = &mut document.content else { return None };
+    let Content::Table(sections) = &mut document.content else { return };
     for (name, section) in sections {
         match (name.as_str(), &mut section.content) {
             ("scheduler", _) => clean(section, &SCHEDULER),
@@ -146,6 +149,8 @@ pub fn remove_foreign(document: &mut Item, kind: SchedulerKind) -> Option<String
         }
     }
     let removed: Vec<String> = removed.into_iter().collect();
-    (!removed.is_empty())
-        .then(|| format!("the {} runs, so these keys are left out: {}", class_name(kind), suggest::list(&removed)))
+    if !removed.is_empty() {
+        let remark = format!("the {} runs, so these keys are left out: {}", class_name(kind), suggest::list(&removed));
+        warnings.borrow_mut().insert(format!("{}: {remark}", document.origin));
+    }
 }

@@ -88,7 +88,7 @@ pub struct Scenario {
     pub warnings: Vec<String>,
     /// The scenario with its overrides, as JSON that loads from any folder.
     pub resolved: Value,
-    /// The scenario's own file, then its traces.
+    /// The scenario's own file, then its configuration files and its traces.
     pub inputs: Vec<Input>,
     pub app_count: u64,
     /// The document, without its applications.
@@ -115,7 +115,8 @@ impl Scenario {
     pub fn parse(path: &Path, text: &str, overrides: &Overrides, policy_names: &[&str]) -> Result<Scenario> {
         let mut document = syntax::parse_file(path, text)?;
         let warnings = Warnings::default();
-        overrides.apply(&mut document, &warnings)?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let configuration = overrides.apply(&mut document, folder, &warnings)?;
         let root = Field::root(&document, &warnings);
         check_sections(&root)?;
         let mut setup = settings::setup(&root, policy_names, &[])?;
@@ -129,7 +130,6 @@ impl Scenario {
         let queues = QueueNames(&setup);
         let mut names = AppNames::default();
         let entries = apps::read(&root.get("apps"), &setup, &queues, &mut names)?;
-        let folder = path.parent().unwrap_or(Path::new(""));
         let workloads = (root.get("workloads").list()?.iter())
             .map(|table| Workload::read(table, folder, &setup, &queues, &mut names).map(Arc::new))
             .collect::<Result<Vec<_>>>()?;
@@ -153,7 +153,7 @@ impl Scenario {
             name: name(path, overrides.variant.as_deref()),
             resolved,
             settings: document,
-            inputs: [own_file].into_iter().chain(traces).collect(),
+            inputs: [own_file].into_iter().chain(configuration).chain(traces).collect(),
             setup: Arc::new(setup),
             warnings: warnings.take().into_iter().collect(),
             expectations,

@@ -1,12 +1,16 @@
 //! Changes to a document: those of the command line, of a variant and of an event.
 
+use super::Input;
 use super::document::{Content, Entries, Item, Origin};
 use super::field::{Field, Warnings};
+use super::hadoop::import;
+use super::hadoop::sources::{self, Role};
 use super::keys::{self, QUEUE_TABLES};
 use super::{spelling, suggest, syntax};
 use crate::model::error::Result;
 use crate::model::placement::full_path;
-use std::path::PathBuf;
+use crate::model::settings::SchedulerKind;
+use std::path::{Path, PathBuf};
 
 /// Room for the deepest queue's path, and a bound on recursion.
 const MOST_KEY_PARTS: usize = 80;
@@ -16,6 +20,8 @@ pub struct Overrides {
     pub policy: Option<String>,
     pub seed: Option<u64>,
     pub variant: Option<String>,
+    /// Hadoop configuration files, or folders of them.
+    pub confs: Vec<PathBuf>,
     /// Each is `KEY=VALUE`.
     pub sets: Vec<String>,
     /// The n-th replaces the path of the n-th workload, or adds a workload.
@@ -24,20 +30,32 @@ pub struct Overrides {
 
 impl Overrides {
     /// Also brings queues and expectations into their one spelling, so that a change finds what it replaces.
-    pub(super) fn apply(&self, document: &mut Item, warnings: &Warnings) -> Result<()> {
+    /// `folder` is the scenario's. Returns the configuration files that were read.
+    pub(super) fn apply(&self, document: &mut Item, folder: &Path, warnings: &Warnings) -> Result<Vec<Input>> {
         spelling::normalize(document)?;
-        let kind = |document: &Item| keys::kind(&Field::root(document, warnings).get("scheduler"));
-        let written_for = kind(document).ok();
-        apply_variant(document, self.variant.as_deref())?;
+        let kind = |document: &Item| keys::kind(&Field::root(document, warnings).get("scheduler")).ok();
+        let mut variant = take_variant(document, self.variant.as_deref())?;
+        let parse = |text: &String| parse_assignment(text, &Origin::Argument(format!("--set {text}").into()));
+        let mut sets = self.sets.iter().map(parse).collect::<Result<Vec<_>>>()?;
+        // Whatever comes before a configuration is the scenario's own, and gives way to it.
+        let is_early =
+            |(key, _): &mut (String, Item)| key == "scheduler.conf" || key.split('.').next() == Some("nodes");
+        let mut early: Vec<_> = variant.extract_if(.., |change| !self.confs.is_empty() || is_early(change)).collect();
+        early.extend(sets.extract_if(.., is_early));
+        let written_for = kind(document);
+        early.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
+        let forced = variant.iter().chain(&sets).rfind(|(key, _)| key == "scheduler.kind");
+        let forced = forced
+            .map(|(_, value)| keys::kind_in(&Field::root(document, warnings).in_place_of("scheduler.kind", value)));
+        let forced = forced.transpose()?;
+        let inputs = self.configure(document, folder, forced, warnings)?;
+        variant.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
         for (index, trace) in self.traces.iter().enumerate() {
             let origin = Origin::Argument(format!("--trace {}", trace.display()).into());
             let path = trace.to_str().ok_or_else(|| origin.error("the path is not UTF-8; rename the file"))?;
             put(document, &["workloads", &index.to_string(), "path"], Item::new(Content::Text(path.into()), &origin))?;
         }
-        for assignment in &self.sets {
-            let (key, value) = parse_assignment(assignment, &Origin::Argument(format!("--set {assignment}").into()))?;
-            set(document, &key, value)?;
-        }
+        sets.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
         if let Some(seed) = self.seed {
             let origin = Origin::Argument(format!("--seed {seed}").into());
             put(document, &["seed"], Item::new(Content::Integer(seed.into()), &origin))?;
@@ -46,16 +64,45 @@ impl Overrides {
             let origin = Origin::Argument(format!("--policy {policy}").into());
             put(document, &["preemption", "policy"], Item::new(Content::Text(policy.clone()), &origin))?;
         }
-        if let Some(kind) = kind(document).ok().filter(|&kind| Some(kind) != written_for) {
-            let remark = keys::remove_foreign(document, kind);
-            warnings.borrow_mut().extend(remark.map(|remark| format!("{}: {remark}", document.origin)));
+        if let Some(kind) = kind(document).filter(|&kind| Some(kind) != written_for) {
+            keys::remove_foreign(document, kind, warnings);
         }
-        Ok(())
+        Ok(inputs)
+    }
+
+    /// Applies `scheduler.conf` and `--conf`. The second's site files replace the first's, and so for its queue files.
+    fn configure(
+        &self,
+        document: &mut Item,
+        folder: &Path,
+        forced: Option<SchedulerKind>,
+        warnings: &Warnings,
+    ) -> Result<Vec<Input>> {
+        let mut given = Vec::new();
+        for path in &self.confs {
+            given.extend(sources::read(path, warnings)?);
+        }
+        let mut all = Vec::new();
+        for field in Field::root(document, warnings).get("scheduler").get("conf").one_or_list()? {
+            let path = field.path(folder)?.unwrap_or_default();
+            all.extend(sources::read(&path, warnings)?);
+        }
+        document.get_mut("scheduler").and_then(|table| table.remove("conf"));
+        all.retain(|own| given.iter().all(|other| (other.role == Role::Site) != (own.role == Role::Site)));
+        all.extend(given);
+        // `--conf` is meant to overrule the scenario, but a scenario should not contradict itself.
+        let mut replaced = |own: &Item, new: &Item| {
+            let remark = || format!("{}: `scheduler.conf` replaces this with what {} says", own.origin, new.origin);
+            warnings.borrow_mut().extend(self.confs.is_empty().then(remark));
+        };
+        let inputs = import::apply(document, all, forced, warnings, &mut replaced)?;
+        spelling::normalize(document)?;
+        Ok(inputs)
     }
 }
 
-/// Takes the variants out of the document, and makes the changes of the one that is chosen.
-fn apply_variant(document: &mut Item, chosen: Option<&str>) -> Result<()> {
+/// Takes the variants out of the document, and returns the changes of the one that is chosen.
+fn take_variant(document: &mut Item, chosen: Option<&str>) -> Result<Vec<(String, Item)>> {
     let (warnings, mut names, mut changes) = (Warnings::default(), Vec::new(), None);
     for (name, variant) in Field::root(document, &warnings).get("variants").entries()? {
         variant.allow(&["set", "expect"])?;
@@ -64,7 +111,7 @@ fn apply_variant(document: &mut Item, chosen: Option<&str>) -> Result<()> {
         names.push(name.to_string());
     }
     document.remove("variants");
-    let Some(chosen) = chosen else { return Ok(()) };
+    let Some(chosen) = chosen else { return Ok(Vec::new()) };
     let (expect, assigned) = changes.ok_or_else(|| {
         let advice = if names.is_empty() {
             "it has none".into()
@@ -74,7 +121,7 @@ fn apply_variant(document: &mut Item, chosen: Option<&str>) -> Result<()> {
         Origin::Argument(format!("--variant {chosen}").into())
             .error(format!("the scenario has no such variant; {advice}"))
     })?;
-    [("expect".into(), expect)].into_iter().chain(assigned).try_for_each(|(key, value)| set(document, &key, value))
+    Ok([("expect".into(), expect)].into_iter().chain(assigned).collect())
 }
 
 /// Reads `{ KEY = VALUE, ... }`, `"KEY=VALUE"`, or a list of either.

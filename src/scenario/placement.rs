@@ -120,16 +120,16 @@ fn mapping_rule(table: &Field) -> Result<Mapping> {
         ("application", Matcher::Application(matches)),
     ];
     let matcher =
-        table.get("type").choice(&matchers, &[])?.ok_or_else(|| table.get("type").missing("type = \"user\""))?;
+        table.get("type").exact_choice(&matchers)?.ok_or_else(|| table.get("type").missing("type = \"user\""))?;
     if matcher == Matcher::Group("*".into()) {
         return Err(table.get("matches").error("a rule for a group has to name one"));
     }
     let fallbacks = [("skip", Fallback::Skip), ("placeDefault", Fallback::PlaceDefault), ("reject", Fallback::Reject)];
-    let fallback = table.get("fallback_result").choice(&fallbacks, &[])?.unwrap_or(Fallback::Skip);
+    let fallback = table.get("fallback_result").exact_choice(&fallbacks)?.unwrap_or(Fallback::Skip);
     let create = table.get("create").flag()?.unwrap_or(true);
     let policies = [&POLICIES[..], &["custom", "setDefaultQueue", "reject"].map(|name| (name, name))].concat();
     let policy =
-        table.get("policy").choice(&policies, &[])?.ok_or_else(|| table.get("policy").missing("policy = \"user\""))?;
+        table.get("policy").exact_choice(&policies)?.ok_or_else(|| table.get("policy").missing("policy = \"user\""))?;
     let action = match (policy, table.get("parent_queue").name()?) {
         ("reject", _) => Action::Reject,
         ("setDefaultQueue", _) => Action::SetDefault(required("value", "root.other")?),
@@ -180,7 +180,7 @@ fn rule(table: &Field, is_parent: bool) -> Result<Rule> {
         ("reject", RuleKind::Reject),
     ];
     let (name, inner) = (table.get("name"), table.get("parent"));
-    let kind = name.choice(&kinds, &[])?.ok_or_else(|| name.missing("name = \"specified\""))?;
+    let kind = name.exact_choice(&kinds)?.ok_or_else(|| name.missing("name = \"specified\""))?;
     if is_parent && (name.is_word("nestedUserQueue") || kind == RuleKind::Reject || inner.is_given()) {
         return Err(name.error("a parent rule cannot be `reject`, or have a parent of its own"));
     }

@@ -12,12 +12,42 @@ use toml::de::{DeTable, DeValue};
 /// Finds the origin of a byte offset.
 type Locate<'a> = &'a dyn Fn(usize) -> Origin;
 
+/// The lines of a file.
+pub struct Lines {
+    file: Arc<str>,
+    ends: Vec<usize>,
+}
+
+impl Lines {
+    /// Without a byte order mark, and with one kind of line end.
+    pub fn normalize(text: &str) -> String {
+        text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    }
+
+    pub fn new(path: &Path, text: &str) -> Lines {
+        Lines {
+            file: path.display().to_string().into(),
+            ends: text.match_indices('\n').map(|(offset, _)| offset).collect(),
+        }
+    }
+
+    fn index(&self, offset: usize) -> usize {
+        self.ends.partition_point(|&end| end < offset)
+    }
+
+    pub fn at(&self, offset: usize) -> Origin {
+        self.numbered(self.index(offset) + 1)
+    }
+
+    pub fn numbered(&self, line: usize) -> Origin {
+        Origin::Line { file: Arc::clone(&self.file), line }
+    }
+}
+
 pub fn parse_file(path: &Path, text: &str) -> Result<Item> {
-    let text = &text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let file: Arc<str> = path.display().to_string().into();
-    let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
-    let locate =
-        |offset| Origin::Line { file: Arc::clone(&file), line: line_ends.partition_point(|&end| end < offset) + 1 };
+    let text = &Lines::normalize(text);
+    let lines = Lines::new(path, text);
+    let locate = |offset| lines.at(offset);
     // No TOML file starts with a brace, so a pipe or an odd name can hold JSON too.
     if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) || text.trim_start().starts_with('{')
     {
@@ -25,7 +55,7 @@ pub fn parse_file(path: &Path, text: &str) -> Result<Item> {
     }
     let table = DeTable::parse(text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
-        let line = text.lines().nth(line_ends.partition_point(|&end| end < offset)).unwrap_or_default();
+        let line = text.lines().nth(lines.index(offset)).unwrap_or_default();
         locate(offset).error(format!("this is not valid TOML: {}{}", error.message(), toml_advice(line)))
     })?;
     Ok(Item::new(from_toml_table(table.get_ref(), &locate)?, &locate(0)))
@@ -85,7 +115,7 @@ fn from_toml(value: &Spanned<DeValue>, locate: Locate) -> Result<Item> {
     Ok(Item { content, origin })
 }
 
-fn parse_json(text: &str, locate: Locate) -> Result<Item> {
+pub fn parse_json(text: &str, locate: Locate) -> Result<Item> {
     let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options)
         .map_err(|error| locate(error.range().start).error(format!("this is not valid JSON: {}", error.kind())))?;

@@ -122,14 +122,9 @@ impl Workload {
 }
 
 fn trace_path(field: &Field, folder: &Path) -> Result<PathBuf> {
-    let written = field.name()?.ok_or_else(|| field.missing("path = \"day.tsv\", or with --trace FILE"))?;
-    let path = if field.origin.is_argument() { PathBuf::from(written) } else { folder.join(written) };
-    let base = if field.origin.is_argument() { "the working directory" } else { "the scenario's folder" };
-    match std::fs::metadata(&path) {
-        Ok(found) if found.is_file() => Ok(path),
-        Ok(_) => Err(field.error("a trace is read more than once, so it must be a file, not a folder or a pipe")),
-        Err(error) => Err(field.error(format!("cannot read {}: {error}; a path starts from {base}", path.display()))),
-    }
+    let path = field.path(folder)?.ok_or_else(|| field.missing("path = \"day.tsv\", or with --trace FILE"))?;
+    let complaint = "a trace is read more than once, so it must be a file, not a folder or a pipe";
+    if path.is_file() { Ok(path) } else { Err(field.error(complaint)) }
 }
 
 fn task_model(table: &Field, setup: &Setup, most_tasks: u64) -> Result<TaskModel> {

@@ -6,7 +6,6 @@ use crate::model::settings::Setup;
 use crate::model::time::SECOND;
 use crate::scenario::cluster;
 use crate::scenario::field::Field;
-use crate::scenario::units::MEGABYTE;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
@@ -18,6 +17,8 @@ pub enum Form {
     Count,
     AtLeastOne,
     Number,
+    /// Below 0 it is 0.
+    Weight,
     /// Hadoop brings it within 0 and 1.
     Fraction,
     /// A fraction, or -1.
@@ -55,7 +56,7 @@ impl Form {
             (Form::Timeout, _) if field.is_word("never") => (i64::MAX / 1000).to_string(),
             (Form::Lifetime | Form::Timeout, _) => (time()? / SECOND).to_string(),
             (Form::Millis, _) => time()?.to_string(),
-            (Form::Megabytes, _) => (field.bytes()?.unwrap_or_default() / MEGABYTE).ceil().to_string(),
+            (Form::Megabytes, _) => field.megabytes()?.unwrap_or_default().to_string(),
             (Form::Flag | Form::Word, _) => text.to_lowercase(),
             (Form::Words(words), _) => {
                 words.iter().find(|(_, word)| field.is_word(word)).map_or(text, |(theirs, _)| theirs.to_string())

@@ -1,5 +1,21 @@
 //! Hadoop's configuration files, translated to and from the keys of a scenario.
+//!
+//! A translated value keeps its file and line, and is then checked like any other in the document.
 
+mod allocations;
+mod capacity;
 pub mod export;
 mod forms;
+pub mod import;
+mod leftovers;
 mod properties;
+mod sizes;
+pub mod sources;
+mod store;
+mod templates;
+mod unmodelled;
+mod values;
+mod xml;
+
+#[cfg(test)]
+mod tests;

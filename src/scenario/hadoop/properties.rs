@@ -12,6 +12,7 @@ pub struct Group {
 }
 
 pub const CAPACITY_PREFIX: &str = "yarn.scheduler.capacity.";
+pub const FAIR_PREFIX: &str = "yarn.scheduler.fair.";
 pub const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 pub const MONITOR: &str = "yarn.resourcemanager.scheduler.monitor.enable";
 pub const MONITOR_POLICIES: &str = "yarn.resourcemanager.scheduler.monitor.policies";
@@ -22,6 +23,21 @@ pub const RESOURCE_TYPES: &str = "yarn.resource-types";
 pub const NODE_LABELS: &str = "yarn.node-labels.enabled";
 pub const MANAGED: &str = "auto-create-child-queue.enabled";
 pub const FLEXIBLE: &str = "auto-queue-creation-v2.enabled";
+
+/// Those that are read one by one, outside any group.
+pub const SINGLES: [&str; 11] = [
+    SCHEDULER_CLASS,
+    MONITOR,
+    MONITOR_POLICIES,
+    FAIR_PREEMPTION,
+    APPLICATION_MAPPINGS,
+    RESOURCE_TYPES,
+    NODE_LABELS,
+    "yarn.scheduler.fair.allocation.file",
+    "yarn.scheduler.capacity.mapping-rule-format",
+    "yarn.scheduler.capacity.mapping-rule-json",
+    "yarn.scheduler.capacity.mapping-rule-json-file",
+];
 
 /// For either scheduler.
 pub const SITE: Group = Group {
@@ -162,6 +178,9 @@ pub const FLEXIBLE_PARENT: &[Property] = &[
 
 pub const MANAGED_TEMPLATE: &str = "leaf-queue-template.";
 
+/// For dynamic leaves and parents alike.
+pub const ANY_TEMPLATE: &str = "auto-queue-creation-v2.template.";
+
 /// The scenario's key, and the start of the names.
 pub const FLEXIBLE_TEMPLATES: [(&str, &str); 2] = [
     ("leaf_template", "auto-queue-creation-v2.leaf-template."),
@@ -218,7 +237,7 @@ pub const ALLOCATIONS: &[Property] = &[
 
 /// Elements of `<queue>`.
 pub const FAIR_QUEUE: &[Property] = &[
-    ("weight", "weight", Number),
+    ("weight", "weight", Weight),
     ("minResources", "min_resources", Resources),
     ("maxResources", "max_resources", Resources),
     ("maxChildResources", "max_child_resources", Resources),

@@ -1,0 +1,235 @@
+//! The FairScheduler's properties and its allocation file, as a scenario's keys.
+
+use super::forms::Form;
+use super::import::Translation;
+use super::leftovers::Notes;
+use super::properties::*;
+use super::sources::Source;
+use super::values::Value;
+use super::xml::Element;
+use crate::model::error::Result;
+use crate::scenario::document::{Content, Item};
+use crate::scenario::suggest;
+
+/// An element's older name, and its present one.
+pub const SYNONYMS: [(&str, &str); 3] = [
+    ("schedulingMode", "schedulingPolicy"),
+    ("defaultQueueSchedulingMode", "defaultQueueSchedulingPolicy"),
+    ("pool", "queue"),
+];
+
+/// Elements that cannot affect scheduling, or only together with one that is reported.
+const HARMLESS: [&str; 7] = [
+    "aclAdministerApps",
+    "aclAdministerReservations",
+    "aclListReservations",
+    "aclSubmitReservations",
+    "reservation-agent",
+    "reservation-planner",
+    "reservation-policy",
+];
+
+/// Without an allocation file, the queues of `scenario` stay.
+pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &mut Item) -> Result<()> {
+    translation.add_group(&FAIR)?;
+    let named = translation.store.take("yarn.scheduler.fair.allocation.file")?;
+    let mut files = sources.iter().filter_map(|source| source.allocations.as_ref()).rev();
+    if let Some(file) = files.next() {
+        let mut reader = Reader { translation, keys: Item::empty_table(&file.origin), notes: Notes::default() };
+        reader.read_top(file)?;
+        let Reader { keys, notes, .. } = reader;
+        notes.tell(translation.store.warnings);
+        translation.keys.overlay(keys, &mut |_, _| {});
+    } else if let Some(named) = named {
+        named.warn("the file is not among those given, so its queues are not used; add it");
+    }
+    let unused = files.map(|file| format!("{}: this file has no effect, since a later one replaces it", file.origin));
+    translation.store.warnings.borrow_mut().extend(unused);
+
+    let mut queues = translation.keys.get_mut("queues").or(scenario.get_mut("queues"));
+    for path in translation.store.endings(&format!("{AM_PREEMPTION}.")) {
+        let value = translation.store.take(&format!("{AM_PREEMPTION}.{path}"))?.expect("it was listed");
+        match (queues.as_mut().and_then(|queues| queues.get_mut(path)), value.read(Form::Flag, &[])?) {
+            (Some(queue), Some(flag)) => queue.insert(&["am_preemption"], flag),
+            (None, _) => value.not_modelled("a setting for a queue that is not declared under this full path"),
+            (_, None) => {}
+        }
+    }
+    Ok(())
+}
+
+struct Reader<'a> {
+    translation: &'a Translation<'a>,
+    keys: Item,
+    notes: Notes,
+}
+
+fn tag(element: &Element) -> &str {
+    SYNONYMS.iter().find(|(old, _)| *old == element.tag).map_or(&element.tag, |(_, new)| new)
+}
+
+impl<'a> Reader<'a> {
+    fn value(&self, element: &'a Element) -> Result<Value<'a>> {
+        let (name, warnings) = (element.tag.clone(), self.translation.store.warnings);
+        let value = Value { name, text: element.text.clone(), origin: &element.origin, warnings };
+        if element.text.is_empty() {
+            Err(value.error("Hadoop fails on an empty element; give a value, or remove it"))
+        } else {
+            Ok(value)
+        }
+    }
+
+    fn read_top(&mut self, file: &'a Element) -> Result<()> {
+        self.keys.insert(&["queues", "root", "type"], Item::new(Content::Text("parent".into()), &file.origin));
+        let top_count = file.children.iter().filter(|element| tag(element) == "queue").count();
+        for element in &file.children {
+            match tag(element) {
+                "queue" if !element.attribute("name").is_some_and(|name| name.eq_ignore_ascii_case("root")) => {
+                    self.read_queue(element, &format!("root.{}", queue_name(element)?))?;
+                }
+                "queue" if top_count > 1 => {
+                    return Err(element.origin.error("no other queue may stand beside root; move them into it"));
+                }
+                "queue" => self.read_queue(element, "root")?,
+                "user" => self.read_user(element)?,
+                "queuePlacementPolicy" => self.read_rules(element)?,
+                "fairSharePreemptionTimeout" if file.child("defaultFairSharePreemptionTimeout").is_some() => {}
+                "fairSharePreemptionTimeout" => {
+                    self.set(element, "defaultFairSharePreemptionTimeout", &["scheduler"], ALLOCATIONS)?
+                }
+                name => self.set(element, name, &["scheduler"], ALLOCATIONS)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn read_user(&mut self, user: &'a Element) -> Result<()> {
+        for element in &user.children {
+            let place = ["users", user.attribute("name").unwrap_or_default()];
+            self.set(element, &element.tag, &place, &[("maxRunningApps", "max_running_apps", Form::Whole)])?;
+        }
+        Ok(())
+    }
+
+    fn read_queue(&mut self, queue: &'a Element, path: &str) -> Result<()> {
+        let queues = self.keys.get_mut("queues").expect("root is there");
+        queues.make_table(&queue.origin).entry(path.into()).or_insert_with(|| Item::empty_table(&queue.origin));
+        if queue.attribute("type") == Some("parent") {
+            queues.insert(&[path, "type"], Item::new(Content::Text("parent".into()), &queue.origin));
+        }
+        let is_parent =
+            queue.attribute("type") == Some("parent") || queue.children.iter().any(|child| tag(child) == "queue");
+        for element in &queue.children {
+            match tag(element) {
+                "queue" => self.read_queue(element, &format!("{path}.{}", queue_name(element)?))?,
+                "reservation" if is_parent => {
+                    return Err(element.origin.error("a parent queue cannot have <reservation>"));
+                }
+                "reservation" => {
+                    self.note(element, "not modelled: the reservation system, so the queue is an ordinary leaf")
+                }
+                "aclSubmitApps" if self.value(element)?.text.trim() == "*" => {}
+                "aclSubmitApps" => self.note(element, "not modelled: access control, so anyone may submit"),
+                "minResources" | "maxContainerAllocation" if element.text.contains('%') => {
+                    self.value(element)?.read(Form::Resources, &self.translation.extras)?;
+                    self.note(element, "this has no effect, since only a queue's maximum can be a percent");
+                }
+                "allowPreemptionFrom" => {
+                    let value = self.value(element)?;
+                    let is_allowed = value.text.trim().eq_ignore_ascii_case("true");
+                    self.keys.insert(&["queues", path, "allow_preemption_from"], value.item(Content::Flag(is_allowed)));
+                }
+                name => self.set(element, name, &["queues", path], FAIR_QUEUE)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets the key, in the table at `place`, that `known` has for `name`.
+    fn set(&mut self, element: &'a Element, name: &str, place: &[&str], known: &[Property]) -> Result<()> {
+        let Some(&(_, key, form)) = known.iter().find(|(tag, ..)| *tag == name) else {
+            if name.starts_with("acl") && HARMLESS.contains(&name) {
+                self.value(element)?;
+            } else if !HARMLESS.contains(&name) {
+                self.note(element, &format!("Hadoop ignores this element here{}", advice(name, known)));
+            }
+            return Ok(());
+        };
+        let mut value = self.value(element)?;
+        if form == Form::Word && value.text.contains('.') {
+            let classes =
+                [("FairSharePolicy", "fair"), ("DominantResourceFairnessPolicy", "drf"), ("FifoPolicy", "fifo")];
+            let Some((_, word)) = classes.iter().find(|(class, _)| value.text.trim().rsplit('.').next() == Some(class))
+            else {
+                value.not_modelled("this class, so the default policy stands in for it");
+                return Ok(());
+            };
+            value.text = word.to_string();
+        }
+        if let Some(item) = value.read(form, &self.translation.extras)? {
+            self.keys.insert(&[place, &[key]].concat(), item);
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, element: &Element, remark: &str) {
+        self.notes.add(&format!("<{}>", element.tag), &element.tag, &element.origin, remark);
+    }
+
+    fn read_rules(&mut self, policy: &Element) -> Result<()> {
+        if policy.text.is_empty() && policy.children.is_empty() {
+            return Err(policy.origin.error("Hadoop refuses an empty placement policy; add rules, or remove it"));
+        }
+        let mut rules = Vec::new();
+        for element in policy.children.iter().filter(is_rule) {
+            let mut table = rule(element);
+            element
+                .children
+                .iter()
+                .rfind(is_rule)
+                .into_iter()
+                .for_each(|parent| table.insert(&["parent"], rule(parent)));
+            rules.push(table);
+        }
+        for element in policy.children.iter().filter(|element| !is_rule(element)) {
+            self.note(element, "Hadoop ignores this element here; did you mean `rule`?");
+        }
+        self.keys.insert(&["scheduler", "placement_rules"], Item::new(Content::List(rules), &policy.origin));
+        Ok(())
+    }
+}
+
+fn is_rule(element: &&Element) -> bool {
+    element.tag.eq_ignore_ascii_case("rule")
+}
+
+fn rule(element: &Element) -> Item {
+    let mut table = Item::empty_table(&element.origin);
+    for key in ["name", "create", "queue"] {
+        let Some(text) = element.attribute(key).filter(|text| !text.is_empty()) else { continue };
+        let content =
+            if key == "create" { Content::Flag(text.eq_ignore_ascii_case("true")) } else { Content::Text(text.into()) };
+        table.insert(&[key], Item::new(content, &element.origin));
+    }
+    table
+}
+
+fn queue_name(queue: &Element) -> Result<&str> {
+    let name = queue.attribute("name").map(str::trim).filter(|name| !name.is_empty() && !name.contains('.'));
+    name.ok_or_else(|| queue.origin.error("a queue needs a name, with no dot in it"))
+}
+
+/// The end of a remark about an element that is not among those known in its place.
+fn advice(name: &str, known: &[Property]) -> String {
+    let has = |properties: &[Property]| properties.iter().any(|(tag, ..)| *tag == name);
+    if name == "minShare" {
+        "; is this Spark's file?".into()
+    } else if has(ALLOCATIONS) || name == "queuePlacementPolicy" || name == "user" {
+        "; it belongs directly in <allocations>".into()
+    } else if has(FAIR_QUEUE) {
+        "; it belongs in a <queue>".into()
+    } else {
+        let tags = known.iter().map(|(tag, ..)| *tag).chain(["queue", "queuePlacementPolicy", "aclSubmitApps"]);
+        suggest::nearest(name, tags).map(|tag| format!("; did you mean `{tag}`?")).unwrap_or_default()
+    }
+}

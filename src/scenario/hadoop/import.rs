@@ -1,0 +1,200 @@
+//! Lays a Hadoop configuration over a scenario.
+
+use super::forms::Form;
+use super::properties::*;
+use super::sources::{Role, Source};
+use super::store::Store;
+use super::values::Value;
+use super::{allocations, capacity, leftovers, sizes};
+use crate::model::error::Result;
+use crate::model::settings::{NO_POLICY, SchedulerKind};
+use crate::scenario::cluster::MOST_OF_A_RESOURCE;
+use crate::scenario::document::{Content, Item, Origin};
+use crate::scenario::field::{Field, Warnings};
+use crate::scenario::{Input, keys};
+
+/// The keys that name queues, and so go when the tree is replaced.
+const ABOUT_THE_TREE: [&str; 4] = ["queue_mappings", "application_mappings", "mapping_rules", "placement_rules"];
+
+/// A scenario's keys, as far as they have been made from the files.
+pub(super) struct Translation<'a> {
+    pub store: Store<'a>,
+    /// The resources beyond memory and vcores.
+    pub extras: Vec<String>,
+    pub keys: Item,
+    pub inputs: Vec<Input>,
+}
+
+impl Translation<'_> {
+    /// Sets the key of each property that is given.
+    pub fn fill(&self, table: &mut Item, prefix: &str, properties: &[Property]) -> Result<()> {
+        for &(name, key, form) in properties {
+            let Some(value) = self.store.take(&format!("{prefix}{name}"))? else { continue };
+            // A queue's -1 is an allocation that it does not set.
+            let is_unset = key.starts_with("maximum_allocation.") && value.text.trim() == "-1";
+            if let Some(item) = value.read(form, &self.extras)?.filter(|_| !is_unset) {
+                table.insert(&key.split('.').collect::<Vec<_>>(), item);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_group(&mut self, group: &Group) -> Result<()> {
+        let mut table = Item::empty_table(&self.keys.origin);
+        self.fill(&mut table, group.prefix, group.properties)?;
+        self.keys.overlay(table, &mut |_, _| {});
+        Ok(())
+    }
+
+    /// Of `yarn.resource-types.NAME`, which go before the older properties for memory and vcores.
+    fn add_resource_types(&mut self, kind: SchedulerKind) -> Result<()> {
+        let bounds = [
+            ("minimum-allocation", "minimum_allocation"),
+            ("maximum-allocation", "maximum_allocation"),
+            ("increment-allocation", "increment"),
+        ];
+        let usual = [("memory-mb", vec!["memory"]), ("vcores", vec!["vcores"])];
+        for (name, place) in usual.into_iter().chain(self.extras.iter().map(|name| (&**name, vec!["resources", name])))
+        {
+            for (bound, key) in &bounds[..if kind == SchedulerKind::Fair { 3 } else { 2 }] {
+                let Some(value) = self.store.take(&format!("{RESOURCE_TYPES}.{name}.{bound}"))? else { continue };
+                let amount = sizes::mebibytes(&value.text).ok_or_else(|| value.error("expected a whole number"))?;
+                let item = value.item(Content::Integer(amount.min(MOST_OF_A_RESOURCE).into()));
+                self.keys.insert(&[&["scheduler", key], &place[..]].concat(), item);
+            }
+        }
+        Ok(())
+    }
+
+    fn declare_extras(&mut self, types: &Value) {
+        self.extras =
+            types.list().into_iter().filter(|name| !["memory-mb", "vcores"].contains(name)).map(String::from).collect();
+        for name in &self.extras {
+            let unlimited = types.item(Content::Integer(MOST_OF_A_RESOURCE.into()));
+            self.keys.insert(&["scheduler", "maximum_allocation", "resources", name], unlimited);
+        }
+    }
+
+    /// Whether the files turn preemption on or off, and where.
+    fn preemption_switch(&self, kind: SchedulerKind) -> Result<Option<(bool, Origin)>> {
+        let name = if kind == SchedulerKind::Fair { FAIR_PREEMPTION } else { MONITOR };
+        let switch = self.store.take(name)?.and_then(|value| Some((value.flag()?, value.origin.clone())));
+        if kind == SchedulerKind::Fair {
+            return Ok(switch);
+        }
+        let Some(policies) = self.store.take(MONITOR_POLICIES)?.filter(|_| !matches!(switch, Some((false, _)))) else {
+            return Ok(switch);
+        };
+        let (preempting, others): (Vec<&str>, Vec<&str>) =
+            policies.list().into_iter().partition(|class| class.ends_with(".ProportionalCapacityPreemptionPolicy"));
+        if !others.is_empty() {
+            let names: Vec<&str> = others.iter().filter_map(|class| class.rsplit('.').next()).collect();
+            policies.not_modelled(names.join(", "));
+        }
+        Ok(if preempting.is_empty() { Some((false, policies.origin.clone())) } else { switch })
+    }
+
+    /// A NodeManager's size is the default for the scenario's groups, since each host has a file of its own.
+    fn size_nodes(&self, document: &mut Item) -> Result<()> {
+        for &(name, key, form) in NODE.properties {
+            let Some(value) = self.store.take(&format!("{}{name}", NODE.prefix))? else { continue };
+            // Hadoop's -1 leaves it to the host.
+            let Some(item) = value.read(form, &[])?.filter(|_| value.text.trim() != "-1") else { continue };
+            let Some(Content::List(groups)) = document.get_mut("nodes").map(|nodes| &mut nodes.content) else {
+                continue;
+            };
+            let mut is_used = false;
+            for group in groups.iter_mut().filter(|group| group.entries().is_some()) {
+                let own = Field::root(group, self.store.warnings).get(key);
+                let own = if form == Form::Megabytes {
+                    own.megabytes().ok().flatten()
+                } else {
+                    own.whole(0..=i64::MAX).ok().flatten()
+                };
+                is_used |= own.is_none_or(|own| Some(own) == value.whole().ok());
+                if group.get_mut(key).is_none() {
+                    group.insert(&[key], item.clone());
+                }
+            }
+            if !is_used {
+                value.warn(format!("this is not used, since the scenario's nodes have their own `{key}`"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The scheduler that the files choose, and where.
+fn chosen_kind(store: &Store, sources: &[Source]) -> Result<Option<(SchedulerKind, Origin)>> {
+    let Some(class) = store.take(SCHEDULER_CLASS)? else {
+        let by_file = |role, kind| Some((kind, sources.iter().find(|source| source.role == role)?.origin.clone()));
+        return Ok(by_file(Role::Capacity, SchedulerKind::Capacity).or(by_file(Role::Allocations, SchedulerKind::Fair)));
+    };
+    let kind = [SchedulerKind::Capacity, SchedulerKind::Fair]
+        .into_iter()
+        .find(|&kind| class.text.trim().ends_with(keys::class_name(kind)));
+    let kind = kind.ok_or_else(|| {
+        class.error("not modelled: a scheduler other than the CapacityScheduler and the FairScheduler")
+    })?;
+    Ok(Some((kind, class.origin.clone())))
+}
+
+/// `forced` is a kind of scheduler that will be set afterwards. `replaced` is told of each of the scenario's values
+/// that gives way, and of the new one. Returns the files that were read.
+pub fn apply(
+    document: &mut Item,
+    mut sources: Vec<Source>,
+    forced: Option<SchedulerKind>,
+    warnings: &Warnings,
+    replaced: &mut dyn FnMut(&Item, &Item),
+) -> Result<Vec<Input>> {
+    sources.sort_by_key(|source| source.role);
+    let Some(origin) = sources.last().map(|source| &source.origin) else { return Ok(Vec::new()) };
+    let inputs = sources.iter().flat_map(|source| source.inputs.clone()).collect();
+    let store = Store::new(&sources, warnings);
+    let mut translation = Translation { store, extras: Vec::new(), keys: Item::empty_table(origin), inputs };
+    let own_kind = keys::kind(&Field::root(document, warnings).get("scheduler"))?;
+    let (kind, kind_origin) = chosen_kind(&translation.store, &sources)?.unwrap_or((own_kind, origin.clone()));
+    let kind = forced.unwrap_or(kind);
+    let word = if kind == SchedulerKind::Fair { "fair" } else { "capacity" };
+    translation.keys.insert(&["scheduler", "kind"], Item::new(Content::Text(word.into()), &kind_origin));
+
+    let types = translation.store.take(RESOURCE_TYPES)?;
+    types.iter().for_each(|types| translation.declare_extras(types));
+    translation.add_group(&SITE)?;
+    match kind {
+        SchedulerKind::Capacity => capacity::translate(&mut translation, &sources, types.as_ref())?,
+        SchedulerKind::Fair => allocations::translate(&mut translation, &sources, document)?,
+    }
+    translation.add_resource_types(kind)?;
+    translation.size_nodes(document)?;
+    let scenario = Field::root(document, warnings);
+    let policy = scenario.get("preemption").get("policy");
+    let is_named = policy.is_given() && !policy.is_word(NO_POLICY);
+    if let Some((is_on, origin)) = translation.preemption_switch(kind)?.filter(|(is_on, _)| !is_on || !is_named) {
+        let name = if is_on { "hadoop" } else { NO_POLICY };
+        translation.keys.insert(&["preemption", "policy"], Item::new(Content::Text(name.into()), &origin));
+    }
+    let has_labels = scenario.get("nodes").one_or_list()?.iter().any(|group| !group.get("label").text().is_empty());
+    if let Some(labels) = translation.store.take(NODE_LABELS)?.filter(|value| has_labels && value.flag() == Some(false))
+    {
+        labels.warn("Hadoop would then ignore the labels of the scenario's nodes, which are used all the same");
+    }
+    leftovers::report(&translation, kind);
+
+    if let Some(tree) = translation.keys.get_mut("queues") {
+        document.remove("queues").iter().for_each(|own| replaced(own, tree));
+        for key in ABOUT_THE_TREE {
+            document
+                .get_mut("scheduler")
+                .and_then(|table| table.remove(key))
+                .iter()
+                .for_each(|own| replaced(own, tree));
+        }
+    }
+    if kind != own_kind {
+        keys::remove_foreign(document, kind, warnings);
+    }
+    document.overlay(translation.keys, replaced);
+    Ok(translation.inputs)
+}

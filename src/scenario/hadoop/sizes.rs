@@ -1,0 +1,167 @@
+//! The three ways in which Hadoop's files write an amount of several resources.
+
+use super::values::{Value, java_number};
+use crate::model::error::Result;
+use crate::scenario::document::{Content, Item};
+
+/// A table of a scenario's `memory`, `vcores` and `resources`.
+struct Size<'a> {
+    value: &'a Value<'a>,
+    extras: &'a [String],
+    table: Item,
+}
+
+impl<'a> Size<'a> {
+    fn new(value: &'a Value, extras: &'a [String]) -> Size<'a> {
+        Size { value, extras, table: Item::empty_table(value.origin) }
+    }
+
+    /// With this much of every resource.
+    fn filled(value: &'a Value, extras: &'a [String], amount: &Content) -> Size<'a> {
+        let mut size = Size::new(value, extras);
+        for name in ["memory-mb", "vcores"].into_iter().chain(extras.iter().map(String::as_str)) {
+            size.set(name, amount.clone());
+        }
+        size
+    }
+
+    /// False if there is no such resource.
+    fn set(&mut self, name: &str, amount: Content) -> bool {
+        let key: &[&str] = match name {
+            "memory-mb" => &["memory"],
+            "vcores" => &["vcores"],
+            _ if self.extras.iter().any(|extra| extra == name) => &["resources", name],
+            _ => return false,
+        };
+        self.table.insert(key, self.value.item(amount));
+        true
+    }
+
+    fn set_known(&mut self, name: &str, amount: Content) -> Result<()> {
+        if self.set(name, amount) { Ok(()) } else { Err(self.value.error(unknown(name))) }
+    }
+}
+
+fn unknown(name: &str) -> String {
+    format!("{name} is not memory-mb, vcores or one of yarn.resource-types")
+}
+
+fn pairs(text: &str) -> Option<Vec<(&str, &str)>> {
+    text.split_terminator(',')
+        .map(|pair| pair.split_once('=').map(|(name, amount)| (name.trim(), amount.trim())))
+        .collect()
+}
+
+fn split_unit(text: &str) -> (&str, &str) {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    (number, unit.trim())
+}
+
+/// A whole number with one of Hadoop's units, in MiB. Without a unit it stays as it is.
+pub fn mebibytes(text: &str) -> Option<i64> {
+    let (number, unit) = split_unit(text.trim());
+    let power =
+        |units: [&str; 5], base: i128| Some(base.pow(1 + units.iter().position(|&known| known == unit)? as u32));
+    let bytes = match unit {
+        "" => 1 << 20,
+        _ => power(["Ki", "Mi", "Gi", "Ti", "Pi"], 1024).or(power(["k", "M", "G", "T", "P"], 1000))?,
+    };
+    i64::try_from((i128::from(number.parse::<i64>().ok()?) * bytes) >> 20).ok()
+}
+
+pub fn capacity(value: &Value, extras: &[String]) -> Result<Content> {
+    let malformed = || value.error("expected a percent such as 40, a weight such as 2w, or [memory=4096,vcores=4]");
+    let weight = |text: &str| java_number(text.strip_suffix('w')?).map(|weight| Content::Text(format!("{weight}w")));
+    let text = value.text.trim();
+    let Some(inside) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else {
+        return java_number(text).map(Content::Float).or(weight(text)).ok_or_else(malformed);
+    };
+    let named = |(name, amount)| (if name == "memory" { "memory-mb" } else { name }, amount);
+    let pairs: Vec<_> = pairs(inside).ok_or_else(malformed)?.into_iter().map(named).collect();
+    let is_relative = |amount: &str| amount.ends_with(['%', 'w']);
+    let memory = pairs.iter().find(|(name, _)| *name == "memory-mb").map_or("0", |(_, amount)| amount);
+    if pairs.iter().any(|&(_, amount)| amount != memory && (is_relative(amount) || is_relative(memory))) {
+        value.not_modelled("percents or weights that differ between resources, so only the memory's part is used");
+    }
+    if is_relative(memory) {
+        return memory
+            .strip_suffix('%')
+            .and_then(java_number)
+            .map(Content::Float)
+            .or(weight(memory))
+            .ok_or_else(malformed);
+    }
+    let mut size = Size::new(value, extras);
+    for (name, amount) in pairs.into_iter().filter(|(_, amount)| !is_relative(amount)) {
+        let (number, unit) = split_unit(amount);
+        match mebibytes(amount) {
+            Some(amount) if !size.set(name, Content::Integer(amount.into())) => {
+                value.warn(unknown(name) + ", so Hadoop ignores it")
+            }
+            Some(_) => {}
+            None if number.parse::<u32>().is_ok() && unit.chars().all(char::is_alphabetic) => {
+                value.warn(format!("Hadoop has no unit {unit}, so it ignores {name}; write Mi, Gi or Ti"));
+            }
+            None => return Err(malformed()),
+        }
+    }
+    Ok(size.table.content)
+}
+
+pub fn allocation(value: &Value, extras: &[String]) -> Result<Content> {
+    let malformed = || value.error("expected amounts such as memory-mb=4096,vcores=4");
+    let mut size = Size::filled(value, extras, &Content::Integer(0));
+    for (name, amount) in pairs(value.text.trim()).ok_or_else(malformed)? {
+        let name = match name {
+            "memory" => "memory-mb",
+            "gpu" | "fpga" if !extras.iter().any(|extra| extra == name) => &format!("yarn.io/{name}"),
+            name => name,
+        };
+        let (number, unit) = split_unit(amount);
+        let factor = match unit {
+            "G" | "g" if name == "memory-mb" => 1024,
+            "" | "M" | "m" | "G" | "g" => 1,
+            _ => return Err(malformed()),
+        };
+        size.set_known(name, Content::Integer(i128::from(number.parse::<i64>().map_err(|_| malformed())?) * factor))?;
+    }
+    Ok(size.table.content)
+}
+
+pub fn fair(value: &Value, extras: &[String]) -> Result<Content> {
+    let malformed = || value.error("expected a form such as 4096 mb, 4 vcores; memory-mb=4096, vcores=4; or 50%");
+    let percent = |text: &str| {
+        let (number, unit) = split_unit(text.trim());
+        number
+            .parse::<f64>()
+            .ok()
+            .filter(|_| unit == "%")
+            .map(|number| Content::Text(format!("{number}%")))
+            .ok_or_else(malformed)
+    };
+    let (text, lower) = (value.text.trim(), value.text.trim().to_lowercase());
+    if text.contains('=') {
+        let mut size = Size::new(value, extras);
+        for (name, amount) in pairs(text).ok_or_else(malformed)? {
+            let whole = || amount.parse::<u64>().map(|number| Content::Integer(number.into())).map_err(|_| malformed());
+            size.set_known(name, if text.contains('%') { percent(amount)? } else { whole()? })?;
+        }
+        return Ok(size.table.content);
+    }
+    if text.contains('%') && !text.contains(',') {
+        return percent(text);
+    }
+    let (units, none) = match text.contains('%') {
+        true => (["memory", "cpu"], Content::Text("0%".into())),
+        false => (["mb", "vcores"], Content::Integer(0)),
+    };
+    let mut size = Size::filled(value, extras, &none);
+    for (name, unit) in ["memory-mb", "vcores"].into_iter().zip(units) {
+        let before = &lower[..lower.find(unit).ok_or_else(malformed)?];
+        let amount = before.rsplit(|c: char| c == ',' || c.is_alphabetic()).next().unwrap_or_default().trim();
+        // Hadoop drops a fraction.
+        let whole = || amount.parse::<f64>().ok().filter(|number| *number >= 0.0).ok_or_else(malformed);
+        size.set(name, if text.contains('%') { percent(amount)? } else { Content::Integer(whole()? as i128) });
+    }
+    Ok(size.table.content)
+}

@@ -1,0 +1,90 @@
+//! The Hadoop properties that have to do with scheduling but are not modelled.
+
+/// A name, or the start of one if it ends in a dot; the value with which it changes nothing; and its feature.
+pub type Unmodelled = (&'static str, Option<&'static str>, &'static str);
+
+const OFF: Option<&str> = Some("false");
+
+/// After `yarn.`, for either scheduler.
+#[rustfmt::skip]
+pub const SITE: &[Unmodelled] = &[
+    ("resourcemanager.reservation-system.enable", OFF, "the reservation system"),
+    ("resourcemanager.opportunistic-container-allocation.enabled", OFF, "opportunistic containers"),
+    ("nodemanager.distributed-scheduling.enabled", OFF, "opportunistic containers"),
+    ("resourcemanager.placement-constraints.handler", Some("disabled"), "placement constraints"),
+    ("resourcemanager.nodemanagers.heartbeat-interval-scaling-enable", OFF, "heartbeat scaling"),
+    ("resourcemanager.resource-profiles.enabled", OFF, "resource profiles"),
+    ("resourcemanager.application-tag-based-placement.enable", OFF, "placement by an application's tags"),
+    ("resourcemanager.am.max-attempts", Some("2"), "a cluster's limit on attempts; give applications `max_attempts`"),
+    ("resourcemanager.am.global.max-attempts", Some("2147483647"), "a cluster's limit on attempts"),
+    ("resourcemanager.am-scheduling.node-blacklisting-enabled", OFF, "keeping an AM off the nodes where it failed"),
+    ("resourcemanager.node-labels.am.default-node-label-expression", None, "a label for AMs alone"),
+    ("resourcemanager.node-labels.am.allow-non-exclusive-allocation", OFF, "AMs that borrow a partition"),
+    ("resourcemanager.nodemanager-graceful-decommission-timeout-secs", Some("3600"), "a default for a drain's `timeout`"),
+    ("node-labels.exclusive-enforced-partitions", None, "enforced partitions"),
+    ("nodemanager.node-labels.provider.configured-node-partition", None, "a node's own label; give nodes a `label`"),
+    ("nodemanager.resource-type.", None, "a node's own extra resources; give nodes `resources`"),
+    ("nodemanager.resource.detect-hardware-capabilities", OFF, "nodes that size themselves"),
+    ("scheduler.queue-placement-rules", Some("user-group"), "placement rules of other classes"),
+    ("scheduler.app-placement-allocator.class", None, "another placement allocator"),
+    ("scheduler.configuration.store.class", Some("file"), "a stored configuration, which may differ from the files"),
+];
+
+/// After `yarn.scheduler.capacity.`
+#[rustfmt::skip]
+pub const CAPACITY: &[Unmodelled] = &[
+    ("schedule-asynchronously.enable", OFF, "asynchronous scheduling, so nodes are offered on their heartbeats"),
+    ("multi-node-placement-enabled", OFF, "multi-node placement"),
+    ("skip-allocate-on-nodes-with-reserved-containers", OFF, "multi-node placement"),
+    ("workflow-priority-mappings", None, "workflow priority mappings"),
+    ("auto-queue-creation-v2.queue-expiration-time", None, "the removal of idle dynamic queues"),
+];
+
+/// After a queue's path, or a template's.
+#[rustfmt::skip]
+pub const QUEUE: &[Unmodelled] = &[
+    ("acl_submit_applications", Some("*"), "access control, so anyone may submit"),
+    ("acl_application_max_priority", Some("*"), "access control, so anyone may have any priority"),
+    ("reservable", OFF, "the reservation system, so the queue is an ordinary leaf"),
+    ("auto-queue-creation-v2.queue-auto-removal.enable", OFF, "the removal of idle dynamic queues"),
+    ("auto-create-child-queue.management-policy", None, "the queue-management policy"),
+];
+
+/// After `yarn.scheduler.fair.`
+pub const FAIR: &[Unmodelled] = &[
+    ("continuous-scheduling-enabled", OFF, "continuous scheduling, so nodes are offered on their heartbeats"),
+    ("no-terminal-rule.check", OFF, "placement rules that are never reached"),
+];
+
+/// How the names start, after `yarn.`, of what cannot affect a run, or only once something above has been reported.
+pub const HARMLESS: &[&str] = &[
+    "resourcemanager.scheduler.address",
+    "resourcemanager.scheduler.client.",
+    "resourcemanager.scheduler.ha.",
+    "resourcemanager.monitor.capacity.queue-management.",
+    "scheduler.include-port-in-node-name",
+    "scheduler.skip.node.multiplier",
+    "scheduler.configuration.",
+    "scheduler.capacity.application.fail-fast",
+    "scheduler.capacity.user-metrics.",
+    "scheduler.capacity.schedule-asynchronously.maximum-",
+    "scheduler.capacity.schedule-asynchronously.scheduling-interval-ms",
+    "scheduler.capacity.multi-node-sorting.",
+    "scheduler.capacity.workflow-priority-mappings-override.",
+    "scheduler.capacity.queue.auto.refresh.",
+    "scheduler.fair.continuous-scheduling-sleep-ms",
+    "scheduler.fair.locality-delay-",
+    "scheduler.fair.migration.mode",
+];
+
+/// The same, after a queue's path.
+pub const HARMLESS_IN_A_QUEUE: &[&str] = &[
+    "acl_administer_",
+    "acl_list_reservations",
+    "acl_submit_reservations",
+    "average-capacity",
+    "instantaneous-max-capacity",
+    "multi-node-sorting.",
+    "reservation-",
+    "show-reservations-as-queues",
+];

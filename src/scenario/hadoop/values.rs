@@ -1,0 +1,119 @@
+//! Reads a value as Hadoop does, into what a scenario would say.
+
+use super::forms::Form;
+use super::sizes;
+use crate::model::error::{Error, Result};
+use crate::model::time::{LONGEST_RUN, SECOND};
+use crate::scenario::document::{Content, Item, Origin};
+use crate::scenario::field::Warnings;
+use crate::scenario::suggest;
+use crate::trace::text::quote;
+use std::fmt::Display;
+
+/// Of a property, or of an element of the allocation file.
+pub struct Value<'a> {
+    pub name: String,
+    pub text: String,
+    pub origin: &'a Origin,
+    pub warnings: &'a Warnings,
+}
+
+/// What Java's `parseFloat` reads, if it is finite.
+pub fn java_number(text: &str) -> Option<f64> {
+    let text = text.trim();
+    text.strip_suffix(['f', 'F', 'd', 'D']).unwrap_or(text).parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+impl Value<'_> {
+    fn describe(&self, remark: impl Display) -> String {
+        format!("{}: `{}` is {}: {remark}", self.origin, self.name, quote(self.text.trim()))
+    }
+
+    pub fn error(&self, complaint: impl Display) -> Error {
+        let doubt = if self.text.contains("${") { "; no property defines its variable" } else { "" };
+        Error::Input(self.describe(format!("{complaint}{doubt}")))
+    }
+
+    pub fn warn(&self, remark: impl Display) {
+        self.warnings.borrow_mut().insert(self.describe(remark));
+    }
+
+    pub fn not_modelled(&self, what: impl Display) {
+        self.warn(format!("not modelled: {what}"));
+    }
+
+    pub fn item(&self, content: Content) -> Item {
+        Item::new(content, self.origin)
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        let flag = self.text.trim().to_lowercase().parse().ok();
+        if flag.is_none() && !self.text.trim().is_empty() {
+            self.warn("this is neither true nor false, so Hadoop keeps its default");
+        }
+        flag
+    }
+
+    pub fn whole(&self) -> Result<i64> {
+        let text = self.text.trim();
+        let hexadecimal = || i64::from_str_radix(text.to_lowercase().strip_prefix("0x")?, 16).ok();
+        text.parse().ok().or_else(hexadecimal).ok_or_else(|| self.error("expected a whole number, with no unit"))
+    }
+
+    pub fn number(&self) -> Result<f64> {
+        java_number(&self.text).ok_or_else(|| self.error("expected a number such as 0.5, with no unit"))
+    }
+
+    pub fn list(&self) -> Vec<&str> {
+        self.text.split(',').map(str::trim).filter(|part| !part.is_empty()).collect()
+    }
+
+    /// `None` if it sets nothing. `extras` are the resources beyond memory and vcores.
+    pub fn read(&self, form: Form, extras: &[String]) -> Result<Option<Item>> {
+        let whole = |adjust: fn(i64) -> i64| self.whole().map(|number| Content::Integer(adjust(number).into()));
+        let number = |adjust: fn(f64) -> f64| self.number().map(|number| Content::Float(adjust(number)));
+        let is_endless = |seconds: i64| seconds > (LONGEST_RUN / SECOND) as i64;
+        let content = match form {
+            Form::Flag => return Ok(self.flag().map(|flag| self.item(Content::Flag(flag)))),
+            Form::Whole | Form::Megabytes => whole(|number| number)?,
+            Form::Limit => whole(|number| number.max(-1))?,
+            Form::Count if self.whole()? == i32::MAX.into() => Content::Integer(-1),
+            Form::Count => whole(|number| number.max(0))?,
+            Form::AtLeastOne => whole(|number| number.max(1))?,
+            Form::Number => number(|number| number)?,
+            Form::Weight => number(|number| number.max(0.0))?,
+            Form::Fraction => number(|number| number.clamp(0.0, 1.0))?,
+            Form::AmShare => number(|number| if number == -1.0 { number } else { number.clamp(0.0, 1.0) })?,
+            Form::Threshold => number(|number| if number < 0.0 { -1.0 } else { number })?,
+            Form::Millis => Content::Text(format!("{}ms", self.whole()?.min(LONGEST_RUN as i64))),
+            Form::Lifetime if is_endless(self.whole()?) => Content::Integer(0),
+            Form::Lifetime => whole(|number| number.max(-1))?,
+            Form::Timeout if is_endless(self.whole()?) => Content::Text("never".into()),
+            Form::Timeout => whole(|number| number.max(0))?,
+            Form::Word | Form::Label => Content::Text(self.text.trim().into()),
+            Form::Words(words) => return self.word(words),
+            Form::List => {
+                Content::List(self.list().iter().map(|&part| self.item(Content::Text(part.into()))).collect())
+            }
+            Form::Capacity => sizes::capacity(self, extras)?,
+            Form::Allocation => sizes::allocation(self, extras)?,
+            Form::Resources => sizes::fair(self, extras)?,
+        };
+        Ok(Some(self.item(content)))
+    }
+
+    fn word(&self, words: &[(&str, &str)]) -> Result<Option<Item>> {
+        let text = self.text.trim();
+        // Hadoop puts the name of a constant into capitals.
+        match words.iter().find(|(theirs, _)| *theirs == text || *theirs == text.to_uppercase()) {
+            Some(&(_, ours)) => Ok(Some(self.item(Content::Text(ours.into())))),
+            None if text.starts_with("fifo-")
+                || (text.contains('.') && !text.starts_with("org.apache.hadoop.yarn.util")) =>
+            {
+                self.not_modelled("this policy or class, so the default stands in for it");
+                Ok(None)
+            }
+            None => Err(self.error(suggest::advice(text, words.iter().map(|(theirs, _)| *theirs)))),
+        }
+    }
+}
