@@ -2,6 +2,7 @@
 
 mod decide;
 mod export;
+mod init;
 mod lockstep;
 mod run;
 
@@ -36,6 +37,8 @@ enum Command {
     Run(run::Arguments),
     /// Run one preemption round on a snapshot, and print who is left with what
     Decide(decide::Arguments),
+    /// Print a commented scenario to start from
+    Init(init::Arguments),
     /// Write a scenario's scheduler settings as Hadoop XML
     Export(export::Arguments),
     /// Give the built-in engine and another the same messages, and show their first difference
@@ -139,6 +142,7 @@ pub fn main(policies: &Policies) -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(arguments) => run::execute(&arguments, policies),
         Command::Decide(arguments) => decide::execute(&arguments, policies),
+        Command::Init(arguments) => init::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments, policies),
         Command::Lockstep(arguments) => lockstep::execute(&arguments, policies),
     };

@@ -10,6 +10,9 @@ use std::collections::BTreeSet;
 
 const MOST_NODES: u32 = 1_000_000;
 
+/// Memory and vcores.
+pub const USUAL_NODE: [i64; 2] = [8192, 8];
+
 /// Small enough that the most tasks, each of this size, add up within 64 bits.
 pub const MOST_OF_A_RESOURCE: i64 = 1 << 30;
 
@@ -95,7 +98,7 @@ pub fn add_group(group: &Field, setup: &mut Setup) -> Result<()> {
         return Err(group.get("count").error(format!("the groups may have at most {MOST_NODES} nodes in all")));
     }
     let racks = group.get("racks").whole(1..=MOST_NODES)?.unwrap_or(1);
-    let capacity = amounts(group, names, Resource::new(8192, 8))?;
+    let capacity = amounts(group, names, Resource::new(USUAL_NODE[0], USUAL_NODE[1]))?;
     let (own, least) = (capacity.memory_mb(), scheduler.minimum_allocation.memory_mb());
     if own == 0 {
         return Err(group.get("memory").error("a node needs some memory"));

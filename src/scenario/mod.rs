@@ -25,6 +25,7 @@ mod scheduler;
 mod settings;
 mod spelling;
 mod stages;
+pub mod starter;
 mod suggest;
 mod syntax;
 mod units;
@@ -190,7 +191,8 @@ fn read_file(path: &Path, what: &str) -> Result<(String, Input)> {
     if bytes.len() as u64 == LARGEST_FILE_MB << 20 {
         return Err(Error::Input(format!("{}: {what} must be under {LARGEST_FILE_MB} MB", path.display())));
     }
-    Ok((text::decode(path, &bytes)?, Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(&bytes)) }))
+    let text = hadoop::xml::decode_as_declared(&bytes).map_or_else(|| text::decode(path, &bytes), Ok)?;
+    Ok((text, Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(&bytes)) }))
 }
 
 fn name(path: &Path, variant: Option<&str>) -> String {

@@ -12,6 +12,9 @@ use crate::model::settings::{CalculatorKind, MixedSizes, SchedulerKind, Schedule
 pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
     let kind = keys::kind(table)?;
     keys::SCHEDULER.allow(table, kind)?;
+    if table.get("conf").is_given() {
+        return Err(table.get("conf").error("set this key on its own, as in scheduler.conf=PATH"));
+    }
     table.get("placement").choice(&[("node-centric", ())], &["global", "planner"])?;
 
     let calculators = [("memory", CalculatorKind::Memory), ("dominant", CalculatorKind::Dominant)];

@@ -30,10 +30,10 @@ pub struct PlacementRules {
 /// What placement looks at in a submission.
 #[derive(Clone, Copy)]
 pub struct Applicant<'a> {
-    user: &'a str,
-    groups: &'a [Arc<str>],
-    name: &'a str,
-    queue: &'a str,
+    pub user: &'a str,
+    pub groups: &'a [Arc<str>],
+    pub name: &'a str,
+    pub queue: &'a str,
 }
 
 impl<'a> Applicant<'a> {

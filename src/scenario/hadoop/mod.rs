@@ -15,7 +15,7 @@ mod store;
 mod templates;
 mod unmodelled;
 mod values;
-mod xml;
+pub mod xml;
 
 #[cfg(test)]
 mod tests;

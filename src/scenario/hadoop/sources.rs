@@ -96,8 +96,8 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
         sources.iter().flat_map(|source| &source.inputs[1..]).map(|input| input.path.clone()).collect();
     sources.retain(|source| !included.iter().any(|path| path == source.path()));
 
-    let properties = sources.iter().flat_map(|source| &source.properties);
-    let named = properties.filter(|property| property.name == "yarn.scheduler.fair.allocation.file").next_back();
+    let mut properties = sources.iter().flat_map(|source| &source.properties);
+    let named = properties.rfind(|property| property.name == "yarn.scheduler.fair.allocation.file");
     let named = named.and_then(|property| property.value.trim().rsplit('/').next().map(String::from));
     for (role, usual) in [Role::Site, Role::Capacity, Role::Allocations].into_iter().zip(&USUAL_NAMES[3..]) {
         let is_there = |name: &&str| sources.iter().any(|source| source.role == role && source.path().ends_with(name));

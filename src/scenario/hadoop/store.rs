@@ -7,6 +7,7 @@ use crate::scenario::document::Origin;
 use crate::scenario::field::Warnings;
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::ops::Bound;
 
 /// Hadoop's own limit.
 const MOST_SUBSTITUTIONS: usize = 20;
@@ -100,7 +101,8 @@ impl<'a> Store<'a> {
 
     /// What follows `prefix` in each name that starts with it, in the order of the files.
     pub fn endings(&self, prefix: &str) -> Vec<&'a str> {
-        let mut found: Vec<_> = self.entries.range(prefix..).take_while(|(name, _)| name.starts_with(prefix)).collect();
+        let from = self.entries.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        let mut found: Vec<_> = from.take_while(|(name, _)| name.starts_with(prefix)).collect();
         found.sort_by_key(|(_, entry)| entry.order);
         found.into_iter().map(|(name, _)| &name[prefix.len()..]).collect()
     }

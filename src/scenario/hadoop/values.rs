@@ -77,7 +77,7 @@ impl Value<'_> {
             Form::Flag => return Ok(self.flag().map(|flag| self.item(Content::Flag(flag)))),
             Form::Whole | Form::Megabytes => whole(|number| number)?,
             Form::Limit => whole(|number| number.max(-1))?,
-            Form::Count if self.whole()? == i32::MAX.into() => Content::Integer(-1),
+            Form::Count if self.whole()? == i64::from(i32::MAX) => Content::Integer(-1),
             Form::Count => whole(|number| number.max(0))?,
             Form::AtLeastOne => whole(|number| number.max(1))?,
             Form::Number => number(|number| number)?,

@@ -3,6 +3,7 @@
 use crate::model::error::Result;
 use crate::scenario::document::Origin;
 use crate::scenario::syntax::Lines;
+use encoding_rs::Encoding;
 use roxmltree::{Document, Error, Node, ParsingOptions};
 use std::path::Path;
 
@@ -35,9 +36,49 @@ impl Element {
     }
 }
 
+/// The text, if the bytes are not UTF-8 and an XML declaration says what they are.
+pub fn decode_as_declared(bytes: &[u8]) -> Option<String> {
+    let declaration = bytes.strip_prefix(b"<?xml").filter(|_| std::str::from_utf8(bytes).is_err())?;
+    let declaration = std::str::from_utf8(declaration.split(|&byte| byte == b'>').next()?).ok()?;
+    let label = declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
+    Some(Encoding::for_label(label.as_bytes())?.decode_without_bom_handling_and_without_replacement(bytes)?.into())
+}
+
+/// Where the elements are first nested too deep. The parser would run out of stack before it could tell.
+fn too_deep(text: &str) -> Option<usize> {
+    let (mut depth, mut next) = (0_usize, 0);
+    loop {
+        let start = next + text[next..].find('<')?;
+        let rest = &text[start..];
+        let skipped =
+            [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>")].into_iter().find(|(open, _)| rest.starts_with(open));
+        let mut quote = None;
+        let ends_tag = |c: char| {
+            quote = quote.map_or(Some(c).filter(|c| "\"'".contains(*c)), |open| Some(open).filter(|&open| open != c));
+            quote.is_none() && c == '>'
+        };
+        next = start
+            + skipped.map_or_else(
+                || rest.find(ends_tag),
+                |(open, close)| Some(open.len() + rest[open.len()..].find(close)?),
+            )?;
+        if rest.starts_with("</") {
+            depth = depth.saturating_sub(1);
+        } else if !rest.starts_with("<!") && !rest.starts_with("<?") && !text[..next].ends_with('/') {
+            depth += 1;
+        }
+        if depth > DEEPEST_ELEMENT {
+            return Some(start);
+        }
+    }
+}
+
 pub fn parse(path: &Path, text: &str) -> Result<Element> {
     let text = &Lines::normalize(text);
     let lines = Lines::new(path, text);
+    if let Some(offset) = too_deep(text) {
+        return Err(lines.at(offset).error(format!("elements may be nested at most {DEEPEST_ELEMENT} deep")));
+    }
     let parsed = match Document::parse(text) {
         Err(Error::DtdDetected) => match text.find("<!ENTITY") {
             Some(offset) => return Err(lines.at(offset).error("an entity is never expanded; write its text in place")),
@@ -50,20 +91,15 @@ pub fn parse(path: &Path, text: &str) -> Result<Element> {
         let origin = if is_at_end { lines.at(text.trim_end().len()) } else { lines.numbered(error.pos().row as usize) };
         origin.error(format!("this is not well-formed XML: {error}"))
     })?;
-    element(document.root_element(), &lines, 0)
+    Ok(element(document.root_element(), &lines))
 }
 
-fn element(node: Node, lines: &Lines, depth: usize) -> Result<Element> {
-    let origin = lines.at(node.range().start);
-    if depth > DEEPEST_ELEMENT {
-        return Err(origin.error(format!("elements may be nested at most {DEEPEST_ELEMENT} deep")));
-    }
-    let children = node.children().filter(Node::is_element).map(|child| element(child, lines, depth + 1));
-    Ok(Element {
+fn element(node: Node, lines: &Lines) -> Element {
+    Element {
         tag: node.tag_name().name().into(),
         attributes: node.attributes().map(|attribute| (attribute.name().into(), attribute.value().into())).collect(),
         text: node.children().filter(Node::is_text).filter_map(|child| child.text()).collect(),
-        children: children.collect::<Result<_>>()?,
-        origin,
-    })
+        children: node.children().filter(Node::is_element).map(|child| element(child, lines)).collect(),
+        origin: lines.at(node.range().start),
+    }
 }

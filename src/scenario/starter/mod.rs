@@ -1,0 +1,167 @@
+//! Writes a commented scenario to start from.
+
+mod stress;
+
+use super::cluster::USUAL_NODE;
+use super::{Inspection, Overrides, Scenario};
+use crate::model::error::{Error, Result};
+use crate::model::ids::PartitionId;
+use crate::model::job::Durations;
+use crate::model::queue::Amount;
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::HOUR;
+use crate::trace::text;
+use std::path::{Path, PathBuf};
+
+const POLICIES: [&str; 1] = ["hadoop"];
+const FEWEST_NODES: i64 = 10;
+const MOST_NODES: i64 = 100_000;
+
+const HEAD: &str = "\
+# Run this with `yarnsim run FILE`, and check it with `yarnsim lint FILE`. docs/scenarios.md lists every key.
+seed = 1
+";
+
+const QUEUES: &str = r#"
+[queues.prod]
+capacity = 70          # percent of the cluster that it is guaranteed
+user_limit_factor = 2  # at Hadoop's default of 1, a single user cannot borrow
+
+[queues.adhoc]
+capacity = 30
+user_limit_factor = 4
+
+[preemption]
+policy = "hadoop"      # or none, user-balanced, ...
+max_wait_before_kill = "15s"
+"#;
+
+const APPS: &str = r#"
+# It borrows the whole cluster while prod is idle.
+[[apps]]
+name = "explore"
+user = "ann"
+queue = "adhoc"
+on_preempt = "ignore"  # or release, checkpoint, ...
+stages = [{ tasks = 400, memory = "2G", duration = "10m" }]
+
+# It takes prod's guarantee back.
+[[apps]]
+name = "report"
+user = "etl"
+queue = "prod"
+submit = "2m"
+stages = [{ tasks = 100, memory = "2G", duration = { lognormal = { mean = "3m", sd = "1m" } } }]
+
+# The run exits with status 1 if a figure of its summary is otherwise.
+[expect]
+verdict = "finished"
+"#;
+
+/// The text, and the warnings that loading it gives.
+pub fn scenario(trace: Option<&Path>, confs: &[PathBuf]) -> Result<(String, Vec<String>)> {
+    let settings = if confs.is_empty() {
+        QUEUES.into()
+    } else {
+        let paths = confs.iter().map(|path| quoted_path(path)).collect::<Result<Vec<_>>>()?;
+        format!("\n[scheduler]\nconf = [{}]\n", paths.join(", "))
+    };
+    let probe = Overrides { confs: confs.to_vec(), sets: vec!["nodes.0.count=1".into()], ..Overrides::default() };
+    let Inspection { setup, errors, .. } = Inspection::of(None, &probe, &POLICIES);
+    let setup = setup.ok_or_else(|| Error::Input(errors.join("\n")))?;
+    let node = node_size(&setup);
+    let with = |count, rest: &str| format!("{HEAD}{}{settings}{rest}", node_groups(&setup, node, count));
+    let text = match trace {
+        Some(trace) => {
+            let workload = workload(&quoted_path(trace)?);
+            with(nodes_for_trace(&load(&with(1, &workload))?, node)?, &workload)
+        }
+        None if confs.is_empty() => with(FEWEST_NODES, APPS),
+        None => {
+            let count = nodes_for_queues(&setup, node);
+            with(count, &stress::apps(&setup, node * count))
+        }
+    };
+    let warnings = load(&text)?.warnings;
+    Ok((text, warnings))
+}
+
+fn load(text: &str) -> Result<Scenario> {
+    Scenario::parse(Path::new("the new scenario"), text, &Overrides::default(), &POLICIES)
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// In full, since nothing says where the scenario will be saved.
+fn quoted_path(path: &Path) -> Result<String> {
+    let path = std::fs::canonicalize(path).map_err(|error| text::unreadable(path, &error))?;
+    path.to_str().map(quoted).ok_or_else(|| Error::Input(format!("{} is not UTF-8; rename it", path.display())))
+}
+
+/// The NodeManager's size where the configuration has one, and otherwise room for the largest container.
+fn node_size(setup: &Setup) -> Resource {
+    let (node, largest) = (setup.nodes[0].capacity, setup.scheduler.maximum_allocation);
+    let size = |index: usize, usual| match node.0[index] == USUAL_NODE[index] {
+        true => largest.0[index].clamp(usual, 64 * usual),
+        false => node.0[index],
+    };
+    Resource::new(size(0, 32 * 1024), size(1, 16))
+}
+
+fn node_groups(setup: &Setup, node: Resource, count: i64) -> String {
+    let group = |label: &str| {
+        let size = format!("memory = \"{}M\"\nvcores = {}\n", node.memory_mb(), node.vcores());
+        let label = if label.is_empty() { String::new() } else { format!("label = {}\n", quoted(label)) };
+        format!("\n[[nodes]]\ncount = {count}\n{size}{label}")
+    };
+    let groups: String = setup.partitions.iter().map(|partition| group(&partition.label)).collect();
+    format!("\n# These nodes are a guess; put in your own.{groups}")
+}
+
+/// Enough for the guarantees that are sizes.
+fn nodes_for_queues(setup: &Setup, node: Resource) -> i64 {
+    let promised = |partition: PartitionId| -> Resource {
+        let capacities = setup.leaves().map(|leaf| setup.queues[leaf].shares[partition].capacity);
+        let minimums = setup.leaves().map(|leaf| setup.queues[leaf].fair.min_resources);
+        capacities
+            .filter_map(|capacity| if let Amount::Absolute(size) = capacity { Some(size) } else { None })
+            .chain(minimums)
+            .sum()
+    };
+    let most = setup.partition_ids().map(promised).fold(Resource::ZERO, Resource::each_max);
+    let needed = |index: usize| (most.0[index] + node.0[index] - 1) / node.0[index].max(1);
+    needed(0).max(needed(1)).clamp(FEWEST_NODES, 1000)
+}
+
+fn workload(path: &str) -> String {
+    format!(
+        r#"
+# The trace's jobs are dealt to the leaves by their shares, unless `queues = {{ NAME = WEIGHT }}` says otherwise.
+[[workloads]]
+path = {path}
+users = 20
+on_preempt = "ignore"  # or a mix: {{ ignore = 0.5, checkpoint = 0.5 }}
+"#
+    )
+}
+
+/// Enough for the trace's tasks to keep about two thirds of the cluster busy.
+fn nodes_for_trace(scenario: &Scenario, node: Resource) -> Result<i64> {
+    const SAMPLED_TASKS: u64 = 100;
+    let (mut node_millis, mut span) = (0.0, HOUR);
+    for app in scenario.apps()? {
+        let app = app?;
+        span = span.max(app.submit);
+        for stage in &app.stages {
+            let sampled = stage.tasks.clamp(1, SAMPLED_TASKS);
+            let mean =
+                Durations::new(scenario.setup.seed, &app, stage).longest_and_total(sampled).1 as f64 / sampled as f64;
+            let fit = stress::how_many(&scenario.setup, scenario.setup.container_size(stage.size), node);
+            node_millis += mean * stage.tasks as f64 / fit as f64;
+        }
+    }
+    Ok(((1.5 * node_millis / span as f64).ceil() as i64).clamp(FEWEST_NODES, MOST_NODES))
+}
