@@ -25,6 +25,18 @@ impl ResourceManager {
         }
     }
 
+    /// Ends the applications whose lifetime is over.
+    pub(super) fn expire_apps(&mut self) {
+        while let Some(&(_, app)) = self.expiries.first().filter(|&&(time, _)| time <= self.cluster.now) {
+            self.expiries.pop_first();
+            if let Some(record) = self.cluster.apps.get_mut(app) {
+                record.expired = true;
+                self.cluster.ended_ams.push(EndedAm { app, counts_as_failure: false });
+            }
+        }
+        self.end_attempts();
+    }
+
     /// Each step is taken for all the applications before the next, as Hadoop's event queue has it.
     pub(super) fn start_attempts(&mut self, apps: &[AppId]) {
         for &app in apps {

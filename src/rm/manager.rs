@@ -16,7 +16,7 @@ use crate::model::protocol::{
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::Millis;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub struct ResourceManager {
@@ -25,6 +25,8 @@ pub struct ResourceManager {
     pub(super) scheduler: Box<dyn Scheduler>,
     policy: Option<Box<dyn VictimPolicy>>,
     pub(super) drains: BTreeMap<NodeId, Drain>,
+    /// When each application with a lifetime reaches its end.
+    pub(super) expiries: BTreeSet<(Millis, AppId)>,
 }
 
 impl ResourceManager {
@@ -37,6 +39,7 @@ impl ResourceManager {
             },
             policy,
             drains: BTreeMap::new(),
+            expiries: BTreeSet::new(),
             setup,
         }
     }
@@ -66,6 +69,10 @@ impl ResourceManager {
         match self.scheduler.admit(&mut self.cluster, submission) {
             Ok((queue, submission)) => {
                 self.cluster.decisions.push(Decision::Accepted { app, queue });
+                if let Some(lifetime) = submission.lifetime {
+                    self.expiries.insert((self.cluster.now + lifetime, app));
+                    self.cluster.timers.push(self.cluster.now + lifetime);
+                }
                 self.cluster.apps.insert(app, App::new(submission, queue));
                 self.start_attempts(&[app]);
             }
@@ -195,7 +202,10 @@ impl Engine for ResourceManager {
                     self.cluster.wakeups.hints.monitor_matters = true;
                 }
             }
-            Message::Timer => self.scheduler.timer(&mut self.cluster),
+            Message::Timer => {
+                self.expire_apps();
+                self.scheduler.timer(&mut self.cluster);
+            }
             Message::BuiltInOnly(extension) => self.extend(extension),
         }
         self.follow_resize();

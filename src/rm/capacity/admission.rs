@@ -24,10 +24,6 @@ impl CapacityScheduler {
         self.create(cluster, id);
         self.check_leaf(cluster, id, &submission)?;
         self.up_from(id, |queue| queue.applications += 1);
-        if let Some(lifetime) = submission.lifetime {
-            self.expiries.insert((cluster.now + lifetime, submission.app));
-            cluster.timers.push(cluster.now + lifetime);
-        }
         Ok((id, submission))
     }
 

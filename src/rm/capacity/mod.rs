@@ -15,7 +15,6 @@ mod rounds;
 mod tree;
 mod users;
 
-use super::attempts::EndedAm;
 use super::cluster::Cluster;
 use super::preemption::monitor::{Mark, Monitor};
 use super::preemption::snapshot::Snapshot;
@@ -32,7 +31,7 @@ use crate::model::time::Millis;
 use leaf::{Leaf, Stage};
 pub(super) use offer::by_need;
 use parallel::ParallelApps;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use users::LimitKind;
 
@@ -81,7 +80,6 @@ pub struct CapacityScheduler {
     /// The dynamic queues that exist, oldest first.
     created: Vec<QueueId>,
     parallel: ParallelApps,
-    expiries: BTreeSet<(Millis, AppId)>,
     /// Taken out for the length of a round.
     monitor: Option<Monitor>,
     /// The live containers in the queues' `killable`, with their places in Hadoop's order of ids.
@@ -96,7 +94,6 @@ impl CapacityScheduler {
             queues: tree::grow(&setup),
             created: Vec::new(),
             parallel: ParallelApps::new(&setup),
-            expiries: BTreeSet::new(),
             monitor: Some(Monitor::new(setup.preemption.clone())),
             killable: BTreeMap::new(),
             stale_leaves: Vec::new(),
@@ -221,16 +218,6 @@ impl Scheduler for CapacityScheduler {
 
     fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<()> {
         policy.map_or(Ok(()), |policy| self.preemption_round(cluster, policy))
-    }
-
-    fn timer(&mut self, cluster: &mut Cluster) {
-        while let Some(&(_, app)) = self.expiries.first().filter(|&&(time, _)| time <= cluster.now) {
-            self.expiries.pop_first();
-            if let Some(record) = cluster.apps.get_mut(app) {
-                record.expired = true;
-                cluster.ended_ams.push(EndedAm { app, counts_as_failure: false });
-            }
-        }
     }
 
     fn mark(&self, container: ContainerId) -> Option<&Mark> {

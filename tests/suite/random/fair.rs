@@ -43,7 +43,11 @@ impl Dice {
         scheduler["default_queue_scheduling_policy"] = json!(default_policy);
         self.add_placement(&mut scheduler, &mut queues);
         let apps: Vec<Value> = (0..self.between(4, 14)).map(|index| self.fair_app(index)).collect();
-        let (events, failures) = (self.node_events(), self.failures());
+        let (mut events, failures) = (self.node_events(), self.failures());
+        // Without any node a maximum in percent is 0, and Hadoop then throws when it asks for a new AM.
+        if self.racks == 1 && json!([queues, scheduler]).to_string().contains('%') {
+            events.retain(|event| event["fail"] != "rack-0" && event["recover"] != "rack-0");
+        }
         json!({
             "seed": seed,
             "until": "10m",
