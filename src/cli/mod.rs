@@ -3,6 +3,7 @@
 mod decide;
 mod export;
 mod init;
+mod lint;
 mod lockstep;
 mod run;
 
@@ -35,6 +36,8 @@ struct Cli {
 enum Command {
     /// Run a scenario, and write CSV files and charts
     Run(run::Arguments),
+    /// Print each queue's limits, and warn about settings that are legal but surprising
+    Lint(lint::Arguments),
     /// Run one preemption round on a snapshot, and print who is left with what
     Decide(decide::Arguments),
     /// Print a commented scenario to start from
@@ -141,6 +144,7 @@ fn create_folder(path: &Path) -> Result<()> {
 pub fn main(policies: &Policies) -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(arguments) => run::execute(&arguments, policies),
+        Command::Lint(arguments) => lint::execute(&arguments, policies),
         Command::Decide(arguments) => decide::execute(&arguments, policies),
         Command::Init(arguments) => init::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments, policies),

@@ -1,5 +1,6 @@
 //! Assembles simulations from scenarios.
 
+pub mod lint;
 pub mod lockstep;
 pub mod run;
 

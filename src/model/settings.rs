@@ -297,6 +297,18 @@ pub struct Dampers {
     pub natural_termination_factor: f64,
 }
 
+impl Dampers {
+    /// The most that one round may take.
+    pub fn budget(&self, cluster: Resource) -> Resource {
+        cluster.times(f64::from(self.total_preemption_per_round as f32))
+    }
+
+    /// A leaf that holds no more than this is left alone.
+    pub fn dead_zone(&self, guaranteed: Resource) -> Resource {
+        guaranteed.times(1.0 + self.max_ignored_over_capacity)
+    }
+}
+
 impl Default for Dampers {
     fn default() -> Dampers {
         Dampers { total_preemption_per_round: 0.1, max_ignored_over_capacity: 0.1, natural_termination_factor: 0.2 }

@@ -32,11 +32,26 @@ fn printable(text: &str) -> String {
     text.chars().map(|c| if is_unfit(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
 }
 
-/// Three significant digits or the whole number, without trailing zeros.
+/// Lines up a table's columns: the first to the left, and the others to the right.
+pub fn aligned(rows: &[Vec<String>]) -> Vec<String> {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let align = |(column, cell): (usize, &String)| {
+        let padding = " ".repeat(widths[column] - cell.chars().count());
+        if column == 0 { format!("{cell}{padding}") } else { format!("  {padding}{cell}") }
+    };
+    rows.iter().map(|row| row.iter().enumerate().map(align).collect()).collect()
+}
+
 fn round_number(value: f64) -> String {
+    significant(value, 3)
+}
+
+/// That many significant digits or the whole number, without trailing zeros.
+pub fn significant(value: f64, digits: u32) -> String {
     let mut decimals = 0;
     let mut scaled = value.abs();
-    while scaled > 0.0 && scaled < 100.0 && decimals < 9 {
+    while scaled > 0.0 && scaled < f64::from(10_u32.pow(digits - 1)) && decimals < 9 {
         (scaled, decimals) = (scaled * 10.0, decimals + 1);
     }
     let text = format!("{value:.decimals$}");

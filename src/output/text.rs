@@ -1,6 +1,6 @@
 //! The summary as a person reads it, on one screen.
 
-use super::{printable, round_number};
+use super::{aligned, printable, round_number};
 use crate::meter::{Report, Summary};
 use crate::model::fact::Verdict;
 use crate::model::time::{MINUTE, Millis, SECOND, spell};
@@ -110,11 +110,11 @@ fn queue_table(summary: &Summary) -> Vec<String> {
         leaves.truncate(MOST_QUEUES);
     }
     let header = ["queue", "guarantee", "mean use", "deviation", "longest starved", "killed", "wasted GB-s"];
-    let mut rows = vec![header.map(String::from)];
+    let mut rows = vec![header.map(String::from).to_vec()];
     rows.extend(leaves.into_iter().map(|(path, queue)| {
         let figures = &queue.figures;
         let mean_use = (summary.end_time_s > 0.0).then(|| figures.used_gb_s / summary.end_time_s);
-        [
+        vec![
             printable(path),
             gigabytes(queue.guarantee_gb),
             or_dash(mean_use, gigabytes),
@@ -124,13 +124,8 @@ fn queue_table(summary: &Summary) -> Vec<String> {
             round_number(figures.wasted_work_gb_s),
         ]
     }));
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let align = |(column, cell): (usize, &String)| match (column, width(column)) {
-        (0, width) => format!("{cell:<width$}"),
-        (_, width) => format!("  {cell:>width$}"),
-    };
     let more = (left_out > 0).then(|| format!("and {left_out} more with no higher deviation: see summary.json"));
-    rows.iter().map(|row| row.iter().enumerate().map(align).collect()).chain(more).collect()
+    aligned(&rows).into_iter().chain(more).collect()
 }
 
 fn wrap(text: &str) -> Vec<String> {

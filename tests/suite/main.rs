@@ -7,6 +7,7 @@ mod determinism;
 mod engines;
 mod harness;
 mod heartbeats;
+mod lint;
 mod orders;
 mod queueing;
 mod random;

@@ -67,8 +67,8 @@ impl Assignment {
     /// `calculator` is the whole cluster's.
     pub fn set_targets(&mut self, goal: Goal, calculator: Calculator, dampers: &Dampers) {
         for leaf in self.queues.iter_mut().filter(|queue| queue.is_leaf && !queue.preemption_disabled) {
-            let owes =
-                calculator.above(leaf.used, dead_zone(leaf, dampers)) && calculator.above(leaf.excess, Resource::ZERO);
+            let owes = calculator.above(leaf.used, dampers.dead_zone(leaf.guaranteed))
+                && calculator.above(leaf.excess, Resource::ZERO);
             leaf.target = match (owes, goal.is_gross) {
                 (false, _) => Resource::ZERO,
                 (true, true) => leaf.excess,
@@ -76,15 +76,6 @@ impl Assignment {
             };
         }
     }
-}
-
-pub fn budget(calculator: Calculator, dampers: &Dampers) -> Resource {
-    calculator.total().times(f64::from(dampers.total_preemption_per_round as f32))
-}
-
-/// A leaf that holds no more than this is left alone.
-pub fn dead_zone(leaf: &QueueView, dampers: &Dampers) -> Resource {
-    leaf.guaranteed.times(1.0 + dampers.max_ignored_over_capacity)
 }
 
 /// Gives parents their children's demand. Returns what each queue holds above its guarantee and cannot lose.

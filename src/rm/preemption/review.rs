@@ -1,6 +1,5 @@
 //! What a scheduler makes of a policy's choice: whether it is allowed, and why there was none.
 
-use super::ideal;
 use super::view::{Holding, HoldingId, Round, Victim};
 use crate::model::error::{Error, Result, ensure};
 use crate::model::protocol::Damper;
@@ -41,7 +40,7 @@ impl Round<'_> {
             return Damper::NothingChosen { queue: leaf.id };
         }
         for leaf in leaves().filter(|leaf| !leaf.preemption_disabled && calculator.any_positive(leaf.excess)) {
-            let threshold = ideal::dead_zone(leaf, dampers);
+            let threshold = dampers.dead_zone(leaf.guaranteed);
             if !calculator.above(leaf.used, threshold) {
                 return Damper::DeadZone { queue: leaf.id, threshold };
             }

@@ -1,6 +1,6 @@
 //! One round's selectors, in Hadoop's order: queue priority, reservations, ordinary, balancing, in-queue.
 
-use super::ideal::{self, Assignment, Goal, OfferOrder};
+use super::ideal::{Assignment, Goal, OfferOrder};
 use super::picks::Picks;
 use super::selectors::{intra_queue, queue_priority, reservation};
 use super::state::CapacityBooks;
@@ -52,7 +52,7 @@ impl<'a> Selection<'a> {
                 .into_iter()
                 .map(|view| Assignment::new(view.queues, calculator.within(view.total)))
                 .collect(),
-            picks: Picks::new(ideal::budget(calculator, &settings.dampers)),
+            picks: Picks::new(settings.dampers.budget(calculator.total())),
             now,
             books,
             settings,

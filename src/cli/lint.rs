@@ -1,0 +1,33 @@
+//! `yarnsim lint`
+
+use super::{AsExpected, ScenarioOptions, print, printable, tell};
+use crate::experiment::lint::Lint;
+use crate::model::error::{Error, Result};
+use crate::rm::preemption::policies::Policies;
+use clap::Args;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A scenario file, TOML or JSON
+    #[arg(required_unless_present = "confs")]
+    scenario: Option<PathBuf>,
+    /// Print the errors, warnings and queues as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    changes: ScenarioOptions,
+}
+
+pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
+    let lint = Lint::of(arguments.scenario.as_deref(), &arguments.changes.overrides(), policies);
+    if arguments.json {
+        print(&format!("{:#}", lint.json()))?;
+    } else {
+        if lint.errors.is_empty() {
+            print(&printable(&lint.text()))?;
+        }
+        lint.brief_warnings().iter().for_each(|warning| tell("warning", warning));
+    }
+    if lint.errors.is_empty() { Ok(true) } else { Err(Error::Input(lint.errors.join("\n"))) }
+}

@@ -1,0 +1,111 @@
+//! What a configuration allows each queue, and what about it is legal but surprising. No workload is run.
+
+mod capacity;
+mod fair;
+mod preemption;
+mod print;
+mod tree;
+
+use crate::model::ids::{PartitionId, QueueId};
+use crate::model::job::AppSpec;
+use crate::model::kind::Kind;
+use crate::model::placement::{self, Applicant, Destination};
+use crate::model::resource::Resource;
+use crate::model::settings::{SchedulerKind, Setup};
+use crate::rm::preemption::policies::Policies;
+use crate::scenario::{Inspection, Overrides};
+use std::path::Path;
+use std::sync::Arc;
+use tree::Tree;
+
+pub struct Lint {
+    /// `None` if there is an error.
+    setup: Option<Setup>,
+    /// One for each partition.
+    trees: Vec<Tree>,
+    pub errors: Vec<String>,
+    /// The loader's.
+    remarks: Vec<String>,
+    surprises: Vec<Surprise>,
+}
+
+/// One cause for a warning, with a sentence for each queue that it affects.
+type Surprise = Vec<(QueueId, String)>;
+
+fn about_the_cluster(warning: Option<String>) -> Surprise {
+    warning.map(|warning| (QueueId::ROOT, warning)).into_iter().collect()
+}
+
+impl Lint {
+    pub fn of(scenario: Option<&Path>, overrides: &Overrides, policies: &Policies) -> Lint {
+        let Inspection { setup, apps, mut errors, warnings } = Inspection::of(scenario, overrides, &policies.names());
+        let (mut trees, mut surprises) = (Vec::new(), Vec::new());
+        if let Some(setup) = &setup {
+            let preemption = &setup.preemption;
+            let policy =
+                preemption.is_on().then(|| super::create_policy(policies, &preemption.policy, &preemption.params));
+            errors.extend(policy.and_then(Result::err).map(|error| error.to_string()));
+            trees = setup.partition_ids().map(|partition| Tree::new(setup, partition)).collect();
+            let requests = Requests::new(setup, &apps);
+            surprises = match setup.scheduler.kind {
+                SchedulerKind::Capacity => {
+                    let limits = trees.iter().flat_map(|tree| capacity::surprises(setup, tree, &requests));
+                    preemption::surprises(setup, &trees, &requests).into_iter().chain(limits).collect()
+                }
+                SchedulerKind::Fair => fair::surprises(setup, &trees[PartitionId::UNLABELLED], &requests),
+            };
+        }
+        Lint { setup, trees, errors, remarks: warnings, surprises }
+    }
+}
+
+/// A size of container, and whose it is.
+#[derive(Clone)]
+struct Request {
+    size: Resource,
+    owner: Arc<str>,
+}
+
+/// What the scenario's `[[apps]]` ask for.
+struct Requests {
+    ams: Vec<(QueueId, PartitionId, Request)>,
+    tasks: Vec<(QueueId, Request)>,
+    /// It stands in where there are no applications.
+    usual_am: Option<Request>,
+}
+
+/// `yarn.app.mapreduce.am.resource.mb`
+const MAPREDUCE_AM_MB: i64 = 1536;
+
+impl Requests {
+    fn new(setup: &Setup, apps: &[AppSpec]) -> Requests {
+        let request = |size, owner: &str| Request { size: setup.container_size(size), owner: owner.into() };
+        let usual_am = apps.is_empty().then(|| request(Resource::new(MAPREDUCE_AM_MB, 1), "a default MapReduce job"));
+        let mut requests = Requests { ams: Vec::new(), tasks: Vec::new(), usual_am };
+        for (app, leaf) in apps.iter().filter_map(|app| Some((app, leaf_of(app, setup)?))) {
+            let partition = setup.partition_of_request(leaf, [None, app.partition]);
+            requests.ams.extend(app.master.container.map(|am| (leaf, partition, request(am, &app.name))));
+            let sizes = match &app.master.kind {
+                Kind::Spark(spark) => vec![spark.executor],
+                _ => app.stages.iter().map(|stage| stage.size).collect(),
+            };
+            requests.tasks.extend(sizes.into_iter().map(|size| (leaf, request(size, &app.name))));
+        }
+        requests
+    }
+
+    fn largest_am(&self, setup: &Setup, leaf: QueueId, partition: PartitionId) -> Option<&Request> {
+        let own = self.ams.iter().filter(|am| (am.0, am.1) == (leaf, partition)).map(|am| &am.2);
+        let usual = self.usual_am.as_ref().filter(|_| setup.partition_of_request(leaf, [None, None]) == partition);
+        own.max_by_key(|am| am.size).or(usual)
+    }
+}
+
+/// `None` if it is rejected, or goes to a queue that has yet to be created.
+fn leaf_of(app: &AppSpec, setup: &Setup) -> Option<QueueId> {
+    let queues = placement::Tree { queues: &setup.queues, directory: &setup.placement.directory, exists: &|_| false };
+    match placement::destination(setup, &queues, &Applicant::new(setup, &app.user, &app.name, &app.queue)) {
+        Ok(Destination::Leaf(leaf)) => Some(leaf),
+        _ => None,
+    }
+}
