@@ -32,7 +32,7 @@ impl Rank {
             OrderingPolicy::Fifo => return Rank::by_priority(app, record.submission.priority.unwrap_or(0)),
             // Positive floats sort as their bits do.
             OrderingPolicy::FairBySize if used > 0 => {
-                (used as f64 / ((demand as f64).ln_1p() / std::f64::consts::LN_2)).to_bits() as i64
+                (used as f64 / (libm::log1p(demand as f64) / std::f64::consts::LN_2)).to_bits() as i64
             }
             OrderingPolicy::Fair | OrderingPolicy::FairBySize => used,
         };
