@@ -14,6 +14,8 @@ enum Family {
     Capacity,
     /// The FairScheduler
     Fair,
+    /// Queue mappings, placement rules and dynamic queues, under either scheduler
+    Placement,
     /// Plain, with policies, contracts and events that released Hadoop lacks
     BeyondHadoop,
     /// The same for the FairScheduler
@@ -39,6 +41,7 @@ fn main() -> std::io::Result<()> {
             Family::Plain => random::released(seed),
             Family::Capacity => random::capacity::scenario(seed),
             Family::Fair => random::fair::scenario(seed),
+            Family::Placement => random::placement::scenario(seed),
             Family::BeyondHadoop => random::any(seed),
             Family::FairBeyondHadoop => random::fair::any(seed),
         };

@@ -1,6 +1,7 @@
 //! The product as its users meet it: files and arguments in, files, text and an exit status out.
 
 mod bad_input;
+mod conf;
 mod contracts;
 mod decide;
 mod determinism;
@@ -15,4 +16,5 @@ mod real_data;
 mod referee;
 mod requests;
 mod scenarios;
+mod verdicts;
 mod wasted_work;

@@ -1,5 +1,7 @@
 //! Checks on data that is not ours to ship. `YARNSIM_TEST_DATA` names its folder.
 
+mod configurations;
+
 use crate::decide::decide;
 use crate::harness::{POLICIES, assert_near, project_file, run_shipped};
 use serde_json::Value;

@@ -131,7 +131,7 @@ impl<'a> Reader<'a> {
                 "aclSubmitApps" if self.value(element)?.text.trim() == "*" => {}
                 "aclSubmitApps" => self.note(element, "not modelled: access control, so anyone may submit"),
                 "minResources" | "maxContainerAllocation" if element.text.contains('%') => {
-                    self.value(element)?.read(Form::Resources, &self.translation.extras)?;
+                    self.value(element)?.read(Form::Minimum, &self.translation.extras)?;
                     self.note(element, "this has no effect, since only a queue's maximum can be a percent");
                 }
                 "allowPreemptionFrom" => {

@@ -26,6 +26,7 @@ pub enum Form {
     /// Below 0 there is none.
     Threshold,
     Megabytes,
+    Vcores,
     Millis,
     /// In seconds; below 0 it is inherited.
     Lifetime,
@@ -41,7 +42,9 @@ pub enum Form {
     /// `memory-mb=4096,vcores=4`, where what is left out is 0.
     Allocation,
     /// The FairScheduler's amounts or percents.
-    Resources,
+    Minimum,
+    /// The same, where what is left out has no limit.
+    Maximum,
 }
 
 impl Form {
@@ -70,7 +73,13 @@ impl Form {
             (Form::Allocation, _) => {
                 pairs("memory-mb", cluster::size(field, names, setup.scheduler.maximum_allocation)?, names)
             }
-            (Form::Resources, _) if field.is_table() => given_pairs(field, setup)?,
+            // Hadoop reads a maximum that leaves out the vcores as one that has none.
+            (Form::Maximum, _) if field.is_table() && !field.get("vcores").is_given() => {
+                let pairs = given_pairs(field, setup)?;
+                let all = if pairs.contains('%') { "100%".into() } else { i32::MAX.to_string() };
+                format!("{pairs}{}vcores={all}", if pairs.is_empty() { "" } else { ", " })
+            }
+            (Form::Minimum | Form::Maximum, _) if field.is_table() => given_pairs(field, setup)?,
             (_, Some(number)) => number.to_string(),
             (_, None) => text.replace(' ', ""),
         })

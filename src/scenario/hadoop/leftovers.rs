@@ -141,9 +141,7 @@ impl Judge<'_> {
                 .map(|remark| (name, remark));
         };
         let rest = name.strip_prefix(CAPACITY_PREFIX).unwrap_or_default();
-        if nearest.is_none()
-            && rest.split_once('.').is_some_and(|(queue, _)| self.queues.contains_key(&format!("root.{queue}")))
-        {
+        if rest.split_once('.').is_some_and(|(queue, _)| self.queues.contains_key(&format!("root.{queue}"))) {
             nearest = Some(format!("{CAPACITY_PREFIX}root.{rest}"));
         }
         if nearest.is_none() {

@@ -44,9 +44,9 @@ pub const SITE: Group = Group {
     prefix: "yarn.",
     properties: &[
         ("scheduler.minimum-allocation-mb", "scheduler.minimum_allocation.memory", Megabytes),
-        ("scheduler.minimum-allocation-vcores", "scheduler.minimum_allocation.vcores", Whole),
+        ("scheduler.minimum-allocation-vcores", "scheduler.minimum_allocation.vcores", Vcores),
         ("scheduler.maximum-allocation-mb", "scheduler.maximum_allocation.memory", Megabytes),
-        ("scheduler.maximum-allocation-vcores", "scheduler.maximum_allocation.vcores", Whole),
+        ("scheduler.maximum-allocation-vcores", "scheduler.maximum_allocation.vcores", Vcores),
         ("cluster.max-application-priority", "scheduler.max_application_priority", Whole),
         ("resourcemanager.nodemanagers.heartbeat-interval-ms", "timing.node_heartbeat", Millis),
         ("app.mapreduce.am.scheduler.heartbeat.interval-ms", "timing.am_heartbeat", Millis),
@@ -58,7 +58,7 @@ pub const SITE: Group = Group {
 /// The keys are those of `[[nodes]]`.
 pub const NODE: Group = Group {
     prefix: "yarn.nodemanager.resource.",
-    properties: &[("memory-mb", "memory", Megabytes), ("cpu-vcores", "vcores", Whole)],
+    properties: &[("memory-mb", "memory", Megabytes), ("cpu-vcores", "vcores", Vcores)],
 };
 
 const CALCULATORS: Form = Words(&[
@@ -150,7 +150,7 @@ pub const QUEUE: &[Property] = &[
     ("maximum-applications", "maximum_applications", Limit),
     ("max-parallel-apps", "max_parallel_apps", Count),
     ("maximum-allocation-mb", "maximum_allocation.memory", Megabytes),
-    ("maximum-allocation-vcores", "maximum_allocation.vcores", Whole),
+    ("maximum-allocation-vcores", "maximum_allocation.vcores", Vcores),
     ("maximum-allocation", "maximum_allocation", Allocation),
     ("ordering-policy", "ordering_policy", ORDERINGS),
     ("ordering-policy.fair.enable-size-based-weight", "enable_size_based_weight", Flag),
@@ -204,7 +204,7 @@ pub const FAIR: Group = Group {
     prefix: "yarn.scheduler.",
     properties: &[
         ("increment-allocation-mb", "scheduler.increment.memory", Megabytes),
-        ("increment-allocation-vcores", "scheduler.increment.vcores", Whole),
+        ("increment-allocation-vcores", "scheduler.increment.vcores", Vcores),
         ("reservation-threshold.increment-multiple", "scheduler.reservation_threshold_increment_multiple", Number),
         ("fair.update-interval-ms", "scheduler.update_interval", Millis),
         ("fair.sizebasedweight", "scheduler.size_based_weight", Flag),
@@ -227,7 +227,7 @@ pub const FAIR: Group = Group {
 pub const ALLOCATIONS: &[Property] = &[
     ("userMaxAppsDefault", "user_max_apps_default", Count),
     ("queueMaxAppsDefault", "queue_max_apps_default", Count),
-    ("queueMaxResourcesDefault", "queue_max_resources_default", Resources),
+    ("queueMaxResourcesDefault", "queue_max_resources_default", Maximum),
     ("queueMaxAMShareDefault", "queue_max_am_share_default", AmShare),
     ("defaultQueueSchedulingPolicy", "default_queue_scheduling_policy", Word),
     ("defaultMinSharePreemptionTimeout", "default_min_share_preemption_timeout", Timeout),
@@ -238,10 +238,10 @@ pub const ALLOCATIONS: &[Property] = &[
 /// Elements of `<queue>`.
 pub const FAIR_QUEUE: &[Property] = &[
     ("weight", "weight", Weight),
-    ("minResources", "min_resources", Resources),
-    ("maxResources", "max_resources", Resources),
-    ("maxChildResources", "max_child_resources", Resources),
-    ("maxContainerAllocation", "max_container_allocation", Resources),
+    ("minResources", "min_resources", Minimum),
+    ("maxResources", "max_resources", Maximum),
+    ("maxChildResources", "max_child_resources", Maximum),
+    ("maxContainerAllocation", "max_container_allocation", Maximum),
     ("maxRunningApps", "max_running_apps", Count),
     ("maxAMShare", "max_am_share", AmShare),
     ("schedulingPolicy", "scheduling_policy", Word),

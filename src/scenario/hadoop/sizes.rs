@@ -1,7 +1,9 @@
 //! The three ways in which Hadoop's files write an amount of several resources.
 
+use super::forms::Form;
 use super::values::{Value, java_number};
 use crate::model::error::Result;
+use crate::scenario::cluster::MOST_OF_A_RESOURCE;
 use crate::scenario::document::{Content, Item};
 
 /// A table of a scenario's `memory`, `vcores` and `resources`.
@@ -32,6 +34,11 @@ impl<'a> Size<'a> {
             "vcores" => &["vcores"],
             _ if self.extras.iter().any(|extra| extra == name) => &["resources", name],
             _ => return false,
+        };
+        let amount = if let Content::Integer(number) = amount {
+            Content::Integer(number.min(MOST_OF_A_RESOURCE.into()))
+        } else {
+            amount
         };
         self.table.insert(key, self.value.item(amount));
         true
@@ -128,7 +135,7 @@ pub fn allocation(value: &Value, extras: &[String]) -> Result<Content> {
     Ok(size.table.content)
 }
 
-pub fn fair(value: &Value, extras: &[String]) -> Result<Content> {
+pub fn fair(value: &Value, extras: &[String], form: Form) -> Result<Content> {
     let malformed = || value.error("expected a form such as 4096 mb, 4 vcores; memory-mb=4096, vcores=4; or 50%");
     let percent = |text: &str| {
         let (number, unit) = split_unit(text.trim());
@@ -145,6 +152,10 @@ pub fn fair(value: &Value, extras: &[String]) -> Result<Content> {
         for (name, amount) in pairs(text).ok_or_else(malformed)? {
             let whole = || amount.parse::<u64>().map(|number| Content::Integer(number.into())).map_err(|_| malformed());
             size.set_known(name, if text.contains('%') { percent(amount)? } else { whole()? })?;
+        }
+        if form == Form::Maximum && !text.contains('%') && size.table.get_mut("vcores").is_none() {
+            value.warn("Hadoop 3.4.1 reads a maximum that leaves out vcores as one that has none; add vcores");
+            size.set("vcores", Content::Integer(0));
         }
         return Ok(size.table.content);
     }

@@ -1,1 +1,203 @@
+use super::leftovers::{modelled_names, queue_names};
+use super::properties::{ALLOCATIONS, CAPACITY_PREFIX, FAIR_PREFIX, FAIR_QUEUE};
+use super::{allocations, unmodelled};
+use crate::model::fair::{MaxResources, SchedulingPolicy};
+use crate::model::queue::{Amount, QueueSettings};
+use crate::model::resource::Resource;
+use crate::model::settings::{SchedulerKind, Setup};
+use crate::scenario::{Overrides, Scenario};
+use std::collections::BTreeSet;
+use std::path::Path;
 
+const TREE: &str = "~root.queues=a,b\n~root.a.capacity=60\n~root.b.capacity=40\n";
+
+/// Each line is `NAME=VALUE`, and becomes the line after its own number. `~` is the CapacityScheduler's prefix.
+fn xml(lines: &str) -> String {
+    let property = |line: &str| {
+        let (name, value) = line.trim().split_once('=').unwrap();
+        format!("<property><name>{}</name><value>{value}</value></property>\n", name.replace('~', CAPACITY_PREFIX))
+    };
+    format!("<configuration>\n{}</configuration>", lines.lines().map(property).collect::<String>())
+}
+
+/// Loads a scenario with a folder of these files. The warnings are those about the files, without the folder.
+fn load(scenario: &str, sets: &[&str], files: &[(&str, &[u8])]) -> (Setup, Vec<String>) {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    let sets = sets.iter().map(|&set| set.into()).collect();
+    let overrides = Overrides { confs: vec![folder.path().into()], sets, ..Overrides::default() };
+    let loaded =
+        Scenario::parse(Path::new("s.toml"), &format!("{scenario}\n[[nodes]]"), &overrides, &["hadoop"]).unwrap();
+    let prefix = format!("{}{}", folder.path().display(), std::path::MAIN_SEPARATOR);
+    let warnings = loaded.warnings.iter().filter(|warning| warning.starts_with(&prefix));
+    ((*loaded.setup).clone(), warnings.map(|warning| warning.replace(&prefix, "")).collect())
+}
+
+fn load_one(text: &str) -> (Setup, Vec<String>) {
+    load("", &[], &[("f.xml", text.as_bytes())])
+}
+
+fn queue<'a>(setup: &'a Setup, path: &str) -> &'a QueueSettings {
+    &setup.queues[setup.placement.directory.find(path).unwrap()]
+}
+
+#[test]
+fn properties_are_read_as_hadoop_reads_them() {
+    let file = "<!DOCTYPE configuration>\r\n<configuration xmlns:xi='http://www.w3.org/2001/XInclude'>\r
+        <property><name>\r\n  yarn.scheduler.capacity.root.queues </name><value>a,<!-- and --> b,\r\n</value></property>
+        <property name='yarn.scheduler.capacity.root.a.capacity' value='${share}' final='true'/>
+        <property><name>yarn.scheduler.capacity.root.a.capacity</name><value>1</value></property>
+        <property><name>yarn.scheduler.capacity.root.b.capacity</name><value>1</value></property>
+        <property><name>yarn.scheduler.capacity.root.b.capacity</name><value><![CDATA[${env.NONE:-40}]]></value></property>
+        <property><name>yarn.scheduler.capacity.root.b.capacity</name><value/></property>
+        <xi:include href='more.xml'/><xi:include href='absent.xml'><xi:fallback/></xi:include></configuration>";
+    let more =
+        [b"<?xml version='1.0' encoding='ISO-8859-1'?><!-- \xe9 -->", xml("share=${six}0\nsix=6").as_bytes()].concat();
+    let (setup, warnings) = load("", &[], &[("f.xml", file.as_bytes()), ("more.xml", &more)]);
+    assert_eq!([1, 2].map(|id| setup.queues[id].unlabelled().capacity), [60.0, 40.0].map(Amount::Percent));
+    assert!(warnings[0].starts_with("f.xml:7: ") && warnings[0].contains("final at f.xml:6"), "{warnings:?}");
+    assert!(warnings[1].starts_with("f.xml:9: ") && warnings[1].contains("given again"), "{warnings:?}");
+    assert_eq!(warnings.len(), 2);
+}
+
+#[test]
+fn each_leftover_is_reported_once_or_passes_in_silence() {
+    for (lines, remark) in [
+        ("yarn.resourcemanager.scheduler.address=rm:8030\nyarn.log-aggregation-enable=true", ""),
+        ("~schedule-asynchronously.enable=false\n~root.a.acl_submit_applications=*\n~root.acl_administer_queue=x", ""),
+        (
+            "~schedule-asynchronously.enable=true\n~schedule-asynchronously.maximum-threads=4",
+            "not modelled: asynchronous",
+        ),
+        (
+            "~root.a.acl_submit_applications=ann\n~root.b.acl_submit_applications=bob",
+            "anyone may submit (likewise line 6)",
+        ),
+        ("~root.a.user-limit-facter=2", "did you mean `user-limit-factor`?"),
+        ("~root.a.disable-preemption=true", "did you mean `disable_preemption`?"),
+        ("~root.c.capacity=2\n~root.c.state=RUNNING", "root.queues does not list c"),
+        ("~a.user-limit-factor=2", "did you mean `yarn.scheduler.capacity.root.a.user-limit-factor`?"),
+        ("~root.a.leaf-queue-template.capacity=5", "no effect on any queue that root.a may create"),
+        (
+            "yarn.resourcemanager.scheduler.monitor.enabled=true",
+            "did you mean `yarn.resourcemanager.scheduler.monitor.enable`?",
+        ),
+        ("yarn.nodemanager.resource.memory_mb=1", "did you mean `yarn.nodemanager.resource.memory-mb`?"),
+        ("yarn.scheduler.fair.preemption=true", "since the CapacityScheduler runs"),
+        ("~root.a.maximum-capacity=[memory=80%,vcores=4]", "not modelled: percents or weights that differ"),
+        ("~root.a.maximum-capacity=[memory=8GB]", "no unit GB"),
+    ] {
+        let (_, warnings) = load_one(&xml(&format!("{TREE}{lines}")));
+        assert_eq!(warnings.len(), usize::from(!remark.is_empty()), "{lines}: {warnings:?}");
+        assert!(warnings.iter().all(|told| told.starts_with("f.xml:5: ") && told.contains(remark)), "{warnings:?}");
+    }
+}
+
+#[test]
+fn the_scheduler_conf_json_may_have_a_queue_named_like_a_key() {
+    let json = r#"{"property": [{"name": "~root.queues", "value": "a"}, {"name": "~root.a.capacity", "value": 100},
+        {"name": "~root.a.queues", "value": "capacity"}, {"name": "~root.a.capacity.capacity", "value": "100"}]}"#;
+    let json = json.replace('~', CAPACITY_PREFIX);
+    let (setup, _) = load("", &["queues.a.capacity.user_limit_factor=3"], &[("f.json", json.as_bytes())]);
+    assert_eq!(queue(&setup, "root.a.capacity").user_limit_factor, Some(3.0));
+}
+
+#[test]
+fn a_template_for_the_kind_beats_a_nearer_one_for_both() {
+    let lines = "~root.a.auto-queue-creation-v2.enabled=true
+        ~root.a.auto-queue-creation-v2.template.capacity=2w
+        ~root.a.auto-queue-creation-v2.template.priority=4
+        ~root.*.auto-queue-creation-v2.template.priority=5
+        ~root.*.auto-queue-creation-v2.leaf-template.capacity=3w
+        ~root.a.*.auto-queue-creation-v2.leaf-template.capacity=7w";
+    let apps = ["a.x", "a.p.y"].map(|name| format!("[[apps]]\nqueue = '{name}'\nstages = [{{ duration = 1 }}]\n"));
+    let (setup, warnings) = load(&apps.concat(), &[], &[("f.xml", xml(&format!("{TREE}{lines}")).as_bytes())]);
+    let found = ["root.a.x", "root.a.p", "root.a.p.y"].map(|path| queue(&setup, path));
+    assert_eq!(found.map(|queue| queue.unlabelled().capacity), [3.0, 2.0, 7.0].map(Amount::Weight));
+    assert_eq!((found.map(|queue| queue.priority), warnings.len()), ([4, 4, 0], 0));
+}
+
+#[test]
+fn every_spelling_of_the_fair_schedulers_resources_is_read() {
+    let amounts = |memory, vcores| MaxResources::Amounts([memory, vcores, None, None, None, None]);
+    for (text, expected) in [
+        ("1024 mb, 1 vcores", amounts(Some(1024), Some(1))),
+        ("11.9vcores 17408MB", amounts(Some(17408), Some(11))),
+        ("vcores=2", amounts(None, Some(2))),
+        ("memory-mb=2048", amounts(Some(2048), Some(0))),
+        ("2147483647 mb, 4 vcores", amounts(None, Some(4))),
+        ("50.0%", MaxResources::Percent([50.0; 6])),
+        ("memory-mb=25 %", MaxResources::Percent([25.0, 100.0, 100.0, 100.0, 100.0, 100.0])),
+        ("40% cpu, 25% memory", MaxResources::Percent([25.0, 40.0, 100.0, 100.0, 100.0, 100.0])),
+    ] {
+        let (setup, _) = load_one(&format!(
+            "<allocations><queue name='a'><maxResources>{text}</maxResources></queue></allocations>"
+        ));
+        assert_eq!(queue(&setup, "root.a").fair.max_resources, expected, "{text}");
+    }
+}
+
+#[test]
+fn a_folder_gives_the_files_of_the_scheduler_that_runs() {
+    let site = xml("yarn.resourcemanager.scheduler.class=org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler
+        yarn.scheduler.fair.allocation.file=/etc/hadoop/pools.xml
+        yarn.nodemanager.resource.memory-mb=65536
+        yarn.resource-types.memory-mb.increment-allocation=2Gi");
+    let (capacity, pools) =
+        (xml(TREE), "<allocations><pool name='x'><schedulingMode>FIFO</schedulingMode></pool></allocations>");
+    let files: [(&str, &[u8]); 5] = [
+        ("yarn-site.xml", site.as_bytes()),
+        ("capacity-scheduler.xml", capacity.as_bytes()),
+        ("fair-scheduler.xml", b"<allocations/>"),
+        ("pools.xml", pools.as_bytes()),
+        ("pom.xml", b"<project/>"),
+    ];
+    let (setup, warnings) = load("scheduler.node_locality_delay = 3", &[], &files);
+    assert_eq!(queue(&setup, "root.x").fair.scheduling_policy, SchedulingPolicy::Fifo);
+    assert_eq!((setup.nodes[0].capacity, setup.scheduler.increment), (Resource::new(65536, 8), Resource::new(2048, 1)));
+    assert!(warnings[0].starts_with("fair-scheduler.xml:1: this file is left out"), "{warnings:?}");
+    assert!(warnings[1].starts_with("capacity-scheduler.xml:2: ") && warnings.len() == 2, "{warnings:?}");
+    let (setup, _) = load("", &["scheduler.kind=capacity"], &files);
+    assert_eq!((setup.scheduler.kind, &*setup.queues[2].path), (SchedulerKind::Capacity, "root.b"));
+}
+
+/// The names in the first column of the tables in one half of the page. A heading gives the prefix of those below it.
+fn documented(half: &str) -> BTreeSet<String> {
+    let quoted = |text: &str| text.split('`').skip(1).step_by(2).map(String::from).collect::<Vec<_>>();
+    let (mut names, mut prefix) = (BTreeSet::new(), String::new());
+    for line in half.lines() {
+        if line.starts_with('#') {
+            prefix = quoted(line).concat();
+        } else if let Some(cell) = line.strip_prefix('|').and_then(|row| row.split('|').next()) {
+            names.extend(quoted(cell).iter().map(|name| format!("{prefix}{name}")));
+        }
+    }
+    names
+}
+
+#[test]
+fn the_page_of_properties_lists_what_the_code_knows() {
+    let page = include_str!("../../../docs/hadoop-properties.md");
+    let (modelled, others) = page.split_once("\n## Not modelled").unwrap();
+    let in_queue = |name: &str| format!("{CAPACITY_PREFIX}QUEUE.{name}");
+    let mut known: BTreeSet<String> = modelled_names().into_iter().chain(queue_names().map(in_queue)).collect();
+    known.extend(ALLOCATIONS.iter().map(|(name, ..)| format!("<allocations>{name}")));
+    known.extend(FAIR_QUEUE.iter().map(|(name, ..)| format!("<queue>{name}")));
+    // The rest have a part that varies, or are the structure of the allocation file.
+    let is_fixed = |name: &String| {
+        !["USER", "LABEL", "TYPE", "KEY", "preemption.QUEUE", "><"].iter().any(|part| name.contains(part))
+    };
+    assert_eq!(documented(modelled).into_iter().filter(is_fixed).collect::<BTreeSet<_>>(), known);
+    assert!(allocations::SYNONYMS.iter().all(|(old, _)| modelled.contains(old)));
+
+    let lists = [
+        ("yarn.".into(), unmodelled::SITE),
+        (CAPACITY_PREFIX.into(), unmodelled::CAPACITY),
+        (FAIR_PREFIX.into(), unmodelled::FAIR),
+        (in_queue(""), unmodelled::QUEUE),
+    ];
+    let known = lists
+        .iter()
+        .flat_map(|(prefix, list): &(String, _)| list.iter().map(move |(name, ..)| format!("{prefix}{name}")));
+    assert_eq!(documented(others), known.collect());
+}

@@ -4,6 +4,7 @@ use super::forms::Form;
 use super::sizes;
 use crate::model::error::{Error, Result};
 use crate::model::time::{LONGEST_RUN, SECOND};
+use crate::scenario::cluster::MOST_OF_A_RESOURCE;
 use crate::scenario::document::{Content, Item, Origin};
 use crate::scenario::field::Warnings;
 use crate::scenario::suggest;
@@ -75,7 +76,8 @@ impl Value<'_> {
         let is_endless = |seconds: i64| seconds > (LONGEST_RUN / SECOND) as i64;
         let content = match form {
             Form::Flag => return Ok(self.flag().map(|flag| self.item(Content::Flag(flag)))),
-            Form::Whole | Form::Megabytes => whole(|number| number)?,
+            Form::Whole => whole(|number| number)?,
+            Form::Megabytes | Form::Vcores => whole(|number| number.min(MOST_OF_A_RESOURCE))?,
             Form::Limit => whole(|number| number.max(-1))?,
             Form::Count if self.whole()? == i64::from(i32::MAX) => Content::Integer(-1),
             Form::Count => whole(|number| number.max(0))?,
@@ -97,7 +99,7 @@ impl Value<'_> {
             }
             Form::Capacity => sizes::capacity(self, extras)?,
             Form::Allocation => sizes::allocation(self, extras)?,
-            Form::Resources => sizes::fair(self, extras)?,
+            Form::Minimum | Form::Maximum => sizes::fair(self, extras, form)?,
         };
         Ok(Some(self.item(content)))
     }

@@ -57,6 +57,10 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
     }
     queue.user_weights = parent.user_weights.clone();
     for (user, weight) in table.get("user_weights").dotted_entries()? {
+        if queue.is_dynamic {
+            weight.warn("Hadoop ignores this in a template; set it on the parent");
+            continue;
+        }
         queue.user_weights.extend(weight.number(0.0..=1e9)?.map(|weight| (user.into(), weight)));
     }
 
@@ -65,6 +69,12 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
     } else {
         let orderings =
             [("utilization", ChildOrdering::Utilization), ("priority-utilization", ChildOrdering::PriorityUtilization)];
+        if ["fifo", "fair"].iter().any(|word| table.get("ordering_policy").is_word(word)) {
+            let advice = "set it on the leaves, or choose utilization or priority-utilization";
+            return Err(table
+                .get("ordering_policy")
+                .error(format!("Hadoop does not start if a parent has this; {advice}")));
+        }
         queue.child_ordering = table.get("ordering_policy").choice(&orderings, &[])?.unwrap_or(parent.child_ordering);
         for field in LEAF_KEYS.map(|key| table.get(key)).iter().filter(|field| field.is_given()) {
             field.warn("children do not inherit this, so it has no effect; set it on the leaf queues");

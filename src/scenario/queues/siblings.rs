@@ -225,6 +225,9 @@ impl Family<'_> {
             (true, _) => {
                 Err(self.error(partition, &what, "the parent has 0, so give it some, or `allow_zero_capacity_sum`"))
             }
+            (_, true) if partition != PartitionId::UNLABELLED => {
+                Err(self.error(partition, &what, "make them add up to 100, or remove every setting for the label"))
+            }
             _ => Err(self.error(partition, &what, "make them add up to 100")),
         }
     }

@@ -1,4 +1,5 @@
 mod applications;
+mod queues;
 mod refusals;
 mod settings;
 

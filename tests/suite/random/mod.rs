@@ -4,6 +4,7 @@ pub mod capacity;
 mod events;
 pub mod fair;
 mod kinds;
+pub mod placement;
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
