@@ -119,12 +119,6 @@ pub enum Amount {
     Absolute(Resource),
 }
 
-impl Amount {
-    pub fn percent(self) -> f64 {
-        if let Amount::Percent(percent) = self { percent } else { 0.0 }
-    }
-}
-
 /// Whether queues are created below a parent on demand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum AutoCreate {

@@ -120,12 +120,6 @@ pub struct Partition {
     pub exclusive: bool,
 }
 
-impl Partition {
-    pub fn unlabelled() -> Partition {
-        Partition { label: "".into(), exclusive: true }
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct UserSettings {
     /// The primary one first.

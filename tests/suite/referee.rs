@@ -62,3 +62,15 @@ fn a_recording_that_does_not_fit_its_scenario_is_refused() {
     let recording = project_file("tests/recordings/dead-zone.jsonl.gz");
     Sandbox::new().yarnsim(&["lockstep", &recording, "--set", "nodes.0.count=2"]).assert_fails(2, &["a node"]);
 }
+
+#[test]
+#[ignore = "needs Java and Maven"]
+fn live_hadoop_places_applications_alike() {
+    let sandbox = Sandbox::new();
+    let names: Vec<String> = (0..40).map(|seed| format!("{seed}.json")).collect();
+    (0..).zip(&names).for_each(|(seed, name)| sandbox.write(name, random::placement::scenario(seed).to_string()));
+    let engine = format!("'{}'", project_file("scripts/hadoop/engine"));
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let ran = sandbox.yarnsim(&[&["lockstep", "--engine", &engine], &names[..]].concat());
+    assert!(ran.stdout.contains("40 of 40 agree"), "{}{}", ran.stdout, ran.stderr);
+}

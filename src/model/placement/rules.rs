@@ -37,8 +37,8 @@ impl Rule {
     /// `None` leaves the application to the next rule.
     fn path(&self, tree: &Tree, applicant: &Applicant) -> Result<Option<String>, String> {
         let Applicant { user, groups, queue, .. } = *applicant;
-        if self.kind == RuleKind::PrimaryGroup && groups.is_empty() {
-            return Err(format!("the primaryGroup rule finds no group for {user}; give users.{user}.groups"));
+        if matches!(self.kind, RuleKind::PrimaryGroup | RuleKind::SecondaryGroupExistingQueue) && groups.is_empty() {
+            return Err(format!("a placement rule finds no group for {user}; give users.{user}.groups"));
         }
         let parent = match self.parent.as_ref().map(|rule| rule.path(tree, applicant)).transpose()? {
             None => None,

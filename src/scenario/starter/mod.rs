@@ -19,7 +19,7 @@ const FEWEST_NODES: i64 = 10;
 const MOST_NODES: i64 = 100_000;
 
 const HEAD: &str = "\
-# Run this with `yarnsim run FILE`, and check it with `yarnsim lint FILE`. docs/scenarios.md lists every key.
+# Run this with `yarnsim run FILE`, and check it with `yarnsim lint FILE`. docs/scenarios.md explains the keys.
 seed = 1
 ";
 
