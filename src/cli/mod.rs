@@ -66,9 +66,12 @@ struct ScenarioOptions {
     /// Set any scenario key, such as nodes.0.count=50
     #[arg(long = "set", value_name = "KEY=VALUE")]
     sets: Vec<String>,
-    /// Replay this trace in place of the scenario's own
+    /// Replay this trace in place of the scenario's own; give a folder, or the option again, for shards
     #[arg(long = "trace", value_name = "FILE")]
     traces: Vec<PathBuf>,
+    /// Count a trace's malformed rows and go on, rather than stop at the first
+    #[arg(long)]
+    skip_bad_rows: bool,
 }
 
 impl ScenarioOptions {
@@ -80,6 +83,7 @@ impl ScenarioOptions {
             confs: self.confs.clone(),
             sets: self.sets.clone(),
             traces: self.traces.clone(),
+            skip_bad_rows: self.skip_bad_rows,
         }
     }
 

@@ -124,6 +124,8 @@ pub struct StageSpec {
     pub locality: Locality,
     /// `None` leaves it to the application.
     pub partition: Option<PartitionId>,
+    /// None of its tasks starts until all of them have a container.
+    pub is_gang: bool,
     /// What a task has to write in order to stop and go on elsewhere.
     pub state_bytes: u64,
     /// What a running task reads and writes on its node.
@@ -170,7 +172,7 @@ impl Distance {
 }
 
 /// How many times longer a task takes away from its data.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slowdown {
     pub same_rack: f64,
     pub off_rack: f64,
@@ -191,9 +193,11 @@ impl Slowdown {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum TaskDuration {
     Fixed(Millis),
+    /// One for each task, as a trace recorded them.
+    Listed(Arc<[Millis]>),
     Exponential {
         mean: Millis,
     },
@@ -209,8 +213,21 @@ pub enum TaskDuration {
     Endless,
 }
 
+impl TaskDuration {
+    pub fn mean(&self) -> f64 {
+        match *self {
+            TaskDuration::Fixed(mean) | TaskDuration::Exponential { mean } | TaskDuration::Lognormal { mean, .. } => {
+                mean as f64
+            }
+            TaskDuration::Listed(ref all) => all.iter().map(|&one| one as f64).sum::<f64>() / all.len() as f64,
+            TaskDuration::Uniform { least, most } => (least as f64 + most as f64) / 2.0,
+            TaskDuration::Endless => f64::INFINITY,
+        }
+    }
+}
+
 /// The durations of one stage's tasks.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Durations {
     model: TaskDuration,
     key: DrawKey,
@@ -218,12 +235,13 @@ pub struct Durations {
 
 impl Durations {
     pub fn new(seed: u64, app: &AppSpec, stage: &StageSpec) -> Durations {
-        Durations { model: stage.duration, key: DrawKey::new(seed, &["duration", &app.name, &stage.name]) }
+        Durations { model: stage.duration.clone(), key: DrawKey::new(seed, &["duration", &app.name, &stage.name]) }
     }
 
     pub fn of(&self, task: u64) -> Millis {
         let drawn = match self.model {
             TaskDuration::Fixed(duration) => return duration,
+            TaskDuration::Listed(ref durations) => return durations[task as usize],
             TaskDuration::Endless => return LONGEST_RUN + 1,
             TaskDuration::Exponential { mean } => self.key.item(task).exponential(mean as f64),
             TaskDuration::Lognormal { mean: 0, .. } => 0.0,

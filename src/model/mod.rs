@@ -19,3 +19,4 @@ pub mod selectors;
 pub mod settings;
 pub mod shares;
 pub mod time;
+pub mod units;

@@ -5,7 +5,6 @@ use super::field::Field;
 use super::names::AppNames;
 use super::queues::Queues;
 use super::settings::MOST_OF_A_COUNT;
-use super::units::MEGABYTE;
 use super::{cluster, overrides, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
@@ -14,6 +13,7 @@ use crate::model::queue::QueueSettings;
 use crate::model::script::{Action, Failures, Notice, ScriptedEvent};
 use crate::model::settings::{NodeSpec, Setup};
 use crate::model::time::{HOUR, MINUTE, Millis};
+use crate::model::units::MEGABYTE;
 use rustc_hash::FxHashSet;
 use std::mem::discriminant;
 

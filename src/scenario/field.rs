@@ -2,9 +2,10 @@
 
 use super::document::{Content, Item, Origin};
 use super::settings::MOST_OF_A_COUNT;
-use super::{spelling, suggest, units};
+use super::{spelling, suggest};
 use crate::model::error::{Error, Result};
 use crate::model::time::{Millis, SECOND};
+use crate::model::units;
 use indexmap::IndexSet;
 use serde_json::Value;
 use std::cell::RefCell;

@@ -3,7 +3,6 @@
 use super::document::Content;
 use super::field::Field;
 use super::settings::MOST_OF_A_COUNT;
-use super::units::MEGABYTE;
 use super::{cluster, kinds};
 use crate::model::error::Result;
 use crate::model::job::{AnswerCosts, Honours, MasterSpec, OnPreempt};
@@ -11,6 +10,7 @@ use crate::model::kind::Kind;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::SECOND;
+use crate::model::units::MEGABYTE;
 
 pub const KEYS: [&str; 13] = [
     "am",

@@ -28,13 +28,12 @@ mod stages;
 pub mod starter;
 mod suggest;
 mod syntax;
-mod units;
 mod workloads;
 
+pub use crate::model::units::parse_time;
 pub use expect::Expectation;
 pub use inspect::Inspection;
 pub use overrides::Overrides;
-pub use units::parse_time;
 
 use crate::model::error::{Error, Result};
 use crate::model::settings::Setup;
@@ -135,7 +134,7 @@ impl Scenario {
             .map(|table| Workload::read(table, folder, &setup, &queues, &mut names).map(Arc::new))
             .collect::<Result<Vec<_>>>()?;
         events::check_app_names(&root, &names)?;
-        let app_count = entries.iter().map(AppEntry::count).chain(workloads.iter().map(|w| w.job_count)).sum();
+        let app_count = entries.iter().map(AppEntry::count).chain(workloads.iter().map(|w| w.totals.jobs)).sum();
         if app_count == 0 {
             let advice = "add [[apps]] or [[workloads]], or give --trace";
             warnings.borrow_mut().insert(format!("{}: there are no applications; {advice}", path.display()));
@@ -147,7 +146,7 @@ impl Scenario {
         }
 
         let own_file = Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(text)) };
-        let traces = workloads.iter().map(|w| Input { path: w.trace.path.clone(), sha256: w.trace.sha256.clone() });
+        let traces = workloads.iter().flat_map(|workload| workload.inputs.clone());
         let resolved = resolved(&root, setup.seed, &workloads)?;
         document.remove("apps");
         Ok(Scenario {
@@ -178,7 +177,7 @@ impl Scenario {
 fn arrivals(entries: &[AppEntry], most_copies: usize, workloads: &[Arc<Workload>], seed: u64) -> Result<Apps> {
     let written =
         entries.iter().map(|entry| Ok(Box::new(entry.clone().into_apps(seed).take(most_copies).map(Ok)) as Apps));
-    let replayed = workloads.iter().map(|workload| Arc::clone(workload).apps());
+    let replayed = workloads.iter().map(|workload| Ok(Arc::clone(workload).apps()));
     Ok(arrivals::merge(written.chain(replayed).collect::<Result<_>>()?))
 }
 
@@ -218,9 +217,12 @@ fn resolved(root: &Field, seed: u64, workloads: &[Arc<Workload>]) -> Result<Valu
         resolved[key] = section.json()?;
     }
     for (index, workload) in workloads.iter().enumerate() {
-        let path = &workload.trace.path;
-        let absolute = std::fs::canonicalize(path).map_err(|error| text::unreadable(path, &error))?;
-        resolved["workloads"][index]["path"] = absolute.to_string_lossy().into();
+        let absolute = |Input { path, .. }: &Input| match std::fs::canonicalize(path) {
+            Ok(absolute) => Ok(Value::from(absolute.to_string_lossy())),
+            Err(error) => Err(text::unreadable(path, &error)),
+        };
+        let mut paths = workload.inputs.iter().map(absolute).collect::<Result<Vec<Value>>>()?;
+        resolved["workloads"][index]["path"] = if paths.len() == 1 { paths.remove(0) } else { paths.into() };
     }
     Ok(resolved)
 }

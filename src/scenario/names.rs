@@ -1,5 +1,6 @@
 //! Keeps application names unique, since random draws and output rows are keyed by them.
 
+use crate::trace::serial_number;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
 
@@ -11,11 +12,51 @@ pub struct AppNames {
     series: FxHashMap<String, u64>,
     /// For each stem, the lowest number among single names that look like members of its series.
     lowest_single: FxHashMap<String, u64>,
+    /// Digests of what comes before the final number of each single name.
+    stems: FxHashSet<u128>,
+    runs: Vec<Run>,
     /// For each name that came again, how often it has come.
     repeats: FxHashMap<String, u64>,
 }
 
+/// Names with one stem and rising numbers, as most traces have. They cannot repeat, so they need no remembering.
+#[derive(Default)]
+pub struct Run {
+    stem: String,
+    numbers: Option<(u64, u64)>,
+}
+
+impl Run {
+    /// `None` if the name breaks the run.
+    pub fn followed_by(self, name: &str) -> Option<Run> {
+        let (stem, number) = (stem_of(name), serial_number(name)?);
+        match self.numbers {
+            None => Some(Run { stem: stem.into(), numbers: Some((number, number)) }),
+            Some((first, last)) => {
+                (stem == self.stem && number > last).then_some(Run { numbers: Some((first, number)), ..self })
+            }
+        }
+    }
+
+    fn may_hold(&self, name: &str) -> bool {
+        let numbers = self.numbers.zip(serial_number(name));
+        stem_of(name) == self.stem && numbers.is_some_and(|((first, last), number)| (first..=last).contains(&number))
+    }
+}
+
+fn stem_of(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit())
+}
+
 impl AppNames {
+    /// False if any other name has its stem, and so might be among them.
+    pub fn claim_run(&mut self, run: Run) -> bool {
+        let meets_series = run.stem.strip_suffix('-').is_some_and(|stem| self.series.contains_key(stem));
+        let is_free = !meets_series && self.stems.insert(digest(&run.stem));
+        self.runs.extend(is_free.then_some(run));
+        is_free
+    }
+
     /// False if the name is taken.
     pub fn claim(&mut self, name: &str) -> bool {
         if self.is_in_a_series(name) {
@@ -25,6 +66,7 @@ impl AppNames {
             let lowest = self.lowest_single.entry(stem.into()).or_insert(number);
             *lowest = number.min(*lowest);
         }
+        self.stems.insert(digest(stem_of(name)));
         self.single.insert(digest(name))
     }
 
@@ -33,7 +75,9 @@ impl AppNames {
     }
 
     fn is_in_a_series(&self, name: &str) -> bool {
-        stem_and_number(name).is_some_and(|(stem, number)| self.series.get(stem).is_some_and(|&count| number < count))
+        self.runs.iter().any(|run| run.may_hold(name))
+            || stem_and_number(name)
+                .is_some_and(|(stem, number)| self.series.get(stem).is_some_and(|&count| number < count))
     }
 
     /// Claims `stem-0`, `stem-1` and so on. False if any is taken.

@@ -24,8 +24,9 @@ pub struct Overrides {
     pub confs: Vec<PathBuf>,
     /// Each is `KEY=VALUE`.
     pub sets: Vec<String>,
-    /// The n-th replaces the path of the n-th workload, or adds a workload.
+    /// The shards that replace those of the first workload, or make one.
     pub traces: Vec<PathBuf>,
+    pub skip_bad_rows: bool,
 }
 
 impl Overrides {
@@ -50,11 +51,7 @@ impl Overrides {
         let forced = forced.transpose()?;
         let inputs = self.configure(document, folder, forced, warnings)?;
         variant.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
-        for (index, trace) in self.traces.iter().enumerate() {
-            let origin = Origin::Argument(format!("--trace {}", trace.display()).into());
-            let path = trace.to_str().ok_or_else(|| origin.error("the path is not UTF-8; rename the file"))?;
-            put(document, &["workloads", &index.to_string(), "path"], Item::new(Content::Text(path.into()), &origin))?;
-        }
+        self.put_traces(document)?;
         sets.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
         if let Some(seed) = self.seed {
             let origin = Origin::Argument(format!("--seed {seed}").into());
@@ -68,6 +65,25 @@ impl Overrides {
             keys::remove_foreign(document, kind, warnings);
         }
         Ok(inputs)
+    }
+
+    fn put_traces(&self, document: &mut Item) -> Result<()> {
+        let item = |trace: &PathBuf| {
+            let origin = Origin::Argument(format!("--trace {}", trace.display()).into());
+            let path = trace.to_str().ok_or_else(|| origin.error("the path is not UTF-8; rename the file"))?;
+            Ok(Item::new(Content::Text(path.into()), &origin))
+        };
+        let mut shards = self.traces.iter().map(item).collect::<Result<Vec<Item>>>()?;
+        if let Some(origin) = shards.first().map(|first| first.origin.clone()) {
+            let path = if shards.len() == 1 { shards.remove(0) } else { Item::new(Content::List(shards), &origin) };
+            put(document, &["workloads", "0", "path"], path)?;
+        }
+        let workloads = Field::root(document, &Warnings::default()).get("workloads").list()?.len();
+        for index in (0..workloads).filter(|_| self.skip_bad_rows) {
+            let flag = Item::new(Content::Flag(true), &Origin::Argument("--skip-bad-rows".into()));
+            put(document, &["workloads", &index.to_string(), "skip_bad_rows"], flag)?;
+        }
+        Ok(())
     }
 
     /// Applies `scheduler.conf` and `--conf`. The second's site files replace the first's, and so for its queue files.

@@ -118,6 +118,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         after: after.into_iter().collect(),
         locality: if is_mapreduce { Locality { slowdown: locality.slowdown, ..Locality::default() } } else { locality },
         state_bytes: bytes("state")?,
+        is_gang: false,
         io_bytes_per_second: bytes("io")?,
         partition: labels::requested(table, setup)?,
     })

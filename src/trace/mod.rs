@@ -1,119 +1,174 @@
-//! Workload traces. A format is a file here with a [`JobReader`], and a variant of [`Format`].
+//! Workload traces and models: reading them as jobs in order of time.
 
-mod swim;
+pub mod formats;
+pub mod job;
+pub mod report;
+mod shaping;
 mod tasks;
 pub mod text;
+mod totals;
 
+pub use formats::{Format, Reading, Source};
+pub use job::TraceJob;
+pub use shaping::Shaping;
 pub use tasks::TaskModel;
+pub use totals::Totals;
 
 use crate::model::error::{Error, Result};
-use crate::model::time::Millis;
+use crate::model::time::{LONGEST_RUN, Millis};
+use formats::JobReader;
+use report::Report;
 use sha2::{Digest, Sha256};
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use text::Lines;
+use std::sync::Arc;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Format {
-    Swim,
-}
+pub type Jobs = Box<dyn Iterator<Item = Result<TraceJob>>>;
 
-impl Format {
-    pub const BY_NAME: [(&str, Format); 1] = [("swim", Format::Swim)];
-
-    fn open(self, path: &Path) -> Result<Box<dyn JobReader>> {
-        match self {
-            Format::Swim => Ok(Box::new(swim::SwimReader::new(Lines::open(path)?))),
-        }
-    }
-}
-
-trait JobReader {
-    /// The jobs in the order of the file.
-    fn next_job(&mut self) -> Result<Option<TraceJob>>;
-    /// What has been passed over so far, in words.
-    fn skipped(&self) -> Option<String>;
-    /// What a file of this format looks like, in words.
-    fn layout(&self) -> String;
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TraceJob {
-    pub line: u64,
-    pub name: String,
-    pub submit: Millis,
-    pub input_bytes: u64,
-    pub shuffle_bytes: u64,
-    pub output_bytes: u64,
-}
-
-/// A file whose every row has been checked.
+/// Files whose every row has been checked.
 #[derive(Debug)]
 pub struct Trace {
-    pub path: PathBuf,
-    pub sha256: String,
+    pub source: Source,
+    pub format: &'static Format,
+    pub report: Report,
     pub job_count: u64,
-    /// What the user should know about how it was read.
-    pub remarks: Vec<String>,
-    format: Format,
-    is_sorted: bool,
+    pub first_submit: Millis,
+    pub last_submit: Millis,
+    /// The time on the trace's own clock that counts as 0.
+    origin: Millis,
+    /// In order, if they cannot be streamed so.
+    held: Option<Arc<[TraceJob]>>,
+}
+
+/// A reader, less the jobs that could not run.
+struct Pass {
+    reader: Box<dyn JobReader>,
+    report: Report,
+}
+
+impl Pass {
+    fn new(format: &Format, source: &Source) -> Result<Pass> {
+        let report = Report { skips_bad_rows: source.skip_bad_rows, ..Report::default() };
+        Ok(Pass { reader: (format.open)(source)?, report })
+    }
+
+    fn next(&mut self) -> Result<Option<TraceJob>> {
+        while let Some(job) = self.reader.next_job(&mut self.report)? {
+            match job.check(job.style) {
+                Ok(()) => return Ok(Some(job)),
+                Err(complaint) => self.report.bad_row(&job.place, complaint)?,
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl Trace {
-    /// Reads the whole file, so that a broken row stops a run before it starts. `check` may refuse a job.
-    pub fn scan(path: &Path, format: Format, mut check: impl FnMut(&TraceJob) -> Result<(), String>) -> Result<Trace> {
-        let mut reader = format.open(path)?;
-        let (mut job_count, mut latest, mut first_unsorted) = (0, 0, None);
-        while let Some(job) = reader.next_job()? {
-            check(&job).map_err(|complaint| text::error_at(path, job.line, complaint))?;
+    /// Reads everything, so that a broken row stops a run before it starts. Without a format, the content decides.
+    pub fn scan(source: Source, format: Option<&'static Format>) -> Result<Trace> {
+        let format = format.map_or_else(|| recognise(&source.paths), Ok)?;
+        let mut pass = Pass::new(format, &source)?;
+        let (mut job_count, mut earliest, mut latest, mut first_unsorted) = (0, Millis::MAX, 0, None);
+        let mut held = Vec::new();
+        while let Some(job) = pass.next()? {
             if job.submit < latest {
-                first_unsorted.get_or_insert(job.line);
+                first_unsorted.get_or_insert_with(|| job.place.clone());
             }
-            latest = job.submit;
-            job_count += 1;
+            (job_count, earliest, latest) = (job_count + 1, earliest.min(job.submit), latest.max(job.submit));
+            held.extend((format.reading == Reading::Whole).then_some(job));
         }
+        let (mut report, name) = (pass.report, source.paths[0].display());
         if job_count == 0 {
-            let skipped = reader.skipped().map(|skipped| format!(" ({skipped})")).unwrap_or_default();
-            return Err(Error::Input(format!("{}: found no jobs{skipped}; {}", path.display(), reader.layout())));
+            let findings: String = report.sentences().iter().map(|sentence| format!("; {sentence}")).collect();
+            return Err(Error::Input(format!(
+                "{name}: found no jobs, reading it as {}{findings}; {}",
+                format.name, format.layout
+            )));
         }
-        let sorting = first_unsorted.map(|line| format!("line {line} is out of order, so the jobs are sorted by time"));
-        Ok(Trace {
-            path: path.into(),
-            sha256: sha256(path)?,
-            job_count,
-            remarks: reader.skipped().into_iter().chain(sorting).collect(),
-            format,
-            is_sorted: first_unsorted.is_none(),
-        })
+        let origin = if report.starts_at_first_job { earliest } else { 0 };
+        if latest - origin > LONGEST_RUN {
+            return Err(Error::Input(format!("{name}: its submit times span over ten years; check their unit")));
+        }
+        if let Some(place) = first_unsorted.as_ref().filter(|_| held.is_empty()) {
+            report.remarks.push(format!("{place} is out of order, so the jobs are sorted by time, in memory"));
+            let mut again = Pass::new(format, &source)?;
+            held = std::iter::from_fn(|| again.next().transpose()).collect::<Result<_>>()?;
+        }
+        if first_unsorted.is_some() {
+            // Many jobs share a second, and only their numbers recall the order that they had before the rows were moved.
+            held.sort_by_key(|job| (job.submit, serial_number(&job.name)));
+        }
+        let (first_submit, last_submit, held) =
+            (earliest - origin, latest - origin, (!held.is_empty()).then(|| held.into()));
+        Ok(Trace { source, format, report, job_count, first_submit, last_submit, origin, held })
     }
 
-    /// In order of submit time. Only an unsorted file is held in memory.
-    pub fn jobs(&self) -> Result<Box<dyn Iterator<Item = Result<TraceJob>>>> {
-        let mut reader = self.format.open(&self.path)?;
-        let (path, is_sorted, mut latest) = (self.path.clone(), self.is_sorted, 0);
-        let jobs = (0..self.job_count).map(move |_| match reader.next_job()? {
-            Some(job) if job.submit >= latest || !is_sorted => {
+    /// In order of submit time.
+    pub fn jobs(&self) -> Jobs {
+        let origin = self.origin;
+        let shifted = move |job: TraceJob| TraceJob { submit: job.submit - origin, ..job };
+        if let Some(held) = self.held.clone() {
+            return Box::new((0..held.len()).map(move |index| Ok(shifted(held[index].clone()))));
+        }
+        let mut pass = match Pass::new(self.format, &self.source) {
+            Ok(pass) => pass,
+            Err(error) => return Box::new(std::iter::once(Err(error))),
+        };
+        let (path, mut latest) = (self.source.paths[0].clone(), origin);
+        Box::new((0..self.job_count).map(move |_| match pass.next()? {
+            Some(job) if job.submit >= latest => {
                 latest = job.submit;
-                Ok(job)
+                Ok(shifted(job))
             }
             _ => Err(Error::Input(format!("{} changed during the run; run again", path.display()))),
-        });
-        if is_sorted {
-            return Ok(Box::new(jobs));
+        }))
+    }
+}
+
+fn recognise(paths: &[PathBuf]) -> Result<&'static Format> {
+    let format = formats::recognise(&text::start_of(&paths[0])?);
+    for path in &paths[1..] {
+        // A later shard may lack the header by which the first was known.
+        let other = formats::recognise(&text::start_of(path)?);
+        if other.name != format.name && !std::ptr::eq(other, formats::recognise("")) {
+            return Err(Error::Input(format!(
+                "{} is {}, but {} is {}; give each its own [[workloads]] entry",
+                paths[0].display(),
+                format.name,
+                path.display(),
+                other.name
+            )));
         }
-        let mut jobs = jobs.collect::<Result<Vec<_>>>()?;
-        // Many jobs share a second, and only their numbers recall the order that they had before the rows were moved.
-        jobs.sort_by_key(|job| (job.submit, serial_number(&job.name)));
-        Ok(Box::new(jobs.into_iter().map(Ok)))
+    }
+    Ok(format)
+}
+
+/// A file stands for itself, and a folder for the files in it, in order of name and number.
+pub fn shards(path: &Path) -> Result<Vec<PathBuf>> {
+    let unreadable = |error| text::unreadable(path, &error);
+    let kind = std::fs::metadata(path).map_err(unreadable)?;
+    if !kind.is_dir() {
+        let complaint = format!("{} is read more than once, so it must be a file, not a pipe", path.display());
+        return if kind.is_file() { Ok(vec![path.into()]) } else { Err(Error::Input(complaint)) };
+    }
+    let entries = std::fs::read_dir(path).and_then(|entries| entries.collect::<std::io::Result<Vec<_>>>());
+    let mut names: Vec<String> =
+        entries.map_err(unreadable)?.iter().map(|entry| entry.file_name().to_string_lossy().into()).collect();
+    names.retain(|name| !name.starts_with(['.', '_']) && path.join(name).is_file());
+    // So that part-10 comes after part-9.
+    names.sort_by_cached_key(|name| (name.replace(|c: char| c.is_ascii_digit(), ""), name.len(), name.clone()));
+    match names.is_empty() {
+        true => Err(Error::Input(format!("the folder {} has no files in it", path.display()))),
+        false => Ok(names.iter().map(|name| path.join(name)).collect()),
     }
 }
 
 /// The number that ends a name such as `job12`.
-fn serial_number(name: &str) -> Option<u64> {
+pub fn serial_number(name: &str) -> Option<u64> {
     name[name.trim_end_matches(|c: char| c.is_ascii_digit()).len()..].parse().ok()
 }
 
-fn sha256(path: &Path) -> Result<String> {
+pub fn sha256(path: &Path) -> Result<String> {
     let mut hash = Sha256::new();
     File::open(path)
         .and_then(|mut file| std::io::copy(&mut file, &mut hash))

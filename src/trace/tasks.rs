@@ -1,10 +1,10 @@
-//! From a job's bytes to its tasks, which a trace of bytes does not record.
+//! From a job as it was recorded to its stages, filling in what the trace does not say.
 
-use super::TraceJob;
-use crate::model::job::{Locality, Slowdown, StageSpec, TaskDuration};
-use crate::model::kind::{MAP_PRIORITY, REDUCE_PRIORITY};
+use super::job::{Size, Style, TraceJob, TraceStage, Work};
+use crate::model::job::{Locality, MOST_TASKS, Slowdown, StageSpec, TaskDuration};
+use crate::model::kind::{MAP_PRIORITY, MOST_REMEMBERED_TASKS, REDUCE_PRIORITY};
 use crate::model::resource::Resource;
-use crate::model::time::{LONGEST_RUN, Millis};
+use crate::model::time::{LONGEST_RUN, Millis, SECOND};
 
 #[derive(Clone, Debug)]
 pub struct TaskModel {
@@ -13,13 +13,35 @@ pub struct TaskModel {
     pub reduce_bytes_per_second: u64,
     pub bytes_per_reduce: u64,
     pub max_reduces: u64,
-    pub most_maps: u64,
     pub slowdown: Slowdown,
     pub overhead: Millis,
     /// The standard deviation of a stage's durations, over their mean.
     pub variation: f64,
     pub map_size: Resource,
     pub reduce_size: Resource,
+    /// For stages that were recorded without a size.
+    pub task_size: Resource,
+    /// Which resource a GPU is, if the cluster has any.
+    pub gpu_index: Option<usize>,
+}
+
+impl Default for TaskModel {
+    fn default() -> TaskModel {
+        TaskModel {
+            block_bytes: 64 << 20,
+            map_bytes_per_second: 2 << 20,
+            reduce_bytes_per_second: 4 << 20,
+            bytes_per_reduce: 1 << 30,
+            max_reduces: 999,
+            slowdown: Slowdown::OF_MAPS,
+            overhead: 2 * SECOND,
+            variation: 0.25,
+            map_size: Resource::new(1024, 1),
+            reduce_size: Resource::new(2048, 1),
+            task_size: Resource::new(1024, 1),
+            gpu_index: Some(2),
+        }
+    }
 }
 
 /// One stage's share of a job.
@@ -33,53 +55,93 @@ impl TaskModel {
         Phase { tasks, mean_millis: self.overhead as f64 + 1000.0 * bytes / tasks as f64 / bytes_per_second as f64 }
     }
 
-    fn maps(&self, job: &TraceJob) -> Phase {
-        self.phase(job.input_bytes.div_ceil(self.block_bytes).max(1), job.input_bytes as f64, self.map_bytes_per_second)
+    fn maps(&self, input: u64) -> Phase {
+        self.phase(input.div_ceil(self.block_bytes).max(1), input as f64, self.map_bytes_per_second)
     }
 
     /// A job that shuffles nothing is map-only.
-    fn reduces(&self, job: &TraceJob) -> Option<Phase> {
-        let bytes = job.shuffle_bytes as f64 + job.output_bytes as f64;
+    fn reduces(&self, shuffle: u64, output: u64) -> Option<Phase> {
+        let bytes = shuffle as f64 + output as f64;
         let tasks = ((bytes / self.bytes_per_reduce as f64).round() as u64).clamp(1, self.max_reduces);
-        (job.shuffle_bytes > 0).then(|| self.phase(tasks, bytes, self.reduce_bytes_per_second))
+        (shuffle > 0).then(|| self.phase(tasks, bytes, self.reduce_bytes_per_second))
     }
 
-    /// Refuses a job that is beyond the simulator's limits.
-    pub fn check(&self, job: &TraceJob) -> Result<(), String> {
-        let maps = self.maps(job);
-        if maps.tasks > self.most_maps {
-            Err(format!("the job would have over {} maps; check its bytes, or raise `block_size`", self.most_maps))
-        } else if self.reduces(job).into_iter().chain([maps]).any(|phase| phase.mean_millis > LONGEST_RUN as f64) {
-            Err("a task of the job would take over ten years; check its bytes, or raise the throughputs".into())
-        } else {
-            Ok(())
+    /// Refuses a job that cannot run as this style, or is beyond the simulator's limits.
+    pub fn check(&self, job: &TraceJob, style: Style) -> Result<(), String> {
+        job.check(style)?;
+        let most_tasks = if style == Style::Batch { MOST_TASKS } else { MOST_REMEMBERED_TASKS };
+        match job.work {
+            Work::Stages(ref stages) if self.gpu_index.is_none() && stages.iter().any(|stage| stage.size.gpus > 0) => {
+                Err("the job wants GPUs, and no node has any; give [[nodes]] `resources = { gpu = 8 }`".into())
+            }
+            Work::Stages(_) => Ok(()),
+            Work::Bytes { input, shuffle, output } => {
+                let phases = || self.reduces(shuffle, output).into_iter().chain([self.maps(input)]);
+                if phases().any(|phase| phase.tasks > most_tasks) {
+                    Err(format!(
+                        "the job would have over {most_tasks} maps or reduces; check its bytes, or raise `block_size`"
+                    ))
+                } else if phases().any(|phase| phase.mean_millis > LONGEST_RUN as f64) {
+                    Err("a task of the job would take over ten years; check its bytes, or raise the throughputs".into())
+                } else {
+                    Ok(())
+                }
+            }
         }
     }
 
+    /// `usual` has what the trace leaves out.
+    pub fn size(&self, recorded: Size, usual: Resource) -> Resource {
+        let mut size = usual;
+        (size.0[0], size.0[1]) =
+            (recorded.memory_mb.unwrap_or(usual.memory_mb()), recorded.vcores.unwrap_or(usual.vcores()));
+        self.gpu_index.filter(|_| recorded.gpus > 0).inspect(|&index| size.0[index] = recorded.gpus);
+        // With `allow_zero`, a request for nothing at all would never be served.
+        if size.is_zero() { Resource::new(1, 0) } else { size }
+    }
+
     pub fn stages(&self, job: &TraceJob) -> Vec<StageSpec> {
-        let stage = |name: &str, phase: Phase, size, priority, after, state: u64| {
-            let mean = phase.mean_millis.round() as Millis;
-            let duration = match (phase.mean_millis * self.variation).round() as Millis {
-                0 => TaskDuration::Fixed(mean),
-                sd => TaskDuration::Lognormal { mean, sd },
-            };
-            StageSpec {
-                name: name.into(),
-                tasks: phase.tasks,
-                size,
-                duration,
-                priority,
-                after,
-                locality: Locality { slowdown: self.slowdown, ..Locality::default() },
-                state_bytes: state / phase.tasks,
-                io_bytes_per_second: 0,
-                partition: None,
-            }
+        let spec = |index: usize, stage: &TraceStage, usual_size: Resource| StageSpec {
+            name: stage.name.clone(),
+            tasks: stage.tasks,
+            size: self.size(stage.size, usual_size),
+            duration: stage.duration.clone(),
+            priority: stage.priority.unwrap_or(if job.style == Style::MapReduce && index == 1 {
+                REDUCE_PRIORITY
+            } else {
+                MAP_PRIORITY
+            }),
+            after: stage.after.clone(),
+            locality: Locality { slowdown: stage.slowdown, ..Locality::default() },
+            is_gang: stage.is_gang,
+            state_bytes: stage.state_bytes,
+            io_bytes_per_second: 0,
+            partition: None,
         };
-        let map = stage("map", self.maps(job), self.map_size, MAP_PRIORITY, Vec::new(), 0);
-        let reduce = self
-            .reduces(job)
-            .map(|phase| stage("reduce", phase, self.reduce_size, REDUCE_PRIORITY, vec![0], job.shuffle_bytes));
-        [map].into_iter().chain(reduce).collect()
+        match job.work {
+            Work::Stages(ref stages) => {
+                stages.iter().enumerate().map(|(index, stage)| spec(index, stage, self.task_size)).collect()
+            }
+            Work::Bytes { input, shuffle, output } => {
+                let reduce = self.reduces(shuffle, output).map(|phase| {
+                    let stage = TraceStage {
+                        after: vec![0],
+                        state_bytes: shuffle / phase.tasks,
+                        ..self.stage("reduce", &phase)
+                    };
+                    spec(1, &stage, self.reduce_size)
+                });
+                [spec(0, &self.stage("map", &self.maps(input)), self.map_size)].into_iter().chain(reduce).collect()
+            }
+        }
+    }
+
+    fn stage(&self, name: &str, phase: &Phase) -> TraceStage {
+        let mean = phase.mean_millis.round() as Millis;
+        let duration = match (phase.mean_millis * self.variation).round() as Millis {
+            0 => TaskDuration::Fixed(mean),
+            sd => TaskDuration::Lognormal { mean, sd },
+        };
+        TraceStage { slowdown: self.slowdown, ..TraceStage::new(name, phase.tasks, duration) }
     }
 }

@@ -12,9 +12,12 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<(Vec<Row>, Vec<String>)> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("t.tsv");
     std::fs::write(&path, bytes).unwrap();
-    let trace = Trace::scan(&path, Format::Swim, |_| Ok(()))?;
-    let row = |job: TraceJob| (job.name, job.submit, job.input_bytes, job.shuffle_bytes, job.output_bytes);
-    Ok((trace.jobs()?.map(|job| job.map(row)).collect::<Result<_>>()?, trace.remarks))
+    let trace = Trace::scan(Source::new(vec![path]), None)?;
+    let row = |job: TraceJob| match job.work {
+        job::Work::Bytes { input, shuffle, output } => (job.name, job.submit, input, shuffle, output),
+        job::Work::Stages(_) => panic!("not read as SWIM"),
+    };
+    Ok((trace.jobs().map(|job| job.map(row)).collect::<Result<_>>()?, trace.report.remarks))
 }
 
 fn clean_rows() -> Vec<Row> {
@@ -55,7 +58,7 @@ fn headings_are_skipped_with_a_remark() {
 fn reversed_rows_get_their_order_back() {
     let (rows, remarks) = read(CLEAN.lines().rev().collect::<Vec<_>>().join("\n")).unwrap();
     assert_eq!(rows, clean_rows());
-    assert!(remarks[0].starts_with("line 2 is out of order"));
+    assert!(remarks[0].contains("t.tsv:2 is out of order"));
 }
 
 #[test]
@@ -85,7 +88,6 @@ fn broken_rows_are_refused_with_their_line() {
 fn bytes_become_tasks() {
     const MB: u64 = 1 << 20;
     let model = TaskModel {
-        most_maps: 1_000_000_000,
         slowdown: Default::default(),
         block_bytes: 64 * MB,
         map_bytes_per_second: 2 * MB,
@@ -96,11 +98,17 @@ fn bytes_become_tasks() {
         variation: 0.0,
         map_size: Resource::new(1024, 1),
         reduce_size: Resource::new(2048, 1),
+        ..TaskModel::default()
     };
-    let tasks = |[input_bytes, shuffle_bytes, output_bytes]: [u64; 3]| -> Vec<(u64, Millis)> {
-        let job = TraceJob { line: 1, name: "job0".into(), submit: 0, input_bytes, shuffle_bytes, output_bytes };
+    let tasks = |[input, shuffle, output]: [u64; 3]| -> Vec<(u64, Millis)> {
+        let job = TraceJob::new(
+            text::Place { file: Path::new("t").into(), line: 1 },
+            "job0".into(),
+            0,
+            job::Work::Bytes { input, shuffle, output },
+        );
         let fixed = |duration| if let TaskDuration::Fixed(millis) = duration { millis } else { panic!("no variation") };
-        model.stages(&job).iter().map(|stage| (stage.tasks, fixed(stage.duration))).collect()
+        model.stages(&job).iter().map(|stage| (stage.tasks, fixed(stage.duration.clone()))).collect()
     };
     // Three maps of 50 MB at 2 MB/s, and two reduces of 1,200 MB at 4 MB/s, each plus 2 s.
     assert_eq!(tasks([150 * MB, 2000 * MB, 400 * MB]), [(3, 27_000), (2, 302_000)]);

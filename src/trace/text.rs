@@ -7,9 +7,11 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const LONGEST_LINE_BYTES: usize = 1 << 20;
+const START_BYTES: u64 = 1 << 16;
+const LONGEST_LINE_BYTES: usize = 1 << 24;
 const LONGEST_QUOTE_CHARS: usize = 80;
 
 /// What bytes that are not UTF-8 become, and the mark of binary data or of UTF-16 without a BOM.
@@ -46,34 +48,74 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
     }
 }
 
-/// The lines of a plain or gzipped file, ended by LF, CRLF or CR.
+/// Where in a trace something is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    pub file: Arc<Path>,
+    pub line: u64,
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file.display(), self.line)
+    }
+}
+
+/// A plain or gzipped file's text, as UTF-8 without a byte-order mark.
+pub fn open(path: &Path) -> Result<Box<dyn BufRead>> {
+    let mut file = BufReader::new(File::open(path).map_err(|error| unreadable(path, &error))?);
+    let is_gzipped = file.fill_buf().map_err(|error| unreadable(path, &error))?.starts_with(&GZIP_MAGIC);
+    let bytes: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    Ok(Box::new(BufReader::new(decoder(bytes))))
+}
+
+/// Enough of a file to tell its format by. If it is damaged, its reader will say where.
+pub fn start_of(path: &Path) -> Result<String> {
+    let mut start = Vec::new();
+    let _ = open(path)?.take(START_BYTES).read_to_end(&mut start);
+    Ok(String::from_utf8_lossy(&start).into_owned())
+}
+
+/// The lines of one file after another, ended by LF, CRLF or CR.
 pub struct Lines {
-    path: PathBuf,
+    /// That of the line last read. Lines count from 1 in each file.
+    pub place: Place,
+    later_files: std::vec::IntoIter<PathBuf>,
     reader: Box<dyn BufRead>,
-    /// That of the line last read, from 1.
-    pub number: u64,
     follows_carriage_return: bool,
 }
 
 impl Lines {
-    pub fn open(path: &Path) -> Result<Lines> {
-        let mut file = BufReader::new(File::open(path).map_err(|error| unreadable(path, &error))?);
-        let is_gzipped = file.fill_buf().map_err(|error| unreadable(path, &error))?.starts_with(&GZIP_MAGIC);
-        let bytes: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-        let reader = Box::new(BufReader::new(decoder(bytes)));
-        Ok(Lines { path: path.into(), reader, number: 0, follows_carriage_return: false })
+    pub fn open(paths: &[PathBuf]) -> Result<Lines> {
+        let (place, later_files) =
+            (Place { file: paths[0].as_path().into(), line: 0 }, Vec::from(&paths[1..]).into_iter());
+        Ok(Lines { place, later_files, reader: open(&paths[0])?, follows_carriage_return: false })
     }
 
     /// An error about the line last read.
     pub fn error(&self, complaint: impl Display) -> Error {
-        error_at(&self.path, self.number, complaint)
+        error_at(&self.place.file, self.place.line, complaint)
     }
 
     pub fn read(&mut self) -> Result<Option<String>> {
-        self.number += 1;
+        loop {
+            if let Some(line) = self.read_from_this_file()? {
+                return Ok(Some(line));
+            }
+            let Some(path) = self.later_files.next() else { return Ok(None) };
+            (self.reader, self.follows_carriage_return) = (open(&path)?, false);
+            self.place = Place { file: path.into(), line: 0 };
+        }
+    }
+
+    fn read_from_this_file(&mut self) -> Result<Option<String>> {
+        self.place.line += 1;
         let mut line = Vec::new();
         loop {
-            let buffer = self.reader.fill_buf().map_err(|error| unreadable(&self.path, &error))?;
+            let damaged =
+                |error| format!("the file is cut short or damaged here ({error}); fetch or compress it again");
+            let buffer =
+                self.reader.fill_buf().map_err(|error| error_at(&self.place.file, self.place.line, damaged(error)))?;
             if buffer.is_empty() {
                 return Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).into_owned()));
             }
@@ -84,7 +126,7 @@ impl Lines {
             let consumed = end.map_or(buffer.len(), |end| end + 1);
             self.reader.consume(consumed);
             if line.len() > LONGEST_LINE_BYTES {
-                return Err(self.error("the line is over 1 MB long; a trace has one job on each line"));
+                return Err(self.error("the line is over 16 MB long; a table has one row on each line"));
             }
             if end.is_some() {
                 return Ok(Some(String::from_utf8_lossy(&line).into_owned()));

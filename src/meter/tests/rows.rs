@@ -125,6 +125,7 @@ fn an_application_can_get_a_container_in_the_instant_that_its_am_is_freed() {
 fn slowdown_compares_with_the_longest_path_on_an_empty_cluster() {
     let stage = |tasks: u64, seconds: u64, after: &[usize]| StageSpec {
         state_bytes: 0,
+        is_gang: false,
         io_bytes_per_second: 0,
         partition: None,
         name: "stage".into(),

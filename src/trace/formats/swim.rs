@@ -1,9 +1,21 @@
 //! SWIM traces: a row for each MapReduce job, with its submit time and the bytes that it moved.
 
-use super::text::{Lines, NOT_TEXT, SAVE_AS_UTF8, quote};
-use super::{JobReader, TraceJob};
+use super::{Format, JobReader, Reading};
 use crate::model::error::Result;
 use crate::model::time::{LONGEST_RUN, Millis};
+use crate::trace::job::{Style, TraceJob, Work};
+use crate::trace::report::Report;
+use crate::trace::text::{Lines, NOT_TEXT, Place, SAVE_AS_UTF8, quote};
+
+pub const FORMAT: Format = Format {
+    name: "swim",
+    layout: LAYOUT,
+    recognises: |_| true,
+    open: |source| Ok(Box::new(SwimReader { lines: Lines::open(&source.paths)?, separator: None, headings: None })),
+    reading: Reading::Streamed,
+};
+
+const LAYOUT: &str = "a SWIM row is: job name, submit seconds, gap seconds, input bytes, shuffle bytes, output bytes";
 
 /// Each column's name, and words by which a header would call it. Any further columns hold paths, and are ignored.
 const COLUMNS: [(&str, &[&str]); 6] = [
@@ -21,21 +33,20 @@ const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', b' '];
 /// What a spreadsheet's last row is called, which would otherwise pass for one huge job.
 const TOTALS: [&str; 5] = ["total", "totals", "grand total", "subtotal", "sum"];
 
-pub struct SwimReader {
+struct SwimReader {
     lines: Lines,
     /// Settled by the first job's row.
     separator: Option<u8>,
-    skipped_count: u64,
-    first_skipped: Option<String>,
+    /// How many lines were passed over, and the first of them.
+    headings: Option<(u64, String)>,
 }
 
 impl SwimReader {
-    pub fn new(lines: Lines) -> SwimReader {
-        SwimReader { lines, separator: None, skipped_count: 0, first_skipped: None }
-    }
-
     /// `None` for a line that holds no job.
     fn job(&mut self, line: &str) -> Result<Option<TraceJob>, String> {
+        if self.lines.place.line == 1 {
+            self.separator = None;
+        }
         // Joining files can leave a BOM at the start of any line.
         let line = line.trim_start_matches('\u{feff}');
         if line.contains('\0') {
@@ -54,40 +65,31 @@ impl SwimReader {
             if self.separator.is_none() {
                 check_header(&cells)?;
             }
-            self.skipped_count += 1;
-            self.first_skipped.get_or_insert_with(|| format!("line {}, {}", self.lines.number, quote(line)));
+            self.headings.get_or_insert_with(|| (0, format!("line {}, {}", self.lines.place.line, quote(line)))).0 += 1;
             return Ok(None);
         }
         self.separator = Some(separator);
-        parse_row(&cells, self.lines.number).map(Some)
+        parse_row(&cells, &self.lines.place).map(Some)
     }
 }
 
 impl JobReader for SwimReader {
-    fn next_job(&mut self) -> Result<Option<TraceJob>> {
+    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
         while let Some(line) = self.lines.read()? {
-            if let Some(job) = self.job(&line).map_err(|complaint| self.lines.error(complaint))? {
-                return Ok(Some(job));
+            let Some(row) = self.job(&line).transpose() else { continue };
+            report.rows_read += 1;
+            match row {
+                Ok(job) => return Ok(Some(job)),
+                Err(complaint) => report.bad_row(&self.lines.place, complaint)?,
             }
         }
+        report.assume("SWIM records only bytes, so tasks and their durations are modelled");
+        report.remarks.extend(self.headings.take().map(|(count, first)| match count {
+            1 => format!("skipped a heading or comment on {first}"),
+            _ => format!("skipped {count} lines as headings or comments, from {first}"),
+        }));
         Ok(None)
     }
-
-    fn skipped(&self) -> Option<String> {
-        let first = self.first_skipped.as_ref()?;
-        Some(match self.skipped_count {
-            1 => format!("skipped a heading or comment on {first}"),
-            count => format!("skipped {count} lines as headings or comments, from {first}"),
-        })
-    }
-
-    fn layout(&self) -> String {
-        layout()
-    }
-}
-
-fn layout() -> String {
-    format!("a SWIM row is: {}", COLUMNS.map(|(name, _)| name).join(", "))
 }
 
 fn split(line: &str, separator: u8) -> Vec<String> {
@@ -119,7 +121,8 @@ fn looks_like_job(cells: &[String]) -> bool {
         cell.contains(|c: char| c.is_ascii_digit())
             && cell.replace([',', '.', ' ', '\u{a0}'], "").parse::<f64>().is_ok()
     };
-    let has_job_name = cells.first().is_some_and(|name| super::serial_number(name).is_some() && !name.contains(' '));
+    let has_job_name =
+        cells.first().is_some_and(|name| crate::trace::serial_number(name).is_some() && !name.contains(' '));
     (cells.len() >= COLUMNS.len() - 1 && cells.iter().filter(|cell| is_number(cell)).count() >= 3)
         || (has_job_name && cells.get(1).is_some_and(is_number))
 }
@@ -136,16 +139,16 @@ fn check_header(cells: &[String]) -> Result<(), String> {
     let is_header = named.len() >= 3 && cells.len() >= COLUMNS.len() && !cells[0].starts_with('#');
     match named.iter().find(|(place, column)| is_header && place != column && *place < COLUMNS.len()) {
         Some(&(place, _)) => {
-            Err(format!("column {} is {}; reorder the columns, since {}", place + 1, quote(&cells[place]), layout()))
+            Err(format!("column {} is {}; reorder the columns, since {LAYOUT}", place + 1, quote(&cells[place])))
         }
         None => Ok(()),
     }
 }
 
-fn parse_row(cells: &[String], line: u64) -> Result<TraceJob, String> {
+fn parse_row(cells: &[String], place: &Place) -> Result<TraceJob, String> {
     if cells.len() < COLUMNS.len() {
         let found = quote(&cells.join(" "));
-        return Err(format!("{found} has {} of {} columns; {}", cells.len(), COLUMNS.len(), layout()));
+        return Err(format!("{found} has {} of {} columns; {LAYOUT}", cells.len(), COLUMNS.len()));
     }
     let complain = |column: usize, expected: &str| {
         format!("column {} ({}) is {}; expected {expected}", column + 1, COLUMNS[column].0, quote(&cells[column]))
@@ -172,16 +175,10 @@ fn parse_row(cells: &[String], line: u64) -> Result<TraceJob, String> {
             .ok_or_else(|| complain(column, "a whole number from 0 to 2^64, with no unit or grouping"))
     };
     if cells.get(COLUMNS.len()).is_some_and(|extra| extra.parse::<f64>().is_ok()) && name.parse::<f64>().is_ok() {
-        return Err(format!("the row has a number too many; remove any column of row numbers, since {}", layout()));
+        return Err(format!("the row has a number too many; remove any column of row numbers, since {LAYOUT}"));
     }
-    Ok(TraceJob {
-        line,
-        name: name.clone(),
-        submit: submit as Millis,
-        input_bytes: bytes(3)?,
-        shuffle_bytes: bytes(4)?,
-        output_bytes: bytes(5)?,
-    })
+    let work = Work::Bytes { input: bytes(3)?, shuffle: bytes(4)?, output: bytes(5)? };
+    Ok(TraceJob { style: Style::MapReduce, ..TraceJob::new(place.clone(), name.clone(), submit as Millis, work) })
 }
 
 /// Also takes `1024.0` and `1.5E+12`, as spreadsheets write them.

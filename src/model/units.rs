@@ -1,6 +1,6 @@
 //! Times and sizes as people write them.
 
-use crate::model::time::{DAY, HOUR, LONGEST_RUN, MINUTE, Millis, SECOND};
+use super::time::{DAY, HOUR, LONGEST_RUN, MINUTE, Millis, SECOND};
 
 pub const MEGABYTE: f64 = 1024.0 * 1024.0;
 

@@ -1,0 +1,223 @@
+//! The `[[workloads]]` entries: traces and models, with what they do not record.
+
+mod owners;
+mod source;
+mod tasks;
+
+use super::arrivals::Apps;
+use super::field::{Field, choose};
+use super::names::{AppNames, Run};
+use super::queues::QueueNames;
+use super::{Input, labels, master};
+use crate::model::draw::DrawKey;
+use crate::model::error::{Error, Result};
+use crate::model::ids::PartitionId;
+use crate::model::job::{AppSpec, MasterSpec, OnPreempt};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::LONGEST_RUN;
+use crate::trace::job::{Am, Style};
+use crate::trace::{self, Jobs, Reading, Shaping, Source, TaskModel, Totals, Trace, TraceJob};
+use indexmap::IndexMap;
+use owners::Owners;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::hash::Hash;
+use std::path::Path;
+use std::sync::Arc;
+
+#[derive(Debug)]
+pub struct Workload {
+    pub inputs: Vec<Input>,
+    /// Of the jobs that are replayed.
+    pub totals: Totals,
+    trace: Arc<Trace>,
+    shaping: Shaping,
+    tasks: TaskModel,
+    owners: Owners,
+    partition: Option<PartitionId>,
+    answers: Vec<(OnPreempt, f64)>,
+    /// The scenario's `kind`, and whether it gives `am`. Both beat what the trace says.
+    style: Option<Style>,
+    has_own_am: bool,
+    masters: BTreeMap<Style, MasterSpec>,
+    /// New names, by place in the replay, for the jobs whose own were taken.
+    renamed: FxHashMap<usize, String>,
+}
+
+impl Workload {
+    /// `folder` is the scenario's.
+    pub fn read(
+        table: &Field,
+        folder: &Path,
+        setup: &Setup,
+        queues: &QueueNames,
+        names: &mut AppNames,
+    ) -> Result<Workload> {
+        table.allow(&[&source::KEYS[..], &owners::KEYS, &master::KEYS, &tasks::KEYS, &["label"]].concat())?;
+        let kind = table.get("kind");
+        if kind.is_word("service") || kind.is_word("elastic") {
+            return Err(kind.error("a trace's jobs are work to be done; choose mapreduce, batch or spark"));
+        }
+        let (source, format) = source::read(table, folder, setup.seed)?;
+        let input = |path: &std::path::PathBuf| Ok(Input { path: path.clone(), sha256: trace::sha256(path)? });
+        let mut workload = Workload {
+            shaping: source::shaping(table, setup.seed)?,
+            tasks: tasks::read(table, setup)?,
+            owners: Owners::read(table, queues)?,
+            partition: labels::requested(table, setup)?,
+            answers: answer_weights(&table.get("on_preempt"))?,
+            style: kind.choice(&Style::BY_NAME[..3], &[])?,
+            has_own_am: table.get("am").is_given(),
+            inputs: source.paths.iter().map(input).collect::<Result<_>>()?,
+            trace: Arc::new(Trace::scan(source, format)?),
+            totals: Totals::default(),
+            masters: BTreeMap::new(),
+            renamed: FxHashMap::default(),
+        };
+        let mut run = workload.survey(table, setup, queues)?;
+        if let Some(load) = table.get("load").number(1e-6..=1e3)? {
+            workload.scale_to(load, &table.get("load"), setup)?;
+            run = workload.survey(table, setup, queues)?;
+        }
+        if workload.totals.last_submit > LONGEST_RUN {
+            return Err(
+                table.error("the last job would come after ten years; lower `repeat` or `start`, or raise `load`")
+            );
+        }
+        if !run.is_some_and(|run| names.claim_run(run)) {
+            workload.rename(&table.get("path"), names)?;
+        }
+        workload.warn(table, setup)?;
+        Ok(workload)
+    }
+
+    fn jobs(&self) -> Jobs {
+        self.shaping.apply(&self.trace)
+    }
+
+    /// Checks and adds up the jobs that will be replayed. Returns their names, if those are one run of numbers.
+    fn survey(&mut self, table: &Field, setup: &Setup, queues: &QueueNames) -> Result<Option<Run>> {
+        self.totals = Totals::default();
+        let mut run = Some(Run::default());
+        for job in self.jobs() {
+            let job = job?;
+            let style = self.style.unwrap_or(job.style);
+            self.tasks.check(&job, style).map_err(|complaint| Error::Input(format!("{}: {complaint}", job.place)))?;
+            if !self.masters.contains_key(&style) {
+                self.masters.insert(style, master::read(table, setup, style.name(), self.answers[0].0)?);
+            }
+            self.owners.meet(&job, table, queues);
+            self.totals.add(job.submit, &self.tasks.stages(&job), |size| setup.container_size(size));
+            run = run.and_then(|run| run.followed_by(&job.name));
+        }
+        Ok(run)
+    }
+
+    /// The share of the cluster that the tasks would hold, of the resource that they want most of.
+    fn offered_load(&self, setup: &Setup) -> Option<f64> {
+        let capacity: Resource = setup.data_nodes.iter().map(|&node| setup.nodes[node].capacity).sum();
+        let resources = (0..setup.scheduled_dimensions()).filter(|&index| capacity.0[index] > 0);
+        let loads = resources.filter_map(|index| Some(self.totals.offered(index)? / capacity.0[index] as f64));
+        loads.reduce(f64::max).filter(|&load| load > 0.0)
+    }
+
+    /// A trace is squeezed or stretched in time. A model keeps its length, and is drawn again at another rate.
+    fn scale_to(&mut self, load: f64, field: &Field, setup: &Setup) -> Result<()> {
+        let unscalable = || field.error("the jobs all come at one time or hold no work, so they have no load to scale");
+        if self.trace.format.reading == Reading::Generated {
+            let rate_factor = load / self.offered_load(setup).ok_or_else(unscalable)?;
+            let source = Source { rate_factor, ..self.trace.source.clone() };
+            self.trace = Arc::new(Trace::scan(source, Some(self.trace.format))?);
+            self.totals = Totals::default();
+            for job in self.jobs() {
+                let job = job?;
+                self.totals.add(job.submit, &self.tasks.stages(&job), |size| setup.container_size(size));
+            }
+        }
+        // A model's new draw misses by chance, and is put right in the same way.
+        self.shaping.stretch = self.offered_load(setup).ok_or_else(unscalable)? / load;
+        Ok(())
+    }
+
+    fn rename(&mut self, path: &Field, names: &mut AppNames) -> Result<()> {
+        let mut first = None;
+        for (index, job) in self.jobs().enumerate() {
+            let job = job?;
+            if !names.claim(&job.name) {
+                let name = names.claim_variant(&job.name);
+                first.get_or_insert_with(|| format!("{name} on line {}", job.place.line));
+                self.renamed.insert(index, name);
+            }
+        }
+        let count = self.renamed.len();
+        first.inspect(|first| {
+            path.warn(format!("jobs whose names were taken got new ones ({count} in all), such as {first}"))
+        });
+        Ok(())
+    }
+
+    fn warn(&self, table: &Field, setup: &Setup) -> Result<()> {
+        let path = table.get("path");
+        self.trace.report.sentences().iter().for_each(|sentence| path.warn(sentence));
+        if self.totals.jobs == 0 && self.shaping.max_jobs > 0 {
+            path.warn("none of its jobs is left by `from`, `to` and `sample`");
+        }
+        let (largest, allowed) = (self.totals.largest_task, setup.largest_container);
+        if !largest.within(&allowed) && self.masters.keys().any(|&style| style != Style::Spark) {
+            path.warn(format!(
+                "its tasks want up to {largest}, and jobs above {allowed} are rejected; \
+                 raise scheduler.maximum_allocation and the size of the nodes"
+            ));
+        }
+        self.owners.warn(table)
+    }
+
+    pub fn apps(self: Arc<Self>) -> Apps {
+        Box::new(self.jobs().enumerate().map(move |(index, job)| self.app(index, &job?)))
+    }
+
+    fn app(&self, index: usize, job: &TraceJob) -> Result<AppSpec> {
+        let name = self.renamed.get(&index).unwrap_or(&job.name).as_str();
+        let (queue, user, priority) = self.owners.of(job, name);
+        let changed = || Error::Input(format!("{} changed during the run; run again", job.place));
+        let mut master = self.masters.get(&self.style.unwrap_or(job.style)).ok_or_else(changed)?.clone();
+        master.on_preempt = *DrawKey::new(self.shaping.seed, &["on_preempt", name]).item(0).weighted(&self.answers);
+        master.container = match job.am {
+            _ if self.has_own_am => master.container,
+            Am::Container(size) => master.container.map(|usual| self.tasks.size(size, usual)),
+            Am::Unmanaged => None,
+        };
+        let (submit, partition, stages) = (job.submit, self.partition, self.tasks.stages(job));
+        Ok(AppSpec { name: name.into(), user, queue, submit, priority, partition, lifetime: None, master, stages })
+    }
+}
+
+fn answer_weights(field: &Field) -> Result<Vec<(OnPreempt, f64)>> {
+    if !field.is_table() {
+        return Ok(vec![(master::answer(field)?, 1.0)]);
+    }
+    let mut mix =
+        weights(field, |word, weight| choose(word, &OnPreempt::BY_NAME, &[]).map_err(|why| weight.error(why)))?;
+    mix.sort_by_key(|(answer, _)| *answer as u8);
+    Ok(mix)
+}
+
+/// The choices that have some weight.
+fn weights<T: Hash + Eq>(table: &Field, resolve: impl Fn(&str, &Field) -> Result<T>) -> Result<Vec<(T, f64)>> {
+    let mut weights = IndexMap::new();
+    for (name, weight) in table.dotted_entries()? {
+        let choice = resolve(&name, &weight)?;
+        // `--set` may spell a queue differently from the file.
+        let is_repeat = weights.insert(choice, weight.number(0.0..=1e9)?.unwrap_or(0.0)).is_some();
+        if is_repeat && !weight.origin.is_argument() {
+            return Err(weight.error("this already has a weight under another spelling; keep one"));
+        }
+    }
+    weights.retain(|_, weight| *weight > 0.0);
+    if weights.is_empty() {
+        Err(table.error("give at least one weight above 0"))
+    } else {
+        Ok(weights.into_iter().collect())
+    }
+}

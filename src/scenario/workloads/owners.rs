@@ -1,0 +1,132 @@
+//! Whose each job of a trace is: its queue, its user and its priority, as recorded, mapped or dealt out.
+
+use super::weights;
+use crate::model::draw::DrawKey;
+use crate::model::error::Result;
+use crate::scenario::field::Field;
+use crate::scenario::queues::QueueNames;
+use crate::scenario::suggest;
+use crate::trace::TraceJob;
+use indexmap::{IndexMap, IndexSet};
+use std::sync::Arc;
+
+pub const KEYS: [&str; 6] = ["queues", "users", "queue_map", "user_map", "priority_map", "ignore"];
+
+/// The key of a map that stands for everything else.
+const OTHERS: &str = "*";
+
+#[derive(Debug)]
+pub struct Owners {
+    seed: u64,
+    dealt_queues: Vec<(Arc<str>, f64)>,
+    dealt_users: u64,
+    /// What the scenario's maps say, and then each other recorded queue that exists.
+    queues: IndexMap<String, Arc<str>>,
+    users: IndexMap<String, Arc<str>>,
+    priorities: IndexMap<String, i32>,
+    /// Recorded queues, users and priorities.
+    ignores: [bool; 3],
+    /// What the trace has, as far as the maps name it; and its queues that do not exist.
+    seen: [IndexSet<String>; 3],
+    unknown_queues: IndexSet<String>,
+}
+
+fn map<T>(table: &Field, read: impl Fn(&Field) -> Result<Option<T>>) -> Result<IndexMap<String, T>> {
+    let entries = table.dotted_entries()?.into_iter();
+    entries.filter_map(|(key, value)| read(&value).transpose().map(|value| Ok((key, value?)))).collect()
+}
+
+fn look_up<'a, T>(map: &'a IndexMap<String, T>, recorded: Option<&str>) -> Option<&'a T> {
+    recorded.and_then(|recorded| map.get(recorded)).or_else(|| map.get(OTHERS))
+}
+
+impl Owners {
+    pub fn read(table: &Field, names: &QueueNames) -> Result<Owners> {
+        let mut ignores = [false; 3];
+        for word in table.get("ignore").one_or_list()? {
+            word.choice(&[("queue", 0), ("user", 1), ("priority", 2)], &[])?
+                .inspect(|&index: &usize| ignores[index] = true);
+        }
+        Ok(Owners {
+            seed: names.0.seed,
+            dealt_queues: queue_weights(&table.get("queues"), names)?,
+            dealt_users: table.get("users").whole(1..=1_000_000_000)?.unwrap_or(1),
+            queues: map(&table.get("queue_map"), |to| to.name()?.map(|name| names.resolve(&name, to)).transpose())?,
+            users: map(&table.get("user_map"), |to| Ok(to.name()?.map(Arc::from)))?,
+            priorities: map(&table.get("priority_map"), |to| to.whole(i32::MIN..=i32::MAX))?,
+            ignores,
+            seen: Default::default(),
+            unknown_queues: IndexSet::new(),
+        })
+    }
+
+    fn recorded(&self, job: &TraceJob) -> [Option<String>; 3] {
+        let text = |name: &Option<Arc<str>>| name.as_deref().map(String::from);
+        let mut recorded = [text(&job.queue), text(&job.user), job.priority.map(|priority| priority.to_string())];
+        recorded
+            .iter_mut()
+            .zip(self.ignores)
+            .filter(|(_, is_ignored)| *is_ignored)
+            .for_each(|(value, _)| *value = None);
+        recorded
+    }
+
+    /// Takes note of a job before the run.
+    pub fn meet(&mut self, job: &TraceJob, table: &Field, names: &QueueNames) {
+        let [queue, user, priority] = self.recorded(job);
+        self.seen[1].extend(user.filter(|user| self.users.contains_key(user)));
+        self.seen[2].extend(priority.filter(|priority| self.priorities.contains_key(priority)));
+        let Some(queue) = queue.filter(|queue| self.seen[0].insert(queue.clone())) else { return };
+        if look_up(&self.queues, Some(&queue)).is_none() {
+            match names.resolve(&queue, &table.get("path")) {
+                Ok(path) => drop(self.queues.insert(queue, path)),
+                Err(_) => drop(self.unknown_queues.insert(queue)),
+            }
+        }
+    }
+
+    /// Once it has met every job.
+    pub fn warn(&self, table: &Field) -> Result<()> {
+        if !self.unknown_queues.is_empty() {
+            let unknown: Vec<&String> = self.unknown_queues.iter().collect();
+            table.get("path").warn(format!(
+                "the scenario has no queue {}, so those jobs are dealt out as `queues` says; map them with `queue_map`",
+                suggest::list(&unknown)
+            ));
+        }
+        for (key, seen) in ["queue_map", "user_map", "priority_map"].into_iter().zip(&self.seen) {
+            let entries = table.get(key).dotted_entries()?;
+            let unused = entries.iter().filter(|(recorded, _)| recorded != OTHERS && !seen.contains(recorded));
+            unused.for_each(|(recorded, field)| {
+                field.warn(format!("no replayed job has {recorded:?}, so this has no effect"))
+            });
+        }
+        Ok(())
+    }
+
+    /// `name` is the job's in the run.
+    pub fn of(&self, job: &TraceJob, name: &str) -> (Arc<str>, Arc<str>, Option<i32>) {
+        let draw = |purpose| DrawKey::new(self.seed, &[purpose, name]).item(0);
+        let [queue, user, priority] = self.recorded(job);
+        let queue =
+            look_up(&self.queues, queue.as_deref()).unwrap_or_else(|| draw("queue").weighted(&self.dealt_queues));
+        let user = look_up(&self.users, user.as_deref()).cloned().or(user.map(Arc::from));
+        let mapped_priority = look_up(&self.priorities, priority.as_deref()).copied();
+        (
+            Arc::clone(queue),
+            user.unwrap_or_else(|| format!("user-{}", draw("user").below(self.dealt_users)).into()),
+            mapped_priority.or(priority.and(job.priority)),
+        )
+    }
+}
+
+fn queue_weights(field: &Field, names: &QueueNames) -> Result<Vec<(Arc<str>, f64)>> {
+    if field.is_given() {
+        // Sorted, so that the order in which they are written does not change the deal.
+        let mut weights = weights(field, |name, weight| names.resolve(name, weight))?;
+        weights.sort_by(|a, b| a.0.cmp(&b.0));
+        return Ok(weights);
+    }
+    let leaves = names.by_share();
+    if leaves.is_empty() { Ok(vec![(names.default_queue(field)?, 1.0)]) } else { Ok(leaves) }
+}

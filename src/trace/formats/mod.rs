@@ -1,0 +1,65 @@
+//! The formats of job traces. Each is a file here, with a [`JobReader`] and an entry in [`FORMATS`].
+
+mod swim;
+
+use super::job::{Size, TraceJob};
+use super::report::Report;
+use crate::model::error::Result;
+use std::path::PathBuf;
+
+pub trait JobReader {
+    /// The jobs in the order of the file. Every row that it reads, it counts in `report`.
+    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>>;
+}
+
+/// What a reader is opened on.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// One file, or shards in order.
+    pub paths: Vec<PathBuf>,
+    pub skip_bad_rows: bool,
+    /// For traces that give sizes as parts of a machine.
+    pub machine: Size,
+    /// These two are for workload models.
+    pub seed: u64,
+    pub rate_factor: f64,
+}
+
+impl Source {
+    pub fn new(paths: Vec<PathBuf>) -> Source {
+        Source { paths, skip_bad_rows: false, machine: Size::default(), seed: 1, rate_factor: 1.0 }
+    }
+}
+
+#[derive(Debug)]
+pub struct Format {
+    pub name: &'static str,
+    /// What such a file looks like, for when no job is found in one.
+    pub layout: &'static str,
+    /// Given the start of the first file, cut anywhere.
+    pub recognises: fn(&str) -> bool,
+    pub open: fn(&Source) -> Result<Box<dyn JobReader>>,
+    pub reading: Reading,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reading {
+    Streamed,
+    /// The reader has to see every row before its first job, so the jobs are kept rather than read again.
+    Whole,
+    /// The jobs are drawn from the seed, in order, and `rate_factor` multiplies their rate of arrival.
+    Generated,
+}
+
+/// In the order in which they are tried. The last takes whatever the others do not.
+pub const FORMATS: &[&Format] = &[&swim::FORMAT];
+
+/// `Err` holds the names that there are.
+pub fn by_name(name: &str) -> Result<&'static Format, Vec<&'static str>> {
+    let format = FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name));
+    format.copied().ok_or_else(|| FORMATS.iter().map(|format| format.name).collect())
+}
+
+pub fn recognise(start: &str) -> &'static Format {
+    FORMATS.iter().find(|format| (format.recognises)(start)).unwrap_or(&&swim::FORMAT)
+}

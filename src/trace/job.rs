@@ -1,0 +1,171 @@
+//! A job as a trace records it. What the trace does not say is `None`, and the scenario fills it in.
+
+use super::text::Place;
+use crate::model::job::{MOST_TASKS, Slowdown, TaskDuration};
+use crate::model::kind::MOST_REMEMBERED_TASKS;
+use crate::model::time::{LONGEST_RUN, Millis};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// Small enough that the most tasks, each of this size, add up within 64 bits.
+const MOST_OF_A_RESOURCE: i64 = 1 << 30;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TraceJob {
+    /// Of its first row.
+    pub place: Place,
+    pub name: String,
+    /// On the trace's own clock.
+    pub submit: Millis,
+    pub user: Option<Arc<str>>,
+    pub queue: Option<Arc<str>>,
+    /// The larger goes first.
+    pub priority: Option<i32>,
+    pub style: Style,
+    pub am: Am,
+    pub work: Work,
+}
+
+/// The kind of application that it runs as, unless the scenario names one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Style {
+    Batch,
+    /// Maps, and perhaps reduces after them.
+    MapReduce,
+    Spark,
+    Service,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Am {
+    Container(Size),
+    /// The job came from a system that has no AMs.
+    Unmanaged,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Size {
+    pub memory_mb: Option<i64>,
+    pub vcores: Option<i64>,
+    pub gpus: i64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Work {
+    /// A MapReduce job of which only this is known.
+    Bytes { input: u64, shuffle: u64, output: u64 },
+    /// Each comes after the stages that it waits for.
+    Stages(Vec<TraceStage>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TraceStage {
+    pub name: Arc<str>,
+    pub tasks: u64,
+    pub size: Size,
+    pub duration: TaskDuration,
+    /// Indices of other stages.
+    pub after: Vec<usize>,
+    /// Of its requests; the smaller goes first.
+    pub priority: Option<i32>,
+    /// Its tasks start together.
+    pub is_gang: bool,
+    pub state_bytes: u64,
+    /// A recorded duration already has any slowdown in it.
+    pub slowdown: Slowdown,
+}
+
+impl Style {
+    pub const BY_NAME: [(&str, Style); 4] = [
+        ("batch", Style::Batch),
+        ("mapreduce", Style::MapReduce),
+        ("spark", Style::Spark),
+        ("service", Style::Service),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Style::BY_NAME[self as usize].0
+    }
+}
+
+impl TraceJob {
+    /// A batch job with an AM of the usual size, and nothing else known.
+    pub fn new(place: Place, name: String, submit: Millis, work: Work) -> TraceJob {
+        let (style, am) = (Style::Batch, Am::Container(Size::default()));
+        TraceJob { place, name, submit, user: None, queue: None, priority: None, style, am, work }
+    }
+
+    /// Refuses what could not run as this style.
+    pub fn check(&self, style: Style) -> Result<(), String> {
+        let names = [Some(self.name.as_str()), self.user.as_deref(), self.queue.as_deref()];
+        if names.into_iter().flatten().any(|name| name.is_empty() || name.contains(char::is_control)) {
+            return Err("a job's name, user and queue cannot be empty, or hold control characters".into());
+        }
+        if let Am::Container(size) = self.am {
+            size.check()?;
+        }
+        let Work::Stages(stages) = &self.work else { return Ok(()) };
+        let most_tasks = if style == Style::Batch { MOST_TASKS } else { MOST_REMEMBERED_TASKS };
+        let mut names = BTreeSet::new();
+        for (index, stage) in stages.iter().enumerate() {
+            let refuse = |complaint: String| Err(format!("stage {:?} of {:?} {complaint}", stage.name, self.name));
+            stage.size.check()?;
+            if !names.insert(&stage.name) || stage.name.is_empty() || stage.name.contains(char::is_control) {
+                return refuse("needs a name of its own, with no control characters".into());
+            } else if !(1..=most_tasks).contains(&stage.tasks) {
+                return refuse(format!("has {} tasks, and may have from 1 to {most_tasks}", stage.tasks));
+            } else if stage.duration.mean() > LONGEST_RUN as f64 {
+                return refuse("would take over ten years".into());
+            } else if stage.after.iter().any(|&parent| parent >= index) {
+                return refuse("waits for a stage that comes after it".into());
+            } else if stage.is_gang && style != Style::Batch {
+                return refuse(format!("is a gang, which a {} application cannot have", style.name()));
+            } else if style == Style::MapReduce && (index > 1 || stage.after.len() != index) {
+                return refuse("does not fit MapReduce, which has maps and then reduces; run it as batch".into());
+            } else if style == Style::Service
+                && !(stage.after.is_empty() && matches!(stage.duration, TaskDuration::Fixed(_)))
+            {
+                return refuse("does not fit a service, whose replicas start at once and last one time".into());
+            }
+        }
+        if stages.is_empty() { Err(format!("{:?} has no tasks", self.name)) } else { Ok(()) }
+    }
+}
+
+impl Size {
+    fn check(self) -> Result<(), String> {
+        let mut amounts = [self.memory_mb, self.vcores, Some(self.gpus)].into_iter().flatten();
+        match amounts.find(|amount| !(0..=MOST_OF_A_RESOURCE).contains(amount)) {
+            Some(amount) => Err(format!("a container cannot have {amount} MB, vcores or GPUs; the range is 0 to 2^30")),
+            None => Ok(()),
+        }
+    }
+}
+
+impl TraceStage {
+    /// It waits for nothing, and its size is the scenario's usual one.
+    pub fn new(name: &str, tasks: u64, duration: TaskDuration) -> TraceStage {
+        TraceStage {
+            name: name.into(),
+            tasks,
+            size: Size::default(),
+            duration,
+            after: Vec::new(),
+            priority: None,
+            is_gang: false,
+            state_bytes: 0,
+            slowdown: Slowdown::default(),
+        }
+    }
+
+    /// With a task for each duration.
+    pub fn listed(name: &str, durations: Vec<Millis>) -> TraceStage {
+        let tasks = durations.len() as u64;
+        match durations[..] {
+            [first, ref rest @ ..] if rest.iter().all(|&other| other == first) => {
+                TraceStage::new(name, tasks, TaskDuration::Fixed(first))
+            }
+            _ => TraceStage::new(name, tasks, TaskDuration::Listed(durations.into())),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What became of a trace's rows, so that nothing vanishes in silence.
+
+use super::text::Place;
+use crate::model::error::{Error, Result};
+use indexmap::IndexMap;
+use std::fmt::Display;
+
+const MALFORMED: &str = "malformed";
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// Rows of data, or objects in JSON. Headers, comments and blank lines are not among them.
+    pub rows_read: u64,
+    /// By reason.
+    pub skipped: IndexMap<String, Tally>,
+    /// What the reader made up or changed, with how often.
+    pub assumptions: IndexMap<String, u64>,
+    /// Anything else that the user should know about how the file was read.
+    pub remarks: Vec<String>,
+    /// Its times are dates, or start anywhere, so they count from the first job.
+    pub starts_at_first_job: bool,
+    pub(super) skips_bad_rows: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tally {
+    pub rows: u64,
+    /// Where the first was.
+    pub first: String,
+}
+
+impl Report {
+    pub fn rows_kept(&self) -> u64 {
+        self.rows_read.saturating_sub(self.skipped.values().map(|tally| tally.rows).sum())
+    }
+
+    /// Well-formed rows that hold no work to replay. `reason` is a few fixed words, such as "no run time".
+    pub fn skip(&mut self, reason: &str, rows: u64, place: &Place) {
+        self.tally(reason, rows, place);
+    }
+
+    fn tally(&mut self, reason: &str, rows: u64, first: impl Display) {
+        match self.skipped.get_mut(reason) {
+            Some(tally) => tally.rows += rows,
+            None => drop(self.skipped.insert(reason.into(), Tally { rows, first: first.to_string() })),
+        }
+    }
+
+    /// `what` is a fixed sentence. Call this once for the file, or once for each time that it applies.
+    pub fn assume(&mut self, what: &str) {
+        match self.assumptions.get_mut(what) {
+            Some(times) => *times += 1,
+            None => drop(self.assumptions.insert(what.into(), 1)),
+        }
+    }
+
+    /// An error, unless the user has asked to skip such rows. The complaint names the field.
+    pub fn bad_row(&mut self, place: &Place, complaint: impl Display) -> Result<()> {
+        if !self.skips_bad_rows {
+            let way_out = "to pass over such rows, give --skip-bad-rows or set `skip_bad_rows`";
+            return Err(Error::Input(format!("{place}: {complaint} ({way_out})")));
+        }
+        self.tally(MALFORMED, 1, format_args!("{place}: {complaint}"));
+        Ok(())
+    }
+
+    /// A sentence for each finding.
+    pub fn sentences(&self) -> Vec<String> {
+        let skipped = self.skipped.iter().map(|(reason, Tally { rows, first })| {
+            format!("skipped {rows} of {} rows: {reason} (the first: {first})", self.rows_read)
+        });
+        let assumed = self.assumptions.iter().map(|(what, times)| match times {
+            1 => format!("assumed: {what}"),
+            _ => format!("assumed {times} times: {what}"),
+        });
+        self.remarks.iter().cloned().chain(skipped).chain(assumed).collect()
+    }
+}

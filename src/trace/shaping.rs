@@ -1,0 +1,64 @@
+//! Which of a trace's jobs are replayed, and when.
+
+use super::{Jobs, Trace, TraceJob};
+use crate::model::draw::DrawKey;
+use crate::model::error::Result;
+use crate::model::time::Millis;
+use std::sync::Arc;
+
+/// The steps are taken in the order of the fields.
+#[derive(Clone, Copy, Debug)]
+pub struct Shaping {
+    /// On the trace's clock. A job at `to` is left out.
+    pub from: Millis,
+    pub to: Option<Millis>,
+    /// The chance that a job is kept, drawn from the seed and its name.
+    pub sample: f64,
+    pub seed: u64,
+    pub repeat: u32,
+    pub max_jobs: u64,
+    /// Multiplies the time from `from` to each job.
+    pub stretch: f64,
+    /// When the window opens in the run.
+    pub start: Millis,
+}
+
+impl Shaping {
+    /// From one repetition to the next: the window, or up to the last job and one mean gap more.
+    fn period(&self, trace: &Trace) -> Millis {
+        let gap = (trace.last_submit - trace.first_submit) / (trace.job_count - 1).max(1);
+        self.to.unwrap_or(trace.last_submit + gap).saturating_sub(self.from)
+    }
+
+    /// In order of time. A repeated job has `#2`, `#3` and so on after its name.
+    pub fn apply(self, trace: &Arc<Trace>) -> Jobs {
+        let (trace, period) = (Arc::clone(trace), self.period(trace));
+        let mut round = 0;
+        let mut jobs = self.window(&trace);
+        let repeated = std::iter::from_fn(move || {
+            let mut next = jobs.next();
+            if next.is_none() && round + 1 < self.repeat {
+                (round, jobs) = (round + 1, self.window(&trace));
+                next = jobs.next();
+            }
+            Some(next?.map(|job| {
+                let offset = (job.submit - self.from).saturating_add(period.saturating_mul(round.into()));
+                let name = if round == 0 { job.name } else { format!("{}#{}", job.name, round + 1) };
+                TraceJob {
+                    name,
+                    submit: self.start.saturating_add((offset as f64 * self.stretch).round() as Millis),
+                    ..job
+                }
+            }))
+        });
+        Box::new(repeated.fuse().take(usize::try_from(self.max_jobs).unwrap_or(usize::MAX)))
+    }
+
+    fn window(self, trace: &Trace) -> Jobs {
+        let is_open =
+            move |job: &Result<TraceJob>| job.as_ref().map_or(true, |job| self.to.is_none_or(|to| job.submit < to));
+        let is_drawn = move |name: &str| DrawKey::new(self.seed, &["sample", name]).item(0).fraction() < self.sample;
+        let is_kept = move |job: &TraceJob| job.submit >= self.from && (self.sample == 1.0 || is_drawn(&job.name));
+        Box::new(trace.jobs().take_while(is_open).filter(move |job| job.as_ref().map_or(true, is_kept)))
+    }
+}
