@@ -162,9 +162,7 @@ impl RequestTable {
             let entry = Entry { size: ask.size, count: ask.count, relax_locality: ask.relax_locality };
             began |= self.edit(ask.key, |requests| requests.set(ask.location, Some(entry)));
             if ask.location == Location::Any {
-                let partition = ask.partition.unwrap_or_default();
-                self.key_mut(ask.key).partition = partition;
-                self.partitions.extend((!self.partitions.contains(&partition)).then_some(partition));
+                self.key_mut(ask.key).partition = ask.partition.unwrap_or_default();
             }
         }
         // Cancelling the total cancels the locations too, even those of the same call.
@@ -173,6 +171,8 @@ impl RequestTable {
             if requests.demand() == 0 {
                 requests.located.clear();
             }
+            let partition = requests.partition;
+            self.partitions.extend((!self.partitions.contains(&partition)).then_some(partition));
         }
         began
     }

@@ -72,8 +72,10 @@ impl CapacityScheduler {
         }
         let (unlabelled, queue) = (PartitionId::UNLABELLED, &self.setup.queues[id]);
         let created = [&self.created[..], &[id]].concat();
-        let share = shares(&self.setup, unlabelled, cluster.partition_totals[unlabelled], &created)[id];
-        if share.absolute_capacity == 0.0 && queue.unlabelled().capacity != Amount::Percent(0.0) {
+        let shares = shares(&self.setup, unlabelled, cluster.partition_totals[unlabelled], &created);
+        let would_have_some = queue.unlabelled().capacity != Amount::Percent(0.0)
+            && queue.parent.is_some_and(|parent| shares[parent].absolute_capacity > 0.0);
+        if would_have_some && shares[id].absolute_capacity == 0.0 {
             return Err(format!("{} cannot be created, as its parent has no capacity left for it", queue.path));
         }
         Ok(())

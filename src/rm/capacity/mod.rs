@@ -84,6 +84,8 @@ pub struct CapacityScheduler {
     monitor: Option<Monitor>,
     /// The live containers in the queues' `killable`, with their places in Hadoop's order of ids.
     killable: BTreeMap<ContainerId, (AppId, u64)>,
+    /// The same for reservations, which stay flagged when they are fulfilled.
+    killable_reservations: BTreeSet<(AppId, u64)>,
     /// Leaves whose user limit went stale during this message, where that can be noticed.
     stale_leaves: Vec<QueueId>,
 }
@@ -96,6 +98,7 @@ impl CapacityScheduler {
             parallel: ParallelApps::new(&setup),
             monitor: Some(Monitor::new(setup.preemption.clone())),
             killable: BTreeMap::new(),
+            killable_reservations: BTreeSet::new(),
             stale_leaves: Vec::new(),
             setup,
         };
@@ -190,6 +193,11 @@ impl Scheduler for CapacityScheduler {
 
     fn cancel_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
         let (reservation, partition) = (cluster.unreserve(node), cluster.nodes[node].partition);
+        if self.killable_reservations.remove(&(reservation.app, reservation.sequence)) {
+            self.up_from(cluster.apps[reservation.app].queue, |queue| {
+                queue.parts[partition].killable -= reservation.size
+            });
+        }
         self.charge(cluster, reservation.app, partition, [Resource::ZERO, Resource::ZERO - reservation.size]);
         self.count_demand(cluster, reservation.app);
     }

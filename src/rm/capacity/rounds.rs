@@ -6,7 +6,7 @@ use crate::model::error::Result;
 use crate::model::ids::{ContainerId, NodeId};
 use crate::model::protocol::{Decision, Grant, KillCause, follow};
 use crate::rm::cluster::Cluster;
-use crate::rm::preemption::view::{HoldingId, VictimPolicy};
+use crate::rm::preemption::view::{HoldingId, Treatment, VictimPolicy};
 use crate::rm::scheduler::Scheduler;
 use std::sync::Arc;
 
@@ -31,7 +31,11 @@ impl CapacityScheduler {
                 HoldingId::Reservation(node) if cancelled.contains(&node) => {}
                 HoldingId::Reservation(node) => {
                     let moved = outcome.moves.iter().find(|(from, _)| from.0 == node);
-                    self.cancel_reservation(cluster, moved.map_or(NodeId(node), |&(_, to)| to));
+                    let now_on = moved.map_or(NodeId(node), |&(_, to)| to);
+                    match victim.treatment == Treatment::Delayed && self.setup.preemption.selectors.lazy {
+                        true => self.flag_reservation(cluster, now_on),
+                        false => self.cancel_reservation(cluster, now_on),
+                    }
                     cancelled.push(node);
                 }
                 HoldingId::Container(container) => cluster.warn(container, victim.reason, victim.wait),
@@ -71,6 +75,17 @@ impl CapacityScheduler {
         let Grant { app, node, key, .. } = cluster.containers[&container].grant;
         if cluster.nodes[node].reservation.is_some_and(|other| (other.app, other.key) == (app, key)) {
             self.cancel_reservation(cluster, node);
+        }
+    }
+
+    fn flag_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
+        let (reservation, partition) =
+            (cluster.nodes[node].reservation.expect("a reserved node"), cluster.nodes[node].partition);
+        let leaf = cluster.apps[reservation.app].queue;
+        if !self.setup.queues[leaf].is_dynamic {
+            self.killable_reservations.insert((reservation.app, reservation.sequence));
+            self.up_from(leaf, |queue| queue.parts[partition].killable += reservation.size);
+            cluster.wakeups.books_changed();
         }
     }
 

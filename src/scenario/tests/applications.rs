@@ -70,10 +70,12 @@ fn a_trace_is_dealt_to_queues_users_and_answers() {
 #[test]
 fn a_trace_replayed_twice_keeps_names_unique() {
     let path = in_repository("workloads/small-day.tsv");
-    let scenario = replay(&[&path, &path], &["workloads.0.max_jobs=1", "workloads.1.max_jobs=2"]);
+    let second = format!("workloads.1.path={}", path.display());
+    let scenario = replay(&[&path], &["workloads.0.max_jobs=1", &second, "workloads.1.max_jobs=2"]);
     let names: Vec<_> = apps(&scenario).iter().map(|app| app.name.to_string()).collect();
     assert_eq!(names, ["job0", "job0~2", "job1~2"]);
-    assert_eq!((scenario.app_count, scenario.inputs.len(), scenario.warnings.len()), (3, 3, 1));
+    let renamings = scenario.warnings.iter().filter(|warning| warning.contains("got new ones (2 in all)"));
+    assert_eq!((scenario.app_count, scenario.inputs.len(), renamings.count()), (3, 3, 1));
 }
 
 #[test]

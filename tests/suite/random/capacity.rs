@@ -140,12 +140,14 @@ impl Dice {
         }
     }
 
-    /// Not both: Hadoop miscounts a user's applications once one of them has expired while it was parked.
+    /// Not both: Hadoop miscounts a user's applications once one of them has ended while it was parked.
     fn add_application_limits(&mut self, scenario: &mut Value) {
         if self.chance(0.5) { self.add_parallel_limits(scenario) } else { self.add_lifetimes(scenario) }
     }
 
     fn add_parallel_limits(&mut self, scenario: &mut Value) {
+        // An unmanaged AM could end then too.
+        apps(scenario).iter_mut().filter(|app| app["am"] == "unmanaged").for_each(|app| app["am"] = json!({}));
         for path in paths(scenario) {
             if self.chance(0.4) {
                 scenario["queues"][&path]["max_parallel_apps"] = json!(self.between(1, 3));
