@@ -1,7 +1,7 @@
 //! What one application is waiting for, by its own state and not by what the ResourceManager has heard.
 
 use super::fairness::Account;
-use super::partitions::{Partitions, partition_of};
+use super::partitions::Partitions;
 use crate::model::ids::PartitionId;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
@@ -17,8 +17,8 @@ pub struct NodeShapes {
 
 impl NodeShapes {
     pub fn new(setup: &Setup) -> NodeShapes {
-        let shape = |node| (partition_of(node, setup), setup.nodes[node].capacity);
-        let mut shapes: Vec<(PartitionId, Resource)> = setup.node_ids().map(shape).collect();
+        let mut shapes: Vec<(PartitionId, Resource)> =
+            setup.nodes.iter().map(|node| (node.partition, node.capacity)).collect();
         let mut reach_mb = vec![0; setup.partitions.len()];
         for &(partition, capacity) in &shapes {
             reach_mb[partition] += capacity.memory_mb();

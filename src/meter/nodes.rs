@@ -1,7 +1,6 @@
 //! The nodes' own books: the side of the ledger that knows nothing of what containers do.
 
 use super::ledger::{Class, Ledger};
-use super::partitions::partition_of;
 use crate::model::ids::{NodeId, PartitionId};
 use crate::model::resource::{Resource, ResourceTime};
 use crate::model::settings::Setup;
@@ -70,7 +69,7 @@ pub struct Nodes {
 impl Nodes {
     pub fn new(setup: &Setup) -> Nodes {
         let (capacity, free, reserved_idle) = Default::default();
-        let nodes = setup.node_ids().map(|node| Node { partition: partition_of(node, setup), ..Node::default() });
+        let nodes = setup.nodes.iter().map(|node| Node { partition: node.partition, ..Node::default() });
         let capacities = vec![Resource::ZERO; setup.partitions.len()];
         Nodes { nodes: nodes.collect(), capacities, capacity, free, reserved_idle, longest_drain: None }
     }

@@ -5,28 +5,17 @@ use super::fairness::{Account, Fairness};
 use super::gauges::Integrals;
 use super::reclaim::Episodes;
 use super::timeline::Levels;
-use crate::model::ids::{NodeId, PartitionId, QueueId};
-use crate::model::settings::{SchedulerKind, Setup};
+use crate::model::ids::{PartitionId, QueueId};
+use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// The FairScheduler knows no labels.
-pub fn partition_of(node: NodeId, setup: &Setup) -> PartitionId {
-    match setup.scheduler.kind {
-        SchedulerKind::Capacity => setup.nodes[node].partition,
-        SchedulerKind::Fair => PartitionId::UNLABELLED,
-    }
-}
-
 /// Each leaf, with each partition in which it can have a container.
 pub fn usable_parts(setup: &Setup) -> impl Iterator<Item = (QueueId, PartitionId)> {
     let parts = setup.leaves().flat_map(|leaf| setup.partition_ids().map(move |partition| (leaf, partition)));
-    parts.filter(|&(leaf, partition)| match setup.scheduler.kind {
-        SchedulerKind::Capacity if partition != PartitionId::UNLABELLED => {
-            setup.queues[leaf].shares[partition].accessible || !setup.partitions[partition].exclusive
-        }
-        _ => partition == PartitionId::UNLABELLED,
+    parts.filter(|&(leaf, partition)| {
+        setup.queues[leaf].shares[partition].accessible || !setup.partitions[partition].exclusive
     })
 }
 
