@@ -116,7 +116,8 @@ fn no_room(setup: &Setup, tree: &Tree) -> Surprise {
         Some((
             queue,
             format!(
-                "nothing can run in {path}: its maxResources allow {most} {name}, and the smallest container takes {needed}"
+                "nothing can run in {path}: its maxResources allow {most} {name}, and the smallest container takes \
+                 {needed}"
             ),
         ))
     };

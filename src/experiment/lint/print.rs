@@ -65,7 +65,8 @@ impl Lint {
             }
             queues.insert(setup.queues[queue].path.to_string(), entry);
         }
-        json!({"errors": self.errors, "warnings": self.remarks.iter().chain(surprises).collect::<Vec<_>>(), "queues": queues})
+        let warnings: Vec<&String> = self.remarks.iter().chain(surprises).collect();
+        json!({"errors": self.errors, "warnings": warnings, "queues": queues})
     }
 }
 

@@ -118,7 +118,7 @@ pub fn in_gb(amount: Resource) -> String {
 
 /// A setting to suggest: three digits, rounded up unless it is only Hadoop's truncation that puts it above them.
 pub fn at_least(value: f32) -> String {
-    let scale = 10_f64.powi(2 - f64::from(value).log10().floor() as i32);
+    let scale = libm::exp10(2.0 - libm::log10(value.into()).floor());
     number((f64::from(value) * scale * (1.0 - 5e-4)).ceil() / scale)
 }
 
