@@ -31,7 +31,7 @@ use crate::model::time::Millis;
 use leaf::{Leaf, Stage};
 pub(super) use offer::by_need;
 use parallel::ParallelApps;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use users::LimitKind;
 
