@@ -73,9 +73,7 @@ impl FairScheduler {
             self.ask_policy(cluster, app, &plan.victims, policy)?
         };
         let damper = victims.is_empty().then(|| Damper::NothingChosen { queue: cluster.apps[first.app].queue });
-        if !self.setup.preemption.observe_only {
-            victims.into_iter().for_each(|victim| self.mark_for(cluster, app, victim));
-        }
+        victims.into_iter().for_each(|victim| self.mark_for(cluster, app, victim));
         Ok(damper)
     }
 

@@ -14,7 +14,6 @@ pub fn any(seed: u64) -> Value {
     let mut scenario = dice.fair_scenario(seed);
     let policies = ["hadoop", "hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced"];
     scenario["preemption"]["policy"] = json!(dice.pick(&policies));
-    scenario["preemption"]["observe_only"] = json!(dice.chance(0.05));
     scenario["preemption"]["move_to_data"] = json!(dice.chance(0.2));
     scenario["preemption"]["relieve_io"] = json!(dice.chance(0.3) && scenario["nodes"][0]["io_bandwidth"].is_string());
     scenario["scheduler"]["allow_zero"] = json!(dice.chance(0.25));
