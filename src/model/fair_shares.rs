@@ -37,6 +37,17 @@ pub fn divide(total: i64, members: &[Member]) -> Vec<i64> {
     let flexible = || members.iter().filter(|member| member.fixed().is_none());
     let target = (total - fixed).max(0).min(flexible().map(|member| member.maximum).fold(0, i64::saturating_add));
     let taken = |per_weight| flexible().map(|member| member.share_at(per_weight)).fold(0, i64::saturating_add);
+    let per_weight = search(target, taken);
+    members.iter().map(|member| member.fixed().unwrap_or_else(|| member.share_at(per_weight))).collect()
+}
+
+/// What [`divide`] gives each of some members, at least one, that have a weight of 1 and no bounds.
+pub fn divide_equally(total: i64, members: usize) -> i64 {
+    search(total, |per_weight| per_weight as i64 * members as i64) as i64
+}
+
+/// An amount per unit of weight at which the members take the target, or just over it.
+fn search(target: i64, taken: impl Fn(f64) -> i64) -> f64 {
     let (mut low, mut high) = (0.0, 1.0);
     while taken(high) < target {
         high *= 2.0;
@@ -49,7 +60,7 @@ pub fn divide(total: i64, members: &[Member]) -> Vec<i64> {
             break;
         }
     }
-    members.iter().map(|member| member.fixed().unwrap_or_else(|| member.share_at(high))).collect()
+    high
 }
 
 /// How many resources, from the first, a policy divides. A member's share of the others is 0.

@@ -44,7 +44,7 @@ impl LiveBooks<'_> {
         let (setup, total) = (&self.scheduler.setup, self.cluster.calculator.total());
         let view = |id: QueueId| {
             let (queue, settings) = (&self.scheduler.queues[id], &setup.queues[id]);
-            let pending = queue.askers.iter().map(|&app| self.cluster.apps[app].pending()).sum();
+            let pending = queue.running.iter().map(|&app| self.cluster.apps[app].pending()).sum();
             QueueView {
                 id,
                 path: Arc::clone(&settings.path),
@@ -86,7 +86,7 @@ impl Books for LiveBooks<'_> {
         let Some(leaf) = self.scheduler.queues.get(queue.0 as usize) else { return Vec::new() };
         let mut line = leaf.running.clone();
         line.retain(|&app| app != self.starved);
-        self.scheduler.line_up_attempts(self.cluster, queue, &mut line);
+        self.scheduler.line_up_attempts(self.cluster, &mut line);
         let view = |id: AppId| {
             let app = &self.cluster.apps[id];
             let held = app.used + app.reserved - self.scheduler.attempts[id].marked_amount;

@@ -1,6 +1,7 @@
 //! The FairScheduler: its queue tree, and the books that it keeps there.
 
 mod books;
+mod line;
 mod marks;
 mod offer;
 mod order;
@@ -28,7 +29,6 @@ use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use crate::model::{fair::FairQueue, fair_shares};
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -44,14 +44,16 @@ struct Queue {
     /// As of the last update, and so for the share.
     demand: Resource,
     share: Resource,
-    /// The runnable attempts in and below it, and those of them that ask for something.
+    /// The runnable attempts in and below it, and those of them that are in line.
     runnable: u32,
-    asking: u32,
+    in_line: u32,
 
     // The rest is a leaf's.
     /// Runnable attempts, in the order in which they became so.
     running: Vec<AppId>,
-    askers: BTreeSet<AppId>,
+    line: line::Line,
+    /// Attempts that may have min-share starvation.
+    credited: Vec<AppId>,
     /// The sum of its attempts' demands, before the maximum applies.
     wanted: Resource,
     used_by_ams: Resource,
@@ -66,6 +68,8 @@ struct Attempt {
     /// What it held and wanted at the last update.
     demand: Resource,
     demand_is_stale: bool,
+    listing: Option<line::Listing>,
+    is_misplaced: bool,
     share: Resource,
     /// What its AM counts for in the leaf.
     am: Resource,
@@ -117,7 +121,7 @@ impl FairScheduler {
         by_name.sort_by_key(|&id| &setup.queues[id].path);
         (0..).zip(by_name).for_each(|(place, id)| scheduler.queues[id].by_name = place);
         tree_set::creation_order(&setup).into_iter().for_each(|id| scheduler.create(id, 0));
-        scheduler.read_maximums(Resource::ZERO);
+        scheduler.start_afresh(Resource::ZERO);
         scheduler
     }
 
@@ -138,11 +142,15 @@ impl FairScheduler {
         &self.setup.queues[queue].fair
     }
 
-    fn read_maximums(&mut self, total: Resource) {
+    /// The cluster's total or the settings have changed.
+    fn start_afresh(&mut self, total: Resource) {
         for (queue, settings) in self.queues.iter_mut().zip(&self.setup.queues) {
             queue.maximum = fair_shares::maximum(&settings.fair, total);
         }
         self.stale.shares = true;
+        for index in 0..self.leaves.len() {
+            self.queues[self.leaves[index]].running.clone().into_iter().for_each(|app| self.misplace(app));
+        }
     }
 
     fn up_from(&mut self, queue: QueueId, change: impl Fn(&mut Queue)) {
@@ -155,19 +163,11 @@ impl FairScheduler {
     }
 
     /// Takes note that an attempt's usage or requests have changed.
-    fn touch(&mut self, cluster: &Cluster, app: AppId) {
-        let attempt = &mut self.attempts[app];
-        if !std::mem::replace(&mut attempt.demand_is_stale, true) {
+    fn touch(&mut self, app: AppId) {
+        if !std::mem::replace(&mut self.attempts[app].demand_is_stale, true) {
             self.stale.demands.push(app);
         }
-        let asks = attempt.is_runnable && cluster.apps[app].requests.keys().iter().any(|key| key.demand() > 0);
-        let queue = attempt.queue;
-        let askers = &mut self.queues[queue].askers;
-        if asks && askers.insert(app) {
-            self.up_from(queue, |queue| queue.asking += 1);
-        } else if !asks && askers.remove(&app) {
-            self.up_from(queue, |queue| queue.asking -= 1);
-        }
+        self.misplace(app);
     }
 
     fn check_against_maximum(&self, queue: QueueId, size: Resource) -> Result<(), String> {
@@ -202,12 +202,13 @@ impl Scheduler for FairScheduler {
         let (queue, now) = (cluster.apps[app].queue, cluster.now);
         self.attempts.insert(app, Attempt { queue, start: now, last_at_fair_share: now, ..Attempt::default() });
         self.run_or_hold(cluster, app);
-        self.touch(cluster, app);
+        self.touch(app);
         cluster.wakeups.books_changed();
     }
 
     fn remove_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
-        self.touch(cluster, app);
+        self.touch(app);
+        self.relist(app, None);
         let attempt = self.attempts.remove(app).expect("an attempt");
         let leaf = &mut self.queues[attempt.queue];
         leaf.wanted -= attempt.demand;
@@ -220,14 +221,14 @@ impl Scheduler for FairScheduler {
     fn remove_app(&mut self, _: &mut Cluster, _: AppId) {}
 
     fn demand_changed(&mut self, cluster: &mut Cluster, app: AppId, _: bool) {
-        self.touch(cluster, app);
+        self.touch(app);
         cluster.wakeups.books_changed();
     }
 
     fn container_ended(&mut self, cluster: &mut Cluster, grant: &Grant, _: bool, _: bool) {
         self.up_from(cluster.apps[grant.app].queue, |queue| queue.used -= grant.size);
         self.unmark(grant);
-        self.touch(cluster, grant.app);
+        self.touch(grant.app);
     }
 
     fn cancel_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
@@ -255,7 +256,7 @@ impl Scheduler for FairScheduler {
     }
 
     fn cluster_resized(&mut self, cluster: &mut Cluster) {
-        self.read_maximums(cluster.calculator.total());
+        self.start_afresh(cluster.calculator.total());
         if self.nodes.follow(cluster) {
             self.marks.forget_lost_nodes(cluster);
             self.stale.nodes = true;
@@ -264,7 +265,7 @@ impl Scheduler for FairScheduler {
 
     fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>) {
         self.setup = setup;
-        self.read_maximums(cluster.calculator.total());
+        self.start_afresh(cluster.calculator.total());
         self.run_held(cluster);
         cluster.wakeups.books_changed();
     }
@@ -295,6 +296,7 @@ impl Scheduler for FairScheduler {
     }
 
     fn finish_hints(&mut self, cluster: &mut Cluster) {
+        self.refresh_lines(cluster);
         self.hint_offers(cluster);
     }
 
@@ -303,7 +305,8 @@ impl Scheduler for FairScheduler {
         let mut by_ams = vec![Resource::ZERO; self.queues.len()];
         for (id, app) in cluster.apps.iter() {
             let attempt = &self.attempts[id];
-            let asks = attempt.is_runnable && app.requests.keys().iter().any(|key| key.demand() > 0);
+            let asks = attempt.listing.is_some();
+            ensure!(attempt.listing == self.listing(cluster, id), "{id} is not in its place in line");
             for queue in self.setup.up_from(app.queue) {
                 let (used, runnable, asking) = counted[queue];
                 counted[queue] = (used + app.used, runnable + u32::from(attempt.is_runnable), asking + u32::from(asks));
@@ -316,7 +319,7 @@ impl Scheduler for FairScheduler {
         for id in self.setup.queue_ids() {
             let (queue, path) = (&self.queues[id], &self.setup.queues[id].path);
             let counted = (counted[id], by_ams[id]);
-            let booked = ((queue.used, queue.runnable, queue.asking), queue.used_by_ams);
+            let booked = ((queue.used, queue.runnable, queue.in_line), queue.used_by_ams);
             ensure!(booked == counted, "{path} has {counted:?}, but its books say {booked:?}");
         }
         Ok(())

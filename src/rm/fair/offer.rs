@@ -1,5 +1,6 @@
 //! A node's heartbeat: earmarks first, then its reservation, then the queue tree.
 
+use super::line::Group;
 use super::placement::Outcome;
 use super::{FairScheduler, less};
 use crate::model::fair_shares;
@@ -34,9 +35,14 @@ impl FairScheduler {
             }
             cluster.unreserve(node);
         }
+        if self.is_known_to_be_of_no_use(cluster, node) {
+            return;
+        }
         let half = cluster.nodes[node].free.times(0.5);
         let (mut containers, mut assigned) = (0, Resource::ZERO);
-        while let Outcome::Allocated(size) = self.offer_to_queue(cluster, QueueId::ROOT, offer) {
+        loop {
+            self.refresh_lines(cluster);
+            let Outcome::Allocated(size) = self.offer_to_queue(cluster, QueueId::ROOT, offer) else { break };
             (containers, assigned) = (containers + 1, assigned + size);
             let settings = &self.setup.scheduler.fair;
             let may_have_more = match settings.dynamic_max_assign {
@@ -51,36 +57,34 @@ impl FairScheduler {
 
     fn offer_to_queue(&mut self, cluster: &mut Cluster, id: QueueId, offer: Offer) -> Outcome {
         let queue = &self.queues[id];
-        if queue.asking == 0 || !queue.used.within(&queue.maximum) {
+        if queue.in_line == 0 || !queue.used.within(&queue.maximum) {
             return Outcome::Nothing;
         }
-        let took = |outcome: &Outcome| *outcome != Outcome::Nothing;
-        let outcome = if queue.children.is_empty() {
-            let mut line: Vec<AppId> = self.candidates(cluster, id, offer.cluster_free).collect();
-            self.line_up_attempts(cluster, id, &mut line);
-            line.into_iter().map(|app| self.offer_to_attempt(cluster, app, offer.node)).find(took)
-        } else {
-            let line = self.children_in_line(cluster, id);
-            line.into_iter().map(|child| self.offer_to_queue(cluster, child, offer)).find(took)
-        };
-        outcome.unwrap_or(Outcome::Nothing)
+        if queue.children.is_empty() {
+            return self.offer_to_leaf(cluster, id, offer);
+        }
+        let line = self.children_in_line(cluster, id);
+        first_taker(line.into_iter().map(|child| self.offer_to_queue(cluster, child, offer)))
     }
 
-    /// The attempts of a leaf that are offered nodes. One that has just begun to ask waits for the next update.
-    pub(super) fn candidates(
-        &self,
-        cluster: &Cluster,
-        leaf: QueueId,
-        cluster_free: Resource,
-    ) -> impl Iterator<Item = AppId> {
-        let room = self.room_for_ams(leaf, cluster_free);
-        let takes_part =
-            move |&app: &AppId| am_fits(cluster, app, room) && self.attempts[app].demand != cluster.apps[app].used;
-        self.queues[leaf].askers.iter().copied().filter(takes_part)
+    fn offer_to_leaf(&mut self, cluster: &mut Cluster, id: QueueId, offer: Offer) -> Outcome {
+        let (room, free) = (self.room_for_ams(id, offer.cluster_free), cluster.nodes[offer.node].free);
+        let line = std::mem::take(&mut self.queues[id].line);
+        let could_act = |(group, room): (&Group, _)| {
+            self.sizes_within_limits(id, group, room)
+                .any(|size| size.within(&free) || self.could_use_full_node(cluster, id, size))
+        };
+        let groups = [(&line.started, None), (&line.awaiting_am, room)].map(could_act);
+        let outcome = first_taker(self.walk(cluster, id, &line, groups).map(|app| match am_fits(cluster, app, room) {
+            true => self.offer_to_attempt(cluster, app, offer.node),
+            false => Outcome::Nothing,
+        }));
+        self.queues[id].line = line;
+        outcome
     }
 
     /// `None` if there is no limit.
-    fn room_for_ams(&self, id: QueueId, cluster_free: Resource) -> Option<Resource> {
+    pub(super) fn room_for_ams(&self, id: QueueId, cluster_free: Resource) -> Option<Resource> {
         let (leaf, fraction) = (&self.queues[id], self.settings(id).max_am_share?);
         Some(fair_shares::am_limit(leaf.share, leaf.maximum, cluster_free, fraction) - leaf.used_by_ams)
     }
@@ -88,6 +92,10 @@ impl FairScheduler {
     fn am_may_start(&self, cluster: &Cluster, app: AppId, cluster_free: Resource) -> bool {
         am_fits(cluster, app, self.room_for_ams(cluster.apps[app].queue, cluster_free))
     }
+}
+
+fn first_taker(mut outcomes: impl Iterator<Item = Outcome>) -> Outcome {
+    outcomes.find(|&outcome| outcome != Outcome::Nothing).unwrap_or(Outcome::Nothing)
 }
 
 /// Also true of an attempt that needs no container for its AM.

@@ -36,6 +36,25 @@ enum Class {
     WithoutDemand,
 }
 
+/// A rank that has no undefined ratio, in a form that sorts alike.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SortKey(Class, [u64; DIMENSIONS], (Millis, u32));
+
+/// Sorts members, the first to be offered a node first.
+fn line_up<T: Copy>(members: &mut [T], rank: impl Fn(T) -> Rank) {
+    if members.len() < 2 {
+        return;
+    }
+    let mut line: Vec<(Rank, T)> = members.iter().map(|&member| (rank(member), member)).collect();
+    let compare = |a: &(Rank, T), b: &(Rank, T)| a.0.compare(&b.0);
+    if line.iter().any(|(rank, _)| rank.is_undefined()) {
+        line = tree_set::sorted(line, &compare);
+    } else {
+        line.sort_unstable_by(compare);
+    }
+    members.iter_mut().zip(line).for_each(|(place, (_, member))| *place = member);
+}
+
 impl Rank {
     /// The calculator has the cluster's total, and as many dimensions as the policy divides.
     pub fn of(contender: &Contender, policy: SchedulingPolicy, calculator: &Calculator) -> Rank {
@@ -45,6 +64,15 @@ impl Rank {
             SchedulingPolicy::Fifo => (Class::Ordinary, [0.0; DIMENSIONS]),
         };
         Rank { class, ratios, seniority: contender.seniority }
+    }
+
+    pub fn is_undefined(&self) -> bool {
+        self.ratios.iter().any(|ratio| ratio.is_nan())
+    }
+
+    pub fn sort_key(&self) -> SortKey {
+        // No ratio is negative, so their bits are in their order.
+        SortKey(self.class, self.ratios.map(f64::to_bits), self.seniority)
     }
 
     /// An undefined ratio ties with any other.
@@ -110,56 +138,36 @@ impl FairScheduler {
         largest_part(used) < largest_part(share)
     }
 
-    fn line_up<T: Copy>(
-        &self,
-        cluster: &Cluster,
-        queue: QueueId,
-        members: &mut [T],
-        contender: impl Fn(T) -> Contender,
-    ) {
-        if members.len() < 2 {
-            return;
-        }
-        let (policy, calculator) = (self.settings(queue).scheduling_policy, self.calculator_in(cluster, queue));
-        let ranks: Vec<Rank> =
-            members.iter().map(|&member| Rank::of(&contender(member), policy, &calculator)).collect();
-        let mut line: Vec<(usize, T)> = members.iter().copied().enumerate().collect();
-        let compare = |a: &(usize, T), b: &(usize, T)| ranks[a.0].compare(&ranks[b.0]);
-        if policy == SchedulingPolicy::Drf && ranks.iter().flat_map(|rank| rank.ratios).any(f64::is_nan) {
-            line = tree_set::sorted(line, &compare);
-        } else {
-            line.sort_unstable_by(compare);
-        }
-        members.iter_mut().zip(line).for_each(|(place, (_, member))| *place = member);
+    fn rank_in(&self, cluster: &Cluster, queue: QueueId, contender: Contender) -> Rank {
+        Rank::of(&contender, self.settings(queue).scheduling_policy, &self.calculator_in(cluster, queue))
     }
 
-    /// The children under which something asks, the first to be offered a node first.
+    /// The children under which an attempt is in line, the first to be offered a node first.
     pub(super) fn children_in_line(&self, cluster: &Cluster, parent: QueueId) -> Vec<QueueId> {
         let is_drf = self.settings(parent).scheduling_policy == SchedulingPolicy::Drf;
         // An idle queue without weight ties with everyone, and so can disturb the order of the others.
         let children = &self.queues[parent].children;
         let all_count = is_drf && children.iter().any(|&child| self.settings(child).weight as f32 <= 0.0);
-        let asks = |child: &QueueId| self.queues[*child].asking > 0;
+        let asks = |child: &QueueId| self.queues[*child].in_line > 0;
         let mut line: Vec<QueueId> = children.iter().copied().filter(|child| all_count || asks(child)).collect();
-        self.line_up(cluster, parent, &mut line, |child| Contender {
-            used: self.queues[child].used,
-            demand_mb: self.queues[child].demand.memory_mb(),
-            minimum: self.settings(child).min_resources,
-            weight: self.settings(child).weight as f32,
-            seniority: (0, self.queues[child].by_name),
+        line_up(&mut line, |child| {
+            let (queue, settings) = (&self.queues[child], self.settings(child));
+            let (used, demand_mb, seniority) = (queue.used, queue.demand.memory_mb(), (0, queue.by_name));
+            let (minimum, weight) = (settings.min_resources, settings.weight as f32);
+            self.rank_in(cluster, parent, Contender { used, demand_mb, minimum, weight, seniority })
         });
         line.retain(asks);
         line
     }
 
-    /// Sorts some of a leaf's attempts, the first to be offered a node first.
-    pub(super) fn line_up_attempts(&self, cluster: &Cluster, leaf: QueueId, apps: &mut [AppId]) {
-        self.line_up(cluster, leaf, apps, |app| Contender {
-            used: cluster.apps[app].used,
-            demand_mb: self.attempts[app].demand.memory_mb(),
-            minimum: Resource::ZERO,
-            weight: self.weight_of(app),
-            seniority: (self.attempts[app].start, app.0),
-        });
+    pub(super) fn rank_of_attempt(&self, cluster: &Cluster, app: AppId) -> Rank {
+        let (attempt, used, weight) = (&self.attempts[app], cluster.apps[app].used, self.weight_of(app));
+        let (demand_mb, seniority) = (attempt.demand.memory_mb(), (attempt.start, app.0));
+        self.rank_in(cluster, attempt.queue, Contender { used, demand_mb, minimum: Resource::ZERO, weight, seniority })
+    }
+
+    /// Sorts some of one leaf's attempts.
+    pub(super) fn line_up_attempts(&self, cluster: &Cluster, apps: &mut [AppId]) {
+        line_up(apps, |app| self.rank_of_attempt(cluster, app));
     }
 }

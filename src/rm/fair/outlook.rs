@@ -3,7 +3,9 @@
 //! Even a full node's can: it may be reserved, and it counts as an offer for delay scheduling.
 
 use super::FairScheduler;
+use super::line::Group;
 use crate::model::ids::{AppId, NodeId, QueueId};
+use crate::model::resource::Resource;
 use crate::model::settings::{MixedSizes, Setup};
 use crate::rm::cluster::Cluster;
 use crate::rm::requests::KeyRequests;
@@ -33,6 +35,7 @@ impl FairScheduler {
     pub(super) fn note_idle_offer(&mut self, cluster: &mut Cluster, node: NodeId) {
         let epoch = cluster.wakeups.epoch();
         if std::mem::replace(&mut self.sweep.epoch, epoch) != epoch {
+            self.refresh_lines(cluster);
             let outlook = self.outlook(cluster, QueueId::ROOT);
             self.sweep.nodes_left = if outlook == UseFor::AnyNode { cluster.live_nodes } else { 0 };
             if outlook == UseFor::NoNode {
@@ -47,34 +50,72 @@ impl FairScheduler {
         }
     }
 
+    /// Whether offering the node to the queues would change nothing, going by earlier offers.
+    pub(super) fn is_known_to_be_of_no_use(&self, cluster: &Cluster, node: NodeId) -> bool {
+        self.is_swept(cluster) && !cluster.has_room(node) && !self.marks.is_earmarked(node)
+    }
+
+    fn is_swept(&self, cluster: &Cluster) -> bool {
+        self.sweep.epoch == cluster.wakeups.epoch() && self.sweep.nodes_left == 0
+    }
+
     pub(super) fn hint_offers(&self, cluster: &mut Cluster) {
-        let is_asked = self.queues[QueueId::ROOT].asking > 0 && cluster.live_nodes > 0;
+        let is_asked = self.queues[QueueId::ROOT].in_line > 0 && cluster.live_nodes > 0;
         if !is_asked {
             cluster.wakeups.no_offer_can_succeed();
         }
-        let is_swept = self.sweep.epoch == cluster.wakeups.epoch() && self.sweep.nodes_left == 0;
-        cluster.wakeups.hints.all_offers_matter = is_asked && !is_swept;
+        cluster.wakeups.hints.all_offers_matter = is_asked && !self.is_swept(cluster);
     }
 
     fn outlook(&self, cluster: &Cluster, id: QueueId) -> UseFor {
         let queue = &self.queues[id];
-        if queue.asking == 0 {
+        if queue.in_line == 0 {
             return UseFor::NoNode;
         }
-        let of_attempts = self.candidates(cluster, id, self.cluster_free(cluster)).flat_map(|app| {
-            cluster.apps[app].requests.keys().iter().map(move |requests| self.outlook_of_key(cluster, app, requests))
-        });
+        let room_for_ams = self.room_for_ams(id, self.cluster_free(cluster));
+        let groups = [(&queue.line.started, None), (&queue.line.awaiting_am, room_for_ams)];
+        let of_groups = groups.into_iter().map(|(group, room)| self.outlook_of_group(cluster, id, group, room));
         let of_children = queue.children.iter().map(|&child| self.outlook(cluster, child));
-        of_attempts.chain(of_children).max().unwrap_or(UseFor::NoNode)
+        of_groups.chain(of_children).max().unwrap_or(UseFor::NoNode)
     }
 
-    fn outlook_of_key(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests) -> UseFor {
-        let Some(size) = self.permitted_size(cluster, app, requests) else { return UseFor::NoNode };
+    /// The sizes that a group asks for, less those that a maximum or `room` rules out.
+    pub(super) fn sizes_within_limits(
+        &self,
+        leaf: QueueId,
+        group: &Group,
+        room: Option<Resource>,
+    ) -> impl Iterator<Item = Resource> {
+        let fits = move |size: &Resource| room.is_none_or(|room| size.within(&room));
+        group.sizes().filter(fits).filter(move |&size| self.is_within_maximums(leaf, size))
+    }
+
+    /// If not, no key of that size in the leaf is affected by a node on which it does not fit.
+    pub(super) fn could_use_full_node(&self, cluster: &Cluster, leaf: QueueId, size: Resource) -> bool {
+        self.locality_thresholds().is_some()
+            || self.setup.preemption.points.move_to_data
+            || self.setup.scheduler.mixed_sizes == MixedSizes::LastWins
+            || self.is_large_enough_to_reserve(cluster, leaf, size)
+    }
+
+    fn outlook_of_group(&self, cluster: &Cluster, leaf: QueueId, group: &Group, room: Option<Resource>) -> UseFor {
+        let Some(has_use_for_full) =
+            self.sizes_within_limits(leaf, group, room).map(|size| self.could_use_full_node(cluster, leaf, size)).max()
+        else {
+            return UseFor::NoNode;
+        };
+        let uses_full =
+            |app: AppId| cluster.apps[app].requests.keys().iter().any(|key| self.uses_full_node(cluster, app, key));
+        if has_use_for_full && group.members().any(uses_full) { UseFor::AnyNode } else { UseFor::NodesWithRoom }
+    }
+
+    fn uses_full_node(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests) -> bool {
+        let Some(size) = self.permitted_size(cluster, app, requests) else { return false };
         // The limit on reservations is by rack for a rack's entry, and there is none for a node's.
         let is_located = requests.located_entries() > 0;
         let has_limit_left = is_located || self.is_under_reservation_limit(cluster, app, None);
         let sizes_may_differ = is_located && self.setup.scheduler.mixed_sizes == MixedSizes::LastWins;
         let could_reserve = sizes_may_differ || (has_limit_left && self.may_reserve(cluster, app, size));
-        if could_reserve || self.counts_offers(cluster, requests) { UseFor::AnyNode } else { UseFor::NodesWithRoom }
+        could_reserve || self.counts_offers(cluster, requests)
     }
 }

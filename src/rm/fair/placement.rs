@@ -63,10 +63,11 @@ impl FairScheduler {
     pub(super) fn permitted_size(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests) -> Option<Resource> {
         let (record, size) = (&cluster.apps[app], requests.wanted_at(Location::Any)?.size);
         let is_under_cap = record.cap_mb.is_none_or(|cap| size.memory_mb() <= 0.max(cap - record.used.memory_mb()));
-        let has_room = |queue: QueueId| (self.queues[queue].used + size).within(&self.queues[queue].maximum);
-        let is_permitted =
-            (is_under_cap || record.awaits_am_container) && self.setup.up_from(record.queue).all(has_room);
-        is_permitted.then_some(size)
+        ((is_under_cap || record.awaits_am_container) && self.is_within_maximums(record.queue, size)).then_some(size)
+    }
+
+    pub(super) fn is_within_maximums(&self, leaf: QueueId, size: Resource) -> bool {
+        self.setup.up_from(leaf).all(|queue| (self.queues[queue].used + size).within(&self.queues[queue].maximum))
     }
 
     fn could_run_on(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests, id: NodeId) -> bool {
@@ -83,7 +84,7 @@ impl FairScheduler {
         keys.any(|requests| requests.key == key && self.could_run_on(cluster, app, requests, node))
     }
 
-    fn locality_thresholds(&self) -> Option<(f64, f64)> {
+    pub(super) fn locality_thresholds(&self) -> Option<(f64, f64)> {
         let settings = &self.setup.scheduler.fair;
         let narrow = |threshold: f64| f64::from(threshold as f32).min(1.0);
         Some((narrow(settings.locality_threshold_node?), narrow(settings.locality_threshold_rack?)))
@@ -179,10 +180,14 @@ impl FairScheduler {
         }
     }
 
-    pub(super) fn may_reserve(&self, cluster: &Cluster, app: AppId, size: Resource) -> bool {
+    pub(super) fn is_large_enough_to_reserve(&self, cluster: &Cluster, leaf: QueueId, size: Resource) -> bool {
         let settings = &self.setup.scheduler;
         let least = settings.increment.times((settings.fair.reservation_threshold_increment_multiple as f32).into());
-        !self.calculator_in(cluster, cluster.apps[app].queue).above(least, size) && self.is_starved(cluster, app)
+        !self.calculator_in(cluster, leaf).above(least, size)
+    }
+
+    pub(super) fn may_reserve(&self, cluster: &Cluster, app: AppId, size: Resource) -> bool {
+        self.is_starved(cluster, app) && self.is_large_enough_to_reserve(cluster, self.attempts[app].queue, size)
     }
 
     /// On one rack, or in the whole cluster.
@@ -216,6 +221,6 @@ impl FairScheduler {
         }
         on_node.push(grant.container);
         self.marks.use_earmark(cluster, &grant);
-        self.touch(cluster, app);
+        self.touch(app);
     }
 }

@@ -32,7 +32,7 @@ impl FairScheduler {
         self.queues[queue].running.push(app);
         self.attempts[app].is_runnable = true;
         self.stale.shares = true;
-        self.touch(cluster, app);
+        self.touch(app);
         cluster.decisions.push(Decision::Activated { app });
         true
     }

@@ -12,6 +12,8 @@ use crate::rm::cluster::Cluster;
 pub struct Stale {
     /// Some may have ended.
     pub demands: Vec<AppId>,
+    /// Since the lines were last used, which is more often.
+    pub places: Vec<AppId>,
     pub shares: bool,
     pub nodes: bool,
 }
@@ -22,11 +24,12 @@ impl FairScheduler {
             return;
         }
         cluster.wakeups.offers_changed();
-        for app in self.stale.demands.drain(..) {
+        while let Some(app) = self.stale.demands.pop() {
             let Some(attempt) = self.attempts.get_mut(app) else { continue };
             let demand = cluster.apps[app].used + cluster.apps[app].pending();
             self.queues[attempt.queue].wanted += demand - attempt.demand;
             (attempt.demand, attempt.demand_is_stale) = (demand, false);
+            self.misplace(app);
         }
         self.sum_demand(QueueId::ROOT);
         if std::mem::take(&mut self.stale.shares) {
@@ -56,18 +59,23 @@ impl FairScheduler {
 
     fn divide_leaf(&mut self, id: QueueId) {
         let (leaf, policy) = (&self.queues[id], self.settings(id).scheduling_policy);
-        let Some(&earliest) = leaf.running.iter().min_by_key(|&&app| self.attempts[app].start) else { return };
+        let dimensions = 0..fair_shares::divided_dimensions(&self.setup, policy);
         if policy == SchedulingPolicy::Fifo {
             // One that was the earliest until an older one became runnable keeps what it had.
-            self.attempts[earliest].share = leaf.share;
-            return;
-        }
-        let member = |&app: &AppId| Member { weight: self.weight_of(app), minimum: 0, maximum: UNLIMITED };
-        let members: Vec<Member> = leaf.running.iter().map(member).collect();
-        for index in 0..fair_shares::divided_dimensions(&self.setup, policy) {
-            for (&app, share) in leaf.running.iter().zip(fair_shares::divide(leaf.share.0[index], &members)) {
-                self.attempts[app].share.0[index] = share;
+            let earliest = leaf.running.iter().min_by_key(|&&app| self.attempts[app].start);
+            earliest.inspect(|&&app| self.attempts[app].share = leaf.share);
+        } else if self.setup.scheduler.fair.size_based_weight {
+            let member = |&app: &AppId| Member { weight: self.weight_of(app), minimum: 0, maximum: UNLIMITED };
+            let members: Vec<Member> = leaf.running.iter().map(member).collect();
+            for index in dimensions {
+                for (&app, share) in leaf.running.iter().zip(fair_shares::divide(leaf.share.0[index], &members)) {
+                    self.attempts[app].share.0[index] = share;
+                }
             }
+        } else if !leaf.running.is_empty() {
+            let mut share = Resource::ZERO;
+            dimensions.for_each(|i| share.0[i] = fair_shares::divide_equally(leaf.share.0[i], leaf.running.len()));
+            leaf.running.iter().for_each(|&app| self.attempts[app].share = share);
         }
     }
 }

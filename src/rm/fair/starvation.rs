@@ -59,6 +59,7 @@ impl FairScheduler {
     pub(super) fn check_starvation(&mut self, cluster: &mut Cluster, policy: &mut dyn VictimPolicy) -> Result<()> {
         let mut found = self.make_up_for_skipped_updates(cluster.now);
         let damper = if self.is_above_utilization_threshold(cluster) {
+            self.refresh_lines(cluster);
             (0..self.leaves.len()).for_each(|index| self.examine_leaf(cluster, self.leaves[index], &mut found));
             let damper = match self.relieve(cluster, &mut found.starved, policy)? {
                 Some(damper) => damper,
@@ -94,40 +95,68 @@ impl FairScheduler {
         Findings { at_fair_share, at_min_share, ..Findings::default() }
     }
 
+    /// Whether an attempt that is in line is not cooling down.
+    fn is_due(&self, cluster: &Cluster, app: AppId) -> bool {
+        cluster.now >= self.attempts[app].next_starvation_check
+    }
+
     fn examine_leaf(&mut self, cluster: &mut Cluster, leaf: QueueId, found: &mut Findings) {
-        let is_examined = |&app: &AppId| {
-            let attempt = &self.attempts[app];
-            attempt.demand != cluster.apps[app].used && cluster.now >= attempt.next_starvation_check
-        };
-        let mut line: Vec<AppId> = self.queues[leaf].askers.iter().copied().filter(is_examined).collect();
-        self.line_up_attempts(cluster, leaf, &mut line);
-        let mut for_fair_shares = Resource::ZERO;
-        for &app in &line {
-            let starvation = self.fair_share_starvation(cluster, app, found);
-            self.attempts[app].fair_share_starvation = starvation;
-            if starvation.is_zero() {
-                break;
-            }
-            for_fair_shares += starvation;
-            found.starved.push(app);
+        let mut deficit = self.min_share_starvation(cluster.now, leaf, found);
+        if self.queues[leaf].in_line == 0 {
+            return;
         }
-        let mut deficit = less(self.min_share_starvation(cluster.now, leaf, found), for_fair_shares);
-        for app in line {
-            let mut credit = Resource::ZERO;
-            if !deficit.is_zero() {
-                let attempt = &self.attempts[app];
-                let unmet = less(attempt.demand - cluster.apps[app].used, attempt.fair_share_starvation);
-                // One that wants more than the deficit is credited with the difference, not with the deficit.
-                (credit, deficit) = match self.calculator_in(cluster, leaf).above(unmet, deficit) {
-                    true => (less(unmet, deficit), Resource::ZERO),
-                    false => (unmet, less(deficit, unmet)),
-                };
+        let (line, mut for_fair_shares) = (std::mem::take(&mut self.queues[leaf].line), Resource::ZERO);
+        for app in self.walk(cluster, leaf, &line, [true; 2]) {
+            if self.is_due(cluster, app) {
+                let starvation = self.fair_share_starvation(cluster, app, found);
+                self.attempts[app].fair_share_starvation = starvation;
+                if starvation.is_zero() {
+                    break;
+                }
+                for_fair_shares += starvation;
                 found.starved.push(app);
             }
-            if std::mem::replace(&mut self.attempts[app].min_share_starvation, credit) != credit {
-                cluster.wakeups.offers_changed();
+        }
+        self.clear_credits(cluster, leaf);
+        deficit = less(deficit, for_fair_shares);
+        for app in self.walk(cluster, leaf, &line, [true; 2]) {
+            if deficit.is_zero() {
+                break;
+            }
+            if self.is_due(cluster, app) {
+                deficit = self.credit(cluster, app, deficit);
+                found.starved.push(app);
             }
         }
+        self.queues[leaf].line = line;
+    }
+
+    /// An attempt that is cooling down, or wants nothing, keeps its min-share starvation.
+    fn clear_credits(&mut self, cluster: &mut Cluster, leaf: QueueId) {
+        let mut credited = std::mem::take(&mut self.queues[leaf].credited);
+        credited.retain(|&app| self.attempts.get(app).is_some());
+        let is_examined = |&app: &AppId| self.attempts[app].listing.is_some() && self.is_due(cluster, app);
+        let (cleared, kept): (Vec<AppId>, _) = credited.into_iter().partition(is_examined);
+        self.queues[leaf].credited = kept;
+        for app in cleared {
+            self.attempts[app].min_share_starvation = Resource::ZERO;
+            cluster.wakeups.offers_changed();
+        }
+    }
+
+    /// Gives an attempt its part of the leaf's deficit, and returns the rest.
+    fn credit(&mut self, cluster: &mut Cluster, app: AppId, deficit: Resource) -> Resource {
+        let (attempt, leaf) = (&self.attempts[app], self.attempts[app].queue);
+        let unmet = less(attempt.demand - cluster.apps[app].used, attempt.fair_share_starvation);
+        // One that wants more than the deficit is credited with the difference, not with the deficit.
+        let (credit, rest) = match self.calculator_in(cluster, leaf).above(unmet, deficit) {
+            true => (less(unmet, deficit), Resource::ZERO),
+            false => (unmet, less(deficit, unmet)),
+        };
+        self.attempts[app].min_share_starvation = credit;
+        self.queues[leaf].credited.push(app);
+        cluster.wakeups.offers_changed();
+        rest
     }
 
     fn fair_share_starvation(&mut self, cluster: &Cluster, app: AppId, found: &mut Findings) -> Resource {
