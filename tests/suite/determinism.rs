@@ -42,6 +42,15 @@ fn random_scenarios_repeat() {
 }
 
 #[test]
+fn random_scenarios_repeat_under_the_fair_scheduler() {
+    let count = std::env::var("YARNSIM_RANDOM_SCENARIOS").map_or(150, |count| count.parse().unwrap());
+    for seed in 0..count {
+        let sandbox = Sandbox::with("random.json", random::fair::any(seed).to_string());
+        assert_repeatable(&sandbox, &["random.json"], &format!("seed {seed}"));
+    }
+}
+
+#[test]
 fn random_scenarios_draw_every_kind_answer_and_event() {
     let drawn: String = (0..150).map(|seed| random::any(seed).to_string()).collect();
     let values = [

@@ -6,6 +6,7 @@ mod contracts;
 mod decide;
 mod determinism;
 mod engines;
+mod fair;
 mod harness;
 mod heartbeats;
 mod lint;

@@ -43,3 +43,16 @@ fn the_facebook_day_runs_to_its_end_under_every_policy() {
     let maps = runs[0].rows_where("containers", "stage", "map");
     assert_eq!(maps.iter().filter(|map| map.text("outcome") == "finished").count(), 406_005);
 }
+
+#[test]
+#[ignore = "needs outside data"]
+fn the_facebook_day_runs_to_its_end_under_the_fair_scheduler_and_repeats() {
+    let trace = data_file("data/traces/swim/FB-2009_samples_24_times_1hr_0.tsv");
+    let run = run_shipped("fair-facebook-day", &["--trace", &trace]);
+    assert_eq!(run.figure("apps_finished"), 5894.0);
+    assert!(run.figure("containers_preempted") >= 1000.0);
+    let maps = run.rows_where("containers", "stage", "map");
+    assert_eq!(maps.iter().filter(|map| map.text("outcome") == "finished").count(), 406_005);
+    let again = run_shipped("fair-facebook-day", &["--trace", &trace, "--every-heartbeat"]);
+    assert!(run.sandbox.contents("out") == again.sandbox.contents("out"));
+}

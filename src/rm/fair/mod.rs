@@ -10,8 +10,6 @@ mod placement;
 mod runnable;
 mod shares;
 mod starvation;
-#[cfg(test)]
-mod tests;
 mod tree_set;
 #[cfg(test)]
 mod vectors;

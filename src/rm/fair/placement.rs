@@ -7,6 +7,7 @@ use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::rm::cluster::{Cluster, Placement, Reservation};
 use crate::rm::requests::{KeyRequests, Level};
+use crate::rm::scheduler::Scheduler;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -155,11 +156,14 @@ impl FairScheduler {
                 return if size.is_zero() { Outcome::Nothing } else { Outcome::Allocated(size) };
             }
             let rack = (level == Level::Rack).then_some(cluster.nodes[node].rack);
-            if cluster.nodes[node].reservation.is_none()
+            let reserved_by = cluster.nodes[node].reservation.map(|reservation| reservation.app);
+            if reserved_by.is_none_or(|owner| owner == app)
                 && self.may_reserve(cluster, app, size)
                 && !self.marks.is_earmarked_for(node, app)
                 && (level == Level::Node || self.is_under_reservation_limit(cluster, app, rack))
             {
+                // Only an earmark's turn meets a reserved node.
+                reserved_by.inspect(|_| self.cancel_reservation(cluster, node));
                 cluster.reserve(placement);
                 return Outcome::Reserved;
             }

@@ -73,3 +73,16 @@ pub fn sorted<T>(mut items: Vec<T>, compare: &impl Fn(&T, &T) -> Ordering) -> Ve
     flatten(tree, &mut items);
     items
 }
+
+#[test]
+fn undefined_ratios_leave_the_order_that_javas_tree_set_does() {
+    const NAN: f64 = f64::NAN;
+    let order = |ratios: &[f64]| {
+        let compare =
+            |a: &usize, b: &usize| ratios[*a].partial_cmp(&ratios[*b]).unwrap_or(Ordering::Equal).then(a.cmp(b));
+        sorted((0..ratios.len()).collect(), &compare)
+    };
+    assert_eq!(order(&[2.0, NAN, 1.0]), [2, 0, 1]);
+    assert_eq!(order(&[3.0, NAN, 2.0, 5.0, NAN, 1.0, 4.0]), [5, 2, 0, 1, 6, 3, 4]);
+    assert_eq!(order(&[5.0, 4.0, NAN, 3.0, 2.0, NAN, 1.0, 0.0, 6.0]), [7, 6, 4, 3, 1, 0, 2, 5, 8]);
+}

@@ -1,0 +1,75 @@
+//! The FairScheduler's preemption: when it acts, whom it takes, and what the summary says when it does not.
+
+use crate::harness::{Run, Sandbox, run};
+
+/// At 60 s, `late` finds all 20 GB held by two users' applications, and has a fair share of 10.
+const CONTENTION: &str = r#"
+    until = "5m"
+    nodes = [{ count = 2, memory = "10G", vcores = 10 }]
+    scheduler.kind = "fair"
+    preemption.policy = "hadoop"
+    queues.early = {}
+    queues.late = { fair_share_preemption_timeout = "10s", fair_share_preemption_threshold = 1.0 }
+    apps = [
+        { name = "old", user = "ann", queue = "early", am = "unmanaged", stages = [{ tasks = 12, duration = "1d" }] },
+        { name = "new", user = "bob", queue = "early", submit = 20, am = "unmanaged", stages = [{ tasks = 8, duration = "1d" }] },
+        { name = "late", queue = "late", submit = 60, am = "unmanaged", stages = [{ tasks = 20, duration = "1d" }] },
+    ]
+"#;
+
+fn killed_of(run: &Run, app: &str) -> usize {
+    run.rows_where("preemptions", "app", app).iter().filter(|row| row.text("outcome") == "killed").count()
+}
+
+fn warning_times(run: &Run) -> Vec<f64> {
+    let mut times: Vec<f64> = run.rows("preemptions").iter().map(|row| row.number("warned_s")).collect();
+    times.sort_by(f64::total_cmp);
+    times.dedup();
+    times
+}
+
+#[test]
+fn each_application_is_cut_to_its_own_fair_share_after_the_timeout() {
+    let run = run(CONTENTION, &[]);
+    assert_eq!([killed_of(&run, "old"), killed_of(&run, "new")], [12 - 5, 8 - 5]);
+    assert_eq!(warning_times(&run), [70.0]);
+}
+
+#[test]
+fn a_victim_policy_takes_the_same_amount_by_its_own_rule() {
+    // The application that holds most is last in line, and this policy takes all from there.
+    let run = run(CONTENTION, &["preemption.policy=am-blind"]);
+    assert_eq!([killed_of(&run, "old"), killed_of(&run, "new")], [10, 0]);
+}
+
+#[test]
+fn a_kill_goes_ahead_though_the_starved_application_has_gone() {
+    let run = run(CONTENTION, &["apps.2.lifetime=15s"]);
+    assert_eq!((run.figure("apps_failed"), run.figure("containers_preempted")), (1.0, 10.0));
+}
+
+#[test]
+fn min_share_starvation_is_the_demand_beyond_the_deficit_and_is_looked_at_every_25_seconds() {
+    // It wants 10 and lacks 8, so 2 are taken. Then it wants 8 and lacks 6, and so on.
+    let queue = "queues.late={ min_resources = { memory = '8G', vcores = 0 }, min_share_preemption_timeout = '10s' }";
+    let run = run(CONTENTION, &[queue, "apps.2.stages.0.tasks=10"]);
+    let times = warning_times(&run);
+    assert_eq!(times.iter().map(|time| time - times[0]).collect::<Vec<f64>>(), [0.0, 25.0, 50.0, 75.0]);
+    assert_eq!(run.figure("containers_preempted"), 8.0);
+}
+
+#[test]
+fn the_summary_says_why_nothing_was_preempted() {
+    for (set, words) in [
+        ("scheduler.cluster_utilization_threshold=1.0", "scheduler.cluster_utilization_threshold from 1"),
+        ("queues.late.fair_share_preemption_timeout=never", "root.late has no timeout"),
+        ("queues.late.fair_share_preemption_timeout=1h", "for as long as its timeout"),
+        ("queues.late.fair_share_preemption_threshold=0.0", "raise its fair_share_preemption_threshold"),
+        ("queues.late.fair_share_preemption_threshold=0.05", "less than one of its containers"),
+        ("queues.early.allow_preemption_from=false", "no node could be cleared for root.late"),
+    ] {
+        let printed =
+            Sandbox::with("s.toml", CONTENTION).yarnsim(&["run", "s.toml", "--summary-only", "--set", set]).stdout;
+        assert!(printed.split_whitespace().collect::<Vec<_>>().join(" ").contains(words), "{set}: {printed}");
+    }
+}
