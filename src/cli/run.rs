@@ -3,7 +3,8 @@
 use super::{AsExpected, EngineOptions, ScenarioOptions, print, tell};
 use crate::experiment::{self, run};
 use crate::model::engine::Engine;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
+use crate::model::settings::SchedulerKind;
 use crate::model::time::{Millis, SECOND, spell};
 use crate::output::{self, RunFolder};
 use crate::rm::preemption::policies::Policies;
@@ -43,6 +44,9 @@ pub struct Arguments {
 pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
     let scenario = arguments.changes.load(&arguments.scenario, policies)?;
     run::check_expectation_keys(&scenario)?;
+    if arguments.snapshot_at.is_some() && scenario.setup.scheduler.kind == SchedulerKind::Fair {
+        return Err(Error::Input("only the CapacityScheduler has snapshots; remove --snapshot-at".into()));
+    }
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(&scenario.name));
     let mut folder = RunFolder::create(&out, arguments.summary_only)?;
     let mut engine: Box<dyn Engine> = match arguments.engine.spawn()? {

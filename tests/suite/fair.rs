@@ -73,3 +73,9 @@ fn the_summary_says_why_nothing_was_preempted() {
         assert!(printed.split_whitespace().collect::<Vec<_>>().join(" ").contains(words), "{set}: {printed}");
     }
 }
+
+#[test]
+fn a_snapshot_is_refused() {
+    let ran = Sandbox::with("s.toml", CONTENTION).yarnsim(&["run", "s.toml", "--snapshot-at", "1m"]);
+    ran.assert_fails(2, &["only the CapacityScheduler"]);
+}

@@ -18,7 +18,8 @@ fn every_recorded_answer_is_reproduced() {
 
 #[test]
 fn a_difference_is_shown_with_its_time_its_message_and_both_answers() {
-    let ran = replay(&["--set", "preemption.max_ignored_over_capacity=0.01"]);
+    let recording = project_file("tests/recordings/dead-zone.jsonl.gz");
+    let ran = Sandbox::new().yarnsim(&["lockstep", &recording, "--set", "preemption.max_ignored_over_capacity=0.01"]);
     assert_eq!(ran.status, 1);
     for part in ["DIFFERS", " ms), after ", "message:  {\"time\":", "built-in: {", "engine:   {", "\"warned\""] {
         assert!(ran.stdout.contains(part), "{part:?} is missing from: {}", ran.stdout);
@@ -28,9 +29,19 @@ fn a_difference_is_shown_with_its_time_its_message_and_both_answers() {
 #[test]
 #[ignore = "needs Java and Maven"]
 fn live_hadoop_agrees_on_scenarios_that_were_not_recorded() {
+    assert_live_hadoop_agrees(random::released);
+}
+
+#[test]
+#[ignore = "needs Java and Maven"]
+fn live_hadoop_agrees_on_the_fair_scheduler() {
+    assert_live_hadoop_agrees(random::fair::scenario);
+}
+
+fn assert_live_hadoop_agrees(scenario: fn(u64) -> serde_json::Value) {
     let sandbox = Sandbox::new();
     let names: Vec<String> = (1000..1030).map(|seed| format!("{seed}.json")).collect();
-    (1000..).zip(&names).for_each(|(seed, name)| sandbox.write(name, random::released(seed).to_string()));
+    (1000..).zip(&names).for_each(|(seed, name)| sandbox.write(name, scenario(seed).to_string()));
     let engine = format!("'{}'", project_file("scripts/hadoop/engine"));
     let mut arguments = vec!["lockstep", "--engine", &engine];
     arguments.extend(names.iter().map(String::as_str));
