@@ -52,7 +52,7 @@ fn a_kill_goes_ahead_though_the_starved_application_has_gone() {
 fn min_share_starvation_is_the_demand_beyond_the_deficit_and_is_looked_at_every_25_seconds() {
     // It wants 10 and lacks 8, so 2 are taken. Then it wants 8 and lacks 6, and so on.
     let queue = "queues.late={ min_resources = { memory = '8G', vcores = 0 }, min_share_preemption_timeout = '10s' }";
-    let run = run(CONTENTION, &[queue, "apps.2.stages.0.tasks=10"]);
+    let run = run(CONTENTION, &[queue, "queues.late.fair_share_preemption_timeout=never", "apps.2.stages.0.tasks=10"]);
     let times = warning_times(&run);
     assert_eq!(times.iter().map(|time| time - times[0]).collect::<Vec<f64>>(), [0.0, 25.0, 50.0, 75.0]);
     assert_eq!(run.figure("containers_preempted"), 8.0);
