@@ -25,7 +25,9 @@ pub fn live(
     let setup = &scenario.setup;
     let mut comparison = Comparison::new(built_in_engine(setup, policies)?, setup);
     let path = record_in.map(|folder| folder.join(format!("{}{}", scenario.name, recording::SUFFIX)));
-    let mut recorder = path.map(|path| Recorder::new(path, scenario.resolved.clone())).transpose()?;
+    let has_dynamic_queues = setup.queues.iter().any(|queue| queue.is_dynamic);
+    let mut recorder =
+        path.map(|path| Recorder::new(path, scenario.resolved.clone(), has_dynamic_queues)).transpose()?;
     start_outside_engine(theirs, scenario)?;
     let mut both = Lockstep { comparison: &mut comparison, theirs, recorder: recorder.as_mut() };
     let ending = Simulation::new(setup, scenario.apps()?, &mut both, Mode::default()).run(&mut |_, _| Ok(()));

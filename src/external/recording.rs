@@ -34,10 +34,12 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(path: PathBuf, mut scenario: Value) -> Result<Recorder> {
-        // The messages carry the work, and a trace's path would tie the file to one machine.
+    pub fn new(path: PathBuf, mut scenario: Value, has_dynamic_queues: bool) -> Result<Recorder> {
+        // The messages carry the work, and a trace's path would tie the file to one machine. But dynamic queues
+        // are worked out from the work.
+        let work: &[&str] = if has_dynamic_queues { &[] } else { &["apps", "workloads"] };
         if let Some(keys) = scenario.as_object_mut() {
-            keys.retain(|key, _| !["apps", "workloads", "variants", "expect"].contains(&key.as_str()));
+            keys.retain(|key, _| !work.iter().chain(&["variants", "expect"]).any(|dropped| dropped == key));
         }
         let mut recorder = Recorder { path, lines: BufWriter::new(GzEncoder::new(Vec::new(), Compression::best())) };
         recorder.write(&Header { format_version: FORMAT_VERSION, scenario })?;
