@@ -73,8 +73,8 @@ fn a_trace_replayed_twice_keeps_names_unique() {
     let second = format!("workloads.1.path={}", path.display());
     let scenario = replay(&[&path], &["workloads.0.max_jobs=1", &second, "workloads.1.max_jobs=2"]);
     let names: Vec<_> = apps(&scenario).iter().map(|app| app.name.to_string()).collect();
-    assert_eq!(names, ["job0", "job0~2", "job1~2"]);
-    let renamings = scenario.warnings.iter().filter(|warning| warning.contains("got new ones (2 in all)"));
+    assert_eq!(names, ["job0", "job0~2", "job1"]);
+    let renamings = scenario.warnings.iter().filter(|warning| warning.contains("got new ones (1 in all)"));
     assert_eq!((scenario.app_count, scenario.inputs.len(), renamings.count()), (3, 3, 1));
 }
 
