@@ -8,16 +8,19 @@ use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Replay this trace, on a cluster sized for it
-    #[arg(long, value_name = "FILE")]
-    trace: Option<PathBuf>,
+    /// Replay this trace, on a cluster sized for it; give a folder, or the option again, for shards
+    #[arg(long = "trace", value_name = "FILE")]
+    traces: Vec<PathBuf>,
+    /// Count the trace's malformed rows and go on, rather than stop at the first
+    #[arg(long)]
+    skip_bad_rows: bool,
     /// Use this Hadoop configuration file or folder, and without a trace stress each of its leaves in turn
     #[arg(long = "conf", value_name = "PATH")]
     confs: Vec<PathBuf>,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<AsExpected> {
-    let (text, warnings) = starter::scenario(arguments.trace.as_deref(), &arguments.confs)?;
+    let (text, warnings) = starter::scenario(&arguments.traces, arguments.skip_bad_rows, &arguments.confs)?;
     warnings.iter().for_each(|warning| tell("warning", warning));
     print(&text)?;
     Ok(true)

@@ -6,6 +6,7 @@ mod init;
 mod lint;
 mod lockstep;
 mod run;
+mod trace;
 
 use crate::experiment;
 use crate::model::error::{Error, Result};
@@ -40,6 +41,9 @@ enum Command {
     Lint(lint::Arguments),
     /// Run one preemption round on a snapshot, and print who is left with what
     Decide(decide::Arguments),
+    /// Look into, convert or generate a trace
+    #[command(subcommand)]
+    Trace(trace::Command),
     /// Print a commented scenario to start from
     Init(init::Arguments),
     /// Write a scenario's scheduler settings as Hadoop XML
@@ -150,6 +154,7 @@ pub fn main(policies: &Policies) -> ExitCode {
         Command::Run(arguments) => run::execute(&arguments, policies),
         Command::Lint(arguments) => lint::execute(&arguments, policies),
         Command::Decide(arguments) => decide::execute(&arguments, policies),
+        Command::Trace(command) => trace::execute(&command),
         Command::Init(arguments) => init::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments, policies),
         Command::Lockstep(arguments) => lockstep::execute(&arguments, policies),

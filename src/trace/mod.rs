@@ -2,6 +2,7 @@
 
 pub mod formats;
 pub mod job;
+pub mod profile;
 pub mod report;
 mod shaping;
 mod tasks;
@@ -141,6 +142,10 @@ fn recognise(paths: &[PathBuf]) -> Result<&'static Format> {
         }
     }
     Ok(format)
+}
+
+pub fn all_shards(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    Ok(paths.iter().map(|path| shards(path)).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// A file stands for itself, and a folder for the files in it, in order of name and number.

@@ -55,6 +55,12 @@ pub struct Place {
     pub line: u64,
 }
 
+impl Place {
+    pub fn error(&self, complaint: impl Display) -> Error {
+        error_at(&self.file, self.line, complaint)
+    }
+}
+
 impl Display for Place {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{}:{}", self.file.display(), self.line)
@@ -94,7 +100,7 @@ impl Lines {
 
     /// An error about the line last read.
     pub fn error(&self, complaint: impl Display) -> Error {
-        error_at(&self.place.file, self.place.line, complaint)
+        self.place.error(complaint)
     }
 
     pub fn read(&mut self) -> Result<Option<String>> {
@@ -114,8 +120,7 @@ impl Lines {
         loop {
             let damaged =
                 |error| format!("the file is cut short or damaged here ({error}); fetch or compress it again");
-            let buffer =
-                self.reader.fill_buf().map_err(|error| error_at(&self.place.file, self.place.line, damaged(error)))?;
+            let buffer = self.reader.fill_buf().map_err(|error| self.place.error(damaged(error)))?;
             if buffer.is_empty() {
                 return Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).into_owned()));
             }

@@ -1,22 +1,23 @@
 //! Writes a commented scenario to start from.
 
+mod replay;
 mod stress;
 
 use super::cluster::USUAL_NODE;
+use super::keys::QUEUE_TABLES;
 use super::{Inspection, Overrides, Scenario};
 use crate::model::error::{Error, Result};
 use crate::model::ids::PartitionId;
-use crate::model::job::Durations;
 use crate::model::queue::Amount;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::time::HOUR;
-use crate::trace::text;
+use crate::trace::profile::Profile;
+use crate::trace::{self, Source, Trace, text};
+use replay::Replay;
 use std::path::{Path, PathBuf};
 
 const POLICIES: [&str; 1] = ["hadoop"];
 const FEWEST_NODES: i64 = 10;
-const MOST_NODES: i64 = 100_000;
 
 const HEAD: &str = "\
 # Run this with `yarnsim run FILE`, and check it with `yarnsim lint FILE`. docs/scenarios.md explains the keys.
@@ -60,31 +61,43 @@ verdict = "finished"
 "#;
 
 /// The text, and the warnings that loading it gives.
-pub fn scenario(trace: Option<&Path>, confs: &[PathBuf]) -> Result<(String, Vec<String>)> {
-    let settings = if confs.is_empty() {
-        QUEUES.into()
-    } else {
-        let paths = confs.iter().map(|path| quoted_path(path)).collect::<Result<Vec<_>>>()?;
-        format!("\n[scheduler]\nconf = [{}]\n", paths.join(", "))
+pub fn scenario(traces: &[PathBuf], skips_bad_rows: bool, confs: &[PathBuf]) -> Result<(String, Vec<String>)> {
+    let replay = (!traces.is_empty()).then(|| replay(traces, skips_bad_rows)).transpose()?;
+    let settings = match &replay {
+        _ if !confs.is_empty() => format!("\n[scheduler]\nconf = [{}]\n", quoted_paths(confs)?),
+        Some(replay) => replay.settings(),
+        None => QUEUES.into(),
     };
     let probe = Overrides { confs: confs.to_vec(), sets: vec!["nodes.0.count=1".into()], ..Overrides::default() };
     let Inspection { setup, errors, .. } = Inspection::of(None, &probe, &POLICIES);
     let setup = setup.ok_or_else(|| Error::Input(errors.join("\n")))?;
-    let node = node_size(&setup);
-    let with = |count, rest: &str| format!("{HEAD}{}{settings}{rest}", node_groups(&setup, node, count));
-    let text = match trace {
-        Some(trace) => {
-            let workload = workload(&quoted_path(trace)?);
-            with(nodes_for_trace(&load(&with(1, &workload))?, node)?, &workload)
-        }
-        None if confs.is_empty() => with(FEWEST_NODES, APPS),
+    let node = replay.as_ref().map_or(node_size(&setup), |replay| replay.node_size(node_size(&setup)));
+    let (count, work) = match &replay {
+        Some(replay) => (replay.node_count(node), replay.workload(confs.is_empty())),
+        None if confs.is_empty() => (FEWEST_NODES, APPS.into()),
         None => {
             let count = nodes_for_queues(&setup, node);
-            with(count, &stress::apps(&setup, node * count))
+            (count, stress::apps(&setup, node * count))
         }
     };
+    let text = format!("{HEAD}{}{settings}{work}", node_groups(&setup, node, count));
     let warnings = load(&text)?.warnings;
     Ok((text, warnings))
+}
+
+fn replay(traces: &[PathBuf], skips_bad_rows: bool) -> Result<Replay> {
+    let source = Source { skip_bad_rows: skips_bad_rows, ..Source::new(trace::all_shards(traces)?) };
+    let path = if traces.len() == 1 { quoted_paths(traces)? } else { format!("[{}]", quoted_paths(traces)?) };
+    Ok(Replay { profile: Profile::of(&Trace::scan(source, None)?)?, path, skips_bad_rows })
+}
+
+/// A queue of this name would be taken for one of its parent's keys.
+fn is_reserved(name: &str) -> bool {
+    QUEUE_TABLES.contains(&name)
+}
+
+fn quoted_paths(paths: &[PathBuf]) -> Result<String> {
+    Ok(paths.iter().map(|path| quoted_path(path)).collect::<Result<Vec<_>>>()?.join(", "))
 }
 
 fn load(text: &str) -> Result<Scenario> {
@@ -115,7 +128,8 @@ fn node_groups(setup: &Setup, node: Resource, count: i64) -> String {
     let group = |label: &str| {
         let size = format!("memory = \"{}M\"\nvcores = {}\n", node.memory_mb(), node.vcores());
         let label = if label.is_empty() { String::new() } else { format!("label = {}\n", quoted(label)) };
-        format!("\n[[nodes]]\ncount = {count}\n{size}{label}")
+        let gpus = if node.0[2] > 0 { format!("resources = {{ gpu = {} }}\n", node.0[2]) } else { String::new() };
+        format!("\n[[nodes]]\ncount = {count}\n{size}{gpus}{label}")
     };
     let groups: String = setup.partitions.iter().map(|partition| group(&partition.label)).collect();
     format!("\n# These nodes are a guess; put in your own.{groups}")
@@ -134,34 +148,4 @@ fn nodes_for_queues(setup: &Setup, node: Resource) -> i64 {
     let most = setup.partition_ids().map(promised).fold(Resource::ZERO, Resource::each_max);
     let needed = |index: usize| (most.0[index] + node.0[index] - 1) / node.0[index].max(1);
     needed(0).max(needed(1)).clamp(FEWEST_NODES, 1000)
-}
-
-fn workload(path: &str) -> String {
-    format!(
-        r#"
-# The trace's jobs are dealt to the leaves by their shares, unless `queues = {{ NAME = WEIGHT }}` says otherwise.
-[[workloads]]
-path = {path}
-users = 20
-on_preempt = "ignore"  # or a mix: {{ ignore = 0.5, checkpoint = 0.5 }}
-"#
-    )
-}
-
-/// Enough for the trace's tasks to keep about two thirds of the cluster busy.
-fn nodes_for_trace(scenario: &Scenario, node: Resource) -> Result<i64> {
-    const SAMPLED_TASKS: u64 = 100;
-    let (mut node_millis, mut span) = (0.0, HOUR);
-    for app in scenario.apps()? {
-        let app = app?;
-        span = span.max(app.submit);
-        for stage in &app.stages {
-            let sampled = stage.tasks.clamp(1, SAMPLED_TASKS);
-            let mean =
-                Durations::new(scenario.setup.seed, &app, stage).longest_and_total(sampled).1 as f64 / sampled as f64;
-            let fit = stress::how_many(&scenario.setup, scenario.setup.container_size(stage.size), node);
-            node_millis += mean * stage.tasks as f64 / fit as f64;
-        }
-    }
-    Ok(((1.5 * node_millis / span as f64).ceil() as i64).clamp(FEWEST_NODES, MOST_NODES))
 }

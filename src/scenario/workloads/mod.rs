@@ -103,7 +103,7 @@ impl Workload {
         for job in self.jobs() {
             let job = job?;
             let style = self.style.unwrap_or(job.style);
-            self.tasks.check(&job, style).map_err(|complaint| Error::Input(format!("{}: {complaint}", job.place)))?;
+            self.tasks.check(&job, style).map_err(|complaint| job.place.error(complaint))?;
             if !self.masters.contains_key(&style) {
                 self.masters.insert(style, master::read(table, setup, style.name(), self.answers[0].0)?);
             }

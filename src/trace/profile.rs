@@ -1,0 +1,97 @@
+//! What a trace is like, gathered in one pass and in bounded memory.
+
+use super::job::{Am, Style};
+use super::{TaskModel, Totals, Trace};
+use crate::model::error::Result;
+use crate::model::job::{StageSpec, TaskDuration};
+use crate::model::resource::Resource;
+use hdrhistogram::Histogram;
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Percentiles are right to four digits.
+const DIGITS: u8 = 4;
+pub const ARRIVAL_BINS: usize = 24;
+
+pub struct Profile {
+    pub totals: Totals,
+    pub users: FxHashSet<Arc<str>>,
+    /// With each one's task milliseconds.
+    pub queues: BTreeMap<Arc<str>, f64>,
+    pub styles: BTreeMap<Style, u64>,
+    pub highest_priority: i32,
+    pub largest_am: Resource,
+    /// The size and number of the tasks of each gang, the most for each size.
+    pub gangs: BTreeMap<Resource, u64>,
+    /// Whether any task wants other than one vcore, and other than whole GB.
+    pub has_vcores: bool,
+    pub has_odd_sizes: bool,
+    pub tasks_by_job: Histogram<u64>,
+    pub millis_by_task: Histogram<u64>,
+    pub megabytes_by_task: Histogram<u64>,
+    /// Jobs in each equal part of the span.
+    pub arrivals: [u64; ARRIVAL_BINS],
+}
+
+impl Profile {
+    /// What the trace leaves open is filled in as in a scenario that says nothing.
+    pub fn of(trace: &Trace) -> Result<Profile> {
+        let histogram = || Histogram::new(DIGITS).expect("four digits are allowed");
+        let mut profile = Profile {
+            totals: Totals::default(),
+            users: FxHashSet::default(),
+            queues: BTreeMap::new(),
+            styles: BTreeMap::new(),
+            highest_priority: 0,
+            largest_am: Resource::ZERO,
+            gangs: BTreeMap::new(),
+            has_vcores: false,
+            has_odd_sizes: false,
+            tasks_by_job: histogram(),
+            millis_by_task: histogram(),
+            megabytes_by_task: histogram(),
+            arrivals: [0; ARRIVAL_BINS],
+        };
+        let (model, span) = (TaskModel::default(), trace.last_submit - trace.first_submit);
+        for job in trace.jobs() {
+            let job = job?;
+            model.check(&job, job.style).map_err(|complaint| job.place.error(complaint))?;
+            let (stages, before) = (model.stages(&job), profile.totals);
+            profile.totals.add(job.submit, &stages, |size| size);
+            stages.iter().for_each(|stage| profile.add_stage(stage));
+            record(&mut profile.tasks_by_job, profile.totals.tasks - before.tasks, 1);
+            if let Some(queue) = job.queue {
+                *profile.queues.entry(queue).or_default() += profile.totals.task_millis - before.task_millis;
+            }
+            if let Am::Container(size) = job.am {
+                profile.largest_am = profile.largest_am.each_max(model.size(size, model.task_size));
+            }
+            profile.users.extend(job.user);
+            *profile.styles.entry(job.style).or_default() += 1;
+            profile.highest_priority = profile.highest_priority.max(job.priority.unwrap_or(0));
+            profile.arrivals[((job.submit - trace.first_submit) * ARRIVAL_BINS as u64 / (span + 1)) as usize] += 1;
+        }
+        Ok(profile)
+    }
+
+    fn add_stage(&mut self, stage: &StageSpec) {
+        match stage.duration {
+            TaskDuration::Listed(ref all) => all.iter().for_each(|&millis| record(&mut self.millis_by_task, millis, 1)),
+            ref drawn => record(&mut self.millis_by_task, drawn.mean() as u64, stage.tasks),
+        }
+        record(&mut self.megabytes_by_task, stage.size.memory_mb() as u64, stage.tasks);
+        self.has_vcores |= stage.size.vcores() != 1;
+        self.has_odd_sizes |= stage.size.memory_mb() % 1024 != 0;
+        if stage.is_gang {
+            let most = self.gangs.entry(stage.size).or_default();
+            *most = stage.tasks.max(*most);
+        }
+    }
+}
+
+fn record(histogram: &mut Histogram<u64>, value: u64, times: u64) {
+    if histogram.record_n(value, times).is_err() {
+        histogram.saturating_record_n(value, times);
+    }
+}
