@@ -90,7 +90,7 @@ fn an_exported_scenario_runs_the_same_from_its_files() {
         let run = |arguments: &[&str]| sandbox.yarnsim(&[&["run", "--summary-only", "--json"], arguments].concat());
         let (whole, again) = (run(&["whole.json"]), run(&["rest.json", "--conf", "etc"]));
         assert_eq!(again.json(), whole.json(), "family {family}, seed {seed}");
-        assert!(!again.stderr.contains("`yarn.") && !again.stderr.contains("Hadoop ignores"), "{}", again.stderr);
+        assert!(!again.stderr.contains("`yarn.") && !again.stderr.contains("this element"), "{}", again.stderr);
     }
 }
 
