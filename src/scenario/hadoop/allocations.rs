@@ -81,6 +81,7 @@ impl<'a> Reader<'a> {
 
     fn read_top(&mut self, file: &'a Element) -> Result<()> {
         self.keys.insert(&["queues", "root", "type"], Item::new(Content::Text("parent".into()), &file.origin));
+        let has_newer_timeout = file.child("defaultFairSharePreemptionTimeout").is_some();
         let top_count = file.children.iter().filter(|element| tag(element) == "queue").count();
         for element in &file.children {
             match tag(element) {
@@ -93,7 +94,7 @@ impl<'a> Reader<'a> {
                 "queue" => self.read_queue(element, "root")?,
                 "user" => self.read_user(element)?,
                 "queuePlacementPolicy" => self.read_rules(element)?,
-                "fairSharePreemptionTimeout" if file.child("defaultFairSharePreemptionTimeout").is_some() => {}
+                "fairSharePreemptionTimeout" if has_newer_timeout => {}
                 "fairSharePreemptionTimeout" => {
                     self.set(element, "defaultFairSharePreemptionTimeout", &["scheduler"], ALLOCATIONS)?
                 }

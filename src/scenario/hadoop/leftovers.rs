@@ -17,6 +17,9 @@ const SCHEDULING: [&str; 3] = ["yarn.scheduler.", "yarn.resourcemanager.schedule
 /// Beyond this many, nothing is suggested, since each suggestion looks at every known name.
 const MOST_SUGGESTIONS: usize = 500;
 
+/// The same for the search for near misses, which every unknown name goes through.
+const MOST_COMPARISONS: usize = 5000;
+
 /// Remarks, of which those that say the same about the same topic in one file are told together.
 #[derive(Default)]
 pub struct Notes(IndexMap<(String, String, String), (String, Vec<String>)>);
@@ -41,7 +44,8 @@ pub fn report(translation: &Translation, kind: SchedulerKind) {
     let empty = Entries::new();
     let queues =
         translation.keys.entries().and_then(|keys| keys.get("queues")).and_then(Item::entries).unwrap_or(&empty);
-    let (mut notes, mut judge) = (Notes::default(), Judge { kind, queues, global: global_names(), suggestions: 0 });
+    let (mut notes, mut judge) =
+        (Notes::default(), Judge { kind, queues, global: global_names(), suggestions: 0, comparisons: 0 });
     for value in translation.store.leftovers() {
         if let Some((topic, remark)) = judge.remark(&value) {
             notes.add(&format!("`{}`", value.name), topic, value.origin, &remark);
@@ -77,6 +81,7 @@ struct Judge<'a> {
     queues: &'a Entries,
     global: Vec<String>,
     suggestions: usize,
+    comparisons: usize,
 }
 
 /// The topic, by which like remarks are put together, and the remark.
@@ -131,7 +136,9 @@ impl Judge<'_> {
             known.len().abs_diff(name.len()) <= 2
                 && strsim::osa_distance(&known.to_lowercase(), &name.to_lowercase()) <= 2
         };
-        let mut nearest = self.global.iter().find(is_close).cloned();
+        self.comparisons += 1;
+        let mut nearest =
+            self.global.iter().take_while(|_| self.comparisons <= MOST_COMPARISONS).find(is_close).cloned();
         let Some(area) = SCHEDULING.iter().find(|start| name.starts_with(*start)) else {
             let is_about_a_type = name.starts_with(RESOURCE_TYPES) && name.ends_with("-allocation");
             return nearest

@@ -135,13 +135,15 @@ fn read_one(path: &Path) -> Result<Option<Source>> {
     let origin = Origin::Line { file: path.display().to_string().into(), line: 1 };
     let mut source =
         Source { role: Role::Site, origin, properties: Vec::new(), allocations: None, inputs: vec![input] };
+    let is_json = path.extension().is_some_and(|ending| ending == "json") && !text.trim_start().starts_with('<');
     match text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').chars().next() {
-        Some('{') if add_json(&syntax::parse_file(path, &text)?, &mut source)? => {}
+        Some(first) if (first == '{' || is_json) && add_json(&syntax::parse_file(path, &text)?, &mut source)? => {}
         Some('<') => match xml::parse(path, &text)? {
             root if root.tag == "configuration" => add_xml(&root, path, &mut source)?,
             root if root.tag == "allocations" => (source.role, source.allocations) = (Role::Allocations, Some(root)),
             _ => return Ok(None),
         },
+        None => return Err(source.origin.error("the file is empty")),
         _ if usual_rank(path).is_some() => return Err(source.origin.error("this is not XML")),
         _ => return Ok(None),
     }

@@ -18,7 +18,7 @@ pub fn are_possible(setup: &Setup) -> bool {
 /// The paths of the leaves, found by placing `apps` in order of submission. `setup` has only declared queues.
 pub fn leaves(scenario: &Field, setup: &Setup, apps: impl Iterator<Item = Result<AppSpec>>) -> Result<Vec<String>> {
     let mut queues = Queues::read(&scenario.get("queues"), &scenario.get("scheduler"), setup)?;
-    let (mut leaves, mut created) = (Vec::new(), FxHashSet::default());
+    let (mut leaves, mut created, mut seen) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
     for app in apps {
         let app = app?;
         let applicant = Applicant::new(setup, &app.user, &app.name, &app.queue);
@@ -29,7 +29,8 @@ pub fn leaves(scenario: &Field, setup: &Setup, apps: impl Iterator<Item = Result
         };
         let Ok(expected) = new_path(&|queue| created.contains(&queue)) else { continue };
         // The run may reject the earlier applications, and their queues with them.
-        let alone = new_path(&|_| false).ok().flatten();
+        let is_first = seen.insert((app.user.clone(), app.queue.clone()));
+        let alone = is_first.then(|| new_path(&|_| false).ok().flatten()).flatten();
         for (path, is_expected) in [(expected, true), (alone, false)] {
             let Some(path) = path.filter(|path| is_free(path, &queues)) else { continue };
             if path.matches('.').count() > DEEPEST_QUEUE || queues.list.len() > MOST_QUEUES {

@@ -41,13 +41,18 @@ impl QueueNames<'_> {
 
     fn undeclared(&self, name: &str, field: &Field) -> Result<Arc<str>> {
         let placement = &self.0.placement;
+        let creatable = self.creatable(name);
+        // Below a parent that is there to have queues created, a new name is no surprise.
+        if let Some(path) = creatable.as_deref().filter(|path| path.matches('.').count() > 1) {
+            return Ok(path.into());
+        }
         let short_names = self.0.queues.iter().map(|queue| short_name(&queue.path));
         let doubt = suggest::nearest(short_name(name), short_names)
             .map(|nearest| format!("did you mean `{}`?", self.path(placement.directory.named(nearest)[0])));
         let is_overruled =
             self.0.scheduler.kind == SchedulerKind::Fair || (placement.mappings_override && self.has_rules());
-        match (self.creatable(name), doubt) {
-            (Some(path), Some(doubt)) if path.matches('.').count() == 1 => {
+        match (creatable, doubt) {
+            (Some(path), Some(doubt)) => {
                 field.warn(format!("{path} is not declared, so the scheduler creates it; {doubt}"));
                 Ok(path.into())
             }

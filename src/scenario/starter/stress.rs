@@ -51,14 +51,19 @@ pub fn apps(setup: &Setup, total: Resource) -> String {
         };
         for partition in setup.partition_ids().filter(has_part) {
             let label = &setup.partitions[partition].label;
-            let tasks = 2 * how_many(setup, size, reach(setup, id, &shares[partition][id], total));
+            let room = how_many(setup, size, reach(setup, id, &shares[partition][id], total));
+            let am = match (setup.scheduler.kind, room) {
+                (SchedulerKind::Fair, 1) => "\"unmanaged\"  # the queue has no room for both an AM and a task".into(),
+                _ => format!("{{ {amounts} }}"),
+            };
+            let tasks = 2 * room;
             text += if queue.is_stopped { "\n# This queue is stopped, so the application is rejected." } else { "" };
             text += &format!("\n[[apps]]\nname = {}\n", quoted(format!("{} {label}", queue.path).trim_end()));
             text += &format!("user = {}\nqueue = {}\n", quoted(&submitter.user), quoted(&submitter.queue));
             if partition != queue.default_partition {
                 text += &format!("label = {}\n", quoted(label));
             }
-            text += &format!("submit = \"{}m\"\nam = {{ {amounts} }}\n", turn * TURN_MINUTES);
+            text += &format!("submit = \"{}m\"\nam = {am}\n", turn * TURN_MINUTES);
             text += &format!("stages = [{{ tasks = {tasks}, {amounts}, duration = \"{}m\" }}]\n", TURN_MINUTES + 2);
             turn += 1;
         }
