@@ -90,12 +90,18 @@ impl FairScheduler {
         group.sizes().filter(fits).filter(move |&size| self.is_within_maximums(leaf, size))
     }
 
-    /// If not, no key of that size in the leaf is affected by a node on which it does not fit.
+    /// If not, no key of that size in the leaf is affected by a full node, or by one on which it does not fit.
     pub(super) fn could_use_full_node(&self, cluster: &Cluster, leaf: QueueId, size: Resource) -> bool {
         self.locality_thresholds().is_some()
             || self.setup.preemption.points.move_to_data
             || self.setup.scheduler.mixed_sizes == MixedSizes::LastWins
+            || self.is_below_minimum(size)
             || self.is_large_enough_to_reserve(cluster, leaf, size)
+    }
+
+    /// A size that a queue's maximum has cut below the minimum may fit on a node that counts as full.
+    fn is_below_minimum(&self, size: Resource) -> bool {
+        !self.setup.scheduler.minimum_allocation.within(&size)
     }
 
     fn outlook_of_group(&self, cluster: &Cluster, leaf: QueueId, group: &Group, room: Option<Resource>) -> UseFor {
@@ -116,6 +122,6 @@ impl FairScheduler {
         let has_limit_left = is_located || self.is_under_reservation_limit(cluster, app, None);
         let sizes_may_differ = is_located && self.setup.scheduler.mixed_sizes == MixedSizes::LastWins;
         let could_reserve = sizes_may_differ || (has_limit_left && self.may_reserve(cluster, app, size));
-        could_reserve || self.counts_offers(cluster, requests)
+        could_reserve || self.is_below_minimum(size) || self.counts_offers(cluster, requests)
     }
 }
