@@ -2,6 +2,7 @@
 
 use super::asks::RequestSpec;
 use super::backlog::{Backlog, Task};
+use super::gang::Gangs;
 use super::tasks::{Choice, Count, Plan, Tasks};
 use super::{Context, Work};
 use crate::model::ids::NodeId;
@@ -18,7 +19,9 @@ struct Batch {
 pub fn create(spec: &Arc<AppSpec>, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {
     let backlogs = spec.stages.iter().map(|stage| Backlog::new(spec, stage, setup)).collect();
     let plan = Batch { spec: Arc::clone(spec), backlogs };
-    (spec.stages.iter().map(RequestSpec::of).collect(), Box::new(Tasks::new(spec, plan, setup)))
+    let tasks = Tasks::new(spec, plan, setup);
+    let work: Box<dyn Work> = if spec.has_gangs() { Box::new(Gangs::new(spec, tasks)) } else { Box::new(tasks) };
+    (spec.stages.iter().map(RequestSpec::of).collect(), work)
 }
 
 impl Plan for Batch {

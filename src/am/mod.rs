@@ -12,6 +12,7 @@ mod batch;
 mod blocks;
 mod elastic;
 mod executor;
+mod gang;
 mod holdings;
 mod lineage;
 mod mapreduce;

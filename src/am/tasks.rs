@@ -156,8 +156,22 @@ impl<P: Plan> Tasks<P> {
         heirs
     }
 
+    pub fn count(&self, stage: usize) -> Count {
+        self.counts[stage]
+    }
+
+    /// That of the task which runs in the container and is not on its way out.
+    pub fn stage_of(&self, container: ContainerId) -> Option<usize> {
+        self.running.get(&container).filter(|attempt| !attempt.is_leaving()).map(|attempt| attempt.stage)
+    }
+
+    /// The stage's containers that are not on their way out.
+    pub fn staying(&self, stage: usize) -> Vec<ContainerId> {
+        in_order(&self.running).into_iter().filter(|&container| self.stage_of(container) == Some(stage)).collect()
+    }
+
     /// The AM stops a task itself, and so knows at once.
-    fn release(&mut self, container: ContainerId, cause: Cause, outcome: Outcome, context: &mut Context) {
+    pub fn release(&mut self, container: ContainerId, cause: Cause, outcome: Outcome, context: &mut Context) {
         self.end_attempt(container, Ending::Lost(cause), outcome, context);
         self.learn_of_end(container, context);
         context.outbox.releases.push(container);

@@ -32,6 +32,7 @@ impl AddAssign for Unserved {
 pub struct Counts {
     pub tasks_failed: u64,
     pub reducers_given_up: u64,
+    pub gang_timeouts: u64,
     pub asks_overwritten: u64,
     pub nodes_lost: u64,
     pub nodes_decommissioned: u64,
@@ -51,6 +52,7 @@ impl Incidents {
             Incident::Placed(distance) => self.placed[distance as usize] += 1,
             Incident::TaskFailed => self.counts.tasks_failed += 1,
             Incident::ReducerGivenUp => self.counts.reducers_given_up += 1,
+            Incident::GangTimedOut => self.counts.gang_timeouts += 1,
             Incident::AskOverwritten { .. } => self.counts.asks_overwritten += 1,
         }
     }

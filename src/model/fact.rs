@@ -93,6 +93,8 @@ pub enum Incident {
     TaskFailed,
     /// For the sake of the application's own maps.
     ReducerGivenUp,
+    /// A gang gave back the containers that it had gathered.
+    GangTimedOut,
     /// A request was replaced by one of another size with the same key.
     AskOverwritten {
         priority: i32,

@@ -11,6 +11,9 @@ use std::sync::Arc;
 /// The most tasks that one stage may have.
 pub const MOST_TASKS: u64 = 1_000_000_000;
 
+/// A gang's longest back-off doubles with each timeout in a row, this many times at most.
+pub const MOST_GANG_DOUBLINGS: u32 = 5;
+
 #[derive(Clone, Debug)]
 pub struct AppSpec {
     pub name: Arc<str>,
@@ -27,6 +30,12 @@ pub struct AppSpec {
     pub stages: Vec<StageSpec>,
 }
 
+impl AppSpec {
+    pub fn has_gangs(&self) -> bool {
+        self.stages.iter().any(|stage| stage.is_gang)
+    }
+}
+
 /// How the ApplicationMaster behaves.
 #[derive(Clone, Debug)]
 pub struct MasterSpec {
@@ -41,6 +50,8 @@ pub struct MasterSpec {
     pub on_preempt: OnPreempt,
     pub honours: Honours,
     pub costs: AnswerCosts,
+    /// How long a gang that has some of its containers waits for the next, before it gives them back.
+    pub gang_timeout: Option<Millis>,
 }
 
 impl MasterSpec {

@@ -87,6 +87,7 @@ fn sidelines(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> 
             "reducers",
             (incidents.reducers_given_up > 0).then(|| format!("{} given up for maps", incidents.reducers_given_up)),
         ),
+        ("gangs", (incidents.gang_timeouts > 0).then(|| format!("{} timeouts", incidents.gang_timeouts))),
         ("downtime", (downtime > 0.0).then(|| format!("{} replica-seconds", round_number(downtime)))),
         (
             "unmet load",

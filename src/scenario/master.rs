@@ -9,10 +9,10 @@ use crate::model::job::{AnswerCosts, Honours, MasterSpec, OnPreempt};
 use crate::model::kind::Kind;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::time::SECOND;
+use crate::model::time::{MINUTE, SECOND};
 use crate::model::units::MEGABYTE;
 
-pub const KEYS: [&str; 13] = [
+pub const KEYS: [&str; 14] = [
     "am",
     "kind",
     "mapreduce",
@@ -23,6 +23,7 @@ pub const KEYS: [&str; 13] = [
     "checkpoint",
     "promote",
     "migrate",
+    "gang_timeout",
     "max_attempts",
     "recover",
     "keep_containers",
@@ -60,6 +61,7 @@ pub fn read(table: &Field, setup: &Setup, default_kind: &str, on_preempt: OnPree
         on_preempt,
         honours: table.get("honours").choice(&parts, &[])?.unwrap_or(Honours::Both),
         costs: costs(table)?,
+        gang_timeout: table.get("gang_timeout").unless_minus_one(Field::some_time)?.unwrap_or(Some(5 * MINUTE)),
     })
 }
 

@@ -79,6 +79,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         "tags",
         "constraints",
         "label",
+        "gang",
     ])?;
     ["tags", "constraints"].into_iter().try_for_each(|key| table.get(key).unsupported())?;
     let (unused, why) = unused_keys(kind, index);
@@ -99,6 +100,10 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
     if is_mapreduce && !after.iter().copied().eq(0..index) {
         return Err(table.get("after").error("in MapReduce the second stage follows the first; remove the key"));
     }
+    let is_gang = table.get("gang").flag()?.unwrap_or(false);
+    if is_gang && !matches!(kind, Kind::Batch) {
+        return Err(table.get("gang").error("only a batch application can have a gang; remove the key, or `kind`"));
+    }
     let most_tasks = if matches!(kind, Kind::Batch) { MOST_TASKS } else { MOST_REMEMBERED_TASKS };
     let size = cluster::amounts(table, &setup.resource_names, Resource::new(1024, 1))?;
     let usual_priority = if is_mapreduce && index == 1 { REDUCE_PRIORITY } else { MAP_PRIORITY };
@@ -118,7 +123,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         after: after.into_iter().collect(),
         locality: if is_mapreduce { Locality { slowdown: locality.slowdown, ..Locality::default() } } else { locality },
         state_bytes: bytes("state")?,
-        is_gang: false,
+        is_gang,
         io_bytes_per_second: bytes("io")?,
         partition: labels::requested(table, setup)?,
     })

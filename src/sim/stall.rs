@@ -2,6 +2,7 @@
 
 use crate::model::fact::{Effort, Fact, Outcome, Verdict};
 use crate::model::ids::{AppId, ContainerId};
+use crate::model::job::MOST_GANG_DOUBLINGS;
 use crate::model::protocol::{Decision, KillCause};
 use crate::model::resource::ResourceTime;
 use crate::model::script::ScriptedEvent;
@@ -12,6 +13,9 @@ use rustc_hash::FxHashMap;
 /// Once an application has lost finished work this often, making up for it no longer counts as progress, or the
 /// run would never end.
 const HOPELESS_LOSSES: u32 = 100;
+
+/// A stall outlasts this many of the longest back-offs that a gang can draw.
+const GANG_ROUNDS: Millis = 4;
 
 #[derive(Default)]
 struct Setback {
@@ -25,6 +29,8 @@ struct Setback {
 #[derive(Default)]
 pub struct StallWatch {
     patience: Millis,
+    /// The part of that which is for gangs to back off in.
+    for_gangs: Millis,
     /// When the last scripted event has had its effect.
     script_ends: Millis,
     last_progress: Millis,
@@ -77,6 +83,11 @@ impl StallWatch {
         match fact {
             Fact::Decided(Decision::Allocated(grant)) if self.redoing.contains_key(&grant.app) => {
                 self.owners.insert(grant.container, grant.app);
+            }
+            Fact::Submitted { spec, .. } if spec.has_gangs() => {
+                let needed = GANG_ROUNDS * (spec.master.gang_timeout.unwrap_or(0) << MOST_GANG_DOUBLINGS);
+                self.patience += needed.saturating_sub(self.for_gangs);
+                self.for_gangs = self.for_gangs.max(needed);
             }
             Fact::Freed(container) => drop(self.owners.remove(container)),
             &Fact::Spent { container, share, time, on: Effort::Durable | Effort::Provisional } => {

@@ -61,7 +61,7 @@ fn random_scenarios_draw_every_kind_answer_and_event() {
     ];
     let pairs = values.iter().flat_map(|(key, values)| values.iter().map(move |value| format!(r#""{key}":"{value}""#)));
     let events = ["drain", "fail", "recover", "join", "shrink", "set"].map(|event| format!(r#""{event}":"#));
-    let switches = ["allow_zero", "move_to_data", "relieve_io"].map(|key| format!(r#""{key}":true"#));
+    let switches = ["allow_zero", "move_to_data", "relieve_io", "gang"].map(|key| format!(r#""{key}":true"#));
     for text in pairs.chain(events).chain(switches) {
         assert!(drawn.contains(&text), "no scenario has {text}");
     }

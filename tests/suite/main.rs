@@ -7,6 +7,7 @@ mod decide;
 mod determinism;
 mod engines;
 mod fair;
+mod gangs;
 mod harness;
 mod heartbeats;
 mod lint;

@@ -28,6 +28,7 @@ pub fn any(seed: u64) -> Value {
         }
         scenario["events"].as_array_mut().expect("a list").push(event);
     }
+    dice.add_gangs(&mut scenario);
     scenario
 }
 

@@ -8,6 +8,18 @@ fn keep_only(app: &mut Value, keys: &[&str]) {
 }
 
 impl Dice {
+    /// Small enough that most of them fit.
+    pub(super) fn add_gangs(&mut self, scenario: &mut Value) {
+        for app in scenario["apps"].as_array_mut().expect("a list").iter_mut().filter(|app| app["kind"] == "batch") {
+            app["gang_timeout"] = json!(self.pick(&["3s", "20s", "1m"]));
+            for stage in app["stages"].as_array_mut().expect("a list") {
+                if self.chance(0.25) {
+                    (stage["gang"], stage["tasks"]) = (json!(true), json!(self.between(2, 6)));
+                }
+            }
+        }
+    }
+
     /// Turns a batch application into one of any kind.
     pub(super) fn choose_kind(&mut self, app: &mut Value) {
         let kind = self.pick(&[

@@ -36,6 +36,7 @@ pub fn any(seed: u64) -> Value {
         app["keep_containers"] = json!(dice.chance(0.3) && app["recover"] == true);
     }
     dice.add_orders(&mut scenario);
+    dice.add_gangs(&mut scenario);
     scenario
 }
 

@@ -1,0 +1,204 @@
+//! Stages whose tasks start together and stop together, laid over work that knows nothing of that.
+
+use super::answer::Offering;
+use super::tasks::{Plan, Tasks};
+use super::{Command, Context, Work};
+use crate::model::draw::DrawKey;
+use crate::model::fact::{Cause, Fact, Incident, Outcome};
+use crate::model::ids::ContainerId;
+use crate::model::job::{AppSpec, MOST_GANG_DOUBLINGS, OnPreempt};
+use crate::model::protocol::Grant;
+use crate::model::resource::Resource;
+use crate::model::time::Millis;
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
+use std::sync::Arc;
+
+#[derive(Default)]
+struct Gang {
+    /// Containers that wait, unlaunched, for the rest.
+    gathered: BTreeMap<ContainerId, Grant>,
+    /// Those that were killed as they waited, which the AM has yet to hear.
+    unheard: BTreeSet<ContainerId>,
+    gives_up_at: Option<Millis>,
+    /// It asks for nothing until then.
+    returns_at: Option<Millis>,
+    /// Since it last started.
+    timeouts: u32,
+    /// What took a running member, and so takes the others.
+    broken_by: Option<Cause>,
+}
+
+/// The work must have a request for each stage.
+pub struct Gangs<P> {
+    spec: Arc<AppSpec>,
+    tasks: Tasks<P>,
+    /// By stage.
+    gangs: BTreeMap<usize, Gang>,
+}
+
+fn dismiss(container: ContainerId, outcome: Outcome, context: &mut Context) {
+    context.facts.push(Fact::Stopped { container, started: None, outcome });
+}
+
+impl<P: Plan> Gangs<P> {
+    pub fn new(spec: &Arc<AppSpec>, tasks: Tasks<P>) -> Gangs<P> {
+        let stages = (0..spec.stages.len()).filter(|&stage| spec.stages[stage].is_gang);
+        Gangs { spec: Arc::clone(spec), tasks, gangs: stages.map(|stage| (stage, Gang::default())).collect() }
+    }
+
+    /// The gang from whose waiting containers this one has been taken, if it was there.
+    fn stop_waiting(&mut self, container: ContainerId) -> Option<&mut Gang> {
+        self.gangs.values_mut().find_map(|gang| gang.gathered.remove(&container).map(|_| gang))
+    }
+
+    fn gang_stage_of(&self, container: ContainerId) -> Option<usize> {
+        self.tasks.stage_of(container).filter(|stage| self.gangs.contains_key(stage))
+    }
+
+    fn time_out(&mut self, stage: usize, timeout: Millis, context: &mut Context) {
+        let gang = self.gangs.get_mut(&stage).expect("a gang");
+        for container in take(&mut gang.gathered).into_keys() {
+            dismiss(container, Outcome::Unneeded, context);
+            context.outbox.releases.push(container);
+        }
+        // Gangs that gave up together must not come back together, and the more of them contend, the thinner they
+        // have to spread.
+        let key = DrawKey::new(context.setup.seed, &["gang", &self.spec.name, &self.spec.stages[stage].name]);
+        let longest = timeout << gang.timeouts.min(MOST_GANG_DOUBLINGS);
+        let returns_at = context.now + 1 + key.item(context.now).below(longest);
+        (gang.returns_at, gang.timeouts) = (Some(returns_at), gang.timeouts.saturating_add(1));
+        context.commands.push(Command::Alarm(returns_at));
+        context.note(Incident::GangTimedOut);
+    }
+}
+
+impl<P: Plan> Work for Gangs<P> {
+    fn wanted(&self, stage: usize) -> u64 {
+        match self.gangs.get(&stage) {
+            Some(gang) if gang.returns_at.is_some() => 0,
+            Some(gang) => self.tasks.wanted(stage).saturating_sub((gang.gathered.len() + gang.unheard.len()) as u64),
+            None => self.tasks.wanted(stage),
+        }
+    }
+
+    fn ready(&self, stage: usize) -> u64 {
+        match self.gangs.get(&stage) {
+            Some(gang) if gang.returns_at.is_some() => 0,
+            Some(gang) => self.tasks.ready(stage).saturating_sub(gang.gathered.len() as u64),
+            None => self.tasks.ready(stage),
+        }
+    }
+
+    fn start(&mut self, stage: usize, grant: &Grant, context: &mut Context) {
+        let Some(gang) = self.gangs.get_mut(&stage) else { return self.tasks.start(stage, grant, context) };
+        gang.gathered.insert(grant.container, *grant);
+        let gives_up_at = self.spec.master.gang_timeout.map(|timeout| context.now + timeout);
+        if std::mem::replace(&mut gang.gives_up_at, gives_up_at) != gives_up_at {
+            context.commands.extend(gives_up_at.map(Command::Alarm));
+        }
+    }
+
+    fn learn_of_end(&mut self, container: ContainerId, context: &mut Context) {
+        if !self.gangs.values_mut().any(|gang| gang.unheard.remove(&container)) {
+            self.tasks.learn_of_end(container, context);
+        }
+    }
+
+    fn think(&mut self, headroom: Resource, context: &mut Context) {
+        for (&stage, gang) in &mut self.gangs {
+            if self.tasks.wanted(stage) == 0 {
+                continue;
+            }
+            // A task without a container means that the gang is broken, if any of it still runs.
+            for member in self.tasks.staying(stage) {
+                self.tasks.release(member, gang.broken_by.unwrap_or(Cause::Failure), Outcome::Lost, context);
+            }
+            if self.tasks.count(stage).assigned == 0 && gang.gathered.len() as u64 == self.tasks.wanted(stage) {
+                take(gang).gathered.values().for_each(|grant| self.tasks.start(stage, grant, context));
+            }
+        }
+        self.tasks.think(headroom, context);
+    }
+
+    fn offerings(&self, now: Millis) -> Vec<Offering> {
+        let waiting = self.gangs.values().flat_map(|gang| gang.gathered.values());
+        let offering = |&Grant { container, node, size, .. }: &Grant| Offering {
+            container,
+            node,
+            size,
+            at_risk: 0,
+            ends: None,
+            runs_for_the_finish: false,
+        };
+        waiting.map(offering).chain(self.tasks.offerings(now)).collect()
+    }
+
+    fn give_up(&mut self, container: ContainerId, answer: OnPreempt, context: &mut Context) {
+        if self.stop_waiting(container).is_some() {
+            dismiss(container, Outcome::Released, context);
+            context.outbox.releases.push(container);
+        } else if let Some(stage) = self.gang_stage_of(container) {
+            if answer != OnPreempt::Finish {
+                self.tasks.staying(stage).into_iter().for_each(|member| self.tasks.give_up(member, answer, context));
+            }
+        } else if self.tasks.stage_of(container).is_some() {
+            self.tasks.give_up(container, answer, context);
+        }
+    }
+
+    fn result(&self) -> Option<Result<(), String>> {
+        self.tasks.result()
+    }
+
+    fn holds_nothing(&self) -> bool {
+        self.tasks.holds_nothing() && self.gangs.values().all(|gang| gang.gathered.is_empty())
+    }
+
+    fn on_timer(&mut self, container: ContainerId, context: &mut Context) {
+        self.tasks.on_timer(container, context);
+    }
+
+    fn on_alarm(&mut self, context: &mut Context) {
+        let now = context.now;
+        let mut tired = Vec::new();
+        for (&stage, gang) in &mut self.gangs {
+            gang.returns_at.take_if(|at| *at == now);
+            if gang.gives_up_at.take_if(|at| *at == now).is_some() && !gang.gathered.is_empty() {
+                tired.extend(self.spec.master.gang_timeout.map(|timeout| (stage, timeout)));
+            }
+        }
+        tired.into_iter().for_each(|(stage, timeout)| self.time_out(stage, timeout, context));
+    }
+
+    fn on_crowding(&mut self, container: ContainerId, crowding: f64, context: &mut Context) {
+        self.tasks.on_crowding(container, crowding, context);
+    }
+
+    fn on_killed(&mut self, container: ContainerId, cause: Cause, context: &mut Context) {
+        if let Some(gang) = self.stop_waiting(container) {
+            gang.unheard.insert(container);
+            return dismiss(container, Outcome::Lost, context);
+        }
+        if let Some(gang) = self.gang_stage_of(container).and_then(|stage| self.gangs.get_mut(&stage)) {
+            gang.broken_by.get_or_insert(cause);
+        }
+        self.tasks.on_killed(container, cause, context);
+    }
+
+    fn on_am_lost(&mut self, cause: Cause, context: &mut Context) {
+        self.gangs.values_mut().for_each(|gang| gang.unheard.clear());
+        self.tasks.on_am_lost(cause, context);
+    }
+
+    fn running_since(&self) -> Option<Millis> {
+        self.tasks.running_since()
+    }
+
+    fn close(&mut self, lost_to: Option<Cause>, context: &mut Context) {
+        let outcome = if lost_to.is_some() { Outcome::Lost } else { Outcome::Running };
+        let waiting = self.gangs.values_mut().flat_map(|gang| take(&mut gang.gathered).into_keys());
+        waiting.for_each(|container| dismiss(container, outcome, context));
+        self.tasks.close(lost_to, context);
+    }
+}
