@@ -2,6 +2,7 @@
 
 pub mod formats;
 pub mod job;
+pub mod json;
 pub mod profile;
 pub mod report;
 mod shaping;

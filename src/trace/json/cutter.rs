@@ -1,0 +1,153 @@
+//! Finds where each object of a stream starts and ends, since the parser takes one whole text at a time.
+
+use crate::model::error::Result;
+use crate::trace::text::{self, NOT_TEXT, Place, SAVE_AS_UTF8};
+use std::io::{BufRead, BufReader, Bytes, Read};
+use std::path::Path;
+
+const LARGEST_OBJECT_MB: usize = 1024;
+/// The parser recurses.
+const DEEPEST: usize = 64;
+
+/// The text of one object.
+pub struct Cut {
+    pub text: String,
+    pub place: Place,
+    /// From 1 in each file.
+    pub number: u64,
+    pub shares_its_line: bool,
+}
+
+pub struct Cutter {
+    bytes: Bytes<BufReader<Box<dyn BufRead>>>,
+    envelopes: &'static [&'static str],
+    place: Place,
+    follows_carriage_return: bool,
+    /// The brackets that will close the arrays and envelopes around the objects.
+    closers: Vec<u8>,
+    objects: u64,
+    last_object_line: u64,
+}
+
+impl Cutter {
+    pub fn open(path: &Path, envelopes: &'static [&'static str]) -> Result<Cutter> {
+        Ok(Cutter {
+            bytes: BufReader::new(text::open(path)?).bytes(),
+            envelopes,
+            place: Place { file: path.into(), line: 1 },
+            follows_carriage_return: false,
+            closers: Vec::new(),
+            objects: 0,
+            last_object_line: 0,
+        })
+    }
+
+    /// Every kind of line end comes as LF.
+    fn byte(&mut self) -> Result<Option<u8>> {
+        loop {
+            let damaged =
+                |error| format!("the file is cut short or damaged here ({error}); fetch or compress it again");
+            let byte = self.bytes.next().transpose().map_err(|error| self.place.error(damaged(error)))?;
+            match (std::mem::replace(&mut self.follows_carriage_return, byte == Some(b'\r')), byte) {
+                (true, Some(b'\n')) => {}
+                (_, Some(b'\n' | b'\r')) => {
+                    self.place.line += 1;
+                    return Ok(Some(b'\n'));
+                }
+                _ => return Ok(byte),
+            }
+        }
+    }
+
+    /// Passes over a comment whose first slash has been read, and gives the number of line ends in it.
+    fn comment(&mut self) -> Result<usize> {
+        let start = self.place.clone();
+        match self.byte()? {
+            Some(b'/') => while self.byte()?.is_some_and(|byte| byte != b'\n') {},
+            Some(b'*') => {
+                let mut last_two = [0; 2];
+                while &last_two != b"*/" {
+                    last_two = [last_two[1], self.byte()?.ok_or_else(|| start.error("this comment is never closed"))?];
+                }
+            }
+            _ => return Err(start.error("this is not valid JSON: a `/` outside quotes")),
+        }
+        Ok((self.place.line - start.line) as usize)
+    }
+
+    pub fn next(&mut self) -> Result<Option<Cut>> {
+        while let Some(byte) = self.byte()? {
+            let is_in_envelope = self.closers.last() == Some(&b'}');
+            match byte {
+                b'{' => match self.object()? {
+                    Some(cut) => return Ok(Some(cut)),
+                    None => self.closers.push(b'}'),
+                },
+                b'[' => self.closers.push(b']'),
+                b']' | b'}' if self.closers.last() == Some(&byte) => drop(self.closers.pop()),
+                b'/' => drop(self.comment()?),
+                // Joining files can leave a byte-order mark, or DOS's end of file, between two objects.
+                b' ' | b'\t' | b'\n' | b',' | 0xef | 0xbb | 0xbf | 0x1a => {}
+                b'n' if is_in_envelope && [self.byte()?, self.byte()?, self.byte()?] == b"ull".map(Some) => {}
+                0 => return Err(self.place.error(SAVE_AS_UTF8)),
+                _ => {
+                    let found = byte.escape_ascii();
+                    return Err(self
+                        .place
+                        .error(format!("expected a JSON object, which starts with `{{`, not `{found}`")));
+                }
+            }
+            if self.closers.len() > DEEPEST {
+                return Err(self.place.error(format!("this is nested over {DEEPEST} deep")));
+            }
+        }
+        match self.closers.last() {
+            Some(&closer) => Err(self.place.error(format!("the file is cut short: a `{}` is missing", closer as char))),
+            None => Ok(None),
+        }
+    }
+
+    /// Reads on from a `{`. For an envelope, it stops after the key and gives `None`.
+    fn object(&mut self) -> Result<Option<Cut>> {
+        let place = self.place.clone();
+        let (mut bytes, mut depth, mut has_key) = (vec![b'{'], 1, false);
+        let (mut is_in_string, mut is_escaped) = (false, false);
+        while depth > 0 {
+            let unclosed = || place.error("the object that starts here is never closed; is the file cut short?");
+            let byte = self.byte()?.ok_or_else(unclosed)?;
+            match byte {
+                b'\n' if is_in_string => {
+                    return Err(text::error_at(&place.file, self.place.line - 1, "a quote is not closed"));
+                }
+                _ if is_escaped => is_escaped = false,
+                b'"' => is_in_string = !is_in_string,
+                _ if is_in_string => is_escaped = byte == b'\\',
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth -= 1,
+                b'/' => {
+                    let line_ends = self.comment()?;
+                    bytes.extend(std::iter::once(b' ').chain(std::iter::repeat_n(b'\n', line_ends)));
+                    continue;
+                }
+                b':' if !std::mem::replace(&mut has_key, true) && self.is_envelope(&bytes[1..]) => return Ok(None),
+                _ => {}
+            }
+            bytes.push(byte);
+            if depth > DEEPEST || bytes.len() > LARGEST_OBJECT_MB << 20 {
+                return Err(place.error(format!("this object is over {LARGEST_OBJECT_MB} MB or {DEEPEST} levels")));
+            }
+        }
+        let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        self.objects += 1;
+        let shares_its_line = std::mem::replace(&mut self.last_object_line, self.place.line) == place.line;
+        if text.contains(NOT_TEXT[1]) {
+            return Err(place.error(SAVE_AS_UTF8));
+        }
+        Ok(Some(Cut { text, place, number: self.objects, shares_its_line }))
+    }
+
+    fn is_envelope(&self, quoted_key: &[u8]) -> bool {
+        let key = quoted_key.trim_ascii().strip_prefix(b"\"").and_then(|key| key.strip_suffix(b"\""));
+        key.is_some_and(|key| self.envelopes.iter().any(|envelope| envelope.as_bytes().eq_ignore_ascii_case(key)))
+    }
+}
