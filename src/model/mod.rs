@@ -10,6 +10,7 @@ pub mod fair_shares;
 pub mod ids;
 pub mod job;
 pub mod kind;
+pub mod order;
 pub mod placement;
 pub mod protocol;
 pub mod queue;

@@ -6,6 +6,7 @@ use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
 use crate::model::job::{Locality, MOST_TASKS, Slowdown, StageSpec, TaskDuration};
 use crate::model::kind::{Kind, MAP_PRIORITY, MOST_REMEMBERED_TASKS, REDUCE_PRIORITY};
+use crate::model::order::in_running_order;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use indexmap::IndexSet;
@@ -49,7 +50,7 @@ pub fn read(list: &Field, kind: &Kind, setup: &Setup) -> Result<Vec<StageSpec>> 
         }
     }
     let stages = tables.iter().enumerate().map(|(index, table)| stage(table, index, &names, kind, setup));
-    in_running_order(stages.collect::<Result<_>>()?).map_err(|stuck| {
+    in_running_order(stages.collect::<Result<Vec<_>>>()?, |stage| &mut stage.after).map_err(|stuck| {
         let stuck_names: Vec<&str> = stuck.iter().map(|&index| names[index].as_str()).collect();
         tables[stuck[0]].get("after").error(format!(
             "a cycle keeps these stages from starting: {}. A stage without `after` waits for the one above it; \
@@ -176,28 +177,4 @@ fn locality(table: &Field, usual: Slowdown, setup: &Setup) -> Result<Locality> {
         );
     }
     Ok(locality)
-}
-
-/// Keeps the written order where `after` allows it. Fails with the stages that can never start.
-fn in_running_order(stages: Vec<StageSpec>) -> Result<Vec<StageSpec>, Vec<usize>> {
-    let mut unmet: Vec<usize> = stages.iter().map(|stage| stage.after.len()).collect();
-    let mut followers = vec![Vec::new(); stages.len()];
-    for (index, stage) in stages.iter().enumerate() {
-        stage.after.iter().for_each(|&earlier| followers[earlier].push(index));
-    }
-    let mut ready: BTreeSet<usize> = (0..stages.len()).filter(|&index| unmet[index] == 0).collect();
-    let mut new_index = vec![0; stages.len()];
-    let mut ordered = Vec::new();
-    while let Some(index) = ready.pop_first() {
-        new_index[index] = ordered.len();
-        let after = stages[index].after.iter().map(|&earlier| new_index[earlier]).collect();
-        ordered.push(StageSpec { after, ..stages[index].clone() });
-        for &follower in &followers[index] {
-            unmet[follower] -= 1;
-            if unmet[follower] == 0 {
-                ready.insert(follower);
-            }
-        }
-    }
-    if ordered.len() == stages.len() { Ok(ordered) } else { Err((0..stages.len()).filter(|&i| unmet[i] > 0).collect()) }
 }

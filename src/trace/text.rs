@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const START_BYTES: u64 = 1 << 16;
-const LONGEST_LINE_BYTES: usize = 1 << 24;
+pub const LONGEST_LINE_BYTES: usize = 1 << 24;
 const LONGEST_QUOTE_CHARS: usize = 80;
 
 /// What bytes that are not UTF-8 become, and the mark of binary data or of UTF-16 without a BOM.

@@ -3,7 +3,7 @@
 use super::Files;
 use crate::cli::tell;
 use crate::model::error::{Error, Result};
-use crate::trace::{Jobs, Reading, Source, TaskModel, Trace};
+use crate::trace::{Jobs, Reading, Source, TaskModel, Trace, formats};
 use clap::{Args, ValueEnum};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -91,7 +91,9 @@ impl Destination {
     fn write_to(&self, sink: impl Write, jobs: Jobs) -> Result<()> {
         let is_json = self.out.as_deref().and_then(Path::extension).is_some_and(|end| end.eq_ignore_ascii_case("json"));
         let (mut sink, tasks) = (BufWriter::new(sink), TaskModel::default());
-        let _ = (&mut sink, tasks, jobs, self.to.unwrap_or(if is_json { Form::Sls } else { Form::Csv }));
-        Err(Error::Input("this form cannot be written yet".into()))
+        match self.to.unwrap_or(if is_json { Form::Sls } else { Form::Csv }) {
+            Form::Csv => formats::csv::write(&mut sink, jobs, &tasks),
+            Form::Sls => Err(Error::Input("this form cannot be written yet".into())),
+        }
     }
 }

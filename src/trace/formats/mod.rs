@@ -1,6 +1,14 @@
 //! The formats of job traces. Each is a file here, with a [`JobReader`] and an entry in [`FORMATS`].
 
+mod alibaba;
+mod alibaba_gpu;
+mod cells;
+pub mod csv;
+mod google;
+mod rows;
+mod swf;
 mod swim;
+mod table;
 
 use super::job::{Size, TraceJob};
 use super::report::Report;
@@ -52,7 +60,8 @@ pub enum Reading {
 }
 
 /// In the order in which they are tried. The last takes whatever the others do not.
-pub const FORMATS: &[&Format] = &[&swim::FORMAT];
+pub const FORMATS: &[&Format] =
+    &[&swf::FORMAT, &alibaba::FORMAT, &alibaba_gpu::FORMAT, &google::FORMAT, &csv::FORMAT, &swim::FORMAT];
 
 /// `Err` holds the names that there are.
 pub fn by_name(name: &str) -> Result<&'static Format, Vec<&'static str>> {

@@ -1,0 +1,177 @@
+//! Alibaba's 2018 `batch_task` table: a row for each stage, whose name says which others it waits for.
+
+use super::cells::Row;
+use super::table::{self, Table, TableReader, WHOLE_VCORES};
+use super::{Format, JobReader, Reading, Source, rows};
+use crate::model::error::Result;
+use crate::model::job::TaskDuration;
+use crate::model::order::in_running_order;
+use crate::model::time::Millis;
+use crate::trace::job::{Am, Size, TraceJob, TraceStage, Work};
+use crate::trace::report::Report;
+use crate::trace::serial_number;
+use crate::trace::text::Place;
+use indexmap::{IndexMap, IndexSet};
+
+pub const FORMAT: Format =
+    Format { name: "alibaba-2018", layout: TABLE.layout, recognises, open, reading: Reading::Whole };
+
+/// The trace gives memory as a percentage of a machine whose size is not published.
+pub const MACHINE_MEMORY_MB: i64 = 512 * 1024;
+
+const TABLE: Table = Table {
+    layout: "a batch_task row is: task_name, instance_num, job_name, task_type, status, start_time, end_time, \
+             plan_cpu, plan_mem",
+    columns: &[
+        &["task_name"],
+        &["instance_num", "inst_num"],
+        &["job_name"],
+        &["task_type"],
+        &["status"],
+        &["start_time"],
+        &["end_time"],
+        &["plan_cpu"],
+        &["plan_mem"],
+    ],
+    required: &["task_name", "instance_num", "job_name", "start_time", "end_time", "plan_cpu", "plan_mem"],
+    width: Some(9),
+    comment: None,
+};
+
+fn recognises(start: &str) -> bool {
+    TABLE.opens(start, |cells| match cells {
+        _ if TABLE.names(cells, &["task_name", "instance_num"]) => true,
+        [_, _, job, _, status, start, _, _, _, rest @ ..] if rest.iter().all(String::is_empty) => {
+            job.starts_with(['j', 'J']) && status.starts_with(char::is_alphabetic) && rows::looks_like_number(start)
+        }
+        _ => false,
+    })
+}
+
+fn open(source: &Source) -> Result<Box<dyn JobReader>> {
+    let machine_memory_mb = source.machine.memory_mb.unwrap_or(MACHINE_MEMORY_MB);
+    Ok(Box::new(AlibabaReader { table: TABLE.read(&source.paths)?, machine_memory_mb, jobs: None }))
+}
+
+struct AlibabaReader {
+    table: TableReader,
+    machine_memory_mb: i64,
+    jobs: Option<indexmap::map::IntoIter<String, Job>>,
+}
+
+struct Job {
+    place: Place,
+    first_start: Millis,
+    stages: Vec<TraceStage>,
+}
+
+impl AlibabaReader {
+    /// Nothing marks a job's last row, so all are read first.
+    fn read_all(&mut self, report: &mut Report) -> Result<IndexMap<String, Job>> {
+        report.starts_at_first_job = true;
+        report.assume("no submit time is recorded, so a job arrives when its first task started, and has no AM");
+        report.assume("every instance of a task runs from the task's start to its end, which overstates the work");
+        report.assume(&format!("a machine has {} MB; `machine.memory` changes that", self.machine_memory_mb));
+        let mut jobs: IndexMap<String, Job> = IndexMap::new();
+        let (mut with_skipped_rows, mut skipped_instances) = (IndexSet::new(), 0u64);
+        self.table.for_each(report, |row, report| {
+            let name = row.need("job_name", Row::name)?.to_string();
+            match stage(row, self.machine_memory_mb, report)? {
+                Ok((first_start, stage)) => {
+                    let new = || Job { place: row.place.clone(), first_start, stages: Vec::with_capacity(1) };
+                    let job = jobs.entry(name).or_insert_with(new);
+                    job.first_start = job.first_start.min(first_start);
+                    job.stages.push(stage);
+                }
+                Err(reason) => {
+                    report.skip(reason, 1, &row.place);
+                    skipped_instances = skipped_instances.saturating_add(row.whole("instance_num")?.unwrap_or(0));
+                    with_skipped_rows.insert(name);
+                }
+            }
+            Ok(())
+        })?;
+        if !with_skipped_rows.is_empty() {
+            let lost = with_skipped_rows.iter().filter(|&name| !jobs.contains_key(name)).count();
+            report.remarks.push(format!("the skipped rows hold {skipped_instances} instances, and all of {lost} jobs"));
+        }
+        jobs.sort_by_cached_key(|name, job| (job.first_start, serial_number(name)));
+        Ok(jobs)
+    }
+}
+
+impl JobReader for AlibabaReader {
+    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
+        if self.jobs.is_none() {
+            self.jobs = Some(self.read_all(report)?.into_iter());
+        }
+        for (name, Job { place, first_start, stages }) in self.jobs.iter_mut().flatten() {
+            let rows = stages.len();
+            let Some(stages) = linked(stages, report) else {
+                report.skip("its job's tasks wait for each other in a cycle", rows as u64, &place);
+                continue;
+            };
+            let job = TraceJob { am: Am::Unmanaged, ..TraceJob::new(place, name, first_start, Work::Stages(stages)) };
+            if let Some(job) = table::checked(job, rows, report)? {
+                return Ok(Some(job));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The stage and when it started, or why the row holds no work.
+type Outcome = Result<(Millis, TraceStage), &'static str>;
+
+fn stage(row: &Row, machine_memory_mb: i64, report: &mut Report) -> Result<Outcome, String> {
+    let (name, instances) = (row.need("task_name", Row::name)?, row.whole("instance_num")?);
+    // A time of 0 lies outside the trace, and a size out of range is the trace's mark for a bad reading.
+    let time = |column| Ok::<_, String>(row.seconds(column)?.filter(|&time| time > 0));
+    let (start, end) = (time("start_time")?, time("end_time")?);
+    let cpu = row.number("plan_cpu")?.filter(|&cpu| cpu >= 0.0);
+    let memory = row.number("plan_mem")?.filter(|memory| (0.0..=100.0).contains(memory));
+    let Some(start) = start else { return Ok(Err("no start within the trace")) };
+    let Some(end) = end else { return Ok(Err("no end within the trace")) };
+    let Some(duration) = end.checked_sub(start) else { return Ok(Err("ends before it starts")) };
+    let Some(instances) = instances.filter(|&count| count > 0) else { return Ok(Err("no instances")) };
+    if !["", "terminated"].iter().any(|status| row.text("status").eq_ignore_ascii_case(status)) {
+        report.assume("a task that failed or was still running is work, up to its recorded end");
+    }
+    if cpu.is_none() || memory.is_none() {
+        report.assume("a task with no planned size has the usual one, `task`");
+    }
+    let size = Size {
+        memory_mb: memory.map(|percent| (percent * machine_memory_mb as f64 / 100.0).ceil() as i64),
+        vcores: cpu.map(|percent| table::round_up(percent / 100.0, WHOLE_VCORES, report)),
+        gpus: 0,
+    };
+    Ok(Ok((start, TraceStage { size, ..TraceStage::new(name, instances, TaskDuration::Fixed(duration)) })))
+}
+
+/// `M5_3_4` is task 5, which waits for 3 and 4. `task_...` and `MergeTask` have no number, and `_Stg8` is no parent.
+fn numbers(name: &str) -> Option<(u64, impl Iterator<Item = u64>)> {
+    let mut parts = name.split('_');
+    let own = parts.next()?.trim_start_matches(char::is_alphabetic).parse().ok()?;
+    Some((own, parts.filter_map(|part| part.parse().ok())))
+}
+
+/// In running order, whatever the order of the rows. `None` if they form a cycle.
+fn linked(mut stages: Vec<TraceStage>, report: &mut Report) -> Option<Vec<TraceStage>> {
+    let number = |stage: &TraceStage| numbers(&stage.name).map(|(own, _)| own);
+    stages.sort_by_cached_key(|stage| (number(stage), stage.name.clone()));
+    let own_numbers: Vec<Option<u64>> = stages.iter().map(number).collect();
+    for (index, stage) in stages.iter_mut().enumerate() {
+        for parent in numbers(&stage.name).into_iter().flat_map(|(_, parents)| parents).map(Some) {
+            let found =
+                own_numbers.partition_point(|&own| own < parent)..own_numbers.partition_point(|&own| own <= parent);
+            if found.is_empty() || found.contains(&index) {
+                report.assume("a task does not wait for a parent that is absent, skipped or itself");
+            } else {
+                stage.after.extend(found);
+            }
+        }
+        stage.after.sort_unstable();
+        stage.after.dedup();
+    }
+    in_running_order(stages, |stage| &mut stage.after).ok()
+}

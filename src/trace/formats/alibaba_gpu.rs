@@ -1,0 +1,96 @@
+//! Alibaba's 2023 GPU trace: a row for each Kubernetes pod.
+
+use super::cells::Row;
+use super::table::{self, Table, TableReader, WHOLE_VCORES};
+use super::{Format, JobReader, Reading, rows};
+use crate::model::error::Result;
+use crate::model::job::TaskDuration;
+use crate::trace::job::{Am, Size, TraceJob, TraceStage, Work};
+use crate::trace::report::Report;
+
+pub const FORMAT: Format = Format {
+    name: "alibaba-gpu",
+    layout: TABLE.layout,
+    recognises,
+    open: |source| Ok(Box::new(PodReader(TABLE.read(&source.paths)?))),
+    reading: Reading::Streamed,
+};
+
+const TABLE: Table = Table {
+    layout: "a list of pods needs name, cpu_milli, memory_mib, num_gpu, creation_time, deletion_time and \
+             scheduled_time, as in openb_pod_list_default.csv",
+    columns: &[
+        &["name"],
+        &["cpu_milli"],
+        &["memory_mib"],
+        &["num_gpu"],
+        &["gpu_milli"],
+        &["gpu_spec"],
+        &["qos"],
+        &["pod_phase"],
+        &["creation_time"],
+        &["deletion_time"],
+        &["scheduled_time"],
+    ],
+    required: &["name", "cpu_milli", "memory_mib", "num_gpu", "creation_time", "deletion_time", "scheduled_time"],
+    width: Some(11),
+    comment: None,
+};
+
+const PHASES: [&str; 4] = ["pending", "running", "succeeded", "failed"];
+/// So that a class is one queue in any letter case.
+const CLASSES: [&str; 4] = ["LS", "BE", "Burstable", "Guaranteed"];
+
+fn recognises(start: &str) -> bool {
+    TABLE.opens(start, |cells| match cells {
+        _ if TABLE.names(cells, &["cpu_milli", "num_gpu"]) => true,
+        [_, cpu, _, _, _, _, _, phase, _, _, _, ..] => {
+            rows::looks_like_number(cpu) && PHASES.iter().any(|known| phase.eq_ignore_ascii_case(known))
+        }
+        _ => false,
+    })
+}
+
+struct PodReader(TableReader);
+
+impl JobReader for PodReader {
+    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
+        report.starts_at_first_job = true;
+        let job = self.0.next(report, job)?;
+        if job.is_none() {
+            report.assume("a pod is a job of one task with no AM, and its QoS class is its queue");
+        }
+        Ok(job)
+    }
+}
+
+fn job(row: &Row, report: &mut Report) -> Result<Option<TraceJob>, String> {
+    let (name, created) = (row.need("name", Row::name)?, row.need("creation_time", Row::seconds)?);
+    let (scheduled, deleted) = (row.seconds("scheduled_time")?, row.seconds("deletion_time")?);
+    let (cpu_milli, memory_mb) = (row.amount("cpu_milli")?, row.amount("memory_mib")?);
+    let (gpus, gpu_milli) = (row.whole("num_gpu")?.unwrap_or(0), row.amount("gpu_milli")?);
+    let class = row.name("qos")?;
+    let Some((scheduled, deleted)) = scheduled.zip(deleted) else {
+        report.skip(if scheduled.is_none() { "never scheduled" } else { "never deleted" }, 1, &row.place);
+        return Ok(None);
+    };
+    let duration = deleted.checked_sub(scheduled);
+    let duration = duration.ok_or_else(|| row.complain("deletion_time", "that is before its scheduled_time"))?;
+    let is_unfinished = ["running", "failed"].iter().any(|phase| row.text("pod_phase").eq_ignore_ascii_case(phase));
+    let assumptions = [
+        (is_unfinished, "a pod marked Running or Failed is work, up to its deletion time"),
+        (gpus > 0 && gpu_milli.is_some_and(|milli| milli < 1000.0), "a share of a GPU is rounded up to a whole one"),
+        (!["", "nan"].contains(&row.text("gpu_spec")), "a pod that names models of GPU can use any"),
+        (cpu_milli.is_none() || memory_mb.is_none(), "a pod with no recorded size has the usual one, `task`"),
+    ];
+    assumptions.iter().filter(|(applies, _)| *applies).for_each(|(_, what)| report.assume(what));
+    let size = Size {
+        memory_mb: memory_mb.map(|memory_mb| memory_mb.ceil() as i64),
+        vcores: cpu_milli.map(|milli| table::round_up(milli / 1000.0, WHOLE_VCORES, report)),
+        gpus: i64::try_from(gpus).unwrap_or(i64::MAX),
+    };
+    let stage = TraceStage { size, ..TraceStage::new("pod", 1, TaskDuration::Fixed(duration)) };
+    let queue = class.map(|class| CLASSES.into_iter().find(|known| known.eq_ignore_ascii_case(class)).unwrap_or(class));
+    let job = TraceJob::new(row.place.clone(), name.into(), created, Work::Stages(vec![stage]));
+    Ok(Some(TraceJob { queue: queue.map(Into::into), am: Am::Unmanaged, ..job }))
+}

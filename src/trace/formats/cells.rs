@@ -1,0 +1,107 @@
+//! One row of a table, and the values in its cells.
+
+use super::rows;
+use super::table::Table;
+use crate::model::time::Millis;
+use crate::trace::text::{NOT_TEXT, Place, SAVE_AS_UTF8, quote};
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::rc::Rc;
+
+/// Late enough for any date, and small enough to be exact in milliseconds.
+const MOST_SECONDS: f64 = 1e11;
+/// How pandas, R and databases write an empty cell among numbers.
+const MISSING: [&str; 6] = ["nan", "na", "n/a", "#n/a", "null", "\\n"];
+
+pub struct Row {
+    pub table: &'static Table,
+    pub positions: Rc<[Option<usize>]>,
+    pub cells: Vec<String>,
+    /// The format's own, since the row before.
+    pub comments: Vec<String>,
+    pub place: Place,
+}
+
+impl Row {
+    /// Empty if the file lacks the column.
+    pub fn text(&self, column: &str) -> &str {
+        self.positions[self.table.index(column)].and_then(|position| self.cells.get(position)).map_or("", |cell| cell)
+    }
+
+    pub fn complain(&self, column: &str, cause: impl Display) -> String {
+        let position = self.positions[self.table.index(column)].unwrap_or_default() + 1;
+        format!("column {position} ({column}) is {}; {cause}", quote(self.text(column)))
+    }
+
+    pub fn name(&self, column: &str) -> Result<Option<&str>, String> {
+        match self.text(column) {
+            name if name.contains(NOT_TEXT) => Err(self.complain(column, SAVE_AS_UTF8)),
+            name if name.contains(char::is_control) => Err(self.complain(column, "a name has no control characters")),
+            name => Ok(Some(name).filter(|name| !name.is_empty())),
+        }
+    }
+
+    /// For a cell that holds an amount, perhaps with a decimal comma. `None` if it is empty.
+    pub fn parse<T, E: Display>(
+        &self,
+        column: &str,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Result<Option<T>, String> {
+        let text = self.text(column);
+        if text.is_empty() || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word)) {
+            return Ok(None);
+        }
+        let text = match text.split_once(',') {
+            _ if is_grouped(text, ',') => return Err(self.complain(column, AMBIGUOUS_MARK)),
+            Some((whole, _)) if whole.bytes().all(|c| c.is_ascii_digit() || c == b':') => text.replace(',', ".").into(),
+            _ => Cow::from(text),
+        };
+        parse(&text).map(Some).map_err(|cause| self.complain(column, cause))
+    }
+
+    pub fn number(&self, column: &str) -> Result<Option<f64>, String> {
+        self.parse(column, |text| {
+            text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("expected a number")
+        })
+    }
+
+    pub fn whole(&self, column: &str) -> Result<Option<u64>, String> {
+        self.parse(column, |text| match is_grouped(text, '.') {
+            true => Err(AMBIGUOUS_MARK),
+            false => rows::whole_number(text).ok_or("expected a whole number, 0 or more"),
+        })
+    }
+
+    pub fn amount(&self, column: &str) -> Result<Option<f64>, String> {
+        match self.number(column)? {
+            Some(number) if number < 0.0 => Err(self.complain(column, "it cannot be negative")),
+            number => Ok(number),
+        }
+    }
+
+    pub fn seconds(&self, column: &str) -> Result<Option<Millis>, String> {
+        match self.amount(column)? {
+            Some(seconds) if seconds > MOST_SECONDS => Err(self.complain(column, "expected seconds")),
+            seconds => Ok(seconds.map(|seconds| (seconds * 1000.0).round() as Millis)),
+        }
+    }
+
+    /// Refuses an empty cell.
+    pub fn need<'a, T>(
+        &'a self,
+        column: &str,
+        read: impl FnOnce(&'a Row, &str) -> Result<Option<T>, String>,
+    ) -> Result<T, String> {
+        read(self, column)?.ok_or_else(|| self.complain(column, "it needs a value"))
+    }
+}
+
+pub const AMBIGUOUS_MARK: &str = "the mark could be a decimal point or could group thousands; write a plain number";
+
+/// As in `1,024`, but not `0,125` or `1,5`.
+pub fn is_grouped(text: &str, mark: char) -> bool {
+    text.split_once(mark).is_some_and(|(first, rest)| {
+        let is_start = (1..=3).contains(&first.len()) && !first.starts_with('0') && first.parse::<u32>().is_ok();
+        is_start && rest.bytes().take_while(u8::is_ascii_digit).count() == 3
+    })
+}

@@ -1,0 +1,211 @@
+//! From the rows of one application to a job.
+
+use super::{name, times};
+use crate::model::error::Result;
+use crate::model::job::{Slowdown, TaskDuration};
+use crate::model::order::in_running_order;
+use crate::model::time::Millis;
+use crate::model::units::{MEGABYTE, parse_bytes};
+use crate::trace::formats::cells::{AMBIGUOUS_MARK, Row, is_grouped};
+use crate::trace::formats::table::{self, plain};
+use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
+use crate::trace::report::Report;
+use crate::trace::text::{Place, quote};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// Ways to say that a stage waits for nothing, besides an empty list.
+pub const NOTHING: [&str; 2] = ["none", "-"];
+
+pub struct App {
+    name: String,
+    submit: Millis,
+    shared: Shared,
+    stages: Vec<StageRow>,
+}
+
+/// What any one of an application's rows may say for all of them.
+#[derive(Default)]
+struct Shared {
+    user: Option<String>,
+    queue: Option<String>,
+    kind: Option<Style>,
+    priority: Option<i32>,
+    is_unmanaged: Option<bool>,
+    am_memory: Option<i64>,
+    am_vcores: Option<i64>,
+    am_gpus: Option<i64>,
+}
+
+struct StageRow {
+    place: Place,
+    /// Without its `after`, and with an empty name if it was given none.
+    stage: TraceStage,
+    after: String,
+}
+
+impl App {
+    pub fn new(row: &Row, name: String, submit: Millis) -> Result<App, String> {
+        let mut app = App { name, submit, shared: Shared::default(), stages: Vec::new() };
+        app.add(row).map(|()| app)
+    }
+
+    pub fn add(&mut self, row: &Row) -> Result<(), String> {
+        let (stage, shared) = (stage(row)?, &mut self.shared);
+        let kind = |row: &Row, column: &str| choice(row, column, &Style::BY_NAME);
+        let am = |row: &Row, column: &str| choice(row, column, &[("unmanaged", true), ("managed", false)]);
+        agree(&mut shared.user, row, "user", name)?;
+        agree(&mut shared.queue, row, "queue", name)?;
+        agree(&mut shared.kind, row, "kind", kind)?;
+        agree(&mut shared.priority, row, "priority", priority)?;
+        agree(&mut shared.is_unmanaged, row, "am", am)?;
+        agree(&mut shared.am_memory, row, "am_memory", megabytes)?;
+        agree(&mut shared.am_vcores, row, "am_vcores", count)?;
+        agree(&mut shared.am_gpus, row, "am_gpus", count)?;
+        self.stages.push(StageRow { place: row.place.clone(), stage, after: name(row, "after")?.unwrap_or_default() });
+        Ok(())
+    }
+
+    /// `None` if it is malformed, and the user has asked to skip such rows.
+    pub fn finish(mut self, report: &mut Report) -> Result<Option<TraceJob>> {
+        let (style, rows) = (self.shared.kind.unwrap_or(Style::Batch), self.stages.len());
+        for (index, row) in self.stages.iter_mut().enumerate().filter(|(_, row)| row.stage.name.is_empty()) {
+            row.stage.name = match (style, index) {
+                (Style::MapReduce, 0 | 1) => ["map", "reduce"][index].into(),
+                _ => format!("stage-{index}").into(),
+            };
+        }
+        let stages = match self.ordered_stages(style, report) {
+            Ok(stages) => stages,
+            Err((index, complaint)) => {
+                return table::refuse_job(&self.stages[index].place, complaint, rows, report).map(|()| None);
+            }
+        };
+        let Shared { user, queue, priority, is_unmanaged, am_memory, am_vcores, am_gpus, .. } = self.shared;
+        let am = match is_unmanaged {
+            Some(true) => Am::Unmanaged,
+            _ => Am::Container(Size { memory_mb: am_memory, vcores: am_vcores, gpus: am_gpus.unwrap_or(0) }),
+        };
+        let job = TraceJob::new(self.stages[0].place.clone(), self.name, self.submit, Work::Stages(stages));
+        let job = TraceJob { user: user.map(Arc::from), queue: queue.map(Arc::from), priority, style, am, ..job };
+        table::checked(job, rows, report)
+    }
+
+    /// Fails with a row and a complaint.
+    fn ordered_stages(&self, style: Style, report: &mut Report) -> Result<Vec<TraceStage>, (usize, String)> {
+        let mut indices = FxHashMap::default();
+        for (index, StageRow { stage, .. }) in self.stages.iter().enumerate() {
+            if indices.insert(&*stage.name, index).is_some() {
+                return Err((index, format!("{} has two stages called {}", quote(&self.name), quote(&stage.name))));
+            }
+        }
+        let mut named = Vec::new();
+        for (index, row) in self.stages.iter().enumerate() {
+            let after = parents(&row.after, &indices).map_err(|missing| {
+                let (missing, app) = (quote(&missing), quote(&self.name));
+                (index, format!("`after` names {missing}, and {app} has no such stage with this submit time"))
+            })?;
+            named.push(TraceStage { after, ..row.stage.clone() });
+        }
+        let unsaid = |index: &usize| self.stages[*index].after.is_empty() && style != Style::Service;
+        let unsaid: Vec<usize> = (1..named.len()).filter(unsaid).collect();
+        if !unsaid.is_empty() {
+            let mut chained = named.clone();
+            unsaid.iter().for_each(|&index| chained[index].after.push(index - 1));
+            if let Ok(stages) = in_running_order(chained, |stage| &mut stage.after) {
+                report.assume("a stage with an empty `after` waits for the row above it; `none` starts it at once");
+                return Ok(stages);
+            }
+            report.assume("stages with an empty `after` start at once, since the rows above them wait for them");
+        }
+        in_running_order(named, |stage| &mut stage.after).map_err(|stuck| {
+            let names: Vec<&str> = stuck.iter().map(|&index| &*self.stages[index].stage.name).collect();
+            (stuck[0], format!("a cycle in `after` keeps these stages from starting: {}", quote(&names.join(", "))))
+        })
+    }
+}
+
+/// Fails with a name that no stage has.
+fn parents(cell: &str, indices: &FxHashMap<&str, usize>) -> Result<Vec<usize>, String> {
+    const MARKS: [char; 3] = [',', ';', '|'];
+    let names: Vec<String> = match serde_json::from_str(cell) {
+        Ok(names) => names,
+        _ if indices.contains_key(cell) => vec![cell.into()],
+        _ if NOTHING.iter().any(|word| cell.eq_ignore_ascii_case(word)) => Vec::new(),
+        _ if cell.contains(MARKS) => cell.split(MARKS).map(|name| name.trim().into()).collect(),
+        _ => cell.split_whitespace().map(String::from).collect(),
+    };
+    let index = |name: String| {
+        let alike = indices.iter().filter(|(stage, _)| stage.eq_ignore_ascii_case(&name));
+        indices.get(name.as_str()).or_else(|| alike.map(|(_, index)| index).min()).copied().ok_or(name)
+    };
+    let found: indexmap::IndexSet<usize> =
+        names.into_iter().filter(|name| !name.is_empty()).map(index).collect::<Result<_, _>>()?;
+    Ok(found.into_iter().collect())
+}
+
+fn agree<T: PartialEq>(
+    known: &mut Option<T>,
+    row: &Row,
+    column: &str,
+    read: impl Fn(&Row, &str) -> Result<Option<T>, String>,
+) -> Result<(), String> {
+    match (read(row, column)?, &known) {
+        (Some(value), Some(earlier)) if value != *earlier => {
+            return Err(row.complain(column, "an earlier row of the application says otherwise"));
+        }
+        (Some(value), _) => *known = Some(value),
+        (None, _) => {}
+    }
+    Ok(())
+}
+
+fn stage(row: &Row) -> Result<TraceStage, String> {
+    let name = name(row, "stage")?.unwrap_or_default();
+    let duration = row.need("duration", |row, column| row.parse(column, times::duration))?;
+    let stage = match (duration, row.whole("tasks")?) {
+        (_, Some(0)) => return Err(row.complain("tasks", "a stage needs at least one")),
+        (TaskDuration::Listed(all), Some(tasks)) if tasks != all.len() as u64 => {
+            return Err(row.complain("tasks", format!("`duration` lists {}", all.len())));
+        }
+        (TaskDuration::Listed(all), _) => TraceStage::listed(&name, all.to_vec()),
+        (duration, tasks) => TraceStage::new(&name, tasks.unwrap_or(1), duration),
+    };
+    let flags = [("true", true), ("false", false), ("yes", true), ("no", false), ("1", true), ("0", false)];
+    let factor = |column| match row.number(column)?.unwrap_or(1.0) {
+        factor if (1.0..=1000.0).contains(&factor) => Ok(factor),
+        _ => Err(row.complain(column, "expected a factor from 1 to 1000")),
+    };
+    let gpus = count(row, "gpus")?.unwrap_or(0);
+    Ok(TraceStage {
+        size: Size { memory_mb: megabytes(row, "memory")?, vcores: count(row, "vcores")?, gpus },
+        priority: priority(row, "stage_priority")?,
+        is_gang: choice(row, "gang", &flags)?.unwrap_or(false),
+        state_bytes: row.parse("state_size", parse_bytes)?.map_or(0, |bytes| bytes.round() as u64),
+        slowdown: Slowdown { same_rack: factor("rack_local_slowdown")?, off_rack: factor("off_rack_slowdown")? },
+        ..stage
+    })
+}
+
+fn choice<T: Copy>(row: &Row, column: &str, choices: &[(&str, T)]) -> Result<Option<T>, String> {
+    row.parse(column, |text| {
+        let names = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+        let chosen = choices.iter().find(|(name, _)| *name == plain(text));
+        chosen.map(|(_, value)| *value).ok_or_else(|| format!("choose one of {}", names()))
+    })
+}
+
+fn megabytes(row: &Row, column: &str) -> Result<Option<i64>, String> {
+    row.parse(column, |text| match is_grouped(text, '.') && text.parse::<f64>().is_ok() {
+        true => Err(AMBIGUOUS_MARK.into()),
+        false => parse_bytes(text).map(|bytes| (bytes / MEGABYTE).ceil() as i64),
+    })
+}
+
+fn count(row: &Row, column: &str) -> Result<Option<i64>, String> {
+    Ok(row.whole(column)?.map(|count| i64::try_from(count).unwrap_or(i64::MAX)))
+}
+
+fn priority(row: &Row, column: &str) -> Result<Option<i32>, String> {
+    row.parse(column, |text| text.trim_end_matches(".0").parse().map_err(|_| "expected a whole number of 32 bits"))
+}

@@ -1,0 +1,186 @@
+//! Times as scenarios spell them, and as spreadsheets do.
+
+use crate::model::job::TaskDuration;
+use crate::model::time::{DAY, HOUR, LONGEST_RUN, MINUTE, Millis};
+use crate::model::units::parse_time;
+use jiff::civil::{Date, date};
+
+/// Unix times from 1980, in seconds, and from 1973, in milliseconds.
+const UNIX_SECONDS: std::ops::Range<f64> = (LONGEST_RUN / 1000 + 1) as f64..1e11;
+const UNIX_MILLIS: std::ops::Range<f64> = 1e11..1e14;
+
+/// What a submit time counts from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Clock {
+    SinceStart,
+    Calendar,
+    UnixSeconds,
+    UnixMillis,
+}
+
+impl Clock {
+    pub fn name(self) -> &'static str {
+        ["a time since the start", "a date", "Unix time in seconds", "Unix time in milliseconds"][self as usize]
+    }
+
+    pub fn assumption(self) -> Option<&'static str> {
+        match self {
+            Clock::SinceStart => None,
+            Clock::Calendar => Some("dates count from the first job, and those without an offset are in UTC"),
+            Clock::UnixSeconds => Some("submit times are Unix time in seconds, and count from the first job"),
+            Clock::UnixMillis => Some("submit times are Unix time in milliseconds, and count from the first job"),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+impl DateOrder {
+    /// If the date makes sense in one order only.
+    pub fn shown_by(text: &str) -> Option<DateOrder> {
+        let (day, _) = split_date(text)?;
+        match [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| read_date(day, order)) {
+            [Some(_), None] => Some(DateOrder::DayFirst),
+            [None, Some(_)] => Some(DateOrder::MonthFirst),
+            _ => None,
+        }
+    }
+}
+
+pub fn submit(text: &str, order: Option<DateOrder>) -> Result<(Millis, Clock), String> {
+    match text.parse::<f64>() {
+        Ok(seconds) if UNIX_SECONDS.contains(&seconds) => {
+            Ok(((seconds * 1000.0).round() as Millis, Clock::UnixSeconds))
+        }
+        Ok(millis) if UNIX_MILLIS.contains(&millis) => Ok((millis.round() as Millis, Clock::UnixMillis)),
+        Ok(_) => Ok((parse_time(text)?, Clock::SinceStart)),
+        Err(_) => match split_date(text) {
+            Some((day, time)) => Ok((instant(day, time, order)?, Clock::Calendar)),
+            None => Ok((elapsed(text)?, Clock::SinceStart)),
+        },
+    }
+}
+
+fn words(day: &str) -> Vec<&str> {
+    day.split(['-', '/', '.', ',', ' ']).filter(|word| !word.is_empty()).collect()
+}
+
+/// Into a day and a time of day, if the first has three parts and is not a time such as `1h 30m 5s`.
+fn split_date(text: &str) -> Option<(&str, &str)> {
+    let (day, time) = match text.find(':') {
+        Some(colon) => text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len()),
+        None => (text, ""),
+    };
+    let day = day.strip_suffix('T').unwrap_or(day);
+    (words(day).len() == 3 && parse_time(day).is_err()).then_some((day, time))
+}
+
+fn read_date(day: &str, order: DateOrder) -> Option<Date> {
+    let words = words(day);
+    let is_name = |word: &str| word.starts_with(char::is_alphabetic);
+    let month = |word: &str| if !is_name(word) { "%m" } else { ["%b", "%B"][usize::from(word.len() > 3)] };
+    let year = if words[2].len() == 2 { "%y" } else { "%Y" };
+    // No country writes the month first with dots.
+    let is_day_first = is_name(words[1]) || day.contains('.') || matches!(order, DateOrder::DayFirst);
+    let pattern = match words[0] {
+        first if first.len() == 4 && !is_name(first) => format!("%Y {} %d", month(words[1])),
+        first if is_name(first) || !is_day_first => format!("{} %d {year}", month(first)),
+        _ => format!("%d {} {year}", month(words[1])),
+    };
+    Date::strptime(pattern, words.join(" ")).ok()
+}
+
+/// In milliseconds since 1900.
+fn instant(day: &str, time: &str, order: Option<DateOrder>) -> Result<Millis, String> {
+    const ADVICE: &str = "write dates as 2024-03-01 09:30:00";
+    let (day_first, month_first) = (read_date(day, DateOrder::DayFirst), read_date(day, DateOrder::MonthFirst));
+    let day = match order {
+        Some(DateOrder::DayFirst) => day_first,
+        Some(DateOrder::MonthFirst) => month_first,
+        None if day_first == month_first => day_first,
+        None => return Err(format!("no date in the file shows whether the day or the month comes first; {ADVICE}")),
+    };
+    let day = day.ok_or_else(|| match day_first.or(month_first) {
+        Some(_) => format!("another row has the day and the month the other way round; {ADVICE}"),
+        None => format!("there is no such date; {ADVICE}"),
+    })?;
+    let time = time.trim_end_matches("UTC").trim_end_matches('Z');
+    let (time, zone) = time.split_at(time.find(['+', '-']).unwrap_or(time.len()));
+    let time = if time.is_empty() { Some(0) } else { clock(time).filter(|&time| time <= DAY) };
+    let (time, offset) = time.zip(offset(zone)).ok_or_else(|| format!("there is no such time of day; {ADVICE}"))?;
+    let millis = day.duration_since(date(1900, 1, 1)).as_secs() * 1000 + time as i64 - offset;
+    Millis::try_from(millis).map_err(|_| format!("that is before 1900; {ADVICE}"))
+}
+
+/// Reads `+01:00`, `-0530`, `+01` or nothing, in milliseconds.
+fn offset(zone: &str) -> Option<i64> {
+    let Some(digits) = zone.get(1..).map(|digits| digits.replace(':', "")) else { return Some(0) };
+    let (hours, minutes) = digits.split_at_checked(2)?;
+    let minutes: u8 = if minutes.is_empty() { 0 } else { minutes.parse().ok()? };
+    let millis = Millis::from(hours.parse::<u8>().ok()?) * HOUR + Millis::from(minutes) * MINUTE;
+    Some(if zone.starts_with('-') { -(millis as i64) } else { millis as i64 })
+}
+
+/// Reads `9:30`, `26:30:05.5` or `9:30 PM`, and a spreadsheet's `30:05.5`, which is minutes and seconds.
+fn clock(text: &str) -> Option<Millis> {
+    let text = text.trim().to_lowercase();
+    let half_day = [("am", 0), ("pm", 12)].into_iter().find(|(mark, _)| text.ends_with(mark));
+    let digits = half_day.map_or(&*text, |(mark, _)| text[..text.len() - mark.len()].trim_end());
+    let (hours, minutes, seconds) = match digits.split(':').collect::<Vec<_>>()[..] {
+        [minutes, seconds] if seconds.contains('.') => ("0", minutes, seconds),
+        [hours, minutes] => (hours, minutes, "0"),
+        [hours, minutes, seconds] => (hours, minutes, seconds),
+        _ => return None,
+    };
+    let hours = match (hours.parse::<u32>().ok()?, half_day) {
+        (hours, None) => hours,
+        (hours @ 1..=12, Some((_, start))) => hours % 12 + start,
+        _ => return None,
+    };
+    let minutes = minutes.parse::<Millis>().ok().filter(|&minutes| minutes < 60)?;
+    let seconds = seconds.parse::<f64>().ok().filter(|seconds| (0.0..60.0).contains(seconds))?;
+    Some(Millis::from(hours) * HOUR + minutes * MINUTE + (seconds * 1000.0).round() as Millis)
+}
+
+/// Also takes `1:30:00`, and Python's `2 days, 1:30:00`.
+fn elapsed(text: &str) -> Result<Millis, String> {
+    if !text.contains(':') {
+        return parse_time(text);
+    }
+    let (days, time) = match text.split_once("day") {
+        Some((days, time)) => (parse_time(&format!("{days}d"))?, time.trim_start_matches(['s', ','])),
+        None => (0, text),
+    };
+    let total = clock(time).map(|time| days + time).filter(|&total| total <= LONGEST_RUN);
+    total.ok_or_else(|| "write hours, minutes and seconds as 1:30:00, up to ten years".into())
+}
+
+fn length(text: &str) -> Result<Millis, String> {
+    if text.matches(':').count() == 1 && !text.contains('.') {
+        return Err("that could be hours and minutes, or minutes and seconds; write all three, as in 0:05:30".into());
+    }
+    elapsed(text)
+}
+
+pub fn duration(text: &str) -> Result<TaskDuration, String> {
+    let Some((shape, times)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) else {
+        return length(text).map(TaskDuration::Fixed);
+    };
+    // Only where nothing else divides the times does a space, since `1h 30m` is one time.
+    let marks: &[char] = [&[';'], &[',']].into_iter().find(|mark| times.contains(*mark)).unwrap_or(&[' ']);
+    let times = times.split(marks).filter(|time| !time.trim().is_empty());
+    let times: Vec<Millis> = times.map(length).collect::<Result<_, _>>()?;
+    match (shape.trim().to_lowercase().as_str(), &times[..]) {
+        ("list", [_, ..]) => Ok(TaskDuration::Listed(times.into())),
+        ("exponential", &[mean]) => Ok(TaskDuration::Exponential { mean }),
+        ("lognormal", &[mean, sd]) => Ok(TaskDuration::Lognormal { mean, sd }),
+        ("uniform", &[least, most]) if least <= most => Ok(TaskDuration::Uniform { least, most }),
+        _ => {
+            Err("write a time, list(10s 20s ...), exponential(MEAN), lognormal(MEAN SD) or uniform(LEAST MOST)".into())
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! From one task's events to when it arrived and how long it ran.
+
+use std::ops::RangeInclusive;
+
+pub type Micros = u64;
+
+/// In the order of the trace's codes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Submit,
+    Schedule,
+    Evict,
+    Fail,
+    Finish,
+    Kill,
+    Lost,
+    UpdatePending,
+    UpdateRunning,
+}
+
+pub const KINDS: [Kind; 9] = {
+    use Kind::*;
+    [Submit, Schedule, Evict, Fail, Finish, Kill, Lost, UpdatePending, UpdateRunning]
+};
+
+#[derive(Clone, Copy)]
+pub struct Event {
+    pub time: Micros,
+    pub task: u32,
+    pub kind: Kind,
+    pub has_machine: bool,
+}
+
+#[derive(Default)]
+pub struct Life {
+    pub arrival: Micros,
+    pub work: Micros,
+    pub runs: u32,
+    pub began_earlier: bool,
+    pub ended_later: bool,
+    /// It never finished, but stopped within the trace.
+    pub was_stopped: bool,
+    pub lost_work_to_eviction: bool,
+}
+
+/// The events are in order of time. `window` is the time that the files cover.
+pub fn life(events: &[Event], window: &RangeInclusive<Micros>) -> Life {
+    let (start, end) = (*window.start(), *window.end());
+    let first = events[0];
+    let was_running = match first.kind {
+        Kind::Evict | Kind::Finish | Kind::UpdateRunning => true,
+        Kind::Fail | Kind::Kill | Kind::Lost => first.has_machine,
+        Kind::Submit | Kind::Schedule | Kind::UpdatePending => false,
+    };
+    let arrival = if first.kind == Kind::Submit { first.time.clamp(start, end) } else { start };
+    let mut life = Life { arrival, began_earlier: was_running, runs: was_running.into(), ..Life::default() };
+    let (mut running_since, mut evicted) = (was_running.then_some(start), 0);
+    for event in events {
+        let now = event.time.clamp(start, end);
+        match (event.kind, running_since) {
+            (Kind::Schedule, None) => {
+                life.began_earlier |= event.time < start;
+                (running_since, life.runs) = (Some(now), life.runs + 1);
+            }
+            (Kind::Evict | Kind::Fail | Kind::Finish | Kind::Kill | Kind::Lost, Some(since)) if event.time <= end => {
+                (running_since, life.was_stopped) = (None, event.kind != Kind::Finish);
+                life.work += now - since;
+                if event.kind == Kind::Evict {
+                    evicted += now - since;
+                } else if event.kind == Kind::Finish && evicted > 0 {
+                    // That work was done again because of Google's scheduler, and the simulated one makes its own waste.
+                    life.work -= std::mem::take(&mut evicted);
+                    life.lost_work_to_eviction = true;
+                }
+            }
+            _ => {}
+        }
+    }
+    if let Some(since) = running_since {
+        (life.work, life.ended_later, life.was_stopped) = (life.work + (end - since), true, false);
+    }
+    life
+}
