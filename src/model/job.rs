@@ -246,7 +246,11 @@ pub struct Durations {
 
 impl Durations {
     pub fn new(seed: u64, app: &AppSpec, stage: &StageSpec) -> Durations {
-        Durations { model: stage.duration.clone(), key: DrawKey::new(seed, &["duration", &app.name, &stage.name]) }
+        Durations::named(seed, &app.name, stage)
+    }
+
+    pub fn named(seed: u64, app_name: &str, stage: &StageSpec) -> Durations {
+        Durations { model: stage.duration.clone(), key: DrawKey::new(seed, &["duration", app_name, &stage.name]) }
     }
 
     pub fn of(&self, task: u64) -> Millis {

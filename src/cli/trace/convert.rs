@@ -93,7 +93,10 @@ impl Destination {
         let (mut sink, tasks) = (BufWriter::new(sink), TaskModel::default());
         match self.to.unwrap_or(if is_json { Form::Sls } else { Form::Csv }) {
             Form::Csv => formats::csv::write(&mut sink, jobs, &tasks),
-            Form::Sls => Err(Error::Input("this form cannot be written yet".into())),
+            Form::Sls => {
+                formats::sls::write(&mut sink, jobs, &tasks, self.seed)?.iter().for_each(|loss| tell("warning", loss));
+                Ok(())
+            }
         }
     }
 }

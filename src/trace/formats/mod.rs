@@ -6,9 +6,12 @@ mod cells;
 pub mod csv;
 mod google;
 mod rows;
+mod rumen;
+pub mod sls;
 mod swf;
 mod swim;
 mod table;
+mod yarn_apps;
 
 use super::job::{Size, TraceJob};
 use super::report::Report;
@@ -60,8 +63,17 @@ pub enum Reading {
 }
 
 /// In the order in which they are tried. The last takes whatever the others do not.
-pub const FORMATS: &[&Format] =
-    &[&swf::FORMAT, &alibaba::FORMAT, &alibaba_gpu::FORMAT, &google::FORMAT, &csv::FORMAT, &swim::FORMAT];
+pub const FORMATS: &[&Format] = &[
+    &swf::FORMAT,
+    &alibaba::FORMAT,
+    &alibaba_gpu::FORMAT,
+    &google::FORMAT,
+    &sls::FORMAT,
+    &rumen::FORMAT,
+    &yarn_apps::FORMAT,
+    &csv::FORMAT,
+    &swim::FORMAT,
+];
 
 /// `Err` holds the names that there are.
 pub fn by_name(name: &str) -> Result<&'static Format, Vec<&'static str>> {

@@ -1,0 +1,161 @@
+//! Rumen traces: an object for each MapReduce job, drawn from its history file, with every attempt of every task.
+
+use super::{Format, JobReader, Reading};
+use crate::model::error::Result;
+use crate::model::time::{LONGEST_RUN, Millis};
+use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
+use crate::trace::json::{self, Fault, Objects, Value};
+use crate::trace::report::Report;
+
+pub const FORMAT: Format = Format {
+    name: "rumen",
+    layout: "a Rumen job is a JSON object with `jobID`, `submitTime` and `mapTasks`",
+    recognises: |start| json::has_key(start, &["mapTasks", "jobProperties", "computonsPerMapInputByte"]),
+    open: |source| Ok(Box::new(RumenReader(Objects::open(&source.paths, &[])?))),
+    reading: Reading::Streamed,
+};
+
+/// In the order of the YARN priorities that MapReduce gives them, from 0.
+const PRIORITIES: [&str; 6] = ["DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"];
+
+/// Each stage's name and list, and the properties for its size.
+const PHASES: [(&str, &str, [&str; 2]); 2] = [
+    ("map", "mapTasks", ["mapreduce.map.memory.mb", "mapreduce.map.cpu.vcores"]),
+    ("reduce", "reduceTasks", ["mapreduce.reduce.memory.mb", "mapreduce.reduce.cpu.vcores"]),
+];
+const AM_SIZE: [&str; 2] = ["yarn.app.mapreduce.am.resource.mb", "yarn.app.mapreduce.am.resource.cpu-vcores"];
+
+struct RumenReader(Objects);
+
+impl JobReader for RumenReader {
+    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
+        report.starts_at_first_job = true;
+        self.0.next(report, job)
+    }
+}
+
+fn job(object: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
+    let (id, submit, properties) = (object.get("jobID"), object.get("submitTime"), object.get("jobProperties"));
+    let name = id.text()?.ok_or_else(|| id.missing())?;
+    let Ok(submit) = Millis::try_from(submit.whole(-1..=i64::MAX)?.ok_or_else(|| submit.missing())?) else {
+        report.skip("no submit time", 1, &object.place());
+        return Ok(None);
+    };
+    let mut stages = Vec::new();
+    for (name, list, size_keys) in PHASES {
+        let (mut durations, mut shuffled) = (Vec::new(), 0u64);
+        for task in object.get(list).objects()? {
+            let Some((millis, attempt)) = replayed_attempt(task, report)? else { continue };
+            durations.push(millis);
+            shuffled = shuffled.saturating_add(attempt.get("reduceShuffleBytes").known(u64::MAX)?.unwrap_or(0));
+        }
+        let Some(state_bytes) = shuffled.checked_div(durations.len() as u64) else { continue };
+        let (size, after) = (size(properties, size_keys), (0..stages.len()).collect());
+        if size.memory_mb.is_none() {
+            report.assume("a stage whose memory is not in `jobProperties` has the workload's usual size");
+        }
+        stages.push(TraceStage { size, after, state_bytes, ..TraceStage::listed(name, durations) });
+    }
+    if stages.is_empty() {
+        report.skip("no task that ran", 1, &object.place());
+        return Ok(None);
+    }
+    if stages.len() > 1 {
+        report.assume("a job's reduces last as long as recorded, which includes any time spent waiting for maps");
+    }
+    for _ in object.get("otherTasks").objects()? {
+        report.assume("a setup or cleanup task is left out");
+    }
+    let priority = object.get("priority").text()?;
+    let priority = priority.and_then(|word| PRIORITIES.iter().position(|known| known.eq_ignore_ascii_case(word)));
+    Ok(Some(TraceJob {
+        user: object.get("user").text()?.map(Into::into),
+        queue: object.get("queue").text()?.map(Into::into),
+        priority: priority.map(|priority| priority as i32),
+        style: Style::MapReduce,
+        am: Am::Container(size(properties, AM_SIZE)),
+        ..TraceJob::new(object.place(), name.into(), submit, Work::Stages(stages))
+    }))
+}
+
+/// The last attempt that succeeded, or else the longest, with its duration. A task's own times include waiting.
+fn replayed_attempt<'a>(task: Value<'a>, report: &mut Report) -> Result<Option<(Millis, Value<'a>)>, Fault> {
+    let (mut success, mut longest, mut timed) = (None, None::<(Millis, Value)>, 0);
+    for attempt in task.get("attempts").objects()? {
+        // An attempt that never got a container has 0 or -1 for a time.
+        let time = |key| Ok(attempt.get(key).known(u64::MAX)?.filter(|&time| time > 0));
+        let (Some(start), Some(finish)) = (time("startTime")?, time("finishTime")?) else { continue };
+        let Some(millis) = finish.checked_sub(start).filter(|&millis| millis <= LONGEST_RUN) else {
+            report.assume("an attempt that ends before its start, or ten years after, is left out");
+            continue;
+        };
+        timed += 1;
+        if attempt.get("result").text()?.is_some_and(|result| result.eq_ignore_ascii_case("SUCCESS")) {
+            success = Some((millis, attempt));
+        }
+        longest = longest.filter(|&(most, _)| most > millis).or(Some((millis, attempt)));
+    }
+    (1..timed).for_each(|_| report.assume("a failed, killed or speculative attempt is left out: a task runs once"));
+    match (success, longest) {
+        (None, None) => report.assume("a task with no attempt that ran is left out"),
+        (None, Some(_)) => report.assume("a task that never succeeded lasts as long as its longest attempt"),
+        _ => {}
+    }
+    Ok(success.or(longest))
+}
+
+/// `jobMapMB` and `jobReduceMB` are heaps, not containers. A property may be -1, or a `${reference}`.
+fn size(properties: Value, keys: [&str; 2]) -> Size {
+    let [memory_mb, vcores] = keys.map(|key| properties.get(key).whole(1..=i64::MAX).ok().flatten());
+    Size { memory_mb, vcores, gpus: 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::trace::json::tests::{durations, jobs, real_profile, stages};
+
+    const TRACE: &str = r#"
+    {"jobID": "job_1", "user": "ann", "queue": "q", "priority": "HIGH", "submitTime": 1400000001000, "jobMapMB": 200,
+     "jobProperties": {"mapreduce.map.memory.mb": "-1", "mapreduce.reduce.memory.mb": "4096"},
+     "mapTasks": [
+       {"startTime": 1, "attempts": [{"startTime": 10, "finishTime": 90, "result": "FAILED"},
+                                     {"startTime": 100, "finishTime": 130, "result": "SUCCESS"},
+                                     {"startTime": 110, "finishTime": 131, "result": "KILLED"}]},
+       {"attempts": [{"startTime": 10, "finishTime": 60, "result": "FAILED"}, {"startTime": 70, "finishTime": 75}]},
+       {"attempts": [{"startTime": -1, "finishTime": 200, "result": null}]}],
+     "reduceTasks": [{"attempts": [{"startTime": 5, "finishTime": 305, "result": "SUCCESS", "reduceShuffleBytes": 77}]}]}
+    {"jobID": "job_2", "submitTime": 1400000002000, "mapTasks": []}
+    {"jobID": "job_3", "submitTime": -1, "mapTasks": []}"#;
+
+    #[test]
+    fn each_task_runs_once() {
+        let (jobs, report) = jobs(TRACE).unwrap();
+        let [map, reduce] = stages(&jobs[0]) else { panic!("two stages") };
+        assert_eq!((jobs.len(), jobs[0].submit, jobs[0].priority), (1, 0, Some(4)));
+        assert_eq!((durations(map), map.size.memory_mb), (vec![30, 50], None));
+        assert_eq!((durations(reduce), reduce.size.memory_mb, reduce.state_bytes), (vec![300], Some(4096), 77));
+        assert_eq!(reduce.after, [0]);
+        for finding in ["3 times: a failed", "never succeeded", "no attempt that", "no task that ran", "no submit time"]
+        {
+            assert!(report.contains(finding), "{report}");
+        }
+    }
+
+    #[test]
+    fn a_broken_attempt_is_refused_with_line_and_key() {
+        let message = jobs(&TRACE.replace("130", "\"late\"")).unwrap_err().to_string();
+        assert!(message.contains(":6: `finishTime` is \"late\""), "{message}");
+    }
+
+    #[test]
+    #[ignore = "needs outside data"]
+    fn public_traces_have_their_counted_totals() {
+        for (name, expected) in [
+            ("rumen/2jobs2min-rumen-jh.json", (2, 192, 3_986_286.0)),
+            ("rumen/cs838-job-trace.json", (1, 26, 567_450.0)),
+        ] {
+            let totals = real_profile(name).totals;
+            assert_eq!((totals.jobs, totals.tasks, totals.task_millis.round()), expected, "{name}");
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Job traces for Hadoop's Scheduler Load Simulator: an object for each job, with a list of its containers.
+
+mod writer;
+
+pub use writer::write;
+
+use super::{Format, JobReader, Reading};
+use crate::model::error::Result;
+use crate::model::job::{MOST_TASKS, TaskDuration};
+use crate::model::kind::MOST_REMEMBERED_TASKS;
+use crate::model::time::{LONGEST_RUN, Millis};
+use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
+use crate::trace::json::{self, Fault, Objects, Value};
+use crate::trace::report::Report;
+use crate::trace::text::quote;
+use indexmap::IndexMap;
+use std::ops::RangeInclusive;
+
+pub const FORMAT: Format = Format {
+    name: "sls",
+    layout: "an SLS job is a JSON object with `job.start.ms` and a list `job.tasks`",
+    recognises: |start| json::has_key(start, &["job.tasks", "job.start.ms", "num.nodes"]),
+    open: |source| Ok(Box::new(SlsReader { objects: Objects::open(&source.paths, &[])?, jobs: 0, copied: None })),
+    reading: Reading::Streamed,
+};
+
+const AM_SIZE: [&str; 3] = ["am.memory-mb", "am.vcores", "am.yarn.io/gpu"];
+const TASK_SIZE: [&str; 3] = ["container.memory-mb", "container.vcores", "container.yarn.io/gpu"];
+const JOB_KEYS: [&str; 9] = [
+    "am.type",
+    "yarn.sls.am.type",
+    "job.start.ms",
+    "job.end.ms",
+    "job.queue.name",
+    "job.id",
+    "job.user",
+    "job.count",
+    "job.tasks",
+];
+const TASK_KEYS: [&str; 9] = [
+    "count",
+    "container.start.ms",
+    "container.end.ms",
+    "container.duration.ms",
+    "duration.ms",
+    "container.priority",
+    "container.type",
+    "container.execution.type",
+    "container.allocation.id",
+];
+const MOST_COPIES: i64 = 1_000_000;
+/// Ignored keys are named in the report until it has this many assumptions.
+const MOST_NAMED_KEYS: usize = 30;
+
+struct SlsReader {
+    objects: Objects,
+    jobs: u64,
+    /// A job with a `job.count`, and the numbers of the copies still to come.
+    copied: Option<(TraceJob, RangeInclusive<i64>)>,
+}
+
+impl JobReader for SlsReader {
+    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
+        loop {
+            if let Some((job, numbers)) = &mut self.copied
+                && let Some(number) = numbers.next()
+            {
+                return Ok(Some(TraceJob { name: format!("{}-{number}", job.name), ..job.clone() }));
+            }
+            let read = |object: Value, report: &mut Report| {
+                if object.get("num.nodes").is_given() && !object.get("job.tasks").is_given() {
+                    report.skip("the size of SLS's cluster, for which a scenario has [[nodes]]", 1, &object.place());
+                    return Ok(None);
+                }
+                self.jobs += 1;
+                let copies = object.get("job.count").whole(0..=MOST_COPIES)?.unwrap_or(1);
+                Ok(Some((job(object, self.jobs - 1, report)?, copies)))
+            };
+            match self.objects.next(report, read)? {
+                Some((job, copies)) if copies > 1 => match job.check(job.style) {
+                    Ok(()) => self.copied = Some((job, 1..=copies)),
+                    Err(complaint) => report.bad_row(&job.place, complaint)?,
+                },
+                other => return Ok(other.map(|(job, _)| job)),
+            }
+        }
+    }
+}
+
+/// What the containers of one stage have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Shape {
+    is_reduce: bool,
+    size: [Option<i64>; 3],
+    priority: Option<i32>,
+}
+
+/// Each duration, and how many containers in a row have it.
+type Runs = Vec<(Millis, u64)>;
+
+fn job(object: Value, number: u64, report: &mut Report) -> Result<TraceJob, Fault> {
+    note_ignored(object, &[&JOB_KEYS, &AM_SIZE], report);
+    let submit = object.get("job.start.ms").whole(0..=i64::MAX)?.unwrap_or_else(|| {
+        report.assume("a job with no `job.start.ms` comes at time 0, as in SLS");
+        0
+    }) as Millis;
+    report.starts_at_first_job |= submit > LONGEST_RUN;
+    let kind = object.get("am.type").or(object.get("yarn.sls.am.type")).text()?.unwrap_or("mapreduce").to_lowercase();
+    let mut groups = containers(object.get("job.tasks"), kind == "mapreduce", report)?;
+    groups.sort_by_key(|shape, _| shape.is_reduce);
+    let maps = groups.keys().filter(|shape| !shape.is_reduce).count();
+
+    let mut lifetime = None;
+    let style = match kind.as_str() {
+        "mapreduce" if maps <= 1 && groups.len() <= maps + 1 => Style::MapReduce,
+        "mapreduce" => {
+            report.assume("a MapReduce job whose maps or reduces differ in size runs as batch, a stage for each size");
+            Style::Batch
+        }
+        "stream" => {
+            let end = object.get("job.end.ms");
+            let length = end.known(u64::MAX)?.and_then(|end| end.checked_sub(submit)).filter(|&length| length > 0);
+            lifetime = Some(length.ok_or_else(|| end.expected("the end of the stream job, after `job.start.ms`"))?);
+            report.assume("a stream job is a service that holds its containers from `job.start.ms` to `job.end.ms`");
+            Style::Service
+        }
+        "dag" => Style::Batch,
+        _ => {
+            report.assume("a job whose `am.type` is not mapreduce, stream or dag runs as batch");
+            Style::Batch
+        }
+    };
+    let mut stages = Vec::new();
+    for (index, (shape, runs)) in groups.into_iter().enumerate() {
+        let (base, nth) = match kind.as_str() {
+            _ if shape.is_reduce => ("reduce", index - maps),
+            "mapreduce" => ("map", index),
+            _ => ("tasks", index),
+        };
+        let name = if nth == 0 { base.into() } else { format!("{base}-{}", nth + 1) };
+        let too_many = || format!("has over {MOST_REMEMBERED_TASKS} containers of one kind with differing durations");
+        let stage = stage(&name, &runs, lifetime).ok_or_else(|| object.get("job.tasks").fault(too_many()))?;
+        let after = if shape.is_reduce { (0..maps).collect() } else { Vec::new() };
+        stages.push(TraceStage { size: size(shape.size), priority: shape.priority, after, ..stage });
+    }
+    let name = object.get("job.id").text()?.map_or_else(|| format!("job_{number}"), String::from);
+    Ok(TraceJob {
+        user: object.get("job.user").text()?.map(Into::into),
+        queue: object.get("job.queue.name").text()?.map(Into::into),
+        style,
+        am: Am::Container(size(amounts(object, AM_SIZE)?)),
+        ..TraceJob::new(object.place(), name, submit, Work::Stages(stages))
+    })
+}
+
+fn containers(list: Value, is_mapreduce: bool, report: &mut Report) -> Result<IndexMap<Shape, Runs>, Fault> {
+    let mut groups: IndexMap<Shape, Runs> = IndexMap::new();
+    for task in list.objects()? {
+        note_ignored(task, &[&TASK_KEYS, &TASK_SIZE], report);
+        let kind = task.get("container.type").text()?.unwrap_or("map").to_lowercase();
+        if is_mapreduce && kind != "map" && kind != "reduce" {
+            report.assume("a MapReduce job's container that is neither map nor reduce is a map; SLS would drop it");
+        }
+        if task.get("container.execution.type").text()?.is_some_and(|kind| !kind.eq_ignore_ascii_case("guaranteed")) {
+            report.assume("an opportunistic container runs as a guaranteed one");
+        }
+        let priority = task.get("container.priority").whole(0..=i32::MAX.into())?;
+        let shape = Shape {
+            is_reduce: is_mapreduce && kind == "reduce",
+            size: amounts(task, TASK_SIZE)?,
+            // SLS's MapReduce AM has priorities of its own.
+            priority: priority.filter(|_| !is_mapreduce).map(|priority| priority as i32),
+        };
+        if shape.size[0].is_none() {
+            report.assume("a container with no `container.memory-mb` has the workload's usual size");
+        }
+        let count = task.get("count").whole(0..=MOST_TASKS as i64)?.unwrap_or(1).max(1);
+        groups.entry(shape).or_default().push((duration(task)?, count as u64));
+    }
+    if groups.is_empty() { Err(list.fault("is missing or empty; a job needs a container")) } else { Ok(groups) }
+}
+
+/// Writers differ on the clock of a container's times, so only their difference is used.
+fn duration(task: Value) -> Result<Millis, Fault> {
+    let stated = task.get("container.duration.ms").or(task.get("duration.ms"));
+    if let Some(millis) = stated.known(LONGEST_RUN)? {
+        return Ok(millis);
+    }
+    let end = task.get("container.end.ms");
+    match (task.get("container.start.ms").known(u64::MAX)?, end.known(u64::MAX)?) {
+        (Some(from), Some(to)) => (to.checked_sub(from).filter(|&millis| millis <= LONGEST_RUN))
+            .ok_or_else(|| end.expected(format_args!("a time within ten years after `container.start.ms`, {from}"))),
+        _ => Err(stated.fault("is missing; give it, or both `container.start.ms` and `container.end.ms`")),
+    }
+}
+
+/// `None` if it has too many durations to list. `lifetime` replaces them all.
+fn stage(name: &str, runs: &Runs, lifetime: Option<Millis>) -> Option<TraceStage> {
+    let tasks = runs.iter().map(|&(_, count)| count).sum();
+    if let Some(millis) = lifetime.or(Some(runs[0].0).filter(|&first| runs.iter().all(|run| run.0 == first))) {
+        return Some(TraceStage::new(name, tasks, TaskDuration::Fixed(millis)));
+    }
+    let all = runs.iter().flat_map(|&(millis, count)| std::iter::repeat_n(millis, count as usize));
+    (tasks <= MOST_REMEMBERED_TASKS).then(|| TraceStage::listed(name, all.collect()))
+}
+
+fn amounts(object: Value, keys: [&str; 3]) -> Result<[Option<i64>; 3], Fault> {
+    let [memory_mb, vcores, gpus] = keys.map(|key| object.get(key).whole(0..=1 << 30));
+    Ok([memory_mb?, vcores?, gpus?])
+}
+
+fn size([memory_mb, vcores, gpus]: [Option<i64>; 3]) -> Size {
+    Size { memory_mb, vcores, gpus: gpus.unwrap_or(0) }
+}
+
+/// Hosts, request delays, labels and misspellings.
+fn note_ignored(object: Value, known: &[&[&str]], report: &mut Report) {
+    for key in object.keys().filter(|key| !known.iter().copied().flatten().any(|own| own.eq_ignore_ascii_case(key))) {
+        let sentence = format!("the key {} is ignored", quote(key));
+        let is_named = report.assumptions.len() < MOST_NAMED_KEYS || report.assumptions.contains_key(&sentence);
+        report.assume(if is_named { &sentence } else { "further keys are ignored" });
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,110 @@
+//! Writes jobs for SLS, and says what it cannot express.
+
+use super::{AM_SIZE, TASK_SIZE};
+use crate::model::error::{Error, Result};
+use crate::model::job::{Durations, StageSpec, TaskDuration};
+use crate::model::time::{LONGEST_RUN, Millis};
+use crate::trace::job::{Am, Style, TraceJob};
+use crate::trace::{Jobs, TaskModel};
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+use std::io::{self, Write};
+
+/// Gives a sentence for each kind of thing that was changed or lost. Durations are drawn as in a run with this seed.
+pub fn write(mut sink: impl Write, jobs: Jobs, model: &TaskModel, seed: u64) -> Result<Vec<String>> {
+    let unwritable = |error| Error::Input(format!("cannot write the trace: {error}"));
+    let mut remarks: IndexMap<&str, u64> = IndexMap::new();
+    for job in jobs {
+        let job = job?;
+        model.check(&job, job.style).map_err(|complaint| job.place.error(complaint))?;
+        let stages = model.stages(&job);
+        let has_instant = write_job(&mut sink, &job, &stages, seed).map_err(unwritable)?;
+        let instant = has_instant.then_some("SLS refuses a task of no duration, so those last 1 ms");
+        losses(&job, &stages).chain(instant).for_each(|loss| *remarks.entry(loss).or_default() += 1);
+    }
+    sink.flush().map_err(unwritable)?;
+    let sentence = |(loss, jobs)| format!("{loss} ({jobs} {})", if jobs == 1 { "job" } else { "jobs" });
+    Ok(remarks.into_iter().map(sentence).collect())
+}
+
+/// How long a service lasts, if SLS's stream jobs can say so: they have one end for all their containers.
+fn stream_length(job: &TraceJob, stages: &[StageSpec]) -> Option<Millis> {
+    let is_stream = job.style == Style::Service && stages.iter().all(|stage| stage.duration == stages[0].duration);
+    if let TaskDuration::Fixed(millis) = stages[0].duration { is_stream.then_some(millis.max(1)) } else { None }
+}
+
+fn losses(job: &TraceJob, stages: &[StageSpec]) -> impl Iterator<Item = &'static str> {
+    let any = |test: &dyn Fn(&StageSpec) -> bool| stages.iter().any(test);
+    let maps = stages.iter().filter(|stage| stage.after.is_empty()).count();
+    let waits_for_the_maps =
+        |stage: &StageSpec| stage.after.len() == maps && stage.after.iter().all(|&at| stages[at].after.is_empty());
+    [
+        (
+            any(&|stage| !stage.after.is_empty() && !waits_for_the_maps(stage)),
+            "SLS has no DAGs, so the stages that wait for nothing are maps, and all the others reduces after them",
+        ),
+        (any(&|stage| stage.is_gang), "SLS has no gangs, so their tasks start one by one"),
+        (
+            any(&|stage| stage.size.0[2] > 0),
+            "SLS ignores `container.yarn.io/gpu` unless its resource-types.xml declares yarn.io/gpu",
+        ),
+        (job.am == Am::Unmanaged, "SLS gives every job an AM, and these had none"),
+        (job.priority.is_some(), "SLS has no priorities of applications, so they are left out"),
+        (job.queue.is_none(), "SLS needs a queue, so jobs that name none are in `default`"),
+        (
+            job.style != Style::MapReduce && stream_length(job, stages).is_none(),
+            "batch jobs, Spark jobs and services of uneven length are written as mapreduce",
+        ),
+        (
+            any(&|stage| !matches!(stage.duration, TaskDuration::Fixed(_) | TaskDuration::Listed(_))),
+            "SLS needs each task's duration, so they are drawn as in a run with this --seed",
+        ),
+    ]
+    .into_iter()
+    .filter_map(|(applies, loss)| applies.then_some(loss))
+}
+
+/// Tells whether any task had no duration. A job's tasks are written as they are drawn, since they may be millions.
+fn write_job(sink: &mut impl Write, job: &TraceJob, stages: &[StageSpec], seed: u64) -> io::Result<bool> {
+    let stream_length = stream_length(job, stages);
+    let mut head = vec![
+        ("am.type", json!(if stream_length.is_some() { "stream" } else { "mapreduce" })),
+        ("job.id", json!(job.name)),
+        ("job.start.ms", json!(job.submit)),
+        ("job.queue.name", json!(job.queue.as_deref().unwrap_or("default"))),
+    ];
+    head.extend(stream_length.map(|length| ("job.end.ms", json!(job.submit + length))));
+    head.extend(job.user.as_ref().map(|user| ("job.user", json!(user))));
+    if let Am::Container(size) = job.am {
+        let amounts = [size.memory_mb, size.vcores, Some(size.gpus).filter(|&gpus| gpus > 0)];
+        head.extend(AM_SIZE.into_iter().zip(amounts).filter_map(|(key, amount)| Some((key, json!(amount?)))));
+    }
+    writeln!(sink, "{{")?;
+    head.iter().try_for_each(|(key, value)| writeln!(sink, "  \"{key}\": {value},"))?;
+    write!(sink, "  \"job.tasks\": [")?;
+    let (mut has_instant, mut separator) = (false, "");
+    for stage in stages {
+        let durations = Durations::named(seed, &job.name, stage);
+        let count = if matches!(stage.duration, TaskDuration::Fixed(_)) { stage.tasks } else { 1 };
+        for millis in (0..stage.tasks / count).map(|task| durations.of(task)) {
+            has_instant |= millis == 0;
+            write!(sink, "{separator}\n    {}", containers(stage, count, millis.clamp(1, LONGEST_RUN)))?;
+            separator = ",";
+        }
+    }
+    writeln!(sink, "\n  ]\n}}").map(|()| has_instant)
+}
+
+fn containers(stage: &StageSpec, count: u64, millis: Millis) -> Value {
+    // Not `container.duration.ms`, which SLS reads as an `int`.
+    let mut entry = json!({
+        "count": count,
+        "container.type": if stage.after.is_empty() { "map" } else { "reduce" },
+        "container.start.ms": 0,
+        "container.end.ms": millis,
+    });
+    for (index, key) in TASK_SIZE.into_iter().enumerate().filter(|&(index, _)| index < 2 || stage.size.0[index] > 0) {
+        entry[key] = stage.size.0[index].into();
+    }
+    entry
+}
