@@ -64,6 +64,8 @@ pub struct Attempt {
     /// The progress at the last change of pace, and when that was.
     earlier: Progress,
     since: Millis,
+    /// The progress at the end of the warm-up, once a later change of pace has made it impossible to work out.
+    in_warmup: Option<Progress>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -101,6 +103,7 @@ impl Attempt {
             departure: None,
             earlier: Progress::default(),
             since: progresses_from,
+            in_warmup: None,
         };
         attempt.change_io(1, context);
         attempt.set_timer(context);
@@ -156,6 +159,13 @@ impl Attempt {
         }
     }
 
+    fn progress_in_warmup(&self, context: &Context) -> Progress {
+        match context.setup.warmup.min(context.now) {
+            end if end <= self.progresses_from => Progress::default(),
+            end => self.in_warmup.unwrap_or_else(|| self.progress(end)),
+        }
+    }
+
     pub fn is_leaving(&self) -> bool {
         self.departure.is_some()
     }
@@ -172,6 +182,9 @@ impl Attempt {
     /// Makes a change from now on. An attempt that has stopped in order to save is past changing.
     fn change(&mut self, context: &mut Context, change: impl FnOnce(&mut Attempt)) {
         if self.departure.is_none_or(|departure| context.now < departure.hears) {
+            if context.now > context.setup.warmup {
+                self.in_warmup = Some(self.progress_in_warmup(context));
+            }
             (self.earlier, self.since) = (self.progress(context.now), self.since.max(context.now));
             change(self);
             self.set_timer(context);
@@ -220,18 +233,16 @@ impl Attempt {
                 (Effort::Wasted(Waste::LostProgress, cause), Effort::Wasted(Waste::LostProgress, cause))
             }
         };
-        let until = |from: Millis, to: Millis| to.min(now).saturating_sub(from);
         let saves_from = self.departure.map(|departure| departure.hears).filter(|&hears| hears > self.progresses_from);
         let launch = if is_relaunched { Effort::Wasted(Waste::RepeatedStartup, cause) } else { Effort::Overhead };
-        for (time, on) in [
-            (until(self.launched, self.restores_from), launch),
-            (until(self.restores_from, self.progresses_from), Effort::Wasted(Waste::Checkpoint, Cause::Release)),
-            (progress.work, work),
-            (progress.time - progress.work, delay),
-            (saves_from.map_or(0, |from| until(from, now)), Effort::Wasted(Waste::Checkpoint, cause)),
-        ] {
-            context.spend(self.seat.container, self.seat.share, time, on);
-        }
+        let (Seat { container, share, .. }, early) = (self.seat, self.progress_in_warmup(context));
+        let checkpoint = |cause| Effort::Wasted(Waste::Checkpoint, cause);
+        context.spend(container, share, self.launched..self.restores_from, launch);
+        context.spend(container, share, self.restores_from..self.progresses_from, checkpoint(Cause::Release));
+        context.spend_time(container, share, [progress.work, early.work], work);
+        let [delayed, delayed_early] = [progress, early].map(|progress| progress.time - progress.work);
+        context.spend_time(container, share, [delayed, delayed_early.min(delayed)], delay);
+        context.spend(container, share, saves_from.unwrap_or(now)..now, checkpoint(cause));
         self.change_io(-1, context);
         let task = self.task;
         match (ending, self.departure) {

@@ -57,7 +57,7 @@ impl Executor {
     pub fn stop(&self, outcome: Outcome, lost_to: Option<Cause>, context: &mut Context) {
         let (container, now) = (self.seat.container, context.now);
         let launch = lost_to.map_or(Effort::Overhead, |cause| Effort::Wasted(Waste::RepeatedStartup, cause));
-        context.spend(container, self.size, self.up_from.min(now).saturating_sub(self.launched), launch);
+        context.spend(container, self.size, self.launched..self.up_from, launch);
         context.facts.push(Fact::Stopped {
             container,
             started: (self.up_from <= now).then_some(self.up_from),

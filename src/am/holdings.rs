@@ -62,6 +62,8 @@ pub struct Holdings<L> {
     counted: Option<Millis>,
     downtime: u128,
     unmet: ResourceTime,
+    /// Those two as they stood at the end of the warm-up, or stand until then.
+    in_warmup: (u128, ResourceTime),
 }
 
 impl<L: Load> Holdings<L> {
@@ -76,11 +78,21 @@ impl<L: Load> Holdings<L> {
             counted: None,
             downtime: 0,
             unmet: ResourceTime::default(),
+            in_warmup: Default::default(),
         }
     }
 
     /// Comes before any change.
-    fn count_shortage(&mut self, now: Millis) {
+    fn count_shortage(&mut self, context: &Context) {
+        let warmup = context.setup.warmup;
+        if self.counted.is_some_and(|counted| counted < warmup) {
+            self.count_shortage_until(context.now.min(warmup));
+            self.in_warmup = (self.downtime, self.unmet);
+        }
+        self.count_shortage_until(context.now);
+    }
+
+    fn count_shortage_until(&mut self, now: Millis) {
         let (time, (replicas, load)) =
             (now - self.counted.replace(now).unwrap_or(now), self.load.shortage(&self.groups));
         self.downtime += u128::from(replicas) * u128::from(time);
@@ -89,7 +101,7 @@ impl<L: Load> Holdings<L> {
 
     /// Follows the load, and stops what is no longer wanted: first what has been replaced, then the newest.
     fn follow_load(&mut self, context: &mut Context) {
-        self.count_shortage(context.now);
+        self.count_shortage(context);
         let next_change = self.load.set_targets(&mut self.groups, context.now);
         if std::mem::replace(&mut self.alarm, next_change) != next_change {
             context.commands.extend(next_change.map(Command::Alarm));
@@ -122,12 +134,12 @@ impl<L: Load> Holdings<L> {
     ) -> Option<usize> {
         let Holding { request, grant, launched, up_from, is_up, is_being_replaced } = self.held.remove(&container)?;
         let now = context.now;
-        self.count_shortage(now);
+        self.count_shortage(context);
         self.groups[request].up -= u64::from(is_up);
         self.groups[request].staying -= u64::from(!is_being_replaced);
         let launch = lost_to.map_or(Effort::Overhead, |cause| Effort::Wasted(Waste::RepeatedStartup, cause));
-        context.spend(container, grant.size, up_from.min(now).saturating_sub(launched), launch);
-        context.spend(container, grant.size, now.saturating_sub(up_from), Effort::Durable);
+        context.spend(container, grant.size, launched..up_from, launch);
+        context.spend(container, grant.size, up_from..now, Effort::Durable);
         context.facts.push(Fact::Stopped { container, started: is_up.then_some(up_from), outcome });
         Some(request)
     }
@@ -212,7 +224,7 @@ impl<L: Load> Work for Holdings<L> {
     }
 
     fn on_timer(&mut self, container: ContainerId, context: &mut Context) {
-        self.count_shortage(context.now);
+        self.count_shortage(context);
         if let Some(holding) = self.held.get_mut(&container) {
             holding.is_up = true;
             let group = &mut self.groups[holding.request];
@@ -250,10 +262,12 @@ impl<L: Load> Work for Holdings<L> {
     }
 
     fn close(&mut self, lost_to: Option<Cause>, context: &mut Context) {
-        self.count_shortage(context.now);
+        self.count_shortage(context);
         while let Some(&container) = self.held.keys().next() {
             self.stop(container, if lost_to.is_some() { Outcome::Lost } else { Outcome::Running }, lost_to, context);
         }
         context.facts.push(Fact::Unserved { app: context.app, replica_time: self.downtime, load: self.unmet });
+        let (replica_time, load) = self.in_warmup;
+        context.facts.extend((context.setup.warmup > 0).then_some(Fact::UnservedInWarmup { replica_time, load }));
     }
 }

@@ -33,6 +33,7 @@ use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use answer::Offering;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// A master's view of the simulation during one call.
 pub struct Context<'a> {
@@ -66,8 +67,16 @@ impl Context<'_> {
         self.commands.push(Command::Timer { container, at });
     }
 
-    fn spend(&mut self, container: ContainerId, share: Resource, time: Millis, on: Effort) {
+    /// Accounts for as much of a period as has passed.
+    fn spend(&mut self, container: ContainerId, share: Resource, period: Range<Millis>, on: Effort) {
+        let until = |end: Millis| period.end.min(end).saturating_sub(period.start);
+        self.spend_time(container, share, [until(self.now), until(self.now.min(self.setup.warmup))], on);
+    }
+
+    /// Accounts for a time that may have had breaks in it, given with the part of it that lay in the warm-up.
+    fn spend_time(&mut self, container: ContainerId, share: Resource, [time, early]: [Millis; 2], on: Effort) {
         self.facts.extend((time > 0).then_some(Fact::Spent { container, share, time, on }));
+        self.facts.extend((early > 0).then_some(Fact::SpentInWarmup { container, share, time: early, on }));
     }
 
     fn note(&mut self, incident: Incident) {

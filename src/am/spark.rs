@@ -169,7 +169,8 @@ impl Spark {
         let executor = self.executors.get_mut(&container).expect("a live executor");
         if let Some(time) = farewell.copying.filter(|_| !executor.outputs.is_empty()) {
             let other_slots = executor.seat.share * (self.settings.slots() - farewell.saved_tasks) as i64;
-            context.spend(container, other_slots, time, Effort::Wasted(Waste::Checkpoint, Cause::Release));
+            let copying = context.now.saturating_sub(time)..context.now;
+            context.spend(container, other_slots, copying, Effort::Wasted(Waste::Checkpoint, Cause::Release));
             executor.outputs.clear();
         }
         self.remove(container, Outcome::Released, Some(Cause::Release), context);

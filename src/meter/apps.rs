@@ -36,6 +36,10 @@ pub struct App {
     pub has_had_a_task: bool,
     /// Work that is useful only if the application finishes.
     pub provisional: ResourceTime,
+    /// The part of that which was done in the warm-up.
+    pub provisional_early: ResourceTime,
+    /// It was submitted after the warm-up.
+    pub is_measured: bool,
     pub unserved: Unserved,
     pub containers: u64,
     pub has_ended: bool,
@@ -73,12 +77,14 @@ impl Meter {
             attempts: 0,
             has_had_a_task: false,
             provisional: ResourceTime::default(),
+            provisional_early: ResourceTime::default(),
+            is_measured: self.now >= self.setup.warmup,
             unserved: Unserved::default(),
             containers: 0,
             has_ended: false,
         };
+        if app.is_measured { &mut self.app_totals } else { &mut self.warmup.apps }.submitted += 1;
         self.apps.insert(id, app);
-        self.app_totals.submitted += 1;
     }
 
     pub(super) fn accept(&mut self, id: AppId, queue: QueueId) {
@@ -141,6 +147,7 @@ impl Meter {
     }
 
     pub(super) fn lose_work(&mut self, id: AppId, amount: ResourceTime, cause: Cause) {
+        self.lose_early_work(id, amount, cause);
         self.apps[id].provisional -= amount;
         self.lose(id, Waste::Redone, cause, amount);
     }
@@ -153,25 +160,32 @@ impl Meter {
         records: &mut dyn Records,
     ) -> Result<()> {
         let Some(app) = self.apps.get_mut(id).filter(|app| !app.has_ended) else { return Ok(()) };
-        let (totals, took) = (&mut self.app_totals, app.age(self.now));
+        let totals = if app.is_measured { &mut self.app_totals } else { &mut self.warmup.apps };
+        let took = app.age(self.now);
         let mut slowed_by = None;
         let (word, class) = match state {
             AppState::Finished => {
                 if let Some(Account { queue, .. }) = app.account {
                     slowed_by = slowdown(&app.spec, queue, took, &self.setup, &self.shapes);
-                    totals.slowdowns.extend(slowed_by);
-                    self.tallies[queue].job_time.add(took);
+                    if app.is_measured {
+                        totals.slowdowns.extend(slowed_by);
+                        self.tallies[queue].job_time.add(took);
+                    }
                 }
                 ("finished", Class::Useful)
             }
             AppState::Failed => {
                 totals.failed += 1;
-                self.explanations.note_failure(&app.spec.name, reason);
+                if app.is_measured {
+                    self.explanations.note_failure(&app.spec.name, reason);
+                }
                 ("failed", Class::FailureLoss)
             }
             AppState::Rejected => {
                 totals.rejected += 1;
-                self.explanations.note_rejection(&app.spec.name, reason.unwrap_or("no reason was given"));
+                if app.is_measured {
+                    self.explanations.note_rejection(&app.spec.name, reason.unwrap_or("no reason was given"));
+                }
                 ("rejected", Class::FailureLoss)
             }
             AppState::Unfinished => {
@@ -181,6 +195,7 @@ impl Meter {
             }
         };
         self.ledger.add(class, take(&mut app.provisional));
+        self.warmup.ledger.add(class, take(&mut app.provisional_early));
         self.incidents.unserved += app.unserved;
         let ([downtime, unmet_gb, unmet_vcores], kind) = (app.unserved.in_seconds(), &app.spec.master.kind);
         let row = [

@@ -41,6 +41,8 @@ pub struct Container {
     pub warning: Option<Box<Warning>>,
     /// The part of its time that is in the ledger already.
     pub booked: ResourceTime,
+    /// The part of that which lay in the warm-up.
+    pub booked_early: ResourceTime,
     /// MB x ms.
     pub wasted: i128,
 }
@@ -61,6 +63,7 @@ impl Container {
             was_reclaimed: false,
             warning: None,
             booked: ResourceTime::default(),
+            booked_early: ResourceTime::default(),
             wasted: 0,
         }
     }

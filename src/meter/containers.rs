@@ -20,7 +20,7 @@ fn unknown(container: ContainerId) -> Error {
 }
 
 impl Meter {
-    fn container(&mut self, id: ContainerId) -> Result<&mut Container> {
+    pub(super) fn container(&mut self, id: ContainerId) -> Result<&mut Container> {
         self.containers.get_mut(&id).ok_or_else(|| unknown(id))
     }
 
@@ -40,7 +40,7 @@ impl Meter {
             app.attempts += 1;
             self.change_demand(grant.app, |demand, _| demand.am_state = AmState::Starting);
         } else {
-            if !std::mem::replace(&mut app.has_had_a_task, true) {
+            if !std::mem::replace(&mut app.has_had_a_task, true) && app.is_measured {
                 tally.wait.add(app.age(self.now));
             }
             let is_borrowed =
@@ -79,8 +79,11 @@ impl Meter {
         if take(&mut container.is_repeating_startup) {
             let amount = ResourceTime::of(container.grant.size, self.now - container.allocated);
             container.booked += amount;
-            let app = container.grant.app;
+            let Grant { app, size, .. } = container.grant;
+            let early = self.warmup.part_of(size, container.allocated..self.now);
+            container.booked_early += early;
             self.lose(app, Waste::RepeatedStartup, Cause::Cascade, amount);
+            self.lose_early(app, Waste::RepeatedStartup, Cause::Cascade, early);
         }
     }
 
@@ -229,8 +232,10 @@ impl Meter {
         let mut rest = ResourceTime::of(size, left - container.allocated);
         rest -= container.booked;
         ensure!(rest.0.iter().all(|&rest| rest >= 0), "the ledger does not balance: {id} spent more time than it had");
-        self.ledger.add(if container.grant.is_am { Class::Overhead } else { Class::HeldIdle }, rest);
+        let class = if container.grant.is_am { Class::Overhead } else { Class::HeldIdle };
+        self.ledger.add(class, rest);
         self.ledger.add(Class::Overhead, ResourceTime::of(size, self.now - left));
+        self.warmup.close_container(&container, class, left..self.now);
 
         let app = &mut self.apps[container.grant.app];
         container.write(freed, &app.spec, &self.setup, records)?;

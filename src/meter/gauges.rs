@@ -1,7 +1,7 @@
 //! A leaf queue's levels, each integrated exactly from one change to the next.
 
 use crate::model::time::Millis;
-use std::ops::{AddAssign, Index};
+use std::ops::{AddAssign, Index, SubAssign};
 
 /// In dominant shares, unless the name says otherwise.
 #[derive(Clone, Copy)]
@@ -75,5 +75,11 @@ impl Index<Gauge> for Integrals {
 impl AddAssign for Integrals {
     fn add_assign(&mut self, other: Integrals) {
         self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
+    }
+}
+
+impl SubAssign for Integrals {
+    fn sub_assign(&mut self, other: Integrals) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own -= other);
     }
 }

@@ -57,6 +57,10 @@ impl Incidents {
         }
     }
 
+    pub fn restart_counts(&mut self) {
+        (self.counts, self.placed) = Default::default();
+    }
+
     pub fn fraction_placed(&self, distance: Distance) -> Option<f64> {
         ratio(self.placed[distance as usize], self.placed.iter().sum())
     }

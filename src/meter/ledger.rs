@@ -92,6 +92,13 @@ impl Ledger {
         amount.memory()
     }
 
+    pub fn leave_out(&mut self, part: &Ledger) {
+        self.classes.iter_mut().zip(part.classes).for_each(|(own, part)| *own -= part);
+        self.wasted_by.kill -= part.wasted_by.kill;
+        self.wasted_by.release -= part.wasted_by.release;
+        self.wasted_by.cascade -= part.wasted_by.cascade;
+    }
+
     pub fn sum(&self, include: impl Fn(Class) -> bool) -> ResourceTime {
         let mut sum = ResourceTime::default();
         Class::ALL.into_iter().filter(|&class| include(class)).for_each(|class| sum += self.classes[class as usize]);

@@ -30,6 +30,7 @@ mod terms;
 #[cfg(test)]
 pub mod tests;
 mod timeline;
+mod warmup;
 
 pub use records::{Cell, NoRecords, Records, Table};
 pub use summary::{FORMAT_VERSION, Summary};
@@ -77,6 +78,7 @@ pub struct Meter {
     /// What the leaves of `history` are.
     charted: Vec<(QueueId, PartitionId)>,
     history: History,
+    warmup: warmup::Warmup,
 }
 
 impl Meter {
@@ -100,6 +102,7 @@ impl Meter {
             timelines: timeline::Timelines::new(setup.sample_interval),
             history: History::new(charted.iter().map(caption).collect()),
             charted,
+            warmup: warmup::Warmup::new(&setup),
             setup,
         }
     }
@@ -126,6 +129,7 @@ impl Meter {
             Fact::Ready { app, size, partition, change } => self.change_ready(app, size, partition, change),
             Fact::Acquired { container, ref stage } => self.acquire(container, stage.as_ref())?,
             Fact::Spent { container, share, time, on } => self.spend(container, share, time, on)?,
+            Fact::SpentInWarmup { container, share, time, on } => self.spend_early(container, share, time, on)?,
             Fact::Stopped { container, started, outcome } => self.stop(container, started, outcome)?,
             Fact::Exited(container) => self.leave(container, Outcome::Finished)?,
             Fact::Freed(container) => self.free(container, records)?,
@@ -133,6 +137,9 @@ impl Meter {
             Fact::WorkLost { app, amount, cause } => self.lose_work(app, amount, cause),
             Fact::Unserved { app, replica_time, load } => {
                 self.apps[app].unserved += incidents::Unserved { replica_time, load }
+            }
+            Fact::UnservedInWarmup { replica_time, load } => {
+                self.warmup.unserved += incidents::Unserved { replica_time, load }
             }
             Fact::Noted(app, incident) => {
                 self.incidents.count(incident);
@@ -183,6 +190,9 @@ impl Meter {
         while self.history.next_time() <= next {
             self.history.push(self.point(self.history.next_time()));
         }
+        if next >= self.setup.warmup {
+            self.end_warmup(self.setup.warmup);
+        }
         self.now = next;
         Ok(())
     }
@@ -213,6 +223,7 @@ impl Meter {
 
     pub fn finish(mut self, end: Millis, verdict: Verdict, records: &mut dyn Records) -> Result<Report> {
         self.advance(end, records)?;
+        self.end_warmup(end);
         self.timelines.sample(end, true, &self.setup, &self.partitions, records)?;
         self.partitions.books.iter_mut().for_each(|books| books.close(end));
         self.close_remaining_containers(records)?;
@@ -222,6 +233,7 @@ impl Meter {
         let capacity = self.nodes.close(end, &mut self.ledger);
         self.ledger.check_balance(capacity)?;
         self.history.end_with(self.point(end));
+        let capacity = self.leave_out_warmup(capacity)?;
 
         let subtrees = self.subtrees();
         let notes = self.notes(verdict, &subtrees[QueueId::ROOT].tally);

@@ -123,6 +123,11 @@ impl Nodes {
     pub fn close(&mut self, end: Millis, ledger: &mut Ledger) -> ResourceTime {
         let still_draining = self.nodes.iter().filter_map(|node| Some(end - node.draining_since?));
         self.longest_drain = self.longest_drain.max(still_draining.max());
+        self.book(end, ledger)
+    }
+
+    /// The same, in the course of the run.
+    pub fn book(&self, end: Millis, ledger: &mut Ledger) -> ResourceTime {
         ledger.add(Class::Free, self.free.until(end));
         ledger.add(Class::ReservedIdle, self.reserved_idle.until(end));
         self.capacity.until(end)

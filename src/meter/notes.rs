@@ -98,6 +98,7 @@ impl Meter {
             .chain(firsts)
             .chain(self.why_rejected())
             .chain(self.what_is_unfinished(verdict))
+            .chain(self.what_the_warmup_hides())
             .collect()
     }
 

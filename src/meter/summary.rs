@@ -23,6 +23,10 @@ pub struct Summary {
     pub format_version: u32,
     pub verdict: Verdict,
     pub end_time_s: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warmup_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub apps_in_warmup: Option<u64>,
     pub apps_submitted: u64,
     pub apps_failed: u64,
     pub apps_rejected: u64,
@@ -131,7 +135,8 @@ impl Meter {
     /// By queue.
     pub(super) fn subtrees(&self) -> Vec<Subtree> {
         let own = |queue: QueueId| {
-            let (integrals, episodes) = self.partitions.totals(queue, self.now);
+            let (mut integrals, episodes) = self.partitions.totals(queue, self.now);
+            integrals -= self.warmup.integrals[queue];
             Subtree { tally: self.tallies[queue], integrals, episodes }
         };
         let mut subtrees: Vec<Subtree> = self.setup.queue_ids().map(own).collect();
@@ -166,6 +171,8 @@ impl Meter {
             format_version: FORMAT_VERSION,
             verdict,
             end_time_s: seconds(self.now),
+            warmup_s: (self.setup.warmup > 0).then(|| seconds(self.setup.warmup)),
+            apps_in_warmup: (self.setup.warmup > 0).then_some(self.warmup.apps.submitted),
             apps_submitted: apps.submitted,
             apps_failed: apps.failed,
             apps_rejected: apps.rejected,

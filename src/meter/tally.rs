@@ -41,6 +41,18 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// The means need nothing taken out, since they never had it.
+    pub fn leave_out(&mut self, part: &Tally) {
+        self.allocated -= part.allocated;
+        self.warned -= part.warned;
+        self.preempted -= part.preempted;
+        self.am_preemptions -= part.am_preemptions;
+        self.released -= part.released;
+        self.returned_kills -= part.returned_kills;
+        self.over_preempted_mb -= part.over_preempted_mb;
+        self.wasted -= part.wasted;
+    }
+
     pub fn include(&mut self, other: &Tally) {
         self.allocated += other.allocated;
         self.warned += other.warned;

@@ -50,6 +50,13 @@ pub enum Fact {
         time: Millis,
         on: Effort,
     },
+    /// The part of the `Spent` just before that lay in the warm-up.
+    SpentInWarmup {
+        container: ContainerId,
+        share: Resource,
+        time: Millis,
+        on: Effort,
+    },
     /// The container does no more work; `started` is when it first did any.
     Stopped {
         container: ContainerId,
@@ -74,6 +81,11 @@ pub enum Fact {
     /// All that a long-running application went without, told when it ends or the run does.
     Unserved {
         app: AppId,
+        replica_time: u128,
+        load: ResourceTime,
+    },
+    /// The part of that which lay in the warm-up.
+    UnservedInWarmup {
         replica_time: u128,
         load: ResourceTime,
     },

@@ -17,6 +17,8 @@ use std::sync::Arc;
 pub struct Setup {
     pub seed: u64,
     pub until: Option<Millis>,
+    /// The summary starts then.
+    pub warmup: Millis,
     pub stall_after: Millis,
     pub sample_interval: Millis,
     /// `memory`, `vcores`, then the extras.

@@ -80,6 +80,12 @@ fn sidelines(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> 
     let (tasks, nodes) = (incidents.tasks_failed, incidents.nodes_lost);
     let lines = [
         (
+            "warm-up",
+            (summary.warmup_s.zip(summary.apps_in_warmup)).map(|(length, apps)| {
+                format!("the figures leave out the first {} and its {apps} applications", time(length))
+            }),
+        ),
+        (
             "locality",
             locality.map(|(node, rack)| format!("{} node-local, {} rack-local", percent(node), percent(rack))),
         ),

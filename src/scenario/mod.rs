@@ -57,10 +57,11 @@ use workloads::Workload;
 const FORMAT_VERSION: u32 = 1;
 const LARGEST_FILE_MB: u64 = 64;
 
-const SECTIONS: [&str; 19] = [
+const SECTIONS: [&str; 20] = [
     "version",
     "seed",
     "until",
+    "warmup",
     "stall_after",
     "nodes",
     "timing",

@@ -20,6 +20,7 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
     let mut setup = Setup {
         seed: scenario.get("seed").whole(0..=u64::MAX)?.unwrap_or(1),
         until: scenario.get("until").time()?,
+        warmup: scenario.get("warmup").time()?.unwrap_or(0),
         stall_after: period(&scenario.get("stall_after"), HOUR)?,
         sample_interval: period(&output.get("sample_interval"), 10 * SECOND)?,
         nodes: Vec::new(),
@@ -37,6 +38,9 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
         scheduler,
         resource_names,
     };
+    if setup.warmup > 0 && setup.until.is_some_and(|until| until <= setup.warmup) {
+        return Err(scenario.get("warmup").error("it would leave nothing to measure; make it shorter than `until`"));
+    }
     if setup.scheduler.kind == SchedulerKind::Fair && setup.partitions.len() > 1 {
         scenario.get("nodes").warn("the FairScheduler ignores labels");
         setup.partitions.truncate(1);

@@ -19,4 +19,5 @@ mod referee;
 mod requests;
 mod scenarios;
 mod verdicts;
+mod warmup;
 mod wasted_work;

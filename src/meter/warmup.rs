@@ -1,0 +1,128 @@
+//! The start of a run, which the summary leaves out. The books are kept for the whole run, and a second set for the
+//! warm-up alone, because what came of its work may not be known until long after it.
+
+use super::Meter;
+use super::apps::AppTotals;
+use super::container::Container;
+use super::gauges::Integrals;
+use super::incidents::Unserved;
+use super::ledger::{Class, Ledger};
+use super::tally::Tally;
+use crate::model::error::Result;
+use crate::model::fact::{Cause, Effort, Waste};
+use crate::model::ids::{AppId, ContainerId};
+use crate::model::resource::{Resource, ResourceTime};
+use crate::model::settings::Setup;
+use crate::model::time::{Millis, spell};
+use std::ops::Range;
+
+#[derive(Default)]
+pub struct Warmup {
+    ends: Millis,
+    is_over: bool,
+    capacity: ResourceTime,
+    pub ledger: Ledger,
+    /// These two are by queue.
+    tallies: Vec<Tally>,
+    pub integrals: Vec<Integrals>,
+    pub unserved: Unserved,
+    pub apps: AppTotals,
+}
+
+impl Warmup {
+    pub fn new(setup: &Setup) -> Warmup {
+        Warmup {
+            ends: setup.warmup,
+            is_over: setup.warmup == 0,
+            tallies: vec![Tally::default(); setup.queues.len()],
+            integrals: vec![Integrals::default(); setup.queues.len()],
+            ..Warmup::default()
+        }
+    }
+
+    pub fn part_of(&self, size: Resource, period: Range<Millis>) -> ResourceTime {
+        ResourceTime::of(size, period.end.min(self.ends).saturating_sub(period.start))
+    }
+
+    /// `class` takes the time that no fact has accounted for, up to when the container was `leaving`.
+    pub fn close_container(&mut self, container: &Container, class: Class, leaving: Range<Millis>) {
+        if container.allocated < self.ends {
+            let mut rest = self.part_of(container.grant.size, container.allocated..leaving.start);
+            rest -= container.booked_early;
+            self.ledger.add(class, rest);
+            self.ledger.add(Class::Overhead, self.part_of(container.grant.size, leaving));
+        }
+    }
+}
+
+impl Meter {
+    pub(super) fn spend_early(&mut self, id: ContainerId, share: Resource, time: Millis, effort: Effort) -> Result<()> {
+        let (amount, container) = (ResourceTime::of(share, time), self.container(id)?);
+        container.booked_early += amount;
+        let app = container.grant.app;
+        match effort {
+            Effort::Overhead => self.warmup.ledger.add(Class::Overhead, amount),
+            Effort::Durable => self.warmup.ledger.add(Class::Useful, amount),
+            Effort::Unresolved => self.warmup.ledger.add(Class::Unresolved, amount),
+            Effort::Provisional => self.apps[app].provisional_early += amount,
+            Effort::Wasted(waste, cause) => self.lose_early(app, waste, cause, amount),
+        }
+        Ok(())
+    }
+
+    pub(super) fn lose_early(&mut self, app: AppId, waste: Waste, cause: Cause, amount: ResourceTime) {
+        let wasted = self.warmup.ledger.lose(waste, cause, amount);
+        if let Some(account) = self.apps[app].account {
+            self.warmup.tallies[account.queue].wasted += wasted;
+        }
+    }
+
+    /// Finished work is pooled, so the warm-up has the same part in a loss as in the pool.
+    pub(super) fn lose_early_work(&mut self, id: AppId, amount: ResourceTime, cause: Cause) {
+        let app = &mut self.apps[id];
+        let lost = ResourceTime(std::array::from_fn(|index| {
+            let [lost, all, early] = [amount, app.provisional, app.provisional_early].map(|work| work.0[index]);
+            let in_proportion = (early as f64 * (lost as f64 / all.max(1) as f64)) as i128;
+            in_proportion.max(lost - (all - early)).min(early).min(lost)
+        }));
+        app.provisional_early -= lost;
+        self.lose_early(id, Waste::Redone, cause, lost);
+    }
+
+    /// The first call counts. Nothing has happened since `now`.
+    pub(super) fn end_warmup(&mut self, now: Millis) {
+        if std::mem::replace(&mut self.warmup.is_over, true) {
+            return;
+        }
+        self.warmup.capacity = self.nodes.book(now, &mut self.warmup.ledger);
+        self.warmup.tallies.clone_from(&self.tallies);
+        self.warmup.integrals = self.setup.queue_ids().map(|queue| self.partitions.totals(queue, now).0).collect();
+        for leaf in self.partitions.books.iter_mut().flat_map(|books| &mut books.leaves) {
+            (leaf.episodes, leaf.starved_since) = (Default::default(), leaf.starved_since.and(Some(now)));
+        }
+        self.incidents.restart_counts();
+        self.nodes.longest_drain = None;
+    }
+
+    /// Once the books are closed. Returns what is left of the capacity.
+    pub(super) fn leave_out_warmup(&mut self, mut capacity: ResourceTime) -> Result<ResourceTime> {
+        self.warmup.ledger.check_balance(self.warmup.capacity)?;
+        self.ledger.leave_out(&self.warmup.ledger);
+        self.tallies.iter_mut().zip(&self.warmup.tallies).for_each(|(tally, early)| tally.leave_out(early));
+        self.incidents.unserved.replica_time -= self.warmup.unserved.replica_time;
+        self.incidents.unserved.load -= self.warmup.unserved.load;
+        capacity -= self.warmup.capacity;
+        Ok(capacity)
+    }
+
+    pub(super) fn what_the_warmup_hides(&self) -> impl Iterator<Item = String> {
+        let AppTotals { failed, rejected, unfinished, .. } = self.warmup.apps;
+        let too_long = (self.now < self.warmup.ends).then(|| {
+            format!("the run ended within its warm-up of {}, so nothing was measured", spell(self.warmup.ends))
+        });
+        let mishaps = (failed + rejected + unfinished > 0).then(|| {
+            format!("of the warm-up's applications, {failed} failed, {rejected} were rejected and {unfinished} are unfinished")
+        });
+        too_long.into_iter().chain(mishaps)
+    }
+}
