@@ -46,8 +46,23 @@ impl Draws {
     /// `mean` and `sd` are those of the result, not of its logarithm.
     pub fn lognormal(&mut self, mean: f64, sd: f64) -> f64 {
         let variance = libm::log1p((sd / mean) * (sd / mean));
-        let normal = (-2.0 * libm::log(self.fraction())).sqrt() * libm::cos(TAU * self.fraction());
-        mean * libm::exp(variance.sqrt() * normal - variance / 2.0)
+        mean * libm::exp(variance.sqrt() * self.normal() - variance / 2.0)
+    }
+
+    /// With a mean of 0 and a standard deviation of 1.
+    pub fn normal(&mut self) -> f64 {
+        (-2.0 * libm::log(self.fraction())).sqrt() * libm::cos(TAU * self.fraction())
+    }
+
+    /// The chance of exceeding a value falls as its power `-shape`, among the values up to `most`.
+    pub fn bounded_pareto(&mut self, least: f64, most: f64, shape: f64) -> f64 {
+        let kept = 1.0 - libm::pow(least / most, shape);
+        (least * libm::pow(1.0 - kept * self.fraction(), -1.0 / shape)).min(most)
+    }
+
+    /// At least 1, as `mean` must be.
+    pub fn geometric(&mut self, mean: f64) -> u64 {
+        1 + (libm::log(self.fraction()) / libm::log1p(-1.0 / mean)) as u64
     }
 
     /// One of the choices, in proportion to its weight. The weights add up to more than 0.

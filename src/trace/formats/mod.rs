@@ -5,6 +5,7 @@ mod alibaba_gpu;
 mod cells;
 pub mod csv;
 mod google;
+mod model;
 mod rows;
 mod rumen;
 pub mod sls;
@@ -15,8 +16,8 @@ mod yarn_apps;
 
 use super::job::{Size, TraceJob};
 use super::report::Report;
-use crate::model::error::Result;
-use std::path::PathBuf;
+use crate::model::error::{Error, Result};
+use std::path::{Path, PathBuf};
 
 pub trait JobReader {
     /// The jobs in the order of the file. Every row that it reads, it counts in `report`.
@@ -39,6 +40,18 @@ pub struct Source {
 impl Source {
     pub fn new(paths: Vec<PathBuf>) -> Source {
         Source { paths, skip_bad_rows: false, machine: Size::default(), seed: 1, rate_factor: 1.0 }
+    }
+
+    /// For generators, which have no shards.
+    fn only_path(&self) -> Result<&Path> {
+        match &self.paths[..] {
+            [path] => Ok(path),
+            paths => Err(Error::Input(format!(
+                "{} generates jobs by itself; give {} its own [[workloads]] entry",
+                paths[0].display(),
+                paths[1].display()
+            ))),
+        }
     }
 }
 
