@@ -11,6 +11,7 @@ mod rumen;
 pub mod sls;
 mod swf;
 mod swim;
+mod synth;
 mod table;
 mod yarn_apps;
 
@@ -85,6 +86,8 @@ pub const FORMATS: &[&Format] = &[
     &rumen::FORMAT,
     &yarn_apps::FORMAT,
     &csv::FORMAT,
+    &model::FORMAT,
+    &synth::FORMAT,
     &swim::FORMAT,
 ];
 

@@ -89,6 +89,13 @@ impl<'a> Value<'a> {
         self.fault(format_args!("is {found}; expected {what}"))
     }
 
+    /// The entries of a list; none if it is absent.
+    pub fn items(self) -> Result<Vec<Value<'a>>, Fault> {
+        let Some(node) = self.node else { return Ok(Vec::new()) };
+        let list = node.as_array().ok_or_else(|| self.expected("a list"))?;
+        Ok(list.elements.iter().map(|node| self.child(self.key, Some(node))).collect())
+    }
+
     /// The objects in a list; none if it is absent.
     pub fn objects(self) -> Result<Vec<Value<'a>>, Fault> {
         let Some(node) = self.node else { return Ok(Vec::new()) };

@@ -1,0 +1,112 @@
+//! The SYNTH settings of Hadoop's Scheduler Load Simulator, which describe a generator of jobs.
+
+use super::model::check_job_count;
+use super::{Format, JobReader, Reading, Source};
+use crate::model::draw::{DrawKey, Draws};
+use crate::model::error::{Error, Result};
+use crate::model::job::TaskDuration;
+use crate::model::kind::MOST_REMEMBERED_TASKS;
+use crate::model::time::{LONGEST_RUN, Millis, SECOND};
+use crate::trace::job::{Size, Style, TraceJob, TraceStage, Work};
+use crate::trace::json::{self, Objects};
+use crate::trace::report::Report;
+use settings::{Class, Settings, Tasks};
+
+mod settings;
+#[cfg(test)]
+mod tests;
+
+pub const FORMAT: Format = Format {
+    name: "sls-synth",
+    layout: "SYNTH settings are one JSON object with `num_jobs` and `workloads`",
+    recognises: |start| json::has_key(start, &["num_jobs", "job_classes"]),
+    open,
+    reading: Reading::Generated,
+};
+
+/// SLS raises smaller containers to this.
+const LEAST_MEMORY_MB: u64 = 1024;
+
+struct Generator {
+    settings: Settings,
+    /// Said with the first job.
+    assumptions: Vec<&'static str>,
+    /// The second at which each job comes, and its workload, in order.
+    arrivals: std::iter::Enumerate<std::vec::IntoIter<(u32, u32)>>,
+    key: DrawKey,
+}
+
+fn open(source: &Source) -> Result<Box<dyn JobReader>> {
+    let path = source.only_path()?;
+    let (mut objects, mut report) = (Objects::open(&source.paths, &[])?, Report::default());
+    let mut read = || objects.next(&mut report, |object, _| Ok(Some(Settings::read(object))));
+    let (Some(settings), None) = (read()?, read()?) else {
+        return Err(Error::Input(format!("{}: {}", path.display(), FORMAT.layout)));
+    };
+    let mut settings = settings.map_err(|fault| fault.place.error(fault.complaint))?;
+    let jobs = (settings.jobs as f64 * source.rate_factor).round();
+    check_job_count(jobs).map_err(|complaint| settings.place.error(complaint))?;
+
+    let key = |purpose| DrawKey::new(source.seed, &["synth", purpose, &settings.seed.to_string()]);
+    let (mut draws, key) = (key("arrivals").item(0), key("jobs"));
+    let weights: Vec<(u32, f64)> = (0..).zip(settings.workloads.iter().map(|&(_, weight)| weight)).collect();
+    let arrival = |_| {
+        let workload = *draws.weighted(&weights);
+        let seconds = draws.weighted(&settings.workloads[workload as usize].0.times);
+        (seconds.start + draws.below(seconds.len().max(1) as u64) as u32, workload)
+    };
+    let mut arrivals: Vec<(u32, u32)> = (0..jobs as u64).map(arrival).collect();
+    arrivals.sort_by_key(|&(second, _)| second);
+    let assumptions = std::mem::take(&mut settings.assumptions);
+    Ok(Box::new(Generator { settings, assumptions, arrivals: arrivals.into_iter().enumerate(), key }))
+}
+
+impl JobReader for Generator {
+    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
+        self.assumptions.drain(..).for_each(|assumption| report.assume(assumption));
+        for (index, (second, workload)) in &mut self.arrivals {
+            report.rows_read += 1;
+            let (workload, mut draws) = (&self.settings.workloads[workload as usize].0, self.key.item(index as u64));
+            let class = draws.weighted(&workload.classes);
+            let stages = stages(class, &mut draws).map_err(|complaint| class.place.error(complaint))?;
+            if stages.is_empty() {
+                report.skip("drawn with no tasks", 1, &class.place);
+                continue;
+            }
+            let (name, submit) = (format!("{}_{index}", class.name), Millis::from(second) * SECOND);
+            // Reduces with no maps before them are plain tasks.
+            let has_maps = class.style != Style::MapReduce || &*stages[0].name == "map";
+            return Ok(Some(TraceJob {
+                user: class.user.clone(),
+                queue: workload.queue.clone(),
+                style: if has_maps { class.style } else { Style::Batch },
+                ..TraceJob::new(class.place.clone(), name, submit, Work::Stages(stages))
+            }));
+        }
+        Ok(None)
+    }
+}
+
+fn stages(class: &Class, draws: &mut Draws) -> Result<Vec<TraceStage>, String> {
+    let lasts = class.duration.as_ref().map(|seconds| seconds.draw(draws).saturating_mul(SECOND));
+    let mut stages = Vec::new();
+    for Tasks { name, count, time, memory, vcores, priority } in &class.tasks {
+        let count = count.draw(draws);
+        if count > MOST_REMEMBERED_TASKS {
+            return Err(format!("a job drew {count} tasks, and may have {MOST_REMEMBERED_TASKS}"));
+        } else if count == 0 {
+            continue;
+        }
+        let stage = match lasts {
+            Some(lasts) => TraceStage::new(name, count, TaskDuration::Fixed(lasts)),
+            None => TraceStage {
+                after: (0..stages.len()).collect(),
+                ..TraceStage::listed(name, (0..count).map(|_| time.draw(draws).min(LONGEST_RUN + 1)).collect())
+            },
+        };
+        let [memory_mb, vcores] = [memory.draw(draws).max(LEAST_MEMORY_MB), vcores.draw(draws).max(1)]
+            .map(|amount| Some(amount.try_into().unwrap_or(i64::MAX)));
+        stages.push(TraceStage { size: Size { memory_mb, vcores, gpus: 0 }, priority: *priority, ..stage });
+    }
+    Ok(stages)
+}
