@@ -11,6 +11,7 @@ mod gangs;
 mod harness;
 mod heartbeats;
 mod lint;
+mod models;
 mod orders;
 mod queueing;
 mod random;
