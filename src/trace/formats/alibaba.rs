@@ -93,7 +93,9 @@ impl AlibabaReader {
         })?;
         if !with_skipped_rows.is_empty() {
             let lost = with_skipped_rows.iter().filter(|&name| !jobs.contains_key(name)).count();
-            report.remarks.push(format!("the skipped rows hold {skipped_instances} instances, and all of {lost} jobs"));
+            report
+                .remarks
+                .push(format!("the skipped rows hold {skipped_instances} instances; {lost} jobs have no other row"));
         }
         jobs.sort_by_cached_key(|name, job| (job.first_start, serial_number(name)));
         Ok(jobs)
@@ -126,7 +128,7 @@ type Outcome = Result<(Millis, TraceStage), &'static str>;
 fn stage(row: &Row, machine_memory_mb: i64, report: &mut Report) -> Result<Outcome, String> {
     let (name, instances) = (row.need("task_name", Row::name)?, row.whole("instance_num")?);
     // A time of 0 lies outside the trace, and a size out of range is the trace's mark for a bad reading.
-    let time = |column| Ok::<_, String>(row.seconds(column)?.filter(|&time| time > 0));
+    let time = |column| Ok::<_, String>(row.whole_seconds(column)?.filter(|&time| time > 0));
     let (start, end) = (time("start_time")?, time("end_time")?);
     let cpu = row.number("plan_cpu")?.filter(|&cpu| cpu >= 0.0);
     let memory = row.number("plan_mem")?.filter(|memory| (0.0..=100.0).contains(memory));
@@ -174,4 +176,58 @@ fn linked(mut stages: Vec<TraceStage>, report: &mut Report) -> Option<Vec<TraceS
         stage.after.dedup();
     }
     in_running_order(stages, |stage| &mut stage.after).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::trace::formats::testing::*;
+
+    const HEADER: &str = "task_name,instance_num,job_name,task_type,status,start_time,end_time,plan_cpu,plan_mem\n";
+    const ROWS: &str = "\
+J10_2_1_Stg3,2,j_2,1,Terminated,130,140,150,0.25
+task_Nz==,1,j_1,1,Failed,105,105,,
+M1,5,j_2,1,Terminated,100,120,50,0.5
+R2_1_7_,1,j_2,1,Terminated,120,130,100,0.5
+M3,9,j_2,1,Running,100,0,100,0.5
+MergeTask,,j_3,1,Waiting,0,0,,
+";
+    const JOBS: [&str; 2] = [
+        "j_2@0 ? ?; M1 5*20000 2622/1/0; R2_1_7_ 1*10000 2622/1/0 <M1; J10_2_1_Stg3 2*10000 1311/2/0 <M1 <R2_1_7_",
+        "j_1@5000 ? ?; task_Nz== 1*0 ?/?/0",
+    ];
+
+    #[test]
+    fn names_make_the_graph() {
+        let found = read(ROWS);
+        assert_eq!(found.lines(), JOBS);
+        assert_eq!(found.skipped(), [("no end within the trace", 1), ("no start within the trace", 1)]);
+        assert_eq!((found.assumed("absent"), found.assumed("rounded up")), (1, 2));
+        let smaller = read_with(&[ROWS], |source| source.machine.memory_mb = Some(1000)).unwrap();
+        assert!(smaller.lines()[0].contains("M1 5*20000 5/1/0"));
+        let cycle = read(&format!("{ROWS}M1_2,1,j_4,1,Terminated,1,2,1,1\nM2_1,1,j_4,1,Terminated,1,2,1,1"));
+        assert_eq!((cycle.jobs.len(), cycle.skipped()[2].1), (2, 2));
+    }
+
+    #[test]
+    fn saved_forms_read_as_the_clean_one() {
+        let headed = format!("{HEADER}{ROWS}");
+        let mirrored: Vec<String> = headed.lines().map(|line| line.rsplit(',').collect::<Vec<_>>().join(",")).collect();
+        for text in [&headed, &mirrored.join("\n"), &ROWS.lines().rev().collect::<Vec<_>>().join("\n")] {
+            assert_eq!(read(text).lines(), JOBS);
+        }
+        assert_saved_forms_agree(ROWS);
+        assert_saved_forms_agree(&headed);
+        assert_refused(&ROWS.replace(",130,140", ",1.130,1.140"), "could group thousands");
+        assert_refused(&ROWS.replace("M1,5", "M1,five"), ":3: column 2 (instance_num) is \"five\"");
+    }
+
+    #[test]
+    #[ignore = "needs the trace under $YARNSIM_TEST_DATA"]
+    fn real_trace() {
+        let found = real("alibaba/v2018/batch_task_first50000.csv");
+        assert_eq!((found.trace.report.rows_read, found.trace.report.rows_kept()), (50_000, 50_000 - 235));
+        let (instances, jobs) = (5_547_318 - found.totals().tasks, 14_407 - found.jobs.len());
+        let remark = format!("the skipped rows hold {instances} instances; {jobs} jobs have no other row");
+        assert_eq!(found.trace.report.remarks, [remark]);
+    }
 }

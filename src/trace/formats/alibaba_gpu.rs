@@ -65,10 +65,11 @@ impl JobReader for PodReader {
 }
 
 fn job(row: &Row, report: &mut Report) -> Result<Option<TraceJob>, String> {
-    let (name, created) = (row.need("name", Row::name)?, row.need("creation_time", Row::seconds)?);
-    let (scheduled, deleted) = (row.seconds("scheduled_time")?, row.seconds("deletion_time")?);
+    let (name, created) = (row.need("name", Row::name)?, row.need("creation_time", Row::whole_seconds)?);
+    let (scheduled, deleted) = (row.whole_seconds("scheduled_time")?, row.whole_seconds("deletion_time")?);
     let (cpu_milli, memory_mb) = (row.amount("cpu_milli")?, row.amount("memory_mib")?);
     let (gpus, gpu_milli) = (row.whole("num_gpu")?.unwrap_or(0), row.amount("gpu_milli")?);
+    rows::refuse_totals(name)?;
     let class = row.name("qos")?;
     let Some((scheduled, deleted)) = scheduled.zip(deleted) else {
         report.skip(if scheduled.is_none() { "never scheduled" } else { "never deleted" }, 1, &row.place);
@@ -93,4 +94,41 @@ fn job(row: &Row, report: &mut Report) -> Result<Option<TraceJob>, String> {
     let queue = class.map(|class| CLASSES.into_iter().find(|known| known.eq_ignore_ascii_case(class)).unwrap_or(class));
     let job = TraceJob::new(row.place.clone(), name.into(), created, Work::Stages(vec![stage]));
     Ok(Some(TraceJob { queue: queue.map(Into::into), am: Am::Unmanaged, ..job }))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::trace::formats::testing::*;
+
+    const PODS: &str = "\
+name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,pod_phase,creation_time,deletion_time,scheduled_time
+a,3152,5600,1,460,,BE,Running,0,100,30
+b,4000,0,0,0,,ls,Succeeded,10.0,20.0,10.0
+c,4000,1024,8,1000,nan,LS,Pending,15,20,nan
+";
+
+    #[test]
+    fn a_pod_is_one_task() {
+        let jobs = ["a@0 ? BE; pod 1*70000 5600/4/1", "b@10000 ? LS; pod 1*10000 0/4/0"];
+        let found = read(PODS);
+        assert_eq!(found.lines(), jobs);
+        assert_eq!((found.skipped(), found.assumed("share of a GPU")), (vec![("never scheduled", 1)], 1));
+        assert_eq!(read(PODS.split_once('\n').unwrap().1).lines(), jobs);
+        assert_saved_forms_agree(PODS);
+    }
+
+    #[test]
+    fn broken_lists_are_refused() {
+        assert_refused(&PODS.replace("0,100,30", "0,20,30"), ":2: column 10 (deletion_time) is \"20\"");
+        assert_refused(&format!("{PODS}Total,9,9,9,9,,,,25,140,40"), "row of totals");
+        assert_refused("name,cpu_milli,memory_mib,num_gpu,gpu_milli\na,1,1,1,1", "no column `creation_time`");
+    }
+
+    #[test]
+    #[ignore = "needs the trace under $YARNSIM_TEST_DATA"]
+    fn real_trace() {
+        let found = real("alibaba/gpu-v2023/openb_pod_list_default.csv");
+        assert_eq!((found.jobs.len(), found.skipped()), (8152 - 897, vec![("never scheduled", 897)]));
+        assert_eq!(found.trace.last_submit, 12_901_761_000);
+    }
 }

@@ -86,6 +86,11 @@ impl Row {
         }
     }
 
+    /// Where there are no fractions, a point can only have grouped thousands.
+    pub fn whole_seconds(&self, column: &str) -> Result<Option<Millis>, String> {
+        self.whole(column).and_then(|_| self.seconds(column))
+    }
+
     /// Refuses an empty cell.
     pub fn need<'a, T>(
         &'a self,

@@ -13,6 +13,8 @@ mod swf;
 mod swim;
 mod synth;
 mod table;
+#[cfg(test)]
+mod testing;
 mod yarn_apps;
 
 use super::job::{Size, TraceJob};

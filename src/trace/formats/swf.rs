@@ -148,3 +148,58 @@ fn stage(row: &Row, tasks: u64, run_time: Millis, is_dialect: bool, report: &mut
     let size = Size { memory_mb: bytes.map(|bytes| (bytes / MEGABYTE).ceil() as i64), vcores: Some(1), gpus: 0 };
     Ok(TraceStage { size, is_gang: true, ..TraceStage::new("processors", tasks, TaskDuration::Fixed(run_time)) })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::trace::formats::testing::*;
+    use crate::trace::job::{Am, Work};
+
+    const HEADER: &str = "; Version: 2.2\n; Note: 5\" disks, 1 2 3\n; Queue: 1 express\n;\n";
+    const ROWS: &str = "\
+1 0 5 100 4 99.5 -1 8 200 2097152 1 7 1 -1 1 -1 -1 -1
+2 10 5 -1 -1 -1 -1 8 200 -1 5 7 1 -1 1 -1 -1 -1
+4 20 5 0 -1 -1 1025 2 200 -1 0 -1 1 -1 2 -1 -1 -1
+4 20 5 0 2 -1 -1 2 200 -1 4 -1 1 -1 2 -1 -1 -1
+";
+
+    #[test]
+    fn a_job_is_a_gang() {
+        let found = read(&format!("{HEADER}{}", ROWS.replace(' ', "   ").replace("\n2", "\n  2")));
+        let jobs = ["job1@0 user7 express; processors 4*100000 2048/1/0", "job4@20000 ? queue2; processors 2*0 2/1/0"];
+        assert_eq!(found.lines(), jobs);
+        assert_eq!(found.skipped(), [("no run time", 1), ("one run of a suspended job", 1)]);
+        assert!(found.trace.report.remarks.is_empty() && found.jobs[0].am == Am::Unmanaged);
+        assert!(matches!(&found.jobs[0].work, Work::Stages(stages) if stages[0].is_gang));
+        assert_saved_forms_agree(&ROWS.replace(' ', ","));
+    }
+
+    #[test]
+    fn the_dialect_has_dates_queue_names_and_bytes() {
+        let cpus = ["7"; 32].join(",");
+        let row =
+            format!("0 1356996147 0 60 32 1 1024 32 86400 68719476736 1 62 1 1 -1 1 1 1 {{{cpus}}} q_1d 1:ppn=32");
+        assert_eq!(read(&row).lines(), ["job0@0 user62 q_1d; processors 32*60000 2048/1/0"]);
+    }
+
+    #[test]
+    fn broken_rows_are_refused() {
+        assert_refused(&format!("9 0 5 100\n{ROWS}"), ":1: \"9 0 5 100\" has 4 of 18 columns");
+        assert_refused(&ROWS.replace("1 0 5 100", "1 0 5 long"), ":1: column 4 (run time) is \"long\"");
+        assert_refused(&ROWS.replace("2 10 5", "2 -7 5"), ":2: column 2 (submit time) is \"-7\"");
+    }
+
+    #[test]
+    #[ignore = "needs the logs under $YARNSIM_TEST_DATA"]
+    fn real_logs() {
+        for (name, rows, without_run_time, processor_seconds) in [
+            ("HPC2N-2002-sample", 3170, 25, 503_655_194.0),
+            ("NASA-iPSC-1993-3.1-cln", 18_239, 0, 474_238_015.0),
+            ("SDSC-SP2-1998-5K", 4961, 355, 387_596_226.0),
+            ("wagap-2013-extended-first3000", 3000, 0, 2_539_015_626.0),
+        ] {
+            let found = real(&format!("swf/{name}.swf"));
+            assert_eq!((found.trace.report.rows_read, found.trace.job_count), (rows, rows - without_run_time));
+            assert_eq!(found.totals().task_millis / 1000.0, processor_seconds);
+        }
+    }
+}

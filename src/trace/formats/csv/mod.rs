@@ -1,6 +1,8 @@
 //! Our own form, which can be typed in a spreadsheet: a row for each stage.
 
 mod app;
+#[cfg(test)]
+mod tests;
 mod times;
 mod write;
 
@@ -24,6 +26,9 @@ pub const FORMAT: Format =
     Format { name: "csv", layout: TABLE.layout, recognises, open: CsvReader::open, reading: Reading::Streamed };
 
 const VERSION: u64 = 1;
+
+/// What a spreadsheet's dates from 2009 to 2050 come to, if they lose their format and are read as seconds.
+const DAY_NUMBERS: std::ops::Range<Millis> = 40_000_000..55_000_000;
 
 /// The writer gives all but the last.
 const TABLE: Table = Table {
@@ -128,6 +133,9 @@ impl Apps {
         };
         if self.clock.is_none() {
             clock.assumption().inspect(|assumption| report.assume(assumption));
+            if clock == Clock::SinceStart && DAY_NUMBERS.contains(&submit) && !row.text("submit").contains(':') {
+                report.assume("submit times are seconds; if they are a spreadsheet's days, format them as dates");
+            }
             report.starts_at_first_job = clock != Clock::SinceStart;
         }
         match *self.clock.get_or_insert(clock) {

@@ -171,7 +171,8 @@ pub fn duration(text: &str) -> Result<TaskDuration, String> {
         return length(text).map(TaskDuration::Fixed);
     };
     // Only where nothing else divides the times does a space, since `1h 30m` is one time.
-    let marks: &[char] = [&[';'], &[',']].into_iter().find(|mark| times.contains(*mark)).unwrap_or(&[' ']);
+    let marks: &[char] =
+        [&[';'], &[',']].into_iter().find(|mark| times.contains(*mark)).map_or(&[' ', '\u{a0}'], |mark| mark);
     let times = times.split(marks).filter(|time| !time.trim().is_empty());
     let times: Vec<Millis> = times.map(length).collect::<Result<_, _>>()?;
     match (shape.trim().to_lowercase().as_str(), &times[..]) {

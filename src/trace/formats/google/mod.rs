@@ -1,6 +1,8 @@
 //! Google's 2011 `task_events` table: a row each time that a task is submitted, scheduled or stopped.
 
 mod life;
+#[cfg(test)]
+mod tests;
 
 use super::cells::Row;
 use super::table::{self, Table, TableReader, WHOLE_VCORES};
