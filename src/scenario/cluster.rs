@@ -8,7 +8,7 @@ use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::{CalculatorKind, NodeSpec, SchedulerKind, Setup};
 use std::collections::BTreeSet;
 
-const MOST_NODES: u32 = 1_000_000;
+pub const MOST_NODES: u32 = 1_000_000;
 
 /// Memory and vcores.
 pub const USUAL_NODE: [i64; 2] = [8192, 8];
@@ -89,7 +89,7 @@ pub fn request_table(table: &Field, setup: &Setup, default: Resource) -> Result<
 
 pub fn add_group(group: &Field, setup: &mut Setup) -> Result<()> {
     let Setup { nodes, scheduler, resource_names: names, .. } = setup;
-    group.allow(&["count", "racks", "memory", "vcores", "resources", "io_bandwidth", "label"])?;
+    group.allow(&["count", "racks", "first_rack", "memory", "vcores", "resources", "io_bandwidth", "label"])?;
     let label =
         (scheduler.kind == SchedulerKind::Capacity).then(|| labels::read(&group.get("label"), &setup.partitions));
     let partition = label.transpose()?.flatten().unwrap_or_default();
@@ -98,6 +98,7 @@ pub fn add_group(group: &Field, setup: &mut Setup) -> Result<()> {
         return Err(group.get("count").error(format!("the groups may have at most {MOST_NODES} nodes in all")));
     }
     let racks = group.get("racks").whole(1..=MOST_NODES)?.unwrap_or(1);
+    let first_rack = group.get("first_rack").whole(0..=MOST_NODES)?.unwrap_or(0);
     let capacity = amounts(group, names, Resource::new(USUAL_NODE[0], USUAL_NODE[1]))?;
     let (own, least) = (capacity.memory_mb(), scheduler.minimum_allocation.memory_mb());
     if own == 0 {
@@ -107,8 +108,13 @@ pub fn add_group(group: &Field, setup: &mut Setup) -> Result<()> {
         group.get("memory").warn(format!("{own} MB is below the minimum allocation of {least} MB, so nothing fits"));
     }
     let io_bytes_per_second = group.get("io_bandwidth").some_bytes()?;
-    let node =
-        |index| NodeSpec { rack: RackId(index % racks), capacity, io_bytes_per_second, partition, joins_late: false };
+    let node = |index| NodeSpec {
+        rack: RackId(first_rack + index % racks),
+        capacity,
+        io_bytes_per_second,
+        partition,
+        joins_late: false,
+    };
     nodes.extend((0..count).map(node));
     Ok(())
 }

@@ -15,6 +15,7 @@ mod inspect;
 mod keys;
 mod kinds;
 mod labels;
+mod listed_nodes;
 mod master;
 mod names;
 mod overrides;
@@ -89,7 +90,7 @@ pub struct Scenario {
     pub warnings: Vec<String>,
     /// The scenario with its overrides, as JSON that loads from any folder.
     pub resolved: Value,
-    /// The scenario's own file, then its configuration files and its traces.
+    /// The scenario's own file, then its lists of nodes, its configuration files and its traces.
     pub inputs: Vec<Input>,
     pub app_count: u64,
     /// The document, without its applications.

@@ -6,10 +6,11 @@ use super::field::{Field, Warnings};
 use super::hadoop::import;
 use super::hadoop::sources::{self, Role};
 use super::keys::{self, QUEUE_TABLES};
-use super::{spelling, suggest, syntax};
+use super::{listed_nodes, spelling, suggest, syntax};
 use crate::model::error::Result;
 use crate::model::placement::full_path;
 use crate::model::settings::SchedulerKind;
+use crate::trace::formats::node_lists;
 use std::path::{Path, PathBuf};
 
 /// Room for the deepest queue's path, and a bound on recursion.
@@ -24,14 +25,14 @@ pub struct Overrides {
     pub confs: Vec<PathBuf>,
     /// Each is `KEY=VALUE`.
     pub sets: Vec<String>,
-    /// The shards that replace those of the first workload, or make one.
+    /// The shards that replace those of the first workload, or make one. Lists of nodes among them replace the cluster.
     pub traces: Vec<PathBuf>,
     pub skip_bad_rows: bool,
 }
 
 impl Overrides {
     /// Also brings queues and expectations into their one spelling, so that a change finds what it replaces.
-    /// `folder` is the scenario's. Returns the configuration files that were read.
+    /// `folder` is the scenario's. Returns the lists of nodes and the configuration files that were read.
     pub(super) fn apply(&self, document: &mut Item, folder: &Path, warnings: &Warnings) -> Result<Vec<Input>> {
         spelling::normalize(document)?;
         let kind = |document: &Item| keys::kind(&Field::root(document, warnings).get("scheduler")).ok();
@@ -44,14 +45,17 @@ impl Overrides {
         let mut early: Vec<_> = variant.extract_if(.., |change| !self.confs.is_empty() || is_early(change)).collect();
         early.extend(sets.extract_if(.., is_early));
         let written_for = kind(document);
+        let (node_lists, shards) = node_lists::separate(&self.traces);
+        put_node_lists(document, &node_lists)?;
         early.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
+        let mut inputs = listed_nodes::expand(document, folder, self.skip_bad_rows, warnings)?;
         let forced = variant.iter().chain(&sets).rfind(|(key, _)| key == "scheduler.kind");
         let forced = forced
             .map(|(_, value)| keys::kind_in(&Field::root(document, warnings).in_place_of("scheduler.kind", value)));
         let forced = forced.transpose()?;
-        let inputs = self.configure(document, folder, forced, warnings)?;
+        inputs.extend(self.configure(document, folder, forced, warnings)?);
         variant.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
-        self.put_traces(document)?;
+        self.put_traces(document, &shards)?;
         sets.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
         if let Some(seed) = self.seed {
             let origin = Origin::Argument(format!("--seed {seed}").into());
@@ -67,13 +71,8 @@ impl Overrides {
         Ok(inputs)
     }
 
-    fn put_traces(&self, document: &mut Item) -> Result<()> {
-        let item = |trace: &PathBuf| {
-            let origin = Origin::Argument(format!("--trace {}", trace.display()).into());
-            let path = trace.to_str().ok_or_else(|| origin.error("the path is not UTF-8; rename the file"))?;
-            Ok(Item::new(Content::Text(path.into()), &origin))
-        };
-        let mut shards = self.traces.iter().map(item).collect::<Result<Vec<Item>>>()?;
+    fn put_traces(&self, document: &mut Item, shards: &[PathBuf]) -> Result<()> {
+        let mut shards = shards.iter().map(|shard| trace_path(shard)).collect::<Result<Vec<Item>>>()?;
         if let Some(origin) = shards.first().map(|first| first.origin.clone()) {
             let path = if shards.len() == 1 { shards.remove(0) } else { Item::new(Content::List(shards), &origin) };
             put(document, &["workloads", "0", "path"], path)?;
@@ -115,6 +114,20 @@ impl Overrides {
         spelling::normalize(document)?;
         Ok(inputs)
     }
+}
+
+fn trace_path(trace: &Path) -> Result<Item> {
+    let origin = Origin::Argument(format!("--trace {}", trace.display()).into());
+    let path = trace.to_str().ok_or_else(|| origin.error("the path is not UTF-8; rename the file"))?;
+    Ok(Item::new(Content::Text(path.into()), &origin))
+}
+
+fn put_node_lists(document: &mut Item, lists: &[PathBuf]) -> Result<()> {
+    if !lists.is_empty() {
+        document.remove("nodes");
+    }
+    let mut lists = lists.iter().enumerate();
+    lists.try_for_each(|(index, list)| put(document, &["nodes", &index.to_string(), "path"], trace_path(list)?))
 }
 
 /// Takes the variants out of the document, and returns the changes of the one that is chosen.

@@ -128,10 +128,18 @@ impl Trace {
 }
 
 fn recognise(paths: &[PathBuf]) -> Result<&'static Format> {
-    let format = formats::recognise(&text::start_of(&paths[0])?);
+    let of_file = |path: &PathBuf| {
+        let start = text::start_of(path)?;
+        let format = formats::recognise(&start);
+        let complaint = std::ptr::eq(format, formats::recognise("")).then(|| formats::strangers::complaint(&start));
+        complaint
+            .flatten()
+            .map_or(Ok(format), |complaint| Err(Error::Input(format!("{}: {complaint}", path.display()))))
+    };
+    let format = of_file(&paths[0])?;
     for path in &paths[1..] {
         // A later shard may lack the header by which the first was known.
-        let other = formats::recognise(&text::start_of(path)?);
+        let other = of_file(path)?;
         if other.name != format.name && !std::ptr::eq(other, formats::recognise("")) {
             return Err(Error::Input(format!(
                 "{} is {}, but {} is {}; give each its own [[workloads]] entry",

@@ -73,7 +73,7 @@ fn broken_rows_are_refused_with_their_line() {
         (format!("{CLEAN}job3\t1700000000\t0\t1\t0\t0"), "ten years"),
         (format!("{CLEAN}Total"), ":4: \"Total\" has 1 of 6 columns"),
         (format!("id\tsubmit\tgap\tshuffle\tinput\toutput\n{CLEAN}"), ":1: column 4 is \"shuffle\"; reorder"),
-        ("{\"jobs\": []}".into(), "found no jobs"),
+        ("{\"jobs\": []}".into(), "not a trace that yarnsim reads"),
         (format!("{CLEAN}Total\t19\t9\t100\t20\t37"), ":4: \"Total\" looks like a row of totals"),
         (format!("\"job\n9\"\t1\t1\t0\t0\t0\n{CLEAN}"), ":1: a quote is not closed"),
         (String::new(), "found no jobs"),

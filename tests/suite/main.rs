@@ -12,6 +12,7 @@ mod harness;
 mod heartbeats;
 mod lint;
 mod models;
+mod node_lists;
 mod orders;
 mod queueing;
 mod random;

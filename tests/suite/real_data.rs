@@ -1,6 +1,7 @@
 //! Checks on data that is not ours to ship. `YARNSIM_TEST_DATA` names its folder.
 
 mod configurations;
+mod sls;
 
 use crate::decide::decide;
 use crate::harness::{POLICIES, assert_near, project_file, run_shipped};

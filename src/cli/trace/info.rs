@@ -1,10 +1,11 @@
 //! `yarnsim trace info`
 
-use super::Files;
+use super::{Files, nodes};
 use crate::cli::{print, printable};
 use crate::model::error::Result;
 use crate::model::time::{Millis, SECOND, seconds, spell};
 use crate::trace::Trace;
+use crate::trace::formats::node_lists;
 use crate::trace::profile::{ARRIVAL_BINS, Profile};
 use clap::Args;
 use hdrhistogram::Histogram;
@@ -28,6 +29,12 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
+    let Files { files, format, skip_bad_rows } = &arguments.files;
+    let (lists, others) = node_lists::separate(files);
+    if let ([list], [], None) = (&lists[..], &others[..], format) {
+        let description = nodes::describe(list, *skip_bad_rows, arguments.json)?;
+        return print(&if arguments.json { description } else { printable(&description) });
+    }
     let trace = arguments.files.scan(arguments.seed)?;
     let profile = Profile::of(&trace)?;
     print(&if arguments.json {

@@ -2,6 +2,7 @@
 
 mod convert;
 mod info;
+mod nodes;
 
 use super::AsExpected;
 use crate::model::error::{Error, Result};

@@ -11,6 +11,7 @@ use crate::model::ids::PartitionId;
 use crate::model::queue::Amount;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
+use crate::trace::formats::node_lists::{self, Kind, NodeList};
 use crate::trace::profile::Profile;
 use crate::trace::{self, Source, Trace, text};
 use replay::Replay;
@@ -62,7 +63,8 @@ verdict = "finished"
 
 /// The text, and the warnings that loading it gives.
 pub fn scenario(traces: &[PathBuf], skips_bad_rows: bool, confs: &[PathBuf]) -> Result<(String, Vec<String>)> {
-    let replay = (!traces.is_empty()).then(|| replay(traces, skips_bad_rows)).transpose()?;
+    let (lists, traces) = node_lists::separate(traces);
+    let replay = (!traces.is_empty()).then(|| replay(&traces, skips_bad_rows)).transpose()?;
     let settings = match &replay {
         _ if !confs.is_empty() => format!("\n[scheduler]\nconf = [{}]\n", quoted_paths(confs)?),
         Some(replay) => replay.settings(),
@@ -80,7 +82,11 @@ pub fn scenario(traces: &[PathBuf], skips_bad_rows: bool, confs: &[PathBuf]) -> 
             (count, stress::apps(&setup, node * count))
         }
     };
-    let text = format!("{HEAD}{}{settings}{work}", node_groups(&setup, node, count));
+    let nodes = match lists.is_empty() {
+        true => node_groups(&setup, node, count),
+        false => lists.iter().map(|list| listed_nodes(list, node, skips_bad_rows)).collect::<Result<_>>()?,
+    };
+    let text = format!("{HEAD}{nodes}{settings}{work}");
     let warnings = load(&text)?.warnings;
     Ok((text, warnings))
 }
@@ -133,6 +139,17 @@ fn node_groups(setup: &Setup, node: Resource, count: i64) -> String {
     };
     let groups: String = setup.partitions.iter().map(|partition| group(&partition.label)).collect();
     format!("\n# These nodes are a guess; put in your own.{groups}")
+}
+
+/// `usual` is for the nodes that the list gives no size.
+fn listed_nodes(path: &Path, usual: Resource, skips_bad_rows: bool) -> Result<String> {
+    let (list, _) = NodeList::read(path, None, skips_bad_rows)?;
+    let mut text = format!("\n[[nodes]]\npath = {}\n", quoted_path(path)?);
+    if list.kind == Kind::SlsTopology && list.unsized_nodes() > 0 {
+        let (memory_mb, vcores) = (usual.memory_mb(), usual.vcores());
+        text += &format!("memory = \"{memory_mb}M\"  # a guess, for the nodes that state no size\nvcores = {vcores}\n");
+    }
+    Ok(text + if skips_bad_rows { "skip_bad_rows = true\n" } else { "" })
 }
 
 /// Enough for the guarantees that are sizes.

@@ -1,0 +1,76 @@
+//! Turns each `[[nodes]]` entry that has a `path` into plain groups, so that nothing after this needs the file.
+
+use super::Input;
+use super::cluster::MOST_NODES;
+use super::document::{Content, Item};
+use super::field::{Field, Warnings};
+use crate::model::error::Result;
+use crate::trace::{self, formats::node_lists::Node, formats::node_lists::NodeList};
+use std::path::Path;
+
+/// `folder` is the scenario's. Returns the files that were read.
+pub fn expand(document: &mut Item, folder: &Path, skips_bad_rows: bool, warnings: &Warnings) -> Result<Vec<Input>> {
+    let (mut groups, mut inputs, mut shared_labels) = (Vec::new(), Vec::new(), Vec::new());
+    let nodes = Field::root(document, warnings).get("nodes");
+    for entry in nodes.list()? {
+        let Some(path) = entry.is_table().then(|| entry.get("path").path(folder)).transpose()?.flatten() else {
+            groups.push(entry.to_item());
+            continue;
+        };
+        if !path.is_file() {
+            return Err(entry.get("path").error("a list of nodes is one file, not a folder or a pipe"));
+        }
+        let skips_bad_rows = skips_bad_rows || entry.get("skip_bad_rows").flag()?.unwrap_or(false);
+        let (list, report) = NodeList::read(&path, entry.get("memory").megabytes()?, skips_bad_rows)?;
+        report.sentences().iter().for_each(|sentence| entry.get("path").warn(sentence));
+        groups.extend(plain_groups(&entry, &list)?);
+        let shared = list.labels.into_iter().filter(|(_, is_exclusive)| !is_exclusive);
+        shared_labels.extend(shared.map(|(label, _)| (label, entry.origin.clone())));
+        inputs.push(Input { sha256: trace::sha256(&path)?, path });
+    }
+    if !inputs.is_empty() {
+        let groups = Item::new(Content::List(groups), nodes.origin);
+        document.insert(&["nodes"], groups);
+    }
+    for (label, origin) in shared_labels {
+        if !Field::root(document, warnings).get("labels").get(&label).is_given() {
+            document.insert(&["labels", &label, "exclusive"], Item::new(Content::Flag(false), &origin));
+        }
+    }
+    Ok(inputs)
+}
+
+/// A group for each run of like nodes, with the entry's other keys as defaults.
+fn plain_groups(entry: &Field, list: &NodeList) -> Result<Vec<Item>> {
+    let (count, racks) = (entry.get("count"), entry.get("racks"));
+    let taken = count.whole(0..=MOST_NODES)?.map_or(list.nodes.len(), |count| count as usize);
+    let too_few = || count.error(format!("the file lists only {} nodes", list.nodes.len()));
+    let nodes = list.nodes.get(..taken).ok_or_else(too_few)?;
+    if racks.is_given() && !list.racks.is_empty() {
+        racks.warn("this has no effect, since the file gives each node's rack");
+    }
+    let racks = racks.whole(1..=MOST_NODES)?.unwrap_or(1) as usize;
+    let first_rack = entry.get("first_rack").whole(0..=MOST_NODES)?.unwrap_or(0) as usize;
+    let racked = |(index, node): (usize, &Node)| Node { rack: node.rack.or(Some(index % racks)), ..node.clone() };
+    let nodes: Vec<Node> = nodes.iter().enumerate().map(racked).collect();
+
+    let mut defaults = entry.to_item();
+    ["path", "racks", "skip_bad_rows"].into_iter().for_each(|key| drop(defaults.remove(key)));
+    let group = |run: &[Node]| {
+        let (mut group, Node { rack, size, label }) = (defaults.clone(), &run[0]);
+        let numbers: [(&[&str], Option<i64>); 4] = [
+            (&["count"], Some(run.len() as i64)),
+            (&["first_rack"], rack.map(|rack| (first_rack + rack) as i64)),
+            (&["vcores"], size.vcores),
+            (&["resources", "gpu"], Some(size.gpus).filter(|&gpus| gpus > 0)),
+        ];
+        let mut put = |keys: &[&str], content| group.insert(keys, Item::new(content, entry.origin));
+        for (keys, number) in numbers {
+            number.into_iter().for_each(|number| put(keys, Content::Integer(number.into())));
+        }
+        size.memory_mb.into_iter().for_each(|memory_mb| put(&["memory"], Content::Text(format!("{memory_mb}M"))));
+        label.iter().for_each(|label| put(&["label"], Content::Text(label.clone())));
+        group
+    };
+    Ok(nodes.chunk_by(|a, b| a == b).map(group).collect())
+}

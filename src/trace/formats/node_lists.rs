@@ -1,0 +1,293 @@
+//! Lists of nodes: SLS's topologies, Alibaba's 2018 `machine_meta` and the node list of its 2023 GPU trace.
+
+use super::alibaba::MACHINE_MEMORY_MB;
+use super::cells::Row;
+use super::rows;
+use super::table::Table;
+use crate::model::error::{Error, Result};
+use crate::trace::job::Size;
+use crate::trace::json::{self, Fault, Objects, Value};
+use crate::trace::report::Report;
+use crate::trace::text::{self, Place};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashSet;
+use std::path::{Path, PathBuf};
+
+const MOST_OF_A_RESOURCE: i64 = 1 << 30;
+
+const MACHINES: Table = Table {
+    layout: "a machine_meta row is: machine_id, time_stamp, failure_domain_1, failure_domain_2, cpu_num, mem_size, \
+             status",
+    columns: &[
+        &["machine_id"],
+        &["time_stamp"],
+        &["failure_domain_1", "disaster_level_1"],
+        &["failure_domain_2", "disaster_level_2"],
+        &["cpu_num"],
+        &["mem_size"],
+        &["status"],
+    ],
+    required: &["machine_id", "cpu_num", "mem_size"],
+    width: Some(7),
+    comment: None,
+};
+
+const GPU_NODES: Table = Table {
+    layout: "a list of nodes has sn, cpu_milli, memory_mib, gpu and model",
+    columns: &[&["sn"], &["cpu_milli"], &["memory_mib"], &["gpu"], &["model"]],
+    required: &["sn", "cpu_milli", "memory_mib", "gpu"],
+    width: Some(5),
+    comment: None,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    SlsTopology,
+    AlibabaMachines,
+    AlibabaGpuNodes,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    /// An index into the list's racks.
+    pub rack: Option<usize>,
+    pub size: Size,
+    pub label: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct NodeList {
+    pub kind: Kind,
+    pub nodes: Vec<Node>,
+    pub racks: IndexSet<String>,
+    /// Whether each is exclusive.
+    pub labels: IndexMap<String, bool>,
+    names: FxHashSet<String>,
+}
+
+impl Kind {
+    /// Given the start of a file.
+    pub fn of(start: &str) -> Option<Kind> {
+        let are_numbers = |cells: &[String]| cells.iter().all(|cell| rows::looks_like_number(cell));
+        let starts_with = |cell: &String, prefix| cell.to_lowercase().starts_with(prefix);
+        let is_machine = |cells: &[String]| match cells {
+            _ if MACHINES.names(cells, MACHINES.required) => true,
+            [id, _, _, _, _, _, status, ..] => {
+                starts_with(id, "m_") && are_numbers(&cells[4..6]) && status.starts_with(char::is_alphabetic)
+            }
+            _ => false,
+        };
+        let is_gpu_node = |cells: &[String]| match cells {
+            _ if GPU_NODES.names(cells, GPU_NODES.required) => true,
+            [name, _, _, _, ..] => starts_with(name, "openb-node") && are_numbers(&cells[1..4]),
+            _ => false,
+        };
+        if json::is_json(start) {
+            let is_topology = json::has_key(start, &["nodes"]) && json::has_key(start, &["rack", "node"]);
+            // The ResourceManager's own list of nodes has racks too.
+            (is_topology && !json::has_key(start, &["nodeHostName"])).then_some(Kind::SlsTopology)
+        } else if MACHINES.opens(start, is_machine) {
+            Some(Kind::AlibabaMachines)
+        } else {
+            GPU_NODES.opens(start, is_gpu_node).then_some(Kind::AlibabaGpuNodes)
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        ["sls-topology", "alibaba-2018-machines", "alibaba-gpu-nodes"][self as usize]
+    }
+}
+
+/// The node lists among these files and folders, and then the rest. What cannot be read is among the rest.
+pub fn separate(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let is_list = |path: &PathBuf| text::start_of(path).is_ok_and(|start| Kind::of(&start).is_some());
+    let (mut lists, mut others) = (Vec::new(), Vec::new());
+    for path in paths {
+        let (own, rest): (Vec<_>, Vec<_>) = crate::trace::shards(path).into_iter().flatten().partition(is_list);
+        others.extend(if own.is_empty() { vec![path.clone()] } else { rest });
+        lists.extend(own);
+    }
+    (lists, others)
+}
+
+impl NodeList {
+    /// `machine_memory_mb` is for a list that gives memory as a part of a machine.
+    pub fn read(path: &Path, machine_memory_mb: Option<i64>, skips_bad_rows: bool) -> Result<(NodeList, Report)> {
+        let refuse = |complaint| Error::Input(format!("{}: {complaint}", path.display()));
+        let kind = Kind::of(&text::start_of(path)?).ok_or_else(|| {
+            refuse("this is not a list of nodes: an SLS topology, Alibaba's machine_meta or its openb_node_list")
+        })?;
+        let (racks, labels, names) = Default::default();
+        let mut list = NodeList { kind, nodes: Vec::new(), racks, labels, names };
+        let (paths, mut report) = ([path.into()], Report { skips_bad_rows, ..Report::default() });
+        match kind {
+            Kind::SlsTopology => {
+                let add = |rack: Value, report: &mut Report| list.add_rack(rack, report).map(|()| None::<()>);
+                Objects::open(&paths, &[])?.next(&mut report, add)?;
+            }
+            Kind::AlibabaMachines => {
+                let whole = machine_memory_mb.unwrap_or(MACHINE_MEMORY_MB);
+                report.assume(&format!("memory is a percentage of a machine of {whole} MB, as its tasks' should be"));
+                report.assume("machines that share their first failure domain share a rack");
+                MACHINES.read(&paths)?.for_each(&mut report, |row, report| list.add_machine(row, whole, report))?;
+            }
+            Kind::AlibabaGpuNodes => {
+                report.assume("GPUs of every model are one resource");
+                GPU_NODES.read(&paths)?.for_each(&mut report, |row, report| list.add_gpu_node(row, report))?;
+            }
+        }
+        if list.nodes.is_empty() { Err(refuse("found no nodes")) } else { Ok((list, report)) }
+    }
+
+    fn add(&mut self, rack: Option<&str>, size: Size, label: Option<String>) {
+        let rack = rack.map(|rack| self.racks.insert_full(rack.into()).0);
+        self.nodes.push(Node { rack, size, label });
+    }
+
+    fn is_repeat(&mut self, name: &str, place: &Place, report: &mut Report) -> bool {
+        let is_repeat = !self.names.insert(name.into());
+        if is_repeat {
+            report.skip("a machine that is listed before", 1, place);
+        }
+        is_repeat
+    }
+
+    fn add_rack(&mut self, object: Value, report: &mut Report) -> Result<(), Fault> {
+        let rack = object.get("rack").text()?.ok_or_else(|| object.get("rack").missing())?;
+        if !object.get("nodes").is_given() {
+            return Err(object.get("nodes").missing());
+        }
+        let read = |node: Value| {
+            let amount = |key, least| node.get(key).whole(least..=MOST_OF_A_RESOURCE);
+            let gpus = amount("yarn.io/gpu", 0)?.unwrap_or(0);
+            let size = Size { memory_mb: amount("memory-mb", 1)?, vcores: amount("vcores", 0)?, gpus };
+            Ok((node.get("node").text()?.map(String::from), size, labels(node.get("labels"))?))
+        };
+        for (name, size, labels) in
+            object.get("nodes").objects()?.into_iter().map(read).collect::<Result<Vec<_>, _>>()?
+        {
+            match name {
+                Some(name) if !self.names.insert(format!("{rack}/{name}")) => {
+                    report.assume("a node that its rack lists twice is one node");
+                    continue;
+                }
+                Some(_) => {}
+                None => report.assume("an entry with no name is a node too, as in SLS"),
+            }
+            if labels.len() > 1 {
+                report.assume("a node is in one partition, so of several labels it has the first");
+            }
+            let first = labels.into_iter().next();
+            self.labels.extend(first.clone());
+            self.add(Some(rack), size, first.map(|(label, _)| label));
+        }
+        Ok(())
+    }
+
+    /// The table is a log of events, with a row whenever a machine reports.
+    fn add_machine(&mut self, row: &Row, machine_memory_mb: i64, report: &mut Report) -> Result<(), String> {
+        let memory_mb = row.need("mem_size", Row::amount)? / 100.0 * machine_memory_mb as f64;
+        let (memory_mb, vcores) = (amount(row, "mem_size", memory_mb)?, row.need("cpu_num", Row::amount)?);
+        let size = Size { memory_mb: Some(memory_mb), vcores: Some(amount(row, "cpu_num", vcores)?), gpus: 0 };
+        let rack = row.name("failure_domain_1")?.unwrap_or("");
+        if !self.is_repeat(row.need("machine_id", Row::name)?, &row.place, report) {
+            self.add(Some(rack), size, None);
+        }
+        Ok(())
+    }
+
+    fn add_gpu_node(&mut self, row: &Row, report: &mut Report) -> Result<(), String> {
+        let size = Size {
+            memory_mb: Some(amount(row, "memory_mib", row.need("memory_mib", Row::amount)?)?),
+            vcores: Some(amount(row, "cpu_milli", row.need("cpu_milli", Row::amount)? / 1000.0)?),
+            gpus: row.whole("gpu")?.filter(|&gpus| gpus > 0).map_or(Ok(0), |gpus| amount(row, "gpu", gpus as f64))?,
+        };
+        if !self.is_repeat(row.need("sn", Row::name)?, &row.place, report) {
+            self.add(None, size, None);
+        }
+        Ok(())
+    }
+
+    /// Memory, vcores and GPUs, of the nodes that state them.
+    pub fn totals(&self) -> [i64; 3] {
+        let sum = |amount: fn(Size) -> Option<i64>| self.nodes.iter().filter_map(|node| amount(node.size)).sum();
+        [sum(|size| size.memory_mb), sum(|size| size.vcores), sum(|size| Some(size.gpus))]
+    }
+
+    /// How many leave their memory or their vcores to the scenario.
+    pub fn unsized_nodes(&self) -> usize {
+        self.nodes.iter().filter(|node| node.size.memory_mb.and(node.size.vcores).is_none()).count()
+    }
+}
+
+/// Rounded down, since a node cannot offer a part of a unit.
+fn amount(row: &Row, column: &str, amount: f64) -> Result<i64, String> {
+    let whole = Some(amount as i64).filter(|whole| (1..=MOST_OF_A_RESOURCE).contains(whole));
+    whole.ok_or_else(|| row.complain(column, "a node has from 1 to 2^30 MB, vcores or GPUs"))
+}
+
+/// Reads `gpu, fast(exclusive=false)`.
+fn labels(value: Value) -> Result<Vec<(String, bool)>, Fault> {
+    let label = |written: &str| {
+        let (name, rest) = written.split_at(written.find('(').unwrap_or(written.len()));
+        match rest.replace(' ', "").to_lowercase().as_str() {
+            "" | "(exclusive=true)" => Ok((name.trim().into(), true)),
+            "(exclusive=false)" => Ok((name.trim().into(), false)),
+            _ => Err(value.expected("labels such as `gpu` or `gpu(exclusive=false)`")),
+        }
+    };
+    value.text()?.unwrap_or("").split(',').filter(|written| !written.trim().is_empty()).map(label).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trace::json::tests::{jobs, real_file, with_file};
+
+    fn read(text: &str) -> Result<NodeList> {
+        with_file(text, |path| NodeList::read(&path, Some(1000), false).map(|(list, _)| list))
+    }
+
+    #[test]
+    fn alibabas_tables_are_read_with_a_header_or_without() {
+        let machines = "m_1,0,7,1,96,100,USING\nm_1,50,7,1,96,100,USING\nm_2,0,9,,64,50,USING\n";
+        let headed = "Machine_ID;time_stamp;failure_domain_1;failure_domain_2;cpu_num;mem_size;status\r\n";
+        for text in [machines.into(), format!("\u{feff}{headed}{}", machines.replace(',', ";"))] {
+            let list = read(&text).unwrap();
+            assert_eq!((list.nodes.len(), list.racks.len(), list.totals()), (2, 2, [1500, 160, 0]));
+        }
+        let nodes = "sn,cpu_milli,memory_mib,gpu,model\na,32000,4096,0,\nb,8500,2048,4,V100\n";
+        assert_eq!(read(nodes).unwrap().totals(), [6144, 40, 4]);
+        assert!(read(&nodes.replace("2048", "0")).unwrap_err().to_string().contains(":3: column 3 (memory_mib)"));
+    }
+
+    #[test]
+    fn other_files_are_not_taken_for_jobs_or_nodes() {
+        for (text, expected) in [
+            (r#"{"rack": "r", "nodes": [{}]}"#, "is a list of nodes"),
+            (r#"{"scheduler": {"schedulerInfo": {"type": "capacityScheduler"}}}"#, "/ws/v1/cluster/scheduler"),
+            (r#"[{"status": "Pass", "vc": "x", "attempts": []}]"#, "Philly"),
+            (r#"{"jobs": []}"#, "not a trace that yarnsim reads"),
+        ] {
+            let message = jobs(text).unwrap_err().to_string();
+            assert!(message.contains(expected), "{message}");
+        }
+        assert!(read("job0\t5\t5\t100\t0\t7\n").unwrap_err().to_string().contains("not a list of nodes"));
+        let message = read("{\"rack\": \"r\", \"nodes\": [\n{\"labels\": \"a(x)\"}]}").unwrap_err().to_string();
+        assert!(message.contains(":2: `labels` is \"a(x)\""), "{message}");
+    }
+
+    #[test]
+    #[ignore = "needs outside data"]
+    fn public_lists_have_their_counted_totals() {
+        for (name, nodes, totals) in [
+            ("sls/nodes.json", 20, [0; 3]),
+            ("sls/nodes-with-resources.json", 4, [8192, 18, 0]),
+            ("alibaba/v2018/machine_meta.csv", 4034, [4034 * MACHINE_MEMORY_MB, 4034 * 96, 0]),
+            ("alibaba/gpu-v2023/openb_node_list_all_node.csv", 1523, [612_028_416, 125_514, 6212]),
+        ] {
+            let (list, _) = NodeList::read(&real_file(name), None, false).unwrap();
+            assert_eq!((list.nodes.len(), list.totals()), (nodes, totals), "{name}");
+        }
+    }
+}

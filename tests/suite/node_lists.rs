@@ -1,0 +1,53 @@
+//! Clusters that come from a file.
+
+use crate::harness::Sandbox;
+use serde_json::{Value, json};
+
+const TOPOLOGY: &str = r#"
+{"rack": "a", "nodes": [{"node": "n1", "memory-mb": 2048, "vcores": 2}, {"node": "n2"}, {"node": "n3"},]}
+{"rack": "b", "nodes": [{"node": "n4", "labels": "fast(exclusive=false)"}, {"node": "n5"}]}
+"#;
+const JOBS: &str = r#"{"job.start.ms": 0, "job.tasks": [{"count": 3, "container.duration.ms": 5000}]}"#;
+
+fn sandbox(scenario: &str) -> Sandbox {
+    let sandbox = Sandbox::with("s.toml", scenario);
+    sandbox.write("nodes.json", TOPOLOGY);
+    sandbox.write("jobs.json", JOBS);
+    sandbox
+}
+
+fn manifest(sandbox: &Sandbox) -> Value {
+    serde_json::from_slice(&std::fs::read(sandbox.path("out/manifest.json")).unwrap()).unwrap()
+}
+
+#[test]
+fn a_topology_keeps_its_racks_sizes_and_labels_and_the_manifest_needs_no_file() {
+    let scenario = "[[nodes]]\npath = \"nodes.json\"\nmemory = \"4G\"\ncount = 4\n\
+                    [[apps]]\nname = \"a\"\nstages = [{ tasks = 9, duration = 5 }]";
+    let run = sandbox(scenario).run("s.toml", &[]);
+    let manifest = manifest(&run.sandbox);
+    let groups = json!([
+        {"memory": "2048M", "count": 1, "first_rack": 0, "vcores": 2},
+        {"memory": "4G", "count": 2, "first_rack": 0},
+        {"memory": "4G", "count": 1, "first_rack": 1, "label": "fast"},
+    ]);
+    assert_eq!(manifest["scenario"]["nodes"], groups);
+    assert_eq!(manifest["scenario"]["labels"], json!({"fast": {"exclusive": false}}));
+    assert!(manifest["inputs"].to_string().contains("nodes.json"));
+    assert_eq!(Sandbox::with("s.json", manifest["scenario"].to_string()).run("s.json", &[]).summary, run.summary);
+    run.sandbox.yarnsim(&["run", "s.toml", "--set", "nodes.0.count=6"]).assert_fails(2, &["lists only 5 nodes"]);
+}
+
+#[test]
+fn a_node_list_among_the_traces_becomes_the_cluster() {
+    let traces = ["--trace", "jobs.json", "--trace", "nodes.json"];
+    let fresh = sandbox("");
+    fresh.write("s.toml", fresh.yarnsim(&[&["init"], &traces[..]].concat()).stdout);
+    for run in [fresh.run("s.toml", &[]), sandbox("[[nodes]]\ncount = 99").run("s.toml", &traces)] {
+        let manifest = manifest(&run.sandbox);
+        let counts = manifest["scenario"]["nodes"].as_array().unwrap().iter().map(|group| group["count"].as_u64());
+        assert_eq!((counts.sum::<Option<u64>>(), run.figure("apps_finished")), (Some(5), 1.0));
+    }
+    let info = sandbox("").yarnsim(&["trace", "info", "nodes.json", "--json"]).json();
+    assert_eq!([&info["nodes"], &info["racks"], &info["memory_mb"]], [5, 2, 2048]);
+}
