@@ -4,6 +4,7 @@ use crate::model::error::Result;
 use crate::model::time::{DAY, HOUR, Millis};
 use crate::trace::job::{Style, TraceStage, Work};
 use crate::trace::{Source, TaskModel, Totals, Trace, TraceJob};
+use libm::{exp, log, pow};
 
 const ONE_CLASS: &str = "[[classes]]\nstages = [{ duration = 1 }]\n";
 
@@ -59,7 +60,7 @@ fn plain_arrivals_are_poisson() {
     assert_near(jobs.len() as f64, 48_000.0, 48_000f64.sqrt());
     let gaps: Vec<Millis> = jobs.windows(2).map(|pair| pair[1].submit - pair[0].submit).collect();
     for means in [1, 3, 6] {
-        assert_share(&gaps, |&gap| gap > means * 72_000, (-(means as f64)).exp());
+        assert_share(&gaps, |&gap| gap > means * 72_000, exp(-(means as f64)));
     }
     assert_near(dispersion(&jobs, HOUR), 1.0, (2.0f64 / 960.0).sqrt());
 }
@@ -76,8 +77,8 @@ fn a_daily_cycle_moves_jobs_and_keeps_their_number() {
 #[test]
 fn bursts_raise_the_variance_and_keep_the_rate() {
     let jobs = draw(", bursts = { share = 0.5, jobs = 10, within = '10s' }", ONE_CLASS);
-    // A geometric burst has E[n²]/E[n] = 2 × 10 - 1, and a lone job 1. The fourth moments come to about 2,600 a job.
-    let (expected, excess_kurtosis) = (0.5 * 19.0 + 0.5, 2600.0 / (50.0 * 100.0));
+    // A geometric burst has E[n²]/E[n] = 2 × 10 - 1, and a lone job 1. The fourth moments come to 10,270 a job.
+    let (expected, excess_kurtosis) = (0.5 * 19.0 + 0.5, 10_270.0 / (50.0 * 100.0));
     assert_near(jobs.len() as f64, 48_000.0, f64::sqrt(48_000.0 * expected));
     assert_near(dispersion(&jobs, HOUR), expected, expected * f64::sqrt((2.0 + excess_kurtosis) / 960.0));
 }
@@ -91,20 +92,20 @@ fn seconds(law: &str) -> Vec<f64> {
 fn a_lognormal_has_its_mean_and_its_tail() {
     let drawn = seconds("{ lognormal = { mean = '100s', sd = '300s' } }");
     assert_mean(&drawn, 100.0, 300.0);
-    let sigma = 10f64.ln().sqrt();
+    let sigma = log(10.0).sqrt();
     for (deviations, tail) in [(0.0, 0.5), (1.0, 0.158_655), (2.0, 0.022_750), (3.0, 0.001_350)] {
-        assert_share(&drawn, |&one| one > 100.0 * (deviations * sigma - sigma * sigma / 2.0).exp(), tail);
+        assert_share(&drawn, |&one| one > 100.0 * exp(deviations * sigma - sigma * sigma / 2.0), tail);
     }
 }
 
 #[test]
 fn a_pareto_has_its_mean_and_its_tail() {
     let drawn = seconds("{ pareto = { least = 10, most = 10000, shape = 1.2 } }");
-    let cut = 0.001f64.powf(1.2);
-    let moment = |k: f64| 1.2 * 10f64.powf(k) * (1.0 - 0.001f64.powf(1.2 - k)) / (1.2 - k) / (1.0 - cut);
+    let cut = pow(0.001, 1.2);
+    let moment = |k: f64| 1.2 * pow(10.0, k) * (1.0 - pow(0.001, 1.2 - k)) / (1.2 - k) / (1.0 - cut);
     assert_mean(&drawn, moment(1.0), (moment(2.0) - moment(1.0).powi(2)).sqrt());
     for above in [20.0, 100.0, 1000.0, 10_000.0] {
-        assert_share(&drawn, |&one| one > above, ((10.0f64 / above).powf(1.2) - cut).max(0.0) / (1.0 - cut));
+        assert_share(&drawn, |&one| one > above, (pow(10.0 / above, 1.2) - cut).max(0.0) / (1.0 - cut));
     }
 }
 
@@ -112,7 +113,7 @@ fn a_pareto_has_its_mean_and_its_tail() {
 fn the_light_tailed_distributions_have_their_means_and_tails() {
     let exponential = seconds("{ exponential = '1m' }");
     assert_mean(&exponential, 60.0, 60.0);
-    assert_share(&exponential, |&one| one > 300.0, (-5f64).exp());
+    assert_share(&exponential, |&one| one > 300.0, exp(-5.0));
     let uniform = seconds("{ uniform = ['1m', '3m'] }");
     assert_mean(&uniform, 120.0, 120.0 / 12f64.sqrt());
     assert_share(&uniform, |&one| one > 168.0, 0.1);
