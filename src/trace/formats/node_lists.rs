@@ -73,7 +73,7 @@ impl Kind {
         let is_machine = |cells: &[String]| match cells {
             _ if MACHINES.names(cells, MACHINES.required) => true,
             [id, _, _, _, _, _, status, ..] => {
-                starts_with(id, "m_") && are_numbers(&cells[4..6]) && status.starts_with(char::is_alphabetic)
+                starts_with(id, "m_") && are_numbers(&cells[4..6]) && !rows::looks_like_number(status)
             }
             _ => false,
         };
@@ -186,6 +186,7 @@ impl NodeList {
 
     /// The table is a log of events, with a row whenever a machine reports.
     fn add_machine(&mut self, row: &Row, machine_memory_mb: i64, report: &mut Report) -> Result<(), String> {
+        rows::refuse_totals(row.text("machine_id"))?;
         let memory_mb = row.need("mem_size", Row::amount)? / 100.0 * machine_memory_mb as f64;
         let (memory_mb, vcores) = (amount(row, "mem_size", memory_mb)?, row.need("cpu_num", Row::amount)?);
         let size = Size { memory_mb: Some(memory_mb), vcores: Some(amount(row, "cpu_num", vcores)?), gpus: 0 };
@@ -197,6 +198,7 @@ impl NodeList {
     }
 
     fn add_gpu_node(&mut self, row: &Row, report: &mut Report) -> Result<(), String> {
+        rows::refuse_totals(row.text("sn"))?;
         let size = Size {
             memory_mb: Some(amount(row, "memory_mib", row.need("memory_mib", Row::amount)?)?),
             vcores: Some(amount(row, "cpu_milli", row.need("cpu_milli", Row::amount)? / 1000.0)?),
@@ -258,6 +260,7 @@ mod tests {
         }
         let nodes = "sn,cpu_milli,memory_mib,gpu,model\na,32000,4096,0,\nb,8500,2048,4,V100\n";
         assert_eq!(read(nodes).unwrap().totals(), [6144, 40, 4]);
+        assert!(read(&format!("{nodes}Total,40500,6144,4,")).unwrap_err().to_string().contains("a row of totals"));
         assert!(read(&nodes.replace("2048", "0")).unwrap_err().to_string().contains(":3: column 3 (memory_mib)"));
     }
 
@@ -267,6 +270,7 @@ mod tests {
             (r#"{"rack": "r", "nodes": [{}]}"#, "is a list of nodes"),
             (r#"{"scheduler": {"schedulerInfo": {"type": "capacityScheduler"}}}"#, "/ws/v1/cluster/scheduler"),
             (r#"[{"status": "Pass", "vc": "x", "attempts": []}]"#, "Philly"),
+            ("HTTP/1.1 200 OK\r\n\r\n{\"apps\": null}", "remove what comes before line 3"),
             (r#"{"jobs": []}"#, "not a trace that yarnsim reads"),
         ] {
             let message = jobs(text).unwrap_err().to_string();

@@ -14,7 +14,10 @@ pub fn complaint(start: &str) -> Option<String> {
     } else if is_json(start) {
         "this JSON is"
     } else {
-        return None;
+        // Such as the headers that `curl -i` saves.
+        let index = start.lines().position(|line| line.starts_with(['{', '[']) && line.contains('{'))?;
+        let complaint = format!("this looks like JSON below other text; remove what comes before line {}", index + 1);
+        return start.contains("\":").then_some(complaint);
     };
     Some(format!(
         "{what} not a trace that yarnsim reads; in JSON, it reads SLS and Rumen traces, SYNTH settings and answers of \
