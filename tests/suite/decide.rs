@@ -4,6 +4,7 @@ use crate::harness::{Sandbox, run_shipped};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 /// A full cluster in which queue `a` holds everything and `b` is owed `owed`. The first application is the oldest.
 fn snapshot(apps: &[(&str, Vec<Value>)], owed: i64, max_am_percent: f64) -> Value {
@@ -116,6 +117,24 @@ fn a_snapshot_of_a_run_gives_the_round_that_the_run_makes_next() {
     let decided = run.sandbox.yarnsim(&["decide", "out/snapshot.json", "--policy", "user-balanced", "--json"]).json();
     for (user, gigabytes) in [("V", 12), ("W", 12), ("X", 12), ("Y", 12), ("Z", 4)] {
         assert_eq!(decided["left_by_user"][user], gigabytes * 1024, "{user}");
+    }
+}
+
+#[test]
+fn a_snapshot_carries_what_each_selector_and_label_needs() {
+    for scenario in ["yarn-4390", "yarn-5864", "yarn-2113", "labels-shared"] {
+        let warnings = run_shipped(scenario, &[]).rows("preemptions");
+        let first = warnings.iter().map(|row| row.number("warned_s")).fold(f64::MAX, f64::min);
+        let mut expected = BTreeMap::new();
+        for row in warnings.iter().filter(|row| row.number("warned_s") == first) {
+            *expected.entry(row.text("node").to_string()).or_insert(0) += 1;
+        }
+        // A warning changes no books, so the snapshot that follows the round is also the state that it saw.
+        let run = run_shipped(scenario, &["--snapshot-at", &first.to_string()]);
+        let mut marked =
+            run.sandbox.yarnsim(&["decide", "out/snapshot.json", "--json"]).json()["marked_by_node"].take();
+        marked.as_object_mut().unwrap().retain(|_, count| *count != 0);
+        assert_eq!((marked, expected.is_empty()), (json!(expected), false), "{scenario}");
     }
 }
 

@@ -32,22 +32,27 @@ fn shipped_scenarios_meet_their_expectations_and_repeat() {
     }
 }
 
-#[test]
-fn random_scenarios_repeat() {
+fn assert_family_repeats(scenario: fn(u64) -> serde_json::Value) {
     let count = std::env::var("YARNSIM_RANDOM_SCENARIOS").map_or(150, |count| count.parse().unwrap());
     for seed in 0..count {
-        let sandbox = Sandbox::with("random.json", random::any(seed).to_string());
+        let sandbox = Sandbox::with("random.json", scenario(seed).to_string());
         assert_repeatable(&sandbox, &["random.json"], &format!("seed {seed}"));
     }
 }
 
 #[test]
+fn random_scenarios_repeat() {
+    assert_family_repeats(random::any);
+}
+
+#[test]
+fn random_scenarios_repeat_with_the_capacity_schedulers_options() {
+    assert_family_repeats(random::capacity::scenario);
+}
+
+#[test]
 fn random_scenarios_repeat_under_the_fair_scheduler() {
-    let count = std::env::var("YARNSIM_RANDOM_SCENARIOS").map_or(150, |count| count.parse().unwrap());
-    for seed in 0..count {
-        let sandbox = Sandbox::with("random.json", random::fair::any(seed).to_string());
-        assert_repeatable(&sandbox, &["random.json"], &format!("seed {seed}"));
-    }
+    assert_family_repeats(random::fair::any);
 }
 
 #[test]

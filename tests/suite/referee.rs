@@ -38,6 +38,12 @@ fn live_hadoop_agrees_on_the_fair_scheduler() {
     assert_live_hadoop_agrees(random::fair::scenario);
 }
 
+#[test]
+#[ignore = "needs Java and Maven"]
+fn live_hadoop_agrees_on_the_capacity_schedulers_options() {
+    assert_live_hadoop_agrees(random::capacity::scenario);
+}
+
 fn assert_live_hadoop_agrees(scenario: fn(u64) -> serde_json::Value) {
     let sandbox = Sandbox::new();
     let names: Vec<String> = (1000..1030).map(|seed| format!("{seed}.json")).collect();

@@ -5,10 +5,12 @@ use serde_json::{Value, json};
 
 const USERS: [&str; 3] = ["u0", "u1", "u2"];
 
+type Feature = fn(&mut Dice, &mut Value);
+
 pub fn scenario(seed: u64) -> Value {
     let mut dice = Dice::new(seed);
     let mut scenario = dice.scenario(seed);
-    let features: [(f64, fn(&mut Dice, &mut Value)); 8] = [
+    let features: [(f64, Feature); 8] = [
         (0.35, Dice::add_labels),
         (0.4, Dice::add_queue_priorities),
         (0.5, Dice::add_leaf_settings),

@@ -51,12 +51,13 @@ impl Selector<'_> {
     pub fn select(
         &self,
         leaves: &[(PartitionId, QueueId)],
-        partitions: &Vec<Assignment>,
+        partitions: &[Assignment],
         earlier: &[Holding],
         picks: &mut Picks,
     ) -> Vec<(PartitionId, QueueId)> {
         let plan = |&(partition, leaf): &(PartitionId, QueueId)| {
-            let (calculator, queue) = (partitions[partition].calculator, &partitions[partition].queues[leaf]);
+            let Assignment { calculator, queues, .. } = &partitions[partition.0 as usize];
+            let queue = &queues[leaf];
             let utilization =
                 calculator.divide(queue.used, calculator.max(queue.guaranteed, self.books.minimum_allocation()));
             let utilization = if calculator.any_positive(calculator.total()) { utilization } else { 0.0 };
@@ -79,7 +80,7 @@ impl Selector<'_> {
         };
         let plans: Vec<Plan> = leaves.iter().filter_map(plan).collect();
         for plan in &plans {
-            if !partitions[plan.partition].queues[plan.leaf].detail.intra_queue_preemption_disabled {
+            if !partitions[plan.partition.0 as usize].queues[plan.leaf].detail.intra_queue_preemption_disabled {
                 self.take(plan, &plans, picks);
             }
         }
