@@ -1,6 +1,7 @@
 //! Typed identifiers. Applications and containers have serial numbers, which are never reused.
 
 use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
@@ -51,39 +52,61 @@ macro_rules! indexes_vectors {
 }
 indexes_vectors!(NodeId, PartitionId, QueueId, RackId);
 
-/// A value for each live application. One that has ended costs a pointer.
-pub struct AppMap<T>(Vec<Option<Box<T>>>);
+/// A value for each live application. One that has ended costs a pointer, until all before it have ended too.
+pub struct AppMap<T> {
+    first: u32,
+    slots: VecDeque<Option<Box<T>>>,
+}
 
 impl<T> Default for AppMap<T> {
     fn default() -> Self {
-        AppMap(Vec::new())
+        AppMap { first: 0, slots: VecDeque::new() }
     }
 }
 
 impl<T> AppMap<T> {
+    /// Past the end for an application before the first.
+    fn slot(&self, app: AppId) -> usize {
+        app.0.wrapping_sub(self.first) as usize
+    }
+
     pub fn insert(&mut self, app: AppId, value: T) {
-        let index = app.0 as usize;
-        if self.0.len() <= index {
-            self.0.resize_with(index + 1, || None);
+        if self.slots.is_empty() {
+            self.first = app.0;
         }
-        self.0[index] = Some(Box::new(value));
+        while app.0 < self.first {
+            self.slots.push_front(None);
+            self.first -= 1;
+        }
+        let slot = self.slot(app);
+        if self.slots.len() <= slot {
+            self.slots.resize_with(slot + 1, || None);
+        }
+        self.slots[slot] = Some(Box::new(value));
     }
 
     pub fn remove(&mut self, app: AppId) -> Option<T> {
-        self.0.get_mut(app.0 as usize)?.take().map(|value| *value)
+        let slot = self.slot(app);
+        let value = self.slots.get_mut(slot)?.take()?;
+        while self.slots.front().is_some_and(Option::is_none) {
+            self.slots.pop_front();
+            self.first += 1;
+        }
+        Some(*value)
     }
 
     pub fn get(&self, app: AppId) -> Option<&T> {
-        self.0.get(app.0 as usize)?.as_deref()
+        self.slots.get(self.slot(app))?.as_deref()
     }
 
     pub fn get_mut(&mut self, app: AppId) -> Option<&mut T> {
-        self.0.get_mut(app.0 as usize)?.as_deref_mut()
+        let slot = self.slot(app);
+        self.slots.get_mut(slot)?.as_deref_mut()
     }
 
     /// In order of submission.
     pub fn iter(&self) -> impl Iterator<Item = (AppId, &T)> {
-        (0..).zip(&self.0).filter_map(|(app, value)| Some((AppId(app), value.as_deref()?)))
+        (self.first..).zip(&self.slots).filter_map(|(app, value)| Some((AppId(app), value.as_deref()?)))
     }
 
     pub fn ids(&self) -> Vec<AppId> {

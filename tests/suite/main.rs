@@ -20,6 +20,7 @@ mod real_data;
 mod referee;
 mod requests;
 mod scenarios;
+mod traces;
 mod verdicts;
 mod warmup;
 mod wasted_work;
