@@ -141,6 +141,8 @@ impl Family {
                 let (pool, of_partition) = (left, whole / total * (left / whole));
                 for (child, (guaranteed, maximum)) in self.children.iter().zip(&mut amounts) {
                     let least = match (turn, child.capacity) {
+                        // Hadoop takes a size without memory for no capacity at all, and leaves the maximum 0 too.
+                        (_, Amount::Absolute(amount)) if amount.memory_mb() == 0 => continue,
                         (0, Amount::Absolute(amount)) => (ratio * amount.0[index] as f64).floor(),
                         (1, Amount::Percent(percent)) => {
                             (total * (of_partition * f64::from(percent as f32) / 100.0)).floor()
