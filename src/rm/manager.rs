@@ -11,7 +11,7 @@ use crate::model::engine::{Engine, Hints};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId};
 use crate::model::protocol::{
-    Answer, Ask, Decision, Extension, HashOrder, KillCause, Message, Reply, Submission, follow,
+    Answer, Ask, Decision, Extension, HashOrder, JoiningNode, KillCause, Message, Reply, Submission, follow,
 };
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
@@ -110,6 +110,18 @@ impl ResourceManager {
         }
     }
 
+    fn add_nodes(&mut self, nodes: &[JoiningNode]) {
+        // The CapacityScheduler activates after each node, so a small AM can pass a larger one that waits.
+        let is_stepwise =
+            self.setup.scheduler.kind == SchedulerKind::Capacity && self.cluster.apps.iter().next().is_some();
+        for node in nodes {
+            self.cluster.add_node(node);
+            if is_stepwise {
+                self.follow_resize();
+            }
+        }
+    }
+
     pub(super) fn remove_node(&mut self, node: NodeId, cause: KillCause) {
         let mut containers = self.cluster.containers_on(node);
         follow(&self.cluster.order.kills, &mut containers, |&container| container);
@@ -188,7 +200,7 @@ impl Engine for ResourceManager {
     fn handle(&mut self, now: Millis, message: &Message, answer: &mut Answer) -> Result<()> {
         self.cluster.now = now;
         match message {
-            Message::NodesJoined { nodes } => nodes.iter().for_each(|node| self.cluster.add_node(node)),
+            Message::NodesJoined { nodes } => self.add_nodes(nodes),
             &Message::NodeLost { node } => self.remove_node(node, KillCause::NodeLost),
             Message::Submit(submission) => self.submit(submission),
             Message::NodeHeartbeat { node, started, exited } => self.node_heartbeat(*node, started, exited),
