@@ -31,6 +31,7 @@ pub fn shares(setup: &Setup, partition: PartitionId, total: Resource, created: &
             calculator,
             parent: shares[id],
             parent_settings: settings.shares[partition],
+            shrinks: id != QueueId::ROOT || !total.is_zero(),
             is_managed: matches!(settings.auto_create, AutoCreate::Managed { .. }),
             children: children.iter().map(|&child| setup.queues[child].shares[partition]).collect(),
         };
@@ -51,6 +52,8 @@ struct Family {
     parent: QueueShare,
     parent_settings: PartitionShare,
     is_managed: bool,
+    /// The children of root keep their sizes while there is no node at all.
+    shrinks: bool,
     children: Vec<PartitionShare>,
 }
 
@@ -105,7 +108,7 @@ impl Family {
     fn amount(&self, amount: Resource, configured: Resource, child: &PartitionShare) -> QueueShare {
         let (calculator, parent) = (&self.calculator, &self.parent);
         let mut guaranteed = amount;
-        if calculator.above(configured, parent.guaranteed) {
+        if self.shrinks && calculator.above(configured, parent.guaranteed) {
             for (index, own) in guaranteed.0.iter_mut().enumerate().filter(|&(index, _)| configured.0[index] != 0) {
                 *own = (*own as f32 * (parent.guaranteed.0[index] as f32 / configured.0[index] as f32)) as i64;
             }
