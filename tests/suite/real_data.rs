@@ -2,6 +2,7 @@
 
 mod configurations;
 mod sls;
+mod traces;
 
 use crate::decide::decide;
 use crate::harness::{POLICIES, assert_near, project_file, run_shipped};
