@@ -3,6 +3,7 @@
 
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, pstdev
 
@@ -17,22 +18,22 @@ BURST_SHARE = 0.5
 BURST_SECONDS = 60
 
 
-def size(amount):
+def size(amount: float) -> str:
     unit = next((power for power in (4, 3, 2, 1) if amount >= 1024**power), 0)
     return f'"{float(f"{amount / 1024**unit:.3g}"):g}{"BKMGT"[unit]}"'
 
 
-def law(amounts):
+def law(amounts: Sequence[int]) -> str:
     if pstdev(amounts) == 0:
         return size(amounts[0])
     return f"{{ lognormal = {{ mean = {size(mean(amounts))}, sd = {size(pstdev(amounts))} }} }}"
 
 
-def band(input_bytes):
+def band(input_bytes: int) -> int:
     return next(index for index in range(64) if input_bytes <= BLOCK * BAND**index)
 
 
-def burst_jobs(submits):
+def burst_jobs(submits: list[int]) -> float:
     """The mean burst that gives the trace's ratio of variance to mean."""
     counts, windows = Counter(submit // WINDOW for submit in submits), HOUR // WINDOW
     hours = [[counts[hour * windows + index] for index in range(windows)] for hour in range(24)]
@@ -42,7 +43,7 @@ def burst_jobs(submits):
     return max(1, 1 + (dispersion - 1) / (2 * BURST_SHARE * same_window))
 
 
-def main(path):
+def main(path: Path) -> None:
     rows = [line.split("\t") for line in path.read_text().splitlines() if line.strip()]
     submits = [min(int(row[1]), DAY - 1) for row in rows]
     classes = defaultdict(list)
