@@ -76,6 +76,9 @@ struct ScenarioOptions {
     /// Count a trace's malformed rows and go on, rather than stop at the first
     #[arg(long)]
     skip_bad_rows: bool,
+    /// Let a scenario or a manifest name a command to run, as in policy = "exec:..."
+    #[arg(long)]
+    allow_exec: bool,
 }
 
 impl ScenarioOptions {
@@ -88,6 +91,7 @@ impl ScenarioOptions {
             sets: self.sets.clone(),
             traces: self.traces.clone(),
             skip_bad_rows: self.skip_bad_rows,
+            allow_exec: self.allow_exec,
         }
     }
 

@@ -264,6 +264,12 @@ pub struct PreemptionSettings {
     pub points: PointDecisions,
 }
 
+/// The command of a policy that is named `exec:COMMAND`.
+pub fn command_in(policy: &str) -> Option<&str> {
+    let (scheme, command) = policy.split_once(':')?;
+    scheme.trim().eq_ignore_ascii_case("exec").then(|| command.trim())
+}
+
 /// Reasons to preempt one container that have nothing to do with shares.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PointDecisions {

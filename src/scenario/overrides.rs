@@ -9,7 +9,7 @@ use super::keys::{self, QUEUE_TABLES};
 use super::{listed_nodes, spelling, suggest, syntax};
 use crate::model::error::Result;
 use crate::model::placement::full_path;
-use crate::model::settings::SchedulerKind;
+use crate::model::settings::{SchedulerKind, command_in};
 use crate::trace::formats::node_lists;
 use std::path::{Path, PathBuf};
 
@@ -28,6 +28,8 @@ pub struct Overrides {
     /// The shards that replace those of the first workload, or make one. Lists of nodes among them replace the cluster.
     pub traces: Vec<PathBuf>,
     pub skip_bad_rows: bool,
+    /// Whether a file may name a command to run. The command line always may.
+    pub allow_exec: bool,
 }
 
 impl Overrides {
@@ -67,6 +69,10 @@ impl Overrides {
         }
         if let Some(kind) = kind(document).filter(|&kind| Some(kind) != written_for) {
             keys::remove_foreign(document, kind, warnings);
+        }
+        let policy = Field::root(document, warnings).get("preemption").get("policy");
+        if command_in(&policy.text()).is_some() && !policy.origin.is_argument() && !self.allow_exec {
+            return Err(policy.error("this would run a command; if you trust the file, add --allow-exec"));
         }
         Ok(inputs)
     }
