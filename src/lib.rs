@@ -25,6 +25,7 @@ pub use model::time::Millis;
 /// Choosing whom to preempt.
 pub mod policy {
     pub use crate::rm::preemption::claim::Claim;
+    pub use crate::rm::preemption::history::History;
     pub use crate::rm::preemption::policies::{Params, Policies};
     pub use crate::rm::preemption::view::{
         AppView, Holding, HoldingId, NodeView, QueueView, RequestView, Round, Victim, VictimPolicy,

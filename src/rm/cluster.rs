@@ -3,6 +3,7 @@
 use super::attempts::EndedAm;
 use super::orders::Orders;
 use super::points::Points;
+use super::preemption::history::History;
 use super::requests::{Level, RequestTable, Taken};
 use super::wakeups::Wakeups;
 use crate::model::calculator::Calculator;
@@ -76,6 +77,8 @@ pub struct Container {
     /// The partition that was asked for, which is not the node's if it borrows.
     pub asked: PartitionId,
     pub allocated: Millis,
+    /// When a preemption round first warned it.
+    pub warned: Option<Millis>,
     /// Its place among the attempt's containers. One that was reserved has the place of its reservation.
     pub sequence: u64,
     pub was_reserved: bool,
@@ -104,6 +107,7 @@ pub struct App {
     /// The most memory that an operator lets it hold.
     pub cap_mb: Option<i64>,
     pub news: News,
+    pub history: Vec<History>,
 }
 
 /// What an AM will hear at its next heartbeat.
@@ -131,6 +135,7 @@ impl App {
             awaits_am_container: false,
             cap_mb: None,
             news: News::default(),
+            history: Vec::new(),
         }
     }
 
@@ -309,7 +314,9 @@ impl Cluster {
 
     /// Tells the container's AM, at its next heartbeat, that it is marked for preemption.
     pub fn warn(&mut self, container: ContainerId, reason: String, wait: Option<Millis>) {
-        let app = self.containers[&container].grant.app;
+        let record = self.containers.get_mut(&container).expect("a live container");
+        record.warned.get_or_insert(self.now);
+        let app = record.grant.app;
         self.apps[app].news.warned.push(container);
         self.wakeups.hints.apps.push(app);
         self.decisions.push(Decision::Warned { container, reason: Some(reason), wait });
@@ -360,6 +367,7 @@ impl Cluster {
             queue,
             asked,
             allocated: self.now,
+            warned: None,
             sequence,
             was_reserved,
             taken,

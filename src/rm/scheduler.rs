@@ -1,8 +1,9 @@
 //! What the ResourceManager asks of a scheduler.
 
 use super::attempts::EndedAm;
-use super::cluster::Cluster;
+use super::cluster::{Cluster, Container};
 use super::orders::Purpose;
+use super::preemption::history;
 use super::preemption::monitor::Mark;
 use super::preemption::snapshot::Snapshot;
 use super::preemption::view::VictimPolicy;
@@ -87,7 +88,11 @@ pub trait Scheduler {
 
     /// Takes a live container off every book but its node's. `killed` is `None` if it exited.
     fn end_container(&mut self, cluster: &mut Cluster, container: ContainerId, killed: Option<KillCause>) {
-        let grant = cluster.containers[&container].grant;
+        let Container { grant, allocated, warned, .. } = cluster.containers[&container];
+        if !grant.is_am {
+            let (age, warned_for) = (cluster.now - allocated, warned.map(|at| cluster.now - at));
+            history::note_end(&mut cluster.apps[grant.app].history, grant.key.priority, age, warned_for, killed);
+        }
         let began_asking = cluster.disown(container);
         let purposes = cluster.orders.close(container);
         // What was owed under an order pays nothing towards the monitor's amount.

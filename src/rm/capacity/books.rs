@@ -10,6 +10,7 @@ use crate::model::protocol::{Ask, Location, follow};
 use crate::model::queue::{ChildOrdering, OrderingPolicy};
 use crate::model::resource::Resource;
 use crate::rm::cluster::{Cluster, Container};
+use crate::rm::preemption::history::History;
 use crate::rm::preemption::state::{CapacityBooks, Contender, Contenders, ContendingUser, OccupiedNode, PartitionView};
 use crate::rm::preemption::view::{
     AppView, Books, Holding, HoldingDetail, HoldingId, NodeView, QueueDetail, QueueView,
@@ -92,6 +93,7 @@ impl LiveBooks<'_> {
             is_am: false,
             priority: reservation.key.priority,
             since: reservation.made,
+            warned: None,
             detail: HoldingDetail {
                 partition: node.partition,
                 asked: reservation.asked,
@@ -103,7 +105,10 @@ impl LiveBooks<'_> {
         })
     }
 
-    fn container(&self, &Container { grant, queue, asked, allocated, sequence, killed, .. }: &Container) -> Holding {
+    fn container(
+        &self,
+        &Container { grant, queue, asked, allocated, warned, sequence, killed, .. }: &Container,
+    ) -> Holding {
         Holding {
             id: HoldingId::Container(grant.container),
             app: grant.app,
@@ -113,6 +118,7 @@ impl LiveBooks<'_> {
             is_am: grant.is_am,
             priority: grant.key.priority,
             since: allocated,
+            warned,
             detail: HoldingDetail {
                 partition: self.cluster.nodes[grant.node].partition,
                 asked,
@@ -140,7 +146,13 @@ impl Books for LiveBooks<'_> {
         let view = |id: AppId| {
             let app = &self.cluster.apps[id];
             let user = Arc::clone(&app.submission.user);
-            AppView { id, user, priority: app.submission.priority.unwrap_or(0), held: app.used + app.reserved }
+            AppView {
+                id,
+                user,
+                priority: app.submission.priority.unwrap_or(0),
+                held: app.used + app.reserved,
+                fair_share: None,
+            }
         };
         leaf.into_iter().flat_map(|leaf| leaf.activated()).map(view).collect()
     }
@@ -160,6 +172,10 @@ impl Books for LiveBooks<'_> {
 
     fn waiting(&self, app: AppId) -> Vec<Ask> {
         self.cluster.apps.get(app).map_or_else(Vec::new, |app| app.requests.asks())
+    }
+
+    fn history(&self, app: AppId) -> &[History] {
+        self.cluster.apps.get(app).map_or(&[], |app| &app.history)
     }
 
     fn nodes(&self) -> Vec<NodeView> {

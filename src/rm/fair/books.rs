@@ -9,8 +9,9 @@ use crate::model::ids::{AppId, NodeId, QueueId};
 use crate::model::protocol::{Ask, Grant};
 use crate::model::resource::Resource;
 use crate::rm::cluster::{Cluster, Reservation};
+use crate::rm::preemption::history::History;
 use crate::rm::preemption::view::{
-    AppView, Books, Holding, HoldingId, NodeView, QueueView, Round, Victim, VictimPolicy,
+    AppView, Books, Holding, HoldingId, NodeView, QueueView, Round, Terms, Victim, VictimPolicy,
 };
 use std::sync::Arc;
 
@@ -34,6 +35,8 @@ impl FairScheduler {
         own_choice.iter().for_each(|victim| queues[cluster.apps[victim.app].queue].target += victim.size);
         let mut round = Round::new(cluster.now, &books, queues, cluster.calculator.total());
         round.leaves = self.leaves.clone();
+        let grace = self.setup.preemption.max_wait_before_kill;
+        round.terms = Terms { grace, starved: Some(starved), ..Terms::default() };
         let victims = round.check(&self.setup.preemption.policy, policy.choose(&round)?)?;
         Ok(victims.into_iter().map(|(victim, _)| victim).collect())
     }
@@ -90,7 +93,13 @@ impl Books for LiveBooks<'_> {
         let view = |id: AppId| {
             let app = &self.cluster.apps[id];
             let held = app.used + app.reserved - self.scheduler.attempts[id].marked_amount;
-            AppView { id, user: Arc::clone(&app.submission.user), priority: 0, held }
+            AppView {
+                id,
+                user: Arc::clone(&app.submission.user),
+                priority: 0,
+                held,
+                fair_share: Some(self.scheduler.attempts[id].share),
+            }
         };
         line.into_iter().map(view).collect()
     }
@@ -120,6 +129,7 @@ impl Books for LiveBooks<'_> {
                     is_am,
                     priority: key.priority,
                     since: record.allocated,
+                    warned: record.warned,
                     detail: Default::default(),
                 }
             }
@@ -135,6 +145,7 @@ impl Books for LiveBooks<'_> {
                     is_am: false,
                     priority: key.priority,
                     since: made,
+                    warned: None,
                     detail: Default::default(),
                 }
             }
@@ -144,6 +155,10 @@ impl Books for LiveBooks<'_> {
 
     fn waiting(&self, app: AppId) -> Vec<Ask> {
         self.cluster.apps.get(app).map_or_else(Vec::new, |app| app.requests.asks())
+    }
+
+    fn history(&self, app: AppId) -> &[History] {
+        self.cluster.apps.get(app).map_or(&[], |app| &app.history)
     }
 
     fn nodes(&self) -> Vec<NodeView> {

@@ -1,11 +1,13 @@
 //! Writes a scheduler's books as a snapshot.
 
 use super::snapshot::{
-    App, Container, Containers, FORMAT_VERSION, InQueue, Labelled, Queue, Reservations, Settings, Snapshot, User,
+    App, Container, Containers, FORMAT_VERSION, InQueue, Labelled, Queue, Request, Reservations, Settings, Snapshot,
+    User,
 };
 use super::state::{CapacityBooks, Contender, Contenders, PartitionView};
 use super::view::{Holding, QueueView};
 use crate::model::ids::{AppId, PartitionId};
+use crate::model::protocol::Location;
 use crate::model::settings::{Dampers, Setup};
 use crate::model::time::Millis;
 
@@ -72,6 +74,9 @@ fn queue(view: &QueueView, partition: PartitionId, books: &dyn CapacityBooks, de
     let app = |it: &Contender| {
         let holdings = books.holdings(it.id).into_iter().filter(|holding| holding.detail.partition == partition);
         let (reservations, containers): (Vec<Holding>, Vec<Holding>) = holdings.partition(Holding::is_reservation);
+        // Requests and history are not kept by partition, so they are listed once.
+        let is_first = partition == PartitionId::UNLABELLED;
+        let totals = books.waiting(it.id).into_iter().filter(|ask| is_first && ask.location == Location::Any);
         App {
             id: it.id.0,
             user: contenders.users[it.user].name.to_string(),
@@ -81,6 +86,10 @@ fn queue(view: &QueueView, partition: PartitionId, books: &dyn CapacityBooks, de
             pending: it.pending,
             am: Some(it.am),
             waiting: activated.binary_search(&it.id).is_err(),
+            requests: totals
+                .map(|ask| Request { count: ask.count, size: ask.size, priority: ask.key.priority })
+                .collect(),
+            history: if is_first { books.history(it.id).to_vec() } else { Vec::new() },
             ..App::default()
         }
     };
@@ -118,6 +127,7 @@ fn container(holding: &Holding) -> Container {
         request_id: holding.detail.request_id,
         sequence: Some(holding.detail.sequence),
         since_ms: holding.since,
+        warned_ms: holding.warned,
         borrows: holding.detail.asked != holding.detail.partition,
         killable: holding.detail.is_killable,
     }

@@ -59,6 +59,13 @@ impl<'a> Claim<'a> {
         self.owed.iter().any(|&owed| calculator.any_positive(owed))
     }
 
+    /// Whether taking a holding now would lower what is owed, and fit the round's budget.
+    pub fn would_count(&self, holding: &Holding) -> bool {
+        let (calculator, owed) = (self.round.books.calculator(), self.owed[holding.detail.partition]);
+        !self.recalled.contains(&holding.id)
+            && pays(&calculator, holding.size, owed, *self.budget, self.round.conservative_drf)
+    }
+
     /// Takes a holding if it lowers what is owed and fits the round's budget, and says whether it did.
     ///
     /// The last one may overshoot. As in Hadoop, a reservation is cancelled even if it does not count.

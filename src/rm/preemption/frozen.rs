@@ -1,11 +1,12 @@
 //! A checked snapshot, as books that a round can read.
 
+use super::history::History;
 use super::snapshot::{self, Containers, Snapshot};
 use super::state::{CapacityBooks, Contender, Contenders, ContendingUser, OccupiedNode, PartitionView};
 use super::view::{AppView, Books, Holding, HoldingDetail, HoldingId, NodeView, QueueDetail, QueueView};
 use crate::model::calculator::Calculator;
 use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId};
-use crate::model::protocol::Ask;
+use crate::model::protocol::{Ask, Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::model::settings::CalculatorKind;
 use indexmap::IndexMap;
@@ -23,6 +24,8 @@ pub struct FrozenBooks {
     /// A holding's number is its index.
     holdings: Vec<Holding>,
     pub(super) by_app: BTreeMap<AppId, Vec<Holding>>,
+    asks: BTreeMap<AppId, Vec<Ask>>,
+    histories: BTreeMap<AppId, Vec<History>>,
     pub(super) nodes: IndexMap<String, (Resource, PartitionId)>,
 }
 
@@ -45,6 +48,8 @@ impl FrozenBooks {
             apps_by_queue: vec![Vec::new(); snapshot.queues.len()],
             holdings: Vec::new(),
             by_app: BTreeMap::new(),
+            asks: BTreeMap::new(),
+            histories: BTreeMap::new(),
             nodes: IndexMap::new(),
         };
         let unlabelled = snapshot.cluster_total - snapshot.labels.values().map(|labelled| labelled.total).sum();
@@ -115,9 +120,17 @@ impl FrozenBooks {
             contenders.push(Contender { id: AppId(app.id), user, priority, used, am, pending: app.pending });
             if partition == PartitionId::UNLABELLED && !app.waiting {
                 let user = app.user.as_str().into();
-                self.apps_by_queue[id].push(AppView { id: AppId(app.id), user, priority, held: Resource::ZERO });
+                self.apps_by_queue[id].push(AppView {
+                    id: AppId(app.id),
+                    user,
+                    priority,
+                    held: Resource::ZERO,
+                    fair_share: None,
+                });
             }
             self.by_app.entry(AppId(app.id)).or_default().extend(holdings);
+            self.asks.entry(AppId(app.id)).or_default().extend((0..).zip(&app.requests).map(ask));
+            self.histories.entry(AppId(app.id)).or_default().extend(&app.history);
         }
         for (app, container) in &queue.killed {
             self.add_holding(place, AppId(*app), container, false).detail.is_dead = true;
@@ -191,14 +204,21 @@ impl FrozenBooks {
             is_killable: listed.killable,
             ..HoldingDetail::default()
         };
-        let &snapshot::Container { size, is_am, request_priority: priority, since_ms: since, .. } = listed;
-        self.holdings.push(Holding { id, app, queue, node, size, is_am, priority, since, detail });
+        let &snapshot::Container {
+            size, is_am, request_priority: priority, since_ms: since, warned_ms: warned, ..
+        } = listed;
+        self.holdings.push(Holding { id, app, queue, node, size, is_am, priority, since, warned, detail });
         &mut self.holdings[number]
     }
 
     pub(super) fn every_app(&self) -> impl Iterator<Item = &AppView> {
         self.apps_by_queue.iter().flatten()
     }
+}
+
+fn ask((request_id, &snapshot::Request { count, size, priority }): (u32, &snapshot::Request)) -> Ask {
+    let key = RequestKey { priority, request_id };
+    Ask { key, location: Location::Any, size, count, relax_locality: true, partition: None }
 }
 
 /// `listed` has parents before their children.
@@ -274,8 +294,12 @@ impl Books for FrozenBooks {
         self.holdings.get(index).copied().filter(|holding| holding.id == id && !holding.detail.is_dead)
     }
 
-    fn waiting(&self, _: AppId) -> Vec<Ask> {
-        Vec::new()
+    fn waiting(&self, app: AppId) -> Vec<Ask> {
+        self.asks.get(&app).cloned().unwrap_or_default()
+    }
+
+    fn history(&self, app: AppId) -> &[History] {
+        self.histories.get(&app).map_or(&[], Vec::as_slice)
     }
 
     fn nodes(&self) -> Vec<NodeView> {

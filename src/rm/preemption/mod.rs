@@ -4,6 +4,7 @@ mod capture;
 pub mod claim;
 pub mod decide;
 pub(super) mod frozen;
+pub mod history;
 mod ideal;
 pub(super) mod leaf_order;
 pub mod message;

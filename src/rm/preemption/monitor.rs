@@ -2,7 +2,7 @@
 
 use super::selection::Selection;
 use super::state::CapacityBooks;
-use super::view::{Holding, HoldingId, QueueView, Treatment, Victim, VictimPolicy};
+use super::view::{Holding, HoldingId, QueueView, Terms, Treatment, Victim, VictimPolicy};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Damper, Grant, HashOrder};
@@ -75,6 +75,12 @@ impl Monitor {
         let promised: Vec<Holding> =
             promised.filter_map(|&container| books.holding(HoldingId::Container(container))).collect();
         let mut selection = Selection::new(now, books, &self.settings, order);
+        selection.terms = Terms {
+            grace: self.settings.max_wait_before_kill,
+            interval: self.settings.monitoring_interval,
+            marks: (self.settings.contract != Contract::Strict).then_some(&self.marks),
+            ..Terms::default()
+        };
         selection.run(policy, &promised)?;
 
         let queues = selection.queues();

@@ -4,7 +4,7 @@ use super::ideal::{Assignment, Goal, OfferOrder};
 use super::picks::Picks;
 use super::selectors::{intra_queue, queue_priority, reservation};
 use super::state::CapacityBooks;
-use super::view::{Holding, QueueView, Round, Treatment, Victim, VictimPolicy};
+use super::view::{Holding, QueueView, Round, Terms, Treatment, Victim, VictimPolicy};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Damper, HashOrder, follow};
@@ -22,6 +22,7 @@ pub struct Selection<'a> {
     /// As Hadoop's set of labels has them.
     partition_order: Vec<PartitionId>,
     selectors_run: usize,
+    pub(super) terms: Terms<'a>,
     pub picks: Picks,
     /// Reservations, from where and to where.
     pub moves: Vec<(NodeId, NodeId)>,
@@ -58,6 +59,7 @@ impl<'a> Selection<'a> {
             settings,
             order,
             selectors_run: 0,
+            terms: Terms::default(),
             moves: Vec::new(),
             consulted: Vec::new(),
             is_busy: false,
@@ -150,6 +152,7 @@ impl<'a> Selection<'a> {
         let mut round = Round::new(self.now, self.books, self.queues(), self.picks.budget);
         (round.standing, round.conservative_drf) =
             (self.picks.holdings.clone(), self.settings.selectors.conservative_drf);
+        round.terms = Terms { selectors_wait: wait, ..self.terms };
         if round.queues.iter().any(|queue| self.books.calculator().any_positive(queue.target)) {
             self.is_busy = true;
             for (mut victim, holding) in round.check(&self.settings.policy, policy.choose(&round)?)? {

@@ -1,5 +1,6 @@
 //! A preemption round's input as a file: what `yarnsim decide` reads and `run --snapshot-at` writes.
 
+use super::history::History;
 use crate::model::protocol::is_default;
 use crate::model::resource::Resource;
 use crate::model::selectors::{BALANCING_WAIT, IntraQueue, IntraQueueOrder, QueuePriority, Selectors};
@@ -217,6 +218,20 @@ pub struct App {
     /// It has not been activated.
     #[serde(default, skip_serializing_if = "is_default")]
     pub waiting: bool,
+    /// The next to be served first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<Request>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<History>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    pub count: u64,
+    pub size: Resource,
+    #[serde(default)]
+    pub priority: i32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -244,6 +259,8 @@ pub struct Container {
     pub request_priority: i32,
     #[serde(default)]
     pub since_ms: Millis,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub warned_ms: Option<Millis>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub request_id: u32,
     pub sequence: Option<u64>,

@@ -1,6 +1,8 @@
 //! What a victim policy sees, and what it returns.
 
+use super::history::History;
 use super::leaf_order;
+use super::monitor::Mark;
 use crate::model::calculator::Calculator;
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId};
@@ -8,6 +10,7 @@ use crate::model::protocol::{Ask, Location};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
 use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Chooses who pays in a preemption round.
@@ -71,6 +74,8 @@ pub struct Holding {
     pub priority: i32,
     /// When it was allocated or reserved.
     pub since: Millis,
+    /// When a round first warned it. That mark may have lapsed since; see [`Round::due`].
+    pub warned: Option<Millis>,
     pub(crate) detail: HoldingDetail,
 }
 
@@ -139,6 +144,16 @@ pub(crate) struct QueueDetail {
 }
 
 impl QueueView {
+    /// What the target would be if a round could take any amount.
+    pub fn debt(&self) -> Resource {
+        let mut debt = (self.used - self.detail.killable - self.ideal.each_max(self.guaranteed)).floored();
+        for ((debt, target), excess) in debt.0.iter_mut().zip(self.target.0).zip(self.excess.0) {
+            let uncapped = (i128::from(*debt) * i128::from(target.min(excess))).checked_div(excess.into());
+            *debt = target.max(uncapped.unwrap_or(0) as i64);
+        }
+        debt
+    }
+
     /// Hadoop spares a queue's AMs once they hold no more than this.
     pub fn am_floor(&self) -> Resource {
         (self.guaranteed - self.detail.guaranteed_on_labels).times(self.max_am_percent.into())
@@ -154,6 +169,8 @@ pub struct AppView {
     pub priority: i32,
     /// Containers and reservations.
     pub held: Resource,
+    /// Under the FairScheduler, whose own choice takes no application below it.
+    pub fair_share: Option<Resource>,
 }
 
 /// Containers of one size that an application waits for.
@@ -187,7 +204,20 @@ pub trait Books {
     fn holdings(&self, app: AppId) -> Vec<Holding>;
     fn holding(&self, id: HoldingId) -> Option<Holding>;
     fn waiting(&self, app: AppId) -> Vec<Ask>;
+    fn history(&self, app: AppId) -> &[History];
     fn nodes(&self) -> Vec<NodeView>;
+}
+
+/// What follows from choosing a container.
+#[derive(Clone, Copy, Default)]
+pub(in crate::rm) struct Terms<'a> {
+    pub grace: Millis,
+    pub interval: Millis,
+    /// That of the selector, which overrides a mark's own.
+    pub selectors_wait: Option<Millis>,
+    /// `None` if one choice is enough for a kill.
+    pub marks: Option<&'a BTreeMap<ContainerId, Mark>>,
+    pub starved: Option<AppId>,
 }
 
 /// One preemption round, read-only. It holds nothing that a real ResourceManager could not know.
@@ -201,13 +231,23 @@ pub struct Round<'a> {
     /// Victims that the round had before the policy was asked. It does not see them.
     pub(super) standing: Vec<Holding>,
     pub(super) conservative_drf: bool,
+    pub(in crate::rm) terms: Terms<'a>,
 }
 
 impl<'a> Round<'a> {
     pub(in crate::rm) fn new(now: Millis, books: &'a dyn Books, queues: Vec<QueueView>, budget: Resource) -> Round<'a> {
         let has_targets = queues.iter().any(|queue| !queue.target.is_zero());
         let leaves = if has_targets { leaf_order::leaves(&queues) } else { Vec::new() };
-        Round { now, books, queues, leaves, budget, standing: Vec::new(), conservative_drf: false }
+        Round {
+            now,
+            books,
+            queues,
+            leaves,
+            budget,
+            standing: Vec::new(),
+            conservative_drf: false,
+            terms: Terms::default(),
+        }
     }
 
     pub fn now(&self) -> Millis {
@@ -217,6 +257,41 @@ impl<'a> Round<'a> {
     /// What the whole round may take.
     pub fn budget(&self) -> Resource {
         self.budget
+    }
+
+    /// The time from a warning to the earliest kill, for a victim that is given no other.
+    pub fn grace(&self) -> Millis {
+        self.terms.selectors_wait.unwrap_or(self.terms.grace)
+    }
+
+    /// The time between rounds while something is owed. It is 0 for a snapshot and for the FairScheduler.
+    pub fn interval(&self) -> Millis {
+        self.terms.interval
+    }
+
+    /// Whether a warned container lives unless it is chosen again. Not so under a strict contract.
+    pub fn can_spare(&self) -> bool {
+        self.terms.marks.is_some()
+    }
+
+    /// For a marked container, the time from which choosing it again kills it. It need not be chosen in between.
+    pub fn due(&self, holding: HoldingId) -> Option<Millis> {
+        let HoldingId::Container(container) = holding else { return None };
+        let mark = self.terms.marks?.get(&container)?;
+        Some(mark.at + self.terms.selectors_wait.unwrap_or(mark.wait))
+    }
+
+    /// The application that a round of the FairScheduler is for.
+    pub fn starved(&self) -> Option<AppId> {
+        self.terms.starved
+    }
+
+    /// An amount as one number: its memory in MB, or the memory that is as large a share as its dominant resource.
+    pub fn weight(&self, amount: Resource) -> i64 {
+        let calculator = self.books.calculator();
+        let total = calculator.total();
+        let in_mb = |i: usize| (amount.0[i] as f64 * total.memory_mb() as f64 / total.0[i] as f64).ceil() as i64;
+        (1..calculator.dimensions()).filter(|&i| total.0[i] > 0).map(in_mb).fold(amount.memory_mb(), i64::max)
     }
 
     pub fn minimum_allocation(&self) -> Resource {
@@ -284,6 +359,11 @@ impl<'a> Round<'a> {
             Some(view)
         };
         asks.chunk_by(|a, b| a.key == b.key).filter_map(view).collect()
+    }
+
+    /// How an application's earlier tasks ended, by request priority.
+    pub fn history(&self, app: AppId) -> &[History] {
+        self.books.history(app)
     }
 
     pub fn nodes(&self) -> Vec<NodeView> {
