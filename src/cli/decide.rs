@@ -4,8 +4,9 @@ use super::{AsExpected, print, printable};
 use crate::experiment;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::decide::{Decided, decide};
-use crate::rm::preemption::policies::{Params, Policies};
+use crate::rm::preemption::policies::Policies;
 use crate::rm::preemption::snapshot::Snapshot;
+use crate::scenario::{self, Overrides};
 use clap::Args;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::fmt::Display;
@@ -20,6 +21,12 @@ pub struct Arguments {
     /// The victim policy
     #[arg(long, value_name = "NAME", default_value = "hadoop")]
     policy: String,
+    /// Give the policy a setting, as in preemption.params.depth=3
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    sets: Vec<String>,
+    /// The seed that the policy is given
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -55,12 +62,15 @@ fn describe(decided: &Decided) -> String {
 }
 
 pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
-    let mut policy = experiment::create_policy(policies, &arguments.policy, &Params::new())?;
-    let decided =
-        decide(&read(&arguments.snapshot)?, &arguments.policy, policy.as_mut()).map_err(|error| match error {
-            Error::Input(what) => problem(&arguments.snapshot, what),
-            fault => fault,
-        })?;
+    let overrides =
+        Overrides { policy: Some(arguments.policy.clone()), sets: arguments.sets.clone(), ..Overrides::default() };
+    let settings = scenario::policy_alone(&overrides, &policies.names())?;
+    let snapshot = read(&arguments.snapshot)?;
+    let mut policy = experiment::create_policy(policies, &settings, arguments.seed)?;
+    let decided = decide(&snapshot, &settings.policy, policy.as_mut()).map_err(|error| match error {
+        Error::Input(what) => problem(&arguments.snapshot, what),
+        fault => fault,
+    })?;
     print(&if arguments.json { format!("{:#}", serde_json::json!(decided)) } else { printable(&describe(&decided)) })?;
     Ok(true)
 }

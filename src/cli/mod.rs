@@ -1,6 +1,8 @@
 //! The command line: arguments, progress and printing.
 
+mod check;
 mod decide;
+mod diverge;
 mod export;
 mod init;
 mod lint;
@@ -12,7 +14,7 @@ use crate::experiment;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
 use crate::scenario::{Overrides, Scenario};
-use clap::{Args, Parser, Subcommand};
+use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -23,7 +25,8 @@ Examples:
   yarnsim run scenarios/two-queues.toml
   yarnsim run scenarios/facebook-day.toml --policy user-balanced --set preemption.max_wait_before_kill=5s
 
-Exit status: 0 fine, 1 an expectation was broken, 2 bad input or usage, 3 a fault in the tool, a policy or an engine.";
+Exit status: 0 fine, 1 an expectation or a baseline was broken, or two things differ, 2 bad input or usage,
+3 a fault in the tool, a policy or an engine.";
 
 /// A discrete-event simulator of Hadoop YARN scheduling and preemption.
 #[derive(Parser)]
@@ -37,6 +40,10 @@ struct Cli {
 enum Command {
     /// Run a scenario, and write CSV files and charts
     Run(run::Arguments),
+    /// Run files or folders of scenarios against their [expect] and a baseline
+    Check(check::Arguments),
+    /// Show the first round at which two policies differ
+    Diverge(diverge::Arguments),
     /// Print each queue's limits, and warn about settings that are legal but surprising
     Lint(lint::Arguments),
     /// Run one preemption round on a snapshot, and print who is left with what
@@ -55,7 +62,7 @@ enum Command {
 /// Changes to a scenario.
 #[derive(Args)]
 struct ScenarioOptions {
-    /// The victim policy: none, hadoop, am-blind, target-user-limit, heaviest-user or user-balanced
+    /// The victim policy
     #[arg(long, value_name = "NAME")]
     policy: Option<String>,
     /// The seed of every random draw
@@ -146,6 +153,23 @@ fn create_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path).map_err(|error| Error::Input(format!("cannot create {}: {error}", path.display())))
 }
 
+/// The help lists the policies of whichever crate this is built into.
+fn parse_arguments(policies: &Policies) -> Command {
+    let names = policies.names().join(", ");
+    let with_names = |subcommand: clap::Command| {
+        let off = if subcommand.get_name() == "decide" { "" } else { "none, " };
+        subcommand.mut_args(|argument: Arg| match argument.get_help() {
+            Some(help) if ["policy", "policies"].contains(&argument.get_id().as_str()) => {
+                let help = format!("{help}: {off}{names}, or exec:COMMAND");
+                argument.help(help)
+            }
+            _ => argument,
+        })
+    };
+    let matches = Cli::command().mut_subcommands(with_names).get_matches();
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
+}
+
 /// The whole `yarnsim` command line, with these victim policies to choose from.
 ///
 /// ```no_run
@@ -154,7 +178,9 @@ fn create_folder(path: &Path) -> Result<()> {
 /// }
 /// ```
 pub fn main(policies: &Policies) -> ExitCode {
-    let result = match Cli::parse().command {
+    let result = experiment::without_panic(|| match parse_arguments(policies) {
+        Command::Check(arguments) => check::execute(&arguments, policies),
+        Command::Diverge(arguments) => diverge::execute(&arguments, policies),
         Command::Run(arguments) => run::execute(&arguments, policies),
         Command::Lint(arguments) => lint::execute(&arguments, policies),
         Command::Decide(arguments) => decide::execute(&arguments, policies),
@@ -162,7 +188,7 @@ pub fn main(policies: &Policies) -> ExitCode {
         Command::Init(arguments) => init::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments, policies),
         Command::Lockstep(arguments) => lockstep::execute(&arguments, policies),
-    };
+    });
     match result {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),

@@ -1,15 +1,17 @@
 //! Assembles simulations from scenarios.
 
+pub mod check;
+pub mod diverge;
 pub mod lint;
 pub mod lockstep;
 pub mod run;
 
-use crate::external::ExternalEngine;
+use crate::external::{ExternalEngine, ExternalPolicy};
 use crate::model::error::{Error, Result};
 use crate::model::script::Action;
-use crate::model::settings::{Contract, MixedSizes, SchedulerKind, Setup};
+use crate::model::settings::{Contract, MixedSizes, PreemptionSettings, SchedulerKind, Setup};
 use crate::rm::ResourceManager;
-use crate::rm::preemption::policies::{Params, Policies};
+use crate::rm::preemption::policies::Policies;
 use crate::rm::preemption::view::VictimPolicy;
 use crate::scenario::{Overrides, Scenario};
 use std::path::Path;
@@ -19,16 +21,39 @@ pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<S
     Scenario::load(path, overrides, &policies.names())
 }
 
-pub fn create_policy(policies: &Policies, name: &str, params: &Params) -> Result<Box<dyn VictimPolicy>> {
-    policies.create(name, params).unwrap_or_else(|| {
-        Err(Error::Input(format!("there is no policy {name:?}; choose one of {}", policies.names().join(", "))))
-    })
+/// Starts the policy's process, if it has one.
+pub fn create_policy(policies: &Policies, settings: &PreemptionSettings, seed: u64) -> Result<Box<dyn VictimPolicy>> {
+    let name = &settings.policy;
+    let mut policy = match &settings.command {
+        Some(command) => Box::new(ExternalPolicy::spawn(command, settings)?),
+        None => policies.create(name, &settings.params).unwrap_or_else(|| {
+            Err(Error::Input(format!("there is no policy {name:?}; choose one of {}", policies.names().join(", "))))
+        })?,
+    };
+    policy.seed(seed);
+    Ok(policy)
+}
+
+/// Refuses settings that the policy would refuse, and starts no process.
+pub fn check_policy(Setup { preemption, seed, .. }: &Setup, policies: &Policies) -> Result<()> {
+    if preemption.is_on() && preemption.command.is_none() {
+        create_policy(policies, preemption, *seed)?;
+    }
+    Ok(())
 }
 
 pub fn built_in_engine(setup: &Arc<Setup>, policies: &Policies) -> Result<ResourceManager> {
-    let settings = &setup.preemption;
-    let policy = settings.is_on().then(|| create_policy(policies, &settings.policy, &settings.params)).transpose()?;
+    let policy =
+        setup.preemption.is_on().then(|| create_policy(policies, &setup.preemption, setup.seed)).transpose()?;
     Ok(ResourceManager::new(Arc::clone(setup), policy))
+}
+
+/// Turns a panic, which may be that of another crate's policy, into a fault.
+pub fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Error::Fault(format!("yarnsim or its policy panicked: {}", message.unwrap_or("see above"))))
+    })
 }
 
 pub fn start_outside_engine(engine: &mut ExternalEngine, scenario: &Scenario) -> Result<()> {

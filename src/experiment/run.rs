@@ -42,6 +42,7 @@ pub fn broken_expectations(scenario: &Scenario, report: &Report) -> Result<Vec<S
 /// Refuses an expectation about a figure that no summary has, before time is spent on the run.
 pub fn check_expectation_keys(scenario: &Scenario) -> Result<()> {
     let empty = Meter::new(Arc::clone(&scenario.setup)).finish(0, Verdict::Finished, &mut NoRecords)?;
+    scenario.tolerance.check_keys(&crate::scenario::figures(&json!(empty.summary)))?;
     broken_expectations(scenario, &empty).map(drop)
 }
 

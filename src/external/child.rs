@@ -3,6 +3,7 @@
 use crate::model::error::{Error, Result};
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{self, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex};
@@ -22,6 +23,16 @@ struct ErrorOutput {
     is_new: bool,
 }
 
+pub struct Launch<'a> {
+    /// Where it runs, if not in our working directory.
+    pub folder: Option<&'a Path>,
+    pub timeout: Duration,
+    /// How a user changes the timeout.
+    pub timeout_setting: &'static str,
+    /// Its error output is passed on as it comes, under this label.
+    pub echo_as: Option<&'static str>,
+}
+
 pub struct Child {
     process: process::Child,
     questions: Option<Sender<String>>,
@@ -29,6 +40,7 @@ pub struct Child {
     errors: Arc<Mutex<ErrorOutput>>,
     error_reader: thread::JoinHandle<()>,
     timeout: Duration,
+    timeout_setting: &'static str,
 }
 
 /// Shortens another program's text, and keeps its control characters off the terminal.
@@ -39,11 +51,17 @@ pub fn quote(text: &str) -> String {
 }
 
 impl Child {
-    pub fn start(command_line: &str, timeout: Duration) -> Result<Child> {
+    pub fn start(command_line: &str, launch: &Launch) -> Result<Child> {
+        let &Launch { folder, timeout, timeout_setting, echo_as } = launch;
         let cannot_start = |why: &dyn std::fmt::Display| format!("cannot start `{}`: {why}", quote(command_line));
         let words = shlex::split(command_line).filter(|words| !words.is_empty());
         let words = words.ok_or_else(|| Error::Input(cannot_start(&"it is empty, or a quote is not closed")))?;
-        let mut command = Command::new(&words[0]);
+        // Platforms disagree on which folder a relative program starts from.
+        let is_path = words[0].contains(std::path::is_separator);
+        let mut command = Command::new(folder.filter(|_| is_path).unwrap_or(Path::new("")).join(&words[0]));
+        if let Some(folder) = folder {
+            command.current_dir(folder);
+        }
         command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -69,16 +87,20 @@ impl Child {
         let error_reader = thread::spawn(move || {
             let mut line = Vec::new();
             while (&mut stream).take(1 << 16).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+                let text = quote(&String::from_utf8_lossy(&line));
+                if let Some(label) = echo_as {
+                    let _ = writeln!(io::stderr(), "{label}: {text}");
+                }
                 let mut errors = shared.lock().expect("no holder panics");
                 errors.is_new = true;
-                errors.tail.push_back(quote(&String::from_utf8_lossy(&line)));
+                errors.tail.push_back(text);
                 if errors.tail.len() > ERROR_LINES_KEPT {
                     errors.tail.pop_front();
                 }
                 line.clear();
             }
         });
-        Ok(Child { process, questions: Some(questions), answers, errors, error_reader, timeout })
+        Ok(Child { process, questions: Some(questions), answers, errors, error_reader, timeout, timeout_setting })
     }
 
     /// The answer to a line, or what went wrong.
@@ -102,7 +124,8 @@ impl Child {
                 }
             }
         }
-        Err(format!("gave no answer in {:?}; does it flush its output? --engine-timeout sets the wait", self.timeout))
+        let Child { timeout, timeout_setting, .. } = self;
+        Err(format!("gave no answer in {timeout:?}; does it flush its output? {timeout_setting} sets the wait"))
     }
 
     /// Ends the child and whatever it started. Returns its status if it ended by itself.
@@ -137,6 +160,7 @@ fn wait_until(mut is_done: impl FnMut() -> bool) {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.stop();
+        // Its last words may still be on their way to the terminal.
+        self.last_errors();
     }
 }

@@ -1,6 +1,6 @@
 //! The simulator's end of the engine protocol (`docs/engine-protocol.md`).
 
-use super::child::{Child, quote};
+use super::child::{Child, Launch, quote};
 use crate::model::engine::Engine;
 use crate::model::error::{Error, Result};
 use crate::model::protocol::{Answer, Message};
@@ -30,7 +30,8 @@ pub struct ExternalEngine {
 
 impl ExternalEngine {
     pub fn spawn(command: &str, timeout: Duration) -> Result<ExternalEngine> {
-        Ok(ExternalEngine { child: Child::start(command, timeout)?, question: String::new(), answer: String::new() })
+        let launch = Launch { folder: None, timeout, timeout_setting: "--engine-timeout", echo_as: None };
+        Ok(ExternalEngine { child: Child::start(command, &launch)?, question: String::new(), answer: String::new() })
     }
 
     /// Begins a run. `hadoop_files` holds the settings as Hadoop's XML, by file name.

@@ -1,8 +1,10 @@
-//! Engines that run as another process, and the comparison of ours with one.
+//! Policies and engines that run as another process, and the comparison of our engine with one.
 
 mod child;
 mod engine;
 pub mod lockstep;
+mod policy;
 pub mod recording;
 
 pub use engine::ExternalEngine;
+pub use policy::ExternalPolicy;

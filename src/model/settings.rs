@@ -255,6 +255,8 @@ pub const NO_POLICY: &str = "none";
 pub struct PreemptionSettings {
     pub policy: String,
     pub params: serde_json::Map<String, serde_json::Value>,
+    /// For a policy in another process.
+    pub command: Option<PolicyCommand>,
     pub contract: Contract,
     pub monitoring_interval: Millis,
     pub max_wait_before_kill: Millis,
@@ -262,6 +264,15 @@ pub struct PreemptionSettings {
     pub selectors: Selectors,
     pub observe_only: bool,
     pub points: PointDecisions,
+}
+
+#[derive(Clone, Debug)]
+pub struct PolicyCommand {
+    pub line: String,
+    /// Its working directory.
+    pub folder: std::path::PathBuf,
+    /// How long it may stay silent, by the wall clock.
+    pub timeout: Millis,
 }
 
 /// The command of a policy that is named `exec:COMMAND`.

@@ -5,15 +5,16 @@ use super::field::Field;
 use super::suggest;
 use crate::model::error::{Error, Result};
 use crate::model::placement::full_path;
+use indexmap::IndexMap;
 use serde_json::Value;
 use std::cmp::Ordering;
 
 #[derive(Clone, Debug)]
 pub struct Expectation {
-    key: String,
+    pub key: String,
     condition: Condition,
-    written: String,
-    origin: Origin,
+    pub written: String,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Debug)]
@@ -68,7 +69,7 @@ impl Condition {
                     .iter()
                     .all(|(bound, allowed)| figure.partial_cmp(bound).is_some_and(|way| allowed.contains(&way)))
             }),
-            Condition::Text { text, is_equal } => (spell(figure) == *text) == *is_equal,
+            Condition::Text { text, is_equal } => (spell_figure(figure) == *text) == *is_equal,
         }
     }
 }
@@ -93,34 +94,62 @@ impl Expectation {
     /// A line that says what is wrong, if the summary breaks the expectation.
     pub fn check(&self, summary: &Value) -> Result<Option<String>> {
         let Expectation { key, written, origin, .. } = self;
-        let with_root = || find(summary, &format!("queues.{}", full_path(key.strip_prefix("queues.")?)));
-        let figure = find(summary, key).or_else(with_root).filter(|figure| !figure.is_object());
-        let figure = figure.ok_or_else(|| self.unknown_key(summary))?;
-        Ok((!self.condition.holds(figure)).then(|| format!("{origin}: {key} is {}, expected {written}", spell(figure))))
+        let line = |figure| format!("{origin}: {key} is {}, expected {written}", spell_figure(figure));
+        Ok(self.broken_by(&figures(summary))?.map(line))
     }
 
-    fn unknown_key(&self, summary: &Value) -> Error {
-        let keys = figure_keys(summary);
-        let advice = suggest::advice(&self.key, keys.iter().map(String::as_str));
-        self.origin.error(format!("the summary has no figure `{}`; {advice}", self.key))
+    /// The figure, if it breaks the expectation.
+    pub fn broken_by<'a>(&self, figures: &'a Figures) -> Result<Option<&'a Value>> {
+        let figure = spellings(&self.key).find_map(|key| figures.get(&key));
+        let figure = figure.ok_or_else(|| unknown_figure(&self.key, &self.origin, figures))?;
+        // Otherwise `!=` and a misspelt word would hold for ever.
+        if let Condition::Text { text, .. } = &self.condition {
+            let words: &[&str] = match figure {
+                Value::String(_) => &["finished", "time_limit", "deadlock", "livelock"],
+                Value::Bool(_) => &["true", "false"],
+                _ => &["null"],
+            };
+            if !words.contains(&text.as_str()) {
+                let advice = match words {
+                    ["null"] => "it is a number or null".into(),
+                    _ => suggest::advice(text, words.iter().copied()),
+                };
+                return Err(self.origin.error(format!("`{}` is never `{text}`; {advice}", self.key)));
+            }
+        }
+        Ok((!self.condition.holds(figure)).then_some(figure))
+    }
+
+    /// Whether it asks for exactly this word.
+    pub fn asks_for(&self, word: &str) -> bool {
+        matches!(&self.condition, Condition::Text { text, is_equal: true } if text == word)
     }
 }
 
-fn spell(figure: &Value) -> String {
+/// A summary's figures by their dotted keys.
+pub type Figures = IndexMap<String, Value>;
+
+pub fn figures(summary: &Value) -> Figures {
+    let under = |(key, value): (&String, &Value)| match value {
+        Value::Object(_) => {
+            figures(value).into_iter().map(|(rest, figure)| (format!("{key}.{rest}"), figure)).collect()
+        }
+        _ => vec![(key.clone(), value.clone())],
+    };
+    summary.as_object().into_iter().flatten().flat_map(under).collect()
+}
+
+pub fn spell_figure(figure: &Value) -> String {
     figure.as_str().map_or_else(|| figure.to_string(), String::from)
 }
 
-/// Any dot may be part of a key, as in a queue's path.
-fn find<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
-    value
-        .get(key)
-        .or_else(|| key.match_indices('.').find_map(|(dot, _)| find(value.get(&key[..dot])?, &key[dot + 1..])))
+/// The key as it is, and with `root.` before its queue.
+pub(super) fn spellings(key: &str) -> impl Iterator<Item = String> {
+    let with_root = key.strip_prefix("queues.").map(|rest| format!("queues.{}", full_path(rest)));
+    [key.to_string()].into_iter().chain(with_root)
 }
 
-fn figure_keys(value: &Value) -> Vec<String> {
-    let keys_under = |(key, value): (&String, &Value)| match value {
-        Value::Object(_) => figure_keys(value).iter().map(|rest| format!("{key}.{rest}")).collect(),
-        _ => vec![key.clone()],
-    };
-    value.as_object().into_iter().flatten().flat_map(keys_under).collect()
+pub(super) fn unknown_figure(key: &str, origin: &Origin, figures: &Figures) -> Error {
+    let advice = suggest::advice(key, figures.keys().map(String::as_str));
+    origin.error(format!("the summary has no figure `{key}`; {advice}"))
 }

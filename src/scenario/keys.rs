@@ -59,7 +59,7 @@ pub const QUEUE_TABLES: [&str; 11] = [
 ];
 
 pub const PREEMPTION: Keys = Keys {
-    common: "policy params contract max_wait_before_kill move_to_data relieve_io io_cool_off",
+    common: "policy params command_folder command_timeout contract max_wait_before_kill move_to_data relieve_io io_cool_off",
     capacity: "monitoring_interval total_preemption_per_round max_ignored_over_capacity natural_termination_factor \
                observe_only conservative_drf select_based_on_reserved_containers \
                additional_res_balance_based_on_reserved_containers lazy balancing queue_priority intra_queue",

@@ -6,6 +6,7 @@
 mod apps;
 mod arrivals;
 mod cluster;
+mod command;
 mod document;
 mod events;
 mod expect;
@@ -29,12 +30,15 @@ mod stages;
 pub mod starter;
 mod suggest;
 mod syntax;
+mod tolerance;
 mod workloads;
 
 pub use crate::model::units::parse_time;
-pub use expect::Expectation;
+pub use command::policy_alone;
+pub use expect::{Expectation, Figures, figures, spell_figure};
 pub use inspect::Inspection;
 pub use overrides::Overrides;
+pub use tolerance::{Margin, Tolerance};
 
 use crate::model::error::{Error, Result};
 use crate::model::settings::Setup;
@@ -58,7 +62,7 @@ use workloads::Workload;
 const FORMAT_VERSION: u32 = 1;
 const LARGEST_FILE_MB: u64 = 64;
 
-const SECTIONS: [&str; 20] = [
+const SECTIONS: [&str; 21] = [
     "version",
     "seed",
     "until",
@@ -75,6 +79,7 @@ const SECTIONS: [&str; 20] = [
     "workloads",
     "output",
     "expect",
+    "tolerance",
     "variants",
     "events",
     "failures",
@@ -87,10 +92,11 @@ pub struct Scenario {
     pub name: String,
     pub setup: Arc<Setup>,
     pub expectations: Vec<Expectation>,
+    pub tolerance: Tolerance,
     pub warnings: Vec<String>,
     /// The scenario with its overrides, as JSON that loads from any folder.
     pub resolved: Value,
-    /// The scenario's own file, then its lists of nodes, its configuration files and its traces.
+    /// The scenario's own file, then its lists of nodes, its configuration files, its policy's and its traces.
     pub inputs: Vec<Input>,
     pub app_count: u64,
     /// The document, without its applications.
@@ -128,6 +134,7 @@ impl Scenario {
                 .error("the cluster has no nodes; add [[nodes]] with a `count` of at least 1"));
         }
         let expectations = expect::read(&root.get("expect"))?;
+        let tolerance = Tolerance::read(&root.get("tolerance"))?;
 
         let queues = QueueNames(&setup);
         let mut names = AppNames::default();
@@ -159,10 +166,18 @@ impl Scenario {
             setup: Arc::new(setup),
             warnings: warnings.take().into_iter().collect(),
             expectations,
+            tolerance,
             app_count,
             entries,
             workloads,
         })
+    }
+
+    /// The names of a file's `[variants]`.
+    pub fn variants(path: &Path) -> Result<Vec<String>> {
+        let (document, warnings) = (syntax::parse_file(path, &read_file(path, "a scenario")?.0)?, Warnings::default());
+        let variants = Field::root(&document, &warnings).get("variants").entries()?;
+        Ok(variants.into_iter().map(|(name, _)| name.into()).collect())
     }
 
     /// Every application in order of submit time. Ties keep the order of the file, `[[apps]]` before traces.

@@ -6,10 +6,10 @@ use super::field::{Field, Warnings};
 use super::hadoop::import;
 use super::hadoop::sources::{self, Role};
 use super::keys::{self, QUEUE_TABLES};
-use super::{listed_nodes, spelling, suggest, syntax};
+use super::{command, listed_nodes, spelling, suggest, syntax};
 use crate::model::error::Result;
 use crate::model::placement::full_path;
-use crate::model::settings::{SchedulerKind, command_in};
+use crate::model::settings::SchedulerKind;
 use crate::trace::formats::node_lists;
 use std::path::{Path, PathBuf};
 
@@ -34,7 +34,7 @@ pub struct Overrides {
 
 impl Overrides {
     /// Also brings queues and expectations into their one spelling, so that a change finds what it replaces.
-    /// `folder` is the scenario's. Returns the lists of nodes and the configuration files that were read.
+    /// `folder` is the scenario's. Returns the lists of nodes, the configuration files and the policy's files.
     pub(super) fn apply(&self, document: &mut Item, folder: &Path, warnings: &Warnings) -> Result<Vec<Input>> {
         spelling::normalize(document)?;
         let kind = |document: &Item| keys::kind(&Field::root(document, warnings).get("scheduler")).ok();
@@ -70,10 +70,7 @@ impl Overrides {
         if let Some(kind) = kind(document).filter(|&kind| Some(kind) != written_for) {
             keys::remove_foreign(document, kind, warnings);
         }
-        let policy = Field::root(document, warnings).get("preemption").get("policy");
-        if command_in(&policy.text()).is_some() && !policy.origin.is_argument() && !self.allow_exec {
-            return Err(policy.error("this would run a command; if you trust the file, add --allow-exec"));
-        }
+        inputs.extend(command::settle(document, folder, self.allow_exec, warnings)?);
         Ok(inputs)
     }
 
@@ -215,7 +212,7 @@ fn set(document: &mut Item, key: &str, value: Item) -> Result<()> {
             let queues = document.make_table(&origin).entry("queues".into()).or_insert(Item::empty_table(&origin));
             set_in_queues(queues, &parts[1..], value)?;
         }
-        ["expect", _, ..] => put(document, &["expect", &parts[1..].join(".")], value)?,
+        [section @ ("expect" | "tolerance"), _, ..] => put(document, &[section, &parts[1..].join(".")], value)?,
         _ => put(document, &parts, value)?,
     }
     spelling::normalize(document)

@@ -1,8 +1,8 @@
 //! The `[preemption]` section.
 
 use super::field::Field;
-use super::keys;
 use super::settings::{delay, period};
+use super::{command, keys};
 use crate::model::error::Result;
 use crate::model::selectors::{BALANCING_WAIT, IntraQueue, IntraQueueOrder, QueuePriority, Selectors};
 use crate::model::settings::{Contract, Dampers, NO_POLICY, PointDecisions, PreemptionSettings, SchedulerKind};
@@ -10,7 +10,8 @@ use crate::model::time::SECOND;
 
 pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result<PreemptionSettings> {
     keys::PREEMPTION.allow(table, kind)?;
-    let policies: Vec<_> = [NO_POLICY].iter().chain(policy_names).map(|&name| (name, name)).collect();
+    let policies: Vec<_> =
+        [NO_POLICY].iter().chain(policy_names).chain(&["exec:COMMAND"]).map(|&name| (name, name)).collect();
     let contracts =
         [("negotiable", Contract::Negotiable), ("strict", Contract::Strict), ("additive", Contract::Additive)];
     let contract = match (kind, table.get("contract").choice(&contracts, &[])?) {
@@ -23,8 +24,13 @@ pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result
     let usual = Dampers::default();
     let is_on = |key| Ok(table.get(key).flag()?.unwrap_or(false));
     let observe_only = is_on("observe_only")?;
+    let command = command::read(table)?;
     Ok(PreemptionSettings {
-        policy: table.get("policy").choice(&policies, &["least-waste"])?.unwrap_or(NO_POLICY).into(),
+        policy: match &command {
+            Some(command) => format!("exec:{}", command.line),
+            None => table.get("policy").choice(&policies, &["least-waste"])?.unwrap_or(NO_POLICY).into(),
+        },
+        command,
         params: params.collect::<Result<_>>()?,
         contract,
         monitoring_interval: period(&table.get("monitoring_interval"), 3 * SECOND)?,

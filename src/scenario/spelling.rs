@@ -15,14 +15,15 @@ pub fn normalize(document: &mut Item) -> Result<()> {
     if let Some(queues) = sections.get_mut("queues").filter(|queues| queues.entries().is_some()) {
         queues.content = Content::Table(queues_by_path(queues)?);
     }
-    if let Some(expect) = sections.get_mut("expect").filter(|expect| expect.entries().is_some()) {
+    for name in ["expect", "tolerance"] {
+        let Some(section) = sections.get_mut(name).filter(|section| section.entries().is_some()) else { continue };
         let mut flat = Entries::new();
-        for (key, item) in dotted_keys(expect) {
+        for (key, item) in dotted_keys(section) {
             if flat.insert(key.clone(), item.clone()).is_some() {
-                return Err(item.origin.error(format!("`expect.{key}` is given twice; keep one")));
+                return Err(item.origin.error(format!("`{name}.{key}` is given twice; keep one")));
             }
         }
-        expect.content = Content::Table(flat);
+        section.content = Content::Table(flat);
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The product as its users meet it: files and arguments in, files, text and an exit status out.
 
 mod bad_input;
+mod check;
 mod conf;
 mod contracts;
 mod decide;
@@ -14,6 +15,7 @@ mod lint;
 mod models;
 mod node_lists;
 mod orders;
+mod policies;
 mod queueing;
 mod random;
 mod real_data;

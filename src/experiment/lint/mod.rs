@@ -41,10 +41,7 @@ impl Lint {
         let Inspection { setup, apps, mut errors, warnings } = Inspection::of(scenario, overrides, &policies.names());
         let (mut trees, mut surprises) = (Vec::new(), Vec::new());
         if let Some(setup) = &setup {
-            let preemption = &setup.preemption;
-            let policy =
-                preemption.is_on().then(|| super::create_policy(policies, &preemption.policy, &preemption.params));
-            errors.extend(policy.and_then(Result::err).map(|error| error.to_string()));
+            errors.extend(super::check_policy(setup, policies).err().map(|error| error.to_string()));
             trees = setup.partition_ids().map(|partition| Tree::new(setup, partition)).collect();
             let requests = Requests::new(setup, &apps);
             surprises = match setup.scheduler.kind {

@@ -2,6 +2,7 @@
 
 use super::view::{Holding, HoldingId, QueueView, Round, Treatment, Victim};
 use crate::model::calculator::Calculator;
+use crate::model::ids::QueueId;
 use crate::model::resource::Resource;
 use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
@@ -23,9 +24,7 @@ impl Round<'_> {
     /// What the leaf has borrowed of a non-exclusive partition goes before the policy is asked.
     pub fn claim_each_queue(&self, mut choose: impl FnMut(&mut Claim)) -> Vec<Victim> {
         let (mut budget, mut victims) = (self.budget, Vec::new());
-        for queue in self.leaves.iter().map(|&leaf| &self.queues[leaf]).filter(|queue| !queue.target.is_zero()) {
-            let by_partition = &queue.detail.target_by_partition;
-            let owed = if by_partition.is_empty() { vec![queue.target] } else { by_partition.clone() };
+        for (queue, owed) in self.owing() {
             let recalled = FxHashSet::default();
             let mut claim = Claim { round: self, queue, owed, budget: &mut budget, victims: &mut victims, recalled };
             claim.recall_loans();
@@ -34,6 +33,25 @@ impl Round<'_> {
             }
         }
         victims
+    }
+
+    /// The leaves that have a target, in the order in which they pay, and what each owes by partition.
+    pub(super) fn owing(&self) -> impl Iterator<Item = (&QueueView, Vec<Resource>)> {
+        self.leaves.iter().map(|&leaf| &self.queues[leaf]).filter(|queue| !queue.target.is_zero()).map(|queue| {
+            let by_partition = &queue.detail.target_by_partition;
+            (queue, if by_partition.is_empty() { vec![queue.target] } else { by_partition.clone() })
+        })
+    }
+
+    /// What a leaf has borrowed of non-exclusive partitions, in the order in which it is recalled.
+    pub(super) fn loans(&self, leaf: QueueId, owed: &[Resource]) -> Vec<Holding> {
+        if owed[1..].iter().all(Resource::is_zero) {
+            return Vec::new();
+        }
+        let mut loans: Vec<Holding> = self.books.apps(leaf).iter().flat_map(|app| self.unpicked(app.id)).collect();
+        loans.retain(|holding| holding.detail.asked != holding.detail.partition);
+        loans.sort_by_key(|holding| (holding.detail.partition, Reverse((holding.app, holding.detail.sequence))));
+        loans
     }
 }
 
@@ -92,14 +110,7 @@ impl<'a> Claim<'a> {
     }
 
     fn recall_loans(&mut self) {
-        if self.owed[1..].iter().all(Resource::is_zero) {
-            return;
-        }
-        let apps = self.round.books.apps(self.queue.id);
-        let mut loans: Vec<Holding> = apps.iter().flat_map(|app| self.round.unpicked(app.id)).collect();
-        loans.retain(|holding| holding.detail.asked != holding.detail.partition);
-        loans.sort_by_key(|holding| (holding.detail.partition, Reverse((holding.app, holding.detail.sequence))));
-        for loan in loans {
+        for loan in self.round.loans(self.queue.id, &self.owed) {
             if self.spend(&loan) {
                 self.recalled.insert(loan.id);
                 let victim = Victim::new(loan.id, "queue over its share: borrows a labelled node");

@@ -17,3 +17,4 @@ mod selectors;
 pub mod snapshot;
 pub mod state;
 pub mod view;
+pub mod wire;

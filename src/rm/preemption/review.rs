@@ -9,19 +9,17 @@ use rustc_hash::FxHashSet;
 
 impl Round<'_> {
     /// Looks up each victim of the policy with this name.
-    pub(in crate::rm) fn check(&self, policy: &str, victims: Vec<Victim>) -> Result<Vec<(Victim, Holding)>> {
+    pub(crate) fn check(&self, policy: &str, victims: Vec<Victim>) -> Result<Vec<(Victim, Holding)>> {
         let mut seen: FxHashSet<HoldingId> = self.standing.iter().map(|holding| holding.id).collect();
         let check = |victim @ Victim { holding: id, wait, .. }: Victim| {
             let holding = self.books.holding(id);
-            let holding =
-                holding.ok_or_else(|| Error::Fault(format!("policy {policy} chose {id:?}, which does not exist")))?;
+            let holding = holding.ok_or_else(|| {
+                Error::Fault(format!("policy {policy} chose {id}, which does not exist or is not on offer"))
+            })?;
             let queue = &self.queues[holding.queue];
-            ensure!(seen.insert(id), "policy {policy} chose {id:?} twice");
-            ensure!(!queue.preemption_disabled, "policy {policy} chose {id:?} from {}, which is protected", queue.path);
-            ensure!(
-                wait.is_none_or(|wait| wait <= LONGEST_RUN),
-                "policy {policy} gave {id:?} a wait of over ten years"
-            );
+            ensure!(seen.insert(id), "policy {policy} chose {id} twice");
+            ensure!(!queue.preemption_disabled, "policy {policy} chose {id} from {}, which is protected", queue.path);
+            ensure!(wait.is_none_or(|wait| wait <= LONGEST_RUN), "policy {policy} gave {id} a wait of over ten years");
             Ok((victim, holding))
         };
         victims.into_iter().map(check).collect()

@@ -139,6 +139,7 @@ impl Settings {
         PreemptionSettings {
             policy: policy.into(),
             params: serde_json::Map::new(),
+            command: None,
             contract: Contract::Negotiable,
             monitoring_interval: 0,
             max_wait_before_kill: self.max_wait_before_kill_ms,

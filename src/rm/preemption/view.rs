@@ -22,6 +22,9 @@ pub trait VictimPolicy {
     /// A container is warned when it is first chosen, and killed if it is chosen again once its wait is over.
     /// Choosing something twice, something that does not exist, or from a protected queue ends the run.
     fn choose(&mut self, round: &Round) -> Result<Vec<Victim>>;
+
+    /// Called once before the first round, with the run's seed. A policy that draws at random starts from it.
+    fn seed(&mut self, _seed: u64) {}
 }
 
 /// A container to preempt, or a reservation to cancel at once.
@@ -57,6 +60,15 @@ pub enum HoldingId {
     Container(ContainerId),
     /// The number means nothing outside the round.
     Reservation(u32),
+}
+
+impl std::fmt::Display for HoldingId {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            HoldingId::Container(container) => write!(f, "container-{}", container.0),
+            HoldingId::Reservation(number) => write!(f, "reservation-{number}"),
+        }
+    }
 }
 
 /// A container or a reservation.

@@ -7,6 +7,7 @@ mod user_target;
 
 use super::view::VictimPolicy;
 use crate::model::error::{Error, Result};
+use crate::model::settings::{NO_POLICY, command_in};
 use indexmap::IndexMap;
 
 /// A policy's own settings: the scenario's `preemption.params`.
@@ -15,7 +16,12 @@ pub type Params = serde_json::Map<String, serde_json::Value>;
 type Factory = Box<dyn Fn(&Params) -> Result<Box<dyn VictimPolicy>> + Send + Sync>;
 
 /// The victim policies that scenarios and `--policy` can name. The default holds the built-in ones.
-pub struct Policies(IndexMap<String, Factory>);
+pub struct Policies(IndexMap<String, Entry>);
+
+struct Entry {
+    create: Factory,
+    takes_settings: bool,
+}
 
 impl Default for Policies {
     fn default() -> Policies {
@@ -30,20 +36,35 @@ impl Default for Policies {
 
 impl Policies {
     /// Adds a policy. `create` is called once for each run, and refuses bad settings with [`Error::Input`].
+    ///
+    /// # Panics
+    ///
+    /// If the name is `none`, or is not made of letters, digits, `-`, `_` and `.`: no command line could choose it.
     pub fn with<P: VictimPolicy + 'static>(
         mut self,
         name: &str,
         create: impl Fn(&Params) -> Result<P> + Send + Sync + 'static,
     ) -> Policies {
-        self.0.insert(name.into(), Box::new(move |params| Ok(Box::new(create(params)?))));
+        let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        assert!(is_word && !name.eq_ignore_ascii_case(NO_POLICY), "a policy cannot be named {name:?}");
+        let create: Factory = Box::new(move |params| Ok(Box::new(create(params)?)));
+        self.0.insert(name.into(), Entry { create, takes_settings: true });
         self
     }
 
     fn with_plain(self, name: &'static str, policy: impl VictimPolicy + Copy + Send + Sync + 'static) -> Policies {
-        self.with(name, move |params| match params.keys().next() {
+        let mut policies = self.with(name, move |params| match params.keys().next() {
             Some(key) => Err(Error::Input(format!("policy {name} has no settings, so remove `{key}`"))),
             None => Ok(policy),
-        })
+        });
+        policies.0[name].takes_settings = false;
+        policies
+    }
+
+    /// Where policies are compared, `preemption.params` is meant for those that do.
+    pub(crate) fn takes_settings(&self, name: &str) -> bool {
+        let is_it = |(known, entry): (&String, &Entry)| known.eq_ignore_ascii_case(name.trim()) && entry.takes_settings;
+        command_in(name).is_some() || self.0.iter().any(is_it)
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
@@ -52,6 +73,6 @@ impl Policies {
 
     /// `None` if there is no policy of that name.
     pub(crate) fn create(&self, name: &str, params: &Params) -> Option<Result<Box<dyn VictimPolicy>>> {
-        self.0.get(name).map(|create| create(params))
+        self.0.get(name).map(|entry| (entry.create)(params))
     }
 }

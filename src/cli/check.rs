@@ -1,0 +1,168 @@
+//! `yarnsim check`
+
+use super::{AsExpected, ScenarioOptions, create_folder, print, printable, tell, write_file};
+use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Tally, junit, markdown};
+use crate::model::error::{Error, Result};
+use crate::rm::preemption::policies::Policies;
+use crate::scenario::Overrides;
+use clap::Args;
+use indexmap::IndexSet;
+use indicatif::{ProgressBar, ProgressFinish};
+use std::ffi::OsStr;
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+
+#[derive(Args)]
+#[command(mut_arg("variant", |variant| variant.help("Check only this variant, in the scenarios that have it")))]
+pub struct Arguments {
+    /// Scenario files, and folders to search for .toml and .json files
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    changes: ScenarioOptions,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write the results as a Markdown table
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Also compare with the figures in this file: exactly, or within a scenario's [tolerance]
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write the figures to the baseline, and do not compare with it
+    #[arg(long, requires = "baseline")]
+    update_baseline: bool,
+    /// How many runs at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroU16>,
+    /// Check the books as each run goes
+    #[arg(long)]
+    audit: bool,
+}
+
+/// A word for a POSIX shell. What a terminal or a report could not show is spelt in octal.
+fn shell_word(word: &OsStr) -> String {
+    let is_fit = |c: char| !c.is_control() && !matches!(c, '\u{fffe}' | '\u{ffff}');
+    if let Some(text) = word.to_str().filter(|text| text.chars().all(is_fit)) {
+        return shlex::try_quote(text).expect("NUL is a control character").into();
+    }
+    let spell = |&byte: &u8| match byte {
+        b'\'' | b'\\' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
+        _ => char::from(byte).to_string(),
+    };
+    format!("$'{}'", word.as_encoded_bytes().iter().map(spell).collect::<String>())
+}
+
+/// It calls the program as this one was called, which may be another crate's with policies of its own.
+fn repeat_command(case: &Case, overrides: &Overrides, audit: bool) -> String {
+    let Overrides { policy, seed, variant: _, confs, sets, traces, skip_bad_rows, allow_exec } = overrides;
+    let program = std::env::args_os().next().unwrap_or("yarnsim".into());
+    let looks_like_option = |word: &OsStr| word.as_encoded_bytes().starts_with(b"-");
+    let path = Path::new(if looks_like_option(case.path.as_os_str()) { "." } else { "" }).join(&case.path);
+    let mut words = vec![shell_word(&program), "run".into(), shell_word(path.as_os_str())];
+    let mut option = |name: &str, value: &OsStr| {
+        words.push(format!("--{name}{}{}", if looks_like_option(value) { '=' } else { ' ' }, shell_word(value)));
+    };
+    case.variant.iter().for_each(|variant| option("variant", variant.as_ref()));
+    confs.iter().for_each(|conf| option("conf", conf.as_ref()));
+    traces.iter().for_each(|trace| option("trace", trace.as_ref()));
+    sets.iter().for_each(|set| option("set", set.as_ref()));
+    seed.iter().for_each(|seed| option("seed", seed.to_string().as_ref()));
+    policy.iter().for_each(|policy| option("policy", policy.as_ref()));
+    let flags = [("--skip-bad-rows", *skip_bad_rows), ("--allow-exec", *allow_exec), ("--audit", audit)];
+    words.extend(flags.into_iter().filter(|&(_, is_on)| is_on).map(|(flag, _)| flag.into()));
+    words.join(" ")
+}
+
+fn describe(checked: &Checked) -> String {
+    let name = printable(&checked.case.to_string()).replace('\n', " ");
+    let mut lines = checked.problems();
+    let status = match &checked.result {
+        Ok(judged) if lines.is_empty() => return format!("ok      {name} ({})\n", judged.extent()),
+        Ok(_) => "FAILED",
+        Err(_) => "ERROR",
+    };
+    lines.extend(checked.repeat.iter().map(|command| format!("repeat: {command}")));
+    let indented: String = printable(&lines.join("\n")).lines().map(|line| format!("        {line}\n")).collect();
+    format!("{status:<7} {name}\n{indented}")
+}
+
+impl Arguments {
+    /// Refuses what would overwrite an input, before time is spent on the runs.
+    fn prepare_outputs(&self) -> Result<()> {
+        let mut taken = IndexSet::new();
+        let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        taken.extend(self.paths.iter().chain(&self.changes.confs).chain(&self.changes.traces).map(|path| real(path)));
+        taken.extend(self.baseline.as_deref().map(real));
+        for report in self.junit.iter().chain(&self.markdown) {
+            if check::has_scenario_ending(report) || report.is_dir() || !taken.insert(real(report)) {
+                let what = "a report needs a file of its own, which is not named like a scenario";
+                return Err(Error::Input(format!("{}: {what}", report.display())));
+            }
+        }
+        let outputs =
+            self.junit.iter().chain(&self.markdown).chain(self.baseline.iter().filter(|_| self.update_baseline));
+        outputs.filter_map(|output| output.parent()).try_for_each(create_folder)
+    }
+
+    fn check_all(&self, baseline: Option<&Baseline>, policies: &Policies) -> Result<Vec<Checked>> {
+        let overrides = self.changes.overrides();
+        let cases = check::find(&self.paths, overrides.variant.as_deref(), self.baseline.as_deref());
+        let checker = Checker {
+            overrides: overrides.clone(),
+            policies,
+            audit: self.audit,
+            baseline,
+            is_updating: self.update_baseline,
+            repeat: &|case| repeat_command(case, &overrides, self.audit),
+        };
+        let threads = self.jobs.map_or(0, |jobs| cases.len().min(jobs.get().into()));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        let pool = pool.map_err(|error| Error::Fault(format!("cannot start the threads: {error}")))?;
+        let progress = ProgressBar::new(cases.len() as u64).with_finish(ProgressFinish::AndClear);
+        Ok(pool.install(|| checker.check_all(cases, || progress.inc(1))))
+    }
+}
+
+/// The gravest error decides the exit status.
+fn conclude(checked: &[Checked]) -> Result<AsExpected> {
+    let errors = || checked.iter().filter_map(|checked| checked.result.as_ref().err());
+    let Some(gravest) = errors().find(|error| matches!(error, Error::Fault(_))).or(errors().next()) else {
+        return Ok(checked.iter().all(Checked::has_passed));
+    };
+    let message = format!("{} of {} could not be checked, such as: {gravest}", errors().count(), checked.len());
+    Err(if matches!(gravest, Error::Fault(_)) { Error::Fault(message) } else { Error::Input(message) })
+}
+
+pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
+    arguments.prepare_outputs()?;
+    let read = |path| Baseline::read(path, arguments.update_baseline);
+    let mut baseline = arguments.baseline.as_deref().map(read).transpose()?;
+    let mut checked = arguments.check_all(baseline.as_ref(), policies)?;
+    let warnings: IndexSet<&String> = checked.iter().flat_map(|checked| &checked.warnings).collect();
+    warnings.into_iter().for_each(|warning| tell("warning", warning));
+
+    let mut changed = 0;
+    if let Some(baseline) = &mut baseline {
+        let is_whole = arguments.changes.variant.is_none();
+        let orphans = if is_whole { baseline.orphans(&arguments.paths, &checked) } else { Vec::new() };
+        match arguments.update_baseline {
+            true => changed = baseline.update(&checked, &orphans),
+            false => checked.extend(orphans.iter().map(|name| baseline.failure_of_orphan(name))),
+        }
+    }
+    // Failures go last, where the end of a log shows them.
+    let (passed, failed): (Vec<_>, Vec<_>) = checked.iter().partition(|checked| checked.has_passed());
+    let lines: String = passed.into_iter().chain(failed).map(describe).collect();
+    print(&format!("{lines}{}", Tally::of(&checked)))?;
+
+    if let Some((baseline, path)) = baseline.zip(arguments.baseline.as_ref()).filter(|_| arguments.update_baseline) {
+        if changed > 0 {
+            write_file(path, &baseline.text())?;
+        }
+        tell("note", &format!("{}: entries added, changed or removed: {changed}", path.display()));
+    }
+    arguments.junit.iter().try_for_each(|path| write_file(path, &junit::report(&checked)))?;
+    arguments.markdown.iter().try_for_each(|path| write_file(path, &markdown::report(&checked)))?;
+    conclude(&checked)
+}

@@ -1,0 +1,180 @@
+//! The stored figures that `check --baseline` compares with: TOML, with a table for each scenario and variant.
+
+use super::find::{Case, VARIANT, located};
+use super::{Checked, Finding, Judged};
+use crate::model::error::{Error, Result};
+use crate::scenario::{Figures, Margin, Tolerance, spell_figure};
+use crate::trace::text;
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{ErrorKind, Read};
+use std::path::{Component, Path, PathBuf};
+
+const FORMAT_VERSION: i64 = 1;
+const VERSION_KEY: &str = "baseline_version";
+const HEADING: &str = "# Written by `yarnsim check --update-baseline`. Paths start from this file's folder.";
+const LARGEST_FILE_MB: u64 = 64;
+
+/// The lists are fixed, so that a figure which a later yarnsim adds to the summary breaks nobody's baseline.
+const OF_THE_CLUSTER: &str = "verdict end_time_s apps_submitted apps_finished apps_failed apps_rejected \
+    apps_unfinished containers_allocated containers_warned containers_preempted am_preemptions returned_kills \
+    wasted_work_gb_s wasted_fraction job_time_mean_s wait_mean_s slowdown_p50 slowdown_p95 fairness_deviation \
+    guarantee_shortfall user_deviation reclaim_max_s utilization";
+const OF_EACH_LEAF: &str = "apps_finished job_time_mean_s containers_preempted reclaim_max_s";
+
+/// The figures that a baseline holds of a run.
+pub fn kept(all: &Figures, tolerance: &Tolerance) -> Figures {
+    let leaves = all.iter().filter(|(_, value)| **value == true).filter_map(|(key, _)| key.strip_suffix(".leaf"));
+    let of_leaves = leaves.flat_map(|leaf| OF_EACH_LEAF.split(' ').map(move |name| format!("{leaf}.{name}")));
+    let names = OF_THE_CLUSTER.split(' ').map(String::from).chain(of_leaves);
+    let mut kept: Figures = names.map(|name| (name.clone(), all[&name].clone())).collect();
+    kept.extend(tolerance.beyond(&kept, all).into_iter().map(|name| (name.clone(), all[name].clone())));
+    kept.retain(|name, _| tolerance.margin(name) != Margin::Any);
+    kept
+}
+
+pub struct Baseline {
+    path: PathBuf,
+    /// The real path of its folder.
+    folder: PathBuf,
+    runs: BTreeMap<String, Figures>,
+}
+
+fn parse(path: &Path, text: &str) -> Result<BTreeMap<String, Figures>> {
+    let problem = |what: String| Error::Input(format!("{}: {what}", path.display()));
+    let mut tables: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let line = before.matches('\n').count() as u64 + 1;
+        text::error_at(path, line, format!("this is not a baseline: {}", error.message()))
+    })?;
+    match tables.remove(VERSION_KEY) {
+        Some(toml::Value::Integer(FORMAT_VERSION)) => {}
+        Some(other) => {
+            return Err(problem(format!("this yarnsim reads baselines of version {FORMAT_VERSION}, not {other}")));
+        }
+        None => return Err(problem(format!("this is not a baseline, since it has no `{VERSION_KEY}`"))),
+    }
+    let run = |(name, table): (String, toml::Value)| {
+        let table = table.as_table().ok_or_else(|| problem(format!("`{name}` is not a table of figures")))?;
+        let mut figures = crate::scenario::figures(&serde_json::json!(table));
+        for (key, figure) in &mut figures {
+            match figure {
+                Value::String(word) if word == "null" => *figure = Value::Null,
+                // JSON has turned `nan` and `inf` into null.
+                Value::Null | Value::Array(_) => return Err(problem(format!("`{key}` of {name} is not a figure"))),
+                _ => {}
+            }
+        }
+        Ok((name, figures))
+    };
+    tables.into_iter().map(run).collect()
+}
+
+impl Baseline {
+    /// One that is about to be updated may be missing or empty. Any other file is refused, and so never overwritten.
+    pub fn read(path: &Path, is_updating: bool) -> Result<Baseline> {
+        let mut bytes = Vec::new();
+        match std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE_MB << 20).read_to_end(&mut bytes)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(text::unreadable(path, &error)),
+            Ok(size) if size as u64 == LARGEST_FILE_MB << 20 => {
+                return Err(Error::Input(format!("{}: a baseline must be under {LARGEST_FILE_MB} MB", path.display())));
+            }
+            _ => {}
+        }
+        let runs = match (bytes.is_empty(), is_updating) {
+            (false, _) => parse(path, &text::decode(path, &bytes)?.replace("\r\n", "\n").replace('\r', "\n"))?,
+            (true, true) => BTreeMap::new(),
+            (true, false) => {
+                let path = path.display();
+                return Err(Error::Input(format!(
+                    "{path}: the baseline is missing or empty; --update-baseline writes it"
+                )));
+            }
+        };
+        Ok(Baseline { path: path.into(), folder: located(path).parent().unwrap_or(path).into(), runs })
+    }
+
+    /// The same from any working directory, in any checkout and on any platform.
+    fn relative(&self, real: &Path) -> Vec<String> {
+        let shared = real.components().zip(self.folder.components()).take_while(|(a, b)| a == b).count();
+        let up = self.folder.components().skip(shared).map(|_| Component::ParentDir);
+        up.chain(real.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy().into()).collect()
+    }
+
+    fn name(&self, case: &Case) -> String {
+        let file = self.relative(&located(&case.path)).join("/");
+        case.variant.iter().fold(file, |file, variant| format!("{file}{VARIANT}{variant}"))
+    }
+
+    fn finding(&self, figure: &str, actual: &str, expected: String) -> Finding {
+        Finding { source: self.path.display().to_string(), figure: figure.into(), actual: actual.into(), expected }
+    }
+
+    pub(super) fn compare(&self, case: &Case, all: &Figures, tolerance: &Tolerance, judged: &mut Judged) {
+        let an_entry = || "an entry for it, which --update-baseline adds".to_string();
+        let Some(stored) = self.runs.get(&self.name(case)) else {
+            return judged.findings.push(self.finding("this run", "new", an_entry()));
+        };
+        for (name, was) in stored.iter().filter(|(name, _)| tolerance.margin(name) != Margin::Any) {
+            let (margin, actual) = (tolerance.margin(name), all.get(name));
+            judged.compared += 1;
+            if !actual.is_some_and(|actual| margin.allows(was, actual)) {
+                let expected = match margin {
+                    Margin::Absolute(amount) if was.is_number() => format!("{was} +/- {amount}"),
+                    Margin::Percent(percent) if was.is_number() => format!("{was} +/- {percent}%"),
+                    _ => spell_figure(was),
+                };
+                judged.findings.push(self.finding(name, &actual.map_or("gone".into(), spell_figure), expected));
+            }
+        }
+        let new = judged.figures.iter().filter(|(name, _)| !stored.contains_key(*name));
+        judged.findings.extend(new.map(|(name, actual)| self.finding(name, &spell_figure(actual), an_entry())));
+    }
+
+    /// The entries at or below `paths` whose scenario or variant is no longer there.
+    pub fn orphans(&self, paths: &[PathBuf], checked: &[Checked]) -> Vec<String> {
+        let real = |path: &PathBuf| if path.is_dir() { path.canonicalize().ok() } else { Some(located(path)) };
+        let searched: Vec<PathBuf> = paths.iter().filter(|path| path.exists()).filter_map(real).collect();
+        let found: BTreeSet<String> = checked.iter().map(|checked| self.name(&checked.case)).collect();
+        // A file that does not load may still have its variants.
+        let unread = checked.iter().filter(|checked| checked.result.is_err() && checked.case.variant.is_none());
+        let unread: Vec<PathBuf> = unread.map(|checked| located(&checked.case.path)).collect();
+        let is_orphan = |name: &&String| {
+            let mut file = self.folder.clone();
+            for part in name.split_once(VARIANT).map_or(name.as_str(), |(file, _)| file).split('/') {
+                if part == ".." { _ = file.pop() } else { file.push(part) }
+            }
+            let is_below = |paths: &[PathBuf]| paths.iter().any(|path| file.starts_with(path));
+            !found.contains(*name) && is_below(&searched) && !is_below(&unread)
+        };
+        self.runs.keys().filter(is_orphan).cloned().collect()
+    }
+
+    /// A scenario that is deleted or renamed by mistake would otherwise just stop being checked.
+    pub fn failure_of_orphan(&self, name: &str) -> Checked {
+        let finding = self.finding("this run", "gone", "it, until --update-baseline removes its entry".into());
+        let (file, variant) =
+            name.split_once(VARIANT).map_or((name, None), |(file, variant)| (file, Some(variant.into())));
+        let case = Case { path: self.path.with_file_name(file), variant, is_from_folder: false };
+        Checked::without_run(case, Ok(Judged { findings: vec![finding], ..Judged::default() }))
+    }
+
+    /// Entries of runs that were not made, or did not reach their end, stay as they are. Returns how many changed.
+    pub fn update(&mut self, checked: &[Checked], orphans: &[String]) -> usize {
+        let mut changed = orphans.iter().filter_map(|name| self.runs.remove(name)).count();
+        for Checked { case, result, .. } in checked {
+            if let Ok(Judged { figures, .. }) = result {
+                changed += usize::from(self.runs.insert(self.name(case), figures.clone()).as_ref() != Some(figures));
+            }
+        }
+        changed
+    }
+
+    pub fn text(&self) -> String {
+        let figure = |value: &Value| toml::Value::try_from(value).unwrap_or_else(|_| "null".into());
+        let table = |figures: &Figures| figures.iter().map(|(name, value)| (name.clone(), figure(value))).collect();
+        let runs = self.runs.iter().map(|(name, figures)| (name.clone(), toml::Value::Table(table(figures))));
+        let document: toml::Table = [(VERSION_KEY.into(), FORMAT_VERSION.into())].into_iter().chain(runs).collect();
+        format!("{HEADING}\n{document}")
+    }
+}

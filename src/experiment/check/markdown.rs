@@ -1,0 +1,59 @@
+//! The results as Markdown for a pull request: failures in the open, and passes folded away.
+
+use super::{Checked, Finding, Tally, printable};
+
+/// A moved baseline breaks most figures of a run at once, and the first few tell the story.
+const MOST_FINDINGS: usize = 8;
+
+fn backticks_for(text: &str, least: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(least, usize::max))
+}
+
+/// Inside a code span nothing is markup, a link or a mention.
+fn cell(text: &str) -> String {
+    let text = printable(text).lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    // A table is split at its bars first, and renderers disagree on a backslash before an escaped one.
+    let text = text.replace("\\|", "\\ |").replace('|', "\\|");
+    let ticks = backticks_for(&text, 1);
+    if ticks.len() == 1 { format!("`{text}`") } else { format!("{ticks} {text} {ticks}") }
+}
+
+fn table(header: &[&str], rows: &[String]) -> String {
+    match rows {
+        [] => String::new(),
+        _ => format!("| {} |\n{}|\n{}\n", header.join(" | "), "|---".repeat(header.len()), rows.concat()),
+    }
+}
+
+pub fn report(checked: &[Checked]) -> String {
+    let (mut passes, mut failures, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+    for checked in checked {
+        let name = cell(&checked.case.to_string());
+        match &checked.result {
+            Ok(judged) if judged.findings.is_empty() => passes.push(format!("| {name} | {} |\n", judged.extent())),
+            Ok(judged) => {
+                for Finding { source, figure, actual, expected } in judged.findings.iter().take(MOST_FINDINGS) {
+                    let cells = [figure, actual, expected, source].map(|text| cell(text));
+                    failures.push(format!("| {name} | {} |\n", cells.join(" | ")));
+                }
+                let rest = judged.findings.len().saturating_sub(MOST_FINDINGS);
+                failures.extend((rest > 0).then(|| format!("| {name} | and {rest} more | | | |\n")));
+            }
+            Err(error) => errors.push(format!("| {name} | {} |\n", cell(&error.to_string()))),
+        }
+    }
+    let mut text = format!("### yarnsim check: {}\n\n", Tally::of(checked));
+    text += &table(&["Failed", "Figure", "Actual", "Expected", "Source"], &failures);
+    text += &table(&["Not checked", "Why"], &errors);
+    let failed = checked.iter().filter(|checked| !checked.has_passed());
+    let commands = printable(&failed.filter_map(|checked| checked.repeat.as_deref()).collect::<Vec<_>>().join("\n"));
+    if !commands.is_empty() {
+        let fence = backticks_for(&commands, 3);
+        text += &format!("To repeat them:\n\n{fence}sh\n{commands}\n{fence}\n\n");
+    }
+    if !passes.is_empty() {
+        let table = table(&["Passed", "Checked"], &passes);
+        text += &format!("<details><summary>{} passed</summary>\n\n{table}</details>\n", passes.len());
+    }
+    text
+}

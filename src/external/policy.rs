@@ -1,0 +1,144 @@
+//! The simulator's end of the policy protocol (`docs/policies.md`).
+
+use super::child::{Child, Launch, quote};
+use crate::model::error::{Error, Result};
+use crate::model::ids::ContainerId;
+use crate::model::settings::{PolicyCommand, PreemptionSettings};
+use crate::model::time::{Millis, spell};
+use crate::rm::preemption::policies::Params;
+use crate::rm::preemption::view::{HoldingId, Round, Victim, VictimPolicy};
+use crate::rm::preemption::wire::RoundData;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+const PROTOCOL_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Question<'a> {
+    protocol: u32,
+    round: u64,
+    seed: u64,
+    params: &'a Params,
+    #[serde(flatten)]
+    data: RoundData,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Answer {
+    protocol: Option<u32>,
+    round: Option<u64>,
+    candidates: Option<Vec<Choice>>,
+    victims: Option<Vec<Choice>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object such as {\"id\": \"container-7\"}")]
+struct Choice {
+    id: String,
+    reason: Option<String>,
+    wait_ms: Option<Millis>,
+}
+
+pub struct ExternalPolicy {
+    child: Child,
+    name: String,
+    params: Params,
+    seed: u64,
+    rounds: u64,
+}
+
+impl ExternalPolicy {
+    pub fn spawn(command: &PolicyCommand, settings: &PreemptionSettings) -> Result<ExternalPolicy> {
+        let launch = Launch {
+            folder: Some(&command.folder),
+            timeout: Duration::from_millis(command.timeout),
+            timeout_setting: "`preemption.command_timeout`",
+            echo_as: Some("policy"),
+        };
+        Ok(ExternalPolicy {
+            child: Child::start(&command.line, &launch)?,
+            name: format!("`{}`", quote(&settings.policy)),
+            params: settings.params.clone(),
+            seed: 0,
+            rounds: 0,
+        })
+    }
+
+    fn fault(&self, what: impl std::fmt::Display) -> Error {
+        Error::Fault(format!("policy {} {what}", self.name))
+    }
+
+    fn read(&self, line: &str) -> Result<Answer> {
+        // Serde would also take a list for an object.
+        if !line.starts_with('{') {
+            return Err(self.fault("did not answer with a JSON object; print anything else to standard error"));
+        }
+        let not_understood =
+            |why: String| self.fault(format!("gave an answer that is not understood: {}", quote(&why)));
+        let mut json = serde_json::Deserializer::from_str(line);
+        let answer: Answer =
+            serde_path_to_error::deserialize(&mut json).map_err(|error| not_understood(error.to_string()))?;
+        json.end().map_err(|error| not_understood(error.to_string()))?;
+        match answer {
+            Answer { protocol: Some(other), .. } if other != PROTOCOL_VERSION => {
+                Err(self.fault(format!("speaks protocol {other}, not {PROTOCOL_VERSION}")))
+            }
+            Answer { round: Some(other), .. } if other != self.rounds => {
+                Err(self.fault(format!("answered round {other}; write exactly one line for each round")))
+            }
+            Answer { candidates: None, victims: None, .. } => {
+                Err(self.fault("gave neither `candidates` nor `victims`; to take nothing, give an empty list"))
+            }
+            answer => Ok(answer),
+        }
+    }
+
+    fn victim(&self, Choice { id, reason, wait_ms }: Choice) -> Result<Victim> {
+        let holding = match id.split_once('-') {
+            Some(("container", number)) => number.parse().map(ContainerId).map(HoldingId::Container).ok(),
+            Some(("reservation", number)) => number.parse().map(HoldingId::Reservation).ok(),
+            _ => None,
+        };
+        let holding =
+            holding.ok_or_else(|| self.fault(format!("chose \"{}\", which is no holding's id", quote(&id))))?;
+        let reason = reason.as_deref().map_or("chosen by the policy".into(), quote);
+        Ok(Victim { wait: wait_ms, ..Victim::new(holding, reason) })
+    }
+
+    fn victims(&self, round: &Round, line: &str) -> Result<Vec<Victim>> {
+        let answer = self.read(line.trim_start_matches('\u{feff}').trim())?;
+        let read = |choices: Vec<Choice>| choices.into_iter().map(|choice| self.victim(choice)).collect::<Result<_>>();
+        let mut victims = match answer.candidates {
+            Some(candidates) => round.take_as_needed(&self.name, read(candidates)?)?,
+            None => Vec::new(),
+        };
+        victims.extend(read(answer.victims.unwrap_or_default())?);
+        // The scheduler checks them too, but cannot quote the answer.
+        round.check(&self.name, victims.clone())?;
+        Ok(victims)
+    }
+}
+
+impl VictimPolicy for ExternalPolicy {
+    fn seed(&mut self, seed: u64) {
+        self.seed = seed;
+    }
+
+    fn choose(&mut self, round: &Round) -> Result<Vec<Victim>> {
+        self.rounds += 1;
+        let (seed, params) = (self.seed, &self.params);
+        let question = Question { protocol: PROTOCOL_VERSION, round: self.rounds, seed, params, data: round.data() };
+        let answer = self.child.ask(&serde_json::to_string(&question).expect("a round is plain data"));
+        let victims = match &answer {
+            Ok(line) => self.victims(round, line),
+            Err(what) => Err(self.fault(what)),
+        };
+        victims.map_err(|error| {
+            let mut report = format!("{error}\n  in round {}, at {}", self.rounds, spell(round.now()));
+            report.extend(answer.map(|line| format!("\n  it answered: {}", quote(&line))));
+            report.extend(self.child.last_errors().pop().map(|line| format!("\n  its last error output: {line}")));
+            Error::Fault(report)
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! A policy that is a command: whether it may run, where it runs, and which files it is made of.
+
+use super::document::{Content, Item};
+use super::field::{Field, Warnings};
+use super::{Input, Overrides, preemption, syntax};
+use crate::model::error::Result;
+use crate::model::settings::{PolicyCommand, PreemptionSettings, SchedulerKind, command_in};
+use crate::model::time::SECOND;
+use crate::trace::text::unreadable;
+use sha2::{Digest, Sha256};
+use std::fs::File;
+use std::path::Path;
+
+/// Writes the command's folder into the document, so that a manifest repeats the run from anywhere.
+/// `folder` is the scenario's. Returns the command's program and script.
+pub fn settle(document: &mut Item, folder: &Path, allow_exec: bool, warnings: &Warnings) -> Result<Vec<Input>> {
+    let table = Field::root(document, warnings).get("preemption");
+    let (policy, written) = (table.get("policy"), table.get("command_folder"));
+    let (text, origin) = (policy.text(), policy.origin.clone());
+    let Some(line) = command_in(&text) else { return Ok(Vec::new()) };
+    if !origin.is_argument() && !allow_exec {
+        return Err(policy.error("this would run a command; if you trust the file, add --allow-exec"));
+    }
+    let words = shlex::split(line).filter(|words| !words.is_empty());
+    let words = words.ok_or_else(|| policy.error("the command is empty, or a quote in it is not closed"))?;
+
+    // A file has no say in what a typed command means.
+    let folder = match origin.is_argument() && !written.origin.is_argument() {
+        true => None,
+        false => written.path(folder)?.or_else(|| (!origin.is_argument()).then(|| folder.into())),
+    };
+    let folder = Path::new(".").join(folder.unwrap_or_default());
+    let folder = folder.canonicalize().map_err(|error| unreadable(&folder, &error))?;
+    let name = folder.to_str().ok_or_else(|| policy.error("the name of its folder is not UTF-8; rename it"))?;
+    if !folder.is_dir() {
+        return Err(written.error("expected a folder"));
+    }
+    document.insert(&["preemption", "command_folder"], Item::new(Content::Text(name.into()), &origin));
+
+    // Later words may name files that the policy writes.
+    let program_and_script = words.iter().filter(|word| !word.starts_with('-')).take(2);
+    let files = program_and_script.map(|word| folder.join(word)).filter(|path| path.is_file());
+    let input = |path: std::path::PathBuf| {
+        let mut digest = Sha256::new();
+        let read = File::open(&path).and_then(|mut file| std::io::copy(&mut file, &mut digest));
+        read.map_err(|error| unreadable(&path, &error))?;
+        Ok(Input { path, sha256: format!("{:x}", digest.finalize()) })
+    };
+    files.map(input).collect()
+}
+
+/// From a `[preemption]` table that has been settled.
+pub fn read(table: &Field) -> Result<Option<PolicyCommand>> {
+    let timeout = table.get("command_timeout").some_time()?.unwrap_or(30 * SECOND);
+    let folder = table.get("command_folder").text().into();
+    Ok(command_in(&table.get("policy").text()).map(|line| PolicyCommand { line: line.into(), folder, timeout }))
+}
+
+/// The policy and its own settings from the command line alone, for a round on a snapshot.
+pub fn policy_alone(overrides: &Overrides, policy_names: &[&str]) -> Result<PreemptionSettings> {
+    let (mut document, warnings) = (syntax::parse_file(Path::new("defaults"), "")?, Warnings::default());
+    overrides.apply(&mut document, Path::new(""), &warnings)?;
+    let root = Field::root(&document, &warnings);
+    root.allow(&["preemption"])?;
+    root.get("preemption").allow(&["policy", "params", "command_folder", "command_timeout"])?;
+    preemption::read(&root.get("preemption"), SchedulerKind::Capacity, policy_names)
+}
