@@ -5,6 +5,7 @@
 
 mod am;
 mod cli;
+mod comparison;
 mod experiment;
 mod external;
 mod meter;

@@ -1,13 +1,16 @@
 //! The command line: arguments, progress and printing.
 
 mod check;
+mod compare;
 mod decide;
 mod diverge;
 mod export;
 mod init;
 mod lint;
 mod lockstep;
+mod merge;
 mod run;
+mod sweep;
 mod trace;
 
 use crate::experiment;
@@ -44,6 +47,12 @@ enum Command {
     Check(check::Arguments),
     /// Show the first round at which two policies differ
     Diverge(diverge::Arguments),
+    /// Run policies or configurations on the same work, and compare them with the first
+    Compare(compare::Arguments),
+    /// Run every combination of some keys' values, and compare them with the first
+    Sweep(sweep::Arguments),
+    /// Join the shards of a sweep
+    Merge(merge::Arguments),
     /// Print each queue's limits, and warn about settings that are legal but surprising
     Lint(lint::Arguments),
     /// Run one preemption round on a snapshot, and print who is left with what
@@ -182,6 +191,9 @@ pub fn main(policies: &Policies) -> ExitCode {
         Command::Check(arguments) => check::execute(&arguments, policies),
         Command::Diverge(arguments) => diverge::execute(&arguments, policies),
         Command::Run(arguments) => run::execute(&arguments, policies),
+        Command::Compare(arguments) => compare::execute(&arguments, policies),
+        Command::Sweep(arguments) => sweep::execute(&arguments, policies),
+        Command::Merge(arguments) => merge::execute(&arguments),
         Command::Lint(arguments) => lint::execute(&arguments, policies),
         Command::Decide(arguments) => decide::execute(&arguments, policies),
         Command::Trace(command) => trace::execute(&command),

@@ -5,6 +5,8 @@ pub mod diverge;
 pub mod lint;
 pub mod lockstep;
 pub mod run;
+mod stored;
+pub mod sweep;
 
 use crate::external::{ExternalEngine, ExternalPolicy};
 use crate::model::error::{Error, Result};

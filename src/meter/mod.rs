@@ -53,6 +53,8 @@ pub struct Report {
     pub summary: Summary,
     pub notes: Vec<String>,
     pub history: History,
+    /// Those behind the summary's percentiles, in ascending order.
+    pub slowdowns: Vec<f64>,
 }
 
 pub struct Meter {
@@ -237,7 +239,8 @@ impl Meter {
 
         let subtrees = self.subtrees();
         let notes = self.notes(verdict, &subtrees[QueueId::ROOT].tally);
-        Ok(Report { summary: self.summary(verdict, capacity, &subtrees), notes, history: self.history })
+        let summary = self.summary(verdict, capacity, &subtrees);
+        Ok(Report { summary, notes, history: self.history, slowdowns: self.app_totals.slowdowns })
     }
 }
 

@@ -1,15 +1,15 @@
 //! The output folder of one run.
 
 use super::charts::CHARTS;
-use super::staging::{MANIFEST, Staging};
+use super::staging::Staging;
 use super::tables::{self, TableWriter};
 use crate::meter::{Cell, FORMAT_VERSION, Records, Report, Table};
 use crate::model::error::Result;
 use serde_json::{Value, json};
 use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 
+pub const MANIFEST: &str = "manifest.json";
 const SUMMARY_JSON: &str = "summary.json";
 const SUMMARY_CSV: &str = "summary.csv";
 
@@ -32,7 +32,7 @@ fn file_name(table: Table) -> &'static str {
 impl RunFolder {
     /// Fails now, before time is spent on the run, if the results could not be put in `dir`.
     pub fn create(dir: &Path, summary_only: bool) -> Result<RunFolder> {
-        let mut folder = RunFolder { tables: Vec::new(), staging: Staging::new(dir)? };
+        let mut folder = RunFolder { tables: Vec::new(), staging: Staging::new(dir, MANIFEST)? };
         folder.staging.check_free([MANIFEST, SUMMARY_JSON, SUMMARY_CSV])?;
         if !summary_only {
             folder
@@ -47,7 +47,7 @@ impl RunFolder {
     }
 
     pub fn add(&mut self, name: &str, contents: &[u8]) -> Result<()> {
-        self.staging.create(name)?.write_all(contents).map_err(|error| self.staging.write_failure(name, &error))
+        self.staging.add(name, contents)
     }
 
     /// `manifest` is a JSON object.

@@ -1,14 +1,18 @@
 //! What a run leaves behind: a folder of tables and charts, and a summary for the terminal.
 
 mod charts;
+mod comparison;
 mod folder;
 mod staging;
+mod sweep_folder;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
 
-pub use folder::RunFolder;
+pub use comparison::comparison_text;
+pub use folder::{MANIFEST, RunFolder};
+pub use sweep_folder::SweepFolder;
 pub use text::summary_text;
 
 use crate::meter::{Report, Summary};

@@ -5,34 +5,33 @@ use crate::model::error::{Error, Result};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 use tempfile::TempDir;
-
-/// Lists the files that are ours, and is there only when they all are.
-pub const MANIFEST: &str = "manifest.json";
-
-/// Lists them instead while they are being replaced.
-const JOURNAL: &str = ".yarnsim-replacing.json";
 
 /// Followed by the writer's process id.
 const PARTIAL_PREFIX: &str = ".yarnsim-partial-";
 
 pub struct Staging {
     folder: PathBuf,
+    /// The file that lists those that are ours, and is there only when they all are.
+    list: &'static str,
+    /// Lists them instead while they are being replaced.
+    journal: String,
     /// Inside `folder`, and so on the same file system.
     partial: TempDir,
     names: BTreeSet<String>,
 }
 
 impl Staging {
-    pub fn new(folder: &Path) -> Result<Staging> {
+    pub fn new(folder: &Path, list: &'static str) -> Result<Staging> {
         let failed = |error| failure("write to", folder, &error);
         fs::create_dir_all(folder).map_err(|error| failure("create the folder", folder, &error))?;
         remove_abandoned_partials(folder);
         let prefix = format!("{PARTIAL_PREFIX}{}-", std::process::id());
         let partial = tempfile::Builder::new().prefix(&prefix).tempdir_in(folder).map_err(failed)?;
-        Ok(Staging { folder: folder.into(), partial, names: BTreeSet::new() })
+        let journal = format!(".yarnsim-replacing-{list}");
+        Ok(Staging { folder: folder.into(), list, journal, partial, names: BTreeSet::new() })
     }
 
     pub fn names(&self) -> &BTreeSet<String> {
@@ -43,6 +42,27 @@ impl Staging {
         let path = self.partial.path().join(name);
         self.names.insert(name.into());
         create_parent(&path).and_then(|()| File::create(&path)).map_err(|error| self.write_failure(name, &error))
+    }
+
+    pub fn add(&mut self, name: &str, contents: &[u8]) -> Result<()> {
+        self.create(name)?.write_all(contents).map_err(|error| self.write_failure(name, &error))
+    }
+
+    /// Puts one file in place now, whole or not at all, even if the machine stops. It is not listed.
+    pub fn add_at_once(&self, name: &str, contents: &[u8]) -> Result<()> {
+        let path = self.partial.path().join(name);
+        let written = create_parent(&path).and_then(|()| File::create(&path)).and_then(|mut file| {
+            file.write_all(contents)?;
+            file.sync_all()
+        });
+        written.map_err(|error| self.write_failure(name, &error))?;
+        self.move_in(name)
+    }
+
+    pub fn remove_earlier(&self) -> Result<()> {
+        let earlier = self.earlier_files();
+        earlier.iter().filter(|&name| name != self.list).try_for_each(|name| self.remove(name))?;
+        earlier.get(self.list).map_or(Ok(()), |list| self.remove(list))
     }
 
     pub fn write_failure(&self, name: &str, error: &io::Error) -> Error {
@@ -61,29 +81,29 @@ impl Staging {
 
     fn earlier_files(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        for list in [MANIFEST, JOURNAL] {
+        for list in [self.list, &self.journal] {
             let text = fs::read(self.folder.join(list)).unwrap_or_default();
             let list: Value = serde_json::from_slice(&text).unwrap_or_default();
-            let files = list["files"].as_array().filter(|files| files.contains(&json!(MANIFEST)));
+            let files = list["files"].as_array().filter(|files| files.contains(&json!(self.list)));
             let files = files.into_iter().flatten().filter_map(Value::as_str);
             names.extend(files.filter(|name| stays_inside(name)).map(String::from));
         }
         names
     }
 
-    /// Replaces the earlier run's files with these, the manifest last.
+    /// Replaces the earlier run's files with these, the list last.
     pub fn publish(self) -> Result<()> {
         self.check_free(self.names.iter().map(String::as_str))?;
         let earlier = self.earlier_files();
         let journal = json!({ "files": earlier.union(&self.names).collect::<Vec<_>>() });
-        fs::write(self.partial.path().join(JOURNAL), journal.to_string())
-            .map_err(|error| self.write_failure(JOURNAL, &error))?;
-        self.move_in(JOURNAL)?;
-        self.remove(MANIFEST)?;
+        fs::write(self.partial.path().join(&self.journal), journal.to_string())
+            .map_err(|error| self.write_failure(&self.journal, &error))?;
+        self.move_in(&self.journal)?;
+        self.remove(self.list)?;
         earlier.difference(&self.names).try_for_each(|stale| self.remove(stale))?;
-        self.names.iter().filter(|&name| name != MANIFEST).try_for_each(|name| self.move_in(name))?;
-        self.move_in(MANIFEST)?;
-        self.remove(JOURNAL)
+        self.names.iter().filter(|&name| name != self.list).try_for_each(|name| self.move_in(name))?;
+        self.move_in(self.list)?;
+        self.remove(&self.journal)
     }
 
     fn move_in(&self, name: &str) -> Result<()> {
@@ -92,7 +112,7 @@ impl Staging {
         moved.map_err(|error| self.write_failure(name, &error))
     }
 
-    fn remove(&self, name: &str) -> Result<()> {
+    pub fn remove(&self, name: &str) -> Result<()> {
         let path = self.folder.join(name);
         match fs::remove_file(&path) {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(failure("remove", &path, &error)),

@@ -135,7 +135,7 @@ fn queue_table(summary: &Summary) -> Vec<String> {
     aligned(&rows).into_iter().chain(more).collect()
 }
 
-fn wrap(text: &str) -> Vec<String> {
+pub(super) fn wrap(text: &str) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {
         match lines.last_mut() {
@@ -147,11 +147,11 @@ fn wrap(text: &str) -> Vec<String> {
     lines
 }
 
-fn or_dash(value: Option<f64>, show: fn(f64) -> String) -> String {
+pub(super) fn or_dash(value: Option<f64>, show: fn(f64) -> String) -> String {
     value.map_or("-".into(), show)
 }
 
-fn percent(fraction: f64) -> String {
+pub(super) fn percent(fraction: f64) -> String {
     round_number(fraction * 100.0) + "%"
 }
 

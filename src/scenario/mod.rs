@@ -211,7 +211,7 @@ fn read_file(path: &Path, what: &str) -> Result<(String, Input)> {
     Ok((text, Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(&bytes)) }))
 }
 
-fn name(path: &Path, variant: Option<&str>) -> String {
+pub fn name(path: &Path, variant: Option<&str>) -> String {
     let stem = path.file_stem().map_or("scenario".into(), |stem| stem.to_string_lossy());
     // It names the output folder.
     let safe = |variant: &str| variant.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");

@@ -5,6 +5,7 @@ use crate::output::{printable, round_number};
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
+use std::ops::Range;
 use std::sync::Once;
 
 // From Okabe and Ito's palette, whose colours stay apart under colour blindness.
@@ -13,13 +14,19 @@ pub const SKY_BLUE: RGBColor = RGBColor(86, 180, 233);
 pub const ORANGE: RGBColor = RGBColor(230, 159, 0);
 pub const VERMILION: RGBColor = RGBColor(213, 94, 0);
 pub const INK: RGBColor = RGBColor(34, 34, 34);
-const GREY: RGBColor = RGBColor(102, 102, 102);
+pub const GREEN: RGBColor = RGBColor(0, 158, 115);
+const PURPLE: RGBColor = RGBColor(204, 121, 167);
+const OLIVE: RGBColor = RGBColor(153, 153, 51);
+pub const GREY: RGBColor = RGBColor(102, 102, 102);
 const GRID: RGBColor = RGBColor(229, 229, 229);
+
+/// For variants, the baseline first.
+pub const PALETTE: [RGBColor; 8] = [INK, DEEP_BLUE, ORANGE, GREEN, VERMILION, SKY_BLUE, PURPLE, OLIVE];
 
 const FONT: &str = "sans-serif";
 const WIDTH: u32 = 960;
 const HEADING_HEIGHT: u32 = 84;
-const LEFT: i32 = 16;
+pub const LEFT: i32 = 16;
 pub const PLOT_HEIGHT: u32 = 340;
 
 pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
@@ -40,7 +47,7 @@ pub struct Heading<'a> {
     pub legend: &'a [(Mark, &'a str)],
 }
 
-fn text_style(size: u32, colour: RGBColor) -> TextStyle<'static> {
+pub fn text_style(size: u32, colour: RGBColor) -> TextStyle<'static> {
     (FONT, size).into_font().color(&colour)
 }
 
@@ -152,12 +159,66 @@ pub fn plot<'a, 'b>(area: &'a Area<'b>, time: TimeAxis, values: ValueAxis) -> Dr
 /// Writes a caption, shortened from the left if it must be, and returns the area below it.
 pub fn caption<'a>(area: &Area<'a>, text: &str) -> Drawn<Area<'a>> {
     let room = area.dim_in_pixel().0 as usize / 8 - 2;
-    let text = match text.chars().count().saturating_sub(room) {
+    area.draw_text(&ending(text, room), &text_style(16, INK), (LEFT, 8))?;
+    Ok(area.margin(20, 0, 0, 0))
+}
+
+/// At most that many characters, from the end, which is where paths differ.
+pub fn ending(text: &str, room: usize) -> String {
+    match text.chars().count().saturating_sub(room) {
         0 => printable(text),
         excess => printable(&"…".chars().chain(text.chars().skip(excess + 1)).collect::<String>()),
-    };
-    area.draw_text(&text, &text_style(16, INK), (LEFT, 8))?;
-    Ok(area.margin(20, 0, 0, 0))
+    }
+}
+
+/// Splits off a legend on the right, with a line for each entry, and returns the rest.
+pub fn side_legend<'a>(area: &Area<'a>, entries: &[(RGBColor, String)]) -> Drawn<Area<'a>> {
+    let longest = entries.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0) as u32;
+    let (rest, legend) = area.split_horizontally(WIDTH - 40 - 7 * longest);
+    for ((colour, label), y) in entries.iter().zip((20..).step_by(22)) {
+        legend.draw(&Circle::new((8, y), 5, colour.filled()))?;
+        legend.draw_text(label, &text_style(14, INK), (20, y - 5))?;
+    }
+    Ok(rest)
+}
+
+pub struct Axis<'a> {
+    pub label: &'a str,
+    pub range: Range<f64>,
+    pub most_ticks: usize,
+    pub tick: fn(f64) -> String,
+}
+
+/// A plot whose axes need not be time, nor start at 0.
+pub fn plane<'a, 'b>(area: &'a Area<'b>, x: Axis, y: Axis) -> Drawn<Plot<'a, 'b>> {
+    let label_width = if y.most_ticks == 0 { 0 } else { 28 + 10 * (y.tick)(y.range.end).len().max(3) as u32 };
+    let mut plot = ChartBuilder::on(area)
+        .margin(8)
+        .margin_right(24)
+        .x_label_area_size(if x.label.is_empty() { 20 } else { 38 })
+        .y_label_area_size(label_width)
+        .build_cartesian_2d(x.range, y.range)?;
+    plot.configure_mesh()
+        .max_light_lines(0)
+        .bold_line_style(GRID)
+        .axis_style(GREY)
+        .label_style(text_style(14, GREY))
+        .axis_desc_style(text_style(14, INK))
+        .x_labels(x.most_ticks)
+        .y_labels(y.most_ticks)
+        .x_label_formatter(&|&value| (x.tick)(value))
+        .y_label_formatter(&|&value| (y.tick)(value))
+        .x_desc(x.label)
+        .y_desc(y.label)
+        .draw()?;
+    Ok(plot)
+}
+
+/// A range that holds the values with some room to spare.
+pub fn around(values: impl Iterator<Item = f64>) -> Range<f64> {
+    let (least, most) = values.fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)));
+    let spare = if most > 0.0 || least < 0.0 { (0.08 * (most - least)).max(0.001 * most.abs()) } else { 1.0 };
+    least - spare..most + spare
 }
 
 pub fn fill(plot: &mut Plot, line: Line, colour: RGBColor) -> Drawn {

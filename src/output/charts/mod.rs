@@ -1,31 +1,40 @@
-//! SVG charts of a run's history.
+//! Charts of a run's history, and of a comparison.
 
 mod canvas;
 mod fairness;
+mod intervals;
+mod pareto;
+pub mod png;
 mod preemptions;
 mod queues;
+mod slowdowns;
 mod wasted_work;
 
+use crate::comparison::Comparison;
 use crate::meter::history::History;
 use crate::model::error::{Error, Result};
 use crate::model::time::spell;
 use canvas::{Drawn, TimeAxis};
 
-pub struct Chart {
+pub struct Chart<Subject> {
     pub file_name: &'static str,
-    draw: fn(&History) -> Drawn<String>,
+    draw: fn(&Subject) -> Drawn<String>,
 }
 
-pub const CHARTS: [Chart; 4] = [
+pub const CHARTS: [Chart<History>; 4] = [
     Chart { file_name: "charts/queues.svg", draw: queues::draw },
     Chart { file_name: "charts/fairness.svg", draw: fairness::draw },
     Chart { file_name: "charts/wasted-work.svg", draw: wasted_work::draw },
     Chart { file_name: "charts/preemptions.svg", draw: preemptions::draw },
 ];
 
-impl Chart {
-    pub fn svg(&self, history: &History) -> Result<String> {
-        (self.draw)(history).map_err(|error| Error::Fault(format!("cannot draw {}: {error}", self.file_name)))
+pub const INTERVALS: Chart<Comparison> = Chart { file_name: "charts/intervals.svg", draw: intervals::draw };
+pub const SLOWDOWNS: Chart<Comparison> = Chart { file_name: "charts/slowdown.svg", draw: slowdowns::draw };
+pub const PARETO: Chart<Comparison> = Chart { file_name: "charts/pareto.svg", draw: pareto::draw };
+
+impl<Subject> Chart<Subject> {
+    pub fn svg(&self, subject: &Subject) -> Result<String> {
+        (self.draw)(subject).map_err(|error| Error::Fault(format!("cannot draw {}: {error}", self.file_name)))
     }
 }
 

@@ -1,0 +1,33 @@
+//! `yarnsim compare`
+
+use super::AsExpected;
+use super::sweep::SweepOptions;
+use crate::experiment::sweep::{Axis, Command, axis};
+use crate::model::error::{Error, Result};
+use crate::rm::preemption::policies::Policies;
+use clap::{ArgGroup, Args};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("compared").required(true))]
+pub struct Arguments {
+    /// Victim policies; the first is the baseline
+    #[arg(long, value_name = "A,B,...", group = "compared")]
+    policies: Vec<String>,
+    /// Hadoop configuration folders or files; the first is the baseline
+    #[arg(long = "confs", value_name = "DIR,DIR,...", group = "compared")]
+    configurations: Vec<String>,
+    #[command(flatten)]
+    options: SweepOptions,
+}
+
+pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
+    let (option, key, lists) = match arguments.policies.is_empty() {
+        false => ("--policies", axis::POLICY, &arguments.policies),
+        true => ("--confs", axis::CONF, &arguments.configurations),
+    };
+    let axis = Axis::listed(option, key, &lists.join(","))?;
+    if axis.values.len() < 2 {
+        return Err(Error::Input(format!("{option} needs at least two to compare, with a comma between them")));
+    }
+    arguments.options.execute(Command::Compare, vec![axis], None, policies)
+}

@@ -1,0 +1,103 @@
+//! `yarnsim sweep`, and what `compare` and `merge` share with it.
+
+use super::{AsExpected, ScenarioOptions, print, tell};
+use crate::experiment::sweep::{Axis, Command, Finished, Request, Shard, Store, Sweep};
+use crate::model::error::{Error, Result};
+use crate::output;
+use crate::rm::preemption::policies::Policies;
+use clap::{Args, value_parser};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Of warnings, and of failures.
+const MOST_TOLD: usize = 10;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A scenario key, or one of policy, conf, trace and variant, and its values; the first are the baseline
+    #[arg(long, value_name = "KEY=A,B,...", required = true)]
+    vary: Vec<String>,
+    /// Make only every N-th run, from the I-th, counting from 0; `yarnsim merge` joins the shards
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    options: SweepOptions,
+}
+
+#[derive(Args)]
+pub struct SweepOptions {
+    /// A scenario file, TOML or JSON
+    scenario: PathBuf,
+    /// How many seeds each variant runs, counting up from the scenario's or from --seed
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u64).range(1..))]
+    seeds: u64,
+    /// How many runs go at once [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Where to write [default: out/<scenario name>, and for a shard shard-<I> in that]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Discard any sweep that the folder holds, rather than resume it
+    #[arg(long)]
+    fresh: bool,
+    /// Print the comparison as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    changes: ScenarioOptions,
+}
+
+pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
+    let axes = arguments.vary.iter().map(|text| Axis::parse(text)).collect::<Result<_>>()?;
+    arguments.options.execute(Command::Sweep, axes, arguments.shard, policies)
+}
+
+impl SweepOptions {
+    pub fn execute(&self, command: Command, axes: Vec<Axis>, shard: Option<Shard>, policies: &Policies) -> Result<AsExpected> {
+        // As much stack as `run` has on the main thread.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.unwrap_or(0).into()).stack_size(8 << 20).build();
+        let pool = pool.map_err(|error| Error::Input(format!("cannot start the threads: {error}; lower --jobs")))?;
+        let (scenario, overrides) = (&self.scenario, self.changes.overrides());
+        let request = Request { command, scenario, overrides, axes, seeds: self.seeds, shard, policies };
+        let sweep = pool.install(|| Sweep::prepare(request))?;
+        tell_some("warning", sweep.warnings.iter().cloned());
+
+        let out = self.out.clone().unwrap_or_else(|| {
+            let folder = Path::new("out").join(&sweep.plan.name);
+            shard.map_or(folder.clone(), |shard| folder.join(format!("shard-{}", shard.index)))
+        });
+        let store = Store::open(&out, sweep.plan.clone(), self.fresh)?;
+        let remaining = sweep.remaining(&store, |error| tell("warning", &format!("{error}; the run is made again")));
+        let (total, left) = (sweep.plan.runs().len(), remaining.len());
+        if left < total {
+            tell("resuming", &format!("{} of {total} runs are done; --fresh would make them again", total - left));
+        }
+        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} runs, {eta} left").expect("a valid template");
+        let progress = ProgressBar::new(left as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+        progress.enable_steady_tick(Duration::from_millis(500));
+        pool.install(|| sweep.run(&remaining, &store, || progress.inc(1)))?;
+        drop(progress);
+        report(&store.finish()?, &out, self.json)
+    }
+}
+
+fn tell_some(level: &str, lines: impl ExactSizeIterator<Item = String>) {
+    let more = lines.len().saturating_sub(MOST_TOLD);
+    lines.take(MOST_TOLD).chain((more > 0).then(|| format!("and {more} more"))).for_each(|line| tell(level, &line));
+}
+
+pub fn report(Finished { comparison, runs, failures }: &Finished, out: &Path, json: bool) -> Result<AsExpected> {
+    match comparison {
+        _ if json => print(&format!("{:#}", serde_json::json!(comparison)))?,
+        Some(comparison) => print(&output::comparison_text(comparison))?,
+        None => print(&format!("This shard's {runs} runs have ended. `yarnsim merge` joins the shards."))?,
+    }
+    tell("written to", &out.display().to_string());
+    if failures.is_empty() {
+        return Ok(true);
+    }
+    tell_some("failed", failures.iter().map(|(run, failure)| format!("{run}: {}", failure.message)));
+    let complaint = format!("{} of {runs} runs failed; runs.csv has their reasons, and the others' results", failures.len());
+    Err(if failures.iter().any(|(_, failure)| failure.is_fault) { Error::Fault(complaint) } else { Error::Input(complaint) })
+}

@@ -1,0 +1,220 @@
+//! What a sweep's runs say about its variants. It is data only: `output` prints and draws it.
+
+mod runs;
+mod statistics;
+#[cfg(test)]
+mod tests;
+
+pub use runs::{Figure, Measured, Runs, count_slowdowns};
+pub use statistics::{Difference, Finding, Mean};
+
+use indexmap::{IndexMap, IndexSet};
+use runs::Run;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// The figures that are printed and drawn. In each of them less is better.
+pub const HEADLINES: [&str; 12] = [
+    "wasted_work_gb_s",
+    "fairness_deviation",
+    "containers_preempted",
+    "am_preemptions",
+    "job_time_mean_s",
+    "slowdown_p95",
+    "guarantee_shortfall",
+    "user_deviation",
+    "reclaim_max_s",
+    "apps_failed",
+    "apps_rejected",
+    "apps_unfinished",
+];
+
+/// The figures by which a queue gains or loses. Here too less is better.
+pub const QUEUE_FIGURES: [&str; 3] = ["job_time_mean_s", "fairness_deviation", "wasted_work_gb_s"];
+
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    pub name: String,
+    pub keys: Vec<String>,
+    pub first_seed: u64,
+    pub seeds: usize,
+    pub varied_between_seeds: Vec<String>,
+    /// Empty if each variant met the same work.
+    pub varied_between_variants: Vec<String>,
+    /// The first is the baseline.
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Variant {
+    pub label: String,
+    /// Of each key.
+    pub values: Vec<String>,
+    pub failed_runs: usize,
+    /// How many runs had each.
+    pub verdicts: IndexMap<String, usize>,
+    /// Every number of the summary that some run has, by its dotted name.
+    pub metrics: IndexMap<String, Metric>,
+    /// The leaves that the baseline has too.
+    pub queues: IndexMap<String, Fortune>,
+    pub slowdowns: Vec<Step>,
+    /// No other variant's means are as low in both wasted work and fairness deviation, and lower in one.
+    pub is_on_front: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Metric {
+    pub mean: Mean,
+    /// `None` for the baseline, and where no seed has the figure for both.
+    pub difference: Option<Difference>,
+}
+
+/// What a variant does to a queue, by those of [`QUEUE_FIGURES`] whose interval leaves out 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fortune {
+    Gains,
+    Loses,
+    Mixed,
+    Inconclusive,
+    Identical,
+    Untested,
+}
+
+/// This fraction of the finished applications had at most this slowdown.
+#[derive(Debug, Serialize)]
+pub struct Step {
+    pub slowdown: f64,
+    pub applications: u64,
+    pub fraction: f64,
+}
+
+impl Comparison {
+    /// `runs` has every seed of every variant.
+    pub fn of(name: &str, runs: &Runs) -> Comparison {
+        let seeds = runs.rows.len() / runs.variants.len();
+        let by_variant: Vec<&[Run]> = runs.rows.chunks(seeds).collect();
+        let mut variants: Vec<Variant> = by_variant.iter().map(|own| Variant::of(runs, own, by_variant[0])).collect();
+        mark_front(&mut variants);
+        let mut between_seeds: IndexSet<String> = by_variant.iter().flat_map(|own| work_that_differs(*own)).collect();
+        between_seeds.extend(runs.rows.iter().filter(|_| seeds > 1).flat_map(|run| run.measured.drawn.clone()));
+        let between_variants: IndexSet<String> =
+            (0..seeds).flat_map(|seed| work_that_differs(by_variant.iter().map(|own| &own[seed]))).collect();
+        Comparison {
+            name: name.into(),
+            keys: runs.keys.clone(),
+            first_seed: runs.rows[0].seed,
+            seeds,
+            varied_between_seeds: between_seeds.into_iter().collect(),
+            varied_between_variants: between_variants.into_iter().collect(),
+            variants,
+        }
+    }
+
+    /// Where there is room for only so many: the baseline, the front, and then the first of the others, in their order.
+    pub fn leading(&self, most: usize) -> Vec<&Variant> {
+        let mut chosen: Vec<usize> = (0..self.variants.len()).collect();
+        chosen.sort_by_key(|&index| (index > 0, !self.variants[index].is_on_front));
+        chosen.truncate(most);
+        chosen.sort_unstable();
+        chosen.into_iter().map(|index| &self.variants[index]).collect()
+    }
+
+    pub fn differs_in(&self, metric: &str) -> bool {
+        self.variants.iter().filter_map(|one| one.difference(metric)).any(|one| one.finding != Finding::Identical)
+    }
+}
+
+impl Variant {
+    fn of(runs: &Runs, own: &[Run], baseline: &[Run]) -> Variant {
+        let index = own[0].variant;
+        let metric = |(column, name): (usize, &String)| {
+            let numbers = |rows: &[Run]| rows.iter().map(|run| run.number(column)).collect::<Vec<_>>();
+            let values = numbers(own);
+            let mean = Mean::of(&values.iter().flatten().copied().collect::<Vec<_>>())?;
+            let difference = Difference::of(&values, &numbers(baseline)).filter(|_| index > 0);
+            (name != "format_version").then(|| (name.clone(), Metric { mean, difference }))
+        };
+        let mut verdicts = IndexMap::new();
+        for figure in own.iter().filter_map(|run| Some(run.figure(runs.columns.get_index_of("verdict")?))) {
+            if let Figure::Text(verdict) = figure {
+                *verdicts.entry(verdict.to_string()).or_default() += 1;
+            }
+        }
+        let mut variant = Variant {
+            label: runs.label(index),
+            values: runs.variants[index].clone(),
+            failed_runs: own.iter().filter(|run| run.error.is_some()).count(),
+            verdicts,
+            metrics: runs.columns.iter().enumerate().filter_map(metric).collect(),
+            queues: IndexMap::new(),
+            slowdowns: pooled_slowdowns(own),
+            is_on_front: false,
+        };
+        let leaves = runs.columns.iter().enumerate().filter_map(|(column, name)| {
+            let path = name.strip_prefix("queues.")?.strip_suffix(".leaf")?;
+            own.iter().any(|run| matches!(run.figure(column), Figure::Flag(true))).then_some(path)
+        });
+        variant.queues = leaves.filter_map(|path| Some((path.into(), variant.fortune(path)?))).collect();
+        variant
+    }
+
+    pub fn mean(&self, metric: &str) -> Option<Mean> {
+        self.metrics.get(metric).map(|metric| metric.mean)
+    }
+
+    pub fn difference(&self, metric: &str) -> Option<Difference> {
+        self.metrics.get(metric)?.difference
+    }
+
+    /// For each of [`QUEUE_FIGURES`].
+    pub fn queue_differences(&self, path: &str) -> [Option<Difference>; 3] {
+        QUEUE_FIGURES.map(|figure| self.difference(&format!("queues.{path}.{figure}")))
+    }
+
+    /// The fairness deviation and the wasted work.
+    pub fn trade_off(&self) -> Option<(Mean, Mean)> {
+        self.mean("fairness_deviation").zip(self.mean("wasted_work_gb_s"))
+    }
+
+    fn fortune(&self, path: &str) -> Option<Fortune> {
+        let findings: Vec<Finding> = self.queue_differences(path).iter().flatten().map(|one| one.finding).collect();
+        let has = |finding| findings.contains(&finding);
+        match (has(Finding::Lower), has(Finding::Higher)) {
+            (true, true) => Some(Fortune::Mixed),
+            (true, false) => Some(Fortune::Gains),
+            (false, true) => Some(Fortune::Loses),
+            _ if has(Finding::Inconclusive) => Some(Fortune::Inconclusive),
+            _ if has(Finding::Untested) => Some(Fortune::Untested),
+            _ => has(Finding::Identical).then_some(Fortune::Identical),
+        }
+    }
+}
+
+fn mark_front(variants: &mut [Variant]) {
+    let points: Vec<_> = variants.iter().map(|one| one.trade_off().map(|(x, y)| (x.value, y.value))).collect();
+    for (variant, point) in variants.iter_mut().zip(&points) {
+        let is_beaten = |own: (f64, f64)| points.iter().flatten().any(|&(x, y)| x <= own.0 && y <= own.1 && (x, y) != own);
+        variant.is_on_front = point.is_some_and(|own| !is_beaten(own));
+    }
+}
+
+fn pooled_slowdowns(rows: &[Run]) -> Vec<Step> {
+    let mut counts = BTreeMap::<u16, u64>::new();
+    for (&step, count) in rows.iter().flat_map(|run| &run.measured.slowdowns) {
+        *counts.entry(step).or_default() += count;
+    }
+    let (total, mut applications) = (counts.values().sum::<u64>(), 0);
+    let step = |(step, count)| {
+        applications += count;
+        Step { slowdown: runs::top_of_step(step), applications, fraction: applications as f64 / total as f64 }
+    };
+    counts.into_iter().map(step).collect()
+}
+
+fn work_that_differs<'a>(rows: impl IntoIterator<Item = &'a Run>) -> Vec<String> {
+    let works: Vec<_> = rows.into_iter().filter(|run| run.error.is_none()).map(|run| &run.measured.work).collect();
+    let sides = works.first().into_iter().flat_map(|first| first.iter());
+    let differing = sides.filter(|&(side, digest)| works.iter().any(|work| work.get(side) != Some(digest)));
+    differing.map(|(side, _)| side.clone()).collect()
+}

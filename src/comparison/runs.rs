@@ -1,0 +1,107 @@
+//! The runs of a sweep, as one table.
+
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// Slowdowns are counted in steps of about 2%, so that runs can be pooled without keeping every application.
+const STEPS_PER_DOUBLING: f64 = 32.0;
+
+/// What is kept of a run that did not fail.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Measured {
+    pub summary: Value,
+    /// How many applications fall in each step.
+    pub slowdowns: BTreeMap<u16, u64>,
+    /// A digest of each side of the work, by its name in a sentence.
+    pub work: IndexMap<String, String>,
+    /// What else was drawn from the seed.
+    pub drawn: Vec<String>,
+}
+
+pub fn count_slowdowns(slowdowns: &[f64]) -> BTreeMap<u16, u64> {
+    let mut counts = BTreeMap::new();
+    for &slowdown in slowdowns {
+        *counts.entry((libm::log2(slowdown) * STEPS_PER_DOUBLING).ceil() as u16).or_default() += 1;
+    }
+    counts
+}
+
+/// The greatest slowdown that falls in the step.
+pub fn top_of_step(step: u16) -> f64 {
+    libm::exp2(f64::from(step) / STEPS_PER_DOUBLING)
+}
+
+#[derive(Clone, Debug)]
+pub enum Figure {
+    Missing,
+    Flag(bool),
+    Number(f64),
+    Text(Box<str>),
+}
+
+pub struct Run {
+    pub variant: usize,
+    pub seed: u64,
+    pub error: Option<String>,
+    /// Its summary has moved to `figures`.
+    pub(super) measured: Measured,
+    /// By column. It stops short of those that only later runs have.
+    figures: Vec<Figure>,
+}
+
+impl Run {
+    pub fn figure(&self, column: usize) -> &Figure {
+        self.figures.get(column).unwrap_or(&Figure::Missing)
+    }
+
+    pub fn number(&self, column: usize) -> Option<f64> {
+        if let Figure::Number(number) = self.figure(column) { Some(*number) } else { None }
+    }
+}
+
+pub struct Runs {
+    /// The varied keys.
+    pub keys: Vec<String>,
+    /// For each variant, the value of each key. The first is the baseline.
+    pub variants: Vec<Vec<String>>,
+    /// The dotted names of the figures that any run has.
+    pub columns: IndexSet<String>,
+    /// By variant, and then by seed.
+    pub rows: Vec<Run>,
+}
+
+impl Runs {
+    pub fn new(keys: Vec<String>, variants: Vec<Vec<String>>) -> Runs {
+        Runs { keys, variants, columns: IndexSet::new(), rows: Vec::new() }
+    }
+
+    pub fn push(&mut self, variant: usize, seed: u64, outcome: Result<Measured, String>) {
+        let error = outcome.as_ref().err().cloned();
+        let (mut measured, mut figures) = (outcome.unwrap_or_default(), Vec::new());
+        if let Value::Object(summary) = measured.summary.take() {
+            summary.into_iter().for_each(|(key, value)| self.flatten(key, value, &mut figures));
+        }
+        self.rows.push(Run { variant, seed, error, measured, figures });
+    }
+
+    fn flatten(&mut self, key: String, value: Value, figures: &mut Vec<Figure>) {
+        let figure = match value {
+            Value::Object(members) => {
+                return members.into_iter().for_each(|(name, one)| self.flatten(format!("{key}.{name}"), one, figures));
+            }
+            Value::Null | Value::Array(_) => Figure::Missing,
+            Value::Bool(flag) => Figure::Flag(flag),
+            Value::Number(number) => number.as_f64().map_or(Figure::Missing, Figure::Number),
+            Value::String(text) => Figure::Text(text.into()),
+        };
+        let (column, _) = self.columns.insert_full(key);
+        figures.resize(self.columns.len(), Figure::Missing);
+        figures[column] = figure;
+    }
+
+    pub fn label(&self, variant: usize) -> String {
+        self.variants[variant].join(" / ")
+    }
+}

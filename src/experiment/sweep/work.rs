@@ -1,0 +1,65 @@
+//! What a run's seed decided, so that a comparison can say what varied.
+
+use crate::model::error::Result;
+use crate::model::job::{AppSpec, Durations};
+use crate::model::kind::Kind;
+use crate::scenario::Scenario;
+use indexmap::IndexMap;
+use sha2::{Digest, Sha256};
+
+/// What is random shows in the first of many.
+const MOST_APPS: usize = 100_000;
+const MOST_TASKS: u64 = 16;
+
+const SIDES: [&str; 6] = [
+    "which applications come",
+    "arrival times",
+    "the number and size of tasks",
+    "task durations",
+    "the applications' queues and users",
+    "how each AM answers a warning",
+];
+
+/// For each of [`SIDES`].
+fn describe(app: &AppSpec, seed: u64) -> [String; 6] {
+    let sizes: Vec<_> = app.stages.iter().map(|stage| (stage.tasks, stage.size)).collect();
+    let durations = app.stages.iter().flat_map(|stage| {
+        let durations = Durations::new(seed, app, stage);
+        (0..stage.tasks.min(MOST_TASKS)).map(move |task| durations.of(task))
+    });
+    [
+        String::new(),
+        app.submit.to_string(),
+        format!("{sizes:?}"),
+        format!("{:?}", durations.collect::<Vec<_>>()),
+        format!("{}\0{}", app.queue, app.user),
+        app.master.on_preempt.name().into(),
+    ]
+}
+
+/// A digest of each side of the applications, and the names of whatever else is drawn.
+pub fn survey(scenario: &Scenario) -> Result<(IndexMap<String, String>, Vec<String>)> {
+    let (setup, mut sums, mut has_blocks, mut has_gangs) = (&scenario.setup, [0_u64; SIDES.len()], false, false);
+    for app in scenario.apps()?.take(MOST_APPS) {
+        let app = app?;
+        has_blocks |= matches!(app.master.kind, Kind::MapReduce(_));
+        has_gangs |= app.has_gangs() && app.master.gang_timeout.is_some();
+        for (sum, side) in sums.iter_mut().zip(describe(&app, setup.seed)) {
+            // A sum, so that another order of arrival changes no other side.
+            let hash = Sha256::digest(format!("{}\0{side}", app.name));
+            *sum = sum.wrapping_add(u64::from_le_bytes(hash[..8].try_into().expect("eight bytes")));
+        }
+    }
+    let drawn = [
+        ("where blocks are stored", has_blocks && setup.nodes.len() > 1),
+        ("gangs' waits after a timeout", has_gangs),
+        ("node failures", setup.failures.node_uptime.is_some()),
+        ("task failures", setup.failures.task_probability > 0.0),
+        ("stragglers", setup.failures.straggler_probability > 0.0),
+        ("the order of the nodes' heartbeats", setup.nodes.len() > 1),
+    ];
+    Ok((
+        SIDES.into_iter().zip(sums).map(|(side, sum)| (side.into(), format!("{sum:016x}"))).collect(),
+        drawn.into_iter().filter(|&(_, is_drawn)| is_drawn).map(|(name, _)| name.into()).collect(),
+    ))
+}

@@ -1,0 +1,49 @@
+//! The distribution of slowdown under each variant.
+
+use super::canvas::{self, Axis, Drawn, Heading, Line, PALETTE};
+use crate::comparison::{Comparison, Variant};
+use crate::output::round_number;
+
+const TITLE: &str = "Slowdown";
+
+pub fn draw(comparison: &Comparison) -> Drawn<String> {
+    let shown = comparison.leading(PALETTE.len());
+    let worst = shown.iter().filter_map(|variant| variant.slowdowns.last()).map(|step| step.slowdown).reduce(f64::max);
+    let Some(worst) = worst else {
+        return canvas::draw_empty(TITLE, "No application finished with a slowdown, so there is none to show.");
+    };
+    // The axis is in doublings, and has a tick at whole ones only.
+    let doublings = libm::log2(worst).ceil().max(1.0);
+    let mut subtitle = "The finished applications of all seeds together. Higher and further left is better.".to_string();
+    if shown.len() < comparison.variants.len() {
+        subtitle += &format!(" {} of {} variants.", shown.len(), comparison.variants.len());
+    }
+    let legend: Vec<_> = PALETTE.into_iter().zip(shown.iter().map(|one| canvas::ending(&one.label, 36))).collect();
+    canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend: &[] }, canvas::PLOT_HEIGHT + 60, |area| {
+        let area = canvas::side_legend(area, &legend)?;
+        let x = Axis {
+            label: "slowdown (logarithmic)",
+            range: 0.0..doublings,
+            most_ticks: (doublings as usize + 1).min(12),
+            tick: |doublings| round_number(libm::exp2(doublings)),
+        };
+        let label = "applications with at most this slowdown (%)";
+        let mut plot = canvas::plane(&area, x, Axis { label, range: 0.0..101.0, most_ticks: 6, tick: round_number })?;
+        // The baseline is widest, so that it shows beside a variant that follows it.
+        for (index, (variant, colour)) in shown.iter().zip(PALETTE).enumerate() {
+            canvas::stroke(&mut plot, staircase(variant, doublings), colour, if index == 0 { 4 } else { 2 })?;
+        }
+        Ok(())
+    })
+}
+
+fn staircase(variant: &Variant, end: f64) -> Line {
+    let (mut line, mut level) = (Line::new(), 0.0);
+    for step in &variant.slowdowns {
+        let x = libm::log2(step.slowdown);
+        line.extend([(x, level), (x, 100.0 * step.fraction)]);
+        level = 100.0 * step.fraction;
+    }
+    line.extend(variant.slowdowns.last().map(|_| (end, level)));
+    line
+}

@@ -1,0 +1,96 @@
+//! The CSV files of a sweep. Each row starts with the values of the varied keys.
+
+use crate::comparison::{Comparison, Figure, HEADLINES, Mean, Runs};
+use crate::meter::Cell;
+use crate::output::tables::TableWriter;
+use std::fs::File;
+use std::io;
+
+struct Table(TableWriter<File>);
+
+impl Table {
+    fn new<'a>(file: File, keys: &'a [String], columns: impl Iterator<Item = &'a str>) -> io::Result<Table> {
+        let mut writer = TableWriter::new(file);
+        writer.write(keys.iter().map(String::as_str).chain(columns).map(Cell::Text))?;
+        Ok(Table(writer))
+    }
+
+    fn row<'a>(&mut self, values: &'a [String], cells: impl IntoIterator<Item = Cell<'a>>) -> io::Result<()> {
+        // As text, a number with a sign would be guarded as a formula is.
+        let signed = |value: &str| value.parse().ok().filter(|_| value.starts_with(['-', '+']));
+        let values = values.iter().map(|value| signed(value).map_or(Cell::Text(value), Cell::Real));
+        self.0.write(values.chain(cells))
+    }
+}
+
+pub fn runs(runs: &Runs, file: File) -> io::Result<()> {
+    let columns = ["seed"].into_iter().chain(runs.columns.iter().map(String::as_str)).chain(["error"]);
+    let mut table = Table::new(file, &runs.keys, columns)?;
+    for run in &runs.rows {
+        let figures = (0..runs.columns.len()).map(|column| match run.figure(column) {
+            Figure::Missing => Cell::Empty,
+            Figure::Flag(flag) => Cell::Flag(*flag),
+            Figure::Number(number) => Cell::Real(*number),
+            Figure::Text(text) => Cell::Text(text),
+        });
+        let (seed, error) = (run.seed.to_string(), Cell::or_empty(run.error.as_deref(), Cell::Text));
+        table.row(&runs.variants[run.variant], [Cell::Text(&seed)].into_iter().chain(figures).chain([error]))?;
+    }
+    table.0.flush()
+}
+
+pub fn all_metrics(comparison: &Comparison, file: File) -> io::Result<()> {
+    metrics(comparison, file, |_| true)
+}
+
+pub fn headlines(comparison: &Comparison, file: File) -> io::Result<()> {
+    metrics(comparison, file, |name| HEADLINES.contains(&name))
+}
+
+fn metrics(comparison: &Comparison, file: File, is_wanted: fn(&str) -> bool) -> io::Result<()> {
+    let columns = "metric,seeds,mean,mean_low,mean_high,\
+                   pairs,difference,difference_low,difference_high,relative_difference,finding";
+    let mut table = Table::new(file, &comparison.keys, columns.split(','))?;
+    for variant in &comparison.variants {
+        for (name, metric) in variant.metrics.iter().filter(|(name, _)| is_wanted(name)) {
+            let difference = metric.difference;
+            let reading = [
+                Cell::or_empty(difference.and_then(|difference| difference.relative), Cell::Real),
+                Cell::or_empty(difference.map(|difference| difference.finding.name()), Cell::Text),
+            ];
+            let means = [Some(metric.mean), difference.map(|difference| difference.mean)].map(mean_cells);
+            table.row(&variant.values, [Cell::Text(name)].into_iter().chain(means.concat()).chain(reading))?;
+        }
+    }
+    table.0.flush()
+}
+
+/// The count, the value and the interval.
+fn mean_cells(mean: Option<Mean>) -> [Cell<'static>; 4] {
+    let Some(Mean { count, value, interval }) = mean else { return [Cell::Empty; 4] };
+    let [low, high] = interval.map_or([Cell::Empty; 2], |ends| ends.map(Cell::Real));
+    [Cell::Whole(count as i64), Cell::Real(value), low, high]
+}
+
+pub fn slowdowns(comparison: &Comparison, file: File) -> io::Result<()> {
+    let mut table = Table::new(file, &comparison.keys, "slowdown,applications,fraction".split(','))?;
+    for variant in &comparison.variants {
+        for step in &variant.slowdowns {
+            let cells = [Cell::Real(step.slowdown), Cell::Whole(step.applications as i64), Cell::Real(step.fraction)];
+            table.row(&variant.values, cells)?;
+        }
+    }
+    table.0.flush()
+}
+
+pub fn trade_offs(comparison: &Comparison, file: File) -> io::Result<()> {
+    let columns = "fairness_deviation,fairness_deviation_low,fairness_deviation_high,\
+                   wasted_work_gb_s,wasted_work_low_gb_s,wasted_work_high_gb_s,is_on_front";
+    let mut table = Table::new(file, &comparison.keys, columns.split(','))?;
+    for variant in &comparison.variants {
+        let Some((deviation, waste)) = variant.trade_off() else { continue };
+        let means = [deviation, waste].into_iter().flat_map(|mean| mean_cells(Some(mean)).into_iter().skip(1));
+        table.row(&variant.values, means.chain([Cell::Flag(variant.is_on_front)]))?;
+    }
+    table.0.flush()
+}

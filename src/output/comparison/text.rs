@@ -1,0 +1,146 @@
+//! A comparison as a person reads it.
+
+use crate::comparison::{Comparison, Difference, Finding, Fortune, HEADLINES, QUEUE_FIGURES, Variant};
+use crate::output::text::{or_dash, percent, wrap};
+use crate::output::{aligned, printable, round_number, significant};
+
+const MOST_VARIANTS: usize = 12;
+/// For each variant.
+const MOST_QUEUES: usize = 6;
+
+pub fn comparison_text(comparison: &Comparison) -> String {
+    let shown = comparison.leading(MOST_VARIANTS);
+    let sections = [introduction(comparison), metric_table(comparison, &shown), queue_table(&shown), notes(comparison)];
+    let lines = |section: &Vec<String>| section.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n");
+    sections.iter().filter(|section| !section.is_empty()).map(lines).collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+fn introduction(comparison: &Comparison) -> Vec<String> {
+    let Comparison { name, keys, first_seed, seeds, varied_between_seeds, varied_between_variants, variants } = comparison;
+    let (keys, baseline) = (keys.join(" / "), &variants[0].label);
+    let mut sentences = vec![format!("{name}: {keys}, against the baseline {baseline}")];
+    sentences.push(match (seeds, varied_between_seeds.is_empty()) {
+        (1, _) => format!("One seed ({first_seed}), so there is no interval and any difference may be chance; add --seeds 10."),
+        (_, is_fixed) => format!(
+            "{seeds} seeds ({first_seed} to {}). What varied between seeds: {}.",
+            first_seed + (*seeds as u64 - 1),
+            if is_fixed { "nothing".into() } else { varied_between_seeds.join("; ") }
+        ),
+    });
+    sentences.push(match varied_between_variants.is_empty() {
+        true => "For a given seed, each variant met the same work.".into(),
+        false => format!("The variants met different work: {}.", varied_between_variants.join("; ")),
+    });
+    sentences.iter().flat_map(|sentence| wrap(&printable(sentence))).collect()
+}
+
+fn signed(value: f64) -> String {
+    format!("{}{}", if value > 0.0 { "+" } else { "" }, round_number(value))
+}
+
+fn change(fraction: f64) -> String {
+    if fraction > 0.0 { format!("+{}", percent(fraction)) } else { percent(fraction) }
+}
+
+fn metric_table(comparison: &Comparison, shown: &[&Variant]) -> Vec<String> {
+    let has_intervals = comparison.seeds > 1;
+    let mut rows = vec![["", "mean", "difference", "change", if has_intervals { "95% interval" } else { "" }, ""].map(String::from).to_vec()];
+    let mut alike = Vec::new();
+    let ran = || comparison.variants.iter().filter(|variant| variant.failed_runs < comparison.seeds);
+    for metric in HEADLINES {
+        let mut means = ran().map(|variant| variant.mean(metric).map(|mean| mean.value));
+        let Some(first) = means.next() else { return Vec::new() };
+        if means.all(|mean| mean == first) && !comparison.differs_in(metric) {
+            alike.extend(first.map(|mean| format!("{metric} {}", significant(mean, 4))));
+            continue;
+        }
+        rows.push([metric, "", "", "", "", ""].map(String::from).to_vec());
+        for variant in shown {
+            let mean = or_dash(variant.mean(metric).map(|mean| mean.value), |mean| significant(mean, 4));
+            let cells = variant.difference(metric).map(difference_cells).unwrap_or_default();
+            rows.push([format!("  {}", printable(&variant.label)), mean].into_iter().chain(cells).collect());
+        }
+    }
+    let mut lines = if rows.len() > 1 { aligned(&rows) } else { Vec::new() };
+    if !alike.is_empty() {
+        lines.extend((rows.len() > 1).then(String::new));
+        lines.extend(wrap(&format!("The same in every variant: {}.", alike.join(", "))));
+    }
+    lines
+}
+
+fn difference_cells(Difference { mean, relative, finding }: Difference) -> [String; 4] {
+    let interval = mean.interval.filter(|_| finding != Finding::Identical);
+    let reading = match finding {
+        Finding::Lower => "better",
+        Finding::Higher => "worse",
+        Finding::Inconclusive | Finding::Identical => finding.name(),
+        Finding::Untested => "",
+    };
+    [
+        signed(mean.value),
+        relative.map(change).unwrap_or_default(),
+        interval.map(|[low, high]| format!("{} to {}", signed(low), signed(high))).unwrap_or_default(),
+        reading.into(),
+    ]
+}
+
+fn queue_table(shown: &[&Variant]) -> Vec<String> {
+    let header = ["queues that gain and lose"].into_iter().chain(QUEUE_FIGURES).chain([""]);
+    let mut rows = vec![header.map(String::from).collect::<Vec<_>>()];
+    let heading = |text: String| [text].into_iter().chain(vec![String::new(); QUEUE_FIGURES.len() + 1]).collect();
+    for variant in shown {
+        let mut queues: Vec<_> = variant.queues.iter().filter(|&(_, &fortune)| fortune != Fortune::Identical).collect();
+        let left_out = queues.len().saturating_sub(MOST_QUEUES);
+        if left_out > 0 {
+            queues.sort_by_key(|&(_, fortune)| !matches!(fortune, Fortune::Gains | Fortune::Loses | Fortune::Mixed));
+            queues.truncate(MOST_QUEUES);
+        }
+        rows.extend((!queues.is_empty()).then(|| heading(printable(&variant.label))));
+        for (path, fortune) in queues {
+            let cells = variant.queue_differences(path).map(|difference| difference.map_or("-".into(), queue_cell));
+            let reading = match fortune {
+                Fortune::Gains => "gains",
+                Fortune::Loses => "loses",
+                Fortune::Mixed => "gains and loses",
+                Fortune::Inconclusive => "inconclusive",
+                Fortune::Identical | Fortune::Untested => "",
+            };
+            rows.push([format!("  {}", printable(path))].into_iter().chain(cells).chain([reading.into()]).collect());
+        }
+        rows.extend((left_out > 0).then(|| heading(format!("  and {left_out} more"))));
+    }
+    if rows.len() == 1 {
+        return Vec::new();
+    }
+    let has_doubt = rows.iter().flat_map(|row| &row[1..]).any(|cell| cell.ends_with('?'));
+    aligned(&rows).into_iter().chain(has_doubt.then(|| "? the 95% interval includes 0".into())).collect()
+}
+
+fn queue_cell(Difference { mean, relative, finding }: Difference) -> String {
+    let doubt = if finding == Finding::Inconclusive { '?' } else { ' ' };
+    format!("{}{doubt}", relative.map_or_else(|| signed(mean.value), change))
+}
+
+fn notes(comparison: &Comparison) -> Vec<String> {
+    let (mut notes, seeds, variants) = (Vec::new(), comparison.seeds, comparison.variants.len());
+    for Variant { label, failed_runs, verdicts, .. } in &comparison.variants {
+        if *failed_runs > 0 {
+            notes.push(format!("{label}: {failed_runs} of {seeds} runs failed, and are left out"));
+        }
+        for (verdict, runs) in verdicts.iter().filter(|(verdict, _)| ["deadlock", "livelock"].contains(&verdict.as_str())) {
+            notes.push(format!("{label}: {runs} of {seeds} runs ended in a {verdict}, so their figures cover only part of the work"));
+        }
+    }
+    if notes.len() > MOST_VARIANTS {
+        notes.truncate(MOST_VARIANTS);
+        notes.push("more runs failed or got stuck; see runs.csv".into());
+    }
+    if ["apps_failed", "apps_rejected", "apps_unfinished"].iter().any(|metric| comparison.differs_in(metric)) {
+        notes.push("the variants did not finish the same applications, and job time and slowdown count only those that finished".into());
+    }
+    if variants > MOST_VARIANTS {
+        notes.push(format!("these are {MOST_VARIANTS} of {variants} variants, the Pareto front by preference; comparison.csv has them all"));
+    }
+    notes.iter().flat_map(|note| wrap(&format!("note: {}", printable(note)))).collect()
+}
