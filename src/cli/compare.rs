@@ -10,10 +10,10 @@ use clap::{ArgGroup, Args};
 #[derive(Args)]
 #[command(group = ArgGroup::new("compared").required(true))]
 pub struct Arguments {
-    /// Victim policies; the first is the baseline
+    /// The victim policies, the baseline first
     #[arg(long, value_name = "A,B,...", group = "compared")]
     policies: Vec<String>,
-    /// Hadoop configuration folders or files; the first is the baseline
+    /// Hadoop configuration folders or files, the baseline first
     #[arg(long = "confs", value_name = "DIR,DIR,...", group = "compared")]
     configurations: Vec<String>,
     #[command(flatten)]

@@ -1,6 +1,7 @@
 //! `yarnsim run`
 
 use super::{AsExpected, EngineOptions, ScenarioOptions, print, tell};
+use crate::experiment::manifest::{self, Recipe};
 use crate::experiment::{self, run};
 use crate::model::engine::Engine;
 use crate::model::error::{Error, Result};
@@ -15,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A scenario file, TOML or JSON
+    /// A scenario file, TOML or JSON, or the manifest.json of a run to repeat
     scenario: PathBuf,
     /// Where to write [default: out/<scenario name>]
     #[arg(long, value_name = "DIR")]
@@ -41,18 +42,40 @@ pub struct Arguments {
     snapshot_at: Option<Millis>,
 }
 
+impl Arguments {
+    fn recipe(&self, policies: &Policies) -> Result<Recipe> {
+        let (engine, snapshot_at) = (self.engine.engine.clone(), self.snapshot_at);
+        if !manifest::is_at(&self.scenario) {
+            return Ok(Recipe { scenario: self.changes.load(&self.scenario, policies)?, engine, snapshot_at });
+        }
+        let earlier = manifest::load(&self.scenario, &self.changes.overrides(), policies)?;
+        earlier.scenario.warnings.iter().for_each(|warning| tell("warning", warning));
+        if let Some(command) = earlier.engine.as_ref().filter(|_| engine.is_none() && !self.changes.allow_exec) {
+            let path = self.scenario.display();
+            return Err(Error::Input(format!(
+                "{path}: this would run `{command}`; if you trust the file, add --allow-exec"
+            )));
+        }
+        let engine = engine.or(earlier.engine);
+        let snapshot_at = snapshot_at.or(earlier.snapshot_at).filter(|_| engine.is_none());
+        Ok(Recipe { scenario: earlier.scenario, engine, snapshot_at })
+    }
+}
+
 pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
-    let scenario = arguments.changes.load(&arguments.scenario, policies)?;
-    run::check_expectation_keys(&scenario)?;
-    if arguments.snapshot_at.is_some() && scenario.setup.scheduler.kind == SchedulerKind::Fair {
+    let recipe = arguments.recipe(policies)?;
+    let Recipe { ref scenario, snapshot_at, .. } = recipe;
+    run::check_expectation_keys(scenario)?;
+    if snapshot_at.is_some() && scenario.setup.scheduler.kind == SchedulerKind::Fair {
         return Err(Error::Input("only the CapacityScheduler has snapshots; remove --snapshot-at".into()));
     }
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(&scenario.name));
     let mut folder = RunFolder::create(&out, arguments.summary_only)?;
-    let mut engine: Box<dyn Engine> = match arguments.engine.spawn()? {
+    let outside = EngineOptions { engine: recipe.engine.clone(), ..arguments.engine };
+    let mut engine: Box<dyn Engine> = match outside.spawn()? {
         None => Box::new(experiment::built_in_engine(&scenario.setup, policies)?),
         Some(mut engine) => {
-            experiment::start_outside_engine(&mut engine, &scenario)?;
+            experiment::start_outside_engine(&mut engine, scenario)?;
             if let Some(gap) = experiment::beyond_hadoop(&scenario.setup) {
                 tell("warning", &format!("{gap}, so the engine is not told of it and preempts in its own way"));
             }
@@ -63,9 +86,9 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let style =
         ProgressStyle::with_template("{wide_bar} {pos}/{len} applications, at {msg}").expect("a valid template");
     let progress = ProgressBar::new(scenario.app_count).with_style(style).with_finish(ProgressFinish::AndClear);
-    let &Arguments { every_heartbeat, audit, snapshot_at, .. } = arguments;
+    let &Arguments { every_heartbeat, audit, .. } = arguments;
     let finished =
-        run::run(&scenario, engine.as_mut(), Mode { every_heartbeat, audit, snapshot_at }, &mut folder, |now| {
+        run::run(scenario, engine.as_mut(), Mode { every_heartbeat, audit, snapshot_at }, &mut folder, |now| {
             progress.set_message(spell(now / SECOND * SECOND));
             progress.inc(1);
         })?;
@@ -77,7 +100,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         (None, None) => {}
     }
     let report = &finished.report;
-    folder.finish(report, run::manifest(&scenario, arguments.engine.engine.as_deref()))?;
+    folder.finish(report, serde_json::json!(recipe.manifest()))?;
     if arguments.json {
         report.notes.iter().for_each(|note| tell("note", note));
         print(&output::summary_json(report))?;
@@ -85,7 +108,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         print(&output::summary_text(&scenario.name, report))?;
         tell("written to", &out.display().to_string());
     }
-    let broken = run::broken_expectations(&scenario, report)?;
+    let broken = run::broken_expectations(scenario, report)?;
     broken.iter().for_each(|line| tell("broken expectation", line));
     Ok(broken.is_empty())
 }

@@ -54,9 +54,16 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
 }
 
 impl SweepOptions {
-    pub fn execute(&self, command: Command, axes: Vec<Axis>, shard: Option<Shard>, policies: &Policies) -> Result<AsExpected> {
+    pub fn execute(
+        &self,
+        command: Command,
+        axes: Vec<Axis>,
+        shard: Option<Shard>,
+        policies: &Policies,
+    ) -> Result<AsExpected> {
         // As much stack as `run` has on the main thread.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.unwrap_or(0).into()).stack_size(8 << 20).build();
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(self.jobs.unwrap_or(0).into()).stack_size(8 << 20).build();
         let pool = pool.map_err(|error| Error::Input(format!("cannot start the threads: {error}; lower --jobs")))?;
         let (scenario, overrides) = (&self.scenario, self.changes.overrides());
         let request = Request { command, scenario, overrides, axes, seeds: self.seeds, shard, policies };
@@ -98,6 +105,11 @@ pub fn report(Finished { comparison, runs, failures }: &Finished, out: &Path, js
         return Ok(true);
     }
     tell_some("failed", failures.iter().map(|(run, failure)| format!("{run}: {}", failure.message)));
-    let complaint = format!("{} of {runs} runs failed; runs.csv has their reasons, and the others' results", failures.len());
-    Err(if failures.iter().any(|(_, failure)| failure.is_fault) { Error::Fault(complaint) } else { Error::Input(complaint) })
+    let complaint =
+        format!("{} of {runs} runs failed; runs.csv has their reasons, and the others' results", failures.len());
+    Err(if failures.iter().any(|(_, failure)| failure.is_fault) {
+        Error::Fault(complaint)
+    } else {
+        Error::Input(complaint)
+    })
 }

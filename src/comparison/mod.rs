@@ -194,7 +194,8 @@ impl Variant {
 fn mark_front(variants: &mut [Variant]) {
     let points: Vec<_> = variants.iter().map(|one| one.trade_off().map(|(x, y)| (x.value, y.value))).collect();
     for (variant, point) in variants.iter_mut().zip(&points) {
-        let is_beaten = |own: (f64, f64)| points.iter().flatten().any(|&(x, y)| x <= own.0 && y <= own.1 && (x, y) != own);
+        let is_beaten =
+            |own: (f64, f64)| points.iter().flatten().any(|&(x, y)| x <= own.0 && y <= own.1 && (x, y) != own);
         variant.is_on_front = point.is_some_and(|own| !is_beaten(own));
     }
 }

@@ -11,7 +11,8 @@ const STEPS_PER_DOUBLING: f64 = 32.0;
 /// What is kept of a run that did not fail.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Measured {
-    pub summary: Value,
+    /// The summary, by dotted keys.
+    pub summary: IndexMap<String, Value>,
     /// How many applications fall in each step.
     pub slowdowns: BTreeMap<u16, u64>,
     /// A digest of each side of the work, by its name in a sentence.
@@ -80,18 +81,13 @@ impl Runs {
     pub fn push(&mut self, variant: usize, seed: u64, outcome: Result<Measured, String>) {
         let error = outcome.as_ref().err().cloned();
         let (mut measured, mut figures) = (outcome.unwrap_or_default(), Vec::new());
-        if let Value::Object(summary) = measured.summary.take() {
-            summary.into_iter().for_each(|(key, value)| self.flatten(key, value, &mut figures));
-        }
+        std::mem::take(&mut measured.summary).into_iter().for_each(|(key, value)| self.place(key, value, &mut figures));
         self.rows.push(Run { variant, seed, error, measured, figures });
     }
 
-    fn flatten(&mut self, key: String, value: Value, figures: &mut Vec<Figure>) {
+    fn place(&mut self, key: String, value: Value, figures: &mut Vec<Figure>) {
         let figure = match value {
-            Value::Object(members) => {
-                return members.into_iter().for_each(|(name, one)| self.flatten(format!("{key}.{name}"), one, figures));
-            }
-            Value::Null | Value::Array(_) => Figure::Missing,
+            Value::Null | Value::Array(_) | Value::Object(_) => Figure::Missing,
             Value::Bool(flag) => Figure::Flag(flag),
             Value::Number(number) => number.as_f64().map_or(Figure::Missing, Figure::Number),
             Value::String(text) => Figure::Text(text.into()),

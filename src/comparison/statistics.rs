@@ -19,7 +19,8 @@ impl Mean {
         // Adding equal values could round.
         let is_constant = values.iter().all(|&value| value == first);
         let value = if is_constant { first } else { values.iter().sum::<f64>() / count as f64 };
-        let margin = || if is_constant { 0.0 } else { critical_t(count - 1) * values.std_dev() / (count as f64).sqrt() };
+        let margin =
+            || if is_constant { 0.0 } else { critical_t(count - 1) * values.std_dev() / (count as f64).sqrt() };
         Some(Mean { count, value, interval: (count > 1).then(margin).map(|margin| [value - margin, value + margin]) })
     }
 

@@ -4,6 +4,7 @@ pub mod check;
 pub mod diverge;
 pub mod lint;
 pub mod lockstep;
+pub mod manifest;
 pub mod run;
 mod stored;
 pub mod sweep;

@@ -45,17 +45,3 @@ pub fn check_expectation_keys(scenario: &Scenario) -> Result<()> {
     scenario.tolerance.check_keys(&crate::scenario::figures(&json!(empty.summary)))?;
     broken_expectations(scenario, &empty).map(drop)
 }
-
-/// What it takes to repeat the run.
-pub fn manifest(scenario: &Scenario, engine: Option<&str>) -> Value {
-    let inputs =
-        scenario.inputs.iter().map(|input| json!({"path": input.path.to_string_lossy(), "sha256": input.sha256}));
-    json!({
-        "yarnsim_version": env!("CARGO_PKG_VERSION"),
-        "name": scenario.name,
-        "seed": scenario.setup.seed,
-        "engine": engine,
-        "inputs": inputs.collect::<Vec<_>>(),
-        "scenario": scenario.resolved,
-    })
-}

@@ -31,7 +31,8 @@ impl SweepFolder {
     pub fn create(dir: &Path) -> Result<SweepFolder> {
         let staging = Staging::new(dir, FINISHED)?;
         let charts: Vec<String> = CHARTS.iter().flat_map(|(chart, _)| file_names(chart)).collect();
-        staging.check_free([FINISHED, RUNS_CSV, COMPARISON_CSV].into_iter().chain(charts.iter().map(String::as_str)))?;
+        staging
+            .check_free([FINISHED, RUNS_CSV, COMPARISON_CSV].into_iter().chain(charts.iter().map(String::as_str)))?;
         Ok(SweepFolder(staging))
     }
 

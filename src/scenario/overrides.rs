@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 /// Room for the deepest queue's path, and a bound on recursion.
 const MOST_KEY_PARTS: usize = 80;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overrides {
     pub policy: Option<String>,
     pub seed: Option<u64>,

@@ -31,8 +31,10 @@ fn is_hidden(entry: &DirEntry) -> bool {
 
 /// Whether yarnsim wrote the folder, as the command that repeats a failure does.
 fn is_output(entry: &DirEntry) -> bool {
-    let manifest = entry.path().join("manifest.json");
-    manifest.is_file() && start_of(&manifest).is_ok_and(|start| start.contains("\"yarnsim_version\""))
+    ["manifest.json", "sweep.json"]
+        .map(|name| entry.path().join(name))
+        .iter()
+        .any(|marker| marker.is_file() && start_of(marker).is_ok_and(|start| start.contains("\"yarnsim_version\"")))
 }
 
 pub fn has_scenario_ending(path: &Path) -> bool {

@@ -53,7 +53,8 @@ fn problems(shards: &[Saved]) -> Vec<String> {
             let runs = shard.plan.runs();
             let lacking = runs.iter().filter(|&&run| !shard.has(run)).count();
             let advice = format!("run the sweep again with --shard {own}");
-            problems.extend((lacking > 0).then(|| format!("{dir} lacks {lacking} of its {} runs; {advice}", runs.len())));
+            problems
+                .extend((lacking > 0).then(|| format!("{dir} lacks {lacking} of its {} runs; {advice}", runs.len())));
         }
     }
     let missing = (0..count).filter(|index| !seen.contains_key(index));

@@ -11,18 +11,18 @@ pub use merge::merge;
 pub use plan::{Command, Shard};
 pub use store::{Finished, Store};
 
+use super::manifest::{InputFile, input_files};
 use super::run;
 use crate::comparison::{Measured, count_slowdowns};
 use crate::meter::NoRecords;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
-use crate::scenario::{Overrides, Scenario};
+use crate::scenario::{self, Overrides, Scenario};
 use crate::sim::Mode;
 use indexmap::{IndexMap, IndexSet};
-use plan::{InputFile, Plan, RunId};
+use plan::{Plan, RunId};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use store::{Failure, Outcome};
 
@@ -45,11 +45,6 @@ pub struct Sweep<'a> {
     hashes: IndexMap<String, String>,
 }
 
-fn input_files(scenario: &Scenario) -> Vec<InputFile> {
-    let inputs = scenario.inputs.iter();
-    inputs.map(|input| InputFile { path: input.path.display().to_string(), sha256: input.sha256.clone() }).collect()
-}
-
 impl Request<'_> {
     fn check(&self) -> Result<()> {
         for (index, axis) in self.axes.iter().enumerate() {
@@ -62,7 +57,9 @@ impl Request<'_> {
         }
         if self.scenario.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
             let path = self.scenario.display();
-            return Err(Error::Input(format!("{path} is read for every run, so it cannot be a pipe; save it as a file")));
+            return Err(Error::Input(format!(
+                "{path} is read for every run, so it cannot be a pipe; save it as a file"
+            )));
         }
         Ok(())
     }
@@ -70,7 +67,8 @@ impl Request<'_> {
     fn options(&self) -> Vec<String> {
         let Overrides { policy, variant, sets, skip_bad_rows, .. } = &self.overrides;
         let named = [("--policy", policy.as_slice()), ("--variant", variant.as_slice()), ("--set", sets)];
-        let named = named.into_iter().flat_map(|(option, values)| values.iter().map(move |one| format!("{option} {one}")));
+        let named =
+            named.into_iter().flat_map(|(option, values)| values.iter().map(move |one| format!("{option} {one}")));
         named.chain(skip_bad_rows.then(|| "--skip-bad-rows".into())).collect()
     }
 }
@@ -83,7 +81,7 @@ impl<'a> Sweep<'a> {
             format_version: plan::FORMAT_VERSION,
             yarnsim_version: env!("CARGO_PKG_VERSION").into(),
             command: request.command,
-            name: crate::scenario::name(request.scenario, request.overrides.variant.as_deref()),
+            name: scenario::name(request.scenario, request.overrides.variant.as_deref()),
             axes: request.axes.clone(),
             options: request.options(),
             inputs: Vec::new(),
@@ -121,17 +119,23 @@ impl<'a> Sweep<'a> {
     fn try_out(&self, variant: usize) -> Result<(u64, Vec<InputFile>, Vec<String>)> {
         let blamed = |error: Error| Error::Input(format!("with {}: {error}", self.plan.describe(variant)));
         let scenario = self.load(variant, self.request.overrides.seed).map_err(blamed)?;
-        // A policy's parameters are checked as it is made. A fault there is a failure of its runs alone.
-        if let Err(error @ Error::Input(_)) = super::built_in_engine(&scenario.setup, self.request.policies) {
-            return Err(blamed(error));
-        }
+        super::check_policy(&scenario.setup, self.request.policies).map_err(blamed)?;
         Ok((scenario.setup.seed, input_files(&scenario), scenario.warnings))
     }
 
     fn load(&self, variant: usize, seed: Option<u64>) -> Result<Scenario> {
         let mut overrides = Overrides { seed, ..self.request.overrides.clone() };
         self.plan.settings(variant).for_each(|(axis, value)| axis.apply(value, &mut overrides));
-        super::load(self.request.scenario, &overrides, self.request.policies)
+        let policies = self.request.policies;
+        // The parameters are meant for those of the compared policies that take any.
+        let mut compared =
+            self.plan.axes.iter().filter(|axis| axis.subject() == axis::POLICY).flat_map(|axis| &axis.values);
+        if overrides.policy.as_ref().is_some_and(|own| !policies.takes_settings(own))
+            && compared.any(|other| policies.takes_settings(&axis::unquoted(other)))
+        {
+            overrides.sets.push("preemption.params={}".into());
+        }
+        super::load(self.request.scenario, &overrides, policies)
     }
 
     /// The runs that have no result in the store yet, or have failed. `on_damage` is told of a file that is unfit.
@@ -146,21 +150,24 @@ impl<'a> Sweep<'a> {
     }
 
     fn outcome(&self, run: RunId) -> Outcome {
-        let measured = catch_unwind(AssertUnwindSafe(|| self.measure(run))).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(Error::Fault(format!("the run panicked: {}", text.unwrap_or("no reason was given"))))
-        });
+        let measured = super::without_panic(|| self.measure(run));
         measured.map_err(|error| Failure { message: error.to_string(), is_fault: !matches!(error, Error::Input(_)) })
     }
 
     fn measure(&self, RunId { variant, seed }: RunId) -> Result<Measured> {
         let scenario = self.load(variant, Some(seed))?;
-        if let Some(file) = input_files(&scenario).iter().find(|file| self.hashes.get(&file.path) != Some(&file.sha256)) {
+        if let Some(file) = input_files(&scenario).iter().find(|file| self.hashes.get(&file.path) != Some(&file.sha256))
+        {
             return Err(Error::Input(format!("{} has changed since the sweep started", file.path)));
         }
         let (work, drawn) = work::survey(&scenario)?;
         let mut engine = super::built_in_engine(&scenario.setup, self.request.policies)?;
         let report = run::run(&scenario, &mut engine, Mode::default(), &mut NoRecords, |_| {})?.report;
-        Ok(Measured { summary: serde_json::json!(report.summary), slowdowns: count_slowdowns(&report.slowdowns), work, drawn })
+        Ok(Measured {
+            summary: scenario::figures(&serde_json::json!(report.summary)),
+            slowdowns: count_slowdowns(&report.slowdowns),
+            work,
+            drawn,
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Which runs a sweep is made of. This is `sweep.json`.
 
 use super::axis::{Axis, unquoted};
+use crate::experiment::manifest::InputFile;
 use crate::model::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -37,12 +38,6 @@ pub enum Command {
     Sweep,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct InputFile {
-    pub path: String,
-    pub sha256: String,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Shard {
@@ -57,7 +52,9 @@ impl FromStr for Shard {
         let numbers = text.split_once('/').and_then(|(a, b)| a.trim().parse().ok().zip(b.trim().parse().ok()));
         match numbers.ok_or("write I/N, such as 0/4")? {
             (_, count) if !(1..=MOST_RUNS).contains(&u128::from(count)) => Err(format!("N is from 1 to {MOST_RUNS}")),
-            (index, count) if index >= count => Err(format!("shards count from 0, so the last is {}/{count}", count - 1)),
+            (index, count) if index >= count => {
+                Err(format!("shards count from 0, so the last is {}/{count}", count - 1))
+            }
             (index, count) => Ok(Shard { index, count }),
         }
     }
@@ -145,7 +142,10 @@ impl Plan {
 
     /// Stands for all that decides the result of a given variant and seed.
     pub fn digest(&self) -> String {
-        format!("{:x}", Sha256::digest(json!([self.yarnsim_version, self.axes, self.options, self.hashes()]).to_string()))
+        format!(
+            "{:x}",
+            Sha256::digest(json!([self.yarnsim_version, self.axes, self.options, self.hashes()]).to_string())
+        )
     }
 
     /// Why `other`, which the sentence calls "it", is not the same sweep. The number of seeds and the shard may differ.

@@ -99,7 +99,9 @@ impl Store {
             return Err(Error::Input(format!("{} holds a different sweep: {why}; {advice}", dir.display())));
         }
         let saved = Saved::new(dir, plan);
-        if let Some(run) = earlier.is_none().then(|| saved.plan.runs()).into_iter().flatten().find(|&run| saved.has(run)) {
+        if let Some(run) =
+            earlier.is_none().then(|| saved.plan.runs()).into_iter().flatten().find(|&run| saved.has(run))
+        {
             let path = dir.join(file_name(run));
             return Err(Error::Input(format!("{} has no {PLAN} to go with it; choose another --out", path.display())));
         }

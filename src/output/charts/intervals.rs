@@ -57,7 +57,12 @@ fn draw_panel(area: &Area, metric: &str, baseline: &Variant, others: &[&Variant]
     let area = area.margin(TOP - 8, BOTTOM - 28, 0, 0);
     let mut plot = canvas::plane(
         &area,
-        Axis { label: "", range: canvas::around(ends.chain([0.0])), most_ticks: 4, tick: |value| significant(value, 3) },
+        Axis {
+            label: "",
+            range: canvas::around(ends.chain([0.0])),
+            most_ticks: 4,
+            tick: |value| significant(value, 3),
+        },
         Axis { label: "", range: 0.0..rows, most_ticks: 0, tick: round_number },
     )?;
     canvas::stroke(&mut plot, vec![(0.0, 0.0), (0.0, rows)], INK, 1)?;

@@ -23,7 +23,8 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
         return canvas::draw_empty(TITLE, "No variant has a fairness deviation, so there is nothing to show.");
     }
     let named = comparison.leading(MOST_NAMED);
-    let entry = |(one, number): (&&Variant, u32)| (colour(one), format!("{number}  {}", canvas::ending(&one.label, 36)));
+    let entry =
+        |(one, number): (&&Variant, u32)| (colour(one), format!("{number}  {}", canvas::ending(&one.label, 36)));
     let names: Vec<_> = named.iter().zip(1..).map(entry).collect();
     let subtitle = match comparison.seeds {
         1 => "One seed, so no intervals. Lower and further left is better.".into(),

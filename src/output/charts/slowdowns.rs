@@ -14,7 +14,8 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
     };
     // The axis is in doublings, and has a tick at whole ones only.
     let doublings = libm::log2(worst).ceil().max(1.0);
-    let mut subtitle = "The finished applications of all seeds together. Higher and further left is better.".to_string();
+    let mut subtitle =
+        "The finished applications of all seeds together. Higher and further left is better.".to_string();
     if shown.len() < comparison.variants.len() {
         subtitle += &format!(" {} of {} variants.", shown.len(), comparison.variants.len());
     }

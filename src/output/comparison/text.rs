@@ -16,11 +16,14 @@ pub fn comparison_text(comparison: &Comparison) -> String {
 }
 
 fn introduction(comparison: &Comparison) -> Vec<String> {
-    let Comparison { name, keys, first_seed, seeds, varied_between_seeds, varied_between_variants, variants } = comparison;
+    let Comparison { name, keys, first_seed, seeds, varied_between_seeds, varied_between_variants, variants } =
+        comparison;
     let (keys, baseline) = (keys.join(" / "), &variants[0].label);
     let mut sentences = vec![format!("{name}: {keys}, against the baseline {baseline}")];
     sentences.push(match (seeds, varied_between_seeds.is_empty()) {
-        (1, _) => format!("One seed ({first_seed}), so there is no interval and any difference may be chance; add --seeds 10."),
+        (1, _) => format!(
+            "One seed ({first_seed}), so there is no interval and any difference may be chance; add --seeds 10."
+        ),
         (_, is_fixed) => format!(
             "{seeds} seeds ({first_seed} to {}). What varied between seeds: {}.",
             first_seed + (*seeds as u64 - 1),
@@ -44,7 +47,11 @@ fn change(fraction: f64) -> String {
 
 fn metric_table(comparison: &Comparison, shown: &[&Variant]) -> Vec<String> {
     let has_intervals = comparison.seeds > 1;
-    let mut rows = vec![["", "mean", "difference", "change", if has_intervals { "95% interval" } else { "" }, ""].map(String::from).to_vec()];
+    let mut rows = vec![
+        ["", "mean", "difference", "change", if has_intervals { "95% interval" } else { "" }, ""]
+            .map(String::from)
+            .to_vec(),
+    ];
     let mut alike = Vec::new();
     let ran = || comparison.variants.iter().filter(|variant| variant.failed_runs < comparison.seeds);
     for metric in HEADLINES {
@@ -128,8 +135,12 @@ fn notes(comparison: &Comparison) -> Vec<String> {
         if *failed_runs > 0 {
             notes.push(format!("{label}: {failed_runs} of {seeds} runs failed, and are left out"));
         }
-        for (verdict, runs) in verdicts.iter().filter(|(verdict, _)| ["deadlock", "livelock"].contains(&verdict.as_str())) {
-            notes.push(format!("{label}: {runs} of {seeds} runs ended in a {verdict}, so their figures cover only part of the work"));
+        for (verdict, runs) in
+            verdicts.iter().filter(|(verdict, _)| ["deadlock", "livelock"].contains(&verdict.as_str()))
+        {
+            notes.push(format!(
+                "{label}: {runs} of {seeds} runs ended in a {verdict}, so their figures cover only part of the work"
+            ));
         }
     }
     if notes.len() > MOST_VARIANTS {
