@@ -41,6 +41,23 @@ pub fn shares(setup: &Setup, partition: PartitionId, total: Resource, created: &
     shares
 }
 
+/// The most applications that a leaf accepts, given its largest fraction of any partition.
+pub fn application_limit(setup: &Setup, leaf: QueueId, largest_share: f32) -> u32 {
+    let (scheduler, settings) = (&setup.scheduler, &setup.queues[leaf]);
+    let whole = scheduler.maximum_applications.min(scheduler.global_queue_max_application.unwrap_or(u32::MAX));
+    let is_absolute = matches!(settings.unlabelled().capacity, Amount::Absolute(_));
+    match settings.maximum_applications {
+        Some(own) => own,
+        None if scheduler.global_queue_max_application.is_some() && !is_absolute => whole,
+        None => (whole as f32 * largest_share) as u32,
+    }
+}
+
+pub fn application_limit_of_a_user(leaf: &super::queue::QueueSettings, limit: u32) -> u32 {
+    let share = limit as f32 * (leaf.minimum_user_limit_percent as f32 / 100.0);
+    leaf.user_limit_factor.map_or(limit, |factor| limit.min((share * factor as f32) as u32))
+}
+
 /// Those that exist: the configured ones, then the dynamic ones, oldest first.
 pub fn children(setup: &Setup, parent: QueueId, created: &[QueueId]) -> Vec<QueueId> {
     let configured = setup.queues[parent].children.iter().filter(|&&child| !setup.queues[child].is_dynamic);

@@ -216,3 +216,12 @@ fn one_cause_in_many_queues_is_printed_once() {
     assert_eq!(printed.matches("warning:").count(), 1);
     assert!(printed.contains("Likewise root.q1, root.q2, root.q3 and 6 more"), "{printed}");
 }
+
+#[test]
+fn a_leaf_too_small_for_one_application_is_named() {
+    // 10,000 x 0.005% is half an application.
+    let queues = "queues = { a = { capacity = 99.995 }, b = { capacity = 0.005 } }\nscheduler.user_limit_factor = -1\n";
+    assert_warns(&report(&[NODES, queues], &[]), &["root.b rejects every application: maximum-applications 10000 x"]);
+    let app = "apps = [{ queue = 'b', stages = [{ duration = 1 }] }]";
+    assert_eq!(run(&[NODES, queues, app].concat(), &[]).figure("apps_rejected"), 1.0);
+}

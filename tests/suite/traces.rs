@@ -164,3 +164,14 @@ fn convert_keeps_the_run_and_never_overwrites_unasked() {
     sandbox.yarnsim(&["trace", "convert", "day.tsv", "--out", "t.csv"]).assert_fails(2, &["t.csv exists", "--force"]);
     sandbox.yarnsim(&["trace", "generate", "t.csv"]).assert_fails(2, &["not a workload model"]);
 }
+
+#[test]
+fn jobs_are_not_dealt_to_a_leaf_in_which_nothing_can_run() {
+    let scenario = "nodes = [{ count = 2, memory = '8G', vcores = 8 }]
+        scheduler.kind = 'fair'
+        queues = { open = {}, shut = { weight = 100, max_resources = { memory = '8G', vcores = 0 } } }
+        workloads = [{ path = 'jobs.csv' }]";
+    let sandbox = Sandbox::with("s.toml", scenario);
+    sandbox.write("jobs.csv", "app,submit,duration\na,0,1\nb,1,1\nc,2,1\n");
+    assert_eq!(sandbox.run("s.toml", &[]).figure("queues/root.open/apps_finished"), 3.0);
+}

@@ -6,6 +6,7 @@ use crate::model::ids::QueueId;
 use crate::model::queue::Amount;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
+use crate::model::shares;
 
 pub fn surprises(setup: &Setup, tree: &Tree, requests: &Requests) -> [Surprise; 3] {
     [overpromised(setup, tree), am_limit_below_one_am(setup, tree, requests), cap_out_of_reach(setup, tree)]
@@ -93,4 +94,30 @@ fn cap_out_of_reach(setup: &Setup, tree: &Tree) -> Surprise {
         found.push((leaf, warning));
     }
     found
+}
+
+/// The limit follows the leaf's largest share of any partition, and is rounded down.
+pub fn no_application_accepted(setup: &Setup, trees: &[Tree]) -> Surprise {
+    let warning = |leaf: QueueId| {
+        let (settings, rows) = (&setup.queues[leaf], trees.iter().map(|tree| tree.rows[leaf]));
+        let fraction = rows.clone().map(|row| row.fraction).fold(0.0, f64::max);
+        let limit = shares::application_limit(setup, leaf, fraction as f32);
+        let cause = match settings.maximum_applications {
+            _ if settings.is_stopped || rows.clone().any(|row| row.needs_nodes) => return None,
+            _ if shares::application_limit_of_a_user(settings, limit) > 0 => return None,
+            _ if limit > 0 => format!(
+                "its limit of {limit} x minimum-user-limit-percent {}% x user-limit-factor {} rounds down to 0 a user",
+                number(settings.minimum_user_limit_percent),
+                number(settings.user_limit_factor?)
+            ),
+            Some(_) => "its maximum-applications is 0".into(),
+            None => format!(
+                "maximum-applications {} x its capacity of {}% rounds down to 0",
+                setup.scheduler.maximum_applications,
+                number(fraction * 100.0)
+            ),
+        };
+        Some((leaf, format!("{} rejects every application: {cause}", settings.path)))
+    };
+    setup.leaves().filter(|&leaf| !setup.queues[leaf].is_dynamic).filter_map(warning).collect()
 }

@@ -46,8 +46,13 @@ impl Lint {
             let requests = Requests::new(setup, &apps);
             surprises = match setup.scheduler.kind {
                 SchedulerKind::Capacity => {
-                    let limits = trees.iter().flat_map(|tree| capacity::surprises(setup, tree, &requests));
-                    preemption::surprises(setup, &trees, &requests).into_iter().chain(limits).collect()
+                    let closed = capacity::no_application_accepted(setup, &trees);
+                    let mut limits: Vec<Surprise> =
+                        trees.iter().flat_map(|tree| capacity::surprises(setup, tree, &requests)).collect();
+                    // How a leaf would run its applications is of no interest if it accepts none.
+                    let is_open = |(queue, _): &(QueueId, String)| closed.iter().all(|(other, _)| other != queue);
+                    limits.iter_mut().for_each(|surprise| surprise.retain(is_open));
+                    preemption::surprises(setup, &trees, &requests).into_iter().chain([closed]).chain(limits).collect()
                 }
                 SchedulerKind::Fair => fair::surprises(setup, &trees[PartitionId::UNLABELLED], &requests),
             };

@@ -5,6 +5,7 @@ use crate::model::ids::{PartitionId, QueueId};
 use crate::model::placement::place;
 use crate::model::protocol::Submission;
 use crate::model::queue::{Amount, AutoCreate};
+use crate::model::shares;
 use crate::model::shares::shares;
 use crate::rm::cluster::Cluster;
 
@@ -92,8 +93,7 @@ impl CapacityScheduler {
         if queue.applications >= limit && !is_managed {
             return Err(format!("{path} already has its limit of {limit} applications (maximum_applications)"));
         }
-        let share = limit as f32 * (settings.minimum_user_limit_percent as f32 / 100.0);
-        let user_limit = settings.user_limit_factor.map_or(limit, |factor| limit.min((share * factor as f32) as u32));
+        let user_limit = shares::application_limit_of_a_user(settings, limit);
         let users = &mut queue.leaf_mut().users;
         let slot = users.enter(user);
         if users[slot].applications() >= user_limit && !is_managed {
@@ -103,15 +103,8 @@ impl CapacityScheduler {
     }
 
     fn application_limit(&self, cluster: &Cluster, id: QueueId) -> u32 {
-        let (scheduler, settings) = (&self.setup.scheduler, &self.setup.queues[id]);
-        let whole = scheduler.maximum_applications.min(scheduler.global_queue_max_application.unwrap_or(u32::MAX));
-        let is_absolute = matches!(settings.unlabelled().capacity, Amount::Absolute(_));
-        let has_no_share_yet = !scheduler.legacy_queue_mode && cluster.calculator.total().is_zero();
         let largest_share = self.queues[id].parts.iter().map(|part| part.share.absolute_capacity).fold(0.0, f32::max);
-        match settings.maximum_applications {
-            Some(own) => own,
-            None if has_no_share_yet || (scheduler.global_queue_max_application.is_some() && !is_absolute) => whole,
-            None => (whole as f32 * largest_share) as u32,
-        }
+        let has_no_share_yet = !self.setup.scheduler.legacy_queue_mode && cluster.calculator.total().is_zero();
+        shares::application_limit(&self.setup, id, if has_no_share_yet { 1.0 } else { largest_share })
     }
 }

@@ -1,13 +1,14 @@
 //! The names by which a scenario's applications refer to queues.
 
 use crate::model::error::Result;
+use crate::model::fair_shares;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::placement::rules::RuleKind;
 use crate::model::placement::{NO_QUEUE, ancestors, full_path, short_name};
 use crate::model::queue::{Amount, AutoCreate};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
-use crate::model::shares::shares;
+use crate::model::shares::{self, shares};
 use crate::scenario::field::Field;
 use crate::scenario::suggest;
 use std::sync::Arc;
@@ -95,12 +96,24 @@ impl QueueNames<'_> {
         self.0.leaves().map(|leaf| self.path(leaf)).collect()
     }
 
-    /// The leaves that have a share of the unlabelled nodes, with that share.
+    /// The leaves that have a share of the unlabelled nodes and can run something, with that share.
     pub fn by_share(&self) -> Vec<(Arc<str>, f64)> {
         let fractions = fractions_of_cluster(self.0);
-        let leaves = self.0.leaves().filter(|&leaf| fractions[leaf] > 0.0 && !self.0.queues[leaf].is_stopped);
+        let leaves = self.0.leaves().filter(|&leaf| fractions[leaf] > 0.0 && is_usable(self.0, leaf, fractions[leaf]));
         leaves.map(|leaf| (self.path(leaf), fractions[leaf])).collect()
     }
+}
+
+fn is_usable(setup: &Setup, leaf: QueueId, fraction: f64) -> bool {
+    let settings = &setup.queues[leaf];
+    if setup.scheduler.kind == SchedulerKind::Capacity {
+        let limit = shares::application_limit(setup, leaf, fraction as f32);
+        return !settings.is_stopped
+            && (settings.is_dynamic || shares::application_limit_of_a_user(settings, limit) > 0);
+    }
+    let (total, smallest) =
+        (setup.nodes.iter().map(|node| node.capacity).sum(), setup.container_size(setup.scheduler.minimum_allocation));
+    setup.up_from(leaf).all(|queue| smallest.within(&fair_shares::maximum(&setup.queues[queue].fair, total)))
 }
 
 /// Each queue's guarantee, or its share by weight under the FairScheduler.

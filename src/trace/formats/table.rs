@@ -17,8 +17,8 @@ pub struct Table {
     pub columns: &'static [&'static [&'static str]],
     /// Those that a header must have.
     pub required: &'static [&'static str],
-    /// How many cells a row has without a header. `None` for a table that people type: it needs a header, in which
-    /// they may misspell a name, and its rows may stop short.
+    /// How many cells a row has without a header. `None` for a table that people type: they may misspell a name in
+    /// its header, and with a header its rows may stop short.
     pub width: Option<usize>,
     /// What starts a comment in this format.
     pub comment: Option<char>,
@@ -148,8 +148,15 @@ impl Layout for Columns {
         }
         let is_row = match self.table.width {
             Some(_) => is_enough(numbers) && !rows::is_numbering(cells),
-            None => self.positions.is_some() && is_enough(count(&|cell| cell.contains(|c: char| c.is_ascii_digit()))),
+            None => is_enough(count(&|cell| cell.contains(|c: char| c.is_ascii_digit()))),
         };
+        if is_row && self.positions.is_none() {
+            let has_required = |name: &&str| cells.get(self.table.index(name)).is_some_and(|cell| !cell.is_empty());
+            if separator == b' ' || !self.table.required.iter().all(has_required) {
+                return Ok(Opening::Title);
+            }
+            self.positions = Some((0..self.table.columns.len()).map(Some).collect());
+        }
         Ok(if is_row { Opening::Row } else { Opening::Title })
     }
 

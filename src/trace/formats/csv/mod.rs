@@ -69,8 +69,16 @@ fn recognises(start: &str) -> bool {
     TABLE.opens(start, |cells| {
         let has = |column| TABLE.names(cells, &[column]);
         let says_app = cells.iter().any(|cell| cell.eq_ignore_ascii_case("app"));
-        (has("duration") && (has("app") || has("submit"))) || (says_app && has("submit"))
+        (has("duration") && (has("app") || has("submit"))) || (says_app && has("submit")) || is_headless_row(cells)
     })
+}
+
+/// In a SWIM trace a number stands where the user does.
+fn is_headless_row(cells: &[String]) -> bool {
+    let cell = |column| cells.get(TABLE.index(column)).map_or("", String::as_str);
+    times::submit(cell("submit"), Some(DateOrder::DayFirst)).is_ok()
+        && times::duration(cell("duration")).is_ok()
+        && !rows::looks_like_number(cell("user"))
 }
 
 /// A leading apostrophe marks text, as in a spreadsheet. JSON after it keeps spaces at the ends of a name.

@@ -30,6 +30,8 @@ fn saved_forms_read_as_the_clean_one() {
     let reversed: Vec<&str> = [header].into_iter().chain(rows.lines().rev()).collect();
     for text in [
         format!("{}\n{rows}", header.to_uppercase()),
+        rows.into(),
+        format!("Jobs of 1 March 2024\n{}", rows.replace(',', ";")),
         mirrored.join("\n"),
         reversed.join("\n"),
         CLEAN.replace("etl,0,ann,prod,join", ",,,,join"),
