@@ -1,6 +1,6 @@
 //! `yarnsim check`
 
-use super::{AsExpected, ScenarioOptions, create_folder, print, printable, tell, write_file};
+use super::{AsExpected, ScenarioOptions, create_folder, print, printable, tell, thread_pool, write_file};
 use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Tally, junit, markdown};
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
@@ -9,7 +9,6 @@ use clap::Args;
 use indexmap::IndexSet;
 use indicatif::{ProgressBar, ProgressFinish};
 use std::ffi::OsStr;
-use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -32,9 +31,9 @@ pub struct Arguments {
     /// Write the figures to the baseline, and do not compare with it
     #[arg(long, requires = "baseline")]
     update_baseline: bool,
-    /// How many runs at once [default: one for each core]
-    #[arg(long, value_name = "N")]
-    jobs: Option<NonZeroU16>,
+    /// How many runs go at once [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
     /// Check the books as each run goes
     #[arg(long)]
     audit: bool,
@@ -116,9 +115,7 @@ impl Arguments {
             is_updating: self.update_baseline,
             repeat: &|case| repeat_command(case, &overrides, self.audit),
         };
-        let threads = self.jobs.map_or(0, |jobs| cases.len().min(jobs.get().into()));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let pool = pool.map_err(|error| Error::Fault(format!("cannot start the threads: {error}")))?;
+        let pool = thread_pool(self.jobs)?;
         let progress = ProgressBar::new(cases.len() as u64).with_finish(ProgressFinish::AndClear);
         Ok(pool.install(|| checker.check_all(cases, || progress.inc(1))))
     }

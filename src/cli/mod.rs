@@ -154,6 +154,12 @@ fn tell(level: &str, text: &str) {
     let _ = writeln!(std::io::stderr(), "{level}: {}", printable(text));
 }
 
+/// Without `jobs`, a thread for each core.
+fn thread_pool(jobs: Option<u16>) -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0).into()).stack_size(experiment::STACK_SIZE);
+    pool.build().map_err(|error| Error::Input(format!("cannot start the threads: {error}; lower --jobs")))
+}
+
 fn write_file(path: &Path, contents: &str) -> Result<()> {
     std::fs::write(path, contents).map_err(|error| Error::Input(format!("cannot write {}: {error}", path.display())))
 }

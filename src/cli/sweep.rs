@@ -61,10 +61,7 @@ impl SweepOptions {
         shard: Option<Shard>,
         policies: &Policies,
     ) -> Result<AsExpected> {
-        // As much stack as `run` has on the main thread.
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(self.jobs.unwrap_or(0).into()).stack_size(8 << 20).build();
-        let pool = pool.map_err(|error| Error::Input(format!("cannot start the threads: {error}; lower --jobs")))?;
+        let pool = super::thread_pool(self.jobs)?;
         let (scenario, overrides) = (&self.scenario, self.changes.overrides());
         let request = Request { command, scenario, overrides, axes, seeds: self.seeds, shard, policies };
         let sweep = pool.install(|| Sweep::prepare(request))?;

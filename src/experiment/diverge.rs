@@ -3,7 +3,7 @@
 //! It compares what the ResourceManager does, not what the policies return. So it also works for `none` and for the
 //! FairScheduler's own choice, where no policy is asked.
 
-use super::built_in_engine;
+use super::{STACK_SIZE, built_in_engine, without_panic};
 use crate::model::error::{Error, Result};
 use crate::model::fact::Fact;
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
@@ -150,14 +150,16 @@ fn compare(runs: [Receiver<Result<Instant>>; 2]) -> Result<Divergence> {
 /// The scenarios differ in nothing but their policy.
 pub fn first_difference(scenarios: &[Scenario; 2], policies: &Policies) -> Result<Divergence> {
     std::thread::scope(|scope| {
-        compare(scenarios.each_ref().map(|scenario| {
+        let [one, other] = scenarios.each_ref().map(|scenario| {
             let (listener, instants) = sync_channel(16);
-            scope.spawn(move || {
-                if let Err(error) = watch(scenario, policies, &listener) {
+            let run = move || {
+                if let Err(error) = without_panic(|| watch(scenario, policies, &listener)) {
                     let _ = listener.send(Err(error));
                 }
-            });
-            instants
-        }))
+            };
+            let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, run);
+            thread.map(|_| instants).map_err(|error| Error::Fault(format!("cannot start a thread: {error}")))
+        });
+        compare([one?, other?])
     })
 }

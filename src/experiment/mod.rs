@@ -20,6 +20,9 @@ use crate::scenario::{Overrides, Scenario};
 use std::path::Path;
 use std::sync::Arc;
 
+/// For a thread that makes a run: as much as `run` has on the main thread.
+pub const STACK_SIZE: usize = 8 << 20;
+
 pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<Scenario> {
     Scenario::load(path, overrides, &policies.names())
 }

@@ -13,8 +13,6 @@ use std::time::{Duration, Instant};
 const LONGEST_ANSWER: u64 = 64 << 20;
 const LONGEST_QUOTE: usize = 400;
 const ERROR_LINES_KEPT: usize = 15;
-/// A child that logs is busy, perhaps building itself, and gets this many timeouts in a row.
-const TIMEOUTS_WHILE_LOGGING: u32 = 20;
 const TIME_TO_EXIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -27,6 +25,8 @@ pub struct Launch<'a> {
     /// Where it runs, if not in our working directory.
     pub folder: Option<&'a Path>,
     pub timeout: Duration,
+    /// A child that logs is busy, perhaps building itself, and gets this many timeouts in a row.
+    pub timeouts_while_logging: u32,
     /// How a user changes the timeout.
     pub timeout_setting: &'static str,
     /// Its error output is passed on as it comes, under this label.
@@ -40,6 +40,7 @@ pub struct Child {
     errors: Arc<Mutex<ErrorOutput>>,
     error_reader: thread::JoinHandle<()>,
     timeout: Duration,
+    timeouts_while_logging: u32,
     timeout_setting: &'static str,
 }
 
@@ -52,7 +53,7 @@ pub fn quote(text: &str) -> String {
 
 impl Child {
     pub fn start(command_line: &str, launch: &Launch) -> Result<Child> {
-        let &Launch { folder, timeout, timeout_setting, echo_as } = launch;
+        let &Launch { folder, timeout, timeouts_while_logging, timeout_setting, echo_as } = launch;
         let cannot_start = |why: &dyn std::fmt::Display| format!("cannot start `{}`: {why}", quote(command_line));
         let words = shlex::split(command_line).filter(|words| !words.is_empty());
         let words = words.ok_or_else(|| Error::Input(cannot_start(&"it is empty, or a quote is not closed")))?;
@@ -100,7 +101,16 @@ impl Child {
                 line.clear();
             }
         });
-        Ok(Child { process, questions: Some(questions), answers, errors, error_reader, timeout, timeout_setting })
+        Ok(Child {
+            process,
+            questions: Some(questions),
+            answers,
+            errors,
+            error_reader,
+            timeout,
+            timeouts_while_logging,
+            timeout_setting,
+        })
     }
 
     /// The answer to a line, or what went wrong.
@@ -108,7 +118,7 @@ impl Child {
         if let Some(questions) = &self.questions {
             let _ = questions.send(format!("{question}\n"));
         }
-        for _ in 0..TIMEOUTS_WHILE_LOGGING {
+        for _ in 0..self.timeouts_while_logging {
             match self.answers.recv_timeout(self.timeout) {
                 Ok(Ok(line)) if !line.is_empty() => return Ok(line),
                 Ok(Err(error)) => return Err(format!("could not be read: {error}")),

@@ -30,7 +30,13 @@ pub struct ExternalEngine {
 
 impl ExternalEngine {
     pub fn spawn(command: &str, timeout: Duration) -> Result<ExternalEngine> {
-        let launch = Launch { folder: None, timeout, timeout_setting: "--engine-timeout", echo_as: None };
+        let launch = Launch {
+            folder: None,
+            timeout,
+            timeouts_while_logging: 20,
+            timeout_setting: "--engine-timeout",
+            echo_as: None,
+        };
         Ok(ExternalEngine { child: Child::start(command, &launch)?, question: String::new(), answer: String::new() })
     }
 

@@ -8,6 +8,7 @@ use crate::model::time::{Millis, spell};
 use crate::rm::preemption::policies::Params;
 use crate::rm::preemption::view::{HoldingId, Round, Victim, VictimPolicy};
 use crate::rm::preemption::wire::RoundData;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -54,6 +55,7 @@ impl ExternalPolicy {
             folder: Some(&command.folder),
             timeout: Duration::from_millis(command.timeout),
             timeout_setting: "`preemption.command_timeout`",
+            timeouts_while_logging: 1,
             echo_as: Some("policy"),
         };
         Ok(ExternalPolicy {
@@ -108,14 +110,17 @@ impl ExternalPolicy {
 
     fn victims(&self, round: &Round, line: &str) -> Result<Vec<Victim>> {
         let answer = self.read(line.trim_start_matches('\u{feff}').trim())?;
-        let read = |choices: Vec<Choice>| choices.into_iter().map(|choice| self.victim(choice)).collect::<Result<_>>();
-        let mut victims = match answer.candidates {
-            Some(candidates) => round.take_as_needed(&self.name, read(candidates)?)?,
-            None => Vec::new(),
-        };
-        victims.extend(read(answer.victims.unwrap_or_default())?);
-        // The scheduler checks them too, but cannot quote the answer.
-        round.check(&self.name, victims.clone())?;
+        let read = |choices: Vec<Choice>| choices.into_iter().map(|choice| self.victim(choice)).collect();
+        let (candidates, named): (Option<Vec<Victim>>, Vec<Victim>) =
+            (answer.candidates.map(read).transpose()?, read(answer.victims.unwrap_or_default())?);
+        // The scheduler checks what is taken, but cannot quote the answer.
+        round.check(&self.name, candidates.iter().flatten().chain(&named).cloned().collect())?;
+        let mut victims =
+            candidates.map_or(Ok(Vec::new()), |candidates| round.take_as_needed(&self.name, candidates))?;
+        // A loan that is recalled anyway may be among those named.
+        let ids: FxHashSet<HoldingId> = named.iter().map(|victim| victim.holding).collect();
+        victims.retain(|victim| !ids.contains(&victim.holding));
+        victims.extend(named);
         Ok(victims)
     }
 }

@@ -3,7 +3,12 @@
 use crate::harness::{Sandbox, files_in, project_file};
 use crate::random;
 
-fn assert_repeatable(sandbox: &Sandbox, scenario: &[&str], label: &str) {
+/// A folder and options for another run.
+type Again = (&'static str, &'static [&'static str]);
+const PLAINLY: Again = ("second", &[]);
+const EVERY_HEARTBEAT: Again = ("every-heartbeat", &["--every-heartbeat"]);
+
+fn assert_repeatable(sandbox: &Sandbox, scenario: &[&str], label: &str, again: &[Again]) {
     let outputs = |out: &str, options: &[&str]| {
         let ran = sandbox.yarnsim(&[&["run", "--out", out], scenario, options].concat());
         assert_eq!(ran.status, 0, "{label}: {}", ran.stderr);
@@ -11,7 +16,7 @@ fn assert_repeatable(sandbox: &Sandbox, scenario: &[&str], label: &str) {
     };
     let (printed, files) = outputs("first", &["--audit"]);
     assert!(files.len() >= 10, "{label} wrote only {:?}", files.keys());
-    for (out, options) in [("second", &[][..]), ("every-heartbeat", &["--every-heartbeat"])] {
+    for (out, options) in again {
         let (printed_again, files_again) = outputs(out, options);
         let differing: Vec<_> = files.keys().filter(|&name| files_again.get(name) != files.get(name)).collect();
         assert!(differing.is_empty() && files.len() == files_again.len(), "{label}, {out}: {differing:?} differ");
@@ -19,15 +24,21 @@ fn assert_repeatable(sandbox: &Sandbox, scenario: &[&str], label: &str) {
     }
 }
 
+/// The plain run of each is that of `yarnsim check scenarios` in `.ci/run`.
 #[test]
 fn shipped_scenarios_meet_their_expectations_and_repeat() {
     let scenarios = files_in(project_file("scenarios"));
     assert!(scenarios.len() >= 10);
     for scenario in scenarios.iter().map(|path| path.to_str().unwrap()).filter(|path| path.ends_with(".toml")) {
-        assert_repeatable(&Sandbox::new(), &[scenario], scenario);
+        assert_repeatable(&Sandbox::new(), &[scenario], scenario, &[EVERY_HEARTBEAT]);
         let document: toml::Table = std::fs::read_to_string(scenario).unwrap().parse().unwrap();
         for variant in document.get("variants").into_iter().flat_map(|variants| variants.as_table().unwrap().keys()) {
-            assert_repeatable(&Sandbox::new(), &[scenario, "--variant", variant], &format!("{scenario}, {variant}"));
+            assert_repeatable(
+                &Sandbox::new(),
+                &[scenario, "--variant", variant],
+                &format!("{scenario}, {variant}"),
+                &[EVERY_HEARTBEAT],
+            );
         }
     }
 }
@@ -36,7 +47,7 @@ fn assert_family_repeats(scenario: fn(u64) -> serde_json::Value) {
     let count = std::env::var("YARNSIM_RANDOM_SCENARIOS").map_or(150, |count| count.parse().unwrap());
     for seed in 0..count {
         let sandbox = Sandbox::with("random.json", scenario(seed).to_string());
-        assert_repeatable(&sandbox, &["random.json"], &format!("seed {seed}"));
+        assert_repeatable(&sandbox, &["random.json"], &format!("seed {seed}"), &[PLAINLY, EVERY_HEARTBEAT]);
     }
 }
 

@@ -16,6 +16,7 @@ mod models;
 mod node_lists;
 mod orders;
 mod policies;
+mod python_policies;
 mod queueing;
 mod random;
 mod real_data;

@@ -1,13 +1,11 @@
-//! Policies from outside: in another process, and in another crate.
+//! Policies in another process, and `diverge`.
 #![cfg(unix)]
 
-use crate::harness::{Ran, Sandbox, project_file};
-use crate::random;
+use crate::harness::{Ran, Sandbox};
 use serde_json::{Value, json};
-use std::process::Command;
 
 /// `hog` holds all four GB as containers 1 to 4. From 10 s on, `owed` waits for its half.
-const SCENARIO: &str = r#"
+pub const SCENARIO: &str = r#"
     seed = 7
     until = "2m"
     nodes = [{ memory = "4G" }]
@@ -30,7 +28,7 @@ const FAIR: &str = r#"
     ]
 "#;
 
-const POLICY: [&str; 2] = ["--policy", "exec:sh policy.sh"];
+pub const POLICY: [&str; 2] = ["--policy", "exec:sh policy.sh"];
 
 /// A policy that keeps each question, and offers these choices for as long as the first is among the holdings.
 fn choosing(scenario: &str, key: &str, choices: Value) -> Sandbox {
@@ -108,6 +106,24 @@ fn victims_are_taken_whatever_is_owed_and_wait_as_long_as_the_policy_says() {
 }
 
 #[test]
+fn a_policys_own_wait_outlasts_that_of_balancing() {
+    // `b` is above its guarantee of 1 GB from 10 s on, so only balancing can give it a second one.
+    let sets = [
+        "queues={ a = { capacity = 25, user_limit_factor = 4 }, b = { capacity = 25, user_limit_factor = 4 }, c.capacity = 50 }",
+        "preemption.balancing={ enabled = true, max_wait_before_kill = '6s' }",
+        "apps.0.stages.0.tasks=3",
+    ];
+    let options: Vec<&str> = sets.iter().flat_map(|set| ["--set", set]).chain(POLICY).collect();
+    let waited = |choice: Value| {
+        let row = &choosing(SCENARIO, "candidates", json!([choice])).run("s.toml", &options).rows("preemptions")[0];
+        assert!(row.text("reason").contains("to balance"), "{row:?}");
+        (row.number("ended_s") - row.number("warned_s")).round()
+    };
+    assert_eq!(waited(json!({"id": "container-1"})), 6.0);
+    assert_eq!(waited(json!({"id": "container-1", "wait_ms": 45_000})), 45.0);
+}
+
+#[test]
 fn decide_asks_a_command_too() {
     let sandbox = choosing(SCENARIO, "victims", in_order(&[1, 2, 3]));
     let sandbox = sandbox.run("s.toml", &["--snapshot-at", "20s"]).sandbox;
@@ -123,7 +139,8 @@ fn decide_asks_a_command_too() {
 fn a_policy_that_dies_or_hangs_is_a_fault() {
     let died = with_script("read line; echo 'out of cheese' >&2; exit 7", &[]);
     died.assert_fails(3, &["exit status: 7", "policy: out of cheese", "round 1"]);
-    let hung = with_script("read line; sleep 100", &["--set", "preemption.command_timeout=300ms"]);
+    let hung =
+        with_script("while :; do echo busy >&2; sleep 0.1; done", &["--set", "preemption.command_timeout=300ms"]);
     hung.assert_fails(3, &["no answer", "command_timeout"]);
     let sandbox = Sandbox::with("s.toml", SCENARIO);
     sandbox.yarnsim(&["run", "s.toml", "--policy", "exec:./missing"]).assert_fails(3, &["cannot start", "missing"]);
@@ -179,6 +196,12 @@ fn a_file_names_a_command_only_with_allow_exec() {
     let typed = ["run", "theirs/s.toml", "--set", "preemption.policy=exec:sh theirs/p.sh"];
     assert_eq!(sandbox.yarnsim(&typed).status, 0);
     assert!(sandbox.path("ran").exists());
+
+    let repeat = ["run", "out/s/manifest.json", "--out", "again", "--allow-exec"];
+    sandbox.yarnsim(&repeat[..4]).assert_fails(2, &["--allow-exec"]);
+    assert_eq!(sandbox.yarnsim(&repeat).status, 0);
+    sandbox.write("theirs/p.sh", "exit 1");
+    sandbox.yarnsim(&repeat).assert_fails(2, &["p.sh has changed"]);
 }
 
 #[test]
@@ -208,73 +231,4 @@ fn diverge_shows_the_first_round_that_differs_and_what_each_chose() {
         "{}",
         fair.stdout
     );
-}
-
-fn python(example: &str) -> String {
-    format!("exec:python3 '{}'", project_file(&format!("examples/{example}.py")))
-}
-
-#[test]
-#[ignore = "needs Python"]
-fn the_python_copy_of_user_balanced_writes_the_same_files() {
-    let families: [fn(u64) -> Value; 3] = [random::any, random::capacity::scenario, random::fair::any];
-    let count = std::env::var("YARNSIM_RANDOM_SCENARIOS").map_or(40, |count| count.parse().unwrap());
-    let (mut kills, mut am_kills, mut kinds) = (0.0, 0.0, std::collections::BTreeSet::new());
-    for (family, seed) in (0..3).flat_map(|family| (0..count).map(move |seed| (family, seed))) {
-        let mut scenario = families[family](seed);
-        scenario["preemption"]["policy"] = "user-balanced".into();
-        let sandbox = || Sandbox::with("s.json", scenario.to_string());
-        let built_in = sandbox().run("s.json", &[]);
-        let logging = sandbox();
-        let command = python("user_balanced").replace("exec:", "tee questions | ");
-        logging.write("policy.sh", command + " | tee answers");
-        let copy = logging.run("s.json", &POLICY);
-
-        let [ours, theirs] = [&built_in, &copy].map(|run| run.sandbox.contents("out"));
-        for name in ours.keys().filter(|name| name.extension().is_some_and(|ending| ending == "csv")) {
-            assert!(ours[name] == theirs[name], "family {family}, seed {seed}: {} differs", name.display());
-        }
-        kills += copy.figure("containers_preempted");
-        am_kills += copy.figure("am_preemptions");
-        let read = |name| std::fs::read_to_string(copy.sandbox.path(name)).unwrap();
-        let said = read("questions") + &read("answers");
-        kinds.extend(MET.into_iter().filter(|sign| said.contains(sign)));
-    }
-    println!("{kills} kills, {am_kills} of AMs");
-    assert!(kills >= 1000.0 && am_kills >= 10.0, "{kills} kills, {am_kills} of AMs");
-    assert_eq!(kinds, MET.into());
-}
-
-/// Both calculators, the FairScheduler, loans, and a reservation and an AM among the choices.
-const MET: [&str; 6] = [
-    r#""dimensions":1"#,
-    r#""dimensions":2"#,
-    r#""starved":{"#,
-    r#""loans":[{"#,
-    r#""id": "reservation-"#,
-    "no task left",
-];
-
-#[test]
-#[ignore = "needs Python, and builds the example"]
-fn another_crate_gets_the_whole_command_line() {
-    let sandbox = Sandbox::with("s.toml", format!("{SCENARIO}expect.containers_preempted = 2"));
-    let example = |arguments: &[&str]| {
-        let cargo = ["run", "--quiet", "--example", "largest_first", "--"];
-        let output =
-            Command::new(env!("CARGO")).args(cargo).args(arguments).current_dir(project_file("")).output().unwrap();
-        (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
-    };
-    let [scenario, out] = ["s.toml", "out"].map(|name| sandbox.path(name).to_str().unwrap().to_owned());
-    for command in ["run", "check", "compare", "sweep", "decide", "diverge"] {
-        assert!(example(&[command, "--help"]).1.contains("largest-first"), "{command}");
-    }
-    assert_eq!(example(&["check", &scenario, "--policy", "largest-first"]).0, 0);
-    let (status, printed) = example(&["check", &scenario, "--policy", "largest-first", "--set", "until=5s"]);
-    assert!(status == 1 && printed.contains("largest_first run "), "{printed}");
-    let (status, printed) = example(&["compare", &scenario, "--policies", "hadoop,largest-first", "--out", &out]);
-    assert!(status == 0 && printed.contains("largest-first"), "{printed}");
-    let (status, printed) =
-        example(&["diverge", "scenarios/two-queues.toml", "largest-first", &python("largest_first")]);
-    assert!(status == 0 && printed.contains("never differ"), "{printed}");
 }

@@ -73,7 +73,9 @@ impl FairScheduler {
         };
         let Grant { app, node, size, .. } = cluster.containers[&container].grant;
         let (at, wait) = (cluster.now, victim.wait.unwrap_or(self.setup.preemption.max_wait_before_kill));
-        self.marks.marks.insert(container, Mark { at, wait, app, size, substitutable: false });
+        self.marks
+            .marks
+            .insert(container, Mark { at, wait, is_own_wait: victim.wait.is_some(), app, size, substitutable: false });
         self.attempts[app].marked.push(container);
         self.attempts[app].marked_amount += size;
         cluster.warn(container, victim.reason, victim.wait);

@@ -14,10 +14,18 @@ use std::collections::BTreeMap;
 pub struct Mark {
     pub at: Millis,
     pub wait: Millis,
+    /// The policy set the wait, so no selector's takes its place.
+    pub is_own_wait: bool,
     pub app: AppId,
     pub size: Resource,
     /// The AM was asked for an amount, and may pay with any container.
     pub substitutable: bool,
+}
+
+impl Mark {
+    pub fn due(&self, selectors_wait: Option<Millis>) -> Millis {
+        self.at + selectors_wait.filter(|_| !self.is_own_wait).unwrap_or(self.wait)
+    }
 }
 
 pub struct Monitor {
@@ -102,7 +110,7 @@ impl Monitor {
         Ok(outcome)
     }
 
-    /// A mark is due by the wait of the selector that picks it now, whichever made it.
+    /// A mark is due by the wait of the selector that picks it now, whichever made it, unless it has its own.
     fn warn_or_kill(
         &mut self,
         now: Millis,
@@ -126,21 +134,30 @@ impl Monitor {
         if let Some(at) = self.marked_reservations.remove(&(holding.app, holding.detail.sequence)) {
             self.marks.insert(
                 container,
-                Mark { at, wait: usual, app: holding.app, size: holding.size, substitutable: false },
+                Mark {
+                    at,
+                    wait: usual,
+                    is_own_wait: false,
+                    app: holding.app,
+                    size: holding.size,
+                    substitutable: false,
+                },
             );
         }
         match self.marks.get(&container) {
-            Some(mark) if mark.at + selectors_wait.unwrap_or(mark.wait) <= now => {
+            Some(mark) if mark.due(selectors_wait) <= now => {
                 self.marks.remove(&container);
                 outcome.killed.push(container);
                 outcome.recalled.extend((victim.treatment == Treatment::Delayed).then_some(container));
             }
             Some(_) => {}
             None => {
-                let wait = victim.wait.unwrap_or(usual);
+                let (wait, is_own_wait) = (victim.wait.unwrap_or(usual), victim.wait.is_some());
                 let substitutable = self.settings.contract == Contract::Additive && !holding.is_am;
-                self.marks
-                    .insert(container, Mark { at: now, wait, app: holding.app, size: holding.size, substitutable });
+                self.marks.insert(
+                    container,
+                    Mark { at: now, wait, is_own_wait, app: holding.app, size: holding.size, substitutable },
+                );
                 outcome.warned.push(victim);
             }
         }

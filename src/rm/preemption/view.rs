@@ -225,7 +225,7 @@ pub trait Books {
 pub(in crate::rm) struct Terms<'a> {
     pub grace: Millis,
     pub interval: Millis,
-    /// That of the selector, which overrides a mark's own.
+    /// That of the selector, which overrides the usual one.
     pub selectors_wait: Option<Millis>,
     /// `None` if one choice is enough for a kill.
     pub marks: Option<&'a BTreeMap<ContainerId, Mark>>,
@@ -290,7 +290,7 @@ impl<'a> Round<'a> {
     pub fn due(&self, holding: HoldingId) -> Option<Millis> {
         let HoldingId::Container(container) = holding else { return None };
         let mark = self.terms.marks?.get(&container)?;
-        Some(mark.at + self.terms.selectors_wait.unwrap_or(mark.wait))
+        Some(mark.due(self.terms.selectors_wait))
     }
 
     /// The application that a round of the FairScheduler is for.
