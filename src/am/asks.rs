@@ -1,6 +1,7 @@
 //! Keeping the RM's counts in step with what the AM wants.
 
 use super::{Context, Work};
+use crate::model::constraints::Tagging;
 use crate::model::fact::Incident;
 use crate::model::ids::PartitionId;
 use crate::model::job::{AppSpec, Locality, StageSpec};
@@ -33,7 +34,7 @@ pub struct Request {
     pub container_size: Resource,
     /// `None` leaves it to the queue.
     pub partition: Option<PartitionId>,
-    key: RequestKey,
+    pub key: RequestKey,
     size: Resource,
     /// With whether each relaxes locality.
     locations: Vec<(Location, bool)>,
@@ -92,7 +93,7 @@ pub struct Asks {
 
 impl Asks {
     pub fn new(specs: Vec<RequestSpec>, app: &AppSpec, setup: &Setup) -> Asks {
-        let share_keys = setup.scheduler.mixed_sizes == MixedSizes::LastWins;
+        let share_keys = setup.scheduler.mixed_sizes == MixedSizes::LastWins && !Tagging::applies_to(app, setup);
         let request = |(id, spec)| Request::new(if share_keys { 0 } else { id }, spec, app, setup);
         Asks { requests: (1..).zip(specs).map(request).collect(), share_keys }
     }

@@ -54,8 +54,8 @@ impl Master {
             let ready = self.work.ready(index);
             let change = ready as i64 - replace(reported, ready) as i64;
             if change != 0 {
-                let (size, partition) = (request.container_size, request.partition);
-                context.facts.push(Fact::Ready { app: context.app, size, partition, change });
+                let (request_id, size, partition) = (request.key.request_id, request.container_size, request.partition);
+                context.facts.push(Fact::Ready { app: context.app, request_id, size, partition, change });
             }
         }
     }

@@ -10,6 +10,7 @@ mod stored;
 pub mod sweep;
 
 use crate::external::{ExternalEngine, ExternalPolicy};
+use crate::model::constraints::PlacementMode;
 use crate::model::error::{Error, Result};
 use crate::model::script::Action;
 use crate::model::settings::{Contract, MixedSizes, PreemptionSettings, SchedulerKind, Setup};
@@ -78,6 +79,8 @@ pub fn needs_built_in_engine(setup: &Setup) -> Option<String> {
         ("a `shrink` event", has_event(|action| matches!(action, Action::Shrink { .. }))),
         ("a `set` event", has_event(|action| matches!(action, Action::SetQueues(_)))),
         ("`move_to_data` or `relieve_io`", setup.preemption.points.are_on()),
+        ("tags and constraints", setup.has_tags),
+        ("global scheduling or the planner", scheduler.placement.mode != PlacementMode::NodeCentric),
         ("`allow_zero`", scheduler.allow_zero),
         ("`increment`", has_unreleased_increment(setup)),
         ("`fit-first`", matches!(scheduler.mixed_sizes, MixedSizes::FitFirst { .. })),
@@ -101,6 +104,8 @@ pub fn beyond_hadoop(setup: &Setup) -> Option<String> {
         Some("the released CapacityScheduler has only the negotiable contract".into())
     } else if setup.scheduler.allow_zero || has_unreleased_increment(setup) {
         Some("released Hadoop has no `allow_zero`, and only its FairScheduler has an `increment`".into())
+    } else if setup.has_tags || setup.scheduler.placement.mode != PlacementMode::NodeCentric {
+        Some("Hadoop's files cannot carry tags, constraints or `placement`".into())
     } else if preemption.points.are_on() || matches!(setup.scheduler.mixed_sizes, MixedSizes::FitFirst { .. }) {
         Some("released Hadoop has no `move_to_data`, `relieve_io` or `fit-first`".into())
     } else {

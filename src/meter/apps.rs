@@ -6,8 +6,10 @@ use super::demand::{AmState, Demand, NodeShapes};
 use super::fairness::Account;
 use super::incidents::Unserved;
 use super::ledger::Class;
+use super::placement::Waits;
 use super::records::{Cell, Records, Table};
 use super::slowdown::slowdown;
+use crate::model::constraints::Tagging;
 use crate::model::error::Result;
 use crate::model::fact::{AppState, Cause, Waste};
 use crate::model::ids::{AppId, ContainerId, PartitionId, QueueId};
@@ -41,6 +43,7 @@ pub struct App {
     /// It was submitted after the warm-up.
     pub is_measured: bool,
     pub unserved: Unserved,
+    pub waits: Option<Box<Waits>>,
     pub containers: u64,
     pub has_ended: bool,
 }
@@ -80,6 +83,7 @@ impl Meter {
             provisional_early: ResourceTime::default(),
             is_measured: self.now >= self.setup.warmup,
             unserved: Unserved::default(),
+            waits: Tagging::of(id, spec, &self.setup).map(Waits::new),
             containers: 0,
             has_ended: false,
         };
@@ -116,6 +120,7 @@ impl Meter {
     pub(super) fn register(&mut self, id: AppId) {
         let Some(app) = self.apps.get_mut(id) else { return };
         app.first_registered.get_or_insert(self.now);
+        app.waits.iter_mut().for_each(|waits| waits.registered = Some(self.now));
         match app.am {
             Some(container) => self.start_am(container),
             None => app.attempts += 1,
@@ -159,7 +164,11 @@ impl Meter {
         reason: Option<&str>,
         records: &mut dyn Records,
     ) -> Result<()> {
-        let Some(app) = self.apps.get_mut(id).filter(|app| !app.has_ended) else { return Ok(()) };
+        if self.apps.get(id).is_none_or(|app| app.has_ended) {
+            return Ok(());
+        }
+        self.give_up_waiting(id);
+        let app = &mut self.apps[id];
         let totals = if app.is_measured { &mut self.app_totals } else { &mut self.warmup.apps };
         let took = app.age(self.now);
         let mut slowed_by = None;
@@ -208,7 +217,7 @@ impl Meter {
             Cell::or_empty((state != AppState::Unfinished).then_some(self.now), Cell::Time),
             Cell::Whole(app.attempts.into()),
             Cell::or_empty(slowed_by, Cell::Real),
-            Cell::or_empty(reason, Cell::Text),
+            Cell::or_empty(reason.or(app.waits.as_ref().and_then(|waits| waits.reason.as_deref())), Cell::Text),
             Cell::Text(kind.name()),
             Cell::Text(app.spec.master.on_preempt.name()),
             Cell::or_empty(matches!(kind, Kind::Service).then_some(downtime), Cell::Real),

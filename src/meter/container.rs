@@ -2,6 +2,7 @@
 
 use super::fairness::Account;
 use super::records::{Cell, Records, Table};
+use crate::model::constraints::Subject;
 use crate::model::error::Result;
 use crate::model::fact::Outcome;
 use crate::model::ids::PartitionId;
@@ -23,6 +24,8 @@ pub struct Container {
     pub grant: Grant,
     pub account: Account,
     pub stage: Option<Arc<str>>,
+    pub subject: Option<Arc<Subject>>,
+    pub tags_are_gone: bool,
     pub allocated: Millis,
     pub started: Option<Millis>,
     /// When and how it stopped working. The first word on that stands: a task that has just finished can still
@@ -53,6 +56,8 @@ impl Container {
             grant,
             account,
             stage: None,
+            subject: None,
+            tags_are_gone: false,
             allocated: now,
             started: None,
             stopped: None,
@@ -84,6 +89,8 @@ impl Container {
             Outcome::Running => "running",
         };
         let (cpu_shares, enforced_mb) = setup.scheduler.enforced(size);
+        let tags =
+            self.subject.as_ref().filter(|subject| !subject.tags.is_empty()).map(|subject| subject.tags.join(" "));
         let row = [
             container,
             name,
@@ -101,6 +108,7 @@ impl Container {
             Cell::Text(outcome),
             Cell::Whole(cpu_shares),
             Cell::Whole(enforced_mb),
+            Cell::or_empty(tags.as_deref(), Cell::Text),
         ];
         records.write(Table::Containers, &row)
     }

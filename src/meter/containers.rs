@@ -49,6 +49,7 @@ impl Meter {
             container.on_its_way_for = Some(asked_in);
             self.change_demand(grant.app, |demand, shapes| demand.change_tasks(size, asked_in, -1, shapes));
         }
+        container.subject = self.place(&grant)?;
         self.containers.insert(id, container);
         self.nodes.allocate(self.now, node, size);
         self.partitions.books[partition].allocate(self.now, account, size);
@@ -61,7 +62,8 @@ impl Meter {
         let container = self.container(id)?;
         if let Some(asked_in) = container.on_its_way_for.take() {
             container.stage = stage.cloned();
-            let Grant { app, size, .. } = container.grant;
+            let grant @ Grant { app, size, .. } = container.grant;
+            self.apps[app].waits.iter_mut().for_each(|waits| waits.acquire(self.now, &grant));
             self.change_demand(app, |demand, shapes| demand.change_tasks(size, asked_in, 1, shapes));
         }
         Ok(())
@@ -195,6 +197,7 @@ impl Meter {
 
     pub(super) fn free(&mut self, id: ContainerId, records: &mut dyn Records) -> Result<()> {
         self.leave(id, Outcome::Lost)?;
+        self.drop_tags(id);
         let container = self.container(id)?;
         let (Grant { app, node, size, .. }, account) = (container.grant, container.account);
         let (was_reclaimed, partition) = (container.was_reclaimed, self.nodes.partition(node));

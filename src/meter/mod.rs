@@ -19,6 +19,7 @@ mod ledger;
 mod nodes;
 mod notes;
 mod partitions;
+mod placement;
 mod reclaim;
 mod records;
 mod returns;
@@ -75,6 +76,7 @@ pub struct Meter {
     tallies: Vec<tally::Tally>,
     app_totals: apps::AppTotals,
     incidents: incidents::Incidents,
+    placements: placement::Placements,
     explanations: notes::Explanations,
     timelines: timeline::Timelines,
     /// What the leaves of `history` are.
@@ -100,6 +102,7 @@ impl Meter {
             tallies: vec![Default::default(); setup.queues.len()],
             app_totals: Default::default(),
             incidents: Default::default(),
+            placements: Default::default(),
             explanations: Default::default(),
             timelines: timeline::Timelines::new(setup.sample_interval),
             history: History::new(charted.iter().map(caption).collect()),
@@ -119,6 +122,7 @@ impl Meter {
             Fact::NodeLost(node) => {
                 self.incidents.counts.nodes_lost += 1;
                 self.nodes.leave(now, node);
+                self.drop_tags_on(node);
             }
             Fact::QueuesChanged(ref queues) => {
                 self.setup = Arc::new(self.setup.with_queues(queues));
@@ -128,7 +132,10 @@ impl Meter {
             Fact::Submitted { app, ref spec } => self.submit(app, spec),
             Fact::Decided(ref decision) => self.observe_decision(decision, records)?,
             Fact::AmRegistered(app) => self.register(app),
-            Fact::Ready { app, size, partition, change } => self.change_ready(app, size, partition, change),
+            Fact::Ready { app, request_id, size, partition, change } => {
+                self.change_ready(app, size, partition, change);
+                self.follow_ready(app, request_id, size, change);
+            }
             Fact::Acquired { container, ref stage } => self.acquire(container, stage.as_ref())?,
             Fact::Spent { container, share, time, on } => self.spend(container, share, time, on)?,
             Fact::SpentInWarmup { container, share, time, on } => self.spend_early(container, share, time, on)?,
@@ -163,7 +170,12 @@ impl Meter {
                 self.warn(container, reason.as_deref(), wait, records)?
             }
             Decision::Killed { container, cause } => self.kill(container, cause)?,
-            Decision::Decommissioned(_) => self.incidents.counts.nodes_decommissioned += 1,
+            Decision::Decommissioned(node) => {
+                self.incidents.counts.nodes_decommissioned += 1;
+                self.drop_tags_on(node);
+            }
+            Decision::Planned { gap } => self.placements.note_plan(gap),
+            Decision::PlanRefused { .. } => self.placements.figures.plans_refused += 1,
             Decision::HeldBack(damper) => self.explanations.damper = damper,
             // `Fact::AppEnded` follows.
             Decision::Rejected { .. } | Decision::Failed { .. } => {}

@@ -1,6 +1,9 @@
 //! The nodes' own books: the side of the ledger that knows nothing of what containers do.
 
 use super::ledger::{Class, Ledger};
+use super::ratio;
+use crate::model::calculator::Calculator;
+use crate::model::constraints::PlacementSettings;
 use crate::model::ids::{NodeId, PartitionId};
 use crate::model::resource::{Resource, ResourceTime};
 use crate::model::settings::Setup;
@@ -25,6 +28,13 @@ impl Node {
     /// Negative in a resource that the scheduler ignores, and while a lazy kill's victim is on its way out.
     fn unallocated(&self) -> Resource {
         self.capacity() - self.allocated
+    }
+
+    /// Its free MB, and the same again if they are too few to be of general use.
+    fn spare_mb(&self, calculator: &Calculator, settings: &PlacementSettings) -> [i64; 2] {
+        let free = self.unallocated();
+        let is_fragment = !calculator.fits(settings.ample(self.capacity()), free);
+        [free.memory_mb().max(0), free.memory_mb().max(0) * i64::from(is_fragment)]
     }
 
     fn reserved_idle(&self) -> Resource {
@@ -55,7 +65,24 @@ impl Stock {
     }
 }
 
+/// Free memory, and the part of it that lies in fragments.
+#[derive(Default)]
+struct Spare {
+    mb: [i64; 2],
+    since: Millis,
+    integrals: [i128; 2],
+}
+
+impl Spare {
+    fn until(&self, now: Millis) -> [i128; 2] {
+        [0, 1].map(|i| self.integrals[i] + i128::from(self.mb[i]) * i128::from(now - self.since))
+    }
+}
+
 pub struct Nodes {
+    calculator: Calculator,
+    placement: PlacementSettings,
+    spare: Spare,
     nodes: Vec<Node>,
     /// By partition.
     pub capacities: Vec<Resource>,
@@ -71,7 +98,19 @@ impl Nodes {
         let (capacity, free, reserved_idle) = Default::default();
         let nodes = setup.nodes.iter().map(|node| Node { partition: node.partition, ..Node::default() });
         let capacities = vec![Resource::ZERO; setup.partitions.len()];
-        Nodes { nodes: nodes.collect(), capacities, capacity, free, reserved_idle, longest_drain: None }
+        let (calculator, placement) =
+            (Calculator::new(setup.scheduled_dimensions(), Resource::ZERO), setup.scheduler.placement);
+        Nodes {
+            calculator,
+            placement,
+            spare: Spare::default(),
+            nodes: nodes.collect(),
+            capacities,
+            capacity,
+            free,
+            reserved_idle,
+            longest_drain: None,
+        }
     }
 
     pub fn partition(&self, node: NodeId) -> PartitionId {
@@ -107,6 +146,9 @@ impl Nodes {
         let node = &mut self.nodes[node];
         let before = *node;
         change(node);
+        let [old, new] = [&before, &*node].map(|node| node.spare_mb(&self.calculator, &self.placement));
+        let mb = [0, 1].map(|i| self.spare.mb[i] + new[i] - old[i]);
+        self.spare = Spare { mb, since: now, integrals: self.spare.until(now) };
         let newly_idle = node.reserved_idle() - before.reserved_idle();
         self.reserved_idle.add(now, newly_idle);
         self.free.add(now, node.unallocated() - before.unallocated() - newly_idle);
@@ -117,6 +159,27 @@ impl Nodes {
         if let Some(since) = node.draining_since.take_if(|_| node.allocated.is_zero()) {
             self.longest_drain = self.longest_drain.max(Some(now - since));
         }
+    }
+
+    pub fn fragmentation(&self, now: Millis) -> Option<f64> {
+        let [free, fragments] = self.spare.until(now);
+        ratio(fragments, free)
+    }
+
+    pub fn restart_figures(&mut self, now: Millis) {
+        (self.longest_drain, self.spare.since, self.spare.integrals) = (None, now, [0; 2]);
+    }
+
+    /// The nodes that are large enough for a container, and those of them that have room for it.
+    pub fn able_to_hold(&self, size: Resource) -> (Vec<NodeId>, Vec<NodeId>) {
+        let with = |room: fn(&Node) -> Resource| {
+            let nodes = (0..).map(NodeId).zip(&self.nodes);
+            nodes
+                .filter(|(_, node)| node.offered.is_some() && self.calculator.fits(size, room(node)))
+                .map(|(id, _)| id)
+                .collect()
+        };
+        (with(Node::capacity), with(Node::unallocated))
     }
 
     /// Books the space that nobody held, and returns the integral of the capacity.

@@ -87,6 +87,7 @@ impl Meter {
         let firsts = [
             (&self.explanations.first_overwrite, self.incidents.counts.asks_overwritten),
             (&self.explanations.first_failure, self.app_totals.failed),
+            (&self.placements.first_barred, self.placements.barred),
             (&self.explanations.first_diverted, self.explanations.diverted),
         ];
         let firsts = firsts.into_iter().filter_map(|(first, count)| match count {
@@ -215,6 +216,10 @@ fn explain(damper: Damper, setup: &Setup) -> String {
             "{} owed space, but policy {} chose no container there (try another preemption.policy)",
             path(queue),
             setup.preemption.policy
+        ),
+        Damper::Constrained { queue } => format!(
+            "{} owed space, but held none that the waiting requests' placement constraints let them use",
+            path(queue)
         ),
         Damper::Fair(damper) => damper.explain(setup),
         Damper::NothingOwed => "by the monitor's totals no queue owed anything; there may have been free space that \

@@ -49,7 +49,7 @@ impl Table {
             }
             Table::Containers => {
                 "container,app,user,queue,stage,is_am,node,rack,memory_mb,vcores,allocated_s,started_s,ended_s,outcome,\
-                 cpu_shares,enforced_memory_mb"
+                 cpu_shares,enforced_memory_mb,tags"
             }
             Table::Preemptions => "container,app,user,queue,node,is_am,reason,warned_s,ended_s,outcome,wasted_gb_s",
             Table::Queues => "time_s,queue,used_mb,demand_mb,entitled_mb",

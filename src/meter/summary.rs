@@ -3,6 +3,7 @@
 use super::gauges::{Gauge, Integrals, STDDEV_STEPS_PER_MB};
 use super::incidents::Counts;
 use super::ledger::{ByCause, Class};
+use super::placement::PlacementFigures;
 use super::reclaim::Episodes;
 use super::tally::Tally;
 use super::{Meter, nearest_rank, ratio};
@@ -48,6 +49,8 @@ pub struct Summary {
     pub rack_local_fraction: Option<f64>,
     #[serde(flatten)]
     pub incidents: Counts,
+    #[serde(flatten)]
+    pub placement: PlacementFigures,
     pub drain_max_s: Option<f64>,
     pub utilization: Option<f64>,
     pub capacity_gb_s: f64,
@@ -191,6 +194,7 @@ impl Meter {
             node_local_fraction: self.incidents.fraction_placed(Distance::Local),
             rack_local_fraction: self.incidents.fraction_placed(Distance::SameRack),
             incidents: self.incidents.counts,
+            placement: self.placements.figures(self.nodes.fragmentation(self.now)),
             drain_max_s: self.nodes.longest_drain.map(seconds),
             utilization: ratio(allocated.memory(), capacity.memory()),
             capacity_gb_s: gigabyte_seconds(capacity.memory()),

@@ -101,7 +101,8 @@ impl Meter {
             (leaf.episodes, leaf.starved_since) = (Default::default(), leaf.starved_since.and(Some(now)));
         }
         self.incidents.restart_counts();
-        self.nodes.longest_drain = None;
+        self.placements.restart_counts();
+        self.nodes.restart_figures(now);
     }
 
     /// Once the books are closed. Returns what is left of the capacity.

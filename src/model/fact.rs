@@ -33,6 +33,7 @@ pub enum Fact {
     /// The number of tasks that could run but have no container has changed, whoever knows it yet.
     Ready {
         app: AppId,
+        request_id: u32,
         size: Resource,
         /// `None` is the default of the application's queue.
         partition: Option<PartitionId>,

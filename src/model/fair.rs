@@ -130,6 +130,7 @@ pub enum FairDamper {
     LessThanAContainer { queue: QueueId },
     RoomExists { queue: QueueId },
     NoVictims { queue: QueueId },
+    Constrained { queue: QueueId },
 }
 
 impl FairDamper {
@@ -170,6 +171,9 @@ impl FairDamper {
                  max_resources and the locality thresholds)",
                 path(queue)
             ),
+            FairDamper::Constrained { queue } => {
+                format!("no node could be cleared for {} where its placement constraints let it go", path(queue))
+            }
             FairDamper::NoVictims { queue } => format!(
                 "no node could be cleared for {}: the holders would have fallen below their own fair share, or were \
                  protected by allow_preemption_from or am_preemption",

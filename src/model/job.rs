@@ -1,5 +1,6 @@
 //! The shape of an application: what it would do on any cluster, under any policy.
 
+use super::constraints::{AppTags, Tagged};
 use super::draw::DrawKey;
 use super::ids::{NodeId, PartitionId, RackId};
 use super::kind::Kind;
@@ -34,6 +35,10 @@ impl AppSpec {
     pub fn has_gangs(&self) -> bool {
         self.stages.iter().any(|stage| stage.is_gang)
     }
+
+    pub fn is_tagged(&self) -> bool {
+        self.master.tags.is_some() || self.stages.iter().any(|stage| stage.tagged.is_some())
+    }
 }
 
 /// How the ApplicationMaster behaves.
@@ -52,6 +57,7 @@ pub struct MasterSpec {
     pub costs: AnswerCosts,
     /// How long a gang that has some of its containers waits for the next, before it gives them back.
     pub gang_timeout: Option<Millis>,
+    pub tags: Option<Arc<AppTags>>,
 }
 
 impl MasterSpec {
@@ -141,6 +147,7 @@ pub struct StageSpec {
     pub state_bytes: u64,
     /// What a running task reads and writes on its node.
     pub io_bytes_per_second: u64,
+    pub tagged: Option<Arc<Tagged>>,
 }
 
 /// Where a stage's tasks would like to run.

@@ -1,6 +1,7 @@
 //! The vocabulary that every other part shares. It imports nothing from them.
 
 pub mod calculator;
+pub mod constraints;
 pub mod draw;
 pub mod engine;
 pub mod error;

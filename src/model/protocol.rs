@@ -1,5 +1,6 @@
 //! What the ResourceManager hears and answers. The JSON forms are those of `docs/engine-protocol.md`.
 
+use super::constraints::{Subject, Tagging};
 use super::fair::{FairDamper, FairOrder};
 use super::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId};
 use super::queue::QueueSettings;
@@ -52,6 +53,8 @@ pub enum Extension {
         notice: Option<Notice>,
     },
     Recommission(NodeId),
+    /// The node has missed two heartbeats.
+    Silent(NodeId),
     Shrink {
         app: AppId,
         memory_mb: i64,
@@ -100,6 +103,14 @@ pub struct Submission {
     pub am: Option<Resource>,
     pub max_attempts: u32,
     pub keep_containers: bool,
+    #[serde(skip)]
+    pub tagging: Option<Arc<Tagging>>,
+}
+
+impl Submission {
+    pub fn subject(&self, key: RequestKey) -> Option<&Arc<Subject>> {
+        self.tagging.as_ref()?.subject(key.request_id)
+    }
 }
 
 /// Requests are served in the order of their keys.
@@ -205,6 +216,15 @@ pub enum Decision {
     /// Why the monitor's rounds take nothing, from now on; `None` once they do.
     #[serde(skip)]
     HeldBack(Option<Damper>),
+    /// With how far from the best the plan may be, if the solver ran.
+    #[serde(skip)]
+    Planned {
+        gap: Option<f64>,
+    },
+    #[serde(skip)]
+    PlanRefused {
+        app: AppId,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -254,6 +274,10 @@ pub enum Damper {
     },
     /// The queue owes something, and the policy chose nothing there.
     NothingChosen {
+        queue: QueueId,
+    },
+    /// The queue owes something, but holds nothing where the waiting requests may go.
+    Constrained {
         queue: QueueId,
     },
     /// By the monitor's books no queue holds what another is owed.

@@ -1,5 +1,6 @@
 //! Checked settings: everything about a run but its applications.
 
+use super::constraints::{Constraint, PlacementSettings};
 use super::fair::FairSettings;
 use super::ids::{NodeId, PartitionId, QueueId, RackId};
 use super::placement::PlacementRules;
@@ -39,6 +40,12 @@ pub struct Setup {
     pub placement: PlacementRules,
     /// Those about whom the scenario says anything.
     pub users: BTreeMap<Arc<str>, UserSettings>,
+    /// The operator's.
+    pub constraints: Vec<Arc<Constraint>>,
+    /// Some application has a tag or a constraint.
+    pub has_tags: bool,
+    /// The planner waits until it has them all.
+    pub services_by_group: BTreeMap<Arc<str>, u64>,
     pub preemption: PreemptionSettings,
     pub failures: Failures,
     /// In order of time.
@@ -189,6 +196,7 @@ pub struct SchedulerSettings {
     /// A request may have no memory, or no vcores (YARN-789).
     pub allow_zero: bool,
     pub mixed_sizes: MixedSizes,
+    pub placement: PlacementSettings,
     /// For users who have no limit of their own.
     pub user_max_running_apps: Option<u32>,
     pub fair: FairSettings,

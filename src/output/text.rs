@@ -94,6 +94,7 @@ fn sidelines(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> 
             (incidents.reducers_given_up > 0).then(|| format!("{} given up for maps", incidents.reducers_given_up)),
         ),
         ("gangs", (incidents.gang_timeouts > 0).then(|| format!("{} timeouts", incidents.gang_timeouts))),
+        ("placement", placement(summary)),
         ("downtime", (downtime > 0.0).then(|| format!("{} replica-seconds", round_number(downtime)))),
         (
             "unmet load",
@@ -103,6 +104,23 @@ fn sidelines(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> 
         ("drains", summary.drain_max_s.map(|longest| format!("the slowest node took {} to empty", time(longest)))),
     ];
     lines.into_iter().filter_map(|(label, figures)| Some((label, figures?)))
+}
+
+fn placement(summary: &Summary) -> Option<String> {
+    let figures = &summary.placement;
+    let plans = match figures.plans_made {
+        0 => String::new(),
+        plans => format!("; {plans} plans, {} refusals", figures.plans_refused),
+    };
+    (figures.placement_latency_mean_s.is_some() || figures.containers_unplaced > 0).then(|| {
+        format!(
+            "mean wait {}, {} unplaced, {} soft violations, fragmentation {}{plans}",
+            or_dash(figures.placement_latency_mean_s, time),
+            figures.containers_unplaced,
+            figures.constraint_violations,
+            or_dash(figures.fragmentation, percent)
+        )
+    })
 }
 
 /// The leaves, or those furthest from their entitlement if there are many.

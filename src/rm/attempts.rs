@@ -73,6 +73,7 @@ impl ResourceManager {
         self.cluster.ended_ams.clear();
         self.start_attempts(&retried);
         for app in over {
+            self.planner.iter_mut().for_each(|planner| planner.app_ended(app));
             self.scheduler.remove_app(&mut self.cluster, app);
             if let Some(record) = self.cluster.apps.remove(app).filter(|record| !record.unregistered) {
                 let lifetime = record.submission.lifetime.filter(|_| record.expired);
@@ -99,6 +100,7 @@ impl ResourceManager {
         if keep_running {
             record.news.completed = completed;
         }
+        self.planner.iter_mut().for_each(|planner| planner.attempt_ended(app));
         self.scheduler.remove_attempt(&mut self.cluster, app);
     }
 }

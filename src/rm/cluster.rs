@@ -2,11 +2,13 @@
 
 use super::attempts::EndedAm;
 use super::orders::Orders;
+use super::placement::global::OpenNodes;
 use super::points::Points;
 use super::preemption::history::History;
 use super::requests::{Level, RequestTable, Taken};
 use super::wakeups::Wakeups;
 use crate::model::calculator::Calculator;
+use crate::model::constraints::{PlacementMode, Spot, Subject, TagCounts};
 use crate::model::engine::NodeInterest;
 use crate::model::error::{Result, ensure};
 use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, PartitionId, QueueId, RackId};
@@ -17,6 +19,7 @@ use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 #[derive(Clone, Default)]
 pub struct Node {
@@ -33,6 +36,8 @@ pub struct Node {
     is_draining: bool,
     /// It has had too much IO, and takes nothing new for a while.
     is_cooling: bool,
+    /// It has missed heartbeats, and is yet to expire.
+    is_silent: bool,
     /// The FairScheduler keeps some of its space for an application that it preempted for.
     is_earmarked: bool,
     /// Applications that have run here, if it is ever to be drained. Some may have ended.
@@ -45,7 +50,7 @@ impl Node {
     }
 
     pub fn takes_containers(&self) -> bool {
-        self.is_registered() && !self.is_draining && !self.is_cooling
+        self.is_registered() && !self.is_draining && !self.is_cooling && !self.is_silent
     }
 
     pub fn killable_in(&self, order: &HashOrder) -> Vec<(ContainerId, Resource)> {
@@ -82,6 +87,7 @@ pub struct Container {
     /// Its place among the attempt's containers. One that was reserved has the place of its reservation.
     pub sequence: u64,
     pub was_reserved: bool,
+    pub subject: Option<Arc<Subject>>,
     /// Until the AM has it, its death restores the request.
     pub taken: Option<Taken>,
     pub reported_running: bool,
@@ -153,6 +159,11 @@ impl App {
         }
     }
 
+    /// What an operator's cap leaves for more containers.
+    pub fn room_under_cap_mb(&self) -> i64 {
+        self.cap_mb.map_or(i64::MAX, |cap| (cap - (self.used + self.reserved).memory_mb()).max(0))
+    }
+
     fn take_sequence(&mut self) -> u64 {
         self.next_sequence += 1;
         self.next_sequence
@@ -185,6 +196,10 @@ pub struct Cluster {
     pub largest_node: Resource,
     pub apps: AppMap<App>,
     pub containers: FxHashMap<ContainerId, Container>,
+    /// They count for as long as their containers hold a node's space.
+    pub tags: TagCounts,
+    /// Kept only under global scheduling.
+    pub open_nodes: Option<OpenNodes>,
     /// Made while handling the current message.
     pub decisions: Vec<Decision>,
     pub order: HashOrder,
@@ -210,6 +225,7 @@ impl Cluster {
                 drained.iter().for_each(|&node| nodes[node].guests = Some(Vec::new()));
             }
         }
+        let placement = &setup.scheduler.placement;
         Cluster {
             now: 0,
             calculator: Calculator::new(setup.scheduled_dimensions(), Resource::ZERO),
@@ -219,6 +235,9 @@ impl Cluster {
             largest_node: Resource::ZERO,
             apps: AppMap::default(),
             containers: FxHashMap::default(),
+            tags: TagCounts::default(),
+            open_nodes: (placement.mode == PlacementMode::Global)
+                .then(|| OpenNodes::new(placement.node_order, setup.nodes.len())),
             decisions: Vec::new(),
             order: HashOrder::default(),
             timers: Vec::new(),
@@ -248,7 +267,7 @@ impl Cluster {
 
     /// The node is already empty.
     pub fn remove_node(&mut self, node: NodeId) {
-        self.nodes[node].registered = Resource::ZERO;
+        (self.nodes[node].registered, self.nodes[node].is_silent) = (Resource::ZERO, false);
         self.nodes[node].guests.iter_mut().for_each(Vec::clear);
         self.live_nodes -= 1;
         self.largest_node = self.nodes.iter().fold(Resource::ZERO, |largest, node| largest.each_max(node.registered));
@@ -270,6 +289,11 @@ impl Cluster {
 
     pub fn set_cooling(&mut self, node: NodeId, is_cooling: bool) {
         self.nodes[node].is_cooling = is_cooling;
+        self.node_changed(node);
+    }
+
+    pub fn set_silent(&mut self, node: NodeId) {
+        self.nodes[node].is_silent = true;
         self.node_changed(node);
     }
 
@@ -333,6 +357,11 @@ impl Cluster {
         has_space && self.nodes[node].takes_containers()
     }
 
+    /// Whether it has room, and is promised to nobody.
+    pub fn is_open(&self, node: NodeId) -> bool {
+        self.nodes[node].reservation.is_none() && !self.nodes[node].is_earmarked && self.has_room(node)
+    }
+
     fn node_changed(&mut self, node: NodeId) {
         let interest = match self.nodes[node].reservation {
             Some(_) => NodeInterest::Always,
@@ -340,6 +369,10 @@ impl Cluster {
             None if self.has_room(node) => NodeInterest::Open,
             None => NodeInterest::Never,
         };
+        if let Some(open_nodes) = &mut self.open_nodes {
+            let Node { partition, free, .. } = self.nodes[node];
+            open_nodes.update(node, partition, (interest == NodeInterest::Open).then_some(free.memory_mb()));
+        }
         self.wakeups.set_interest(node, interest);
         self.wakeups.books_changed();
     }
@@ -354,6 +387,14 @@ impl Cluster {
         let sequence = sequence.unwrap_or_else(|| owner.take_sequence());
         let (queue, asked) = (owner.queue, owner.requests.key_mut(key).partition);
         let taken = owner.requests.take(key, level, node, self.nodes[node].rack);
+        let subject = owner.submission.subject(key).cloned();
+        if let Some(subject) = &subject {
+            let spot = Spot { node, rack: self.nodes[node].rack };
+            if subject.violations(&self.tags, spot).next().is_none() {
+                owner.requests.key_mut(key).soft_misses = 0;
+            }
+            self.tags.add(subject, spot, 1);
+        }
         owner.used += size;
         owner.live.insert((key, sequence), container);
         if !is_am {
@@ -370,6 +411,7 @@ impl Cluster {
             warned: None,
             sequence,
             was_reserved,
+            subject,
             taken,
             reported_running: false,
             killed: false,
@@ -449,7 +491,9 @@ impl Cluster {
 
     /// Gives a container's space back to its node.
     pub fn free(&mut self, container: ContainerId) {
-        if let Some(Container { grant, .. }) = self.containers.remove(&container) {
+        if let Some(Container { grant, subject, .. }) = self.containers.remove(&container) {
+            let spot = self.spot(grant.node);
+            subject.inspect(|subject| self.tags.add(subject, spot, -1));
             self.nodes[grant.node].free += grant.size;
             self.nodes[grant.node].killable.retain(|&(other, _)| other != container);
             if self.nodes[grant.node].is_draining {

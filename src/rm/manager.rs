@@ -4,9 +4,11 @@ use super::admin::Drain;
 use super::capacity::CapacityScheduler;
 use super::cluster::{App, Cluster, News};
 use super::fair::FairScheduler;
+use super::placement::planner::Planner;
 use super::preemption::message;
 use super::preemption::view::VictimPolicy;
 use super::scheduler::Scheduler;
+use crate::model::constraints::PlacementMode;
 use crate::model::engine::{Engine, Hints};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId};
@@ -24,6 +26,9 @@ pub struct ResourceManager {
     pub(super) cluster: Cluster,
     pub(super) scheduler: Box<dyn Scheduler>,
     policy: Option<Box<dyn VictimPolicy>>,
+    pub(super) planner: Option<Planner>,
+    /// The epoch at which global scheduling last came to rest.
+    placed_up_to: u64,
     pub(super) drains: BTreeMap<NodeId, Drain>,
     /// When each application with a lifetime reaches its end.
     pub(super) expiries: BTreeSet<(Millis, AppId)>,
@@ -31,7 +36,10 @@ pub struct ResourceManager {
 
 impl ResourceManager {
     pub fn new(setup: Arc<Setup>, policy: Option<Box<dyn VictimPolicy>>) -> ResourceManager {
+        let placement = setup.scheduler.placement;
         ResourceManager {
+            planner: (placement.mode == PlacementMode::Planner).then(|| Planner::new(placement.planner)),
+            placed_up_to: 0,
             cluster: Cluster::new(&setup),
             scheduler: match setup.scheduler.kind {
                 SchedulerKind::Capacity => Box::new(CapacityScheduler::new(Arc::clone(&setup))),
@@ -78,6 +86,7 @@ impl ResourceManager {
             }
             Err(reason) => self.cluster.decisions.push(Decision::Rejected { app, reason }),
         }
+        self.planner.iter_mut().for_each(|planner| planner.submitted(&mut self.cluster, &self.setup, submission));
     }
 
     fn node_heartbeat(&mut self, node: NodeId, started: &[ContainerId], exited: &[ContainerId]) {
@@ -94,7 +103,23 @@ impl ResourceManager {
         }
         let first = self.cluster.decisions.len();
         self.scheduler.offer(&mut self.cluster, node);
-        // The RM collects an AM container as an AM would, and is told the headroom too.
+        self.collect_ams(first);
+    }
+
+    /// The placements that wait for no heartbeat.
+    fn place_unprompted(&mut self) {
+        if let Some(planner) = &mut self.planner {
+            planner.advance(&mut self.cluster, self.scheduler.as_mut(), &self.setup);
+        } else if self.cluster.open_nodes.is_some() && self.placed_up_to != self.cluster.wakeups.epoch() {
+            let first = self.cluster.decisions.len();
+            self.scheduler.place_all(&mut self.cluster);
+            self.collect_ams(first);
+            self.placed_up_to = self.cluster.wakeups.epoch();
+        }
+    }
+
+    /// The RM collects an AM container as an AM would, and is told the headroom too.
+    fn collect_ams(&mut self, first: usize) {
         for decision in &self.cluster.decisions[first..] {
             if let Decision::Allocated(grant) = decision
                 && grant.is_am
@@ -151,7 +176,7 @@ impl ResourceManager {
         for &container in releases {
             self.kill(container, KillCause::Released);
         }
-        if !asks.is_empty() {
+        if !asks.is_empty() && !self.planner.as_mut().is_some_and(|planner| planner.intercept(app, &asks)) {
             let began = self.cluster.apps[app].requests.update(&asks);
             self.scheduler.demand_changed(&mut self.cluster, app, began);
         }
@@ -179,6 +204,10 @@ impl ResourceManager {
             Extension::Drain { ref nodes, place, deadline, notice } => self.drain(nodes, place, deadline, notice),
             Extension::Recommission(node) => self.recommission(node),
             Extension::Shrink { app, memory_mb, deadline, notice } => self.shrink(app, memory_mb, deadline, notice),
+            Extension::Silent(node) => {
+                self.drop_reservation(node);
+                self.cluster.set_silent(node);
+            }
             Extension::Deadline => self.enforce_deadlines(),
             Extension::SetQueues(ref queues) => {
                 self.setup = Arc::new(self.setup.with_queues(queues));
@@ -225,7 +254,17 @@ impl Engine for ResourceManager {
         self.remove_drained_nodes();
         self.follow_resize();
         self.scheduler.settle(&mut self.cluster, self.policy.as_mut().map(|policy| policy.as_mut() as _))?;
+        self.place_unprompted();
+        // A lazy kill on behalf of such a placement may have taken an AM.
+        while !self.cluster.ended_ams.is_empty() {
+            self.end_attempts();
+            self.place_unprompted();
+        }
         self.scheduler.finish_hints(&mut self.cluster);
+        if self.cluster.open_nodes.is_some() {
+            let hints = &mut self.cluster.wakeups.hints;
+            (hints.offers_matter, hints.all_offers_matter) = (false, false);
+        }
         answer.timers.append(&mut self.cluster.timers);
         std::mem::swap(&mut answer.decisions, &mut self.cluster.decisions);
         Ok(())

@@ -7,10 +7,10 @@ mod attempts;
 mod capacity;
 mod cluster;
 mod fair;
-
 mod java_order;
 mod manager;
 mod orders;
+mod placement;
 mod points;
 pub mod preemption;
 mod requests;

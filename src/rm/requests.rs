@@ -1,5 +1,6 @@
 //! An attempt's outstanding requests, by key and location.
 
+use crate::model::constraints::Spot;
 use crate::model::ids::{NodeId, PartitionId, RackId};
 use crate::model::protocol::{Ask, Location, RequestKey};
 use crate::model::resource::Resource;
@@ -55,6 +56,8 @@ pub struct KeyRequests {
     pub moving: u32,
     /// Smaller requests that have gone first since its last grant.
     pub bypasses: u32,
+    /// Offers turned down since it last got a container that broke no soft constraint.
+    pub soft_misses: u32,
 }
 
 impl KeyRequests {
@@ -68,6 +71,15 @@ impl KeyRequests {
     pub fn relaxes_at(&self, location: Location) -> bool {
         let entry = if location == Location::Any { self.any.as_ref() } else { self.located.get(&location) };
         entry.is_none_or(|entry| entry.relax_locality)
+    }
+
+    /// The closest entry that a container there would answer, if locality allows it.
+    pub fn level_at(&self, Spot { node, rack }: Spot) -> Option<Level> {
+        match self.wanted_at(Location::Rack(rack)) {
+            Some(_) if self.wanted_at(Location::Node(node)).is_some() => Some(Level::Node),
+            Some(on_rack) => on_rack.relax_locality.then_some(Level::Rack),
+            None => self.wanted_at(Location::Any)?.relax_locality.then_some(Level::OffSwitch),
+        }
     }
 
     /// All that Hadoop's table would hold, in no order.

@@ -1,7 +1,7 @@
 //! What the ResourceManager asks of a scheduler.
 
 use super::attempts::EndedAm;
-use super::cluster::{Cluster, Container};
+use super::cluster::{Cluster, Container, Placement};
 use super::orders::Purpose;
 use super::preemption::history;
 use super::preemption::monitor::Mark;
@@ -39,6 +39,12 @@ pub trait Scheduler {
 
     /// A node's heartbeat, after its finished containers have been released.
     fn offer(&mut self, cluster: &mut Cluster, node: NodeId);
+
+    /// Global scheduling: gives each application in turn its best node, until none can have another.
+    fn place_all(&mut self, cluster: &mut Cluster);
+
+    /// Carries out a step of a plan unless a limit forbids it, and says whether it did.
+    fn place(&mut self, cluster: &mut Cluster, placement: Placement) -> bool;
 
     fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resource;
 

@@ -3,7 +3,7 @@
 use super::field::Field;
 use super::names::AppNames;
 use super::queues::QueueNames;
-use super::{labels, master, stages};
+use super::{constraints, labels, master, stages};
 use crate::model::draw::DrawKey;
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
@@ -13,7 +13,7 @@ use crate::model::time::{LONGEST_RUN, Millis};
 
 #[derive(Clone, Debug)]
 pub struct AppEntry {
-    first: AppSpec,
+    pub first: AppSpec,
     series: Option<Series>,
 }
 
@@ -68,12 +68,13 @@ pub fn read(list: &Field, setup: &Setup, queues: &QueueNames, names: &mut AppNam
 
 fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Result<AppSpec> {
     let own_keys = ["name", "user", "queue", "submit", "priority", "count", "every", "stages", "label", "lifetime"];
-    table.allow(&[&own_keys[..], &master::KEYS].concat())?;
+    table.allow(&[&own_keys[..], &master::KEYS, &["group", "placement_spec"]].concat())?;
     let queue = table.get("queue");
     let master = master::read(table, setup, "batch", master::answer(&table.get("on_preempt"))?)?;
     let queue = queue.name()?.map_or_else(|| queues.default_queue(&queue), |name| queues.resolve(&name, &queue))?;
     let partition = labels::requested(table, setup)?;
     let stages = stages::read(&table.get("stages"), &master.kind, setup)?;
+    let stages = constraints::apply_spec(table, &master.kind, stages)?;
     let is_labelled = |stage: &StageSpec| stage.partition.or(partition).is_some_and(|id| id != PartitionId::UNLABELLED);
     if let Some(stage) = stages.iter().find(|stage| stage.locality.strict && is_labelled(stage)) {
         let complaint = format!("stage {} has a label and strict places, which Hadoop's client refuses", stage.name);

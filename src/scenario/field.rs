@@ -150,16 +150,6 @@ impl<'a> Field<'a> {
         if matches!(self.content(), None | Some(Content::List(_))) { self.list() } else { Ok(vec![self.clone()]) }
     }
 
-    /// Refuses a key whose feature is not built, unless it asks for nothing.
-    pub fn unsupported(&self) -> Result<()> {
-        match self.content() {
-            None | Some(Content::Flag(false)) => Ok(()),
-            Some(Content::List(items)) if items.is_empty() => Ok(()),
-            Some(Content::Text(text)) if text.is_empty() => Ok(()),
-            Some(_) => Err(self.error("this is not supported; remove the key")),
-        }
-    }
-
     fn read<T>(&self, convert: impl FnOnce(&Content) -> Result<T, String>) -> Result<Option<T>> {
         self.content().map(|content| convert(content).map_err(|complaint| self.error(complaint))).transpose()
     }

@@ -15,7 +15,7 @@ pub struct Keys {
 
 pub const SCHEDULER: Keys = Keys {
     common: "kind conf calculator minimum_allocation maximum_allocation increment allow_zero mixed_sizes most_bypasses \
-             placement max_application_priority",
+             placement node_order soft_constraint_delay fragmented_below planner max_application_priority",
     capacity: "legacy_queue_mode maximum_applications global_queue_max_application maximum_am_resource_percent \
                minimum_user_limit_percent user_limit_factor max_parallel_apps user_max_parallel_apps \
                node_locality_delay rack_locality_additional_delay rack_locality_full_reset \

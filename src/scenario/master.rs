@@ -3,7 +3,7 @@
 use super::document::Content;
 use super::field::Field;
 use super::settings::MOST_OF_A_COUNT;
-use super::{cluster, kinds};
+use super::{cluster, constraints, kinds};
 use crate::model::error::Result;
 use crate::model::job::{AnswerCosts, Honours, MasterSpec, OnPreempt};
 use crate::model::kind::Kind;
@@ -12,7 +12,7 @@ use crate::model::settings::Setup;
 use crate::model::time::{MINUTE, SECOND};
 use crate::model::units::MEGABYTE;
 
-pub const KEYS: [&str; 14] = [
+pub const KEYS: [&str; 17] = [
     "am",
     "kind",
     "mapreduce",
@@ -27,6 +27,9 @@ pub const KEYS: [&str; 14] = [
     "max_attempts",
     "recover",
     "keep_containers",
+    "tags",
+    "constraints",
+    "application_tags",
 ];
 
 pub fn answer(field: &Field) -> Result<OnPreempt> {
@@ -61,6 +64,7 @@ pub fn read(table: &Field, setup: &Setup, default_kind: &str, on_preempt: OnPree
         on_preempt,
         honours: table.get("honours").choice(&parts, &[])?.unwrap_or(Honours::Both),
         costs: costs(table)?,
+        tags: constraints::of_app(table)?,
         gang_timeout: table.get("gang_timeout").unless_minus_one(Field::some_time)?.unwrap_or(Some(5 * MINUTE)),
     })
 }

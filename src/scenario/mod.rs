@@ -7,6 +7,7 @@ mod apps;
 mod arrivals;
 mod cluster;
 mod command;
+mod constraints;
 mod document;
 mod events;
 mod expect;
@@ -153,6 +154,7 @@ impl Scenario {
             let apps = arrivals(&entries, MOST_QUEUES + 1, &workloads, setup.seed)?;
             setup = settings::setup(&root, policy_names, &dynamic::leaves(&root, &setup, apps)?)?;
         }
+        constraints::survey::complete(&mut setup, &root, &entries, &workloads, &names);
 
         let own_file = Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(text)) };
         let traces = workloads.iter().flat_map(|workload| workload.inputs.clone());
@@ -224,8 +226,7 @@ fn check_sections(root: &Field) -> Result<()> {
     if version.is_given() && version.bare_number() != Some(FORMAT_VERSION.into()) {
         return Err(version.error(format!("this yarnsim reads version {FORMAT_VERSION}")));
     }
-    root.allow(&SECTIONS)?;
-    root.get("constraints").unsupported()
+    root.allow(&SECTIONS)
 }
 
 fn resolved(root: &Field, seed: u64, workloads: &[Arc<Workload>]) -> Result<Value> {

@@ -1,6 +1,7 @@
 //! The `[scheduler]` section, but for its placement rules and its defaults for queues.
 
 use super::cluster::{self, FIRST_EXTRA, MOST_OF_A_RESOURCE};
+use super::constraints::modes;
 use super::field::Field;
 use super::keys;
 use super::settings::{MOST_OF_A_COUNT, delay, period};
@@ -15,7 +16,6 @@ pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
     if table.get("conf").is_given() {
         return Err(table.get("conf").error("set this key on its own, as in scheduler.conf=PATH"));
     }
-    table.get("placement").choice(&[("node-centric", ())], &["global", "planner"])?;
 
     let calculators = [("memory", CalculatorKind::Memory), ("dominant", CalculatorKind::Dominant)];
     let calculator = match (kind, table.get("calculator").choice(&calculators, &[])?) {
@@ -55,6 +55,7 @@ pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
             .or(table.get("user_max_apps_default"))
             .count_or_none()?,
         fair: fair(table)?,
+        placement: modes::read(table, names, maximum_allocation)?,
         legacy_queue_mode: is_on("legacy_queue_mode")?,
         global_queue_max_application: table
             .get("global_queue_max_application")

@@ -2,7 +2,7 @@
 
 use super::field::Field;
 use super::queues::Queues;
-use super::{cluster, events, labels, placement, preemption, scheduler};
+use super::{cluster, constraints, events, labels, placement, preemption, scheduler};
 use crate::model::error::Result;
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup, Timing};
@@ -32,6 +32,9 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
         largest_container: Resource::ZERO,
         timing: timing(&scenario.get("timing"))?,
         queues: Vec::new(),
+        constraints: constraints::operators(&scenario.get("constraints"))?,
+        has_tags: false,
+        services_by_group: Default::default(),
         preemption: preemption::read(&scenario.get("preemption"), scheduler.kind, policy_names)?,
         failures: events::failures(&scenario.get("failures"))?,
         events: Vec::new(),

@@ -1,7 +1,7 @@
 //! An application's stages, put in an order in which they can run.
 
 use super::field::Field;
-use super::{cluster, kinds, labels, suggest};
+use super::{cluster, constraints, kinds, labels, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
 use crate::model::job::{Locality, MOST_TASKS, Slowdown, StageSpec, TaskDuration};
@@ -11,6 +11,7 @@ use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use indexmap::IndexSet;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// The keys that mean nothing in some kinds of application, and why.
 fn unused_keys(kind: &Kind, index: usize) -> (&'static [&'static str], &'static str) {
@@ -82,7 +83,10 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         "label",
         "gang",
     ])?;
-    ["tags", "constraints"].into_iter().try_for_each(|key| table.get(key).unsupported())?;
+    let tagged = constraints::tagged(table)?.map(Arc::new);
+    if tagged.is_some() && matches!(kind, Kind::Spark(_)) {
+        return Err(table.error("an executor runs every stage; move `tags` and `constraints` to the application"));
+    }
     let (unused, why) = unused_keys(kind, index);
     for field in unused.iter().map(|key| table.get(key)).filter(Field::is_given) {
         field.warn(format!("this has no effect, since {why}"));
@@ -125,6 +129,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         locality: if is_mapreduce { Locality { slowdown: locality.slowdown, ..Locality::default() } } else { locality },
         state_bytes: bytes("state")?,
         is_gang,
+        tagged,
         io_bytes_per_second: bytes("io")?,
         partition: labels::requested(table, setup)?,
     })

@@ -23,6 +23,7 @@ pub enum Event {
     /// With how often the node has failed at random before.
     NodeFailure(NodeId, u32),
     NodeRepair(NodeId, u32),
+    NodeMissed(NodeId),
     NodeExpiry(NodeId),
     ExtraNodeBeat(NodeId),
     Submit,

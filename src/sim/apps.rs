@@ -3,6 +3,7 @@
 use super::Simulation;
 use super::agenda::{Agenda, Event};
 use crate::am::{Command, Context, Heard, Master, Outbox};
+use crate::model::constraints::Tagging;
 use crate::model::error::{Error, Result};
 use crate::model::fact::{AppState, Cause, Fact};
 use crate::model::ids::{AppId, ContainerId};
@@ -95,6 +96,7 @@ impl Simulation<'_> {
             am: spec.master.container,
             max_attempts: spec.master.max_attempts,
             keep_containers: spec.master.keep_containers,
+            tagging: Tagging::of(app, &spec, self.setup).map(Arc::new),
         };
         self.facts.push(Fact::Submitted { app, spec: Arc::clone(&spec) });
         let record = App {

@@ -63,7 +63,7 @@ impl Simulation<'_> {
                 }
                 Decision::Killed { container, cause } => self.kill(container, cause, &mut lost_ams)?,
                 Decision::Decommissioned(node) => gone.push(node),
-                Decision::HeldBack(_) => {}
+                Decision::HeldBack(_) | Decision::Planned { .. } | Decision::PlanRefused { .. } => {}
             }
         }
         for (app, cause) in lost_ams {

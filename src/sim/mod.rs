@@ -138,6 +138,7 @@ impl<'a> Simulation<'a> {
             Event::EngineTimer => drop(self.send(Message::Timer)?),
             Event::NodeFailure(node, round) => self.fail_at_random(node, round),
             Event::NodeRepair(node, round) => self.repair(node, round)?,
+            Event::NodeMissed(node) => self.miss(node)?,
             Event::NodeExpiry(node) => self.expire(node)?,
             Event::ExtraNodeBeat(node) | Event::NodeBeat(_, node) => self.node_beat(node)?,
             Event::Submit => self.submit()?,

@@ -2,6 +2,7 @@
 
 use super::Simulation;
 use super::agenda::Event;
+use crate::model::constraints::PlacementMode;
 use crate::model::draw::DrawKey;
 use crate::model::error::Result;
 use crate::model::fact::{Cause, Fact};
@@ -127,6 +128,9 @@ impl Simulation<'_> {
             let noticed = (self.now + expiry + 1).next_multiple_of((expiry / 3).max(1));
             self.nodes.set_health(node, Health::Silent(noticed));
             self.agenda.schedule(noticed, Event::NodeExpiry(node));
+            if self.setup.scheduler.placement.mode != PlacementMode::NodeCentric {
+                self.agenda.schedule(self.now + 2 * self.setup.timing.node_heartbeat, Event::NodeMissed(node));
+            }
             self.nodes.containers_on(node).into_iter().for_each(|container| self.strike(container));
         }
     }
@@ -140,6 +144,11 @@ impl Simulation<'_> {
                 self.with_master(grant.app, |master, context| master.work.on_killed(container, Cause::Failure, context))
             }
         }
+    }
+
+    /// A scheduler that does not wait for heartbeats passes over a node that has missed two, as Hadoop's does.
+    pub(super) fn miss(&mut self, node: NodeId) -> Result<()> {
+        if matches!(self.nodes.health(node), Health::Silent(_)) { self.order(Extension::Silent(node)) } else { Ok(()) }
     }
 
     pub(super) fn expire(&mut self, node: NodeId) -> Result<()> {

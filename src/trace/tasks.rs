@@ -113,6 +113,7 @@ impl TaskModel {
             }),
             after: stage.after.clone(),
             locality: Locality { slowdown: stage.slowdown, ..Locality::default() },
+            tagged: None,
             is_gang: stage.is_gang,
             state_bytes: stage.state_bytes,
             io_bytes_per_second: 0,

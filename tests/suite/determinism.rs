@@ -67,6 +67,11 @@ fn random_scenarios_repeat_under_the_fair_scheduler() {
 }
 
 #[test]
+fn random_scenarios_repeat_with_constraints_in_every_mode() {
+    assert_family_repeats(random::tags::scenario);
+}
+
+#[test]
 fn random_scenarios_draw_every_kind_answer_and_event() {
     let drawn: String = (0..150).map(|seed| random::any(seed).to_string()).collect();
     let values = [

@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod conf;
+mod constraints;
 mod contracts;
 mod decide;
 mod determinism;

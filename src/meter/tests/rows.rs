@@ -126,6 +126,7 @@ fn slowdown_compares_with_the_longest_path_on_an_empty_cluster() {
     let stage = |tasks: u64, seconds: u64, after: &[usize]| StageSpec {
         state_bytes: 0,
         is_gang: false,
+        tagged: None,
         io_bytes_per_second: 0,
         partition: None,
         name: "stage".into(),

@@ -145,7 +145,13 @@ impl Script {
     }
 
     fn change_ready(&mut self, app: AppId, size: Resource, change: i64) {
-        self.tell(Fact::Ready { app, size, partition: self.labels.get(&app).copied().flatten(), change });
+        self.tell(Fact::Ready {
+            app,
+            request_id: 1,
+            size,
+            partition: self.labels.get(&app).copied().flatten(),
+            change,
+        });
     }
 
     pub fn allocate(&mut self, app: AppId, size: Resource, is_am: bool) -> ContainerId {

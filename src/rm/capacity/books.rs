@@ -99,6 +99,7 @@ impl LiveBooks<'_> {
                 asked: reservation.asked,
                 sequence: reservation.sequence,
                 may_move: !reservation.was_moved
+                    && app.submission.subject(reservation.key).is_none_or(|subject| subject.constraints.is_empty())
                     && requests.wanted_at(Location::Any).is_none_or(|any| any.relax_locality),
                 ..HoldingDetail::default()
             },
@@ -176,6 +177,10 @@ impl Books for LiveBooks<'_> {
 
     fn history(&self, app: AppId) -> &[History] {
         self.cluster.apps.get(app).map_or(&[], |app| &app.history)
+    }
+
+    fn tagged_cluster(&self) -> Option<&Cluster> {
+        self.scheduler.setup.has_tags.then_some(self.cluster)
     }
 
     fn nodes(&self) -> Vec<NodeView> {

@@ -10,11 +10,11 @@ use crate::rm::scheduler::Scheduler;
 use std::sync::Arc;
 
 impl CapacityScheduler {
-    /// Carries out a proposal, unless it would pass the user's limit or a queue's maximum.
-    pub(super) fn commit(&mut self, cluster: &mut Cluster, offer: &Offer, proposal: Proposal) {
+    /// Carries out a proposal, unless it would pass the user's limit or a queue's maximum. Says if it did.
+    pub(super) fn commit(&mut self, cluster: &mut Cluster, offer: &Offer, proposal: Proposal) -> bool {
         let Proposal { placement: placement @ Placement { app, node, size, .. }, reserves, gives_up, kills } = proposal;
         let (calculator, id, partition) = (cluster.calculator, cluster.apps[app].queue, offer.partition);
-        let Some((victims, killed)) = victims(cluster, node, kills) else { return };
+        let Some((victims, killed)) = victims(cluster, node, kills) else { return false };
         let released =
             killed + gives_up.and_then(|node| cluster.nodes[node].reservation).map_or(Resource::ZERO, |r| r.size);
         let within_maximum = self.setup.up_from(id).map(|queue| &self.queues[queue].parts[partition]).all(|part| {
@@ -25,7 +25,7 @@ impl CapacityScheduler {
         let limit = self.peek_user_limit(cluster, id, partition, offer.limit_kind());
         let limit = self.limits(cluster, id, partition).weigh(limit, user.weight);
         if !within_maximum || calculator.above(user.usage[partition].used - released, limit) {
-            return;
+            return false;
         }
         self.kill_for(cluster, id, victims);
         if let Some(node) = gives_up {
@@ -45,6 +45,7 @@ impl CapacityScheduler {
                 .skip(1)
                 .for_each(|parent| self.enforce_maximum(cluster, parent, partition));
         }
+        true
     }
 
     /// Hadoop counts on the space of the leaf's own victims too, but leaves them running.
@@ -83,7 +84,7 @@ impl CapacityScheduler {
     /// A reserved node serves its reservation and nothing else, past every queue and user limit.
     pub(super) fn retry_reservation(&mut self, cluster: &mut Cluster, node: NodeId, reservation: Reservation) {
         let Reservation { app, key, size, sequence, .. } = reservation;
-        if cluster.apps[app].requests.key_mut(key).demand() == 0 {
+        if cluster.apps[app].requests.key_mut(key).demand() == 0 || !cluster.may_go(app, key, node) {
             return self.cancel_reservation(cluster, node);
         }
         let (id, partition) = (cluster.apps[app].queue, cluster.nodes[node].partition);

@@ -5,6 +5,7 @@ mod activation;
 mod admission;
 mod books;
 mod commit;
+mod global;
 mod leaf;
 pub mod limits;
 mod offer;
@@ -15,7 +16,7 @@ mod rounds;
 mod tree;
 mod users;
 
-use super::cluster::Cluster;
+use super::cluster::{Cluster, Placement};
 use super::preemption::monitor::{Mark, Monitor};
 use super::preemption::snapshot::Snapshot;
 use super::preemption::view::VictimPolicy;
@@ -205,8 +206,17 @@ impl Scheduler for CapacityScheduler {
     fn offer(&mut self, cluster: &mut Cluster, node: NodeId) {
         match cluster.nodes[node].reservation {
             Some(reservation) => self.retry_reservation(cluster, node, reservation),
-            None => self.offer_node(cluster, node),
+            None if cluster.open_nodes.is_none() => self.offer_node(cluster, node),
+            None => {}
         }
+    }
+
+    fn place_all(&mut self, cluster: &mut Cluster) {
+        self.serve_the_line(cluster);
+    }
+
+    fn place(&mut self, cluster: &mut Cluster, placement: Placement) -> bool {
+        self.commit_planned(cluster, placement)
     }
 
     fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resource {

@@ -1,6 +1,7 @@
 //! A node's heartbeat: down the queue tree to an application.
 
 use super::CapacityScheduler;
+use super::global::search_everywhere;
 use super::placement::{Allowance, Offer, Placer, Search};
 use super::rank::Rank;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
@@ -45,14 +46,8 @@ impl CapacityScheduler {
         let (mut assigned, mut off_switch) = (0, 0);
         while cluster.has_room(node) {
             let epoch = cluster.wakeups.epoch();
-            let mut offer = Offer { node, partition, is_loan: false, node_examined: false };
-            let mut search = self.descend(cluster, &mut offer, QueueId::ROOT, cluster.partition_totals[partition]);
-            if !matches!(search, Search::Found(_)) && !self.setup.partitions[partition].exclusive {
-                offer.is_loan = true;
-                search =
-                    self.descend(cluster, &mut offer, QueueId::ROOT, cluster.partition_totals[PartitionId::UNLABELLED]);
-            }
-            let Search::Found(proposal) = search else {
+            let mut offer = Offer { node: Some(node), partition, is_loan: false, node_examined: false };
+            let Search::Found(proposal) = self.search(cluster, &mut offer) else {
                 if !offer.node_examined && self.setup.partitions.len() == 1 {
                     cluster.wakeups.no_offer_can_succeed();
                 }
@@ -75,6 +70,16 @@ impl CapacityScheduler {
         if cluster.wakeups.epoch() == first_epoch && cluster.has_room(node) {
             cluster.wakeups.offer_changed_nothing(node);
         }
+    }
+
+    /// The partition's own requests go before those that would borrow it.
+    pub(super) fn search(&mut self, cluster: &mut Cluster, offer: &mut Offer) -> Search {
+        let search = self.descend(cluster, offer, QueueId::ROOT, cluster.partition_totals[offer.partition]);
+        if matches!(search, Search::Found(_)) || self.setup.partitions[offer.partition].exclusive {
+            return search;
+        }
+        offer.is_loan = true;
+        self.descend(cluster, offer, QueueId::ROOT, cluster.partition_totals[PartitionId::UNLABELLED])
     }
 
     /// A loan knows no limit but the partition's size.
@@ -225,10 +230,13 @@ impl CapacityScheduler {
             if !over_limit || cured_by(self.tradable(id, rank.app)) {
                 let over_user_limit = if over_limit { used - limit } else { Resource::ZERO };
                 let tradable = if may_trade { leaf.member(rank.app).usage[partition].reserved } else { Resource::ZERO };
-                let placer = Placer::new(&self.setup, cluster, offer.node, rank.app, may_kill);
-                match placer.search(Allowance { room, tradable, over_user_limit }, offer) {
-                    Search::Nothing => {}
-                    search => return (search, Some(rank)),
+                let allowance = Allowance { room, tradable, over_user_limit };
+                let search = match offer.node {
+                    Some(node) => Placer::new(&self.setup, cluster, node, rank.app, may_kill).search(allowance, offer),
+                    None => search_everywhere(&self.setup, cluster, (rank.app, may_kill), allowance, offer),
+                };
+                if !matches!(search, Search::Nothing) {
+                    return (search, Some(rank));
                 }
             }
             successors.extend(leaf.next_candidate_of(slot, offer.asked(), rank).map(|next| Reverse((next, slot))));

@@ -2,16 +2,18 @@
 
 use super::users::LimitKind;
 use crate::model::calculator::Calculator;
+use crate::model::constraints::{Spot, Subject, TagCounts};
 use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId};
 use crate::model::protocol::{HashOrder, Location, RequestKey, follow};
 use crate::model::resource::Resource;
 use crate::model::settings::{MixedSizes, SchedulerSettings, Setup};
 use crate::rm::cluster::{Cluster, Node, Placement};
+use crate::rm::placement::holds_out;
 use crate::rm::requests::{KeyRequests, Level};
 
-/// One descent of the queue tree with a node.
+/// One descent of the queue tree with a node, or with all the nodes of a partition.
 pub struct Offer {
-    pub node: NodeId,
+    pub node: Option<NodeId>,
     pub partition: PartitionId,
     /// A node of a non-exclusive partition is on offer to requests without a label.
     pub is_loan: bool,
@@ -77,13 +79,14 @@ pub struct Placer<'a> {
 }
 
 /// What the rules for one key read.
-struct Rules<'a> {
+pub struct Rules<'a> {
     settings: &'a SchedulerSettings,
     maximum_allocation: Resource,
     calculator: Calculator,
     nodes: &'a Vec<Node>,
     live_nodes: u32,
     order: &'a HashOrder,
+    tags: &'a TagCounts,
     node: NodeId,
     app: AppId,
     may_kill: bool,
@@ -96,7 +99,7 @@ impl<'a> Placer<'a> {
 
     /// Runs `work` on the application's keys. It returns its result and whether a later offer could differ.
     fn with_keys<T>(self, work: impl FnOnce(&Rules, &mut [KeyRequests], u32) -> (T, bool)) -> T {
-        let Cluster { calculator, nodes, live_nodes, order, apps, wakeups, .. } = self.cluster;
+        let Cluster { calculator, nodes, live_nodes, order, tags, apps, wakeups, .. } = self.cluster;
         let (settings, node, app) = (&self.setup.scheduler, self.node, self.app);
         let maximum_allocation =
             self.setup.queues[apps[app].queue].maximum_allocation.unwrap_or(settings.maximum_allocation);
@@ -107,6 +110,7 @@ impl<'a> Placer<'a> {
             nodes,
             live_nodes: *live_nodes,
             order,
+            tags,
             node,
             app,
             may_kill: self.may_kill,
@@ -129,7 +133,8 @@ impl<'a> Placer<'a> {
         }
         let counts_misses = offer.asked() == PartitionId::UNLABELLED
             && self.setup.partitions.iter().any(|partition| !partition.exclusive);
-        let under_cap_mb = app.cap_mb.map_or(i64::MAX, |cap| (cap - (app.used + app.reserved).memory_mb()).max(0));
+        let under_cap_mb = app.room_under_cap_mb();
+        let tagging = app.submission.tagging.clone();
         self.with_keys(|rules, keys, most_opportunities| {
             let mut has_counted = false;
             for index in 0..keys.len() {
@@ -152,6 +157,10 @@ impl<'a> Placer<'a> {
                     return (Search::Blocked { room: allowance.room }, has_counted);
                 }
                 offer.node_examined = true;
+                let subject = tagging.as_ref().and_then(|tagging| tagging.subject(requests.key.request_id));
+                if subject.is_some_and(|subject| rules.is_kept_off(subject, requests, &mut has_counted)) {
+                    continue;
+                }
                 if counts_misses && requests.missed_unlabelled < most_opportunities {
                     (requests.missed_unlabelled, has_counted) = (requests.missed_unlabelled + 1, true);
                 }
@@ -202,7 +211,27 @@ impl<'a> Placer<'a> {
     }
 }
 
-impl Rules<'_> {
+impl<'a> Rules<'a> {
+    pub fn new(setup: &'a Setup, cluster: &'a Cluster, node: NodeId, app: AppId, may_kill: bool) -> Rules<'a> {
+        let (settings, queue) = (&setup.scheduler, &setup.queues[cluster.apps[app].queue]);
+        let maximum_allocation = queue.maximum_allocation.unwrap_or(settings.maximum_allocation);
+        let &Cluster { calculator, ref nodes, live_nodes, ref order, ref tags, .. } = cluster;
+        Rules { settings, maximum_allocation, calculator, nodes, live_nodes, order, tags, node, app, may_kill }
+    }
+
+    /// By a hard constraint, or for now by a soft one.
+    fn is_kept_off(&self, subject: &Subject, requests: &mut KeyRequests, has_counted: &mut bool) -> bool {
+        let spot = Spot { node: self.node, rack: self.nodes[self.node].rack };
+        if !subject.may_go(&[self.tags], spot) {
+            return true;
+        }
+        let delay = self.settings.placement.soft_constraint_delay.min(self.live_nodes);
+        let declines = holds_out(subject, requests, self.tags, spot, delay);
+        requests.soft_misses += u32::from(declines);
+        *has_counted |= declines;
+        declines
+    }
+
     /// Whether a key that does not fit lets the later ones have the node, which in Hadoop it never does.
     fn steps_aside(
         &self,
@@ -278,7 +307,7 @@ impl Rules<'_> {
     }
 
     /// Whether the key wants more than it has reserved. Failed retries earn it extra reservations.
-    fn wants_another(&self, requests: &KeyRequests, size: Resource) -> bool {
+    pub fn wants_another(&self, requests: &KeyRequests, size: Resource) -> bool {
         let reserved = requests.reservations.len() as u64;
         if requests.demand() > reserved || reserved == 0 {
             return requests.demand() > 0;
@@ -308,7 +337,7 @@ impl Rules<'_> {
         node.killable_in(self.order).iter().position(is_enough).map(|last| last + 1)
     }
 
-    fn allocate_or_reserve(
+    pub fn allocate_or_reserve(
         &self,
         requests: &KeyRequests,
         placement: Placement,

@@ -9,6 +9,7 @@ use crate::model::ids::{AppId, NodeId, QueueId};
 use crate::model::protocol::{Ask, Grant};
 use crate::model::resource::Resource;
 use crate::rm::cluster::{Cluster, Reservation};
+use crate::rm::placement::openings::Openings;
 use crate::rm::preemption::history::History;
 use crate::rm::preemption::view::{
     AppView, Books, Holding, HoldingId, NodeView, QueueView, Round, Terms, Victim, VictimPolicy,
@@ -35,6 +36,7 @@ impl FairScheduler {
         own_choice.iter().for_each(|victim| queues[cluster.apps[victim.app].queue].target += victim.size);
         let mut round = Round::new(cluster.now, &books, queues, cluster.calculator.total());
         round.leaves = self.leaves.clone();
+        round.openings = Openings::new(cluster, [(vec![starved], self.starvation_of(starved))].into_iter());
         let grace = self.setup.preemption.max_wait_before_kill;
         round.terms = Terms { grace, starved: Some(starved), ..Terms::default() };
         let victims = round.check(&self.setup.preemption.policy, policy.choose(&round)?)?;

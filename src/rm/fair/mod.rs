@@ -1,6 +1,7 @@
 //! The FairScheduler: its queue tree, and the books that it keeps there.
 
 mod books;
+mod global;
 mod line;
 mod marks;
 mod offer;
@@ -15,7 +16,7 @@ mod tree_set;
 mod vectors;
 mod victims;
 
-use super::cluster::Cluster;
+use super::cluster::{Cluster, Placement};
 use super::preemption::monitor::Mark;
 use super::preemption::view::VictimPolicy;
 use super::scheduler::Scheduler;
@@ -236,9 +237,17 @@ impl Scheduler for FairScheduler {
     fn offer(&mut self, cluster: &mut Cluster, node: NodeId) {
         let epoch = cluster.wakeups.epoch();
         self.heartbeat(cluster, node);
-        if cluster.wakeups.epoch() == epoch {
+        if cluster.wakeups.epoch() == epoch && cluster.open_nodes.is_none() {
             self.note_idle_offer(cluster, node);
         }
+    }
+
+    fn place_all(&mut self, cluster: &mut Cluster) {
+        self.serve_the_line(cluster);
+    }
+
+    fn place(&mut self, cluster: &mut Cluster, placement: Placement) -> bool {
+        self.commit_planned(cluster, placement)
     }
 
     /// Hadoop reports none of an extra resource.

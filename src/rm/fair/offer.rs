@@ -4,20 +4,21 @@ use super::line::Group;
 use super::placement::Outcome;
 use super::{FairScheduler, less};
 use crate::model::fair_shares;
-use crate::model::ids::{AppId, NodeId, QueueId};
+use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::resource::Resource;
 use crate::rm::cluster::Cluster;
 
 #[derive(Clone, Copy)]
 struct Offer {
-    node: NodeId,
+    /// `None` offers every node at once.
+    node: Option<NodeId>,
     /// The AM limit goes by what was free when the heartbeat began.
     cluster_free: Resource,
 }
 
 impl FairScheduler {
     pub(super) fn heartbeat(&mut self, cluster: &mut Cluster, node: NodeId) {
-        let offer = Offer { node, cluster_free: self.cluster_free(cluster) };
+        let offer = Offer { node: Some(node), cluster_free: self.cluster_free(cluster) };
         let earmarks = self.standing_earmarks(cluster, node);
         if !cluster.nodes[node].takes_containers() {
             return;
@@ -35,7 +36,7 @@ impl FairScheduler {
             }
             cluster.unreserve(node);
         }
-        if self.is_known_to_be_of_no_use(cluster, node) {
+        if cluster.open_nodes.is_some() || self.is_known_to_be_of_no_use(cluster, node) {
             return;
         }
         let half = cluster.nodes[node].free.times(0.5);
@@ -55,6 +56,16 @@ impl FairScheduler {
         }
     }
 
+    pub(super) fn serve_the_line(&mut self, cluster: &mut Cluster) {
+        while cluster.has_open_node(PartitionId::UNLABELLED) {
+            self.refresh_lines(cluster);
+            let offer = Offer { node: None, cluster_free: self.cluster_free(cluster) };
+            if self.offer_to_queue(cluster, QueueId::ROOT, offer) == Outcome::Nothing {
+                break;
+            }
+        }
+    }
+
     fn offer_to_queue(&mut self, cluster: &mut Cluster, id: QueueId, offer: Offer) -> Outcome {
         let queue = &self.queues[id];
         if queue.in_line == 0 || !queue.used.within(&queue.maximum) {
@@ -68,16 +79,17 @@ impl FairScheduler {
     }
 
     fn offer_to_leaf(&mut self, cluster: &mut Cluster, id: QueueId, offer: Offer) -> Outcome {
-        let (room, free) = (self.room_for_ams(id, offer.cluster_free), cluster.nodes[offer.node].free);
+        let (room, free) = (self.room_for_ams(id, offer.cluster_free), offer.node.map(|node| cluster.nodes[node].free));
         let line = std::mem::take(&mut self.queues[id].line);
         let could_act = |(group, room): (&Group, _)| {
             self.sizes_within_limits(id, group, room)
-                .any(|size| size.within(&free) || self.could_use_full_node(cluster, id, size))
+                .any(|size| free.is_none_or(|free| size.within(&free)) || self.could_use_full_node(cluster, id, size))
         };
         let groups = [(&line.started, None), (&line.awaiting_am, room)].map(could_act);
-        let outcome = first_taker(self.walk(cluster, id, &line, groups).map(|app| match am_fits(cluster, app, room) {
-            true => self.offer_to_attempt(cluster, app, offer.node),
-            false => Outcome::Nothing,
+        let outcome = first_taker(self.walk(cluster, id, &line, groups).map(|app| match offer.node {
+            _ if !am_fits(cluster, app, room) => Outcome::Nothing,
+            Some(node) => self.offer_to_attempt(cluster, app, node),
+            None => self.place_attempt(cluster, app),
         }));
         self.queues[id].line = line;
         outcome

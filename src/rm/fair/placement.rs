@@ -6,6 +6,7 @@ use crate::model::protocol::{Decision, Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::rm::cluster::{Cluster, Placement, Reservation};
+use crate::rm::placement::holds_out;
 use crate::rm::requests::{KeyRequests, Level};
 use crate::rm::scheduler::Scheduler;
 use rustc_hash::FxHashMap;
@@ -78,6 +79,21 @@ impl FairScheduler {
                 Some(on_rack) => on_rack.relax_locality || requests.wanted_at(Location::Node(id)).is_some(),
                 None => requests.relaxes_at(Location::Any),
             }
+            && cluster.may_go(app, requests.key, id)
+    }
+
+    /// For the sake of a soft constraint. Only a node with room counts towards the delay.
+    fn declines(&self, cluster: &mut Cluster, app: AppId, index: usize, node: NodeId) -> bool {
+        let requests = &cluster.apps[app].requests.keys()[index];
+        let delay = self.setup.scheduler.placement.soft_constraint_delay.min(cluster.live_nodes);
+        let subject = cluster.subject(app, requests.key).filter(|_| !self.marks.is_earmarked_for(node, app));
+        let declines =
+            subject.is_some_and(|subject| holds_out(subject, requests, &cluster.tags, cluster.spot(node), delay));
+        if declines && cluster.has_room(node) {
+            cluster.apps[app].requests.keys_mut()[index].soft_misses += 1;
+            cluster.wakeups.offers_changed();
+        }
+        declines
     }
 
     pub(super) fn is_eligible(&self, cluster: &Cluster, app: AppId, key: RequestKey, node: NodeId) -> bool {
@@ -144,7 +160,7 @@ impl FairScheduler {
         for index in 0..cluster.apps[app].requests.keys().len() {
             let requests = &cluster.apps[app].requests.keys()[index];
             let key = requests.key;
-            if !self.could_run_on(cluster, app, requests, node) {
+            if !self.could_run_on(cluster, app, requests, node) || self.declines(cluster, app, index, node) {
                 continue;
             }
             let Some(placement @ Placement { size, level, .. }) = self.try_key(cluster, app, key, node) else {
@@ -205,7 +221,7 @@ impl FairScheduler {
         reserved < (nodes as f32 * self.setup.scheduler.fair.reservable_nodes as f32).ceil() as usize
     }
 
-    fn allocate(&mut self, cluster: &mut Cluster, placement: Placement, sequence: Option<u64>) {
+    pub(super) fn allocate(&mut self, cluster: &mut Cluster, placement: Placement, sequence: Option<u64>) {
         let Placement { app, key, node, size, level } = placement;
         // The count of offers is not reset with the level.
         let allowed = &mut cluster.apps[app].requests.key_mut(key).allowed_level;

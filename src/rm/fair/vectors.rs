@@ -19,7 +19,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-/// Each kind, and how many cases it has. The cases of placement constraints are not about this scheduler.
+/// Each kind, and how many cases it has. Those of placement constraints are run beside their reader.
 const KINDS: [(&str, usize); 8] = [
     ("share_division", 9),
     ("share_tree", 14),

@@ -1,15 +1,17 @@
 //! The FairScheduler's own choice of victims: for each container that is wanted, room on one node.
 
 use super::{FairScheduler, less};
+use crate::model::constraints::{Subject, TagCounts};
 use crate::model::error::Result;
 use crate::model::fair::{EntryName, FairDamper};
 use crate::model::ids::{AppId, ContainerId, NodeId, RackId};
-use crate::model::protocol::{Damper, Grant, Location, follow};
+use crate::model::protocol::{Damper, Grant, Location, RequestKey, follow};
 use crate::model::resource::Resource;
 use crate::rm::cluster::Cluster;
 use crate::rm::preemption::view::{HoldingId, Victim, VictimPolicy};
 use crate::rm::requests::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Arc;
 
 /// The policy that stands for this choice.
 const OWN_POLICY: &str = "hadoop";
@@ -29,6 +31,9 @@ struct Plan {
     chosen: FxHashSet<ContainerId>,
     by_app: FxHashMap<AppId, Resource>,
     by_node: FxHashMap<NodeId, Resource>,
+    /// The request that room is being made for, and the containers that it has been made for.
+    subject: Option<Arc<Subject>>,
+    pencilled: TagCounts,
 }
 
 fn ams_among(victims: &[Grant]) -> usize {
@@ -47,14 +52,21 @@ impl FairScheduler {
         let mut plan = Plan::default();
         let mut damper =
             if wanted.is_empty() { FairDamper::LessThanAContainer { queue } } else { FairDamper::NoVictims { queue } };
-        for (location, entry) in wanted {
+        for (key, location, entry) in wanted {
+            plan.subject = cluster.subject(app, key).filter(|subject| subject.has_hard_constraints()).cloned();
             let nodes = self.nodes_at(cluster, location);
             for _ in 0..entry.count {
-                let Some(victims) = self.best_victims(cluster, &plan, &nodes, location, entry) else { break };
+                let Some(victims) = self.best_victims(cluster, &plan, &nodes, location, entry) else {
+                    if plan.subject.is_some() && !nodes.iter().all(|&node| cluster.may_go(app, key, node)) {
+                        damper = FairDamper::Constrained { queue };
+                    }
+                    break;
+                };
                 if victims.is_empty() {
                     damper = FairDamper::RoomExists { queue };
                     break;
                 }
+                cluster.subject(app, key).inspect(|it| plan.pencilled.add(it, cluster.spot(victims[0].node), 1));
                 for victim in victims {
                     *plan.by_app.entry(victim.app).or_default() += victim.size;
                     *plan.by_node.entry(victim.node).or_default() += victim.size;
@@ -78,7 +90,7 @@ impl FairScheduler {
     }
 
     /// The entries that an attempt's starvation pays for, each cut to as many whole containers as it does.
-    fn starved_entries(&self, cluster: &Cluster, app: AppId) -> Vec<(Location, Entry)> {
+    fn starved_entries(&self, cluster: &Cluster, app: AppId) -> Vec<(RequestKey, Location, Entry)> {
         let mut entries: Vec<(EntryName, Entry)> = Vec::new();
         for requests in cluster.apps[app].requests.keys() {
             let key = requests.key;
@@ -103,7 +115,7 @@ impl FairScheduler {
                 (entry.count, entry.relax_locality) = (affordable, true);
             }
             starvation = less(starvation, entry.size * entry.count as i64);
-            wanted.extend((entry.count > 0).then_some((location, entry)));
+            wanted.extend((entry.count > 0).then_some((key, location, entry)));
         }
         wanted
     }
@@ -175,6 +187,9 @@ impl FairScheduler {
     /// The containers whose loss would leave room on the node, which may be none.
     fn make_room(&self, cluster: &Cluster, plan: &Plan, id: NodeId, size: Resource) -> Option<Vec<Grant>> {
         let node = Some(&cluster.nodes[id]).filter(|node| node.takes_containers())?;
+        if plan.subject.as_ref().is_some_and(|it| !it.may_go(&[&cluster.tags, &plan.pencilled], cluster.spot(id))) {
+            return None;
+        }
         let promised = node.reservation.map_or(Resource::ZERO, |reservation| reservation.size)
             + self.marks.earmarked_on(id)
             + plan.by_node.get(&id).copied().unwrap_or_default();
@@ -190,7 +205,12 @@ impl FairScheduler {
             let grant = record.grant;
             let taken_here: Resource = victims.iter().filter(|v| v.app == grant.app).map(|v| v.size).sum();
             let taken = taken_here + plan.by_app.get(&grant.app).copied().unwrap_or_default();
-            if !record.killed && self.is_preemptable(&grant) && self.can_spare(cluster, grant.app, taken + grant.size) {
+            let is_needed = plan.subject.as_ref().zip(record.subject.as_ref()).is_some_and(|(heir, it)| heir.needs(it));
+            if !record.killed
+                && !is_needed
+                && self.is_preemptable(&grant)
+                && self.can_spare(cluster, grant.app, taken + grant.size)
+            {
                 victims.push(grant);
                 room += grant.size;
             }

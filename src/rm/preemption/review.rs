@@ -8,7 +8,7 @@ use crate::model::time::LONGEST_RUN;
 use rustc_hash::FxHashSet;
 
 impl Round<'_> {
-    /// Looks up each victim of the policy with this name.
+    /// Looks up each victim of the policy with this name, and drops those whose space nothing waiting may use.
     pub(crate) fn check(&self, policy: &str, victims: Vec<Victim>) -> Result<Vec<(Victim, Holding)>> {
         let mut seen: FxHashSet<HoldingId> = self.standing.iter().map(|holding| holding.id).collect();
         let check = |victim @ Victim { holding: id, wait, .. }: Victim| {
@@ -22,7 +22,11 @@ impl Round<'_> {
             ensure!(wait.is_none_or(|wait| wait <= LONGEST_RUN), "policy {policy} gave {id} a wait of over ten years");
             Ok((victim, holding))
         };
-        victims.into_iter().map(check).collect()
+        let mut victims = victims.into_iter().map(check).collect::<Result<Vec<_>>>()?;
+        if let Some(mut openings) = self.openings.clone() {
+            victims.retain(|(_, holding)| openings.admit(holding));
+        }
+        Ok(victims)
     }
 
     /// The main reason why the round took nothing.
@@ -34,6 +38,9 @@ impl Round<'_> {
             let mut tasks = holdings.filter(|holding| !holding.is_am).peekable();
             if tasks.peek().is_some() && tasks.all(|task| !calculator.fits(task.size, self.budget)) {
                 return Damper::LargerThanBudget { queue: leaf.id, budget: self.budget };
+            }
+            if self.openings.as_ref().is_some_and(|openings| openings.are_all_constrained()) {
+                return Damper::Constrained { queue: leaf.id };
             }
             return Damper::NothingChosen { queue: leaf.id };
         }

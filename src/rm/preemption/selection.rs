@@ -11,6 +11,7 @@ use crate::model::protocol::{Damper, HashOrder, follow};
 use crate::model::settings::PreemptionSettings;
 use crate::model::time::Millis;
 use crate::rm::java_order;
+use crate::rm::placement::openings::Openings;
 
 pub struct Selection<'a> {
     now: Millis,
@@ -155,6 +156,10 @@ impl<'a> Selection<'a> {
         round.terms = Terms { selectors_wait: wait, ..self.terms };
         if round.queues.iter().any(|queue| self.books.calculator().any_positive(queue.target)) {
             self.is_busy = true;
+            let gaining = round.queues.iter().filter(|queue| queue.is_leaf && !queue.ideal.within(&queue.used));
+            let apps = |leaf: QueueId| self.books.apps(leaf).iter().map(|app| app.id).collect();
+            let takers = gaining.map(|leaf| (apps(leaf.id), leaf.ideal - leaf.used));
+            round.openings = self.books.tagged_cluster().and_then(|cluster| Openings::new(cluster, takers));
             for (mut victim, holding) in round.check(&self.settings.policy, policy.choose(&round)?)? {
                 if victim.treatment != Treatment::Uncounted {
                     self.picks.budget -= holding.size;

@@ -9,6 +9,8 @@ use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId
 use crate::model::protocol::{Ask, Location};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
+use crate::rm::cluster::Cluster;
+use crate::rm::placement::openings::Openings;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -218,6 +220,10 @@ pub trait Books {
     fn waiting(&self, app: AppId) -> Vec<Ask>;
     fn history(&self, app: AppId) -> &[History];
     fn nodes(&self) -> Vec<NodeView>;
+    /// The live cluster, if constraints may be at work in it.
+    fn tagged_cluster(&self) -> Option<&Cluster> {
+        None
+    }
 }
 
 /// What follows from choosing a container.
@@ -244,6 +250,8 @@ pub struct Round<'a> {
     pub(super) standing: Vec<Holding>,
     pub(super) conservative_drf: bool,
     pub(in crate::rm) terms: Terms<'a>,
+    /// If a waiting request has a hard constraint.
+    pub(in crate::rm) openings: Option<Openings<'a>>,
 }
 
 impl<'a> Round<'a> {
@@ -259,6 +267,7 @@ impl<'a> Round<'a> {
             standing: Vec::new(),
             conservative_drf: false,
             terms: Terms::default(),
+            openings: None,
         }
     }
 
@@ -335,9 +344,12 @@ impl<'a> Round<'a> {
     }
 
     /// In Hadoop's order for victims: reservations, then the largest priority number, then the newest.
+    ///
+    /// What lies where constraints let no waiting request go is left out.
     pub fn holdings(&self, app: AppId) -> Vec<Holding> {
         let mut holdings = self.unpicked(app);
         holdings.retain(|holding| !holding.detail.is_killable);
+        self.openings.iter().for_each(|openings| holdings.retain(|holding| openings.could_use(holding)));
         holdings
     }
 

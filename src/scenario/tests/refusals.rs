@@ -15,7 +15,6 @@ fn mistakes_in_the_file_name_their_line() {
     refused("[queues.a]\ncapacity = nan", &[], &["s.toml:2: ", "from 0 to 100"]);
     refused("queues = { a.capacity = 100, 'root.a'.capacity = 100 }", &[], &["twice"]);
     refused("version = 2\nnovelty = 1", &[], &["s.toml:1: ", "version 1"]);
-    refused("[[constraints]]\ntag = 'a'", &[], &["s.toml:1: ", "not supported"]);
     let json = Scenario::parse(Path::new("s.json"), "{\"nodes\": [{}],\n\"sead\": 1}", &Overrides::default(), &[]);
     assert_eq!(json.unwrap_err().to_string(), "s.json:2: unknown key `sead`; did you mean `seed`?");
 }

@@ -173,6 +173,10 @@ impl Workload {
         self.owners.warn(table)
     }
 
+    pub fn masters(&self) -> impl Iterator<Item = &MasterSpec> {
+        self.masters.values()
+    }
+
     pub fn apps(self: Arc<Self>) -> Apps {
         Box::new(self.jobs().enumerate().map(move |(index, job)| self.app(index, &job?)))
     }

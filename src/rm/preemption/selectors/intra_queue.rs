@@ -5,6 +5,7 @@ use crate::model::ids::{PartitionId, QueueId};
 use crate::model::resource::Resource;
 use crate::model::selectors::{IntraQueue, IntraQueueOrder};
 use crate::rm::java_order;
+use crate::rm::placement::openings::Openings;
 use crate::rm::preemption::claim::pays;
 use crate::rm::preemption::ideal::Assignment;
 use crate::rm::preemption::picks::Picks;
@@ -204,6 +205,8 @@ impl Selector<'_> {
     fn take(&self, plan: &Plan, plans: &[Plan], picks: &mut Picks) {
         let mut owed: Resource = plan.apps.iter().map(|app| app.gives).sum();
         let mut left: Vec<Resource> = plan.users.iter().map(|user| user.it.used).collect();
+        let takers = plan.apps.iter().filter(|app| self.is_positive(app.wants)).map(|app| (vec![app.it.id], app.wants));
+        let mut openings = self.books.tagged_cluster().and_then(|cluster| Openings::new(cluster, takers));
         let reason = match self.settings.order {
             IntraQueueOrder::UserLimitFirst => "inside its queue: its user is above the user limit",
             IntraQueueOrder::PriorityFirst => "inside its queue: an application of better rank is waiting",
@@ -224,6 +227,7 @@ impl Selector<'_> {
                 }
                 if holding.detail.partition == plan.partition
                     && pays(&self.calculator, holding.size, owed, picks.budget, self.settings.conservative_drf)
+                    && openings.as_mut().is_none_or(|openings| openings.admit(&holding))
                 {
                     owed -= holding.size;
                     *left -= holding.size;

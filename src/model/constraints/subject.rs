@@ -1,0 +1,143 @@
+//! A request as constraints see it: whose it is, what it carries, and all that binds it.
+
+use super::{Cardinality, Constraint, PlacementMode, Rule, Spot, Tag, TagCounts, Tagged};
+use crate::model::ids::AppId;
+use crate::model::job::{AppSpec, StageSpec};
+use crate::model::kind::Kind;
+use crate::model::protocol::{Ask, Location, RequestKey};
+use crate::model::settings::{MixedSizes, Setup};
+use std::sync::Arc;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Owner {
+    pub app: AppId,
+    pub name: Arc<str>,
+    pub user: Arc<str>,
+    pub group: Option<Arc<str>>,
+    pub application_tags: Vec<Tag>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Subject {
+    pub owner: Arc<Owner>,
+    pub tags: Vec<Tag>,
+    /// Its AM's, then the operator's.
+    pub constraints: Vec<Arc<Constraint>>,
+}
+
+impl Subject {
+    fn new(owner: &Arc<Owner>, said: [Option<&Tagged>; 2], setup: &Setup) -> Arc<Subject> {
+        let mut tags: Vec<Tag> = said.iter().flatten().flat_map(|tagged| &tagged.tags).cloned().collect();
+        tags.sort();
+        tags.dedup();
+        let binds = |constraint: &&Arc<Constraint>| constraint.subject.as_ref().is_some_and(|tag| tags.contains(tag));
+        let own = said.iter().flatten().flat_map(|tagged| &tagged.constraints);
+        let constraints = own.chain(setup.constraints.iter().filter(binds)).cloned().collect();
+        Arc::new(Subject { owner: Arc::clone(owner), tags, constraints })
+    }
+
+    /// Whether its containers count towards a cardinality of `asker`.
+    pub fn counts_for(&self, asker: &Subject, cardinality: &Cardinality) -> bool {
+        self.tags.contains(&cardinality.tag) && cardinality.namespace.includes(&asker.owner, &self.owner)
+    }
+
+    /// Whether it asks to be near the other's containers.
+    pub fn needs(&self, other: &Subject) -> bool {
+        let mut cardinalities = self.constraints.iter().flat_map(|constraint| constraint.rule.cardinalities());
+        cardinalities.any(|cardinality| cardinality.min > 0 && other.counts_for(self, cardinality))
+    }
+
+    pub fn has_hard_constraints(&self) -> bool {
+        self.constraints.iter().any(|constraint| constraint.weight.is_none())
+    }
+
+    /// `layers` are added up, so that containers which are only intended can be counted with the real ones.
+    pub fn satisfies(&self, rule: &Rule, layers: &[&TagCounts], spot: Spot) -> bool {
+        let cardinality = match rule {
+            Rule::Count(cardinality) => cardinality,
+            Rule::And(rules) => return rules.iter().all(|rule| self.satisfies(rule, layers, spot)),
+            Rule::Or(rules) => return rules.iter().any(|rule| self.satisfies(rule, layers, spot)),
+        };
+        let count = |at| layers.iter().map(|counts| counts.count(cardinality, &self.owner, at)).sum::<i64>();
+        let counts_itself = !cardinality.counts_as_hadoop && self.counts_for(self, cardinality);
+        let here = count(spot.within(cardinality.scope));
+        // The first members of a group that is affine to itself have only to stay together.
+        let has_enough = here >= cardinality.min.into() || (counts_itself && here == count(Location::Any));
+        has_enough && cardinality.max.is_none_or(|max| here + i64::from(counts_itself) <= max.into())
+    }
+
+    /// The first hard constraint that keeps it off a node.
+    pub fn barred_by(&self, layers: &[&TagCounts], spot: Spot) -> Option<&Constraint> {
+        let mut hard = self.constraints.iter().filter(|constraint| constraint.weight.is_none());
+        hard.find(|constraint| !self.satisfies(&constraint.rule, layers, spot)).map(Arc::as_ref)
+    }
+
+    pub fn may_go(&self, layers: &[&TagCounts], spot: Spot) -> bool {
+        self.barred_by(layers, spot).is_none()
+    }
+
+    /// The weights of the soft constraints that it would break there.
+    pub fn violations<'a>(&'a self, counts: &'a TagCounts, spot: Spot) -> impl Iterator<Item = f64> + 'a {
+        let broken = move |soft: &Arc<Constraint>| soft.weight.filter(|_| !self.satisfies(&soft.rule, &[counts], spot));
+        self.constraints.iter().filter_map(broken)
+    }
+}
+
+/// What a tagged application or a service registers when it is submitted.
+#[derive(Debug, PartialEq)]
+pub struct Tagging {
+    by_stage: Vec<Arc<Subject>>,
+    /// For requests that are not a stage's: executors, placeholders and failed maps.
+    others: Arc<Subject>,
+    /// All that a service will ask for.
+    pub replicas: Option<Vec<Ask>>,
+}
+
+impl Tagging {
+    /// If so, each of the application's requests needs an id of its own.
+    pub fn applies_to(spec: &AppSpec, setup: &Setup) -> bool {
+        let is_followed = setup.scheduler.placement.mode == PlacementMode::Planner
+            || setup.scheduler.mixed_sizes != MixedSizes::LastWins;
+        spec.is_tagged() || (matches!(spec.master.kind, Kind::Service) && is_followed)
+    }
+
+    pub fn of(app: AppId, spec: &AppSpec, setup: &Setup) -> Option<Tagging> {
+        if !Tagging::applies_to(spec, setup) {
+            return None;
+        }
+        let whole = spec.master.tags.as_deref();
+        let owner = Arc::new(Owner {
+            app,
+            name: Arc::clone(&spec.name),
+            user: Arc::clone(&spec.user),
+            group: whole.and_then(|whole| whole.group.clone()),
+            application_tags: whole.map_or_else(Vec::new, |whole| whole.application_tags.clone()),
+        });
+        let subject = |own: Option<&Tagged>| Subject::new(&owner, [whole.map(|whole| &whole.containers), own], setup);
+        let stages = spec.stages.iter().filter(|_| !matches!(spec.master.kind, Kind::Spark(_)));
+        let by_stage: Vec<Arc<Subject>> = stages.map(|stage| subject(stage.tagged.as_deref())).collect();
+        let replicas = |(request_id, stage): (u32, &StageSpec)| Ask {
+            key: RequestKey { priority: stage.priority, request_id },
+            location: Location::Any,
+            size: stage.size,
+            count: stage.tasks,
+            relax_locality: true,
+            partition: stage.partition,
+        };
+        let is_service = matches!(spec.master.kind, Kind::Service);
+        Some(Tagging {
+            others: by_stage.first().cloned().unwrap_or_else(|| subject(None)),
+            replicas: is_service.then(|| (1..).zip(&spec.stages).map(replicas).collect()),
+            by_stage,
+        })
+    }
+
+    pub fn owner(&self) -> &Owner {
+        &self.others.owner
+    }
+
+    /// `None` for the AM's own container.
+    pub fn subject(&self, request_id: u32) -> Option<&Arc<Subject>> {
+        Some(self.by_stage.get(request_id.checked_sub(1)? as usize).unwrap_or(&self.others))
+    }
+}

@@ -1,0 +1,64 @@
+//! Placements that no heartbeat has offered: global scheduling, and the planner's.
+
+use super::CapacityScheduler;
+use super::leaf::Stage;
+use super::placement::{Allowance, Offer, Proposal, Rules, Search};
+use crate::model::ids::{AppId, PartitionId};
+use crate::model::protocol::{Location, RequestKey};
+use crate::model::settings::{MixedSizes, Setup};
+use crate::rm::cluster::{Cluster, Placement};
+use crate::rm::placement::global::Seeker;
+
+impl CapacityScheduler {
+    pub(super) fn serve_the_line(&mut self, cluster: &mut Cluster) {
+        // What goes to one partition can be what a constraint in another waits for.
+        while self.setup.partition_ids().any(|partition| self.serve_next(cluster, partition)) {}
+    }
+
+    fn serve_next(&mut self, cluster: &mut Cluster, partition: PartitionId) -> bool {
+        let mut offer = Offer { node: None, partition, is_loan: false, node_examined: false };
+        cluster.has_open_node(partition)
+            && matches!(self.search(cluster, &mut offer), Search::Found(found) if self.commit(cluster, &offer, found))
+    }
+
+    pub(super) fn commit_planned(&mut self, cluster: &mut Cluster, placement: Placement) -> bool {
+        let (record, partition) = (&cluster.apps[placement.app], cluster.nodes[placement.node].partition);
+        let offer = Offer { node: Some(placement.node), partition, is_loan: false, node_examined: true };
+        self.queues[record.queue].leaf().member(placement.app).stage == Stage::Activated
+            && placement.size.memory_mb() <= record.room_under_cap_mb()
+            && self.commit(cluster, &offer, Proposal { placement, reserves: false, gives_up: None, kills: 0 })
+    }
+}
+
+/// The application's first request that has somewhere to go. Having seen every node, it waits for no better one.
+pub fn search_everywhere(
+    setup: &Setup,
+    cluster: &Cluster,
+    (app, may_kill): (AppId, bool),
+    allowance: Allowance,
+    offer: &Offer,
+) -> Search {
+    let record = &cluster.apps[app];
+    for requests in record.requests.keys().iter().filter(|requests| requests.partition == offer.asked()) {
+        let Some(size) = requests.wanted_at(Location::Any).map(|any| any.size) else { continue };
+        let is_am = requests.key == RequestKey::AM && record.awaits_am_container;
+        if if is_am { offer.is_loan } else { size.memory_mb() > record.room_under_cap_mb() } {
+            continue;
+        }
+        if !cluster.calculator.fits(size, allowance.room + allowance.tradable) {
+            return Search::Blocked { room: allowance.room };
+        }
+        let seeker = Seeker { cluster, app, requests, size, partition: offer.partition };
+        let Some(placement) = seeker.best().or_else(|| seeker.roomiest()) else { continue };
+        let rules = Rules::new(setup, cluster, placement.node, app, may_kill);
+        if !setup.scheduler.reservations_continue_look_all_nodes && !rules.wants_another(requests, size) {
+            continue;
+        }
+        match rules.allocate_or_reserve(requests, placement, allowance) {
+            Some(proposal) => return Search::Found(proposal),
+            None if matches!(setup.scheduler.mixed_sizes, MixedSizes::FitFirst { .. }) => {}
+            None => break,
+        }
+    }
+    Search::Nothing
+}

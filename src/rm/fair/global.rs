@@ -1,0 +1,41 @@
+//! Placements that no heartbeat has offered: global scheduling, and the planner's.
+
+use super::FairScheduler;
+use super::placement::Outcome;
+use crate::model::ids::{AppId, PartitionId};
+use crate::rm::cluster::{Cluster, Placement};
+use crate::rm::placement::global::Seeker;
+
+impl FairScheduler {
+    /// The attempt's first request that has somewhere to go. Having seen every node, it waits for no better one.
+    pub(super) fn place_attempt(&mut self, cluster: &mut Cluster, app: AppId) -> Outcome {
+        let with_a_node = cluster.apps[app].requests.keys().iter().find_map(|requests| {
+            let size = self.permitted_size(cluster, app, requests)?;
+            let seeker = Seeker { cluster, app, requests, size, partition: PartitionId::UNLABELLED };
+            seeker.best().or_else(|| seeker.roomiest())
+        });
+        match with_a_node {
+            Some(placement) if placement.size.within(&cluster.nodes[placement.node].free) => {
+                self.allocate(cluster, placement, None);
+                Outcome::Allocated(placement.size)
+            }
+            Some(placement)
+                if self.may_reserve(cluster, app, placement.size)
+                    && self.is_under_reservation_limit(cluster, app, None) =>
+            {
+                cluster.reserve(placement);
+                Outcome::Reserved
+            }
+            _ => Outcome::Nothing,
+        }
+    }
+
+    pub(super) fn commit_planned(&mut self, cluster: &mut Cluster, placement: Placement) -> bool {
+        let Placement { app, key, node, .. } = placement;
+        let is_allowed = self.attempts[app].is_runnable && self.is_eligible(cluster, app, key, node);
+        if is_allowed {
+            self.allocate(cluster, placement, None);
+        }
+        is_allowed
+    }
+}

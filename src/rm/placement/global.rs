@@ -1,0 +1,105 @@
+//! YARN-5139: the best node for a request, out of all that have room.
+
+use crate::model::constraints::NodeOrder;
+use crate::model::ids::{AppId, NodeId, PartitionId};
+use crate::model::protocol::Location;
+use crate::model::resource::Resource;
+use crate::rm::cluster::{Cluster, Placement};
+use crate::rm::requests::{KeyRequests, Level};
+use std::collections::BTreeSet;
+
+/// The nodes that have room and are promised to nobody.
+pub struct OpenNodes {
+    order: NodeOrder,
+    /// The best first, in each partition.
+    ranked: BTreeSet<(PartitionId, i64, NodeId)>,
+    /// For each node, its entry in that.
+    entries: Vec<Option<(PartitionId, i64, NodeId)>>,
+}
+
+impl OpenNodes {
+    pub fn new(order: NodeOrder, nodes: usize) -> OpenNodes {
+        OpenNodes { order, ranked: BTreeSet::new(), entries: vec![None; nodes] }
+    }
+
+    /// `free_mb` is `None` for a node that is not open.
+    pub fn update(&mut self, node: NodeId, partition: PartitionId, free_mb: Option<i64>) {
+        let entry = free_mb.map(|free_mb| (partition, self.order.rank(free_mb), node));
+        std::mem::replace(&mut self.entries[node], entry).inspect(|old| _ = self.ranked.remove(old));
+        self.ranked.extend(entry);
+    }
+
+    /// The best first.
+    fn with_room(&self, partition: PartitionId, memory_mb: i64) -> impl DoubleEndedIterator<Item = NodeId> {
+        let [first, last] = match self.order {
+            NodeOrder::Spread => [i64::MIN, -memory_mb],
+            NodeOrder::Pack => [memory_mb, i64::MAX],
+        };
+        self.ranked.range((partition, first, NodeId(0))..=(partition, last, NodeId(u32::MAX))).map(|entry| entry.2)
+    }
+}
+
+/// One request, looking for a node in one partition.
+pub struct Seeker<'a> {
+    pub cluster: &'a Cluster,
+    pub app: AppId,
+    pub requests: &'a KeyRequests,
+    pub size: Resource,
+    pub partition: PartitionId,
+}
+
+impl Cluster {
+    fn open_nodes(&self) -> &OpenNodes {
+        self.open_nodes.as_ref().expect("kept under global scheduling")
+    }
+
+    pub fn has_open_node(&self, partition: PartitionId) -> bool {
+        self.open_nodes().with_room(partition, -i64::MAX).next().is_some()
+    }
+}
+
+impl Seeker<'_> {
+    fn on(&self, node: NodeId, room: Resource) -> Option<Placement> {
+        let &Seeker { cluster, app, requests, size, .. } = self;
+        let level = cluster.calculator.fits(size, room).then(|| cluster.level_on(app, requests, node))??;
+        Some(Placement { app, key: requests.key, node, size, level })
+    }
+
+    /// Of those where it fits now: the least soft weight broken, then the closest, then spread or pack.
+    pub fn best(&self) -> Option<Placement> {
+        let (cluster, open) = (self.cluster, self.cluster.open_nodes());
+        let subject = cluster.subject(self.app, self.requests.key);
+        let cost = |node| subject.map_or(0.0, |subject| subject.violations(&cluster.tags, cluster.spot(node)).sum());
+        let fitting = |node: NodeId| self.on(node, cluster.nodes[node].free);
+
+        let named = self.requests.entries().filter_map(|(location, entry)| match location {
+            Location::Node(node) if entry.count > 0 => open.entries.get(node.0 as usize).copied().flatten(),
+            _ => None,
+        });
+        let mut named: Vec<_> = named.filter(|&(partition, ..)| partition == self.partition).collect();
+        named.sort_unstable();
+        let is_ideal = |placement: &Placement| placement.level == Level::Node && cost(placement.node) == 0.0;
+        if let Some(placement) = named.into_iter().filter_map(|(.., node)| fitting(node)).find(is_ideal) {
+            return Some(placement);
+        }
+
+        let closest_left = if self.requests.located_entries() > 0 { Level::Rack } else { Level::OffSwitch };
+        let mut best: Option<((f64, Level), Placement)> = None;
+        for placement in open.with_room(self.partition, self.size.memory_mb()).filter_map(fitting) {
+            let rank = (cost(placement.node), placement.level);
+            if rank <= (0.0, closest_left) {
+                return Some(placement);
+            }
+            best = best.filter(|(best, _)| *best <= rank).or(Some((rank, placement)));
+        }
+        best.map(|(_, placement)| placement)
+    }
+
+    /// Of those where it could ever go, the one with most free: the one to reserve.
+    pub fn roomiest(&self) -> Option<Placement> {
+        let open = self.cluster.open_nodes();
+        let mut nodes = open.with_room(self.partition, -i64::MAX);
+        let possible = |node: NodeId| self.on(node, self.cluster.nodes[node].capacity);
+        if open.order == NodeOrder::Spread { nodes.find_map(possible) } else { nodes.rev().find_map(possible) }
+    }
+}

@@ -1,0 +1,183 @@
+//! The problem as an integer program, with a variable for the containers of each part on each host.
+
+use super::problem::{Check, Layout, Limit, Problem, Test};
+use crate::model::protocol::Location;
+use microlp::{ComparisonOp, OptimizationDirection, SolveOptions, Variable};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The solver's time grows quickly with these. Past this, each part chooses among only some of its hosts.
+const MOST_PAIRS: usize = 400;
+
+type Terms = Vec<(Variable, f64)>;
+
+struct Pair {
+    host: usize,
+    containers: Variable,
+    most: i64,
+}
+
+struct Program<'a> {
+    problem: &'a Problem<'a>,
+    solver: microlp::Problem,
+    /// By unit.
+    is_placed: Vec<Variable>,
+    /// By part.
+    pairs: Vec<Vec<Pair>>,
+}
+
+/// The best layout that the solver finds from `start`, and its gap. It stops by a count of nodes, never by the
+/// clock, so that every machine gets the same answer.
+pub fn improve(problem: &Problem, start: &Layout) -> Option<(Layout, Option<f64>)> {
+    let mut program = Program::new(problem, choose_hosts(problem, start)?);
+    program.place_units_whole();
+    program.fill_hosts();
+    problem.checks.iter().for_each(|check| program.enforce(check));
+
+    let mut options = SolveOptions::default();
+    (options.node_limit, options.warm_start) = (Some(problem.settings.planner.node_limit), Some(program.hint(start)));
+    let solution = program.solver.solve_with(options).ok()?.into_solution().ok()?;
+    let whole = |variable: Variable| solution.var_value(variable).round() as i64;
+    let mut layout = Layout::empty(problem);
+    layout.is_placed = program.is_placed.iter().map(|&variable| whole(variable) == 1).collect();
+    for (part, pairs) in program.pairs.iter().enumerate() {
+        pairs.iter().for_each(|pair| layout.add(problem, part, pair.host, whole(pair.containers)));
+    }
+    Some((layout, solution.gap()))
+}
+
+/// For each part: the hosts that it has in `start`, and as many of the emptiest as there is room for.
+fn choose_hosts(problem: &Problem, start: &Layout) -> Option<Vec<BTreeSet<usize>>> {
+    let pairs: usize = problem.parts.iter().map(|part| part.hosts.len()).sum();
+    let spare = MOST_PAIRS.checked_sub(start.on_hosts.iter().map(BTreeMap::len).sum()).filter(|_| pairs > 0)?;
+    let more = if pairs <= MOST_PAIRS { pairs } else { spare / problem.parts.len() };
+    let choose = |(index, used): (usize, &BTreeMap<usize, i64>)| {
+        let mut others = problem.parts[index].hosts.clone();
+        others.retain(|host| !used.contains_key(host));
+        // A part that has a place needs somewhere to move to. One that has none may take what others were given.
+        others.sort_by_key(|&host| Reverse(if used.is_empty() { problem.hosts[host].free } else { start.free[host] }));
+        used.keys().copied().chain(others.into_iter().take(more)).collect()
+    };
+    Some(start.on_hosts.iter().enumerate().map(choose).collect())
+}
+
+impl<'a> Program<'a> {
+    fn new(problem: &'a Problem, hosts: Vec<BTreeSet<usize>>) -> Program<'a> {
+        let mut solver = microlp::Problem::new(OptimizationDirection::Maximize);
+        let worth = |&apps: &usize| problem.settings.planner.placed_weight * apps as f64;
+        let is_placed = problem.apps.iter().map(|apps| solver.add_binary_var(worth(apps))).collect();
+        let mut pairs = Vec::new();
+        for (part, hosts) in problem.parts.iter().zip(hosts) {
+            let pair = |host: usize| {
+                let fitting = |i: usize| problem.hosts[host].free.0[i].checked_div(part.size.0[i]);
+                let most = (0..problem.calculator.dimensions()).filter_map(fitting).fold(part.count, i64::min);
+                Pair { host, containers: solver.add_integer_var(0.0, (0.0, most as f64)), most }
+            };
+            pairs.push(hosts.into_iter().map(pair).collect());
+        }
+        Program { problem, solver, is_placed, pairs }
+    }
+
+    fn hint(&self, start: &Layout) -> Terms {
+        let units = self.is_placed.iter().zip(&start.is_placed).map(|(&variable, &is)| (variable, f64::from(is)));
+        let containers = self.pairs.iter().zip(&start.on_hosts).flat_map(|(pairs, counts)| {
+            pairs.iter().map(|pair| (pair.containers, counts.get(&pair.host).map_or(0.0, |&count| count as f64)))
+        });
+        units.chain(containers).collect()
+    }
+
+    fn require(&mut self, mut terms: Terms, more: &[(Variable, f64)], relation: ComparisonOp, bound: i64) {
+        terms.extend(more);
+        terms.retain(|&(_, factor)| factor != 0.0);
+        if !terms.is_empty() {
+            self.solver.add_constraint(terms, relation, bound as f64);
+        }
+    }
+
+    /// The containers of some parts inside or outside a place, and the most that they can come to.
+    fn sum(&self, parts: &[usize], place: Location, is_outside: bool) -> (Terms, i64) {
+        let (mut terms, mut most) = (Vec::new(), 0);
+        for &part in parts {
+            let counts = |pair: &&Pair| self.problem.hosts[pair.host].spot.locations().contains(&place) != is_outside;
+            let pairs = self.pairs[part].iter().filter(counts);
+            terms.extend(pairs.clone().map(|pair| (pair.containers, 1.0)));
+            most += self.problem.parts[part].count.min(pairs.map(|pair| pair.most).sum());
+        }
+        (terms, most)
+    }
+
+    fn place_units_whole(&mut self) {
+        for (index, part) in self.problem.parts.iter().enumerate() {
+            let (all, _) = self.sum(&[index], Location::Any, false);
+            self.require(all, &[(self.is_placed[part.unit], -part.count as f64)], ComparisonOp::Eq, 0);
+        }
+    }
+
+    /// A host earns something if it is left with ample room, or with none.
+    fn fill_hosts(&mut self) {
+        let (problem, mut guests) = (self.problem, BTreeMap::<usize, Vec<_>>::new());
+        for (part, pairs) in problem.parts.iter().zip(&self.pairs) {
+            pairs.iter().for_each(|pair| guests.entry(pair.host).or_default().push((pair.containers, part.size)));
+        }
+        for (host, guests) in guests {
+            let (free, ample, reward) =
+                (problem.hosts[host].free, problem.hosts[host].ample, problem.cost_of_a_fragment());
+            let load = |i: usize| -> Terms { guests.iter().map(|&(count, size)| (count, size.0[i] as f64)).collect() };
+            let stays_ample = problem.calculator.fits(ample, free).then(|| self.solver.add_binary_var(reward));
+            for i in 0..problem.calculator.dimensions() {
+                let kept = stays_ample.map(|variable| (variable, ample.0[i] as f64));
+                self.require(load(i), kept.as_slice(), ComparisonOp::Le, free.0[i]);
+            }
+            let is_full = self.solver.add_binary_var(reward);
+            self.require(load(0), &[(is_full, -free.memory_mb() as f64)], ComparisonOp::Ge, 0);
+            self.require(stays_ample.iter().map(|&it| (it, 1.0)).collect(), &[(is_full, 1.0)], ComparisonOp::Le, 1);
+        }
+    }
+
+    /// In each place, the test holds or the part's containers there are violations.
+    fn enforce(&mut self, check: &Check) {
+        let place_of = |pair: &Pair| (self.problem.hosts[pair.host].spot.within(check.scope), pair.host);
+        let places: BTreeMap<Location, usize> = self.pairs[check.part].iter().map(place_of).collect();
+        for (place, host) in places {
+            let (own, most) = self.sum(&[check.part], place, false);
+            let violations = check.cost.map(|cost| (self.solver.add_var(-cost, (0.0, most as f64)), -1.0));
+            if let Test::AtMost(..) = check.test {
+                let limit = self.problem.limit(check.part, &check.test, host);
+                let (counted, most_counted) = self.sum(limit.parts, limit.place, false);
+                // Two common cases need no further choice.
+                if most_counted <= limit.bound {
+                    continue;
+                } else if counted == own {
+                    self.require(own, violations.as_slice(), ComparisonOp::Le, limit.bound.max(0));
+                    continue;
+                }
+            }
+            let holds = self.solver.add_binary_var(0.0);
+            let excused: Terms = violations.into_iter().chain([(holds, -most as f64)]).collect();
+            self.require(own, &excused, ComparisonOp::Le, 0);
+            self.imply(holds, check.part, &check.test, host, violations.filter(|_| check.is_own_ceiling()));
+        }
+    }
+
+    /// If `holds` is 1, the test passes, but for `slack`.
+    fn imply(&mut self, holds: Variable, part: usize, test: &Test, host: usize, slack: Option<(Variable, f64)>) {
+        match test {
+            Test::And(tests) => tests.iter().for_each(|test| self.imply(holds, part, test, host, None)),
+            Test::Or(tests) => {
+                let choices: Terms = tests.iter().map(|_| (self.solver.add_binary_var(0.0), 1.0)).collect();
+                tests.iter().zip(&choices).for_each(|(test, &(choice, _))| self.imply(choice, part, test, host, None));
+                self.require(choices, &[(holds, -1.0)], ComparisonOp::Ge, 0);
+            }
+            _ => {
+                let Limit { parts, place, is_outside, is_upper, bound } = self.problem.limit(part, test, host);
+                let (mut terms, most) = self.sum(parts, place, is_outside);
+                terms.extend(slack);
+                if is_upper && most > bound {
+                    self.require(terms, &[(holds, (most - bound) as f64)], ComparisonOp::Le, most);
+                } else if !is_upper && bound > 0 {
+                    self.require(terms, &[(holds, -bound as f64)], ComparisonOp::Ge, 0);
+                }
+            }
+        }
+    }
+}

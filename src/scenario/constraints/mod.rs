@@ -1,0 +1,187 @@
+//! Tags and constraints: an application's, a stage's and the operator's.
+
+pub mod modes;
+mod spec;
+pub mod survey;
+#[cfg(test)]
+mod tests;
+
+use super::document::Content;
+use super::field::{Field, choose};
+use super::settings::MOST_OF_A_COUNT;
+use crate::model::constraints::{AppTags, Cardinality, Constraint, Namespace, Rule, Scope, Tag, Tagged};
+use crate::model::error::Result;
+use crate::model::job::StageSpec;
+use crate::model::kind::{Kind, MOST_REMEMBERED_TASKS};
+use std::sync::Arc;
+
+const DEEPEST_NESTING: usize = 16;
+const CARDINALITY_KEYS: [&str; 5] = ["tag", "scope", "min", "max", "namespace"];
+const COMPOUND_KEYS: [&str; 3] = ["and", "or", "spec"];
+
+fn tag(text: &str) -> Result<Tag, String> {
+    let is_sign = |c: char| c.is_whitespace() || c.is_control() || ",:()/=".contains(c);
+    match text.is_empty() || text.contains(is_sign) {
+        true => Err("expected a tag: a word without blanks or any of , : ( ) / =".into()),
+        false => Ok(text.into()),
+    }
+}
+
+fn scope(text: &str) -> Result<Scope, String> {
+    choose(text, &[("node", Scope::Node), ("rack", Scope::Rack)], &[])
+        .map_err(|advice| format!("unknown scope; {advice}"))
+}
+
+fn namespace(text: &str) -> Result<Namespace, String> {
+    let plain = [
+        ("all", Namespace::All),
+        ("self", Namespace::Own),
+        ("not-self", Namespace::Others),
+        ("user", Namespace::User),
+        ("group", Namespace::Group),
+    ];
+    match text.trim().split_once('/') {
+        Some((kind, name)) if kind.eq_ignore_ascii_case("app-id") && !name.is_empty() => {
+            Ok(Namespace::App(name.into()))
+        }
+        Some((kind, name)) if kind.eq_ignore_ascii_case("app-tag") => tag(name).map(Namespace::AppTag),
+        _ => choose(text, &plain, &[])
+            .map_err(|advice| format!("unknown namespace; {advice}, app-id/NAME or app-tag/TAG")),
+    }
+}
+
+fn check_bounds(min: u32, max: Option<u32>) -> Result<(), String> {
+    max.filter(|&max| min > max).map_or(Ok(()), |max| Err(format!("the min of {min} is above the max of {max}")))
+}
+
+fn text<T>(field: &Field, convert: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>> {
+    field.name()?.map(|text| convert(text.trim()).map_err(|complaint| field.error(complaint))).transpose()
+}
+
+fn spec_text<T>(field: &Field, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T> {
+    match field.content() {
+        Some(Content::Text(text)) => parse(text).map_err(|complaint| field.error(complaint)),
+        _ => {
+            Err(field
+                .error("expected a table such as { tag = \"db\", scope = \"node\", max = 1 }, or a spec in quotes"))
+        }
+    }
+}
+
+fn tags(list: &Field) -> Result<Vec<Tag>> {
+    list.one_or_list()?.iter().filter_map(|field| text(field, tag).transpose()).collect()
+}
+
+/// `outer_keys` are those that the table may have beside the rule's own.
+fn rule(field: &Field, outer_keys: &[&str], depth: usize) -> Result<Rule> {
+    if !field.is_table() {
+        return spec_text(field, spec::rule);
+    }
+    field.allow(&[&CARDINALITY_KEYS[..], &COMPOUND_KEYS, outer_keys].concat())?;
+    let Some(form) = COMPOUND_KEYS.into_iter().find(|key| field.get(key).is_given()) else {
+        return cardinality(field).map(Rule::Count);
+    };
+    if let Some((_, other)) = field.entries()?.into_iter().find(|(key, _)| *key != form && !outer_keys.contains(key)) {
+        return Err(other.error(format!("this cannot stand beside `{form}`; make it a constraint of its own")));
+    }
+    let inner = field.get(form);
+    if form == "spec" {
+        return spec_text(&inner, spec::rule);
+    } else if depth == DEEPEST_NESTING {
+        return Err(inner.error(format!("`and` and `or` may nest at most {DEEPEST_NESTING} deep")));
+    }
+    let rules = inner.list()?.iter().map(|member| rule(member, &[], depth + 1)).collect::<Result<Vec<Rule>>>()?;
+    match form {
+        _ if rules.is_empty() => Err(inner.error("it needs at least one constraint")),
+        "and" => Ok(Rule::And(rules)),
+        _ => Ok(Rule::Or(rules)),
+    }
+}
+
+fn cardinality(table: &Field) -> Result<Cardinality> {
+    let [min, max] = ["min", "max"].map(|key| table.get(key).whole(0..=MOST_OF_A_COUNT));
+    let (min, max) = (min?.unwrap_or(0), max?);
+    let cardinality = Cardinality {
+        tag: text(&table.get("tag"), tag)?.ok_or_else(|| table.get("tag").missing("\"db\""))?,
+        scope: text(&table.get("scope"), scope)?.ok_or_else(|| table.get("scope").missing("\"node\" or \"rack\""))?,
+        namespace: text(&table.get("namespace"), namespace)?.unwrap_or(Namespace::All),
+        counts_as_hadoop: false,
+        min,
+        max,
+    };
+    check_bounds(min, max).map_err(|complaint| table.get("min").error(complaint))?;
+    if min == 0 && max.is_none() {
+        return Err(table.error("it would hold everywhere; give a `max`, or a `min` of at least 1"));
+    }
+    Ok(cardinality)
+}
+
+fn constraint(field: &Field, is_operators: bool) -> Result<Arc<Constraint>> {
+    let rule = rule(field, &["subject", "weight", "soft"][usize::from(!is_operators)..], 0)?;
+    let weight = match (field.get("soft").flag()?, field.get("weight").number(0.001..=1000.0)?) {
+        (Some(false), Some(_)) => return Err(field.get("weight").error("only a soft constraint has a weight")),
+        (is_soft, weight) => weight.or(is_soft.filter(|&is_soft| is_soft).map(|_| 1.0)),
+    };
+    let subject = text(&field.get("subject"), tag)?;
+    if is_operators && subject.is_none() {
+        return Err(field.get("subject").missing("\"db\", the tag of the containers that it binds"));
+    }
+    Ok(Arc::new(Constraint { rule, weight, subject }))
+}
+
+/// The top-level `[[constraints]]`.
+pub fn operators(list: &Field) -> Result<Vec<Arc<Constraint>>> {
+    list.one_or_list()?.iter().map(|field| constraint(field, true)).collect()
+}
+
+/// `None` if the table has neither `tags` nor `constraints`.
+pub fn tagged(table: &Field) -> Result<Option<Tagged>> {
+    let listed = table.get("constraints").one_or_list()?;
+    let constraints = listed.iter().map(|field| constraint(field, false)).collect::<Result<_>>()?;
+    Ok(Some(Tagged { tags: tags(&table.get("tags"))?, constraints }).filter(|tagged| *tagged != Tagged::default()))
+}
+
+pub fn of_app(table: &Field) -> Result<Option<Arc<AppTags>>> {
+    let said = AppTags {
+        containers: tagged(table)?.unwrap_or_default(),
+        application_tags: tags(&table.get("application_tags"))?,
+        group: table.get("group").name()?.map(Arc::from),
+    };
+    Ok((said != AppTags::default()).then(|| Arc::new(said)))
+}
+
+/// Gives each item of the application's `placement_spec` to the stage of its name, or to a copy of the only stage.
+pub fn apply_spec(app: &Field, kind: &Kind, mut stages: Vec<StageSpec>) -> Result<Vec<StageSpec>> {
+    let field = app.get("placement_spec");
+    if !field.is_given() {
+        return Ok(stages);
+    } else if !matches!(kind, Kind::Batch | Kind::Service) {
+        return Err(field.error("only a batch application or a service can have one; use `tags` and `constraints`"));
+    }
+    let items = spec_text(&field, spec::items)?;
+    if let [template] = &stages[..] {
+        stages = items.iter().map(|item| StageSpec { name: Arc::clone(&item.tag), ..template.clone() }).collect();
+    }
+    let mut seen = rustc_hash::FxHashSet::default();
+    for spec::Item { tag, count, rule } in items {
+        let Some(stage) = stages.iter_mut().find(|stage| stage.name == tag) else {
+            return Err(
+                field.error(format!("there is no stage {tag}; name one so, or give one stage for all the tags"))
+            );
+        };
+        if !seen.insert(Arc::clone(&tag)) {
+            return Err(field.error(format!("it has two items for {tag}; keep one")));
+        } else if u64::from(count) > MOST_REMEMBERED_TASKS {
+            return Err(field.error(format!("an item may have at most {MOST_REMEMBERED_TASKS} containers")));
+        } else if ![1, count.into()].contains(&stage.tasks) {
+            return Err(
+                field.error(format!("it has {count} of {tag}, but the stage has {}; remove `tasks`", stage.tasks))
+            );
+        }
+        stage.tasks = count.into();
+        let tagged = Arc::make_mut(stage.tagged.get_or_insert_default());
+        tagged.tags.push(tag);
+        tagged.constraints.extend(rule.map(|rule| Arc::new(Constraint { rule, weight: None, subject: None })));
+    }
+    Ok(stages)
+}

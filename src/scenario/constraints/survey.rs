@@ -1,0 +1,48 @@
+//! What can be said about tags only once every application has been read.
+
+use crate::model::constraints::{AppTags, Namespace, Tag, Tagged};
+use crate::model::kind::Kind;
+use crate::model::settings::Setup;
+use crate::scenario::apps::AppEntry;
+use crate::scenario::field::Field;
+use crate::scenario::names::AppNames;
+use crate::scenario::suggest;
+use crate::scenario::workloads::Workload;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// Completes the setup, and warns of each name in a constraint that nothing has.
+pub fn complete(setup: &mut Setup, root: &Field, entries: &[AppEntry], workloads: &[Arc<Workload>], names: &AppNames) {
+    for entry in entries.iter().filter(|entry| matches!(entry.first.master.kind, Kind::Service)) {
+        if let Some(group) = entry.first.master.tags.as_ref().and_then(|tags| tags.group.clone()) {
+            *setup.services_by_group.entry(group).or_default() += entry.count();
+        }
+    }
+    let masters = entries.iter().map(|entry| &entry.first.master).chain(workloads.iter().flat_map(|it| it.masters()));
+    let of_apps: Vec<&AppTags> = masters.filter_map(|master| master.tags.as_deref()).collect();
+    let of_stages = entries.iter().flat_map(|entry| &entry.first.stages).filter_map(|stage| stage.tagged.as_deref());
+    let said: Vec<&Tagged> = of_apps.iter().map(|tags| &tags.containers).chain(of_stages).collect();
+    setup.has_tags = said.iter().any(|tagged| **tagged != Tagged::default());
+
+    let carried: BTreeSet<&str> = said.iter().flat_map(|tagged| &tagged.tags).map(|tag| &**tag).collect();
+    let warn = |remark: String| root.get("constraints").warn(remark);
+    let check = |tag: &Tag| {
+        if !carried.contains(&**tag) {
+            let hint = suggest::nearest(tag, carried.iter().copied()).map(|near| format!("; did you mean `{near}`?"));
+            warn(format!("no container carries the tag `{tag}`{}", hint.unwrap_or_default()));
+        }
+    };
+    for constraint in said.iter().flat_map(|tagged| &tagged.constraints).chain(&setup.constraints) {
+        constraint.subject.iter().for_each(check);
+        for cardinality in constraint.rule.cardinalities() {
+            check(&cardinality.tag);
+            match &cardinality.namespace {
+                Namespace::App(name) if !names.is_taken(name) => warn(format!("there is no application `{name}`")),
+                Namespace::AppTag(tag) if !of_apps.iter().any(|tags| tags.application_tags.contains(tag)) => {
+                    warn(format!("no application has `{tag}` among its `application_tags`"))
+                }
+                _ => {}
+            }
+        }
+    }
+}
