@@ -41,6 +41,9 @@ pub struct SweepOptions {
     /// Discard any sweep that the folder holds, rather than resume it
     #[arg(long)]
     fresh: bool,
+    /// Check the variants and count the runs, but make none
+    #[arg(long, conflicts_with = "json")]
+    dry_run: bool,
     /// Print the comparison as JSON
     #[arg(long)]
     json: bool,
@@ -66,6 +69,11 @@ impl SweepOptions {
         let request = Request { command, scenario, overrides, axes, seeds: self.seeds, shard, policies };
         let sweep = pool.install(|| Sweep::prepare(request))?;
         tell_some("warning", sweep.warnings.iter().cloned());
+        if self.dry_run {
+            let (variants, seeds) = (sweep.plan.variant_count() as u64, self.seeds);
+            return print(&format!("variants x seeds = {variants} x {seeds} = {} runs", variants * seeds))
+                .map(|()| true);
+        }
 
         let out = self.out.clone().unwrap_or_else(|| {
             let folder = Path::new("out").join(&sweep.plan.name);

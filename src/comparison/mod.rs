@@ -39,6 +39,8 @@ pub struct Comparison {
     pub first_seed: u64,
     pub seeds: usize,
     pub varied_between_seeds: Vec<String>,
+    /// The applications were the same in every seed, whatever else varied.
+    pub has_fixed_work: bool,
     /// Empty if each variant met the same work.
     pub varied_between_variants: Vec<String>,
     /// The first is the baseline.
@@ -82,7 +84,7 @@ pub enum Fortune {
 }
 
 /// This fraction of the finished applications had at most this slowdown.
-#[derive(Debug, Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Step {
     pub slowdown: f64,
     pub applications: u64,
@@ -97,6 +99,7 @@ impl Comparison {
         let mut variants: Vec<Variant> = by_variant.iter().map(|own| Variant::of(runs, own, by_variant[0])).collect();
         mark_front(&mut variants);
         let mut between_seeds: IndexSet<String> = by_variant.iter().flat_map(|own| work_that_differs(*own)).collect();
+        let has_fixed_work = between_seeds.is_empty();
         between_seeds.extend(runs.rows.iter().filter(|_| seeds > 1).flat_map(|run| run.measured.drawn.clone()));
         let between_variants: IndexSet<String> =
             (0..seeds).flat_map(|seed| work_that_differs(by_variant.iter().map(|own| &own[seed]))).collect();
@@ -106,6 +109,7 @@ impl Comparison {
             first_seed: runs.rows[0].seed,
             seeds,
             varied_between_seeds: between_seeds.into_iter().collect(),
+            has_fixed_work,
             varied_between_variants: between_variants.into_iter().collect(),
             variants,
         }

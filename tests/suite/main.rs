@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod check;
+mod compare;
 mod conf;
 mod constraints;
 mod contracts;
@@ -13,6 +14,7 @@ mod gangs;
 mod harness;
 mod heartbeats;
 mod lint;
+mod manifests;
 mod models;
 mod node_lists;
 mod orders;
@@ -24,6 +26,7 @@ mod real_data;
 mod referee;
 mod requests;
 mod scenarios;
+mod sweeps;
 mod traces;
 mod verdicts;
 mod warmup;

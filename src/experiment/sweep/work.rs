@@ -56,6 +56,7 @@ pub fn survey(scenario: &Scenario) -> Result<(IndexMap<String, String>, Vec<Stri
         ("node failures", setup.failures.node_uptime.is_some()),
         ("task failures", setup.failures.task_probability > 0.0),
         ("stragglers", setup.failures.straggler_probability > 0.0),
+        ("any draws of the policy's own", setup.preemption.command.is_some()),
         ("the order of the nodes' heartbeats", setup.nodes.len() > 1),
     ];
     Ok((

@@ -1,5 +1,6 @@
 //! What the charts have in common: colours, headings, legends and axes.
 
+use crate::comparison::Variant;
 use crate::model::time::{DAY, HOUR, MINUTE, Millis, SECOND};
 use crate::output::{printable, round_number};
 use plotters::coord::Shift;
@@ -25,6 +26,7 @@ pub const PALETTE: [RGBColor; 8] = [INK, DEEP_BLUE, ORANGE, GREEN, VERMILION, SK
 
 const FONT: &str = "sans-serif";
 const WIDTH: u32 = 960;
+const LONGEST_LABEL: usize = 44;
 const HEADING_HEIGHT: u32 = 84;
 pub const LEFT: i32 = 16;
 pub const PLOT_HEIGHT: u32 = 340;
@@ -164,11 +166,18 @@ pub fn caption<'a>(area: &Area<'a>, text: &str) -> Drawn<Area<'a>> {
 }
 
 /// At most that many characters, from the end, which is where paths differ.
-pub fn ending(text: &str, room: usize) -> String {
+fn ending(text: &str, room: usize) -> String {
     match text.chars().count().saturating_sub(room) {
         0 => printable(text),
         excess => printable(&"…".chars().chain(text.chars().skip(excess + 1)).collect::<String>()),
     }
+}
+
+/// A variant's label, in which every key keeps a part of its value.
+pub fn short_label(Variant { label, values, .. }: &Variant) -> String {
+    let room = if label.chars().count() <= LONGEST_LABEL { LONGEST_LABEL } else { (LONGEST_LABEL + 3) / values.len() };
+    let values: Vec<String> = values.iter().map(|value| ending(value, room.saturating_sub(3).max(6))).collect();
+    ending(&values.join(" / "), LONGEST_LABEL)
 }
 
 /// Splits off a legend on the right, with a line for each entry, and returns the rest.

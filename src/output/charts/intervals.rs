@@ -20,7 +20,7 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
     if metrics.is_empty() {
         return canvas::draw_empty(TITLE, "No variant differs from the baseline in any headline figure.");
     }
-    let mut subtitle = format!("Baseline: {}. ", canvas::ending(&baseline.label, 40));
+    let mut subtitle = format!("Baseline: {}. ", canvas::short_label(baseline));
     subtitle += &match comparison.seeds {
         1 => "One seed, so no intervals.".into(),
         seeds => format!("Means and 95% intervals of {seeds} paired seeds."),
@@ -28,13 +28,14 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
     if shown.len() < comparison.variants.len() {
         subtitle += &format!(" {} of {} variants.", shown.len(), comparison.variants.len());
     }
-    let legend =
-        [(Mark::Stroke(DEEP_BLUE), "lower"), (Mark::Stroke(VERMILION), "higher"), (Mark::Stroke(GREY), "inconclusive")];
-    let labels: Vec<String> = others.iter().map(|variant| canvas::ending(&variant.label, 36)).collect();
+    let legend = [(DEEP_BLUE, "better"), (VERMILION, "worse"), (GREY, "inconclusive, or identical")];
+    let legend = legend.map(|(colour, finding)| (Mark::Stroke(colour), finding));
+    let legend = if comparison.seeds > 1 { &legend[..] } else { &[] };
+    let labels: Vec<String> = others.iter().map(|variant| canvas::short_label(variant)).collect();
     let label_width = 24 + 7 * labels.iter().map(|label| label.chars().count()).max().unwrap_or(0) as u32;
     let rows = metrics.len().div_ceil(COLUMNS);
     let height = rows as u32 * (TOP + ROW_HEIGHT * others.len() as u32 + BOTTOM);
-    canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend: &legend }, height, |area| {
+    canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend }, height, |area| {
         for (band, metrics) in area.split_evenly((rows, 1)).iter().zip(metrics.chunks(COLUMNS)) {
             let (names, panels) = band.split_horizontally(label_width);
             for (label, y) in labels.iter().zip((TOP as i32 + 7..).step_by(ROW_HEIGHT as usize)) {

@@ -1,6 +1,6 @@
 //! Wasted work against fairness deviation, with the variants that no other beats in both.
 
-use super::canvas::{self, Axis, DEEP_BLUE, Drawn, GREY, Heading, INK, Line, Mark, Plot};
+use super::canvas::{self, Axis, DEEP_BLUE, Drawn, GREY, Heading, INK, Line, Mark};
 use crate::comparison::{Comparison, Variant};
 use crate::output::significant;
 use plotters::prelude::*;
@@ -22,10 +22,18 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
     if points.is_empty() {
         return canvas::draw_empty(TITLE, "No variant has a fairness deviation, so there is nothing to show.");
     }
-    let named = comparison.leading(MOST_NAMED);
-    let entry =
-        |(one, number): (&&Variant, u32)| (colour(one), format!("{number}  {}", canvas::ending(&one.label, 36)));
-    let names: Vec<_> = named.iter().zip(1..).map(entry).collect();
+    let across = never_negative(canvas::around(points.iter().flat_map(|(_, (deviation, _))| deviation.ends())));
+    let up = never_negative(canvas::around(points.iter().flat_map(|(_, (_, waste))| waste.ends())));
+    // Points that are too close to tell apart share a number.
+    let is_near = |a: (f64, f64), b: (f64, f64)| {
+        (a.0 - b.0).abs() < 0.02 * (across.end - across.start) && (a.1 - b.1).abs() < 0.03 * (up.end - up.start)
+    };
+    let (mut numbered, mut names) = (Line::new(), Vec::new());
+    for (variant, point) in comparison.leading(MOST_NAMED).into_iter().filter_map(|one| Some((one, position(one)?))) {
+        let index = numbered.iter().position(|&other| is_near(other, point)).unwrap_or(numbered.len());
+        numbered.extend((index == numbered.len()).then_some(point));
+        names.push((colour(variant), format!("{}: {}", index + 1, canvas::short_label(variant))));
+    }
     let subtitle = match comparison.seeds {
         1 => "One seed, so no intervals. Lower and further left is better.".into(),
         seeds => format!("Means of {seeds} seeds, each with its own 95% interval. Lower and further left is better."),
@@ -33,8 +41,6 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
     let legend = [(Mark::Stroke(DEEP_BLUE), "Pareto front of the means")];
     canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend: &legend }, canvas::PLOT_HEIGHT + 100, |area| {
         let area = canvas::side_legend(area, &names)?;
-        let across = never_negative(canvas::around(points.iter().flat_map(|(_, (deviation, _))| deviation.ends())));
-        let up = never_negative(canvas::around(points.iter().flat_map(|(_, (_, waste))| waste.ends())));
         let percent = |fraction| significant(100.0 * fraction, 5);
         let mut plot = canvas::plane(
             &area,
@@ -50,26 +56,14 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
         front.sort_by(|a, b| a.0.total_cmp(&b.0));
         canvas::stroke(&mut plot, front, DEEP_BLUE, 2)?;
         plot.draw_series(points.iter().map(|(one, (x, y))| Circle::new((x.value, y.value), 5, colour(one).filled())))?;
-        number_points(&mut plot, &named)
+        let number = |(point, number): (_, u32)| {
+            EmptyElement::at(point) + Text::new(number.to_string(), (7, -16), canvas::text_style(15, INK))
+        };
+        plot.draw_series(numbered.into_iter().zip(1..).map(number)).map(drop)
     })
 }
 
 /// Leaves a little room below 0, for a point that lies on it, but not enough for a tick.
 fn never_negative(range: Range<f64>) -> Range<f64> {
     range.start.max(-0.03 * range.end)..range.end
-}
-
-/// Points that are too close to tell apart share a label.
-fn number_points(plot: &mut Plot, named: &[&Variant]) -> Drawn {
-    let mut labels: Vec<((f64, f64), String)> = Vec::new();
-    for (point, number) in named.iter().zip(1..).filter_map(|(one, number)| Some((position(one)?, number))) {
-        let (x, y) = plot.backend_coord(&point);
-        let is_near = |(other_x, other_y): (i32, i32)| (x - other_x).abs() < 12 && (y - other_y).abs() < 12;
-        match labels.iter_mut().find(|(other, _)| is_near(plot.backend_coord(other))) {
-            Some((_, text)) => *text += &format!(", {number}"),
-            None => labels.push((point, format!("{number}"))),
-        }
-    }
-    let label = |(point, text)| EmptyElement::at(point) + Text::new(text, (7, -16), canvas::text_style(15, INK));
-    plot.draw_series(labels.into_iter().map(label)).map(drop)
 }

@@ -14,12 +14,16 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
     };
     // The axis is in doublings, and has a tick at whole ones only.
     let doublings = libm::log2(worst).ceil().max(1.0);
-    let mut subtitle =
-        "The finished applications of all seeds together. Higher and further left is better.".to_string();
+    let mut subtitle = "The finished applications of all seeds. A higher line is better.".to_string();
     if shown.len() < comparison.variants.len() {
         subtitle += &format!(" {} of {} variants.", shown.len(), comparison.variants.len());
     }
-    let legend: Vec<_> = PALETTE.into_iter().zip(shown.iter().map(|one| canvas::ending(&one.label, 36))).collect();
+    // A line that would hide an earlier one shares its colour instead.
+    let twin = |one: &Variant| shown.iter().position(|other| other.slowdowns == one.slowdowns).unwrap_or(0);
+    if shown.iter().enumerate().any(|(index, one)| twin(one) < index) {
+        subtitle += " Equal lines share a colour.";
+    }
+    let legend: Vec<_> = shown.iter().map(|one| (PALETTE[twin(one)], canvas::short_label(one))).collect();
     canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend: &[] }, canvas::PLOT_HEIGHT + 60, |area| {
         let area = canvas::side_legend(area, &legend)?;
         let x = Axis {
@@ -31,7 +35,9 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
         let label = "applications with at most this slowdown (%)";
         let mut plot = canvas::plane(&area, x, Axis { label, range: 0.0..101.0, most_ticks: 6, tick: round_number })?;
         // The baseline is widest, so that it shows beside a variant that follows it.
-        for (index, (variant, colour)) in shown.iter().zip(PALETTE).enumerate() {
+        for (index, (variant, colour)) in
+            shown.iter().zip(PALETTE).enumerate().filter(|(index, (one, _))| twin(one) == *index)
+        {
             canvas::stroke(&mut plot, staircase(variant, doublings), colour, if index == 0 { 4 } else { 2 })?;
         }
         Ok(())

@@ -16,7 +16,7 @@ pub fn comparison_text(comparison: &Comparison) -> String {
 }
 
 fn introduction(comparison: &Comparison) -> Vec<String> {
-    let Comparison { name, keys, first_seed, seeds, varied_between_seeds, varied_between_variants, variants } =
+    let Comparison { name, keys, first_seed, seeds, varied_between_seeds, varied_between_variants, variants, .. } =
         comparison;
     let (keys, baseline) = (keys.join(" / "), &variants[0].label);
     let mut sentences = vec![format!("{name}: {keys}, against the baseline {baseline}")];
@@ -30,6 +30,9 @@ fn introduction(comparison: &Comparison) -> Vec<String> {
             if is_fixed { "nothing".into() } else { varied_between_seeds.join("; ") }
         ),
     });
+    if *seeds > 1 && comparison.has_fixed_work {
+        sentences.push("The applications are the same in every seed, so the intervals hold for these alone.".into());
+    }
     sentences.push(match varied_between_variants.is_empty() {
         true => "For a given seed, each variant met the same work.".into(),
         false => format!("The variants met different work: {}.", varied_between_variants.join("; ")),
