@@ -20,6 +20,8 @@ enum Family {
     BeyondHadoop,
     /// The same for the FairScheduler
     FairBeyondHadoop,
+    /// Allocation tags and placement constraints
+    Tags,
 }
 
 #[derive(Parser)]
@@ -44,6 +46,7 @@ fn main() -> std::io::Result<()> {
             Family::Placement => random::placement::scenario(seed),
             Family::BeyondHadoop => random::any(seed),
             Family::FairBeyondHadoop => random::fair::any(seed),
+            Family::Tags => random::tags::scenario(seed),
         };
         std::fs::write(folder.join(format!("random-{seed:04}.json")), format!("{scenario:#}\n"))?;
     }
