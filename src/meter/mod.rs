@@ -119,6 +119,7 @@ impl Meter {
         match *fact {
             Fact::NodeJoined(node) => self.nodes.join(now, node, self.setup.nodes[node].capacity),
             Fact::NodeDraining(node) => self.nodes.drain(now, node),
+            Fact::NodeFailed(_) => {}
             Fact::NodeLost(node) => {
                 self.incidents.counts.nodes_lost += 1;
                 self.nodes.leave(now, node);

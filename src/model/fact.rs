@@ -15,6 +15,8 @@ pub enum Fact {
     NodeJoined(NodeId),
     /// Its capacity shrinks to what it holds.
     NodeDraining(NodeId),
+    /// It has stopped, and the ResourceManager does not know yet.
+    NodeFailed(#[expect(dead_code, reason = "its reader is `yarnsim why`")] NodeId),
     /// The ResourceManager has given up on it. `Decision::Decommissioned` is the other way to leave.
     NodeLost(NodeId),
     QueuesChanged(Arc<[QueueSettings]>),

@@ -61,6 +61,30 @@ pub struct KeyRequests {
 }
 
 impl KeyRequests {
+    /// Returns what puts back all that an offer can count.
+    pub fn bookmark(&self) -> impl Fn(&mut KeyRequests) + use<> {
+        // No `..`, so that a new counter cannot be forgotten.
+        let &KeyRequests {
+            key: _,
+            partition: _,
+            any: _,
+            located: _,
+            reservations: _,
+            moving: _,
+            opportunities,
+            missed_unlabelled,
+            allowed_level,
+            retries,
+            bypasses,
+            soft_misses,
+        } = self;
+        move |it| {
+            (it.opportunities, it.missed_unlabelled, it.allowed_level) =
+                (opportunities, missed_unlabelled, allowed_level);
+            (it.retries, it.bypasses, it.soft_misses) = (retries, bypasses, soft_misses);
+        }
+    }
+
     /// The entry at a location, if it wants anything.
     pub fn wanted_at(&self, location: Location) -> Option<&Entry> {
         let entry = if location == Location::Any { self.any.as_ref() } else { self.located.get(&location) };

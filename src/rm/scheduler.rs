@@ -7,6 +7,7 @@ use super::preemption::history;
 use super::preemption::monitor::Mark;
 use super::preemption::snapshot::Snapshot;
 use super::preemption::view::VictimPolicy;
+use super::witness::Witness;
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
 use crate::model::protocol::{Ask, Decision, Grant, KillCause, Submission};
@@ -15,7 +16,7 @@ use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use std::sync::Arc;
 
-pub trait Scheduler {
+pub trait Scheduler: Witness {
     /// The leaf for a new application and its submission as Hadoop amends it, or why Hadoop refuses it.
     fn admit(&mut self, cluster: &mut Cluster, submission: &Submission) -> Result<(QueueId, Submission), String>;
 

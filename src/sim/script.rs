@@ -127,6 +127,7 @@ impl Simulation<'_> {
             let expiry = self.setup.timing.liveness_expiry;
             let noticed = (self.now + expiry + 1).next_multiple_of((expiry / 3).max(1));
             self.nodes.set_health(node, Health::Silent(noticed));
+            self.facts.push(Fact::NodeFailed(node));
             self.agenda.schedule(noticed, Event::NodeExpiry(node));
             if self.setup.scheduler.placement.mode != PlacementMode::NodeCentric {
                 self.agenda.schedule(self.now + 2 * self.setup.timing.node_heartbeat, Event::NodeMissed(node));

@@ -7,6 +7,7 @@ use crate::model::ids::{PartitionId, QueueId};
 use crate::model::protocol::Decision;
 use crate::model::resource::Resource;
 use crate::rm::cluster::Cluster;
+use crate::rm::witness::{Obstacle, Sum};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -27,6 +28,10 @@ impl CapacityScheduler {
             let am_limit = limits.am_limit(reach);
             let is_exempt = !calculator.any_positive(am_used);
             if !is_exempt && !calculator.fits(am_used + am_size, am_limit) {
+                if let Some(notes) = &mut self.notes {
+                    let sum = Sum { used: am_used, asked: am_size, limit: am_limit };
+                    notes.turn_away(queue, line, Obstacle::AmLimit { queue, partition: am_partition, sum });
+                }
                 continue;
             }
             let user_am_limit = *user_am_limits[am_partition]
@@ -35,6 +40,9 @@ impl CapacityScheduler {
                 lines.extend(leaf.activate(rank, line).map(|next| Reverse((next, line))));
                 cluster.decisions.push(Decision::Activated { app: rank.app });
                 cluster.wakeups.books_changed();
+            } else if let Some(notes) = &mut self.notes {
+                let sum = Sum { used: user.usage[am_partition].am_used, asked: am_size, limit: user_am_limit };
+                notes.turn_away(queue, line, Obstacle::UserAmLimit { queue, partition: am_partition, sum });
             }
         }
     }

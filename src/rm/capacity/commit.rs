@@ -12,21 +12,12 @@ use std::sync::Arc;
 impl CapacityScheduler {
     /// Carries out a proposal, unless it would pass the user's limit or a queue's maximum. Says if it did.
     pub(super) fn commit(&mut self, cluster: &mut Cluster, offer: &Offer, proposal: Proposal) -> bool {
-        let Proposal { placement: placement @ Placement { app, node, size, .. }, reserves, gives_up, kills } = proposal;
-        let (calculator, id, partition) = (cluster.calculator, cluster.apps[app].queue, offer.partition);
-        let Some((victims, killed)) = victims(cluster, node, kills) else { return false };
-        let released =
-            killed + gives_up.and_then(|node| cluster.nodes[node].reservation).map_or(Resource::ZERO, |r| r.size);
-        let within_maximum = self.setup.up_from(id).map(|queue| &self.queues[queue].parts[partition]).all(|part| {
-            let maximum = if offer.is_loan { cluster.partition_totals[partition] } else { part.share.maximum };
-            calculator.fits(part.usage.used + size - released, maximum)
-        });
-        let user = self.queues[id].leaf().user_of(app);
-        let limit = self.peek_user_limit(cluster, id, partition, offer.limit_kind());
-        let limit = self.limits(cluster, id, partition).weigh(limit, user.weight);
-        if !within_maximum || calculator.above(user.usage[partition].used - released, limit) {
+        let Proposal { placement: placement @ Placement { app, size, .. }, reserves, gives_up, .. } = proposal;
+        let (id, partition) = (cluster.apps[app].queue, offer.partition);
+        let Some(victims) = self.last_check(cluster, offer, proposal) else {
+            self.notes.iter_mut().for_each(|notes| notes.note_failure(cluster, offer, app));
             return false;
-        }
+        };
         self.kill_for(cluster, id, victims);
         if let Some(node) = gives_up {
             self.cancel_reservation(cluster, node);
@@ -46,6 +37,23 @@ impl CapacityScheduler {
                 .for_each(|parent| self.enforce_maximum(cluster, parent, partition));
         }
         true
+    }
+
+    /// Returns the containers to kill for a proposal that passes.
+    pub(super) fn last_check(&self, cluster: &Cluster, offer: &Offer, proposal: Proposal) -> Option<Vec<ContainerId>> {
+        let Proposal { placement: Placement { app, node, size, .. }, gives_up, kills, .. } = proposal;
+        let (calculator, id, partition) = (cluster.calculator, cluster.apps[app].queue, offer.partition);
+        let (victims, killed) = victims(cluster, node, kills)?;
+        let released =
+            killed + gives_up.and_then(|node| cluster.nodes[node].reservation).map_or(Resource::ZERO, |r| r.size);
+        let within_maximum = self.setup.up_from(id).map(|queue| &self.queues[queue].parts[partition]).all(|part| {
+            let maximum = if offer.is_loan { cluster.partition_totals[partition] } else { part.share.maximum };
+            calculator.fits(part.usage.used + size - released, maximum)
+        });
+        let user = self.queues[id].leaf().user_of(app);
+        let limit = self.peek_user_limit(cluster, id, partition, offer.limit_kind());
+        let limit = self.limits(cluster, id, partition).weigh(limit, user.weight);
+        (within_maximum && !calculator.above(user.usage[partition].used - released, limit)).then_some(victims)
     }
 
     /// Hadoop counts on the space of the leaf's own victims too, but leaves them running.

@@ -16,14 +16,14 @@ impl CapacityScheduler {
     }
 
     fn serve_next(&mut self, cluster: &mut Cluster, partition: PartitionId) -> bool {
-        let mut offer = Offer { node: None, partition, is_loan: false, node_examined: false };
+        let mut offer = Offer::new(None, partition);
         cluster.has_open_node(partition)
             && matches!(self.search(cluster, &mut offer), Search::Found(found) if self.commit(cluster, &offer, found))
     }
 
     pub(super) fn commit_planned(&mut self, cluster: &mut Cluster, placement: Placement) -> bool {
         let (record, partition) = (&cluster.apps[placement.app], cluster.nodes[placement.node].partition);
-        let offer = Offer { node: Some(placement.node), partition, is_loan: false, node_examined: true };
+        let offer = Offer::new(Some(placement.node), partition);
         self.queues[record.queue].leaf().member(placement.app).stage == Stage::Activated
             && placement.size.memory_mb() <= record.room_under_cap_mb()
             && self.commit(cluster, &offer, Proposal { placement, reserves: false, gives_up: None, kills: 0 })

@@ -53,7 +53,7 @@ impl Limits {
         if self.calculator.above(guaranteed, consumed) { guaranteed } else { consumed + self.minimum }
     }
 
-    fn cap(&self) -> Resource {
+    pub(super) fn cap(&self) -> Resource {
         match self.user_limit_factor {
             Some(factor) if !self.guaranteed.is_zero() => {
                 self.calculator.max(self.guaranteed, self.minimum).times(factor.into())

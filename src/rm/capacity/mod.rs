@@ -15,6 +15,7 @@ mod rank;
 mod rounds;
 mod tree;
 mod users;
+mod witness;
 
 use super::cluster::{Cluster, Placement};
 use super::preemption::monitor::{Mark, Monitor};
@@ -89,6 +90,8 @@ pub struct CapacityScheduler {
     killable_reservations: BTreeSet<(AppId, u64)>,
     /// Leaves whose user limit went stale during this message, where that can be noticed.
     stale_leaves: Vec<QueueId>,
+    /// Kept only while someone asks why.
+    notes: Option<Box<witness::Notes>>,
 }
 
 impl CapacityScheduler {
@@ -101,6 +104,7 @@ impl CapacityScheduler {
             killable: BTreeMap::new(),
             killable_reservations: BTreeSet::new(),
             stale_leaves: Vec::new(),
+            notes: None,
             setup,
         };
         scheduler.read_shares(&vec![Resource::ZERO; scheduler.setup.partitions.len()]);

@@ -4,6 +4,7 @@ use super::CapacityScheduler;
 use super::global::search_everywhere;
 use super::placement::{Allowance, Offer, Placer, Search};
 use super::rank::Rank;
+use super::users::User;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::queue::{Amount, ChildOrdering};
 use crate::model::resource::Resource;
@@ -14,8 +15,8 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
 /// What a parent sorts its children by.
-struct Sibling {
-    id: QueueId,
+pub(super) struct Sibling {
+    pub id: QueueId,
     /// It has no access to the partition, and no guarantee there.
     comes_late: (bool, bool),
     utilization: f32,
@@ -46,7 +47,7 @@ impl CapacityScheduler {
         let (mut assigned, mut off_switch) = (0, 0);
         while cluster.has_room(node) {
             let epoch = cluster.wakeups.epoch();
-            let mut offer = Offer { node: Some(node), partition, is_loan: false, node_examined: false };
+            let mut offer = Offer::new(Some(node), partition);
             let Search::Found(proposal) = self.search(cluster, &mut offer) else {
                 if !offer.node_examined && self.setup.partitions.len() == 1 {
                     cluster.wakeups.no_offer_can_succeed();
@@ -83,7 +84,7 @@ impl CapacityScheduler {
     }
 
     /// A loan knows no limit but the partition's size.
-    fn bound(&self, cluster: &Cluster, offer: &Offer, id: QueueId, limit: Resource) -> Resource {
+    pub(super) fn bound(&self, cluster: &Cluster, offer: &Offer, id: QueueId, limit: Resource) -> Resource {
         match offer.is_loan {
             true => cluster.partition_totals[offer.partition],
             false => cluster.calculator.min(self.queues[id].parts[offer.partition].share.maximum, limit),
@@ -104,9 +105,23 @@ impl CapacityScheduler {
         self.queues[leaf].leaf().member(app).usage[PartitionId::UNLABELLED].reserved
     }
 
-    fn wants(&self, offer: &Offer, id: QueueId) -> bool {
+    pub(super) fn wants(&self, offer: &Offer, id: QueueId) -> bool {
         !self.queues[id].parts[offer.asked()].usage.pending.is_zero()
             && (offer.is_loan || self.setup.queues[id].shares[offer.partition].accessible)
+    }
+
+    /// What the parent may grow to, unless it is full.
+    pub(super) fn enter_parent(
+        &self,
+        cluster: &Cluster,
+        offer: &Offer,
+        id: QueueId,
+        limit: Resource,
+    ) -> Option<Resource> {
+        let parts = &self.queues[id].parts;
+        let (part, reserved) = (&parts[offer.partition], parts[PartitionId::UNLABELLED].usage.reserved);
+        self.is_below(cluster, part.usage.used - part.killable, self.bound(cluster, offer, id, limit), reserved)
+            .then(|| cluster.calculator.min(limit, part.share.maximum))
     }
 
     fn descend(&mut self, cluster: &mut Cluster, offer: &mut Offer, id: QueueId, limit: Resource) -> Search {
@@ -117,11 +132,7 @@ impl CapacityScheduler {
         if queue.leaf.is_some() {
             return self.search_leaf(cluster, offer, id, limit);
         }
-        let (part, reserved) = (&queue.parts[offer.partition], queue.parts[PartitionId::UNLABELLED].usage.reserved);
-        if !self.is_below(cluster, part.usage.used - part.killable, self.bound(cluster, offer, id, limit), reserved) {
-            return Search::Nothing;
-        }
-        let bound = calculator.min(limit, part.share.maximum);
+        let Some(bound) = self.enter_parent(cluster, offer, id, limit) else { return Search::Nothing };
         // Room that a blocked child could not use is kept from its later siblings, or it would starve.
         let mut withheld = None;
         for child in self.children_in_order(cluster, offer, id) {
@@ -137,7 +148,7 @@ impl CapacityScheduler {
     }
 
     /// The children that want something: the least served first, those with no guarantee last.
-    fn children_in_order(&self, cluster: &Cluster, offer: &Offer, parent: QueueId) -> Vec<Sibling> {
+    pub(super) fn children_in_order(&self, cluster: &Cluster, offer: &Offer, parent: QueueId) -> Vec<Sibling> {
         let (calculator, minimum) = (cluster.calculator_of(offer.partition), self.setup.scheduler.minimum_allocation);
         let has_priorities = self.setup.queues[parent].child_ordering == ChildOrdering::PriorityUtilization;
         let sibling = |&id: &QueueId| {
@@ -164,22 +175,29 @@ impl CapacityScheduler {
         children
     }
 
+    /// `None` if an offer reaches none of the leaf's applications, and `Some(None)` if it may reach them all.
+    pub(super) fn last_in_reach(
+        &self,
+        cluster: &Cluster,
+        id: QueueId,
+        used: Resource,
+        bound: Resource,
+    ) -> Option<Option<Rank>> {
+        let leaf = self.queues[id].leaf();
+        if cluster.calculator.above(bound, used) {
+            return leaf.has_activated().then_some(None);
+        }
+        // A full queue is open only as long as each application in turn has a reservation to trade.
+        let can_trade = |rank: &Rank| self.is_below(cluster, used, bound, self.tradable(id, rank.app));
+        leaf.ranks().take_while(can_trade).last().map(Some)
+    }
+
     fn search_leaf(&mut self, cluster: &mut Cluster, offer: &mut Offer, id: QueueId, limit: Resource) -> Search {
         self.queues[id].leaf_mut().rerank(&cluster.apps);
-        let (leaf, used) = (self.queues[id].leaf(), self.queues[id].parts[offer.partition].usage.used);
+        let used = self.queues[id].parts[offer.partition].usage.used;
         let bound = self.bound(cluster, offer, id, limit);
 
-        // A full queue is open only as long as each application in turn has a reservation to trade.
-        let mut last = None;
-        if !cluster.calculator.above(bound, used) {
-            let can_trade = |rank: &Rank| self.is_below(cluster, used, bound, self.tradable(id, rank.app));
-            last = leaf.ranks().take_while(can_trade).last();
-            if last.is_none() {
-                return Search::Nothing;
-            }
-        } else if !leaf.has_activated() {
-            return Search::Nothing;
-        }
+        let Some(last) = self.last_in_reach(cluster, id, used, bound) else { return Search::Nothing };
 
         let reach = self.reach(cluster, id, limit);
         if std::mem::replace(&mut self.queues[id].leaf_mut().reach, reach) != reach {
@@ -187,6 +205,9 @@ impl CapacityScheduler {
         }
         let user_limit = self.consult_user_limit(cluster, id, offer.partition, offer.limit_kind());
         let (search, stopped_at) = self.search_apps(cluster, offer, id, (bound - used, user_limit), last);
+        if let (Some(notes), &Search::Blocked { room }, Some(rank)) = (&mut self.notes, &search, stopped_at) {
+            notes.note_block(cluster, offer, rank.app, room);
+        }
         self.visit_up_to(id, stopped_at.or(last));
         search
     }
@@ -195,6 +216,31 @@ impl CapacityScheduler {
     pub(super) fn may_kill(&self, cluster: &Cluster, leaf: QueueId, partition: PartitionId) -> bool {
         let part = &self.queues[leaf].parts[partition];
         self.setup.preemption.selectors.lazy && cluster.calculator.above(part.share.guaranteed, part.usage.used)
+    }
+
+    /// Whether giving up this much that is reserved would bring a user within the limit.
+    fn is_cured(&self, cluster: &Cluster, user: &User, reserved: Resource, limit: Resource) -> bool {
+        self.setup.scheduler.reservations_continue_look_all_nodes
+            && !cluster.calculator.above(user.usage[PartitionId::UNLABELLED].used - reserved, limit)
+    }
+
+    /// `None` if the user's limit refuses the application.
+    pub(super) fn allowance(
+        &self,
+        cluster: &Cluster,
+        (id, partition): (QueueId, PartitionId),
+        (user, app): (&User, AppId),
+        (room, limit): (Resource, Resource),
+    ) -> Option<Allowance> {
+        let (used, may_trade) = (user.usage[partition].used, self.setup.scheduler.reservations_continue_look_all_nodes);
+        let over_limit = cluster.calculator.above(used, limit);
+        if over_limit && !self.is_cured(cluster, user, self.tradable(id, app), limit) {
+            return None;
+        }
+        let over_user_limit = if over_limit { used - limit } else { Resource::ZERO };
+        let tradable =
+            if may_trade { self.queues[id].leaf().member(app).usage[partition].reserved } else { Resource::ZERO };
+        Some(Allowance { room, tradable, over_user_limit })
     }
 
     /// Walks the leaf's candidates in order, as far as `last`. Also returns where it stopped early.
@@ -207,7 +253,7 @@ impl CapacityScheduler {
         last: Option<Rank>,
     ) -> (Search, Option<Rank>) {
         let (calculator, queue, partition) = (cluster.calculator, &self.queues[id], offer.partition);
-        let (leaf, may_trade) = (queue.leaf(), self.setup.scheduler.reservations_continue_look_all_nodes);
+        let leaf = queue.leaf();
         let (limits, may_kill) = (self.limits(cluster, id, partition), self.may_kill(cluster, id, partition));
         let mut heads = leaf.heads(offer.asked()).peekable();
         let mut successors = BinaryHeap::new();
@@ -220,17 +266,11 @@ impl CapacityScheduler {
             };
             let user = &leaf.users[slot];
             let (used, limit) = (user.usage[partition].used, limits.weigh(unweighted_limit, user.weight));
-            let over_limit = calculator.above(used, limit);
-            let cured_by = |reserved: Resource| {
-                may_trade && !calculator.above(user.usage[PartitionId::UNLABELLED].used - reserved, limit)
-            };
-            if over_limit && !cured_by(queue.parts[PartitionId::UNLABELLED].usage.reserved) {
+            let reserved = queue.parts[PartitionId::UNLABELLED].usage.reserved;
+            if calculator.above(used, limit) && !self.is_cured(cluster, user, reserved, limit) {
                 continue;
             }
-            if !over_limit || cured_by(self.tradable(id, rank.app)) {
-                let over_user_limit = if over_limit { used - limit } else { Resource::ZERO };
-                let tradable = if may_trade { leaf.member(rank.app).usage[partition].reserved } else { Resource::ZERO };
-                let allowance = Allowance { room, tradable, over_user_limit };
+            if let Some(allowance) = self.allowance(cluster, (id, partition), (user, rank.app), (room, limit)) {
                 let search = match offer.node {
                     Some(node) => Placer::new(&self.setup, cluster, node, rank.app, may_kill).search(allowance, offer),
                     None => search_everywhere(&self.setup, cluster, (rank.app, may_kill), allowance, offer),

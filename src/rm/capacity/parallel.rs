@@ -2,6 +2,7 @@
 
 use crate::model::ids::{AppId, QueueId};
 use crate::model::settings::Setup;
+use crate::rm::witness::AppLimit;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,10 +24,14 @@ impl ParallelApps {
         ParallelApps { in_queue, of_user: FxHashMap::default(), parked: BTreeMap::new(), arrivals: 0 }
     }
 
-    fn has_room(&self, setup: &Setup, (queue, user): &Owner) -> bool {
-        let is_below = |count: u32, most: Option<u32>| most.is_none_or(|most| count < most);
-        is_below(self.of_user.get(user).copied().unwrap_or(0), setup.running_apps_of(user))
-            && setup.up_from(*queue).all(|queue| is_below(self.in_queue[queue], setup.queues[queue].max_parallel_apps))
+    pub fn limit_reached(&self, setup: &Setup, (queue, user): &Owner) -> Option<AppLimit> {
+        let of_queue = |id| AppLimit::reached(Some(id), self.in_queue[id], setup.queues[id].max_parallel_apps);
+        AppLimit::reached(None, self.of_user.get(user).copied().unwrap_or(0), setup.running_apps_of(user))
+            .or_else(|| setup.up_from(*queue).find_map(of_queue))
+    }
+
+    fn has_room(&self, setup: &Setup, owner: &Owner) -> bool {
+        self.limit_reached(setup, owner).is_none()
     }
 
     fn count(&mut self, setup: &Setup, (queue, user): Owner, change: i32) {

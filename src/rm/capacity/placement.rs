@@ -10,6 +10,7 @@ use crate::model::settings::{MixedSizes, SchedulerSettings, Setup};
 use crate::rm::cluster::{Cluster, Node, Placement};
 use crate::rm::placement::holds_out;
 use crate::rm::requests::{KeyRequests, Level};
+use crate::rm::witness::Balk;
 
 /// One descent of the queue tree with a node, or with all the nodes of a partition.
 pub struct Offer {
@@ -19,9 +20,15 @@ pub struct Offer {
     pub is_loan: bool,
     /// Something has depended on which node of the partition it is.
     pub node_examined: bool,
+    /// The last key that turned the node down, and why.
+    pub balk: Option<(RequestKey, Balk)>,
 }
 
 impl Offer {
+    pub fn new(node: Option<NodeId>, partition: PartitionId) -> Offer {
+        Offer { node, partition, is_loan: false, node_examined: false, balk: None }
+    }
+
     /// The partition that a request must ask for.
     pub fn asked(&self) -> PartitionId {
         if self.is_loan { PartitionId::UNLABELLED } else { self.partition }
@@ -67,7 +74,7 @@ enum Verdict<T> {
     /// It may not run here, so the next key has its turn.
     Forbidden,
     /// It would rather wait, and the application's other keys wait with it.
-    Declines,
+    Declines(Balk),
 }
 
 pub struct Placer<'a> {
@@ -154,17 +161,20 @@ impl<'a> Placer<'a> {
                     continue;
                 }
                 if !rules.calculator.fits(size, allowance.room + allowance.tradable) {
+                    offer.balk = Some((requests.key, Balk::Limit));
                     return (Search::Blocked { room: allowance.room }, has_counted);
                 }
                 offer.node_examined = true;
                 let subject = tagging.as_ref().and_then(|tagging| tagging.subject(requests.key.request_id));
                 if subject.is_some_and(|subject| rules.is_kept_off(subject, requests, &mut has_counted)) {
+                    offer.balk = Some((requests.key, Balk::Constraint));
                     continue;
                 }
                 if counts_misses && requests.missed_unlabelled < most_opportunities {
                     (requests.missed_unlabelled, has_counted) = (requests.missed_unlabelled + 1, true);
                 }
                 if offer.is_loan && requests.missed_unlabelled < rules.live_nodes {
+                    offer.balk = Some((requests.key, Balk::LoanDelay));
                     return (Search::Nothing, has_counted);
                 }
                 let before = requests.opportunities;
@@ -173,9 +183,13 @@ impl<'a> Placer<'a> {
                 let search = match rules.closest(requests, false, attempt) {
                     Verdict::Forbidden => {
                         requests.opportunities = before;
+                        offer.balk = Some((requests.key, Balk::Pinned));
                         continue;
                     }
-                    Verdict::Declines => Search::Nothing,
+                    Verdict::Declines(balk) => {
+                        offer.balk = Some((requests.key, balk));
+                        Search::Nothing
+                    }
                     Verdict::Takes(proposal) => {
                         let level = proposal.placement.level;
                         if level == Level::Node || (level == Level::Rack && rules.settings.rack_locality_full_reset) {
@@ -274,6 +288,7 @@ impl<'a> Rules<'a> {
             (Level::Rack, on_rack),
             (Level::OffSwitch, requests.wanted_at(Location::Any)),
         ];
+        let mut balk = Balk::LocalityDelay;
         for (level, entry) in levels {
             let Some(entry) = entry else { continue };
             if level != Level::Node && !entry.relax_locality {
@@ -287,21 +302,27 @@ impl<'a> Rules<'a> {
             {
                 return Verdict::Takes(taken);
             }
+            balk = if allowed { Balk::NoRoom } else { balk };
         }
-        Verdict::Declines
+        Verdict::Declines(balk)
     }
 
     fn has_waited_for(&self, level: Level, requests: &KeyRequests) -> bool {
-        let (missed, nodes, delay) = (requests.opportunities, self.live_nodes, self.settings.node_locality_delay);
+        self.delay_before(level, requests).is_none_or(|delay| requests.opportunities > delay)
+    }
+
+    /// How many offers a key lets pass before it goes this far.
+    pub fn delay_before(&self, level: Level, requests: &KeyRequests) -> Option<u32> {
+        let (nodes, delay) = (self.live_nodes, self.settings.node_locality_delay);
         match (level, self.settings.rack_locality_additional_delay) {
-            (Level::Node, _) => true,
-            _ if requests.moving > 0 && requests.located_entries() > 0 => missed > nodes,
-            (Level::Rack, _) => missed > nodes.min(delay),
-            (Level::OffSwitch, _) if requests.located_entries() == 0 => true,
-            (Level::OffSwitch, Some(additional)) => missed > nodes.min(delay.saturating_add(additional)),
+            (Level::Node, _) => None,
+            _ if requests.moving > 0 && requests.located_entries() > 0 => Some(nodes),
+            (Level::Rack, _) => Some(nodes.min(delay)),
+            (Level::OffSwitch, _) if requests.located_entries() == 0 => None,
+            (Level::OffSwitch, Some(additional)) => Some(nodes.min(delay.saturating_add(additional))),
             (Level::OffSwitch, None) => {
                 let spread = (requests.located_entries() as f32 / nodes as f32).min(1.0);
-                missed as f32 > (requests.demand() as f32 * spread).min(nodes as f32)
+                Some((requests.demand() as f32 * spread).min(nodes as f32) as u32)
             }
         }
     }

@@ -18,6 +18,7 @@ impl CapacityScheduler {
         cluster.wakeups.hints.monitor_matters = monitor.is_busy();
         self.monitor = Some(monitor);
         let mut outcome = outcome?;
+        self.notes.iter_mut().for_each(|notes| notes.note_round(&outcome.queues));
 
         cluster.decisions.extend(outcome.damper_changed.map(Decision::HeldBack));
         for (partition, leaf) in outcome.consulted {

@@ -8,13 +8,16 @@ use crate::rm::placement::global::Seeker;
 
 impl FairScheduler {
     /// The attempt's first request that has somewhere to go. Having seen every node, it waits for no better one.
-    pub(super) fn place_attempt(&mut self, cluster: &mut Cluster, app: AppId) -> Outcome {
-        let with_a_node = cluster.apps[app].requests.keys().iter().find_map(|requests| {
+    pub(super) fn seek(&self, cluster: &Cluster, app: AppId) -> Option<Placement> {
+        cluster.apps[app].requests.keys().iter().find_map(|requests| {
             let size = self.permitted_size(cluster, app, requests)?;
             let seeker = Seeker { cluster, app, requests, size, partition: PartitionId::UNLABELLED };
             seeker.best().or_else(|| seeker.roomiest())
-        });
-        match with_a_node {
+        })
+    }
+
+    pub(super) fn place_attempt(&mut self, cluster: &mut Cluster, app: AppId) -> Outcome {
+        match self.seek(cluster, app) {
             Some(placement) if placement.size.within(&cluster.nodes[placement.node].free) => {
                 self.allocate(cluster, placement, None);
                 Outcome::Allocated(placement.size)

@@ -36,6 +36,10 @@ impl Marks {
         self.earmarks.get(&node).into_iter().flatten().any(|earmark| earmark.app == Some(app))
     }
 
+    pub fn first_earmarked_for(&self, node: NodeId) -> Option<AppId> {
+        self.earmarks.get(&node)?.iter().find_map(|earmark| earmark.app)
+    }
+
     pub fn earmarked_on(&self, node: NodeId) -> Resource {
         self.earmarks.get(&node).into_iter().flatten().map(|earmark| earmark.amount).sum()
     }

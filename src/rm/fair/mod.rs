@@ -15,6 +15,7 @@ mod tree_set;
 #[cfg(test)]
 mod vectors;
 mod victims;
+mod witness;
 
 use super::cluster::{Cluster, Placement};
 use super::preemption::monitor::Mark;

@@ -101,7 +101,7 @@ impl FairScheduler {
         Some(fair_shares::am_limit(leaf.share, leaf.maximum, cluster_free, fraction) - leaf.used_by_ams)
     }
 
-    fn am_may_start(&self, cluster: &Cluster, app: AppId, cluster_free: Resource) -> bool {
+    pub(super) fn am_may_start(&self, cluster: &Cluster, app: AppId, cluster_free: Resource) -> bool {
         am_fits(cluster, app, self.room_for_ams(cluster.apps[app].queue, cluster_free))
     }
 }

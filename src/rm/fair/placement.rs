@@ -9,6 +9,7 @@ use crate::rm::cluster::{Cluster, Placement, Reservation};
 use crate::rm::placement::holds_out;
 use crate::rm::requests::{KeyRequests, Level};
 use crate::rm::scheduler::Scheduler;
+use crate::rm::witness::Balk;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +57,7 @@ fn most_opportunities(cluster: &Cluster) -> u32 {
 }
 
 /// A task that was preempted to be nearer its data waits for an offer from every node.
-fn is_moving(requests: &KeyRequests) -> bool {
+pub(super) fn is_moving(requests: &KeyRequests) -> bool {
     requests.moving > 0 && requests.located_entries() > 0
 }
 
@@ -69,17 +70,24 @@ impl FairScheduler {
     }
 
     pub(super) fn is_within_maximums(&self, leaf: QueueId, size: Resource) -> bool {
-        self.setup.up_from(leaf).all(|queue| (self.queues[queue].used + size).within(&self.queues[queue].maximum))
+        self.first_too_full(leaf, size).is_none()
     }
 
-    fn could_run_on(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests, id: NodeId) -> bool {
+    pub(super) fn first_too_full(&self, leaf: QueueId, size: Resource) -> Option<QueueId> {
+        self.setup.up_from(leaf).find(|&queue| !(self.queues[queue].used + size).within(&self.queues[queue].maximum))
+    }
+
+    fn could_run_on(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests, id: NodeId) -> Result<(), Balk> {
         let (node, rack) = (&cluster.nodes[id], Location::Rack(cluster.nodes[id].rack));
-        self.permitted_size(cluster, app, requests).is_some_and(|size| size.within(&node.capacity))
-            && match requests.wanted_at(rack) {
-                Some(on_rack) => on_rack.relax_locality || requests.wanted_at(Location::Node(id)).is_some(),
-                None => requests.relaxes_at(Location::Any),
-            }
-            && cluster.may_go(app, requests.key, id)
+        let require = |condition: bool, balk: Balk| if condition { Ok(()) } else { Err(balk) };
+        let size = self.permitted_size(cluster, app, requests).ok_or(Balk::Limit)?;
+        require(size.within(&node.capacity), Balk::NoRoom)?;
+        let is_near_enough = match requests.wanted_at(rack) {
+            Some(on_rack) => on_rack.relax_locality || requests.wanted_at(Location::Node(id)).is_some(),
+            None => requests.relaxes_at(Location::Any),
+        };
+        require(is_near_enough, Balk::Pinned)?;
+        require(cluster.may_go(app, requests.key, id), Balk::Constraint)
     }
 
     /// For the sake of a soft constraint. Only a node with room counts towards the delay.
@@ -98,7 +106,7 @@ impl FairScheduler {
 
     pub(super) fn is_eligible(&self, cluster: &Cluster, app: AppId, key: RequestKey, node: NodeId) -> bool {
         let mut keys = cluster.apps[app].requests.keys().iter();
-        keys.any(|requests| requests.key == key && self.could_run_on(cluster, app, requests, node))
+        keys.any(|requests| requests.key == key && self.could_run_on(cluster, app, requests, node).is_ok())
     }
 
     pub(super) fn locality_thresholds(&self) -> Option<(f64, f64)> {
@@ -141,49 +149,77 @@ impl FairScheduler {
     }
 
     /// The closest of the key's entries that takes the node.
-    fn try_key(&self, cluster: &mut Cluster, app: AppId, key: RequestKey, node: NodeId) -> Option<Placement> {
+    pub(super) fn try_key(
+        &self,
+        cluster: &mut Cluster,
+        app: AppId,
+        key: RequestKey,
+        node: NodeId,
+    ) -> Result<Placement, Balk> {
         let (allowed, rack) = (self.count_offer(cluster, app, key), Location::Rack(cluster.nodes[node].rack));
         let requests = &*cluster.apps[app].requests.key_mut(key);
         let on_rack = requests.wanted_at(rack);
         let (level, entry) = match on_rack.and(requests.wanted_at(Location::Node(node))) {
             Some(entry) => (Level::Node, entry),
-            None if !requests.relaxes_at(rack) => return None,
-            None if on_rack.is_some() && allowed >= Level::Rack => (Level::Rack, on_rack?),
-            None if allowed < Level::OffSwitch && requests.located_entries() > 0 => return None,
-            None => (Level::OffSwitch, requests.wanted_at(Location::Any).filter(|any| any.relax_locality)?),
+            None if !requests.relaxes_at(rack) => return Err(Balk::Pinned),
+            None if on_rack.is_some() && allowed >= Level::Rack => (Level::Rack, on_rack.ok_or(Balk::Pinned)?),
+            None if allowed < Level::OffSwitch && requests.located_entries() > 0 => return Err(Balk::LocalityDelay),
+            None => (
+                Level::OffSwitch,
+                requests.wanted_at(Location::Any).filter(|any| any.relax_locality).ok_or(Balk::Pinned)?,
+            ),
         };
-        Some(Placement { app, key, node, size: entry.size, level })
+        Ok(Placement { app, key, node, size: entry.size, level })
+    }
+
+    /// The first key that takes the node, which it need not fit. If none does, the last that turned it down, and why.
+    pub(super) fn first_key_for(
+        &self,
+        cluster: &mut Cluster,
+        app: AppId,
+        node: NodeId,
+    ) -> Result<Placement, Option<(RequestKey, Balk)>> {
+        let mut last = None;
+        for index in 0..cluster.apps[app].requests.keys().len() {
+            let requests = &cluster.apps[app].requests.keys()[index];
+            if requests.demand() == 0 {
+                continue;
+            }
+            let key = requests.key;
+            let balk = match self.could_run_on(cluster, app, requests, node) {
+                Err(balk) => balk,
+                Ok(()) if self.declines(cluster, app, index, node) => Balk::Constraint,
+                Ok(()) => match self.try_key(cluster, app, key, node) {
+                    Ok(placement) => return Ok(placement),
+                    Err(balk) => balk,
+                },
+            };
+            last = Some((key, balk));
+        }
+        Err(last)
     }
 
     /// The first key that takes the node ends the attempt's turn, even if it does not fit and a later one would.
     pub(super) fn offer_to_attempt(&mut self, cluster: &mut Cluster, app: AppId, node: NodeId) -> Outcome {
-        for index in 0..cluster.apps[app].requests.keys().len() {
-            let requests = &cluster.apps[app].requests.keys()[index];
-            let key = requests.key;
-            if !self.could_run_on(cluster, app, requests, node) || self.declines(cluster, app, index, node) {
-                continue;
-            }
-            let Some(placement @ Placement { size, level, .. }) = self.try_key(cluster, app, key, node) else {
-                continue;
-            };
-            if size.within(&cluster.nodes[node].free) {
-                self.allocate(cluster, placement, None);
-                // Hadoop takes a container of no size for none, and goes on to the next attempt.
-                return if size.is_zero() { Outcome::Nothing } else { Outcome::Allocated(size) };
-            }
-            let rack = (level == Level::Rack).then_some(cluster.nodes[node].rack);
-            let reserved_by = cluster.nodes[node].reservation.map(|reservation| reservation.app);
-            if reserved_by.is_none_or(|owner| owner == app)
-                && self.may_reserve(cluster, app, size)
-                && !self.marks.is_earmarked_for(node, app)
-                && (level == Level::Node || self.is_under_reservation_limit(cluster, app, rack))
-            {
-                // Only an earmark's turn meets a reserved node.
-                reserved_by.inspect(|_| self.cancel_reservation(cluster, node));
-                cluster.reserve(placement);
-                return Outcome::Reserved;
-            }
-            break;
+        let Ok(placement @ Placement { size, level, .. }) = self.first_key_for(cluster, app, node) else {
+            return Outcome::Nothing;
+        };
+        if size.within(&cluster.nodes[node].free) {
+            self.allocate(cluster, placement, None);
+            // Hadoop takes a container of no size for none, and goes on to the next attempt.
+            return if size.is_zero() { Outcome::Nothing } else { Outcome::Allocated(size) };
+        }
+        let rack = (level == Level::Rack).then_some(cluster.nodes[node].rack);
+        let reserved_by = cluster.nodes[node].reservation.map(|reservation| reservation.app);
+        if reserved_by.is_none_or(|owner| owner == app)
+            && self.may_reserve(cluster, app, size)
+            && !self.marks.is_earmarked_for(node, app)
+            && (level == Level::Node || self.is_under_reservation_limit(cluster, app, rack))
+        {
+            // Only an earmark's turn meets a reserved node.
+            reserved_by.inspect(|_| self.cancel_reservation(cluster, node));
+            cluster.reserve(placement);
+            return Outcome::Reserved;
         }
         Outcome::Nothing
     }
@@ -192,7 +228,7 @@ impl FairScheduler {
     pub(super) fn retry_reservation(&mut self, cluster: &mut Cluster, node: NodeId, reservation: Reservation) {
         let free = cluster.nodes[node].free;
         if reservation.size.within(&free)
-            && let Some(placement) = self.try_key(cluster, reservation.app, reservation.key, node)
+            && let Ok(placement) = self.try_key(cluster, reservation.app, reservation.key, node)
             && placement.size.within(&free)
         {
             cluster.unreserve(node);

@@ -4,6 +4,7 @@ use super::FairScheduler;
 use crate::model::ids::{AppId, QueueId};
 use crate::model::protocol::{Decision, follow};
 use crate::rm::cluster::Cluster;
+use crate::rm::witness::AppLimit;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -15,11 +16,16 @@ pub struct Admission {
 }
 
 impl FairScheduler {
+    pub(super) fn limit_reached(&self, user: &str, leaf: QueueId) -> Option<AppLimit> {
+        let of_queue = |id| AppLimit::reached(Some(id), self.queues[id].runnable, self.settings(id).max_running_apps);
+        self.setup.up_from(leaf).find_map(of_queue).or_else(|| {
+            let most = self.setup.running_apps_of(user)?;
+            AppLimit::reached(None, self.admission.runnable_by_user.get(user).copied().unwrap_or(0), Some(most))
+        })
+    }
+
     fn is_at_limit(&self, user: &str, leaf: QueueId) -> bool {
-        let is_full =
-            |queue| self.settings(queue).max_running_apps.is_some_and(|most| self.queues[queue].runnable >= most);
-        let of_user = || self.admission.runnable_by_user.get(user).copied().unwrap_or(0);
-        self.setup.up_from(leaf).any(is_full) || self.setup.running_apps_of(user).is_some_and(|most| of_user() >= most)
+        self.limit_reached(user, leaf).is_some()
     }
 
     fn try_to_run(&mut self, cluster: &mut Cluster, app: AppId) -> bool {

@@ -56,7 +56,7 @@ impl Round<'_> {
 }
 
 /// Whether taking `size` counts towards `owed`. Under conservative DRF, only while some of every resource is owed.
-pub(super) fn pays(
+pub(in crate::rm) fn pays(
     calculator: &Calculator,
     size: Resource,
     owed: Resource,

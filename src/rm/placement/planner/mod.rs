@@ -17,6 +17,7 @@ use crate::model::time::Millis;
 use crate::rm::cluster::Cluster;
 use crate::rm::requests::RequestTable;
 use crate::rm::scheduler::Scheduler;
+use crate::rm::witness::PlannerWait;
 use problem::{Layout, Problem};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -104,6 +105,17 @@ impl Planner {
     /// Returns whether it has kept the asks for itself.
     pub fn intercept(&mut self, app: AppId, asks: &[Ask]) -> bool {
         self.held.get_mut(&app).map(|requests| requests.get_or_insert_default().update(asks)).is_some()
+    }
+
+    /// What it keeps the application's requests from the scheduler for, if it does.
+    pub fn wait_of(&self, app: AppId) -> Option<PlannerWait> {
+        self.held.get(&app)?.as_ref()?;
+        let is_its = |unit: &&Unit| unit.apps.contains(&app);
+        Some(match self.batches.iter().flat_map(|batch| &batch.units).find(is_its) {
+            Some(unit) => PlannerWait::Batch { failed_plans: unit.attempts },
+            None if self.plan.iter().flat_map(|plan| &plan.units).any(|unit| is_its(&unit)) => PlannerWait::Solver,
+            None => PlannerWait::Group,
+        })
     }
 
     pub fn attempt_ended(&mut self, app: AppId) {

@@ -1,0 +1,229 @@
+//! Offers every node of a partition to one application, in rehearsal, and keeps the refusal nearest to a container.
+
+use super::{Balk, Fit, Obstacle};
+use crate::model::ids::{AppId, NodeId, PartitionId};
+use crate::model::protocol::{Location, RequestKey};
+use crate::model::resource::Resource;
+use crate::rm::cluster::Cluster;
+use crate::rm::requests::KeyRequests;
+use crate::rm::wakeups::Wakeups;
+use std::collections::BTreeSet;
+
+/// Runs a part of an offer that may count, but allocates nothing, and leaves no trace of it.
+pub fn rehearse<T>(cluster: &mut Cluster, app: AppId, offer: impl FnOnce(&mut Cluster) -> T) -> T {
+    let bookmarks: Vec<_> = cluster.apps[app].requests.keys().iter().map(KeyRequests::bookmark).collect();
+    let wakeups = std::mem::replace(&mut cluster.wakeups, Wakeups::new(0));
+    let result = offer(cluster);
+    cluster.wakeups = wakeups;
+    cluster.apps[app].requests.keys_mut().iter_mut().zip(bookmarks).for_each(|(requests, rewind)| rewind(requests));
+    result
+}
+
+/// The keys that want a container in a partition, in order, with their sizes.
+pub fn wanted(cluster: &Cluster, app: AppId, asked: PartitionId) -> Vec<(RequestKey, Resource)> {
+    let keys = cluster.apps[app].requests.keys().iter().filter(|requests| requests.partition == asked);
+    keys.filter_map(|requests| Some((requests.key, requests.wanted_at(Location::Any)?.size))).collect()
+}
+
+/// What an application makes of a node.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reaction {
+    Takes(RequestKey),
+    Balks(RequestKey, Balk),
+}
+
+impl Reaction {
+    /// Whether global scheduling could put one of these requests on a node.
+    pub fn fits_unprompted(cluster: &Cluster, app: AppId, wanted: &[(RequestKey, Resource)], node: NodeId) -> bool {
+        wanted.iter().any(|&(key, size)| {
+            cluster.calculator.fits(size, cluster.nodes[node].free)
+                && cluster.level_on(app, requests_of(cluster, app, key), node).is_some()
+        })
+    }
+
+    /// Why global scheduling passes over a node for a key.
+    pub fn unprompted(cluster: &Cluster, app: AppId, key: RequestKey, node: NodeId) -> Reaction {
+        let requests = requests_of(cluster, app, key);
+        Reaction::Balks(
+            key,
+            match cluster.level_on(app, requests, node) {
+                Some(_) => Balk::NoRoom,
+                None if requests.level_at(cluster.spot(node)).is_none() => Balk::Pinned,
+                None => Balk::Constraint,
+            },
+        )
+    }
+}
+
+fn requests_of(cluster: &Cluster, app: AppId, key: RequestKey) -> &KeyRequests {
+    cluster.apps[app].requests.keys().iter().find(|requests| requests.key == key).expect("a key that was offered")
+}
+
+/// What was met on a node, the nearest to a container first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Finding {
+    LocalityDelay,
+    LoanDelay,
+    SoftConstraint,
+    Failed,
+    Promised,
+    /// The node would do for a later key, which has to wait for this one.
+    TooLarge,
+    HardConstraint,
+    Pinned,
+}
+
+pub struct Survey<'a> {
+    pub app: AppId,
+    pub partition: PartitionId,
+    /// Not empty.
+    pub wanted: &'a [(RequestKey, Resource)],
+    pub failed: &'a BTreeSet<NodeId>,
+    /// The other application that a node is earmarked for, and how much of it.
+    pub earmark: &'a dyn Fn(NodeId) -> Option<(AppId, Resource)>,
+    /// How many offers the key lets pass before it takes this node.
+    pub delay: &'a dyn Fn(&Cluster, &KeyRequests, NodeId) -> u32,
+}
+
+impl Survey<'_> {
+    fn nodes<'c>(&self, cluster: &'c Cluster) -> impl Iterator<Item = NodeId> + use<'c> {
+        let partition = self.partition;
+        let nodes = (0..).map(NodeId).zip(&cluster.nodes);
+        nodes.filter(move |(_, node)| node.partition == partition && node.takes_containers()).map(|(id, _)| id)
+    }
+
+    pub fn fit(&self, cluster: &Cluster, key: RequestKey, node: NodeId) -> Fit {
+        let (key, asked) = *self.wanted.iter().find(|wanted| wanted.0 == key).unwrap_or(&self.wanted[0]);
+        Fit { key, asked, node, free: cluster.nodes[node].free }
+    }
+
+    /// The first of the nodes that it has reserved in the partition, or the first that passes a test.
+    pub fn own_reservation(
+        &self,
+        cluster: &mut Cluster,
+        mut is_ready: impl FnMut(&mut Cluster, RequestKey, NodeId) -> bool,
+    ) -> Option<Obstacle> {
+        let mut first = None;
+        for &(key, _) in self.wanted {
+            for node in requests_of(cluster, self.app, key).reservations.clone() {
+                let Some(reservation) = cluster.nodes[node].reservation else { continue };
+                let fit = Fit { asked: reservation.size, ..self.fit(cluster, key, node) };
+                if self.failed.contains(&node) {
+                    first.get_or_insert(Obstacle::FailedNode(node));
+                } else if rehearse(cluster, self.app, |cluster| is_ready(cluster, key, node)) {
+                    return Some(Obstacle::NodeHeartbeat(fit));
+                } else {
+                    first.get_or_insert(Obstacle::OwnReservation(fit));
+                }
+            }
+        }
+        first
+    }
+
+    /// Whether it has reserved a node for every container that it wants.
+    pub fn has_reserved_all(&self, cluster: &Cluster) -> bool {
+        let mut keys = self.wanted.iter().map(|&(key, _)| requests_of(cluster, self.app, key));
+        keys.all(|requests| requests.reservations.len() as u64 >= requests.demand())
+    }
+
+    /// `react` is called for the nodes with room for some request. `Err` is a key that a limit refuses there.
+    pub fn run(
+        &self,
+        cluster: &mut Cluster,
+        mut react: impl FnMut(&mut Cluster, NodeId) -> Reaction,
+    ) -> Result<Obstacle, RequestKey> {
+        let (mut nearest, mut limited) = (None::<(Finding, Fit)>, None);
+        for node in (0..cluster.nodes.len() as u32).map(NodeId) {
+            let (record, fits) = (&cluster.nodes[node], |size, room| cluster.calculator.fits(size, room));
+            let room = record.free_or_killable();
+            if record.partition != self.partition
+                || !self.wanted.iter().any(|&(_, size)| fits(size, room))
+                || !record.takes_containers()
+                || record.reservation.is_some_and(|reservation| reservation.app == self.app)
+            {
+                continue;
+            }
+            let reaction = rehearse(cluster, self.app, |cluster| react(cluster, node));
+            let (Reaction::Takes(key) | Reaction::Balks(key, _)) = reaction;
+            let (fit, is_promised) = (self.fit(cluster, key, node), self.promise(cluster, node).is_some());
+            let finding = match reaction {
+                Reaction::Balks(_, Balk::Limit) => {
+                    limited.get_or_insert(key);
+                    continue;
+                }
+                Reaction::Balks(..) if !cluster.calculator.fits(fit.asked, room) => Finding::TooLarge,
+                Reaction::Balks(_, Balk::Pinned) => Finding::Pinned,
+                Reaction::Balks(_, Balk::Constraint) if !cluster.may_go(self.app, key, node) => Finding::HardConstraint,
+                _ if self.failed.contains(&node) => Finding::Failed,
+                _ if is_promised => Finding::Promised,
+                Reaction::Takes(_) => return Ok(Obstacle::NodeHeartbeat(fit)),
+                Reaction::Balks(_, Balk::NoRoom) => Finding::TooLarge,
+                Reaction::Balks(_, Balk::Constraint) => Finding::SoftConstraint,
+                Reaction::Balks(_, Balk::LocalityDelay) => Finding::LocalityDelay,
+                Reaction::Balks(_, Balk::LoanDelay) => Finding::LoanDelay,
+            };
+            nearest = nearest.filter(|&(best, _)| best <= finding).or(Some((finding, fit)));
+        }
+        match (nearest, limited) {
+            (Some((finding, fit)), None) => Ok(self.describe(cluster, finding, fit)),
+            (Some((finding, fit)), _) if finding <= Finding::SoftConstraint => Ok(self.describe(cluster, finding, fit)),
+            (_, Some(key)) => Err(key),
+            (None, None) => Ok(self.no_room(cluster, self.wanted[0].0)),
+        }
+    }
+
+    fn promise(&self, cluster: &Cluster, node: NodeId) -> Option<(AppId, Resource, bool)> {
+        let reserved = cluster.nodes[node].reservation.map(|reservation| (reservation.app, reservation.size, false));
+        reserved.or_else(|| (self.earmark)(node).map(|(app, size)| (app, size, true)))
+    }
+
+    /// Of the nodes that pass a test, the one that lacks the least part of the request.
+    fn roomiest(&self, cluster: &Cluster, key: RequestKey, passes: impl Fn(NodeId) -> bool) -> Option<Fit> {
+        let (fits, mut best) = (self.nodes(cluster).map(|node| self.fit(cluster, key, node)), None::<(f32, Fit)>);
+        for fit in fits {
+            let lack = cluster.calculator.ratio(fit.asked - fit.free, fit.asked);
+            if best.is_none_or(|(least, _)| lack < least) && passes(fit.node) {
+                best = Some((lack, fit));
+            }
+        }
+        best.map(|(_, fit)| fit)
+    }
+
+    fn no_room(&self, cluster: &Cluster, key: RequestKey) -> Obstacle {
+        let held = cluster.apps[self.app].used;
+        let nearest = self.roomiest(cluster, key, |_| true);
+        nearest.map_or(Obstacle::NoNodes(self.partition), |fit| Obstacle::NoRoom { fit, held })
+    }
+
+    fn describe(&self, cluster: &Cluster, finding: Finding, fit: Fit) -> Obstacle {
+        let (requests, spot) = (requests_of(cluster, self.app, fit.key), cluster.spot(fit.node));
+        let described = match finding {
+            Finding::LocalityDelay => {
+                let delay = (self.delay)(cluster, requests, fit.node);
+                Some(Obstacle::LocalityDelay { fit, missed: requests.opportunities, delay })
+            }
+            Finding::LoanDelay => {
+                Some(Obstacle::LoanDelay { fit, missed: requests.missed_unlabelled, delay: cluster.live_nodes })
+            }
+            Finding::Failed => Some(Obstacle::FailedNode(fit.node)),
+            Finding::Promised => {
+                let promise = self.promise(cluster, fit.node);
+                promise.map(|(by, size, is_earmark)| Obstacle::Reserved { fit, by, size, is_earmark })
+            }
+            Finding::TooLarge => None,
+            Finding::SoftConstraint | Finding::HardConstraint => {
+                cluster.subject(self.app, fit.key).and_then(|subject| {
+                    let mut constraints = subject.constraints.iter().map(|constraint| &**constraint);
+                    let soft = || constraints.find(|soft| !subject.satisfies(&soft.rule, &[&cluster.tags], spot));
+                    let constraint = subject.barred_by(&[&cluster.tags], spot).or_else(soft)?.clone();
+                    Some(Obstacle::Constraint { fit, constraint })
+                })
+            }
+            Finding::Pinned => {
+                let wanted = self.roomiest(cluster, fit.key, |node| requests.level_at(cluster.spot(node)).is_some());
+                Some(Obstacle::Pinned { fit, wanted })
+            }
+        };
+        described.unwrap_or_else(|| self.no_room(cluster, fit.key))
+    }
+}
