@@ -6,6 +6,7 @@
 mod am;
 mod cli;
 mod comparison;
+mod escape;
 mod experiment;
 mod external;
 mod meter;

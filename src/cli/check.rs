@@ -1,6 +1,7 @@
 //! `yarnsim check`
 
-use super::{AsExpected, ScenarioOptions, create_folder, print, printable, tell, thread_pool, write_file};
+use super::{AsExpected, ScenarioOptions, create_folder, print, tell, thread_pool, write_file};
+use crate::escape::{printable, shell_word};
 use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Tally, junit, markdown};
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
@@ -39,19 +40,6 @@ pub struct Arguments {
     audit: bool,
 }
 
-/// A word for a POSIX shell. What a terminal or a report could not show is spelt in octal.
-fn shell_word(word: &OsStr) -> String {
-    let is_fit = |c: char| !c.is_control() && !matches!(c, '\u{fffe}' | '\u{ffff}');
-    if let Some(text) = word.to_str().filter(|text| text.chars().all(is_fit)) {
-        return shlex::try_quote(text).expect("NUL is a control character").into();
-    }
-    let spell = |&byte: &u8| match byte {
-        b'\'' | b'\\' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
-        _ => char::from(byte).to_string(),
-    };
-    format!("$'{}'", word.as_encoded_bytes().iter().map(spell).collect::<String>())
-}
-
 /// It calls the program as this one was called, which may be another crate's with policies of its own.
 fn repeat_command(case: &Case, overrides: &Overrides, audit: bool) -> String {
     let Overrides { policy, seed, variant: _, confs, sets, traces, skip_bad_rows, allow_exec } = overrides;
@@ -74,7 +62,7 @@ fn repeat_command(case: &Case, overrides: &Overrides, audit: bool) -> String {
 }
 
 fn describe(checked: &Checked) -> String {
-    let name = printable(&checked.case.to_string()).replace('\n', " ");
+    let name = printable(&checked.case.to_string().replace('\n', " "));
     let mut lines = checked.problems();
     let status = match &checked.result {
         Ok(judged) if lines.is_empty() => return format!("ok      {name} ({})\n", judged.extent()),
@@ -82,7 +70,7 @@ fn describe(checked: &Checked) -> String {
         Err(_) => "ERROR",
     };
     lines.extend(checked.repeat.iter().map(|command| format!("repeat: {command}")));
-    let indented: String = printable(&lines.join("\n")).lines().map(|line| format!("        {line}\n")).collect();
+    let indented: String = lines.join("\n").lines().map(|line| format!("        {line}\n")).collect();
     format!("{status:<7} {name}\n{indented}")
 }
 

@@ -1,6 +1,6 @@
 //! `yarnsim decide`
 
-use super::{AsExpected, print, printable};
+use super::{AsExpected, print, print_json};
 use crate::experiment;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::decide::{Decided, decide};
@@ -71,6 +71,6 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         Error::Input(what) => problem(&arguments.snapshot, what),
         fault => fault,
     })?;
-    print(&if arguments.json { format!("{:#}", serde_json::json!(decided)) } else { printable(&describe(&decided)) })?;
+    if arguments.json { print_json(&decided) } else { print(&describe(&decided)) }?;
     Ok(true)
 }

@@ -1,6 +1,6 @@
 //! `yarnsim diverge`
 
-use super::{AsExpected, ScenarioOptions, print, printable, tell};
+use super::{AsExpected, ScenarioOptions, print, print_json, tell};
 use crate::experiment;
 use crate::experiment::diverge::{Action, Divergence, Step, first_difference};
 use crate::model::error::{Error, Result};
@@ -112,9 +112,9 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         return Err(Error::Input("under `preemption.observe_only` no policy does anything; set it to false".into()));
     }
     let divergence = first_difference(&scenarios, policies)?;
-    print(&match arguments.json {
-        true => format!("{:#}", to_json(&divergence, names)),
-        false => printable(&describe(&divergence, names)),
-    })?;
+    match arguments.json {
+        true => print_json(&to_json(&divergence, names))?,
+        false => print(&describe(&divergence, names))?,
+    }
     Ok(divergence.first.is_none())
 }

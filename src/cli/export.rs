@@ -1,6 +1,6 @@
 //! `yarnsim export`
 
-use super::{AsExpected, ScenarioOptions, create_folder, print, printable, tell, write_file};
+use super::{AsExpected, ScenarioOptions, create_folder, print, tell, write_file};
 use crate::experiment;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
@@ -39,7 +39,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     create_folder(&out)?;
     for (path, xml) in &files {
         write_file(path, xml)?;
-        print(&printable(&path.display().to_string()))?;
+        print(&path.display().to_string())?;
     }
     Ok(true)
 }

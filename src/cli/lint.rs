@@ -1,6 +1,6 @@
 //! `yarnsim lint`
 
-use super::{AsExpected, ScenarioOptions, print, printable, tell};
+use super::{AsExpected, ScenarioOptions, print, print_json, tell};
 use crate::experiment::lint::Lint;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
@@ -22,10 +22,10 @@ pub struct Arguments {
 pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
     let lint = Lint::of(arguments.scenario.as_deref(), &arguments.changes.overrides(), policies);
     if arguments.json {
-        print(&format!("{:#}", lint.json()))?;
+        print_json(&lint.json())?;
     } else {
         if lint.errors.is_empty() {
-            print(&printable(&lint.text()))?;
+            print(&lint.text())?;
         }
         lint.brief_warnings().iter().for_each(|warning| tell("warning", warning));
     }

@@ -1,6 +1,6 @@
 //! `yarnsim lockstep`
 
-use super::{AsExpected, EngineOptions, ScenarioOptions, create_folder, print, printable};
+use super::{AsExpected, EngineOptions, ScenarioOptions, create_folder, print};
 use crate::experiment::{self, lockstep};
 use crate::external::lockstep::Agreed;
 use crate::external::recording;
@@ -28,7 +28,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let mut engine = arguments.engine.spawn()?;
     let (mut compared, mut agreeing, mut with_kills) = (0, 0, 0);
     for path in &arguments.files {
-        let name = printable(&path.display().to_string());
+        let name = path.display().to_string();
         let comparison = if name.ends_with(recording::SUFFIX) {
             lockstep::recorded(path, &arguments.changes.overrides(), policies)?
         } else {

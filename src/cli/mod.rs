@@ -13,6 +13,7 @@ mod run;
 mod sweep;
 mod trace;
 
+use crate::escape::{self, printable_lines};
 use crate::experiment;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
@@ -140,18 +141,19 @@ type AsExpected = bool;
 
 /// Prints a result. A reader that has gone away is no error.
 fn print(text: &str) -> Result<()> {
-    match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+    match writeln!(std::io::stdout(), "{}", printable_lines(text.trim_end())) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::Input(format!("cannot print: {error}"))),
         _ => Ok(()),
     }
 }
 
-fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c }).collect()
+/// Unlike [`print`], it loses no character of a name.
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(&escape::json_without(&serde_json::to_string_pretty(value).expect("every key is text"), escape::is_unfit))
 }
 
 fn tell(level: &str, text: &str) {
-    let _ = writeln!(std::io::stderr(), "{level}: {}", printable(text));
+    let _ = writeln!(std::io::stderr(), "{level}: {}", printable_lines(text));
 }
 
 /// Without `jobs`, a thread for each core.
@@ -181,7 +183,12 @@ fn parse_arguments(policies: &Policies) -> Command {
             _ => argument,
         })
     };
-    let matches = Cli::command().mut_subcommands(with_names).get_matches();
+    let command = || Cli::command().mut_subcommands(with_names);
+    let matches = command().try_get_matches().unwrap_or_else(|error| {
+        // The complaint quotes the arguments, so it is made about a copy that is fit to show.
+        let shown = std::env::args_os().map(|word| escape::printable(&word.to_string_lossy()));
+        command().try_get_matches_from(shown).err().unwrap_or(error).exit()
+    });
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
 }
 

@@ -1,6 +1,6 @@
 //! `yarnsim run`
 
-use super::{AsExpected, EngineOptions, ScenarioOptions, print, tell};
+use super::{AsExpected, EngineOptions, ScenarioOptions, print, print_json, tell};
 use crate::experiment::manifest::{self, Recipe};
 use crate::experiment::{self, run};
 use crate::model::engine::Engine;
@@ -103,7 +103,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     folder.finish(report, serde_json::json!(recipe.manifest()))?;
     if arguments.json {
         report.notes.iter().for_each(|note| tell("note", note));
-        print(&output::summary_json(report))?;
+        print_json(&output::summary_with_notes(report))?;
     } else {
         print(&output::summary_text(&scenario.name, report))?;
         tell("written to", &out.display().to_string());

@@ -1,6 +1,6 @@
 //! `yarnsim sweep`, and what `compare` and `merge` share with it.
 
-use super::{AsExpected, ScenarioOptions, print, tell};
+use super::{AsExpected, ScenarioOptions, print, print_json, tell};
 use crate::experiment::sweep::{Axis, Command, Finished, Request, Shard, Store, Sweep};
 use crate::model::error::{Error, Result};
 use crate::output;
@@ -101,7 +101,7 @@ fn tell_some(level: &str, lines: impl ExactSizeIterator<Item = String>) {
 
 pub fn report(Finished { comparison, runs, failures }: &Finished, out: &Path, json: bool) -> Result<AsExpected> {
     match comparison {
-        _ if json => print(&format!("{:#}", serde_json::json!(comparison)))?,
+        _ if json => print_json(comparison)?,
         Some(comparison) => print(&output::comparison_text(comparison))?,
         None => print(&format!("This shard's {runs} runs have ended. `yarnsim merge` joins the shards."))?,
     }

@@ -1,5 +1,6 @@
 //! A child process that answers each line with a line, and is never left behind.
 
+use crate::escape::is_unfit;
 use crate::model::error::{Error, Result};
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -47,7 +48,7 @@ pub struct Child {
 /// Shortens another program's text, and keeps its control characters off the terminal.
 pub fn quote(text: &str) -> String {
     let text = text.trim_end();
-    let quoted: String = text.chars().take(LONGEST_QUOTE).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let quoted: String = text.chars().take(LONGEST_QUOTE).map(|c| if is_unfit(c) { ' ' } else { c }).collect();
     if text.chars().count() > LONGEST_QUOTE { quoted + "..." } else { quoted }
 }
 

@@ -15,25 +15,23 @@ pub use folder::{MANIFEST, RunFolder};
 pub use sweep_folder::SweepFolder;
 pub use text::summary_text;
 
+use crate::escape::printable;
 use crate::meter::{Report, Summary};
 use serde::Serialize;
 
-/// The contents of `summary.json`.
-pub fn summary_json(report: &Report) -> String {
+pub fn summary_with_notes(report: &Report) -> impl Serialize {
     #[derive(Serialize)]
     struct WithNotes<'a> {
         #[serde(flatten)]
         summary: &'a Summary,
         notes: &'a [String],
     }
-    let summary = WithNotes { summary: &report.summary, notes: &report.notes };
-    serde_json::to_string_pretty(&summary).expect("every key is text") + "\n"
+    WithNotes { summary: &report.summary, notes: &report.notes }
 }
 
-/// Keeps a name from steering a terminal or breaking an XML file.
-fn printable(text: &str) -> String {
-    let is_unfit = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    text.chars().map(|c| if is_unfit(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
+/// The contents of `summary.json`.
+fn summary_json(report: &Report) -> String {
+    serde_json::to_string_pretty(&summary_with_notes(report)).expect("every key is text") + "\n"
 }
 
 /// Lines up a table's columns: the first to the left, and the others to the right.

@@ -1,45 +1,57 @@
 //! CSV that pandas, R and a spreadsheet all read as it was meant.
 
+use crate::escape::looks_like_a_formula;
 use crate::meter::{Cell, Summary};
+use crate::model::time::SECOND;
+use csv::ByteRecord;
 use serde_json::{Value, json};
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
 const BUFFER_BYTES: usize = 1 << 16;
 
 pub struct TableWriter<W: Write> {
     csv: csv::Writer<W>,
-    /// Reused for every cell.
-    text: String,
+    /// Both are reused for every row.
+    row: ByteRecord,
+    text: Vec<u8>,
 }
 
 impl<W: Write> TableWriter<W> {
     pub fn new(sink: W) -> TableWriter<W> {
-        TableWriter {
-            csv: csv::WriterBuilder::new().buffer_capacity(BUFFER_BYTES).from_writer(sink),
-            text: String::new(),
-        }
+        let csv = csv::WriterBuilder::new().buffer_capacity(BUFFER_BYTES).from_writer(sink);
+        TableWriter { csv, row: ByteRecord::new(), text: Vec::new() }
     }
 
-    pub fn write<'a>(&mut self, row: impl IntoIterator<Item = Cell<'a>>) -> io::Result<()> {
-        for cell in row {
-            self.text.clear();
-            if matches!(cell, Cell::Text(text) if looks_like_a_formula(text)) {
-                self.text.push('\'');
+    /// A run can have millions of rows, so the common cells go around `Display`.
+    pub fn write<'a>(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) -> io::Result<()> {
+        let (TableWriter { csv, row, text }, mut digits) = (self, itoa::Buffer::new());
+        row.clear();
+        for cell in cells {
+            text.clear();
+            let mut put = |parts: &[&str]| parts.iter().for_each(|part| text.extend_from_slice(part.as_bytes()));
+            match cell {
+                Cell::Empty => {}
+                Cell::Text(name) if looks_like_a_formula(name) => put(&["'", name]),
+                Cell::Text(name) => put(&[name]),
+                Cell::Flag(flag) => put(&[if flag { "true" } else { "false" }]),
+                Cell::Whole(number) => put(&[digits.format(number)]),
+                Cell::Node(node) => put(&["node-", digits.format(node.0)]),
+                Cell::Rack(rack) => put(&["rack-", digits.format(rack.0)]),
+                Cell::Time(time) => {
+                    put(&[digits.format(time / SECOND)]);
+                    let decimals = digits.format(SECOND + time % SECOND)[1..].trim_end_matches('0');
+                    put(&[if decimals.is_empty() { "" } else { "." }, decimals]);
+                }
+                Cell::Real(number) => write!(text, "{number}")?,
             }
-            write!(self.text, "{cell}").expect("a string takes anything");
-            self.csv.write_field(&self.text)?;
+            row.push_field(text);
         }
-        Ok(self.csv.write_record(None::<&[u8]>)?)
+        Ok(csv.write_byte_record(row)?)
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
         self.csv.flush()
     }
-}
-
-fn looks_like_a_formula(text: &str) -> bool {
-    text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
 }
 
 /// One row, whose columns are the keys that `[expect]` takes.

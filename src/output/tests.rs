@@ -1,7 +1,10 @@
 use super::charts::CHARTS;
+use super::tables::TableWriter;
 use super::{RunFolder, round_number, summary_json, summary_text};
+use crate::meter::Cell;
 use crate::meter::tests::script::{Script, cluster, gb, reclaim_half};
 use crate::model::error::{Error, Result};
+use crate::model::ids::{NodeId, RackId};
 use serde_json::{Value, json};
 use std::fs;
 use std::path::Path;
@@ -101,6 +104,16 @@ fn names_stay_text_in_a_spreadsheet_a_chart_and_a_terminal() {
     assert!(read(dir.path(), "apps.csv").contains("job1,\"'=1+1,\"\"x\"\"\","));
     assert!(read(dir.path(), "charts/queues.svg").contains("root.&lt;b&gt;&amp;\u{fffd}"));
     assert!(!summary_text("name", &script.report()).contains('\u{1b}'));
+}
+
+#[test]
+fn a_table_spells_each_kind_of_cell() {
+    let times = [0, 7, 50, 1200, 10_000, 86_400_001].map(Cell::Time);
+    let others = [Cell::Node(NodeId(3)), Cell::Rack(RackId(0)), Cell::Whole(-4), Cell::Real(-0.5), Cell::Flag(true)];
+    let mut bytes = Vec::new();
+    let cells = times.into_iter().chain(others).chain([Cell::Empty, Cell::Text(" -4")]);
+    TableWriter::new(&mut bytes).write(cells).unwrap();
+    assert_eq!(String::from_utf8(bytes).unwrap(), "0,0.007,0.05,1.2,10,86400.001,node-3,rack-0,-4,-0.5,true,,' -4\n");
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod heartbeats;
 mod lint;
 mod manifests;
 mod models;
+mod names;
 mod node_lists;
 mod orders;
 mod policies;

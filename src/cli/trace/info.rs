@@ -1,7 +1,7 @@
 //! `yarnsim trace info`
 
 use super::{Files, nodes};
-use crate::cli::{print, printable};
+use crate::cli::{print, print_json};
 use crate::model::error::Result;
 use crate::model::time::{Millis, SECOND, seconds, spell};
 use crate::trace::Trace;
@@ -32,16 +32,11 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let Files { files, format, skip_bad_rows } = &arguments.files;
     let (lists, others) = node_lists::separate(files);
     if let ([list], [], None) = (&lists[..], &others[..], format) {
-        let description = nodes::describe(list, *skip_bad_rows, arguments.json)?;
-        return print(&if arguments.json { description } else { printable(&description) });
+        return print(&nodes::describe(list, *skip_bad_rows, arguments.json)?);
     }
     let trace = arguments.files.scan(arguments.seed)?;
     let profile = Profile::of(&trace)?;
-    print(&if arguments.json {
-        format!("{:#}", as_json(&trace, &profile))
-    } else {
-        printable(&as_text(&trace, &profile))
-    })
+    if arguments.json { print_json(&as_json(&trace, &profile)) } else { print(&as_text(&trace, &profile)) }
 }
 
 fn rounded(number: f64) -> f64 {

@@ -1,5 +1,6 @@
 //! `yarnsim trace info`, for a list of nodes.
 
+use crate::escape::{is_unfit, json_without};
 use crate::model::error::Result;
 use crate::trace::formats::node_lists::NodeList;
 use indexmap::IndexMap;
@@ -26,7 +27,7 @@ pub fn describe(path: &Path, skips_bad_rows: bool, as_json: bool) -> Result<Stri
             "assumptions": report.assumptions,
             "remarks": report.remarks,
         });
-        return Ok(format!("{facts:#}"));
+        return Ok(json_without(&format!("{facts:#}"), is_unfit));
     }
     let facts = [
         ("format", list.kind.name().into()),

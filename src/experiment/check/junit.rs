@@ -1,19 +1,16 @@
 //! The results as JUnit XML. It has no times, so that the same input gives the same bytes.
 
-use super::{Checked, Tally, printable};
-
-fn escape(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
+use super::{Checked, Tally};
+use crate::escape::markup;
 
 fn test_case(checked: &Checked) -> String {
-    let (name, file) = (escape(&checked.case.to_string()), escape(&checked.case.path.display().to_string()));
+    let (name, file) = (markup(&checked.case.to_string()), markup(&checked.case.path.display().to_string()));
     let opening = format!(r#"    <testcase name="{name}" classname="yarnsim" file="{file}""#);
     let mut lines = checked.problems();
     let Some(first) = lines.first() else { return opening + "/>\n" };
-    let message = escape(first.lines().next().unwrap_or_default());
+    let message = markup(first.lines().next().unwrap_or_default());
     lines.extend(checked.repeat.iter().map(|command| format!("repeat: {command}")));
-    let (element, body) = (if checked.result.is_ok() { "failure" } else { "error" }, escape(&lines.join("\n")));
+    let (element, body) = (if checked.result.is_ok() { "failure" } else { "error" }, markup(&lines.join("\n")));
     format!("{opening}>\n      <{element} message=\"{message}\">{body}</{element}>\n    </testcase>\n")
 }
 

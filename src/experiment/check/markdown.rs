@@ -1,6 +1,7 @@
 //! The results as Markdown for a pull request: failures in the open, and passes folded away.
 
-use super::{Checked, Finding, Tally, printable};
+use super::{Checked, Finding, Tally};
+use crate::escape::printable_lines;
 
 /// A moved baseline breaks most figures of a run at once, and the first few tell the story.
 const MOST_FINDINGS: usize = 8;
@@ -11,7 +12,7 @@ fn backticks_for(text: &str, least: usize) -> String {
 
 /// Inside a code span nothing is markup, a link or a mention.
 fn cell(text: &str) -> String {
-    let text = printable(text).lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    let text = printable_lines(text).lines().map(str::trim).collect::<Vec<_>>().join(" ");
     // A table is split at its bars first, and renderers disagree on a backslash before an escaped one.
     let text = text.replace("\\|", "\\ |").replace('|', "\\|");
     let ticks = backticks_for(&text, 1);
@@ -46,7 +47,8 @@ pub fn report(checked: &[Checked]) -> String {
     text += &table(&["Failed", "Figure", "Actual", "Expected", "Source"], &failures);
     text += &table(&["Not checked", "Why"], &errors);
     let failed = checked.iter().filter(|checked| !checked.has_passed());
-    let commands = printable(&failed.filter_map(|checked| checked.repeat.as_deref()).collect::<Vec<_>>().join("\n"));
+    let commands =
+        printable_lines(&failed.filter_map(|checked| checked.repeat.as_deref()).collect::<Vec<_>>().join("\n"));
     if !commands.is_empty() {
         let fence = backticks_for(&commands, 3);
         text += &format!("To repeat them:\n\n{fence}sh\n{commands}\n{fence}\n\n");

@@ -165,9 +165,3 @@ impl Checker<'_> {
         Ok(judged)
     }
 }
-
-/// Keeps control characters, and those that XML forbids, out of a report.
-fn printable(text: &str) -> String {
-    let is_unfit = |c: char| (c.is_control() && c != '\n') || matches!(c, '\u{fffe}' | '\u{ffff}');
-    text.chars().map(|c| if is_unfit(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
-}

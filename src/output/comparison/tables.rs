@@ -17,7 +17,8 @@ impl Table {
 
     fn row<'a>(&mut self, values: &'a [String], cells: impl IntoIterator<Item = Cell<'a>>) -> io::Result<()> {
         // As text, a number with a sign would be guarded as a formula is.
-        let signed = |value: &str| value.parse().ok().filter(|_| value.starts_with(['-', '+']));
+        let signed =
+            |value: &str| value.parse().ok().filter(|number: &f64| number.is_finite() && value.starts_with(['-', '+']));
         let values = values.iter().map(|value| signed(value).map_or(Cell::Text(value), Cell::Real));
         self.0.write(values.chain(cells))
     }

@@ -4,6 +4,7 @@
 
 use super::forms::Form;
 use super::properties::*;
+use crate::escape::entities;
 use crate::model::error::Result;
 use crate::model::ids::QueueId;
 use crate::model::placement::short_name;
@@ -64,8 +65,8 @@ impl<'a> Properties<'a> {
         let property = |(name, value): (&String, &String)| {
             format!(
                 "  <property>\n    <name>{}</name>\n    <value>{}</value>\n  </property>\n",
-                escape(name),
-                escape(value)
+                entities(name),
+                entities(value)
             )
         };
         format!(
@@ -87,10 +88,6 @@ fn given(properties: &[Property], table: &Field, setup: &Setup) -> Result<Vec<(&
     }
     values.retain(|(_, value)| !value.is_empty());
     Ok(values)
-}
-
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 fn declared_children<'a>(queue: &'a QueueSettings, setup: &'a Setup) -> impl Iterator<Item = &'a QueueSettings> {
@@ -203,7 +200,7 @@ fn fair_scheduler(scenario: &Field, site: &mut Properties) -> Result<String> {
     lines.extend(fair_queue(&setup.queues[QueueId::ROOT], &scenario.get("queues"), setup)?);
     for (user, most) in setup.users.iter().filter_map(|(name, user)| Some((name, user.max_running_apps?))) {
         let limit = vec![format!("<maxRunningApps>{most}</maxRunningApps>")];
-        lines.extend(element("user", &format!(" name=\"{}\"", escape(user)), limit));
+        lines.extend(element("user", &format!(" name=\"{}\"", entities(user)), limit));
     }
     let rules: Vec<String> = scheduler.get("placement_rules").list()?.iter().flat_map(placement_rule).collect();
     if !rules.is_empty() {
@@ -224,7 +221,7 @@ fn element(tag: &str, attributes: &str, inside: Vec<String>) -> Vec<String> {
 fn elements(properties: &[Property], table: &Field, setup: &Setup) -> Result<Vec<String>> {
     Ok(given(properties, table, setup)?
         .iter()
-        .map(|(tag, value)| format!("<{tag}>{}</{tag}>", escape(value)))
+        .map(|(tag, value)| format!("<{tag}>{}</{tag}>", entities(value)))
         .collect())
 }
 
@@ -235,12 +232,12 @@ fn fair_queue(queue: &QueueSettings, section: &Field, setup: &Setup) -> Result<V
     }
     let kind =
         if queue.is_parent && declared_children(queue, setup).next().is_none() { " type=\"parent\"" } else { "" };
-    Ok(element("queue", &format!(" name=\"{}\"{kind}", escape(short_name(&queue.path))), inside))
+    Ok(element("queue", &format!(" name=\"{}\"{kind}", entities(short_name(&queue.path))), inside))
 }
 
 fn placement_rule(table: &Field) -> Vec<String> {
     let given = ["name", "create", "queue"].into_iter().filter(|key| table.get(key).is_given());
-    let attributes: String = given.map(|key| format!(" {key}=\"{}\"", escape(&table.get(key).text()))).collect();
+    let attributes: String = given.map(|key| format!(" {key}=\"{}\"", entities(&table.get(key).text()))).collect();
     let parent = table.get("parent");
     element("rule", &attributes, if parent.is_given() { placement_rule(&parent) } else { Vec::new() })
 }

@@ -6,6 +6,7 @@ mod stress;
 use super::cluster::USUAL_NODE;
 use super::keys::QUEUE_TABLES;
 use super::{Inspection, Overrides, Scenario};
+use crate::escape::{is_unfit, json_without};
 use crate::model::error::{Error, Result};
 use crate::model::ids::PartitionId;
 use crate::model::queue::Amount;
@@ -111,7 +112,7 @@ fn load(text: &str) -> Result<Scenario> {
 }
 
 fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    json_without(&serde_json::Value::from(text).to_string(), is_unfit)
 }
 
 /// In full, since nothing says where the scenario will be saved.

@@ -2,6 +2,7 @@
 
 use super::TABLE;
 use super::app::NOTHING;
+use crate::escape::looks_like_a_formula;
 use crate::model::error::{Error, Result};
 use crate::model::job::{StageSpec, TaskDuration};
 use crate::model::time::{Millis, seconds};
@@ -126,7 +127,7 @@ fn is_plain(name: &str) -> bool {
 fn text(name: &str) -> String {
     if name.trim() != name || name.starts_with(['"', '\u{feff}']) {
         format!("'{}", serde_json::json!(name))
-    } else if name.starts_with(['=', '+', '-', '@', '\'', '#']) || rows::refuse_totals(name).is_err() {
+    } else if looks_like_a_formula(name) || name.starts_with(['\'', '#']) || rows::refuse_totals(name).is_err() {
         format!("'{name}")
     } else {
         name.into()
