@@ -42,7 +42,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a scenario, and write CSV files and charts
+    /// Run a scenario, and write CSV files, charts and a report
     Run(run::Arguments),
     /// Run files or folders of scenarios against their [expect] and a baseline
     Check(check::Arguments),

@@ -70,7 +70,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         return Err(Error::Input("only the CapacityScheduler has snapshots; remove --snapshot-at".into()));
     }
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(&scenario.name));
-    let mut folder = RunFolder::create(&out, arguments.summary_only)?;
+    let mut folder = RunFolder::create(&out, &scenario.setup, arguments.summary_only)?;
     let outside = EngineOptions { engine: recipe.engine.clone(), ..arguments.engine };
     let mut engine: Box<dyn Engine> = match outside.spawn()? {
         None => Box::new(experiment::built_in_engine(&scenario.setup, policies)?),

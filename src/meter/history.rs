@@ -4,14 +4,23 @@ use super::ledger::ByCause;
 use crate::model::time::{DAY, HOUR, MINUTE, Millis, SECOND};
 use std::sync::Arc;
 
-/// On reaching this many intervals, neighbours are merged.
+/// On reaching so many intervals, neighbours are merged: for a picture, and for a timeline that can be zoomed.
 const MOST_INTERVALS: usize = 360;
+pub const MOST_FINE_INTERVALS: usize = 1800;
+/// A history of many leaves is no finer than this allows, or than a picture needs.
+const MOST_LEAF_POINTS: usize = 40_000;
 
 /// Round lengths, each a multiple of the one before. After the last they double.
 const INTERVALS: [Millis; 15] = {
     let (s, m, h) = (SECOND, MINUTE, HOUR);
     [s / 10, s / 2, s, 5 * s, 10 * s, 30 * s, m, 5 * m, 10 * m, 30 * m, h, 3 * h, 6 * h, 12 * h, DAY]
 };
+
+pub const FINEST_INTERVAL: Millis = INTERVALS[0];
+
+pub fn longer_interval(interval: Millis) -> Millis {
+    INTERVALS.into_iter().find(|&longer| longer > interval).unwrap_or(2 * interval)
+}
 
 pub struct History {
     /// A caption for each leaf queue, in each partition that it can use.
@@ -52,11 +61,24 @@ pub struct Fraction {
 impl History {
     pub(super) fn new(leaves: Vec<Arc<str>>) -> History {
         let start = Point { leaves: vec![LeafPoint::default(); leaves.len()], ..Point::default() };
-        History { leaves, points: vec![start], interval: INTERVALS[0] }
+        History { leaves, points: vec![start], interval: FINEST_INTERVAL }
     }
 
     pub fn last(&self) -> &Point {
         self.points.last().expect("a history starts with a point")
+    }
+
+    /// The same history, with as few intervals as suit a picture.
+    pub fn coarse(&self) -> History {
+        let (end, earlier) = self.points.split_last().expect("a history starts with a point");
+        let mut interval = self.interval;
+        while interval * MOST_INTERVALS as Millis <= end.time {
+            interval = longer_interval(interval);
+        }
+        let points = earlier.iter().filter(|point| point.time % interval == 0).cloned().collect();
+        let mut coarse = History { leaves: self.leaves.clone(), points, interval };
+        coarse.end_with(end.clone());
+        coarse
     }
 
     pub(super) fn next_time(&self) -> Millis {
@@ -65,8 +87,9 @@ impl History {
 
     pub(super) fn push(&mut self, point: Point) {
         self.points.push(point);
-        if self.points.len() > MOST_INTERVALS {
-            self.interval = INTERVALS.into_iter().find(|&longer| longer > self.interval).unwrap_or(2 * self.interval);
+        if self.points.len() > (MOST_LEAF_POINTS / self.leaves.len().max(1)).clamp(MOST_INTERVALS, MOST_FINE_INTERVALS)
+        {
+            self.interval = longer_interval(self.interval);
             self.points.retain(|point| point.time % self.interval == 0);
         }
     }

@@ -202,7 +202,7 @@ impl Meter {
         if let Some(time) = self.timelines.take_due(next) {
             self.timelines.sample(time, false, &self.setup, &self.partitions, records)?;
         }
-        while self.history.next_time() <= next {
+        while self.history.next_time() <= next && records.wants_timelines() {
             self.history.push(self.point(self.history.next_time()));
         }
         if next >= self.setup.warmup {

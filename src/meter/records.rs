@@ -9,7 +9,7 @@ pub trait Records {
     /// `row` has a cell for each of the table's columns.
     fn write(&mut self, table: Table, row: &[Cell]) -> Result<()>;
 
-    /// Whether it is worth the meter's time to sample queues and users.
+    /// Whether it is worth the meter's time to sample queues and users, and to keep a history.
     fn wants_timelines(&self) -> bool {
         true
     }

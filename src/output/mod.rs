@@ -1,8 +1,9 @@
-//! What a run leaves behind: a folder of tables and charts, and a summary for the terminal.
+//! What a run leaves behind: a folder of tables, charts and a report, and a summary for the terminal.
 
 mod charts;
 mod comparison;
 mod folder;
+mod report;
 mod staging;
 mod sweep_folder;
 mod tables;

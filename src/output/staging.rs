@@ -1,6 +1,7 @@
 //! Files are written aside and moved into the output folder together, so that a run which fails or is killed
 //! leaves the results of an earlier one as they were.
 
+use super::report::{self, REPORT};
 use crate::model::error::{Error, Result};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -72,11 +73,17 @@ impl Staging {
     /// Refuses names under which the folder has something that no earlier run wrote.
     pub fn check_free<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let ours = self.earlier_files();
-        let mut paths = names.into_iter().filter(|&name| !ours.contains(name)).map(|name| self.folder.join(name));
+        let unknown = names.into_iter().filter(|&name| !ours.contains(name) && !self.is_neighbours(name));
+        let mut paths = unknown.map(|name| self.folder.join(name));
         paths.find(|path| path.symlink_metadata().is_ok()).map_or(Ok(()), |path| {
             let path = path.display();
             Err(Error::Input(format!("{path} is not from an earlier run; move it, or choose another --out")))
         })
+    }
+
+    /// A run and a sweep can share a folder, and the report is that of whichever came last.
+    fn is_neighbours(&self, name: &str) -> bool {
+        name == REPORT && report::list_that_names(&self.folder.join(name)).is_some_and(|list| list != self.list)
     }
 
     fn earlier_files(&self) -> BTreeSet<String> {
@@ -86,7 +93,7 @@ impl Staging {
             let list: Value = serde_json::from_slice(&text).unwrap_or_default();
             let files = list["files"].as_array().filter(|files| files.contains(&json!(self.list)));
             let files = files.into_iter().flatten().filter_map(Value::as_str);
-            names.extend(files.filter(|name| stays_inside(name)).map(String::from));
+            names.extend(files.filter(|name| stays_inside(name) && !self.is_neighbours(name)).map(String::from));
         }
         names
     }

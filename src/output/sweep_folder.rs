@@ -1,18 +1,19 @@
-//! The output folder of a sweep. Its names differ from a run's, so that the two can share a folder.
+//! The output folder of a sweep. But for the report, its names differ from a run's, so that the two can share a folder.
 
 use super::charts::{Chart, INTERVALS, PARETO, SLOWDOWNS, png};
 use super::comparison::tables;
+use super::report::{self, REPORT};
 use super::staging::Staging;
 use crate::comparison::{Comparison, Runs};
 use crate::meter::FORMAT_VERSION;
 use crate::model::error::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
-/// Lists the tables and charts.
-const FINISHED: &str = "finished.json";
+/// Lists the tables, the charts and the report.
+pub(super) const FINISHED: &str = "finished.json";
 const RUNS_CSV: &str = "runs.csv";
 const COMPARISON_CSV: &str = "comparison.csv";
 
@@ -31,8 +32,9 @@ impl SweepFolder {
     pub fn create(dir: &Path) -> Result<SweepFolder> {
         let staging = Staging::new(dir, FINISHED)?;
         let charts: Vec<String> = CHARTS.iter().flat_map(|(chart, _)| file_names(chart)).collect();
-        staging
-            .check_free([FINISHED, RUNS_CSV, COMPARISON_CSV].into_iter().chain(charts.iter().map(String::as_str)))?;
+        staging.check_free(
+            [FINISHED, RUNS_CSV, COMPARISON_CSV, REPORT].into_iter().chain(charts.iter().map(String::as_str)),
+        )?;
         Ok(SweepFolder(staging))
     }
 
@@ -53,11 +55,12 @@ impl SweepFolder {
         self.0.remove_earlier()
     }
 
-    /// A shard has no comparison.
-    pub fn finish(mut self, runs: &Runs, comparison: Option<&Comparison>) -> Result<()> {
+    /// A shard has no comparison. `plan` is the contents of `sweep.json`.
+    pub fn finish(mut self, runs: &Runs, comparison: Option<&Comparison>, plan: &Value) -> Result<()> {
         self.add_table(RUNS_CSV, |file| tables::runs(runs, file))?;
         if let Some(comparison) = comparison {
             self.add_table(COMPARISON_CSV, |file| tables::all_metrics(comparison, file))?;
+            self.0.add(REPORT, report::comparison::html(comparison, plan).as_bytes())?;
             for (chart, write_data) in &CHARTS {
                 let ([svg_name, png_name, csv_name], svg) = (file_names(chart), chart.svg(comparison)?);
                 self.0.add(&svg_name, svg.as_bytes())?;

@@ -11,9 +11,13 @@ use std::path::Path;
 use tempfile::tempdir;
 
 fn write(script: &Script, dir: &Path, summary_only: bool) -> Result<()> {
-    let mut folder = RunFolder::create(dir, summary_only)?;
+    let mut folder = RunFolder::create(dir, &script.setup, summary_only)?;
     let report = script.play(&mut folder)?;
     folder.finish(&report, json!({"seed": 1}))
+}
+
+fn create(dir: &Path, summary_only: bool) -> Result<RunFolder> {
+    RunFolder::create(dir, &reclaim_half(|_| {}).setup, summary_only)
 }
 
 fn read(dir: &Path, name: &str) -> String {
@@ -34,7 +38,7 @@ fn the_manifest_lists_what_was_written() {
     let manifest: Value = serde_json::from_str(&read(&out, "manifest.json")).unwrap();
     assert_eq!((&manifest["format_version"], &manifest["seed"]), (&json!(1), &json!(1)));
     let files = manifest["files"].as_array().unwrap();
-    assert_eq!(files.len(), 12);
+    assert_eq!(files.len(), 13);
     assert!(files.iter().all(|name| out.join(name.as_str().unwrap()).is_file()));
     assert_eq!(read(&out, "summary.json"), summary_json(&script.report()));
 
@@ -68,9 +72,9 @@ fn a_manifest_cannot_have_files_outside_the_folder_removed() {
 fn a_file_of_the_users_is_not_overwritten() {
     let dir = tempdir().unwrap();
     fs::write(dir.path().join("apps.csv"), "mine").unwrap();
-    assert!(matches!(RunFolder::create(dir.path(), false), Err(Error::Input(line)) if line.contains("apps.csv")));
+    assert!(matches!(create(dir.path(), false), Err(Error::Input(line)) if line.contains("apps.csv")));
     assert_eq!((listing(dir.path()), read(dir.path(), "apps.csv")), (vec!["apps.csv".into()], "mine".into()));
-    assert!(matches!(RunFolder::create(&dir.path().join("apps.csv/below"), false), Err(Error::Input(_))));
+    assert!(matches!(create(&dir.path().join("apps.csv/below"), false), Err(Error::Input(_))));
 }
 
 #[test]
@@ -78,7 +82,7 @@ fn a_failed_run_leaves_the_earlier_one_as_it_was() {
     let dir = tempdir().unwrap();
     write(&reclaim_half(|_| {}), dir.path(), false).unwrap();
     let before = (listing(dir.path()), read(dir.path(), "containers.csv"));
-    drop(RunFolder::create(dir.path(), false).unwrap());
+    drop(create(dir.path(), false).unwrap());
     assert_eq!((listing(dir.path()), read(dir.path(), "containers.csv")), before);
 }
 
@@ -87,7 +91,7 @@ fn a_failed_run_leaves_the_earlier_one_as_it_was() {
 fn what_a_killed_run_left_is_cleared_away() {
     let dir = tempdir().unwrap();
     fs::create_dir(dir.path().join(format!(".yarnsim-partial-{}-abcdef", i32::MAX))).unwrap();
-    let running = RunFolder::create(dir.path(), true).unwrap();
+    let running = create(dir.path(), true).unwrap();
     write(&reclaim_half(|_| {}), dir.path(), true).unwrap();
     assert_eq!(listing(dir.path()).iter().filter(|name| name.starts_with('.')).count(), 1);
     drop(running);
@@ -133,7 +137,7 @@ fn many_queues_fit_one_screen_and_a_small_chart() {
     let report = script.report();
     let text = summary_text("many", &report);
     assert!(text.lines().count() <= 30 && text.contains("and 192 more"), "{text}");
-    let svg = CHARTS[0].svg(&report.history).unwrap();
+    let svg = CHARTS[0].svg(&report.history.coarse()).unwrap();
     assert!(svg.len() < 200_000 && svg.contains("188 others"));
 }
 

@@ -8,14 +8,17 @@ use crate::model::time::{MINUTE, Millis, SECOND, spell};
 const MOST_QUEUES: usize = 8;
 const NOTE_WIDTH: usize = 100;
 
-pub fn summary_text(name: &str, report: &Report) -> String {
-    let summary = &report.summary;
-    let ending = match summary.verdict {
+pub(super) fn ending(verdict: Verdict) -> &'static str {
+    match verdict {
         Verdict::Finished => "finished",
         Verdict::TimeLimit => "reached its time limit",
         Verdict::Deadlock => "ended in a deadlock",
         Verdict::Livelock => "ended in a livelock",
-    };
+    }
+}
+
+pub fn summary_text(name: &str, report: &Report) -> String {
+    let (summary, ending) = (&report.summary, ending(report.summary.verdict));
     let mut lines = vec![format!("{}: {ending} at {}", printable(name), time(summary.end_time_s)), String::new()];
     lines.extend(
         headlines(summary)
@@ -32,7 +35,7 @@ pub fn summary_text(name: &str, report: &Report) -> String {
     lines.join("\n") + "\n"
 }
 
-fn headlines(summary: &Summary) -> [(&'static str, String); 8] {
+pub(super) fn headlines(summary: &Summary) -> [(&'static str, String); 8] {
     let (cluster, cause) = (&summary.cluster, &summary.wasted_by_cause_gb_s);
     let applications = format!(
         "{} submitted: {} finished, {} failed, {} rejected, {} unfinished",
@@ -73,7 +76,7 @@ fn headlines(summary: &Summary) -> [(&'static str, String); 8] {
 }
 
 /// The figures that most runs have no use for, where this one has.
-fn sidelines(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
+pub(super) fn sidelines(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
     let incidents = &summary.incidents;
     let locality = summary.node_local_fraction.zip(summary.rack_local_fraction);
     let [downtime, memory, vcores] = [summary.downtime_s, summary.unmet_load_gb_s, summary.unmet_load_vcore_s];
@@ -138,11 +141,10 @@ fn queue_table(summary: &Summary) -> Vec<String> {
     let mut rows = vec![header.map(String::from).to_vec()];
     rows.extend(leaves.into_iter().map(|(path, queue)| {
         let figures = &queue.figures;
-        let mean_use = (summary.end_time_s > 0.0).then(|| figures.used_gb_s / summary.end_time_s);
         vec![
             printable(path),
             gigabytes(queue.guarantee_gb),
-            or_dash(mean_use, gigabytes),
+            or_dash(mean_gb(figures.used_gb_s, summary), gigabytes),
             or_dash(figures.fairness_deviation, percent),
             time(figures.reclaim_max_s),
             figures.containers_preempted.to_string(),
@@ -151,6 +153,12 @@ fn queue_table(summary: &Summary) -> Vec<String> {
     }));
     let more = (left_out > 0).then(|| format!("and {left_out} more with no higher deviation: see summary.json"));
     aligned(&rows).into_iter().chain(more).collect()
+}
+
+/// Over the time that the figures cover.
+pub(super) fn mean_gb(gb_seconds: f64, summary: &Summary) -> Option<f64> {
+    let measured_s = summary.end_time_s - summary.warmup_s.unwrap_or(0.0);
+    (measured_s > 0.0).then(|| gb_seconds / measured_s)
 }
 
 pub(super) fn wrap(text: &str) -> Vec<String> {
@@ -177,7 +185,7 @@ fn gigabytes(amount: f64) -> String {
     round_number(amount) + " GB"
 }
 
-fn time(seconds: f64) -> String {
+pub(super) fn time(seconds: f64) -> String {
     match seconds.round() as Millis * SECOND {
         rounded if rounded >= MINUTE => spell(rounded),
         _ => round_number(seconds) + "s",

@@ -1,6 +1,8 @@
 //! The product as its users meet it: files and arguments in, files, text and an exit status out.
 
 mod bad_input;
+#[cfg(unix)]
+mod browser;
 mod check;
 mod compare;
 mod conf;
@@ -25,6 +27,7 @@ mod queueing;
 mod random;
 mod real_data;
 mod referee;
+mod report;
 mod requests;
 mod scenarios;
 mod sweeps;

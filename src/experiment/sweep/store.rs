@@ -134,7 +134,7 @@ impl Store {
         }
         let is_whole = plan.shard.is_none_or(|shard| shard.count == 1);
         let comparison = is_whole.then(|| Comparison::of(&plan.name, &runs));
-        self.folder.finish(&runs, comparison.as_ref())?;
+        self.folder.finish(&runs, comparison.as_ref(), &serde_json::json!(plan))?;
         Ok(Finished { comparison, runs: runs.rows.len(), failures })
     }
 }

@@ -58,7 +58,8 @@ fn a_quiet_year_adds_no_rows_and_little_history() {
     let mut script = reclaim_half(|_| {});
     let short = script.rows().of(Table::Queues).len();
     assert_eq!(script.at(365 * 86_400).rows().of(Table::Queues).len(), short);
-    assert!(script.report().history.points.len() <= 361);
+    let history = script.report().history;
+    assert!(history.points.len() <= 1801 && history.coarse().points.len() <= 361);
 }
 
 #[test]

@@ -60,7 +60,7 @@ impl Records for Rows {
 }
 
 pub struct Script {
-    setup: Arc<Setup>,
+    pub setup: Arc<Setup>,
     facts: Vec<(Millis, Fact)>,
     now: Millis,
     /// Where the next containers go.

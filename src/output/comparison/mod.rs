@@ -3,4 +3,4 @@
 pub mod tables;
 mod text;
 
-pub use text::comparison_text;
+pub use text::{caveats, change, comparison_text, fortune_name, method, reading};

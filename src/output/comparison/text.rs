@@ -16,11 +16,15 @@ pub fn comparison_text(comparison: &Comparison) -> String {
 }
 
 fn introduction(comparison: &Comparison) -> Vec<String> {
-    let Comparison { name, keys, first_seed, seeds, varied_between_seeds, varied_between_variants, variants, .. } =
-        comparison;
-    let (keys, baseline) = (keys.join(" / "), &variants[0].label);
-    let mut sentences = vec![format!("{name}: {keys}, against the baseline {baseline}")];
-    sentences.push(match (seeds, varied_between_seeds.is_empty()) {
+    let (name, keys, baseline) = (&comparison.name, comparison.keys.join(" / "), &comparison.variants[0].label);
+    let sentences = [format!("{name}: {keys}, against the baseline {baseline}")].into_iter().chain(method(comparison));
+    sentences.flat_map(|sentence| wrap(&printable(&sentence))).collect()
+}
+
+/// What the seeds and the variants had in common, in sentences.
+pub fn method(comparison: &Comparison) -> Vec<String> {
+    let Comparison { first_seed, seeds, varied_between_seeds, varied_between_variants, .. } = comparison;
+    let mut sentences = vec![match (seeds, varied_between_seeds.is_empty()) {
         (1, _) => format!(
             "One seed ({first_seed}), so there is no interval and any difference may be chance; add --seeds 10."
         ),
@@ -29,7 +33,7 @@ fn introduction(comparison: &Comparison) -> Vec<String> {
             first_seed + (*seeds as u64 - 1),
             if is_fixed { "nothing".into() } else { varied_between_seeds.join("; ") }
         ),
-    });
+    }];
     if *seeds > 1 && comparison.has_fixed_work {
         sentences.push("The applications are the same in every seed, so the intervals hold for these alone.".into());
     }
@@ -37,14 +41,14 @@ fn introduction(comparison: &Comparison) -> Vec<String> {
         true => "For a given seed, each variant met the same work.".into(),
         false => format!("The variants met different work: {}.", varied_between_variants.join("; ")),
     });
-    sentences.iter().flat_map(|sentence| wrap(&printable(sentence))).collect()
+    sentences
 }
 
 fn signed(value: f64) -> String {
     format!("{}{}", if value > 0.0 { "+" } else { "" }, round_number(value))
 }
 
-fn change(fraction: f64) -> String {
+pub fn change(fraction: f64) -> String {
     if fraction > 0.0 { format!("+{}", percent(fraction)) } else { percent(fraction) }
 }
 
@@ -81,18 +85,31 @@ fn metric_table(comparison: &Comparison, shown: &[&Variant]) -> Vec<String> {
 
 fn difference_cells(Difference { mean, relative, finding }: Difference) -> [String; 4] {
     let interval = mean.interval.filter(|_| finding != Finding::Identical);
-    let reading = match finding {
-        Finding::Lower => "better",
-        Finding::Higher => "worse",
-        Finding::Inconclusive | Finding::Identical => finding.name(),
-        Finding::Untested => "",
-    };
     [
         signed(mean.value),
         relative.map(change).unwrap_or_default(),
         interval.map(|[low, high]| format!("{} to {}", signed(low), signed(high))).unwrap_or_default(),
-        reading.into(),
+        reading(finding).into(),
     ]
+}
+
+pub fn reading(finding: Finding) -> &'static str {
+    match finding {
+        Finding::Lower => "better",
+        Finding::Higher => "worse",
+        Finding::Inconclusive | Finding::Identical => finding.name(),
+        Finding::Untested => "",
+    }
+}
+
+pub fn fortune_name(fortune: Fortune) -> &'static str {
+    match fortune {
+        Fortune::Gains => "gains",
+        Fortune::Loses => "loses",
+        Fortune::Mixed => "gains and loses",
+        Fortune::Inconclusive => "inconclusive",
+        Fortune::Identical | Fortune::Untested => "",
+    }
 }
 
 fn queue_table(shown: &[&Variant]) -> Vec<String> {
@@ -109,13 +126,7 @@ fn queue_table(shown: &[&Variant]) -> Vec<String> {
         rows.extend((!queues.is_empty()).then(|| heading(printable(&variant.label))));
         for (path, fortune) in queues {
             let cells = variant.queue_differences(path).map(|difference| difference.map_or("-".into(), queue_cell));
-            let reading = match fortune {
-                Fortune::Gains => "gains",
-                Fortune::Loses => "loses",
-                Fortune::Mixed => "gains and loses",
-                Fortune::Inconclusive => "inconclusive",
-                Fortune::Identical | Fortune::Untested => "",
-            };
+            let reading = fortune_name(*fortune);
             rows.push([format!("  {}", printable(path))].into_iter().chain(cells).chain([reading.into()]).collect());
         }
         rows.extend((left_out > 0).then(|| heading(format!("  and {left_out} more"))));
@@ -132,8 +143,9 @@ fn queue_cell(Difference { mean, relative, finding }: Difference) -> String {
     format!("{}{doubt}", relative.map_or_else(|| signed(mean.value), change))
 }
 
-fn notes(comparison: &Comparison) -> Vec<String> {
-    let (mut notes, seeds, variants) = (Vec::new(), comparison.seeds, comparison.variants.len());
+/// Why the figures may mislead.
+pub fn caveats(comparison: &Comparison) -> Vec<String> {
+    let (mut notes, seeds) = (Vec::new(), comparison.seeds);
     for Variant { label, failed_runs, verdicts, .. } in &comparison.variants {
         if *failed_runs > 0 {
             notes.push(format!("{label}: {failed_runs} of {seeds} runs failed, and are left out"));
@@ -153,6 +165,11 @@ fn notes(comparison: &Comparison) -> Vec<String> {
     if ["apps_failed", "apps_rejected", "apps_unfinished"].iter().any(|metric| comparison.differs_in(metric)) {
         notes.push("the variants did not finish the same applications, and job time and slowdown count only those that finished".into());
     }
+    notes
+}
+
+fn notes(comparison: &Comparison) -> Vec<String> {
+    let (mut notes, variants) = (caveats(comparison), comparison.variants.len());
     if variants > MOST_VARIANTS {
         notes.push(format!("these are {MOST_VARIANTS} of {variants} variants, the Pareto front by preference; comparison.csv has them all"));
     }

@@ -1,0 +1,104 @@
+//! What a reader should know first about a run, or about the mean of a variant's runs.
+
+use super::wording::{amount, counted, gb_seconds, name};
+use crate::comparison::Variant;
+use crate::meter::Summary;
+use crate::output::text::{percent, time};
+use std::collections::BTreeSet;
+
+const CAUSES: [&str; 3] = ["killed tasks", "releases and checkpoints", "preempted AMs"];
+
+pub struct Findings<'a> {
+    /// `None` if no episode outlasted a monitoring interval or the run.
+    pub starved: Option<Starved<'a>>,
+    /// By [`CAUSES`].
+    wasted_gb_s: [f64; 3],
+    killed: f64,
+    returned: f64,
+}
+
+pub struct Starved<'a> {
+    pub queue: &'a str,
+    longest_s: f64,
+    shortfall: Option<f64>,
+}
+
+/// The first of the worst.
+fn worst<'a>(leaves: impl Iterator<Item = Starved<'a>>) -> Option<Starved<'a>> {
+    leaves.filter(|leaf| leaf.longest_s > 0.0).min_by(|a, b| b.longest_s.total_cmp(&a.longest_s))
+}
+
+/// Those of which the variant has figures, in order.
+pub fn leaves(variant: &Variant) -> Vec<&str> {
+    let paths = variant.metrics.keys().filter_map(|key| key.strip_prefix("queues.")?.strip_suffix(".reclaim_max_s"));
+    let parents: BTreeSet<&str> = paths.clone().filter_map(|path| Some(path.rsplit_once('.')?.0)).collect();
+    paths.filter(|path| !parents.contains(path)).collect()
+}
+
+impl<'a> Findings<'a> {
+    pub fn of_run(summary: &'a Summary) -> Findings<'a> {
+        let (cluster, wasted) = (&summary.cluster, summary.wasted_by_cause_gb_s);
+        let leaves = summary.queues.iter().filter(|(_, queue)| queue.leaf).map(|(path, queue)| Starved {
+            queue: path,
+            longest_s: queue.figures.reclaim_max_s,
+            shortfall: queue.figures.guarantee_shortfall,
+        });
+        Findings {
+            starved: worst(leaves).filter(|_| cluster.reclaim_p50_s.is_some() || cluster.episodes_never > 0),
+            wasted_gb_s: [wasted.kill, wasted.release, wasted.cascade],
+            killed: cluster.containers_preempted as f64,
+            returned: cluster.returned_kills as f64,
+        }
+    }
+
+    pub fn of_variant(variant: &'a Variant) -> Findings<'a> {
+        let mean = |key: &str| variant.mean(key).map(|mean| mean.value);
+        let or_zero = |key: &str| mean(key).unwrap_or(0.0);
+        let leaves = leaves(variant).into_iter().map(|queue| Starved {
+            queue,
+            longest_s: or_zero(&format!("queues.{queue}.reclaim_max_s")),
+            shortfall: mean(&format!("queues.{queue}.guarantee_shortfall")),
+        });
+        Findings {
+            starved: worst(leaves).filter(|_| mean("reclaim_p50_s").is_some() || or_zero("episodes_never") > 0.0),
+            wasted_gb_s: ["kill", "release", "cascade"].map(|cause| or_zero(&format!("wasted_by_cause_gb_s.{cause}"))),
+            killed: or_zero("containers_preempted"),
+            returned: or_zero("returned_kills"),
+        }
+    }
+
+    pub fn main_waste(&self) -> Option<(&'static str, f64)> {
+        CAUSES.into_iter().zip(self.wasted_gb_s).filter(|cause| cause.1 > 0.0).min_by(|a, b| b.1.total_cmp(&a.1))
+    }
+
+    pub fn sentences(&self) -> Vec<String> {
+        let starved = match self.starved {
+            None => "No queue was starved for longer than one monitoring interval.".into(),
+            Some(Starved { queue, longest_s, shortfall }) => format!(
+                "The worst starved queue was {}: for {} on end it had work waiting that its guarantee had room for. \
+                 Over the run it missed {} of the demand inside its guarantee.",
+                name(queue),
+                time(longest_s),
+                percent(shortfall.unwrap_or(0.0))
+            ),
+        };
+        let total: f64 = self.wasted_gb_s.iter().sum();
+        let waste = match self.main_waste() {
+            None => "Preemption wasted no work.".into(),
+            Some((cause, part)) if part == total => format!("All the waste, {}, came from {cause}.", gb_seconds(total)),
+            Some((cause, part)) => {
+                format!("The main cause of waste was {cause}: {} of the {}.", percent(part / total), gb_seconds(total))
+            }
+        };
+        let kills = counted(self.killed, "kill");
+        let returns = (self.killed > 0.0).then(|| match self.returned > 0.0 {
+            true => format!(
+                "Of {kills}, {} ({}) gave most of the space back to the victim's queue while another queue still waited.",
+                amount(self.returned),
+                percent(self.returned / self.killed)
+            ),
+            false => format!("Of {kills}, none gave the space back to the victim's queue while another queue waited."),
+        });
+        [starved, waste].into_iter().chain(returns).collect()
+    }
+}

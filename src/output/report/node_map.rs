@@ -1,0 +1,171 @@
+//! Nodes against time, on a grid of bounded size: how full they were, and where warnings and kills fell.
+
+use crate::meter::history::{FINEST_INTERVAL, MOST_FINE_INTERVALS, longer_interval};
+use crate::model::ids::NodeId;
+use crate::model::settings::NodeSpec;
+use crate::model::time::{Millis, seconds};
+use serde::Serialize;
+
+const MOST_ROWS: usize = 64;
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    Warning,
+    Kill,
+    AmKill,
+}
+
+/// A container touches only the squares in which it starts and ends, however long it lives.
+#[derive(Clone, Copy, Default)]
+struct Square {
+    /// How much more is held at its end than at its start.
+    rise_mb: i64,
+    /// The MB x ms that those changes add within the square.
+    area: f64,
+    marks: [u32; 3],
+}
+
+pub struct NodeMap {
+    nodes: usize,
+    nodes_per_row: usize,
+    /// Of each row.
+    capacities_mb: Vec<i64>,
+    interval: Millis,
+    /// Column after column.
+    squares: Vec<Square>,
+}
+
+#[derive(Serialize)]
+pub struct Drawing {
+    edges: Vec<f64>,
+    rows: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    first: usize,
+    last: usize,
+    /// The percentage of memory, in each column.
+    held: Vec<u16>,
+    /// For each kind of mark, a count in each column, or nothing if it has none.
+    marks: [Vec<u32>; 3],
+}
+
+impl NodeMap {
+    pub fn new(nodes: &[NodeSpec]) -> NodeMap {
+        let nodes_per_row = nodes.len().div_ceil(MOST_ROWS).max(1);
+        let capacity = |row: &[NodeSpec]| row.iter().map(|node| node.capacity.memory_mb()).sum();
+        let capacities_mb = nodes.chunks(nodes_per_row).map(capacity).collect();
+        NodeMap { nodes: nodes.len(), nodes_per_row, capacities_mb, interval: FINEST_INTERVAL, squares: Vec::new() }
+    }
+
+    /// From `time` on, the node holds that much more.
+    pub fn change(&mut self, node: NodeId, time: Millis, memory_mb: i64) {
+        let index = self.index(node, time);
+        let (square, rest) = (&mut self.squares[index], self.interval - time % self.interval);
+        square.rise_mb += memory_mb;
+        square.area += memory_mb as f64 * rest as f64;
+    }
+
+    pub fn mark(&mut self, node: NodeId, time: Millis, mark: Mark) {
+        let index = self.index(node, time);
+        self.squares[index].marks[mark as usize] += 1;
+    }
+
+    fn index(&mut self, node: NodeId, time: Millis) -> usize {
+        self.reach(time) * self.capacities_mb.len() + node.0 as usize / self.nodes_per_row
+    }
+
+    /// Returns the column of `time`, which it makes room for.
+    fn reach(&mut self, time: Millis) -> usize {
+        while time >= self.interval * MOST_FINE_INTERVALS as Millis {
+            self.merge_columns();
+        }
+        let column = (time / self.interval) as usize;
+        let needed = (column + 1) * self.capacities_mb.len();
+        if self.squares.len() < needed {
+            self.squares.resize(needed, Square::default());
+        }
+        column
+    }
+
+    fn merge_columns(&mut self) {
+        let (rows, longer) = (self.capacities_mb.len(), longer_interval(self.interval));
+        let factor = (longer / self.interval) as usize;
+        for index in 0..self.squares.len() {
+            let (square, column) = (std::mem::take(&mut self.squares[index]), index / rows);
+            let merged = &mut self.squares[column / factor * rows + index % rows];
+            let rest = (factor - 1 - column % factor) as Millis * self.interval;
+            merged.rise_mb += square.rise_mb;
+            merged.area += square.area + square.rise_mb as f64 * rest as f64;
+            merged.marks.iter_mut().zip(square.marks).for_each(|(sum, count)| *sum += count);
+        }
+        self.interval = longer;
+    }
+
+    pub fn drawing(mut self, end: Millis) -> Drawing {
+        let last_column = self.reach(end);
+        let columns = end.div_ceil(self.interval).max(1) as usize;
+        let edge = |column: usize| (column as Millis * self.interval).min(end);
+        let row = |(row, &capacity_mb): (usize, &i64)| {
+            let (mut level_mb, mut areas) = (0, vec![0.0; columns]);
+            let mut marks = [(); 3].map(|()| vec![0; columns]);
+            for column in 0..=last_column {
+                let square = self.squares[column * self.capacities_mb.len() + row];
+                // What happens at the very end has no column of its own.
+                let (shown, length) = (column.min(columns - 1), edge(column + 1) - edge(column));
+                let past_the_end = (level_mb + square.rise_mb) as f64 * (self.interval - length) as f64;
+                areas[shown] += level_mb as f64 * self.interval as f64 + square.area - past_the_end;
+                level_mb += square.rise_mb;
+                marks.iter_mut().zip(square.marks).for_each(|(counts, count)| counts[shown] += count);
+            }
+            let percent = |(column, area): (usize, f64)| {
+                let capacity = capacity_mb as f64 * (edge(column + 1) - edge(column)) as f64;
+                (100.0 * area / capacity.max(1.0)).round() as u16
+            };
+            Row {
+                first: row * self.nodes_per_row,
+                last: ((row + 1) * self.nodes_per_row).min(self.nodes) - 1,
+                held: areas.into_iter().enumerate().map(percent).collect(),
+                marks: marks.map(|counts| if counts.iter().any(|&count| count > 0) { counts } else { Vec::new() }),
+            }
+        };
+        let rows = self.capacities_mb.iter().enumerate().map(row).collect();
+        Drawing { edges: (0..=columns).map(|column| seconds(edge(column))).collect(), rows }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::meter::tests::script::parse;
+    use crate::model::time::{DAY, MINUTE, SECOND};
+
+    fn map(nodes: usize) -> NodeMap {
+        NodeMap::new(&parse(&format!("[[nodes]]\ncount = {nodes}\nmemory = '10G'\nvcores = 1")).setup.nodes)
+    }
+
+    #[test]
+    fn a_square_has_the_mean_of_its_time_however_often_columns_were_merged() {
+        let mut map = map(2);
+        map.change(NodeId(1), 15 * SECOND, 4096);
+        map.mark(NodeId(1), 61 * SECOND, Mark::Warning);
+        map.change(NodeId(1), 150 * SECOND, -4096);
+        map.change(NodeId(0), DAY + 10 * SECOND, 10240);
+        let Drawing { edges, rows } = map.drawing(DAY + 20 * SECOND);
+        assert_eq!((edges[1], edges.len()), (60.0, 1442));
+        // 40% of the node, for 45, 60, 30 and 0 seconds of each minute.
+        assert_eq!((&rows[1].held[..4], &rows[1].marks[0][..3]), (&[30, 40, 20, 0][..], &[0, 1, 0][..]));
+        assert_eq!(rows[0].held[1439..], [0, 50]);
+    }
+
+    #[test]
+    fn the_grid_does_not_grow_with_the_nodes_or_the_time() {
+        let mut map = map(1000);
+        (0..100_000).for_each(|step| map.mark(NodeId(step % 1000), Millis::from(step + 1) * MINUTE, Mark::Kill));
+        assert!(map.squares.len() <= MOST_ROWS * MOST_FINE_INTERVALS);
+        let rows = map.drawing(100_000 * MINUTE).rows;
+        assert_eq!(rows.iter().flat_map(|row| &row.marks[1]).sum::<u32>(), 100_000);
+        assert_eq!(rows.last().map(|row| (row.first, row.last)), Some((992, 999)));
+    }
+}

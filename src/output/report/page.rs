@@ -1,0 +1,146 @@
+//! The frame of a report. Every method escapes the text that it is given.
+
+use super::table::Table;
+use crate::escape::{is_unfit, json_without, markup};
+use serde::Serialize;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+/// Followed by the name of the file that lists the report, and a quote.
+const OPENING: &str = "<!DOCTYPE html>\n<html lang=\"en\" data-listed-in=\"";
+const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
+const STYLE: &str = include_str!("report.css");
+const SCRIPT: &str = concat!(
+    include_str!("script/charts.js"),
+    include_str!("script/timelines.js"),
+    include_str!("script/nodes.js"),
+    include_str!("script/ledger.js"),
+    include_str!("script/comparison.js"),
+    include_str!("script/main.js")
+);
+const ECHARTS: &str = include_str!("echarts/echarts.min.js");
+const LICENCES: [&str; 4] = [
+    include_str!("echarts/NOTICE"),
+    include_str!("echarts/LICENSE"),
+    include_str!("echarts/LICENSE-zrender"),
+    include_str!("echarts/LICENSE-d3"),
+];
+
+/// Whether a run or a sweep wrote the report at `path`. `None` if it is no report.
+pub fn list_that_names(path: &Path) -> Option<String> {
+    let mut start = String::new();
+    File::open(path.is_file().then_some(path)?).ok()?.take(2 * OPENING.len() as u64).read_to_string(&mut start).ok()?;
+    Some(start.strip_prefix(OPENING)?.split_once('"')?.0.into())
+}
+
+pub struct Headline {
+    pub label: &'static str,
+    pub value: String,
+    pub detail: String,
+}
+
+pub struct Page {
+    name: String,
+    body: String,
+    sections: Vec<&'static str>,
+}
+
+impl Page {
+    pub fn new(name: &str, verdict: &str, is_alarming: bool, headlines: [Headline; 3]) -> Page {
+        let mut page = Page { name: markup(name), body: String::new(), sections: Vec::new() };
+        page.element("p", if is_alarming { "verdict alarming" } else { "verdict" }, verdict);
+        page.body += "<div class=\"headlines\">\n";
+        for Headline { label, value, detail } in headlines {
+            page.body += "<div>\n";
+            page.element("p", "label", label);
+            page.element("p", "value", &value);
+            page.element("p", "hint", &detail);
+            page.body += "</div>\n";
+        }
+        page.body += "</div>\n<section>\n";
+        page
+    }
+
+    fn element(&mut self, tag: &str, class: &str, text: &str) {
+        self.body += &format!("<{tag} class=\"{class}\">{}</{tag}>\n", markup(text));
+    }
+
+    pub fn section(&mut self, title: &'static str) {
+        self.body += &format!("</section>\n<section id=\"{}\">\n<h2>{title}</h2>\n", anchor(title));
+        self.sections.push(title);
+    }
+
+    pub fn subheading(&mut self, title: &str) {
+        self.element("h3", "", title);
+    }
+
+    pub fn hint(&mut self, text: &str) {
+        self.element("p", "hint", text);
+    }
+
+    pub fn list(&mut self, sentences: impl IntoIterator<Item = String>) {
+        self.body += "<ul>\n";
+        sentences.into_iter().for_each(|sentence| self.element("li", "", &sentence));
+        self.body += "</ul>\n";
+    }
+
+    pub fn definitions(&mut self, pairs: impl IntoIterator<Item = (impl AsRef<str>, String)>) {
+        self.body += "<dl>\n";
+        for (term, definition) in pairs {
+            self.element("dt", "", term.as_ref());
+            self.element("dd", "", &definition);
+        }
+        self.body += "</dl>\n";
+    }
+
+    pub fn table(&mut self, table: &Table) {
+        self.body += &table.html();
+    }
+
+    /// `kind` names the function in `script/` that draws it.
+    pub fn chart(&mut self, kind: &str, data: &impl Serialize) {
+        let json = serde_json::to_string(data).expect("every key is text");
+        // Without a `<`, no name can end the element.
+        let json = json_without(&json, |c| c == '<' || is_unfit(c));
+        self.body += &format!("<script type=\"application/json\" data-chart=\"{kind}\">{json}</script>\n");
+    }
+
+    /// `list` is the file that will list it.
+    pub fn finish(self, list: &str) -> String {
+        let Page { name, body, sections } = self;
+        let link = |title: &&str| format!("<a href=\"#{}\">{title}</a>", anchor(title));
+        let links = sections.iter().map(link).collect::<Vec<_>>().join(" ");
+        let (version, licences) = (env!("CARGO_PKG_VERSION"), markup(&LICENCES.join("\n\n").replace('\r', "")));
+        format!(
+            r#"{OPENING}{list}">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>{name} - yarnsim</title>
+<style>
+{STYLE}</style>
+</head>
+<body>
+<header><h1>{name}</h1><nav>{links}</nav></header>
+<main>
+<noscript><p>The charts need JavaScript. The text and the tables do not.</p></noscript>
+{body}</section>
+</main>
+<footer><details><summary>Simulated by yarnsim {version}. Drawn with Apache ECharts, under these licences.</summary>
+<pre>{licences}</pre></details></footer>
+<script>{ECHARTS}</script>
+<script>
+{SCRIPT}</script>
+</body>
+</html>
+"#
+        )
+    }
+}
+
+fn anchor(title: &str) -> String {
+    title.to_lowercase().replace(' ', "-")
+}

@@ -1,0 +1,186 @@
+//! The report of one run.
+
+use super::digest::{App, Digest, SLOWEST_APPS, User};
+use super::findings::Findings;
+use super::ledger::{self, Bar};
+use super::page::{Headline, Page};
+use super::settings;
+use super::table::{Entry, Table};
+use super::timelines::Timelines;
+use super::wording::{amount, counted, enumeration, gb_seconds};
+use crate::meter::{Report, Summary};
+use crate::model::fact::Verdict;
+use crate::model::resource::gigabyte_seconds;
+use crate::model::time::{Millis, seconds};
+use crate::output::MANIFEST;
+use crate::output::text::{self, or_dash, percent, time};
+use serde_json::{Value, json};
+use std::cmp::Reverse;
+
+pub fn html(Report { summary, notes, history, .. }: &Report, mut digest: Digest, manifest: &Value) -> String {
+    let end = history.last().time;
+    let is_stuck = matches!(summary.verdict, Verdict::Deadlock | Verdict::Livelock);
+    let is_alarming = is_stuck || summary.apps_failed + summary.apps_rejected > 0;
+    let name = manifest["name"].as_str().unwrap_or_default();
+    let mut page = Page::new(name, &verdict(summary), is_alarming, headlines(summary));
+
+    page.section("Findings");
+    page.list(
+        Findings::of_run(summary).sentences().into_iter().chain(notes.iter().map(|note| format!("Note: {note}"))),
+    );
+    if let Some(warmup) = summary.warmup_s {
+        page.hint(&format!(
+            "The figures leave out a warm-up of {}. The timelines, users and applications cover the whole run.",
+            time(warmup)
+        ));
+    }
+
+    digest.keep_slowest_apps();
+    let (users, apps) = (users(&digest, end), apps(&digest.apps, end));
+    if end > 0 {
+        page.section("Timelines");
+        page.chart("timelines", &Timelines::of(history));
+        page.chart("nodes", &digest.nodes.drawing(end));
+    }
+
+    page.section("Ledger");
+    page.hint("Every GB-second of the cluster is in one class. Waste is striped.");
+    let classes = json!(summary.ledger);
+    ledger::add(&mut page, &[Bar::new(String::new(), |class| classes[class].as_f64())]);
+
+    page.section("Queues");
+    page.hint("The leaves. Click a heading to sort any table.");
+    page.table(&queues(summary));
+    page.section("Users");
+    page.table(&users);
+    page.section("Slowest applications");
+    page.hint(&format!(
+        "Slowdown is an application's time over what it would take alone. \
+         These include the {SLOWEST_APPS} highest, and the {SLOWEST_APPS} that took longest or never ended."
+    ));
+    page.table(&apps);
+
+    page.section("Figures");
+    page.definitions(text::headlines(summary).into_iter().chain(text::sidelines(summary)));
+    page.section("Settings");
+    settings::add_of_run(&mut page, &digest.setup, manifest);
+    page.finish(MANIFEST)
+}
+
+fn verdict(summary: &Summary) -> String {
+    let states = [
+        (summary.cluster.apps_finished, "finished"),
+        (summary.apps_failed, "failed"),
+        (summary.apps_rejected, "rejected"),
+        (summary.apps_unfinished, "unfinished"),
+    ];
+    let states =
+        states.iter().filter(|state| state.0 > 0).map(|&(count, word)| format!("{} {word}", amount(count as f64)));
+    let submitted = counted(summary.apps_submitted as f64, "application");
+    let apps = match summary.apps_submitted {
+        0 => "It had no applications".into(),
+        all if all == summary.cluster.apps_finished => format!("Its {submitted} succeeded"),
+        _ => format!("Of {submitted}: {}", enumeration(states.collect(), 4)),
+    };
+    format!("The run {} at {}. {apps}.", text::ending(summary.verdict), time(summary.end_time_s))
+}
+
+fn headlines(Summary { cluster, wasted_fraction, .. }: &Summary) -> [Headline; 3] {
+    [
+        Headline {
+            label: "Fairness deviation",
+            value: or_dash(cluster.fairness_deviation, percent),
+            detail: "of what queues were entitled to was not delivered".into(),
+        },
+        Headline {
+            label: "Wasted work",
+            value: gb_seconds(cluster.wasted_work_gb_s),
+            detail: format!("{} of all that was allocated", percent(wasted_fraction.unwrap_or(0.0))),
+        },
+        Headline {
+            label: "AMs preempted",
+            value: amount(cluster.am_preemptions as f64),
+            detail: format!("among {}", counted(cluster.containers_preempted as f64, "killed container")),
+        },
+    ]
+}
+
+fn queues(summary: &Summary) -> Table {
+    let mut leaves = Vec::from_iter(summary.queues.iter().filter(|(_, queue)| queue.leaf));
+    leaves.sort_by(|(_, a), (_, b)| b.figures.reclaim_max_s.total_cmp(&a.figures.reclaim_max_s));
+    let rows = leaves.into_iter().map(|(path, queue)| {
+        let figures = &queue.figures;
+        vec![
+            Entry::name(path),
+            Entry::number(queue.guarantee_gb, amount),
+            Entry::number(text::mean_gb(figures.used_gb_s, summary), amount),
+            Entry::number(figures.fairness_deviation, percent),
+            Entry::number(figures.reclaim_max_s, time),
+            Entry::count(figures.apps_finished),
+            Entry::number(figures.job_time_mean_s, time),
+            Entry::count(figures.containers_preempted),
+            Entry::count(figures.returned_kills),
+            Entry::number(figures.wasted_work_gb_s, amount),
+        ]
+    });
+    let columns = [
+        "Queue",
+        "Guarantee GB",
+        "Mean use GB",
+        "Deviation",
+        "Longest starved",
+        "Finished",
+        "Mean job time",
+        "Killed",
+        "Returned kills",
+        "Wasted GB-s",
+    ];
+    Table::new(&columns, rows)
+}
+
+fn users(digest: &Digest, end: Millis) -> Table {
+    let mut users: Vec<(&str, &User)> = digest.users.iter().map(|(name, user)| (&**name, user)).collect();
+    users.extend(digest.other_users.as_ref().map(|others| ("(all later users)", others)));
+    users.sort_by_key(|&(name, user)| (Reverse(user.held_until(end)), name));
+    let rows = users.into_iter().map(|(name, user)| {
+        vec![
+            Entry::name(name),
+            Entry::number(gigabyte_seconds(user.held_until(end)), amount),
+            Entry::count(user.apps),
+            Entry::count(user.finished),
+            Entry::number((user.finished > 0).then(|| user.job_time as f64 / 1000.0 / user.finished as f64), time),
+            Entry::number(user.worst_slowdown, amount),
+            Entry::count(user.containers),
+            Entry::count(user.warnings),
+            Entry::count(user.killed),
+        ]
+    });
+    let columns = [
+        "User",
+        "Held GB-s",
+        "Applications",
+        "Finished",
+        "Mean job time",
+        "Worst slowdown",
+        "Containers",
+        "Warnings",
+        "Killed",
+    ];
+    Table::new(&columns, rows)
+}
+
+fn apps(apps: &[App], end: Millis) -> Table {
+    let rows = apps.iter().map(|app| {
+        let numbers = [
+            Entry::number(seconds(app.submitted), time),
+            Entry::number(app.am_started.map(|started| seconds(started - app.submitted)), time),
+            Entry::number(seconds(app.ended.unwrap_or(end) - app.submitted), time),
+            Entry::number(app.attempts as f64, amount),
+            Entry::number(app.slowdown, amount),
+        ];
+        app.words.iter().cloned().map(Entry::Text).chain(numbers).collect()
+    });
+    let columns =
+        ["Application", "User", "Queue", "State", "Submitted", "Wait for AM", "Time", "AM attempts", "Slowdown"];
+    Table::new(&columns, rows)
+}

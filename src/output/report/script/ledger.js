@@ -1,0 +1,49 @@
+// The ledger as bars. They take their colours and stripes from the table below them.
+
+function ledger(parent, { names, classes }) {
+  const totals = names.map((_, bar) => sum(classes.map(({ values }) => values[bar])));
+  const isSingle = names.length === 1;
+  addChart(parent, null, 40 + names.length * (isSingle ? 48 : 30), (width) => ({
+    grid: { left: isSingle ? 12 : 0, right: 24, top: 4, bottom: 30 },
+    xAxis: axis({ max: 100, splitLine: { show: false }, axisLabel: { formatter: "{value}%" } }),
+    yAxis: { ...nameAxis(names), show: !isSingle },
+    series: classes.map(({ key, label, values }) => {
+      const swatch = document.querySelector(`.swatch.${key}`);
+      const [color, slant] = [style("fill", swatch), parseFloat(style("slant", swatch))];
+      const decal = slant
+        ? { color: "#0008", dashArrayX: [1, 0], dashArrayY: [2, 4], rotation: (slant * Math.PI) / 180 }
+        : undefined;
+      const formatter = ({ value }) => {
+        const fits = (text) => (value / 100) * (width - (isSingle ? 40 : 260)) > 7 * text.length + 12;
+        return [`${label} ${amount(value)}%`, `${amount(value)}%`].find(fits) ?? "";
+      };
+      return {
+        type: "bar",
+        stack: "ledger",
+        barWidth: "80%",
+        data: values.map((value, bar) => (100 * value) / totals[bar] || 0),
+        itemStyle: { color, decal },
+        emphasis: { disabled: true },
+        label: {
+          show: true,
+          formatter,
+          color: echarts.color.lum(color, 0) > 0.45 ? "#000" : "#fff",
+          backgroundColor: color,
+          padding: [2, 3],
+        },
+      };
+    }),
+    tooltip: {
+      trigger: "axis",
+      confine: false,
+      axisPointer: { type: "none" },
+      formatter: ([{ dataIndex: bar }]) => {
+        const part = (value) => `${amount(value)} GB-s, ${amount((100 * value) / totals[bar] || 0)}%`;
+        return tooltip(
+          names[bar],
+          classes.map(({ label, values }) => [label, part(values[bar])]),
+        );
+      },
+    },
+  }));
+}

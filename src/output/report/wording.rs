@@ -1,0 +1,61 @@
+//! Numbers and names as the report shows them.
+
+use crate::escape::printable;
+use crate::output::round_number;
+
+const LONGEST_NAME: usize = 120;
+
+/// Three digits or the whole number, with commas.
+pub fn amount(value: f64) -> String {
+    let mut text = round_number(value);
+    let first_digit = usize::from(text.starts_with('-'));
+    let mut end = text.find('.').unwrap_or(text.len());
+    while end > first_digit + 3 {
+        end -= 3;
+        text.insert(end, ',');
+    }
+    text
+}
+
+pub fn gb_seconds(value: f64) -> String {
+    amount(value) + " GB-s"
+}
+
+pub fn counted(count: f64, noun: &str) -> String {
+    format!("{} {noun}{}", amount(count), if count == 1.0 { "" } else { "s" })
+}
+
+/// A long one loses its middle, so that it cannot swell the page.
+pub fn name(text: &str) -> String {
+    let length = text.chars().count();
+    if length <= LONGEST_NAME {
+        return printable(text);
+    }
+    let (start, end) = (text.chars().take(LONGEST_NAME / 2), text.chars().skip(length - LONGEST_NAME / 2));
+    printable(&start.chain(['…']).chain(end).collect::<String>())
+}
+
+/// As in "a, b and c", or "a, b and 5 more".
+pub fn enumeration(mut items: Vec<String>, most: usize) -> String {
+    if items.len() > most {
+        let more = items.split_off(most - 1).len();
+        items.push(format!("{more} more"));
+    }
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+/// Keeps a chart's data short.
+pub fn hundredths(value: f64) -> f64 {
+    (value * 100.0).round() / 100.0
+}
+
+#[test]
+fn amounts_have_commas() {
+    assert_eq!(
+        [0.1234, 999.0, -100.0, 1000.0, -1_234_567.8].map(amount),
+        ["0.123", "999", "-100", "1,000", "-1,234,568"]
+    );
+}
