@@ -103,7 +103,7 @@ fn a_task_that_has_finished_is_not_preempted_by_a_late_kill() {
     script.at(10).tell(Fact::Freed(container));
     assert_eq!(
         script.rows().of(Table::Containers),
-        ["1,job1,ann,root.a,map,false,node-0,rack-0,1024,1,0,1.5,10,finished,1024,1024"]
+        ["1,job1,ann,root.a,map,false,node-0,rack-0,1024,1,0,1.5,10,finished,1024,1024,"]
     );
     assert_eq!(script.report().summary.cluster.containers_preempted, 0);
 }
@@ -119,7 +119,7 @@ fn an_application_can_get_a_container_in_the_instant_that_its_am_is_freed() {
     let container = script.allocate(app, gb(1), false);
     script.decide(Decision::Killed { container, cause: KillCause::AttemptEnded });
     script.tell(Fact::Freed(container));
-    assert!(script.at(9).rows().of(Table::Containers)[1].ends_with(",6,,6,released,1024,1024"));
+    assert!(script.at(9).rows().of(Table::Containers)[1].ends_with(",6,,6,released,1024,1024,"));
 }
 
 #[test]
