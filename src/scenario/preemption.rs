@@ -28,7 +28,7 @@ pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result
     Ok(PreemptionSettings {
         policy: match &command {
             Some(command) => format!("exec:{}", command.line),
-            None => table.get("policy").choice(&policies, &["least-waste"])?.unwrap_or(NO_POLICY).into(),
+            None => table.get("policy").choice(&policies, &[])?.unwrap_or(NO_POLICY).into(),
         },
         command,
         params: params.collect::<Result<_>>()?,

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
 
-pub const POLICIES: [&str; 5] = ["hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced"];
+pub const POLICIES: [&str; 6] =
+    ["hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced", "least-waste"];
 
 pub fn project_file(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))

@@ -15,6 +15,7 @@ mod fair;
 mod gangs;
 mod harness;
 mod heartbeats;
+mod least_waste;
 mod lint;
 mod manifests;
 mod models;

@@ -12,7 +12,8 @@ pub fn scenario(seed: u64) -> Value {
 pub fn any(seed: u64) -> Value {
     let mut dice = Dice::new(seed);
     let mut scenario = dice.fair_scenario(seed);
-    let policies = ["hadoop", "hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced"];
+    let policies =
+        ["hadoop", "hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced", "least-waste"];
     scenario["preemption"]["policy"] = json!(dice.pick(&policies));
     scenario["preemption"]["move_to_data"] = json!(dice.chance(0.2));
     scenario["preemption"]["relieve_io"] = json!(dice.chance(0.3) && scenario["nodes"][0]["io_bandwidth"].is_string());

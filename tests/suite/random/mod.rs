@@ -21,7 +21,7 @@ pub fn released(seed: u64) -> Value {
 pub fn any(seed: u64) -> Value {
     let mut dice = Dice::new(seed);
     let mut scenario = dice.scenario(seed);
-    let policies = ["hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced"];
+    let policies = ["hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced", "least-waste"];
     scenario["preemption"]["policy"] = json!(dice.pick(&policies));
     scenario["preemption"]["contract"] = json!(dice.pick(&["negotiable", "strict", "additive"]));
     scenario["preemption"]["move_to_data"] = json!(dice.chance(0.2));

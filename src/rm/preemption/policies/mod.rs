@@ -1,6 +1,7 @@
 //! The victim policies that come with yarnsim. They use nothing that another crate's could not.
 
 mod hadoop;
+mod least_waste;
 mod shares;
 mod user_balanced;
 mod user_target;
@@ -31,6 +32,7 @@ impl Default for Policies {
             .with_plain("target-user-limit", user_target::UserTarget { heaviest_first: false })
             .with_plain("heaviest-user", user_target::UserTarget { heaviest_first: true })
             .with_plain("user-balanced", user_balanced::UserBalanced)
+            .with("least-waste", least_waste::LeastWaste::new)
     }
 }
 

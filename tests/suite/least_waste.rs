@@ -1,0 +1,122 @@
+//! What `least-waste` chooses in one round, and that it keeps the simulator's promises.
+
+use crate::decide::decide;
+use crate::harness::{Sandbox, project_file, run_shipped};
+use serde_json::{Value, json};
+
+const NOW_S: u64 = 1000;
+/// Hadoop's ideal shares can be 1 MB out, so a task has to be much larger than that.
+const GB: i64 = 1024;
+
+/// `count` tasks of 1 GB.
+fn tasks(count: usize, node: &str, age_s: u64) -> Vec<Value> {
+    vec![json!({"size": GB, "node": node, "since_ms": (NOW_S - age_s) * 1000}); count]
+}
+
+fn app(id: u32, user: &str, containers: &[Vec<Value>]) -> Value {
+    json!({"id": id, "user": user, "containers": containers.concat()})
+}
+
+/// Two full nodes of 8 GB. Queue `a` holds them, and `b` waits for `count` containers of `size_gb`.
+fn round(apps: &[Value], count: i64, size_gb: i64) -> Value {
+    let (size, total) = (size_gb * GB, 16 * GB);
+    let owed = count * size;
+    let claimant = json!({"id": 9, "user": "claimant", "containers": 0, "requests": [{"count": count, "size": size}]});
+    let snapshot = json!({
+        "time_ms": NOW_S * 1000,
+        "settings": {"total_preemption_per_round": 1, "natural_termination_factor": 1, "max_ignored_over_capacity": 0},
+        "cluster_total": total,
+        "nodes": {"n": 8 * GB, "m": 8 * GB},
+        "queues": [
+            {"path": "root", "guaranteed": total, "used": total},
+            {"path": "root.a", "guaranteed": total - owed, "used": total, "max_am_percent": 0, "apps": apps},
+            {"path": "root.b", "guaranteed": owed, "used": 0, "pending": owed, "apps": [claimant]},
+        ],
+    });
+    decide(&snapshot, "least-waste")
+}
+
+#[test]
+fn it_clears_the_node_on_which_a_large_request_costs_least() {
+    // The three youngest are on n, but the fourth there is very old.
+    let apps = [app(1, "u", &[tasks(5, "n", 900), tasks(8, "m", 50), tasks(3, "n", 10)])];
+    assert_eq!(round(&apps, 4, 1)["marked_by_node"], json!({"n": 3, "m": 1}));
+    assert_eq!(round(&apps, 1, 4)["marked_by_node"], json!({"n": 0, "m": 4}));
+}
+
+#[test]
+fn it_asks_old_tasks_whose_am_has_answered_before() {
+    let marked_with = |history: Value| {
+        let mut apps = [app(1, "u", &[tasks(8, "n", 900)]), app(2, "u", &[tasks(8, "m", 30)])];
+        apps[0]["history"] = json!([history]);
+        round(&apps, 4, 1)["marked_by_node"]["n"].clone()
+    };
+    assert_eq!(marked_with(json!({"left": 3, "warned_ms": 21_000})), 4);
+    assert_eq!(marked_with(json!({"killed": 3, "warned_ms": 45_000})), 0);
+    // Giving a container back saves nothing.
+    assert_eq!(marked_with(json!({"released": 3, "warned_ms": 3000})), 0);
+}
+
+#[test]
+fn it_warns_nobody_for_a_debt_that_completions_will_pay_within_the_grace_period() {
+    // In 15 s, sixteen tasks that last 20 s free 12 GB. If they last 200 s it is 1.2 GB, and if 2,000 s, 0.12 GB.
+    let warned_with = |life_s: u64| {
+        let mut apps = [app(1, "u", &[tasks(8, "n", 5), tasks(8, "m", 5)])];
+        apps[0]["history"] = json!([{"finished": 10, "finished_age_ms": 10_000 * life_s}]);
+        round(&apps, 4, 1)["marked_by_app"]["1"].clone()
+    };
+    assert_eq!([20, 200, 2000].map(warned_with), [0, 3, 4]);
+}
+
+#[test]
+fn among_tasks_of_one_age_it_levels_the_users() {
+    let apps = [app(1, "heavy", &[tasks(8, "n", 60), tasks(2, "m", 60)]), app(2, "light", &[tasks(6, "m", 60)])];
+    assert_eq!(round(&apps, 6, 1)["left_by_user"], json!({"heavy": 5 * GB, "light": 5 * GB, "claimant": 0}));
+}
+
+#[test]
+fn it_takes_an_am_only_from_a_queue_with_no_task() {
+    let am = |id: u32, size_gb: i64, node: &str| {
+        app(id, "masters", &[vec![json!({"size": size_gb * GB, "node": node, "is_am": true, "since_ms": 999_000})]])
+    };
+    let with_a_task = [app(1, "worker", &[tasks(1, "n", 900)]), am(2, 7, "n"), am(3, 8, "m")];
+    assert_eq!(round(&with_a_task, 4, 1)["left_by_user"], json!({"worker": 0, "masters": 15 * GB, "claimant": 0}));
+    assert_eq!(round(&[am(2, 8, "n"), am(3, 8, "m")], 4, 1)["left_by_user"]["masters"], 8 * GB);
+}
+
+#[test]
+fn a_snapshot_holds_what_the_policy_reads() {
+    // The probe has left by then, and the claimant has seven requests to go.
+    let run = run_shipped("least-waste-savers", &["--snapshot-at", "616s"]);
+    let snapshot: Value =
+        serde_json::from_slice(&std::fs::read(run.sandbox.path("out/snapshot.json")).unwrap()).unwrap();
+    assert_eq!(decide(&snapshot, "least-waste")["marked_by_app"], json!({"1": 7, "2": 0, "3": 0}));
+    let owner = snapshot["queues"].as_array().unwrap().iter().find(|queue| queue["path"] == "root.owner").unwrap();
+    assert_eq!(owner["apps"][0]["requests"][0]["count"], 7);
+}
+
+#[test]
+fn idle_heartbeats_do_not_change_what_it_does() {
+    for (scenario, variant) in [("facebook-day", &["--variant", "half-aware"][..]), ("fair-facebook-day", &[])] {
+        let options = [variant, &["--policy", "least-waste", "--set", "workloads.0.max_jobs=300"]].concat();
+        let options = [&options[..], &["--set", "nodes.0.count=4"]].concat();
+        let skipping = run_shipped(scenario, &options);
+        assert!(skipping.figure("containers_preempted") > 0.0, "{scenario}");
+        let beating = run_shipped(scenario, &[&options[..], &["--every-heartbeat"]].concat());
+        assert!(skipping.sandbox.contents("out") == beating.sandbox.contents("out"), "{scenario}");
+    }
+}
+
+#[test]
+fn bad_settings_are_refused() {
+    let scenario = project_file("scenarios/least-waste-patience.toml");
+    for (setting, cause) in [
+        ("urgncy=3", "its settings are urgency"),
+        ("urgency=-1", "from 0 to 1000"),
+        ("warn_ahead=lots", "from 0 to 1000"),
+        ("longest_hold=soon", "write a time"),
+    ] {
+        let ran = Sandbox::new().yarnsim(&["run", &scenario, "--set", &format!("preemption.params.{setting}")]);
+        ran.assert_fails(2, &["least-waste", setting.split('=').next().unwrap(), cause]);
+    }
+}
