@@ -123,7 +123,7 @@ fn at_place(verb: &str, table: &Field, place: Location, setup: &Setup) -> Result
         "drain" => {
             let ways =
                 [("containers", Some(Notice::Containers)), ("request", Some(Notice::Request)), ("waiting", None)];
-            let notice = table.get("by").choice(&ways, &[])?.unwrap_or(ways[0].1);
+            let notice = table.get("by").choice(&ways)?.unwrap_or(ways[0].1);
             let timeout = table.get("timeout").unless_minus_one(Field::time)?.unwrap_or(Some(HOUR));
             Action::Drain { nodes, place, timeout, notice }
         }
@@ -138,7 +138,7 @@ fn shrink(table: &Field, setup: &Setup) -> Result<Action> {
         app: table.get("shrink").name()?.unwrap_or_default().into(),
         memory_mb: (bytes / MEGABYTE) as i64,
         timeout: table.get("timeout").time()?.unwrap_or(setup.preemption.max_wait_before_kill),
-        notice: table.get("by").choice(&ways, &[])?.unwrap_or(ways[0].1),
+        notice: table.get("by").choice(&ways)?.unwrap_or(ways[0].1),
     })
 }
 

@@ -184,16 +184,15 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// One of `choices`. The `planned` words are known, but not built.
-    pub fn choice<T: Clone>(&self, choices: &[(&str, T)], planned: &[&str]) -> Result<Option<T>> {
-        self.read(|content| choose(&scalar(content), choices, planned))
+    pub fn choice<T: Clone>(&self, choices: &[(&str, T)]) -> Result<Option<T>> {
+        self.read(|content| choose(&scalar(content), choices))
     }
 
     /// One of `choices` in its exact spelling, for a word that is passed on to Hadoop.
     pub fn exact_choice<T: Clone>(&self, choices: &[(&str, T)]) -> Result<Option<T>> {
         match choices.iter().find(|(name, _)| self.is_word(name) && *name != self.text()) {
             Some((name, _)) => Err(self.error(format!("write it exactly as `{name}`"))),
-            None => self.choice(choices, &[]),
+            None => self.choice(choices),
         }
     }
 
@@ -293,11 +292,10 @@ fn scalar(content: &Content) -> String {
     }
 }
 
-pub fn choose<T: Clone>(word: &str, choices: &[(&str, T)], planned: &[&str]) -> Result<T, String> {
+pub fn choose<T: Clone>(word: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
     match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim())) {
         Some((_, choice)) => Ok(choice.clone()),
-        None if planned.contains(&word) => Err(format!("this is not supported; choose one of {}", names.join(", "))),
         None => Err(match suggest::nearest(word, names.iter().copied()) {
             Some(nearest) => format!("did you mean `{nearest}`? The choices are {}", names.join(", ")),
             None => format!("choose one of {}", names.join(", ")),

@@ -122,7 +122,7 @@ pub fn kind(scheduler: &Field) -> Result<SchedulerKind> {
 }
 
 pub fn kind_in(field: &Field) -> Result<SchedulerKind> {
-    Ok(field.choice(&[("capacity", SchedulerKind::Capacity), ("fair", SchedulerKind::Fair)], &[])?.unwrap_or_default())
+    Ok(field.choice(&[("capacity", SchedulerKind::Capacity), ("fair", SchedulerKind::Fair)])?.unwrap_or_default())
 }
 
 /// For a scenario that was written for the other scheduler. The user is told of what goes.

@@ -15,7 +15,7 @@ const MOST_SLOTS: i64 = 10_000;
 
 pub fn read(app: &Field, setup: &Setup, default: &str) -> Result<Kind> {
     let names = ["batch", "mapreduce", "spark", "service", "elastic"].map(|name| (name, name));
-    let name = app.get("kind").choice(&names, &[])?.unwrap_or(default);
+    let name = app.get("kind").choice(&names)?.unwrap_or(default);
     for other in
         ["mapreduce", "spark", "elastic"].into_iter().filter(|&other| other != name && app.get(other).is_given())
     {

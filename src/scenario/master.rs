@@ -33,7 +33,7 @@ pub const KEYS: [&str; 17] = [
 ];
 
 pub fn answer(field: &Field) -> Result<OnPreempt> {
-    Ok(field.choice(&OnPreempt::BY_NAME, &[])?.unwrap_or(OnPreempt::Ignore))
+    Ok(field.choice(&OnPreempt::BY_NAME)?.unwrap_or(OnPreempt::Ignore))
 }
 
 /// The caller reads `on_preempt`, which for a workload may be a mix.
@@ -62,7 +62,7 @@ pub fn read(table: &Field, setup: &Setup, default_kind: &str, on_preempt: OnPree
         recover,
         keep_containers,
         on_preempt,
-        honours: table.get("honours").choice(&parts, &[])?.unwrap_or(Honours::Both),
+        honours: table.get("honours").choice(&parts)?.unwrap_or(Honours::Both),
         costs: costs(table)?,
         tags: constraints::of_app(table)?,
         gang_timeout: table.get("gang_timeout").unless_minus_one(Field::some_time)?.unwrap_or(Some(5 * MINUTE)),

@@ -14,7 +14,7 @@ pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result
         [NO_POLICY].iter().chain(policy_names).chain(&["exec:COMMAND"]).map(|&name| (name, name)).collect();
     let contracts =
         [("negotiable", Contract::Negotiable), ("strict", Contract::Strict), ("additive", Contract::Additive)];
-    let contract = match (kind, table.get("contract").choice(&contracts, &[])?) {
+    let contract = match (kind, table.get("contract").choice(&contracts)?) {
         (SchedulerKind::Capacity, contract) => contract.unwrap_or_default(),
         (SchedulerKind::Fair, None | Some(Contract::Strict)) => Contract::Strict,
         (SchedulerKind::Fair, _) => return Err(table.get("contract").error("the FairScheduler has only \"strict\"")),
@@ -28,7 +28,7 @@ pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result
     Ok(PreemptionSettings {
         policy: match &command {
             Some(command) => format!("exec:{}", command.line),
-            None => table.get("policy").choice(&policies, &[])?.unwrap_or(NO_POLICY).into(),
+            None => table.get("policy").choice(&policies)?.unwrap_or(NO_POLICY).into(),
         },
         command,
         params: params.collect::<Result<_>>()?,
@@ -98,7 +98,7 @@ fn intra_queue(table: &Field) -> Result<IntraQueue> {
     Ok(IntraQueue {
         minimum_threshold: table.get("minimum_threshold").number(0.0..=100.0)?.unwrap_or(usual.minimum_threshold),
         max_allowable_limit: table.get("max_allowable_limit").number(0.0..=100.0)?.unwrap_or(usual.max_allowable_limit),
-        order: table.get("preemption_order_policy").choice(&orders, &[])?.unwrap_or(usual.order),
+        order: table.get("preemption_order_policy").choice(&orders)?.unwrap_or(usual.order),
         conservative_drf: table.get("conservative_drf").flag()?.unwrap_or(usual.conservative_drf),
     })
 }

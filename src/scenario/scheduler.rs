@@ -18,7 +18,7 @@ pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
     }
 
     let calculators = [("memory", CalculatorKind::Memory), ("dominant", CalculatorKind::Dominant)];
-    let calculator = match (kind, table.get("calculator").choice(&calculators, &[])?) {
+    let calculator = match (kind, table.get("calculator").choice(&calculators)?) {
         (SchedulerKind::Capacity, calculator) => calculator.unwrap_or_default(),
         (SchedulerKind::Fair, Some(CalculatorKind::Memory)) => {
             return Err(table.get("calculator").error("the FairScheduler checks every resource; remove the key"));
@@ -66,7 +66,7 @@ pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
         maximum_allocation,
         increment,
         allow_zero: table.get("allow_zero").flag()?.unwrap_or(false),
-        mixed_sizes: table.get("mixed_sizes").choice(&ways, &[])?.unwrap_or_default(),
+        mixed_sizes: table.get("mixed_sizes").choice(&ways)?.unwrap_or_default(),
         maximum_applications: count("maximum_applications", 0)?.unwrap_or(10_000),
         max_application_priority: table.get("max_application_priority").whole(0..=i32::MAX)?.unwrap_or(0),
         node_locality_delay: node_delay.unwrap_or(0),

@@ -28,8 +28,7 @@ fn tag(text: &str) -> Result<Tag, String> {
 }
 
 fn scope(text: &str) -> Result<Scope, String> {
-    choose(text, &[("node", Scope::Node), ("rack", Scope::Rack)], &[])
-        .map_err(|advice| format!("unknown scope; {advice}"))
+    choose(text, &[("node", Scope::Node), ("rack", Scope::Rack)]).map_err(|advice| format!("unknown scope; {advice}"))
 }
 
 fn namespace(text: &str) -> Result<Namespace, String> {
@@ -45,8 +44,7 @@ fn namespace(text: &str) -> Result<Namespace, String> {
             Ok(Namespace::App(name.into()))
         }
         Some((kind, name)) if kind.eq_ignore_ascii_case("app-tag") => tag(name).map(Namespace::AppTag),
-        _ => choose(text, &plain, &[])
-            .map_err(|advice| format!("unknown namespace; {advice}, app-id/NAME or app-tag/TAG")),
+        _ => choose(text, &plain).map_err(|advice| format!("unknown namespace; {advice}, app-id/NAME or app-tag/TAG")),
     }
 }
 

@@ -17,8 +17,8 @@ pub fn read(table: &Field, names: &[String], maximum_allocation: Resource) -> Re
     let orders = [("spread", NodeOrder::Spread), ("pack", NodeOrder::Pack)];
     let largest = Resource::new(maximum_allocation.memory_mb(), maximum_allocation.vcores());
     Ok(PlacementSettings {
-        mode: table.get("placement").choice(&modes, &[])?.unwrap_or_default(),
-        node_order: table.get("node_order").choice(&orders, &[])?.unwrap_or_default(),
+        mode: table.get("placement").choice(&modes)?.unwrap_or_default(),
+        node_order: table.get("node_order").choice(&orders)?.unwrap_or_default(),
         soft_constraint_delay: table.get("soft_constraint_delay").count()?.unwrap_or(40),
         fragmented_below: cluster::size(&table.get("fragmented_below"), names, largest)?,
         planner: planner(&table.get("planner"))?,
@@ -36,7 +36,7 @@ fn planner(table: &Field) -> Result<PlannerSettings> {
     weights.allow(&["placed", "violations", "fragmentation"])?;
     let weight = |key, default| Ok(weights.get(key).number(0.0..=1000.0)?.unwrap_or(default));
     Ok(PlannerSettings {
-        method: table.get("method").choice(&methods, &[])?.unwrap_or_default(),
+        method: table.get("method").choice(&methods)?.unwrap_or_default(),
         interval: period(&table.get("interval"), 10 * SECOND)?,
         am_wait: delay(&table.get("am_wait"), 30 * SECOND)?,
         solve_time: delay(&table.get("solve_time"), 200)?,

@@ -41,7 +41,7 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
     queue.priority = table.get("priority").whole(i32::MIN..=i32::MAX)?.unwrap_or(0);
     queue.max_parallel_apps = own_or_usual(queues, table, "max_parallel_apps").count_or_none()?;
     let state = table.get("state");
-    queue.is_stopped = state.choice(&[("running", false), ("stopped", true)], &[])?.unwrap_or(parent.is_stopped);
+    queue.is_stopped = state.choice(&[("running", false), ("stopped", true)])?.unwrap_or(parent.is_stopped);
     if parent.is_stopped && !queue.is_stopped {
         return Err(state.error(format!("its parent {} is stopped; start that too, or remove this", parent.path)));
     }
@@ -75,7 +75,7 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
                 .get("ordering_policy")
                 .error(format!("Hadoop does not start if a parent has this; {advice}")));
         }
-        queue.child_ordering = table.get("ordering_policy").choice(&orderings, &[])?.unwrap_or(parent.child_ordering);
+        queue.child_ordering = table.get("ordering_policy").choice(&orderings)?.unwrap_or(parent.child_ordering);
         for field in LEAF_KEYS.map(|key| table.get(key)).iter().filter(|field| field.is_given()) {
             field.warn("children do not inherit this, so it has no effect; set it on the leaf queues");
         }
@@ -107,7 +107,7 @@ fn read_leaf(queues: &Queues, table: &Field, parent: &QueueSettings, queue: &mut
         ("fifo", OrderingPolicy::Fifo),
         ("fair", if by_size { OrderingPolicy::FairBySize } else { OrderingPolicy::Fair }),
     ];
-    queue.ordering_policy = table.get("ordering_policy").choice(&orderings, &[])?.unwrap_or_default();
+    queue.ordering_policy = table.get("ordering_policy").choice(&orderings)?.unwrap_or_default();
 
     let heaviest = 100.0 / queue.minimum_user_limit_percent.min(100.0) as f32;
     match queue.user_weights.iter().find(|&(_, &weight)| weight as f32 > heaviest) {
@@ -123,7 +123,7 @@ fn read_creation(queues: &Queues, table: &Field, queue: &mut QueueSettings) -> R
     let fail_on_exceeding_parent_capacity = table.get("fail_on_exceeding_parent_capacity").flag()?.unwrap_or(false);
     let managed = AutoCreate::Managed { fail_on_exceeding_parent_capacity };
     let field = table.get("auto_create");
-    queue.auto_create = match field.choice(&[("managed", managed), ("flexible", AutoCreate::Flexible)], &[])? {
+    queue.auto_create = match field.choice(&[("managed", managed), ("flexible", AutoCreate::Flexible)])? {
         Some(_) if queue.is_dynamic => return Err(field.error("a template cannot say this; remove the key")),
         None if queue.is_dynamic && queue.is_parent => AutoCreate::Flexible,
         way => way.unwrap_or_default(),

@@ -15,13 +15,13 @@ const POLICIES: [(&str, SchedulingPolicy); 3] =
     [("fair", SchedulingPolicy::Fair), ("drf", SchedulingPolicy::Drf), ("fifo", SchedulingPolicy::Fifo)];
 
 pub fn default_policy(scheduler: &Field) -> Result<SchedulingPolicy> {
-    Ok(scheduler.get("default_queue_scheduling_policy").choice(&POLICIES[..2], &[])?.unwrap_or_default())
+    Ok(scheduler.get("default_queue_scheduling_policy").choice(&POLICIES[..2])?.unwrap_or_default())
 }
 
 pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> Result<QueueSettings> {
     let (scheduler, names) = (&queues.scheduler, &queues.setup.resource_names);
     let parent = queue.parent.map(|parent| &queues.list[parent]);
-    queue.is_parent |= table.get("type").choice(&[("parent", ())], &[])?.is_some();
+    queue.is_parent |= table.get("type").choice(&[("parent", ())])?.is_some();
     let inherited = parent.map_or_else(|| top(scheduler), |parent| Ok(parent.fair.clone()))?;
     let for_children = queue.parent.filter(|_| queue.is_dynamic).map(|id| queues.tables[id].get("max_child_resources"));
     let maximum = for_children.unwrap_or_else(|| table.get("max_resources"));
@@ -40,7 +40,7 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
         max_resources: max_resources(&maximum.or(scheduler.get("queue_max_resources_default")), names)?,
         max_running_apps: table.get("max_running_apps").or(scheduler.get("queue_max_apps_default")).count_or_none()?,
         max_am_share: am_share.unless_minus_one(|share| share.number(0.0..=1.0))?.unwrap_or(Some(0.5)),
-        scheduling_policy: policy.choice(&POLICIES, &[])?.unwrap_or(default_policy(scheduler)?),
+        scheduling_policy: policy.choice(&POLICIES)?.unwrap_or(default_policy(scheduler)?),
         min_share_preemption_timeout: timeout("min_share_preemption_timeout", inherited.min_share_preemption_timeout)?,
         fair_share_preemption_timeout: timeout(
             "fair_share_preemption_timeout",

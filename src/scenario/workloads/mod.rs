@@ -67,7 +67,7 @@ impl Workload {
             owners: Owners::read(table, queues)?,
             partition: labels::requested(table, setup)?,
             answers: answer_weights(&table.get("on_preempt"))?,
-            style: kind.choice(&Style::BY_NAME[..3], &[])?,
+            style: kind.choice(&Style::BY_NAME[..3])?,
             has_own_am: table.get("am").is_given(),
             inputs: source.paths.iter().map(input).collect::<Result<_>>()?,
             trace: Arc::new(Trace::scan(source, format)?),
@@ -201,8 +201,7 @@ fn answer_weights(field: &Field) -> Result<Vec<(OnPreempt, f64)>> {
     if !field.is_table() {
         return Ok(vec![(master::answer(field)?, 1.0)]);
     }
-    let mut mix =
-        weights(field, |word, weight| choose(word, &OnPreempt::BY_NAME, &[]).map_err(|why| weight.error(why)))?;
+    let mut mix = weights(field, |word, weight| choose(word, &OnPreempt::BY_NAME).map_err(|why| weight.error(why)))?;
     mix.sort_by_key(|(answer, _)| *answer as u8);
     Ok(mix)
 }

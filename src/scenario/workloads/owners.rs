@@ -44,8 +44,7 @@ impl Owners {
     pub fn read(table: &Field, names: &QueueNames) -> Result<Owners> {
         let mut ignores = [false; 3];
         for word in table.get("ignore").one_or_list()? {
-            word.choice(&[("queue", 0), ("user", 1), ("priority", 2)], &[])?
-                .inspect(|&index: &usize| ignores[index] = true);
+            word.choice(&[("queue", 0), ("user", 1), ("priority", 2)])?.inspect(|&index: &usize| ignores[index] = true);
         }
         Ok(Owners {
             seed: names.0.seed,

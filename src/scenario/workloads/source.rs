@@ -31,7 +31,7 @@ pub fn read(table: &Field, folder: &Path, seed: u64) -> Result<(Source, Option<&
         ..Source::new(paths)
     };
     let names: Vec<(&str, &Format)> = formats::FORMATS.iter().map(|&format| (format.name, format)).collect();
-    Ok((source, table.get("format").choice(&names, &[])?))
+    Ok((source, table.get("format").choice(&names)?))
 }
 
 pub fn shaping(table: &Field, seed: u64) -> Result<Shaping> {
