@@ -1,7 +1,10 @@
 //! A discrete-event simulator of Hadoop YARN scheduling and preemption.
 //!
-//! The library's purpose is to let another crate add a victim policy: implement [`policy::VictimPolicy`],
-//! register it in [`policy::Policies`], and call [`main`] for the whole command line.
+//! | To | Use |
+//! |---|---|
+//! | run a scenario and read its figures | [`Simulation`] |
+//! | add a victim policy | [`policy`] |
+//! | have the whole command line, with your policies in it | [`main`] |
 
 mod am;
 mod cli;
@@ -9,6 +12,7 @@ mod comparison;
 mod escape;
 mod experiment;
 mod external;
+mod interrupt;
 mod meter;
 mod model;
 mod nm;
@@ -19,12 +23,50 @@ mod sim;
 mod trace;
 
 pub use cli::main;
+pub use experiment::simulation::{Outcome, Simulation};
 pub use model::error::{Error, Result};
 pub use model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 pub use model::resource::Resource;
 pub use model::time::Millis;
 
 /// Choosing whom to preempt.
+///
+/// Implement [`VictimPolicy`](policy::VictimPolicy), and register it in [`Policies`](policy::Policies). Here `prod`
+/// asks for 2 GB of a full node, and the policy takes the two oldest tasks:
+///
+/// ```
+/// use yarnsim::Simulation;
+/// use yarnsim::policy::{Holding, Policies, Round, Victim, VictimPolicy};
+///
+/// struct OldestFirst;
+///
+/// impl VictimPolicy for OldestFirst {
+///     fn choose(&mut self, round: &Round) -> yarnsim::Result<Vec<Victim>> {
+///         Ok(round.claim_each_queue(|claim| {
+///             let holdings = round.apps(claim.queue().id).into_iter().flat_map(|app| round.holdings(app.id));
+///             let mut tasks: Vec<Holding> = holdings.filter(|holding| !holding.is_am).collect();
+///             tasks.sort_by_key(|task| task.since);
+///             for task in &tasks {
+///                 claim.take(task, "the oldest task");
+///             }
+///         }))
+///     }
+/// }
+///
+/// let scenario = r#"
+///     nodes = [{ memory = "8G" }]
+///     queues = { prod.capacity = 50, adhoc = { capacity = 50, user_limit_factor = 2 } }
+///     preemption = { natural_termination_factor = 1, total_preemption_per_round = 1 }
+///     apps = [
+///         { queue = "adhoc", am = "unmanaged", stages = [{ tasks = 8, duration = "1h" }] },
+///         { queue = "prod", am = "unmanaged", submit = "1m", stages = [{ tasks = 2, duration = "5m" }] },
+///     ]
+/// "#;
+/// let policies = Policies::default().with("oldest-first", |_| Ok(OldestFirst));
+/// let outcome = Simulation::from_text(scenario).set("preemption.policy", "oldest-first").run(&policies)?;
+/// assert_eq!(outcome.figure("containers_preempted"), Some(2.0));
+/// # Ok::<(), yarnsim::Error>(())
+/// ```
 pub mod policy {
     pub use crate::rm::preemption::claim::Claim;
     pub use crate::rm::preemption::history::History;

@@ -1,9 +1,11 @@
 //! `yarnsim check`
 
-use super::{AsExpected, ScenarioOptions, create_folder, print, tell, thread_pool, write_file};
+use super::{AsExpected, ScenarioOptions, create_folder, print, tell, thread_pool};
 use crate::escape::{printable, shell_word};
 use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Tally, junit, markdown};
+use crate::interrupt;
 use crate::model::error::{Error, Result};
+use crate::output::whole_file;
 use crate::rm::preemption::policies::Policies;
 use crate::scenario::Overrides;
 use clap::Args;
@@ -103,6 +105,7 @@ impl Arguments {
             is_updating: self.update_baseline,
             repeat: &|case| repeat_command(case, &overrides, self.audit),
         };
+        interrupt::catch()?;
         let pool = thread_pool(self.jobs)?;
         let progress = ProgressBar::new(cases.len() as u64).with_finish(ProgressFinish::AndClear);
         Ok(pool.install(|| checker.check_all(cases, || progress.inc(1))))
@@ -126,6 +129,11 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let mut checked = arguments.check_all(baseline.as_ref(), policies)?;
     let warnings: IndexSet<&String> = checked.iter().flat_map(|checked| &checked.warnings).collect();
     warnings.into_iter().for_each(|warning| tell("warning", warning));
+    if interrupt::is_requested() {
+        print(&checked.iter().map(describe).collect::<String>())?;
+        let so_far = Tally::of(&checked);
+        return Err(Error::Interrupted(format!("so far {so_far}; the rest were not checked, and no file was written")));
+    }
 
     let mut changed = 0;
     if let Some(baseline) = &mut baseline {
@@ -143,11 +151,11 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
 
     if let Some((baseline, path)) = baseline.zip(arguments.baseline.as_ref()).filter(|_| arguments.update_baseline) {
         if changed > 0 {
-            write_file(path, &baseline.text())?;
+            whole_file::write(path, baseline.text())?;
         }
         tell("note", &format!("{}: entries added, changed or removed: {changed}", path.display()));
     }
-    arguments.junit.iter().try_for_each(|path| write_file(path, &junit::report(&checked)))?;
-    arguments.markdown.iter().try_for_each(|path| write_file(path, &markdown::report(&checked)))?;
+    arguments.junit.iter().try_for_each(|path| whole_file::write(path, junit::report(&checked)))?;
+    arguments.markdown.iter().try_for_each(|path| whole_file::write(path, markdown::report(&checked)))?;
     conclude(&checked)
 }

@@ -8,10 +8,7 @@ use crate::rm::preemption::policies::Policies;
 use crate::rm::preemption::snapshot::Snapshot;
 use crate::scenario::{self, Overrides};
 use clap::Args;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::fmt::Display;
-use std::fs::File;
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -37,9 +34,8 @@ fn problem(path: &Path, what: impl Display) -> Error {
 }
 
 fn read(path: &Path) -> Result<Snapshot> {
-    let file = File::open(path).map_err(|error| problem(path, error))?;
-    let text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
-    let mut json = serde_json::Deserializer::from_reader(text);
+    let text = experiment::stored::text(path, "a snapshot")?;
+    let mut json = serde_json::Deserializer::from_str(&text);
     let snapshot = serde_path_to_error::deserialize(&mut json).map_err(|error| problem(path, error))?;
     json.end().map_err(|error| problem(path, error))?;
     Ok(snapshot)
@@ -66,6 +62,9 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         Overrides { policy: Some(arguments.policy.clone()), sets: arguments.sets.clone(), ..Overrides::default() };
     let settings = scenario::policy_alone(&overrides, &policies.names())?;
     let snapshot = read(&arguments.snapshot)?;
+    if settings.command.is_some() {
+        crate::interrupt::catch()?;
+    }
     let mut policy = experiment::create_policy(policies, &settings, arguments.seed)?;
     let decided = decide(&snapshot, &settings.policy, policy.as_mut()).map_err(|error| match error {
         Error::Input(what) => problem(&arguments.snapshot, what),

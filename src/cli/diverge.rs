@@ -111,6 +111,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     if scenarios[0].setup.preemption.observe_only {
         return Err(Error::Input("under `preemption.observe_only` no policy does anything; set it to false".into()));
     }
+    crate::interrupt::catch()?;
     let divergence = first_difference(&scenarios, policies)?;
     match arguments.json {
         true => print_json(&to_json(&divergence, names))?,

@@ -1,8 +1,9 @@
 //! `yarnsim export`
 
-use super::{AsExpected, ScenarioOptions, create_folder, print, tell, write_file};
+use super::{AsExpected, ScenarioOptions, create_folder, print, tell};
 use crate::experiment;
 use crate::model::error::{Error, Result};
+use crate::output::whole_file;
 use crate::rm::preemption::policies::Policies;
 use clap::Args;
 use std::path::{Path, PathBuf};
@@ -32,13 +33,14 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(format!("{}-conf", scenario.name)));
     let files: Vec<_> = scenario.hadoop_files()?.into_iter().map(|(name, xml)| (out.join(name), xml)).collect();
     // The folder may well be a real cluster's configuration.
-    let would_change = |(path, xml): &&(PathBuf, String)| std::fs::read(path).is_ok_and(|old| old != xml.as_bytes());
+    let would_change =
+        |(path, xml): &&(PathBuf, String)| path.exists() && std::fs::read(path).ok().as_deref() != Some(xml.as_bytes());
     if let Some((path, _)) = files.iter().find(would_change).filter(|_| !arguments.force) {
         return Err(Error::Input(format!("{} exists; choose another --out, or add --force", path.display())));
     }
     create_folder(&out)?;
     for (path, xml) in &files {
-        write_file(path, xml)?;
+        whole_file::write(path, xml)?;
         print(&path.display().to_string())?;
     }
     Ok(true)

@@ -25,9 +25,11 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
     arguments.record.as_deref().map(create_folder).transpose()?;
+    crate::interrupt::catch()?;
     let mut engine = arguments.engine.spawn()?;
     let (mut compared, mut agreeing, mut with_kills) = (0, 0, 0);
     for path in &arguments.files {
+        crate::interrupt::check()?;
         let name = path.display().to_string();
         let comparison = if name.ends_with(recording::SUFFIX) {
             lockstep::recorded(path, &arguments.changes.overrides(), policies)?

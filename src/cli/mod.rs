@@ -5,6 +5,7 @@ mod compare;
 mod decide;
 mod diverge;
 mod export;
+mod help;
 mod init;
 mod lint;
 mod lockstep;
@@ -15,26 +16,19 @@ mod trace;
 
 use crate::escape::{self, printable_lines};
 use crate::experiment;
+use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
 use crate::scenario::{Overrides, Scenario};
-use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-const AFTER_HELP: &str = "\
-Examples:
-  yarnsim run scenarios/two-queues.toml
-  yarnsim run scenarios/facebook-day.toml --policy user-balanced --set preemption.max_wait_before_kill=5s
-
-Exit status: 0 fine, 1 an expectation or a baseline was broken, or two things differ, 2 bad input or usage,
-3 a fault in the tool, a policy or an engine.";
-
 /// A discrete-event simulator of Hadoop YARN scheduling and preemption.
 #[derive(Parser)]
-#[command(name = "yarnsim", version, after_help = AFTER_HELP)]
+#[command(name = "yarnsim", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -67,6 +61,10 @@ enum Command {
     Export(export::Arguments),
     /// Give the built-in engine and another the same messages, and show their first difference
     Lockstep(lockstep::Arguments),
+    /// Print the JSON Schema of scenarios, for an editor
+    Schema,
+    /// Print a script that completes commands and options in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Changes to a scenario.
@@ -162,32 +160,19 @@ fn thread_pool(jobs: Option<u16>) -> Result<rayon::ThreadPool> {
     pool.build().map_err(|error| Error::Input(format!("cannot start the threads: {error}; lower --jobs")))
 }
 
-fn write_file(path: &Path, contents: &str) -> Result<()> {
-    std::fs::write(path, contents).map_err(|error| Error::Input(format!("cannot write {}: {error}", path.display())))
-}
-
 fn create_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path).map_err(|error| Error::Input(format!("cannot create {}: {error}", path.display())))
 }
 
-/// The help lists the policies of whichever crate this is built into.
+fn command(policies: &Policies) -> clap::Command {
+    help::with_examples(help::with_policy_names(Cli::command(), policies))
+}
+
 fn parse_arguments(policies: &Policies) -> Command {
-    let names = policies.names().join(", ");
-    let with_names = |subcommand: clap::Command| {
-        let off = if subcommand.get_name() == "decide" { "" } else { "none, " };
-        subcommand.mut_args(|argument: Arg| match argument.get_help() {
-            Some(help) if ["policy", "policies"].contains(&argument.get_id().as_str()) => {
-                let help = format!("{help}: {off}{names}, or exec:COMMAND");
-                argument.help(help)
-            }
-            _ => argument,
-        })
-    };
-    let command = || Cli::command().mut_subcommands(with_names);
-    let matches = command().try_get_matches().unwrap_or_else(|error| {
+    let matches = command(policies).try_get_matches().unwrap_or_else(|error| {
         // The complaint quotes the arguments, so it is made about a copy that is fit to show.
         let shown = std::env::args_os().map(|word| escape::printable(&word.to_string_lossy()));
-        command().try_get_matches_from(shown).err().unwrap_or(error).exit()
+        command(policies).try_get_matches_from(shown).err().unwrap_or(error).exit()
     });
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
 }
@@ -213,10 +198,19 @@ pub fn main(policies: &Policies) -> ExitCode {
         Command::Init(arguments) => init::execute(&arguments),
         Command::Export(arguments) => export::execute(&arguments, policies),
         Command::Lockstep(arguments) => lockstep::execute(&arguments, policies),
+        Command::Schema => print(crate::scenario::SCHEMA).map(|()| true),
+        Command::Completions { shell } => print(&help::completions(shell, command(policies))).map(|()| true),
     });
     match result {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
+        Err(error) if interrupt::is_requested() => {
+            // A fault came of the stop, as when a policy was not given the time to answer.
+            let error = if matches!(error, Error::Fault(_)) { interrupt::nothing_kept() } else { error };
+            tell("interrupted", &error.to_string());
+            interrupt::pass_on();
+            ExitCode::from(130)
+        }
         Err(error) => {
             tell("error", &error.to_string());
             ExitCode::from(if matches!(error, Error::Input(_)) { 2 } else { 3 })

@@ -3,6 +3,7 @@
 use super::{AsExpected, EngineOptions, ScenarioOptions, print, print_json, tell};
 use crate::experiment::manifest::{self, Recipe};
 use crate::experiment::{self, run};
+use crate::interrupt;
 use crate::model::engine::Engine;
 use crate::model::error::{Error, Result};
 use crate::model::settings::SchedulerKind;
@@ -70,6 +71,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         return Err(Error::Input("only the CapacityScheduler has snapshots; remove --snapshot-at".into()));
     }
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(&scenario.name));
+    interrupt::catch()?;
     let mut folder = RunFolder::create(&out, &scenario.setup, arguments.summary_only)?;
     let outside = EngineOptions { engine: recipe.engine.clone(), ..arguments.engine };
     let mut engine: Box<dyn Engine> = match outside.spawn()? {
@@ -91,8 +93,21 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         run::run(scenario, engine.as_mut(), Mode { every_heartbeat, audit, snapshot_at }, &mut folder, |now| {
             progress.set_message(spell(now / SECOND * SECOND));
             progress.inc(1);
-        })?;
+        });
+    let apps_ended = progress.position();
     drop(progress);
+    let finished = match finished {
+        Err(_) if interrupt::is_requested() => {
+            let kept = folder.keep_partial(apps_ended, scenario.app_count)?;
+            let kept =
+                kept.map_or("nothing is kept".into(), |kept| format!("the rows so far are in {}", kept.display()));
+            return Err(Error::Interrupted(format!(
+                "{apps_ended} of {} applications had ended; {kept}",
+                scenario.app_count
+            )));
+        }
+        other => other?,
+    };
 
     match (&finished.snapshot, snapshot_at) {
         (Some(snapshot), _) => folder.add("snapshot.json", format!("{snapshot:#}\n").as_bytes())?,

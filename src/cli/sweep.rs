@@ -2,6 +2,7 @@
 
 use super::{AsExpected, ScenarioOptions, print, print_json, tell};
 use crate::experiment::sweep::{Axis, Command, Finished, Request, Shard, Store, Sweep};
+use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::output;
 use crate::rm::preemption::policies::Policies;
@@ -79,6 +80,7 @@ impl SweepOptions {
             let folder = Path::new("out").join(&sweep.plan.name);
             shard.map_or(folder.clone(), |shard| folder.join(format!("shard-{}", shard.index)))
         });
+        interrupt::catch()?;
         let store = Store::open(&out, sweep.plan.clone(), self.fresh)?;
         let remaining = sweep.remaining(&store, |error| tell("warning", &format!("{error}; the run is made again")));
         let (total, left) = (sweep.plan.runs().len(), remaining.len());
@@ -88,8 +90,14 @@ impl SweepOptions {
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} runs, {eta} left").expect("a valid template");
         let progress = ProgressBar::new(left as u64).with_style(style).with_finish(ProgressFinish::AndClear);
         progress.enable_steady_tick(Duration::from_millis(500));
-        pool.install(|| sweep.run(&remaining, &store, || progress.inc(1)))?;
+        let ran = pool.install(|| sweep.run(&remaining, &store, || progress.inc(1)));
+        let done = total - left + progress.position() as usize;
         drop(progress);
+        if let Err(Error::Interrupted(_)) = ran {
+            let kept = format!("{done} of {total} runs are kept in {}; the same command makes the rest", out.display());
+            return Err(Error::Interrupted(kept));
+        }
+        ran?;
         report(&store.finish()?, &out, self.json)
     }
 }

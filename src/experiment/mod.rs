@@ -6,7 +6,8 @@ pub mod lint;
 pub mod lockstep;
 pub mod manifest;
 pub mod run;
-mod stored;
+pub mod simulation;
+pub mod stored;
 pub mod sweep;
 
 use crate::external::{ExternalEngine, ExternalPolicy};

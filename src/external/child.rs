@@ -1,6 +1,7 @@
 //! A child process that answers each line with a line, and is never left behind.
 
 use crate::escape::is_unfit;
+use crate::interrupt;
 use crate::model::error::{Error, Result};
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 const LONGEST_ANSWER: u64 = 64 << 20;
 const LONGEST_QUOTE: usize = 400;
 const ERROR_LINES_KEPT: usize = 15;
+const INTERRUPT_POLL: Duration = Duration::from_millis(50);
 const TIME_TO_EXIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -120,7 +122,7 @@ impl Child {
             let _ = questions.send(format!("{question}\n"));
         }
         for _ in 0..self.timeouts_while_logging {
-            match self.answers.recv_timeout(self.timeout) {
+            match self.next_answer() {
                 Ok(Ok(line)) if !line.is_empty() => return Ok(line),
                 Ok(Err(error)) => return Err(format!("could not be read: {error}")),
                 Ok(Ok(_)) | Err(RecvTimeoutError::Disconnected) => {
@@ -137,6 +139,19 @@ impl Child {
         }
         let Child { timeout, timeout_setting, .. } = self;
         Err(format!("gave no answer in {timeout:?}; does it flush its output? {timeout_setting} sets the wait"))
+    }
+
+    /// Ctrl-C ends the wait as a timeout would. It does not reach the child, which has a process group of its own.
+    fn next_answer(&self) -> Result<io::Result<String>, RecvTimeoutError> {
+        let mut left = self.timeout;
+        while !left.is_zero() && !interrupt::is_requested() {
+            let slice = left.min(INTERRUPT_POLL);
+            match self.answers.recv_timeout(slice) {
+                Err(RecvTimeoutError::Timeout) => left -= slice,
+                other => return other,
+            }
+        }
+        self.answers.recv_timeout(Duration::ZERO)
     }
 
     /// Ends the child and whatever it started. Returns its status if it ended by itself.

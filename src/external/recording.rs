@@ -5,12 +5,12 @@
 use crate::model::error::{Error, Result};
 use crate::model::protocol::{Answer, Message};
 use crate::model::time::Millis;
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use crate::trace::text::Lines;
+use flate2::{Compression, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 pub const SUFFIX: &str = ".jsonl.gz";
@@ -63,17 +63,15 @@ impl Recorder {
 
 /// The scenario, and the exchanges in order.
 pub fn open(path: &Path) -> Result<(Value, impl Iterator<Item = Result<Exchange>>)> {
-    let file = File::open(path).map_err(|error| problem(path, error))?;
-    let mut lines = BufReader::new(GzDecoder::new(file)).lines();
-    let first = lines.next().transpose().map_err(|error| problem(path, error))?.unwrap_or_default();
+    let mut lines = Lines::open(&[path.into()])?;
+    let first = lines.read()?.unwrap_or_default();
     let header: Header =
         serde_json::from_str(&first).map_err(|error| problem(path, format!("not a recording: {error}")))?;
     if header.format_version != FORMAT_VERSION {
         return Err(problem(path, format!("this yarnsim reads recordings of version {FORMAT_VERSION} only")));
     }
-    let exchanges = (2..).zip(lines).map(move |(number, line)| {
-        let line = line.map_err(|error| problem(path, error))?;
-        serde_json::from_str(&line).map_err(|error| problem(path, format!("line {number}: {error}")))
+    let exchanges = (2..).zip(std::iter::from_fn(move || lines.read().transpose())).map(move |(number, line)| {
+        serde_json::from_str(&line?).map_err(|error| problem(path, format!("line {number}: {error}")))
     });
     Ok((header.scenario, exchanges))
 }

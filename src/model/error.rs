@@ -1,4 +1,4 @@
-//! The two ways in which a command fails.
+//! The ways in which a command fails.
 
 /// Why a command could not do its job.
 #[derive(Debug, thiserror::Error)]
@@ -10,6 +10,9 @@ pub enum Error {
     /// A fault in the tool, a policy or an outside engine: exit status 3.
     #[error("{0}")]
     Fault(String),
+    /// Ctrl-C or SIGTERM stopped the command. It says what was kept.
+    #[error("{0}")]
+    Interrupted(String),
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

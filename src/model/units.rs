@@ -51,12 +51,24 @@ pub fn parse_bytes(text: &str) -> Result<f64, String> {
         "p" | "pb" | "pi" | "pib" => Some(MEGABYTE * MEGABYTE * 1024.0),
         _ => None,
     };
-    match number.trim().parse::<f64>().ok().zip(unit).map(|(number, unit)| number * unit) {
+    match number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(unit)
+        .map(|(number, unit)| number * unit)
+        .filter(|bytes| !bytes.is_nan())
+    {
         None => Err("write a size such as 512M or 4G, or a number of MB".into()),
         Some(bytes) if bytes < 0.0 => Err("a size cannot be negative".into()),
         Some(bytes) if bytes > MEGABYTE * MEGABYTE * 1024.0 => Err("a size may be at most 1024T".into()),
         Some(bytes) => Ok(bytes),
     }
+}
+
+/// Whether a memory that was written without a unit is too small to have been meant as MB.
+pub fn looks_like_gigabytes(number: f64) -> bool {
+    number > 0.0 && number < 128.0
 }
 
 #[cfg(test)]
@@ -79,7 +91,7 @@ mod tests {
         for text in ["4G", "4gb", "4 GiB", "4096", "4096m", "4194304K"] {
             assert_eq!(parse_bytes(text), Ok(4_294_967_296.0), "{text}");
         }
-        for text in ["", "G", "-1G", "nan", "inf", "1e400", "4X", "1,5G", "2P"] {
+        for text in ["", "G", "-1G", "nan", "nan G", "inf", "1e400", "4X", "1,5G", "2P"] {
             assert!(parse_bytes(text).is_err(), "{text}");
         }
     }

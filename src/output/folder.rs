@@ -4,15 +4,18 @@ use super::charts::CHARTS;
 use super::report::{self, Digest, REPORT};
 use super::staging::Staging;
 use super::tables::{self, TableWriter};
-use crate::meter::{Cell, FORMAT_VERSION, Records, Report, Table};
+use crate::meter::{Cell, Records, Report, Table};
 use crate::model::error::Result;
 use crate::model::settings::Setup;
 use serde_json::{Value, json};
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub const MANIFEST: &str = "manifest.json";
+/// The subfolder for an interrupted run, and the file that lists what is in it.
+const PARTIAL: &str = "partial";
+pub const PARTIAL_LIST: &str = "partial.json";
 const SUMMARY_JSON: &str = "summary.json";
 const SUMMARY_CSV: &str = "summary.csv";
 
@@ -55,23 +58,46 @@ impl RunFolder {
     }
 
     /// `manifest` is a JSON object.
-    pub fn finish(mut self, report: &Report, mut manifest: Value) -> Result<()> {
+    pub fn finish(mut self, report: &Report, manifest: Value) -> Result<()> {
         if let Some(digest) = self.digest.take() {
             let history = report.history.coarse();
             CHARTS.iter().try_for_each(|chart| self.add(chart.file_name, chart.svg(&history)?.as_bytes()))?;
             self.add(REPORT, report::run::html(report, digest, &manifest).as_bytes())?;
         }
-        for (table, mut writer) in Table::ALL.into_iter().zip(self.tables.drain(..)) {
-            writer.flush().map_err(|error| self.staging.write_failure(file_name(table), &error))?;
-        }
+        self.close_tables()?;
         self.add(SUMMARY_JSON, super::summary_json(report).as_bytes())?;
         tables::write_summary(&report.summary, self.staging.create(SUMMARY_CSV)?)
             .map_err(|error| self.staging.write_failure(SUMMARY_CSV, &error))?;
 
-        manifest["format_version"] = json!(FORMAT_VERSION);
-        manifest["files"] = self.staging.names().iter().map(String::as_str).chain([MANIFEST]).collect();
-        self.add(MANIFEST, format!("{manifest:#}\n").as_bytes())?;
-        self.staging.publish()
+        let partial = self.staging.folder().join(PARTIAL);
+        self.staging.publish_with(manifest)?;
+        if partial.join(PARTIAL_LIST).exists() {
+            Staging::new(&partial, PARTIAL_LIST)?.remove_earlier()?;
+            // Succeeds only if nobody has put anything else there.
+            let _ = std::fs::remove_dir(partial);
+        }
+        Ok(())
+    }
+
+    /// Keeps an interrupted run's rows apart from any whole run's. Returns their folder, if there are tables.
+    pub fn keep_partial(mut self, apps_ended: u64, apps: u64) -> Result<Option<PathBuf>> {
+        if self.tables.is_empty() {
+            return Ok(None);
+        }
+        self.close_tables()?;
+        let folder = self.staging.folder().join(PARTIAL);
+        let mut partial = Staging::new(&folder, PARTIAL_LIST)?;
+        partial.take_from(&self.staging)?;
+        let version = env!("CARGO_PKG_VERSION");
+        let list = json!({"yarnsim_version": version, "partial": true, "apps_ended": apps_ended, "apps": apps});
+        partial.publish_with(list).map(|()| Some(folder))
+    }
+
+    fn close_tables(&mut self) -> Result<()> {
+        for (table, mut writer) in Table::ALL.into_iter().zip(self.tables.drain(..)) {
+            writer.flush().map_err(|error| self.staging.write_failure(file_name(table), &error))?;
+        }
+        Ok(())
     }
 }
 

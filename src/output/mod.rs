@@ -10,9 +10,10 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
+pub mod whole_file;
 
 pub use comparison::comparison_text;
-pub use folder::{MANIFEST, RunFolder};
+pub use folder::{MANIFEST, PARTIAL_LIST, RunFolder};
 pub use sweep_folder::SweepFolder;
 pub use text::summary_text;
 

@@ -2,6 +2,7 @@
 //! leaves the results of an earlier one as they were.
 
 use super::report::{self, REPORT};
+use crate::meter::FORMAT_VERSION;
 use crate::model::error::{Error, Result};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -26,17 +27,14 @@ pub struct Staging {
 
 impl Staging {
     pub fn new(folder: &Path, list: &'static str) -> Result<Staging> {
-        let failed = |error| failure("write to", folder, &error);
+        // Its own message would name a random folder that the user has never heard of.
+        let failed = |error: io::Error| failure("write to", folder, &error.kind().into());
         fs::create_dir_all(folder).map_err(|error| failure("create the folder", folder, &error))?;
         remove_abandoned_partials(folder);
         let prefix = format!("{PARTIAL_PREFIX}{}-", std::process::id());
         let partial = tempfile::Builder::new().prefix(&prefix).tempdir_in(folder).map_err(failed)?;
         let journal = format!(".yarnsim-replacing-{list}");
         Ok(Staging { folder: folder.into(), list, journal, partial, names: BTreeSet::new() })
-    }
-
-    pub fn names(&self) -> &BTreeSet<String> {
-        &self.names
     }
 
     pub fn create(&mut self, name: &str) -> Result<File> {
@@ -58,6 +56,29 @@ impl Staging {
         });
         written.map_err(|error| self.write_failure(name, &error))?;
         self.move_in(name)
+    }
+
+    /// Takes over what has been written for another folder.
+    pub fn take_from(&mut self, other: &Staging) -> Result<()> {
+        for name in &other.names {
+            let path = self.partial.path().join(name);
+            let moved = create_parent(&path).and_then(|()| fs::rename(other.partial.path().join(name), path));
+            moved.map_err(|error| self.write_failure(name, &error))?;
+            self.names.insert(name.clone());
+        }
+        Ok(())
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Adds the list, which is a JSON object, and publishes.
+    pub fn publish_with(mut self, mut list: Value) -> Result<()> {
+        list["format_version"] = json!(FORMAT_VERSION);
+        list["files"] = self.names.iter().map(String::as_str).chain([self.list]).collect();
+        self.add(self.list, format!("{list:#}\n").as_bytes())?;
+        self.publish()
     }
 
     pub fn remove_earlier(&self) -> Result<()> {
@@ -99,7 +120,7 @@ impl Staging {
     }
 
     /// Replaces the earlier run's files with these, the list last.
-    pub fn publish(self) -> Result<()> {
+    fn publish(self) -> Result<()> {
         self.check_free(self.names.iter().map(String::as_str))?;
         let earlier = self.earlier_files();
         let journal = json!({ "files": earlier.union(&self.names).collect::<Vec<_>>() });

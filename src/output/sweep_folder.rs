@@ -5,7 +5,6 @@ use super::comparison::tables;
 use super::report::{self, REPORT};
 use super::staging::Staging;
 use crate::comparison::{Comparison, Runs};
-use crate::meter::FORMAT_VERSION;
 use crate::model::error::Result;
 use serde_json::{Value, json};
 use std::fs::File;
@@ -68,10 +67,7 @@ impl SweepFolder {
                 self.add_table(&csv_name, |file| write_data(comparison, file))?;
             }
         }
-        let files: Vec<&str> = self.0.names().iter().map(String::as_str).chain([FINISHED]).collect();
-        let list = json!({"format_version": FORMAT_VERSION, "files": files});
-        self.0.add(FINISHED, format!("{list:#}\n").as_bytes())?;
-        self.0.publish()
+        self.0.publish_with(json!({}))
     }
 
     fn add_table(&mut self, name: &str, write: impl FnOnce(File) -> io::Result<()>) -> Result<()> {

@@ -30,6 +30,10 @@ impl AppEntry {
         self.series.map_or(1, |series| series.count)
     }
 
+    pub fn tasks(&self) -> u64 {
+        self.first.stages.iter().map(|stage| stage.tasks).sum::<u64>().saturating_mul(self.count())
+    }
+
     pub fn into_apps(self, seed: u64) -> impl Iterator<Item = AppSpec> {
         let gaps = DrawKey::new(seed, &["arrival", &self.first.name]);
         // Unrounded, so that rounding errors do not add up when gaps are short.
@@ -49,8 +53,7 @@ pub fn read(list: &Field, setup: &Setup, queues: &QueueNames, names: &mut AppNam
     for (index, table) in list.list()?.iter().enumerate() {
         let first = app(table, index, setup, queues)?;
         let entry = AppEntry { series: series(table, first.submit)?, first };
-        let tasks: u64 = entry.first.stages.iter().map(|stage| stage.tasks).sum();
-        all_tasks = all_tasks.saturating_add(tasks.saturating_mul(entry.count()));
+        all_tasks = all_tasks.saturating_add(entry.tasks());
         if all_tasks > MOST_TASKS {
             return Err(table.error(format!("the applications may have at most {MOST_TASKS} tasks in all")));
         }

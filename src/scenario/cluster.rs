@@ -6,6 +6,7 @@ use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::{CalculatorKind, NodeSpec, SchedulerKind, Setup};
+use crate::model::units::looks_like_gigabytes;
 use std::collections::BTreeSet;
 
 pub const MOST_NODES: u32 = 1_000_000;
@@ -78,6 +79,11 @@ pub fn check_request(table: &Field, setup: &Setup, size: Resource) -> Result<Res
             "the memory calculator counts only memory, so any number of containers with none fit on a node; \
              set scheduler.calculator to \"dominant\"",
         );
+    }
+    let memory = table.get("memory");
+    let is_rounded_up = size.memory_mb() < setup.scheduler.minimum_allocation.memory_mb();
+    if let Some(number) = memory.bare_number().filter(|&number| is_rounded_up && looks_like_gigabytes(number)) {
+        memory.warn(format!("a number means MB; for GB, write \"{number}G\""));
     }
     Ok(size)
 }

@@ -2,6 +2,7 @@
 
 use super::document::{Content, Origin};
 use super::field::Field;
+use super::schema::Form;
 use super::suggest;
 use crate::model::error::{Error, Result};
 use crate::model::placement::full_path;
@@ -87,6 +88,7 @@ pub fn read(section: &Field) -> Result<Vec<Expectation>> {
         })?;
         Ok(Expectation { key: key.into(), condition, written, origin: field.origin.clone() })
     };
+    section.takes(Form::DottedKeys);
     section.entries()?.into_iter().map(expectation).collect()
 }
 

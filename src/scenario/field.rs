@@ -1,6 +1,7 @@
 //! Typed reading of a document's values, with errors that name the key and its origin.
 
 use super::document::{Content, Item, Origin};
+use super::schema::{self, Form};
 use super::settings::MOST_OF_A_COUNT;
 use super::{spelling, suggest};
 use crate::model::error::{Error, Result};
@@ -60,6 +61,11 @@ impl<'a> Field<'a> {
         self.item.map(|item| &item.content)
     }
 
+    /// Tells the schema of a form that the key may have. The typed readers do so by themselves.
+    pub fn takes(&self, form: Form) {
+        schema::note(&self.key, form);
+    }
+
     pub fn is_given(&self) -> bool {
         self.item.is_some()
     }
@@ -70,15 +76,19 @@ impl<'a> Field<'a> {
 
     /// A number or a flag as it is written. Empty for anything that is not a single value.
     pub fn text(&self) -> String {
+        self.takes(Form::Name);
         self.content().map(scalar).unwrap_or_default()
     }
 
     pub fn is_word(&self, word: &str) -> bool {
+        self.takes(Form::Word(word));
         matches!(self.content(), Some(Content::Text(text)) if text.trim().eq_ignore_ascii_case(word))
     }
 
     /// This key if it is given, else the other if that is.
     pub fn or(self, other: Field<'a>) -> Field<'a> {
+        self.takes(Form::Like(&other.key));
+        other.takes(Form::Like(&self.key));
         if self.is_given() || !other.is_given() { self } else { other }
     }
 
@@ -115,6 +125,7 @@ impl<'a> Field<'a> {
 
     /// Like [`Field::entries`], for keys that may contain dots.
     pub fn dotted_entries(&self) -> Result<Vec<(String, Field<'a>)>> {
+        self.takes(Form::DottedKeys);
         self.entries()?;
         let flat = self.item.map(spelling::dotted_keys).unwrap_or_default();
         Ok(flat.into_iter().map(|(key, item)| (key.clone(), self.child(key, Some(item)))).collect())
@@ -122,6 +133,7 @@ impl<'a> Field<'a> {
 
     /// Checks that this is a table with no other keys than these.
     pub fn allow(&self, keys: &[&str]) -> Result<()> {
+        self.takes(Form::Table(keys));
         match self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) {
             Some((key, field)) => {
                 let advice = suggest::advice(key, keys.iter().copied());
@@ -132,6 +144,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn list(&self) -> Result<Vec<Field<'a>>> {
+        self.takes(Form::List);
         match self.content() {
             None => Ok(Vec::new()),
             Some(Content::List(items)) => {
@@ -147,6 +160,7 @@ impl<'a> Field<'a> {
 
     /// A single value stands for a list of one.
     pub fn one_or_list(&self) -> Result<Vec<Field<'a>>> {
+        self.takes(Form::OneOfTheList);
         if matches!(self.content(), None | Some(Content::List(_))) { self.list() } else { Ok(vec![self.clone()]) }
     }
 
@@ -155,6 +169,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn flag(&self) -> Result<Option<bool>> {
+        self.takes(Form::Flag);
         self.read(|content| match content {
             Content::Flag(flag) => Ok(*flag),
             content => scalar(content).to_lowercase().parse().map_err(|_| "expected true or false".into()),
@@ -162,6 +177,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn name(&self) -> Result<Option<String>> {
+        self.takes(Form::Name);
         self.read(|content| match scalar(content) {
             name if name.trim().is_empty() => Err("expected a name".into()),
             name if name.contains(char::is_control) => Err("a name cannot hold control characters".into()),
@@ -185,12 +201,14 @@ impl<'a> Field<'a> {
     }
 
     pub fn choice<T: Clone>(&self, choices: &[(&str, T)]) -> Result<Option<T>> {
+        choices.iter().for_each(|(word, _)| self.takes(Form::Word(word)));
         self.read(|content| choose(&scalar(content), choices))
     }
 
     /// One of `choices` in its exact spelling, for a word that is passed on to Hadoop.
     pub fn exact_choice<T: Clone>(&self, choices: &[(&str, T)]) -> Result<Option<T>> {
-        match choices.iter().find(|(name, _)| self.is_word(name) && *name != self.text()) {
+        match choices.iter().find(|(name, _)| self.is_word(name) && self.content().map(scalar).as_deref() != Some(name))
+        {
             Some((name, _)) => Err(self.error(format!("write it exactly as `{name}`"))),
             None => self.choice(choices),
         }
@@ -198,6 +216,7 @@ impl<'a> Field<'a> {
 
     pub fn whole<T: TryFrom<i128> + Into<i128> + Copy>(&self, range: RangeInclusive<T>) -> Result<Option<T>> {
         let (least, most) = ((*range.start()).into(), (*range.end()).into());
+        self.takes(Form::Whole(least, most));
         self.read(|content| {
             let text = scalar(content);
             let integral = || text.parse::<f64>().ok().filter(|number| number.fract() == 0.0).map(|n| n as i128);
@@ -216,6 +235,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn number(&self, range: RangeInclusive<f64>) -> Result<Option<f64>> {
+        self.takes(Form::Number(*range.start(), *range.end()));
         self.read(|content| {
             let number = scalar(content).parse().ok().filter(|number| range.contains(number));
             number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
@@ -224,6 +244,7 @@ impl<'a> Field<'a> {
 
     /// Reads a setting for which Hadoop takes -1 to mean none.
     pub fn unless_minus_one<T>(&self, read: impl FnOnce(&Self) -> Result<Option<T>>) -> Result<Option<Option<T>>> {
+        self.takes(Form::Exactly(-1));
         if self.bare_number() == Some(-1.0) { Ok(Some(None)) } else { Ok(read(self)?.map(Some)) }
     }
 
@@ -232,10 +253,12 @@ impl<'a> Field<'a> {
     }
 
     pub fn time(&self) -> Result<Option<Millis>> {
+        self.takes(Form::Time);
         self.read(|content| units::parse_time(&scalar(content)))
     }
 
     pub fn bytes(&self) -> Result<Option<f64>> {
+        self.takes(Form::Bytes);
         self.read(|content| units::parse_bytes(&scalar(content)))
     }
 

@@ -4,6 +4,7 @@ use super::Input;
 use super::cluster::MOST_NODES;
 use super::document::{Content, Item};
 use super::field::{Field, Warnings};
+use super::schema::Form;
 use crate::model::error::Result;
 use crate::trace::{self, formats::node_lists::Node, formats::node_lists::NodeList};
 use std::path::Path;
@@ -17,6 +18,7 @@ pub fn expand(document: &mut Item, folder: &Path, skips_bad_rows: bool, warnings
             groups.push(entry.to_item());
             continue;
         };
+        entry.takes(Form::Table(&["path", "skip_bad_rows"]));
         if !path.is_file() {
             return Err(entry.get("path").error("a list of nodes is one file, not a folder or a pipe"));
         }

@@ -41,8 +41,8 @@ pub fn read(table: &Field, setup: &Setup, default_kind: &str, on_preempt: OnPree
     let kind = kinds::read(table, setup, default_kind)?;
     let am = table.get("am");
     let container = match am.content() {
+        _ if am.is_word("unmanaged") => None,
         None | Some(Content::Table(_)) => Some(cluster::request_table(&am, setup, Resource::new(1024, 1))?),
-        Some(Content::Text(text)) if text.eq_ignore_ascii_case("unmanaged") => None,
         Some(_) => return Err(am.error("expected \"unmanaged\", or a size such as { memory = \"2G\", vcores = 1 }")),
     };
     let is_spark = matches!(kind, Kind::Spark(_));

@@ -25,6 +25,7 @@ mod placement;
 mod preemption;
 mod queues;
 mod scheduler;
+mod schema;
 mod settings;
 mod spelling;
 mod stages;
@@ -39,9 +40,11 @@ pub use command::policy_alone;
 pub use expect::{Expectation, Figures, figures, spell_figure};
 pub use inspect::Inspection;
 pub use overrides::Overrides;
+pub use schema::SCHEMA;
 pub use tolerance::{Margin, Tolerance};
 
-use crate::model::error::{Error, Result};
+use crate::model::error::Result;
+use crate::model::job::MOST_TASKS;
 use crate::model::settings::Setup;
 use crate::trace::text;
 use apps::AppEntry;
@@ -51,11 +54,10 @@ use field::{Field, Warnings};
 use indexmap::IndexMap;
 use names::AppNames;
 use queues::{QueueNames, dynamic};
+use schema::Form;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use spelling::MOST_QUEUES;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use workloads::Workload;
@@ -143,6 +145,11 @@ impl Scenario {
         let workloads = (root.get("workloads").list()?.iter())
             .map(|table| Workload::read(table, folder, &setup, &queues, &mut names).map(Arc::new))
             .collect::<Result<Vec<_>>>()?;
+        let tasks = entries.iter().map(AppEntry::tasks).chain(workloads.iter().map(|workload| workload.totals.tasks));
+        if tasks.fold(0, u64::saturating_add) > MOST_TASKS {
+            let advice = "replay a part, with `to`, `sample` or `max_jobs`";
+            return Err(root.get("workloads").error(format!("a run may have at most {MOST_TASKS} tasks; {advice}")));
+        }
         events::check_app_names(&root, &names)?;
         let app_count = entries.iter().map(AppEntry::count).chain(workloads.iter().map(|w| w.totals.jobs)).sum();
         if app_count == 0 {
@@ -202,13 +209,7 @@ fn arrivals(entries: &[AppEntry], most_copies: usize, workloads: &[Arc<Workload>
 
 /// `what` is the kind of file, for the complaint that it is too large.
 fn read_file(path: &Path, what: &str) -> Result<(String, Input)> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE_MB << 20).read_to_end(&mut bytes))
-        .map_err(|error| text::unreadable(path, &error))?;
-    if bytes.len() as u64 == LARGEST_FILE_MB << 20 {
-        return Err(Error::Input(format!("{}: {what} must be under {LARGEST_FILE_MB} MB", path.display())));
-    }
+    let bytes = text::read_whole(path, what, LARGEST_FILE_MB)?;
     let text = hadoop::xml::decode_as_declared(&bytes).map_or_else(|| text::decode(path, &bytes), Ok)?;
     Ok((text, Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(&bytes)) }))
 }
@@ -223,6 +224,7 @@ pub fn name(path: &Path, variant: Option<&str>) -> String {
 fn check_sections(root: &Field) -> Result<()> {
     // First, because another version's keys would otherwise be reported as mistyped.
     let version = root.get("version");
+    version.takes(Form::Exactly(FORMAT_VERSION.into()));
     if version.is_given() && version.bare_number() != Some(FORMAT_VERSION.into()) {
         return Err(version.error(format!("this yarnsim reads version {FORMAT_VERSION}")));
     }

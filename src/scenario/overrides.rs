@@ -6,6 +6,7 @@ use super::field::{Field, Warnings};
 use super::hadoop::import;
 use super::hadoop::sources::{self, Role};
 use super::keys::{self, QUEUE_TABLES};
+use super::schema::Form;
 use super::{command, listed_nodes, spelling, suggest, syntax};
 use crate::model::error::Result;
 use crate::model::placement::full_path;
@@ -138,6 +139,7 @@ fn take_variant(document: &mut Item, chosen: Option<&str>) -> Result<Vec<(String
     let (warnings, mut names, mut changes) = (Warnings::default(), Vec::new(), None);
     for (name, variant) in Field::root(document, &warnings).get("variants").entries()? {
         variant.allow(&["set", "expect"])?;
+        variant.get("expect").takes(Form::DottedKeys);
         let assigned = assignments(&variant.get("set"))?;
         changes = changes.or((Some(name) == chosen).then(|| (variant.get("expect").to_item(), assigned)));
         names.push(name.to_string());
@@ -159,6 +161,7 @@ fn take_variant(document: &mut Item, chosen: Option<&str>) -> Result<Vec<(String
 /// Reads `{ KEY = VALUE, ... }`, `"KEY=VALUE"`, or a list of either.
 pub fn assignments(changes: &Field) -> Result<Vec<(String, Item)>> {
     let mut assignments = Vec::new();
+    changes.takes(Form::Anything);
     for change in changes.one_or_list()? {
         match change.content() {
             Some(Content::Text(text)) => assignments.push(parse_assignment(text, change.origin)?),

@@ -1,6 +1,7 @@
 //! The `[preemption]` section.
 
 use super::field::Field;
+use super::schema::Form;
 use super::settings::{delay, period};
 use super::{command, keys};
 use crate::model::error::Result;
@@ -19,6 +20,7 @@ pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result
         (SchedulerKind::Fair, None | Some(Contract::Strict)) => Contract::Strict,
         (SchedulerKind::Fair, _) => return Err(table.get("contract").error("the FairScheduler has only \"strict\"")),
     };
+    table.get("params").takes(Form::DottedKeys);
     let params = table.get("params").entries()?.into_iter().map(|(key, value)| Ok((key.into(), value.json()?)));
     let damper = |key, most, default| Ok(table.get(key).number(0.0..=most)?.unwrap_or(default));
     let usual = Dampers::default();

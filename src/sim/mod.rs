@@ -107,6 +107,7 @@ impl<'a> Simulation<'a> {
                 self.now = horizon;
                 break Verdict::TimeLimit;
             };
+            crate::interrupt::check()?;
             self.now = time;
             let stalled = self.handle(event)?;
             self.publish(observer)?;

@@ -56,6 +56,7 @@ impl Pass {
 
     fn next(&mut self) -> Result<Option<TraceJob>> {
         while let Some(job) = self.reader.next_job(&mut self.report)? {
+            crate::interrupt::check()?;
             match job.check(job.style) {
                 Ok(()) => return Ok(Some(job)),
                 Err(complaint) => self.report.bad_row(&job.place, complaint)?,
@@ -80,7 +81,9 @@ impl Trace {
             held.extend((format.reading == Reading::Whole).then_some(job));
         }
         let (mut report, name) = (pass.report, source.paths[0].display());
-        if job_count == 0 {
+        if job_count == 0 && source.paths.len() == 1 && text::is_blank(&source.paths[0])? {
+            return Err(Error::Input(format!("{name}: found no jobs, since the file is empty")));
+        } else if job_count == 0 {
             let findings: String = report.sentences().iter().map(|sentence| format!("; {sentence}")).collect();
             return Err(Error::Input(format!(
                 "{name}: found no jobs, reading it as {}{findings}; {}",

@@ -25,7 +25,7 @@ pub struct Shaping {
 
 impl Shaping {
     /// From one repetition to the next: the window, or up to the last job and one mean gap more.
-    fn period(&self, trace: &Trace) -> Millis {
+    pub fn period(&self, trace: &Trace) -> Millis {
         let gap = (trace.last_submit - trace.first_submit) / (trace.job_count - 1).max(1);
         self.to.unwrap_or(trace.last_submit + gap).saturating_sub(self.from)
     }

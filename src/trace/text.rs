@@ -38,6 +38,18 @@ fn decoder<R: Read>(bytes: R) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
+/// `what` is the kind of file, for the complaint that it is too large.
+pub fn read_whole(path: &Path, what: &str, limit_mb: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit_mb << 20).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(path, &error))?;
+    if bytes.len() as u64 == limit_mb << 20 {
+        return Err(Error::Input(format!("{}: {what} must be under {limit_mb} MB", path.display())));
+    }
+    Ok(bytes)
+}
+
 pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
     let mut decoded = Vec::new();
     decoder(bytes).read_to_end(&mut decoded).map_err(|error| unreadable(path, &error))?;
@@ -82,6 +94,10 @@ pub fn start_of(path: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&start).into_owned())
 }
 
+pub fn is_blank(path: &Path) -> Result<bool> {
+    Ok(open(path)?.bytes().all(|byte| byte.is_ok_and(|byte| byte.is_ascii_whitespace())))
+}
+
 /// The lines of one file after another, ended by LF, CRLF or CR.
 pub struct Lines {
     /// That of the line last read. Lines count from 1 in each file.
@@ -104,6 +120,7 @@ impl Lines {
     }
 
     pub fn read(&mut self) -> Result<Option<String>> {
+        crate::interrupt::check()?;
         loop {
             if let Some(line) = self.read_from_this_file()? {
                 return Ok(Some(line));

@@ -3,11 +3,13 @@
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use tempfile::TempDir;
 
 pub const POLICIES: [&str; 6] =
     ["hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced", "least-waste"];
+
+pub const YARNSIM: &str = env!("CARGO_BIN_EXE_yarnsim");
 
 pub fn project_file(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
@@ -52,9 +54,21 @@ impl Sandbox {
     }
 
     pub fn yarnsim(&self, arguments: &[&str]) -> Ran {
-        let output = Command::new(env!("CARGO_BIN_EXE_yarnsim")).args(arguments).current_dir(&self.0).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Ran::from(self.command(YARNSIM).args(arguments).output().unwrap())
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.0);
+        command
+    }
+
+    /// A script in which `yarnsim` is the binary under test.
+    pub fn shell(&self, script: &str) -> Ran {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let folders = Path::new(YARNSIM).parent().map(PathBuf::from).into_iter().chain(std::env::split_paths(&path));
+        let mut bash = self.command("bash");
+        Ran::from(bash.args(["-c", script]).env("PATH", std::env::join_paths(folders).unwrap()).output().unwrap())
     }
 
     /// An audited run into `out`, which has to succeed.
@@ -68,6 +82,13 @@ impl Sandbox {
         let folder = self.path(folder);
         let read = |file: PathBuf| (file.strip_prefix(&folder).unwrap().to_owned(), std::fs::read(&file).unwrap());
         files_in(&folder).into_iter().map(read).collect()
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(Output { status, stdout, stderr }: Output) -> Ran {
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ran { status: status.code().unwrap_or_else(|| panic!("{status}: {stderr}")), stdout, stderr }
     }
 }
 

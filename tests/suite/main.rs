@@ -12,10 +12,14 @@ mod decide;
 mod determinism;
 mod engines;
 mod fair;
+#[cfg(target_os = "linux")]
+mod faults;
 mod gangs;
 mod harness;
 mod heartbeats;
 mod least_waste;
+#[cfg(target_os = "linux")]
+mod limits;
 mod lint;
 mod manifests;
 mod models;
@@ -32,6 +36,7 @@ mod report;
 mod requests;
 mod scenarios;
 mod sweeps;
+mod terminal;
 mod traces;
 mod verdicts;
 mod warmup;

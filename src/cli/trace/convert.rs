@@ -2,7 +2,9 @@
 
 use super::Files;
 use crate::cli::tell;
+use crate::interrupt;
 use crate::model::error::{Error, Result};
+use crate::output::whole_file;
 use crate::trace::{Jobs, Reading, Source, TaskModel, Trace, formats};
 use clap::{Args, ValueEnum};
 use std::io::{BufWriter, Write};
@@ -79,13 +81,10 @@ impl Destination {
         if path.exists() && !self.force {
             return Err(Error::Input(format!("{} exists; choose another --out, or add --force", path.display())));
         }
-        // It may be the trace that is being read, and half a trace must not pass for a whole one.
-        let unwritable = |error| Error::Input(format!("cannot write {}: {error}", path.display()));
-        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let draft =
-            tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft)).map_err(unwritable)?;
-        self.write_to(draft.as_file(), jobs)?;
-        draft.persist(path).map(drop).map_err(|failure| unwritable(failure.error))
+        // It may be the trace that is being read.
+        interrupt::catch()?;
+        let jobs = Box::new(jobs.map(|job| interrupt::check().and(job)));
+        whole_file::write_with(path, |file| self.write_to(file, jobs))
     }
 
     fn write_to(&self, sink: impl Write, jobs: Jobs) -> Result<()> {

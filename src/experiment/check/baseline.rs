@@ -7,7 +7,6 @@ use crate::scenario::{Figures, Margin, Tolerance, spell_figure};
 use crate::trace::text;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
 const FORMAT_VERSION: i64 = 1;
@@ -73,14 +72,8 @@ fn parse(path: &Path, text: &str) -> Result<BTreeMap<String, Figures>> {
 impl Baseline {
     /// One that is about to be updated may be missing or empty. Any other file is refused, and so never overwritten.
     pub fn read(path: &Path, is_updating: bool) -> Result<Baseline> {
-        let mut bytes = Vec::new();
-        match std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE_MB << 20).read_to_end(&mut bytes)) {
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(text::unreadable(path, &error)),
-            Ok(size) if size as u64 == LARGEST_FILE_MB << 20 => {
-                return Err(Error::Input(format!("{}: a baseline must be under {LARGEST_FILE_MB} MB", path.display())));
-            }
-            _ => {}
-        }
+        let is_missing = path.try_exists().is_ok_and(|exists| !exists);
+        let bytes = if is_missing { Vec::new() } else { text::read_whole(path, "a baseline", LARGEST_FILE_MB)? };
         let runs = match (bytes.is_empty(), is_updating) {
             (false, _) => parse(path, &text::decode(path, &bytes)?.replace("\r\n", "\n").replace('\r', "\n"))?,
             (true, true) => BTreeMap::new(),

@@ -1,6 +1,7 @@
 //! From the paths on the command line to the runs that they stand for.
 
 use crate::model::error::{Error, Result};
+use crate::output::{MANIFEST, PARTIAL_LIST};
 use crate::scenario::Scenario;
 use crate::trace::text::{start_of, unreadable};
 use std::collections::BTreeSet;
@@ -31,7 +32,7 @@ fn is_hidden(entry: &DirEntry) -> bool {
 
 /// Whether yarnsim wrote the folder, as the command that repeats a failure does.
 fn is_output(entry: &DirEntry) -> bool {
-    ["manifest.json", "sweep.json"]
+    [MANIFEST, PARTIAL_LIST, "sweep.json"]
         .map(|name| entry.path().join(name))
         .iter()
         .any(|marker| marker.is_file() && start_of(marker).is_ok_and(|start| start.contains("\"yarnsim_version\"")))

@@ -11,6 +11,7 @@ pub use find::{Case, find, has_scenario_ending};
 pub use judge::Finding;
 
 use super::{built_in_engine, run, without_panic};
+use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
 use crate::scenario::{self, Figures, Overrides};
@@ -108,17 +109,18 @@ impl std::fmt::Display for Tally {
 }
 
 impl Checker<'_> {
-    /// On the current thread pool, with results in the order of the cases.
+    /// On the current thread pool, with results in the order of the cases. Those that Ctrl-C cuts short are left out.
     pub fn check_all(&self, cases: Vec<(Case, Result<()>)>, on_done: impl Fn() + Sync) -> Vec<Checked> {
         let check = |(case, found): (Case, Result<()>)| {
+            interrupt::check().ok()?;
             let checked = match found {
                 Ok(()) => self.check(case),
                 Err(error) => Checked::without_run(case, Err(error)),
             };
             on_done();
-            checked
+            Some(checked).filter(|checked| checked.result.is_ok() || !interrupt::is_requested())
         };
-        let mut all: Vec<Checked> = cases.into_par_iter().with_max_len(1).map(check).collect();
+        let mut all: Vec<Checked> = cases.into_par_iter().with_max_len(1).filter_map(check).collect();
         // A trace or a workload model may lie beside the scenario that reads it.
         let inputs: BTreeSet<PathBuf> =
             all.iter_mut().flat_map(|checked| std::mem::take(&mut checked.inputs)).collect();

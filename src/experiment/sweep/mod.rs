@@ -14,6 +14,7 @@ pub use store::{Finished, Store};
 use super::manifest::{InputFile, input_files};
 use super::run;
 use crate::comparison::{Measured, count_slowdowns};
+use crate::interrupt;
 use crate::meter::NoRecords;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
@@ -144,9 +145,16 @@ impl<'a> Sweep<'a> {
         self.plan.runs().into_iter().filter(|&run| !is_done(run)).collect()
     }
 
-    /// Makes the runs on the current thread pool, and saves each as it ends. Only a failure to save stops it.
+    /// Makes the runs on the current thread pool, and saves each as it ends. Only Ctrl-C or a failure to save stops it.
     pub fn run(&self, runs: &[RunId], store: &Store, on_saved: impl Fn() + Sync) -> Result<()> {
-        runs.iter().par_bridge().try_for_each(|&run| store.save(run, self.outcome(run)).map(|()| on_saved()))
+        runs.iter().par_bridge().try_for_each(|&run| {
+            interrupt::check()?;
+            let outcome = self.outcome(run);
+            if outcome.is_err() {
+                interrupt::check()?;
+            }
+            store.save(run, outcome).map(|()| on_saved())
+        })
     }
 
     fn outcome(&self, run: RunId) -> Outcome {

@@ -8,6 +8,7 @@ mod tests;
 
 use super::document::Content;
 use super::field::{Field, choose};
+use super::schema::Form;
 use super::settings::MOST_OF_A_COUNT;
 use crate::model::constraints::{AppTags, Cardinality, Constraint, Namespace, Rule, Scope, Tag, Tagged};
 use crate::model::error::Result;
@@ -57,6 +58,7 @@ fn text<T>(field: &Field, convert: impl FnOnce(&str) -> Result<T, String>) -> Re
 }
 
 fn spec_text<T>(field: &Field, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T> {
+    field.takes(Form::Name);
     match field.content() {
         Some(Content::Text(text)) => parse(text).map_err(|complaint| field.error(complaint)),
         _ => {

@@ -175,7 +175,7 @@ pub fn apply(
         let name = if is_on { "hadoop" } else { NO_POLICY };
         translation.keys.insert(&["preemption", "policy"], Item::new(Content::Text(name.into()), &origin));
     }
-    let has_labels = scenario.get("nodes").one_or_list()?.iter().any(|group| !group.get("label").text().is_empty());
+    let has_labels = scenario.get("nodes").list()?.iter().any(|group| !group.get("label").text().is_empty());
     if let Some(labels) = translation.store.take(NODE_LABELS)?.filter(|value| has_labels && value.flag() == Some(false))
     {
         labels.warn("Hadoop would then ignore the labels of the scenario's nodes, which are used all the same");

@@ -7,6 +7,7 @@ use crate::model::queue::{Amount, AutoCreate, PartitionShare, QueueSettings};
 use crate::model::resource::Resource;
 use crate::scenario::document::Content;
 use crate::scenario::field::Field;
+use crate::scenario::schema::Form;
 use crate::scenario::{cluster, labels};
 
 /// `labels` is `None` for access to all of them.
@@ -64,6 +65,8 @@ fn configured_labels<'a>(queues: &'a Queues) -> impl Iterator<Item = PartitionId
 
 fn share(queues: &Queues, table: &Field, usual: PartitionShare) -> Result<PartitionShare> {
     let (capacity, maximum) = (table.get("capacity"), table.get("maximum_capacity"));
+    capacity.takes(Form::Marked('w'));
+    [Form::Exactly(-1), Form::Number(0.0, f64::INFINITY)].into_iter().for_each(|form| maximum.takes(form));
     let maximum_capacity = match maximum.bare_number() {
         Some(-1.0) => None,
         Some(percent) if percent > 100.0 && percent.is_finite() => {

@@ -9,6 +9,7 @@ use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::time::Millis;
 use crate::scenario::cluster::{self, FIRST_EXTRA, MOST_OF_A_RESOURCE};
 use crate::scenario::field::Field;
+use crate::scenario::schema::Form;
 use std::array::from_fn;
 
 const POLICIES: [(&str, SchedulingPolicy); 3] =
@@ -93,6 +94,7 @@ fn max_resources(field: &Field, names: &[String]) -> Result<MaxResources> {
         (percent.filter(|percent| (0.0..=1e6).contains(percent)))
             .ok_or_else(|| field.error("expected a percent such as \"50%\"; a maximum is all percents or all amounts"))
     };
+    [field, &field.get("memory"), &field.get("vcores")].into_iter().for_each(|part| part.takes(Form::Marked('%')));
     if field.is_given() && !field.is_table() {
         return Ok(MaxResources::Percent([percent(field)?; DIMENSIONS]));
     }

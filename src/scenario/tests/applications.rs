@@ -85,3 +85,11 @@ fn facebook_2009() {
     let apps = apps(&replay(&[&data.join("data/traces/swim/FB-2009_samples_24_times_1hr_0.tsv")], &[]));
     assert_eq!((apps.len(), maps(&apps)), (5894, 406_005));
 }
+
+#[test]
+fn a_memory_that_looks_like_gigabytes_gets_a_warning() {
+    let warnings = |set| load("apps = [{ stages = [{ duration = 5 }] }]", &[set]).warnings.concat();
+    assert!(warnings("apps.0.stages.0.memory=4").ends_with("a number means MB; for GB, write \"4G\""));
+    assert!(warnings("apps.0.am.memory=2").ends_with("write \"2G\""));
+    assert_eq!(warnings("apps.0.stages.0.memory=4M") + &warnings("apps.0.stages.0.memory=512"), "");
+}

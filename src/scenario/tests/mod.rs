@@ -1,4 +1,5 @@
 mod applications;
+mod fuzz;
 mod queues;
 mod refusals;
 mod settings;

@@ -12,7 +12,7 @@ use super::{Input, labels, master};
 use crate::model::draw::DrawKey;
 use crate::model::error::{Error, Result};
 use crate::model::ids::PartitionId;
-use crate::model::job::{AppSpec, MasterSpec, OnPreempt};
+use crate::model::job::{AppSpec, MOST_TASKS, MasterSpec, OnPreempt};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::LONGEST_RUN;
@@ -25,6 +25,8 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::path::Path;
 use std::sync::Arc;
+
+const TOO_LATE: &str = "the last job would come after ten years; lower `repeat` or `start`, or raise `load`";
 
 #[derive(Debug)]
 pub struct Workload {
@@ -75,15 +77,14 @@ impl Workload {
             masters: BTreeMap::new(),
             renamed: FxHashMap::default(),
         };
+        workload.check_repeats(table, setup)?;
         let mut run = workload.survey(table, setup, queues)?;
         if let Some(load) = table.get("load").number(1e-6..=1e3)? {
             workload.scale_to(load, &table.get("load"), setup)?;
             run = workload.survey(table, setup, queues)?;
         }
         if workload.totals.last_submit > LONGEST_RUN {
-            return Err(
-                table.error("the last job would come after ten years; lower `repeat` or `start`, or raise `load`")
-            );
+            return Err(table.error(TOO_LATE));
         }
         if !run.is_some_and(|run| names.claim_run(run)) {
             workload.rename(&table.get("path"), names)?;
@@ -94,6 +95,28 @@ impl Workload {
 
     fn jobs(&self) -> Jobs {
         self.shaping.apply(&self.trace)
+    }
+
+    /// Judges by the first round, since going through a million of them only to refuse them would take hours.
+    fn check_repeats(&self, table: &Field, setup: &Setup) -> Result<()> {
+        if self.shaping.repeat == 1 {
+            return Ok(());
+        }
+        let mut first = Totals::default();
+        for job in (Shaping { repeat: 1, ..self.shaping }).apply(&self.trace) {
+            let job = job?;
+            self.tasks.check(&job, self.style.unwrap_or(job.style)).map_err(|complaint| job.place.error(complaint))?;
+            first.add(job.submit, &self.tasks.stages(&job), |size| setup.container_size(size));
+        }
+        let whole_rounds = self.shaping.max_jobs.checked_div(first.jobs).unwrap_or(0).min(self.shaping.repeat.into());
+        let last_round = self.shaping.period(&self.trace).saturating_mul(whole_rounds.saturating_sub(1));
+        if first.tasks.saturating_mul(whole_rounds) > MOST_TASKS {
+            Err(table.get("repeat").error(format!("a run may have at most {MOST_TASKS} tasks")))
+        } else if last_round > LONGEST_RUN && !table.get("load").is_given() {
+            Err(table.error(TOO_LATE))
+        } else {
+            Ok(())
+        }
     }
 
     /// Checks and adds up the jobs that will be replayed. Returns their names, if those are one run of numbers.

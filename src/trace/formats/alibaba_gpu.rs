@@ -67,7 +67,7 @@ impl JobReader for PodReader {
 fn job(row: &Row, report: &mut Report) -> Result<Option<TraceJob>, String> {
     let (name, created) = (row.need("name", Row::name)?, row.need("creation_time", Row::whole_seconds)?);
     let (scheduled, deleted) = (row.whole_seconds("scheduled_time")?, row.whole_seconds("deletion_time")?);
-    let (cpu_milli, memory_mb) = (row.amount("cpu_milli")?, row.amount("memory_mib")?);
+    let (cpu_milli, memory_mb) = (row.fine_amount("cpu_milli")?, row.fine_amount("memory_mib")?);
     let (gpus, gpu_milli) = (row.whole("num_gpu")?.unwrap_or(0), row.amount("gpu_milli")?);
     rows::refuse_totals(name)?;
     let class = row.name("qos")?;
@@ -106,6 +106,13 @@ a,3152,5600,1,460,,BE,Running,0,100,30
 b,4000,0,0,0,,ls,Succeeded,10.0,20.0,10.0
 c,4000,1024,8,1000,nan,LS,Pending,15,20,nan
 ";
+
+    #[test]
+    fn thousands_with_a_point_are_refused_and_an_exponent_is_read() {
+        assert_refused(&PODS.replace("3152", "3.152"), "could group thousands");
+        assert_refused(&PODS.replace("5600", "5.600"), "could group thousands");
+        assert_eq!(read(&PODS.replace("5600", "5.600E+03")).lines(), read(PODS).lines());
+    }
 
     #[test]
     fn a_pod_is_one_task() {

@@ -91,6 +91,15 @@ impl Row {
         self.whole(column).and_then(|_| self.seconds(column))
     }
 
+    /// For a unit so small that a point before three digits is likelier to have grouped thousands.
+    pub fn fine_amount(&self, column: &str) -> Result<Option<f64>, String> {
+        if is_grouped(self.text(column), '.') {
+            Err(self.complain(column, AMBIGUOUS_MARK))
+        } else {
+            self.amount(column)
+        }
+    }
+
     /// Refuses an empty cell.
     pub fn need<'a, T>(
         &'a self,
@@ -103,10 +112,11 @@ impl Row {
 
 pub const AMBIGUOUS_MARK: &str = "the mark could be a decimal point or could group thousands; write a plain number";
 
-/// As in `1,024`, but not `0,125` or `1,5`.
+/// As in `1,024`, but not `0,125`, `1,5` or `1,200E+03`.
 pub fn is_grouped(text: &str, mark: char) -> bool {
     text.split_once(mark).is_some_and(|(first, rest)| {
         let is_start = (1..=3).contains(&first.len()) && !first.starts_with('0') && first.parse::<u32>().is_ok();
-        is_start && rest.bytes().take_while(u8::is_ascii_digit).count() == 3
+        let has_exponent = rest.contains(['e', 'E']) && rest.parse::<f64>().is_ok();
+        is_start && !has_exponent && rest.bytes().take_while(u8::is_ascii_digit).count() == 3
     })
 }

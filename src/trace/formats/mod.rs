@@ -22,6 +22,7 @@ mod yarn_apps;
 use super::job::{Size, TraceJob};
 use super::report::Report;
 use crate::model::error::{Error, Result};
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub trait JobReader {
@@ -99,6 +100,14 @@ pub const FORMATS: &[&Format] = &[
 pub fn by_name(name: &str) -> Result<&'static Format, Vec<&'static str>> {
     let format = FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name));
     format.copied().ok_or_else(|| FORMATS.iter().map(|format| format.name).collect())
+}
+
+/// A reader that has gone away is no error.
+fn give_up_writing(error: &io::Error) -> Result<()> {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(Error::Input(format!("cannot write the trace: {error}"))),
+    }
 }
 
 pub fn recognise(start: &str) -> &'static Format {

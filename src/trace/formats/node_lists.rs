@@ -200,8 +200,8 @@ impl NodeList {
     fn add_gpu_node(&mut self, row: &Row, report: &mut Report) -> Result<(), String> {
         rows::refuse_totals(row.text("sn"))?;
         let size = Size {
-            memory_mb: Some(amount(row, "memory_mib", row.need("memory_mib", Row::amount)?)?),
-            vcores: Some(amount(row, "cpu_milli", row.need("cpu_milli", Row::amount)? / 1000.0)?),
+            memory_mb: Some(amount(row, "memory_mib", row.need("memory_mib", Row::fine_amount)?)?),
+            vcores: Some(amount(row, "cpu_milli", row.need("cpu_milli", Row::fine_amount)? / 1000.0)?),
             gpus: row.whole("gpu")?.filter(|&gpus| gpus > 0).map_or(Ok(0), |gpus| amount(row, "gpu", gpus as f64))?,
         };
         if !self.is_repeat(row.need("sn", Row::name)?, &row.place, report) {
@@ -261,6 +261,7 @@ mod tests {
         let nodes = "sn,cpu_milli,memory_mib,gpu,model\na,32000,4096,0,\nb,8500,2048,4,V100\n";
         assert_eq!(read(nodes).unwrap().totals(), [6144, 40, 4]);
         assert!(read(&format!("{nodes}Total,40500,6144,4,")).unwrap_err().to_string().contains("a row of totals"));
+        assert!(read(&nodes.replace("2048", "2.048")).unwrap_err().to_string().contains("could group thousands"));
         assert!(read(&nodes.replace("2048", "0")).unwrap_err().to_string().contains(":3: column 3 (memory_mib)"));
     }
 

@@ -51,6 +51,9 @@ impl JobReader for AppsReader {
     }
 }
 
+/// From 2001 to 2096. As milliseconds they would all be in early 1970.
+const UNIX_SECONDS: std::ops::Range<i64> = 1_000_000_000..4_000_000_000;
+
 fn job(app: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
     // Some versions answer `{"apps": {}}` when there are none.
     if app.keys().next().is_none() {
@@ -64,6 +67,9 @@ fn job(app: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
     if submit <= 0 || memory_seconds <= 0 {
         report.skip(if submit <= 0 { "no submit time" } else { "no memory-seconds" }, 1, &app.place());
         return Ok(None);
+    }
+    if UNIX_SECONDS.contains(&submit) {
+        return Err(app.get("startedTime").expected("milliseconds, as the ResourceManager gives them, not seconds"));
     }
     // `startedTime` is when the ResourceManager took the application, and `launchTime` when its AM began.
     let since_submit = |key| Ok(known(key)?.and_then(|time| time.checked_sub(submit as Millis)));
@@ -141,6 +147,7 @@ mod tests {
             ("{\"apps\": null}", "found no jobs, reading it as yarn-apps"),
             ("{\"apps\": {}}", "found no jobs, reading it as yarn-apps"),
             (&APPS.replace("\"memorySeconds\": 20480,", ""), ":2: `memorySeconds` is missing"),
+            (&APPS.replace("1500000009000", "1500000009"), "not seconds"),
             (&APPS[..APPS.len() - 3], "cut short"),
         ] {
             let message = jobs(text).unwrap_err().to_string();

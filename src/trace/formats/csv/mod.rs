@@ -13,6 +13,7 @@ use super::table::{Table, TableReader};
 use super::{Format, JobReader, Reading, Source, rows};
 use crate::model::error::Result;
 use crate::model::time::Millis;
+use crate::model::units::looks_like_gigabytes;
 use crate::trace::job::TraceJob;
 use crate::trace::report::Report;
 use crate::trace::text::quote;
@@ -140,6 +141,10 @@ impl Apps {
             return Ok(None);
         };
         if self.clock.is_none() {
+            if times::could_be_a_date(row.text("submit")) {
+                let advice = "write a date as 2024-03-01 09:30, or put an s after a number of seconds";
+                return Err(row.complain("submit", format!("that could be a date or a number; {advice}")));
+            }
             clock.assumption().inspect(|assumption| report.assume(assumption));
             if clock == Clock::SinceStart && DAY_NUMBERS.contains(&submit) && !row.text("submit").contains(':') {
                 report.assume("submit times are seconds; if they are a spreadsheet's days, format them as dates");
@@ -178,6 +183,11 @@ impl Apps {
             Some((index, _, app)) => app.add(row).map(|()| index)?,
             None => self.open.insert_full(key.clone(), App::new(row, key.0.clone(), key.1)?).0,
         };
+        for column in ["memory", "am_memory"] {
+            if row.number(column).is_ok_and(|number| number.is_some_and(looks_like_gigabytes)) {
+                report.assume("a memory without a unit is in MB, however small; for GB, write 4G and not 4");
+            }
+        }
         self.latest = Some(index);
         self.latest_by_name.insert(key.0, index);
         Ok(())

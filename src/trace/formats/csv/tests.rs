@@ -187,3 +187,35 @@ fn bytes_are_written_as_the_stages_that_they_become() {
     };
     assert_eq!(run(&read(&written(&jobs)).jobs), run(&jobs));
 }
+
+#[test]
+fn a_date_without_marks_is_not_taken_for_seconds() {
+    let trace = |submit: &str| format!("app,submit,duration\na,{submit},5\n");
+    for submit in ["20240301", "202403010930", "20240301093000"] {
+        assert_refused(&trace(submit), ":2: column 2 (submit)");
+        assert_refused(&trace(submit), "write a date as 2024-03-01");
+    }
+    assert_eq!(read(&trace("20241301")).jobs[0].submit, 20_241_301_000);
+    assert_eq!(read(&(trace("0") + "b,20240301,5")).jobs[1].submit, 20_240_301_000);
+    assert_eq!(read(&written(&read(&trace("20240301s")).jobs)).jobs[0].submit, 20_240_301_000);
+}
+
+#[test]
+fn a_memory_that_looks_like_gigabytes_gets_a_remark() {
+    let with = |memory: &str| read(&format!("app,submit,duration,memory\na,0,5,{memory}\n"));
+    assert_eq!(["4", "0.5", "4M", "4G", "512", "0"].map(|memory| with(memory).assumed("write 4G")), [1, 1, 0, 0, 0, 0]);
+    let again = read(&written(&with("4").jobs));
+    assert_eq!((again.lines(), again.assumed("write 4G")), (vec!["a@0 ? ?; stage-0 1*5000 4/?/0".into()], 0));
+}
+
+#[test]
+fn an_empty_file_is_called_empty() {
+    ["", "\u{feff}\r\n"].into_iter().for_each(|text| assert_refused(text, "the file is empty"));
+}
+
+#[test]
+fn a_spreadsheets_exponent_is_read() {
+    for tasks in ["1.200E+03", "1,200E+03"] {
+        assert_eq!(read(&format!("app;submit;duration;tasks\na;0;5;{tasks}\n")).totals().tasks, 1200);
+    }
+}

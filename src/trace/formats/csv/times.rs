@@ -65,6 +65,14 @@ pub fn submit(text: &str, order: Option<DateOrder>) -> Result<(Millis, Clock), S
     }
 }
 
+/// As in `20240301`, `202403010930` and `20240301093000`, which are numbers too.
+pub fn could_be_a_date(text: &str) -> bool {
+    let is_recent = |day: Date| (1970..2100).contains(&day.year());
+    [8, 12, 14].contains(&text.len())
+        && text.bytes().all(|c| c.is_ascii_digit())
+        && Date::strptime("%Y %m %d", [&text[..4], &text[4..6], &text[6..8]].join(" ")).is_ok_and(is_recent)
+}
+
 fn words(day: &str) -> Vec<&str> {
     day.split(['-', '/', '.', ',', ' ']).filter(|word| !word.is_empty()).collect()
 }

@@ -2,22 +2,23 @@
 
 use super::TABLE;
 use super::app::NOTHING;
+use super::times::could_be_a_date;
 use crate::escape::looks_like_a_formula;
 use crate::model::error::{Error, Result};
 use crate::model::job::{StageSpec, TaskDuration};
 use crate::model::time::{Millis, seconds};
+use crate::model::units::looks_like_gigabytes;
 use crate::trace::TaskModel;
-use crate::trace::formats::rows;
+use crate::trace::formats::{give_up_writing, rows};
 use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::text::LONGEST_LINE_BYTES;
 use rustc_hash::FxHashMap;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 
 /// All but `version`.
 const WIDTH: usize = TABLE.columns.len() - 1;
 
 /// The jobs come in order of time. Those known only by their bytes get the stages that `tasks` gives them.
-/// A reader that has gone away is no error.
 pub fn write(out: &mut dyn Write, jobs: impl Iterator<Item = Result<TraceJob>>, tasks: &TaskModel) -> Result<()> {
     let mut table = csv::Writer::from_writer(out);
     if let Err(error) = table.write_record(TABLE.columns[..WIDTH].iter().map(|names| names[0])) {
@@ -40,7 +41,7 @@ pub fn write(out: &mut dyn Write, jobs: impl Iterator<Item = Result<TraceJob>>, 
 
 fn give_up(error: csv::Error) -> Result<()> {
     match error.kind() {
-        csv::ErrorKind::Io(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
+        csv::ErrorKind::Io(cause) => give_up_writing(cause),
         _ => Err(Error::Input(format!("cannot write the trace: {error}"))),
     }
 }
@@ -65,12 +66,12 @@ fn job_rows(job: &TraceJob, instance: u64, tasks: &TaskModel) -> Result<Vec<[Str
         };
         let row = [
             text(&job.name),
-            time(job.submit),
+            submit(job.submit),
             cell(job.user.as_deref().map(text)),
             cell(job.queue.as_deref().map(text)),
             text(&stage.name),
             stage.tasks.to_string(),
-            cell(stage.size.memory_mb),
+            cell(stage.size.memory_mb.map(memory)),
             cell(stage.size.vcores),
             duration(&stage.duration)?,
             after,
@@ -79,7 +80,7 @@ fn job_rows(job: &TraceJob, instance: u64, tasks: &TaskModel) -> Result<Vec<[Str
             unless(job.style.name(), Style::Batch.name()),
             cell(job.priority),
             cell((job.am == Am::Unmanaged).then_some("unmanaged")),
-            cell(am.memory_mb),
+            cell(am.memory_mb.map(memory)),
             cell(am.vcores),
             unless(am.gpus, 0),
             cell(stage.priority),
@@ -136,6 +137,15 @@ fn text(name: &str) -> String {
 
 fn time(millis: Millis) -> String {
     seconds(millis).to_string()
+}
+
+fn submit(millis: Millis) -> String {
+    let number = time(millis);
+    if could_be_a_date(&number) { number + "s" } else { number }
+}
+
+fn memory(megabytes: i64) -> String {
+    format!("{megabytes}{}", if looks_like_gigabytes(megabytes as f64) { "M" } else { "" })
 }
 
 fn duration(duration: &TaskDuration) -> Result<String, String> {

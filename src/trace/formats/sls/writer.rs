@@ -1,7 +1,7 @@
 //! Writes jobs for SLS, and says what it cannot express.
 
 use super::{AM_SIZE, TASK_SIZE};
-use crate::model::error::{Error, Result};
+use crate::model::error::Result;
 use crate::model::job::{Durations, StageSpec, TaskDuration};
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::trace::job::{Am, Style, TraceJob};
@@ -12,17 +12,22 @@ use std::io::{self, Write};
 
 /// Gives a sentence for each kind of thing that was changed or lost. Durations are drawn as in a run with this seed.
 pub fn write(mut sink: impl Write, jobs: Jobs, model: &TaskModel, seed: u64) -> Result<Vec<String>> {
-    let unwritable = |error| Error::Input(format!("cannot write the trace: {error}"));
+    let give_up = |error| crate::trace::formats::give_up_writing(&error).map(|()| Vec::new());
     let mut remarks: IndexMap<&str, u64> = IndexMap::new();
     for job in jobs {
         let job = job?;
         model.check(&job, job.style).map_err(|complaint| job.place.error(complaint))?;
         let stages = model.stages(&job);
-        let has_instant = write_job(&mut sink, &job, &stages, seed).map_err(unwritable)?;
+        let has_instant = match write_job(&mut sink, &job, &stages, seed) {
+            Ok(has_instant) => has_instant,
+            Err(error) => return give_up(error),
+        };
         let instant = has_instant.then_some("SLS refuses a task of no duration, so those last 1 ms");
         losses(&job, &stages).chain(instant).for_each(|loss| *remarks.entry(loss).or_default() += 1);
     }
-    sink.flush().map_err(unwritable)?;
+    if let Err(error) = sink.flush() {
+        return give_up(error);
+    }
     let sentence = |(loss, jobs)| format!("{loss} ({jobs} {})", if jobs == 1 { "job" } else { "jobs" });
     Ok(remarks.into_iter().map(sentence).collect())
 }

@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""Runs the shell commands that the manual shows, each page's in a scratch folder of its own.
+
+A command has to succeed, unless its comment says "exits with N". A block whose first line is a comment with a file's
+name is saved as that file. Samples stand in for the files that a page takes the reader to have.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = ["README.md", "docs/*.md", "scenarios/README.md", "workloads/README.md"]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+# These build, need Java or Slurm, or measure. Other steps of CI cover them.
+LEFT_OUT = re.compile(r"\bcargo |scripts/|\.ci/run|/venv/")
+STAND_INS = {
+    "my.toml": "tests/samples/scenarios/small.toml",
+    "checks/small.toml": "tests/samples/scenarios/small.toml",
+    "day.tsv": "tests/samples/traces/swim.tsv",
+    "apps.json": "tests/samples/traces/yarn-apps.json",
+    "inputsls.json": "tests/samples/traces/sls.json",
+    "nodes.json": "tests/samples/nodes/sls.json",
+    **dict.fromkeys(["hadoop-conf", "sample-conf", "proposed", "etc/today", "etc/proposed"], "examples/hadoop-conf"),
+}
+REPLACED = {"/etc/hadoop/conf": "examples/hadoop-conf", "xdg-open": "test -s"}
+
+
+def furnish(folder: Path, has_stand_ins: bool) -> None:
+    own = {name: name for name in ["scenarios", "workloads", "examples"]}
+    for name, source in (own | STAND_INS if has_stand_ins else own).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if (ROOT / source).is_dir():
+            shutil.copytree(ROOT / source, folder / name)
+        else:
+            shutil.copy(ROOT / source, folder / name)
+
+
+def run(command: str, folder: Path) -> bool:
+    for written, stand_in in REPLACED.items():
+        command = command.replace(written, stand_in)
+    expected = re.search(r"# .*exits with (\d)", command)
+    shell = ["bash", "-eo", "pipefail", "-c", command]
+    ran = subprocess.run(shell, check=False, cwd=folder, capture_output=True, text=True)
+    if ran.returncode == (int(expected[1]) if expected else 0):
+        return True
+    print(f"FAILED with status {ran.returncode}: {command}\n{ran.stdout[-1000:]}{ran.stderr[-1000:]}")
+    return False
+
+
+def check(page: Path) -> list[bool]:
+    results = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        # A walk-through may take nothing for granted.
+        furnish(folder, has_stand_ins=page.stem != "walk-throughs")
+        for language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+            if file := re.match(r"# ([\w/-]+\.\w+)\n", block):
+                (folder / file[1]).parent.mkdir(parents=True, exist_ok=True)
+                (folder / file[1]).write_text(block, encoding="utf-8")
+            elif language == "sh" or block.startswith("yarnsim "):
+                commands = block.replace("\\\n", " ").splitlines()
+                results += [run(command, folder) for command in commands if command and not LEFT_OUT.search(command)]
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path, help="a file called yarnsim")
+    parser.add_argument("pages", type=Path, nargs="*", help="default: the whole manual")
+    arguments = parser.parse_args()
+    os.environ["PATH"] = f"{arguments.binary.resolve(strict=True).parent}{os.pathsep}{os.environ['PATH']}"
+    pages = arguments.pages or [page for pattern in PAGES for page in sorted(ROOT.glob(pattern))]
+    results = [result for page in pages for result in check(page)]
+    print(f"{sum(results)} of {len(results)} commands did as the manual says")
+    sys.exit(not (results and all(results)))
+
+
+if __name__ == "__main__":
+    main()
