@@ -14,7 +14,11 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// The figures that are printed and drawn. In each of them less is better.
-pub const HEADLINES: [&str; 12] = [
+const HEADLINES: [&str; 16] = [
+    "constraint_violations",
+    "placement_latency_mean_s",
+    "containers_unplaced",
+    "fragmentation",
     "wasted_work_gb_s",
     "fairness_deviation",
     "containers_preempted",
@@ -28,6 +32,9 @@ pub const HEADLINES: [&str; 12] = [
     "apps_rejected",
     "apps_unfinished",
 ];
+
+/// So many of the headlines, from the first, are about services and constraints.
+const PLACEMENT_HEADLINES: usize = 4;
 
 /// The figures by which a queue gains or loses. Here too less is better.
 pub const QUEUE_FIGURES: [&str; 3] = ["job_time_mean_s", "fairness_deviation", "wasted_work_gb_s"];
@@ -124,6 +131,10 @@ impl Comparison {
         chosen.into_iter().map(|index| &self.variants[index]).collect()
     }
 
+    pub fn headlines(&self) -> &'static [&'static str] {
+        self.variants.iter().map(Variant::headlines).max_by_key(|headlines| headlines.len()).unwrap_or_default()
+    }
+
     pub fn differs_in(&self, metric: &str) -> bool {
         self.variants.iter().filter_map(|one| one.difference(metric)).any(|one| one.finding != Finding::Identical)
     }
@@ -161,6 +172,13 @@ impl Variant {
         });
         variant.queues = leaves.filter_map(|path| Some((path.into(), variant.fortune(path)?))).collect();
         variant
+    }
+
+    /// Those of placement are left out if it had nothing to place.
+    pub fn headlines(&self) -> &'static [&'static str] {
+        let has_unplaced = self.mean("containers_unplaced").is_some_and(|mean| mean.value > 0.0);
+        let has_placed = self.mean("placement_latency_mean_s").is_some();
+        if has_placed || has_unplaced { &HEADLINES } else { &HEADLINES[PLACEMENT_HEADLINES..] }
     }
 
     pub fn mean(&self, metric: &str) -> Option<Mean> {

@@ -59,5 +59,7 @@ pub fn significant(value: f64, digits: u32) -> String {
         (scaled, decimals) = (scaled * 10.0, decimals + 1);
     }
     let text = format!("{value:.decimals$}");
-    if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').into() }
+    let text = if decimals == 0 { &text } else { text.trim_end_matches('0').trim_end_matches('.') };
+    // An axis's zero can be off by a rounding error.
+    if text == "-0" { "0" } else { text }.into()
 }

@@ -81,6 +81,21 @@ fn one_seed_gives_no_interval_and_the_next_comparison_replaces_it() {
 }
 
 #[test]
+fn placement_figures_are_shown_only_where_there_is_something_to_place() {
+    let sandbox = Sandbox::new();
+    sandbox.write("plain.toml", CONTENDED);
+    sandbox.write("tagged.toml", format!("{CONTENDED}tags = [\"report\"]\n"));
+    for (name, is_shown) in [("plain", false), ("tagged", true)] {
+        let printed = succeed(&sandbox, &format!("compare {name}.toml --policies hadoop,none --out {name}")).stdout;
+        let drawn = table(&sandbox, &format!("{name}/charts/intervals.csv"));
+        for metric in ["constraint_violations", "placement_latency_mean_s", "containers_unplaced", "fragmentation"] {
+            assert_eq!(printed.contains(metric), is_shown, "{metric} in {printed}");
+            assert_eq!(drawn.iter().any(|row| row["metric"] == metric), is_shown, "{metric} of {name}");
+        }
+    }
+}
+
+#[test]
 fn configurations_are_compared() {
     let sandbox = Sandbox::with("s.toml", CONTENDED);
     succeed(&sandbox, "export s.toml --out on");

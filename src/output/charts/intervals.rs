@@ -1,7 +1,7 @@
 //! Each variant's difference from the baseline, with its interval: a panel for each figure.
 
 use super::canvas::{self, Area, Axis, DEEP_BLUE, Drawn, GREY, Heading, INK, LEFT, Mark, VERMILION};
-use crate::comparison::{Comparison, Finding, HEADLINES, Variant};
+use crate::comparison::{Comparison, Finding, Variant};
 use crate::output::{printable, round_number, significant};
 use plotters::prelude::*;
 
@@ -16,7 +16,8 @@ const BOTTOM: u32 = 36;
 pub fn draw(comparison: &Comparison) -> Drawn<String> {
     let shown = comparison.leading(MOST_VARIANTS);
     let (baseline, others) = (shown[0], &shown[1..]);
-    let metrics: Vec<&str> = HEADLINES.into_iter().filter(|metric| comparison.differs_in(metric)).collect();
+    let metrics: Vec<&str> =
+        comparison.headlines().iter().copied().filter(|metric| comparison.differs_in(metric)).collect();
     if metrics.is_empty() {
         return canvas::draw_empty(TITLE, "No variant differs from the baseline in any headline figure.");
     }

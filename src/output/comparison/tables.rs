@@ -1,6 +1,6 @@
 //! The CSV files of a sweep. Each row starts with the values of the varied keys.
 
-use crate::comparison::{Comparison, Figure, HEADLINES, Mean, Runs};
+use crate::comparison::{Comparison, Figure, Mean, Runs};
 use crate::meter::Cell;
 use crate::output::tables::TableWriter;
 use std::fs::File;
@@ -45,10 +45,11 @@ pub fn all_metrics(comparison: &Comparison, file: File) -> io::Result<()> {
 }
 
 pub fn headlines(comparison: &Comparison, file: File) -> io::Result<()> {
-    metrics(comparison, file, |name| HEADLINES.contains(&name))
+    let headlines = comparison.headlines();
+    metrics(comparison, file, |name| headlines.contains(&name))
 }
 
-fn metrics(comparison: &Comparison, file: File, is_wanted: fn(&str) -> bool) -> io::Result<()> {
+fn metrics(comparison: &Comparison, file: File, is_wanted: impl Fn(&str) -> bool) -> io::Result<()> {
     let columns = "metric,seeds,mean,mean_low,mean_high,\
                    pairs,difference,difference_low,difference_high,relative_difference,finding";
     let mut table = Table::new(file, &comparison.keys, columns.split(','))?;

@@ -1,6 +1,6 @@
 //! A comparison as a person reads it.
 
-use crate::comparison::{Comparison, Difference, Finding, Fortune, HEADLINES, QUEUE_FIGURES, Variant};
+use crate::comparison::{Comparison, Difference, Finding, Fortune, QUEUE_FIGURES, Variant};
 use crate::output::text::{or_dash, percent, wrap};
 use crate::output::{aligned, printable, round_number, significant};
 
@@ -61,7 +61,7 @@ fn metric_table(comparison: &Comparison, shown: &[&Variant]) -> Vec<String> {
     ];
     let mut alike = Vec::new();
     let ran = || comparison.variants.iter().filter(|variant| variant.failed_runs < comparison.seeds);
-    for metric in HEADLINES {
+    for &metric in comparison.headlines() {
         let mut means = ran().map(|variant| variant.mean(metric).map(|mean| mean.value));
         let Some(first) = means.next() else { return Vec::new() };
         if means.all(|mean| mean == first) && !comparison.differs_in(metric) {

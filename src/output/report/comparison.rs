@@ -6,7 +6,7 @@ use super::page::{Headline, Page};
 use super::settings;
 use super::table::{Entry, Table};
 use super::wording::{amount, counted, enumeration, gb_seconds, hundredths, name};
-use crate::comparison::{Comparison, Difference, Finding, Fortune, HEADLINES, QUEUE_FIGURES, Variant};
+use crate::comparison::{Comparison, Difference, Finding, Fortune, QUEUE_FIGURES, Variant};
 use crate::output::comparison::{caveats, change, fortune_name, method, reading};
 use crate::output::sweep_folder::FINISHED;
 use crate::output::text::{or_dash, percent, time};
@@ -19,7 +19,7 @@ const MOST_DRAWN: usize = 25;
 const MOST_PLOTTED: usize = 2000;
 const MOST_IN_A_SENTENCE: usize = 4;
 
-/// One of [`HEADLINES`].
+/// One of [`Comparison::headlines`].
 #[derive(Clone, Copy)]
 struct Figure {
     key: &'static str,
@@ -39,6 +39,10 @@ enum Unit {
 impl Figure {
     fn of(key: &'static str) -> Figure {
         let (label, unit) = match key {
+            "constraint_violations" => ("Soft constraints broken", Unit::Count),
+            "placement_latency_mean_s" => ("Mean placement latency", Unit::Seconds),
+            "containers_unplaced" => ("Unplaced containers", Unit::Count),
+            "fragmentation" => ("Fragmentation", Unit::Fraction),
             "wasted_work_gb_s" => ("Wasted work", Unit::GbSeconds),
             "fairness_deviation" => ("Fairness deviation", Unit::Fraction),
             "containers_preempted" => ("Containers killed", Unit::Count),
@@ -110,7 +114,8 @@ pub fn html(comparison: &Comparison, plan: &Value) -> String {
     }
 
     page.section("Differences");
-    let differing = Vec::from_iter(HEADLINES.into_iter().filter(|key| comparison.differs_in(key)).map(Figure::of));
+    let differing =
+        Vec::from_iter(comparison.headlines().iter().copied().filter(|key| comparison.differs_in(key)).map(Figure::of));
     if differing.is_empty() {
         page.hint("No variant differs from the baseline in any headline figure.");
     } else {
@@ -165,7 +170,9 @@ fn selection(comparison: &Comparison, shown: &[&Variant]) -> String {
 
 /// What is said of one variant, and of several.
 fn standing(variant: &Variant) -> [&'static str; 2] {
-    let has = |finding| HEADLINES.iter().filter_map(|key| variant.difference(key)).any(|one| one.finding == finding);
+    let has = |finding| {
+        variant.headlines().iter().filter_map(|key| variant.difference(key)).any(|one| one.finding == finding)
+    };
     match (has(Finding::Lower), has(Finding::Higher)) {
         (true, false) => ["is better", "are better"],
         (true, true) => {
@@ -214,11 +221,11 @@ fn headline(comparison: &Comparison, figure: Figure) -> Headline {
 /// The variant's differences that are more than chance, or with one seed all of them.
 fn account(variant: &Variant) -> Option<String> {
     let figures = |finding: Finding| {
-        let found = HEADLINES.map(Figure::of).into_iter().filter_map(|figure| {
+        let found = variant.headlines().iter().copied().map(Figure::of).filter_map(|figure| {
             let difference = variant.difference(figure.key).filter(|difference| difference.finding == finding)?;
             Some(format!("{} ({})", figure.in_a_sentence(), figure.change(difference)))
         });
-        enumeration(found.collect(), HEADLINES.len())
+        enumeration(found.collect(), variant.headlines().len())
     };
     let queues = |fortune: Fortune| {
         let paths = variant.queues.iter().filter(|(_, own)| **own == fortune).map(|(path, _)| name(path));
