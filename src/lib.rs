@@ -21,6 +21,7 @@ mod rm;
 mod scenario;
 mod sim;
 mod trace;
+mod why;
 
 pub use cli::main;
 pub use experiment::simulation::{Outcome, Simulation};

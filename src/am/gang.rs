@@ -67,7 +67,11 @@ impl<P: Plan> Gangs<P> {
         let key = DrawKey::new(context.setup.seed, &["gang", &self.spec.name, &self.spec.stages[stage].name]);
         let longest = timeout << gang.timeouts.min(MOST_GANG_DOUBLINGS);
         let returns_at = context.now + 1 + key.item(context.now).below(longest);
-        (gang.returns_at, gang.timeouts) = (Some(returns_at), gang.timeouts.saturating_add(1));
+        gang.timeouts = gang.timeouts.saturating_add(1);
+        // A container that was on its way can start another timeout during a back-off.
+        if gang.returns_at.replace(returns_at).is_some() {
+            context.note(Incident::GangReturned);
+        }
         context.commands.push(Command::Alarm(returns_at));
         context.note(Incident::GangTimedOut);
     }
@@ -163,7 +167,9 @@ impl<P: Plan> Work for Gangs<P> {
         let now = context.now;
         let mut tired = Vec::new();
         for (&stage, gang) in &mut self.gangs {
-            gang.returns_at.take_if(|at| *at == now);
+            if gang.returns_at.take_if(|at| *at == now).is_some() {
+                context.note(Incident::GangReturned);
+            }
             if gang.gives_up_at.take_if(|at| *at == now).is_some() && !gang.gathered.is_empty() {
                 tired.extend(self.spec.master.gang_timeout.map(|timeout| (stage, timeout)));
             }

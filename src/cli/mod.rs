@@ -13,6 +13,7 @@ mod merge;
 mod run;
 mod sweep;
 mod trace;
+mod why;
 
 use crate::escape::{self, printable_lines};
 use crate::experiment;
@@ -38,6 +39,8 @@ struct Cli {
 enum Command {
     /// Run a scenario, and write CSV files, charts and a report
     Run(run::Arguments),
+    /// Explain a run's waits, an application's, a container's end, or why a queue starved
+    Why(why::Arguments),
     /// Run files or folders of scenarios against their [expect] and a baseline
     Check(check::Arguments),
     /// Show the first round at which two policies differ
@@ -189,6 +192,7 @@ pub fn main(policies: &Policies) -> ExitCode {
         Command::Check(arguments) => check::execute(&arguments, policies),
         Command::Diverge(arguments) => diverge::execute(&arguments, policies),
         Command::Run(arguments) => run::execute(&arguments, policies),
+        Command::Why(arguments) => why::execute(&arguments, policies),
         Command::Compare(arguments) => compare::execute(&arguments, policies),
         Command::Sweep(arguments) => sweep::execute(&arguments, policies),
         Command::Merge(arguments) => merge::execute(&arguments),

@@ -53,6 +53,7 @@ impl Incidents {
             Incident::TaskFailed => self.counts.tasks_failed += 1,
             Incident::ReducerGivenUp => self.counts.reducers_given_up += 1,
             Incident::GangTimedOut => self.counts.gang_timeouts += 1,
+            Incident::GangReturned => {}
             Incident::AskOverwritten { .. } => self.counts.asks_overwritten += 1,
         }
     }

@@ -25,6 +25,7 @@ mod records;
 mod returns;
 mod share;
 mod slowdown;
+mod starvation;
 mod summary;
 mod tally;
 mod terms;

@@ -16,7 +16,7 @@ pub enum Fact {
     /// Its capacity shrinks to what it holds.
     NodeDraining(NodeId),
     /// It has stopped, and the ResourceManager does not know yet.
-    NodeFailed(#[expect(dead_code, reason = "its reader is `yarnsim why`")] NodeId),
+    NodeFailed(NodeId),
     /// The ResourceManager has given up on it. `Decision::Decommissioned` is the other way to leave.
     NodeLost(NodeId),
     QueuesChanged(Arc<[QueueSettings]>),
@@ -110,6 +110,8 @@ pub enum Incident {
     ReducerGivenUp,
     /// A gang gave back the containers that it had gathered.
     GangTimedOut,
+    /// Its back-off is over.
+    GangReturned,
     /// A request was replaced by one of another size with the same key.
     AskOverwritten {
         priority: i32,

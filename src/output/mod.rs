@@ -32,7 +32,7 @@ pub fn summary_with_notes(report: &Report) -> impl Serialize {
 }
 
 /// The contents of `summary.json`.
-fn summary_json(report: &Report) -> String {
+pub fn summary_json(report: &Report) -> String {
     serde_json::to_string_pretty(&summary_with_notes(report)).expect("every key is text") + "\n"
 }
 

@@ -20,7 +20,6 @@ mod tests;
 #[cfg(test)]
 mod vectors;
 mod wakeups;
-#[expect(dead_code, reason = "its reader is `yarnsim why`")]
 pub mod witness;
 
 pub use capacity::limits::{Limits, UserLoad};

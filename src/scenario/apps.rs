@@ -34,6 +34,12 @@ impl AppEntry {
         self.first.stages.iter().map(|stage| stage.tasks).sum::<u64>().saturating_mul(self.count())
     }
 
+    pub fn makes(&self, name: &str) -> bool {
+        let Some(series) = self.series else { return *self.first.name == *name };
+        let index = name.strip_prefix(&*self.first.name).and_then(|rest| rest.strip_prefix('-')?.parse::<u64>().ok());
+        index.is_some_and(|index| index < series.count)
+    }
+
     pub fn into_apps(self, seed: u64) -> impl Iterator<Item = AppSpec> {
         let gaps = DrawKey::new(seed, &["arrival", &self.first.name]);
         // Unrounded, so that rounding errors do not add up when gaps are short.

@@ -38,9 +38,11 @@ mod workloads;
 pub use crate::model::units::parse_time;
 pub use command::policy_alone;
 pub use expect::{Expectation, Figures, figures, spell_figure};
+pub use hadoop::naming::HadoopName;
 pub use inspect::Inspection;
 pub use overrides::Overrides;
 pub use schema::SCHEMA;
+pub use suggest::likeness;
 pub use tolerance::{Margin, Tolerance};
 
 use crate::model::error::Result;
@@ -192,6 +194,11 @@ impl Scenario {
     /// Every application in order of submit time. Ties keep the order of the file, `[[apps]]` before traces.
     pub fn apps(&self) -> Result<Apps> {
         arrivals(&self.entries, usize::MAX, &self.workloads, self.setup.seed)
+    }
+
+    /// The place in `[[apps]]` of the entry that makes this application.
+    pub fn entry_of(&self, app: &str) -> Option<usize> {
+        self.entries.iter().position(|entry| entry.makes(app))
     }
 
     /// The text of each file that configures Hadoop like this, by its name.

@@ -2,15 +2,17 @@
 
 const MOST_LISTED: usize = 24;
 
+/// From 0 to 1.
+pub fn likeness(word: &str, candidate: &str) -> f64 {
+    let (word, candidate) = (word.to_lowercase().chars().take(200).collect::<String>(), candidate.to_lowercase());
+    let by_edits = strsim::normalized_damerau_levenshtein(&word, &candidate);
+    let is_part = word.len().min(candidate.len()) >= 3 && (candidate.contains(&word) || word.contains(&candidate));
+    if is_part { 0.6 + 0.4 * by_edits } else { by_edits }
+}
+
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word: String = word.to_lowercase().chars().take(200).collect();
-    let likeness = |candidate: &str| {
-        let candidate = candidate.to_lowercase();
-        let by_edits = strsim::normalized_damerau_levenshtein(&word, &candidate);
-        let is_part = word.len().min(candidate.len()) >= 3 && (candidate.contains(&word) || word.contains(&candidate));
-        if is_part { 0.6 + 0.4 * by_edits } else { by_edits }
-    };
-    let alike = known.into_iter().map(|candidate| (likeness(candidate), candidate)).filter(|(score, _)| *score >= 0.6);
+    let alike =
+        known.into_iter().map(|candidate| (likeness(word, candidate), candidate)).filter(|(score, _)| *score >= 0.6);
     alike.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
 }
 

@@ -118,6 +118,8 @@ impl<'a> Simulation<'a> {
         for app in self.apps.ids() {
             self.with_master(app, |master, context| master.work.close(None, context));
         }
+        // A task that the end of the run cuts short does not wait for another container.
+        self.facts.retain(|fact| !matches!(fact, Fact::Ready { .. }));
         self.publish(observer)?;
         if let Some(audit) = &self.audit {
             self.engine.audit(audit.allocated())?;

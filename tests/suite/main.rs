@@ -41,3 +41,4 @@ mod traces;
 mod verdicts;
 mod warmup;
 mod wasted_work;
+mod why;

@@ -6,7 +6,7 @@ use serde_json::json;
 pub const QUEUE: &str = "<img src=x onerror=alert(1)>&amp;";
 pub const USERS: [&str; 5] = ["=1+1", "@SUM(A1)", "</script><!--<script>alert(\"2\")", "＝2+2", "right\u{202e}to left"];
 /// Clears a screen in two ways, and rings its bell.
-const COMMANDS: &str = "\u{1b}[2J\u{9b}2J\u{7f}\u{7}";
+pub const COMMANDS: &str = "\u{1b}[2J\u{9b}2J\u{7f}\u{7}";
 
 /// Each user borrows, and has containers killed when the last application arrives.
 pub fn scenario() -> String {
@@ -27,7 +27,7 @@ pub fn scenario() -> String {
 }
 
 #[track_caller]
-fn assert_calm(ran: &Ran) {
+pub fn assert_calm(ran: &Ran) {
     let steers = |c: char| c.is_control() && c != '\n' || c == '\u{202e}';
     assert!(!ran.stdout.contains(steers) && !ran.stderr.contains(steers), "{:?} {:?}", ran.stdout, ran.stderr);
 }

@@ -9,7 +9,7 @@ mod work;
 pub use axis::Axis;
 pub use merge::merge;
 pub use plan::{Command, Shard};
-pub use store::{Finished, Store};
+pub use store::{Finished, PLAN, Store};
 
 use super::manifest::{InputFile, input_files};
 use super::run;

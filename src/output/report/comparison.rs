@@ -174,11 +174,17 @@ fn standing(variant: &Variant) -> [&'static str; 2] {
         variant.headlines().iter().filter_map(|key| variant.difference(key)).any(|one| one.finding == finding)
     };
     match (has(Finding::Lower), has(Finding::Higher)) {
-        (true, false) => ["is better", "are better"],
+        (true, false) => [
+            "is better in some figures and clearly worse in none",
+            "are better in some figures and clearly worse in none",
+        ],
         (true, true) => {
             ["is better in some figures and worse in others", "are better in some figures and worse in others"]
         }
-        (false, true) => ["is worse", "are worse"],
+        (false, true) => [
+            "is worse in some figures and clearly better in none",
+            "are worse in some figures and clearly better in none",
+        ],
         _ if has(Finding::Inconclusive) => ["shows no clear difference", "show no clear difference"],
         _ if has(Finding::Untested) => ["differs, perhaps by chance", "differ, perhaps by chance"],
         _ if has(Finding::Identical) => ["has the same figures", "have the same figures"],

@@ -30,7 +30,11 @@ impl CapacityScheduler {
             if !is_exempt && !calculator.fits(am_used + am_size, am_limit) {
                 if let Some(notes) = &mut self.notes {
                     let sum = Sum { used: am_used, asked: am_size, limit: am_limit };
-                    notes.turn_away(queue, line, Obstacle::AmLimit { queue, partition: am_partition, sum });
+                    notes.turn_away(
+                        queue,
+                        line,
+                        Obstacle::AmLimit { queue, partition: am_partition, sum, whole: limits.guaranteed },
+                    );
                 }
                 continue;
             }

@@ -12,7 +12,11 @@ use crate::rm::placement::global::Seeker;
 impl CapacityScheduler {
     pub(super) fn serve_the_line(&mut self, cluster: &mut Cluster) {
         // What goes to one partition can be what a constraint in another waits for.
-        while self.setup.partition_ids().any(|partition| self.serve_next(cluster, partition)) {}
+        let mut last_start = cluster.wakeups.epoch();
+        while self.setup.partition_ids().any(|partition| self.serve_next(cluster, partition)) {
+            last_start = cluster.wakeups.epoch();
+        }
+        self.notes.iter_mut().for_each(|notes| notes.renew_blocks(last_start, cluster.wakeups.epoch()));
     }
 
     fn serve_next(&mut self, cluster: &mut Cluster, partition: PartitionId) -> bool {

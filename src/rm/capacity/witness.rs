@@ -4,13 +4,16 @@ use super::CapacityScheduler;
 use super::global::search_everywhere;
 use super::leaf::{Line, Stage};
 use super::placement::{Allowance, Offer, Placer, Rules, Search};
+use super::users::LimitKind;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::rm::cluster::Cluster;
 use crate::rm::preemption::view::QueueView;
 use crate::rm::requests::{KeyRequests, Level};
-use crate::rm::witness::{Balk, Obstacle, Reaction, Standing, Sum, Survey, UserLimitTerm, Witness, rehearse, wanted};
+use crate::rm::witness::{
+    Balk, HeavyUser, Obstacle, Reaction, Standing, Sum, Survey, UserLimitTerm, Witness, rehearse, wanted,
+};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -48,6 +51,11 @@ impl Notes {
     fn note(&mut self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) {
         let block = Block { epoch: cluster.wakeups.epoch(), app, room };
         self.blocks.insert((offer.partition, offer.is_loan, cluster.apps[app].queue), block);
+    }
+
+    /// A search that places nothing can still begin an epoch, and global scheduling does not search again for that.
+    pub fn renew_blocks(&mut self, since: u64, epoch: u64) {
+        self.blocks.values_mut().filter(|block| block.epoch >= since).for_each(|block| block.epoch = epoch);
     }
 
     pub fn note_round(&mut self, queues: &[QueueView]) {
@@ -115,13 +123,14 @@ impl CapacityScheduler {
         Descent { room: is_open.then_some(bound - used), blocker }
     }
 
-    /// The lowest queue whose own maximum, short of the whole partition, leaves no room for this.
+    /// The lowest queue whose maximum, which is less than its parent's, leaves no room for this.
     fn maximum_in_the_way(&self, cluster: &Cluster, offer: &Offer, leaf: QueueId, asked: Resource) -> Option<Obstacle> {
         let (partition, calculator) = (offer.partition, cluster.calculator);
         self.setup.up_from(leaf).filter(|_| !offer.is_loan).find_map(|queue| {
             let part = &self.queues[queue].parts[partition];
             let sum = Sum { used: part.usage.used, asked, limit: part.share.maximum };
-            let is_capped = !calculator.fits(cluster.partition_totals[partition], sum.limit);
+            let above = self.queues[self.setup.queues[queue].parent?].parts[partition].share.maximum;
+            let is_capped = !calculator.fits(above, sum.limit);
             let is_full = !calculator.fits(sum.used + asked, sum.limit) || !calculator.above(sum.limit, sum.used);
             (is_capped && is_full).then_some(Obstacle::QueueMaximum { queue, partition, sum })
         })
@@ -289,6 +298,20 @@ impl Witness for CapacityScheduler {
             let react = |cluster: &mut _| self.react(cluster, (app, wanted[0].0), offer, node, (unlimited(), false));
             matches!(rehearse(cluster, app, react), Reaction::Takes(_))
         })
+    }
+
+    fn heavy_user(&self, cluster: &Cluster, app: AppId, is_own: bool) -> Option<HeavyUser> {
+        let record = cluster.apps.get(app)?;
+        let (id, partition) =
+            (record.queue, record.requests.partitions().first().copied().unwrap_or(PartitionId::UNLABELLED));
+        let (leaf, limits) = (self.queues[id].leaf(), self.limits(cluster, id, partition));
+        let unweighted = self.peek_user_limit(cluster, id, partition, LimitKind::AllUsers);
+        let own = leaf.member(app).line.user;
+        let users = leaf.users.iter().filter(|&(slot, user)| (slot == own) == is_own && user.has_activated());
+        let loads = users.map(|(slot, user)| (user.usage[partition].used, limits.weigh(unweighted, user.weight), slot));
+        let (used, limit, slot) = loads.filter(|&(used, limit, _)| cluster.calculator.above(used, limit)).max()?;
+        let theirs = leaf.activated().find(|&other| leaf.member(other).line.user == slot)?;
+        Some(HeavyUser { name: Arc::clone(&cluster.apps[theirs].submission.user), used, limit })
     }
 
     fn standings(&self) -> Vec<Standing> {

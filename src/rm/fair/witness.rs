@@ -70,7 +70,7 @@ impl Witness for FairScheduler {
             let sum = Sum { used, asked, limit: used + self.room_for_ams(queue, cluster_free)? };
             // The limit follows the queue's share, which the next update may give it.
             return Some(if is_listed {
-                Obstacle::AmLimit { queue, partition: PARTITION, sum }
+                Obstacle::AmLimit { queue, partition: PARTITION, sum, whole: self.queues[queue].share }
             } else {
                 Obstacle::Update
             });

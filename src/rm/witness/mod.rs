@@ -13,7 +13,7 @@ pub(super) use survey::{Reaction, Survey, rehearse, wanted};
 use super::cluster::Cluster;
 use super::manager::ResourceManager;
 use super::preemption::claim::pays;
-use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
+use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
@@ -35,6 +35,13 @@ pub struct Standing {
     /// What the round would go after but for the dead zone and the termination factor, and what it does go after.
     pub excess: Resource,
     pub target: Resource,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct HeavyUser {
+    pub name: Arc<str>,
+    pub used: Resource,
+    pub limit: Resource,
 }
 
 /// Why a round that goes after a queue may not take one of its containers.
@@ -59,6 +66,11 @@ pub trait Witness {
 
     /// What a queue holds now, and the guarantee or fair share that goes with it.
     fn holding(&self, queue: QueueId, partition: PartitionId) -> (Resource, Resource);
+
+    /// The application's own user, or else the heaviest other in its leaf, if above the limit that preemption goes by.
+    fn heavy_user(&self, _cluster: &Cluster, _app: AppId, _is_own: bool) -> Option<HeavyUser> {
+        None
+    }
 
     fn fair_share(&self, _app: AppId) -> Option<Resource> {
         None
@@ -95,8 +107,32 @@ impl ResourceManager {
         self.scheduler.standings()
     }
 
-    pub fn holding(&self, queue: QueueId, partition: PartitionId) -> (Resource, Resource) {
-        self.scheduler.holding(queue, partition)
+    /// In the node's partition.
+    pub fn holding(&self, queue: QueueId, node: NodeId) -> (Resource, Resource) {
+        self.scheduler.holding(queue, self.cluster.nodes[node].partition)
+    }
+
+    /// Under the CapacityScheduler.
+    pub fn holding_in_all(&self, queue: QueueId) -> (Resource, Resource) {
+        let parts = self.setup.partition_ids().map(|partition| self.scheduler.holding(queue, partition));
+        parts.fold(Default::default(), |sum, part| (sum.0 + part.0, sum.1 + part.1))
+    }
+
+    /// Whether an operator or a point decision wants it.
+    pub fn is_under_orders(&self, container: ContainerId) -> bool {
+        self.cluster.orders.about(container).next().is_some()
+    }
+
+    pub fn queue_of(&self, app: AppId) -> Option<QueueId> {
+        Some(self.cluster.apps.get(app)?.queue)
+    }
+
+    pub fn heavy_rival(&self, app: AppId) -> Option<HeavyUser> {
+        self.scheduler.heavy_user(&self.cluster, app, false)
+    }
+
+    pub fn heavy_owner(&self, app: AppId) -> Option<HeavyUser> {
+        self.scheduler.heavy_user(&self.cluster, app, true)
     }
 
     /// What an application holds, and under the FairScheduler its share.

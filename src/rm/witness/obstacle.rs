@@ -73,10 +73,12 @@ pub struct Fit {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Obstacle {
     RunningApps(AppLimit),
+    /// `whole` is the least that the AMs' fraction is taken of.
     AmLimit {
         queue: QueueId,
         partition: PartitionId,
         sum: Sum,
+        whole: Resource,
     },
     UserAmLimit {
         queue: QueueId,
@@ -115,10 +117,10 @@ pub enum Obstacle {
         size: Resource,
         is_earmark: bool,
     },
-    /// `wanted` is a node that it may go to.
+    /// `wanted` is a node that it may go to, and `elsewhere` one with room. Without that, all of the former are too small.
     Pinned {
-        fit: Fit,
         wanted: Option<Fit>,
+        elsewhere: Option<NodeId>,
     },
     Constraint {
         fit: Fit,
@@ -128,6 +130,7 @@ pub enum Obstacle {
         fit: Fit,
         missed: u32,
         delay: u32,
+        is_on_rack: bool,
     },
     LoanDelay {
         fit: Fit,
@@ -154,6 +157,15 @@ impl Obstacle {
     pub fn is_lack_of_room(&self) -> bool {
         use Obstacle::*;
         matches!(self, NoRoom { .. } | OwnReservation(_) | Reserved { .. } | Booked { .. } | NodeHeartbeat(_))
+    }
+
+    /// The size of a request that waits for containers to end.
+    pub fn room_wanted(&self) -> Option<Resource> {
+        match self {
+            Obstacle::NoRoom { fit, .. } | Obstacle::OwnReservation(fit) => Some(fit.asked),
+            Obstacle::QueueMaximum { sum, .. } | Obstacle::Booked { sum, .. } => Some(sum.asked),
+            _ => None,
+        }
     }
 
     /// Of those met on several nodes or partitions, the one with the least is nearest to a container.

@@ -190,9 +190,19 @@ impl Survey<'_> {
     }
 
     fn no_room(&self, cluster: &Cluster, key: RequestKey) -> Obstacle {
-        let held = cluster.apps[self.app].used;
-        let nearest = self.roomiest(cluster, key, |_| true);
-        nearest.map_or(Obstacle::NoNodes(self.partition), |fit| Obstacle::NoRoom { fit, held })
+        let (held, requests) = (cluster.apps[self.app].used, requests_of(cluster, self.app, key));
+        let is_allowed = |node: NodeId| requests.level_at(cluster.spot(node)).is_some();
+        let could_hold =
+            |node: NodeId| cluster.calculator.fits(self.fit(cluster, key, node).asked, cluster.nodes[node].capacity);
+        match self.roomiest(cluster, key, |node| is_allowed(node) && could_hold(node)) {
+            Some(fit) => Obstacle::NoRoom { fit, held },
+            None if self.nodes(cluster).any(could_hold) => {
+                Obstacle::Pinned { wanted: self.roomiest(cluster, key, is_allowed), elsewhere: None }
+            }
+            None => self
+                .roomiest(cluster, key, |_| true)
+                .map_or(Obstacle::NoNodes(self.partition), |fit| Obstacle::NoRoom { fit, held }),
+        }
     }
 
     fn describe(&self, cluster: &Cluster, finding: Finding, fit: Fit) -> Obstacle {
@@ -200,7 +210,8 @@ impl Survey<'_> {
         let described = match finding {
             Finding::LocalityDelay => {
                 let delay = (self.delay)(cluster, requests, fit.node);
-                Some(Obstacle::LocalityDelay { fit, missed: requests.opportunities, delay })
+                let is_on_rack = requests.wanted_at(Location::Rack(spot.rack)).is_some();
+                Some(Obstacle::LocalityDelay { fit, missed: requests.opportunities, delay, is_on_rack })
             }
             Finding::LoanDelay => {
                 Some(Obstacle::LoanDelay { fit, missed: requests.missed_unlabelled, delay: cluster.live_nodes })
@@ -221,7 +232,7 @@ impl Survey<'_> {
             }
             Finding::Pinned => {
                 let wanted = self.roomiest(cluster, fit.key, |node| requests.level_at(cluster.spot(node)).is_some());
-                Some(Obstacle::Pinned { fit, wanted })
+                Some(Obstacle::Pinned { wanted, elsewhere: Some(fit.node) })
             }
         };
         described.unwrap_or_else(|| self.no_room(cluster, fit.key))

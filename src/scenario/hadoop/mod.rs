@@ -8,6 +8,7 @@ pub mod export;
 mod forms;
 pub mod import;
 mod leftovers;
+pub mod naming;
 mod properties;
 mod sizes;
 pub mod sources;

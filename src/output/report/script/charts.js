@@ -75,7 +75,7 @@ function addChart(parent, title, height, options) {
   const canvas = element("div", { role: "img", ariaLabel: title?.textContent ?? title ?? "Chart" });
   canvas.style.height = `${height}px`;
   parent.append(element("figure", {}, ...(title ? [element("h3", {}, title)] : []), canvas));
-  const chart = { view: echarts.init(canvas), isStale: true, isInSight: false };
+  const chart = { canvas, view: echarts.init(canvas), isStale: true, isInSight: false };
   chart.draw = () => {
     if (!chart.isStale) return;
     chart.isStale = false;

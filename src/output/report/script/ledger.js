@@ -13,20 +13,19 @@ function ledger(parent, { names, classes }) {
       const decal = slant
         ? { color: "#0008", dashArrayX: [1, 0], dashArrayY: [2, 4], rotation: (slant * Math.PI) / 180 }
         : undefined;
-      const formatter = ({ value }) => {
+      const part = (value) => {
         const fits = (text) => (value / 100) * (width - (isSingle ? 40 : 260)) > 7 * text.length + 12;
-        return [`${label} ${amount(value)}%`, `${amount(value)}%`].find(fits) ?? "";
+        const text = [`${label} ${amount(value)}%`, `${amount(value)}%`].find(fits);
+        return { value, label: { show: text !== undefined, formatter: text } };
       };
       return {
         type: "bar",
         stack: "ledger",
         barWidth: "80%",
-        data: values.map((value, bar) => (100 * value) / totals[bar] || 0),
+        data: values.map((value, bar) => part((100 * value) / totals[bar] || 0)),
         itemStyle: { color, decal },
         emphasis: { disabled: true },
         label: {
-          show: true,
-          formatter,
           color: echarts.color.lum(color, 0) > 0.45 ? "#000" : "#fff",
           backgroundColor: color,
           padding: [2, 3],

@@ -25,6 +25,9 @@ for (const data of document.querySelectorAll("script[data-chart]")) {
   draw(holder, JSON.parse(data.textContent));
 }
 
+// The first picture of the page, as a thumbnail or a screenshot takes it, comes before any observer is called.
+for (const chart of charts) if (chart.canvas.getBoundingClientRect().top < innerHeight) chart.draw();
+
 const refreshAll = () => charts.forEach((chart) => chart.refresh());
 addEventListener("resize", refreshAll);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", refreshAll);

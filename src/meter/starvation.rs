@@ -1,0 +1,32 @@
+//! The starved episodes, for a reader who follows them as the run goes.
+
+use super::{Meter, Records};
+use crate::model::error::Result;
+use crate::model::ids::{PartitionId, QueueId};
+use crate::model::time::Millis;
+
+/// A leaf's part of one partition, at the end of an instant.
+pub struct Starvation {
+    pub is_starved: bool,
+    pub held_mb: i64,
+    pub guarantee_mb: i64,
+    pub last_allocation: Option<Millis>,
+}
+
+impl Meter {
+    /// Ends the current instant. No fact may come before `next`.
+    pub fn settle(&mut self, next: Millis, records: &mut dyn Records) -> Result<()> {
+        self.advance(next, records)
+    }
+
+    pub fn starvation(&self, queue: QueueId, partition: PartitionId) -> Starvation {
+        let books = &self.partitions.books[partition];
+        let leaf = &books.leaves[queue];
+        Starvation {
+            is_starved: leaf.starved_since.is_some(),
+            held_mb: leaf.held.memory_mb(),
+            guarantee_mb: books.entitlements.of(queue).terms.guarantee_mb,
+            last_allocation: leaf.last_allocation,
+        }
+    }
+}

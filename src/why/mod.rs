@@ -1,0 +1,93 @@
+//! Repeats a run to answer one question about it: why something waited, was killed or was not preempted.
+
+mod app;
+mod causes;
+mod container;
+mod holds;
+mod overview;
+mod purse;
+mod queue;
+mod replay;
+mod subjects;
+mod tally;
+mod trials;
+mod waits;
+mod wording;
+
+pub use trials::Trials;
+
+use crate::meter::Report;
+use crate::model::error::Result;
+use crate::model::time::{Millis, seconds};
+use crate::rm::ResourceManager;
+use crate::scenario::Scenario;
+use replay::replay;
+use serde::{Serialize, Serializer};
+use std::fmt;
+
+/// Of the JSON form of an answer.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Subjects are named as the user typed them.
+#[derive(Clone, Copy)]
+pub enum Question<'a> {
+    Run,
+    App(&'a str),
+    Container(&'a str),
+    Queue(&'a str),
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Answer {
+    Run(overview::Answer),
+    App(app::Answer),
+    Container(container::Answer),
+    Queue(queue::Answer),
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Answer::Run(answer) => answer.fmt(f),
+            Answer::App(answer) => answer.fmt(f),
+            Answer::Container(answer) => answer.fmt(f),
+            Answer::Queue(answer) => answer.fmt(f),
+        }
+    }
+}
+
+/// Also returns the report of the repeated run. With `audit`, each reason is checked against what the scheduler does.
+pub fn ask(
+    question: Question,
+    scenario: &Scenario,
+    manager: ResourceManager,
+    trials: &Trials,
+    audit: bool,
+) -> Result<(Answer, Report)> {
+    match question {
+        Question::Run => {
+            let (follower, world, report) = replay(scenario, manager, overview::Follower::default(), audit)?;
+            Ok((Answer::Run(follower.answer(&world, trials)), report))
+        }
+        Question::App(name) => {
+            let spec = subjects::app(scenario, name)?;
+            let (follower, world, report) = replay(scenario, manager, app::Follower::new(spec), audit)?;
+            Ok((Answer::App(follower.answer(&world, trials)), report))
+        }
+        Question::Container(name) => {
+            let follower = container::Follower::new(subjects::container(name));
+            let (follower, world, report) = replay(scenario, manager, follower, audit)?;
+            Ok((Answer::Container(follower.answer(name, &world, trials)?), report))
+        }
+        Question::Queue(name) => {
+            let follower = queue::Follower::new(&scenario.setup, subjects::queue(&scenario.setup, name)?);
+            let (follower, world, report) = replay(scenario, manager, follower, audit)?;
+            Ok((Answer::Queue(follower.answer(&world, trials)), report))
+        }
+    }
+}
+
+fn in_seconds<S: Serializer>(time: &Millis, serializer: S) -> Result<S::Ok, S::Error> {
+    seconds(*time).serialize(serializer)
+}

@@ -1,0 +1,207 @@
+//! Stands between the simulation and the ResourceManager, to let a follower question the latter between instants.
+
+use crate::meter::{Cell, Meter, Records, Report, Table};
+use crate::model::engine::{Engine, Hints};
+use crate::model::error::{Result, ensure};
+use crate::model::fact::Fact;
+use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
+use crate::model::job::AppSpec;
+use crate::model::protocol::{Answer, Decision, Grant, Message};
+use crate::model::resource::Resource;
+use crate::model::time::Millis;
+use crate::rm::ResourceManager;
+use crate::rm::witness::Obstacle;
+use crate::scenario::Scenario;
+use crate::sim::{Mode, Simulation};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub trait Follow {
+    /// The ResourceManager has just answered. The facts that follow from it come later.
+    fn answered(&mut self, world: &mut World, message: &Message, answer: &Answer);
+
+    fn fact(&mut self, world: &World, fact: &Fact);
+
+    /// Nothing happens in this time. The last is empty, and starts at the end of the run.
+    fn rest(&mut self, _world: &mut World, _meter: &Meter, _time: Range<Millis>) {}
+
+    /// A row of `preemptions.csv`.
+    fn preemption(&mut self, _row: &[Cell]) {}
+}
+
+/// Who an application is, for as long as an answer may mention it.
+pub struct Identity {
+    pub name: Arc<str>,
+    pub user: Arc<str>,
+    /// `None` if it was rejected.
+    pub queue: Option<QueueId>,
+}
+
+/// What every follower needs to know.
+pub struct World {
+    pub now: Millis,
+    pub manager: ResourceManager,
+    identities: Vec<Identity>,
+    /// Of the applications that have not ended.
+    pub specs: FxHashMap<AppId, Arc<AppSpec>>,
+    /// Those that hold a node's space.
+    pub containers: FxHashMap<ContainerId, Grant>,
+    /// Those of them whose work has ended.
+    stopped: FxHashSet<ContainerId>,
+    /// The nodes that have failed without the ResourceManager knowing.
+    pub failed: BTreeSet<NodeId>,
+}
+
+impl World {
+    pub fn app(&self, app: AppId) -> &Identity {
+        &self.identities[app.0 as usize - 1]
+    }
+
+    pub fn obstacle(&mut self, app: AppId) -> Option<Obstacle> {
+        self.manager.obstacle(app, &self.failed)
+    }
+
+    /// The container that this fact kills, if the summary counts that as a preemption.
+    pub fn preempted_by(&self, fact: &Fact) -> Option<&Grant> {
+        let &Fact::Decided(Decision::Killed { container, cause }) = fact else { return None };
+        self.containers.get(&container).filter(|_| cause.is_preemption() && !self.stopped.contains(&container))
+    }
+
+    fn begin(&mut self, fact: &Fact) {
+        match *fact {
+            Fact::Submitted { app, ref spec } => {
+                self.identities.push(Identity { name: spec.name.clone(), user: spec.user.clone(), queue: None });
+                self.specs.insert(app, Arc::clone(spec));
+            }
+            Fact::Decided(Decision::Accepted { app, queue }) => self.identities[app.0 as usize - 1].queue = Some(queue),
+            Fact::Decided(Decision::Allocated(grant)) => drop(self.containers.insert(grant.container, grant)),
+            Fact::NodeFailed(node) => drop(self.failed.insert(node)),
+            Fact::NodeLost(node) | Fact::Decided(Decision::Decommissioned(node)) => drop(self.failed.remove(&node)),
+            _ => {}
+        }
+    }
+
+    fn end(&mut self, fact: &Fact) {
+        match fact {
+            Fact::Stopped { container, .. } if self.containers.contains_key(container) => {
+                self.stopped.insert(*container);
+            }
+            Fact::Freed(container) => drop((self.containers.remove(container), self.stopped.remove(container))),
+            Fact::AppEnded { app, .. } => drop(self.specs.remove(app)),
+            _ => {}
+        }
+    }
+}
+
+struct Rows<'a, F>(&'a mut F);
+
+impl<F: Follow> Records for Rows<'_, F> {
+    fn write(&mut self, table: Table, row: &[Cell]) -> Result<()> {
+        if table == Table::Preemptions {
+            self.0.preemption(row);
+        }
+        Ok(())
+    }
+
+    fn wants_timelines(&self) -> bool {
+        false
+    }
+}
+
+struct Replay<'a, F> {
+    world: World,
+    meter: Meter,
+    follower: F,
+    /// Those published since the last message, during which the ResourceManager has stood still.
+    facts: &'a RefCell<Vec<(Millis, Fact)>>,
+    audit: bool,
+}
+
+pub fn replay<F: Follow>(
+    scenario: &Scenario,
+    mut manager: ResourceManager,
+    follower: F,
+    audit: bool,
+) -> Result<(F, World, Report)> {
+    manager.start_notes();
+    let (identities, specs, containers, stopped, failed) = Default::default();
+    let (world, facts) =
+        (World { now: 0, manager, identities, specs, containers, stopped, failed }, RefCell::default());
+    let mut replay = Replay { world, meter: Meter::new(Arc::clone(&scenario.setup)), follower, facts: &facts, audit };
+    let simulation = Simulation::new(&scenario.setup, scenario.apps()?, &mut replay, Mode { audit, ..Mode::default() });
+    let ending = simulation.run(&mut |now, fact| {
+        facts.borrow_mut().push((now, fact.clone()));
+        Ok(())
+    })?;
+    replay.catch_up(ending.time)?;
+    replay.rest_until(ending.time)?;
+    let Replay { world, meter, mut follower, .. } = replay;
+    let report = meter.finish(ending.time, ending.verdict, &mut Rows(&mut follower))?;
+    Ok((follower, world, report))
+}
+
+impl<F: Follow> Replay<'_, F> {
+    fn catch_up(&mut self, now: Millis) -> Result<()> {
+        for (time, fact) in self.facts.borrow_mut().drain(..) {
+            if time > self.world.now {
+                self.rest_until(time)?;
+            }
+            self.meter.observe(time, &fact, &mut Rows(&mut self.follower))?;
+            self.world.begin(&fact);
+            self.follower.fact(&self.world, &fact);
+            self.world.end(&fact);
+        }
+        if now > self.world.now { self.rest_until(now) } else { Ok(()) }
+    }
+
+    fn rest_until(&mut self, next: Millis) -> Result<()> {
+        self.meter.settle(next, &mut Rows(&mut self.follower))?;
+        let time = self.world.now..next;
+        self.follower.rest(&mut self.world, &self.meter, time);
+        self.world.now = next;
+        Ok(())
+    }
+
+    /// A heartbeat that brings no news has to bear out what was said just before it.
+    fn handle_audited(&mut self, now: Millis, node: NodeId, message: &Message, answer: &mut Answer) -> Result<()> {
+        let apps: BTreeSet<AppId> = self.world.specs.keys().copied().collect();
+        let said: Vec<(AppId, Obstacle)> =
+            apps.into_iter().filter_map(|app| Some((app, self.world.obstacle(app)?))).collect();
+        self.world.manager.handle(now, message, answer)?;
+        for (app, obstacle) in said {
+            let is_served = matches!(answer.decisions[..], [Decision::Allocated(grant), ..] if grant.app == app);
+            let is_ready = matches!(obstacle, Obstacle::NodeHeartbeat(_));
+            ensure!(is_ready || !is_served, "at {now} ms {app} got {node}, but was said to wait on {obstacle:?}");
+            if matches!(obstacle, Obstacle::NodeHeartbeat(fit) if fit.node == node) && answer.decisions.is_empty() {
+                let is_unchanged = self.world.obstacle(app) == Some(obstacle);
+                ensure!(!is_unchanged, "at {now} ms {app} was said to wait only for {node}, but did not get it");
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<F: Follow> Engine for Replay<'_, F> {
+    fn handle(&mut self, now: Millis, message: &Message, answer: &mut Answer) -> Result<()> {
+        self.catch_up(now)?;
+        match *message {
+            Message::NodeHeartbeat { node, ref exited, .. } if self.audit && exited.is_empty() => {
+                self.handle_audited(now, node, message, answer)?
+            }
+            _ => self.world.manager.handle(now, message, answer)?,
+        }
+        self.follower.answered(&mut self.world, message, answer);
+        Ok(())
+    }
+
+    fn hints(&mut self) -> Option<&mut Hints> {
+        self.world.manager.hints()
+    }
+
+    fn audit(&self, allocated: &[Resource]) -> Result<()> {
+        self.world.manager.audit(allocated)
+    }
+}

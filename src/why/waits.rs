@@ -1,0 +1,405 @@
+//! Follows applications, and cuts the time that each waits into spells with one reason.
+//!
+//! An application waits while it has no AM, or has a task that could run and no container for it.
+
+use super::purse::{Purse, REHEARSAL};
+use super::replay::World;
+use crate::model::fact::{Fact, Incident};
+use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
+use crate::model::job::AppSpec;
+use crate::model::kind::Kind;
+use crate::model::protocol::{Answer, Decision, Grant};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use crate::rm::witness::Obstacle;
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Bound, Range};
+use std::sync::Arc;
+
+/// An AM hears of a loss in one heartbeat, may give something back in the next, and asks in the third.
+const HEARTBEATS_TO_ASK: Millis = 3;
+
+/// Room that an application could have used went to another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Passing {
+    pub grant: Grant,
+    /// If they are in different queues: the siblings above this one and the other, with what each held and was due.
+    pub queues: Option<[(QueueId, Resource, Resource); 2]>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wait {
+    Scheduler(Obstacle),
+    /// It lacks only room, and has been passed over since its last container.
+    Behind(Passing),
+    /// All that its tasks hold is held by reducers, which wait for the maps that wait.
+    OwnReducers {
+        held: Resource,
+        may_give_up: bool,
+    },
+    AmStart,
+    /// Its containers have been allocated, and the AM has yet to collect them.
+    Collecting,
+    Asking,
+    /// The AM has had time to ask.
+    NotAsking(&'static str),
+    /// A gang has given back what it had gathered, and asks for nothing for a while.
+    GangBackOff {
+        timeout: Millis,
+    },
+    /// A container of its own was on a node that has failed, and nobody has heard.
+    Stranded {
+        node: NodeId,
+        is_am: bool,
+    },
+}
+
+#[derive(Clone)]
+pub struct Spell {
+    pub app: AppId,
+    pub queue: QueueId,
+    pub time: Range<Millis>,
+    pub wait: Wait,
+    /// Whether it lacked more than one container.
+    pub wants_many: bool,
+    pub is_unmanaged: bool,
+    /// Those that it was allocated meanwhile.
+    pub containers: u64,
+    pub setup: Arc<Setup>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Am {
+    Absent,
+    Starting,
+    Running,
+}
+
+struct Waiter {
+    spec: Arc<AppSpec>,
+    queue: QueueId,
+    am: Am,
+    ready: i64,
+    uncollected: BTreeSet<ContainerId>,
+    stranded: BTreeMap<ContainerId, Grant>,
+    /// The containers in which tasks run, and which of them are reducers.
+    tasks: u64,
+    is_reducer: FxHashMap<ContainerId, bool>,
+    reducers: (u64, Resource),
+    ready_maps: i64,
+    has_lost_an_ask: bool,
+    gangs_backing_off: u32,
+    /// The containers that it has been allocated in this instant.
+    granted: u64,
+    passing: Option<Passing>,
+    /// What the scheduler last said, which stands in when asking again cannot be afforded.
+    obstacle: Option<Obstacle>,
+    spell: Option<Spell>,
+}
+
+#[derive(Default)]
+pub struct Waits {
+    waiters: FxHashMap<AppId, Waiter>,
+    /// Those that have a spell.
+    waiting: BTreeSet<AppId>,
+    /// Those of them that lack only room, and have not been passed over.
+    next_in_line: BTreeSet<AppId>,
+    /// Those to which something has happened in this instant.
+    touched: Vec<AppId>,
+    /// How many have yet to be asked about since the ResourceManager's last message. They take turns.
+    stale: usize,
+    last_asked: Option<AppId>,
+    for_obstacles: Purse,
+    for_passings: Purse,
+    /// Since the last rest.
+    facts: i64,
+    /// For the follower to take.
+    pub ended: Vec<Spell>,
+}
+
+impl Waits {
+    pub fn follow(&mut self, world: &World, app: AppId, queue: QueueId) {
+        let spec = Arc::clone(&world.specs[&app]);
+        let waiter = Waiter {
+            am: if spec.master.container.is_some() { Am::Absent } else { Am::Running },
+            spec,
+            queue,
+            ready: 0,
+            uncollected: BTreeSet::new(),
+            stranded: BTreeMap::new(),
+            tasks: 0,
+            is_reducer: FxHashMap::default(),
+            reducers: (0, Resource::ZERO),
+            ready_maps: 0,
+            has_lost_an_ask: false,
+            gangs_backing_off: 0,
+            granted: 0,
+            passing: None,
+            obstacle: None,
+            spell: None,
+        };
+        self.waiters.insert(app, waiter);
+        self.touched.push(app);
+    }
+
+    /// In order of submission.
+    pub fn current(&self) -> impl Iterator<Item = &Spell> {
+        self.waiting.iter().filter_map(|app| self.waiters[app].spell.as_ref())
+    }
+
+    pub fn answered(&mut self, world: &mut World, answer: &Answer) {
+        self.stale = usize::MAX;
+        let grants = answer.decisions.iter().filter_map(|decision| match *decision {
+            Decision::Allocated(grant) => Some(grant),
+            _ => None,
+        });
+        let grants: Vec<Grant> = grants.collect();
+        for (index, grant) in grants.iter().enumerate() {
+            // The books have all of the answer in them.
+            let from_then = &grants[index..];
+            let taken = from_then.iter().filter(|it| it.node == grant.node).map(|it| it.size).sum();
+            self.waiters.entry(grant.app).and_modify(|waiter| waiter.passing = None);
+            if !self.for_passings.spend(REHEARSAL * self.next_in_line.len() as i64) {
+                continue;
+            }
+            self.next_in_line.retain(|&app| {
+                let is_served = from_then.iter().any(|grant| grant.app == app);
+                if is_served || !world.manager.could_have_used(app, grant.node, taken) {
+                    return true;
+                }
+                let waiter = self.waiters.get_mut(&app).expect("an application that waits");
+                waiter.passing = Some(Passing { grant: *grant, queues: siblings(world, waiter.queue, from_then) });
+                self.touched.push(app);
+                false
+            });
+        }
+    }
+
+    pub fn fact(&mut self, world: &World, fact: &Fact) {
+        self.facts += 1;
+        let owner = |container: &ContainerId| world.containers.get(container).map(|grant| grant.app);
+        let app = match fact {
+            Fact::NodeFailed(node) => {
+                for grant in world.containers.values().filter(|grant| grant.node == *node) {
+                    self.waiters
+                        .entry(grant.app)
+                        .and_modify(|waiter| _ = waiter.stranded.insert(grant.container, *grant));
+                    self.touched.push(grant.app);
+                }
+                return self.stale = usize::MAX;
+            }
+            &Fact::AppEnded { app, .. } => {
+                self.begin_spell(world, app, None);
+                return drop(self.waiters.remove(&app));
+            }
+            Fact::AmRegistered(app)
+            | Fact::Ready { app, .. }
+            | Fact::Noted(app, Incident::AskOverwritten { .. } | Incident::GangTimedOut | Incident::GangReturned)
+            | Fact::Decided(Decision::Activated { app } | Decision::Allocated(Grant { app, .. })) => Some(*app),
+            Fact::Acquired { container, .. }
+            | Fact::Stopped { container, .. }
+            | Fact::Freed(container)
+            | Fact::Decided(Decision::Killed { container, .. }) => owner(container),
+            _ => None,
+        };
+        if let Some((app, waiter)) = app.and_then(|app| Some((app, self.waiters.get_mut(&app)?))) {
+            waiter.learn(world, fact);
+            self.touched.push(app);
+        }
+    }
+
+    pub fn rest(&mut self, world: &mut World, time: &Range<Millis>) {
+        if time.is_empty() {
+            return self.waiting.clone().into_iter().for_each(|app| self.begin_spell(world, app, None));
+        }
+        let facts = std::mem::take(&mut self.facts);
+        for purse in [&mut self.for_obstacles, &mut self.for_passings] {
+            purse.earn(facts, time.end - time.start);
+        }
+        // Each with whether the scheduler may be asked again.
+        let mut apps: BTreeMap<AppId, bool> = self.touched.drain(..).map(|app| (app, false)).collect();
+        let cost = REHEARSAL + world.manager.setup().nodes.len() as i64;
+        self.stale = self.stale.min(self.waiting.len());
+        while self.stale > 0 && self.for_obstacles.spend(cost) {
+            let after = self.last_asked.map_or(Bound::Unbounded, Bound::Excluded);
+            self.last_asked = self.waiting.range((after, Bound::Unbounded)).next().or(self.waiting.first()).copied();
+            apps.extend(self.last_asked.map(|app| (app, true)));
+            self.stale -= 1;
+        }
+        for (app, may_ask) in apps {
+            if let Some(waiter) = self.waiters.get_mut(&app) {
+                let wait = waiter.wait(world, app, may_ask);
+                self.begin_spell(world, app, wait);
+            }
+        }
+    }
+
+    /// Whether some reason stood for a while after it may have changed.
+    pub fn is_sampled(&self) -> bool {
+        self.for_obstacles.has_run_out || self.for_passings.has_run_out
+    }
+
+    fn begin_spell(&mut self, world: &World, app: AppId, wait: Option<Wait>) {
+        let Some(waiter) = self.waiters.get_mut(&app) else { return };
+        let (now, setup) = (world.now, world.manager.setup());
+        let goes_on = |spell: &Spell| Some(&spell.wait) == wait.as_ref() && Arc::ptr_eq(&spell.setup, setup);
+        let (is_unchanged, mut containers) =
+            (waiter.spell.as_ref().map_or(wait.is_none(), goes_on), std::mem::take(&mut waiter.granted));
+        // A container that came without any wait for the scheduler counts in the next spell.
+        if let Some(spell) = &mut waiter.spell
+            && (is_unchanged
+                || wait.is_none()
+                || matches!(spell.wait, Wait::Scheduler(_) | Wait::Behind(_) | Wait::OwnReducers { .. }))
+        {
+            spell.containers += std::mem::take(&mut containers);
+        }
+        if is_unchanged {
+            return;
+        }
+        let _ = match &wait {
+            Some(Wait::Scheduler(obstacle)) if obstacle.is_lack_of_room() => self.next_in_line.insert(app),
+            _ => self.next_in_line.remove(&app),
+        };
+        let _ = if wait.is_some() { self.waiting.insert(app) } else { self.waiting.remove(&app) };
+        let wants_many = waiter.am == Am::Running && waiter.ready - waiter.uncollected.len() as i64 > 1;
+        let spell = |wait| Spell {
+            app,
+            queue: waiter.queue,
+            time: now..now,
+            wait,
+            wants_many,
+            is_unmanaged: waiter.spec.master.container.is_none(),
+            containers,
+            setup: Arc::clone(setup),
+        };
+        let next = wait.map(spell);
+        if let Some(mut ended) = std::mem::replace(&mut waiter.spell, next) {
+            ended.time.end = now;
+            let patience = HEARTBEATS_TO_ASK * (setup.timing.am_heartbeat + setup.timing.latency);
+            if ended.wait == Wait::Asking && now - ended.time.start > patience {
+                ended.wait = Wait::NotAsking(waiter.why_it_might_not_ask());
+            }
+            self.ended.push(ended);
+        }
+    }
+}
+
+/// The queues at which the paths to a leaf and to the first grant's part, as they stood before the grants.
+fn siblings(world: &World, leaf: QueueId, grants: &[Grant]) -> Option<[(QueueId, Resource, Resource); 2]> {
+    let (setup, manager) = (world.manager.setup(), &world.manager);
+    let is_below = |leaf: QueueId, queue: QueueId| setup.up_from(leaf).any(|above| above == queue);
+    let side = |own: QueueId, other: QueueId| {
+        let queue = setup.up_from(own).take_while(|&queue| !is_below(other, queue)).last()?;
+        let (held, due) = manager.holding(queue, grants[0].node);
+        let is_its = |grant: &&Grant| manager.queue_of(grant.app).is_some_and(|leaf| is_below(leaf, queue));
+        Some((queue, held - grants.iter().filter(is_its).map(|grant| grant.size).sum(), due))
+    };
+    let other = manager.queue_of(grants[0].app)?;
+    Some([side(leaf, other)?, side(other, leaf)?])
+}
+
+impl Waiter {
+    fn is_reduce(&self, stage: &str) -> bool {
+        matches!(self.spec.master.kind, Kind::MapReduce(_))
+            && self.spec.stages.get(1).is_some_and(|it| *it.name == *stage)
+    }
+
+    fn learn(&mut self, world: &World, fact: &Fact) {
+        match *fact {
+            Fact::AmRegistered(_) => self.am = Am::Running,
+            Fact::Decided(Decision::Activated { .. }) => self.obstacle = None,
+            Fact::Ready { request_id, change, .. } => {
+                self.ready += change;
+                // A MapReduce job's second request is for its reduces.
+                self.ready_maps += if request_id == 2 { 0 } else { change };
+            }
+            Fact::Noted(_, Incident::GangTimedOut) => self.gangs_backing_off += 1,
+            Fact::Noted(_, Incident::GangReturned) => self.gangs_backing_off -= 1,
+            Fact::Noted(_, Incident::AskOverwritten { .. }) => self.has_lost_an_ask = true,
+            Fact::Decided(Decision::Allocated(grant)) => {
+                self.granted += 1;
+                self.stranded.extend(world.failed.contains(&grant.node).then_some((grant.container, grant)));
+                if grant.is_am { self.am = Am::Starting } else { _ = self.uncollected.insert(grant.container) }
+            }
+            Fact::Acquired { container, ref stage } => {
+                self.uncollected.remove(&container);
+                if let Some(is_reducer) = stage.as_ref().map(|stage| self.is_reduce(stage)) {
+                    self.is_reducer.insert(container, is_reducer);
+                    self.count_task(is_reducer, world.containers[&container].size, 1);
+                }
+            }
+            Fact::Stopped { container, .. } => {
+                if let Some(is_reducer) = self.is_reducer.remove(&container) {
+                    self.count_task(is_reducer, world.containers[&container].size, -1);
+                }
+            }
+            Fact::Decided(Decision::Killed { container, .. }) => {
+                self.uncollected.remove(&container);
+                self.stranded.remove(&container);
+                if world.containers[&container].is_am {
+                    self.am = Am::Absent;
+                }
+            }
+            Fact::Freed(container) => drop(self.stranded.remove(&container)),
+            _ => {}
+        }
+    }
+
+    fn count_task(&mut self, is_reducer: bool, size: Resource, change: i64) {
+        self.tasks = self.tasks.saturating_add_signed(change);
+        if is_reducer {
+            self.reducers = (self.reducers.0.saturating_add_signed(change), self.reducers.1 + size * change);
+        }
+    }
+
+    fn wait(&mut self, world: &mut World, app: AppId, may_ask: bool) -> Option<Wait> {
+        let stranded = |grant: &Grant| Wait::Stranded { node: grant.node, is_am: grant.is_am };
+        let known = self.obstacle.take().filter(|_| !may_ask);
+        let wait = match self.am {
+            _ if self.stranded.values().any(|grant| grant.is_am) => {
+                self.stranded.values().find(|it| it.is_am).map(stranded)
+            }
+            Am::Starting => Some(Wait::AmStart),
+            Am::Running if self.ready <= 0 => {
+                let timeout = self.spec.master.gang_timeout.filter(|_| self.gangs_backing_off > 0);
+                timeout.map(|timeout| Wait::GangBackOff { timeout })
+            }
+            Am::Running if self.uncollected.len() as i64 >= self.ready => Some(Wait::Collecting),
+            Am::Absent | Am::Running => Some(match known.or_else(|| world.obstacle(app)) {
+                Some(obstacle) => return Some(self.weigh(obstacle)),
+                None if !self.uncollected.is_empty() => Wait::Collecting,
+                None => self.stranded.values().next().map_or(Wait::Asking, stranded),
+            }),
+        };
+        self.passing = None;
+        wait
+    }
+
+    fn weigh(&mut self, obstacle: Obstacle) -> Wait {
+        self.obstacle = Some(obstacle.clone());
+        let (reducers, held) = self.reducers;
+        if let (Kind::MapReduce(settings), Some(asked)) = (&self.spec.master.kind, obstacle.room_wanted())
+            && reducers > 0
+            && reducers == self.tasks
+            && self.ready_maps > 0
+            && asked.memory_mb() <= held.memory_mb()
+        {
+            return Wait::OwnReducers { held, may_give_up: settings.preempt_reducers };
+        }
+        self.passing = self.passing.filter(|_| obstacle.is_lack_of_room());
+        self.passing.map_or(Wait::Scheduler(obstacle), Wait::Behind)
+    }
+
+    fn why_it_might_not_ask(&self) -> &'static str {
+        match self.spec.master.kind {
+            _ if self.has_lost_an_ask => {
+                "a request of another size has overwritten one of its own (scheduler.mixed_sizes)"
+            }
+            Kind::Spark(_) => "Spark asks for executors step by step (scheduler_backlog_timeout)",
+            Kind::Elastic(_) => "an elastic application backs off after a preemption (back_off)",
+            _ => "it was saving its work, or moving to another container",
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Reasons as sentences: the rule, its arithmetic, the setting behind it, and another value to try.
+
+mod amounts;
+mod holds;
+mod setting;
+mod victims;
+mod waits;
+
+pub use amounts::Amounts;
+pub use holds::of_hold;
+pub use setting::Setting;
+pub use victims::{of_choice, of_passing_over};
+pub use waits::{name_and_title, of_ending, of_wait, rule_of};
+
+use super::trials::Trials;
+use crate::escape::printable;
+use crate::model::time::{HOUR, MINUTE, Millis, SECOND, spell};
+use serde::Serialize;
+use std::fmt;
+
+pub const SAMPLED: &str =
+    "The run is large, so reasons were sampled: the whole wait is exact, and its parts are close.";
+
+#[derive(Serialize)]
+pub struct Reason {
+    pub rule: &'static str,
+    /// It follows a length of time.
+    #[serde(skip)]
+    pub title: &'static str,
+    pub detail: String,
+    pub property: Option<String>,
+    pub command: Option<String>,
+}
+
+impl Reason {
+    pub fn write_advice(&self, f: &mut fmt::Formatter, indent: &str) -> fmt::Result {
+        let Some(command) = &self.command else { return Ok(()) };
+        self.property.iter().try_for_each(|property| writeln!(f, "{indent}property: {}", printable(property)))?;
+        writeln!(f, "{indent}try: {command}")
+    }
+}
+
+/// A reason whose command has yet to be worked out, which takes a reading of the scenario.
+pub struct Draft {
+    pub rule: &'static str,
+    pub title: &'static str,
+    pub detail: String,
+    pub setting: Option<Setting>,
+}
+
+impl Draft {
+    pub fn finish(self, trials: Option<&Trials>) -> Reason {
+        let Draft { rule, title, mut detail, setting } = self;
+        let command = setting.as_ref().zip(trials).and_then(|(setting, trials)| trials.attempt(&setting.trials));
+        setting.iter().for_each(|setting| detail += &format!(" ({setting})"));
+        Reason {
+            rule,
+            title,
+            detail: printable(&detail),
+            property: setting.and_then(|setting| setting.property),
+            command,
+        }
+    }
+}
+
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn percent(fraction: f64) -> String {
+    if fraction < 0.005 { "under 1%".into() } else { format!("{:.0}%", 100.0 * fraction) }
+}
+
+/// As in `10m8.003s`, for times that have to add up.
+pub fn exact(time: Millis) -> String {
+    match (time % MINUTE / SECOND, time % SECOND) {
+        (seconds, millis @ 1..) if time > SECOND => {
+            let minutes = if time < MINUTE { String::new() } else { spell(time - time % MINUTE) };
+            format!("{minutes}{seconds}.{}s", format!("{millis:03}").trim_end_matches('0'))
+        }
+        _ => spell(time),
+    }
+}
+
+/// For a time that need not add up with others.
+pub fn rounded(time: Millis) -> String {
+    let step = if time >= 10 * HOUR {
+        MINUTE
+    } else if time >= MINUTE {
+        SECOND
+    } else if time >= SECOND {
+        100
+    } else {
+        1
+    };
+    exact((time + step / 2) / step * step)
+}
+
+#[test]
+fn times_have_decimal_seconds() {
+    assert_eq!(
+        [0, 87, 5500, 60_020, 608_003, 120_000].map(exact),
+        ["0s", "87ms", "5.5s", "1m0.02s", "10m8.003s", "2m"]
+    );
+    assert_eq!([87, 5549, 608_503, 36_089_000].map(rounded), ["87ms", "5.5s", "10m9s", "10h1m"]);
+}
