@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the shell commands that the manual shows, each page's in a scratch folder of its own.
+"""Follows the manual's links, and runs the shell commands that it shows, each page's in a scratch folder of its own.
 
 A command has to succeed, unless its comment says "exits with N". A block whose first line is a comment with a file's
 name is saved as that file. Samples stand in for the files that a page takes the reader to have.
@@ -16,6 +16,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = ["README.md", "docs/*.md", "scenarios/README.md", "workloads/README.md"]
+LINKED_PAGES = [*PAGES, "results/**/*.md", "scripts/hadoop/README.md"]
+LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # These build, need Java or Slurm, or measure. Other steps of CI cover them.
 LEFT_OUT = re.compile(r"\bcargo |scripts/|\.ci/run|/venv/")
@@ -29,6 +31,30 @@ STAND_INS = {
     **dict.fromkeys(["hadoop-conf", "sample-conf", "proposed", "etc/today", "etc/proposed"], "examples/hadoop-conf"),
 }
 REPLACED = {"/etc/hadoop/conf": "examples/hadoop-conf", "xdg-open": "test -s"}
+
+
+def prose(page: Path) -> str:
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page: Path) -> set[str]:
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)$", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def follow_links(page: Path) -> list[bool]:
+    results = []
+    for path, anchor in LINK.findall(prose(page)):
+        target = page.parent / path if path else page
+        results.append(target.exists() and (not anchor or anchor in anchors(target)))
+        if not results[-1]:
+            print(f"BROKEN link in {page}: {path}#{anchor}")
+    return results
+
+
+def matching(patterns: list[str]) -> list[Path]:
+    return [page for pattern in patterns for page in sorted(ROOT.glob(pattern))]
 
 
 def furnish(folder: Path, has_stand_ins: bool) -> None:
@@ -75,10 +101,11 @@ def main() -> None:
     parser.add_argument("pages", type=Path, nargs="*", help="default: the whole manual")
     arguments = parser.parse_args()
     os.environ["PATH"] = f"{arguments.binary.resolve(strict=True).parent}{os.pathsep}{os.environ['PATH']}"
-    pages = arguments.pages or [page for pattern in PAGES for page in sorted(ROOT.glob(pattern))]
-    results = [result for page in pages for result in check(page)]
+    links = [result for page in arguments.pages or matching(LINKED_PAGES) for result in follow_links(page)]
+    print(f"{sum(links)} of {len(links)} links lead somewhere")
+    results = [result for page in arguments.pages or matching(PAGES) for result in check(page)]
     print(f"{sum(results)} of {len(results)} commands did as the manual says")
-    sys.exit(not (results and all(results)))
+    sys.exit(not (results and all(results + links)))
 
 
 if __name__ == "__main__":
