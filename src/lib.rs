@@ -12,6 +12,7 @@ mod comparison;
 mod escape;
 mod experiment;
 mod external;
+mod input;
 mod interrupt;
 mod meter;
 mod model;

@@ -1,6 +1,6 @@
 //! `yarnsim check`
 
-use super::{AsExpected, ScenarioOptions, create_folder, print, tell, thread_pool};
+use super::{AsExpected, ScenarioOptions, create_folder, print, tell, thread_pool, warn};
 use crate::escape::{printable, shell_word};
 use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Tally, junit, markdown};
 use crate::interrupt;
@@ -128,7 +128,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let mut baseline = arguments.baseline.as_deref().map(read).transpose()?;
     let mut checked = arguments.check_all(baseline.as_ref(), policies)?;
     let warnings: IndexSet<&String> = checked.iter().flat_map(|checked| &checked.warnings).collect();
-    warnings.into_iter().for_each(|warning| tell("warning", warning));
+    warn(warnings);
     if interrupt::is_requested() {
         print(&checked.iter().map(describe).collect::<String>())?;
         let so_far = Tally::of(&checked);

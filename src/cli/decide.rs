@@ -2,6 +2,7 @@
 
 use super::{AsExpected, print, print_json};
 use crate::experiment;
+use crate::input::error_in;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::decide::{Decided, decide};
 use crate::rm::preemption::policies::Policies;
@@ -29,15 +30,11 @@ pub struct Arguments {
     json: bool,
 }
 
-fn problem(path: &Path, what: impl Display) -> Error {
-    Error::Input(format!("{}: {what}", path.display()))
-}
-
 fn read(path: &Path) -> Result<Snapshot> {
     let text = experiment::stored::text(path, "a snapshot")?;
     let mut json = serde_json::Deserializer::from_str(&text);
-    let snapshot = serde_path_to_error::deserialize(&mut json).map_err(|error| problem(path, error))?;
-    json.end().map_err(|error| problem(path, error))?;
+    let snapshot = serde_path_to_error::deserialize(&mut json).map_err(|error| error_in(path, error))?;
+    json.end().map_err(|error| error_in(path, error))?;
     Ok(snapshot)
 }
 
@@ -67,7 +64,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     }
     let mut policy = experiment::create_policy(policies, &settings, arguments.seed)?;
     let decided = decide(&snapshot, &settings.policy, policy.as_mut()).map_err(|error| match error {
-        Error::Input(what) => problem(&arguments.snapshot, what),
+        Error::Input(what) => error_in(&arguments.snapshot, what),
         fault => fault,
     })?;
     if arguments.json { print_json(&decided) } else { print(&describe(&decided)) }?;

@@ -1,6 +1,6 @@
 //! `yarnsim diverge`
 
-use super::{AsExpected, ScenarioOptions, print, print_json, tell};
+use super::{AsExpected, ScenarioOptions, print, print_json, warn};
 use crate::experiment;
 use crate::experiment::diverge::{Action, Divergence, Step, first_difference};
 use crate::model::error::{Error, Result};
@@ -107,7 +107,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     };
     let scenarios = [load(names[0])?, load(names[1])?];
     let warnings: IndexSet<&String> = scenarios.iter().flat_map(|scenario| &scenario.warnings).collect();
-    warnings.into_iter().for_each(|warning| tell("warning", warning));
+    warn(warnings);
     if scenarios[0].setup.preemption.observe_only {
         return Err(Error::Input("under `preemption.observe_only` no policy does anything; set it to false".into()));
     }

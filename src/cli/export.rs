@@ -1,8 +1,8 @@
 //! `yarnsim export`
 
-use super::{AsExpected, ScenarioOptions, create_folder, print, tell};
-use crate::experiment;
-use crate::model::error::{Error, Result};
+use super::{AsExpected, ScenarioOptions, create_folder, print, tell, would_overwrite};
+use crate::experiment::outside;
+use crate::model::error::Result;
 use crate::output::whole_file;
 use crate::rm::preemption::policies::Policies;
 use clap::Args;
@@ -24,7 +24,7 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
     let scenario = arguments.changes.load(&arguments.scenario, policies)?;
-    if let Some(gap) = experiment::beyond_hadoop(&scenario.setup) {
+    if let Some(gap) = outside::beyond_hadoop(&scenario.setup) {
         tell("warning", &format!("{gap}, so the files leave that out"));
     }
     if !scenario.setup.events.is_empty() {
@@ -36,7 +36,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let would_change =
         |(path, xml): &&(PathBuf, String)| path.exists() && std::fs::read(path).ok().as_deref() != Some(xml.as_bytes());
     if let Some((path, _)) = files.iter().find(would_change).filter(|_| !arguments.force) {
-        return Err(Error::Input(format!("{} exists; choose another --out, or add --force", path.display())));
+        return Err(would_overwrite(path));
     }
     create_folder(&out)?;
     for (path, xml) in &files {

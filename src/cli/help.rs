@@ -28,7 +28,7 @@ const EXAMPLES: &[(bool, &str)] = &[
     (false, "decide out/my/snapshot.json --policy heaviest-user"),
     (false, "trace info day.tsv"),
     (false, "trace convert day.tsv --out day.csv"),
-    (false, "trace generate workloads/mixed.toml --jobs 1000 --out jobs.csv"),
+    (false, "trace generate workloads/mixed.toml --max-jobs 1000 --out jobs.csv"),
     (false, "export my.toml --out conf"),
     (false, "lockstep my.toml --engine scripts/hadoop/engine"),
     (false, "schema > scenario.schema.json"),

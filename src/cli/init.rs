@@ -1,6 +1,6 @@
 //! `yarnsim init`
 
-use super::{AsExpected, print, tell};
+use super::{AsExpected, print, warn};
 use crate::model::error::Result;
 use crate::scenario::starter;
 use clap::Args;
@@ -21,7 +21,7 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments) -> Result<AsExpected> {
     let (text, warnings) = starter::scenario(&arguments.traces, arguments.skip_bad_rows, &arguments.confs)?;
-    warnings.iter().for_each(|warning| tell("warning", warning));
+    warn(warnings);
     print(&text)?;
     Ok(true)
 }

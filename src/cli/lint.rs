@@ -1,6 +1,6 @@
 //! `yarnsim lint`
 
-use super::{AsExpected, ScenarioOptions, print, print_json, tell};
+use super::{AsExpected, ScenarioOptions, print, print_json, warn};
 use crate::experiment::lint::Lint;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
@@ -27,7 +27,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         if lint.errors.is_empty() {
             print(&lint.text())?;
         }
-        lint.brief_warnings().iter().for_each(|warning| tell("warning", warning));
+        warn(lint.brief_warnings());
     }
     if lint.errors.is_empty() { Ok(true) } else { Err(Error::Input(lint.errors.join("\n"))) }
 }

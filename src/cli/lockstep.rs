@@ -1,7 +1,7 @@
 //! `yarnsim lockstep`
 
 use super::{AsExpected, EngineOptions, ScenarioOptions, create_folder, print};
-use crate::experiment::{self, lockstep};
+use crate::experiment::{self, lockstep, outside};
 use crate::external::lockstep::Agreed;
 use crate::external::recording;
 use crate::model::error::{Error, Result};
@@ -35,8 +35,8 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
             lockstep::recorded(path, &arguments.changes.overrides(), policies)?
         } else {
             let scenario = experiment::load(path, &arguments.changes.overrides(), policies)?;
-            if let Some(gap) = experiment::beyond_hadoop(&scenario.setup)
-                .or_else(|| experiment::needs_built_in_engine(&scenario.setup))
+            if let Some(gap) =
+                outside::beyond_hadoop(&scenario.setup).or_else(|| outside::needs_built_in_engine(&scenario.setup))
             {
                 print(&format!("skipped  {name}: {gap}"))?;
                 continue;

@@ -10,22 +10,23 @@ mod init;
 mod lint;
 mod lockstep;
 mod merge;
+mod options;
 mod run;
 mod sweep;
+mod terminal;
 mod trace;
 mod why;
 
-use crate::escape::{self, printable_lines};
+use crate::escape;
 use crate::experiment;
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
-use crate::scenario::{Overrides, Scenario};
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use options::{EngineOptions, ScenarioOptions};
+use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
+use terminal::{print, print_json, tell, warn};
 
 /// A discrete-event simulator of Hadoop YARN scheduling and preemption.
 #[derive(Parser)]
@@ -70,92 +71,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// Changes to a scenario.
-#[derive(Args)]
-struct ScenarioOptions {
-    /// The victim policy
-    #[arg(long, value_name = "NAME")]
-    policy: Option<String>,
-    /// The seed of every random draw
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// Run one of the scenario's [variants]
-    #[arg(long, value_name = "NAME")]
-    variant: Option<String>,
-    /// A Hadoop configuration file, or a folder of them; its queues replace the scenario's
-    #[arg(long = "conf", value_name = "PATH")]
-    confs: Vec<PathBuf>,
-    /// Set any scenario key, such as nodes.0.count=50
-    #[arg(long = "set", value_name = "KEY=VALUE")]
-    sets: Vec<String>,
-    /// Replay this trace in place of the scenario's own; give a folder, or the option again, for shards
-    #[arg(long = "trace", value_name = "FILE")]
-    traces: Vec<PathBuf>,
-    /// Count a trace's malformed rows and go on, rather than stop at the first
-    #[arg(long)]
-    skip_bad_rows: bool,
-    /// Let a scenario or a manifest name a command to run, as in policy = "exec:..."
-    #[arg(long)]
-    allow_exec: bool,
-}
-
-impl ScenarioOptions {
-    fn overrides(&self) -> Overrides {
-        Overrides {
-            policy: self.policy.clone(),
-            seed: self.seed,
-            variant: self.variant.clone(),
-            confs: self.confs.clone(),
-            sets: self.sets.clone(),
-            traces: self.traces.clone(),
-            skip_bad_rows: self.skip_bad_rows,
-            allow_exec: self.allow_exec,
-        }
-    }
-
-    fn load(&self, path: &Path, policies: &Policies) -> Result<Scenario> {
-        let scenario = experiment::load(path, &self.overrides(), policies)?;
-        scenario.warnings.iter().for_each(|warning| tell("warning", warning));
-        Ok(scenario)
-    }
-}
-
-#[derive(Args)]
-struct EngineOptions {
-    /// A ResourceManager in another process, such as scripts/hadoop/engine
-    #[arg(long, value_name = "COMMAND")]
-    engine: Option<String>,
-    /// How long the engine may stay silent
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = crate::scenario::parse_time)]
-    engine_timeout: u64,
-}
-
-impl EngineOptions {
-    fn spawn(&self) -> Result<Option<crate::external::ExternalEngine>> {
-        let timeout = Duration::from_millis(self.engine_timeout);
-        self.engine.as_deref().map(|command| crate::external::ExternalEngine::spawn(command, timeout)).transpose()
-    }
-}
-
 /// Whether everything that the command checked was as expected.
 type AsExpected = bool;
-
-/// Prints a result. A reader that has gone away is no error.
-fn print(text: &str) -> Result<()> {
-    match writeln!(std::io::stdout(), "{}", printable_lines(text.trim_end())) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::Input(format!("cannot print: {error}"))),
-        _ => Ok(()),
-    }
-}
-
-/// Unlike [`print`], it loses no character of a name.
-fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print(&escape::json_without(&serde_json::to_string_pretty(value).expect("every key is text"), escape::is_unfit))
-}
-
-fn tell(level: &str, text: &str) {
-    let _ = writeln!(std::io::stderr(), "{level}: {}", printable_lines(text));
-}
 
 /// Without `jobs`, a thread for each core.
 fn thread_pool(jobs: Option<u16>) -> Result<rayon::ThreadPool> {
@@ -165,6 +82,10 @@ fn thread_pool(jobs: Option<u16>) -> Result<rayon::ThreadPool> {
 
 fn create_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path).map_err(|error| Error::Input(format!("cannot create {}: {error}", path.display())))
+}
+
+fn would_overwrite(path: &Path) -> Error {
+    Error::Input(format!("{} exists; choose another --out, or add --force", path.display()))
 }
 
 fn command(policies: &Policies) -> clap::Command {

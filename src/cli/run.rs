@@ -1,6 +1,6 @@
 //! `yarnsim run`
 
-use super::{AsExpected, EngineOptions, ScenarioOptions, print, print_json, tell};
+use super::{AsExpected, EngineOptions, ScenarioOptions, print, print_json, tell, warn};
 use crate::experiment::manifest::{self, Recipe};
 use crate::experiment::{self, run};
 use crate::interrupt;
@@ -39,7 +39,7 @@ pub struct Arguments {
     #[arg(long)]
     summary_only: bool,
     /// Also write snapshot.json, the state at this time, for `yarnsim decide`
-    #[arg(long, value_name = "TIME", value_parser = crate::scenario::parse_time, conflicts_with = "engine")]
+    #[arg(long, value_name = "TIME", value_parser = crate::model::units::parse_time, conflicts_with = "engine")]
     snapshot_at: Option<Millis>,
 }
 
@@ -50,7 +50,7 @@ impl Arguments {
             return Ok(Recipe { scenario: self.changes.load(&self.scenario, policies)?, engine, snapshot_at });
         }
         let earlier = manifest::load(&self.scenario, &self.changes.overrides(), policies)?;
-        earlier.scenario.warnings.iter().for_each(|warning| tell("warning", warning));
+        warn(&earlier.scenario.warnings);
         if let Some(command) = earlier.engine.as_ref().filter(|_| engine.is_none() && !self.changes.allow_exec) {
             let path = self.scenario.display();
             return Err(Error::Input(format!(
@@ -77,8 +77,8 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let mut engine: Box<dyn Engine> = match outside.spawn()? {
         None => Box::new(experiment::built_in_engine(&scenario.setup, policies)?),
         Some(mut engine) => {
-            experiment::start_outside_engine(&mut engine, scenario)?;
-            if let Some(gap) = experiment::beyond_hadoop(&scenario.setup) {
+            experiment::outside::start(&mut engine, scenario)?;
+            if let Some(gap) = experiment::outside::beyond_hadoop(&scenario.setup) {
                 tell("warning", &format!("{gap}, so the engine is not told of it and preempts in its own way"));
             }
             Box::new(engine)

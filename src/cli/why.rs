@@ -1,6 +1,6 @@
 //! `yarnsim why`
 
-use super::{AsExpected, print, print_json, tell};
+use super::{AsExpected, print, print_json, tell, warn};
 use crate::experiment::{self, manifest, sweep};
 use crate::model::error::{Error, Result};
 use crate::output::{self, MANIFEST};
@@ -70,7 +70,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         )));
     }
     let scenario = &recipe.scenario;
-    scenario.warnings.iter().for_each(|warning| tell("warning", warning));
+    warn(&scenario.warnings);
     let question = match (&arguments.app, &arguments.container, &arguments.queue) {
         (Some(app), ..) => Question::App(app),
         (_, Some(container), _) => Question::Container(container),

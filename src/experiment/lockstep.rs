@@ -1,6 +1,6 @@
 //! One scenario or recording, compared between the built-in engine and another.
 
-use super::{built_in_engine, start_outside_engine};
+use super::{built_in_engine, outside};
 use crate::external::ExternalEngine;
 use crate::external::lockstep::{Comparison, Lockstep};
 use crate::external::recording::{self, Recorder};
@@ -28,7 +28,7 @@ pub fn live(
     let has_dynamic_queues = setup.queues.iter().any(|queue| queue.is_dynamic);
     let mut recorder =
         path.map(|path| Recorder::new(path, scenario.resolved.clone(), has_dynamic_queues)).transpose()?;
-    start_outside_engine(theirs, scenario)?;
+    outside::start(theirs, scenario)?;
     let mut both = Lockstep { comparison: &mut comparison, theirs, recorder: recorder.as_mut() };
     let ending = Simulation::new(setup, scenario.apps()?, &mut both, Mode::default()).run(&mut |_, _| Ok(()));
     let comparison = conclude(comparison, ending.map(drop))?;

@@ -1,13 +1,13 @@
 //! What it takes to repeat a run: writing it down, and reading it back.
 
 use super::stored;
+use crate::input;
 use crate::meter::FORMAT_VERSION;
 use crate::model::error::{Error, Result};
 use crate::model::time::Millis;
 use crate::output::MANIFEST;
 use crate::rm::preemption::policies::Policies;
 use crate::scenario::{Input, Overrides, Scenario};
-use crate::trace::{self, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -63,7 +63,7 @@ impl Recipe {
 
 /// Whether `path` is a manifest or a run's folder, rather than a scenario.
 pub fn is_at(path: &Path) -> bool {
-    let has_version = || text::start_of(path).is_ok_and(|start| start.contains("\"yarnsim_version\":"));
+    let has_version = || input::start_of(path).is_ok_and(|start| start.contains("\"yarnsim_version\":"));
     path.join(MANIFEST).is_file() || path.is_file() && (path.ends_with(MANIFEST) || has_version())
 }
 
@@ -73,11 +73,11 @@ pub fn is_at(path: &Path) -> bool {
 /// file that is read again, such as a trace, is refused, unless `overrides` make this another run in any case.
 pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<Recipe> {
     let path = &if path.is_dir() { path.join(MANIFEST) } else { path.into() };
-    let refusal = |why: String| Error::Input(format!("{}: {why}", path.display()));
+    let refusal = |why: String| input::error_in(path, why);
     let manifest: Manifest = stored::read(path, "the manifest of a run", FORMAT_VERSION)?;
     // It names the output folder.
     if Path::new(&manifest.name).file_name().is_none_or(|name| *name != *manifest.name) {
-        return Err(refusal(format!("the name {} is not that of a scenario", text::quote(&manifest.name))));
+        return Err(refusal(format!("the name {} is not that of a scenario", input::quote(&manifest.name))));
     }
     let changes: Vec<(&InputFile, String)> =
         manifest.inputs.iter().filter_map(|input| Some((input, change_in(input)?))).collect();
@@ -123,7 +123,7 @@ pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<R
 
 fn change_in(InputFile { path, sha256 }: &InputFile) -> Option<String> {
     // A pipe would keep us waiting.
-    match Path::new(path).is_file().then(|| trace::sha256(Path::new(path))) {
+    match Path::new(path).is_file().then(|| input::sha256(Path::new(path))) {
         Some(Ok(now)) => (now != *sha256).then(|| format!("{path} has changed since the run")),
         _ => Some(format!("{path}, an input of the run, can no longer be read")),
     }

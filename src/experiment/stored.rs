@@ -1,7 +1,7 @@
 //! Reads back the JSON files that yarnsim has written.
 
-use crate::model::error::{Error, Result};
-use crate::trace::text;
+use crate::input;
+use crate::model::error::Result;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::path::Path;
@@ -10,7 +10,7 @@ const LARGEST_FILE_MB: u64 = 256;
 
 /// `what` is the kind of file.
 pub fn text(path: &Path, what: &str) -> Result<String> {
-    text::decode(path, &text::read_whole(path, what, LARGEST_FILE_MB)?)
+    input::decode(path, &input::read_whole(path, what, LARGEST_FILE_MB)?)
 }
 
 /// `what` is the kind of file, and `version` the only `format_version` that it may have.
@@ -19,7 +19,7 @@ pub fn read<T: DeserializeOwned>(path: &Path, what: &str, version: u32) -> Resul
     struct Versioned {
         format_version: serde_json::Value,
     }
-    let refusal = |why: String| Error::Input(format!("{}: {why}", path.display()));
+    let refusal = |why: String| input::error_in(path, why);
     let text = text(path, what)?;
     let malformed = |error: serde_json::Error| refusal(format!("this is not {what}: {error}"));
     let Versioned { format_version } = serde_json::from_str(&text).map_err(malformed)?;

@@ -2,14 +2,13 @@
 //!
 //! The file is gzipped JSON lines: a header with the scenario, then `[time, message, answer]` for each message.
 
-use crate::model::error::{Error, Result};
+use crate::input::{Lines, error_in};
+use crate::model::error::Result;
 use crate::model::protocol::{Answer, Message};
 use crate::model::time::Millis;
-use crate::trace::text::Lines;
 use flate2::{Compression, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::fmt::Display;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -23,10 +22,6 @@ struct Header {
 }
 
 pub type Exchange = (Millis, Message, Answer);
-
-fn problem(path: &Path, what: impl Display) -> Error {
-    Error::Input(format!("{}: {what}", path.display()))
-}
 
 pub struct Recorder {
     path: PathBuf,
@@ -47,8 +42,8 @@ impl Recorder {
     }
 
     fn write(&mut self, line: &impl Serialize) -> Result<()> {
-        serde_json::to_writer(&mut self.lines, line).map_err(|error| problem(&self.path, error))?;
-        writeln!(self.lines).map_err(|error| problem(&self.path, error))
+        serde_json::to_writer(&mut self.lines, line).map_err(|error| error_in(&self.path, error))?;
+        writeln!(self.lines).map_err(|error| error_in(&self.path, error))
     }
 
     pub fn record(&mut self, time: Millis, message: &Message, answer: &Answer) -> Result<()> {
@@ -57,7 +52,7 @@ impl Recorder {
 
     pub fn finish(self) -> Result<()> {
         let bytes = self.lines.into_inner().map_err(|error| error.into_error()).and_then(GzEncoder::finish);
-        bytes.and_then(|bytes| std::fs::write(&self.path, bytes)).map_err(|error| problem(&self.path, error))
+        bytes.and_then(|bytes| std::fs::write(&self.path, bytes)).map_err(|error| error_in(&self.path, error))
     }
 }
 
@@ -66,12 +61,12 @@ pub fn open(path: &Path) -> Result<(Value, impl Iterator<Item = Result<Exchange>
     let mut lines = Lines::open(&[path.into()])?;
     let first = lines.read()?.unwrap_or_default();
     let header: Header =
-        serde_json::from_str(&first).map_err(|error| problem(path, format!("not a recording: {error}")))?;
+        serde_json::from_str(&first).map_err(|error| error_in(path, format!("not a recording: {error}")))?;
     if header.format_version != FORMAT_VERSION {
-        return Err(problem(path, format!("this yarnsim reads recordings of version {FORMAT_VERSION} only")));
+        return Err(error_in(path, format!("this yarnsim reads recordings of version {FORMAT_VERSION} only")));
     }
     let exchanges = (2..).zip(std::iter::from_fn(move || lines.read().transpose())).map(move |(number, line)| {
-        serde_json::from_str(&line?).map_err(|error| problem(path, format!("line {number}: {error}")))
+        serde_json::from_str(&line?).map_err(|error| error_in(path, format!("line {number}: {error}")))
     });
     Ok((header.scenario, exchanges))
 }

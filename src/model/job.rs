@@ -9,9 +9,6 @@ use super::settings::Setup;
 use super::time::{LONGEST_RUN, Millis};
 use std::sync::Arc;
 
-/// The most tasks that one stage may have.
-pub const MOST_TASKS: u64 = 1_000_000_000;
-
 /// A gang's longest back-off doubles with each timeout in a row, this many times at most.
 pub const MOST_GANG_DOUBLINGS: u32 = 5;
 

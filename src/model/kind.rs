@@ -4,9 +4,6 @@ use super::resource::Resource;
 use super::time::{MINUTE, Millis};
 use std::sync::Arc;
 
-/// MapReduce and Spark remember something about every task, so their stages are smaller than a batch's may be.
-pub const MOST_REMEMBERED_TASKS: u64 = 10_000_000;
-
 #[derive(Clone, Debug)]
 pub enum Kind {
     Batch,

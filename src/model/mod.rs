@@ -11,6 +11,7 @@ pub mod fair_shares;
 pub mod ids;
 pub mod job;
 pub mod kind;
+pub mod limits;
 pub mod order;
 pub mod placement;
 pub mod protocol;

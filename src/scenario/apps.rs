@@ -7,7 +7,8 @@ use super::{constraints, labels, master, stages};
 use crate::model::draw::DrawKey;
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
-use crate::model::job::{AppSpec, MOST_TASKS, StageSpec};
+use crate::model::job::{AppSpec, StageSpec};
+use crate::model::limits::MOST_TASKS;
 use crate::model::settings::Setup;
 use crate::model::time::{LONGEST_RUN, Millis};
 

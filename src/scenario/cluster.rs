@@ -4,18 +4,14 @@ use super::field::Field;
 use super::{labels, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
+use crate::model::limits::{MOST_NODES, MOST_OF_A_RESOURCE};
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::{CalculatorKind, NodeSpec, SchedulerKind, Setup};
 use crate::model::units::looks_like_gigabytes;
 use std::collections::BTreeSet;
 
-pub const MOST_NODES: u32 = 1_000_000;
-
 /// Memory and vcores.
 pub const USUAL_NODE: [i64; 2] = [8192, 8];
-
-/// Small enough that the most tasks, each of this size, add up within 64 bits.
-pub const MOST_OF_A_RESOURCE: i64 = 1 << 30;
 
 /// Memory and vcores come before the extras.
 pub const FIRST_EXTRA: usize = 2;

@@ -3,12 +3,10 @@
 use super::document::{Content, Item};
 use super::field::{Field, Warnings};
 use super::{Input, Overrides, preemption, syntax};
+use crate::input;
 use crate::model::error::Result;
 use crate::model::settings::{PolicyCommand, PreemptionSettings, SchedulerKind, command_in};
 use crate::model::time::SECOND;
-use crate::trace::text::unreadable;
-use sha2::{Digest, Sha256};
-use std::fs::File;
 use std::path::Path;
 
 /// Writes the command's folder into the document, so that a manifest repeats the run from anywhere.
@@ -40,13 +38,7 @@ pub fn settle(document: &mut Item, folder: &Path, allow_exec: bool, warnings: &W
     // Later words may name files that the policy writes.
     let program_and_script = words.iter().filter(|word| !word.starts_with('-')).take(2);
     let files = program_and_script.map(|word| folder.join(word)).filter(|path| path.is_file());
-    let input = |path: std::path::PathBuf| {
-        let mut digest = Sha256::new();
-        let read = File::open(&path).and_then(|mut file| std::io::copy(&mut file, &mut digest));
-        read.map_err(|error| unreadable(&path, &error))?;
-        Ok(Input { path, sha256: format!("{:x}", digest.finalize()) })
-    };
-    files.map(input).collect()
+    files.map(|path| Ok(Input { sha256: input::sha256(&path)?, path })).collect()
 }
 
 /// From a `[preemption]` table that has been settled.

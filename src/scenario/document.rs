@@ -138,7 +138,7 @@ impl fmt::Display for Content {
             Content::Flag(flag) => write!(f, "{flag}"),
             Content::Integer(number) => write!(f, "{number}"),
             Content::Float(number) => write!(f, "{number:?}"),
-            Content::Text(text) => f.write_str(&crate::trace::text::quote(text)),
+            Content::Text(text) => f.write_str(&crate::input::quote(text)),
             Content::List(_) => f.write_str("a list"),
             Content::Table(_) => f.write_str("a table"),
         }

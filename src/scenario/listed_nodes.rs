@@ -1,11 +1,11 @@
 //! Turns each `[[nodes]]` entry that has a `path` into plain groups, so that nothing after this needs the file.
 
 use super::Input;
-use super::cluster::MOST_NODES;
 use super::document::{Content, Item};
 use super::field::{Field, Warnings};
 use super::schema::Form;
 use crate::model::error::Result;
+use crate::model::limits::MOST_NODES;
 use crate::trace::{self, formats::node_lists::Node, formats::node_lists::NodeList};
 use std::path::Path;
 
@@ -28,7 +28,7 @@ pub fn expand(document: &mut Item, folder: &Path, skips_bad_rows: bool, warnings
         groups.extend(plain_groups(&entry, &list)?);
         let shared = list.labels.into_iter().filter(|(_, is_exclusive)| !is_exclusive);
         shared_labels.extend(shared.map(|(label, _)| (label, entry.origin.clone())));
-        inputs.push(Input { sha256: trace::sha256(&path)?, path });
+        inputs.push(Input { sha256: input::sha256(&path)?, path });
     }
     if !inputs.is_empty() {
         let groups = Item::new(Content::List(groups), nodes.origin);

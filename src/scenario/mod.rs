@@ -35,20 +35,19 @@ mod syntax;
 mod tolerance;
 mod workloads;
 
-pub use crate::model::units::parse_time;
 pub use command::policy_alone;
 pub use expect::{Expectation, Figures, figures, spell_figure};
 pub use hadoop::naming::HadoopName;
 pub use inspect::Inspection;
-pub use overrides::Overrides;
+pub use overrides::{Overrides, plain_key};
 pub use schema::SCHEMA;
 pub use suggest::likeness;
 pub use tolerance::{Margin, Tolerance};
 
+use crate::input;
 use crate::model::error::Result;
-use crate::model::job::MOST_TASKS;
+use crate::model::limits::{MOST_QUEUES, MOST_TASKS};
 use crate::model::settings::Setup;
-use crate::trace::text;
 use apps::AppEntry;
 use arrivals::Apps;
 use document::Item;
@@ -59,7 +58,6 @@ use queues::{QueueNames, dynamic};
 use schema::Form;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use spelling::MOST_QUEUES;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use workloads::Workload;
@@ -216,8 +214,8 @@ fn arrivals(entries: &[AppEntry], most_copies: usize, workloads: &[Arc<Workload>
 
 /// `what` is the kind of file, for the complaint that it is too large.
 fn read_file(path: &Path, what: &str) -> Result<(String, Input)> {
-    let bytes = text::read_whole(path, what, LARGEST_FILE_MB)?;
-    let text = hadoop::xml::decode_as_declared(&bytes).map_or_else(|| text::decode(path, &bytes), Ok)?;
+    let bytes = input::read_whole(path, what, LARGEST_FILE_MB)?;
+    let text = hadoop::xml::decode_as_declared(&bytes).map_or_else(|| input::decode(path, &bytes), Ok)?;
     Ok((text, Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(&bytes)) }))
 }
 
@@ -246,7 +244,7 @@ fn resolved(root: &Field, seed: u64, workloads: &[Arc<Workload>]) -> Result<Valu
     for (index, workload) in workloads.iter().enumerate() {
         let absolute = |Input { path, .. }: &Input| match std::fs::canonicalize(path) {
             Ok(absolute) => Ok(Value::from(absolute.to_string_lossy())),
-            Err(error) => Err(text::unreadable(path, &error)),
+            Err(error) => Err(input::unreadable(path, &error)),
         };
         let mut paths = workload.inputs.iter().map(absolute).collect::<Result<Vec<Value>>>()?;
         resolved["workloads"][index]["path"] = if paths.len() == 1 { paths.remove(0) } else { paths.into() };

@@ -174,6 +174,11 @@ pub fn assignments(changes: &Field) -> Result<Vec<(String, Item)>> {
     }
 }
 
+/// A dotted key as it was typed, less the blanks and quotes around its parts.
+pub fn plain_key(key: &str) -> String {
+    key.split('.').map(|part| part.trim().trim_matches(['"', '\''])).collect::<Vec<_>>().join(".")
+}
+
 fn is_well_formed(key: &str) -> bool {
     key.split('.').all(|part| !part.is_empty()) && key.split('.').count() <= MOST_KEY_PARTS
 }
@@ -181,7 +186,7 @@ fn is_well_formed(key: &str) -> bool {
 fn parse_assignment(assignment: &str, origin: &Origin) -> Result<(String, Item)> {
     let malformed = || origin.error("write KEY=VALUE, such as nodes.0.count=50");
     let (key, value) = assignment.split_once('=').ok_or_else(malformed)?;
-    let key = key.split('.').map(|part| part.trim().trim_matches(['"', '\''])).collect::<Vec<_>>().join(".");
+    let key = plain_key(key);
     if is_well_formed(&key) { Ok((key, syntax::parse_value(value.trim(), origin)?)) } else { Err(malformed()) }
 }
 

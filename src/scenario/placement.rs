@@ -24,7 +24,7 @@ const POLICIES: [(&str, &str); 8] = [
     ("applicationName", "%application"),
 ];
 
-pub const MAPPING_RULE_KEYS: [&str; 8] =
+const MAPPING_RULE_KEYS: [&str; 8] =
     ["type", "matches", "policy", "parent_queue", "fallback_result", "create", "value", "custom_placement"];
 
 pub fn users(section: &Field, kind: SchedulerKind) -> Result<BTreeMap<Arc<str>, UserSettings>> {

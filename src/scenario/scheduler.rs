@@ -1,12 +1,13 @@
 //! The `[scheduler]` section, but for its placement rules and its defaults for queues.
 
-use super::cluster::{self, FIRST_EXTRA, MOST_OF_A_RESOURCE};
+use super::cluster::{self, FIRST_EXTRA};
 use super::constraints::modes;
 use super::field::Field;
 use super::keys;
 use super::settings::{MOST_OF_A_COUNT, delay, period};
 use crate::model::error::Result;
 use crate::model::fair::FairSettings;
+use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::model::resource::Resource;
 use crate::model::settings::{CalculatorKind, MixedSizes, SchedulerKind, SchedulerSettings};
 

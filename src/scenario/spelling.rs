@@ -3,10 +3,8 @@
 use super::document::{Content, Entries, Item};
 use super::keys::QUEUE_TABLES;
 use crate::model::error::Result;
+use crate::model::limits::{DEEPEST_QUEUE, MOST_QUEUES};
 use crate::model::placement::full_path;
-
-pub const DEEPEST_QUEUE: usize = 64;
-pub const MOST_QUEUES: usize = 10_000;
 
 pub fn normalize(document: &mut Item) -> Result<()> {
     let Content::Table(sections) = &mut document.content else {

@@ -1,14 +1,11 @@
 //! A job as a trace records it. What the trace does not say is `None`, and the scenario fills it in.
 
-use super::text::Place;
-use crate::model::job::{MOST_TASKS, Slowdown, TaskDuration};
-use crate::model::kind::MOST_REMEMBERED_TASKS;
+use crate::input::Place;
+use crate::model::job::{Slowdown, TaskDuration};
+use crate::model::limits::{MOST_OF_A_RESOURCE, MOST_REMEMBERED_TASKS, MOST_TASKS};
 use crate::model::time::{LONGEST_RUN, Millis};
 use std::collections::BTreeSet;
 use std::sync::Arc;
-
-/// Small enough that the most tasks, each of this size, add up within 64 bits.
-const MOST_OF_A_RESOURCE: i64 = 1 << 30;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TraceJob {
@@ -76,6 +73,11 @@ pub struct TraceStage {
 }
 
 impl Style {
+    /// In one stage.
+    pub fn most_tasks(self) -> u64 {
+        if self == Style::Batch { MOST_TASKS } else { MOST_REMEMBERED_TASKS }
+    }
+
     pub const BY_NAME: [(&str, Style); 4] = [
         ("batch", Style::Batch),
         ("mapreduce", Style::MapReduce),
@@ -105,7 +107,7 @@ impl TraceJob {
             size.check()?;
         }
         let Work::Stages(stages) = &self.work else { return Ok(()) };
-        let most_tasks = if style == Style::Batch { MOST_TASKS } else { MOST_REMEMBERED_TASKS };
+        let most_tasks = style.most_tasks();
         let mut names = BTreeSet::new();
         for (index, stage) in stages.iter().enumerate() {
             let refuse = |complaint: String| Err(format!("stage {:?} of {:?} {complaint}", stage.name, self.name));

@@ -6,23 +6,23 @@ pub mod json;
 pub mod profile;
 pub mod report;
 mod shaping;
+mod shards;
 mod tasks;
-pub mod text;
 mod totals;
 
 pub use formats::{Format, Reading, Source};
 pub use job::TraceJob;
 pub use shaping::Shaping;
+pub use shards::{all_shards, shards};
 pub use tasks::TaskModel;
 pub use totals::Totals;
 
+use crate::input;
 use crate::model::error::{Error, Result};
 use crate::model::time::{LONGEST_RUN, Millis};
 use formats::JobReader;
 use report::Report;
-use sha2::{Digest, Sha256};
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub type Jobs = Box<dyn Iterator<Item = Result<TraceJob>>>;
@@ -81,7 +81,7 @@ impl Trace {
             held.extend((format.reading == Reading::Whole).then_some(job));
         }
         let (mut report, name) = (pass.report, source.paths[0].display());
-        if job_count == 0 && source.paths.len() == 1 && text::is_blank(&source.paths[0])? {
+        if job_count == 0 && source.paths.len() == 1 && input::is_blank(&source.paths[0])? {
             return Err(Error::Input(format!("{name}: found no jobs, since the file is empty")));
         } else if job_count == 0 {
             let findings: String = report.sentences().iter().map(|sentence| format!("; {sentence}")).collect();
@@ -132,12 +132,10 @@ impl Trace {
 
 fn recognise(paths: &[PathBuf]) -> Result<&'static Format> {
     let of_file = |path: &PathBuf| {
-        let start = text::start_of(path)?;
+        let start = input::start_of(path)?;
         let format = formats::recognise(&start);
         let complaint = std::ptr::eq(format, formats::recognise("")).then(|| formats::strangers::complaint(&start));
-        complaint
-            .flatten()
-            .map_or(Ok(format), |complaint| Err(Error::Input(format!("{}: {complaint}", path.display()))))
+        complaint.flatten().map_or(Ok(format), |complaint| Err(input::error_in(path, complaint)))
     };
     let format = of_file(&paths[0])?;
     for path in &paths[1..] {
@@ -156,41 +154,9 @@ fn recognise(paths: &[PathBuf]) -> Result<&'static Format> {
     Ok(format)
 }
 
-pub fn all_shards(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    Ok(paths.iter().map(|path| shards(path)).collect::<Result<Vec<_>>>()?.concat())
-}
-
-/// A file stands for itself, and a folder for the files in it, in order of name and number.
-pub fn shards(path: &Path) -> Result<Vec<PathBuf>> {
-    let unreadable = |error| text::unreadable(path, &error);
-    let kind = std::fs::metadata(path).map_err(unreadable)?;
-    if !kind.is_dir() {
-        let complaint = format!("{} is read more than once, so it must be a file, not a pipe", path.display());
-        return if kind.is_file() { Ok(vec![path.into()]) } else { Err(Error::Input(complaint)) };
-    }
-    let entries = std::fs::read_dir(path).and_then(|entries| entries.collect::<std::io::Result<Vec<_>>>());
-    let mut names: Vec<String> =
-        entries.map_err(unreadable)?.iter().map(|entry| entry.file_name().to_string_lossy().into()).collect();
-    names.retain(|name| !name.starts_with(['.', '_']) && path.join(name).is_file());
-    // So that part-10 comes after part-9.
-    names.sort_by_cached_key(|name| (name.replace(|c: char| c.is_ascii_digit(), ""), name.len(), name.clone()));
-    match names.is_empty() {
-        true => Err(Error::Input(format!("the folder {} has no files in it", path.display()))),
-        false => Ok(names.iter().map(|name| path.join(name)).collect()),
-    }
-}
-
 /// The number that ends a name such as `job12`.
 pub fn serial_number(name: &str) -> Option<u64> {
     name[name.trim_end_matches(|c: char| c.is_ascii_digit()).len()..].parse().ok()
-}
-
-pub fn sha256(path: &Path) -> Result<String> {
-    let mut hash = Sha256::new();
-    File::open(path)
-        .and_then(|mut file| std::io::copy(&mut file, &mut hash))
-        .map_err(|error| text::unreadable(path, &error))?;
-    Ok(format!("{:x}", hash.finalize()))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! What became of a trace's rows, so that nothing vanishes in silence.
 
-use super::text::Place;
+use crate::input::Place;
 use crate::model::error::{Error, Result};
 use indexmap::IndexMap;
 use std::fmt::Display;
@@ -54,6 +54,10 @@ impl Report {
         }
     }
 
+    pub fn assume_those_that_apply(&mut self, assumptions: &[(bool, &str)]) {
+        assumptions.iter().filter(|(applies, _)| *applies).for_each(|(_, what)| self.assume(what));
+    }
+
     /// An error, unless the user has asked to skip such rows. The complaint names the field.
     pub fn bad_row(&mut self, place: &Place, complaint: impl Display) -> Result<()> {
         if !self.skips_bad_rows {
@@ -62,6 +66,11 @@ impl Report {
         }
         self.tally(MALFORMED, 1, format_args!("{place}: {complaint}"));
         Ok(())
+    }
+
+    /// The number of rows skipped for each reason.
+    pub fn skipped_rows(&self) -> IndexMap<&str, u64> {
+        self.skipped.iter().map(|(reason, tally)| (reason.as_str(), tally.rows)).collect()
     }
 
     /// A sentence for each finding.

@@ -1,8 +1,8 @@
 //! From a job as it was recorded to its stages, filling in what the trace does not say.
 
 use super::job::{Size, Style, TraceJob, TraceStage, Work};
-use crate::model::job::{Locality, MOST_TASKS, Slowdown, StageSpec, TaskDuration};
-use crate::model::kind::{MAP_PRIORITY, MOST_REMEMBERED_TASKS, REDUCE_PRIORITY};
+use crate::model::job::{Locality, Slowdown, StageSpec, TaskDuration};
+use crate::model::kind::{MAP_PRIORITY, REDUCE_PRIORITY};
 use crate::model::resource::Resource;
 use crate::model::time::{LONGEST_RUN, Millis, SECOND};
 
@@ -69,7 +69,7 @@ impl TaskModel {
     /// Refuses a job that cannot run as this style, or is beyond the simulator's limits.
     pub fn check(&self, job: &TraceJob, style: Style) -> Result<(), String> {
         job.check(style)?;
-        let most_tasks = if style == Style::Batch { MOST_TASKS } else { MOST_REMEMBERED_TASKS };
+        let most_tasks = style.most_tasks();
         match job.work {
             Work::Stages(ref stages) if self.gpu_index.is_none() && stages.iter().any(|stage| stage.size.gpus > 0) => {
                 Err("the job wants GPUs, and no node has any; give [[nodes]] `resources = { gpu = 8 }`".into())

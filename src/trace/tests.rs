@@ -102,7 +102,7 @@ fn bytes_become_tasks() {
     };
     let tasks = |[input, shuffle, output]: [u64; 3]| -> Vec<(u64, Millis)> {
         let job = TraceJob::new(
-            text::Place { file: Path::new("t").into(), line: 1 },
+            input::Place { file: std::path::Path::new("t").into(), line: 1 },
             "job0".into(),
             0,
             job::Work::Bytes { input, shuffle, output },

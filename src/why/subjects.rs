@@ -1,12 +1,12 @@
 //! Finds what the user has named, or says which names come nearest.
 
+use crate::input::quote;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{ContainerId, QueueId};
 use crate::model::job::AppSpec;
 use crate::model::placement::full_path;
 use crate::model::settings::Setup;
 use crate::scenario::{Scenario, likeness};
-use crate::trace::text::quote;
 use std::sync::Arc;
 
 const MOST_SUGGESTED: usize = 5;

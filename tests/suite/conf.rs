@@ -33,10 +33,6 @@ fn with_folder() -> Sandbox {
     sandbox
 }
 
-fn manifest(sandbox: &Sandbox) -> Value {
-    serde_json::from_slice(&std::fs::read(sandbox.path("out/manifest.json")).unwrap()).unwrap()
-}
-
 #[test]
 fn a_configuration_beats_the_scenario_and_a_set_beats_both() {
     // One user stops one container past the guarantee.
@@ -48,7 +44,7 @@ fn a_configuration_beats_the_scenario_and_a_set_beats_both() {
         (&["--set", "queues.a.user_limit_factor=2", "--conf", "etc", "--policy", "none"], 61.0, "7000ms", Some("none")),
     ] {
         let run = with_folder().run("s.toml", options);
-        let preemption = &manifest(&run.sandbox)["scenario"]["preemption"];
+        let preemption = &run.sandbox.manifest()["scenario"]["preemption"];
         assert_eq!(run.figure("containers_allocated"), containers, "{options:?}");
         assert_eq!((preemption["max_wait_before_kill"].as_str(), preemption["policy"].as_str()), (Some(wait), policy));
     }
@@ -57,7 +53,7 @@ fn a_configuration_beats_the_scenario_and_a_set_beats_both() {
 #[test]
 fn the_manifest_repeats_the_run_without_the_files() {
     let run = with_folder().run("s.toml", &["--conf", "etc"]);
-    let manifest = manifest(&run.sandbox);
+    let manifest = run.sandbox.manifest();
     assert!(
         manifest["inputs"].to_string().contains("queues.xml") && manifest["inputs"].to_string().contains("site.xml")
     );

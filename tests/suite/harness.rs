@@ -53,6 +53,11 @@ impl Sandbox {
         std::fs::write(self.path(name), contents).unwrap();
     }
 
+    /// That of the run in `out`.
+    pub fn manifest(&self) -> Value {
+        serde_json::from_slice(&std::fs::read(self.path("out/manifest.json")).unwrap()).unwrap()
+    }
+
     pub fn yarnsim(&self, arguments: &[&str]) -> Ran {
         Ran::from(self.command(YARNSIM).args(arguments).output().unwrap())
     }

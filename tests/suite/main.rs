@@ -17,6 +17,7 @@ mod faults;
 mod gangs;
 mod harness;
 mod heartbeats;
+mod imports;
 mod least_waste;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -1,7 +1,7 @@
 //! Clusters that come from a file.
 
 use crate::harness::Sandbox;
-use serde_json::{Value, json};
+use serde_json::json;
 
 const TOPOLOGY: &str = r#"
 {"rack": "a", "nodes": [{"node": "n1", "memory-mb": 2048, "vcores": 2}, {"node": "n2"}, {"node": "n3"},]}
@@ -16,16 +16,12 @@ fn sandbox(scenario: &str) -> Sandbox {
     sandbox
 }
 
-fn manifest(sandbox: &Sandbox) -> Value {
-    serde_json::from_slice(&std::fs::read(sandbox.path("out/manifest.json")).unwrap()).unwrap()
-}
-
 #[test]
 fn a_topology_keeps_its_racks_sizes_and_labels_and_the_manifest_needs_no_file() {
     let scenario = "[[nodes]]\npath = \"nodes.json\"\nmemory = \"4G\"\ncount = 4\n\
                     [[apps]]\nname = \"a\"\nstages = [{ tasks = 9, duration = 5 }]";
     let run = sandbox(scenario).run("s.toml", &[]);
-    let manifest = manifest(&run.sandbox);
+    let manifest = run.sandbox.manifest();
     let groups = json!([
         {"memory": "2048M", "count": 1, "first_rack": 0, "vcores": 2},
         {"memory": "4G", "count": 2, "first_rack": 0},
@@ -44,7 +40,7 @@ fn a_node_list_among_the_traces_becomes_the_cluster() {
     let fresh = sandbox("");
     fresh.write("s.toml", fresh.yarnsim(&[&["init"], &traces[..]].concat()).stdout);
     for run in [fresh.run("s.toml", &[]), sandbox("[[nodes]]\ncount = 99").run("s.toml", &traces)] {
-        let manifest = manifest(&run.sandbox);
+        let manifest = run.sandbox.manifest();
         let counts = manifest["scenario"]["nodes"].as_array().unwrap().iter().map(|group| group["count"].as_u64());
         assert_eq!((counts.sum::<Option<u64>>(), run.figure("apps_finished")), (Some(5), 1.0));
     }

@@ -1,7 +1,7 @@
 //! `yarnsim trace convert` and `yarnsim trace generate`
 
 use super::Files;
-use crate::cli::tell;
+use crate::cli::{warn, would_overwrite};
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::output::whole_file;
@@ -51,7 +51,7 @@ pub struct Generate {
     rate: f64,
     /// Stop after this many jobs
     #[arg(long, value_name = "N")]
-    jobs: Option<usize>,
+    max_jobs: Option<usize>,
     #[command(flatten)]
     destination: Destination,
 }
@@ -61,7 +61,7 @@ pub fn convert(Convert { files, destination }: &Convert) -> Result<()> {
     destination.write(&trace, trace.jobs())
 }
 
-pub fn generate(Generate { model, rate, jobs, destination }: &Generate) -> Result<()> {
+pub fn generate(Generate { model, rate, max_jobs, destination }: &Generate) -> Result<()> {
     if !(1e-6..=1e6).contains(rate) {
         return Err(Error::Input("--rate is a factor from 0.000001 to 1000000".into()));
     }
@@ -71,15 +71,15 @@ pub fn generate(Generate { model, rate, jobs, destination }: &Generate) -> Resul
         let (path, format) = (model.display(), trace.format.name);
         return Err(Error::Input(format!("{path} is a {format} trace, not a workload model; use `trace convert`")));
     }
-    destination.write(&trace, Box::new(trace.jobs().take(jobs.unwrap_or(usize::MAX))))
+    destination.write(&trace, Box::new(trace.jobs().take(max_jobs.unwrap_or(usize::MAX))))
 }
 
 impl Destination {
     fn write(&self, trace: &Trace, jobs: Jobs) -> Result<()> {
-        trace.report.sentences().iter().for_each(|sentence| tell("warning", sentence));
+        warn(trace.report.sentences());
         let Some(path) = &self.out else { return self.write_to(std::io::stdout().lock(), jobs) };
         if path.exists() && !self.force {
-            return Err(Error::Input(format!("{} exists; choose another --out, or add --force", path.display())));
+            return Err(would_overwrite(path));
         }
         // It may be the trace that is being read.
         interrupt::catch()?;
@@ -92,10 +92,7 @@ impl Destination {
         let (mut sink, tasks) = (BufWriter::new(sink), TaskModel::default());
         match self.to.unwrap_or(if is_json { Form::Sls } else { Form::Csv }) {
             Form::Csv => formats::csv::write(&mut sink, jobs, &tasks),
-            Form::Sls => {
-                formats::sls::write(&mut sink, jobs, &tasks, self.seed)?.iter().for_each(|loss| tell("warning", loss));
-                Ok(())
-            }
+            Form::Sls => formats::sls::write(&mut sink, jobs, &tasks, self.seed).map(warn),
         }
     }
 }

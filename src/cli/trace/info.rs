@@ -1,6 +1,6 @@
 //! `yarnsim trace info`
 
-use super::{Files, nodes};
+use super::{Files, nodes, rows};
 use crate::cli::{print, print_json};
 use crate::model::error::Result;
 use crate::model::time::{Millis, SECOND, seconds, spell};
@@ -32,7 +32,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let Files { files, format, skip_bad_rows } = &arguments.files;
     let (lists, others) = node_lists::separate(files);
     if let ([list], [], None) = (&lists[..], &others[..], format) {
-        return print(&nodes::describe(list, *skip_bad_rows, arguments.json)?);
+        return nodes::execute(list, *skip_bad_rows, arguments.json);
     }
     let trace = arguments.files.scan(arguments.seed)?;
     let profile = Profile::of(&trace)?;
@@ -70,7 +70,7 @@ fn offered(profile: &Profile) -> Option<[f64; 3]> {
 fn as_json(trace: &Trace, profile: &Profile) -> Value {
     let (totals, report) = (&profile.totals, &trace.report);
     let named = |values: [f64; 5]| PERCENTILES.iter().map(|(name, _)| *name).zip(values).collect::<IndexMap<_, _>>();
-    json!({
+    let facts = json!({
         "format": trace.format.name,
         "jobs": totals.jobs,
         "tasks": totals.tasks,
@@ -85,12 +85,8 @@ fn as_json(trace: &Trace, profile: &Profile) -> Value {
         "offered_load": offered(profile).map(|[gb, vcores, gpus]| json!({"gb": gb, "vcores": vcores, "gpus": gpus})),
         "percentiles": distributions(profile).map(|(key, _, values)| (key, named(values))).into_iter().collect::<IndexMap<_, _>>(),
         "arrivals": profile.arrivals,
-        "rows_read": report.rows_read,
-        "rows_kept": report.rows_kept(),
-        "skipped": report.skipped.iter().map(|(reason, tally)| (reason, tally.rows)).collect::<IndexMap<_, _>>(),
-        "assumptions": report.assumptions,
-        "remarks": report.remarks,
-    })
+    });
+    rows::add_to_json(facts, report)
 }
 
 fn to_the_second(time: Millis) -> String {
@@ -108,8 +104,6 @@ fn as_text(trace: &Trace, profile: &Profile) -> String {
         format!("{gb:.1} GB, {vcores:.1} vcores{gpus} on average, AMs left out")
     });
     let facts = [
-        ("format", trace.format.name.into()),
-        ("rows", format!("{} read, {} kept", report.rows_read, report.rows_kept())),
         ("jobs", format!("{} ({})", totals.jobs, kinds.join(", "))),
         ("tasks", totals.tasks.to_string()),
         ("users", recorded(profile.users.len(), profile.users.len().to_string())),
@@ -118,11 +112,10 @@ fn as_text(trace: &Trace, profile: &Profile) -> String {
         ("work", format!("{:.0} task-seconds, {:.0} GB-s", totals.task_millis / 1000.0, totals.work[0] / 1_024_000.0)),
         ("offered load", load),
     ];
-    let mut lines: Vec<String> = facts.iter().map(|(name, value)| format!("{name:<18}{value}")).collect();
 
     let row =
         |title: &str, cells: [String; 5]| format!("{title:<18}{}", cells.map(|cell| format!("{cell:>11}")).concat());
-    lines.extend([String::new(), row("", PERCENTILES.map(|(name, _)| name.into()))]);
+    let mut lines = vec![String::new(), row("", PERCENTILES.map(|(name, _)| name.into()))];
     lines.extend(distributions(profile).map(|(_, title, values)| row(title, values.map(|value| value.to_string()))));
 
     if totals.span() >= ARRIVAL_BINS as Millis {
@@ -134,7 +127,5 @@ fn as_text(trace: &Trace, profile: &Profile) -> String {
             lines.push(format!("{from:>16} {jobs:>8} {bar}").trim_end().into());
         }
     }
-    let findings = report.sentences();
-    lines.extend((!findings.is_empty()).then(String::new).into_iter().chain(findings));
-    lines.join("\n")
+    rows::describe(trace.format.name, report, &facts, lines)
 }

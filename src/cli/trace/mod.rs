@@ -3,6 +3,7 @@
 mod convert;
 mod info;
 mod nodes;
+mod rows;
 
 use super::AsExpected;
 use crate::model::error::{Error, Result};

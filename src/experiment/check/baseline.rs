@@ -2,9 +2,9 @@
 
 use super::find::{Case, VARIANT, located};
 use super::{Checked, Finding, Judged};
+use crate::input;
 use crate::model::error::{Error, Result};
 use crate::scenario::{Figures, Margin, Tolerance, spell_figure};
-use crate::trace::text;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -40,11 +40,11 @@ pub struct Baseline {
 }
 
 fn parse(path: &Path, text: &str) -> Result<BTreeMap<String, Figures>> {
-    let problem = |what: String| Error::Input(format!("{}: {what}", path.display()));
+    let problem = |what: String| input::error_in(path, what);
     let mut tables: toml::Table = text.parse().map_err(|error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() as u64 + 1;
-        text::error_at(path, line, format!("this is not a baseline: {}", error.message()))
+        input::error_at(path, line, format!("this is not a baseline: {}", error.message()))
     })?;
     match tables.remove(VERSION_KEY) {
         Some(toml::Value::Integer(FORMAT_VERSION)) => {}
@@ -73,9 +73,9 @@ impl Baseline {
     /// One that is about to be updated may be missing or empty. Any other file is refused, and so never overwritten.
     pub fn read(path: &Path, is_updating: bool) -> Result<Baseline> {
         let is_missing = path.try_exists().is_ok_and(|exists| !exists);
-        let bytes = if is_missing { Vec::new() } else { text::read_whole(path, "a baseline", LARGEST_FILE_MB)? };
+        let bytes = if is_missing { Vec::new() } else { input::read_whole(path, "a baseline", LARGEST_FILE_MB)? };
         let runs = match (bytes.is_empty(), is_updating) {
-            (false, _) => parse(path, &text::decode(path, &bytes)?.replace("\r\n", "\n").replace('\r', "\n"))?,
+            (false, _) => parse(path, &input::decode(path, &bytes)?.replace("\r\n", "\n").replace('\r', "\n"))?,
             (true, true) => BTreeMap::new(),
             (true, false) => {
                 let path = path.display();

@@ -1,9 +1,9 @@
 //! From the paths on the command line to the runs that they stand for.
 
+use crate::input::{start_of, unreadable};
 use crate::model::error::{Error, Result};
 use crate::output::{MANIFEST, PARTIAL_LIST};
 use crate::scenario::Scenario;
-use crate::trace::text::{start_of, unreadable};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};

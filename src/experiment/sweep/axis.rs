@@ -1,7 +1,7 @@
 //! One thing that a sweep varies.
 
 use crate::model::error::{Error, Result};
-use crate::scenario::Overrides;
+use crate::scenario::{Overrides, plain_key};
 use serde::{Deserialize, Serialize};
 
 pub const POLICY: &str = "preemption.policy";
@@ -21,7 +21,7 @@ impl Axis {
         let refusal = |why: &str| Error::Input(format!("--vary {text}: {why}"));
         let (key, list) = (text.split_once('=').filter(|(key, _)| !key.trim().is_empty()))
             .ok_or_else(|| refusal("write KEY=A,B,..., such as nodes.0.count=10,20"))?;
-        let key = key.split('.').map(|part| part.trim().trim_matches(['"', '\''])).collect::<Vec<_>>().join(".");
+        let key = plain_key(key);
         if key == "seed" {
             return Err(refusal("give the first seed with --seed, and how many with --seeds"));
         }

@@ -1,6 +1,7 @@
 //! A preemption round's input as a file: what `yarnsim decide` reads and `run --snapshot-at` writes.
 
 use super::history::History;
+use crate::model::limits::MOST_QUEUES;
 use crate::model::protocol::is_default;
 use crate::model::resource::Resource;
 use crate::model::selectors::{BALANCING_WAIT, IntraQueue, IntraQueueOrder, QueuePriority, Selectors};
@@ -326,7 +327,7 @@ impl Snapshot {
             }
             app.reservations.iter().for_each(|group| count(group.count, group.size));
         }
-        if holdings > MOST_HOLDINGS || amount > 1e18 || queues().count() > 10_000 {
+        if holdings > MOST_HOLDINGS || amount > 1e18 || queues().count() > MOST_QUEUES {
             return Err(format!("a snapshot has at most 10000 queues, {MOST_HOLDINGS} containers and 10^18 MB"));
         }
         Ok(())

@@ -13,7 +13,8 @@ use super::settings::MOST_OF_A_COUNT;
 use crate::model::constraints::{AppTags, Cardinality, Constraint, Namespace, Rule, Scope, Tag, Tagged};
 use crate::model::error::Result;
 use crate::model::job::StageSpec;
-use crate::model::kind::{Kind, MOST_REMEMBERED_TASKS};
+use crate::model::kind::Kind;
+use crate::model::limits::MOST_REMEMBERED_TASKS;
 use std::sync::Arc;
 
 const DEEPEST_NESTING: usize = 16;

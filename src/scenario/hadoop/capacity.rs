@@ -7,9 +7,9 @@ use super::sources::{Role, Source};
 use super::templates;
 use super::values::{Value, java_number};
 use crate::model::error::Result;
+use crate::model::limits::{DEEPEST_QUEUE, MOST_QUEUES};
 use crate::scenario::document::{Content, Item, Origin};
 use crate::scenario::field::Field;
-use crate::scenario::spelling::{DEEPEST_QUEUE, MOST_QUEUES};
 use crate::scenario::{read_file, syntax};
 use std::path::Path;
 

@@ -3,7 +3,7 @@
 use super::forms::Form;
 use super::values::{Value, java_number};
 use crate::model::error::Result;
-use crate::scenario::cluster::MOST_OF_A_RESOURCE;
+use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::scenario::document::{Content, Item};
 
 /// A table of a scenario's `memory`, `vcores` and `resources`.

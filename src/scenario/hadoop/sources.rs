@@ -2,11 +2,11 @@
 
 use super::properties::CAPACITY_PREFIX;
 use super::xml::{self, Element};
+use crate::input;
 use crate::model::error::{Error, Result};
 use crate::scenario::document::{Item, Origin};
 use crate::scenario::field::{Field, Warnings};
 use crate::scenario::{Input, read_file, suggest, syntax};
-use crate::trace::text;
 use std::path::{Path, PathBuf};
 
 const MOST_INCLUDES: usize = 32;
@@ -66,7 +66,7 @@ pub fn read(path: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
     let source = read_one(path)?;
     Ok(vec![
         source
-            .ok_or_else(|| text::error_at(path, 1, format!("this is not a Hadoop configuration; expected {kinds}")))?,
+            .ok_or_else(|| input::error_at(path, 1, format!("this is not a Hadoop configuration; expected {kinds}")))?,
     ])
 }
 
@@ -76,7 +76,7 @@ fn usual_rank(path: &Path) -> Option<usize> {
 
 fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
     let listing = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = listing.map_err(|error| text::unreadable(folder, &error))?;
+    let mut paths: Vec<PathBuf> = listing.map_err(|error| input::unreadable(folder, &error))?;
     let has_ending =
         |path: &Path| path.extension().is_some_and(|end| ["xml", "json"].iter().any(|e| end.eq_ignore_ascii_case(e)));
     let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
@@ -202,7 +202,7 @@ fn add_xml(parent: &Element, path: &Path, source: &mut Source) -> Result<()> {
 
 fn include(element: &Element, from: &Path, source: &mut Source) -> Result<()> {
     let target = element.attribute("href").unwrap_or_default();
-    let refuse = |why: &str| element.origin.error(format!("cannot include {}: {why}", text::quote(target)));
+    let refuse = |why: &str| element.origin.error(format!("cannot include {}: {why}", input::quote(target)));
     if target.contains(':') || target.replace('\\', "/").starts_with("//") {
         return Err(refuse("nothing is ever fetched; copy the file beside this one, and give its name"));
     }

@@ -2,13 +2,13 @@
 
 use super::forms::Form;
 use super::sizes;
+use crate::input::quote;
 use crate::model::error::{Error, Result};
+use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::model::time::{LONGEST_RUN, SECOND};
-use crate::scenario::cluster::MOST_OF_A_RESOURCE;
 use crate::scenario::document::{Content, Item, Origin};
 use crate::scenario::field::Warnings;
 use crate::scenario::suggest;
-use crate::trace::text::quote;
 use std::fmt::Display;
 
 /// Of a property, or of an element of the allocation file.

@@ -4,11 +4,11 @@ use super::Queues;
 use crate::model::error::Result;
 use crate::model::ids::QueueId;
 use crate::model::job::AppSpec;
+use crate::model::limits::{DEEPEST_QUEUE, MOST_QUEUES};
 use crate::model::placement::{Applicant, Destination, Tree, ancestors, destination};
 use crate::model::queue::AutoCreate;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::scenario::field::Field;
-use crate::scenario::spelling::{DEEPEST_QUEUE, MOST_QUEUES};
 use rustc_hash::FxHashSet;
 
 pub fn are_possible(setup: &Setup) -> bool {

@@ -3,11 +3,12 @@
 use super::Queues;
 use crate::model::error::Result;
 use crate::model::fair::{FairQueue, MaxResources, SchedulingPolicy};
+use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::model::placement::rules::allows_child;
 use crate::model::queue::QueueSettings;
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::time::Millis;
-use crate::scenario::cluster::{self, FIRST_EXTRA, MOST_OF_A_RESOURCE};
+use crate::scenario::cluster::{self, FIRST_EXTRA};
 use crate::scenario::field::Field;
 use crate::scenario::schema::Form;
 use std::array::from_fn;

@@ -7,6 +7,7 @@ use super::cluster::USUAL_NODE;
 use super::keys::QUEUE_TABLES;
 use super::{Inspection, Overrides, Scenario};
 use crate::escape::{is_unfit, json_without};
+use crate::input;
 use crate::model::error::{Error, Result};
 use crate::model::ids::PartitionId;
 use crate::model::queue::Amount;
@@ -14,7 +15,7 @@ use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::trace::formats::node_lists::{self, Kind, NodeList};
 use crate::trace::profile::Profile;
-use crate::trace::{self, Source, Trace, text};
+use crate::trace::{self, Source, Trace};
 use replay::Replay;
 use std::path::{Path, PathBuf};
 
@@ -117,7 +118,7 @@ fn quoted(text: &str) -> String {
 
 /// In full, since nothing says where the scenario will be saved.
 fn quoted_path(path: &Path) -> Result<String> {
-    let path = std::fs::canonicalize(path).map_err(|error| text::unreadable(path, &error))?;
+    let path = std::fs::canonicalize(path).map_err(|error| input::unreadable(path, &error))?;
     path.to_str().map(quoted).ok_or_else(|| Error::Input(format!("{} is not UTF-8; rename it", path.display())))
 }
 

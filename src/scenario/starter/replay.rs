@@ -6,7 +6,7 @@ use crate::model::time::{HOUR, MINUTE, Millis, SECOND, spell};
 use crate::trace::profile::Profile;
 use indexmap::IndexSet;
 
-const MOST_NODES: i64 = 100_000;
+const MOST_GUESSED_NODES: i64 = 100_000;
 const GPUS_IN_A_NODE: i64 = 8;
 /// The cluster is this many times the trace's offered load.
 const HEADROOM: f64 = 1.5;
@@ -51,7 +51,7 @@ impl Replay {
             let in_a_node = scheduled().filter_map(|index| node.0[index].checked_div(size.0[index])).min();
             2.0 * tasks as f64 / in_a_node.unwrap_or(1).max(1) as f64
         });
-        (by_load.chain(by_gang).fold(0.0, f64::max).ceil() as i64).clamp(FEWEST_NODES, MOST_NODES)
+        (by_load.chain(by_gang).fold(0.0, f64::max).ceil() as i64).clamp(FEWEST_NODES, MOST_GUESSED_NODES)
     }
 
     fn is_dominant(&self) -> bool {

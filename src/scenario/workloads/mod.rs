@@ -12,7 +12,8 @@ use super::{Input, labels, master};
 use crate::model::draw::DrawKey;
 use crate::model::error::{Error, Result};
 use crate::model::ids::PartitionId;
-use crate::model::job::{AppSpec, MOST_TASKS, MasterSpec, OnPreempt};
+use crate::model::job::{AppSpec, MasterSpec, OnPreempt};
+use crate::model::limits::MOST_TASKS;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::LONGEST_RUN;
@@ -62,7 +63,7 @@ impl Workload {
             return Err(kind.error("a trace's jobs are work to be done; choose mapreduce, batch or spark"));
         }
         let (source, format) = source::read(table, folder, setup.seed)?;
-        let input = |path: &std::path::PathBuf| Ok(Input { path: path.clone(), sha256: trace::sha256(path)? });
+        let input = |path: &std::path::PathBuf| Ok(Input { path: path.clone(), sha256: input::sha256(path)? });
         let mut workload = Workload {
             shaping: source::shaping(table, setup.seed)?,
             tasks: tasks::read(table, setup)?,

@@ -1,8 +1,8 @@
 //! The keys that say which files a workload reads, and which of their jobs it replays when.
 
 use crate::model::error::Result;
+use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::model::time::LONGEST_RUN;
-use crate::scenario::cluster::MOST_OF_A_RESOURCE;
 use crate::scenario::field::Field;
 use crate::trace::job::Size;
 use crate::trace::{self, Format, Shaping, Source, formats};

@@ -1,7 +1,7 @@
 //! The keys that fill in what a trace does not say about its tasks.
 
 use crate::model::error::Result;
-use crate::model::job::MOST_TASKS;
+use crate::model::limits::MOST_TASKS;
 use crate::model::settings::Setup;
 use crate::scenario::field::Field;
 use crate::scenario::{cluster, stages};

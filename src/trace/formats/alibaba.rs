@@ -3,6 +3,7 @@
 use super::cells::Row;
 use super::table::{self, Table, TableReader, WHOLE_VCORES};
 use super::{Format, JobReader, Reading, Source, rows};
+use crate::input::Place;
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
 use crate::model::order::in_running_order;
@@ -10,7 +11,6 @@ use crate::model::time::Millis;
 use crate::trace::job::{Am, Size, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
 use crate::trace::serial_number;
-use crate::trace::text::Place;
 use indexmap::{IndexMap, IndexSet};
 
 pub const FORMAT: Format =

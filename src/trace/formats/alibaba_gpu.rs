@@ -84,7 +84,7 @@ fn job(row: &Row, report: &mut Report) -> Result<Option<TraceJob>, String> {
         (!["", "nan"].contains(&row.text("gpu_spec")), "a pod that names models of GPU can use any"),
         (cpu_milli.is_none() || memory_mb.is_none(), "a pod with no recorded size has the usual one, `task`"),
     ];
-    assumptions.iter().filter(|(applies, _)| *applies).for_each(|(_, what)| report.assume(what));
+    report.assume_those_that_apply(&assumptions);
     let size = Size {
         memory_mb: memory_mb.map(|memory_mb| memory_mb.ceil() as i64),
         vcores: cpu_milli.map(|milli| table::round_up(milli / 1000.0, WHOLE_VCORES, report)),

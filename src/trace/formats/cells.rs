@@ -2,8 +2,8 @@
 
 use super::rows;
 use super::table::Table;
+use crate::input::{NOT_TEXT, Place, SAVE_AS_UTF8, quote};
 use crate::model::time::Millis;
-use crate::trace::text::{NOT_TEXT, Place, SAVE_AS_UTF8, quote};
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::rc::Rc;

@@ -4,16 +4,15 @@ use super::alibaba::MACHINE_MEMORY_MB;
 use super::cells::Row;
 use super::rows;
 use super::table::Table;
-use crate::model::error::{Error, Result};
+use crate::input::{self, Place};
+use crate::model::error::Result;
+use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::trace::job::Size;
 use crate::trace::json::{self, Fault, Objects, Value};
 use crate::trace::report::Report;
-use crate::trace::text::{self, Place};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
-
-const MOST_OF_A_RESOURCE: i64 = 1 << 30;
 
 const MACHINES: Table = Table {
     layout: "a machine_meta row is: machine_id, time_stamp, failure_domain_1, failure_domain_2, cpu_num, mem_size, \
@@ -100,7 +99,7 @@ impl Kind {
 
 /// The node lists among these files and folders, and then the rest. What cannot be read is among the rest.
 pub fn separate(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<PathBuf>) {
-    let is_list = |path: &PathBuf| text::start_of(path).is_ok_and(|start| Kind::of(&start).is_some());
+    let is_list = |path: &PathBuf| input::start_of(path).is_ok_and(|start| Kind::of(&start).is_some());
     let (mut lists, mut others) = (Vec::new(), Vec::new());
     for path in paths {
         let (own, rest): (Vec<_>, Vec<_>) = crate::trace::shards(path).into_iter().flatten().partition(is_list);
@@ -113,8 +112,8 @@ pub fn separate(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<PathBuf>) {
 impl NodeList {
     /// `machine_memory_mb` is for a list that gives memory as a part of a machine.
     pub fn read(path: &Path, machine_memory_mb: Option<i64>, skips_bad_rows: bool) -> Result<(NodeList, Report)> {
-        let refuse = |complaint| Error::Input(format!("{}: {complaint}", path.display()));
-        let kind = Kind::of(&text::start_of(path)?).ok_or_else(|| {
+        let refuse = |complaint| input::error_in(path, complaint);
+        let kind = Kind::of(&input::start_of(path)?).ok_or_else(|| {
             refuse("this is not a list of nodes: an SLS topology, Alibaba's machine_meta or its openb_node_list")
         })?;
         let (racks, labels, names) = Default::default();

@@ -1,8 +1,8 @@
 //! Rows of cells, however a person or a spreadsheet saved them.
 
+use crate::input::{Lines, SAVE_AS_UTF8, quote};
 use crate::model::error::Result;
 use crate::trace::report::Report;
-use crate::trace::text::{Lines, SAVE_AS_UTF8, quote};
 use std::path::PathBuf;
 
 /// A space stands for any run of white space.

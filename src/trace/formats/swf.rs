@@ -125,7 +125,7 @@ fn job(row: &Row, queue_names: &BTreeMap<u64, Arc<str>>, report: &mut Report) ->
         (matches!(status, Some(0 | 5)), "a job that failed or was cancelled is work, for as long as it ran"),
         (!is_dialect && some("preceding job")?.is_some(), "a job comes at its submit time, whatever job preceded it"),
     ];
-    assumptions.iter().filter(|(applies, _)| *applies).for_each(|(_, what)| report.assume(what));
+    report.assume_those_that_apply(&assumptions);
     report.starts_at_first_job |= submit > LONGEST_RUN;
     let job = TraceJob::new(row.place.clone(), name, submit, Work::Stages(vec![stage]));
     Ok(Some(TraceJob { user: user.map(|number| format!("user{number}").into()), queue, am: Am::Unmanaged, ..job }))

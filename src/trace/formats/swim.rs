@@ -2,11 +2,11 @@
 
 use super::rows::{self, Layout, Opening, Rows};
 use super::{Format, JobReader, Reading};
+use crate::input::{NOT_TEXT, Place, SAVE_AS_UTF8, quote};
 use crate::model::error::Result;
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::trace::job::{Style, TraceJob, Work};
 use crate::trace::report::Report;
-use crate::trace::text::{NOT_TEXT, Place, SAVE_AS_UTF8, quote};
 
 pub const FORMAT: Format = Format {
     name: "swim",

@@ -2,10 +2,10 @@
 
 use super::cells::Row;
 use super::rows::{self, Layout, Opening, Rows};
+use crate::input::{Place, quote};
 use crate::model::error::Result;
 use crate::trace::job::TraceJob;
 use crate::trace::report::Report;
-use crate::trace::text::{Place, quote};
 use std::path::PathBuf;
 use std::rc::Rc;
 

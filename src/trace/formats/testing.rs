@@ -83,7 +83,7 @@ impl Read {
     }
 
     pub fn skipped(&self) -> Vec<(&str, u64)> {
-        self.trace.report.skipped.iter().map(|(reason, tally)| (reason.as_str(), tally.rows)).collect()
+        self.trace.report.skipped_rows().into_iter().collect()
     }
 
     /// How often the assumptions with these words were made.

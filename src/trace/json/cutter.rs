@@ -1,7 +1,7 @@
 //! Finds where each object of a stream starts and ends, since the parser takes one whole text at a time.
 
+use crate::input::{self, NOT_TEXT, Place, SAVE_AS_UTF8};
 use crate::model::error::Result;
-use crate::trace::text::{self, NOT_TEXT, Place, SAVE_AS_UTF8};
 use std::io::{BufRead, BufReader, Bytes, Read};
 use std::path::Path;
 
@@ -32,7 +32,7 @@ pub struct Cutter {
 impl Cutter {
     pub fn open(path: &Path, envelopes: &'static [&'static str]) -> Result<Cutter> {
         Ok(Cutter {
-            bytes: BufReader::new(text::open(path)?).bytes(),
+            bytes: BufReader::new(input::open(path)?).bytes(),
             envelopes,
             place: Place { file: path.into(), line: 1 },
             follows_carriage_return: false,
@@ -45,9 +45,7 @@ impl Cutter {
     /// Every kind of line end comes as LF.
     fn byte(&mut self) -> Result<Option<u8>> {
         loop {
-            let damaged =
-                |error| format!("the file is cut short or damaged here ({error}); fetch or compress it again");
-            let byte = self.bytes.next().transpose().map_err(|error| self.place.error(damaged(error)))?;
+            let byte = self.bytes.next().transpose().map_err(|error| self.place.damaged(&error))?;
             match (std::mem::replace(&mut self.follows_carriage_return, byte == Some(b'\r')), byte) {
                 (true, Some(b'\n')) => {}
                 (_, Some(b'\n' | b'\r')) => {
@@ -117,7 +115,7 @@ impl Cutter {
             let byte = self.byte()?.ok_or_else(unclosed)?;
             match byte {
                 b'\n' if is_in_string => {
-                    return Err(text::error_at(&place.file, self.place.line - 1, "a quote is not closed"));
+                    return Err(input::error_at(&place.file, self.place.line - 1, "a quote is not closed"));
                 }
                 _ if is_escaped => is_escaped = false,
                 b'"' => is_in_string = !is_in_string,

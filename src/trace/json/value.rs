@@ -1,7 +1,7 @@
 //! A value in a JSON object, which knows its key and its line.
 
 use super::cutter::Cut;
-use crate::trace::text::{NOT_TEXT, Place, SAVE_AS_UTF8, quote};
+use crate::input::{NOT_TEXT, Place, SAVE_AS_UTF8, quote};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use std::fmt::Display;

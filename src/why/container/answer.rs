@@ -2,12 +2,12 @@
 
 use super::{Event, Follower, Life, MOST_NAMED};
 use crate::escape::printable;
+use crate::input::quote;
 use crate::model::error::{Error, Result};
 use crate::model::fact::Outcome;
 use crate::model::job::OnPreempt;
 use crate::model::resource::gigabyte_seconds;
 use crate::output::significant;
-use crate::trace::text::quote;
 use crate::why::replay::World;
 use crate::why::trials::Trials;
 use crate::why::wording::{Amounts, Draft, Reason, Setting, count, exact};

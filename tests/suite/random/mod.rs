@@ -78,14 +78,7 @@ impl Dice {
             "seed": seed,
             "until": "10m",
             "nodes": nodes,
-            "timing": {
-                "node_heartbeat": self.pick(&["1s", "1s", "700ms", "3s"]),
-                "am_heartbeat": self.pick(&["1s", "1s", "1300ms", "3s"]),
-                "latency": self.pick(&["1ms", "1ms", "0ms", "40ms"]),
-                "launch": self.pick(&["1s", "0s", "2s"]),
-                "am_start": self.pick(&["5s", "2s"]),
-                "liveness_expiry": self.pick(&["30s", "2m"]),
-            },
+            "timing": self.timing(),
             "scheduler": self.scheduler(dominant),
             "queues": queues,
             "preemption": {
@@ -99,6 +92,17 @@ impl Dice {
             "apps": apps,
             "events": events,
             "failures": failures,
+        })
+    }
+
+    fn timing(&mut self) -> Value {
+        json!({
+            "node_heartbeat": self.pick(&["1s", "1s", "700ms", "3s"]),
+            "am_heartbeat": self.pick(&["1s", "1s", "1300ms", "3s"]),
+            "latency": self.pick(&["1ms", "1ms", "0ms", "40ms"]),
+            "launch": self.pick(&["1s", "0s", "2s"]),
+            "am_start": self.pick(&["5s", "2s"]),
+            "liveness_expiry": self.pick(&["30s", "2m"]),
         })
     }
 

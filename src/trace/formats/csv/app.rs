@@ -1,6 +1,7 @@
 //! From the rows of one application to a job.
 
 use super::{name, times};
+use crate::input::{Place, quote};
 use crate::model::error::Result;
 use crate::model::job::{Slowdown, TaskDuration};
 use crate::model::order::in_running_order;
@@ -10,7 +11,6 @@ use crate::trace::formats::cells::{AMBIGUOUS_MARK, Row, is_grouped};
 use crate::trace::formats::table::{self, plain};
 use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
-use crate::trace::text::{Place, quote};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 

@@ -4,6 +4,7 @@ use super::TABLE;
 use super::app::NOTHING;
 use super::times::could_be_a_date;
 use crate::escape::looks_like_a_formula;
+use crate::input::LONGEST_LINE_BYTES;
 use crate::model::error::{Error, Result};
 use crate::model::job::{StageSpec, TaskDuration};
 use crate::model::time::{Millis, seconds};
@@ -11,7 +12,6 @@ use crate::model::units::looks_like_gigabytes;
 use crate::trace::TaskModel;
 use crate::trace::formats::{give_up_writing, rows};
 use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
-use crate::trace::text::LONGEST_LINE_BYTES;
 use rustc_hash::FxHashMap;
 use std::io::Write;
 

@@ -7,11 +7,11 @@ mod tests;
 use super::cells::Row;
 use super::table::{self, Table, TableReader, WHOLE_VCORES};
 use super::{Format, JobReader, Reading, Source, rows};
+use crate::input::Place;
 use crate::model::error::Result;
 use crate::model::time::Millis;
 use crate::trace::job::{Am, Size, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
-use crate::trace::text::Place;
 use indexmap::IndexMap;
 use life::{Event, KINDS, Life, Micros};
 use rustc_hash::FxBuildHasher;
@@ -206,7 +206,7 @@ impl Job {
                 (life.arrival > arrival + LATE, "a task submitted over a minute after its job arrives with the job"),
                 (task.cpu.is_none() || task.memory.is_none(), "a task with no request has the usual size, `task`"),
             ];
-            assumptions.iter().filter(|(applies, _)| *applies).for_each(|(_, what)| report.assume(what));
+            report.assume_those_that_apply(&assumptions);
             let memory_mb = task.memory.map(|share| (share * machine.0 as f64).ceil() as i64);
             let vcores = task.cpu.map(|share| table::round_up(share * machine.1 as f64, WHOLE_VCORES, report));
             by_size.entry((memory_mb, vcores)).or_default().push((life.work + 500) / 1000);

@@ -1,9 +1,9 @@
 //! A model as it is written.
 
 use super::law::{Amount, Bytes, Law, Number, Time};
+use crate::input::{self, Place};
 use crate::model::error::Result;
 use crate::trace::job::Style;
-use crate::trace::text::{self, Place};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use std::io::Read;
@@ -160,12 +160,12 @@ pub struct File {
 impl File {
     pub fn read(path: &Path) -> Result<File> {
         let mut bytes = Vec::new();
-        let mut start = text::open(path)?.take(LARGEST_FILE_BYTES + 1);
-        start.read_to_end(&mut bytes).map_err(|error| text::unreadable(path, &error))?;
+        let mut start = input::open(path)?.take(LARGEST_FILE_BYTES + 1);
+        start.read_to_end(&mut bytes).map_err(|error| input::unreadable(path, &error))?;
         if bytes.len() as u64 > LARGEST_FILE_BYTES {
-            return Err(text::error_at(path, 1, "a model may be at most 1 MB long"));
+            return Err(input::error_at(path, 1, "a model may be at most 1 MB long"));
         }
-        Ok(File { path: path.into(), text: text::decode(path, &bytes)?.replace("\r\n", "\n").replace('\r', "\n") })
+        Ok(File { path: path.into(), text: input::decode(path, &bytes)?.replace("\r\n", "\n").replace('\r', "\n") })
     }
 
     pub fn place(&self, span: Range<usize>) -> Place {
@@ -177,7 +177,7 @@ impl File {
         toml::from_str(&self.text).map_err(|error| {
             let place = self.place(error.span().unwrap_or_default());
             let line = self.text.lines().nth(place.line as usize - 1).unwrap_or_default();
-            place.error(format!("{} (in {})", error.message().trim(), text::quote(line.trim())))
+            place.error(format!("{} (in {})", error.message().trim(), input::quote(line.trim())))
         })
     }
 

@@ -7,6 +7,7 @@ mod law;
 mod tests;
 
 use super::{Format, JobReader, Reading, Source};
+use crate::input::Place;
 use crate::model::draw::{DrawKey, Draws};
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
@@ -14,7 +15,6 @@ use crate::model::time::Millis;
 use crate::model::units::MEGABYTE;
 use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
-use crate::trace::text::Place;
 use arrivals::Clock;
 use file::{Class, File, Stage};
 use std::sync::Arc;

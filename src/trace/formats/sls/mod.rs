@@ -5,14 +5,14 @@ mod writer;
 pub use writer::write;
 
 use super::{Format, JobReader, Reading};
+use crate::input::quote;
 use crate::model::error::Result;
-use crate::model::job::{MOST_TASKS, TaskDuration};
-use crate::model::kind::MOST_REMEMBERED_TASKS;
+use crate::model::job::TaskDuration;
+use crate::model::limits::{MOST_REMEMBERED_TASKS, MOST_TASKS};
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::json::{self, Fault, Objects, Value};
 use crate::trace::report::Report;
-use crate::trace::text::quote;
 use indexmap::IndexMap;
 use std::ops::RangeInclusive;
 

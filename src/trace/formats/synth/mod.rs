@@ -5,7 +5,7 @@ use super::{Format, JobReader, Reading, Source};
 use crate::model::draw::{DrawKey, Draws};
 use crate::model::error::{Error, Result};
 use crate::model::job::TaskDuration;
-use crate::model::kind::MOST_REMEMBERED_TASKS;
+use crate::model::limits::MOST_REMEMBERED_TASKS;
 use crate::model::time::{LONGEST_RUN, Millis, SECOND};
 use crate::trace::job::{Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::json::{self, Objects};

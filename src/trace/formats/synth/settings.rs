@@ -1,10 +1,10 @@
 //! SYNTH settings as they are written, in the flat form or the generic one.
 
+use crate::input::Place;
 use crate::model::draw::Draws;
 use crate::model::time::{LONGEST_RUN, SECOND};
 use crate::trace::job::Style;
 use crate::trace::json::{Fault, Value};
-use crate::trace::text::Place;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 

@@ -1,8 +1,9 @@
-//! Turns input files into text, however they were saved.
+//! Reads input files, however they were saved, and says where in one a fault is.
 
 use crate::model::error::{Error, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
+use sha2::{Digest, Sha256};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -20,6 +21,10 @@ pub const SAVE_AS_UTF8: &str = "this is not UTF-8 text; save the file as UTF-8";
 
 pub fn unreadable(path: &Path, error: &io::Error) -> Error {
     Error::Input(format!("cannot read {}: {error}", path.display()))
+}
+
+pub fn error_in(path: &Path, complaint: impl Display) -> Error {
+    Error::Input(format!("{}: {complaint}", path.display()))
 }
 
 pub fn error_at(path: &Path, line: u64, complaint: impl Display) -> Error {
@@ -45,7 +50,7 @@ pub fn read_whole(path: &Path, what: &str, limit_mb: u64) -> Result<Vec<u8>> {
         .and_then(|file| file.take(limit_mb << 20).read_to_end(&mut bytes))
         .map_err(|error| unreadable(path, &error))?;
     if bytes.len() as u64 == limit_mb << 20 {
-        return Err(Error::Input(format!("{}: {what} must be under {limit_mb} MB", path.display())));
+        return Err(error_in(path, format!("{what} must be under {limit_mb} MB")));
     }
     Ok(bytes)
 }
@@ -60,7 +65,15 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
     }
 }
 
-/// Where in a trace something is.
+pub fn sha256(path: &Path) -> Result<String> {
+    let mut hash = Sha256::new();
+    File::open(path)
+        .and_then(|mut file| std::io::copy(&mut file, &mut hash))
+        .map_err(|error| unreadable(path, &error))?;
+    Ok(format!("{:x}", hash.finalize()))
+}
+
+/// Where in a file something is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
     pub file: Arc<Path>,
@@ -70,6 +83,10 @@ pub struct Place {
 impl Place {
     pub fn error(&self, complaint: impl Display) -> Error {
         error_at(&self.file, self.line, complaint)
+    }
+
+    pub fn damaged(&self, error: &io::Error) -> Error {
+        self.error(format!("the file is cut short or damaged here ({error}); fetch or compress it again"))
     }
 }
 
@@ -135,9 +152,7 @@ impl Lines {
         self.place.line += 1;
         let mut line = Vec::new();
         loop {
-            let damaged =
-                |error| format!("the file is cut short or damaged here ({error}); fetch or compress it again");
-            let buffer = self.reader.fill_buf().map_err(|error| self.place.error(damaged(error)))?;
+            let buffer = self.reader.fill_buf().map_err(|error| self.place.damaged(&error))?;
             if buffer.is_empty() {
                 return Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).into_owned()));
             }

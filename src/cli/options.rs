@@ -1,0 +1,79 @@
+//! The options that several subcommands share.
+
+use super::warn;
+use crate::experiment;
+use crate::external::ExternalEngine;
+use crate::model::error::Result;
+use crate::model::units::parse_time;
+use crate::rm::preemption::policies::Policies;
+use crate::scenario::{Overrides, Scenario};
+use clap::Args;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Changes to a scenario.
+#[derive(Args)]
+pub struct ScenarioOptions {
+    /// The victim policy
+    #[arg(long, value_name = "NAME")]
+    pub policy: Option<String>,
+    /// The seed of every random draw
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Run one of the scenario's [variants]
+    #[arg(long, value_name = "NAME")]
+    pub variant: Option<String>,
+    /// A Hadoop configuration file, or a folder of them; its queues replace the scenario's
+    #[arg(long = "conf", value_name = "PATH")]
+    pub confs: Vec<PathBuf>,
+    /// Set any scenario key, such as nodes.0.count=50
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub sets: Vec<String>,
+    /// Replay this trace in place of the scenario's own; give a folder, or the option again, for shards
+    #[arg(long = "trace", value_name = "FILE")]
+    pub traces: Vec<PathBuf>,
+    /// Count a trace's malformed rows and go on, rather than stop at the first
+    #[arg(long)]
+    pub skip_bad_rows: bool,
+    /// Let a scenario or a manifest name a command to run, as in policy = "exec:..."
+    #[arg(long)]
+    pub allow_exec: bool,
+}
+
+impl ScenarioOptions {
+    pub fn overrides(&self) -> Overrides {
+        Overrides {
+            policy: self.policy.clone(),
+            seed: self.seed,
+            variant: self.variant.clone(),
+            confs: self.confs.clone(),
+            sets: self.sets.clone(),
+            traces: self.traces.clone(),
+            skip_bad_rows: self.skip_bad_rows,
+            allow_exec: self.allow_exec,
+        }
+    }
+
+    pub fn load(&self, path: &Path, policies: &Policies) -> Result<Scenario> {
+        let scenario = experiment::load(path, &self.overrides(), policies)?;
+        warn(&scenario.warnings);
+        Ok(scenario)
+    }
+}
+
+#[derive(Args)]
+pub struct EngineOptions {
+    /// A ResourceManager in another process, such as scripts/hadoop/engine
+    #[arg(long, value_name = "COMMAND")]
+    pub engine: Option<String>,
+    /// How long the engine may stay silent
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_time)]
+    pub engine_timeout: u64,
+}
+
+impl EngineOptions {
+    pub fn spawn(&self) -> Result<Option<ExternalEngine>> {
+        let timeout = Duration::from_millis(self.engine_timeout);
+        self.engine.as_deref().map(|command| ExternalEngine::spawn(command, timeout)).transpose()
+    }
+}

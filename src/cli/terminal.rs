@@ -1,0 +1,26 @@
+//! Results go to standard output, and everything else to standard error.
+
+use crate::escape::{self, printable_lines};
+use crate::model::error::{Error, Result};
+use std::io::{ErrorKind, Write};
+
+/// Prints a result. A reader that has gone away is no error.
+pub fn print(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{}", printable_lines(text.trim_end())) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::Input(format!("cannot print: {error}"))),
+        _ => Ok(()),
+    }
+}
+
+/// Unlike [`print`], it loses no character of a name.
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(&escape::json_without(&serde_json::to_string_pretty(value).expect("every key is text"), escape::is_unfit))
+}
+
+pub fn tell(level: &str, text: &str) {
+    let _ = writeln!(std::io::stderr(), "{level}: {}", printable_lines(text));
+}
+
+pub fn warn(warnings: impl IntoIterator<Item = impl AsRef<str>>) {
+    warnings.into_iter().for_each(|warning| tell("warning", warning.as_ref()));
+}
