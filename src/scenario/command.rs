@@ -1,11 +1,11 @@
 //! A policy that is a command: whether it may run, where it runs, and which files it is made of.
 
+use super::Input;
 use super::document::{Content, Item};
 use super::field::{Field, Warnings};
-use super::{Input, Overrides, preemption, syntax};
 use crate::input;
 use crate::model::error::Result;
-use crate::model::settings::{PolicyCommand, PreemptionSettings, SchedulerKind, command_in};
+use crate::model::settings::{PolicyCommand, command_in};
 use crate::model::time::SECOND;
 use std::path::Path;
 
@@ -28,7 +28,7 @@ pub fn settle(document: &mut Item, folder: &Path, allow_exec: bool, warnings: &W
         false => written.path(folder)?.or_else(|| (!origin.is_argument()).then(|| folder.into())),
     };
     let folder = Path::new(".").join(folder.unwrap_or_default());
-    let folder = folder.canonicalize().map_err(|error| unreadable(&folder, &error))?;
+    let folder = folder.canonicalize().map_err(|error| input::unreadable(&folder, &error))?;
     let name = folder.to_str().ok_or_else(|| policy.error("the name of its folder is not UTF-8; rename it"))?;
     if !folder.is_dir() {
         return Err(written.error("expected a folder"));
@@ -46,14 +46,4 @@ pub fn read(table: &Field) -> Result<Option<PolicyCommand>> {
     let timeout = table.get("command_timeout").some_time()?.unwrap_or(30 * SECOND);
     let folder = table.get("command_folder").text().into();
     Ok(command_in(&table.get("policy").text()).map(|line| PolicyCommand { line: line.into(), folder, timeout }))
-}
-
-/// The policy and its own settings from the command line alone, for a round on a snapshot.
-pub fn policy_alone(overrides: &Overrides, policy_names: &[&str]) -> Result<PreemptionSettings> {
-    let (mut document, warnings) = (syntax::parse_file(Path::new("defaults"), "")?, Warnings::default());
-    overrides.apply(&mut document, Path::new(""), &warnings)?;
-    let root = Field::root(&document, &warnings);
-    root.allow(&["preemption"])?;
-    root.get("preemption").allow(&["policy", "params", "command_folder", "command_timeout"])?;
-    preemption::read(&root.get("preemption"), SchedulerKind::Capacity, policy_names)
 }

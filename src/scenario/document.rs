@@ -76,6 +76,20 @@ impl Item {
         Item::new(Content::Table(Entries::new()), origin)
     }
 
+    /// The values in a table and in the tables within it.
+    pub fn dotted_keys(&self) -> Vec<(String, &Item)> {
+        let mut flat = Vec::new();
+        for (key, item) in self.entries().into_iter().flatten() {
+            match item.entries() {
+                Some(_) => {
+                    flat.extend(item.dotted_keys().into_iter().map(|(rest, item)| (format!("{key}.{rest}"), item)))
+                }
+                None => flat.push((key.clone(), item)),
+            }
+        }
+        flat
+    }
+
     pub fn entries(&self) -> Option<&Entries> {
         match &self.content {
             Content::Table(entries) => Some(entries),

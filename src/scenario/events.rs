@@ -1,10 +1,9 @@
 //! The `[[events]]` entries and the `[failures]` section.
 
 use super::document::Item;
-use super::field::Field;
+use super::field::{Field, MOST_OF_A_COUNT};
 use super::names::AppNames;
 use super::queues::Queues;
-use super::settings::MOST_OF_A_COUNT;
 use super::{cluster, overrides, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};

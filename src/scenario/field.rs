@@ -2,10 +2,9 @@
 
 use super::document::{Content, Item, Origin};
 use super::schema::{self, Form};
-use super::settings::MOST_OF_A_COUNT;
-use super::{spelling, suggest};
+use super::suggest;
 use crate::model::error::{Error, Result};
-use crate::model::time::{Millis, SECOND};
+use crate::model::time::{Millis, SECOND, seconds, spell};
 use crate::model::units;
 use indexmap::IndexSet;
 use serde_json::Value;
@@ -13,6 +12,9 @@ use std::cell::RefCell;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+
+/// Hadoop reads its counts as Java's `int`.
+pub const MOST_OF_A_COUNT: u32 = i32::MAX as u32;
 
 pub type Warnings = RefCell<IndexSet<String>>;
 
@@ -127,7 +129,7 @@ impl<'a> Field<'a> {
     pub fn dotted_entries(&self) -> Result<Vec<(String, Field<'a>)>> {
         self.takes(Form::DottedKeys);
         self.entries()?;
-        let flat = self.item.map(spelling::dotted_keys).unwrap_or_default();
+        let flat = self.item.map(Item::dotted_keys).unwrap_or_default();
         Ok(flat.into_iter().map(|(key, item)| (key.clone(), self.child(key, Some(item)))).collect())
     }
 
@@ -270,6 +272,24 @@ impl<'a> Field<'a> {
     /// A time that cannot be 0.
     pub fn some_time(&self) -> Result<Option<Millis>> {
         if self.time()? == Some(0) { Err(self.error("it must be at least 1ms")) } else { self.time() }
+    }
+
+    /// A time that Hadoop's files give in milliseconds, so that a number copied from them is 1,000 times too long.
+    pub fn delay(&self, default: Millis) -> Result<Millis> {
+        let time = self.time()?.unwrap_or(default);
+        if let Some(number) = self.bare_number().filter(|&number| number >= (60.0 * seconds(default)).max(100.0)) {
+            self.warn(format!(
+                "a number means seconds, so this is {}; for milliseconds, write \"{number}ms\"",
+                spell(time)
+            ));
+        }
+        Ok(time)
+    }
+
+    /// A delay that cannot be 0.
+    pub fn period(&self, default: Millis) -> Result<Millis> {
+        self.some_time()?;
+        self.delay(default)
     }
 
     pub fn whole_seconds(&self) -> Result<Option<Millis>> {

@@ -1,8 +1,7 @@
 //! An application's `kind`, and the table of that name.
 
 use super::cluster;
-use super::field::Field;
-use super::settings::MOST_OF_A_COUNT;
+use super::field::{Field, MOST_OF_A_COUNT};
 use crate::model::error::Result;
 use crate::model::kind::{ElasticSpec, Kind, MapReduceSpec, SparkSpec};
 use crate::model::resource::Resource;

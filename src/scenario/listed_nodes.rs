@@ -4,9 +4,10 @@ use super::Input;
 use super::document::{Content, Item};
 use super::field::{Field, Warnings};
 use super::schema::Form;
+use crate::input;
 use crate::model::error::Result;
 use crate::model::limits::MOST_NODES;
-use crate::trace::{self, formats::node_lists::Node, formats::node_lists::NodeList};
+use crate::trace::formats::node_lists::{Node, NodeList};
 use std::path::Path;
 
 /// `folder` is the scenario's. Returns the files that were read.

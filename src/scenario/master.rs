@@ -1,8 +1,7 @@
 //! The keys that describe an ApplicationMaster, which applications and workloads share.
 
 use super::document::Content;
-use super::field::Field;
-use super::settings::MOST_OF_A_COUNT;
+use super::field::{Field, MOST_OF_A_COUNT};
 use super::{cluster, constraints, kinds};
 use crate::model::error::Result;
 use crate::model::job::{AnswerCosts, Honours, MasterSpec, OnPreempt};

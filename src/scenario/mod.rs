@@ -32,14 +32,15 @@ mod stages;
 pub mod starter;
 mod suggest;
 mod syntax;
+mod tags;
 mod tolerance;
 mod workloads;
 
-pub use command::policy_alone;
 pub use expect::{Expectation, Figures, figures, spell_figure};
 pub use hadoop::naming::HadoopName;
 pub use inspect::Inspection;
 pub use overrides::{Overrides, plain_key};
+pub use preemption::policy_alone;
 pub use schema::SCHEMA;
 pub use suggest::likeness;
 pub use tolerance::{Margin, Tolerance};
@@ -161,7 +162,7 @@ impl Scenario {
             let apps = arrivals(&entries, MOST_QUEUES + 1, &workloads, setup.seed)?;
             setup = settings::setup(&root, policy_names, &dynamic::leaves(&root, &setup, apps)?)?;
         }
-        constraints::survey::complete(&mut setup, &root, &entries, &workloads, &names);
+        tags::complete(&mut setup, &root, &entries, &workloads, &names);
 
         let own_file = Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(text)) };
         let traces = workloads.iter().flat_map(|workload| workload.inputs.clone());

@@ -1,13 +1,13 @@
 //! The `[preemption]` section.
 
-use super::field::Field;
+use super::field::{Field, Warnings};
 use super::schema::Form;
-use super::settings::{delay, period};
-use super::{command, keys};
+use super::{Overrides, command, keys, syntax};
 use crate::model::error::Result;
 use crate::model::selectors::{BALANCING_WAIT, IntraQueue, IntraQueueOrder, QueuePriority, Selectors};
 use crate::model::settings::{Contract, Dampers, NO_POLICY, PointDecisions, PreemptionSettings, SchedulerKind};
 use crate::model::time::SECOND;
+use std::path::Path;
 
 pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result<PreemptionSettings> {
     keys::PREEMPTION.allow(table, kind)?;
@@ -35,8 +35,8 @@ pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result
         command,
         params: params.collect::<Result<_>>()?,
         contract,
-        monitoring_interval: period(&table.get("monitoring_interval"), 3 * SECOND)?,
-        max_wait_before_kill: delay(&table.get("max_wait_before_kill"), 15 * SECOND)?,
+        monitoring_interval: table.get("monitoring_interval").period(3 * SECOND)?,
+        max_wait_before_kill: table.get("max_wait_before_kill").delay(15 * SECOND)?,
         dampers: Dampers {
             total_preemption_per_round: damper("total_preemption_per_round", 1.0, usual.total_preemption_per_round)?,
             max_ignored_over_capacity: damper("max_ignored_over_capacity", 100.0, usual.max_ignored_over_capacity)?,
@@ -47,14 +47,14 @@ pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result
         points: PointDecisions {
             move_to_data: is_on("move_to_data")? && !observe_only,
             relieve_io: is_on("relieve_io")? && !observe_only,
-            io_cool_off: delay(&table.get("io_cool_off"), 30 * SECOND)?,
+            io_cool_off: table.get("io_cool_off").delay(30 * SECOND)?,
         },
     })
 }
 
 fn selectors(table: &Field) -> Result<Selectors> {
     let is_on = |key| Ok(table.get(key).flag()?.unwrap_or(false));
-    let balancing = |table: &Field| delay(&table.get("max_wait_before_kill"), BALANCING_WAIT);
+    let balancing = |table: &Field| table.get("max_wait_before_kill").delay(BALANCING_WAIT);
     Ok(Selectors {
         conservative_drf: is_on("conservative_drf")?,
         select_based_on_reserved_containers: is_on("select_based_on_reserved_containers")?,
@@ -88,7 +88,7 @@ fn if_enabled<T>(table: &Field, keys: &[&str], read: impl FnOnce(&Field) -> Resu
 fn queue_priority(table: &Field) -> Result<QueuePriority> {
     let usual = QueuePriority::default();
     Ok(QueuePriority {
-        reserved_container_delay: delay(&table.get("reserved_container_delay"), usual.reserved_container_delay)?,
+        reserved_container_delay: table.get("reserved_container_delay").delay(usual.reserved_container_delay)?,
         allow_move_reservation: table.get("allow_move_reservation").flag()?.unwrap_or(usual.allow_move_reservation),
     })
 }
@@ -103,4 +103,14 @@ fn intra_queue(table: &Field) -> Result<IntraQueue> {
         order: table.get("preemption_order_policy").choice(&orders)?.unwrap_or(usual.order),
         conservative_drf: table.get("conservative_drf").flag()?.unwrap_or(usual.conservative_drf),
     })
+}
+
+/// The policy and its own settings from the command line alone, for a round on a snapshot.
+pub fn policy_alone(overrides: &Overrides, policy_names: &[&str]) -> Result<PreemptionSettings> {
+    let (mut document, warnings) = (syntax::parse_file(Path::new("defaults"), "")?, Warnings::default());
+    overrides.apply(&mut document, Path::new(""), &warnings)?;
+    let root = Field::root(&document, &warnings);
+    root.allow(&["preemption"])?;
+    root.get("preemption").allow(&["policy", "params", "command_folder", "command_timeout"])?;
+    read(&root.get("preemption"), SchedulerKind::Capacity, policy_names)
 }

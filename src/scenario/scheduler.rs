@@ -2,9 +2,8 @@
 
 use super::cluster::{self, FIRST_EXTRA};
 use super::constraints::modes;
-use super::field::Field;
+use super::field::{Field, MOST_OF_A_COUNT};
 use super::keys;
-use super::settings::{MOST_OF_A_COUNT, delay, period};
 use crate::model::error::Result;
 use crate::model::fair::FairSettings;
 use crate::model::limits::MOST_OF_A_RESOURCE;
@@ -103,7 +102,7 @@ fn fair(table: &Field) -> Result<FairSettings> {
     let threshold = |key| Ok(table.get(key).unless_minus_one(|field| field.number(0.0..=1e6))?.flatten());
     let cool_down = table.get("wait_time_before_next_starvation_check");
     Ok(FairSettings {
-        update_interval: period(&table.get("update_interval"), usual.update_interval)?,
+        update_interval: table.get("update_interval").period(usual.update_interval)?,
         size_based_weight: flag("size_based_weight", usual.size_based_weight)?,
         assign_multiple: flag("assign_multiple", usual.assign_multiple)?,
         dynamic_max_assign: flag("dynamic_max_assign", usual.dynamic_max_assign)?,
@@ -116,6 +115,6 @@ fn fair(table: &Field) -> Result<FairSettings> {
             usual.reservation_threshold_increment_multiple,
         )?,
         cluster_utilization_threshold: number("cluster_utilization_threshold", usual.cluster_utilization_threshold)?,
-        wait_time_before_next_starvation_check: delay(&cool_down, usual.wait_time_before_next_starvation_check)?,
+        wait_time_before_next_starvation_check: cool_down.delay(usual.wait_time_before_next_starvation_check)?,
     })
 }

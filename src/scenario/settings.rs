@@ -6,10 +6,7 @@ use super::{cluster, constraints, events, labels, placement, preemption, schedul
 use crate::model::error::Result;
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup, Timing};
-use crate::model::time::{HOUR, MINUTE, Millis, SECOND, seconds, spell};
-
-/// Hadoop reads its counts as Java's `int`.
-pub const MOST_OF_A_COUNT: u32 = i32::MAX as u32;
+use crate::model::time::{HOUR, MINUTE, SECOND, spell};
 
 /// `dynamic` has the paths of the leaves that the scheduler will create. The cluster may have no nodes.
 pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Result<Setup> {
@@ -21,8 +18,8 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
         seed: scenario.get("seed").whole(0..=u64::MAX)?.unwrap_or(1),
         until: scenario.get("until").time()?,
         warmup: scenario.get("warmup").time()?.unwrap_or(0),
-        stall_after: period(&scenario.get("stall_after"), HOUR)?,
-        sample_interval: period(&output.get("sample_interval"), 10 * SECOND)?,
+        stall_after: scenario.get("stall_after").period(HOUR)?,
+        sample_interval: output.get("sample_interval").period(10 * SECOND)?,
         nodes: Vec::new(),
         partitions: labels::partitions(scenario)?,
         placement: Default::default(),
@@ -63,23 +60,6 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
     Ok(setup)
 }
 
-/// A time that Hadoop's files give in milliseconds, so that a number copied from them is 1,000 times too long.
-pub fn delay(field: &Field, default: Millis) -> Result<Millis> {
-    let time = field.time()?.unwrap_or(default);
-    if let Some(number) = field.bare_number().filter(|&number| number >= (60.0 * seconds(default)).max(100.0)) {
-        field.warn(format!(
-            "a number means seconds, so this is {}; for milliseconds, write \"{number}ms\"",
-            spell(time)
-        ));
-    }
-    Ok(time)
-}
-
-pub fn period(field: &Field, default: Millis) -> Result<Millis> {
-    field.some_time()?;
-    delay(field, default)
-}
-
 fn timing(table: &Field) -> Result<Timing> {
     const HEARTBEATS: [&str; 3] = ["node_heartbeat", "am_heartbeat", "task_heartbeat"];
     table.allow(
@@ -87,14 +67,14 @@ fn timing(table: &Field) -> Result<Timing> {
             .concat(),
     )?;
     let timing = Timing {
-        node_heartbeat: period(&table.get("node_heartbeat"), SECOND)?,
-        am_heartbeat: period(&table.get("am_heartbeat"), SECOND)?,
-        task_heartbeat: period(&table.get("task_heartbeat"), 3 * SECOND)?,
-        latency: delay(&table.get("latency"), 1)?,
-        launch: delay(&table.get("launch"), SECOND)?,
-        am_start: delay(&table.get("am_start"), 5 * SECOND)?,
-        sleep_delay_before_sigkill: delay(&table.get("sleep_delay_before_sigkill"), 250)?,
-        liveness_expiry: period(&table.get("liveness_expiry"), 10 * MINUTE)?,
+        node_heartbeat: table.get("node_heartbeat").period(SECOND)?,
+        am_heartbeat: table.get("am_heartbeat").period(SECOND)?,
+        task_heartbeat: table.get("task_heartbeat").period(3 * SECOND)?,
+        latency: table.get("latency").delay(1)?,
+        launch: table.get("launch").delay(SECOND)?,
+        am_start: table.get("am_start").delay(5 * SECOND)?,
+        sleep_delay_before_sigkill: table.get("sleep_delay_before_sigkill").delay(250)?,
+        liveness_expiry: table.get("liveness_expiry").period(10 * MINUTE)?,
     };
     for (key, heartbeat) in
         HEARTBEATS.into_iter().zip([timing.node_heartbeat, timing.am_heartbeat, timing.task_heartbeat])

@@ -16,7 +16,7 @@ pub fn normalize(document: &mut Item) -> Result<()> {
     for name in ["expect", "tolerance"] {
         let Some(section) = sections.get_mut(name).filter(|section| section.entries().is_some()) else { continue };
         let mut flat = Entries::new();
-        for (key, item) in dotted_keys(section) {
+        for (key, item) in section.dotted_keys() {
             if flat.insert(key.clone(), item.clone()).is_some() {
                 return Err(item.origin.error(format!("`{name}.{key}` is given twice; keep one")));
             }
@@ -24,18 +24,6 @@ pub fn normalize(document: &mut Item) -> Result<()> {
         section.content = Content::Table(flat);
     }
     Ok(())
-}
-
-/// The values in a table and in the tables within it.
-pub fn dotted_keys(table: &Item) -> Vec<(String, &Item)> {
-    let mut flat = Vec::new();
-    for (key, item) in table.entries().into_iter().flatten() {
-        match item.entries() {
-            Some(_) => flat.extend(dotted_keys(item).into_iter().map(|(rest, item)| (format!("{key}.{rest}"), item))),
-            None => flat.push((key.clone(), item)),
-        }
-    }
-    flat
 }
 
 /// Each queue's own keys by its full path, with parents before their children.

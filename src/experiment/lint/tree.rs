@@ -165,15 +165,7 @@ fn capacity_rows(setup: &Setup, partition: PartitionId, calculator: Calculator) 
     let total = calculator.total();
     let row = |(settings, share): (&QueueSettings, shares::QueueShare)| {
         let own = settings.shares[partition];
-        let limits = Limits {
-            calculator,
-            minimum: setup.scheduler.minimum_allocation,
-            guaranteed: share.guaranteed,
-            maximum: share.maximum,
-            minimum_user_limit_percent: settings.minimum_user_limit_percent as f32,
-            user_limit_factor: settings.user_limit_factor.map(|factor| factor as f32),
-            maximum_am_resource_percent: own.maximum_am_resource_percent as f32,
-        };
+        let limits = Limits::new(setup, settings, partition, calculator, &share);
         let alone = UserLoad { share_of_cluster: 1.0, used_by_active: total, active_weight: 1.0 };
         // Only the unlabelled partition lends idle space to AMs.
         let reach = if partition == PartitionId::UNLABELLED { limits.reach(total) } else { Resource::ZERO };

@@ -1,7 +1,11 @@
 //! A leaf queue's limits on its users and AMs, as pure formulas.
 
 use crate::model::calculator::Calculator;
+use crate::model::ids::PartitionId;
+use crate::model::queue::QueueSettings;
 use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::shares::QueueShare;
 
 /// What the limits of one leaf depend on, apart from its usage.
 #[derive(Clone, Copy)]
@@ -24,6 +28,25 @@ pub struct UserLoad {
 }
 
 impl Limits {
+    /// `calculator` and `share` are those of the partition.
+    pub fn new(
+        setup: &Setup,
+        queue: &QueueSettings,
+        partition: PartitionId,
+        calculator: Calculator,
+        share: &QueueShare,
+    ) -> Limits {
+        Limits {
+            calculator,
+            minimum: setup.scheduler.minimum_allocation,
+            guaranteed: share.guaranteed,
+            maximum: share.maximum,
+            minimum_user_limit_percent: queue.minimum_user_limit_percent as f32,
+            user_limit_factor: queue.user_limit_factor.map(|factor| factor as f32),
+            maximum_am_resource_percent: queue.shares[partition].maximum_am_resource_percent as f32,
+        }
+    }
+
     fn scale_up(&self, amount: Resource, factor: f32) -> Resource {
         self.calculator.round_up(self.calculator.scale(amount, factor.into()), self.minimum)
     }

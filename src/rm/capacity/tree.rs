@@ -96,15 +96,7 @@ impl CapacityScheduler {
 
     pub(super) fn limits(&self, cluster: &Cluster, queue: QueueId, partition: PartitionId) -> Limits {
         let (settings, share) = (&self.setup.queues[queue], &self.queues[queue].parts[partition].share);
-        Limits {
-            calculator: cluster.calculator_of(partition),
-            minimum: self.setup.scheduler.minimum_allocation,
-            guaranteed: share.guaranteed,
-            maximum: share.maximum,
-            minimum_user_limit_percent: settings.minimum_user_limit_percent as f32,
-            user_limit_factor: settings.user_limit_factor.map(|factor| factor as f32),
-            maximum_am_resource_percent: settings.shares[partition].maximum_am_resource_percent as f32,
-        }
+        Limits::new(&self.setup, settings, partition, cluster.calculator_of(partition), share)
     }
 
     /// Calls `change` on the queue and each of its ancestors.

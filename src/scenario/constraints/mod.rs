@@ -2,14 +2,12 @@
 
 pub mod modes;
 mod spec;
-pub mod survey;
 #[cfg(test)]
 mod tests;
 
 use super::document::Content;
-use super::field::{Field, choose};
+use super::field::{Field, MOST_OF_A_COUNT, choose};
 use super::schema::Form;
-use super::settings::MOST_OF_A_COUNT;
 use crate::model::constraints::{AppTags, Cardinality, Constraint, Namespace, Rule, Scope, Tag, Tagged};
 use crate::model::error::Result;
 use crate::model::job::StageSpec;

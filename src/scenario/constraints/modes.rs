@@ -6,7 +6,6 @@ use crate::model::resource::Resource;
 use crate::model::time::SECOND;
 use crate::scenario::cluster;
 use crate::scenario::field::Field;
-use crate::scenario::settings::{delay, period};
 
 pub fn read(table: &Field, names: &[String], maximum_allocation: Resource) -> Result<PlacementSettings> {
     let modes = [
@@ -37,9 +36,9 @@ fn planner(table: &Field) -> Result<PlannerSettings> {
     let weight = |key, default| Ok(weights.get(key).number(0.0..=1000.0)?.unwrap_or(default));
     Ok(PlannerSettings {
         method: table.get("method").choice(&methods)?.unwrap_or_default(),
-        interval: period(&table.get("interval"), 10 * SECOND)?,
-        am_wait: delay(&table.get("am_wait"), 30 * SECOND)?,
-        solve_time: delay(&table.get("solve_time"), 200)?,
+        interval: table.get("interval").period(10 * SECOND)?,
+        am_wait: table.get("am_wait").delay(30 * SECOND)?,
+        solve_time: table.get("solve_time").delay(200)?,
         retry_attempts: table.get("retry_attempts").whole(1..=1000)?.unwrap_or(3),
         node_limit: table.get("node_limit").whole(1..=1_000_000)?.unwrap_or(200),
         placed_weight: weight("placed", 1.0)?,

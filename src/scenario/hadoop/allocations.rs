@@ -1,10 +1,10 @@
 //! The FairScheduler's properties and its allocation file, as a scenario's keys.
 
 use super::forms::Form;
-use super::import::Translation;
 use super::leftovers::Notes;
 use super::properties::*;
 use super::sources::Source;
+use super::translation::Translation;
 use super::values::Value;
 use super::xml::Element;
 use crate::model::error::Result;

@@ -1,7 +1,7 @@
 //! What to say about the properties that no key of a scenario has taken.
 
-use super::import::Translation;
 use super::properties::*;
+use super::translation::Translation;
 use super::unmodelled::{self, Unmodelled};
 use super::values::Value;
 use crate::model::placement::{ancestors, short_name};

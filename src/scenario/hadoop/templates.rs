@@ -1,8 +1,8 @@
 //! The properties with which the CapacityScheduler creates queues, as a scenario's keys.
 
-use super::capacity::fill_queue;
-use super::import::Translation;
 use super::properties::*;
+use super::queue::fill_queue;
+use super::translation::Translation;
 use crate::model::error::Result;
 use crate::model::placement::CreationLimits;
 use crate::scenario::document::{Content, Item};

@@ -1,13 +1,13 @@
 //! What can be said about tags only once every application has been read.
 
+use super::apps::AppEntry;
+use super::field::Field;
+use super::names::AppNames;
+use super::suggest;
+use super::workloads::Workload;
 use crate::model::constraints::{AppTags, Namespace, Tag, Tagged};
 use crate::model::kind::Kind;
 use crate::model::settings::Setup;
-use crate::scenario::apps::AppEntry;
-use crate::scenario::field::Field;
-use crate::scenario::names::AppNames;
-use crate::scenario::suggest;
-use crate::scenario::workloads::Workload;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
