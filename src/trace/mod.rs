@@ -7,6 +7,7 @@ pub mod profile;
 pub mod report;
 mod shaping;
 mod shards;
+mod spellings;
 mod tasks;
 mod totals;
 
@@ -22,6 +23,7 @@ use crate::model::error::{Error, Result};
 use crate::model::time::{LONGEST_RUN, Millis};
 use formats::JobReader;
 use report::Report;
+use spellings::Spellings;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -73,7 +75,10 @@ impl Trace {
         let mut pass = Pass::new(format, &source)?;
         let (mut job_count, mut earliest, mut latest, mut first_unsorted) = (0, Millis::MAX, 0, None);
         let mut held = Vec::new();
+        let (mut users, mut queues) = (Spellings::default(), Spellings::default());
         while let Some(job) = pass.next()? {
+            pass.report.remarks.extend(users.note("user", job.user.as_ref(), &job.place));
+            pass.report.remarks.extend(queues.note("queue", job.queue.as_ref(), &job.place));
             if job.submit < latest {
                 first_unsorted.get_or_insert_with(|| job.place.clone());
             }

@@ -175,3 +175,38 @@ fn jobs_are_not_dealt_to_a_leaf_in_which_nothing_can_run() {
     sandbox.write("jobs.csv", "app,submit,duration\na,0,1\nb,1,1\nc,2,1\n");
     assert_eq!(sandbox.run("s.toml", &[]).figure("queues/root.open/apps_finished"), 3.0);
 }
+
+#[test]
+fn a_lost_count_of_tasks_is_reported() {
+    let assumptions = |trace: &str| {
+        Sandbox::with("t.csv", trace).yarnsim(&["trace", "info", "t.csv", "--json"]).json()["assumptions"].clone()
+    };
+    let holes = "app,submit,tasks,duration\na,0,NaN,1m\nb,1,,1m\nc,2,n/a,1m\nd,3,5,1m\ne,4,,list(1s 2s)\n";
+    assert_eq!(assumptions(holes), json!({"a row with no number under `tasks` has one task": 3}));
+    assert_eq!(assumptions("app,submit,duration\na,0,1m\n"), json!({}));
+}
+
+#[test]
+fn names_that_differ_only_in_case_get_a_remark() {
+    let trace = TRACE.replace("200,ann", "200,Ann").replace("bob,etl", "bob,ETL");
+    let info = Sandbox::with("t.csv", trace).yarnsim(&["trace", "info", "t.csv", "--json"]).json();
+    let remarks = json!([
+        r#"t.csv:3: the queue "ETL" is not the same as "etl", since letter case counts"#,
+        r#"t.csv:4: the user "Ann" is not the same as "ann", since letter case counts"#,
+    ]);
+    assert_eq!((&info["remarks"], &info["users"]), (&remarks, &json!(4)));
+}
+
+#[test]
+fn a_json_list_below_other_text_is_named_as_the_cause() {
+    let sandbox = Sandbox::with("t.json", "```json\n[\n  {\n    \"job.start.ms\": 0\n  }\n]\n```\n");
+    sandbox.yarnsim(&["trace", "info", "t.json"]).assert_fails(2, &["JSON below other text", "before line 2"]);
+}
+
+#[test]
+fn format_overrules_the_content() {
+    let info = |format: &str| sandbox().yarnsim(&["trace", "info", "t.csv", "--json", "--format", format]);
+    assert_eq!(info("csv").json()["jobs"], 5);
+    info("swim").assert_fails(2, &["t.csv:2", "gap seconds"]);
+    info("parquet").assert_fails(2, &["--format: choose one of"]);
+}

@@ -23,6 +23,10 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn has_column(&self, column: &str) -> bool {
+        self.positions[self.table.index(column)].is_some()
+    }
+
     /// Empty if the file lacks the column.
     pub fn text(&self, column: &str) -> &str {
         self.positions[self.table.index(column)].and_then(|position| self.cells.get(position)).map_or("", |cell| cell)

@@ -15,7 +15,7 @@ pub fn complaint(start: &str) -> Option<String> {
         "this JSON is"
     } else {
         // Such as the headers that `curl -i` saves.
-        let index = start.lines().position(|line| line.starts_with(['{', '[']) && line.contains('{'))?;
+        let index = start.lines().position(opens_json)?;
         let complaint = format!("this looks like JSON below other text; remove what comes before line {}", index + 1);
         return start.contains("\":").then_some(complaint);
     };
@@ -23,4 +23,9 @@ pub fn complaint(start: &str) -> Option<String> {
         "{what} not a trace that yarnsim reads; in JSON, it reads SLS and Rumen traces, SYNTH settings and answers of \
          /ws/v1/cluster/apps, and anything else can be rewritten as its CSV"
     ))
+}
+
+/// A title may stand in square brackets too.
+fn opens_json(line: &str) -> bool {
+    line.trim_end() == "[" || line.starts_with(['{', '[']) && line.contains('{')
 }

@@ -13,6 +13,7 @@ use super::table::{Table, TableReader};
 use super::{Format, JobReader, Reading, Source, rows};
 use crate::input::quote;
 use crate::model::error::Result;
+use crate::model::job::TaskDuration;
 use crate::model::time::Millis;
 use crate::model::units::looks_like_gigabytes;
 use crate::trace::job::TraceJob;
@@ -187,6 +188,10 @@ impl Apps {
             if row.number(column).is_ok_and(|number| number.is_some_and(looks_like_gigabytes)) {
                 report.assume("a memory without a unit is in MB, however small; for GB, write 4G and not 4");
             }
+        }
+        let lists_durations = || matches!(row.parse("duration", times::duration), Ok(Some(TaskDuration::Listed(_))));
+        if row.has_column("tasks") && row.whole("tasks")?.is_none() && !lists_durations() {
+            report.assume("a row with no number under `tasks` has one task");
         }
         self.latest = Some(index);
         self.latest_by_name.insert(key.0, index);

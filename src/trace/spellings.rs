@@ -1,0 +1,33 @@
+//! Notices a user or a queue that a trace spells in two ways, which would count as two.
+
+use crate::input::{Place, quote};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Arc;
+
+/// So that memory does not grow with the trace.
+const MOST_NAMES: usize = 10_000;
+
+#[derive(Default)]
+pub struct Spellings {
+    seen: FxHashSet<Arc<str>>,
+    by_lowercase: FxHashMap<String, Arc<str>>,
+    has_remarked: bool,
+}
+
+impl Spellings {
+    /// A remark for the first name that differs from an earlier one only in letter case.
+    pub fn note(&mut self, what: &str, name: Option<&Arc<str>>, place: &Place) -> Option<String> {
+        let name = name.filter(|name| !self.has_remarked && !self.seen.contains(*name))?;
+        let lowercase = name.to_lowercase();
+        if let Some(earlier) = self.by_lowercase.get(&lowercase) {
+            self.has_remarked = true;
+            let (name, earlier) = (quote(name), quote(earlier));
+            return Some(format!("{place}: the {what} {name} is not the same as {earlier}, since letter case counts"));
+        }
+        if self.seen.len() < MOST_NAMES {
+            self.seen.insert(Arc::clone(name));
+            self.by_lowercase.insert(lowercase, Arc::clone(name));
+        }
+        None
+    }
+}
