@@ -39,6 +39,7 @@ mod scenarios;
 mod sweeps;
 mod terminal;
 mod traces;
+mod tuning;
 mod verdicts;
 mod warmup;
 mod wasted_work;

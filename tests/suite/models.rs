@@ -1,6 +1,6 @@
 //! The shipped workload models, as a fresh clone uses them.
 
-use crate::harness::{Sandbox, project_file, run};
+use crate::harness::{Sandbox, assert_near, project_file, run};
 
 #[test]
 fn each_model_finishes_in_the_scenario_that_init_writes() {
@@ -28,4 +28,15 @@ fn load_draws_more_jobs_for_a_larger_cluster() {
         let load = apps.len() as f64 * 360.0 / span / f64::from(nodes * 8);
         assert!((load - 0.5).abs() < 1e-3 && (2400.0..5400.0).contains(&span), "{load} over {span} s");
     }
+}
+
+#[test]
+fn generate_multiplies_the_rate_and_stops_at_max_jobs() {
+    let model = "model = 1\nlength = '1h'\narrivals.per_hour = 100\nclasses = [{ stages = [{ duration = '1m' }] }]";
+    let sandbox = Sandbox::with("model.toml", model);
+    let generate = |options: &[&str]| sandbox.yarnsim(&[&["trace", "generate", "model.toml"], options].concat()).stdout;
+    let (all, first) = (generate(&["--rate", "25"]), generate(&["--rate", "25", "--max-jobs", "7"]));
+    // Three standard deviations of a Poisson count.
+    assert_near((all.lines().count() - 1) as f64, 2500.0, 150.0);
+    assert!(first.lines().eq(all.lines().take(1 + 7)));
 }

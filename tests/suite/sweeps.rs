@@ -112,3 +112,11 @@ fn an_input_that_changes_on_the_way_fails_the_later_runs() {
     let ran = typed(&sandbox, "sweep|s.toml|--vary|policy=exec:sh edits.sh,hadoop|--jobs|1");
     ran.assert_fails(3, &["s.toml has changed since the sweep started"]);
 }
+
+#[test]
+fn a_dry_run_counts_the_runs_and_writes_nothing() {
+    let sandbox = Sandbox::with("s.toml", CONTENDED);
+    let printed = succeed(&sandbox, &format!("{SWEEP} --seeds 3 --dry-run")).stdout;
+    assert!(printed.contains("4 x 3 = 12 runs"), "{printed}");
+    assert!(!sandbox.path("out").exists());
+}
