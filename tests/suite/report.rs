@@ -125,7 +125,7 @@ const COMPARE: [&str; 8] = ["compare", "s.toml", "--policies", "none,hadoop", "-
 fn a_comparison_says_who_gains_and_what_it_costs() {
     let sandbox = Sandbox::with("s.toml", RECLAIM);
     assert_eq!(sandbox.yarnsim(&COMPARE).status, 0);
-    let verdict = "Against the baseline “none”, “hadoop” is better in some figures and worse in others.";
+    let verdict = "Against “none” (the baseline), “hadoop” is better in some figures and worse in others.";
     assert_says(
         &page(&sandbox),
         &[verdict, "containers killed (+2)", "helps root.b", "both helps and hurts root.a", "wasted no work"],

@@ -204,7 +204,7 @@ fn verdict(comparison: &Comparison) -> String {
     };
     match Vec::from_iter(groups.into_iter().map(clause)).join("; ") {
         clauses if clauses.is_empty() => format!("There is only the baseline, {baseline}."),
-        clauses => format!("Against the baseline {baseline}, {clauses}."),
+        clauses => format!("Against {baseline} (the baseline), {clauses}."),
     }
 }
 

@@ -97,8 +97,9 @@ function tradeOff(parent, points) {
       ? []
       : points.flatMap(({ at, across, up }) => [across.map((x) => [x, at[1]]), up.map((y) => [at[0], y])]);
   addChart(parent, null, 440, () => ({
-    grid: { left: 16, right: 100, top: 48, bottom: 76 },
-    xAxis: axis({ name: "fairness deviation (%)", scale: true, nameGap: 28 }),
+    grid: { left: 16, right: 100, top: 48, bottom: 92 },
+    // A baseline that wastes nothing has its name below the axis.
+    xAxis: axis({ name: "fairness deviation (%)", scale: true, nameGap: 44, axisLabel: { margin: 26 } }),
     yAxis: axis({ name: "wasted work (GB-s)", scale: true }),
     dataZoom: [slider({ xAxisIndex: 0, height: 14, bottom: 8 }), slider({ yAxisIndex: 0, width: 14, right: 4 })],
     legend: legend({ itemWidth: 11, right: 24 }),
