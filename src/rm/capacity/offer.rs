@@ -52,6 +52,7 @@ impl CapacityScheduler {
                 if !offer.node_examined && self.setup.partitions.len() == 1 {
                     cluster.wakeups.no_offer_can_succeed();
                 }
+                self.notes.iter_mut().for_each(|notes| notes.renew_blocks(epoch, cluster.wakeups.epoch()));
                 break;
             };
             // A proposal that fails the last check still uses up one of the heartbeat's assignments.

@@ -12,7 +12,7 @@ use crate::rm::cluster::Cluster;
 use crate::rm::preemption::view::QueueView;
 use crate::rm::requests::{KeyRequests, Level};
 use crate::rm::witness::{
-    Balk, HeavyUser, Obstacle, Reaction, Standing, Sum, Survey, UserLimitTerm, Witness, rehearse, wanted,
+    Balk, HeavyUser, Obstacle, Promise, Reaction, Standing, Sum, Survey, UserLimitTerm, Witness, rehearse, wanted,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -53,7 +53,7 @@ impl Notes {
         self.blocks.insert((offer.partition, offer.is_loan, cluster.apps[app].queue), block);
     }
 
-    /// A search that places nothing can still begin an epoch, and global scheduling does not search again for that.
+    /// A search that places nothing can still begin an epoch, which does not outdate the blocks that it met.
     pub fn renew_blocks(&mut self, since: u64, epoch: u64) {
         self.blocks.values_mut().filter(|block| block.epoch >= since).for_each(|block| block.epoch = epoch);
     }
@@ -191,7 +191,8 @@ impl CapacityScheduler {
             let delays = [Level::Rack, Level::OffSwitch].map(|level| rules.delay_before(level, requests).unwrap_or(0));
             if is_on_rack { delays[0].min(delays[1]) } else { delays[1] }
         };
-        let survey = Survey { app, partition, wanted: &wanted, failed, earmark: &|_| None, delay: &delay };
+        let survey =
+            Survey { app, partition, wanted: &wanted, failed, promise: &Promise::of_reservation, delay: &delay };
         // A reserved node serves its reservation past every limit.
         let reservation = survey.own_reservation(cluster, |cluster, key, node| {
             let may_kill = self.may_kill(cluster, id, cluster.nodes[node].partition);

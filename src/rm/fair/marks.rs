@@ -36,8 +36,9 @@ impl Marks {
         self.earmarks.get(&node).into_iter().flatten().any(|earmark| earmark.app == Some(app))
     }
 
-    pub fn first_earmarked_for(&self, node: NodeId) -> Option<AppId> {
-        self.earmarks.get(&node)?.iter().find_map(|earmark| earmark.app)
+    /// Oldest first.
+    pub fn earmarks_on(&self, node: NodeId) -> impl Iterator<Item = (AppId, Resource)> {
+        self.earmarks.get(&node).into_iter().flatten().filter_map(|earmark| Some((earmark.app?, earmark.amount)))
     }
 
     pub fn earmarked_on(&self, node: NodeId) -> Resource {
@@ -114,11 +115,14 @@ impl FairScheduler {
         due.into_iter().for_each(|container| self.kill(cluster, container, KillCause::Preempted));
     }
 
+    pub(super) fn keeps_earmarks(&self, cluster: &Cluster, app: AppId) -> bool {
+        self.is_starved(cluster, app) && !self.starvation_of(app).is_zero()
+    }
+
     /// Drops a node's earmarks for attempts that are no longer starved, and returns the rest.
     pub(super) fn standing_earmarks(&mut self, cluster: &mut Cluster, node: NodeId) -> Vec<(AppId, Resource)> {
         let Some(mut earmarks) = self.marks.earmarks.remove(&node) else { return Vec::new() };
-        let stands = |app| self.is_starved(cluster, app) && !self.starvation_of(app).is_zero();
-        earmarks.retain(|earmark| earmark.app.is_some_and(stands));
+        earmarks.retain(|earmark| earmark.app.is_some_and(|app| self.keeps_earmarks(cluster, app)));
         let standing = earmarks.iter().filter_map(|earmark| Some((earmark.app?, earmark.amount))).collect();
         self.marks.set_earmarks(cluster, node, earmarks);
         standing

@@ -7,7 +7,7 @@ use crate::model::protocol::RequestKey;
 use crate::model::resource::Resource;
 use crate::rm::cluster::Cluster;
 use crate::rm::requests::{KeyRequests, Level};
-use crate::rm::witness::{Balk, Obstacle, Reaction, Standing, Sum, Survey, Witness, rehearse, wanted};
+use crate::rm::witness::{Balk, Obstacle, Promise, Reaction, Standing, Sum, Survey, Witness, rehearse, wanted};
 use std::collections::BTreeSet;
 
 const PARTITION: PartitionId = PartitionId::UNLABELLED;
@@ -16,6 +16,7 @@ impl FairScheduler {
     fn react(&self, cluster: &mut Cluster, (app, first): (AppId, RequestKey), node: NodeId) -> Reaction {
         let chosen = match cluster.open_nodes {
             None => self.first_key_for(cluster, app, node),
+            Some(_) if self.has_first_turn(cluster, app, node) => self.first_key_for(cluster, app, node),
             Some(_) => {
                 return Reaction::unprompted(cluster, app, self.seek(cluster, app).map_or(first, |it| it.key), node);
             }
@@ -25,6 +26,33 @@ impl FairScheduler {
             Ok(placement) => Reaction::Balks(placement.key, Balk::NoRoom),
             Err(last) => last.map_or(Reaction::Balks(first, Balk::NoRoom), |(key, balk)| Reaction::Balks(key, balk)),
         }
+    }
+
+    fn has_first_turn(&self, cluster: &Cluster, app: AppId, node: NodeId) -> bool {
+        self.marks.is_earmarked_for(node, app) && self.keeps_earmarks(cluster, app)
+    }
+
+    /// An earmark is only a first turn at the node, even a reserved one. A reservation that cannot be served is dropped.
+    fn promise(&self, cluster: &mut Cluster, app: AppId, node: NodeId) -> Option<Promise> {
+        let cluster_free = self.cluster_free(cluster);
+        // Global scheduling leaves a node alone for as long as it has either.
+        let is_closed = cluster.open_nodes.is_some();
+        if self.has_first_turn(cluster, app, node) {
+            return None;
+        }
+        for (to, size) in self.marks.earmarks_on(node).filter(|&(other, _)| other != app) {
+            let takes = |cluster: &mut Cluster| {
+                self.first_key_for(cluster, to, node).is_ok_and(|it| it.size.within(&cluster.nodes[node].free))
+            };
+            let has_turn = self.keeps_earmarks(cluster, to) && self.am_may_start(cluster, to, cluster_free);
+            if is_closed || (has_turn && rehearse(cluster, to, takes)) {
+                return Some(Promise { to, size, is_earmark: true });
+            }
+        }
+        let reserved = cluster.nodes[node].reservation?;
+        let stands = self.is_eligible(cluster, reserved.app, reserved.key, node)
+            && self.am_may_start(cluster, reserved.app, cluster_free);
+        Promise::of_reservation(cluster, node).filter(|_| is_closed || stands)
     }
 
     /// What makes `permitted_size` refuse a size, or the descent stop.
@@ -80,12 +108,9 @@ impl Witness for FairScheduler {
             return Some(self.limit_on(cluster, app, asked));
         };
 
-        let earmark = |node| {
-            let other = self.marks.first_earmarked_for(node).filter(|&other| other != app)?;
-            Some((other, self.marks.earmarked_on(node)))
-        };
+        let promise = |cluster: &mut Cluster, node| self.promise(cluster, app, node);
         let delay = |cluster: &Cluster, requests: &KeyRequests, _| self.delay_of(cluster, requests);
-        let survey = Survey { app, partition: PARTITION, wanted: &wanted, failed, earmark: &earmark, delay: &delay };
+        let survey = Survey { app, partition: PARTITION, wanted: &wanted, failed, promise: &promise, delay: &delay };
         let reservation = survey.own_reservation(cluster, |cluster, key, node| {
             let (free, reserved) = (cluster.nodes[node].free, cluster.nodes[node].reservation);
             reserved.is_some_and(|reserved| reserved.size.within(&free))

@@ -8,7 +8,7 @@ mod obstacle;
 mod survey;
 
 pub use obstacle::{AppLimit, Balk, Fit, Obstacle, PlannerWait, Sum, UserLimitTerm};
-pub(super) use survey::{Reaction, Survey, rehearse, wanted};
+pub(super) use survey::{Promise, Reaction, Survey, rehearse, wanted};
 
 use super::cluster::Cluster;
 use super::manager::ResourceManager;

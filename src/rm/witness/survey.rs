@@ -73,14 +73,27 @@ enum Finding {
     Pinned,
 }
 
+/// Another application's claim on a node.
+pub struct Promise {
+    pub to: AppId,
+    pub size: Resource,
+    pub is_earmark: bool,
+}
+
+impl Promise {
+    pub fn of_reservation(cluster: &mut Cluster, node: NodeId) -> Option<Promise> {
+        cluster.nodes[node].reservation.map(|it| Promise { to: it.app, size: it.size, is_earmark: false })
+    }
+}
+
 pub struct Survey<'a> {
     pub app: AppId,
     pub partition: PartitionId,
     /// Not empty.
     pub wanted: &'a [(RequestKey, Resource)],
     pub failed: &'a BTreeSet<NodeId>,
-    /// The other application that a node is earmarked for, and how much of it.
-    pub earmark: &'a dyn Fn(NodeId) -> Option<(AppId, Resource)>,
+    /// What would keep the node from this application if it called in now.
+    pub promise: &'a dyn Fn(&mut Cluster, NodeId) -> Option<Promise>,
     /// How many offers the key lets pass before it takes this node.
     pub delay: &'a dyn Fn(&Cluster, &KeyRequests, NodeId) -> u32,
 }
@@ -145,7 +158,7 @@ impl Survey<'_> {
             }
             let reaction = rehearse(cluster, self.app, |cluster| react(cluster, node));
             let (Reaction::Takes(key) | Reaction::Balks(key, _)) = reaction;
-            let (fit, is_promised) = (self.fit(cluster, key, node), self.promise(cluster, node).is_some());
+            let (fit, is_promised) = (self.fit(cluster, key, node), (self.promise)(cluster, node).is_some());
             let finding = match reaction {
                 Reaction::Balks(_, Balk::Limit) => {
                     limited.get_or_insert(key);
@@ -170,11 +183,6 @@ impl Survey<'_> {
             (_, Some(key)) => Err(key),
             (None, None) => Ok(self.no_room(cluster, self.wanted[0].0)),
         }
-    }
-
-    fn promise(&self, cluster: &Cluster, node: NodeId) -> Option<(AppId, Resource, bool)> {
-        let reserved = cluster.nodes[node].reservation.map(|reservation| (reservation.app, reservation.size, false));
-        reserved.or_else(|| (self.earmark)(node).map(|(app, size)| (app, size, true)))
     }
 
     /// Of the nodes that pass a test, the one that lacks the least part of the request.
@@ -205,7 +213,9 @@ impl Survey<'_> {
         }
     }
 
-    fn describe(&self, cluster: &Cluster, finding: Finding, fit: Fit) -> Obstacle {
+    fn describe(&self, cluster: &mut Cluster, finding: Finding, fit: Fit) -> Obstacle {
+        let promise = (finding == Finding::Promised).then(|| (self.promise)(cluster, fit.node)).flatten();
+        let cluster = &*cluster;
         let (requests, spot) = (requests_of(cluster, self.app, fit.key), cluster.spot(fit.node));
         let described = match finding {
             Finding::LocalityDelay => {
@@ -218,8 +228,7 @@ impl Survey<'_> {
             }
             Finding::Failed => Some(Obstacle::FailedNode(fit.node)),
             Finding::Promised => {
-                let promise = self.promise(cluster, fit.node);
-                promise.map(|(by, size, is_earmark)| Obstacle::Reserved { fit, by, size, is_earmark })
+                promise.map(|Promise { to: by, size, is_earmark }| Obstacle::Reserved { fit, by, size, is_earmark })
             }
             Finding::TooLarge => None,
             Finding::SoftConstraint | Finding::HardConstraint => {

@@ -61,9 +61,9 @@ fn check_app(run: &Run, app: &Row, containers: &[Row], label: &str) -> u64 {
 }
 
 fn check_family(scenario: fn(u64) -> Value) {
-    // Each application's answer repeats the whole run.
+    // Each application's answer repeats the whole run, so only a quarter of the audited scenarios get that far.
     let count = std::env::var("YARNSIM_RANDOM_SCENARIOS").map_or(5, |count| count.parse().unwrap());
-    for seed in 0..count {
+    for seed in 0..4 * count {
         let run = Sandbox::with("s.json", scenario(seed).to_string()).run("s.json", &[]);
         let (label, containers) = (format!("seed {seed}"), run.rows("containers"));
         let ask = |subject: &[&str]| {
@@ -71,8 +71,12 @@ fn check_family(scenario: fn(u64) -> Value) {
             assert!(ran.status == 0 && ran.json()["repeats_the_run"] == true, "{label} {subject:?}: {}", ran.stderr);
             ran.json()
         };
+        let audited = ask(&["--audit"]);
+        if seed >= count {
+            continue;
+        }
         let waited: u64 = run.rows("apps").iter().map(|app| check_app(&run, app, &containers, &label)).sum();
-        assert_eq!(millis(number(&ask(&[])["waited_s"])), waited, "{label}");
+        assert_eq!(millis(number(&audited["waited_s"])), waited, "{label}");
 
         let root = ask(&["--queue", "root"]);
         for episode in list(&root["episodes"]) {
