@@ -9,6 +9,8 @@ import java.io.FileOutputStream;
 import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /** Reads one message a line from standard input, and writes one answer a line to standard output. */
 public final class Main {
@@ -30,6 +32,7 @@ public final class Main {
   private static void serve(BufferedReader messages, OutputStream answers) throws Exception {
     ObjectMapper json = new ObjectMapper();
     Run run = null;
+    long nanosInHadoop = 0;
     for (String line = messages.readLine(); line != null; line = messages.readLine()) {
       JsonNode message = json.readTree(line);
       JsonNode answer;
@@ -45,11 +48,18 @@ public final class Main {
       } else if (run == null) {
         throw new IllegalArgumentException("the first message must be start");
       } else {
+        long start = System.nanoTime();
         answer = run.handle(message);
+        nanosInHadoop += System.nanoTime() - start;
       }
       answers.write(json.writeValueAsBytes(answer));
       answers.write('\n');
       answers.flush();
+    }
+    // For the benchmark, which leaves out the JVM's start, the pipe, and reading and writing JSON.
+    String clock = System.getenv("YARNSIM_HADOOP_NANOS");
+    if (clock != null) {
+      Files.writeString(Path.of(clock), Long.toString(nanosInHadoop));
     }
     if (run != null) {
       run.stop();
