@@ -98,6 +98,10 @@ impl Asks {
         Asks { requests: (1..).zip(specs).map(request).collect(), share_keys }
     }
 
+    pub fn name_no_places(&self) -> bool {
+        self.requests.iter().all(|request| request.locations == [(Location::Any, true)])
+    }
+
     pub fn are_out_of_date(&self, wanted: impl Fn(usize) -> u64) -> bool {
         self.requests.iter().enumerate().any(|(index, request)| request.is_out_of_date(wanted(index)))
     }

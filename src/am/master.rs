@@ -42,14 +42,20 @@ impl Master {
         Master { work, spec, asks, outbox: Outbox::default(), reported_ready, moving_out_of: None }
     }
 
+    pub fn names_no_places(&self) -> bool {
+        !matches!(self.spec.master.kind, Kind::MapReduce(_)) && self.asks.name_no_places()
+    }
+
     fn wanted(&self, request: usize) -> u64 {
         if self.moving_out_of.is_some() { 0 } else { self.work.wanted(request) }
     }
 
     /// Ends every call on the master or its work.
     pub fn settle(&mut self, context: &mut Context) {
-        self.outbox.releases.append(&mut context.outbox.releases);
-        self.outbox.far_from_data.append(&mut context.outbox.far_from_data);
+        if !context.outbox.is_empty() {
+            self.outbox.releases.append(&mut context.outbox.releases);
+            self.outbox.far_from_data.append(&mut context.outbox.far_from_data);
+        }
         for (index, (request, reported)) in self.asks.requests.iter().zip(&mut self.reported_ready).enumerate() {
             let ready = self.work.ready(index);
             let change = ready as i64 - replace(reported, ready) as i64;
@@ -62,7 +68,7 @@ impl Master {
 
     /// Whether its next heartbeat would say or do anything even if the RM has no news.
     pub fn has_news(&self) -> bool {
-        !(self.outbox.releases.is_empty() && self.outbox.far_from_data.is_empty())
+        !self.outbox.is_empty()
             || self.moving_out_of.is_some()
             || self.work.is_restless()
             || self.asks.are_out_of_date(|request| self.wanted(request))

@@ -52,6 +52,12 @@ pub struct Outbox {
     pub far_from_data: Vec<(ContainerId, Vec<NodeId>)>,
 }
 
+impl Outbox {
+    fn is_empty(&self) -> bool {
+        self.releases.is_empty() && self.far_from_data.is_empty()
+    }
+}
+
 impl Context<'_> {
     /// When the AM has the reply to the heartbeat that the RM handles now.
     fn reply_arrives(&self) -> Millis {

@@ -89,11 +89,11 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         ProgressStyle::with_template("{wide_bar} {pos}/{len} applications, at {msg}").expect("a valid template");
     let progress = ProgressBar::new(scenario.app_count).with_style(style).with_finish(ProgressFinish::AndClear);
     let &Arguments { every_heartbeat, audit, .. } = arguments;
-    let finished =
-        run::run(scenario, engine.as_mut(), Mode { every_heartbeat, audit, snapshot_at }, &mut folder, |now| {
-            progress.set_message(spell(now / SECOND * SECOND));
-            progress.inc(1);
-        });
+    let mode = Mode { every_heartbeat, audit, snapshot_at };
+    let finished = run::run(scenario, engine.as_mut(), mode, run::Metering::OnSecondThread, &mut folder, |now| {
+        progress.set_message(spell(now / SECOND * SECOND));
+        progress.inc(1);
+    });
     let apps_ended = progress.position();
     drop(progress);
     let finished = match finished {

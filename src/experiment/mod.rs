@@ -6,6 +6,7 @@ pub mod lint;
 pub mod lockstep;
 pub mod manifest;
 pub mod outside;
+mod relay;
 pub mod run;
 pub mod simulation;
 pub mod stored;

@@ -1,5 +1,6 @@
 //! One run of one scenario, metered.
 
+use super::relay::relay;
 use crate::meter::{Meter, NoRecords, Records, Report};
 use crate::model::engine::Engine;
 use crate::model::error::Result;
@@ -15,21 +16,35 @@ pub struct Finished {
     pub snapshot: Option<Value>,
 }
 
+/// Where the meter runs, and writes its rows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Metering {
+    /// For runs that go side by side, and so have no core to spare.
+    InTurn,
+    OnSecondThread,
+}
+
 /// `on_app_ended` is told the simulated time whenever an application ends.
 pub fn run(
     scenario: &Scenario,
     engine: &mut dyn Engine,
     mode: Mode,
-    records: &mut dyn Records,
-    mut on_app_ended: impl FnMut(Millis),
+    metering: Metering,
+    records: &mut (dyn Records + Send),
+    mut on_app_ended: impl FnMut(Millis) + Send,
 ) -> Result<Finished> {
     let mut meter = Meter::new(Arc::clone(&scenario.setup));
-    let ending = Simulation::new(&scenario.setup, scenario.apps()?, engine, mode).run(&mut |now, fact| {
+    let simulation = Simulation::new(&scenario.setup, scenario.apps()?, engine, mode);
+    let mut read = |now: Millis, fact: &Fact| {
         if let Fact::AppEnded { .. } = fact {
             on_app_ended(now);
         }
         meter.observe(now, fact, records)
-    })?;
+    };
+    let ending = match metering {
+        Metering::InTurn => simulation.run(&mut read),
+        Metering::OnSecondThread => relay(|observer| simulation.run(observer), read),
+    }?;
     Ok(Finished { report: meter.finish(ending.time, ending.verdict, records)?, snapshot: ending.snapshot })
 }
 

@@ -89,7 +89,8 @@ impl Simulation {
         };
         run::check_expectation_keys(&scenario)?;
         let mut engine = built_in_engine(&scenario.setup, policies)?;
-        let report = run::run(&scenario, &mut engine, Mode::default(), &mut NoRecords, |_| {})?.report;
+        let report =
+            run::run(&scenario, &mut engine, Mode::default(), run::Metering::InTurn, &mut NoRecords, |_| {})?.report;
         let (summary, broken_expectations) = (json!(report.summary), run::broken_expectations(&scenario, &report)?);
         let remarks = [scenario.warnings, report.notes].concat();
         Ok(Outcome { figures: scenario::figures(&summary), summary, broken_expectations, remarks })

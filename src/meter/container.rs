@@ -79,6 +79,9 @@ impl Container {
 
     /// `freed` is `None` if the run ends first.
     pub fn write(&self, freed: Option<Millis>, app: &AppSpec, setup: &Setup, records: &mut dyn Records) -> Result<()> {
+        if !records.wants_timelines() {
+            return Ok(());
+        }
         let Grant { node, size, is_am, .. } = self.grant;
         let [container, name, user, queue] = self.identity(app, setup);
         let outcome = match self.outcome() {

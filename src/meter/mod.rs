@@ -39,14 +39,13 @@ pub use summary::{FORMAT_VERSION, Summary};
 
 use crate::model::error::Result;
 use crate::model::fact::{AppState, Fact, Outcome, Verdict};
-use crate::model::ids::{AppId, AppMap, ContainerId, PartitionId, QueueId};
+use crate::model::ids::{AppId, AppMap, ContainerMap, PartitionId, QueueId};
 use crate::model::protocol::Decision;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use gauges::Gauge;
 use history::{Fraction, History, LeafPoint, Point};
-use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
@@ -67,7 +66,7 @@ pub struct Meter {
     apps: AppMap<apps::App>,
     /// Ended applications that may have no container left.
     retiring: Vec<AppId>,
-    containers: FxHashMap<ContainerId, container::Container>,
+    containers: ContainerMap<container::Container>,
     nodes: nodes::Nodes,
     ledger: ledger::Ledger,
     partitions: partitions::Partitions,
@@ -95,7 +94,7 @@ impl Meter {
             now: 0,
             apps: AppMap::default(),
             retiring: Vec::new(),
-            containers: FxHashMap::default(),
+            containers: ContainerMap::default(),
             nodes: nodes::Nodes::new(&setup),
             ledger: Default::default(),
             partitions: partitions::Partitions::new(Arc::clone(&setup)),

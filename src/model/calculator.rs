@@ -38,13 +38,14 @@ impl Calculator {
 
     /// Builds an amount from its scheduled dimensions, leaving the others 0.
     pub fn build(&self, amount: impl Fn(usize) -> i64) -> Resource {
-        let mut built = Resource::ZERO;
-        (0..self.dimensions).for_each(|i| built.0[i] = amount(i));
-        built
+        if self.memory_only() {
+            return Resource::new(amount(0), 0);
+        }
+        Resource(std::array::from_fn(|i| if i < self.dimensions { amount(i) } else { 0 }))
     }
 
     pub fn fits(&self, size: Resource, room: Resource) -> bool {
-        (0..self.dimensions).all(|i| size.0[i] <= room.0[i])
+        size.memory_mb() <= room.memory_mb() && (1..self.dimensions).all(|i| size.0[i] <= room.0[i])
     }
 
     pub fn any_positive(&self, amount: Resource) -> bool {
@@ -70,26 +71,33 @@ impl Calculator {
         shares
     }
 
+    #[inline]
     pub fn compare(&self, a: Resource, b: Resource) -> Ordering {
-        if self.memory_only() {
-            a.memory_mb().cmp(&b.memory_mb())
-        } else if self.total.is_zero() {
+        if self.memory_only() { a.memory_mb().cmp(&b.memory_mb()) } else { self.compare_shares(a, b) }
+    }
+
+    #[inline(never)]
+    fn compare_shares(&self, a: Resource, b: Resource) -> Ordering {
+        if self.total.is_zero() {
             self.any_positive(a - b).cmp(&self.any_positive(b - a))
         } else {
             self.shares(a).partial_cmp(&self.shares(b)).expect("shares are finite")
         }
     }
 
+    #[inline]
     pub fn above(&self, a: Resource, b: Resource) -> bool {
         self.compare(a, b).is_gt()
     }
 
     /// One whole operand, `a` on a tie.
+    #[inline]
     pub fn min(&self, a: Resource, b: Resource) -> Resource {
         if self.above(a, b) { b } else { a }
     }
 
     /// One whole operand, `a` on a tie.
+    #[inline]
     pub fn max(&self, a: Resource, b: Resource) -> Resource {
         if self.above(b, a) { b } else { a }
     }

@@ -1,10 +1,12 @@
 //! The seam between the simulation and whatever plays the ResourceManager.
 
 use super::error::Result;
-use super::ids::{AppId, NodeId};
+use super::ids::{AppId, NodeId, QueueId};
 use super::protocol::{Answer, Message};
 use super::resource::Resource;
 use super::time::Millis;
+use std::collections::VecDeque;
+use std::ops::Range;
 
 pub trait Engine {
     /// Fills `answer`, which arrives empty.
@@ -36,20 +38,47 @@ pub trait Engine {
 pub enum NodeInterest {
     #[default]
     Never,
-    /// While [`Hints::offers_matter`].
-    Open,
+    /// If [`Hints::all_offers_matter`].
+    Full,
+    /// If its room reaches [`Hints::least_useful_mb`].
+    Open {
+        room_mb: i64,
+    },
     Always,
 }
 
 /// The simulation empties the lists after each message.
 #[derive(Debug, Default)]
 pub struct Hints {
-    pub offers_matter: bool,
+    /// The room that an open node needs for its offer to matter. `None` if no open node's does.
+    pub least_useful_mb: Option<i64>,
     /// Even those of nodes that have no room.
     pub all_offers_matter: bool,
     pub monitor_matters: bool,
     /// Nodes whose interest has changed.
-    pub nodes: Vec<(NodeId, NodeInterest)>,
+    pub nodes: VecDeque<(NodeId, NodeInterest)>,
     /// Applications whose next heartbeat matters.
     pub apps: Vec<AppId>,
+    /// Leaves in which the next heartbeat of any application matters.
+    pub leaves: Vec<QueueId>,
+    /// The simulation sets this before each message, unless it delivers every heartbeat.
+    pub beats: Option<Beats>,
+}
+
+/// The nodes' regular heartbeats, delivered or not, numbered from the start of the run.
+#[derive(Debug)]
+pub struct Beats {
+    /// By node: its place in each period.
+    pub turns: Vec<u32>,
+    /// All before these have passed. It is empty between heartbeats.
+    pub under_way: Range<u64>,
+}
+
+impl Beats {
+    /// How many of the node's have passed, from that number on.
+    pub fn count_since(&self, node: NodeId, since: u64) -> u64 {
+        let (nodes, turn) = (self.turns.len() as u64, u64::from(self.turns[node]));
+        let before = |number: u64| number.saturating_sub(turn).div_ceil(nodes);
+        before(self.under_way.start).saturating_sub(before(since))
+    }
 }

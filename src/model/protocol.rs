@@ -105,6 +105,9 @@ pub struct Submission {
     pub keep_containers: bool,
     #[serde(skip)]
     pub tagging: Option<Arc<Tagging>>,
+    /// A promise never to ask for a node or a rack. It decides nothing, and lets more heartbeats be skipped.
+    #[serde(skip)]
+    pub names_no_places: bool,
 }
 
 impl Submission {

@@ -4,6 +4,7 @@ use super::time::Millis;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::array::from_fn;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::{Add, AddAssign, Mul, Sub, SubAssign};
 
 /// Memory, vcores and up to four named extras.
@@ -12,8 +13,21 @@ pub const DIMENSIONS: usize = 6;
 /// An amount of each resource: memory in MB, vcores, then the scenario's extras by name.
 ///
 /// Its order is only good for sorting; whether one amount fits in another is the calculator's business.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, Eq, PartialOrd, Ord)]
 pub struct Resource(pub(crate) [i64; DIMENSIONS]);
+
+/// The derived comparison is a call to `memcmp`.
+impl PartialEq for Resource {
+    fn eq(&self, other: &Resource) -> bool {
+        (0..DIMENSIONS).fold(0, |differences, i| differences | (self.0[i] ^ other.0[i])) == 0
+    }
+}
+
+impl Hash for Resource {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
 
 impl Resource {
     pub const ZERO: Resource = Resource([0; DIMENSIONS]);
@@ -73,7 +87,7 @@ impl Resource {
 
     /// Whether no amount is above the other's, whatever the calculator.
     pub(crate) fn within(&self, other: &Resource) -> bool {
-        self.0.iter().zip(&other.0).all(|(own, other)| own <= other)
+        (0..DIMENSIONS).fold(true, |is_within, i| is_within & (self.0[i] <= other.0[i]))
     }
 
     /// The resource by which amounts like this one are added up: memory, unless it has none.

@@ -4,11 +4,10 @@ mod disks;
 
 pub use disks::Disks;
 
-use crate::model::ids::{ContainerId, NodeId};
+use crate::model::ids::{ContainerId, ContainerMap, NodeId};
 use crate::model::protocol::Grant;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
-use rustc_hash::FxHashMap;
 
 pub struct Process {
     pub grant: Grant,
@@ -40,23 +39,19 @@ struct NodeManager {
     orders: Vec<ContainerId>,
 }
 
-/// One heartbeat: what the node says, and what it is told.
-pub struct Beat {
-    pub started: Vec<ContainerId>,
-    pub exited: Vec<ContainerId>,
-    pub stop: Vec<ContainerId>,
-}
+/// The containers that a heartbeat says have started, and have exited.
+pub type Report = [Vec<ContainerId>; 2];
 
 pub struct NodeManagers {
     nodes: Vec<NodeManager>,
-    processes: FxHashMap<ContainerId, Process>,
+    processes: ContainerMap<Process>,
     latency: Millis,
 }
 
 impl NodeManagers {
     pub fn new(setup: &Setup) -> NodeManagers {
         let nodes = vec![NodeManager::default(); setup.nodes.len()];
-        NodeManagers { nodes, processes: FxHashMap::default(), latency: setup.timing.latency }
+        NodeManagers { nodes, processes: ContainerMap::default(), latency: setup.timing.latency }
     }
 
     pub fn health(&self, node: NodeId) -> Health {
@@ -80,7 +75,7 @@ impl NodeManagers {
         self.nodes[node] = NodeManager::default();
         let containers = self.containers_on(node);
         for container in &containers {
-            self.processes.remove(container);
+            self.processes.swap_remove(container);
         }
         containers
     }
@@ -126,7 +121,7 @@ impl NodeManagers {
         }
         node.started.retain(|&(other, _)| other != container);
         node.exited.retain(|&(other, _)| other != container);
-        self.processes.remove(&container);
+        self.processes.swap_remove(&container);
         true
     }
 
@@ -135,21 +130,21 @@ impl NodeManagers {
         !(node.started.is_empty() && node.exited.is_empty() && node.orders.is_empty())
     }
 
-    /// The heartbeat that reaches the RM now.
-    pub fn beat(&mut self, node: NodeId, now: Millis) -> Beat {
+    /// Fills in the heartbeat that reaches the RM now, and returns the containers that the node is told to stop.
+    pub fn beat(&mut self, node: NodeId, now: Millis, [started, exited]: &mut Report) -> Vec<ContainerId> {
         let node = &mut self.nodes[node];
-        let due = |changes: &mut Unreported| -> Vec<ContainerId> {
-            changes.extract_if(.., |&mut (_, from)| from <= now).map(|(container, _)| container).collect()
-        };
-        let (started, exited) = (due(&mut node.started), due(&mut node.exited));
-        for container in &started {
+        for (changes, due) in [(&mut node.started, &mut *started), (&mut node.exited, &mut *exited)] {
+            due.clear();
+            due.extend(changes.extract_if(.., |&mut (_, from)| from <= now).map(|(container, _)| container));
+        }
+        for container in &*started {
             self.processes.get_mut(container).expect("a launched container").reported_running = true;
         }
         // A container can end before its start is due to be reported.
         node.started.retain(|(container, _)| !exited.contains(container));
-        for container in &exited {
-            self.processes.remove(container);
+        for container in &*exited {
+            self.processes.swap_remove(container);
         }
-        Beat { started, exited, stop: std::mem::take(&mut node.orders) }
+        std::mem::take(&mut node.orders)
     }
 }

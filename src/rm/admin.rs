@@ -57,6 +57,9 @@ impl ResourceManager {
 
     /// A node leaves once nothing runs there, and nothing that ran there could still want its output.
     pub(super) fn remove_drained_nodes(&mut self) {
+        if self.drains.is_empty() {
+            return;
+        }
         let done: Vec<NodeId> = self.drains.keys().copied().filter(|&node| self.cluster.is_done_with(node)).collect();
         done.into_iter().for_each(|node| self.decommission(node, KillCause::NodeLost));
     }

@@ -11,13 +11,12 @@ use crate::model::calculator::Calculator;
 use crate::model::constraints::{PlacementMode, Spot, Subject, TagCounts};
 use crate::model::engine::NodeInterest;
 use crate::model::error::{Result, ensure};
-use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, PartitionId, QueueId, RackId};
+use crate::model::ids::{AppId, AppMap, ContainerId, ContainerMap, NodeId, PartitionId, QueueId, RackId};
 use crate::model::protocol::{Decision, Grant, HashOrder, JoiningNode, RequestKey, Submission, follow};
 use crate::model::resource::Resource;
 use crate::model::script::Action;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
-use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -31,6 +30,8 @@ pub struct Node {
     pub capacity: Resource,
     pub free: Resource,
     pub reservation: Option<Reservation>,
+    /// The regular heartbeat from which the retries of its reservation have been skipped.
+    pub(super) asleep_since: Option<u64>,
     /// Containers that lazy preemption will kill when their space is wanted. They stay listed until it is free.
     pub killable: Vec<(ContainerId, Resource)>,
     is_draining: bool,
@@ -57,6 +58,10 @@ impl Node {
         let mut killable = self.killable.clone();
         follow(&order.containers, &mut killable, |&(container, _)| container);
         killable
+    }
+
+    pub fn room_mb(&self) -> i64 {
+        self.free_or_killable().memory_mb()
     }
 
     pub fn free_or_killable(&self) -> Resource {
@@ -195,7 +200,7 @@ pub struct Cluster {
     /// The most of each resource that any one node has.
     pub largest_node: Resource,
     pub apps: AppMap<App>,
-    pub containers: FxHashMap<ContainerId, Container>,
+    pub containers: ContainerMap<Container>,
     /// They count for as long as their containers hold a node's space.
     pub tags: TagCounts,
     /// Kept only under global scheduling.
@@ -234,7 +239,7 @@ impl Cluster {
             live_nodes: 0,
             largest_node: Resource::ZERO,
             apps: AppMap::default(),
-            containers: FxHashMap::default(),
+            containers: ContainerMap::default(),
             tags: TagCounts::default(),
             open_nodes: (placement.mode == PlacementMode::Global)
                 .then(|| OpenNodes::new(placement.node_order, setup.nodes.len())),
@@ -363,15 +368,21 @@ impl Cluster {
     }
 
     fn node_changed(&mut self, node: NodeId) {
+        self.wake(node);
         let interest = match self.nodes[node].reservation {
             Some(_) => NodeInterest::Always,
             None if self.nodes[node].is_earmarked => NodeInterest::Always,
-            None if self.has_room(node) => NodeInterest::Open,
+            None if self.has_room(node) => NodeInterest::Open { room_mb: self.nodes[node].room_mb() },
+            None if self.nodes[node].is_registered() => NodeInterest::Full,
             None => NodeInterest::Never,
         };
         if let Some(open_nodes) = &mut self.open_nodes {
             let Node { partition, free, .. } = self.nodes[node];
-            open_nodes.update(node, partition, (interest == NodeInterest::Open).then_some(free.memory_mb()));
+            open_nodes.update(
+                node,
+                partition,
+                matches!(interest, NodeInterest::Open { .. }).then_some(free.memory_mb()),
+            );
         }
         self.wakeups.set_interest(node, interest);
         self.wakeups.books_changed();
@@ -431,7 +442,7 @@ impl Cluster {
         owner.reserved += size;
         let requests = owner.requests.key_mut(key);
         requests.reservations.push(node);
-        requests.retries = 0;
+        requests.forget_retries(self.wakeups.next_beat());
         self.nodes[node].reservation =
             Some(Reservation { app, key, size, sequence, made: self.now, asked: requests.partition, was_moved: false });
         self.node_changed(node);
@@ -439,18 +450,20 @@ impl Cluster {
     }
 
     pub fn unreserve(&mut self, node: NodeId) -> Reservation {
+        self.wake(node);
         let reservation = self.nodes[node].reservation.take().expect("a reserved node");
         let owner = &mut self.apps[reservation.app];
         owner.reserved -= reservation.size;
         let requests = owner.requests.key_mut(reservation.key);
         requests.reservations.retain(|&reserved| reserved != node);
-        requests.retries = 0;
+        requests.forget_retries(self.wakeups.next_beat());
         self.node_changed(node);
         self.decisions.push(Decision::Unreserved { node });
         reservation
     }
 
     pub fn move_reservation(&mut self, from: NodeId, to: NodeId) {
+        self.wake(from);
         let reservation @ Reservation { app, key, size, .. } =
             self.nodes[from].reservation.take().expect("a reserved node");
         self.nodes[to].reservation = Some(Reservation { was_moved: true, ..reservation });
@@ -491,7 +504,7 @@ impl Cluster {
 
     /// Gives a container's space back to its node.
     pub fn free(&mut self, container: ContainerId) {
-        if let Some(Container { grant, subject, .. }) = self.containers.remove(&container) {
+        if let Some(Container { grant, subject, .. }) = self.containers.swap_remove(&container) {
             let spot = self.spot(grant.node);
             subject.inspect(|subject| self.tags.add(subject, spot, -1));
             self.nodes[grant.node].free += grant.size;

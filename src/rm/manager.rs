@@ -102,6 +102,7 @@ impl ResourceManager {
             self.cluster.free(container);
         }
         let first = self.cluster.decisions.len();
+        self.cluster.wake(node);
         self.scheduler.offer(&mut self.cluster, node);
         self.collect_ams(first);
     }
@@ -263,9 +264,9 @@ impl Engine for ResourceManager {
         self.scheduler.finish_hints(&mut self.cluster);
         if self.cluster.open_nodes.is_some() {
             let hints = &mut self.cluster.wakeups.hints;
-            (hints.offers_matter, hints.all_offers_matter) = (false, false);
+            (hints.least_useful_mb, hints.all_offers_matter) = (None, false);
         }
-        answer.timers.append(&mut self.cluster.timers);
+        std::mem::swap(&mut answer.timers, &mut self.cluster.timers);
         std::mem::swap(&mut answer.decisions, &mut self.cluster.decisions);
         Ok(())
     }

@@ -15,6 +15,7 @@ mod points;
 pub mod preemption;
 mod requests;
 mod scheduler;
+mod sleepers;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! An attempt's outstanding requests, by key and location.
 
+use super::sleepers::Sleepers;
 use crate::model::constraints::Spot;
 use crate::model::ids::{NodeId, PartitionId, RackId};
 use crate::model::protocol::{Ask, Location, RequestKey};
@@ -52,6 +53,7 @@ pub struct KeyRequests {
     /// Failed retries since a reservation was last made or dropped.
     pub retries: u32,
     pub reservations: Vec<NodeId>,
+    pub sleepers: Sleepers,
     /// Tasks that were preempted to be nearer their data, each of which waits for an offer from every node.
     pub moving: u32,
     /// Smaller requests that have gone first since its last grant.
@@ -70,6 +72,7 @@ impl KeyRequests {
             any: _,
             located: _,
             reservations: _,
+            sleepers: _,
             moving: _,
             opportunities,
             missed_unlabelled,

@@ -1,12 +1,12 @@
 //! What happens next. Heartbeats are arithmetic on a phase, and only those that can matter become events.
 
-use crate::model::draw::DrawKey;
-use crate::model::engine::{Hints, NodeInterest};
+use super::rota::Rota;
+use crate::model::engine::{Beats, Hints};
 use crate::model::ids::{AppId, ContainerId, NodeId};
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BinaryHeap;
 
 /// Events at one instant happen in this order, then by entity, never by when they were queued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,56 +38,36 @@ pub enum Event {
 
 type Entry = (Millis, Event);
 
-#[derive(Clone, Default)]
-struct NodeSchedule {
-    turn: u32,
-    interest: NodeInterest,
-    /// Its next regular heartbeat is in the queue.
-    queued: bool,
-    extra_beat: Option<Millis>,
-}
-
 pub struct Agenda {
+    /// There is one for each running task, so they are kept from slowing the events that are near.
+    task_timers: BinaryHeap<Reverse<(Millis, ContainerId, AppId)>>,
     queue: BinaryHeap<Reverse<Entry>>,
+    rota: Rota,
+    /// The rota's next, or `None` if that has to be worked out.
+    next_node_beat: Option<Option<Entry>>,
+    /// By node.
+    extra_beats: Vec<Option<Millis>>,
     /// The latest entry that has happened. A woken heartbeat is the first one after it.
     passed: Entry,
     every_heartbeat: bool,
-    period: Millis,
-    nodes: Vec<NodeSchedule>,
-    by_turn: Vec<NodeId>,
-    /// The turns of the nodes that beat while offers matter.
-    open: BTreeSet<u32>,
-    offers_matter: bool,
-    /// Every node counts as open.
-    all_offers_matter: bool,
-    /// The next heartbeat of an open node, if it has been worked out.
-    next_offer: Option<Entry>,
     monitor_interval: Option<Millis>,
     monitor_queued: bool,
 }
 
 impl Agenda {
     pub fn new(setup: &Setup, every_heartbeat: bool) -> Agenda {
-        let mut by_turn: Vec<NodeId> = setup.node_ids().collect();
-        DrawKey::new(setup.seed, &["node order"]).item(0).shuffle(&mut by_turn);
-        let mut nodes = vec![NodeSchedule::default(); by_turn.len()];
-        (0..).zip(&by_turn).for_each(|(turn, &node)| nodes[node].turn = turn);
         let mut agenda = Agenda {
+            task_timers: BinaryHeap::new(),
             queue: BinaryHeap::new(),
+            rota: Rota::new(setup, every_heartbeat),
+            next_node_beat: None,
+            extra_beats: vec![None; setup.nodes.len()],
             passed: (0, Event::TaskTimer(ContainerId(0), AppId(0))),
             every_heartbeat,
-            period: setup.timing.node_heartbeat,
-            nodes,
-            by_turn,
-            open: BTreeSet::new(),
-            offers_matter: false,
-            all_offers_matter: false,
-            next_offer: None,
             monitor_interval: setup.monitor_interval(),
             monitor_queued: false,
         };
         if every_heartbeat {
-            setup.node_ids().for_each(|node| agenda.wake_node(node));
             agenda.wake_monitor();
         }
         agenda
@@ -98,30 +78,30 @@ impl Agenda {
     }
 
     pub fn schedule(&mut self, time: Millis, event: Event) {
-        self.queue.push(Reverse((time, event)));
+        match event {
+            Event::TaskTimer(container, app) => self.task_timers.push(Reverse((time, container, app))),
+            _ => self.queue.push(Reverse((time, event))),
+        }
+    }
+
+    pub fn has_passed(&self, time: Millis, event: Event) -> bool {
+        (time, event) <= self.passed
     }
 
     /// The first of `origin`, `origin + period`, ... at which the event has not been passed.
     pub fn next_beat(&self, origin: Millis, period: Millis, event: Event) -> Millis {
         let time = origin + self.passed.0.saturating_sub(origin).div_ceil(period) * period;
-        if (time, event) > self.passed { time } else { time + period }
-    }
-
-    fn beat_of(&self, turn: u32) -> Entry {
-        let event = Event::NodeBeat(turn, self.by_turn[turn as usize]);
-        let phase = u128::from(turn) * u128::from(self.period) / self.by_turn.len() as u128;
-        (self.next_beat(phase as Millis, self.period, event), event)
+        if self.has_passed(time, event) { time + period } else { time }
     }
 
     pub fn wake_node(&mut self, node: NodeId) {
-        if !std::mem::replace(&mut self.nodes[node].queued, true) {
-            self.queue.push(Reverse(self.beat_of(self.nodes[node].turn)));
-        }
+        self.rota.set_news(node, true);
+        self.next_node_beat = None;
     }
 
     /// Containers that end at one instant share a heartbeat, which does not move the node's phase.
     pub fn extra_beat(&mut self, node: NodeId, time: Millis) {
-        if self.nodes[node].extra_beat.replace(time) != Some(time) {
+        if self.extra_beats[node].replace(time) != Some(time) {
             self.schedule(time, Event::ExtraNodeBeat(node));
         }
     }
@@ -135,65 +115,60 @@ impl Agenda {
     }
 
     pub fn follow(&mut self, hints: &mut Hints) {
-        if self.every_heartbeat {
-            return hints.nodes.clear();
-        }
-        for (node, interest) in hints.nodes.drain(..) {
-            let schedule = &mut self.nodes[node];
-            schedule.interest = interest;
-            let turn = schedule.turn;
-            let _ = if interest == NodeInterest::Open { self.open.insert(turn) } else { self.open.remove(&turn) };
-            self.next_offer = None;
-            if interest == NodeInterest::Always {
-                self.wake_node(node);
-            }
-        }
-        self.offers_matter = hints.offers_matter || hints.all_offers_matter;
-        if std::mem::replace(&mut self.all_offers_matter, hints.all_offers_matter) != hints.all_offers_matter {
-            self.next_offer = None;
+        if self.rota.follow(hints) {
+            self.next_node_beat = None;
         }
         if hints.monitor_matters {
             self.wake_monitor();
         }
     }
 
-    fn find_next_offer(&self) -> Option<Entry> {
-        let (time, event) = self.passed;
-        let (into_period, nodes) = (u128::from(time % self.period), self.by_turn.len() as u128);
-        let first_turn_from = |phase: u128| (phase * nodes).div_ceil(self.period.into()) as u32;
-        let first_to_come = match event {
-            Event::NodeBeat(turn, _) => turn + 1,
-            _ if event < Event::NodeBeat(0, NodeId(0)) => first_turn_from(into_period),
-            _ => first_turn_from(into_period + 1),
-        };
-        if self.all_offers_matter {
-            return Some(self.beat_of(first_to_come % nodes as u32));
+    /// Tells the engine how far the nodes' regular heartbeats have come.
+    pub fn count_beats(&self, hints: &mut Hints) {
+        if !self.every_heartbeat {
+            let end = self.rota.number(self.passed.0, self.next_turn());
+            let under_way = end - u64::from(matches!(self.passed.1, Event::NodeBeat(..)))..end;
+            hints.beats.get_or_insert_with(|| Beats { turns: self.rota.turns(), under_way: 0..0 }).under_way =
+                under_way;
         }
-        let turn = self.open.range(first_to_come..).next().or(self.open.first())?;
-        Some(self.beat_of(*turn))
+    }
+
+    fn next_turn(&self) -> u32 {
+        match self.passed {
+            (_, Event::NodeBeat(turn, _)) => turn + 1,
+            (now, event) => self.rota.turn_at(now, event > Event::NodeBeat(0, NodeId(0))),
+        }
+    }
+
+    fn find_node_beat(&self) -> Option<Entry> {
+        self.rota.next(self.passed.0, || self.next_turn()).map(|(time, turn, node)| (time, Event::NodeBeat(turn, node)))
     }
 
     pub fn next(&mut self) -> Option<Entry> {
-        if self.offers_matter && self.next_offer.is_none_or(|offer| offer <= self.passed) {
-            self.next_offer = self.find_next_offer();
-        }
-        let queued = self.queue.peek().map(|&Reverse(entry)| entry);
-        if let Some(offer) =
-            self.next_offer.filter(|&offer| self.offers_matter && queued.is_none_or(|queued| offer < queued))
+        let mut first = self.next_node_beat.unwrap_or_else(|| self.find_node_beat());
+        self.next_node_beat = Some(first);
+        if let Some(&Reverse(queued)) = self.queue.peek()
+            && first.is_none_or(|first| queued < first)
         {
-            self.passed = offer;
-            return Some(offer);
+            first = Some(queued);
         }
-        let Reverse(entry) = self.queue.pop()?;
+        if let Some(&Reverse((time, container, app))) = self.task_timers.peek()
+            && first.is_none_or(|first| time <= first.0)
+        {
+            first = Some((time, Event::TaskTimer(container, app)));
+        }
+        let entry = first?;
         self.passed = self.passed.max(entry);
         match entry.1 {
+            Event::TaskTimer(..) => drop(self.task_timers.pop()),
             Event::NodeBeat(_, node) => {
-                self.nodes[node].queued = false;
-                if self.every_heartbeat || self.nodes[node].interest == NodeInterest::Always {
-                    self.wake_node(node);
-                }
+                self.rota.set_news(node, false);
+                self.next_node_beat = None;
             }
-            Event::ExtraNodeBeat(node) => drop(self.nodes[node].extra_beat.take_if(|time| *time == entry.0)),
+            _ => drop(self.queue.pop()),
+        }
+        match entry.1 {
+            Event::ExtraNodeBeat(node) => drop(self.extra_beats[node].take_if(|time| *time == entry.0)),
             Event::Monitor => {
                 self.monitor_queued = false;
                 if self.every_heartbeat {

@@ -6,16 +6,18 @@ use crate::am::{Command, Context, Heard, Master, Outbox};
 use crate::model::constraints::Tagging;
 use crate::model::error::{Error, Result};
 use crate::model::fact::{AppState, Cause, Fact};
-use crate::model::ids::{AppId, ContainerId};
+use crate::model::ids::{AppId, ContainerId, QueueId};
 use crate::model::job::AppSpec;
 use crate::model::protocol::{Extension, Grant, Message, Submission};
 use crate::model::time::Millis;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub struct App {
     pub spec: Arc<AppSpec>,
     pub master: Master,
-    pub accepted: bool,
+    /// Once it has been accepted.
+    pub queue: Option<QueueId>,
     pub activated: bool,
     pub am_container: Option<ContainerId>,
     /// Rises when an AM is lost, so that the events which it left behind are ignored.
@@ -23,15 +25,14 @@ pub struct App {
     /// When the current AM registered; `None` while there is none, or it is on its way out.
     beating_since: Option<Millis>,
     next_beat: Option<Millis>,
-    period: Millis,
     /// How it ends and why, once its AM is on its way out.
     ending: (AppState, Option<String>),
 }
 
 impl App {
-    pub fn wake(&mut self, app: AppId, agenda: &mut Agenda) {
+    pub fn wake(&mut self, app: AppId, period: Millis, agenda: &mut Agenda) {
         if let (Some(origin), None) = (self.beating_since, self.next_beat) {
-            let time = agenda.next_beat(origin, self.period, Event::AmBeat(app));
+            let time = agenda.next_beat(origin, period, Event::AmBeat(app));
             self.next_beat = Some(time);
             agenda.schedule(time, Event::AmBeat(app));
         }
@@ -40,20 +41,37 @@ impl App {
     pub fn start_event(&self, app: AppId) -> Event {
         Event::AmStart(app, self.attempt)
     }
+}
 
-    /// The AM has died, and the RM does not know yet.
-    pub fn fall_silent(&mut self) {
-        self.attempt += 1;
-        (self.beating_since, self.next_beat) = (None, None);
-    }
-
-    pub fn lose_am(&mut self) {
-        self.fall_silent();
-        (self.activated, self.am_container) = (false, None);
-    }
+/// Of a leaf's AMs, the one whose heartbeat comes next.
+pub fn next_to_beat(
+    beating: &BTreeSet<(Millis, AppId)>,
+    now: Millis,
+    period: Millis,
+    agenda: &Agenda,
+) -> Option<AppId> {
+    let is_to_come = |&&(phase, app): &&_| phase != now % period || !agenda.has_passed(now, Event::AmBeat(app));
+    beating.range((now % period, AppId(0))..).find(is_to_come).or(beating.first()).map(|&(_, app)| app)
 }
 
 impl Simulation<'_> {
+    /// The AM has died, and the RM may not know yet.
+    pub(super) fn fall_silent(&mut self, app: AppId) {
+        self.apps[app].attempt += 1;
+        self.stop_beating(app);
+    }
+
+    fn stop_beating(&mut self, app: AppId) {
+        let (Some(record), period) = (self.apps.get_mut(app), self.setup.timing.am_heartbeat) else { return };
+        record.next_beat = None;
+        let Some((origin, leaf)) = record.beating_since.take().zip(record.queue) else { return };
+        self.beating[leaf].remove(&(origin % period, app));
+        // The engine may have been counting on its heartbeat as the leaf's next.
+        if let Some(next) = next_to_beat(&self.beating[leaf], self.now, period, &self.agenda) {
+            self.apps[next].wake(next, period, &mut self.agenda);
+        }
+    }
+
     /// Calls a live application's master, and carries out its commands.
     pub(super) fn with_master(&mut self, app: AppId, work: impl FnOnce(&mut Master, &mut Context)) {
         let Some(record) = self.apps.get_mut(app) else { return };
@@ -63,7 +81,7 @@ impl Simulation<'_> {
         work(&mut record.master, &mut context);
         record.master.settle(&mut context);
         if record.next_beat.is_none() && (self.agenda.every_heartbeat() || record.master.has_news()) {
-            record.wake(app, &mut self.agenda);
+            record.wake(app, self.setup.timing.am_heartbeat, &mut self.agenda);
         }
         for command in commands.drain(..) {
             match command {
@@ -85,6 +103,7 @@ impl Simulation<'_> {
         self.last_app.0 += 1;
         self.live_apps += 1;
         let app = self.last_app;
+        let master = Master::new(Arc::clone(&spec), self.setup);
         let submission = Submission {
             app,
             user: Arc::clone(&spec.user),
@@ -97,22 +116,22 @@ impl Simulation<'_> {
             max_attempts: spec.master.max_attempts,
             keep_containers: spec.master.keep_containers,
             tagging: Tagging::of(app, &spec, self.setup).map(Arc::new),
+            names_no_places: master.names_no_places(),
         };
         self.facts.push(Fact::Submitted { app, spec: Arc::clone(&spec) });
         let record = App {
-            master: Master::new(Arc::clone(&spec), self.setup),
+            master,
             spec,
-            accepted: false,
+            queue: None,
             activated: false,
             am_container: None,
             attempt: 0,
             beating_since: None,
             next_beat: None,
-            period: self.setup.timing.am_heartbeat,
             ending: (AppState::Finished, None),
         };
         self.apps.insert(app, record);
-        self.send(Message::Submit(submission))?;
+        self.send(&Message::Submit(submission))?;
         self.apply_cap(app)?;
         self.expect_next_arrival()
     }
@@ -125,9 +144,12 @@ impl Simulation<'_> {
         let now = self.now;
         let Some(record) = self.current_attempt(app, attempt) else { return Ok(()) };
         (record.beating_since, record.next_beat) = (Some(now), Some(now));
+        if let Some(leaf) = record.queue {
+            self.beating[leaf].insert((now % self.setup.timing.am_heartbeat, app));
+        }
         self.agenda.schedule(now, Event::AmBeat(app));
         self.facts.push(Fact::AmRegistered(app));
-        self.send(Message::Register { app }).map(drop)
+        self.send(&Message::Register { app })
     }
 
     pub(super) fn am_beat(&mut self, app: AppId) -> Result<()> {
@@ -142,7 +164,9 @@ impl Simulation<'_> {
         for (container, nodes) in far_from_data {
             self.order(Extension::FarFromData { container, nodes })?;
         }
-        let reply = self.send(Message::Allocate { app, asks, releases })?;
+        self.send(&Message::Allocate { app, asks, releases })?;
+        let mut reply = std::mem::take(&mut self.answer.reply);
+        reply.completed.sort_unstable();
         if self.current_attempt(app, attempt).is_none() {
             return Ok(());
         }
@@ -156,7 +180,7 @@ impl Simulation<'_> {
             (None, Some(Ok(()))) => (AppState::Finished, None),
             (None, None) => return Ok(()),
         };
-        (record.beating_since, record.next_beat) = (None, None);
+        self.stop_beating(app);
         self.agenda.schedule(self.now + 2 * self.setup.timing.latency, Event::AmExit(app, attempt));
         Ok(())
     }
@@ -179,13 +203,14 @@ impl Simulation<'_> {
         let Some(record) = self.current_attempt(app, attempt) else { return Ok(()) };
         let (am_container, (state, reason)) = (record.am_container, record.ending.clone());
         self.end_app(app, state, reason);
-        self.send(Message::Unregister { app })?;
+        self.send(&Message::Unregister { app })?;
         am_container.inspect(|&container| self.exit(container));
         Ok(())
     }
 
     pub(super) fn end_app(&mut self, app: AppId, state: AppState, reason: Option<String>) {
         self.with_master(app, |master, context| master.work.close(Some(Cause::Failure), context));
+        self.stop_beating(app);
         self.apps.remove(app);
         self.live_apps -= 1;
         self.facts.push(Fact::AppEnded { app, state, reason });

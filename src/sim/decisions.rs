@@ -3,7 +3,7 @@
 use super::Simulation;
 use super::apps::App;
 use crate::model::fact::{AppState, Cause, Fact};
-use crate::model::ids::{AppId, ContainerId, NodeId};
+use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
 use crate::model::protocol::{Decision, Grant, KillCause};
 use crate::model::time::LONGEST_RUN;
 use crate::nm::Health;
@@ -37,15 +37,17 @@ impl Simulation<'_> {
                 Decision::Accepted { app, queue } => {
                     let is_leaf = self.setup.queues.get(queue.0 as usize).is_some_and(|queue| queue.is_leaf());
                     require(is_leaf, || format!("{queue} is not a leaf"))?;
-                    self.accept(app)?;
+                    self.accept(app, queue)?;
                 }
                 Decision::Rejected { app, reason } => {
-                    require(!self.live_app(app)?.accepted, || format!("{app} was rejected after it was accepted"))?;
+                    require(self.live_app(app)?.queue.is_none(), || {
+                        format!("{app} was rejected after it was accepted")
+                    })?;
                     self.end_app(app, AppState::Rejected, Some(reason));
                 }
                 Decision::Activated { app } => {
                     let record = self.live_app(app)?;
-                    let was_waiting = record.accepted && !std::mem::replace(&mut record.activated, true);
+                    let was_waiting = record.queue.is_some() && !std::mem::replace(&mut record.activated, true);
                     require(was_waiting, || format!("{app} was activated twice, or before it was accepted"))?;
                 }
                 Decision::Failed { app, reason } => {
@@ -86,9 +88,9 @@ impl Simulation<'_> {
         process.map(|process| process.grant).ok_or_else(|| format!("{container} has ended, or was never allocated"))
     }
 
-    fn accept(&mut self, app: AppId) -> Checked {
+    fn accept(&mut self, app: AppId, queue: QueueId) -> Checked {
         let record = self.live_app(app)?;
-        require(!std::mem::replace(&mut record.accepted, true), || format!("{app} was accepted twice"))?;
+        require(record.queue.replace(queue).is_none(), || format!("{app} was accepted twice"))?;
         if record.spec.master.container.is_none() {
             let start = record.start_event(app);
             self.agenda.schedule(self.now, start);
@@ -134,7 +136,8 @@ impl Simulation<'_> {
         if !is_am {
             self.with_master(app, |master, context| master.work.on_killed(container, loss, context));
         } else if let Some(record) = self.apps.get_mut(app) {
-            record.lose_am();
+            (record.activated, record.am_container) = (false, None);
+            self.fall_silent(app);
             lost_ams.push((app, loss));
         }
         if self.nodes.kill(container) {

@@ -4,6 +4,7 @@ mod agenda;
 mod apps;
 mod audit;
 mod decisions;
+mod rota;
 mod script;
 mod stall;
 
@@ -13,14 +14,15 @@ use crate::model::error::{Error, Result};
 use crate::model::fact::{Fact, Verdict};
 use crate::model::ids::{AppId, AppMap, ContainerId, NodeId};
 use crate::model::job::AppSpec;
-use crate::model::protocol::{Answer, Extension, Message, Reply};
+use crate::model::protocol::{Answer, Extension, Message};
 use crate::model::settings::Setup;
 use crate::model::time::{LONGEST_RUN, Millis};
-use crate::nm::{Disks, Health, NodeManagers};
+use crate::nm::{Disks, Health, NodeManagers, Report};
 use agenda::{Agenda, Event};
 use apps::App;
 use audit::Audit;
 use stall::StallWatch;
+use std::collections::BTreeSet;
 
 /// Applications in order of submission, read as the clock reaches them.
 pub type Arrivals = Box<dyn Iterator<Item = Result<AppSpec>>>;
@@ -51,6 +53,8 @@ pub struct Simulation<'a> {
     disks: Disks,
     script: script::Standing,
     apps: AppMap<App>,
+    /// By leaf: the AMs that send heartbeats, each with how far into the period it does.
+    beating: Vec<BTreeSet<(Millis, AppId)>>,
     live_apps: u64,
     last_app: AppId,
     last_container: ContainerId,
@@ -63,6 +67,7 @@ pub struct Simulation<'a> {
     facts: Vec<Fact>,
     commands: Vec<Command>,
     answer: Answer,
+    report: Report,
 }
 
 impl<'a> Simulation<'a> {
@@ -80,6 +85,7 @@ impl<'a> Simulation<'a> {
             disks: Disks::default(),
             script: script::Standing::default(),
             apps: AppMap::default(),
+            beating: vec![BTreeSet::new(); setup.queues.len()],
             live_apps: 0,
             last_app: AppId(0),
             last_container: ContainerId(0),
@@ -91,6 +97,7 @@ impl<'a> Simulation<'a> {
             facts: Vec::new(),
             commands: Vec::new(),
             answer: Answer::default(),
+            report: Report::default(),
         }
     }
 
@@ -138,7 +145,7 @@ impl<'a> Simulation<'a> {
             Event::AmExit(app, attempt) => self.unregister(app, attempt)?,
             Event::Script(index) => self.act(&self.setup.events[index].action)?,
             Event::Deadline => self.order(Extension::Deadline)?,
-            Event::EngineTimer => drop(self.send(Message::Timer)?),
+            Event::EngineTimer => self.send(&Message::Timer)?,
             Event::NodeFailure(node, round) => self.fail_at_random(node, round),
             Event::NodeRepair(node, round) => self.repair(node, round)?,
             Event::NodeMissed(node) => self.miss(node)?,
@@ -147,7 +154,7 @@ impl<'a> Simulation<'a> {
             Event::Submit => self.submit()?,
             Event::AmStart(app, attempt) => self.register(app, attempt)?,
             Event::AmBeat(app) => self.am_beat(app)?,
-            Event::Monitor => drop(self.send(Message::Monitor)?),
+            Event::Monitor => self.send(&Message::Monitor)?,
             Event::Snapshot => self.snapshot = self.engine.snapshot(self.now),
             Event::StallCheck => {
                 let running_since = self.apps.iter().filter_map(|(_, app)| app.master.work.running_since()).min();
@@ -180,13 +187,14 @@ impl<'a> Simulation<'a> {
 
     /// Hands the event's facts to everything that reads them.
     fn publish(&mut self, observer: &mut Observer) -> Result<()> {
-        for fact in self.facts.drain(..) {
+        for fact in &self.facts {
             if let Some(audit) = &mut self.audit {
-                audit.observe(self.now, &fact).map_err(|error| Error::Fault(self.engine.blame(error.to_string())))?;
+                audit.observe(self.now, fact).map_err(|error| Error::Fault(self.engine.blame(error.to_string())))?;
             }
-            self.stall.observe(self.now, &fact);
-            observer(self.now, &fact)?;
+            self.stall.observe(self.now, fact);
+            observer(self.now, fact)?;
         }
+        self.facts.clear();
         match &mut self.audit {
             Some(audit) if audit.recount_is_due() => self.engine.audit(audit.recount()),
             _ => Ok(()),
@@ -202,32 +210,36 @@ impl<'a> Simulation<'a> {
         Ok(())
     }
 
-    /// Delivers a message, and acts on the engine's decisions and hints.
-    fn send(&mut self, message: Message) -> Result<Reply> {
-        let mut answer = std::mem::take(&mut self.answer);
-        self.engine.handle(self.now, &message, &mut answer)?;
-        self.carry_out(&mut answer.decisions).map_err(|complaint| Error::Fault(self.engine.blame(complaint)))?;
-        for time in answer.timers.drain(..) {
+    /// Delivers a message, and acts on the engine's decisions and hints. Any reply is left in `answer`.
+    fn send(&mut self, message: &Message) -> Result<()> {
+        self.engine.hints().into_iter().for_each(|hints| self.agenda.count_beats(hints));
+        self.engine.handle(self.now, message, &mut self.answer)?;
+        if !self.answer.decisions.is_empty() {
+            let mut decisions = std::mem::take(&mut self.answer.decisions);
+            self.carry_out(&mut decisions).map_err(|complaint| Error::Fault(self.engine.blame(complaint)))?;
+            self.answer.decisions = decisions;
+        }
+        while let Some(time) = self.answer.timers.pop() {
             if time < self.now || time > self.now + LONGEST_RUN {
                 return Err(Error::Fault(self.engine.blame("a timer is in the past, or over ten years away".into())));
             }
             self.agenda.schedule(time, Event::EngineTimer);
-            if let Message::Submit(submission) = &message {
+            if let Message::Submit(submission) = message {
                 self.stall.expect_expiry(submission.app, time);
             }
         }
-        if let Some(hints) = self.engine.hints() {
-            self.agenda.follow(hints);
-            for app in hints.apps.drain(..) {
-                if let Some(record) = self.apps.get_mut(app) {
-                    record.wake(app, &mut self.agenda);
-                }
+        let Some(hints) = self.engine.hints() else { return Ok(()) };
+        self.agenda.follow(hints);
+        let period = self.setup.timing.am_heartbeat;
+        while let Some(leaf) = hints.leaves.pop() {
+            hints.apps.extend(apps::next_to_beat(&self.beating[leaf], self.now, period, &self.agenda));
+        }
+        while let Some(app) = hints.apps.pop() {
+            if let Some(record) = self.apps.get_mut(app) {
+                record.wake(app, period, &mut self.agenda);
             }
         }
-        let mut reply = std::mem::take(&mut answer.reply);
-        reply.completed.sort_unstable();
-        self.answer.decisions = answer.decisions;
-        Ok(reply)
+        Ok(())
     }
 
     fn node_beat(&mut self, node: NodeId) -> Result<()> {
@@ -239,14 +251,18 @@ impl<'a> Simulation<'a> {
         {
             self.order(Extension::IoReport { node, rates })?;
         }
-        let beat = self.nodes.beat(node, self.now);
         let timing = &self.setup.timing;
-        for container in beat.stop {
+        for container in self.nodes.beat(node, self.now, &mut self.report) {
             self.agenda
                 .schedule(self.now + timing.latency + timing.sleep_delay_before_sigkill, Event::Sigkill(container));
         }
-        self.facts.extend(beat.exited.iter().copied().map(Fact::Freed));
-        self.send(Message::NodeHeartbeat { node, started: beat.started, exited: beat.exited })?;
+        let [started, exited] = std::mem::take(&mut self.report);
+        self.facts.extend(exited.iter().copied().map(Fact::Freed));
+        let message = Message::NodeHeartbeat { node, started, exited };
+        self.send(&message)?;
+        if let Message::NodeHeartbeat { started, exited, .. } = message {
+            self.report = [started, exited];
+        }
         if self.nodes.has_news(node) {
             self.agenda.wake_node(node);
         }

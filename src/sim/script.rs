@@ -59,7 +59,7 @@ impl Simulation<'_> {
             }
             Action::Shrink { ref app, memory_mb, timeout, notice } => {
                 self.script.caps.insert(Arc::clone(app), memory_mb);
-                let named = self.apps.iter().find(|(_, record)| record.accepted && record.spec.name == *app);
+                let named = self.apps.iter().find(|(_, record)| record.queue.is_some() && record.spec.name == *app);
                 if let Some(app) = named.map(|(app, _)| app) {
                     self.shrink(app, memory_mb, timeout, notice)?;
                 }
@@ -73,7 +73,7 @@ impl Simulation<'_> {
     }
 
     pub(super) fn order(&mut self, extension: Extension) -> Result<()> {
-        self.send(Message::BuiltInOnly(extension)).map(drop)
+        self.send(&Message::BuiltInOnly(extension))
     }
 
     fn set_deadline(&mut self, timeout: Millis) -> Millis {
@@ -103,7 +103,7 @@ impl Simulation<'_> {
             let spec = &self.setup.nodes[node];
             joining.push(JoiningNode { node, rack: spec.rack, capacity: spec.capacity, partition: spec.partition });
         }
-        if joining.is_empty() { Ok(()) } else { self.send(Message::NodesJoined { nodes: joining }).map(drop) }
+        if joining.is_empty() { Ok(()) } else { self.send(&Message::NodesJoined { nodes: joining }) }
     }
 
     /// A node that restarts before the RM has missed it comes back empty all the same.
@@ -139,8 +139,8 @@ impl Simulation<'_> {
     /// Stops a container on a failed node, without anyone knowing.
     pub(super) fn strike(&mut self, container: ContainerId) {
         let Some(grant) = self.nodes.get(container).map(|process| process.grant) else { return };
-        match self.apps.get_mut(grant.app) {
-            Some(record) if record.am_container == Some(container) => record.fall_silent(),
+        match self.apps.get(grant.app) {
+            Some(record) if record.am_container == Some(container) => self.fall_silent(grant.app),
             _ => {
                 self.with_master(grant.app, |master, context| master.work.on_killed(container, Cause::Failure, context))
             }
@@ -158,7 +158,7 @@ impl Simulation<'_> {
 
     fn lose(&mut self, node: NodeId) -> Result<()> {
         self.facts.push(Fact::NodeLost(node));
-        self.send(Message::NodeLost { node })?;
+        self.send(&Message::NodeLost { node })?;
         self.remove_node(node);
         Ok(())
     }

@@ -152,7 +152,7 @@ impl Checker<'_> {
         run::check_expectation_keys(scenario)?;
         let mut engine = built_in_engine(&scenario.setup, self.policies)?;
         let (mode, mut rejections) = (Mode { audit: self.audit, ..Mode::default() }, Rejections::default());
-        let report = run::run(scenario, &mut engine, mode, &mut rejections, |_| {})?.report;
+        let report = run::run(scenario, &mut engine, mode, run::Metering::InTurn, &mut rejections, |_| {})?.report;
 
         let all = scenario::figures(&serde_json::json!(report.summary));
         let findings = judge::against_expectations(scenario, &all, &rejections)?;

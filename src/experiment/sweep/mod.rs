@@ -170,7 +170,8 @@ impl<'a> Sweep<'a> {
         }
         let (work, drawn) = work::survey(&scenario)?;
         let mut engine = super::built_in_engine(&scenario.setup, self.request.policies)?;
-        let report = run::run(&scenario, &mut engine, Mode::default(), &mut NoRecords, |_| {})?.report;
+        let report =
+            run::run(&scenario, &mut engine, Mode::default(), run::Metering::InTurn, &mut NoRecords, |_| {})?.report;
         Ok(Measured {
             summary: scenario::figures(&serde_json::json!(report.summary)),
             slowdowns: count_slowdowns(&report.slowdowns),

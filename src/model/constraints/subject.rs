@@ -1,6 +1,6 @@
 //! A request as constraints see it: whose it is, what it carries, and all that binds it.
 
-use super::{Cardinality, Constraint, PlacementMode, Rule, Spot, Tag, TagCounts, Tagged};
+use super::{Cardinality, Constraint, PlacementMode, Rule, Scope, Spot, Tag, TagCounts, Tagged};
 use crate::model::ids::AppId;
 use crate::model::job::{AppSpec, StageSpec};
 use crate::model::kind::Kind;
@@ -49,6 +49,16 @@ impl Subject {
 
     pub fn has_hard_constraints(&self) -> bool {
         self.constraints.iter().any(|constraint| constraint.weight.is_none())
+    }
+
+    /// Whether what happens on other nodes cannot bar it from one.
+    pub fn depends_on_its_node_alone(&self) -> bool {
+        let hard = self.constraints.iter().filter(|constraint| constraint.weight.is_none());
+        hard.flat_map(|constraint| constraint.rule.cardinalities()).all(|it| it.scope == Scope::Node && it.min == 0)
+    }
+
+    pub fn has_soft_constraints(&self) -> bool {
+        self.constraints.iter().any(|constraint| constraint.weight.is_some())
     }
 
     /// `layers` are added up, so that containers which are only intended can be counted with the real ones.

@@ -1,6 +1,7 @@
 //! Keeps the queues' and users' books in step with the applications, and reads limits from them.
 
 use super::leaf::Leaf;
+use super::placement::ignores_retries;
 use super::rank::Rank;
 use super::users::LimitKind;
 use super::{CapacityScheduler, Usage};
@@ -21,11 +22,15 @@ impl CapacityScheduler {
     }
 
     /// Brings the queues' pending amounts up to date with an application's requests and reservations.
-    pub(super) fn count_demand(&mut self, cluster: &Cluster, app: AppId) {
+    pub(super) fn count_demand(&mut self, cluster: &mut Cluster, app: AppId) {
+        cluster.review_sleepers(app, ignores_retries);
         let record = &cluster.apps[app];
         for partition in self.setup.partition_ids() {
             let change = self.queues[record.queue].leaf_mut().set_demand(app, partition, record.pending_in(partition));
-            self.up_from(record.queue, |queue| queue.parts[partition].usage.pending += change);
+            if !change.is_zero() {
+                self.up_from(record.queue, |queue| queue.parts[partition].usage.pending += change);
+                self.note_moved(record.queue);
+            }
         }
     }
 
@@ -37,6 +42,7 @@ impl CapacityScheduler {
             queue.parts[partition].usage.used += used + reserved;
             queue.parts[partition].usage.reserved += reserved;
         });
+        self.note_moved(queue);
     }
 
     /// Makes a change that may leave the leaf's user limits stale.

@@ -1,7 +1,7 @@
 //! The last check of what an offer found, and carrying it out.
 
 use super::CapacityScheduler;
-use super::placement::{Offer, Placer, Proposal};
+use super::placement::{Offer, Placer, Proposal, ignores_retries};
 use crate::model::ids::{ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::KillCause;
 use crate::model::resource::Resource;
@@ -98,6 +98,9 @@ impl CapacityScheduler {
         let (id, partition) = (cluster.apps[app].queue, cluster.nodes[node].partition);
         let may_kill = self.may_kill(cluster, id, partition);
         let Some((placement, kills)) = Placer::new(&self.setup, cluster, node, app, may_kill).retry(key) else {
+            if self.no_beat_is_lost {
+                cluster.try_to_sleep(node, ignores_retries);
+            }
             return;
         };
         let Some((victims, killed)) = victims(cluster, node, kills) else { return };

@@ -56,6 +56,8 @@ pub struct Leaf {
     /// The limit that the last offer to reach an application brought down the tree.
     pub reach: Resource,
     pub am_used: Vec<Resource>,
+    /// Until when its AMs' heartbeats matter because a user limit is stale.
+    pub watched_until: Option<Millis>,
     ordering: OrderingPolicy,
     members: FxHashMap<AppId, Member>,
     waiting: BTreeMap<Line, BTreeSet<Rank>>,
@@ -76,6 +78,7 @@ impl Leaf {
             users,
             reach: Resource::ZERO,
             am_used: vec![Resource::ZERO; partitions],
+            watched_until: None,
             ordering: settings.ordering_policy,
             members: FxHashMap::default(),
             waiting: BTreeMap::new(),

@@ -13,6 +13,7 @@ mod parallel;
 mod placement;
 mod rank;
 mod rounds;
+mod siblings;
 mod tree;
 mod users;
 mod witness;
@@ -31,8 +32,8 @@ use crate::model::settings::Setup;
 use crate::model::shares::QueueShare;
 use crate::model::time::Millis;
 use leaf::{Leaf, Stage};
-pub(super) use offer::by_need;
 use parallel::ParallelApps;
+pub(super) use siblings::by_need;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use users::LimitKind;
@@ -63,6 +64,11 @@ struct Queue {
     /// Its place among the dynamic queues, counted from 1, once it has been created.
     created: Option<u32>,
     applications: u32,
+    order: siblings::Order,
+    /// Since its parent's order was last mended.
+    has_moved: bool,
+    /// Its place among its parent's children.
+    seniority: usize,
     leaf: Option<Box<Leaf>>,
 }
 
@@ -90,6 +96,10 @@ pub struct CapacityScheduler {
     killable_reservations: BTreeSet<(AppId, u64)>,
     /// Leaves whose user limit went stale during this message, where that can be noticed.
     stale_leaves: Vec<QueueId>,
+    /// Those whose limit was stale before, and in which an AM has called during this message.
+    consulted_leaves: Vec<QueueId>,
+    /// So the retries that a sleeping node has missed follow from the time.
+    no_beat_is_lost: bool,
     /// Kept only while someone asks why.
     notes: Option<Box<witness::Notes>>,
 }
@@ -104,6 +114,8 @@ impl CapacityScheduler {
             killable: BTreeMap::new(),
             killable_reservations: BTreeSet::new(),
             stale_leaves: Vec::new(),
+            consulted_leaves: Vec::new(),
+            no_beat_is_lost: !setup.nodes_can_leave(),
             notes: None,
             setup,
         };
@@ -224,6 +236,9 @@ impl Scheduler for CapacityScheduler {
     }
 
     fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resource {
+        let queue = cluster.apps[app].queue;
+        let is_watched = self.queues[queue].leaf().watched_until.is_some_and(|until| cluster.now <= until);
+        self.consulted_leaves.extend(is_watched.then_some(queue));
         self.headroom_of(cluster, app)
     }
 
@@ -250,11 +265,17 @@ impl Scheduler for CapacityScheduler {
         if self.queues[QueueId::ROOT].parts.iter().all(|part| part.usage.pending.is_zero()) {
             cluster.wakeups.no_offer_can_succeed();
         }
-        // Whichever AM calls first refreshes a stale limit, which a later activation can notice.
-        for queue in self.stale_leaves.drain(..) {
-            let leaf = self.queues[queue].leaf();
-            if self.setup.partition_ids().any(|partition| leaf.users.limit(partition, LimitKind::Active).is_none()) {
-                cluster.wakeups.hints.apps.extend(leaf.activated());
+        // Whichever AM calls first refreshes a stale limit, which a later activation can notice. An AM refreshes only
+        // those that it reads, so each has its turn, for one period at most.
+        while let Some(queue) = self.stale_leaves.pop() {
+            self.queues[queue].leaf_mut().watched_until = Some(cluster.now + self.setup.timing.am_heartbeat);
+            self.consulted_leaves.push(queue);
+        }
+        while let Some(queue) = self.consulted_leaves.pop() {
+            let leaf = self.queues[queue].leaf_mut();
+            match self.setup.partition_ids().any(|partition| leaf.users.limit(partition, LimitKind::Active).is_none()) {
+                true => cluster.wakeups.hints.leaves.push(queue),
+                false => leaf.watched_until = None,
             }
         }
     }

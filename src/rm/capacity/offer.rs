@@ -6,40 +6,11 @@ use super::placement::{Allowance, Offer, Placer, Search};
 use super::rank::Rank;
 use super::users::User;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
-use crate::model::queue::{Amount, ChildOrdering};
 use crate::model::resource::Resource;
 use crate::rm::cluster::Cluster;
-use crate::rm::java_order;
 use crate::rm::requests::Level;
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-
-/// What a parent sorts its children by.
-pub(super) struct Sibling {
-    pub id: QueueId,
-    /// It has no access to the partition, and no guarantee there.
-    comes_late: (bool, bool),
-    utilization: f32,
-    priority: i32,
-    absolute_amount: Resource,
-    absolute_capacity: f32,
-}
-
-impl Sibling {
-    fn compare(&self, other: &Sibling) -> Ordering {
-        let size = match self.absolute_amount.is_zero() || other.absolute_amount.is_zero() {
-            true => other.absolute_capacity.total_cmp(&self.absolute_capacity),
-            false => other.absolute_amount.cmp(&self.absolute_amount),
-        };
-        let need = by_need((self.utilization, self.priority), (other.utilization, other.priority));
-        self.comes_late.cmp(&other.comes_late).then(need).then(size)
-    }
-}
-
-/// Orders pairs of utilization and priority: priority decides between two that are on one side of their guarantee.
-pub fn by_need(a: (f32, i32), b: (f32, i32)) -> Ordering {
-    (a.0 >= 1.0).cmp(&(b.0 >= 1.0)).then(b.1.cmp(&a.1)).then(a.0.total_cmp(&b.0))
-}
 
 impl CapacityScheduler {
     pub(super) fn offer_node(&mut self, cluster: &mut Cluster, node: NodeId) {
@@ -49,11 +20,15 @@ impl CapacityScheduler {
             let epoch = cluster.wakeups.epoch();
             let mut offer = Offer::new(Some(node), partition);
             let Search::Found(proposal) = self.search(cluster, &mut offer) else {
-                if !offer.node_examined && self.setup.partitions.len() == 1 {
-                    cluster.wakeups.no_offer_can_succeed();
-                }
                 self.notes.iter_mut().for_each(|notes| notes.renew_blocks(epoch, cluster.wakeups.epoch()));
-                break;
+                match offer.least_useful_mb {
+                    _ if self.setup.partitions.len() > 1 => break,
+                    i64::MAX => return cluster.wakeups.no_offer_can_succeed(),
+                    room_mb if room_mb > cluster.nodes[node].room_mb().max(0) => {
+                        return cluster.wakeups.offers_need(node, room_mb);
+                    }
+                    _ => break,
+                }
             };
             // A proposal that fails the last check still uses up one of the heartbeat's assignments.
             self.commit(cluster, &offer, proposal);
@@ -136,44 +111,17 @@ impl CapacityScheduler {
         let Some(bound) = self.enter_parent(cluster, offer, id, limit) else { return Search::Nothing };
         // Room that a blocked child could not use is kept from its later siblings, or it would starve.
         let mut withheld = None;
-        for child in self.children_in_order(cluster, offer, id) {
-            let limit =
-                self.limit_for_child(cluster, offer.partition, bound - withheld.unwrap_or_default(), id, child.id);
-            match self.descend(cluster, offer, child.id, limit) {
+        self.mend_order(cluster, offer, id);
+        for place in 0..self.queues[id].order.siblings.len() {
+            let child = self.queues[id].order.siblings[place].id;
+            let limit = self.limit_for_child(cluster, offer.partition, bound - withheld.unwrap_or_default(), id, child);
+            match self.descend(cluster, offer, child, limit) {
                 Search::Nothing => {}
                 Search::Blocked { room } => *withheld.get_or_insert_default() += calculator.max(room, Resource::ZERO),
                 found => return found,
             }
         }
         withheld.map_or(Search::Nothing, |room| Search::Blocked { room })
-    }
-
-    /// The children that want something: the least served first, those with no guarantee last.
-    pub(super) fn children_in_order(&self, cluster: &Cluster, offer: &Offer, parent: QueueId) -> Vec<Sibling> {
-        let (calculator, minimum) = (cluster.calculator_of(offer.partition), self.setup.scheduler.minimum_allocation);
-        let has_priorities = self.setup.queues[parent].child_ordering == ChildOrdering::PriorityUtilization;
-        let sibling = |&id: &QueueId| {
-            let (part, settings) = (&self.queues[id].parts[offer.partition], &self.setup.queues[id]);
-            let (configured, absolute_capacity) = (&settings.shares[offer.partition], part.share.absolute_capacity);
-            let unguaranteed = absolute_capacity == 0.0;
-            let whole = if unguaranteed { calculator.total() } else { calculator.max(part.share.guaranteed, minimum) };
-            Sibling {
-                id,
-                comes_late: (!configured.accessible, unguaranteed),
-                utilization: calculator.divide(part.usage.used, whole),
-                priority: if has_priorities { settings.priority } else { 0 },
-                absolute_amount: if let Amount::Absolute(amount) = configured.capacity {
-                    amount
-                } else {
-                    Resource::ZERO
-                },
-                absolute_capacity,
-            }
-        };
-        let wanting = self.queues[parent].children.iter().filter(|&&id| self.wants(offer, id));
-        let mut children: Vec<Sibling> = wanting.map(sibling).collect();
-        java_order::sort(&mut children, Sibling::compare);
-        children
     }
 
     /// `None` if an offer reaches none of the leaf's applications, and `Some(None)` if it may reach them all.
@@ -189,6 +137,9 @@ impl CapacityScheduler {
             return leaf.has_activated().then_some(None);
         }
         // A full queue is open only as long as each application in turn has a reservation to trade.
+        if !self.is_below(cluster, used, bound, self.queues[id].parts[PartitionId::UNLABELLED].usage.reserved) {
+            return None;
+        }
         let can_trade = |rank: &Rank| self.is_below(cluster, used, bound, self.tradable(id, rank.app));
         leaf.ranks().take_while(can_trade).last().map(Some)
     }

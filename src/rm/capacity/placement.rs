@@ -4,7 +4,7 @@ use super::users::LimitKind;
 use crate::model::calculator::Calculator;
 use crate::model::constraints::{Spot, Subject, TagCounts};
 use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId};
-use crate::model::protocol::{HashOrder, Location, RequestKey, follow};
+use crate::model::protocol::{HashOrder, Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::model::settings::{MixedSizes, SchedulerSettings, Setup};
 use crate::rm::cluster::{Cluster, Node, Placement};
@@ -18,15 +18,15 @@ pub struct Offer {
     pub partition: PartitionId,
     /// A node of a non-exclusive partition is on offer to requests without a label.
     pub is_loan: bool,
-    /// Something has depended on which node of the partition it is.
-    pub node_examined: bool,
+    /// So far, all the nodes of the partition that have less room than this would have fared alike.
+    pub least_useful_mb: i64,
     /// The last key that turned the node down, and why.
     pub balk: Option<(RequestKey, Balk)>,
 }
 
 impl Offer {
     pub fn new(node: Option<NodeId>, partition: PartitionId) -> Offer {
-        Offer { node, partition, is_loan: false, node_examined: false, balk: None }
+        Offer { node, partition, is_loan: false, least_useful_mb: i64::MAX, balk: None }
     }
 
     /// The partition that a request must ask for.
@@ -68,6 +68,13 @@ pub struct Allowance {
     pub over_user_limit: Resource,
 }
 
+/// What a key may do with any node.
+struct Terms {
+    may_reserve: bool,
+    /// It gets a container only in exchange for a reservation of at least this size.
+    must_trade: Option<Resource>,
+}
+
 /// What a key makes of the node.
 enum Verdict<T> {
     Takes(T),
@@ -75,6 +82,11 @@ enum Verdict<T> {
     Forbidden,
     /// It would rather wait, and the application's other keys wait with it.
     Declines(Balk),
+}
+
+/// Whether the key wants another reservation however often its others have failed.
+pub fn ignores_retries(requests: &KeyRequests) -> bool {
+    requests.demand() > requests.reservations.len() as u64
 }
 
 pub struct Placer<'a> {
@@ -141,7 +153,7 @@ impl<'a> Placer<'a> {
         let counts_misses = offer.asked() == PartitionId::UNLABELLED
             && self.setup.partitions.iter().any(|partition| !partition.exclusive);
         let under_cap_mb = app.room_under_cap_mb();
-        let tagging = app.submission.tagging.clone();
+        let (tagging, names_no_places) = (app.submission.tagging.clone(), app.submission.names_no_places);
         self.with_keys(|rules, keys, most_opportunities| {
             let mut has_counted = false;
             for index in 0..keys.len() {
@@ -153,7 +165,7 @@ impl<'a> Placer<'a> {
                     continue;
                 }
                 let bypasses = requests.bypasses;
-                if rules.steps_aside(requests, size, later, allowance.room, &mut offer.node_examined) {
+                if rules.steps_aside(requests, size, later, allowance.room, &mut offer.least_useful_mb) {
                     has_counted |= requests.bypasses != bypasses;
                     continue;
                 }
@@ -164,8 +176,18 @@ impl<'a> Placer<'a> {
                     offer.balk = Some((requests.key, Balk::Limit));
                     return (Search::Blocked { room: allowance.room }, has_counted);
                 }
-                offer.node_examined = true;
                 let subject = tagging.as_ref().and_then(|tagging| tagging.subject(requests.key.request_id));
+                let counts_offers = !(names_no_places || requests.key == RequestKey::AM);
+                // A hard constraint can only hand the node on to a later key.
+                let is_choosy = subject.is_some_and(|subject| {
+                    subject.has_soft_constraints() || later.iter().any(|later| later.demand() > 0)
+                });
+                if offer.least_useful_mb > 0 {
+                    offer.least_useful_mb = match counts_offers || counts_misses || is_choosy {
+                        true => 0,
+                        false => offer.least_useful_mb.min(rules.least_useful_mb(requests, size, allowance)),
+                    };
+                }
                 if subject.is_some_and(|subject| rules.is_kept_off(subject, requests, &mut has_counted)) {
                     offer.balk = Some((requests.key, Balk::Constraint));
                     continue;
@@ -201,7 +223,7 @@ impl<'a> Placer<'a> {
                         Search::Found(proposal)
                     }
                 };
-                return (search, has_counted || requests.opportunities != before);
+                return (search, has_counted || (counts_offers && requests.opportunities != before));
             }
             (Search::Nothing, has_counted)
         })
@@ -253,16 +275,18 @@ impl<'a> Rules<'a> {
         size: Resource,
         later: &[KeyRequests],
         queue_room: Resource,
-        node_examined: &mut bool,
+        least_useful_mb: &mut i64,
     ) -> bool {
         let free = self.nodes[self.node].free;
-        *node_examined |= self.settings.allow_zero;
+        if self.settings.allow_zero {
+            *least_useful_mb = 0;
+        }
         // Such a node is on offer only for the sake of requests with a zero, and is not to be reserved.
         if self.settings.allow_zero && !self.calculator.fits(self.settings.minimum_allocation, free) {
             return !self.calculator.fits(size, free);
         }
         let MixedSizes::FitFirst { most_bypasses } = self.settings.mixed_sizes else { return false };
-        *node_examined = true;
+        *least_useful_mb = 0;
         let fits = |size: Resource| self.calculator.fits(size, free.each_min(queue_room));
         let peers = later.iter().take_while(|peer| peer.key.priority == requests.key.priority);
         if fits(size) || !peers.filter_map(|peer| peer.wanted_at(Location::Any)).any(|any| fits(any.size)) {
@@ -330,7 +354,7 @@ impl<'a> Rules<'a> {
     /// Whether the key wants more than it has reserved. Failed retries earn it extra reservations.
     pub fn wants_another(&self, requests: &KeyRequests, size: Resource) -> bool {
         let reserved = requests.reservations.len() as u64;
-        if requests.demand() > reserved || reserved == 0 {
+        if ignores_retries(requests) || reserved == 0 {
             return requests.demand() > 0;
         }
         let (minimum, maximum) = (self.settings.minimum_allocation, self.maximum_allocation);
@@ -358,33 +382,45 @@ impl<'a> Rules<'a> {
         node.killable_in(self.order).iter().position(is_enough).map(|last| last + 1)
     }
 
+    /// The room that a node needs for a key without places to take or reserve it.
+    fn least_useful_mb(&self, requests: &KeyRequests, size: Resource, allowance: Allowance) -> i64 {
+        match self.terms(requests, size, allowance) {
+            Terms { may_reserve: true, .. } => 0,
+            Terms { must_trade: Some(needed), .. } if self.reservation_to_trade(requests, needed).is_none() => i64::MAX,
+            _ => size.memory_mb(),
+        }
+    }
+
+    fn terms(&self, requests: &KeyRequests, size: Resource, allowance: Allowance) -> Terms {
+        let may_trade = self.settings.reservations_continue_look_all_nodes;
+        let wants_another = self.wants_another(requests, size);
+        let short = self.calculator.max(size - allowance.room, allowance.over_user_limit);
+        let is_short = may_trade && self.calculator.any_positive(short);
+        let must_trade = if is_short { Some(short) } else { (may_trade && !wants_another).then_some(size) };
+        Terms { may_reserve: wants_another && !is_short, must_trade }
+    }
+
+    fn reservation_to_trade(&self, requests: &KeyRequests, needed: Resource) -> Option<NodeId> {
+        let covers =
+            |&node: &NodeId| self.nodes[node].reservation.is_some_and(|r| self.calculator.fits(needed, r.size));
+        let in_hadoops_order = self.order.reservations.iter().filter(|node| requests.reservations.contains(node));
+        in_hadoops_order.chain(&requests.reservations).copied().find(covers)
+    }
+
     pub fn allocate_or_reserve(
         &self,
         requests: &KeyRequests,
         placement: Placement,
         allowance: Allowance,
     ) -> Option<Proposal> {
-        let (calculator, size) = (&self.calculator, placement.size);
-        let may_trade = self.settings.reservations_continue_look_all_nodes;
-        let wants_another = self.wants_another(requests, size);
-        let short = calculator.max(size - allowance.room, allowance.over_user_limit);
-        let is_short = may_trade && calculator.any_positive(short);
-        let Some(kills) = self.kills_to_fit(size) else {
-            return (wants_another && !is_short).then_some(Proposal {
-                placement,
-                reserves: true,
-                gives_up: None,
-                kills: 0,
-            });
+        let Terms { may_reserve, must_trade } = self.terms(requests, placement.size, allowance);
+        let Some(kills) = self.kills_to_fit(placement.size) else {
+            return may_reserve.then_some(Proposal { placement, reserves: true, gives_up: None, kills: 0 });
         };
-        let mut gives_up = None;
-        if is_short || (may_trade && !wants_another) {
-            let needed = if is_short { short } else { size };
-            let covers = |node: &NodeId| self.nodes[*node].reservation.is_some_and(|r| calculator.fits(needed, r.size));
-            let mut reserved = requests.reservations.clone();
-            follow(&self.order.reservations, &mut reserved, |&node| node);
-            gives_up = Some(reserved.into_iter().find(covers)?);
-        }
+        let gives_up = match must_trade {
+            Some(needed) => Some(self.reservation_to_trade(requests, needed)?),
+            None => None,
+        };
         Some(Proposal { placement, reserves: false, gives_up, kills })
     }
 }

@@ -45,6 +45,7 @@ impl CapacityScheduler {
             let shares = shares::shares(&self.setup, partition, total, &self.created);
             self.queues.iter_mut().zip(shares).for_each(|(queue, share)| queue.parts[partition].share = share);
         }
+        self.queues.iter_mut().for_each(|queue| queue.order.holds_for = None);
     }
 
     /// Works out the shares again, and lets the leaves below `top` act on them.

@@ -114,7 +114,7 @@ impl FairScheduler {
             watch: starvation::Watch::default(),
             marks: marks::Marks::default(),
             nodes: placement::Nodes::new(&setup),
-            sweep: outlook::Sweep::new(&setup),
+            sweep: outlook::Sweep::default(),
             setup: Arc::clone(&setup),
         };
         let mut by_name: Vec<QueueId> = setup.queue_ids().collect();
@@ -222,6 +222,7 @@ impl Scheduler for FairScheduler {
 
     fn demand_changed(&mut self, cluster: &mut Cluster, app: AppId, _: bool) {
         self.touch(app);
+        cluster.review_sleepers(app, |_| true);
         cluster.wakeups.books_changed();
     }
 
@@ -229,6 +230,7 @@ impl Scheduler for FairScheduler {
         self.up_from(cluster.apps[grant.app].queue, |queue| queue.used -= grant.size);
         self.unmark(grant);
         self.touch(grant.app);
+        cluster.review_sleepers(grant.app, |_| true);
     }
 
     fn cancel_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
@@ -273,6 +275,8 @@ impl Scheduler for FairScheduler {
 
     fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>) {
         self.setup = setup;
+        // A maximum may now keep an attempt from a node that it has reserved.
+        self.setup.node_ids().for_each(|node| cluster.wake(node));
         self.start_afresh(cluster.calculator.total());
         self.run_held(cluster);
         cluster.wakeups.books_changed();

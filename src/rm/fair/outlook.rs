@@ -4,9 +4,10 @@
 
 use super::FairScheduler;
 use super::line::Group;
+use crate::model::fair_shares::UNLIMITED;
 use crate::model::ids::{AppId, NodeId, QueueId};
 use crate::model::resource::Resource;
-use crate::model::settings::{MixedSizes, Setup};
+use crate::model::settings::MixedSizes;
 use crate::rm::cluster::Cluster;
 use crate::rm::requests::KeyRequests;
 
@@ -17,18 +18,12 @@ enum UseFor {
     AnyNode,
 }
 
-/// The offers that have changed nothing since the last change.
+/// Whether full nodes still have to be offered, since the last change.
+#[derive(Default)]
 pub struct Sweep {
     epoch: u64,
-    /// For each node, the epoch of its latest.
-    idle_in: Vec<u64>,
-    nodes_left: u32,
-}
-
-impl Sweep {
-    pub fn new(setup: &Setup) -> Sweep {
-        Sweep { epoch: 0, idle_in: vec![0; setup.nodes.len()], nodes_left: 0 }
-    }
+    /// An offer of a full node could matter, so each node's has to be seen to change nothing.
+    is_needed: bool,
 }
 
 impl FairScheduler {
@@ -37,16 +32,30 @@ impl FairScheduler {
         if std::mem::replace(&mut self.sweep.epoch, epoch) != epoch {
             self.refresh_lines(cluster);
             let outlook = self.outlook(cluster, QueueId::ROOT);
-            self.sweep.nodes_left = if outlook == UseFor::AnyNode { cluster.live_nodes } else { 0 };
+            self.sweep.is_needed = outlook == UseFor::AnyNode;
             if outlook == UseFor::NoNode {
                 cluster.wakeups.no_offer_can_succeed();
             }
         }
-        if std::mem::replace(&mut self.sweep.idle_in[node], epoch) != epoch {
-            self.sweep.nodes_left = self.sweep.nodes_left.saturating_sub(1);
-        }
-        if cluster.nodes[node].reservation.is_none() && !self.marks.is_earmarked(node) && cluster.has_room(node) {
+        if cluster.is_open(node) {
             cluster.wakeups.offer_changed_nothing(node);
+        } else {
+            cluster.wakeups.full_offer_changed_nothing(node);
+        }
+    }
+
+    /// The node's reservation does not fit. Unless something could cancel it, that is all that a heartbeat finds.
+    pub(super) fn try_to_sleep(&self, cluster: &mut Cluster, node: NodeId, app: AppId) {
+        let record = &cluster.apps[app];
+        let is_unlimited = |queue: QueueId| {
+            self.queues[queue].maximum.0[..self.setup.resource_names.len()].iter().all(|&most| most == UNLIMITED)
+        };
+        if !record.awaits_am_container
+            && record.cap_mb.is_none()
+            && !self.marks.is_earmarked(node)
+            && self.setup.up_from(record.queue).all(is_unlimited)
+        {
+            cluster.try_to_sleep(node, |_| true);
         }
     }
 
@@ -56,7 +65,8 @@ impl FairScheduler {
     }
 
     fn is_swept(&self, cluster: &Cluster) -> bool {
-        self.sweep.epoch == cluster.wakeups.epoch() && self.sweep.nodes_left == 0
+        self.sweep.epoch == cluster.wakeups.epoch()
+            && (!self.sweep.is_needed || cluster.wakeups.all_full_nodes_are_quiet())
     }
 
     pub(super) fn hint_offers(&self, cluster: &mut Cluster) {
@@ -76,7 +86,14 @@ impl FairScheduler {
         let groups = [(&queue.line.started, None), (&queue.line.awaiting_am, room_for_ams)];
         let of_groups = groups.into_iter().map(|(group, room)| self.outlook_of_group(cluster, id, group, room));
         let of_children = queue.children.iter().map(|&child| self.outlook(cluster, child));
-        of_groups.chain(of_children).max().unwrap_or(UseFor::NoNode)
+        let mut widest = UseFor::NoNode;
+        for outlook in of_groups.chain(of_children) {
+            widest = widest.max(outlook);
+            if widest == UseFor::AnyNode {
+                break;
+            }
+        }
+        widest
     }
 
     /// The sizes that a group asks for, less those that a maximum or `room` rules out.

@@ -227,8 +227,9 @@ impl FairScheduler {
     /// The container has the size that was reserved, whatever is asked for now.
     pub(super) fn retry_reservation(&mut self, cluster: &mut Cluster, node: NodeId, reservation: Reservation) {
         let free = cluster.nodes[node].free;
-        if reservation.size.within(&free)
-            && let Ok(placement) = self.try_key(cluster, reservation.app, reservation.key, node)
+        if !reservation.size.within(&free) {
+            self.try_to_sleep(cluster, node, reservation.app);
+        } else if let Ok(placement) = self.try_key(cluster, reservation.app, reservation.key, node)
             && placement.size.within(&free)
         {
             cluster.unreserve(node);
@@ -278,5 +279,6 @@ impl FairScheduler {
         on_node.push(grant.container);
         self.marks.use_earmark(cluster, &grant);
         self.touch(app);
+        cluster.review_sleepers(app, |_| true);
     }
 }

@@ -9,6 +9,9 @@ use crate::rm::scheduler::Scheduler;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn compose(news: &News, cluster: &Cluster, scheduler: &dyn Scheduler, setup: &Setup) -> Option<PreemptionMessage> {
+    if news.warned.is_empty() && news.ordered.is_empty() {
+        return None;
+    }
     let (contract, orders) = (setup.preemption.contract, &cluster.orders);
     let mut message = PreemptionMessage::default();
     let mut suggested_amount = Resource::ZERO;

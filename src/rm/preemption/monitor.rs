@@ -91,7 +91,7 @@ impl Monitor {
         };
         selection.run(policy, &promised)?;
 
-        let queues = selection.queues();
+        let queues = selection.take_queues();
         let Selection { picks, moves, consulted, is_busy, damper, .. } = selection;
         self.had_targets = is_busy;
         let damper = damper.filter(|_| picks.victims.is_empty());

@@ -94,8 +94,7 @@ impl<'a> Selection<'a> {
             balances: false,
         });
         self.keep_promises(promised);
-        let round = self.ask(policy, None)?;
-        self.damper = self.picks.victims.is_empty().then(|| round.explain(&self.settings.dampers));
+        self.ask(policy, None)?;
 
         if let Some(wait) = selectors.balancing {
             self.set_targets(Goal { is_gross: false, balances: true });
@@ -148,9 +147,9 @@ impl<'a> Selection<'a> {
         }
     }
 
-    /// Lets the policy choose for the targets as they stand.
-    fn ask(&mut self, policy: &mut dyn VictimPolicy, wait: Option<Millis>) -> Result<Round<'a>> {
-        let mut round = Round::new(self.now, self.books, self.queues(), self.picks.budget);
+    /// Lets the policy choose for the targets as they stand. The ordinary selector has no `wait` of its own.
+    fn ask(&mut self, policy: &mut dyn VictimPolicy, wait: Option<Millis>) -> Result<()> {
+        let mut round = Round::new(self.now, self.books, self.take_queues(), self.picks.budget);
         (round.standing, round.conservative_drf) =
             (self.picks.holdings.clone(), self.settings.selectors.conservative_drf);
         round.terms = Terms { selectors_wait: wait, ..self.terms };
@@ -170,11 +169,20 @@ impl<'a> Selection<'a> {
                 self.picks.add(holding, victim, wait);
             }
         }
-        Ok(round)
+        if wait.is_none() && self.picks.victims.is_empty() {
+            self.damper = Some(round.explain(&self.settings.dampers));
+        }
+        if let [only] = &mut self.partitions[..] {
+            only.queues = round.queues;
+        }
+        Ok(())
     }
 
-    /// With the partitions added up.
-    pub fn queues(&self) -> Vec<QueueView> {
+    /// With the partitions added up. If there is only one, they are moved out of it, since a copy is costly.
+    pub fn take_queues(&mut self) -> Vec<QueueView> {
+        if let [only] = &mut self.partitions[..] {
+            return std::mem::take(&mut only.queues);
+        }
         let mut queues = self.partitions[PartitionId::UNLABELLED].queues.clone();
         for labelled in &self.partitions[1..] {
             for (sum, part) in queues.iter_mut().zip(&labelled.queues) {
