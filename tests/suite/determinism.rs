@@ -87,28 +87,3 @@ fn random_scenarios_draw_every_kind_answer_and_event() {
         assert!(drawn.contains(&text), "no scenario has {text}");
     }
 }
-
-#[test]
-fn useful_work_is_the_same_with_and_without_preemption() {
-    let mut compared = 0;
-    for seed in 0..100 {
-        // A service's work is the time that it is up, which preemption shortens.
-        let mut scenario = random::any(seed);
-        let is_service = |app: &serde_json::Value| app["kind"] == "service" || app["kind"] == "elastic";
-        scenario["apps"].as_array_mut().unwrap().retain(|app| !is_service(app));
-        // An operator's orders preempt under any policy.
-        let is_order = |event: &serde_json::Value| event.get("drain").or(event.get("shrink")).is_some();
-        scenario["events"].as_array_mut().unwrap().retain(|event| !is_order(event));
-        let run = |options: &[&str]| {
-            let options = [options, &["--set", "until=1d", "--summary-only"]].concat();
-            Sandbox::with("random.json", scenario.to_string()).run("random.json", &options)
-        };
-        let (with, without) = (run(&[]), run(&["--set", "preemption={}"]));
-        assert_eq!(without.figure("wasted_work_gb_s"), 0.0, "seed {seed}");
-        if [&with, &without].iter().all(|run| run.figure("apps_finished") == run.figure("apps_submitted")) {
-            assert_eq!(with.figure("ledger/useful"), without.figure("ledger/useful"), "seed {seed}");
-            compared += u32::from(with.figure("wasted_work_gb_s") > 0.0);
-        }
-    }
-    assert!(compared >= 10, "only {compared} scenarios finished and wasted something");
-}

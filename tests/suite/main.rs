@@ -28,6 +28,7 @@ mod names;
 mod node_lists;
 mod orders;
 mod policies;
+mod properties;
 mod python_policies;
 mod queueing;
 mod random;
