@@ -1,0 +1,143 @@
+#!/usr/bin/env python3
+"""Gives a sample of faults to src/rm and src/meter, and lists those that no test notices.
+
+A build for each fault would take days, so all are built into one program and switched on by the environment.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mutant_sites import SWITCH, Site, sites_in, with_mutants
+
+PROJECT = Path(__file__).resolve().parent.parent
+TREE = PROJECT / "target/mutants"
+# A mutant that loops must not take the machine with it.
+CAPPED = ["bash", "-c", 'ulimit -v 4000000 -f 1000000; exec "$@"', "bash"]
+
+
+@dataclass
+class Test:
+    binary: str
+    name: str
+    seconds: float = 60
+    reaches: set[int] = field(default_factory=set)
+
+    def passes(self, mutants: set[int], count: int, **environment: str) -> bool:
+        marks = "".join(str(int(number in mutants)) for number in range(count))
+        process = subprocess.Popen(
+            [*CAPPED, self.binary, "--exact", "--include-ignored", self.name],
+            cwd=TREE,
+            env={**os.environ, "YARNSIM_MUTANTS": marks, "YARNSIM_NO_SHRINKING": "1", **environment},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        try:
+            return process.wait(2 + 5 * self.seconds) == 0
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            return False
+
+    def catches(self, mutants: list[int], count: int) -> list[int]:
+        """Many are tried at once, but a mutant is caught only if the test fails with it alone."""
+        if not mutants or self.passes(set(mutants), count):
+            return []
+        if len(mutants) == 1:
+            return mutants
+        half = len(mutants) // 2
+        return self.catches(mutants[:half], count) + self.catches(mutants[half:], count)
+
+
+def cargo(*arguments: str) -> list[dict[str, Any]]:
+    command = ["cargo", *arguments, "--quiet", "--message-format=json", "--target-dir", str(PROJECT / "target/mutated")]
+    output = subprocess.run(command, cwd=TREE, stdout=subprocess.PIPE, text=True, check=False).stdout
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def write_tree(mutants: dict[int, Site], count: int) -> None:
+    """Leaves in `mutants` only those that compile."""
+    shutil.rmtree(TREE, ignore_errors=True)
+    shutil.copytree(PROJECT, TREE, ignore=shutil.ignore_patterns("target", ".git"))
+    with (TREE / "src/lib.rs").open("a") as library:
+        library.write(SWITCH.replace("COUNT", str(count)))
+    paths = {site.path for site in mutants.values()}
+    while True:
+        owners: dict[tuple[str, int], int] = {}
+        for path in paths:
+            own = {number: site for number, site in mutants.items() if site.path == path}
+            text, copies = with_mutants((PROJECT / path).read_text(), own)
+            (TREE / path).write_text(text)
+            owners |= {(str(path), line): number for number, lines in copies.items() for line in lines}
+        remarks = [line["message"] for line in cargo("check", "--lib") if "message" in line]
+        errors = [remark for remark in remarks if remark["level"] == "error"]
+        if not errors:
+            return
+        places = {(span["file_name"], span["line_start"]) for error in errors for span in error["spans"]}
+        broken = {owners[place] for place in places & owners.keys()}
+        if not broken:
+            sys.exit(errors[0]["rendered"])
+        for number in broken:
+            del mutants[number]
+
+
+def survey_tests(count: int) -> list[Test]:
+    """Runs each test with no mutant, to learn its time and the functions that it reaches. The quickest come first."""
+    built = cargo("test", "--no-run", "--lib", "--test", "suite")
+    tests: list[Test] = []
+    for artifact in (line for line in built if line.get("executable") and line["profile"]["test"]):
+        binary = artifact["executable"]
+        names, ignored = (
+            {line.removesuffix(": test") for line in listed.splitlines()}
+            for options in ([], ["--ignored"])
+            for listed in [subprocess.check_output([binary, "--list", "--format=terse", *options], text=True)]
+        )
+        # The library's ignored tests are Hadoop's vectors, which are quick.
+        has_vectors = "YARNSIM_TEST_DATA" in os.environ and artifact["target"]["kind"] == ["lib"]
+        tests += [Test(binary, name) for name in sorted(names if has_vectors else names - ignored)]
+    if not tests:
+        sys.exit(f"the tests in {TREE} do not build")
+    reached = TREE / "reached"
+    for test in tests:
+        reached.write_text("")
+        start = time.perf_counter()
+        if test.passes(set(), count, YARNSIM_MUTANTS_REACHED=str(reached)):
+            test.seconds, test.reaches = time.perf_counter() - start, set(map(int, reached.read_text().split()))
+        else:
+            print(f"{test.name} is left out: it fails with no mutant", file=sys.stderr)
+    return sorted(tests, key=lambda test: test.seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=300, help="the size of the sample")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    files = [file.relative_to(PROJECT) for part in ("rm", "meter") for file in (PROJECT / "src" / part).rglob("*.rs")]
+    product = [file for file in sorted(files) if "tests" not in str(file) and file.stem != "vectors"]
+    sites = [site for file in product for site in sites_in(PROJECT, file)]
+    count = min(options.count, len(sites))
+    mutants = dict(enumerate(sorted(random.Random(options.seed).sample(sites, count))))
+    write_tree(mutants, count)
+    missed = set(mutants)
+    for test in survey_tests(count):
+        for number in test.catches(sorted(missed & test.reaches), count):
+            missed.remove(number)
+            print(f"caught by {test.name}: {mutants[number]}", file=sys.stderr)
+    for number in sorted(missed):
+        print(f"missed {number}: {mutants[number]}")
+    print(f"{len(sites)} sites, {count} drawn, {len(mutants)} compile, {len(mutants) - len(missed)} caught")
+
+
+if __name__ == "__main__":
+    main()
