@@ -1,92 +1,275 @@
 #!/usr/bin/env python3
-"""Rewrites results/ from runs of the Facebook day."""
+"""Rewrites the tables, CSV files and charts in results/. Each study is a function, listed in STUDIES."""
 
 import argparse
-import json
+import csv
 import shutil
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import product, takewhile
+from math import exp, log
 from pathlib import Path
-from typing import Any
+from statistics import fmean, stdev
 
 PROJECT = Path(__file__).resolve().parent.parent
 RESULTS = PROJECT / "results"
-POLICIES = ["none", "hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced"]
-Summary = dict[str, Any]
+Row = dict[str, str]
+# A heading, a figure of the summary, and the format of its mean.
+Column = tuple[str, str, str | None]
 
-# A heading, the summary's key, and its format.
-FAIRNESS = ("fairness deviation", "fairness_deviation", ".4f")
-WASTED = ("wasted GB-s", "wasted_work_gb_s", ",.0f")
-KILLS = ("kills", "containers_preempted", ",.0f")
-JOB_TIME = ("mean job time, s", "job_time_mean_s", ",.0f")
-BY_POLICY = [FAIRNESS, ("user deviation", "user_deviation", ".4f"), WASTED, KILLS]
-BY_POLICY += [("AM kills", "am_preemptions", ",.0f"), JOB_TIME]
-BY_ANSWER = [WASTED, ("of allocated", "wasted_fraction", ".2%"), KILLS]
-BY_ANSWER += [("given up", "containers_released", ",.0f"), FAIRNESS, JOB_TIME]
+WASTE, FAIRNESS, KILLS, AM_KILLS = "wasted_work_gb_s", "fairness_deviation", "containers_preempted", "am_preemptions"
+METRICS = [WASTE, FAIRNESS, KILLS, AM_KILLS, "wasted_fraction", "containers_released", "containers_warned"]
+METRICS += ["guarantee_shortfall", "user_deviation", "reclaim_p95_s", "reclaim_max_s", "job_time_mean_s"]
+DIFFERENCE = ["difference", "difference_low", "difference_high"]
+POLICIES = ["hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced", "least-waste"]
 
 
-def run(trace: Path, sets: list[str], charts_to: Path | None = None) -> Summary:
-    with tempfile.TemporaryDirectory() as out:
-        command = ["target/release/yarnsim", "run", "scenarios/facebook-day.toml", "--trace", str(trace), "--json"]
-        command += ["--out", out, *([] if charts_to else ["--summary-only"]), *(f"--set={change}" for change in sets)]
-        summary: Summary = json.loads(subprocess.check_output(command, cwd=PROJECT))
-        if charts_to:
-            shutil.copytree(Path(out) / "charts", charts_to, dirs_exist_ok=True)
-    return summary
+@dataclass
+class Outcome:
+    """The folder that a command wrote. A sweep's variant is named by its values, with a space between them."""
+
+    folder: Path
+
+    def rows(self, name: str) -> list[Row]:
+        with (self.folder / name).open(newline="", encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    def runs(self, metrics: list[str]) -> list[Row]:
+        rows = self.rows("runs.csv")
+        keys = list(takewhile(lambda key: key != "seed", rows[0]))
+        return [{key: row[key] for key in [*keys, "seed", "verdict", *metrics]} for row in rows]
+
+    def figures(self, metrics: list[str]) -> list[Row]:
+        return [row for row in self.rows("comparison.csv") if row["metric"] in metrics]
+
+    def figure(self, variant: str, metric: str) -> Row:
+        by_variant = {" ".join(takewhile(metric.__ne__, row.values())): row for row in self.figures([metric])}
+        return by_variant[variant]
+
+    def mean(self, variant: str, metric: str) -> float:
+        return float(self.figure(variant, metric)["mean"])
+
+    def values(self, policy: str, metric: str) -> list[float]:
+        """One for each seed, in order."""
+        return [float(run[metric]) for run in self.runs([metric]) if run["policy"] == policy]
+
+    def ratio(self, variant: str, metric: str) -> str:
+        """The mean over the baseline's, in bold if the paired interval leaves out 0."""
+        row = self.figure(variant, metric)
+        text = f"{1 + float(row['relative_difference']):.2f}"
+        return f"**{text}**" if row["finding"] in ("lower", "higher") else text
+
+    def change(self, variant: str, metric: str) -> str:
+        """The paired difference and its interval, over the baseline's mean. The baseline has none."""
+        row = self.figure(variant, metric)
+        if not row["difference"]:
+            return ""
+        baseline = float(row["mean"]) - float(row["difference"])
+        mean, low, high = (float(row[end]) / baseline for end in DIFFERENCE)
+        return f"{mean:+.0%} ({low:+.0%} to {high:+.0%})"
+
+    def copy_chart(self, name: str, to: Path) -> None:
+        shutil.copyfile(self.folder / "charts" / f"{name}.svg", to)
 
 
-def table(
-    trace: Path, seeds: int, heading: str, cases: dict[str, list[str]], columns: list[tuple[str, str, str]]
-) -> str:
-    def row(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(cells)} |\n"
+@dataclass
+class Lab:
+    traces: Path | None
+    scratch: Path
+    binary: Path | None
+    jobs: int | None
 
-    text = row([heading, *(title for title, _, _ in columns)])
-    text += "|---" * (heading.count("|") + 1) + "|--:" * len(columns) + "|\n"
-    for label, sets in cases.items():
-        with ThreadPoolExecutor() as pool:
-            runs = list(pool.map(run, [trace] * seeds, ([*sets, f"seed={seed + 1}"] for seed in range(seeds))))
-        cells = [label]
-        for _, key, form in columns:
-            values = [summary[key] for summary in runs]
-            cells.append(f"{sum(values) / seeds:{form}} ± {(max(values) - min(values)) / 2:{form}}")
-        text += row(cells)
-    return text
+    def trace(self, name: str) -> str:
+        found = sorted(self.traces.rglob(name)) if self.traces else []
+        if not found:
+            sys.exit(f"error: give --traces a folder that holds {name}; results/README.md lists the traces")
+        return f"--trace={found[0].resolve()}"
+
+    def yarnsim(self, folder: str, *arguments: str) -> Outcome:
+        program = [str(self.binary.resolve())] if self.binary else ["cargo", "run", "--release", "--quiet", "--"]
+        out = self.scratch / folder
+        if status := subprocess.run([*program, *arguments, f"--out={out}"], cwd=PROJECT, check=False).returncode:
+            sys.exit(status)
+        return Outcome(out)
+
+    def sweep(self, folder: str, arguments: list[str], vary: dict[str, list[str]], seeds: int) -> Outcome:
+        options = [f"--vary={key}={','.join(values)}" for key, values in vary.items()]
+        options += [f"--seeds={seeds}", *([f"--jobs={self.jobs}"] if self.jobs else [])]
+        return self.yarnsim(folder, "sweep", *arguments, *options)
 
 
-def aware(percent: int) -> str:
-    return f"workloads.0.on_preempt={{ ignore = {100 - percent}, checkpoint = {percent} }}"
+def write_csv(path: Path, rows: list[Row]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def write_table(page: Path, name: str, heading: list[str], rows: Iterable[list[str]], labels: int = 1) -> None:
+    """Replaces what stands between `<!-- name -->` and `<!-- end -->`. The first `labels` columns are text."""
+    rule = ["---"] * labels + ["--:"] * (len(heading) - labels)
+    table = "".join(f"| {' | '.join(cells)} |\n" for cells in [heading, rule, *rows])
+    start, end = f"<!-- {name} -->\n", "<!-- end -->"
+    before, rest = page.read_text(encoding="utf-8").split(start)
+    page.write_text(f"{before}{start}\n{table}\n{end}{rest.split(end, 1)[1]}", encoding="utf-8")
+
+
+def write_means(page: Path, name: str, outcome: Outcome, labels: dict[str, str], columns: list[Column]) -> None:
+    """`labels` maps each variant to its text, and `name` heads them. A column without a format holds changes."""
+
+    def cell(variant: str, metric: str, form: str | None) -> str:
+        return format(outcome.mean(variant, metric), form) if form else outcome.change(variant, metric)
+
+    rows = ([label, *(cell(variant, metric, form) for _, metric, form in columns)] for variant, label in labels.items())
+    write_table(page, name, [name.capitalize(), *(heading for heading, _, _ in columns)], rows)
+
+
+def waste_against_hadoop(outcome: Outcome) -> dict[str, str]:
+    """How much `least-waste` wasted, by heading."""
+    theirs, ours = (outcome.values(policy, WASTE) for policy in ("hadoop", "least-waste"))
+    ratios = [own / other for own, other in zip(ours, theirs, strict=True)]
+    # Waste varies thirtyfold between seeds, so the interval of the ratio is taken on logarithms.
+    logarithms = [log(ratio) for ratio in ratios]
+    baseline = outcome.figure("hadoop", WASTE)
+    # yarnsim's interval for as many seeds tells how many standard deviations wide one is.
+    reach = (float(baseline["mean_high"]) - float(baseline["mean"])) / stdev(theirs) * stdev(logarithms)
+    typical, low, high = (exp(fmean(logarithms) + offset) for offset in (0, -reach, reach))
+    row = outcome.figure("least-waste", WASTE)
+    difference, least, most = (float(row[end]) / 1000 for end in DIFFERENCE)
+    return {
+        "`hadoop`": f"{fmean(theirs) / 1000:,.0f}",
+        "`least-waste`": f"{fmean(ours) / 1000:,.0f}",
+        "Difference": f"{difference:,.0f} ({least:,.0f} to {most:,.0f})",
+        "Ratio of means": f"{fmean(ours) / fmean(theirs):.2f}",
+        "Typical ratio": f"{typical:.2f} ({low:.2f} to {high:.2f})",
+        "Seeds at half or less": f"{sum(ratio <= 0.5 for ratio in ratios)} of {len(ratios)}",
+    }
+
+
+def conditions_against_hadoop(outcome: Outcome) -> dict[str, str]:
+    kills = outcome.values("hadoop", KILLS)
+    return {
+        "`hadoop` kills, mean (least)": f"{fmean(kills):,.0f} ({min(kills):,.0f})",
+        "`least-waste` kills": f"{outcome.mean('least-waste', KILLS):,.0f}",
+        "AM kills, both": f"{sum(outcome.values('hadoop', AM_KILLS) + outcome.values('least-waste', AM_KILLS)):,.0f}",
+        "`hadoop` deviation": f"{outcome.mean('hadoop', FAIRNESS):.4f}",
+        "Change in deviation": outcome.change("least-waste", FAIRNESS),
+    }
+
+
+def costs_against_hadoop(outcome: Outcome) -> dict[str, str]:
+    costs = {"Guarantee shortfall": "guarantee_shortfall", "Time to reclaim, p95": "reclaim_p95_s"}
+    costs |= {"Warnings": "containers_warned", "Mean job time": "job_time_mean_s"}
+    return {heading: outcome.change("least-waste", metric) for heading, metric in costs.items()}
+
+
+def least_waste(lab: Lab) -> None:
+    here, page = RESULTS / "least-waste", RESULTS / "least-waste/README.md"
+    traces = {
+        "facebook": lab.trace("FB-2009_samples_24_times_1hr_1.tsv"),
+        "google": lab.trace("task_events"),
+        "alibaba": lab.trace("batch_task_first50000.csv"),
+    }
+
+    def sweep(name: str, mix: str, suffix: str, policies: list[str], seeds: int) -> Outcome:
+        arguments = [f"results/least-waste/scenarios/{name}.toml", traces[name]]
+        arguments += ["--variant=half-checkpoint"] if mix == "half" else []
+        return lab.sweep(f"{name}-{mix}{suffix}", arguments, {"policy": policies}, seeds)
+
+    cases = [(name, mix) for mix in ("half", "none") for name in traces]
+    pairs = {case: sweep(*case, "", ["hadoop", "least-waste"], seeds=10) for case in cases}
+    fields = {case: sweep(*case, "-six", [*POLICIES, "none"], seeds=4) for case in cases}
+
+    for stem, outcomes in {"target": pairs, "policies": fields}.items():
+        for kind, read in {"runs": Outcome.runs, "comparison": Outcome.figures}.items():
+            labelled = [
+                {"trace": name, "checkpointing": mix} | row
+                for (name, mix), outcome in outcomes.items()
+                for row in read(outcome, METRICS)
+            ]
+            write_csv(here / f"{stem}-{kind}.csv", labelled)
+    for name in traces:
+        fields[name, "half"].copy_chart("pareto", here / f"{name}.svg")
+
+    def write_cases(table: str, cells: dict[tuple[str, str], dict[str, str]]) -> None:
+        rows = ([name.title(), mix, *row.values()] for (name, mix), row in cells.items())
+        write_table(page, table, ["Trace", "Checkpointing", *cells[cases[0]]], rows, labels=2)
+
+    tables = {"waste": waste_against_hadoop, "conditions": conditions_against_hadoop, "costs": costs_against_hadoop}
+    for table, describe in tables.items():
+        write_cases(table, {case: describe(outcome) for case, outcome in pairs.items()})
+    for metric, policies in {WASTE: POLICIES[1:], FAIRNESS: [*POLICIES[1:], "none"]}.items():
+        write_cases(
+            metric,
+            {
+                case: {f"`{policy}`": outcome.ratio(policy, metric) for policy in policies}
+                for case, outcome in fields.items()
+            },
+        )
+
+
+def facebook_day(lab: Lab) -> None:
+    here, page = RESULTS / "facebook-day", RESULTS / "facebook-day/README.md"
+    day = ["scenarios/facebook-day.toml", lab.trace("FB-2009_samples_24_times_1hr_0.tsv")]
+    lab.yarnsim("day", "run", *day).copy_chart("queues", here / "queues.svg")
+    columns: list[Column] = [("Wasted, GB-s", WASTE, ",.0f"), ("Change in waste", WASTE, None)]
+    columns += [("Kills", KILLS, ",.0f"), ("Given up", "containers_released", ",.0f")]
+    columns += [("Fairness deviation", FAIRNESS, ".4f"), ("Mean job time, s", "job_time_mean_s", ".0f")]
+
+    shares = {"ignore": "0%", "{ ignore = 0.5, checkpoint = 0.5 }": "50%", "checkpoint": "100%"}
+    outcome = lab.sweep("day-shares", day, {"workloads.0.on_preempt": list(shares)}, seeds=3)
+    write_means(page, "checkpointing", outcome, shares, columns)
+
+    beats = {f'{{ node_heartbeat = "{n}s", am_heartbeat = "{n}s", task_heartbeat = "{n}s" }}': n for n in (1, 10)}
+    graces = {f"{n}s": n for n in (5, 15, 60)}
+    vary = {"timing": list(beats), "preemption.max_wait_before_kill": list(graces)}
+    outcome = lab.sweep("day-timing", [*day, "--set=workloads.0.on_preempt=checkpoint"], vary, seeds=3)
+    labels = {f"{beat} {grace}": f"{beats[beat]} s, {graces[grace]} s" for beat, grace in product(beats, graces)}
+    write_means(page, "heartbeats, grace", outcome, labels, columns)
+
+
+def placement(lab: Lab) -> None:
+    here = RESULTS / "placement"
+    modes = ["node-centric", "global-spread", "global-pack"]
+    modes += ["planner", "planner-popular-tags", "planner-fewest-candidates"]
+    outcome = lab.sweep("placement", ["results/placement/scenario.toml"], {"variant": modes}, seeds=5)
+    metrics = ["constraint_violations", "placement_latency_mean_s", "placement_latency_p95_s", "containers_unplaced"]
+    metrics += ["fragmentation", "plans_made", "plans_refused", "plan_gap_max", "utilization", "job_time_mean_s"]
+    write_csv(here / "runs.csv", outcome.runs(metrics))
+    write_csv(here / "comparison.csv", outcome.figures(metrics))
+    outcome.copy_chart("intervals", here / "intervals.svg")
+    columns: list[Column] = []
+    for heading, metric, form in [
+        ("Soft constraints broken", "constraint_violations", ".0f"),
+        ("Mean latency, s", "placement_latency_mean_s", ".1f"),
+        ("Fragmentation", "fragmentation", ".1%"),
+    ]:
+        columns += [(heading, metric, form), ("Change", metric, None)]
+    write_means(here / "README.md", "mode", outcome, {mode: f"`{mode}`" for mode in modes}, columns)
+
+
+STUDIES: dict[str, Callable[[Lab], None]] = {
+    "least-waste": least_waste,
+    "facebook-day": facebook_day,
+    "placement": placement,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trace", type=Path, help="FB-2009_samples_24_times_1hr_0.tsv")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--traces", type=Path, metavar="DIR", help="a folder with the public traces, at any depth")
+    parser.add_argument("--only", action="append", choices=STUDIES, help="a study to run; all of them by default")
+    parser.add_argument("--jobs", type=int, metavar="N", help="runs at once; all cores by default")
+    parser.add_argument("--yarnsim", type=Path, metavar="FILE", help="a binary to use in place of a release build")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keeps the runs, and resumes from those there")
     options = parser.parse_args()
-    trace, seeds = options.trace.resolve(), options.seeds
-    subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=PROJECT, check=True)
-
-    policies = {f"`{policy}`": [f"preemption.policy={policy}"] for policy in POLICIES}
-    shares = {f"{percent}%": [aware(percent)] for percent in (0, 50, 100)}
-    timings = {
-        f"{beat} s | {grace} s": [
-            aware(100),
-            *(f"timing.{sender}_heartbeat={beat}s" for sender in ("node", "am", "task")),
-            f"preemption.max_wait_before_kill={grace}s",
-        ]
-        for beat in (1, 3, 10)
-        for grace in (5, 15, 60)
-    }
-    run(trace, [], charts_to=RESULTS / "facebook-day")
-    for name, title, heading, cases, columns in [
-        ("policies", "Victim policies", "policy", policies, BY_POLICY),
-        ("aware-share", "The share of AMs that checkpoint", "aware AMs", shares, BY_ANSWER),
-        ("heartbeat-and-grace", "Heartbeats and the grace period", "heartbeats | grace", timings, BY_ANSWER),
-    ]:
-        method = f"The mean of {seeds} seeds, ± half their range. [README.md](README.md) gives the method."
-        (RESULTS / f"{name}.md").write_text(f"# {title}\n\n{method}\n\n{table(trace, seeds, heading, cases, columns)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        lab = Lab(options.traces, (options.keep or Path(scratch)).resolve(), options.yarnsim, options.jobs)
+        for name in options.only or STUDIES:
+            STUDIES[name](lab)
 
 
 if __name__ == "__main__":

@@ -34,10 +34,12 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
         numbered.extend((index == numbered.len()).then_some(point));
         names.push((colour(variant), format!("{}: {}", index + 1, canvas::short_label(variant))));
     }
-    let subtitle = match comparison.seeds {
+    let subtitle: String = match comparison.seeds {
         1 => "One seed, so no intervals. Lower and further left is better.".into(),
         seeds => format!("Means of {seeds} seeds, each with its own 95% interval. Lower and further left is better."),
     };
+    let sharing = if numbered.len() < names.len() { " Close points share a number." } else { "" };
+    let subtitle = subtitle + sharing;
     let legend = [(Mark::Stroke(DEEP_BLUE), "Pareto front of the means")];
     canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend: &legend }, canvas::PLOT_HEIGHT + 100, |area| {
         let area = canvas::side_legend(area, &names)?;

@@ -321,7 +321,12 @@ impl Writer<'_> {
             (UserLimitTerm::Share { active_weight }, _) => {
                 let percent = settings.minimum_user_limit_percent;
                 let setting = Setting::of_queue(self.setup, queue, "minimum_user_limit_percent", percent).trying(100);
-                (format!("{sum}, one share among {active_weight} active users{weighted}"), Some(setting))
+                let share = if active_weight > 0.0 {
+                    format!("one share among {active_weight} active users")
+                } else {
+                    "the least share, as Hadoop stops counting a user as active when its only AM restarts".into()
+                };
+                (format!("{sum}, {share}{weighted}"), Some(setting))
             }
             _ => (sum, None),
         }
