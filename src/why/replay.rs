@@ -173,8 +173,9 @@ impl<F: Follow> Replay<'_, F> {
         self.world.manager.handle(now, message, answer)?;
         for (app, obstacle) in said {
             let is_served = matches!(answer.decisions[..], [Decision::Allocated(grant), ..] if grant.app == app);
-            let is_ready = matches!(obstacle, Obstacle::NodeHeartbeat(_));
-            ensure!(is_ready || !is_served, "at {now} ms {app} got {node}, but was said to wait on {obstacle:?}");
+            // A block is what an earlier offer met, and the application ahead may let another node pass.
+            let may_be_served = matches!(obstacle, Obstacle::NodeHeartbeat(_) | Obstacle::Blocked { .. });
+            ensure!(may_be_served || !is_served, "at {now} ms {app} got {node}, but was said to wait on {obstacle:?}");
             if matches!(obstacle, Obstacle::NodeHeartbeat(fit) if fit.node == node) && answer.decisions.is_empty() {
                 let is_unchanged = self.world.obstacle(app) == Some(obstacle);
                 ensure!(!is_unchanged, "at {now} ms {app} was said to wait only for {node}, but did not get it");

@@ -36,6 +36,10 @@ impl Marks {
         self.earmarks.get(&node).into_iter().flatten().any(|earmark| earmark.app == Some(app))
     }
 
+    pub fn nodes_earmarked_for(&self, app: AppId) -> impl Iterator<Item = NodeId> {
+        self.earmarks.keys().copied().filter(move |&node| self.is_earmarked_for(node, app))
+    }
+
     /// Oldest first.
     pub fn earmarks_on(&self, node: NodeId) -> impl Iterator<Item = (AppId, Resource)> {
         self.earmarks.get(&node).into_iter().flatten().filter_map(|earmark| Some((earmark.app?, earmark.amount)))

@@ -15,6 +15,10 @@ const PARTITION: PartitionId = PartitionId::UNLABELLED;
 impl FairScheduler {
     fn react(&self, cluster: &mut Cluster, (app, first): (AppId, RequestKey), node: NodeId) -> Reaction {
         let chosen = match cluster.open_nodes {
+            // After its first turn it has its usual one, which counts as another offer.
+            None if self.has_first_turn(cluster, app, node) && self.listing(cluster, app).is_some() => {
+                self.first_key_for(cluster, app, node).or_else(|_| self.first_key_for(cluster, app, node))
+            }
             None => self.first_key_for(cluster, app, node),
             Some(_) if self.has_first_turn(cluster, app, node) => self.first_key_for(cluster, app, node),
             Some(_) => {
@@ -118,6 +122,15 @@ impl Witness for FairScheduler {
         });
         if let Some(Obstacle::NodeHeartbeat(_)) = reservation {
             return reservation;
+        }
+        // A first turn needs no place in line.
+        for node in self.marks.nodes_earmarked_for(app).filter(|node| !failed.contains(node)) {
+            if self.keeps_earmarks(cluster, app)
+                && cluster.nodes[node].takes_containers()
+                && let Reaction::Takes(key) = rehearse(cluster, app, |cluster| self.react(cluster, (app, first), node))
+            {
+                return Some(Obstacle::NodeHeartbeat(survey.fit(cluster, key, node)));
+            }
         }
         if !is_listed {
             return Some(Obstacle::Update);
