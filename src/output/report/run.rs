@@ -28,7 +28,7 @@ pub fn html(Report { summary, notes, history, .. }: &Report, mut digest: Digest,
     page.list(
         Findings::of_run(summary).sentences().into_iter().chain(notes.iter().map(|note| format!("Note: {note}"))),
     );
-    page.hint("For the reason behind a wait or a kill, give this run's folder to `yarnsim why`.");
+    page.hint("For the reason behind a wait or a kill, give this run's folder to “yarnsim why”.");
     if let Some(warmup) = summary.warmup_s {
         page.hint(&format!(
             "The figures leave out a warm-up of {}. The timelines, users and applications cover the whole run.",
@@ -134,7 +134,8 @@ fn queues(summary: &Summary) -> Table {
         "Mean job time",
         "Killed",
         "Returned kills",
-        "Wasted GB-s",
+        // A hyphen that does not break.
+        "Wasted GB\u{2011}s",
     ];
     Table::new(&columns, rows)
 }

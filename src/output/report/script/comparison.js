@@ -97,9 +97,8 @@ function tradeOff(parent, points) {
       ? []
       : points.flatMap(({ at, across, up }) => [across.map((x) => [x, at[1]]), up.map((y) => [at[0], y])]);
   addChart(parent, null, 440, () => ({
-    grid: { left: 16, right: 100, top: 48, bottom: 92 },
-    // A baseline that wastes nothing has its name below the axis.
-    xAxis: axis({ name: "fairness deviation (%)", scale: true, nameGap: 44, axisLabel: { margin: 26 } }),
+    grid: { left: 16, right: 260, top: 56, bottom: 76 },
+    xAxis: axis({ name: "fairness deviation (%)", scale: true, nameGap: 28 }),
     yAxis: axis({ name: "wasted work (GB-s)", scale: true }),
     dataZoom: [slider({ xAxisIndex: 0, height: 14, bottom: 8 }), slider({ yAxisIndex: 0, width: 14, right: 4 })],
     legend: legend({ itemWidth: 11, right: 24 }),
@@ -114,12 +113,14 @@ function tradeOff(parent, points) {
           symbolSize: symbol === "diamond" ? 15 : 11,
           data: points.filter(isOfKind).map((point) => ({ value: point.at, label: { show: isLabelled(point) } })),
           label: {
-            position: name === "baseline" ? "bottom" : "top",
+            position: "right",
+            lineHeight: 16,
             color: style("ink"),
             backgroundColor: style("paper"),
             formatter: ({ value }) => caption(value),
           },
-          labelLayout: { hideOverlap: true },
+          labelLine: { show: true, lineStyle: { color: style("ink"), width: 0.7 } },
+          labelLayout: ({ rect }) => ({ x: rect.x + 64, y: rect.y - 12, moveOverlap: "shiftY", hideOverlap: true }),
         })),
     ],
     tooltip: {
@@ -149,7 +150,16 @@ function slowdowns(parent, variants) {
   const dashes = ["solid", "solid", [8, 4], [2, 3]];
   addChart(parent, null, 400, () => ({
     grid: { left: 16, right: 270, top: 16, bottom: 76 },
-    xAxis: axis({ type: "log", logBase: 2, min: 1, max: end, name: "slowdown (logarithmic)", nameGap: 28 }),
+    xAxis: axis({
+      type: "log",
+      logBase: 2,
+      interval: 1,
+      min: 1,
+      max: end,
+      name: "slowdown (logarithmic)",
+      nameGap: 28,
+      axisLabel: { formatter: (slowdown) => amount(slowdown) },
+    }),
     yAxis: axis({ max: 100, name: "applications with at most this (%)" }),
     dataZoom: [slider({ xAxisIndex: 0, height: 14, bottom: 8 })],
     legend: legend({
