@@ -233,8 +233,7 @@ impl<'a> Placer<'a> {
     pub fn retry(self, key: RequestKey) -> Option<(Placement, usize)> {
         self.with_keys(|rules, keys, most_opportunities| {
             let requests = keys.iter_mut().find(|requests| requests.key == key).expect("a reserved key");
-            let size = requests.wanted_at(Location::Any).expect("a key with demand").size;
-            let (before, wanted_another) = (requests.opportunities, rules.wants_another(requests, size));
+            let (before, wanted_another) = (requests.opportunities, rules.entries_that_want_another(requests));
             requests.opportunities = most_opportunities.min(before + 1);
             let mut granted = None;
             if let Verdict::Takes(placement) = rules.closest(requests, true, Some) {
@@ -242,7 +241,7 @@ impl<'a> Placer<'a> {
                 requests.retries = requests.retries.saturating_add(granted.is_none().into());
             }
             let delay_advanced = requests.located_entries() > 0 && requests.opportunities != before;
-            (granted, delay_advanced || rules.wants_another(requests, size) != wanted_another)
+            (granted, delay_advanced || rules.entries_that_want_another(requests) != wanted_another)
         })
     }
 }
@@ -361,6 +360,14 @@ impl<'a> Rules<'a> {
         let bulk = self.calculator.ratio(size, maximum).min(self.calculator.ratio(maximum - minimum, maximum));
         let bonus = requests.retries as f32 / reserved as f32 * (1.0 - bulk);
         requests.demand() + bonus as u64 > reserved
+    }
+
+    /// Those that owe it to retries. A key's entries can differ in size, and a smaller one needs fewer retries.
+    fn entries_that_want_another(&self, requests: &KeyRequests) -> usize {
+        if ignores_retries(requests) {
+            return 0;
+        }
+        requests.entries().filter(|(_, entry)| self.wants_another(requests, entry.size)).count()
     }
 
     /// How many killable containers have to go for this size to fit the node; `None` if it cannot.

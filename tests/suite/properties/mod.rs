@@ -2,7 +2,7 @@
 
 mod shrink;
 
-use crate::harness::{POLICIES, Sandbox};
+use crate::harness::{POLICIES, Sandbox, files_in, project_file};
 use crate::random;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -136,4 +136,17 @@ fn every_property_holds_in_random_scenarios() {
     println!("{count} scenarios; comparisons made: {:#?}", trial.made);
     assert!(failures.is_empty(), "broken, by seed: {failures:?}");
     assert!(count < 100 || (trial.made.len() == 4 && trial.made.values().all(|&made| made >= count / 20)));
+}
+
+/// Each was shrunk from a random scenario that broke a property.
+#[test]
+fn every_property_holds_where_one_was_once_broken() {
+    let files = files_in(project_file("tests/suite/properties/found"));
+    assert!(!files.is_empty());
+    for (file, turn) in files.iter().flat_map(|file| [(file, 0), (file, 1)]) {
+        let scenario = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+        if let Err(Breach { property, detail }) = Trial::new().check(&scenario, turn) {
+            panic!("{} breaks \"{property}\": {detail}", file.display());
+        }
+    }
 }
