@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -118,6 +119,14 @@ def survey_tests(count: int) -> list[Test]:
     return sorted(tests, key=lambda test: test.seconds)
 
 
+def in_turns(numbers: set[int], mutants: dict[int, Site]) -> list[list[int]]:
+    """A function runs only one of its mutants at a time, so each turn has at most one from each."""
+    by_function: dict[tuple[Path, tuple[int, int]], list[int]] = {}
+    for number in sorted(numbers):
+        by_function.setdefault((mutants[number].path, mutants[number].body), []).append(number)
+    return [[number for number in turn if number is not None] for turn in zip_longest(*by_function.values())]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=300, help="the size of the sample")
@@ -131,9 +140,10 @@ def main() -> None:
     write_tree(mutants, count)
     missed = set(mutants)
     for test in survey_tests(count):
-        for number in test.catches(sorted(missed & test.reaches), count):
-            missed.remove(number)
-            print(f"caught by {test.name}: {mutants[number]}", file=sys.stderr)
+        for turn in in_turns(missed & test.reaches, mutants):
+            for number in test.catches(turn, count):
+                missed.remove(number)
+                print(f"caught by {test.name}: {mutants[number]}", file=sys.stderr)
     for number in sorted(missed):
         print(f"missed {number}: {mutants[number]}")
     print(f"{len(sites)} sites, {count} drawn, {len(mutants)} compile, {len(mutants) - len(missed)} caught")

@@ -147,3 +147,19 @@ fn a_broken_snapshot_is_refused_with_its_place() {
     refusal(good.replace("\"used\":0", "\"used\":-1")).assert_fails(2, &["queues[2].used"]);
     refusal(String::new()).assert_fails(2, &["s.json"]);
 }
+
+#[test]
+fn no_user_is_cut_below_the_target_limit() {
+    // Two users keep 5120 of their 8192, so the newest stops at 2560 although the queue still owes as much again.
+    let apps = [("old", tasks(8, 512)), ("new", tasks(8, 512))];
+    let left = &decide(&snapshot(&apps, 3072, 0.1), "target-user-limit")["left_by_user"];
+    assert_eq!(left, &json!({"new": 2560, "old": 2560}));
+}
+
+#[test]
+fn a_snapshot_with_too_many_containers_is_refused() {
+    let mut state = snapshot(&[("user", tasks(2, 1))], 1, 0.1);
+    state["queues"][1]["apps"][0] = json!({"id": 1, "user": "user", "containers": 5_000_001, "container_size": 1});
+    let ran = Sandbox::with("snapshot.json", state.to_string()).yarnsim(&["decide", "snapshot.json"]);
+    ran.assert_fails(2, &["5000000 containers"]);
+}

@@ -58,6 +58,8 @@ fn the_warmup_and_the_rest_add_up_to_the_whole_run() {
         for key in ["capacity_gb_s", "used_gb_s", "entitled_gb_s", "ledger/free", "downtime_s", "unmet_load_gb_s"] {
             assert_near(start.figure(key) + rest.figure(key), whole.figure(key), 1e-3);
         }
+        let causes = rest.summary["wasted_by_cause_gb_s"].as_object().unwrap().values();
+        assert_near(causes.map(|waste| waste.as_f64().unwrap()).sum(), rest.figure("wasted_work_gb_s"), 1e-3);
         for (class, amount) in rest.summary["ledger"].as_object().unwrap() {
             let most = whole.figure(&format!("ledger/{class}"));
             assert!(class == "free" || (0.0..=most).contains(&amount.as_f64().unwrap()), "seed {seed}: {class}");

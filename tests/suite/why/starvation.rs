@@ -97,3 +97,9 @@ fn a_task_that_the_time_limit_cuts_short_is_not_counted_as_waiting() {
     assert_eq!(run.figure("episodes_never"), 0.0);
     assert_eq!(run.rows("queues").last().unwrap().number("demand_mb"), 1024.0);
 }
+
+#[test]
+fn a_protected_queue_is_named_before_the_dead_zone() {
+    let run = run_shipped("dead-zone", &["--set", "queues.large.disable_preemption=true"]);
+    assert_reason(&ask(&run, &["--queue", "small"])["dampers"][0], "protected-queue", &["root.large held"]);
+}

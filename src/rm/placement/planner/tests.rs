@@ -174,3 +174,21 @@ fn the_integer_program_matches_exhaustive_search() {
     println!("better than both heuristics in {beats_greedy}; an application is left out in {leaves_one_out}");
     assert!(beats_greedy >= 20 && (20..280).contains(&leaves_one_out));
 }
+
+#[test]
+fn the_request_with_fewest_candidates_goes_first() {
+    let host = |node: u32, gigabytes: i64| {
+        let spot = Spot { node: NodeId(node), rack: RackId(0) };
+        Host { spot, free: size([gigabytes, 4]), ample: size([1, 1]) }
+    };
+    let part = |unit: usize, gigabytes: i64, hosts: Vec<usize>| {
+        let subject = Arc::new(Subject { owner: Arc::default(), tags: Vec::new(), constraints: Vec::new() });
+        Part { unit, key: RequestKey::default(), subject, size: size([gigabytes, 1]), count: 1, hosts }
+    };
+    // In order of arrival, the small one would be spread to the only node that holds the large one.
+    let parts = vec![part(0, 2, vec![0, 1]), part(1, 4, vec![0])];
+    let (counts, calculator) = (TagCounts::default(), Calculator::new(2, Resource::ZERO));
+    let problem = Problem::new(vec![host(0, 4), host(1, 2)], parts, vec![1; 2], &counts, calculator, settings());
+    assert_eq!(greedy::fewest_candidates(&problem).is_placed, [true, true]);
+    assert_eq!(greedy::popular_tags(&problem).is_placed, [true, false]);
+}
