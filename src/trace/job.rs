@@ -4,6 +4,7 @@ use crate::input::Place;
 use crate::model::job::{Slowdown, TaskDuration};
 use crate::model::limits::{MOST_OF_A_RESOURCE, MOST_REMEMBERED_TASKS, MOST_TASKS};
 use crate::model::time::{LONGEST_RUN, Millis};
+use crate::model::units::MOST_BYTES;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -118,6 +119,8 @@ impl TraceJob {
                 return refuse(format!("has {} tasks, and may have from 1 to {most_tasks}", stage.tasks));
             } else if stage.duration.mean() > LONGEST_RUN as f64 {
                 return refuse("would take over ten years".into());
+            } else if stage.state_bytes > MOST_BYTES {
+                return refuse("has over 1024T of state in a task".into());
             } else if stage.after.iter().any(|&parent| parent >= index) {
                 return refuse("waits for a stage that comes after it".into());
             } else if stage.is_gang && style != Style::Batch {

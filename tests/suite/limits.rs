@@ -116,3 +116,13 @@ fn sweeps() {
     assert_refused(&sandbox, &format!("sweep s.toml --jobs 1 {}", axes.join(" ")), "the 10000 variants");
     assert_refused(&sandbox, "sweep s.toml --jobs 1 --vary until=1,2 --seeds 500000000000", "1 to 100000");
 }
+
+#[test]
+fn a_reducers_state() {
+    let sandbox = sandbox();
+    let attempt = r#"{"startTime": 5, "finishTime": 9, "result": "SUCCESS", "reduceShuffleBytes": 1e18}"#;
+    let tasks = format!(r#"[{{"attempts": [{attempt}]}}]"#);
+    sandbox
+        .write("r.json", format!(r#"{{"jobID": "j", "submitTime": 1, "mapTasks": {tasks}, "reduceTasks": {tasks}}}"#));
+    assert_refused(&sandbox, "run s.toml --trace r.json", "over 1024T");
+}
