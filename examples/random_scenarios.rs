@@ -4,6 +4,7 @@
 mod random;
 
 use clap::{Parser, ValueEnum};
+use serde_json::Value;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -35,11 +36,23 @@ struct Arguments {
     family: Family,
 }
 
+/// A null key is one that is not given, and the schema knows only the usual spelling of that.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(table) => {
+            table.retain(|_, value| !value.is_null());
+            table.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(list) => list.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
 fn main() -> std::io::Result<()> {
     let Arguments { folder, count, from, family } = Arguments::parse();
     std::fs::create_dir_all(&folder)?;
     for seed in from..from + count {
-        let scenario = match family {
+        let mut scenario = match family {
             Family::Plain => random::released(seed),
             Family::Capacity => random::capacity::scenario(seed),
             Family::Fair => random::fair::scenario(seed),
@@ -48,6 +61,7 @@ fn main() -> std::io::Result<()> {
             Family::FairBeyondHadoop => random::fair::any(seed),
             Family::Tags => random::tags::scenario(seed),
         };
+        drop_nulls(&mut scenario);
         std::fs::write(folder.join(format!("random-{seed:04}.json")), format!("{scenario:#}\n"))?;
     }
     Ok(())
