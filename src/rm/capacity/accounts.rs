@@ -25,6 +25,7 @@ impl CapacityScheduler {
     pub(super) fn count_demand(&mut self, cluster: &mut Cluster, app: AppId) {
         cluster.review_sleepers(app, ignores_retries);
         let record = &cluster.apps[app];
+        self.forget_refusals(record.queue);
         for partition in self.setup.partition_ids() {
             let change = self.queues[record.queue].leaf_mut().set_demand(app, partition, record.pending_in(partition));
             if !change.is_zero() {
@@ -52,6 +53,7 @@ impl CapacityScheduler {
         change(leaf);
         if was_fresh && !leaf.users.has_fresh_limit() {
             self.note_stale(queue);
+            self.forget_refusals(queue);
         }
     }
 

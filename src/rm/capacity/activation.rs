@@ -44,6 +44,7 @@ impl CapacityScheduler {
                 lines.extend(leaf.activate(rank, line).map(|next| Reverse((next, line))));
                 cluster.decisions.push(Decision::Activated { app: rank.app });
                 cluster.wakeups.books_changed();
+                self.forget_refusals(queue);
             } else if let Some(notes) = &mut self.notes {
                 let sum = Sum { used: user.usage[am_partition].am_used, asked: am_size, limit: user_am_limit };
                 notes.turn_away(queue, line, Obstacle::UserAmLimit { queue, partition: am_partition, sum });

@@ -96,8 +96,12 @@ impl CapacityScheduler {
             return self.cancel_reservation(cluster, node);
         }
         let (id, partition) = (cluster.apps[app].queue, cluster.nodes[node].partition);
-        let may_kill = self.may_kill(cluster, id, partition);
-        let Some((placement, kills)) = Placer::new(&self.setup, cluster, node, app, may_kill).retry(key) else {
+        let (may_kill, epoch) = (self.may_kill(cluster, id, partition), cluster.wakeups.epoch());
+        let retried = Placer::new(&self.setup, cluster, node, app, may_kill).retry(key);
+        if cluster.wakeups.epoch() != epoch {
+            self.forget_refusals(id);
+        }
+        let Some((placement, kills)) = retried else {
             if self.no_beat_is_lost {
                 cluster.try_to_sleep(node, ignores_retries);
             }

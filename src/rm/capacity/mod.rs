@@ -12,6 +12,7 @@ mod offer;
 mod parallel;
 mod placement;
 mod rank;
+mod refusals;
 mod rounds;
 mod siblings;
 mod tree;
@@ -69,6 +70,7 @@ struct Queue {
     has_moved: bool,
     /// Its place among its parent's children.
     seniority: usize,
+    refusal: Option<refusals::Refusal>,
     leaf: Option<Box<Leaf>>,
 }
 

@@ -112,12 +112,21 @@ impl CapacityScheduler {
         // Room that a blocked child could not use is kept from its later siblings, or it would starve.
         let mut withheld = None;
         self.mend_order(cluster, offer, id);
+        let (mut spare, room_mb) =
+            (self.spare(cluster, offer.partition, id, bound), self.room_on_offer(cluster, offer));
         for place in 0..self.queues[id].order.siblings.len() {
             let child = self.queues[id].order.siblings[place].id;
-            let limit = self.limit_for_child(cluster, offer.partition, bound - withheld.unwrap_or_default(), id, child);
-            match self.descend(cluster, offer, child, limit) {
+            let search = |scheduler: &mut CapacityScheduler, offer: &mut Offer| {
+                let limit = scheduler.limit_for_child(cluster, offer.partition, spare, child);
+                scheduler.descend(cluster, offer, child, limit)
+            };
+            match self.unless_refused(offer, child, (spare, room_mb), search) {
                 Search::Nothing => {}
-                Search::Blocked { room } => *withheld.get_or_insert_default() += calculator.max(room, Resource::ZERO),
+                Search::Blocked { room } => {
+                    let room = calculator.max(room, Resource::ZERO);
+                    *withheld.get_or_insert_default() += room;
+                    spare -= calculator.build(|i| room.0[i]);
+                }
                 found => return found,
             }
         }

@@ -45,7 +45,7 @@ impl CapacityScheduler {
             let shares = shares::shares(&self.setup, partition, total, &self.created);
             self.queues.iter_mut().zip(shares).for_each(|(queue, share)| queue.parts[partition].share = share);
         }
-        self.queues.iter_mut().for_each(|queue| queue.order.holds_for = None);
+        self.queues.iter_mut().for_each(|queue| (queue.order.holds_for, queue.refusal) = (None, None));
     }
 
     /// Works out the shares again, and lets the leaves below `top` act on them.
@@ -58,8 +58,9 @@ impl CapacityScheduler {
     fn refresh(&mut self, cluster: &mut Cluster, id: QueueId, limit: Resource) {
         let unlabelled = PartitionId::UNLABELLED;
         let bound = cluster.calculator.min(limit, self.queues[id].parts[unlabelled].share.maximum);
+        let spare = self.spare(cluster, unlabelled, id, bound);
         for child in self.queues[id].children.clone() {
-            self.refresh(cluster, child, self.limit_for_child(cluster, unlabelled, bound, id, child));
+            self.refresh(cluster, child, self.limit_for_child(cluster, unlabelled, spare, child));
         }
         if self.queues[id].leaf.is_none() {
             return;
@@ -75,17 +76,27 @@ impl CapacityScheduler {
         }
     }
 
-    /// What a child may grow to when its parent may grow to `bound`.
+    /// What a parent that may grow to `bound` has left for a child.
+    pub(super) fn spare(
+        &self,
+        cluster: &Cluster,
+        partition: PartitionId,
+        parent: QueueId,
+        bound: Resource,
+    ) -> Resource {
+        let part = &self.queues[parent].parts[partition];
+        cluster.calculator.build(|i| bound.0[i] - part.usage.used.0[i] + part.killable.0[i])
+    }
+
+    /// What a child may grow to with what its parent has left.
     pub(super) fn limit_for_child(
         &self,
         cluster: &Cluster,
         partition: PartitionId,
-        bound: Resource,
-        parent: QueueId,
+        spare: Resource,
         child: QueueId,
     ) -> Resource {
-        let (parent, child) = (&self.queues[parent].parts[partition], &self.queues[child].parts[partition]);
-        let limit = bound - parent.usage.used + parent.killable + child.usage.used;
+        let limit = spare + self.queues[child].parts[partition].usage.used;
         cluster.calculator.round_down(limit, self.setup.scheduler.minimum_allocation)
     }
 
@@ -102,6 +113,9 @@ impl CapacityScheduler {
 
     /// Calls `change` on the queue and each of its ancestors.
     pub(super) fn up_from(&mut self, queue: QueueId, change: impl Fn(&mut Queue)) {
-        self.setup.up_from(queue).for_each(|queue| change(&mut self.queues[queue]));
+        for id in self.setup.up_from(queue) {
+            change(&mut self.queues[id]);
+            self.queues[id].refusal = None;
+        }
     }
 }

@@ -111,7 +111,12 @@ impl CapacityScheduler {
                     }
                 }
             }
-            limit = self.limit_for_child(cluster, offer.partition, bound, parent, child);
+            limit = self.limit_for_child(
+                cluster,
+                offer.partition,
+                self.spare(cluster, offer.partition, parent, bound),
+                child,
+            );
         }
         let (leaf, used) = (self.queues[id].leaf(), self.queues[id].parts[offer.partition].usage.used);
         let (bound, rank) = (self.bound(cluster, offer, id, limit), leaf.member(app).rank);
