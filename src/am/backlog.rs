@@ -84,7 +84,7 @@ impl Output {
     /// Books the loss, and returns the task that makes the output again.
     pub fn lose(self, cause: Cause, context: &mut Context) -> Task {
         let amount = ResourceTime::of(self.share, self.task.remaining);
-        context.facts.push(Fact::WorkLost { app: context.app, amount, cause });
+        context.facts.push(Fact::WorkLost { app: context.app, amount: Box::new(amount), cause });
         Task { restore: 0, ..self.task }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::answer::Offering;
 use super::{Command, Context, Work};
-use crate::model::fact::{Cause, Effort, Fact, Outcome, Waste};
+use crate::model::fact::{Cause, Effort, Fact, Outcome, Unserved, Waste};
 use crate::model::ids::ContainerId;
 use crate::model::job::OnPreempt;
 use crate::model::protocol::Grant;
@@ -60,10 +60,9 @@ pub struct Holdings<L> {
     alarm: Option<Millis>,
     /// When the shortage was last counted; `None` until the application is accepted.
     counted: Option<Millis>,
-    downtime: u128,
-    unmet: ResourceTime,
-    /// Those two as they stood at the end of the warm-up, or stand until then.
-    in_warmup: (u128, ResourceTime),
+    unserved: Unserved,
+    /// The same as it stood at the end of the warm-up, or stands until then.
+    in_warmup: Unserved,
 }
 
 impl<L: Load> Holdings<L> {
@@ -76,9 +75,8 @@ impl<L: Load> Holdings<L> {
             registered: None,
             alarm: None,
             counted: None,
-            downtime: 0,
-            unmet: ResourceTime::default(),
-            in_warmup: Default::default(),
+            unserved: Unserved::default(),
+            in_warmup: Unserved::default(),
         }
     }
 
@@ -87,7 +85,7 @@ impl<L: Load> Holdings<L> {
         let warmup = context.setup.warmup;
         if self.counted.is_some_and(|counted| counted < warmup) {
             self.count_shortage_until(context.now.min(warmup));
-            self.in_warmup = (self.downtime, self.unmet);
+            self.in_warmup = self.unserved;
         }
         self.count_shortage_until(context.now);
     }
@@ -95,8 +93,8 @@ impl<L: Load> Holdings<L> {
     fn count_shortage_until(&mut self, now: Millis) {
         let (time, (replicas, load)) =
             (now - self.counted.replace(now).unwrap_or(now), self.load.shortage(&self.groups));
-        self.downtime += u128::from(replicas) * u128::from(time);
-        self.unmet += ResourceTime::of(load, time);
+        self.unserved.replica_time += u128::from(replicas) * u128::from(time);
+        self.unserved.load += ResourceTime::of(load, time);
     }
 
     /// Follows the load, and stops what is no longer wanted: first what has been replaced, then the newest.
@@ -266,8 +264,7 @@ impl<L: Load> Work for Holdings<L> {
         while let Some(&container) = self.held.keys().next() {
             self.stop(container, if lost_to.is_some() { Outcome::Lost } else { Outcome::Running }, lost_to, context);
         }
-        context.facts.push(Fact::Unserved { app: context.app, replica_time: self.downtime, load: self.unmet });
-        let (replica_time, load) = self.in_warmup;
-        context.facts.extend((context.setup.warmup > 0).then_some(Fact::UnservedInWarmup { replica_time, load }));
+        let [total, in_warmup] = [self.unserved, self.in_warmup].map(Box::new);
+        context.facts.push(Fact::Unserved { app: context.app, total, in_warmup });
     }
 }

@@ -220,7 +220,7 @@ impl Meter {
     }
 
     pub(super) fn close_remaining_containers(&mut self, records: &mut dyn Records) -> Result<()> {
-        let mut remaining: Vec<ContainerId> = self.containers.keys().copied().collect();
+        let mut remaining: Vec<ContainerId> = self.containers.iter().map(|(&id, _)| id).collect();
         remaining.sort_unstable();
         remaining.into_iter().try_for_each(|id| {
             self.book_repeated_startup(id);
@@ -230,7 +230,7 @@ impl Meter {
 
     /// Books whatever of its time no fact has accounted for, and writes its rows.
     fn close_container(&mut self, id: ContainerId, freed: Option<Millis>, records: &mut dyn Records) -> Result<()> {
-        let container = self.containers.swap_remove(&id).ok_or_else(|| unknown(id))?;
+        let container = self.containers.remove(&id).ok_or_else(|| unknown(id))?;
         let (size, left) = (container.grant.size, container.leaving_since.unwrap_or(self.now));
         let mut rest = ResourceTime::of(size, left - container.allocated);
         rest -= container.booked;

@@ -1,18 +1,11 @@
 //! Counts of what befalls tasks, services and nodes, apart from preemption.
 
 use super::ratio;
-use crate::model::fact::Incident;
+use crate::model::fact::{Incident, Unserved};
 use crate::model::job::Distance;
-use crate::model::resource::{ResourceTime, gigabyte_seconds};
+use crate::model::resource::gigabyte_seconds;
 use serde::Serialize;
 use std::ops::AddAssign;
-
-/// What long-running applications went without.
-#[derive(Clone, Copy, Default)]
-pub struct Unserved {
-    pub replica_time: u128,
-    pub load: ResourceTime,
-}
 
 impl Unserved {
     /// In replica-seconds, GB-seconds and vcore-seconds.

@@ -37,9 +37,10 @@ mod warmup;
 pub use records::{Cell, NoRecords, Records, Table};
 pub use summary::{FORMAT_VERSION, Summary};
 
+use crate::model::container_map::ContainerMap;
 use crate::model::error::Result;
 use crate::model::fact::{AppState, Fact, Outcome, Verdict};
-use crate::model::ids::{AppId, AppMap, ContainerMap, PartitionId, QueueId};
+use crate::model::ids::{AppId, AppMap, PartitionId, QueueId};
 use crate::model::protocol::Decision;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
@@ -144,12 +145,10 @@ impl Meter {
             Fact::Exited(container) => self.leave(container, Outcome::Finished)?,
             Fact::Freed(container) => self.free(container, records)?,
             Fact::OutputLost { app, cause } => self.lose_output(app, cause),
-            Fact::WorkLost { app, amount, cause } => self.lose_work(app, amount, cause),
-            Fact::Unserved { app, replica_time, load } => {
-                self.apps[app].unserved += incidents::Unserved { replica_time, load }
-            }
-            Fact::UnservedInWarmup { replica_time, load } => {
-                self.warmup.unserved += incidents::Unserved { replica_time, load }
+            Fact::WorkLost { app, ref amount, cause } => self.lose_work(app, **amount, cause),
+            Fact::Unserved { app, ref total, ref in_warmup } => {
+                self.apps[app].unserved += **total;
+                self.warmup.unserved += **in_warmup;
             }
             Fact::Noted(app, incident) => {
                 self.incidents.count(incident);

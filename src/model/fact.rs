@@ -9,6 +9,7 @@ use super::time::Millis;
 use serde::Serialize;
 use std::sync::Arc;
 
+/// Every one is copied to the meter's thread, so what is large and rare is boxed.
 #[derive(Clone, Debug)]
 pub enum Fact {
     /// All of its capacity is on offer, for the first time or again.
@@ -78,19 +79,15 @@ pub enum Fact {
     /// Some of it is gone.
     WorkLost {
         app: AppId,
-        amount: ResourceTime,
+        amount: Box<ResourceTime>,
         cause: Cause,
     },
     /// All that a long-running application went without, told when it ends or the run does.
     Unserved {
         app: AppId,
-        replica_time: u128,
-        load: ResourceTime,
-    },
-    /// The part of that which lay in the warm-up.
-    UnservedInWarmup {
-        replica_time: u128,
-        load: ResourceTime,
+        total: Box<Unserved>,
+        /// The part of it that lay in the warm-up.
+        in_warmup: Box<Unserved>,
     },
     Noted(AppId, Incident),
     AppEnded {
@@ -98,6 +95,13 @@ pub enum Fact {
         state: AppState,
         reason: Option<String>,
     },
+}
+
+/// How long replicas were down, and the load that was not met.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Unserved {
+    pub replica_time: u128,
+    pub load: ResourceTime,
 }
 
 /// Something that only the AM knows, and that is worth counting.

@@ -1,7 +1,5 @@
 //! Typed identifiers. Applications and containers have serial numbers, which are never reused.
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 use std::fmt;
@@ -53,9 +51,6 @@ macro_rules! indexes_vectors {
     )+};
 }
 indexes_vectors!(NodeId, PartitionId, QueueId, RackId);
-
-/// A value for each live container, packed so that a new one lands in memory that was just in use. In no order.
-pub type ContainerMap<T> = IndexMap<ContainerId, T, FxBuildHasher>;
 
 /// A value for each live application. One that has ended costs a pointer, until all before it have ended too.
 pub struct AppMap<T> {

@@ -2,6 +2,7 @@
 
 pub mod calculator;
 pub mod constraints;
+pub mod container_map;
 pub mod draw;
 pub mod engine;
 pub mod error;

@@ -4,7 +4,8 @@ mod disks;
 
 pub use disks::Disks;
 
-use crate::model::ids::{ContainerId, ContainerMap, NodeId};
+use crate::model::container_map::ContainerMap;
+use crate::model::ids::{ContainerId, NodeId};
 use crate::model::protocol::Grant;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
@@ -75,7 +76,7 @@ impl NodeManagers {
         self.nodes[node] = NodeManager::default();
         let containers = self.containers_on(node);
         for container in &containers {
-            self.processes.swap_remove(container);
+            self.processes.remove(container);
         }
         containers
     }
@@ -121,7 +122,7 @@ impl NodeManagers {
         }
         node.started.retain(|&(other, _)| other != container);
         node.exited.retain(|&(other, _)| other != container);
-        self.processes.swap_remove(&container);
+        self.processes.remove(&container);
         true
     }
 
@@ -143,7 +144,7 @@ impl NodeManagers {
         // A container can end before its start is due to be reported.
         node.started.retain(|(container, _)| !exited.contains(container));
         for container in &*exited {
-            self.processes.swap_remove(container);
+            self.processes.remove(container);
         }
         std::mem::take(&mut node.orders)
     }

@@ -9,9 +9,10 @@ use super::requests::{Level, RequestTable, Taken};
 use super::wakeups::Wakeups;
 use crate::model::calculator::Calculator;
 use crate::model::constraints::{PlacementMode, Spot, Subject, TagCounts};
+use crate::model::container_map::ContainerMap;
 use crate::model::engine::NodeInterest;
 use crate::model::error::{Result, ensure};
-use crate::model::ids::{AppId, AppMap, ContainerId, ContainerMap, NodeId, PartitionId, QueueId, RackId};
+use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, PartitionId, QueueId, RackId};
 use crate::model::protocol::{Decision, Grant, HashOrder, JoiningNode, RequestKey, Submission, follow};
 use crate::model::resource::Resource;
 use crate::model::script::Action;
@@ -504,7 +505,7 @@ impl Cluster {
 
     /// Gives a container's space back to its node.
     pub fn free(&mut self, container: ContainerId) {
-        if let Some(Container { grant, subject, .. }) = self.containers.swap_remove(&container) {
+        if let Some(Container { grant, subject, .. }) = self.containers.remove(&container) {
             let spot = self.spot(grant.node);
             subject.inspect(|subject| self.tags.add(subject, spot, -1));
             self.nodes[grant.node].free += grant.size;

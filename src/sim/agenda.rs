@@ -1,6 +1,7 @@
 //! What happens next. Heartbeats are arithmetic on a phase, and only those that can matter become events.
 
 use super::rota::Rota;
+use super::task_timers::TaskTimers;
 use crate::model::engine::{Beats, Hints};
 use crate::model::ids::{AppId, ContainerId, NodeId};
 use crate::model::settings::Setup;
@@ -39,8 +40,7 @@ pub enum Event {
 type Entry = (Millis, Event);
 
 pub struct Agenda {
-    /// There is one for each running task, so they are kept from slowing the events that are near.
-    task_timers: BinaryHeap<Reverse<(Millis, ContainerId, AppId)>>,
+    task_timers: TaskTimers,
     queue: BinaryHeap<Reverse<Entry>>,
     rota: Rota,
     /// The rota's next, or `None` if that has to be worked out.
@@ -57,7 +57,7 @@ pub struct Agenda {
 impl Agenda {
     pub fn new(setup: &Setup, every_heartbeat: bool) -> Agenda {
         let mut agenda = Agenda {
-            task_timers: BinaryHeap::new(),
+            task_timers: TaskTimers::default(),
             queue: BinaryHeap::new(),
             rota: Rota::new(setup, every_heartbeat),
             next_node_beat: None,
@@ -79,7 +79,7 @@ impl Agenda {
 
     pub fn schedule(&mut self, time: Millis, event: Event) {
         match event {
-            Event::TaskTimer(container, app) => self.task_timers.push(Reverse((time, container, app))),
+            Event::TaskTimer(container, app) => self.task_timers.push((time, container, app)),
             _ => self.queue.push(Reverse((time, event))),
         }
     }
@@ -152,15 +152,13 @@ impl Agenda {
         {
             first = Some(queued);
         }
-        if let Some(&Reverse((time, container, app))) = self.task_timers.peek()
-            && first.is_none_or(|first| time <= first.0)
-        {
+        if let Some((time, container, app)) = self.task_timers.pop_until(first.map_or(Millis::MAX, |first| first.0)) {
             first = Some((time, Event::TaskTimer(container, app)));
         }
         let entry = first?;
         self.passed = self.passed.max(entry);
         match entry.1 {
-            Event::TaskTimer(..) => drop(self.task_timers.pop()),
+            Event::TaskTimer(..) => {}
             Event::NodeBeat(_, node) => {
                 self.rota.set_news(node, false);
                 self.next_node_beat = None;

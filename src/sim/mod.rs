@@ -7,6 +7,7 @@ mod decisions;
 mod rota;
 mod script;
 mod stall;
+mod task_timers;
 
 use crate::am::Command;
 use crate::model::engine::Engine;

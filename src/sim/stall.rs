@@ -95,7 +95,7 @@ impl StallWatch {
             }
             &Fact::Stopped { container, outcome: Outcome::Finished, .. } => self.advance(now, container, 0),
             &Fact::OutputLost { app, .. } => self.set_back(now, app, i128::MAX),
-            &Fact::WorkLost { app, amount, .. } => self.set_back(now, app, weigh(amount)),
+            Fact::WorkLost { app, amount, .. } => self.set_back(now, *app, weigh(**amount)),
             Fact::AppEnded { app, .. } => {
                 self.redoing.remove(app);
                 self.expiries.remove(app);
