@@ -116,6 +116,6 @@ fn victim_order() {
     let snapshot =
         json!({"cluster_total": 15, "queues": [{"path": "root", "guaranteed": 15, "used": 15, "apps": [app]}]});
     let books = FrozenBooks::new(&serde_json::from_value(snapshot).unwrap()).unwrap();
-    let order: Value = books.holdings(AppId(1)).iter().map(|holding| holding.size.memory_mb()).collect();
+    let order: Value = books.holdings(AppId(1)).map(|holding| holding.size.memory_mb()).collect();
     assert_eq!(order, case["expect"]["order"]);
 }

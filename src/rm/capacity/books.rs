@@ -158,10 +158,10 @@ impl Books for LiveBooks<'_> {
         leaf.into_iter().flat_map(|leaf| leaf.activated()).map(view).collect()
     }
 
-    fn holdings(&self, app: AppId) -> Vec<Holding> {
-        let Some(app) = self.cluster.apps.get(app) else { return Vec::new() };
+    fn holdings(&self, app: AppId) -> Box<dyn Iterator<Item = Holding> + '_> {
+        let Some(app) = self.cluster.apps.get(app) else { return Box::new(std::iter::empty()) };
         let reserved = app.reserved_nodes(&self.cluster.order).into_iter().filter_map(|node| self.reservation(node));
-        reserved.chain(app.live.values().rev().map(|id| self.container(&self.cluster.containers[id]))).collect()
+        Box::new(reserved.chain(app.live.values().rev().map(|id| self.container(&self.cluster.containers[id]))))
     }
 
     fn holding(&self, id: HoldingId) -> Option<Holding> {

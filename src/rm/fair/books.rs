@@ -106,11 +106,11 @@ impl Books for LiveBooks<'_> {
         line.into_iter().map(view).collect()
     }
 
-    fn holdings(&self, app: AppId) -> Vec<Holding> {
-        let Some(app) = self.cluster.apps.get(app) else { return Vec::new() };
+    fn holdings(&self, app: AppId) -> Box<dyn Iterator<Item = Holding> + '_> {
+        let Some(app) = self.cluster.apps.get(app) else { return Box::new(std::iter::empty()) };
         let reserved = app.reserved_nodes(&self.cluster.order).into_iter().map(|node| HoldingId::Reservation(node.0));
         let containers = app.live.values().rev().map(|&container| HoldingId::Container(container));
-        reserved.chain(containers).filter_map(|id| self.holding(id)).collect()
+        Box::new(reserved.chain(containers).filter_map(|id| self.holding(id)))
     }
 
     fn holding(&self, id: HoldingId) -> Option<Holding> {

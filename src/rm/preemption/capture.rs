@@ -72,7 +72,7 @@ fn queue(view: &QueueView, partition: PartitionId, books: &dyn CapacityBooks, de
     let mut activated: Vec<AppId> = books.apps(view.id).iter().map(|app| app.id).collect();
     activated.sort();
     let app = |it: &Contender| {
-        let holdings = books.holdings(it.id).into_iter().filter(|holding| holding.detail.partition == partition);
+        let holdings = books.holdings(it.id).filter(|holding| holding.detail.partition == partition);
         let (reservations, containers): (Vec<Holding>, Vec<Holding>) = holdings.partition(Holding::is_reservation);
         // Requests and history are not kept by partition, so they are listed once.
         let is_first = partition == PartitionId::UNLABELLED;

@@ -282,8 +282,8 @@ impl Books for FrozenBooks {
         self.apps_by_queue.get(queue.0 as usize).cloned().unwrap_or_default()
     }
 
-    fn holdings(&self, app: AppId) -> Vec<Holding> {
-        self.by_app.get(&app).cloned().unwrap_or_default()
+    fn holdings(&self, app: AppId) -> Box<dyn Iterator<Item = Holding> + '_> {
+        Box::new(self.by_app.get(&app).into_iter().flatten().copied())
     }
 
     fn holding(&self, id: HoldingId) -> Option<Holding> {

@@ -34,7 +34,7 @@ impl Round<'_> {
         let calculator = self.books.calculator();
         let leaves = || self.queues.iter().filter(|queue| queue.is_leaf);
         if let Some(leaf) = leaves().find(|leaf| calculator.any_positive(leaf.target)) {
-            let holdings = self.apps(leaf.id).into_iter().flat_map(|app| self.holdings(app.id));
+            let holdings = self.apps(leaf.id).into_iter().flat_map(|app| self.each_holding(app.id));
             let mut tasks = holdings.filter(|holding| !holding.is_am).peekable();
             if tasks.peek().is_some() && tasks.all(|task| !calculator.fits(task.size, self.budget)) {
                 return Damper::LargerThanBudget { queue: leaf.id, budget: self.budget };

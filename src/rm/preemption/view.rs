@@ -215,7 +215,7 @@ pub trait Books {
     fn calculator(&self) -> Calculator;
     fn minimum_allocation(&self) -> Resource;
     fn apps(&self, queue: QueueId) -> Vec<AppView>;
-    fn holdings(&self, app: AppId) -> Vec<Holding>;
+    fn holdings(&self, app: AppId) -> Box<dyn Iterator<Item = Holding> + '_>;
     fn holding(&self, id: HoldingId) -> Option<Holding>;
     fn waiting(&self, app: AppId) -> Vec<Ask>;
     fn history(&self, app: AppId) -> &[History];
@@ -347,17 +347,17 @@ impl<'a> Round<'a> {
     ///
     /// What lies where constraints let no waiting request go is left out.
     pub fn holdings(&self, app: AppId) -> Vec<Holding> {
-        let mut holdings = self.unpicked(app);
-        holdings.retain(|holding| !holding.detail.is_killable);
-        self.openings.iter().for_each(|openings| holdings.retain(|holding| openings.could_use(holding)));
-        holdings
+        self.each_holding(app).collect()
     }
 
-    pub(super) fn unpicked(&self, app: AppId) -> Vec<Holding> {
+    pub(crate) fn each_holding(&self, app: AppId) -> impl Iterator<Item = Holding> {
+        let is_of_use = |holding: &Holding| self.openings.as_ref().is_none_or(|openings| openings.could_use(holding));
+        self.unpicked(app).filter(move |holding| !holding.detail.is_killable && is_of_use(holding))
+    }
+
+    pub(super) fn unpicked(&self, app: AppId) -> impl Iterator<Item = Holding> {
         let standing: FxHashSet<HoldingId> = self.standing.iter().filter(|h| h.app == app).map(|h| h.id).collect();
-        let mut holdings = self.books.holdings(app);
-        holdings.retain(|holding| !standing.contains(&holding.id));
-        holdings
+        self.books.holdings(app).filter(move |holding| !standing.contains(&holding.id))
     }
 
     /// An application's outstanding requests, the next to be served first.

@@ -15,10 +15,10 @@ impl VictimPolicy for Newest {
         Ok(round.claim_each_queue(|claim| {
             let mut ams = Vec::new();
             for app in round.apps(claim.queue().id).iter().rev() {
-                if !claim.more_needed() {
-                    return;
-                }
-                for holding in round.holdings(app.id) {
+                for holding in round.each_holding(app.id) {
+                    if !claim.more_needed() {
+                        return;
+                    }
                     if holding.is_am && self.spares_ams {
                         ams.push(holding);
                     } else {
