@@ -76,6 +76,7 @@ impl FairScheduler {
     pub(super) fn misplace(&mut self, app: AppId) {
         if !std::mem::replace(&mut self.attempts[app].is_misplaced, true) {
             self.stale.places.push(app);
+            self.forget_outlook(self.attempts[app].queue);
         }
     }
 

@@ -47,6 +47,8 @@ struct Queue {
     /// The runnable attempts in and below it, and those of them that are in line.
     runnable: u32,
     in_line: u32,
+    /// Never any node.
+    outlook: Option<outlook::UseFor>,
 
     // The rest is a leaf's.
     /// Runnable attempts, in the order in which they became so.
@@ -234,7 +236,8 @@ impl Scheduler for FairScheduler {
     }
 
     fn cancel_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
-        cluster.unreserve(node);
+        let app = cluster.unreserve(node).app;
+        self.forget_outlook(cluster.apps[app].queue);
     }
 
     fn offer(&mut self, cluster: &mut Cluster, node: NodeId) {

@@ -7,6 +7,7 @@ use crate::model::fair_shares;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::resource::Resource;
 use crate::rm::cluster::Cluster;
+use crate::rm::scheduler::Scheduler;
 
 #[derive(Clone, Copy)]
 struct Offer {
@@ -34,7 +35,7 @@ impl FairScheduler {
             if self.is_eligible(cluster, app, key, node) && self.am_may_start(cluster, app, offer.cluster_free) {
                 return self.retry_reservation(cluster, node, reservation);
             }
-            cluster.unreserve(node);
+            self.cancel_reservation(cluster, node);
         }
         if cluster.open_nodes.is_some() || self.is_known_to_be_of_no_use(cluster, node) {
             return;
@@ -66,15 +67,19 @@ impl FairScheduler {
         }
     }
 
+    fn might_take(&self, cluster: &Cluster, id: QueueId, offer: Offer) -> bool {
+        self.queues[id].in_line > 0 && !offer.node.is_some_and(|node| self.has_no_use_for(cluster, id, node))
+    }
+
     fn offer_to_queue(&mut self, cluster: &mut Cluster, id: QueueId, offer: Offer) -> Outcome {
         let queue = &self.queues[id];
-        if queue.in_line == 0 || !queue.used.within(&queue.maximum) {
+        if !self.might_take(cluster, id, offer) || !queue.used.within(&queue.maximum) {
             return Outcome::Nothing;
         }
         if queue.children.is_empty() {
             return self.offer_to_leaf(cluster, id, offer);
         }
-        let line = self.children_in_line(cluster, id);
+        let line = self.children_in_line(cluster, id, |child| self.might_take(cluster, child, offer));
         first_taker(line.into_iter().map(|child| self.offer_to_queue(cluster, child, offer)))
     }
 

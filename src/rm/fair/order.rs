@@ -142,21 +142,27 @@ impl FairScheduler {
         Rank::of(&contender, self.settings(queue).scheduling_policy, &self.calculator_in(cluster, queue))
     }
 
-    /// The children under which an attempt is in line, the first to be offered a node first.
-    pub(super) fn children_in_line(&self, cluster: &Cluster, parent: QueueId) -> Vec<QueueId> {
+    /// The children that might take a node, the first to be offered it first.
+    pub(super) fn children_in_line(
+        &self,
+        cluster: &Cluster,
+        parent: QueueId,
+        might_take: impl Fn(QueueId) -> bool,
+    ) -> Vec<QueueId> {
         let is_drf = self.settings(parent).scheduling_policy == SchedulingPolicy::Drf;
         // An idle queue without weight ties with everyone, and so can disturb the order of the others.
         let children = &self.queues[parent].children;
         let all_count = is_drf && children.iter().any(|&child| self.settings(child).weight as f32 <= 0.0);
-        let asks = |child: &QueueId| self.queues[*child].in_line > 0;
-        let mut line: Vec<QueueId> = children.iter().copied().filter(|child| all_count || asks(child)).collect();
+        let counts =
+            |&child: &QueueId| all_count || if is_drf { self.queues[child].in_line > 0 } else { might_take(child) };
+        let mut line: Vec<QueueId> = children.iter().copied().filter(counts).collect();
         line_up(&mut line, |child| {
             let (queue, settings) = (&self.queues[child], self.settings(child));
             let (used, demand_mb, seniority) = (queue.used, queue.demand.memory_mb(), (0, queue.by_name));
             let (minimum, weight) = (settings.min_resources, settings.weight as f32);
             self.rank_in(cluster, parent, Contender { used, demand_mb, minimum, weight, seniority })
         });
-        line.retain(asks);
+        line.retain(|&child| might_take(child));
         line
     }
 

@@ -10,11 +10,13 @@ use crate::model::resource::Resource;
 use crate::model::settings::MixedSizes;
 use crate::rm::cluster::Cluster;
 use crate::rm::requests::KeyRequests;
+use std::cmp::Reverse;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum UseFor {
+pub enum UseFor {
     NoNode,
-    NodesWithRoom,
+    /// At least this many MB.
+    NodesWithRoom(Reverse<i64>),
     AnyNode,
 }
 
@@ -24,6 +26,7 @@ pub struct Sweep {
     epoch: u64,
     /// An offer of a full node could matter, so each node's has to be seen to change nothing.
     is_needed: bool,
+    least_useful_mb: i64,
 }
 
 impl FairScheduler {
@@ -33,30 +36,48 @@ impl FairScheduler {
             self.refresh_lines(cluster);
             let outlook = self.outlook(cluster, QueueId::ROOT);
             self.sweep.is_needed = outlook == UseFor::AnyNode;
-            if outlook == UseFor::NoNode {
-                cluster.wakeups.no_offer_can_succeed();
+            self.sweep.least_useful_mb = if let UseFor::NodesWithRoom(Reverse(mb)) = outlook { mb } else { 0 };
+            match outlook {
+                UseFor::NoNode => cluster.wakeups.no_offer_can_succeed(),
+                _ => cluster.wakeups.offers_need(node, self.sweep.least_useful_mb),
             }
         }
-        if cluster.is_open(node) {
-            cluster.wakeups.offer_changed_nothing(node);
-        } else {
+        if !cluster.is_open(node) {
             cluster.wakeups.full_offer_changed_nothing(node);
+        } else if cluster.nodes[node].room_mb() < self.sweep.least_useful_mb {
+            cluster.wakeups.offers_need(node, self.sweep.least_useful_mb);
+        } else {
+            cluster.wakeups.offer_changed_nothing(node);
         }
     }
 
     /// The node's reservation does not fit. Unless something could cancel it, that is all that a heartbeat finds.
     pub(super) fn try_to_sleep(&self, cluster: &mut Cluster, node: NodeId, app: AppId) {
         let record = &cluster.apps[app];
-        let is_unlimited = |queue: QueueId| {
-            self.queues[queue].maximum.0[..self.setup.resource_names.len()].iter().all(|&most| most == UNLIMITED)
-        };
         if !record.awaits_am_container
             && record.cap_mb.is_none()
             && !self.marks.is_earmarked(node)
-            && self.setup.up_from(record.queue).all(is_unlimited)
+            && self.is_unlimited(record.queue)
         {
             cluster.try_to_sleep(node, |_| true);
         }
+    }
+
+    fn is_unlimited(&self, leaf: QueueId) -> bool {
+        let maximums = |queue: QueueId| &self.queues[queue].maximum.0[..self.setup.resource_names.len()];
+        self.setup.up_from(leaf).flat_map(maximums).all(|&most| most == UNLIMITED)
+    }
+
+    /// Something has changed that could give the leaf a use for more nodes.
+    pub(super) fn forget_outlook(&mut self, leaf: QueueId) {
+        self.up_from(leaf, |queue| queue.outlook = None);
+    }
+
+    /// Whether offering the node to this queue would change nothing, going by an earlier outlook.
+    pub(super) fn has_no_use_for(&self, cluster: &Cluster, id: QueueId, node: NodeId) -> bool {
+        self.queues[id].outlook.is_some_and(|outlook| {
+            !cluster.has_room(node) || outlook < UseFor::NodesWithRoom(Reverse(cluster.nodes[node].room_mb()))
+        })
     }
 
     /// Whether offering the node to the queues would change nothing, going by earlier offers.
@@ -77,22 +98,32 @@ impl FairScheduler {
         cluster.wakeups.hints.all_offers_matter = is_asked && !self.is_swept(cluster);
     }
 
-    fn outlook(&self, cluster: &Cluster, id: QueueId) -> UseFor {
+    /// It is kept where nothing outside the queue can widen it, unless every heartbeat is delivered.
+    fn outlook(&mut self, cluster: &Cluster, id: QueueId) -> UseFor {
         let queue = &self.queues[id];
-        if queue.in_line == 0 {
-            return UseFor::NoNode;
+        if let Some(known) = queue.outlook.or((queue.in_line == 0).then_some(UseFor::NoNode)) {
+            return known;
         }
-        let room_for_ams = self.room_for_ams(id, self.cluster_free(cluster));
-        let groups = [(&queue.line.started, None), (&queue.line.awaiting_am, room_for_ams)];
-        let of_groups = groups.into_iter().map(|(group, room)| self.outlook_of_group(cluster, id, group, room));
-        let of_children = queue.children.iter().map(|&child| self.outlook(cluster, child));
-        let mut widest = UseFor::NoNode;
-        for outlook in of_groups.chain(of_children) {
-            widest = widest.max(outlook);
+        let (mut widest, mut will_last) = (UseFor::NoNode, true);
+        if queue.children.is_empty() {
+            let of_ams =
+                |free| self.outlook_of_group(cluster, id, &queue.line.awaiting_am, self.room_for_ams(id, free));
+            widest = self.outlook_of_group(cluster, id, &queue.line.started, None);
+            if widest < UseFor::AnyNode && queue.line.awaiting_am.members().next().is_some() {
+                widest = widest.max(of_ams(self.cluster_free(cluster)));
+                will_last = of_ams(cluster.calculator.total()) <= widest;
+            }
+            will_last &= cluster.wakeups.hints.beats.is_some() && self.is_unlimited(id);
+        }
+        for index in 0..self.queues[id].children.len() {
+            let child = self.queues[id].children[index];
+            widest = widest.max(self.outlook(cluster, child));
             if widest == UseFor::AnyNode {
                 break;
             }
+            will_last &= self.queues[child].in_line == 0 || self.queues[child].outlook.is_some();
         }
+        self.queues[id].outlook = (will_last && widest < UseFor::AnyNode).then_some(widest);
         widest
     }
 
@@ -129,7 +160,12 @@ impl FairScheduler {
         };
         let uses_full =
             |app: AppId| cluster.apps[app].requests.keys().iter().any(|key| self.uses_full_node(cluster, app, key));
-        if has_use_for_full && group.members().any(uses_full) { UseFor::AnyNode } else { UseFor::NodesWithRoom }
+        if has_use_for_full && group.members().any(uses_full) {
+            return UseFor::AnyNode;
+        }
+        // A soft constraint counts the offer of a node that is too small.
+        let smallest = self.sizes_within_limits(leaf, group, room).next().filter(|_| !self.setup.has_tags);
+        UseFor::NodesWithRoom(Reverse(smallest.map_or(i64::MIN, |size| size.memory_mb())))
     }
 
     fn uses_full_node(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests) -> bool {

@@ -39,6 +39,7 @@ impl FairScheduler {
         } else if !self.setup.scheduler.fair.size_based_weight {
             return;
         }
+        self.queues.iter_mut().for_each(|queue| queue.outlook = None);
         (0..self.leaves.len()).for_each(|index| self.divide_leaf(self.leaves[index]));
     }
 

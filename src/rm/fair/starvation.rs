@@ -155,6 +155,7 @@ impl FairScheduler {
         };
         self.attempts[app].min_share_starvation = credit;
         self.queues[leaf].credited.push(app);
+        self.forget_outlook(leaf);
         cluster.wakeups.offers_changed();
         rest
     }
