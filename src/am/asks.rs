@@ -1,6 +1,6 @@
 //! Keeping the RM's counts in step with what the AM wants.
 
-use super::{Context, Work};
+use super::{ByStage, Context, Work};
 use crate::model::constraints::Tagging;
 use crate::model::fact::Incident;
 use crate::model::ids::PartitionId;
@@ -86,7 +86,7 @@ fn is_labelled(partition: Option<PartitionId>) -> bool {
 }
 
 pub struct Asks {
-    pub requests: Vec<Request>,
+    pub requests: ByStage<Request>,
     /// Without request ids, requests of one priority have one key.
     share_keys: bool,
 }

@@ -4,7 +4,7 @@ use super::asks::RequestSpec;
 use super::backlog::{Backlog, Task};
 use super::gang::Gangs;
 use super::tasks::{Choice, Count, Plan, Tasks};
-use super::{Context, Work};
+use super::{ByStage, Context, Work};
 use crate::model::ids::NodeId;
 use crate::model::job::AppSpec;
 use crate::model::settings::Setup;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// It has a request for each stage.
 struct Batch {
     spec: Arc<AppSpec>,
-    backlogs: Vec<Backlog>,
+    backlogs: ByStage<Backlog>,
 }
 
 pub fn create(spec: &Arc<AppSpec>, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {

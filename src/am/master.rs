@@ -1,7 +1,7 @@
 //! What every AM does, whatever its work: ask, match containers to requests, and answer warnings.
 
 use super::asks::Asks;
-use super::{Context, Outbox, Work, answer, batch, elastic, mapreduce, service, spark};
+use super::{ByStage, Context, Outbox, Work, answer, batch, elastic, mapreduce, service, spark};
 use crate::model::fact::{Cause, Fact};
 use crate::model::ids::ContainerId;
 use crate::model::job::{AppSpec, Distance, Honours, MasterSpec, OnPreempt};
@@ -24,7 +24,7 @@ pub struct Master {
     asks: Asks,
     outbox: Outbox,
     /// For each request, what the `Ready` facts add up to.
-    reported_ready: Vec<u64>,
+    reported_ready: ByStage<u64>,
     /// The AM's own container, which it will release once its tasks are safe.
     moving_out_of: Option<ContainerId>,
 }
@@ -38,7 +38,7 @@ impl Master {
             Kind::Service => service::create(&spec, setup),
             Kind::Elastic(settings) => elastic::create(&spec, settings),
         };
-        let (reported_ready, asks) = (vec![0; requests.len()], Asks::new(requests, &spec, setup));
+        let (reported_ready, asks) = (smallvec::smallvec![0; requests.len()], Asks::new(requests, &spec, setup));
         Master { work, spec, asks, outbox: Outbox::default(), reported_ready, moving_out_of: None }
     }
 

@@ -35,6 +35,9 @@ use answer::Offering;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
+/// Most applications have a stage or two, whose values are then found without following a pointer.
+type ByStage<T> = smallvec::SmallVec<[T; 2]>;
+
 /// A master's view of the simulation during one call.
 pub struct Context<'a> {
     pub now: Millis,

@@ -3,7 +3,7 @@
 use super::answer::Offering;
 use super::attempt::{Assignment, Attempt, Ending, Seat};
 use super::backlog::{Mishaps, Output, Task};
-use super::{Command, Context, Work, in_order};
+use super::{ByStage, Command, Context, Work, in_order};
 use crate::model::fact::{Cause, Effort, Fact, Incident, Outcome};
 use crate::model::ids::{ContainerId, NodeId};
 use crate::model::job::{AppSpec, Distance, OnPreempt};
@@ -89,7 +89,7 @@ struct Ended {
 pub struct Tasks<P> {
     spec: Arc<AppSpec>,
     plan: P,
-    counts: Vec<Count>,
+    counts: ByStage<Count>,
     mishaps: Vec<Mishaps>,
     running: Attempts,
     unheard: FxHashMap<ContainerId, Ended>,
@@ -98,7 +98,7 @@ pub struct Tasks<P> {
     failure: Option<String>,
 }
 
-fn fresh_counts(spec: &AppSpec) -> Vec<Count> {
+fn fresh_counts(spec: &AppSpec) -> ByStage<Count> {
     spec.stages
         .iter()
         .map(|stage| Count { unfinished: stage.tasks, unconfirmed: stage.tasks, ..Count::default() })

@@ -1,6 +1,7 @@
 //! Typed identifiers. Applications and containers have serial numbers, which are never reused.
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::fmt;
 use std::ops::{Index, IndexMut};
@@ -51,6 +52,22 @@ macro_rules! indexes_vectors {
     )+};
 }
 indexes_vectors!(NodeId, PartitionId, QueueId, RackId);
+
+/// Most clusters have one partition, whose value is then found without following a pointer.
+pub type ByPartition<T> = SmallVec<[T; 1]>;
+
+impl<T> Index<PartitionId> for ByPartition<T> {
+    type Output = T;
+    fn index(&self, id: PartitionId) -> &T {
+        &self[id.0 as usize]
+    }
+}
+
+impl<T> IndexMut<PartitionId> for ByPartition<T> {
+    fn index_mut(&mut self, id: PartitionId) -> &mut T {
+        &mut self[id.0 as usize]
+    }
+}
 
 /// A value for each live application. One that has ended costs a pointer, until all before it have ended too.
 pub struct AppMap<T> {

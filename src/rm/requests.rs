@@ -2,7 +2,7 @@
 
 use super::sleepers::Sleepers;
 use crate::model::constraints::Spot;
-use crate::model::ids::{NodeId, PartitionId, RackId};
+use crate::model::ids::{ByPartition, NodeId, PartitionId, RackId};
 use crate::model::protocol::{Ask, Location, RequestKey};
 use crate::model::resource::Resource;
 use rustc_hash::FxHashMap;
@@ -144,7 +144,7 @@ pub struct RequestTable {
     keys: Vec<KeyRequests>,
     pending: Resource,
     /// Every one that the attempt has ever asked for.
-    partitions: Vec<PartitionId>,
+    partitions: ByPartition<PartitionId>,
 }
 
 impl RequestTable {

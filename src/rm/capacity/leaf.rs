@@ -4,13 +4,14 @@ use super::rank::Rank;
 use super::users::{User, UserSlot, Users};
 use crate::model::calculator::Calculator;
 use crate::model::error::{Result, ensure};
-use crate::model::ids::{AppId, AppMap, PartitionId};
+use crate::model::ids::{AppId, AppMap, ByPartition, PartitionId};
 use crate::model::protocol::Submission;
 use crate::model::queue::{OrderingPolicy, QueueSettings};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
 use crate::rm::cluster::App;
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
@@ -38,7 +39,7 @@ pub struct Member {
     pub attempt_started: Millis,
     pub rank: Rank,
     pub stage: Stage,
-    pub usage: Vec<AppUsage>,
+    pub usage: ByPartition<AppUsage>,
     /// Whether it makes its user active. This outlives an attempt.
     asking: bool,
 }
@@ -63,7 +64,7 @@ pub struct Leaf {
     waiting: BTreeMap<Line, BTreeSet<Rank>>,
     activated: BTreeSet<Rank>,
     /// For each partition, the first candidate of each user, so that an offer passes over a blocked user in one step.
-    heads: Vec<BTreeMap<Rank, UserSlot>>,
+    heads: ByPartition<BTreeMap<Rank, UserSlot>>,
     /// Activated, and not yet reached by an offer.
     unvisited: BTreeSet<Rank>,
     /// Fair ranks that are out of date. Hadoop catches up only when it next walks the order.
@@ -83,7 +84,7 @@ impl Leaf {
             members: FxHashMap::default(),
             waiting: BTreeMap::new(),
             activated: BTreeSet::new(),
-            heads: vec![BTreeMap::new(); partitions],
+            heads: smallvec![BTreeMap::new(); partitions],
             unvisited: BTreeSet::new(),
             to_rerank: Vec::new(),
         }
@@ -137,7 +138,7 @@ impl Leaf {
         let rank = Rank::by_priority(app, submission.priority.unwrap_or(0));
         let (asking, usage) = match self.members.remove(&app) {
             Some(earlier) => (earlier.asking, earlier.usage),
-            None => (false, vec![AppUsage::default(); self.heads.len()]),
+            None => (false, smallvec![AppUsage::default(); self.heads.len()]),
         };
         let line = Line { user, am_size, am_partition };
         self.members.insert(app, Member { line, attempt_started: now, rank, stage: Stage::Parked, usage, asking });

@@ -25,7 +25,7 @@ use super::preemption::snapshot::Snapshot;
 use super::preemption::view::VictimPolicy;
 use super::scheduler::Scheduler;
 use crate::model::error::Result;
-use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId};
+use crate::model::ids::{AppId, ByPartition, ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Ask, Grant, Location, Submission};
 use crate::model::queue::OrderingPolicy;
 use crate::model::resource::Resource;
@@ -58,8 +58,7 @@ struct Part {
 
 #[derive(Default)]
 struct Queue {
-    /// One for each partition.
-    parts: Vec<Part>,
+    parts: ByPartition<Part>,
     /// Those that exist, oldest first.
     children: Vec<QueueId>,
     /// Its place among the dynamic queues, counted from 1, once it has been created.

@@ -15,7 +15,7 @@ pub(super) fn grow(setup: &Setup) -> Vec<Queue> {
     let queue = |id: QueueId| {
         let (settings, partitions) = (&setup.queues[id], setup.partitions.len());
         Queue {
-            parts: vec![Part::default(); partitions],
+            parts: smallvec::smallvec![Part::default(); partitions],
             children: shares::children(setup, id, &[]),
             leaf: settings.is_leaf().then(|| Box::new(Leaf::new(settings, partitions))),
             ..Queue::default()

@@ -3,10 +3,11 @@
 use super::limits::UserLoad;
 use super::rank::Rank;
 use crate::model::calculator::Calculator;
-use crate::model::ids::PartitionId;
+use crate::model::ids::{ByPartition, PartitionId};
 use crate::model::resource::Resource;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
+use smallvec::smallvec;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
@@ -41,7 +42,7 @@ pub struct UserUsage {
 
 #[derive(Default)]
 pub struct User {
-    pub usage: Vec<UserUsage>,
+    pub usage: ByPartition<UserUsage>,
     pub weight: f32,
     waiting_apps: u32,
     activated_apps: u32,
@@ -79,7 +80,7 @@ struct Totals {
 pub struct Users {
     users: IndexMap<Arc<str>, User, FxBuildHasher>,
     weights: BTreeMap<Arc<str>, f64>,
-    totals: Vec<Totals>,
+    totals: ByPartition<Totals>,
     /// Wide enough to add and take away 32-bit weights exactly.
     active_weight: f64,
     present_weight: f64,
@@ -92,7 +93,7 @@ pub struct Users {
 
 impl Users {
     pub fn new(partitions: usize) -> Users {
-        Users { totals: vec![Totals::default(); partitions], ..Users::default() }
+        Users { totals: smallvec![Totals::default(); partitions], ..Users::default() }
     }
 
     pub fn set_weights(&mut self, weights: &BTreeMap<Arc<str>, f64>) {
@@ -109,7 +110,7 @@ impl Users {
         let entry = self.users.entry(Arc::clone(name));
         let slot = UserSlot(entry.index());
         let user = entry.or_insert_with(|| User {
-            usage: vec![UserUsage::default(); self.totals.len()],
+            usage: smallvec![UserUsage::default(); self.totals.len()],
             weight: self.weights.get(name).map_or(1.0, |&own| own as f32),
             ..User::default()
         });
