@@ -16,7 +16,7 @@ from bench_scenarios import Scenarios
 PROJECT = Path(__file__).resolve().parent.parent
 DAY = PROJECT / "scenarios/facebook-day.toml"
 PARTS = ("workloads", "ratios", "hadoop")
-SECONDS_FOR_REPEATS = 20
+SECONDS_FOR_REPEATS = 60
 
 Arguments = list[str | Path]
 
@@ -53,14 +53,18 @@ class Bench:
         peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         return Timing(seconds, usage.ru_utime + usage.ru_stime, peak_mb, output)
 
-    def fastest(self, arguments: Arguments) -> Timing:
-        timings = [self.once(arguments)]
-        while len(timings) < self.options.repeats and sum(timing.seconds for timing in timings) < SECONDS_FOR_REPEATS:
-            timings.append(self.once(arguments))
-        return min(timings, key=lambda timing: timing.seconds)
+    def fastest(self, *cases: Arguments) -> list[Timing]:
+        """The cases take turns, so that a slow spell of the machine falls on all alike."""
+        rounds, deadline = [], time.perf_counter() + SECONDS_FOR_REPEATS
+        for _ in range(self.options.repeats):
+            rounds.append([self.once(arguments) for arguments in cases])
+            if time.perf_counter() > deadline:
+                break
+        return [min(timings, key=lambda timing: timing.seconds) for timings in zip(*rounds, strict=True)]
 
-    def summary(self, *arguments: str | Path) -> Timing:
-        return self.fastest(["run", *arguments, "--summary-only"])
+    def compare(self, name: str, *cases: Arguments) -> None:
+        before, after = (timing.seconds for timing in self.fastest(*cases))
+        row(name, f"{before:.2f} s", f"{after:.2f} s", f"{after / before:.2f}")
 
     def workloads(self) -> None:
         heap = ["cargo", "bench", "--quiet", "--bench", "heap"]
@@ -83,26 +87,26 @@ class Bench:
             *("Simulated over wall time", "Peak MB"),
         )
         for name, arguments in cases.items():
-            run = self.summary(*arguments)
+            (run,) = self.fastest(summary(*arguments))
             rate, speed = run.figure("containers_allocated") / run.seconds, run.figure("end_time_s") / run.seconds
             times = (f"{seconds:.2f}" for seconds in (run.seconds, run.cpu_seconds))
             row(name, run.figure("containers_allocated"), *times, rate, operations / rate, speed, run.peak_mb)
 
     def ratios(self) -> None:
-        generated, backlog, summary = self.scenarios.generated, self.scenarios.backlog, self.summary
+        generated, backlog, compare = self.scenarios.generated, self.scenarios.backlog, self.compare
         header("Change", "Before", "After", "Ratio")
         day, thousand = summary(*self.day), summary(generated(1000, 6))
-        compare("every CSV file and chart, and the report", day, self.fastest(["run", *self.day]))
+        compare("every CSV file and chart, and the report", day, ["run", *self.day])
         compare("the day on 48, then 480 nodes", day, summary(*self.day, *nodes(480)))
         compare("the same work on 1,000, then 10,000 nodes", thousand, summary(generated(10_000, 6, load=0.095)))
         compare("1,000, then 10,000 nodes and their work", thousand, summary(generated(10_000, 6)))
         compare("a backlog of 1,000, then 10,000", summary(backlog(1000)), summary(backlog(10_000)))
         compare("20 queues and 200 users, then 200 and 2,000", summary(generated(1000, 6, leaves=20)), thousand)
-        short, long = (summary(generated(1000, hours, load=0.7)).peak_mb for hours in (24, 240))
+        short, long = (self.once(summary(generated(1000, hours, load=0.7))).peak_mb for hours in (24, 240))
         row("a trace of 1 day, then 10", f"{short:.0f} MB", f"{long:.0f} MB", f"{long / short:.2f}")
         sweep: Arguments = ["compare", *self.day, "--policies", "hadoop,user-balanced", "--seeds", "4", "--jobs"]
-        compare("eight runs on 2 cores, then on 1", self.fastest([*sweep, "2"]), self.fastest([*sweep, "1"]))
-        small = self.fastest(["run", self.scenarios.ten_applications()])
+        compare("eight runs on 2 cores, then on 1", [*sweep, "2"], [*sweep, "1"])
+        (small,) = self.fastest(["run", self.scenarios.ten_applications()])
         print(f"\nTen applications, with every file: {1000 * small.seconds:.0f} ms.")
 
     def hadoop(self) -> None:
@@ -115,10 +119,14 @@ class Bench:
             "15 minutes on 1,000 nodes": [self.scenarios.generated(1000, 6), "--set", "until=15m"],
         }
         for name, arguments in slices.items():
-            own = self.summary(*arguments)
-            self.once(["run", *arguments, "--summary-only", "--engine", engine])
+            (own,) = self.fastest(summary(*arguments))
+            self.once(summary(*arguments, "--engine", engine))
             seconds = int(clock.read_text()) / 1e9
             row(name, own.figure("containers_allocated"), f"{seconds:.1f}", f"{own.seconds:.3f}", seconds / own.seconds)
+
+
+def summary(*arguments: str | Path) -> Arguments:
+    return ["run", *arguments, "--summary-only"]
 
 
 def nodes(count: int) -> list[str]:
@@ -135,16 +143,12 @@ def header(*names: str) -> None:
     print("|---|" + "--:|" * (len(names) - 1))
 
 
-def compare(name: str, before: Timing, after: Timing) -> None:
-    row(name, f"{before.seconds:.2f} s", f"{after.seconds:.2f} s", f"{after.seconds / before.seconds:.2f}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append", help="hadoop needs Java and Maven")
     parser.add_argument("--facebook-2009", metavar="TSV", help="a SWIM trace in place of the project's own day")
     parser.add_argument("--facebook-2010", metavar="TSV", help="a SWIM trace for 3,000 nodes")
-    parser.add_argument("--repeats", type=int, default=3, help="the most runs of a case; the fastest counts")
+    parser.add_argument("--repeats", type=int, default=5, help="the most runs of a case; the fastest counts")
     parser.add_argument("--binary", help="a yarnsim to time in place of this checkout's")
     options = parser.parse_args()
     if not options.binary:
