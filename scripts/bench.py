@@ -102,8 +102,10 @@ class Bench:
         compare("1,000, then 10,000 nodes and their work", thousand, summary(generated(10_000, 6)))
         compare("a backlog of 1,000, then 10,000", summary(backlog(1000)), summary(backlog(10_000)))
         compare("20 queues and 200 users, then 200 and 2,000", summary(generated(1000, 6, leaves=20)), thousand)
-        short, long = (self.once(summary(generated(1000, hours, load=0.7))).peak_mb for hours in (24, 240))
-        row("a trace of 1 day, then 10", f"{short:.0f} MB", f"{long:.0f} MB", f"{long / short:.2f}")
+        for leaves in (200, 20):
+            days = (summary(generated(1000, hours, leaves, load=0.7)) for hours in (24, 240))
+            short, long = (self.once(arguments).peak_mb for arguments in days)
+            row(f"1 day, then 10, in {leaves} queues", f"{short:.0f} MB", f"{long:.0f} MB", f"{long / short:.2f}")
         sweep: Arguments = ["compare", *self.day, "--policies", "hadoop,user-balanced", "--seeds", "4", "--jobs"]
         compare("eight runs on 2 cores, then on 1", [*sweep, "2"], [*sweep, "1"])
         (small,) = self.fastest(["run", self.scenarios.ten_applications()])

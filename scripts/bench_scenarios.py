@@ -36,7 +36,7 @@ class Scenarios:
         return path
 
     def generated(self, nodes: int, hours: int, leaves: int = 200, kind: str = "", load: float = 0.95) -> Path:
-        """Ten leaves to a parent, and ten users to a leaf. `kind` is "fair" or "tags", or empty."""
+        """Ten leaves to a parent, and ten users for each leaf, who submit to any. `kind` is "fair", "tags" or ""."""
         name = "-".join(str(part) for part in ("generated", nodes, hours, leaves, kind, load) if part)
         (self.folder / f"{name}.toml").write_text(MODEL.format(hours=hours, users=10 * leaves))
         parents = leaves // 10

@@ -1,4 +1,4 @@
-//! A value for each live container. A large cluster's time goes to waiting for memory, so a lookup touches little.
+//! A value for each live container, laid out so that a lookup touches little memory.
 
 use super::ids::ContainerId;
 use rustc_hash::FxHashMap;
