@@ -57,7 +57,7 @@ impl Simulation<'_> {
                     let reason = reason.unwrap_or_else(|| "its AM was lost, and no attempt remained".into());
                     self.end_app(app, AppState::Failed, Some(reason));
                 }
-                Decision::Allocated(grant) => self.allocate(grant)?,
+                Decision::Allocated(grant) => self.allocate(grant, &lost_ams)?,
                 Decision::Reserved { node, .. } | Decision::Unreserved { node } => self.known_node(node)?,
                 Decision::Warned { container, wait, .. } => {
                     self.live_container(container)?;
@@ -99,7 +99,7 @@ impl Simulation<'_> {
         Ok(())
     }
 
-    fn allocate(&mut self, grant: Grant) -> Checked {
+    fn allocate(&mut self, grant: Grant, lost_ams: &[(AppId, Cause)]) -> Checked {
         let Grant { container, app, node, .. } = grant;
         self.last_container.0 += 1;
         require(container == self.last_container, || format!("{container} should be {}", self.last_container))?;
@@ -109,6 +109,10 @@ impl Simulation<'_> {
         self.nodes.assign(grant);
         // The RM serves an application that has unregistered until its AM has exited.
         let Some(record) = self.apps.get_mut(app) else { return Ok(()) };
+        // It also serves an attempt whose AM a lazy kill has just taken, until the end of that message.
+        if !record.activated && !grant.is_am && lost_ams.iter().any(|&(other, _)| other == app) {
+            return Ok(());
+        }
         require(record.activated, || format!("{app} got {container} before it was activated"))?;
         let needs_am = record.spec.master.container.is_some() && record.am_container.is_none();
         require(grant.is_am == needs_am, || format!("is_am should be {needs_am} for {container}"))?;
