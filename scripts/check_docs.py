@@ -20,7 +20,7 @@ LINKED_PAGES = [*PAGES, "results/**/*.md", "scripts/hadoop/README.md"]
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # These build, need Java or Slurm, or measure. Other steps of CI cover them.
-LEFT_OUT = re.compile(r"\bcargo |scripts/|\.ci/run|/venv/")
+LEFT_OUT = re.compile(r"\bcargo |\bperf |scripts/|\.ci/run|/venv/")
 STAND_INS = {
     "my.toml": "tests/samples/scenarios/small.toml",
     "checks/small.toml": "tests/samples/scenarios/small.toml",
