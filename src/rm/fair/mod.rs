@@ -47,7 +47,7 @@ struct Queue {
     /// The runnable attempts in and below it, and those of them that are in line.
     runnable: u32,
     in_line: u32,
-    /// Never any node.
+    /// Which nodes it had a use for, until something changes in or below it. `AnyNode` is never kept.
     outlook: Option<outlook::UseFor>,
 
     // The rest is a leaf's.

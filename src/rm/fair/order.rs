@@ -153,6 +153,7 @@ impl FairScheduler {
         // An idle queue without weight ties with everyone, and so can disturb the order of the others.
         let children = &self.queues[parent].children;
         let all_count = is_drf && children.iter().any(|&child| self.settings(child).weight as f32 <= 0.0);
+        // Under DRF a ratio can be undefined, so passing over a child that asks could reorder the rest.
         let counts =
             |&child: &QueueId| all_count || if is_drf { self.queues[child].in_line > 0 } else { might_take(child) };
         let mut line: Vec<QueueId> = children.iter().copied().filter(counts).collect();
