@@ -94,7 +94,7 @@ impl Meter {
         let Some(app) = self.apps.get_mut(id) else { return };
         app.account = Some(self.partitions.account(queue, &app.spec.user));
         if let Some(am) = app.spec.master.container {
-            let partition = self.setup.partition_of_request(queue, [None, app.spec.partition]);
+            let partition = self.setup.partition_of_request(queue, app.spec.am_labels());
             app.demand.need_am(self.setup.container_size(am), partition, &self.shapes);
         }
         self.explanations.note_placement(&app.spec, &self.setup.queues[queue].path);

@@ -29,6 +29,11 @@ pub struct AppSpec {
 }
 
 impl AppSpec {
+    /// What the AM container asks for, first choice first. The queue settles it if both are `None`.
+    pub fn am_labels(&self) -> [Option<PartitionId>; 2] {
+        [self.master.partition, self.partition]
+    }
+
     pub fn has_gangs(&self) -> bool {
         self.stages.iter().any(|stage| stage.is_gang)
     }
@@ -44,6 +49,8 @@ pub struct MasterSpec {
     pub kind: Kind,
     /// `None` for an unmanaged AM.
     pub container: Option<Resource>,
+    /// Where the AM container runs. `None` leaves it to the application.
+    pub partition: Option<PartitionId>,
     pub max_attempts: u32,
     /// Finished and saved work survives the loss of the AM.
     pub recover: bool,

@@ -101,6 +101,9 @@ pub struct Submission {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lifetime: Option<Millis>,
     pub am: Option<Resource>,
+    /// `None` leaves the AM container's partition to the application.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub am_partition: Option<PartitionId>,
     pub max_attempts: u32,
     pub keep_containers: bool,
     #[serde(skip)]
@@ -111,6 +114,11 @@ pub struct Submission {
 }
 
 impl Submission {
+    /// What the AM container asks for, first choice first. Hadoop: `RMAppManager#validateAndCreateResourceRequest`.
+    pub fn am_labels(&self) -> [Option<PartitionId>; 2] {
+        [self.am_partition, self.partition]
+    }
+
     pub fn subject(&self, key: RequestKey) -> Option<&Arc<Subject>> {
         self.tagging.as_ref()?.subject(key.request_id)
     }

@@ -46,7 +46,7 @@ impl ResourceManager {
             let record = &mut self.cluster.apps[app];
             let Some(size) = record.submission.am else { continue };
             record.awaits_am_container = true;
-            let partition = Some(self.setup.partition_of_request(record.queue, [None, record.submission.partition]));
+            let partition = Some(self.setup.partition_of_request(record.queue, record.submission.am_labels()));
             let ask =
                 Ask { key: RequestKey::AM, location: Location::Any, size, count: 1, relax_locality: true, partition };
             let began = record.requests.update(&[ask]);

@@ -82,7 +82,7 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
     let queue = table.get("queue");
     let master = master::read(table, setup, "batch", master::answer(&table.get("on_preempt"))?)?;
     let queue = queue.name()?.map_or_else(|| queues.default_queue(&queue), |name| queues.resolve(&name, &queue))?;
-    let partition = labels::requested(table, setup)?;
+    let partition = labels::requested(&table.get("label"), setup)?;
     let stages = stages::read(&table.get("stages"), &master.kind, setup)?;
     let stages = constraints::apply_spec(table, &master.kind, stages)?;
     let is_labelled = |stage: &StageSpec| stage.partition.or(partition).is_some_and(|id| id != PartitionId::UNLABELLED);

@@ -2,7 +2,8 @@
 
 use super::Input;
 use super::document::{Content, Item};
-use super::field::{Field, Warnings};
+use super::field::Field;
+use super::warnings::Warnings;
 use crate::input;
 use crate::model::error::Result;
 use crate::model::settings::{PolicyCommand, command_in};

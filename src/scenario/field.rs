@@ -3,20 +3,17 @@
 use super::document::{Content, Item, Origin};
 use super::schema::{self, Form};
 use super::suggest;
+use super::warnings::Warnings;
 use crate::model::error::{Error, Result};
 use crate::model::time::{Millis, SECOND, seconds, spell};
 use crate::model::units;
-use indexmap::IndexSet;
 use serde_json::Value;
-use std::cell::RefCell;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 /// Hadoop reads its counts as Java's `int`.
 pub const MOST_OF_A_COUNT: u32 = i32::MAX as u32;
-
-pub type Warnings = RefCell<IndexSet<String>>;
 
 /// A key, which the document may or may not give. Readers return `None` if it does not.
 #[derive(Clone)]
@@ -106,7 +103,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn warn(&self, remark: impl Display) {
-        self.warnings.borrow_mut().insert(self.describe(remark));
+        self.warnings.add(self.describe(remark));
     }
 
     pub fn missing(&self, example: &str) -> Error {

@@ -1,8 +1,9 @@
 //! Loads what `lint` needs: the settings, even without a scenario, nodes or traces.
 
-use super::field::{Field, Warnings};
+use super::field::Field;
 use super::names::AppNames;
 use super::queues::QueueNames;
+use super::warnings::Warnings;
 use super::{Overrides, apps, check_sections, read_file, settings, syntax};
 use crate::model::error::Result;
 use crate::model::job::AppSpec;
@@ -26,7 +27,7 @@ impl Inspection {
             Ok((setup, apps)) => Inspection { setup: Some(setup), apps, ..Inspection::default() },
             Err(error) => Inspection { errors: vec![error.to_string()], ..Inspection::default() },
         };
-        Inspection { warnings: warnings.take().into_iter().collect(), ..inspection }
+        Inspection { warnings: warnings.all(), ..inspection }
     }
 }
 

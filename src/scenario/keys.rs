@@ -1,8 +1,9 @@
 //! Which keys belong to which scheduler.
 
 use super::document::{Content, Item};
-use super::field::{Field, Warnings};
+use super::field::Field;
 use super::suggest;
+use super::warnings::Warnings;
 use crate::model::error::Result;
 use crate::model::settings::SchedulerKind;
 
@@ -151,6 +152,6 @@ pub fn remove_foreign(document: &mut Item, kind: SchedulerKind, warnings: &Warni
     let removed: Vec<String> = removed.into_iter().collect();
     if !removed.is_empty() {
         let remark = format!("the {} runs, so these keys are left out: {}", class_name(kind), suggest::list(&removed));
-        warnings.borrow_mut().insert(format!("{}: {remark}", document.origin));
+        warnings.add(format!("{}: {remark}", document.origin));
     }
 }

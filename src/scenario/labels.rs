@@ -91,14 +91,13 @@ pub fn read(field: &Field, partitions: &[Partition]) -> Result<Option<PartitionI
     name(field)?.map(|label| find(&label, field, partitions)).transpose()
 }
 
-/// The label that an application, a stage or a workload asks for.
-pub fn requested(table: &Field, setup: &Setup) -> Result<Option<PartitionId>> {
-    let field = table.get("label");
+/// The label that an application, an AM, a stage or a workload asks for.
+pub fn requested(field: &Field, setup: &Setup) -> Result<Option<PartitionId>> {
     if setup.scheduler.kind == SchedulerKind::Fair && field.is_given() {
         field.warn("this has no effect, since the FairScheduler ignores labels");
-        return name(&field).map(|_| None);
+        return name(field).map(|_| None);
     }
-    read(&field, &setup.partitions)
+    read(field, &setup.partitions)
 }
 
 /// Tells of queues whose requests go to a partition that has no nodes.

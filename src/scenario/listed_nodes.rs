@@ -2,8 +2,9 @@
 
 use super::Input;
 use super::document::{Content, Item};
-use super::field::{Field, Warnings};
+use super::field::Field;
 use super::schema::Form;
+use super::warnings::Warnings;
 use crate::input;
 use crate::model::error::Result;
 use crate::model::limits::MOST_NODES;

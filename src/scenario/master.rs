@@ -2,7 +2,7 @@
 
 use super::document::Content;
 use super::field::{Field, MOST_OF_A_COUNT};
-use super::{cluster, constraints, kinds};
+use super::{cluster, constraints, kinds, labels};
 use crate::model::error::Result;
 use crate::model::job::{AnswerCosts, Honours, MasterSpec, OnPreempt};
 use crate::model::kind::Kind;
@@ -11,8 +11,9 @@ use crate::model::settings::Setup;
 use crate::model::time::{MINUTE, SECOND};
 use crate::model::units::MEGABYTE;
 
-pub const KEYS: [&str; 17] = [
+pub const KEYS: [&str; 18] = [
     "am",
+    "am_label",
     "kind",
     "mapreduce",
     "spark",
@@ -57,6 +58,7 @@ pub fn read(table: &Field, setup: &Setup, default_kind: &str, on_preempt: OnPree
     Ok(MasterSpec {
         kind,
         container,
+        partition: labels::requested(&table.get("am_label"), setup)?,
         max_attempts: table.get("max_attempts").whole(1..=MOST_OF_A_COUNT)?.unwrap_or(2),
         recover,
         keep_containers,

@@ -34,6 +34,7 @@ mod suggest;
 mod syntax;
 mod tags;
 mod tolerance;
+mod warnings;
 mod workloads;
 
 pub use expect::{Expectation, Figures, figures, spell_figure};
@@ -52,7 +53,7 @@ use crate::model::settings::Setup;
 use apps::AppEntry;
 use arrivals::Apps;
 use document::Item;
-use field::{Field, Warnings};
+use field::Field;
 use indexmap::IndexMap;
 use names::AppNames;
 use queues::{QueueNames, dynamic};
@@ -61,6 +62,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use warnings::Warnings;
 use workloads::Workload;
 
 const FORMAT_VERSION: u32 = 1;
@@ -98,6 +100,8 @@ pub struct Scenario {
     pub expectations: Vec<Expectation>,
     pub tolerance: Tolerance,
     pub warnings: Vec<String>,
+    /// The warnings that are about a misspelt Hadoop property.
+    pub likely_typos: Vec<String>,
     /// The scenario with its overrides, as JSON that loads from any folder.
     pub resolved: Value,
     /// The scenario's own file, then its lists of nodes, its configuration files, its policy's and its traces.
@@ -155,7 +159,7 @@ impl Scenario {
         let app_count = entries.iter().map(AppEntry::count).chain(workloads.iter().map(|w| w.totals.jobs)).sum();
         if app_count == 0 {
             let advice = "add [[apps]] or [[workloads]], or give --trace";
-            warnings.borrow_mut().insert(format!("{}: there are no applications; {advice}", path.display()));
+            warnings.add(format!("{}: there are no applications; {advice}", path.display()));
         }
         if dynamic::are_possible(&setup) {
             // Further copies could differ only in their names, and a queue for each of those is already too many.
@@ -174,7 +178,8 @@ impl Scenario {
             settings: document,
             inputs: [own_file].into_iter().chain(configuration).chain(traces).collect(),
             setup: Arc::new(setup),
-            warnings: warnings.take().into_iter().collect(),
+            warnings: warnings.all(),
+            likely_typos: warnings.likely_typos(),
             expectations,
             tolerance,
             app_count,

@@ -2,11 +2,12 @@
 
 use super::Input;
 use super::document::{Content, Entries, Item, Origin};
-use super::field::{Field, Warnings};
+use super::field::Field;
 use super::hadoop::import;
 use super::hadoop::sources::{self, Role};
 use super::keys::{self, QUEUE_TABLES};
 use super::schema::Form;
+use super::warnings::Warnings;
 use super::{command, listed_nodes, spelling, suggest, syntax};
 use crate::model::error::Result;
 use crate::model::placement::full_path;
@@ -112,7 +113,7 @@ impl Overrides {
         // `--conf` is meant to overrule the scenario, but a scenario should not contradict itself.
         let mut replaced = |own: &Item, new: &Item| {
             let remark = || format!("{}: `scheduler.conf` replaces this with what {} says", own.origin, new.origin);
-            warnings.borrow_mut().extend(self.confs.is_empty().then(remark));
+            warnings.extend(self.confs.is_empty().then(remark));
         };
         let inputs = import::apply(document, all, forced, warnings, &mut replaced)?;
         spelling::normalize(document)?;

@@ -1,7 +1,8 @@
 //! The `[preemption]` section.
 
-use super::field::{Field, Warnings};
+use super::field::Field;
 use super::schema::Form;
+use super::warnings::Warnings;
 use super::{Overrides, command, keys, syntax};
 use crate::model::error::Result;
 use crate::model::selectors::{BALANCING_WAIT, IntraQueue, IntraQueueOrder, QueuePriority, Selectors};

@@ -132,7 +132,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         is_gang,
         tagged,
         io_bytes_per_second: bytes("io")?,
-        partition: labels::requested(table, setup)?,
+        partition: labels::requested(&table.get("label"), setup)?,
     })
 }
 

@@ -113,6 +113,7 @@ impl Simulation<'_> {
             partition: spec.partition,
             lifetime: spec.lifetime,
             am: spec.master.container,
+            am_partition: spec.master.partition,
             max_attempts: spec.master.max_attempts,
             keep_containers: spec.master.keep_containers,
             tagging: Tagging::of(app, &spec, self.setup).map(Arc::new),

@@ -85,7 +85,7 @@ impl Requests {
         let usual_am = apps.is_empty().then(|| request(Resource::new(MAPREDUCE_AM_MB, 1), "a default MapReduce job"));
         let mut requests = Requests { ams: Vec::new(), tasks: Vec::new(), usual_am };
         for (app, leaf) in apps.iter().filter_map(|app| Some((app, leaf_of(app, setup)?))) {
-            let partition = setup.partition_of_request(leaf, [None, app.partition]);
+            let partition = setup.partition_of_request(leaf, app.am_labels());
             requests.ams.extend(app.master.container.map(|am| (leaf, partition, request(am, &app.name))));
             let sizes = match &app.master.kind {
                 Kind::Spark(spark) => vec![spark.executor],

@@ -33,11 +33,12 @@ impl CapacityScheduler {
         let settings = Some(&self.setup.queues[id]).filter(|_| self.exists(id));
         let sized_by = if settings.is_some() { id } else { QueueId::ROOT };
         let am = asked.am.map(|am| cluster.container_size(&self.setup, sized_by, am)).transpose()?;
-        if asked.partition.is_some_and(|partition| partition.0 as usize >= self.setup.partitions.len()) {
+        if asked.am_labels().into_iter().flatten().any(|partition| partition.0 as usize >= self.setup.partitions.len())
+        {
             return Err("it asks for a label that the cluster does not have".into());
         }
         if am.is_some() && settings.is_some() {
-            self.partition_for(id, [None, asked.partition])?;
+            self.partition_for(id, asked.am_labels())?;
         }
         let priority = asked.priority.or(settings.map(|queue| queue.default_application_priority)).unwrap_or(0);
         let longest = settings.and_then(|queue| queue.maximum_application_lifetime);

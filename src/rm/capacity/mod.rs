@@ -159,7 +159,7 @@ impl Scheduler for CapacityScheduler {
     fn add_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
         let (queue, submission) = (cluster.apps[app].queue, &cluster.apps[app].submission);
         let am = match submission.am {
-            Some(size) => (size, self.setup.partition_of_request(queue, [None, submission.partition])),
+            Some(size) => (size, self.setup.partition_of_request(queue, submission.am_labels())),
             // Hadoop charges an unmanaged AM one minimum allocation, though it has no container.
             None => (self.setup.scheduler.minimum_allocation, PartitionId::UNLABELLED),
         };

@@ -190,7 +190,7 @@ impl Scheduler for FairScheduler {
         cluster.wakeups.books_changed();
         am.map_or(Ok(()), |am| self.check_against_maximum(queue, am))?;
         let am = am.map(|am| am.each_min(self.setup.queues[queue].maximum_allocation.unwrap_or(am)));
-        Ok((queue, Submission { am, priority: Some(0), partition: None, ..submission.clone() }))
+        Ok((queue, Submission { am, priority: Some(0), partition: None, am_partition: None, ..submission.clone() }))
     }
 
     fn normalize(&self, cluster: &Cluster, app: AppId, ask: &Ask) -> Result<Ask, String> {

@@ -44,7 +44,7 @@ pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &m
         named.warn("the file is not among those given, so its queues are not used; add it");
     }
     let unused = files.map(|file| format!("{}: this file has no effect, since a later one replaces it", file.origin));
-    translation.store.warnings.borrow_mut().extend(unused);
+    translation.store.warnings.extend(unused);
 
     let mut queues = translation.keys.get_mut("queues").or(scenario.get_mut("queues"));
     for path in translation.store.endings(&format!("{AM_PREEMPTION}.")) {

@@ -27,7 +27,7 @@ pub fn translate(translation: &mut Translation, sources: &[Source], types: Optio
     }
     for source in sources.iter().filter(|source| source.role == Role::Allocations) {
         let remark = format!("{}: this file has no effect, since the CapacityScheduler runs", source.origin);
-        translation.store.warnings.borrow_mut().insert(remark);
+        translation.store.warnings.add(remark);
     }
 
     let root = format!("{CAPACITY_PREFIX}root.");
@@ -120,7 +120,7 @@ fn add_mappings(translation: &mut Translation) -> Result<()> {
                 MAPPING_RULE.iter().filter_map(|&(name, key)| Some((key.into(), rule.remove(name)?))).collect();
             for (name, item) in rule.entries().into_iter().flatten() {
                 let remark = format!("{}: a mapping rule has no field `{name}`, so Hadoop ignores it", item.origin);
-                translation.store.warnings.borrow_mut().insert(remark);
+                translation.store.warnings.add(remark);
             }
             rule.content = Content::Table(fields.into_iter().collect());
         }

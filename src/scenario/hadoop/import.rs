@@ -11,7 +11,8 @@ use crate::model::error::Result;
 use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::model::settings::{NO_POLICY, SchedulerKind};
 use crate::scenario::document::{Content, Item, Origin};
-use crate::scenario::field::{Field, Warnings};
+use crate::scenario::field::Field;
+use crate::scenario::warnings::Warnings;
 use crate::scenario::{Input, keys};
 
 /// The keys that name queues, and so go when the tree is replaced.

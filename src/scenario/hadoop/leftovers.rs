@@ -7,7 +7,7 @@ use super::values::Value;
 use crate::model::placement::{ancestors, short_name};
 use crate::model::settings::SchedulerKind;
 use crate::scenario::document::{Entries, Item, Origin};
-use crate::scenario::field::Warnings;
+use crate::scenario::warnings::Warnings;
 use crate::scenario::{keys, suggest};
 use indexmap::IndexMap;
 
@@ -32,7 +32,7 @@ impl Notes {
     }
 
     pub fn tell(self, warnings: &Warnings) {
-        warnings.borrow_mut().extend(self.0.into_values().map(|(first, lines)| match lines.len() {
+        warnings.extend(self.0.into_values().map(|(first, lines)| match lines.len() {
             0 => first,
             1 => format!("{first} (likewise line {})", lines[0]),
             _ => format!("{first} (likewise lines {})", suggest::list(&lines)),

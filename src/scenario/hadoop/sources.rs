@@ -5,7 +5,8 @@ use super::xml::{self, Element};
 use crate::input;
 use crate::model::error::{Error, Result};
 use crate::scenario::document::{Item, Origin};
-use crate::scenario::field::{Field, Warnings};
+use crate::scenario::field::Field;
+use crate::scenario::warnings::Warnings;
 use crate::scenario::{Input, read_file, suggest, syntax};
 use std::path::{Path, PathBuf};
 
@@ -87,7 +88,7 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
     for path in &paths {
         match read_one(path) {
             Err(error) if has_usual && usual_rank(path).is_none() => {
-                warnings.borrow_mut().insert(format!("{error}; the file is left out"));
+                warnings.add(format!("{error}; the file is left out"));
             }
             source => sources.extend(source?),
         }
@@ -110,7 +111,7 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
         if let Some(chosen) = chosen {
             let remarks =
                 rivals.iter().map(|rival| format!("{}: this file is left out, since there is {chosen}", rival.origin));
-            warnings.borrow_mut().extend(remarks);
+            warnings.extend(remarks);
             sources.retain(|source| !is_rival(source));
         } else if rivals.len() > 1 {
             let names: Vec<_> = rivals.iter().map(|rival| rival.path().display().to_string()).collect();

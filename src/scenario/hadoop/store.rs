@@ -4,7 +4,7 @@ use super::sources::Source;
 use super::values::Value;
 use crate::model::error::Result;
 use crate::scenario::document::Origin;
-use crate::scenario::field::Warnings;
+use crate::scenario::warnings::Warnings;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -59,7 +59,7 @@ impl<'a> Store<'a> {
     pub fn take(&self, name: &str) -> Result<Option<Value<'a>>> {
         let Some(entry) = self.entries.get(name) else { return Ok(None) };
         entry.is_taken.set(true);
-        self.warnings.borrow_mut().extend(entry.remark.clone());
+        self.warnings.extend(entry.remark.clone());
         let value =
             Value { name: name.into(), text: entry.value.into(), origin: entry.origin, warnings: self.warnings };
         self.substitute(value).map(Some)

@@ -7,8 +7,8 @@ use crate::model::error::{Error, Result};
 use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::model::time::{LONGEST_RUN, SECOND};
 use crate::scenario::document::{Content, Item, Origin};
-use crate::scenario::field::Warnings;
 use crate::scenario::suggest;
+use crate::scenario::warnings::Warnings;
 use std::fmt::Display;
 
 /// Of a property, or of an element of the allocation file.
@@ -36,7 +36,7 @@ impl Value<'_> {
     }
 
     pub fn warn(&self, remark: impl Display) {
-        self.warnings.borrow_mut().insert(self.describe(remark));
+        self.warnings.add(self.describe(remark));
     }
 
     pub fn not_modelled(&self, what: impl Display) {

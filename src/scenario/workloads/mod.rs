@@ -69,7 +69,7 @@ impl Workload {
             shaping: source::shaping(table, setup.seed)?,
             tasks: tasks::read(table, setup)?,
             owners: Owners::read(table, queues)?,
-            partition: labels::requested(table, setup)?,
+            partition: labels::requested(&table.get("label"), setup)?,
             answers: answer_weights(&table.get("on_preempt"))?,
             style: kind.choice(&Style::BY_NAME[..3])?,
             has_own_am: table.get("am").is_given(),

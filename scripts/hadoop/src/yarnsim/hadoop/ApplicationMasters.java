@@ -46,7 +46,7 @@ final class ApplicationMasters {
     submission.setApplicationId(Names.applicationId(message.required("app")));
     submission.setQueue(message.required("queue").asText());
     submission.setApplicationName(message.path("name").asText());
-    submission.setNodeLabelExpression(partitions.expression(message));
+    submission.setNodeLabelExpression(partitions.expression(message.path("partition")));
     if (message.hasNonNull("priority")) {
       submission.setPriority(Priority.newInstance(message.get("priority").asInt()));
     }
@@ -57,7 +57,15 @@ final class ApplicationMasters {
     submission.setKeepContainersAcrossApplicationAttempts(message.required("keep_containers").asBoolean());
     submission.setAMContainerSpec(Records.newRecord(ContainerLaunchContext.class));
     if (message.hasNonNull("am")) {
-      submission.setResource(names.resource(message.get("am")));
+      ResourceRequest am =
+          ResourceRequest.newBuilder()
+              .priority(Priority.newInstance(0))
+              .resourceName(ResourceRequest.ANY)
+              .capability(names.resource(message.get("am")))
+              .numContainers(1)
+              .nodeLabelExpression(partitions.expression(message.path("am_partition")))
+              .build();
+      submission.setAMContainerResourceRequests(new ArrayList<>(List.of(am)));
     } else {
       submission.setUnmanagedAM(true);
     }
@@ -109,7 +117,7 @@ final class ApplicationMasters {
         .capability(names.resource(ask.required("size")))
         .numContainers(Math.toIntExact(ask.required("count").asLong()))
         .relaxLocality(ask.required("relax_locality").asBoolean())
-        .nodeLabelExpression(partitions.expression(ask))
+        .nodeLabelExpression(partitions.expression(ask.path("partition")))
         .build();
   }
 

@@ -26,8 +26,8 @@ final class Partitions {
   }
 
   /** The label expression of a submission or an ask; null leaves the choice to Hadoop. */
-  String expression(JsonNode request) {
-    return request.hasNonNull("partition") ? labels.get(request.get("partition").asInt()).getName() : null;
+  String expression(JsonNode partition) {
+    return partition.isInt() ? labels.get(partition.asInt()).getName() : null;
   }
 
   void install(RMContext context, Configuration yarnSite) throws IOException {
