@@ -1,6 +1,6 @@
 //! What it takes to repeat a run: writing it down, and reading it back.
 
-use super::stored;
+use super::{moved_inputs, stored};
 use crate::input;
 use crate::meter::FORMAT_VERSION;
 use crate::model::error::{Error, Result};
@@ -74,11 +74,12 @@ pub fn is_at(path: &Path) -> bool {
 pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<Recipe> {
     let path = &if path.is_dir() { path.join(MANIFEST) } else { path.into() };
     let refusal = |why: String| input::error_in(path, why);
-    let manifest: Manifest = stored::read(path, "the manifest of a run", FORMAT_VERSION)?;
+    let mut manifest: Manifest = stored::read(path, "the manifest of a run", FORMAT_VERSION)?;
     // It names the output folder.
     if Path::new(&manifest.name).file_name().is_none_or(|name| *name != *manifest.name) {
         return Err(refusal(format!("the name {} is not that of a scenario", input::quote(&manifest.name))));
     }
+    moved_inputs::follow(path, &mut manifest.inputs, &mut manifest.scenario);
     let changes: Vec<(&InputFile, String)> =
         manifest.inputs.iter().filter_map(|input| Some((input, change_in(input)?))).collect();
 

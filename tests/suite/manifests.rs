@@ -88,3 +88,17 @@ fn a_manifest_is_not_trusted_blindly() {
     }
     assert!(!sandbox.path("ran").exists());
 }
+
+#[test]
+fn a_run_that_was_moved_with_its_inputs_is_repeated() {
+    let (sandbox, elsewhere) = (after_a_run(), Sandbox::new());
+    fs::create_dir(elsewhere.path("kept")).unwrap();
+    for name in ["first", "etc", "s.toml", "jobs.tsv", "nodes.json"] {
+        fs::rename(sandbox.path(name), elsewhere.path("kept").join(name)).unwrap();
+    }
+    assert!(!tells_of_a_change(&succeed(&elsewhere, "run kept/first --out second")));
+    let containers = |dir: &str| fs::read(elsewhere.path(dir).join("containers.csv")).unwrap();
+    assert!(containers("second") == containers("kept/first"));
+    elsewhere.write("kept/jobs.tsv", TRACE.replace("20\t20", "30\t30"));
+    typed(&elsewhere, "run kept/first --out third").assert_fails(2, &["jobs.tsv, an input of the run, can no longer"]);
+}

@@ -1,7 +1,7 @@
-//! The frame of a report. Every method escapes the text that it is given.
+//! The frame of a report. Every method escapes the text that it is given, and sentences lose their paths' folders.
 
 use super::table::Table;
-use crate::escape::{is_unfit, json_without, markup};
+use crate::escape::{is_unfit, json_without, markup, without_folders};
 use serde::Serialize;
 use std::fs::File;
 use std::io::Read;
@@ -63,7 +63,7 @@ impl Page {
     }
 
     fn element(&mut self, tag: &str, class: &str, text: &str) {
-        self.body += &format!("<{tag} class=\"{class}\">{}</{tag}>\n", markup(text));
+        self.body += &format!("<{tag} class=\"{class}\">{}</{tag}>\n", markup(&without_folders(text)));
     }
 
     pub fn section(&mut self, title: &'static str) {

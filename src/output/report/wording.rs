@@ -1,6 +1,6 @@
 //! Numbers and names as the report shows them.
 
-use crate::escape::printable;
+use crate::escape::{printable, without_folders};
 use crate::output::round_number;
 
 const LONGEST_NAME: usize = 120;
@@ -25,8 +25,9 @@ pub fn counted(count: f64, noun: &str) -> String {
     format!("{} {noun}{}", amount(count), if count == 1.0 { "" } else { "s" })
 }
 
-/// A long one loses its middle, so that it cannot swell the page.
+/// A path in a name loses its folders, and a long name loses its middle, so that it cannot swell the page.
 pub fn name(text: &str) -> String {
+    let text = &without_folders(text);
     let length = text.chars().count();
     if length <= LONGEST_NAME {
         return printable(text);

@@ -1,5 +1,9 @@
 //! Keeps names from traces and configurations from acting on a terminal, a shell, a page or a spreadsheet.
 
+mod folders;
+
+pub use folders::without_folders;
+
 use std::ffi::OsStr;
 
 /// It steers a terminal, reorders the text around it, or is forbidden in XML.
