@@ -2,7 +2,7 @@
 
 use super::{AsExpected, ScenarioOptions, create_folder, print, tell, thread_pool, warn};
 use crate::escape::{printable, shell_word};
-use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Tally, junit, markdown};
+use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Found, Tally, junit, markdown};
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::output::whole_file;
@@ -22,6 +22,9 @@ pub struct Arguments {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     changes: ScenarioOptions,
+    /// How many seeds each scenario has to pass with, counting up from its own or from --seed
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=100_000))]
+    seeds: u64,
     /// Write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -77,7 +80,7 @@ fn describe(checked: &Checked) -> String {
 }
 
 impl Arguments {
-    /// Refuses what would overwrite an input, before time is spent on the runs.
+    /// Refuses a report that would replace a file of the user's, before time is spent on the runs.
     fn prepare_outputs(&self) -> Result<()> {
         let mut taken = IndexSet::new();
         let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
@@ -88,6 +91,10 @@ impl Arguments {
                 let what = "a report needs a file of its own, which is not named like a scenario";
                 return Err(Error::Input(format!("{}: {what}", report.display())));
             }
+            if whole_file::would_replace_contents(report) && !check::is_report(report) {
+                let what = "this is not an earlier report, so it is not replaced; move it, or choose another name";
+                return Err(Error::Input(format!("{}: {what}", report.display())));
+            }
         }
         let outputs =
             self.junit.iter().chain(&self.markdown).chain(self.baseline.iter().filter(|_| self.update_baseline));
@@ -96,14 +103,18 @@ impl Arguments {
 
     fn check_all(&self, baseline: Option<&Baseline>, policies: &Policies) -> Result<Vec<Checked>> {
         let overrides = self.changes.overrides();
-        let cases = check::find(&self.paths, overrides.variant.as_deref(), self.baseline.as_deref());
+        let Found { cases, hidden } = check::find(&self.paths, overrides.variant.as_deref(), self.baseline.as_deref());
+        for path in hidden {
+            tell("note", &format!("{} is hidden, so it is not checked unless it is named", path.display()));
+        }
         let checker = Checker {
-            overrides: overrides.clone(),
+            overrides,
             policies,
             audit: self.audit,
+            seeds: self.seeds,
             baseline,
             is_updating: self.update_baseline,
-            repeat: &|case| repeat_command(case, &overrides, self.audit),
+            repeat: &|case, overrides| repeat_command(case, overrides, self.audit),
         };
         interrupt::catch()?;
         let pool = thread_pool(self.jobs)?;
@@ -139,9 +150,10 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     if let Some(baseline) = &mut baseline {
         let is_whole = arguments.changes.variant.is_none();
         let orphans = if is_whole { baseline.orphans(&arguments.paths, &checked) } else { Vec::new() };
-        match arguments.update_baseline {
-            true => changed = baseline.update(&checked, &orphans),
-            false => checked.extend(orphans.iter().map(|name| baseline.failure_of_orphan(name))),
+        if arguments.update_baseline {
+            changed = baseline.update(&checked, &orphans);
+        } else {
+            checked.extend(orphans.iter().map(|name| baseline.failure_of_orphan(name)));
         }
     }
     // Failures go last, where the end of a log shows them.
@@ -149,13 +161,21 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let lines: String = passed.into_iter().chain(failed).map(describe).collect();
     print(&format!("{lines}{}", Tally::of(&checked)))?;
 
+    let has_moved = checked.iter().any(|checked| checked.result.as_ref().is_ok_and(|judged| judged.has_moved));
+    let advice = baseline.as_ref().filter(|_| has_moved).map(Baseline::advice);
+    if let Some(advice) = &advice {
+        tell("note", advice);
+    }
     if let Some((baseline, path)) = baseline.zip(arguments.baseline.as_ref()).filter(|_| arguments.update_baseline) {
-        if changed > 0 {
+        if changed > 0 || !baseline.is_from_this_version() {
             whole_file::write(path, baseline.text())?;
         }
         tell("note", &format!("{}: entries added, changed or removed: {changed}", path.display()));
     }
     arguments.junit.iter().try_for_each(|path| whole_file::write(path, junit::report(&checked)))?;
-    arguments.markdown.iter().try_for_each(|path| whole_file::write(path, markdown::report(&checked)))?;
+    arguments
+        .markdown
+        .iter()
+        .try_for_each(|path| whole_file::write(path, markdown::report(&checked, advice.as_deref())))?;
     conclude(&checked)
 }

@@ -6,7 +6,9 @@ use crate::external::lockstep::Agreed;
 use crate::external::recording;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
+use crate::scenario;
 use clap::Args;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -23,8 +25,23 @@ pub struct Arguments {
     changes: ScenarioOptions,
 }
 
+/// A recording is named after its scenario, so one would replace another's.
+fn refuse_namesakes(files: &[PathBuf]) -> Result<()> {
+    let mut by_name = BTreeMap::new();
+    for path in files.iter().filter(|path| !path.to_string_lossy().ends_with(recording::SUFFIX)) {
+        if let Some(other) = by_name.insert(scenario::name(path, None), path).filter(|&other| other != path) {
+            let (other, path) = (other.display(), path.display());
+            return Err(Error::Input(format!("{other} and {path} would have the same recording; rename one")));
+        }
+    }
+    Ok(())
+}
+
 pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
-    arguments.record.as_deref().map(create_folder).transpose()?;
+    if let Some(folder) = &arguments.record {
+        refuse_namesakes(&arguments.files)?;
+        create_folder(folder)?;
+    }
     crate::interrupt::catch()?;
     let mut engine = arguments.engine.spawn()?;
     let (mut compared, mut agreeing, mut with_kills) = (0, 0, 0);

@@ -17,11 +17,14 @@ pub struct Arguments {
     /// Discard any sweep that --out holds
     #[arg(long)]
     fresh: bool,
+    /// Allow shards and runs to be missing, and write runs.csv with those that have ended
+    #[arg(long)]
+    partial: bool,
     /// Print the comparison as JSON
     #[arg(long)]
     json: bool,
 }
 
-pub fn execute(Arguments { shards, out, fresh, json }: &Arguments) -> Result<AsExpected> {
-    super::sweep::report(&sweep::merge(shards, out, *fresh)?, out, *json)
+pub fn execute(Arguments { shards, out, fresh, partial, json }: &Arguments) -> Result<AsExpected> {
+    super::sweep::report(&sweep::merge(shards, out, *fresh, *partial)?, *json)
 }

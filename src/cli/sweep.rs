@@ -1,7 +1,7 @@
 //! `yarnsim sweep`, and what `compare` and `merge` share with it.
 
 use super::{AsExpected, ScenarioOptions, print, print_json, tell};
-use crate::experiment::sweep::{Axis, Command, Finished, Request, Shard, Store, Sweep};
+use crate::experiment::sweep::{Axis, Command, Finished, Remaining, Request, Results, Shard, Store, Sweep};
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::output;
@@ -42,6 +42,9 @@ pub struct SweepOptions {
     /// Discard any sweep that the folder holds, rather than resume it
     #[arg(long)]
     fresh: bool,
+    /// Resume the runs of an exec: policy, or of another build, too; you vouch that the policy is the same
+    #[arg(long, conflicts_with = "fresh")]
+    assume_unchanged: bool,
     /// Check the variants and count the runs, but make none
     #[arg(long, conflicts_with = "json")]
     dry_run: bool,
@@ -67,7 +70,9 @@ impl SweepOptions {
     ) -> Result<AsExpected> {
         let pool = super::thread_pool(self.jobs)?;
         let (scenario, overrides) = (&self.scenario, self.changes.overrides());
-        let request = Request { command, scenario, overrides, axes, seeds: self.seeds, shard, policies };
+        let trusts_policies = self.assume_unchanged;
+        let request =
+            Request { command, scenario, overrides, axes, seeds: self.seeds, shard, trusts_policies, policies };
         let sweep = pool.install(|| Sweep::prepare(request))?;
         tell_some("warning", sweep.warnings.iter().cloned());
         if self.dry_run {
@@ -80,10 +85,23 @@ impl SweepOptions {
             let folder = Path::new("out").join(&sweep.plan.name);
             shard.map_or(folder.clone(), |shard| folder.join(format!("shard-{}", shard.index)))
         });
+        if command == Command::Sweep
+            && !self.fresh
+            && let Some((version, results)) = sweep.finished_by_other_version(&out)?
+        {
+            print_results(&results, self.json)?;
+            tell("note", &format!("these are the results of yarnsim {version}; --fresh would make the runs again"));
+            return conclude(&results);
+        }
         interrupt::catch()?;
         let store = Store::open(&out, sweep.plan.clone(), self.fresh)?;
-        let remaining = sweep.remaining(&store, |error| tell("warning", &format!("{error}; the run is made again")));
+        let Remaining { runs: remaining, doubted } =
+            sweep.remaining(&store, |error| tell("warning", &format!("{error}; the run is made again")));
         let (total, left) = (sweep.plan.runs().len(), remaining.len());
+        if doubted > 0 {
+            let why = "their policy may have changed; --assume-unchanged would keep them";
+            tell("note", &format!("{doubted} of {total} runs are made again, since {why}"));
+        }
         if left < total {
             tell("resuming", &format!("{} of {total} runs are done; --fresh would make them again", total - left));
         }
@@ -94,11 +112,12 @@ impl SweepOptions {
         let done = total - left + progress.position() as usize;
         drop(progress);
         if let Err(Error::Interrupted(_)) = ran {
-            let kept = format!("{done} of {total} runs are kept in {}; the same command makes the rest", out.display());
+            let (dir, change) = (store.saved.dir.display(), if self.fresh { " without --fresh" } else { "" });
+            let kept = format!("{done} of {total} runs are kept in {dir}; the same command{change} makes the rest");
             return Err(Error::Interrupted(kept));
         }
         ran?;
-        report(&store.finish()?, &out, self.json)
+        report(&store.finish(&sweep.plan.runs())?, self.json)
     }
 }
 
@@ -107,13 +126,28 @@ fn tell_some(level: &str, lines: impl ExactSizeIterator<Item = String>) {
     lines.take(MOST_TOLD).chain((more > 0).then(|| format!("and {more} more"))).for_each(|line| tell(level, &line));
 }
 
-pub fn report(Finished { comparison, runs, failures }: &Finished, out: &Path, json: bool) -> Result<AsExpected> {
-    match comparison {
-        _ if json => print_json(comparison)?,
-        Some(comparison) => print(&output::comparison_text(comparison))?,
-        None => print(&format!("This shard's {runs} runs have ended. `yarnsim merge` joins the shards."))?,
+pub fn report(Finished { results, dir, spared }: &Finished, json: bool) -> Result<AsExpected> {
+    print_results(results, json)?;
+    tell("written to", &dir.display().to_string());
+    if let Some(earlier) = spared {
+        tell("note", &format!("these results are not complete, so the earlier ones in {} stay", earlier.display()));
     }
-    tell("written to", &out.display().to_string());
+    conclude(results)
+}
+
+fn print_results(Results { runs, comparison, .. }: &Results, json: bool) -> Result<()> {
+    match comparison {
+        _ if json => print_json(comparison),
+        Some(comparison) => print(&output::comparison_text(comparison)),
+        None => print(&format!(
+            "{} runs have ended, which are a part of the sweep. `yarnsim merge` joins the shards.",
+            runs.rows.len()
+        )),
+    }
+}
+
+fn conclude(Results { runs, failures, .. }: &Results) -> Result<AsExpected> {
+    let runs = runs.rows.len();
     if failures.is_empty() {
         return Ok(true);
     }

@@ -39,7 +39,7 @@ const PLACEMENT_HEADLINES: usize = 4;
 /// The figures by which a queue gains or loses. Here too less is better.
 pub const QUEUE_FIGURES: [&str; 3] = ["job_time_mean_s", "fairness_deviation", "wasted_work_gb_s"];
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
     pub name: String,
     pub keys: Vec<String>,
@@ -54,7 +54,7 @@ pub struct Comparison {
     pub variants: Vec<Variant>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Variant {
     pub label: String,
     /// Of each key.
@@ -71,7 +71,7 @@ pub struct Variant {
     pub is_on_front: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Metric {
     pub mean: Mean,
     /// `None` for the baseline, and where no seed has the figure for both.
@@ -91,7 +91,7 @@ pub enum Fortune {
 }
 
 /// This fraction of the finished applications had at most this slowdown.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Step {
     pub slowdown: f64,
     pub applications: u64,

@@ -1,8 +1,10 @@
 //! Keeps names from traces and configurations from acting on a terminal, a shell, a page or a spreadsheet.
 
 mod folders;
+mod quotations;
 
 pub use folders::without_folders;
+pub use quotations::without_quotations;
 
 use std::ffi::OsStr;
 

@@ -6,6 +6,7 @@ use crate::external::lockstep::{Comparison, Lockstep};
 use crate::external::recording::{self, Recorder};
 use crate::model::error::{Error, Result};
 use crate::model::protocol::Answer;
+use crate::output::whole_file;
 use crate::rm::preemption::policies::Policies;
 use crate::scenario::{Overrides, Scenario};
 use crate::sim::{Mode, Simulation};
@@ -25,6 +26,13 @@ pub fn live(
     let setup = &scenario.setup;
     let mut comparison = Comparison::new(built_in_engine(setup, policies)?, setup);
     let path = record_in.map(|folder| folder.join(format!("{}{}", scenario.name, recording::SUFFIX)));
+    if let Some(path) = &path
+        && whole_file::would_replace_contents(path)
+        && recording::open(path).is_err()
+    {
+        let path = path.display();
+        return Err(Error::Input(format!("{path} is not an earlier recording; move it, or choose another --record")));
+    }
     let has_dynamic_queues = setup.queues.iter().any(|queue| queue.is_dynamic);
     let mut recorder =
         path.map(|path| Recorder::new(path, scenario.resolved.clone(), has_dynamic_queues)).transpose()?;
@@ -32,7 +40,10 @@ pub fn live(
     let mut both = Lockstep { comparison: &mut comparison, theirs, recorder: recorder.as_mut() };
     let ending = Simulation::new(setup, scenario.apps()?, &mut both, Mode::default()).run(&mut |_, _| Ok(()));
     let comparison = conclude(comparison, ending.map(drop))?;
-    recorder.map(Recorder::finish).transpose()?;
+    if let Some(recorder) = recorder {
+        let (path, bytes) = recorder.finish()?;
+        whole_file::write(&path, bytes)?;
+    }
     Ok(comparison)
 }
 

@@ -76,8 +76,9 @@ impl ExternalPolicy {
         if !line.starts_with('{') {
             return Err(self.fault("did not answer with a JSON object; print anything else to standard error"));
         }
+        // The reason quotes the answer, so it goes on a later line, which reports leave out.
         let not_understood =
-            |why: String| self.fault(format!("gave an answer that is not understood: {}", quote(&why)));
+            |why: String| self.fault(format!("gave an answer that is not understood:\n  {}", quote(&why)));
         let mut json = serde_json::Deserializer::from_str(line);
         let answer: Answer =
             serde_path_to_error::deserialize(&mut json).map_err(|error| not_understood(error.to_string()))?;
@@ -102,8 +103,7 @@ impl ExternalPolicy {
             Some(("reservation", number)) => number.parse().map(HoldingId::Reservation).ok(),
             _ => None,
         };
-        let holding =
-            holding.ok_or_else(|| self.fault(format!("chose \"{}\", which is no holding's id", quote(&id))))?;
+        let holding = holding.ok_or_else(|| self.fault(format!("chose {:?}, which is no holding's id", quote(&id))))?;
         let reason = reason.as_deref().map_or("chosen by the policy".into(), quote);
         Ok(Victim { wait: wait_ms, ..Victim::new(holding, reason) })
     }

@@ -50,9 +50,11 @@ impl Recorder {
         self.write(&(time, message, answer))
     }
 
-    pub fn finish(self) -> Result<()> {
+    /// Where the recording is meant to go, and its bytes.
+    pub fn finish(self) -> Result<(PathBuf, Vec<u8>)> {
         let bytes = self.lines.into_inner().map_err(|error| error.into_error()).and_then(GzEncoder::finish);
-        bytes.and_then(|bytes| std::fs::write(&self.path, bytes)).map_err(|error| error_in(&self.path, error))
+        let bytes = bytes.map_err(|error| error_in(&self.path, error))?;
+        Ok((self.path, bytes))
     }
 }
 

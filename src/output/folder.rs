@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub const MANIFEST: &str = "manifest.json";
 /// The subfolder for an interrupted run, and the file that lists what is in it.
 const PARTIAL: &str = "partial";
-pub const PARTIAL_LIST: &str = "partial.json";
+pub(super) const PARTIAL_LIST: &str = "partial.json";
 const SUMMARY_JSON: &str = "summary.json";
 const SUMMARY_CSV: &str = "summary.csv";
 

@@ -13,13 +13,23 @@ mod text;
 pub mod whole_file;
 
 pub use comparison::comparison_text;
-pub use folder::{MANIFEST, PARTIAL_LIST, RunFolder};
+pub use folder::{MANIFEST, RunFolder};
 pub use sweep_folder::SweepFolder;
 pub use text::summary_text;
 
 use crate::escape::printable;
 use crate::meter::{Report, Summary};
 use serde::Serialize;
+use std::path::Path;
+
+/// Whether a run or a sweep has listed the file among those that it wrote in the file's folder.
+pub fn is_listed(file: &Path) -> bool {
+    let (Some(folder), Some(name)) = (file.parent(), file.file_name().and_then(|name| name.to_str())) else {
+        return false;
+    };
+    let lists = [MANIFEST, folder::PARTIAL_LIST, sweep_folder::FINISHED];
+    lists.iter().any(|list| staging::listed_files(folder, list).contains(name))
+}
 
 pub fn summary_with_notes(report: &Report) -> impl Serialize {
     #[derive(Serialize)]

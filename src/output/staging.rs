@@ -18,8 +18,6 @@ pub struct Staging {
     folder: PathBuf,
     /// The file that lists those that are ours, and is there only when they all are.
     list: &'static str,
-    /// Lists them instead while they are being replaced.
-    journal: String,
     /// Inside `folder`, and so on the same file system.
     partial: TempDir,
     names: BTreeSet<String>,
@@ -33,8 +31,7 @@ impl Staging {
         remove_abandoned_partials(folder);
         let prefix = format!("{PARTIAL_PREFIX}{}-", std::process::id());
         let partial = tempfile::Builder::new().prefix(&prefix).tempdir_in(folder).map_err(failed)?;
-        let journal = format!(".yarnsim-replacing-{list}");
-        Ok(Staging { folder: folder.into(), list, journal, partial, names: BTreeSet::new() })
+        Ok(Staging { folder: folder.into(), list, partial, names: BTreeSet::new() })
     }
 
     pub fn create(&mut self, name: &str) -> Result<File> {
@@ -69,12 +66,26 @@ impl Staging {
         Ok(())
     }
 
+    /// Moves in a file that is already in place in another folder. It is not listed.
+    pub fn take_placed(&self, other: &Staging, name: &str) -> Result<()> {
+        let path = self.folder.join(name);
+        let moved = create_parent(&path).and_then(|()| fs::rename(other.folder.join(name), &path));
+        moved.map_err(|error| self.write_failure(name, &error))?;
+        // The file has gone, but its subfolder may now be empty.
+        other.remove(name)
+    }
+
+    pub fn remove_folder_if_empty(self) {
+        let _ = self.partial.close();
+        let _ = fs::remove_dir(self.folder);
+    }
+
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
     /// Adds the list, which is a JSON object, and publishes.
-    pub fn publish_with(mut self, mut list: Value) -> Result<()> {
+    pub fn publish_with(&mut self, mut list: Value) -> Result<()> {
         list["format_version"] = json!(FORMAT_VERSION);
         list["files"] = self.names.iter().map(String::as_str).chain([self.list]).collect();
         self.add(self.list, format!("{list:#}\n").as_bytes())?;
@@ -108,30 +119,25 @@ impl Staging {
     }
 
     fn earlier_files(&self) -> BTreeSet<String> {
-        let mut names = BTreeSet::new();
-        for list in [self.list, &self.journal] {
-            let text = fs::read(self.folder.join(list)).unwrap_or_default();
-            let list: Value = serde_json::from_slice(&text).unwrap_or_default();
-            let files = list["files"].as_array().filter(|files| files.contains(&json!(self.list)));
-            let files = files.into_iter().flatten().filter_map(Value::as_str);
-            names.extend(files.filter(|name| stays_inside(name) && !self.is_neighbours(name)).map(String::from));
-        }
+        let mut names = listed_files(&self.folder, self.list);
+        names.retain(|name| !self.is_neighbours(name));
         names
     }
 
     /// Replaces the earlier run's files with these, the list last.
-    fn publish(self) -> Result<()> {
+    fn publish(&self) -> Result<()> {
         self.check_free(self.names.iter().map(String::as_str))?;
         let earlier = self.earlier_files();
-        let journal = json!({ "files": earlier.union(&self.names).collect::<Vec<_>>() });
-        fs::write(self.partial.path().join(&self.journal), journal.to_string())
-            .map_err(|error| self.write_failure(&self.journal, &error))?;
-        self.move_in(&self.journal)?;
+        let journal = journal_of(self.list);
+        let both = json!({ "files": earlier.union(&self.names).collect::<Vec<_>>() });
+        fs::write(self.partial.path().join(&journal), both.to_string())
+            .map_err(|error| self.write_failure(&journal, &error))?;
+        self.move_in(&journal)?;
         self.remove(self.list)?;
         earlier.difference(&self.names).try_for_each(|stale| self.remove(stale))?;
         self.names.iter().filter(|&name| name != self.list).try_for_each(|name| self.move_in(name))?;
         self.move_in(self.list)?;
-        self.remove(&self.journal)
+        self.remove(&journal)
     }
 
     fn move_in(&self, name: &str) -> Result<()> {
@@ -152,6 +158,29 @@ impl Staging {
         }
         Ok(())
     }
+}
+
+/// The file that takes the place of `list` while the listed files are being replaced.
+fn journal_of(list: &str) -> String {
+    format!(".yarnsim-replacing-{list}")
+}
+
+/// The files in `folder` that yarnsim wrote, according to `list`.
+pub fn listed_files(folder: &Path, list: &str) -> BTreeSet<String> {
+    let read = |name: &str| {
+        let path = folder.join(name);
+        let text = if path.is_file() { fs::read(path).unwrap_or_default() } else { Vec::new() };
+        serde_json::from_slice::<Value>(&text).unwrap_or_default()
+    };
+    // Other programs write a `manifest.json` with a list of files too.
+    let own_list = Some(read(list)).filter(|list| list["format_version"].is_u64());
+    let mut names = BTreeSet::new();
+    for contents in own_list.into_iter().chain([read(&journal_of(list))]) {
+        if let Some(files) = contents["files"].as_array().filter(|files| files.contains(&json!(list))) {
+            names.extend(files.iter().filter_map(Value::as_str).filter(|name| stays_inside(name)).map(String::from));
+        }
+    }
+    names
 }
 
 fn failure(action: &str, path: &Path, error: &io::Error) -> Error {

@@ -1,7 +1,7 @@
 //! The output folder of a sweep. But for the report, its names differ from a run's, so that the two can share a folder.
 
 use super::charts::{Chart, INTERVALS, PARETO, SLOWDOWNS, png};
-use super::comparison::tables;
+use super::comparison::{tables, without_paths};
 use super::report::{self, REPORT};
 use super::staging::Staging;
 use crate::comparison::{Comparison, Runs};
@@ -50,18 +50,27 @@ impl SweepFolder {
         self.0.remove(name)
     }
 
+    pub fn take_from(&self, other: &SweepFolder, name: &str) -> Result<()> {
+        self.0.take_placed(&other.0, name)
+    }
+
+    pub fn remove_if_empty(self) {
+        self.0.remove_folder_if_empty();
+    }
+
     pub fn remove_results(&self) -> Result<()> {
         self.0.remove_earlier()
     }
 
     /// A shard has no comparison. `plan` is the contents of `sweep.json`.
-    pub fn finish(mut self, runs: &Runs, comparison: Option<&Comparison>, plan: &Value) -> Result<()> {
+    pub fn finish(&mut self, runs: &Runs, comparison: Option<&Comparison>, plan: &Value) -> Result<()> {
         self.add_table(RUNS_CSV, |file| tables::runs(runs, file))?;
         if let Some(comparison) = comparison {
             self.add_table(COMPARISON_CSV, |file| tables::all_metrics(comparison, file))?;
-            self.0.add(REPORT, report::comparison::html(comparison, plan).as_bytes())?;
+            let shown = &without_paths(comparison);
+            self.0.add(REPORT, report::comparison::html(shown, plan).as_bytes())?;
             for (chart, write_data) in &CHARTS {
-                let ([svg_name, png_name, csv_name], svg) = (file_names(chart), chart.svg(comparison)?);
+                let ([svg_name, png_name, csv_name], svg) = (file_names(chart), chart.svg(shown)?);
                 self.0.add(&svg_name, svg.as_bytes())?;
                 self.0.add(&png_name, &png::from_svg(&svg)?)?;
                 self.add_table(&csv_name, |file| write_data(comparison, file))?;

@@ -9,13 +9,21 @@ fn unwritable(path: &Path, error: &std::io::Error) -> Error {
     Error::Input(format!("cannot write {}: {error}", path.display()))
 }
 
+/// Such as /dev/stdout, which has to be written to and not replaced.
+fn is_stream(path: &Path) -> bool {
+    ["/dev/fd", "/dev/stdout", "/dev/stderr"].iter().any(|stream| path.starts_with(stream))
+}
+
+/// Whether writing to `path` would take the place of a file that holds something.
+pub fn would_replace_contents(path: &Path) -> bool {
+    !is_stream(path) && fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0)
+}
+
 /// What was at `path` stays until `fill` has succeeded, so half a file never passes for a whole one.
 pub fn write_with(path: &Path, fill: impl FnOnce(&File) -> Result<()>) -> Result<()> {
     let failed = |error| unwritable(path, &error);
     let earlier = fs::metadata(path).ok();
-    // Such as /dev/stdout, which has to be written to and not replaced.
-    let is_stream = ["/dev/fd", "/dev/stdout", "/dev/stderr"].iter().any(|stream| path.starts_with(stream));
-    if is_stream || earlier.as_ref().is_some_and(|found| !found.is_file()) {
+    if is_stream(path) || earlier.as_ref().is_some_and(|found| !found.is_file()) {
         return fill(&File::options().append(true).open(path).map_err(failed)?);
     }
     let target = if earlier.is_some() { path.canonicalize() } else { std::path::absolute(path) }.map_err(failed)?;

@@ -97,6 +97,11 @@ impl Tolerance {
         covering.max_by_key(|&(reach, _)| reach).map_or(self.default, |(_, margin)| margin)
     }
 
+    /// Whether a rule is for this very figure.
+    pub fn names(&self, figure: &str) -> bool {
+        self.rules.iter().any(|rule| rule.reach(figure) == Some(figure.len()))
+    }
+
     /// The figures of the rules that would have no effect if only the `usual` ones were compared.
     pub fn beyond<'a>(&self, usual: &Figures, all: &'a Figures) -> Vec<&'a String> {
         let idle = self.rules.iter().filter(|rule| usual.keys().all(|figure| rule.reach(figure).is_none()));

@@ -3,7 +3,7 @@
 use crate::harness::{Ran, Sandbox};
 
 /// One task of 100 s, which allocates one container and finishes one application.
-const JOB: &str = r#"
+pub const JOB: &str = r#"
 nodes = [{ memory = "4G" }]
 apps = [{ name = "job", am = "unmanaged", stages = [{ duration = "100s" }] }]
 "#;
@@ -11,7 +11,7 @@ apps = [{ name = "job", am = "unmanaged", stages = [{ duration = "100s" }] }]
 /// The AM leaves no room for its task.
 const STUCK: &str = "nodes = [{ memory = '8G' }]\napps = [{ am.memory = '8G', stages = [{ duration = '1m' }] }]\n";
 
-fn with_files(files: &[(&str, &str, &str)]) -> Sandbox {
+pub fn with_files(files: &[(&str, &str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new();
     for (name, scenario, more) in files {
         std::fs::create_dir_all(sandbox.path(name).parent().unwrap()).unwrap();
@@ -25,14 +25,14 @@ fn check(scenario: &str, more: &str) -> Ran {
 }
 
 #[track_caller]
-fn assert_says(ran: &Ran, status: i32, words: &[&str]) {
+pub fn assert_says(ran: &Ran, status: i32, words: &[&str]) {
     assert_eq!(ran.status, status, "{}{}", ran.stdout, ran.stderr);
     for word in words {
         assert!(ran.stdout.contains(word), "{word:?} is missing from: {}", ran.stdout);
     }
 }
 
-fn read(sandbox: &Sandbox, name: &str) -> String {
+pub fn read(sandbox: &Sandbox, name: &str) -> String {
     std::fs::read_to_string(sandbox.path(name)).unwrap()
 }
 
@@ -104,6 +104,61 @@ fn a_stall_or_a_rejection_fails_unless_it_is_expected() {
 }
 
 #[test]
+fn only_the_files_that_yarnsim_wrote_are_left_out_of_a_folder() {
+    let (passes, fails) = ("expect.apps_finished = 1", "expect.apps_finished = 2");
+    let sandbox = with_files(&[
+        ("all/a.toml", JOB, passes),
+        ("all/run/b.toml", JOB, fails),
+        ("all/run/charts/c.toml", JOB, fails),
+        ("all/sweep/runs/d.json", r#"{"nodes": [{}], "expect": {"verdict": "deadlock"}}"#, ""),
+        ("all/sweep/e.toml", JOB, fails),
+        ("all/.old/f.toml", JOB, fails),
+    ]);
+    let wrote = sandbox.shell(
+        "yarnsim run all/a.toml --snapshot-at 5s --out all/run && yarnsim run all/a.toml --out all &&
+         yarnsim sweep all/a.toml --vary until=1h,2h --out all/sweep",
+    );
+    assert_eq!(wrote.status, 0, "{}", wrote.stderr);
+    let ran = sandbox.yarnsim(&["check", "all"]);
+    assert_says(&ran, 1, &["b.toml", "c.toml", "d.json", "e.toml", "1 passed, 4 failed\n"]);
+    assert!(ran.stderr.contains("all/.old is hidden"), "{}", ran.stderr);
+    assert_says(&sandbox.yarnsim(&["check", "all/run"]), 1, &["0 passed, 2 failed\n"]);
+    assert_says(&sandbox.yarnsim(&["check", "all/.old"]), 1, &["0 passed, 1 failed\n"]);
+}
+
+#[test]
+fn a_failed_application_fails_unless_it_is_expected() {
+    let job = "nodes = [{}]\napps = [{ name = 'job', max_attempts = 1, stages = [{ duration = '10m' }] }]\n";
+    let drain = "events = [{ at = '1m', drain = 'node-0', timeout = '10s' }]\n";
+    for cause in [drain, &format!("{drain}warmup = '5s'\n"), "failures.task_probability = 1\n"] {
+        let ran = check(job, &format!("{cause}expect.verdict = 'finished'"));
+        assert_says(&ran, 1, &["apps_failed is 1 (the first: job: "]);
+    }
+    assert_says(&check(job, &format!("{drain}expect.apps_failed = 1")), 0, &[]);
+    assert_says(&check(job, &format!("{drain}expect.apps_rejected = 0")), 1, &["apps_failed is 1"]);
+}
+
+#[test]
+fn every_seed_has_to_pass() {
+    let scenario = JOB.replace("\"100s\"", "{ uniform = ['10s', '200s'] }");
+    let sandbox = with_files(&[("s.toml", &scenario, "expect.end_time_s = '<= 100'")]);
+    let with_seeds = |first: u64, count: u64| {
+        sandbox.yarnsim(&["check", "s.toml", &format!("--seed={first}"), &format!("--seeds={count}")])
+    };
+    let passes = |seed: &u64| with_seeds(*seed, 1).status == 0;
+    let first = (1..).find(passes).unwrap();
+    let failing: Vec<String> = (first..first + 8).filter(|seed| !passes(seed)).map(|seed| seed.to_string()).collect();
+    let listed = format!("seeds that fail is {} (seed {})", failing.len(), failing.join(", "));
+    assert_says(&with_seeds(first, 8), 1, &[&listed, "end_time_s is", &format!("run s.toml --seed {}", failing[0])]);
+    assert_says(&with_seeds(u64::MAX, 2), 2, &["smaller --seed"]);
+
+    let lax = ["check", "s.toml", "--set", "expect.end_time_s=<= 210", "--baseline", "base.txt"];
+    assert_says(&sandbox.yarnsim(&[&lax[..], &["--update-baseline"]].concat()), 0, &[]);
+    let ran = sandbox.yarnsim(&[&lax[..], &["--seeds", "8"]].concat());
+    assert_says(&ran, 0, &["1 expectation with each of 8 seeds, 27 baseline figures with the first"]);
+}
+
+#[test]
 fn what_cannot_be_checked_never_passes() {
     for (more, status, reason) in [
         ("", 2, "nothing to check"),
@@ -147,6 +202,8 @@ fn the_printed_command_repeats_the_failure_whatever_the_names() {
         std::process::Command::new("bash").args(["-c", command]).current_dir(sandbox.path("")).output().unwrap();
     assert!(again.status.code() == Some(1) && String::from_utf8_lossy(&again.stderr).contains(broken), "{again:?}");
 
+    // The reports call the program by its name alone.
+    let command = &command.replace(crate::harness::YARNSIM, "yarnsim");
     let (junit, markdown) = (read(&sandbox, "j.xml"), read(&sandbox, "m.md"));
     let document = roxmltree::Document::parse(&junit).unwrap();
     assert!(document.descendants().any(|node| node.text().is_some_and(|text| text.ends_with(command))));
@@ -213,6 +270,18 @@ fn a_baseline_notices_runs_that_come_and_go_and_an_update_loses_no_others() {
     );
     against_baseline(&sandbox, &["--update-baseline"]);
     assert_says(&against_baseline(&sandbox, &[]), 0, &["3 passed"]);
+}
+
+#[test]
+fn a_figure_that_an_upgrade_adds_to_a_group_fails_no_baseline() {
+    let sandbox = with_files(&[("all/s.toml", JOB, "tolerance.ledger = 1")]);
+    against_baseline(&sandbox, &["--update-baseline"]);
+    sandbox.shell("sed -i /ledger.useful/d all/base.txt");
+    assert_says(&against_baseline(&sandbox, &[]), 1, &["ledger.useful is 100.0, expected an entry"]);
+    sandbox.shell("sed -i /yarnsim_version/d all/base.txt");
+    assert_says(&against_baseline(&sandbox, &[]), 0, &[]);
+    let named = against_baseline(&sandbox, &["--set", "tolerance={ 'ledger.useful' = 1 }"]);
+    assert_says(&named, 1, &["ledger.useful is 100.0, expected an entry"]);
 }
 
 #[test]

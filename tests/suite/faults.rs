@@ -104,6 +104,28 @@ fn an_interrupted_sweep_keeps_the_runs_that_ended_and_no_comparison() {
 }
 
 #[test]
+fn an_interrupted_successor_leaves_the_finished_sweep_whole_and_is_resumed() {
+    let short = "s.toml --set apps.0.count=1 --jobs 1";
+    let (compare, sweep) =
+        (format!("compare {short} --policies hadoop,none"), format!("sweep {short} --vary until=1h,2h"));
+    for (command, option) in [(&compare, ""), (&sweep, ""), (&sweep, " --fresh")] {
+        let sandbox = Sandbox::with("s.toml", ENDLESS);
+        assert_eq!(sandbox.shell(&format!("yarnsim {command}")).status, 0);
+        let finished = sandbox.contents("out/s");
+        let longer = format!("{command} --seeds 40000{option}");
+        for signal in [Signal::KILL, Signal::INT] {
+            let count = || sandbox.path("out/s/unfinished-sweep/runs").read_dir().map_or(0, Iterator::count);
+            let before = count();
+            let child = start(&sandbox, &longer.split(' ').collect::<Vec<_>>());
+            let (_, errors) = stop(child, signal, || count() > before + 2);
+            assert_eq!(errors.contains("runs are done"), option.is_empty() && (before > 0 || *command == sweep));
+            let after = sandbox.contents("out/s");
+            assert!(finished.iter().all(|(name, bytes)| after.get(name) == Some(bytes)), "{longer}");
+        }
+    }
+}
+
+#[test]
 fn an_interrupted_check_ends_a_silent_policy_and_writes_no_report() {
     let sandbox = Sandbox::with("a.toml", ENDLESS.replace("10_000_000", "1"));
     let policy = "--policy=exec:sh -c 'read round && echo $$ > pid && mv pid asked && exec sleep 86400'";
@@ -158,7 +180,8 @@ fn a_write_that_fails_midway_gives_one_line_and_leaves_no_half_file() {
 
 #[test]
 fn a_full_disk_costs_no_earlier_result() {
-    for command in writers().into_iter().filter(|command| !command.starts_with("sweep")) {
+    for command in writers() {
+        let command = if command.starts_with("sweep") { command + " --fresh" } else { command };
         let sandbox = sandbox_for_writers();
         assert_eq!(sandbox.shell(&format!("yarnsim {command}")).status, 0);
         let before = sandbox.contents("out");

@@ -27,6 +27,7 @@ mod models;
 mod names;
 mod node_lists;
 mod orders;
+mod own_files;
 mod policies;
 mod properties;
 mod python_policies;
@@ -37,6 +38,10 @@ mod referee;
 mod report;
 mod requests;
 mod scenarios;
+#[cfg(unix)]
+mod sent_reports;
+#[cfg(unix)]
+mod slurm;
 mod sweeps;
 mod terminal;
 mod traces;

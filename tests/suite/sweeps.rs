@@ -120,3 +120,71 @@ fn a_dry_run_counts_the_runs_and_writes_nothing() {
     assert!(printed.contains("4 x 3 = 12 runs"), "{printed}");
     assert!(!sandbox.path("out").exists());
 }
+
+/// Answers each round with the line in the file `answer`, which the command does not name.
+#[cfg(unix)]
+const INCLUDING_POLICY: &str = "echo started >> log; while read round; do cat answer; done";
+
+#[cfg(unix)]
+#[test]
+fn the_runs_of_a_command_are_made_again_unless_the_user_vouches_for_it() {
+    for command in ["sh policy.sh", "sh -c '. ./policy.sh'"] {
+        let sandbox = Sandbox::with("s.toml", CONTENDED);
+        sandbox.write("policy.sh", INCLUDING_POLICY);
+        sandbox.write("answer", "{\"victims\": []}\n");
+        let line = format!("sweep|s.toml|--vary|policy=hadoop,exec:{command}|--seeds|2|--out|o");
+        let starts = || fs::read_to_string(sandbox.path("log")).unwrap().lines().count();
+        succeed(&sandbox, &line);
+        let first = sandbox.contents("o");
+        typed(&sandbox, &line).assert_fails(0, &["2 of 4 runs are made again", "2 of 4 runs are done"]);
+        assert!(starts() == 4 && sandbox.contents("o") == first);
+
+        sandbox.write("answer", "changed\n");
+        typed(&sandbox, &format!("{line}|--assume-unchanged")).assert_fails(0, &["4 of 4 runs are done"]);
+        assert_eq!(starts(), 4);
+        typed(&sandbox, &line).assert_fails(3, &["it answered: changed"]);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_runs_of_another_build_are_made_again() {
+    let sandbox = Sandbox::with("s.toml", CONTENDED);
+    succeed(&sandbox, SWEEP);
+    let copy = sandbox.shell(&format!("cp \"$(command -v yarnsim)\" copy && ./copy {SWEEP}"));
+    copy.assert_fails(0, &["4 of 4 runs are done"]);
+    let rebuilt = sandbox.shell(&format!("echo rebuilt >> copy && ./copy {SWEEP}"));
+    rebuilt.assert_fails(0, &["4 of 4 runs are made again"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_finished_comparison_stays_until_its_successor_is_complete() {
+    let sandbox = Sandbox::with("s.toml", CONTENDED);
+    succeed(&sandbox, "compare s.toml --policies hadoop,none --seeds 2 --out o");
+    let finished = sandbox.contents("o");
+    for (policies, failed) in [("exec:./a,exec:./b", "2 of 2 runs failed"), ("hadoop,exec:./a", "1 of 2 runs failed")] {
+        typed(&sandbox, &format!("compare s.toml --policies {policies} --out o"))
+            .assert_fails(3, &[failed, "written to: o/unfinished-sweep", "the earlier ones in o stay"]);
+        assert_eq!(table(&sandbox, "o/unfinished-sweep/runs.csv").len(), 2);
+        let mut after = sandbox.contents("o");
+        after.retain(|name, _| !name.starts_with("unfinished-sweep"));
+        assert!(after == finished);
+    }
+    succeed(&sandbox, "compare s.toml --policies none,am-blind --out o");
+    succeed(&sandbox, "compare s.toml --policies none,am-blind --out alone");
+    assert!(sandbox.contents("o") == sandbox.contents("alone") && !sandbox.path("o/unfinished-sweep").exists());
+}
+
+#[test]
+fn a_partial_merge_gives_the_runs_that_have_ended_and_replaces_no_comparison() {
+    let sandbox = Sandbox::with("s.toml", CONTENDED);
+    succeed(&sandbox, &format!("{SWEEP} --out whole"));
+    succeed(&sandbox, &format!("{SWEEP} --shard 1/2 --out half"));
+    succeed(&sandbox, "merge half --partial --out read");
+    let whole = table(&sandbox, "whole/runs.csv");
+    assert_eq!(table(&sandbox, "read/runs.csv"), [whole[1].clone(), whole[3].clone()]);
+    assert!(!sandbox.path("read/comparison.csv").exists());
+    succeed(&sandbox, "merge half --partial --out whole");
+    assert!(table(&sandbox, "whole/runs.csv") == whole && sandbox.path("whole/comparison.csv").exists());
+}

@@ -11,6 +11,10 @@ use std::path::{Component, Path, PathBuf};
 
 const FORMAT_VERSION: i64 = 1;
 const VERSION_KEY: &str = "baseline_version";
+/// The yarnsim that last wrote the file. Those of 0.1.0 do not have this key.
+const WRITER_KEY: &str = "yarnsim_version";
+const FIRST_WRITER: &str = "0.1.0";
+const THIS_WRITER: &str = env!("CARGO_PKG_VERSION");
 const HEADING: &str = "# Written by `yarnsim check --update-baseline`. Paths start from this file's folder.";
 const LARGEST_FILE_MB: u64 = 64;
 
@@ -36,10 +40,12 @@ pub struct Baseline {
     path: PathBuf,
     /// The real path of its folder.
     folder: PathBuf,
+    writer: String,
     runs: BTreeMap<String, Figures>,
 }
 
-fn parse(path: &Path, text: &str) -> Result<BTreeMap<String, Figures>> {
+/// The version that wrote the baseline, and its runs.
+fn parse(path: &Path, text: &str) -> Result<(String, BTreeMap<String, Figures>)> {
     let problem = |what: String| input::error_in(path, what);
     let mut tables: toml::Table = text.parse().map_err(|error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
@@ -53,6 +59,8 @@ fn parse(path: &Path, text: &str) -> Result<BTreeMap<String, Figures>> {
         }
         None => return Err(problem(format!("this is not a baseline, since it has no `{VERSION_KEY}`"))),
     }
+    let writer = tables.remove(WRITER_KEY);
+    let writer = writer.as_ref().and_then(toml::Value::as_str).unwrap_or(FIRST_WRITER).into();
     let run = |(name, table): (String, toml::Value)| {
         let table = table.as_table().ok_or_else(|| problem(format!("`{name}` is not a table of figures")))?;
         let mut figures = crate::scenario::figures(&serde_json::json!(table));
@@ -66,7 +74,7 @@ fn parse(path: &Path, text: &str) -> Result<BTreeMap<String, Figures>> {
         }
         Ok((name, figures))
     };
-    tables.into_iter().map(run).collect()
+    Ok((writer, tables.into_iter().map(run).collect::<Result<_>>()?))
 }
 
 impl Baseline {
@@ -74,9 +82,9 @@ impl Baseline {
     pub fn read(path: &Path, is_updating: bool) -> Result<Baseline> {
         let is_missing = path.try_exists().is_ok_and(|exists| !exists);
         let bytes = if is_missing { Vec::new() } else { input::read_whole(path, "a baseline", LARGEST_FILE_MB)? };
-        let runs = match (bytes.is_empty(), is_updating) {
+        let (writer, runs) = match (bytes.is_empty(), is_updating) {
             (false, _) => parse(path, &input::decode(path, &bytes)?.replace("\r\n", "\n").replace('\r', "\n"))?,
-            (true, true) => BTreeMap::new(),
+            (true, true) => (THIS_WRITER.into(), BTreeMap::new()),
             (true, false) => {
                 let path = path.display();
                 return Err(Error::Input(format!(
@@ -84,7 +92,22 @@ impl Baseline {
                 )));
             }
         };
-        Ok(Baseline { path: path.into(), folder: located(path).parent().unwrap_or(path).into(), runs })
+        Ok(Baseline { path: path.into(), folder: located(path).parent().unwrap_or(path).into(), writer, runs })
+    }
+
+    pub fn is_from_this_version(&self) -> bool {
+        self.writer == THIS_WRITER
+    }
+
+    /// What to do about a figure that has moved.
+    pub fn advice(&self) -> String {
+        if self.is_from_this_version() {
+            return "if the change is meant, refresh the baseline with --update-baseline".into();
+        }
+        let writer = &self.writer;
+        format!(
+            "yarnsim {writer} wrote the baseline, and results move between versions; refresh it with --update-baseline"
+        )
     }
 
     /// The same from any working directory, in any checkout and on any platform.
@@ -118,9 +141,15 @@ impl Baseline {
                     _ => spell_figure(was),
                 };
                 judged.findings.push(self.finding(name, &actual.map_or("gone".into(), spell_figure), expected));
+                judged.has_moved = true;
             }
         }
-        let new = judged.figures.iter().filter(|(name, _)| !stored.contains_key(*name));
+        // A rule for a group, such as `ledger`, also covers the figures that a later yarnsim adds to the group.
+        let group = |name: &str| name.rsplit_once('.').map(|(group, _)| group.to_string());
+        let came_with_upgrade = |name: &str| {
+            !self.is_from_this_version() && !tolerance.names(name) && stored.keys().any(|old| group(old) == group(name))
+        };
+        let new = judged.figures.iter().filter(|(name, _)| !stored.contains_key(*name) && !came_with_upgrade(name));
         judged.findings.extend(new.map(|(name, actual)| self.finding(name, &spell_figure(actual), an_entry())));
     }
 
@@ -148,7 +177,9 @@ impl Baseline {
         let finding = self.finding("this run", "gone", "it, until --update-baseline removes its entry".into());
         let (file, variant) =
             name.split_once(VARIANT).map_or((name, None), |(file, variant)| (file, Some(variant.into())));
-        let case = Case { path: self.path.with_file_name(file), variant, is_from_folder: false };
+        let path = self.path.with_file_name(file);
+        let path_in_reports = if path.is_absolute() { file.into() } else { path.clone() };
+        let case = Case { path, path_in_reports, variant, is_from_folder: false };
         Checked::without_run(case, Ok(Judged { findings: vec![finding], ..Judged::default() }))
     }
 
@@ -167,7 +198,8 @@ impl Baseline {
         let figure = |value: &Value| toml::Value::try_from(value).unwrap_or_else(|_| "null".into());
         let table = |figures: &Figures| figures.iter().map(|(name, value)| (name.clone(), figure(value))).collect();
         let runs = self.runs.iter().map(|(name, figures)| (name.clone(), toml::Value::Table(table(figures))));
-        let document: toml::Table = [(VERSION_KEY.into(), FORMAT_VERSION.into())].into_iter().chain(runs).collect();
+        let versions = [(VERSION_KEY.into(), FORMAT_VERSION.into()), (WRITER_KEY.into(), THIS_WRITER.into())];
+        let document: toml::Table = versions.into_iter().chain(runs).collect();
         format!("{HEADING}\n{document}")
     }
 }

@@ -1,8 +1,8 @@
 //! From the paths on the command line to the runs that they stand for.
 
-use crate::input::{start_of, unreadable};
+use super::own_files::is_output;
+use crate::input::unreadable;
 use crate::model::error::{Error, Result};
-use crate::output::{MANIFEST, PARTIAL_LIST};
 use crate::scenario::Scenario;
 use std::collections::BTreeSet;
 use std::fmt;
@@ -15,8 +15,25 @@ pub(super) const VARIANT: &str = " --variant ";
 /// A scenario, or one of its variants.
 pub struct Case {
     pub path: PathBuf,
+    /// Without the folders above an absolute path on the command line.
+    pub(super) path_in_reports: PathBuf,
     pub variant: Option<String>,
     pub(super) is_from_folder: bool,
+}
+
+impl Case {
+    pub(super) fn name_in_reports(&self) -> String {
+        let file = self.path_in_reports.display().to_string();
+        self.variant.iter().fold(file, |file, variant| format!("{file}{VARIANT}{variant}"))
+    }
+}
+
+#[derive(Default)]
+pub struct Found {
+    /// Each case once, or with the reason why it cannot be run. A path that leads to no scenario is such a case.
+    pub cases: Vec<(Case, Result<()>)>,
+    /// The hidden files and folders that were passed over, although they are or hold something named like a scenario.
+    pub hidden: Vec<PathBuf>,
 }
 
 impl fmt::Display for Case {
@@ -30,31 +47,38 @@ fn is_hidden(entry: &DirEntry) -> bool {
     entry.file_name().as_encoded_bytes().starts_with(b".")
 }
 
-/// Whether yarnsim wrote the folder, as the command that repeats a failure does.
-fn is_output(entry: &DirEntry) -> bool {
-    [MANIFEST, PARTIAL_LIST, "sweep.json"]
-        .map(|name| entry.path().join(name))
-        .iter()
-        .any(|marker| marker.is_file() && start_of(marker).is_ok_and(|start| start.contains("\"yarnsim_version\"")))
-}
-
 pub fn has_scenario_ending(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml") || ending.eq_ignore_ascii_case("json"))
 }
 
+fn is_candidate(entry: &DirEntry) -> bool {
+    entry.file_type().is_file() && has_scenario_ending(entry.path()) && !is_output(entry.path())
+}
+
 /// In order of their names, with whatever could not be read.
-fn files_below(folder: &Path) -> Vec<(PathBuf, Result<()>)> {
-    let walk = WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name().into_iter();
-    let file = |entry: walkdir::Result<DirEntry>| match entry {
-        Ok(entry) if entry.file_type().is_file() && has_scenario_ending(entry.path()) => {
-            Some((entry.into_path(), Ok(())))
+fn files_below(folder: &Path, hidden: &mut Vec<PathBuf>) -> Vec<(PathBuf, Result<()>)> {
+    let mut walk = WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    while let Some(entry) = walk.next() {
+        match entry {
+            Ok(entry) if is_hidden(&entry) => {
+                if entry.file_type().is_dir() {
+                    walk.skip_current_dir();
+                }
+                if is_candidate(&entry)
+                    || WalkDir::new(entry.path()).into_iter().flatten().any(|one| is_candidate(&one))
+                {
+                    hidden.push(entry.into_path());
+                }
+            }
+            Ok(entry) if is_candidate(&entry) => files.push((entry.into_path(), Ok(()))),
+            Ok(_) => {}
+            // What a link leads back to is being walked already.
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => files.push((error.path().unwrap_or(folder).into(), Err(Error::Input(error.to_string())))),
         }
-        Ok(_) => None,
-        // What a link leads back to is being walked already.
-        Err(error) if error.loop_ancestor().is_some() => None,
-        Err(error) => Some((error.path().unwrap_or(folder).into(), Err(Error::Input(error.to_string())))),
-    };
-    walk.filter_entry(|entry| !is_hidden(entry) && !is_output(entry)).filter_map(file).collect()
+    }
+    files
 }
 
 /// The scenario itself and each variant, or else the one that is asked for.
@@ -67,14 +91,18 @@ fn variants_of(file: &Path, only: Option<&str>, is_from_folder: bool) -> Vec<Opt
     }
 }
 
-/// Each case once, or with the reason why it cannot be run. A path that leads to no scenario is such a case.
-pub fn find(paths: &[PathBuf], only_variant: Option<&str>, baseline: Option<&Path>) -> Vec<(Case, Result<()>)> {
+pub fn find(paths: &[PathBuf], only_variant: Option<&str>, baseline: Option<&Path>) -> Found {
     let baseline = baseline.and_then(|path| path.canonicalize().ok());
-    let (mut cases, mut seen) = (Vec::new(), BTreeSet::new());
+    let Found { mut cases, mut hidden } = Found::default();
+    let mut seen = BTreeSet::new();
     for path in paths {
         let is_from_folder = path.is_dir();
-        let case = |path: &Path, variant| Case { path: path.into(), variant, is_from_folder };
-        let files = if is_from_folder { files_below(path) } else { vec![(path.clone(), Ok(()))] };
+        let private = path.parent().filter(|_| path.is_absolute()).unwrap_or(Path::new(""));
+        let case = |path: &Path, variant| {
+            let path_in_reports = path.strip_prefix(private).unwrap_or(path).into();
+            Case { path: path.into(), path_in_reports, variant, is_from_folder }
+        };
+        let files = if is_from_folder { files_below(path, &mut hidden) } else { vec![(path.clone(), Ok(()))] };
         let mut is_empty = true;
         for (file, found) in files {
             match found.and_then(|()| file.canonicalize().map_err(|error| unreadable(&file, &error))) {
@@ -82,7 +110,7 @@ pub fn find(paths: &[PathBuf], only_variant: Option<&str>, baseline: Option<&Pat
                 Ok(_) => {
                     let variants = variants_of(&file, only_variant, is_from_folder);
                     is_empty &= variants.is_empty();
-                    if seen.insert(located(&file)) {
+                    if !variants.is_empty() && seen.insert(located(&file)) {
                         cases.extend(variants.into_iter().map(|variant| (case(&file, variant), Ok(()))));
                     }
                 }
@@ -99,7 +127,7 @@ pub fn find(paths: &[PathBuf], only_variant: Option<&str>, baseline: Option<&Pat
             cases.push((case(path, None), Err(error)));
         }
     }
-    cases
+    Found { cases, hidden }
 }
 
 /// The file's name in the real path of its folder. A link is a scenario of its own, since paths in it start there.

@@ -2,8 +2,15 @@
 
 use crate::meter::{Cell, Records, Table};
 use crate::model::error::Result;
+use crate::model::placement::full_path;
 use crate::scenario::{Figures, Scenario, spell_figure};
+use indexmap::IndexMap;
 use std::fmt;
+
+const BY_DEFAULT: &str = "by default";
+
+/// The states in `apps.csv` that fail a check, each with the figure by which `[expect]` can allow it.
+const BAD_ENDS: [(&str, &str); 2] = [("rejected", "apps_rejected"), ("failed", "apps_failed")];
 
 pub struct Finding {
     /// The line, the baseline or the rule that says what was expected.
@@ -13,25 +20,57 @@ pub struct Finding {
     pub expected: String,
 }
 
+impl Finding {
+    fn by_default(figure: &str, actual: String, expected: String) -> Finding {
+        Finding { source: BY_DEFAULT.into(), figure: figure.into(), actual, expected }
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}: {} is {}, expected {}", self.source, self.figure, self.actual, self.expected)
     }
 }
 
-/// Counts those of the warm-up too, which the summary leaves out.
-#[derive(Default)]
-pub struct Rejections {
-    count: u64,
-    first: Option<String>,
+/// The rejected and the failed applications that `[expect]` does not mention. Unlike the summary, it counts those of
+/// the warm-up too.
+pub struct BadEnds<'a> {
+    scenario: &'a Scenario,
+    /// By figure: how many, and the first with its reason.
+    unexpected: IndexMap<&'static str, (u64, String)>,
 }
 
-impl Records for Rejections {
+impl<'a> BadEnds<'a> {
+    pub fn new(scenario: &'a Scenario) -> BadEnds<'a> {
+        BadEnds { scenario, unexpected: IndexMap::new() }
+    }
+
+    /// An expectation about one queue says nothing of the applications in others.
+    fn is_mentioned(&self, figure: &str, queue: &str) -> bool {
+        self.scenario.expectations.iter().any(|expectation| {
+            let about = expectation.key.strip_prefix("queues.").and_then(|key| key.rsplit_once('.'));
+            match about {
+                Some((path, name)) => name == figure && format!("{queue}.").starts_with(&(full_path(path) + ".")),
+                None => expectation.key == figure,
+            }
+        })
+    }
+}
+
+impl Records for BadEnds<'_> {
     fn write(&mut self, table: Table, row: &[Cell]) -> Result<()> {
-        let cell = |name| table.header().split(',').zip(row).find(|(column, _)| *column == name).map(|(_, cell)| cell);
-        if table == Table::Apps && matches!(cell("state"), Some(Cell::Text("rejected"))) {
-            self.count += 1;
-            self.first = self.first.take().or_else(|| Some(format!("{}: {}", cell("app")?, cell("reason")?)));
+        if table != Table::Apps {
+            return Ok(());
+        }
+        let text = |name| match table.header().split(',').zip(row).find(|(column, _)| *column == name) {
+            Some((_, Cell::Text(text))) => *text,
+            _ => "",
+        };
+        if let Some((_, figure)) = BAD_ENDS.into_iter().find(|(state, _)| *state == text("state"))
+            && !self.is_mentioned(figure, text("queue"))
+        {
+            let first = || (0, format!("{}: {}", text("app"), text("reason")));
+            self.unexpected.entry(figure).or_insert_with(first).0 += 1;
         }
         Ok(())
     }
@@ -41,7 +80,7 @@ impl Records for Rejections {
     }
 }
 
-pub fn against_expectations(scenario: &Scenario, figures: &Figures, rejections: &Rejections) -> Result<Vec<Finding>> {
+pub fn against_expectations(scenario: &Scenario, figures: &Figures, bad_ends: &BadEnds) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for expectation in &scenario.expectations {
         findings.extend(expectation.broken_by(figures)?.map(|actual| Finding {
@@ -51,24 +90,22 @@ pub fn against_expectations(scenario: &Scenario, figures: &Figures, rejections: 
             expected: expectation.written.clone(),
         }));
     }
-    let about = |key: &'static str| scenario.expectations.iter().filter(move |expectation| expectation.key == key);
-    let by_default = |figure: &str, actual, expected| Finding {
-        source: "by default".into(),
-        figure: figure.into(),
-        actual,
-        expected,
-    };
 
     let verdict = spell_figure(&figures["verdict"]);
     let is_stall = ["deadlock", "livelock"].contains(&verdict.as_str());
     let is_reported = findings.iter().any(|finding| finding.figure == "verdict");
-    if is_stall && !is_reported && !about("verdict").any(|expectation| expectation.asks_for(&verdict)) {
+    let is_expected = scenario.expectations.iter().any(|one| one.key == "verdict" && one.asks_for(&verdict));
+    if is_stall && !is_reported && !is_expected {
         let expected = format!("no stall, unless [expect] has verdict = \"{verdict}\"");
-        findings.push(by_default("verdict", verdict, expected));
+        findings.push(Finding::by_default("verdict", verdict, expected));
     }
-    if let Some(first) = rejections.first.as_ref().filter(|_| about("apps_rejected").next().is_none()) {
-        let actual = format!("{} (the first: {first})", rejections.count);
-        findings.push(by_default("apps_rejected", actual, "0, unless [expect] has apps_rejected".into()));
+    for (figure, (count, first)) in &bad_ends.unexpected {
+        let actual = format!("{count} (the first: {first})");
+        findings.push(Finding::by_default(figure, actual, format!("0, unless [expect] has {figure}")));
+    }
+    for typo in &scenario.likely_typos {
+        let expected = "a name that Hadoop reads".into();
+        findings.push(Finding::by_default("a Hadoop property", format!("misspelt ({typo})"), expected));
     }
     Ok(findings)
 }

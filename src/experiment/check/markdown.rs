@@ -1,7 +1,11 @@
 //! The results as Markdown for a pull request: failures in the open, and passes folded away.
 
 use super::{Checked, Finding, Tally};
-use crate::escape::printable_lines;
+use crate::escape::{printable_lines, without_folders};
+
+pub(super) const OPENING: &str = "### yarnsim check: ";
+const NOTE: &str = "Note: ";
+const REPEAT_HEADING: &str = "To repeat them:";
 
 /// A moved baseline breaks most figures of a run at once, and the first few tell the story.
 const MOST_FINDINGS: usize = 8;
@@ -12,7 +16,7 @@ fn backticks_for(text: &str, least: usize) -> String {
 
 /// Inside a code span nothing is markup, a link or a mention.
 fn cell(text: &str) -> String {
-    let text = printable_lines(text).lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    let text = printable_lines(&without_folders(text)).lines().map(str::trim).collect::<Vec<_>>().join(" ");
     // A table is split at its bars first, and renderers disagree on a backslash before an escaped one.
     let text = text.replace("\\|", "\\ |").replace('|', "\\|");
     let ticks = backticks_for(&text, 1);
@@ -26,10 +30,11 @@ fn table(header: &[&str], rows: &[String]) -> String {
     }
 }
 
-pub fn report(checked: &[Checked]) -> String {
+/// `advice` is about a baseline whose figures have moved.
+pub fn report(checked: &[Checked], advice: Option<&str>) -> String {
     let (mut passes, mut failures, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     for checked in checked {
-        let name = cell(&checked.case.to_string());
+        let name = cell(&checked.case.name_in_reports());
         match &checked.result {
             Ok(judged) if judged.findings.is_empty() => passes.push(format!("| {name} | {} |\n", judged.extent())),
             Ok(judged) => {
@@ -38,24 +43,39 @@ pub fn report(checked: &[Checked]) -> String {
                     failures.push(format!("| {name} | {} |\n", cells.join(" | ")));
                 }
                 let rest = judged.findings.len().saturating_sub(MOST_FINDINGS);
-                failures.extend((rest > 0).then(|| format!("| {name} | and {rest} more | | | |\n")));
+                if rest > 0 {
+                    failures.push(format!("| {name} | and {rest} more | | | |\n"));
+                }
             }
-            Err(error) => errors.push(format!("| {name} | {} |\n", cell(&error.to_string()))),
+            Err(_) => errors.push(format!("| {name} | {} |\n", cell(&checked.problems_in_reports().concat()))),
         }
     }
-    let mut text = format!("### yarnsim check: {}\n\n", Tally::of(checked));
+    let mut text = format!("{OPENING}{}\n\n", Tally::of(checked));
     text += &table(&["Failed", "Figure", "Actual", "Expected", "Source"], &failures);
+    if let Some(advice) = advice {
+        text += &format!("{NOTE}{}\n\n", cell(advice));
+    }
     text += &table(&["Not checked", "Why"], &errors);
     let failed = checked.iter().filter(|checked| !checked.has_passed());
-    let commands =
-        printable_lines(&failed.filter_map(|checked| checked.repeat.as_deref()).collect::<Vec<_>>().join("\n"));
+    let commands = failed.filter_map(|checked| checked.repeat.as_deref()).collect::<Vec<_>>().join("\n");
+    let commands = printable_lines(&without_folders(&commands));
     if !commands.is_empty() {
         let fence = backticks_for(&commands, 3);
-        text += &format!("To repeat them:\n\n{fence}sh\n{commands}\n{fence}\n\n");
+        text += &format!("{REPEAT_HEADING}\n\n{fence}sh\n{commands}\n{fence}\n\n");
     }
     if !passes.is_empty() {
         let table = table(&["Passed", "Checked"], &passes);
         text += &format!("<details><summary>{} passed</summary>\n\n{table}</details>\n", passes.len());
     }
     text
+}
+
+/// `lines` follow [`OPENING`]. A page that starts with a pasted report has lines of other shapes too.
+pub(super) fn is_rest_of_report(lines: &[String]) -> bool {
+    let mut is_in_fence = false;
+    lines.iter().skip(1).all(|line| {
+        is_in_fence ^= line.starts_with("```");
+        let starts = ["|", "```", NOTE, REPEAT_HEADING, "<details><summary>", "</details>"];
+        is_in_fence || line.is_empty() || starts.iter().any(|start| line.starts_with(start))
+    })
 }

@@ -5,32 +5,40 @@ mod find;
 mod judge;
 pub mod junit;
 pub mod markdown;
+mod own_files;
 
 pub use baseline::Baseline;
-pub use find::{Case, find, has_scenario_ending};
+pub use find::{Case, Found, find, has_scenario_ending};
 pub use judge::Finding;
+pub use own_files::is_report;
 
 use super::{built_in_engine, run, without_panic};
+use crate::escape::without_quotations;
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::rm::preemption::policies::Policies;
-use crate::scenario::{self, Figures, Overrides};
+use crate::scenario::{self, Figures, Overrides, Scenario};
 use crate::sim::Mode;
-use judge::Rejections;
+use indexmap::IndexSet;
+use judge::BadEnds;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+
+const MAX_SEEDS_NAMED: usize = 10;
 
 pub struct Checker<'a> {
     /// Each case brings its own variant.
     pub overrides: Overrides,
     pub policies: &'a Policies,
     pub audit: bool,
+    /// How many seeds each case has to pass with.
+    pub seeds: u64,
     pub baseline: Option<&'a Baseline>,
     /// The figures are to become the baseline, not to be compared with it.
     pub is_updating: bool,
-    /// The command that repeats a case.
-    pub repeat: &'a (dyn Fn(&Case) -> String + Sync),
+    /// The command that repeats a case with these changes.
+    pub repeat: &'a (dyn Fn(&Case, &Overrides) -> String + Sync),
 }
 
 /// A case that ran to its end.
@@ -39,6 +47,9 @@ pub struct Judged {
     pub expectations: usize,
     /// How many figures were compared with the baseline.
     pub compared: usize,
+    /// One of them is beyond its tolerance.
+    pub has_moved: bool,
+    seeds: u64,
     pub findings: Vec<Finding>,
     /// What a baseline keeps of the run.
     figures: Figures,
@@ -49,14 +60,14 @@ pub struct Checked {
     pub result: Result<Judged>,
     /// `None` if there is nothing to run.
     pub repeat: Option<String>,
-    pub warnings: Vec<String>,
+    pub warnings: IndexSet<String>,
     /// The other files that the scenario reads.
     inputs: Vec<PathBuf>,
 }
 
 impl Checked {
     fn without_run(case: Case, result: Result<Judged>) -> Checked {
-        Checked { case, result, repeat: None, warnings: Vec::new(), inputs: Vec::new() }
+        Checked { case, result, repeat: None, warnings: IndexSet::new(), inputs: Vec::new() }
     }
 
     pub fn has_passed(&self) -> bool {
@@ -70,16 +81,29 @@ impl Checked {
             Err(error) => vec![error.to_string()],
         }
     }
+
+    /// Reports are posted where others read them, and a scenario can name any file, so an error quotes nothing there.
+    fn problems_in_reports(&self) -> Vec<String> {
+        let is_key = |word: &str| scenario::SCHEMA.contains(&format!("\"{word}\""));
+        match &self.result {
+            Ok(_) => self.problems(),
+            Err(error) => vec![without_quotations(&error.to_string(), is_key)],
+        }
+    }
 }
 
 impl Judged {
     /// What it was held to.
     pub fn extent(&self) -> String {
-        let expectations = count(self.expectations, "expectation");
-        match self.compared {
-            0 => expectations,
-            compared => format!("{expectations}, {}", count(compared, "baseline figure")),
+        let mut extent = count(self.expectations, "expectation");
+        if self.seeds > 1 {
+            extent += &format!(" with each of {} seeds", self.seeds);
         }
+        if self.compared > 0 {
+            extent += &format!(", {}", count(self.compared, "baseline figure"));
+            extent += if self.seeds > 1 { " with the first" } else { "" };
+        }
+        extent
     }
 }
 
@@ -131,18 +155,23 @@ impl Checker<'_> {
     }
 
     fn check(&self, case: Case) -> Checked {
-        let (mut warnings, mut inputs) = (Vec::new(), Vec::new());
+        let mut overrides = Overrides { variant: case.variant.clone(), ..self.overrides.clone() };
+        let (mut warnings, mut inputs) = (IndexSet::new(), Vec::new());
         let result = without_panic(|| {
-            let overrides = Overrides { variant: case.variant.clone(), ..self.overrides.clone() };
-            let mut scenario = super::load(&case.path, &overrides, self.policies)?;
-            warnings = std::mem::take(&mut scenario.warnings);
+            let scenario = super::load(&case.path, &overrides, self.policies)?;
+            warnings.extend(scenario.warnings.iter().cloned());
             inputs.extend(scenario.inputs[1..].iter().filter_map(|input| input.path.canonicalize().ok()));
-            self.run(&case, &scenario)
+            let mut judged = self.run_first_seed(&case, &scenario)?;
+            if self.seeds > 1 {
+                self.run_later_seeds(&case, scenario.setup.seed, &mut judged, &mut overrides)?;
+            }
+            Ok(judged)
         });
-        Checked { repeat: Some((self.repeat)(&case)), case, result, warnings, inputs }
+        Checked { repeat: Some((self.repeat)(&case, &overrides)), case, result, warnings, inputs }
     }
 
-    fn run(&self, case: &Case, scenario: &scenario::Scenario) -> Result<Judged> {
+    /// A baseline holds the figures of this seed alone.
+    fn run_first_seed(&self, case: &Case, scenario: &Scenario) -> Result<Judged> {
         let nothing_to_check = |advice: &str| Error::Input(format!("{case}: there is nothing to check; {advice}"));
         let expectations = scenario.expectations.len();
         if expectations == 0 && self.baseline.is_none() {
@@ -150,20 +179,70 @@ impl Checker<'_> {
             return Err(nothing_to_check(&format!("{section}, or use --baseline")));
         }
         run::check_expectation_keys(scenario)?;
-        let mut engine = built_in_engine(&scenario.setup, self.policies)?;
-        let (mode, mut rejections) = (Mode { audit: self.audit, ..Mode::default() }, Rejections::default());
-        let report = run::run(scenario, &mut engine, mode, run::Metering::InTurn, &mut rejections, |_| {})?.report;
-
-        let all = scenario::figures(&serde_json::json!(report.summary));
-        let findings = judge::against_expectations(scenario, &all, &rejections)?;
+        let (all, findings) = self.run(scenario)?;
         let figures = baseline::kept(&all, &scenario.tolerance);
         if expectations == 0 && figures.is_empty() {
             return Err(nothing_to_check("[tolerance] allows any value of every figure"));
         }
-        let mut judged = Judged { expectations, compared: 0, findings, figures };
+        let mut judged = Judged { expectations, seeds: self.seeds, findings, figures, ..Judged::default() };
         if let Some(baseline) = self.baseline.filter(|_| !self.is_updating) {
             baseline.compare(case, &all, &scenario.tolerance, &mut judged);
         }
         Ok(judged)
+    }
+
+    /// Leaves the findings of the first seed that fails in `judged`, and that seed in `overrides`, for the command that
+    /// repeats the failure.
+    fn run_later_seeds(&self, case: &Case, first: u64, judged: &mut Judged, overrides: &mut Overrides) -> Result<()> {
+        let last = first.checked_add(self.seeds - 1).ok_or_else(|| {
+            Error::Input(format!("{case}: {} seeds from {first} pass the largest; choose a smaller --seed", self.seeds))
+        })?;
+        let run = |seed| {
+            interrupt::check()?;
+            let overrides = Overrides { seed: Some(seed), ..overrides.clone() };
+            without_panic(|| Ok(self.run(&super::load(&case.path, &overrides, self.policies)?)?.1))
+        };
+        let later: Vec<_> = (first + 1..=last).into_par_iter().map(|seed| (seed, run(seed))).collect();
+
+        let mut failing = if judged.findings.is_empty() { Vec::new() } else { vec![first] };
+        for (seed, findings) in later {
+            let findings = findings.inspect_err(|_| overrides.seed = Some(seed))?;
+            if findings.is_empty() {
+                continue;
+            }
+            if failing.is_empty() {
+                judged.findings = findings;
+            }
+            failing.push(seed);
+        }
+        if let Some(&seed) = failing.first() {
+            overrides.seed = Some(seed);
+            judged.findings.insert(0, failing_seeds(&failing, self.seeds));
+        }
+        Ok(())
+    }
+
+    /// The run's figures, and what is wrong with them.
+    fn run(&self, scenario: &Scenario) -> Result<(Figures, Vec<Finding>)> {
+        let mut engine = built_in_engine(&scenario.setup, self.policies)?;
+        let mode = Mode { audit: self.audit, ..Mode::default() };
+        let mut bad_ends = BadEnds::new(scenario);
+        let report = run::run(scenario, &mut engine, mode, run::Metering::InTurn, &mut bad_ends, |_| {})?.report;
+        let figures = scenario::figures(&serde_json::json!(report.summary));
+        let findings = judge::against_expectations(scenario, &figures, &bad_ends)?;
+        Ok((figures, findings))
+    }
+}
+
+fn failing_seeds(failing: &[u64], seeds: u64) -> Finding {
+    let mut named: Vec<String> = failing.iter().take(MAX_SEEDS_NAMED).map(u64::to_string).collect();
+    if failing.len() > MAX_SEEDS_NAMED {
+        named.push("...".into());
+    }
+    Finding {
+        source: format!("--seeds {seeds}"),
+        figure: "the number of seeds that fail".into(),
+        actual: format!("{} (seed {})", failing.len(), named.join(", ")),
+        expected: "0".into(),
     }
 }

@@ -1,20 +1,22 @@
 //! Joins shards into the folder that one sweep would have left.
 
 use super::plan::{Plan, Shard};
-use super::store::{Finished, PLAN, Saved, Store};
+use super::saved::{PLAN, Saved};
+use super::store::{Finished, SUCCESSOR, Store, has_successor};
 use crate::model::error::{Error, Result};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const MOST_NAMED: usize = 20;
 
-pub fn merge(dirs: &[PathBuf], out: &Path, fresh: bool) -> Result<Finished> {
+/// With `is_partial`, shards and runs may be missing.
+pub fn merge(dirs: &[PathBuf], out: &Path, fresh: bool, is_partial: bool) -> Result<Finished> {
     let open = |dir: &PathBuf| {
         let complaint = || Error::Input(format!("{} is not the folder of a shard: it has no {PLAN}", dir.display()));
         Saved::find(dir)?.ok_or_else(complaint)
     };
     let shards = dirs.iter().map(open).collect::<Result<Vec<_>>>()?;
-    let mut problems = problems(&shards);
+    let mut problems = problems(&shards, is_partial);
     if !problems.is_empty() {
         if problems.len() > MOST_NAMED {
             let more = problems.split_off(MOST_NAMED).len();
@@ -27,17 +29,23 @@ pub fn merge(dirs: &[PathBuf], out: &Path, fresh: bool) -> Result<Finished> {
         return Err(Error::Input(format!("{} is one of the shards; choose another --out", dir.display())));
     }
     let store = Store::open(out, Plan { shard: None, ..shards[0].plan.clone() }, fresh)?;
+    let mut ended = Vec::new();
     for shard in &shards {
-        shard.plan.runs().into_iter().try_for_each(|run| store.save(run, shard.outcome(run)?))?;
+        for run in shard.ended_runs() {
+            let record = shard.record(run)?;
+            store.save(run, record.executable, record.outcome)?;
+            ended.push(run);
+        }
     }
-    store.finish()
+    ended.sort_by_key(|run| (run.variant, run.seed));
+    store.finish(&ended)
 }
 
 fn part(saved: &Saved) -> Shard {
     saved.plan.shard.unwrap_or(Shard { index: 0, count: 1 })
 }
 
-fn problems(shards: &[Saved]) -> Vec<String> {
+fn problems(shards: &[Saved], is_partial: bool) -> Vec<String> {
     let (first, mut problems, mut seen) = (&shards[0], Vec::new(), BTreeMap::new());
     let count = part(first).count;
     for shard in shards {
@@ -49,15 +57,18 @@ fn problems(shards: &[Saved]) -> Vec<String> {
             problems.push(format!("{dir} is from another sweep than {}: {why}", first.dir.display()));
         } else if let Some(other) = seen.insert(own.index, &shard.dir) {
             problems.push(format!("{} and {dir} overlap: both are shard {own}", other.display()));
-        } else {
-            let runs = shard.plan.runs();
-            let lacking = runs.iter().filter(|&&run| !shard.has(run)).count();
-            let advice = format!("run the sweep again with --shard {own}");
-            problems
-                .extend((lacking > 0).then(|| format!("{dir} lacks {lacking} of its {} runs; {advice}", runs.len())));
+        } else if !is_partial {
+            let (all, advice) = (shard.plan.runs().len(), format!("run the sweep again with --shard {own}"));
+            let lacking = all - shard.ended_runs().len();
+            if lacking > 0 {
+                problems.push(format!("{dir} lacks {lacking} of its {all} runs; {advice}, or add --partial"));
+            } else if count > 1 && has_successor(&shard.dir) {
+                // Its finished runs may be of an older policy than those of the other shards.
+                problems.push(format!("{dir} is being made again, in {SUCCESSOR}; {advice}"));
+            }
         }
     }
-    let missing = (0..count).filter(|index| !seen.contains_key(index));
+    let missing = (0..count).filter(|index| !is_partial && !seen.contains_key(index));
     problems.extend(missing.map(|index| format!("shard {} is missing", Shard { index, count })));
     problems
 }

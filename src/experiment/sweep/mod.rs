@@ -3,29 +3,33 @@
 pub mod axis;
 mod merge;
 mod plan;
+mod saved;
 mod store;
 mod work;
 
 pub use axis::Axis;
 pub use merge::merge;
 pub use plan::{Command, Shard};
-pub use store::{Finished, PLAN, Store};
+pub use saved::{PLAN, Results, is_stored};
+pub use store::{Finished, Store};
 
 use super::manifest::{InputFile, input_files};
 use super::run;
 use crate::comparison::{Measured, count_slowdowns};
+use crate::input;
 use crate::interrupt;
 use crate::meter::NoRecords;
 use crate::model::error::{Error, Result};
+use crate::model::settings::NO_POLICY;
 use crate::rm::preemption::policies::Policies;
 use crate::scenario::{self, Overrides, Scenario};
 use crate::sim::Mode;
 use indexmap::{IndexMap, IndexSet};
 use plan::{Plan, RunId};
 use rayon::prelude::*;
+use saved::{Failure, Outcome, Saved};
 use std::collections::BTreeSet;
 use std::path::Path;
-use store::{Failure, Outcome};
 
 pub struct Request<'a> {
     pub command: Command,
@@ -34,6 +38,8 @@ pub struct Request<'a> {
     pub axes: Vec<Axis>,
     pub seeds: u64,
     pub shard: Option<Shard>,
+    /// The user vouches that no policy has changed since the runs that the folder holds.
+    pub trusts_policies: bool,
     pub policies: &'a Policies,
 }
 
@@ -44,6 +50,29 @@ pub struct Sweep<'a> {
     pub warnings: IndexSet<String>,
     /// The hash that each file had then.
     hashes: IndexMap<String, String>,
+    /// The hash of this program, if it can be read.
+    executable: Option<String>,
+    /// The variants whose policy is a command. What a command imports or reads is unknown, so it may have changed.
+    command_variants: BTreeSet<usize>,
+    /// Whether some variant's policy does not come with yarnsim.
+    has_own_policy: bool,
+}
+
+/// What a sweep has still to do.
+#[derive(Default)]
+pub struct Remaining {
+    pub runs: Vec<RunId>,
+    /// How many of them have a result already, from a policy that may have changed since.
+    pub doubted: usize,
+}
+
+/// What loading a variant has shown.
+struct Trial {
+    seed: u64,
+    files: Vec<InputFile>,
+    warnings: Vec<String>,
+    policy: String,
+    is_command: bool,
 }
 
 impl Request<'_> {
@@ -91,7 +120,16 @@ impl<'a> Sweep<'a> {
             shard: request.shard,
         };
         plan.check_size()?;
-        let mut sweep = Sweep { request, plan, warnings: IndexSet::new(), hashes: IndexMap::new() };
+        let mut sweep = Sweep {
+            request,
+            plan,
+            warnings: IndexSet::new(),
+            hashes: IndexMap::new(),
+            executable: std::env::current_exe().ok().and_then(|path| input::sha256(&path).ok()),
+            command_variants: BTreeSet::new(),
+            has_own_policy: false,
+        };
+        let built_in = Policies::default();
 
         // Between them these have every value of every axis, and so every input. A shard need not load all the rest.
         let is_probe = |variant| sweep.plan.choices(variant).iter().filter(|&&choice| choice > 0).count() <= 1;
@@ -102,10 +140,14 @@ impl<'a> Sweep<'a> {
         for batch in variants.chunks(rayon::current_num_threads() * 4) {
             let tried: Vec<_> = batch.par_iter().map(|&variant| sweep.try_out(variant)).collect();
             for (variant, tried) in batch.iter().zip(tried) {
-                let (seed, files, warnings) = tried?;
+                let Trial { seed, files, warnings, policy, is_command } = tried?;
                 if *variant == 0 {
                     sweep.plan.first_seed = seed;
                 }
+                if is_command {
+                    sweep.command_variants.insert(*variant);
+                }
+                sweep.has_own_policy |= policy != NO_POLICY && !built_in.names().contains(&policy.as_str());
                 sweep.warnings.extend(warnings);
                 sweep.hashes.extend(files.iter().map(|file| (file.path.clone(), file.sha256.clone())));
                 inputs.extend(files.into_iter().filter(|_| probes.contains(variant)));
@@ -116,12 +158,17 @@ impl<'a> Sweep<'a> {
         Ok(sweep)
     }
 
-    /// The variant's seed, inputs and warnings.
-    fn try_out(&self, variant: usize) -> Result<(u64, Vec<InputFile>, Vec<String>)> {
+    fn try_out(&self, variant: usize) -> Result<Trial> {
         let blamed = |error: Error| Error::Input(format!("with {}: {error}", self.plan.describe(variant)));
         let scenario = self.load(variant, self.request.overrides.seed).map_err(blamed)?;
         super::check_policy(&scenario.setup, self.request.policies).map_err(blamed)?;
-        Ok((scenario.setup.seed, input_files(&scenario), scenario.warnings))
+        Ok(Trial {
+            seed: scenario.setup.seed,
+            files: input_files(&scenario),
+            policy: scenario.setup.preemption.policy.clone(),
+            is_command: scenario.setup.preemption.command.is_some(),
+            warnings: scenario.warnings,
+        })
     }
 
     fn load(&self, variant: usize, seed: Option<u64>) -> Result<Scenario> {
@@ -139,10 +186,41 @@ impl<'a> Sweep<'a> {
         super::load(self.request.scenario, &overrides, policies)
     }
 
-    /// The runs that have no result in the store yet, or have failed. `on_damage` is told of a file that is unfit.
-    pub fn remaining(&self, store: &Store, on_damage: impl Fn(Error)) -> Vec<RunId> {
-        let is_done = |run| store.saved.has(run) && matches!(store.saved.outcome(run).map_err(&on_damage), Ok(Ok(_)));
-        self.plan.runs().into_iter().filter(|&run| !is_done(run)).collect()
+    /// The version and the results of this very sweep, if another version of yarnsim has finished it in `dir`.
+    /// Such runs cannot be added to or made again, but they can be shown as they are.
+    pub fn finished_by_other_version(&self, dir: &Path) -> Result<Option<(String, Results)>> {
+        let Some(saved) = Saved::find(dir)? else { return Ok(None) };
+        let version = saved.plan.yarnsim_version.clone();
+        let same_then = Plan { yarnsim_version: version.clone(), ..self.plan.clone() };
+        let is_same = store::obstacle(&same_then, &saved.plan).is_none() && same_then.seeds == saved.plan.seeds;
+        let may_have_changed = self.has_own_policy && !self.request.trusts_policies;
+        let is_finished = || saved.ended_runs() == saved.plan.runs() && !store::has_successor(dir);
+        if version == self.plan.yarnsim_version || !is_same || may_have_changed || !is_finished() {
+            return Ok(None);
+        }
+        Ok(Some((version, Results::read(&saved.plan, &saved.plan.runs(), |run| saved.record(run))?)))
+    }
+
+    /// The runs that have no result in the store yet, or have failed, or whose policy may have changed.
+    /// `on_damage` is told of a file that is unfit.
+    pub fn remaining(&self, store: &Store, on_damage: impl Fn(Error)) -> Remaining {
+        let mut remaining = Remaining::default();
+        for run in self.plan.runs() {
+            match store.record(run) {
+                Some(Ok(record)) if record.outcome.is_ok() => {
+                    let is_same_program = self.executable.is_some() && record.executable == self.executable;
+                    let is_unchanged = is_same_program && !self.command_variants.contains(&run.variant);
+                    if is_unchanged || self.request.trusts_policies {
+                        continue;
+                    }
+                    remaining.doubted += 1;
+                }
+                Some(Err(error)) => on_damage(error),
+                _ => {}
+            }
+            remaining.runs.push(run);
+        }
+        remaining
     }
 
     /// Makes the runs on the current thread pool, and saves each as it ends. Only Ctrl-C or a failure to save stops it.
@@ -153,7 +231,7 @@ impl<'a> Sweep<'a> {
             if outcome.is_err() {
                 interrupt::check()?;
             }
-            store.save(run, outcome).map(|()| on_saved())
+            store.save(run, self.executable.clone(), outcome).map(|()| on_saved())
         })
     }
 

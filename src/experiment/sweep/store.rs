@@ -1,146 +1,161 @@
-//! What a sweep keeps as it goes: its plan, and a file for each run that has ended.
+//! Writes a sweep's folder. A finished sweep stays as it is until its successor is complete.
 
 use super::plan::{Command, FORMAT_VERSION, Plan, RunId};
-use crate::comparison::{Comparison, Measured, Runs};
-use crate::experiment::stored;
+use super::saved::{Outcome, PLAN, Record, Results, Saved, file_name};
+use crate::escape::shell_word;
 use crate::model::error::{Error, Result};
 use crate::output::SweepFolder;
-use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
-pub const PLAN: &str = "sweep.json";
-const RUNS: &str = "runs";
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Failure {
-    pub message: String,
-    /// Not bad input.
-    pub is_fault: bool,
-}
-
-pub type Outcome = Result<Measured, Failure>;
-
-#[derive(Serialize, Deserialize)]
-struct Record {
-    format_version: u32,
-    /// The digest of the plan.
-    sweep: String,
-    run: RunId,
-    outcome: Outcome,
-}
-
-fn file_name(run: RunId) -> String {
-    format!("{RUNS}/variant-{}-seed-{}.json", run.variant, run.seed)
-}
-
-/// A sweep's folder, for reading.
-pub struct Saved {
-    pub dir: PathBuf,
-    pub plan: Plan,
-    digest: String,
-}
-
-impl Saved {
-    fn new(dir: &Path, plan: Plan) -> Saved {
-        Saved { dir: dir.into(), digest: plan.digest(), plan }
-    }
-
-    /// `None` if no sweep has started there.
-    pub fn find(dir: &Path) -> Result<Option<Saved>> {
-        let path = dir.join(PLAN);
-        if !path.exists() {
-            return Ok(None);
-        }
-        let plan: Plan = stored::read(&path, "the plan of a sweep", FORMAT_VERSION)?;
-        plan.check_size().map_err(|error| Error::Input(format!("{}: {error}", path.display())))?;
-        Ok(Some(Saved::new(dir, plan)))
-    }
-
-    pub fn has(&self, run: RunId) -> bool {
-        self.dir.join(file_name(run)).exists()
-    }
-
-    pub fn outcome(&self, run: RunId) -> Result<Outcome> {
-        let path = self.dir.join(file_name(run));
-        let record: Record = stored::read(&path, "the result of a run", FORMAT_VERSION)?;
-        if record.sweep != self.digest || record.run != run {
-            return Err(Error::Input(format!("{} is the result of another run than its name says", path.display())));
-        }
-        Ok(record.outcome)
-    }
-}
+/// The subfolder in which the successor of a finished sweep is made.
+pub const SUCCESSOR: &str = "unfinished-sweep";
 
 /// A sweep's folder, for writing.
 pub struct Store {
+    /// Where runs are saved as they end.
     pub saved: Saved,
     folder: SweepFolder,
+    predecessor: Option<Predecessor>,
+}
+
+/// The finished sweep whose place the new one is to take.
+struct Predecessor {
+    saved: Saved,
+    folder: SweepFolder,
+    /// The new sweep is the same one, perhaps with more seeds.
+    shares_runs: bool,
 }
 
 pub struct Finished {
-    /// A shard has none.
-    pub comparison: Option<Comparison>,
-    pub runs: usize,
-    /// Each with the variant and the seed, in words.
-    pub failures: Vec<(String, Failure)>,
+    pub results: Results,
+    /// Where the results are.
+    pub dir: PathBuf,
+    /// The folder of an earlier sweep that was not replaced, because runs of this one have failed or are missing.
+    pub spared: Option<PathBuf>,
 }
 
 impl Store {
     /// Keeps the runs that the same sweep left in `dir`, unless it is to start `fresh`.
     pub fn open(dir: &Path, plan: Plan, fresh: bool) -> Result<Store> {
-        let earlier = Saved::find(dir)?;
-        // One comparison follows another as one run does, so that a policy which has been rebuilt is run again.
-        let is_superseded = |earlier: &&Saved| {
-            fresh || [plan.command, earlier.plan.command] == [Command::Compare; 2] && SweepFolder::is_finished(dir)
+        let earlier = match Saved::find(dir)? {
+            Some(earlier) if SweepFolder::is_finished(dir) => earlier,
+            unfinished => return Store::resume(dir, plan, unfinished, fresh),
         };
-        let superseded = earlier.as_ref().filter(is_superseded);
-        let kept = earlier.as_ref().filter(|_| superseded.is_none());
-        if let Some(why) = kept.and_then(|earlier| obstacle(&plan, &earlier.plan)) {
-            let advice = "choose another --out, or add --fresh to discard it";
-            return Err(Error::Input(format!("{} holds a different sweep: {why}; {advice}", dir.display())));
+        // One comparison follows another as one run does.
+        let supersedes = |other: &Saved| fresh || [plan.command, other.plan.command] == [Command::Compare; 2];
+        let successor_dir = dir.join(SUCCESSOR);
+        let successor = Saved::find(&successor_dir)?;
+        // A successor that has been started was let in then, perhaps by --fresh.
+        if successor.is_none() && !supersedes(&earlier) {
+            refuse_if_different(&plan, &earlier)?;
         }
-        let saved = Saved::new(dir, plan);
-        if let Some(run) =
-            earlier.is_none().then(|| saved.plan.runs()).into_iter().flatten().find(|&run| saved.has(run))
-        {
-            let path = dir.join(file_name(run));
-            return Err(Error::Input(format!("{} has no {PLAN} to go with it; choose another --out", path.display())));
-        }
+        let shares_runs = !supersedes(&earlier) && obstacle(&plan, &earlier.plan).is_none();
         let folder = SweepFolder::create(dir)?;
-        if earlier.as_ref().is_some_and(|earlier| superseded.is_some() || earlier.plan.seeds != saved.plan.seeds) {
-            folder.remove_results()?;
-        }
-        superseded.iter().flat_map(|earlier| earlier.plan.runs()).try_for_each(|run| folder.remove(&file_name(run)))?;
-        folder.save(PLAN, format!("{:#}\n", serde_json::json!(saved.plan)).as_bytes())?;
-        Ok(Store { saved, folder })
+        let is_superseded = |successor: &Saved| supersedes(successor) && obstacle(&plan, &successor.plan).is_some();
+        let fresh = fresh || successor.as_ref().is_some_and(is_superseded);
+        let store = Store::resume(&successor_dir, plan, successor, fresh)?;
+        Ok(Store { predecessor: Some(Predecessor { saved: earlier, folder, shares_runs }), ..store })
     }
 
-    pub fn save(&self, run: RunId, outcome: Outcome) -> Result<()> {
-        let record = Record { format_version: FORMAT_VERSION, sweep: self.saved.digest.clone(), run, outcome };
+    fn resume(dir: &Path, plan: Plan, earlier: Option<Saved>, fresh: bool) -> Result<Store> {
+        let saved = Saved::new(dir, plan);
+        match &earlier {
+            Some(earlier) if !fresh => refuse_if_different(&saved.plan, earlier)?,
+            Some(_) => {}
+            None => {
+                if let Some(&run) = saved.ended_runs().first() {
+                    let path = dir.join(file_name(run));
+                    let path = path.display();
+                    return Err(Error::Input(format!("{path} has no {PLAN} to go with it; choose another --out")));
+                }
+            }
+        }
+        let folder = SweepFolder::create(dir)?;
+        if let Some(earlier) = earlier {
+            // Tables here are those of a successor that had failed runs.
+            folder.remove_results()?;
+            if fresh {
+                earlier.ended_runs().into_iter().try_for_each(|run| folder.remove(&file_name(run)))?;
+            }
+        }
+        folder.save(PLAN, format!("{:#}\n", serde_json::json!(saved.plan)).as_bytes())?;
+        Ok(Store { saved, folder, predecessor: None })
+    }
+
+    /// The folder that has the run's latest result.
+    fn holder(&self, run: RunId) -> &Saved {
+        match &self.predecessor {
+            Some(earlier) if earlier.shares_runs && !self.saved.has(run) => &earlier.saved,
+            _ => &self.saved,
+        }
+    }
+
+    /// `None` if the run has not been made.
+    pub fn record(&self, run: RunId) -> Option<Result<Record>> {
+        let holder = self.holder(run);
+        holder.has(run).then(|| holder.record(run))
+    }
+
+    pub fn save(&self, run: RunId, executable: Option<String>, outcome: Outcome) -> Result<()> {
+        let sweep = self.saved.digest.clone();
+        let record = Record { format_version: FORMAT_VERSION, sweep, executable, run, outcome };
         self.folder.save(&file_name(run), format!("{}\n", serde_json::json!(record)).as_bytes())
     }
 
-    /// The results come from the files alone, so they cannot depend on who made those, or when.
-    pub fn finish(self) -> Result<Finished> {
-        let plan = &self.saved.plan;
-        let keys = plan.axes.iter().map(|axis| axis.key.clone()).collect();
-        let mut runs = Runs::new(keys, (0..plan.variant_count()).map(|variant| plan.values(variant)).collect());
-        let mut failures = Vec::new();
-        for run in plan.runs() {
-            let outcome = self.saved.outcome(run)?;
-            if let Err(failure) = &outcome {
-                failures.push((format!("{}, seed {}", plan.describe(run.variant), run.seed), failure.clone()));
-            }
-            runs.push(run.variant, run.seed, outcome.map_err(|failure| failure.message));
+    /// Whether the predecessor would lose a result to a run that has failed.
+    fn falls_short_of(&self, earlier: &Predecessor) -> bool {
+        let has_result = |saved: &Saved, run| saved.record(run).is_ok_and(|record| record.outcome.is_ok());
+        let mut failed = self.saved.ended_runs().into_iter().filter(|&run| !has_result(&self.saved, run));
+        failed.any(|run| !earlier.shares_runs || has_result(&earlier.saved, run))
+    }
+
+    /// Writes the tables of the runs that have ended.
+    pub fn finish(mut self, ended: &[RunId]) -> Result<Finished> {
+        let results = Results::read(&self.saved.plan, ended, |run| self.holder(run).record(run))?;
+        let plan = serde_json::json!(self.saved.plan);
+        let is_partial = ended.len() < self.saved.plan.runs().len();
+        let (earlier, spared) = match self.predecessor.take() {
+            Some(earlier) if is_partial || self.falls_short_of(&earlier) => (None, Some(earlier.saved.dir)),
+            earlier => (earlier, None),
+        };
+        let Some(mut earlier) = earlier else {
+            self.folder.finish(&results.runs, results.comparison.as_ref(), &plan)?;
+            return Ok(Finished { results, dir: self.saved.dir, spared });
+        };
+
+        // The tables go first, since they are what a full disk can stop. The rest is only moved.
+        earlier.folder.finish(&results.runs, results.comparison.as_ref(), &plan)?;
+        if !earlier.shares_runs {
+            earlier.saved.ended_runs().into_iter().try_for_each(|run| earlier.folder.remove(&file_name(run)))?;
         }
-        let is_whole = plan.shard.is_none_or(|shard| shard.count == 1);
-        let comparison = is_whole.then(|| Comparison::of(&plan.name, &runs));
-        self.folder.finish(&runs, comparison.as_ref(), &serde_json::json!(plan))?;
-        Ok(Finished { comparison, runs: runs.rows.len(), failures })
+        for name in self.saved.ended_runs().into_iter().map(file_name).chain([PLAN.into()]) {
+            earlier.folder.take_from(&self.folder, &name)?;
+        }
+        self.folder.remove_if_empty();
+        Ok(Finished { results, dir: earlier.saved.dir, spared: None })
     }
 }
 
+pub fn has_successor(dir: &Path) -> bool {
+    dir.join(SUCCESSOR).join(PLAN).exists()
+}
+
+fn refuse_if_different(plan: &Plan, earlier: &Saved) -> Result<()> {
+    let Some(why) = obstacle(plan, &earlier.plan) else { return Ok(()) };
+    let mut message = format!("{} holds a different sweep: {why}; ", earlier.dir.display());
+    if plan.yarnsim_version != earlier.plan.yarnsim_version {
+        let (ended, all) = (earlier.ended_runs().len(), earlier.plan.runs().len());
+        message += &format!(
+            "its {ended} of {all} runs cannot be mixed with new ones, and are kept: \
+             `yarnsim merge {} --partial --out DIR` writes their table. To make new runs, ",
+            shell_word(&earlier.dir)
+        );
+    }
+    Err(Error::Input(message + "choose another --out, or add --fresh to discard it"))
+}
+
 /// A whole sweep may gain seeds. A shard may not, since its share of the runs would change.
-fn obstacle(plan: &Plan, earlier: &Plan) -> Option<String> {
+pub fn obstacle(plan: &Plan, earlier: &Plan) -> Option<String> {
     let part = |plan: &Plan| plan.shard.map_or("the whole sweep".into(), |shard| format!("shard {shard}"));
     plan.mismatch(earlier).or_else(|| {
         if plan.shard != earlier.shard {

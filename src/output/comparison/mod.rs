@@ -1,6 +1,8 @@
 //! A comparison as text and as tables.
 
+mod labels;
 pub mod tables;
 mod text;
 
+pub use labels::without_paths;
 pub use text::{caveats, change, comparison_text, fortune_name, method, reading};

@@ -102,6 +102,7 @@ pub fn html(comparison: &Comparison, plan: &Value) -> String {
     let headlines = headlines.map(|key| headline(comparison, Figure::of(key)));
     let is_alarming = comparison.variants.iter().any(|variant| variant.failed_runs > 0);
     let mut page = Page::new(&comparison.name, &verdict(comparison), is_alarming, headlines);
+    page.set_version(plan["yarnsim_version"].as_str().unwrap_or_default());
 
     page.section("Findings");
     let named = comparison.leading(MOST_NAMED);

@@ -42,13 +42,20 @@ pub struct Headline {
 
 pub struct Page {
     name: String,
+    /// That of the yarnsim which made the runs.
+    version: String,
     body: String,
     sections: Vec<&'static str>,
 }
 
 impl Page {
     pub fn new(name: &str, verdict: &str, is_alarming: bool, headlines: [Headline; 3]) -> Page {
-        let mut page = Page { name: markup(name), body: String::new(), sections: Vec::new() };
+        let mut page = Page {
+            name: markup(name),
+            version: env!("CARGO_PKG_VERSION").into(),
+            body: String::new(),
+            sections: Vec::new(),
+        };
         page.element("p", if is_alarming { "verdict alarming" } else { "verdict" }, verdict);
         page.body += "<div class=\"headlines\">\n";
         for Headline { label, value, detail } in headlines {
@@ -60,6 +67,10 @@ impl Page {
         }
         page.body += "</div>\n<section>\n";
         page
+    }
+
+    pub fn set_version(&mut self, version: &str) {
+        self.version = markup(version);
     }
 
     fn element(&mut self, tag: &str, class: &str, text: &str) {
@@ -108,10 +119,10 @@ impl Page {
 
     /// `list` is the file that will list it.
     pub fn finish(self, list: &str) -> String {
-        let Page { name, body, sections } = self;
+        let Page { name, version, body, sections } = self;
         let link = |title: &&str| format!("<a href=\"#{}\">{title}</a>", anchor(title));
         let links = sections.iter().map(link).collect::<Vec<_>>().join(" ");
-        let (version, licences) = (env!("CARGO_PKG_VERSION"), markup(&LICENCES.join("\n\n").replace('\r', "")));
+        let licences = markup(&LICENCES.join("\n\n").replace('\r', ""));
         format!(
             r#"{OPENING}{list}">
 <head>
