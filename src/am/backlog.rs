@@ -4,6 +4,7 @@ use super::Context;
 use crate::model::draw::DrawKey;
 use crate::model::fact::{Cause, Fact, Incident};
 use crate::model::job::{AppSpec, Durations, StageSpec};
+use crate::model::kind::Kind;
 use crate::model::resource::{Resource, ResourceTime};
 use crate::model::script::Failures;
 use crate::model::settings::Setup;
@@ -29,10 +30,11 @@ impl Task {
     }
 
     /// Counts its latest failure, and says why the application fails if that was one too many.
-    pub fn note_failure(&self, stage: &StageSpec, context: &mut Context) -> Option<String> {
+    pub fn note_failure(&self, app: &AppSpec, stage: usize, context: &mut Context) -> Option<String> {
         context.note(Incident::TaskFailed);
-        (self.failures >= context.setup.failures.max_task_failures)
-            .then(|| format!("task {} of {} failed {} times", self.index, stage.name, self.failures))
+        let own_limit = if let Kind::MapReduce(spec) = &app.master.kind { spec.max_task_attempts[stage] } else { None };
+        (self.failures >= own_limit.unwrap_or(context.setup.failures.max_task_failures))
+            .then(|| format!("task {} of {} failed {} times", self.index, app.stages[stage].name, self.failures))
     }
 }
 

@@ -142,7 +142,7 @@ impl Spark {
         };
         self.lineage.put_back(stage, left);
         if ending == Ending::Failed
-            && let Some(reason) = left.note_failure(&self.spec.stages[stage], context)
+            && let Some(reason) = left.note_failure(&self.spec, stage, context)
         {
             self.failure.get_or_insert(reason);
         }

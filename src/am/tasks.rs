@@ -219,7 +219,7 @@ impl<P: Plan> Work for Tasks<P> {
         if let Some(task) = left {
             count.unheard_losses -= 1;
             self.plan.put_back(stage, task, has_failed, context);
-            if has_failed && let Some(reason) = task.note_failure(&self.spec.stages[stage], context) {
+            if has_failed && let Some(reason) = task.note_failure(&self.spec, stage, context) {
                 self.failure.get_or_insert(reason);
             }
         } else {

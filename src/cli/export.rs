@@ -31,7 +31,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         tell("warning", "the files hold the settings at the start, and none of the `[[events]]`");
     }
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(format!("{}-conf", scenario.name)));
-    let files: Vec<_> = scenario.hadoop_files()?.into_iter().map(|(name, xml)| (out.join(name), xml)).collect();
+    let files: Vec<_> = scenario.hadoop_cluster_files()?.into_iter().map(|(name, xml)| (out.join(name), xml)).collect();
     // The folder may well be a real cluster's configuration.
     let would_change =
         |(path, xml): &&(PathBuf, String)| path.exists() && std::fs::read(path).ok().as_deref() != Some(xml.as_bytes());

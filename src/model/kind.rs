@@ -50,6 +50,8 @@ pub struct MapReduceSpec {
     /// How long maps wait before reducers are given up for them, when there is no headroom and when there is.
     pub preempt_delay: Millis,
     pub unconditional_preempt_delay: Option<Millis>,
+    /// The failures of one map, and of one reduce, that fail the job. `None` leaves it to the scenario's failures.
+    pub max_task_attempts: [Option<u32>; 2],
 }
 
 /// Hadoop's defaults.
@@ -64,6 +66,7 @@ impl Default for MapReduceSpec {
             preemption_limit: 0.5,
             preempt_delay: 0,
             unconditional_preempt_delay: Some(5 * MINUTE),
+            max_task_attempts: [None; 2],
         }
     }
 }

@@ -3,6 +3,7 @@
 pub mod calculator;
 pub mod constraints;
 pub mod container_map;
+pub mod defaults;
 pub mod draw;
 pub mod engine;
 pub mod error;

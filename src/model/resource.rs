@@ -32,7 +32,7 @@ impl Hash for Resource {
 impl Resource {
     pub const ZERO: Resource = Resource([0; DIMENSIONS]);
 
-    pub fn new(memory_mb: i64, vcores: i64) -> Resource {
+    pub const fn new(memory_mb: i64, vcores: i64) -> Resource {
         let mut amounts = [0; DIMENSIONS];
         (amounts[0], amounts[1]) = (memory_mb, vcores);
         Resource(amounts)

@@ -1,6 +1,7 @@
 //! Checked settings: everything about a run but its applications.
 
 use super::constraints::{Constraint, PlacementSettings};
+use super::defaults::Defaults;
 use super::fair::FairSettings;
 use super::ids::{NodeId, PartitionId, QueueId, RackId};
 use super::placement::PlacementRules;
@@ -48,6 +49,7 @@ pub struct Setup {
     pub services_by_group: BTreeMap<Arc<str>, u64>,
     pub preemption: PreemptionSettings,
     pub failures: Failures,
+    pub defaults: Defaults,
     /// In order of time.
     pub events: Vec<ScriptedEvent>,
 }

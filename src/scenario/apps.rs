@@ -81,8 +81,13 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
     table.allow(&[&own_keys[..], &master::KEYS, &["group", "placement_spec"]].concat())?;
     let queue = table.get("queue");
     let master = master::read(table, setup, "batch", master::answer(&table.get("on_preempt"))?)?;
-    let queue = queue.name()?.map_or_else(|| queues.default_queue(&queue), |name| queues.resolve(&name, &queue))?;
-    let partition = labels::requested(&table.get("label"), setup)?;
+    let site = setup.defaults.of_mapreduce(&master.kind);
+    let queue = match (queue.name()?, site.and_then(|site| site.queue.clone())) {
+        (Some(name), _) => queues.resolve(&name, &queue)?,
+        (None, Some(usual)) => usual,
+        (None, None) => queues.default_queue(&queue)?,
+    };
+    let partition = labels::requested(&table.get("label"), setup)?.or(site.and_then(|site| site.partition));
     let stages = stages::read(&table.get("stages"), &master.kind, setup)?;
     let stages = constraints::apply_spec(table, &master.kind, stages)?;
     let is_labelled = |stage: &StageSpec| stage.partition.or(partition).is_some_and(|id| id != PartitionId::UNLABELLED);
@@ -95,7 +100,7 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
         user: table.get("user").name()?.as_deref().unwrap_or("user").into(),
         queue,
         submit: table.get("submit").time()?.unwrap_or(0),
-        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?,
+        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?.or(site.and_then(|site| site.priority)),
         partition,
         lifetime: table.get("lifetime").whole_seconds()?.filter(|&lifetime| lifetime > 0),
         stages,

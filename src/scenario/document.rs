@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use indexmap::map::Entry;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 #[derive(Clone, Debug)]
 pub enum Origin {
@@ -62,9 +63,31 @@ pub enum Content {
     Flag(bool),
     Integer(i128),
     Float(f64),
+    /// A number that would not print as it was written, such as `007` or `1.10`.
+    Numeral(Arc<Numeral>),
     Text(String),
     List(Vec<Item>),
     Table(Entries),
+}
+
+/// Only the key that is read can tell whether a numeral is a number or a name.
+#[derive(Debug)]
+pub struct Numeral {
+    pub number: Content,
+    pub written: String,
+    /// Set once it has been read as a name, so that the resolved scenario keeps it as text.
+    pub is_name: AtomicBool,
+}
+
+impl Content {
+    /// `number` is an integer or a float.
+    pub fn number_written_as(number: Content, written: &str) -> Content {
+        let fits_json = !matches!(number, Content::Integer(whole) if i64::try_from(whole).is_err());
+        if fits_json && number.to_string() == written && !written.contains(char::is_alphabetic) {
+            return number;
+        }
+        Content::Numeral(Arc::new(Numeral { number, written: written.into(), is_name: false.into() }))
+    }
 }
 
 impl Item {
@@ -152,6 +175,7 @@ impl fmt::Display for Content {
             Content::Flag(flag) => write!(f, "{flag}"),
             Content::Integer(number) => write!(f, "{number}"),
             Content::Float(number) => write!(f, "{number:?}"),
+            Content::Numeral(numeral) => numeral.number.fmt(f),
             Content::Text(text) => f.write_str(&crate::input::quote(text)),
             Content::List(_) => f.write_str("a list"),
             Content::Table(_) => f.write_str("a table"),

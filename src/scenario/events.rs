@@ -11,7 +11,7 @@ use crate::model::protocol::Location;
 use crate::model::queue::QueueSettings;
 use crate::model::script::{Action, Failures, Notice, ScriptedEvent};
 use crate::model::settings::{NodeSpec, Setup};
-use crate::model::time::{HOUR, MINUTE, Millis};
+use crate::model::time::{MINUTE, Millis};
 use crate::model::units::MEGABYTE;
 use rustc_hash::FxHashSet;
 use std::mem::discriminant;
@@ -123,7 +123,7 @@ fn at_place(verb: &str, table: &Field, place: Location, setup: &Setup) -> Result
             let ways =
                 [("containers", Some(Notice::Containers)), ("request", Some(Notice::Request)), ("waiting", None)];
             let notice = table.get("by").choice(&ways)?.unwrap_or(ways[0].1);
-            let timeout = table.get("timeout").unless_minus_one(Field::time)?.unwrap_or(Some(HOUR));
+            let timeout = table.get("timeout").unless_minus_one(Field::time)?.unwrap_or(setup.defaults.drain_timeout);
             Action::Drain { nodes, place, timeout, notice }
         }
         _ => Action::Start(nodes),

@@ -1,6 +1,6 @@
 //! Typed reading of a document's values, with errors that name the key and its origin.
 
-use super::document::{Content, Item, Origin};
+use super::document::{Content, Item, Numeral, Origin};
 use super::schema::{self, Form};
 use super::suggest;
 use super::warnings::Warnings;
@@ -11,6 +11,7 @@ use serde_json::Value;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Hadoop reads its counts as Java's `int`.
 pub const MOST_OF_A_COUNT: u32 = i32::MAX as u32;
@@ -57,7 +58,14 @@ impl<'a> Field<'a> {
     }
 
     pub fn content(&self) -> Option<&'a Content> {
-        self.item.map(|item| &item.content)
+        match self.numeral() {
+            Some(numeral) => Some(&numeral.number),
+            None => self.item.map(|item| &item.content),
+        }
+    }
+
+    fn numeral(&self) -> Option<&'a Numeral> {
+        if let Content::Numeral(numeral) = &self.item?.content { Some(numeral) } else { None }
     }
 
     /// Tells the schema of a form that the key may have. The typed readers do so by themselves.
@@ -76,7 +84,10 @@ impl<'a> Field<'a> {
     /// A number or a flag as it is written. Empty for anything that is not a single value.
     pub fn text(&self) -> String {
         self.takes(Form::Name);
-        self.content().map(scalar).unwrap_or_default()
+        match self.numeral() {
+            Some(numeral) if numeral.is_name.load(Relaxed) => numeral.written.clone(),
+            _ => self.content().map(scalar).unwrap_or_default(),
+        }
     }
 
     pub fn is_word(&self, word: &str) -> bool {
@@ -177,6 +188,10 @@ impl<'a> Field<'a> {
 
     pub fn name(&self) -> Result<Option<String>> {
         self.takes(Form::Name);
+        if let Some(numeral) = self.numeral() {
+            numeral.is_name.store(true, Relaxed);
+            return Ok(Some(numeral.written.clone()));
+        }
         self.read(|content| match scalar(content) {
             name if name.trim().is_empty() => Err("expected a name".into()),
             name if name.contains(char::is_control) => Err("a name cannot hold control characters".into()),
@@ -239,6 +254,15 @@ impl<'a> Field<'a> {
             let number = scalar(content).parse().ok().filter(|number| range.contains(number));
             number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
         })
+    }
+
+    /// A fraction that Hadoop does not hold to 1, so that a percent in its place would pass unnoticed.
+    pub fn unbounded_fraction(&self) -> Result<Option<f64>> {
+        let fraction = self.number(0.0..=1e6)?;
+        if let Some(number) = fraction.filter(|&number| number > 1.0) {
+            self.warn(format!("this is a fraction from 0 to 1; for {number}%, write {}", number / 100.0));
+        }
+        Ok(fraction)
     }
 
     /// Reads a setting for which Hadoop takes -1 to mean none.
@@ -306,8 +330,12 @@ impl<'a> Field<'a> {
 
     pub fn json(&self) -> Result<Value> {
         let out_of_range = || self.error("expected a finite number that fits in 64 bits");
+        if let Some(numeral) = self.numeral().filter(|numeral| numeral.is_name.load(Relaxed)) {
+            return Ok(Value::String(numeral.written.clone()));
+        }
         Ok(match self.content() {
             None | Some(Content::Null) => Value::Null,
+            Some(Content::Numeral(_)) => unreachable!("`content` gives a numeral's number"),
             Some(Content::Flag(flag)) => Value::Bool(*flag),
             Some(Content::Integer(number)) => serde_json::Number::from_i128(*number).ok_or_else(out_of_range)?.into(),
             Some(Content::Float(number)) => serde_json::Number::from_f64(*number).ok_or_else(out_of_range)?.into(),
@@ -327,7 +355,7 @@ impl<'a> Field<'a> {
 fn scalar(content: &Content) -> String {
     match content {
         Content::Text(text) => text.clone(),
-        Content::Flag(_) | Content::Integer(_) | Content::Float(_) => content.to_string(),
+        Content::Flag(_) | Content::Integer(_) | Content::Float(_) | Content::Numeral(_) => content.to_string(),
         Content::Null | Content::List(_) | Content::Table(_) => String::new(),
     }
 }

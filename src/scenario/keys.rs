@@ -16,19 +16,21 @@ pub struct Keys {
 
 pub const SCHEDULER: Keys = Keys {
     common: "kind conf calculator minimum_allocation maximum_allocation increment allow_zero mixed_sizes most_bypasses \
-             placement node_order soft_constraint_delay fragmented_below planner max_application_priority",
+             placement node_order soft_constraint_delay fragmented_below planner max_application_priority \
+             am_max_attempts am_global_max_attempts graceful_decommission_timeout",
     capacity: "legacy_queue_mode maximum_applications global_queue_max_application maximum_am_resource_percent \
                minimum_user_limit_percent user_limit_factor max_parallel_apps user_max_parallel_apps \
                node_locality_delay rack_locality_additional_delay rack_locality_full_reset \
                multiple_assignments_enabled maximum_container_assignments maximum_offswitch_assignments \
                reservations_continue_look_all_nodes queue_mappings application_mappings mapping_rules \
-               queue_mappings_override maximum_queue_depth",
+               queue_mappings_override maximum_queue_depth am_default_node_label_expression",
     fair: "update_interval size_based_weight assign_multiple dynamic_max_assign max_assign locality_threshold_node \
            locality_threshold_rack reservable_nodes reservation_threshold_increment_multiple \
            cluster_utilization_threshold wait_time_before_next_starvation_check am_preemption user_max_apps_default \
            queue_max_apps_default queue_max_resources_default queue_max_am_share_default \
            default_queue_scheduling_policy default_min_share_preemption_timeout default_fair_share_preemption_timeout \
-           default_fair_share_preemption_threshold placement_rules user_as_default_queue allow_undeclared_pools",
+           default_fair_share_preemption_threshold placement_rules user_as_default_queue allow_undeclared_pools \
+           no_terminal_rule_check",
 };
 
 pub const QUEUE: Keys = Keys {

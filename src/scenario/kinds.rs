@@ -11,6 +11,20 @@ use std::sync::Arc;
 
 const MOST_REPLICAS: u32 = 32;
 const MOST_SLOTS: i64 = 10_000;
+const MAX_TASK_ATTEMPTS: u32 = 1000;
+
+pub const MAPREDUCE_KEYS: [&str; 10] = [
+    "replication",
+    "slow_start",
+    "ramp_up_limit",
+    "shuffle_fraction",
+    "preempt_reducers",
+    "preemption_limit",
+    "preempt_delay",
+    "unconditional_preempt_delay",
+    "map_max_attempts",
+    "reduce_max_attempts",
+];
 
 pub fn read(app: &Field, setup: &Setup, default: &str) -> Result<Kind> {
     let names = ["batch", "mapreduce", "spark", "service", "elastic"].map(|name| (name, name));
@@ -21,7 +35,10 @@ pub fn read(app: &Field, setup: &Setup, default: &str) -> Result<Kind> {
         app.get(other).warn(format!("this has no effect without kind = \"{other}\""));
     }
     Ok(match name {
-        "mapreduce" => Kind::MapReduce(mapreduce(&app.get(name))?),
+        "mapreduce" => {
+            app.get(name).allow(&MAPREDUCE_KEYS)?;
+            Kind::MapReduce(mapreduce(&app.get(name), setup.defaults.mapreduce.spec)?)
+        }
         "spark" => Kind::Spark(spark(&app.get(name), setup)?),
         "service" => Kind::Service,
         "elastic" => Kind::Elastic(Arc::new(elastic(&app.get(name), setup)?)),
@@ -29,18 +46,10 @@ pub fn read(app: &Field, setup: &Setup, default: &str) -> Result<Kind> {
     })
 }
 
-fn mapreduce(table: &Field) -> Result<MapReduceSpec> {
-    table.allow(&[
-        "replication",
-        "slow_start",
-        "ramp_up_limit",
-        "shuffle_fraction",
-        "preempt_reducers",
-        "preemption_limit",
-        "preempt_delay",
-        "unconditional_preempt_delay",
-    ])?;
-    let usual = MapReduceSpec::default();
+/// Reads the [`MAPREDUCE_KEYS`] of a table that may have others.
+pub fn mapreduce(table: &Field, usual: MapReduceSpec) -> Result<MapReduceSpec> {
+    let attempts =
+        |key, stage: usize| Ok(table.get(key).whole(1..=MAX_TASK_ATTEMPTS)?.or(usual.max_task_attempts[stage]));
     let fraction = |key, default| Ok(table.get(key).number(0.0..=1.0)?.unwrap_or(default));
     Ok(MapReduceSpec {
         replication: table.get("replication").whole(0..=MOST_REPLICAS)?.map_or(usual.replication, |n| n as usize),
@@ -52,6 +61,7 @@ fn mapreduce(table: &Field) -> Result<MapReduceSpec> {
         preempt_delay: table.get("preempt_delay").time()?.unwrap_or(usual.preempt_delay),
         unconditional_preempt_delay: (table.get("unconditional_preempt_delay").unless_minus_one(Field::time)?)
             .unwrap_or(usual.unconditional_preempt_delay),
+        max_task_attempts: [attempts("map_max_attempts", 0)?, attempts("reduce_max_attempts", 1)?],
     })
 }
 

@@ -2,7 +2,7 @@
 
 use super::document::Content;
 use super::field::Field;
-use super::suggest;
+use super::{defaults, suggest};
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
 use crate::model::settings::{Partition, SchedulerKind, Setup};
@@ -32,7 +32,7 @@ pub fn configured<'a>(queues: &Field<'a>) -> Result<FxHashSet<&'a str>> {
     Ok(labels)
 }
 
-/// The unlabelled partition, then one for each label that the nodes, `[labels]` or the queues name.
+/// The unlabelled partition, then one for each label that the nodes, `[labels]`, the queues or the defaults name.
 pub fn partitions(scenario: &Field) -> Result<Vec<Partition>> {
     let mut labels: IndexMap<String, bool> = IndexMap::from([(String::new(), true)]);
     let mut add = |label: &str, field: &Field| {
@@ -65,6 +65,9 @@ pub fn partitions(scenario: &Field) -> Result<Vec<Partition>> {
         {
             add(&name(field)?.filter(|label| label != "*").unwrap_or_default(), field)?;
         }
+    }
+    for field in defaults::label_fields(scenario) {
+        add(&name(&field)?.unwrap_or_default(), &field)?;
     }
     Ok(labels.into_iter().map(|(label, exclusive)| Partition { label: label.into(), exclusive }).collect())
 }
@@ -100,11 +103,23 @@ pub fn requested(field: &Field, setup: &Setup) -> Result<Option<PartitionId>> {
     read(field, &setup.partitions)
 }
 
-/// Tells of queues whose requests go to a partition that has no nodes.
-pub fn warn_of_empty_defaults(queues: &Field, setup: &Setup) -> Result<()> {
+/// The label that an AM container asks for. An empty one is none.
+/// Hadoop: `RMAppManager#validateAndCreateResourceRequest`.
+pub fn of_am(field: &Field, setup: &Setup) -> Result<Option<PartitionId>> {
+    Ok(requested(field, setup)?.filter(|&partition| partition != PartitionId::UNLABELLED))
+}
+
+/// Tells of default labels that send requests to a partition with no nodes.
+pub fn warn_of_empty_defaults(scenario: &Field, setup: &Setup) -> Result<()> {
+    if setup.scheduler.kind == SchedulerKind::Fair || setup.nodes.is_empty() {
+        return Ok(());
+    }
     let used: FxHashSet<PartitionId> = setup.nodes.iter().map(|node| node.partition).collect();
-    for field in queue_tables(queues)?.iter().map(|table| table.get("default_node_label_expression")) {
-        if read(&field, &setup.partitions)?.is_some_and(|partition| !used.is_empty() && !used.contains(&partition)) {
+    let tables = queue_tables(&scenario.get("queues"))?;
+    let of_queues = tables.iter().map(|table| table.get("default_node_label_expression"));
+    let of_applications = defaults::label_fields(scenario).into_iter().filter(|field| !field.text().is_empty());
+    for field in of_queues.chain(of_applications) {
+        if read(&field, &setup.partitions)?.is_some_and(|partition| !used.contains(&partition)) {
             field.warn("no node has this label, so requests that name no other are never served");
         }
     }

@@ -8,6 +8,7 @@ mod arrivals;
 mod cluster;
 mod command;
 mod constraints;
+mod defaults;
 mod document;
 mod events;
 mod expect;
@@ -68,7 +69,7 @@ use workloads::Workload;
 const FORMAT_VERSION: u32 = 1;
 const LARGEST_FILE_MB: u64 = 64;
 
-const SECTIONS: [&str; 21] = [
+const SECTIONS: [&str; 22] = [
     "version",
     "seed",
     "until",
@@ -81,6 +82,7 @@ const SECTIONS: [&str; 21] = [
     "labels",
     "users",
     "preemption",
+    "mapreduce",
     "apps",
     "workloads",
     "output",
@@ -135,7 +137,7 @@ impl Scenario {
         let configuration = overrides.apply(&mut document, folder, &warnings)?;
         let root = Field::root(&document, &warnings);
         check_sections(&root)?;
-        let mut setup = settings::setup(&root, policy_names, &[])?;
+        let mut setup = settings::setup(&root, policy_names, &[]).map_err(|error| warnings.with_likely_cause(error))?;
         if setup.nodes.is_empty() {
             return Err(root
                 .get("nodes")
@@ -205,9 +207,14 @@ impl Scenario {
         self.entries.iter().position(|entry| entry.makes(app))
     }
 
-    /// The text of each file that configures Hadoop like this, by its name.
+    /// The text of each file that configures Hadoop's ResourceManager like this, by its name.
     pub fn hadoop_files(&self) -> Result<IndexMap<&'static str, String>> {
-        hadoop::export::files(&Field::root(&self.settings, &Warnings::default()), &self.setup)
+        hadoop::export::for_resource_manager(&Field::root(&self.settings, &Warnings::default()), &self.setup)
+    }
+
+    /// The same, with the settings of NodeManagers and MapReduce jobs too.
+    pub fn hadoop_cluster_files(&self) -> Result<IndexMap<&'static str, String>> {
+        hadoop::export::for_cluster(&Field::root(&self.settings, &Warnings::default()), &self.setup)
     }
 }
 

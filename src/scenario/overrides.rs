@@ -90,7 +90,7 @@ impl Overrides {
         Ok(())
     }
 
-    /// Applies `scheduler.conf` and `--conf`. The second's site files replace the first's, and so for its queue files.
+    /// Applies `scheduler.conf` and `--conf`. A file of the second replaces those of the first that play its part.
     fn configure(
         &self,
         document: &mut Item,
@@ -98,9 +98,11 @@ impl Overrides {
         forced: Option<SchedulerKind>,
         warnings: &Warnings,
     ) -> Result<Vec<Input>> {
-        let mut given = Vec::new();
+        let (mut given, mut has_site_folder) = (Vec::new(), false);
         for path in &self.confs {
-            given.extend(sources::read(path, warnings)?);
+            let files = sources::read(path, warnings)?;
+            has_site_folder |= path.is_dir() && files.iter().any(|file| file.role == Role::Site);
+            given.extend(files);
         }
         let mut all = Vec::new();
         for field in Field::root(document, warnings).get("scheduler").get("conf").one_or_list()? {
@@ -108,7 +110,14 @@ impl Overrides {
             all.extend(sources::read(&path, warnings)?);
         }
         document.get_mut("scheduler").and_then(|table| table.remove("conf"));
-        all.retain(|own| given.iter().all(|other| (other.role == Role::Site) != (own.role == Role::Site)));
+        let is_replaced = |role: Role| {
+            if role.is_a_schedulers() {
+                given.iter().any(|other| other.role.is_a_schedulers())
+            } else {
+                has_site_folder || given.iter().any(|other| other.role == role)
+            }
+        };
+        all.retain(|own| !is_replaced(own.role));
         all.extend(given);
         // `--conf` is meant to overrule the scenario, but a scenario should not contradict itself.
         let mut replaced = |own: &Item, new: &Item| {

@@ -145,6 +145,7 @@ fn placement_rules(scheduler: &Field) -> Result<Vec<Rule>> {
     let tables = scheduler.get("placement_rules").list()?;
     let switches = ["allow_undeclared_pools", "user_as_default_queue"].map(|key| scheduler.get(key));
     let (create, by_user) = (switches[0].flag()?.unwrap_or(true), switches[1].flag()?.unwrap_or(true));
+    let allows_unreachable = scheduler.get("no_terminal_rule_check").flag()?.unwrap_or(false);
     if tables.is_empty() {
         let rule = |kind, create| Rule { kind, create, parent: None };
         let mut rules = vec![rule(RuleKind::Specified, create)];
@@ -156,15 +157,21 @@ fn placement_rules(scheduler: &Field) -> Result<Vec<Rule>> {
         switch.warn("this has no effect, since there are placement rules");
     }
     let rules = tables.iter().map(|table| rule(table, false)).collect::<Result<Vec<_>>>()?;
-    match rules.iter().position(Rule::is_terminal).map(|index| tables.get(index + 1)) {
-        Some(None) => Ok(rules),
-        Some(Some(next)) => {
-            Err(next.error("this rule is never reached, since the one before it places or rejects every application"))
-        }
-        None => Err(tables[rules.len() - 1].error(
-            "an application could get past the last rule; end with `reject`, or with one that creates its queue",
-        )),
+    // Hadoop: `QueuePlacementPolicy#updateRuleSet`.
+    let last = rules.len() - 1;
+    if !allows_unreachable && let Some(index) = rules[..last].iter().position(Rule::is_terminal) {
+        return Err(tables[index + 1].error(format!(
+            "this rule is never reached, since the one at {} settles every application. Hadoop 3.4 refuses that, \
+             though an older release may not; remove this rule, or give that one create = false",
+            tables[index].origin
+        )));
     }
+    if !rules[last].is_terminal() {
+        return Err(tables[last].error(
+            "an application could get past the last rule; end with `reject`, or with one that creates its queue",
+        ));
+    }
+    Ok(rules)
 }
 
 fn rule(table: &Field, is_parent: bool) -> Result<Rule> {

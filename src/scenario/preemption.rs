@@ -23,7 +23,7 @@ pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result
     };
     table.get("params").takes(Form::DottedKeys);
     let params = table.get("params").entries()?.into_iter().map(|(key, value)| Ok((key.into(), value.json()?)));
-    let damper = |key, most, default| Ok(table.get(key).number(0.0..=most)?.unwrap_or(default));
+    let damper = |key, default| Ok(table.get(key).number(0.0..=1.0)?.unwrap_or(default));
     let usual = Dampers::default();
     let is_on = |key| Ok(table.get(key).flag()?.unwrap_or(false));
     let observe_only = is_on("observe_only")?;
@@ -39,9 +39,12 @@ pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result
         monitoring_interval: table.get("monitoring_interval").period(3 * SECOND)?,
         max_wait_before_kill: table.get("max_wait_before_kill").delay(15 * SECOND)?,
         dampers: Dampers {
-            total_preemption_per_round: damper("total_preemption_per_round", 1.0, usual.total_preemption_per_round)?,
-            max_ignored_over_capacity: damper("max_ignored_over_capacity", 100.0, usual.max_ignored_over_capacity)?,
-            natural_termination_factor: damper("natural_termination_factor", 1.0, usual.natural_termination_factor)?,
+            total_preemption_per_round: damper("total_preemption_per_round", usual.total_preemption_per_round)?,
+            max_ignored_over_capacity: table
+                .get("max_ignored_over_capacity")
+                .unbounded_fraction()?
+                .unwrap_or(usual.max_ignored_over_capacity),
+            natural_termination_factor: damper("natural_termination_factor", usual.natural_termination_factor)?,
         },
         selectors: selectors(table)?,
         observe_only,
@@ -99,8 +102,11 @@ fn intra_queue(table: &Field) -> Result<IntraQueue> {
     let orders =
         [("userlimit_first", IntraQueueOrder::UserLimitFirst), ("priority_first", IntraQueueOrder::PriorityFirst)];
     Ok(IntraQueue {
-        minimum_threshold: table.get("minimum_threshold").number(0.0..=100.0)?.unwrap_or(usual.minimum_threshold),
-        max_allowable_limit: table.get("max_allowable_limit").number(0.0..=100.0)?.unwrap_or(usual.max_allowable_limit),
+        minimum_threshold: table.get("minimum_threshold").unbounded_fraction()?.unwrap_or(usual.minimum_threshold),
+        max_allowable_limit: table
+            .get("max_allowable_limit")
+            .unbounded_fraction()?
+            .unwrap_or(usual.max_allowable_limit),
         order: table.get("preemption_order_policy").choice(&orders)?.unwrap_or(usual.order),
         conservative_drf: table.get("conservative_drf").flag()?.unwrap_or(usual.conservative_drf),
     })

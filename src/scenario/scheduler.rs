@@ -99,7 +99,8 @@ fn fair(table: &Field) -> Result<FairSettings> {
     let usual = FairSettings::default();
     let flag = |key, default| Ok(table.get(key).flag()?.unwrap_or(default));
     let number = |key, default| Ok(table.get(key).number(0.0..=1e6)?.unwrap_or(default));
-    let threshold = |key| Ok(table.get(key).unless_minus_one(|field| field.number(0.0..=1e6))?.flatten());
+    let fraction = |key, default| Ok(table.get(key).unbounded_fraction()?.unwrap_or(default));
+    let threshold = |key| Ok(table.get(key).unless_minus_one(Field::unbounded_fraction)?.flatten());
     let cool_down = table.get("wait_time_before_next_starvation_check");
     Ok(FairSettings {
         update_interval: table.get("update_interval").period(usual.update_interval)?,
@@ -109,12 +110,12 @@ fn fair(table: &Field) -> Result<FairSettings> {
         max_assign: table.get("max_assign").count_or_none()?.filter(|&most| most > 0),
         locality_threshold_node: threshold("locality_threshold_node")?,
         locality_threshold_rack: threshold("locality_threshold_rack")?,
-        reservable_nodes: number("reservable_nodes", usual.reservable_nodes)?,
+        reservable_nodes: fraction("reservable_nodes", usual.reservable_nodes)?,
         reservation_threshold_increment_multiple: number(
             "reservation_threshold_increment_multiple",
             usual.reservation_threshold_increment_multiple,
         )?,
-        cluster_utilization_threshold: number("cluster_utilization_threshold", usual.cluster_utilization_threshold)?,
+        cluster_utilization_threshold: fraction("cluster_utilization_threshold", usual.cluster_utilization_threshold)?,
         wait_time_before_next_starvation_check: cool_down.delay(usual.wait_time_before_next_starvation_check)?,
     })
 }

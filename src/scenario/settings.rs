@@ -2,7 +2,7 @@
 
 use super::field::Field;
 use super::queues::Queues;
-use super::{cluster, constraints, events, labels, placement, preemption, scheduler};
+use super::{cluster, constraints, defaults, events, labels, placement, preemption, scheduler};
 use crate::model::error::Result;
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup, Timing};
@@ -34,6 +34,7 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
         services_by_group: Default::default(),
         preemption: preemption::read(&scenario.get("preemption"), scheduler.kind, policy_names)?,
         failures: events::failures(&scenario.get("failures"))?,
+        defaults: Default::default(),
         events: Vec::new(),
         scheduler,
         resource_names,
@@ -51,8 +52,9 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
     let Queues { list, directory, .. } = queues;
     setup.placement = placement::read(&scenario.get("scheduler"), &list, directory)?;
     setup.queues = list;
+    setup.defaults = defaults::read(scenario, &setup)?;
     events::read(scenario, &mut setup)?;
-    labels::warn_of_empty_defaults(&scenario.get("queues"), &setup)?;
+    labels::warn_of_empty_defaults(scenario, &setup)?;
     cluster::survey(&mut setup);
     if setup.preemption.points.relieve_io && setup.nodes.iter().all(|node| node.io_bytes_per_second.is_none()) {
         scenario.get("preemption").get("relieve_io").warn("no node has an `io_bandwidth`, so none is ever overloaded");

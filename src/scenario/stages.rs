@@ -1,5 +1,6 @@
 //! An application's stages, put in an order in which they can run.
 
+use super::defaults::USUAL_CONTAINER;
 use super::field::Field;
 use super::{cluster, constraints, kinds, labels, suggest};
 use crate::model::error::Result;
@@ -8,7 +9,6 @@ use crate::model::job::{Locality, Slowdown, StageSpec, TaskDuration};
 use crate::model::kind::{Kind, MAP_PRIORITY, REDUCE_PRIORITY};
 use crate::model::limits::{MOST_REMEMBERED_TASKS, MOST_TASKS};
 use crate::model::order::in_running_order;
-use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use indexmap::IndexSet;
 use std::collections::BTreeSet;
@@ -111,7 +111,9 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         return Err(table.get("gang").error("only a batch application can have a gang; remove the key, or `kind`"));
     }
     let most_tasks = if matches!(kind, Kind::Batch) { MOST_TASKS } else { MOST_REMEMBERED_TASKS };
-    let size = cluster::amounts(table, &setup.resource_names, Resource::new(1024, 1))?;
+    let site = setup.defaults.of_mapreduce(kind);
+    let usual_size = site.map_or(USUAL_CONTAINER, |site| site.task_sizes[index]);
+    let size = cluster::amounts(table, &setup.resource_names, usual_size)?;
     let usual_priority = if is_mapreduce && index == 1 { REDUCE_PRIORITY } else { MAP_PRIORITY };
     let bytes = |key| Ok(table.get(key).bytes()?.map_or(0, |bytes| bytes.round() as u64));
     let locality = locality(table, if is_mapreduce { Slowdown::OF_MAPS } else { Slowdown::default() }, setup)?;
@@ -132,7 +134,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         is_gang,
         tagged,
         io_bytes_per_second: bytes("io")?,
-        partition: labels::requested(&table.get("label"), setup)?,
+        partition: labels::requested(&table.get("label"), setup)?.or(site.and_then(|site| site.task_partitions[index])),
     })
 }
 

@@ -58,7 +58,7 @@ pub fn parse_file(path: &Path, text: &str) -> Result<Item> {
         let line = text.lines().nth(lines.index(offset)).unwrap_or_default();
         locate(offset).error(format!("this is not valid TOML: {}{}", error.message(), toml_advice(line)))
     })?;
-    Ok(Item::new(from_toml_table(table.get_ref(), &locate)?, &locate(0)))
+    Ok(Item::new(from_toml_table(table.get_ref(), text, &locate)?, &locate(0)))
 }
 
 fn toml_advice(line: &str) -> String {
@@ -79,7 +79,7 @@ fn toml_advice(line: &str) -> String {
 pub fn parse_value(text: &str, origin: &Origin) -> Result<Item> {
     let locate = |_| origin.clone();
     match DeValue::parse(text) {
-        Ok(value) => from_toml(&value, &locate),
+        Ok(value) => from_toml(&value, text, &locate),
         Err(error) if text.starts_with(['{', '[']) => parse_json(text, &locate)
             .map_err(|_| origin.error(format!("the value is neither TOML nor JSON: {}", error.message()))),
         Err(_) if text == "null" => Ok(Item::new(Content::Null, origin)),
@@ -88,29 +88,34 @@ pub fn parse_value(text: &str, origin: &Origin) -> Result<Item> {
 }
 
 fn number(text: &str) -> Option<Content> {
-    text.parse().map(Content::Integer).or_else(|_| text.parse().map(Content::Float)).ok()
+    let number = text.parse().map(Content::Integer).or_else(|_| text.parse().map(Content::Float)).ok()?;
+    Some(Content::number_written_as(number, text))
 }
 
-fn from_toml_table(table: &DeTable, locate: Locate) -> Result<Content> {
-    let entries = table.iter().map(|(key, value)| Ok((key.get_ref().to_string(), from_toml(value, locate)?)));
+fn from_toml_table(table: &DeTable, source: &str, locate: Locate) -> Result<Content> {
+    let entries = table.iter().map(|(key, value)| Ok((key.get_ref().to_string(), from_toml(value, source, locate)?)));
     entries.collect::<Result<_>>().map(Content::Table)
 }
 
-fn from_toml(value: &Spanned<DeValue>, locate: Locate) -> Result<Item> {
+fn from_toml(value: &Spanned<DeValue>, source: &str, locate: Locate) -> Result<Item> {
     let origin = locate(value.span().start);
     let unreadable = || origin.error("this number is too large");
+    let written = || &source[value.span()];
     let content = match value.get_ref() {
         DeValue::String(text) => Content::Text(text.to_string()),
         DeValue::Integer(number) => {
-            Content::Integer(i128::from_str_radix(number.as_str(), number.radix()).map_err(|_| unreadable())?)
+            let number = i128::from_str_radix(number.as_str(), number.radix()).map_err(|_| unreadable())?;
+            Content::number_written_as(Content::Integer(number), written())
         }
-        DeValue::Float(number) => Content::Float(number.as_str().parse().map_err(|_| unreadable())?),
+        DeValue::Float(number) => {
+            Content::number_written_as(Content::Float(number.as_str().parse().map_err(|_| unreadable())?), written())
+        }
         DeValue::Boolean(flag) => Content::Flag(*flag),
-        DeValue::Datetime(date) => Content::Text(date.to_string()),
+        DeValue::Datetime(_) => Content::Text(written().into()),
         DeValue::Array(items) => {
-            Content::List(items.iter().map(|item| from_toml(item, locate)).collect::<Result<_>>()?)
+            Content::List(items.iter().map(|item| from_toml(item, source, locate)).collect::<Result<_>>()?)
         }
-        DeValue::Table(table) => from_toml_table(table, locate)?,
+        DeValue::Table(table) => from_toml_table(table, source, locate)?,
     };
     Ok(Item { content, origin })
 }

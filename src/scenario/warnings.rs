@@ -1,5 +1,6 @@
 //! What is doubtful about the input, gathered while a scenario is read.
 
+use crate::model::error::Error;
 use indexmap::IndexSet;
 use std::cell::RefCell;
 
@@ -23,6 +24,14 @@ impl Warnings {
     pub fn add_likely_typo(&self, warning: String) {
         self.likely_typos.borrow_mut().insert(warning.clone());
         self.add(warning);
+    }
+
+    /// An error stops the warnings from being told, though a misspelt line is often why the settings do not add up.
+    pub fn with_likely_cause(&self, error: Error) -> Error {
+        match (error, self.likely_typos.borrow().first()) {
+            (Error::Input(complaint), Some(typo)) => Error::Input(format!("{complaint}\nthe cause may be at {typo}")),
+            (error, _) => error,
+        }
     }
 
     pub fn all(&self) -> Vec<String> {

@@ -6,6 +6,8 @@ mod browser;
 mod check;
 mod compare;
 mod conf;
+mod conf_files;
+mod conf_mistakes;
 mod constraints;
 mod contracts;
 mod decide;

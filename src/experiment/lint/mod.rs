@@ -82,7 +82,8 @@ const MAPREDUCE_AM_MB: i64 = 1536;
 impl Requests {
     fn new(setup: &Setup, apps: &[AppSpec]) -> Requests {
         let request = |size, owner: &str| Request { size: setup.container_size(size), owner: owner.into() };
-        let usual_am = apps.is_empty().then(|| request(Resource::new(MAPREDUCE_AM_MB, 1), "a default MapReduce job"));
+        let am_size = setup.defaults.mapreduce.am.unwrap_or(Resource::new(MAPREDUCE_AM_MB, 1));
+        let usual_am = apps.is_empty().then(|| request(am_size, "a default MapReduce job"));
         let mut requests = Requests { ams: Vec::new(), tasks: Vec::new(), usual_am };
         for (app, leaf) in apps.iter().filter_map(|app| Some((app, leaf_of(app, setup)?))) {
             let partition = setup.partition_of_request(leaf, app.am_labels());
@@ -98,7 +99,9 @@ impl Requests {
 
     fn largest_am(&self, setup: &Setup, leaf: QueueId, partition: PartitionId) -> Option<&Request> {
         let own = self.ams.iter().filter(|am| (am.0, am.1) == (leaf, partition)).map(|am| &am.2);
-        let usual = self.usual_am.as_ref().filter(|_| setup.partition_of_request(leaf, [None, None]) == partition);
+        let site = &setup.defaults.mapreduce;
+        let labels = [site.am_partition.or(setup.defaults.am_partition), site.partition];
+        let usual = self.usual_am.as_ref().filter(|_| setup.partition_of_request(leaf, labels) == partition);
         own.max_by_key(|am| am.size).or(usual)
     }
 }

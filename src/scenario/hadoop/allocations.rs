@@ -1,15 +1,17 @@
 //! The FairScheduler's properties and its allocation file, as a scenario's keys.
 
 use super::forms::Form;
-use super::leftovers::Notes;
+use super::notes::{Notes, Remark};
 use super::properties::*;
 use super::sources::Source;
 use super::translation::Translation;
 use super::values::Value;
 use super::xml::Element;
+use super::{known, typos};
 use crate::model::error::Result;
 use crate::scenario::document::{Content, Item};
 use crate::scenario::suggest;
+use rustc_hash::FxHashMap;
 
 /// An element's older name, and its present one.
 pub const SYNONYMS: [(&str, &str); 3] = [
@@ -28,6 +30,8 @@ const HARMLESS: [&str; 7] = [
     "reservation-planner",
     "reservation-policy",
 ];
+
+const RULE_ATTRIBUTES: [&str; 3] = ["name", "create", "queue"];
 
 /// Without an allocation file, the queues of `scenario` stay.
 pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &mut Item) -> Result<()> {
@@ -49,10 +53,16 @@ pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &m
     let mut queues = translation.keys.get_mut("queues").or(scenario.get_mut("queues"));
     for path in translation.store.endings(&format!("{AM_PREEMPTION}.")) {
         let value = translation.store.take(&format!("{AM_PREEMPTION}.{path}"))?.expect("it was listed");
-        match (queues.as_mut().and_then(|queues| queues.get_mut(path)), value.read(Form::Flag, &[])?) {
-            (Some(queue), Some(flag)) => queue.insert(&["am_preemption"], flag),
-            (None, _) => value.not_modelled("a setting for a queue that is not declared under this full path"),
-            (_, None) => {}
+        let Some(flag) = value.read(Form::Flag, &[])? else { continue };
+        if let Some(queue) = queues.as_mut().and_then(|queues| queues.get_mut(path)) {
+            queue.insert(&["am_preemption"], flag);
+            continue;
+        }
+        let declared = || queues.iter().filter_map(|queues| queues.entries()).flat_map(|queues| queues.keys());
+        let is_meant = |known: &&String| **known == format!("root.{path}") || strsim::osa_distance(known, path) == 1;
+        match declared().find(is_meant) {
+            Some(meant) => value.likely_typo(format!("no queue has this full path; did you mean `{meant}`?")),
+            None => value.not_modelled("a setting for a queue that is not declared under this full path"),
         }
     }
     Ok(())
@@ -71,8 +81,10 @@ fn tag(element: &Element) -> &str {
 impl<'a> Reader<'a> {
     fn value(&self, element: &'a Element) -> Result<Value<'a>> {
         let (name, warnings) = (element.tag.clone(), self.translation.store.warnings);
-        let value = Value { name, text: element.text.clone(), origin: &element.origin, warnings };
-        if element.text.is_empty() {
+        let value = Value { name, text: element.leading_text.clone(), origin: &element.origin, warnings };
+        if element.leading_text.trim().is_empty() && !element.text.trim().is_empty() {
+            Err(value.error("Hadoop fails on a comment before the value; move it out of the element"))
+        } else if element.text.is_empty() {
             Err(value.error("Hadoop fails on an empty element; give a value, or remove it"))
         } else {
             Ok(value)
@@ -83,6 +95,7 @@ impl<'a> Reader<'a> {
         self.keys.insert(&["queues", "root", "type"], Item::new(Content::Text("parent".into()), &file.origin));
         let has_newer_timeout = file.child("defaultFairSharePreemptionTimeout").is_some();
         let top_count = file.children.iter().filter(|element| tag(element) == "queue").count();
+        self.note_repeats(file);
         for element in &file.children {
             match tag(element) {
                 "queue" if !element.attribute("name").is_some_and(|name| name.eq_ignore_ascii_case("root")) => {
@@ -105,6 +118,7 @@ impl<'a> Reader<'a> {
     }
 
     fn read_user(&mut self, user: &'a Element) -> Result<()> {
+        self.note_attributes(user, &["name"]);
         for element in &user.children {
             let place = ["users", user.attribute("name").unwrap_or_default()];
             self.set(element, &element.tag, &place, &[("maxRunningApps", "max_running_apps", Form::Whole)])?;
@@ -118,13 +132,20 @@ impl<'a> Reader<'a> {
         if queue.attribute("type") == Some("parent") {
             queues.insert(&[path, "type"], Item::new(Content::Text("parent".into()), &queue.origin));
         }
+        self.note_attributes(queue, &["name", "type"]);
+        self.note_repeats(queue);
+        if queue.attribute("type").is_some_and(|kind| typos::near_miss(kind, ["parent"]).is_some()) {
+            self.note_typo(queue, "Hadoop ignores this type; did you mean `parent`?");
+        }
         let is_parent =
             queue.attribute("type") == Some("parent") || queue.children.iter().any(|child| tag(child) == "queue");
         for element in &queue.children {
             match tag(element) {
                 "queue" => self.read_queue(element, &format!("{path}.{}", queue_name(element)?))?,
                 "reservation" if is_parent => {
-                    return Err(element.origin.error("a parent queue cannot have <reservation>"));
+                    return Err(element
+                        .origin
+                        .error("Hadoop 3.4 refuses <reservation> on a parent queue; remove this line"));
                 }
                 "reservation" => {
                     self.note(element, "not modelled: the reservation system, so the queue is an ordinary leaf")
@@ -137,7 +158,7 @@ impl<'a> Reader<'a> {
                 }
                 "allowPreemptionFrom" => {
                     let value = self.value(element)?;
-                    let is_allowed = value.text.trim().eq_ignore_ascii_case("true");
+                    let is_allowed = self.is_true(element, value.text.trim());
                     self.keys.insert(&["queues", path, "allow_preemption_from"], value.item(Content::Flag(is_allowed)));
                 }
                 name => self.set(element, name, &["queues", path], FAIR_QUEUE)?,
@@ -152,7 +173,7 @@ impl<'a> Reader<'a> {
             if name.starts_with("acl") && HARMLESS.contains(&name) {
                 self.value(element)?;
             } else if !HARMLESS.contains(&name) {
-                self.note(element, &format!("Hadoop ignores this element here{}", advice(name, known)));
+                self.notes.add(&format!("<{}>", element.tag), &element.origin, about_an_unknown(name, known));
             }
             return Ok(());
         };
@@ -174,7 +195,56 @@ impl<'a> Reader<'a> {
     }
 
     fn note(&mut self, element: &Element, remark: &str) {
-        self.notes.add(&format!("<{}>", element.tag), &element.tag, &element.origin, remark);
+        self.notes.add(&format!("<{}>", element.tag), &element.origin, Remark::new(&element.tag, remark));
+    }
+
+    fn note_typo(&mut self, element: &Element, remark: &str) {
+        self.notes.add(&format!("<{}>", element.tag), &element.origin, Remark::likely_typo(&element.tag, remark));
+    }
+
+    /// Tells of the attributes other than `read`, which Hadoop ignores.
+    fn note_attributes(&mut self, element: &Element, read: &[&str]) {
+        for (name, _) in element.attributes.iter().filter(|(name, _)| !read.contains(&name.as_str())) {
+            let ignored = format!("Hadoop ignores the attribute `{name}`");
+            let setting = FAIR_QUEUE.iter().find(|(tag, ..)| typos::is_near(name, tag));
+            if let Some((tag, ..)) = setting {
+                self.note_typo(element, &format!("{ignored}; write it as an element, <{tag}>...</{tag}>"));
+            } else if let Some(meant) = typos::near_miss(name, read.iter().copied()) {
+                self.note_typo(element, &format!("{ignored}; did you mean `{meant}`?"));
+            } else {
+                self.note(element, &ignored);
+            }
+        }
+    }
+
+    /// Tells of the settings that `parent` has twice, with different values.
+    fn note_repeats(&mut self, parent: &Element) {
+        let mut values = FxHashMap::default();
+        for element in parent.children.iter().filter(|element| element.children.is_empty()) {
+            if values.insert(tag(element), element.text.trim()).is_some_and(|earlier| earlier != element.text.trim()) {
+                self.note(element, "this is given again, and replaces the earlier value");
+            }
+        }
+    }
+
+    /// Java's `Boolean#parseBoolean`, to which any other word is false.
+    fn is_true(&mut self, element: &Element, text: &str) -> bool {
+        if !["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
+            self.note_typo(element, "Hadoop takes any word but true as false; write true or false");
+        }
+        text.eq_ignore_ascii_case("true")
+    }
+
+    fn rule(&mut self, element: &Element) -> Item {
+        self.note_attributes(element, &RULE_ATTRIBUTES);
+        let mut table = Item::empty_table(&element.origin);
+        for key in RULE_ATTRIBUTES {
+            let Some(text) = element.attribute(key).filter(|text| !text.is_empty()) else { continue };
+            let content =
+                if key == "create" { Content::Flag(self.is_true(element, text)) } else { Content::Text(text.into()) };
+            table.insert(&[key], Item::new(content, &element.origin));
+        }
+        table
     }
 
     fn read_rules(&mut self, policy: &Element) -> Result<()> {
@@ -183,17 +253,14 @@ impl<'a> Reader<'a> {
         }
         let mut rules = Vec::new();
         for element in policy.children.iter().filter(is_rule) {
-            let mut table = rule(element);
-            element
-                .children
-                .iter()
-                .rfind(is_rule)
-                .into_iter()
-                .for_each(|parent| table.insert(&["parent"], rule(parent)));
+            let mut table = self.rule(element);
+            if let Some(parent) = element.children.iter().rfind(is_rule) {
+                table.insert(&["parent"], self.rule(parent));
+            }
             rules.push(table);
         }
         for element in policy.children.iter().filter(|element| !is_rule(element)) {
-            self.note(element, "Hadoop ignores this element here; did you mean `rule`?");
+            self.note_typo(element, "Hadoop ignores this element here; did you mean `rule`?");
         }
         self.keys.insert(&["scheduler", "placement_rules"], Item::new(Content::List(rules), &policy.origin));
         Ok(())
@@ -204,33 +271,27 @@ fn is_rule(element: &&Element) -> bool {
     element.tag.eq_ignore_ascii_case("rule")
 }
 
-fn rule(element: &Element) -> Item {
-    let mut table = Item::empty_table(&element.origin);
-    for key in ["name", "create", "queue"] {
-        let Some(text) = element.attribute(key).filter(|text| !text.is_empty()) else { continue };
-        let content =
-            if key == "create" { Content::Flag(text.eq_ignore_ascii_case("true")) } else { Content::Text(text.into()) };
-        table.insert(&[key], Item::new(content, &element.origin));
-    }
-    table
-}
-
 fn queue_name(queue: &Element) -> Result<&str> {
     let name = queue.attribute("name").map(str::trim).filter(|name| !name.is_empty() && !name.contains('.'));
     name.ok_or_else(|| queue.origin.error("a queue needs a name, with no dot in it"))
 }
 
-/// The end of a remark about an element that is not among those known in its place.
-fn advice(name: &str, known: &[Property]) -> String {
+/// For an element that is not among those `known` in its place.
+fn about_an_unknown(name: &str, known: &[Property]) -> Remark {
     let has = |properties: &[Property]| properties.iter().any(|(tag, ..)| *tag == name);
-    if name == "minShare" {
+    let tags = known.iter().map(|(tag, ..)| *tag).chain(["queue", "queuePlacementPolicy", "aclSubmitApps"]);
+    let advice = if name == "minShare" {
         "; is this Spark's file?".into()
     } else if has(ALLOCATIONS) || name == "queuePlacementPolicy" || name == "user" {
         "; it belongs directly in <allocations>".into()
     } else if has(FAIR_QUEUE) {
         "; it belongs in a <queue>".into()
+    } else if let Some(meant) =
+        typos::near_miss(name, tags.clone().chain(["user"])).filter(|_| !known::is_of_another_release(name))
+    {
+        return Remark::likely_typo(name, format!("Hadoop ignores this element here; did you mean `{meant}`?"));
     } else {
-        let tags = known.iter().map(|(tag, ..)| *tag).chain(["queue", "queuePlacementPolicy", "aclSubmitApps"]);
         suggest::nearest(name, tags).map(|tag| format!("; did you mean `{tag}`?")).unwrap_or_default()
-    }
+    };
+    Remark::new(name, format!("Hadoop ignores this element here{advice}"))
 }

@@ -4,9 +4,9 @@ use super::forms::Form;
 use super::properties::*;
 use super::queue::fill_queue;
 use super::sources::{Role, Source};
-use super::templates;
 use super::translation::Translation;
 use super::values::Value;
+use super::{templates, typos};
 use crate::model::error::Result;
 use crate::model::limits::{DEEPEST_QUEUE, MOST_QUEUES};
 use crate::scenario::document::{Content, Item, Origin};
@@ -120,7 +120,12 @@ fn add_mappings(translation: &mut Translation) -> Result<()> {
                 MAPPING_RULE.iter().filter_map(|&(name, key)| Some((key.into(), rule.remove(name)?))).collect();
             for (name, item) in rule.entries().into_iter().flatten() {
                 let remark = format!("{}: a mapping rule has no field `{name}`, so Hadoop ignores it", item.origin);
-                translation.store.warnings.add(remark);
+                match typos::near_miss(name, MAPPING_RULE.map(|(field, _)| field)) {
+                    Some(meant) => {
+                        translation.store.warnings.add_likely_typo(format!("{remark}; did you mean `{meant}`?"))
+                    }
+                    None => translation.store.warnings.add(remark),
+                }
             }
             rule.content = Content::Table(fields.into_iter().collect());
         }

@@ -1,4 +1,4 @@
-//! A scenario's settings as the files that configure Hadoop's ResourceManager.
+//! A scenario's settings as the files that configure Hadoop.
 //!
 //! Only what the scenario says is written, so Hadoop applies its own defaults and inheritance.
 
@@ -11,6 +11,7 @@ use crate::model::placement::short_name;
 use crate::model::queue::{Amount, AutoCreate, QueueSettings};
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::scenario::cluster::FIRST_EXTRA;
+use crate::scenario::defaults::USUAL_CONTAINER;
 use crate::scenario::field::Field;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
@@ -19,12 +20,48 @@ use std::fmt::Display;
 const RM_PACKAGE: &str = "org.apache.hadoop.yarn.server.resourcemanager";
 const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 
-/// The text of each file, by its name. `setup` has been read from `scenario`.
-pub fn files(scenario: &Field, setup: &Setup) -> Result<IndexMap<&'static str, String>> {
-    let mut site = Properties::new(setup);
+/// The text of each file, by its name.
+type Files = IndexMap<&'static str, String>;
+
+/// `setup` has been read from `scenario`.
+pub fn for_resource_manager(scenario: &Field, setup: &Setup) -> Result<Files> {
+    files(scenario, Properties::new(setup))
+}
+
+/// With what the scenario says of all its nodes, and of MapReduce jobs.
+pub fn for_cluster(scenario: &Field, setup: &Setup) -> Result<Files> {
+    let (mut site, mut node_resources) = (Properties::new(setup), Properties::new(setup));
+    let groups = scenario.get("nodes").list()?;
+    for (index, name) in setup.resource_names.iter().enumerate() {
+        let amount = setup.nodes[0].capacity.0[index];
+        if setup.nodes.iter().any(|node| node.capacity.0[index] != amount) {
+            continue;
+        }
+        match NODE.properties.get(index) {
+            Some((name, key, _)) if groups.iter().any(|group| group.get(key).is_given()) => {
+                site.set(format!("{}{name}", NODE.prefix), amount);
+            }
+            None if amount > 0 => node_resources.set(format!("{NODE_RESOURCE_PREFIX}{name}"), amount),
+            _ => {}
+        }
+    }
+    let mut files = files(scenario, site)?;
+    if !node_resources.values.is_empty() {
+        files.insert("node-resources.xml", node_resources.into_xml());
+    }
+    if scenario.get("mapreduce").is_given() {
+        files.insert("mapred-site.xml", mapred_site(scenario, setup)?.into_xml());
+    }
+    Ok(files)
+}
+
+fn files(scenario: &Field, mut site: Properties) -> Result<Files> {
+    let setup = site.setup;
     site.add_group(&SITE, scenario)?;
-    // Each application brings its own limit, which Hadoop would otherwise cap at 2.
-    site.set("yarn.resourcemanager.am.global.max-attempts", i32::MAX);
+    if setup.defaults.am_global_max_attempts.is_none() {
+        // Each application brings its own limit, which Hadoop would otherwise cap at 2.
+        site.set("yarn.resourcemanager.am.global.max-attempts", i32::MAX);
+    }
     let scheduler = match setup.scheduler.kind {
         SchedulerKind::Capacity => ("capacity-scheduler.xml", capacity_scheduler(scenario, &mut site)?),
         SchedulerKind::Fair => ("fair-scheduler.xml", fair_scheduler(scenario, &mut site)?),
@@ -34,6 +71,21 @@ pub fn files(scenario: &Field, setup: &Setup) -> Result<IndexMap<&'static str, S
         files.insert("resource-types.xml", resource_types(setup).into_xml());
     }
     Ok(files)
+}
+
+fn mapred_site<'a>(scenario: &Field, setup: &'a Setup) -> Result<Properties<'a>> {
+    let mut file = Properties::new(setup);
+    // Where a scenario's default is not Hadoop's.
+    file.set("yarn.app.mapreduce.am.resource.mb", USUAL_CONTAINER.memory_mb());
+    file.add_group(&MAPREDUCE, scenario)?;
+    for (container, prefix) in MAPREDUCE_CONTAINERS {
+        for (name, amount) in scenario.get("mapreduce").get(container).get("resources").dotted_entries()? {
+            if amount.is_given() {
+                file.set(format!("{prefix}{name}"), Form::Whole.write(&amount, setup)?);
+            }
+        }
+    }
+    Ok(file)
 }
 
 struct Properties<'a> {
@@ -100,6 +152,7 @@ fn capacity_scheduler(scenario: &Field, site: &mut Properties) -> Result<String>
     site.set(MONITOR, setup.preemption.is_on());
     site.set(MONITOR_POLICIES, format!("{RM_PACKAGE}.monitor.capacity.ProportionalCapacityPreemptionPolicy"));
     site.add_group(&PREEMPTION, scenario)?;
+    site.add_group(&AM_LABEL, scenario)?;
     if setup.partitions.len() > 1 {
         site.set(NODE_LABELS, true);
     }

@@ -32,6 +32,11 @@ pub enum Form {
     Lifetime,
     /// In seconds.
     Timeout,
+    Seconds,
+    /// Below 0 it is never.
+    SecondsOrNever,
+    /// A number, or a word such as `HIGH`.
+    JobPriority,
     Word,
     /// Hadoop's word, and the scenario's.
     Words(&'static [(&'static str, &'static str)]),
@@ -55,9 +60,11 @@ impl Form {
         let names = &setup.resource_names;
         Ok(match (self, number) {
             (Form::Count, Some(-1.0)) => i32::MAX.to_string(),
-            (Form::Lifetime, Some(-1.0)) => "-1".into(),
+            (Form::Lifetime | Form::SecondsOrNever, Some(-1.0)) => "-1".into(),
             (Form::Timeout, _) if field.is_word("never") => (i64::MAX / 1000).to_string(),
-            (Form::Lifetime | Form::Timeout, _) => (time()? / SECOND).to_string(),
+            (Form::Lifetime | Form::Timeout | Form::Seconds | Form::SecondsOrNever, _) => {
+                (time()? / SECOND).to_string()
+            }
             (Form::Millis, _) => time()?.to_string(),
             (Form::Megabytes, _) => field.megabytes()?.unwrap_or_default().to_string(),
             (Form::Flag | Form::Word, _) => text.to_lowercase(),

@@ -1,12 +1,11 @@
 //! Lays a Hadoop configuration over a scenario.
 
-use super::forms::Form;
 use super::properties::*;
 use super::sources::{Role, Source};
 use super::store::Store;
 use super::translation::Translation;
 use super::values::Value;
-use super::{allocations, capacity, leftovers, sizes};
+use super::{allocations, capacity, leftovers, mapreduce, nodes, sizes};
 use crate::model::error::Result;
 use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::model::settings::{NO_POLICY, SchedulerKind};
@@ -55,6 +54,18 @@ impl Translation<'_> {
         if kind == SchedulerKind::Fair {
             return Ok(switch);
         }
+        // Hadoop: `CSQueuePreemptionSettings#isQueueHierarchyPreemptionDisabled`.
+        if let Some(own) = self.store.peek_in_capacity_file(MONITOR)
+            && matches!(switch, Some((true, _)))
+            && own.flag() == Some(false)
+        {
+            self.store.excuse(MONITOR);
+            self.store.take(MONITOR_POLICIES)?;
+            own.warn(
+                "the monitor runs, but this protects every queue from it; keep the property in yarn-site.xml alone",
+            );
+            return Ok(Some((false, own.origin.clone())));
+        }
         let Some(policies) = self.store.take(MONITOR_POLICIES)?.filter(|_| !matches!(switch, Some((false, _)))) else {
             return Ok(switch);
         };
@@ -67,30 +78,22 @@ impl Translation<'_> {
         Ok(if preempting.is_empty() { Some((false, policies.origin.clone())) } else { switch })
     }
 
-    /// A NodeManager's size is the default for the scenario's groups, since each host has a file of its own.
-    fn size_nodes(&self, document: &mut Item) -> Result<()> {
-        for &(name, key, form) in NODE.properties {
-            let Some(value) = self.store.take(&format!("{}{name}", NODE.prefix))? else { continue };
-            // Hadoop's -1 leaves it to the host.
-            let Some(item) = value.read(form, &[])?.filter(|_| value.text.trim() != "-1") else { continue };
-            let Some(Content::List(groups)) = document.get_mut("nodes").map(|nodes| &mut nodes.content) else {
-                continue;
+    /// The CapacityScheduler holds each queue to the maximum allocation in its own file too, so a lower one there counts.
+    /// Hadoop: `QueueAllocationSettings#setupMaximumAllocation`.
+    fn lower_maximum_allocation(&mut self, scenario: &Field) -> Result<()> {
+        for (ending, key, usual) in [("mb", "memory", 8192), ("vcores", "vcores", 4)] {
+            let name = format!("yarn.scheduler.maximum-allocation-{ending}");
+            let Some(value) = self.store.peek_in_capacity_file(&name) else { continue };
+            let own = |keys: &Field| {
+                let field = keys.get("scheduler").get("maximum_allocation").get(key);
+                if key == "memory" { field.megabytes() } else { field.whole(0..=MOST_OF_A_RESOURCE) }
             };
-            let mut is_used = false;
-            for group in groups.iter_mut().filter(|group| group.entries().is_some()) {
-                let own = Field::root(group, self.store.warnings).get(key);
-                let own = if form == Form::Megabytes {
-                    own.megabytes().ok().flatten()
-                } else {
-                    own.whole(0..=i64::MAX).ok().flatten()
-                };
-                is_used |= own.is_none_or(|own| Some(own) == value.whole().ok());
-                if group.get_mut(key).is_none() {
-                    group.insert(&[key], item.clone());
-                }
-            }
-            if !is_used {
-                value.warn(format!("this is not used, since the scenario's nodes have their own `{key}`"));
+            let clusters = own(&Field::root(&self.keys, self.store.warnings))?.or(own(scenario)?).unwrap_or(usual);
+            let amount = value.whole()?;
+            if amount < clusters {
+                self.store.excuse(&name);
+                self.keys
+                    .insert(&["scheduler", "maximum_allocation", key], value.item(Content::Integer(amount.into())));
             }
         }
         Ok(())
@@ -124,6 +127,9 @@ pub fn apply(
     sources.sort_by_key(|source| source.role);
     let Some(origin) = sources.last().map(|source| &source.origin) else { return Ok(Vec::new()) };
     let inputs = sources.iter().flat_map(|source| source.inputs.clone()).collect();
+    for slip in sources.iter().flat_map(|source| &source.slips) {
+        warnings.add_likely_typo(slip.clone());
+    }
     let store = Store::new(&sources, warnings);
     let mut translation = Translation { store, extras: Vec::new(), keys: Item::empty_table(origin), inputs };
     let own_kind = keys::kind(&Field::root(document, warnings).get("scheduler"))?;
@@ -140,18 +146,18 @@ pub fn apply(
         SchedulerKind::Fair => allocations::translate(&mut translation, &sources, document)?,
     }
     translation.add_resource_types(kind)?;
-    translation.size_nodes(document)?;
+    nodes::size(&translation, &sources, document)?;
+    if kind == SchedulerKind::Capacity {
+        nodes::label(&mut translation, &sources, document)?;
+        translation.lower_maximum_allocation(&Field::root(document, warnings))?;
+    }
     let scenario = Field::root(document, warnings);
+    mapreduce::translate(&mut translation, &sources, &scenario)?;
     let policy = scenario.get("preemption").get("policy");
     let is_named = policy.is_given() && !policy.is_word(NO_POLICY);
     if let Some((is_on, origin)) = translation.preemption_switch(kind)?.filter(|(is_on, _)| !is_on || !is_named) {
         let name = if is_on { "hadoop" } else { NO_POLICY };
         translation.keys.insert(&["preemption", "policy"], Item::new(Content::Text(name.into()), &origin));
-    }
-    let has_labels = scenario.get("nodes").list()?.iter().any(|group| !group.get("label").text().is_empty());
-    if let Some(labels) = translation.store.take(NODE_LABELS)?.filter(|value| has_labels && value.flag() == Some(false))
-    {
-        labels.warn("Hadoop would then ignore the labels of the scenario's nodes, which are used all the same");
     }
     leftovers::report(&translation, kind);
 

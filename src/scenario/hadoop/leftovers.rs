@@ -1,73 +1,89 @@
 //! What to say about the properties that no key of a scenario has taken.
 
+use super::notes::{Notes, Remark};
 use super::properties::*;
+use super::readers::Reader;
 use super::translation::Translation;
 use super::unmodelled::{self, Unmodelled};
 use super::values::Value;
+use super::{known, typos};
 use crate::model::placement::{ancestors, short_name};
 use crate::model::settings::SchedulerKind;
-use crate::scenario::document::{Entries, Item, Origin};
-use crate::scenario::warnings::Warnings;
+use crate::scenario::document::{Entries, Item};
 use crate::scenario::{keys, suggest};
-use indexmap::IndexMap;
+use std::sync::LazyLock;
 
 /// Under these, a name that Hadoop does not know is reported even if it is like no other.
 const SCHEDULING: [&str; 3] = ["yarn.scheduler.", "yarn.resourcemanager.scheduler.", "yarn.resourcemanager.monitor."];
 
-/// Beyond this many, nothing is suggested, since each suggestion looks at every known name.
-const MOST_SUGGESTIONS: usize = 500;
+/// Beyond this many unknown names, none is compared with the known ones, since each comparison looks at them all.
+const MAX_COMPARISONS: usize = 5000;
 
-/// The same for the search for near misses, which every unknown name goes through.
-const MOST_COMPARISONS: usize = 5000;
+/// The words that may follow a queue's path and are no child's name.
+const SECTIONS_OF_A_QUEUE: [&str; 7] = [
+    "accessible-node-labels",
+    "user-settings",
+    "leaf-queue-template",
+    "auto-create-child-queue",
+    "auto-queue-creation-v2",
+    "ordering-policy",
+    "intra-queue-preemption",
+];
 
-/// Remarks, of which those that say the same about the same topic in one file are told together.
-#[derive(Default)]
-pub struct Notes(IndexMap<(String, String, String), (String, Vec<String>)>);
+/// Every name that has to do with scheduling, and has no queue, user or resource in it.
+static GLOBAL_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let others =
+        UNMODELLED.into_iter().flat_map(|(prefix, list)| list.iter().map(move |(name, ..)| format!("{prefix}{name}")));
+    modelled_names().into_iter().chain(others).collect()
+});
 
-impl Notes {
-    pub fn add(&mut self, subject: &str, topic: &str, origin: &Origin, remark: &str) {
-        (self.0.entry((origin.file().into(), topic.into(), remark.into())))
-            .and_modify(|(_, lines)| lines.push(origin.lateness().to_string()))
-            .or_insert_with(|| (format!("{origin}: {subject}: {remark}"), Vec::new()));
-    }
-
-    pub fn tell(self, warnings: &Warnings) {
-        warnings.extend(self.0.into_values().map(|(first, lines)| match lines.len() {
-            0 => first,
-            1 => format!("{first} (likewise line {})", lines[0]),
-            _ => format!("{first} (likewise lines {})", suggest::list(&lines)),
-        }));
-    }
-}
+/// Each list, with the start of its names.
+pub const UNMODELLED: [(&str, &[Unmodelled]); 4] = [
+    ("yarn.", unmodelled::SITE),
+    (CAPACITY_PREFIX, unmodelled::CAPACITY),
+    (FAIR_PREFIX, unmodelled::FAIR),
+    ("", unmodelled::MAPREDUCE),
+];
 
 pub fn report(translation: &Translation, kind: SchedulerKind) {
     let empty = Entries::new();
     let queues =
         translation.keys.entries().and_then(|keys| keys.get("queues")).and_then(Item::entries).unwrap_or(&empty);
-    let (mut notes, mut judge) =
-        (Notes::default(), Judge { kind, queues, global: global_names(), suggestions: 0, comparisons: 0 });
+    let (mut notes, mut judge) = (Notes::default(), Judge { kind, queues, translation, comparisons: 0 });
     for value in translation.store.leftovers() {
-        if let Some((topic, remark)) = judge.remark(&value) {
-            notes.add(&format!("`{}`", value.name), topic, value.origin, &remark);
+        if let Some(remark) = judge.remark(&value) {
+            notes.add(&format!("`{}`", value.name), value.origin, remark);
+        }
+    }
+    for value in translation.store.misplaced() {
+        if let Some(remark) = judge.about_a_misplaced(&value) {
+            notes.add(&format!("`{}`", value.name), value.origin, remark);
         }
     }
     notes.tell(translation.store.warnings);
 }
 
+/// Whether Hadoop reads the property, and it has to do with scheduling.
+pub fn affects_scheduling(name: &str) -> bool {
+    let containers = MAPREDUCE_CONTAINERS.map(|(_, prefix)| prefix);
+    let families = [CAPACITY_PREFIX, AM_PREEMPTION, RESOURCE_TYPES, NODE_RESOURCE_PREFIX];
+    let is_in_a_family = families.iter().chain(&containers).any(|prefix| name.starts_with(prefix));
+    let name = known::present_name(name);
+    GLOBAL_NAMES.iter().any(|known| known == name) || (is_in_a_family && !is_harmless(name))
+}
+
+fn is_harmless(name: &str) -> bool {
+    let rest = name.strip_prefix("yarn.").unwrap_or_default();
+    unmodelled::HARMLESS.iter().any(|start| rest.starts_with(start))
+}
+
 /// Every modelled name that has no queue, user or resource in it.
 pub fn modelled_names() -> Vec<String> {
-    let groups = [&SITE, &NODE, &CAPACITY, &QUEUE_PRIORITY, &PREEMPTION, &FAIR];
+    let groups = [&SITE, &AM_LABEL, &MAPREDUCE, &NODE, &CAPACITY, &QUEUE_PRIORITY, &PREEMPTION, &FAIR];
     let grouped = groups
         .into_iter()
         .flat_map(|group| group.properties.iter().map(|(name, ..)| format!("{}{name}", group.prefix)));
     grouped.chain(SINGLES.map(String::from)).collect()
-}
-
-fn global_names() -> Vec<String> {
-    let lists = [("yarn.", unmodelled::SITE), (CAPACITY_PREFIX, unmodelled::CAPACITY), (FAIR_PREFIX, unmodelled::FAIR)];
-    let others =
-        lists.into_iter().flat_map(|(prefix, list)| list.iter().map(move |(name, ..)| format!("{prefix}{name}")));
-    modelled_names().into_iter().chain(others).collect()
 }
 
 /// Every modelled name that follows a queue's path.
@@ -79,98 +95,146 @@ pub fn queue_names() -> impl Iterator<Item = &'static str> + Clone {
 struct Judge<'a> {
     kind: SchedulerKind,
     queues: &'a Entries,
-    global: Vec<String>,
-    suggestions: usize,
+    translation: &'a Translation<'a>,
     comparisons: usize,
 }
 
-/// The topic, by which like remarks are put together, and the remark.
-type Remark<'a> = Option<(&'a str, String)>;
+fn find_unmodelled(name: &str) -> Option<&'static Unmodelled> {
+    UNMODELLED
+        .iter()
+        .find_map(|(prefix, list)| list.iter().find(|(known, ..)| name.strip_prefix(prefix) == Some(known)))
+}
 
-/// `None` if the name is not in the list.
-fn unmodelled<'a>(list: &[Unmodelled], name: Option<&'a str>, value: &Value) -> Option<Remark<'a>> {
-    let (name, text) = (name?, value.text.trim());
-    let &(known, harmless, feature) =
-        list.iter().find(|(known, ..)| *known == name || (known.ends_with('.') && name.starts_with(known)))?;
+/// `None` if the value is one with which the property changes nothing.
+fn not_modelled(&(name, harmless, feature): &Unmodelled, value: &Value) -> Option<Remark> {
+    let text = value.text.trim();
     let changes_nothing = match harmless {
         Some("user-group") => value.list().iter().all(|rule| ["user-group", "app-name"].contains(rule)),
         Some(harmless) => text.eq_ignore_ascii_case(harmless),
         None => text.is_empty(),
     };
-    Some((!changes_nothing).then(|| (known, format!("not modelled: {feature}"))))
+    (!changes_nothing).then(|| Remark::new(name, format!("not modelled: {feature}")))
+}
+
+fn of_another_release(topic: &str) -> Remark {
+    Remark::new(topic, "this is from another release or distribution, and Hadoop 3.4 ignores it")
 }
 
 impl Judge<'_> {
-    fn remark<'v>(&mut self, value: &'v Value) -> Remark<'v> {
+    fn is_foreign(&self, name: &str) -> bool {
+        let is_in =
+            |group: &Group| group.properties.iter().any(|(known, ..)| name.strip_prefix(group.prefix) == Some(known));
+        match self.kind {
+            SchedulerKind::Capacity => {
+                name.starts_with(FAIR_PREFIX) || is_in(&FAIR) || name.ends_with(".increment-allocation")
+            }
+            SchedulerKind::Fair => {
+                let starts =
+                    [CAPACITY_PREFIX, PREEMPTION.prefix, MONITOR, MONITOR_POLICIES, APPLICATION_MAPPINGS, EMR_AM_LABEL];
+                starts.iter().any(|start| name.starts_with(start)) || is_in(&AM_LABEL)
+            }
+        }
+    }
+
+    fn remark(&mut self, value: &Value) -> Option<Remark> {
         let name = value.name.as_str();
-        let after = |prefix: &str| name.strip_prefix(prefix);
-        if unmodelled::HARMLESS.iter().any(|start| after("yarn.").is_some_and(|rest| rest.starts_with(start))) {
-            return unmodelled(unmodelled::SITE, after("yarn."), value).flatten();
+        if self.is_foreign(name) && !is_harmless(name) {
+            return Some(Remark::new(
+                "",
+                format!("this has no effect, since the {} runs", keys::class_name(self.kind)),
+            ));
         }
-        let is_fair =
-            after(FAIR_PREFIX).is_some() || FAIR.properties.iter().any(|(known, ..)| after(FAIR.prefix) == Some(known));
-        let is_capacity = [CAPACITY_PREFIX, PREEMPTION.prefix, MONITOR, MONITOR_POLICIES, APPLICATION_MAPPINGS];
-        let is_foreign = match self.kind {
-            SchedulerKind::Capacity => is_fair || name.ends_with(".increment-allocation"),
-            SchedulerKind::Fair => is_capacity.iter().any(|start| name.starts_with(start)),
-        };
-        if is_foreign {
-            return Some(("", format!("this has no effect, since the {} runs", keys::class_name(self.kind))));
+        if let Some(entry) = find_unmodelled(name) {
+            return not_modelled(entry, value);
         }
-        (unmodelled(unmodelled::SITE, after("yarn."), value))
-            .or_else(|| unmodelled(unmodelled::CAPACITY, after(CAPACITY_PREFIX), value))
-            .or_else(|| unmodelled(unmodelled::FAIR, after(FAIR_PREFIX), value))
-            .unwrap_or_else(|| match after(CAPACITY_PREFIX).filter(|rest| rest.starts_with("root.")) {
-                Some(rest) => self.about_a_queue(rest, value),
-                None => self.unknown(name),
-            })
+        if is_harmless(name) || known::is_property(name) || GLOBAL_NAMES.iter().any(|known| known == name) {
+            return None;
+        }
+        if known::is_of_another_release(name) {
+            return Some(of_another_release(name));
+        }
+        match name.strip_prefix(CAPACITY_PREFIX).filter(|rest| rest.starts_with("root.")) {
+            Some(rest) => self.about_a_queue(rest, value),
+            None => self.about_a_resource(name).or_else(|| self.unknown(name)),
+        }
     }
 
-    fn nearest<'k>(&mut self, word: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
-        self.suggestions += 1;
-        (self.suggestions <= MOST_SUGGESTIONS).then(|| suggest::nearest(word, known)).flatten()
+    fn about_a_misplaced(&mut self, value: &Value) -> Option<Remark> {
+        let name = value.name.as_str();
+        if !affects_scheduling(name) {
+            return self.remark(value).filter(|remark| remark.is_typo);
+        }
+        let changes_nothing = find_unmodelled(name).is_some_and(|entry| not_modelled(entry, value).is_none());
+        if changes_nothing || self.is_foreign(name) {
+            return None;
+        }
+        let (home, topic) = (Reader::of(name).home(), if name.starts_with(CAPACITY_PREFIX) { "" } else { name });
+        Some(Remark::new(topic, format!("this has no effect in this file; it belongs in {home}")))
     }
 
-    fn unknown<'v>(&mut self, name: &'v str) -> Remark<'v> {
-        let is_close = |known: &&String| {
-            known.len().abs_diff(name.len()) <= 2
-                && strsim::osa_distance(&known.to_lowercase(), &name.to_lowercase()) <= 2
-        };
+    /// Counts a search among the known names, and says whether there is still time for it.
+    fn may_compare(&mut self) -> bool {
         self.comparisons += 1;
-        let mut nearest =
-            self.global.iter().take_while(|_| self.comparisons <= MOST_COMPARISONS).find(is_close).cloned();
-        let Some(area) = SCHEDULING.iter().find(|start| name.starts_with(*start)) else {
-            let is_about_a_type = name.starts_with(RESOURCE_TYPES) && name.ends_with("-allocation");
-            return nearest
-                .map(|known| format!("Hadoop has no such property; did you mean `{known}`?"))
-                .or(is_about_a_type
-                    .then(|| format!("this has no effect, since the resource is not in {RESOURCE_TYPES}")))
-                .map(|remark| (name, remark));
+        self.comparisons <= MAX_COMPARISONS
+    }
+
+    /// For a name that holds a resource's, such as `yarn.resource-types.gpu.maximum-allocation`.
+    fn about_a_resource(&self, name: &str) -> Option<Remark> {
+        let declared = || ["memory-mb", "vcores"].into_iter().chain(self.translation.extras.iter().map(String::as_str));
+        let of_a_container = MAPREDUCE_CONTAINERS.iter().find_map(|(_, prefix)| name.strip_prefix(prefix));
+        let resource = match of_a_container {
+            Some(_) if typos::meant_property(name, &GLOBAL_NAMES).is_some() => return None,
+            Some(resource) => resource,
+            None => {
+                let (resource, last) = name.strip_prefix(RESOURCE_TYPES)?.strip_prefix('.')?.rsplit_once('.')?;
+                let bounds = ["minimum-allocation", "maximum-allocation", "increment-allocation"];
+                if !bounds.contains(&last) {
+                    return typos::near_miss(last, bounds).map(|meant| Remark::misspelt(name, meant));
+                }
+                resource
+            }
         };
+        let cause = format!("this has no effect, since {resource} is not in {RESOURCE_TYPES}");
+        Some(match typos::near_miss(resource, declared()).or((resource == "memory").then_some("memory-mb")) {
+            Some(meant) => Remark::likely_typo(name, format!("{cause}; did you mean `{meant}`?")),
+            None => Remark::new(name, cause),
+        })
+    }
+
+    fn unknown(&mut self, name: &str) -> Option<Remark> {
+        let area = SCHEDULING.into_iter().find(|start| name.starts_with(start));
+        if !self.may_compare() {
+            return area.map(|_| Remark::new(name, "Hadoop has no such property"));
+        }
         let rest = name.strip_prefix(CAPACITY_PREFIX).unwrap_or_default();
         if rest.split_once('.').is_some_and(|(queue, _)| self.queues.contains_key(&format!("root.{queue}"))) {
-            nearest = Some(format!("{CAPACITY_PREFIX}root.{rest}"));
+            return Some(Remark::misspelt(name, &format!("{CAPACITY_PREFIX}root.{rest}")));
         }
-        if nearest.is_none() {
-            // A long common start would make any two names look alike.
-            let start = [CAPACITY_PREFIX, FAIR_PREFIX, PREEMPTION.prefix]
-                .into_iter()
-                .find(|start| name.starts_with(start))
-                .unwrap_or(area);
-            let endings: Vec<String> =
-                self.global.iter().filter_map(|known| known.strip_prefix(start)).map(String::from).collect();
-            nearest = self
-                .nearest(&name[start.len()..], endings.iter().map(String::as_str))
-                .map(|end| format!("{start}{end}"));
+        if rest.starts_with("user.") && typos::is_near(short_name(rest), "max-parallel-apps") {
+            return Some(Remark::misspelt(name, "max-parallel-apps"));
         }
-        Some((name, format!("Hadoop has no such property{}", did_you_mean(nearest.as_deref()))))
+        if let Some(meant) = typos::meant_property(name, &GLOBAL_NAMES) {
+            return Some(Remark::misspelt(name, &meant));
+        }
+        // A long common start would make any two names look alike.
+        let start = [CAPACITY_PREFIX, FAIR_PREFIX, PREEMPTION.prefix]
+            .into_iter()
+            .find(|start| name.starts_with(start))
+            .or(area)?;
+        let endings = || GLOBAL_NAMES.iter().filter_map(|known| known.strip_prefix(start));
+        if let Some(ending) = typos::near_miss(&name[start.len()..], endings()) {
+            return Some(Remark::misspelt(name, &format!("{start}{ending}")));
+        }
+        let nearest = suggest::nearest(&name[start.len()..], endings()).map(|ending| format!("{start}{ending}"));
+        Some(Remark::new(name, format!("Hadoop has no such property{}", did_you_mean(nearest.as_deref()))))
     }
 
     /// `rest` starts with a queue's path.
-    fn about_a_queue<'v>(&mut self, rest: &'v str, value: &Value) -> Remark<'v> {
+    fn about_a_queue(&mut self, rest: &str, value: &Value) -> Option<Remark> {
         let endings = || rest.match_indices('.').map(|(dot, _)| &rest[dot + 1..]);
-        if let Some(remark) = endings().find_map(|ending| unmodelled(unmodelled::QUEUE, Some(ending), value)) {
-            return remark;
+        if let Some(entry) = endings().find_map(|ending| unmodelled::QUEUE.iter().find(|(known, ..)| *known == ending))
+        {
+            return not_modelled(entry, value);
         }
         let queue = ancestors(rest).find(|path| self.queues.contains_key(*path)).unwrap_or("root");
         let own = &rest[queue.len() + 1..];
@@ -178,36 +242,69 @@ impl Judge<'_> {
         if unmodelled::HARMLESS_IN_A_QUEUE.iter().any(|start| own.starts_with(start) || last.starts_with(start)) {
             return None;
         }
+        if known::is_of_another_release(last) {
+            return Some(of_another_release(last));
+        }
+        let names = || queue_names().chain(unmodelled::QUEUE.iter().map(|(name, ..)| *name));
         let known =
             endings().find(|ending| queue_names().any(|name| name == *ending)).or((last == "weight").then_some(last));
         let first = own.split('.').next().unwrap_or(own);
+        let may_compare = self.may_compare();
+        if may_compare && known != Some(own) {
+            let section = typos::near_miss(first, SECTIONS_OF_A_QUEUE)
+                .filter(|_| first != own && !SECTIONS_OF_A_QUEUE.contains(&first));
+            let template = own.strip_prefix("auto-queue-creation-v2.").and_then(|rest| Some(rest.split_once('.')?.0));
+            let templates = ["template", "leaf-template", "parent-template"];
+            let template =
+                template.filter(|word| !templates.contains(word)).and_then(|word| typos::near_miss(word, templates));
+            // After a template, a label, a user or an unlisted queue, it is a shorter ending that has to be known.
+            let ending = || {
+                endings()
+                    .filter(|ending| ending.len() <= own.len())
+                    .find_map(|ending| typos::near_miss(ending, names()))
+            };
+            let weight = || typos::near_miss(last, ["weight"]).filter(|_| first == "user-settings");
+            if let Some(meant) =
+                section.or(template).or_else(|| known.is_none().then(|| ending().or_else(weight)).flatten())
+            {
+                return Some(Remark::misspelt(own, meant));
+            }
+        }
         let is_for_creation =
             ["auto-create-child-queue", "auto-queue-creation-v2", "leaf-queue-template", "*"].contains(&first);
-        match known {
+        Some(match known {
             Some(_) if is_for_creation => {
-                Some((queue, format!("this has no effect on any queue that {queue} may create")))
+                Remark::new(queue, format!("this has no effect on any queue that {queue} may create"))
             }
             Some(known) if known != own && self.is_creating(queue) => {
-                Some((queue, "not modelled: settings for a single dynamic queue, which gets its template's".into()))
+                Remark::new(queue, "not modelled: settings for a single dynamic queue, which gets its template's")
             }
-            Some(known) if known != own && first != "user-settings" => {
-                let siblings = self
-                    .queues
-                    .keys()
-                    .filter(|path| ancestors(path).next() == Some(queue))
-                    .map(|path| short_name(path));
-                let doubt = did_you_mean(self.nearest(first, siblings));
-                Some((first, format!("this has no effect, since {queue}.queues does not list {first}{doubt}")))
+            Some(known) if known != own && !SECTIONS_OF_A_QUEUE.contains(&first) => {
+                self.unlisted(queue, first, may_compare)
             }
             _ => {
-                let names = queue_names().chain(unmodelled::QUEUE.iter().map(|(name, ..)| *name));
-                let word = if is_for_creation && own.contains("template.") || first == "accessible-node-labels" {
-                    last
-                } else {
-                    own
-                };
-                Some((own, format!("Hadoop has no such property{}", did_you_mean(self.nearest(word, names)))))
+                let nearest = suggest::nearest(own, names().filter(|name| may_compare && *name != own));
+                Remark::new(own, format!("Hadoop has no such property{}", did_you_mean(nearest)))
             }
+        })
+    }
+
+    /// For a setting of a queue that its parent does not list.
+    fn unlisted(&self, parent: &str, name: &str, may_compare: bool) -> Remark {
+        let cause = format!("this has no effect, since {parent}.queues does not list {name}");
+        if !may_compare {
+            return Remark::new(name, cause);
+        }
+        let siblings =
+            self.queues.keys().filter(|path| ancestors(path).next() == Some(parent)).map(|path| short_name(path));
+        // A queue that was taken off the list leaves a capacity behind, beside that of its like-named sibling.
+        let has_capacity =
+            |queue: &str| self.translation.store.has(&format!("{CAPACITY_PREFIX}{parent}.{queue}.capacity"));
+        match typos::near_miss(name, siblings.clone()) {
+            Some(meant) if !(has_capacity(name) && has_capacity(meant)) => {
+                Remark::likely_typo(name, cause + &did_you_mean(Some(meant)))
+            }
+            meant => Remark::new(name, cause + &did_you_mean(meant.or_else(|| suggest::nearest(name, siblings)))),
         }
     }
 

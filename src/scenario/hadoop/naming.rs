@@ -1,8 +1,8 @@
 //! Hadoop's name for a key of a scenario.
 
 use super::properties::{
-    ALLOCATIONS, CAPACITY, CAPACITY_PREFIX, FAIR, FAIR_PREEMPTION, FAIR_QUEUE, MONITOR, PREEMPTION, Property, QUEUE,
-    QUEUE_PRIORITY, SHARE, SITE,
+    ALLOCATIONS, AM_LABEL, CAPACITY, CAPACITY_PREFIX, FAIR, FAIR_PREEMPTION, FAIR_QUEUE, MONITOR, PREEMPTION, Property,
+    QUEUE, QUEUE_PRIORITY, SHARE, SITE,
 };
 use crate::model::settings::SchedulerKind;
 
@@ -20,7 +20,7 @@ impl HadoopName {
     /// `key` includes its section.
     pub fn of(kind: SchedulerKind, key: &str) -> Option<HadoopName> {
         let (groups, switch) = match kind {
-            SchedulerKind::Capacity => (&[SITE, CAPACITY, PREEMPTION, QUEUE_PRIORITY][..], MONITOR),
+            SchedulerKind::Capacity => (&[SITE, AM_LABEL, CAPACITY, PREEMPTION, QUEUE_PRIORITY][..], MONITOR),
             SchedulerKind::Fair => (&[SITE, FAIR][..], FAIR_PREEMPTION),
         };
         if key == "preemption.policy" {

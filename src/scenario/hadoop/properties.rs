@@ -21,11 +21,15 @@ pub const AM_PREEMPTION: &str = "yarn.scheduler.fair.am.preemption";
 pub const APPLICATION_MAPPINGS: &str = "yarn.scheduler.queue-placement-rules.app-name";
 pub const RESOURCE_TYPES: &str = "yarn.resource-types";
 pub const NODE_LABELS: &str = "yarn.node-labels.enabled";
+pub const EMR_AM_LABEL: &str = "yarn.node-labels.am.default-node-label-expression";
+pub const NODE_RESOURCE_PREFIX: &str = "yarn.nodemanager.resource-type.";
+pub const HEAP_RATIO: &str = "mapreduce.job.heap.memory-mb.ratio";
+pub const CHILD_JAVA_OPTIONS: &str = "mapred.child.java.opts";
 pub const MANAGED: &str = "auto-create-child-queue.enabled";
 pub const FLEXIBLE: &str = "auto-queue-creation-v2.enabled";
 
 /// Those that are read one by one, outside any group.
-pub const SINGLES: [&str; 11] = [
+pub const SINGLES: [&str; 16] = [
     SCHEDULER_CLASS,
     MONITOR,
     MONITOR_POLICIES,
@@ -33,6 +37,11 @@ pub const SINGLES: [&str; 11] = [
     APPLICATION_MAPPINGS,
     RESOURCE_TYPES,
     NODE_LABELS,
+    EMR_AM_LABEL,
+    HEAP_RATIO,
+    CHILD_JAVA_OPTIONS,
+    "mapreduce.map.java.opts",
+    "mapreduce.reduce.java.opts",
     "yarn.scheduler.fair.allocation.file",
     "yarn.scheduler.capacity.mapping-rule-format",
     "yarn.scheduler.capacity.mapping-rule-json",
@@ -52,8 +61,61 @@ pub const SITE: Group = Group {
         ("app.mapreduce.am.scheduler.heartbeat.interval-ms", "timing.am_heartbeat", Millis),
         ("nm.liveness-monitor.expiry-interval-ms", "timing.liveness_expiry", Millis),
         ("nodemanager.sleep-delay-before-sigkill.ms", "timing.sleep_delay_before_sigkill", Millis),
+        ("resourcemanager.am.max-attempts", "scheduler.am_max_attempts", Whole),
+        ("resourcemanager.am.global.max-attempts", "scheduler.am_global_max_attempts", Whole),
+        (
+            "resourcemanager.nodemanager-graceful-decommission-timeout-secs",
+            "scheduler.graceful_decommission_timeout",
+            SecondsOrNever,
+        ),
     ],
 };
+
+/// The ResourceManager's own, which only the CapacityScheduler heeds.
+pub const AM_LABEL: Group = Group {
+    prefix: "yarn.",
+    properties: &[(
+        "resourcemanager.node-labels.am.default-node-label-expression",
+        "scheduler.am_default_node_label_expression",
+        Label,
+    )],
+};
+
+#[rustfmt::skip]
+pub const MAPREDUCE: Group = Group {
+    prefix: "",
+    properties: &[
+        ("yarn.app.mapreduce.am.resource.mb", "mapreduce.am.memory", Megabytes),
+        ("yarn.app.mapreduce.am.resource.cpu-vcores", "mapreduce.am.vcores", Vcores),
+        ("mapreduce.map.memory.mb", "mapreduce.map.memory", Megabytes),
+        ("mapreduce.map.cpu.vcores", "mapreduce.map.vcores", Vcores),
+        ("mapreduce.reduce.memory.mb", "mapreduce.reduce.memory", Megabytes),
+        ("mapreduce.reduce.cpu.vcores", "mapreduce.reduce.vcores", Vcores),
+        ("mapreduce.job.reduce.slowstart.completedmaps", "mapreduce.slow_start", Fraction),
+        ("yarn.app.mapreduce.am.job.reduce.rampup.limit", "mapreduce.ramp_up_limit", Fraction),
+        ("yarn.app.mapreduce.am.job.reduce.preemption.limit", "mapreduce.preemption_limit", Fraction),
+        ("mapreduce.job.reducer.preempt.delay.sec", "mapreduce.preempt_delay", Seconds),
+        ("mapreduce.job.reducer.unconditional-preempt.delay.sec",
+            "mapreduce.unconditional_preempt_delay", SecondsOrNever),
+        ("mapreduce.am.max-attempts", "mapreduce.max_attempts", Whole),
+        ("mapreduce.map.maxattempts", "mapreduce.map_max_attempts", AtLeastOne),
+        ("mapreduce.reduce.maxattempts", "mapreduce.reduce_max_attempts", AtLeastOne),
+        ("yarn.app.mapreduce.am.job.recovery.enable", "mapreduce.recover", Flag),
+        ("mapreduce.job.queuename", "mapreduce.queue", Label),
+        ("mapreduce.job.priority", "mapreduce.priority", JobPriority),
+        ("mapreduce.job.node-label-expression", "mapreduce.label", Label),
+        ("mapreduce.job.am.node-label-expression", "mapreduce.am_label", Label),
+        ("mapreduce.map.node-label-expression", "mapreduce.map_label", Label),
+        ("mapreduce.reduce.node-label-expression", "mapreduce.reduce_label", Label),
+    ],
+};
+
+/// The key of each of a MapReduce job's containers, and the start of the names that give its amount of any resource.
+pub const MAPREDUCE_CONTAINERS: [(&str, &str); 3] = [
+    ("am", "yarn.app.mapreduce.am.resource."),
+    ("map", "mapreduce.map.resource."),
+    ("reduce", "mapreduce.reduce.resource."),
+];
 
 /// The keys are those of `[[nodes]]`.
 pub const NODE: Group = Group {
@@ -216,6 +278,7 @@ pub const FAIR: Group = Group {
         ("fair.reservable-nodes", "scheduler.reservable_nodes", Number),
         ("fair.user-as-default-queue", "scheduler.user_as_default_queue", Flag),
         ("fair.allow-undeclared-pools", "scheduler.allow_undeclared_pools", Flag),
+        ("fair.no-terminal-rule.check", "scheduler.no_terminal_rule_check", Flag),
         ("fair.preemption.cluster-utilization-threshold", "scheduler.cluster_utilization_threshold", Number),
         ("fair.waitTimeBeforeKill", "preemption.max_wait_before_kill", Millis),
         ("fair.waitTimeBeforeNextStarvationCheck", "scheduler.wait_time_before_next_starvation_check", Millis),

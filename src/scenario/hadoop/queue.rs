@@ -35,11 +35,14 @@ pub fn fill_queue(translation: &Translation, table: &mut Item, prefix: &str) -> 
     }
     let start = format!("{prefix}accessible-node-labels.");
     for (label, name) in store.endings(&start).iter().filter_map(|rest| rest.split_once('.')) {
+        if table.get_mut("labels").is_some_and(|labels| labels.get_mut(label).is_some()) {
+            continue;
+        }
         let origin = store.origin(&format!("{start}{label}.{name}"));
         let mut share = Item::empty_table(origin);
         fill_share(&mut share, &format!("{start}{label}."))?;
         if let Some(Item { content: Content::Float(..0.0 | 100.001..), origin }) = share.get_mut("maximum_capacity") {
-            return Err(origin.error(format!("the maximum capacity for label {label} has to be from 0 to 100")));
+            return Err(origin.error(format!("the maximum capacity for label {label} has to be from 0 to 100. Hadoop 3.4 refuses the -1 that files for older releases have; remove this line")));
         }
         table.insert(&["labels", label], share);
     }

@@ -1,25 +1,24 @@
-//! The three ways in which Hadoop's files write an amount of several resources.
+//! Amounts with Hadoop's units, and the CapacityScheduler's two ways to write an amount of several resources.
 
-use super::forms::Form;
 use super::values::{Value, java_number};
 use crate::model::error::Result;
 use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::scenario::document::{Content, Item};
 
 /// A table of a scenario's `memory`, `vcores` and `resources`.
-struct Size<'a> {
+pub struct Size<'a> {
     value: &'a Value<'a>,
     extras: &'a [String],
-    table: Item,
+    pub table: Item,
 }
 
 impl<'a> Size<'a> {
-    fn new(value: &'a Value, extras: &'a [String]) -> Size<'a> {
+    pub fn new(value: &'a Value, extras: &'a [String]) -> Size<'a> {
         Size { value, extras, table: Item::empty_table(value.origin) }
     }
 
     /// With this much of every resource.
-    fn filled(value: &'a Value, extras: &'a [String], amount: &Content) -> Size<'a> {
+    pub fn filled(value: &'a Value, extras: &'a [String], amount: &Content) -> Size<'a> {
         let mut size = Size::new(value, extras);
         for name in ["memory-mb", "vcores"].into_iter().chain(extras.iter().map(String::as_str)) {
             size.set(name, amount.clone());
@@ -28,7 +27,7 @@ impl<'a> Size<'a> {
     }
 
     /// False if there is no such resource.
-    fn set(&mut self, name: &str, amount: Content) -> bool {
+    pub fn set(&mut self, name: &str, amount: Content) -> bool {
         let key: &[&str] = match name {
             "memory-mb" => &["memory"],
             "vcores" => &["vcores"],
@@ -44,7 +43,7 @@ impl<'a> Size<'a> {
         true
     }
 
-    fn set_known(&mut self, name: &str, amount: Content) -> Result<()> {
+    pub fn set_known(&mut self, name: &str, amount: Content) -> Result<()> {
         if self.set(name, amount) { Ok(()) } else { Err(self.value.error(unknown(name))) }
     }
 }
@@ -64,16 +63,26 @@ fn split_unit(text: &str) -> (&str, &str) {
     (number, unit.trim())
 }
 
-/// A whole number with one of Hadoop's units, in MiB. Without a unit it stays as it is.
-pub fn mebibytes(text: &str) -> Option<i64> {
-    let (number, unit) = split_unit(text.trim());
+/// How many of a resource one of this unit is. Hadoop: `UnitsConversionUtil`.
+fn unit_size(unit: &str) -> Option<i128> {
     let power =
         |units: [&str; 5], base: i128| Some(base.pow(1 + units.iter().position(|&known| known == unit)? as u32));
-    let bytes = match unit {
-        "" => 1 << 20,
-        _ => power(["Ki", "Mi", "Gi", "Ti", "Pi"], 1024).or(power(["k", "M", "G", "T", "P"], 1000))?,
-    };
-    i64::try_from((i128::from(number.parse::<i64>().ok()?) * bytes) >> 20).ok()
+    if unit.is_empty() {
+        Some(1)
+    } else {
+        power(["Ki", "Mi", "Gi", "Ti", "Pi"], 1024).or(power(["k", "M", "G", "T", "P"], 1000))
+    }
+}
+
+/// A whole number with one of Hadoop's units, in the unit `wanted`. Without a unit it stays as it is.
+pub fn in_unit(text: &str, wanted: &str) -> Option<i64> {
+    let (number, unit) = split_unit(text.trim());
+    let own = unit_size(if unit.is_empty() { wanted } else { unit })?;
+    i64::try_from(i128::from(number.parse::<i64>().ok()?) * own / unit_size(wanted)?).ok()
+}
+
+pub fn mebibytes(text: &str) -> Option<i64> {
+    in_unit(text, "Mi")
 }
 
 pub fn capacity(value: &Value, extras: &[String]) -> Result<Content> {
@@ -131,48 +140,6 @@ pub fn allocation(value: &Value, extras: &[String]) -> Result<Content> {
             _ => return Err(malformed()),
         };
         size.set_known(name, Content::Integer(i128::from(number.parse::<i64>().map_err(|_| malformed())?) * factor))?;
-    }
-    Ok(size.table.content)
-}
-
-pub fn fair(value: &Value, extras: &[String], form: Form) -> Result<Content> {
-    let malformed = || value.error("expected a form such as 4096 mb, 4 vcores; memory-mb=4096, vcores=4; or 50%");
-    let percent = |text: &str| {
-        let (number, unit) = split_unit(text.trim());
-        number
-            .parse::<f64>()
-            .ok()
-            .filter(|_| unit == "%")
-            .map(|number| Content::Text(format!("{number}%")))
-            .ok_or_else(malformed)
-    };
-    let (text, lower) = (value.text.trim(), value.text.trim().to_lowercase());
-    if text.contains('=') {
-        let mut size = Size::new(value, extras);
-        for (name, amount) in pairs(text).ok_or_else(malformed)? {
-            let whole = || amount.parse::<u64>().map(|number| Content::Integer(number.into())).map_err(|_| malformed());
-            size.set_known(name, if text.contains('%') { percent(amount)? } else { whole()? })?;
-        }
-        if form == Form::Maximum && !text.contains('%') && size.table.get_mut("vcores").is_none() {
-            value.warn("Hadoop 3.4.1 reads a maximum that leaves out vcores as one that has none; add vcores");
-            size.set("vcores", Content::Integer(0));
-        }
-        return Ok(size.table.content);
-    }
-    if text.contains('%') && !text.contains(',') {
-        return percent(text);
-    }
-    let (units, none) = match text.contains('%') {
-        true => (["memory", "cpu"], Content::Text("0%".into())),
-        false => (["mb", "vcores"], Content::Integer(0)),
-    };
-    let mut size = Size::filled(value, extras, &none);
-    for (name, unit) in ["memory-mb", "vcores"].into_iter().zip(units) {
-        let before = &lower[..lower.find(unit).ok_or_else(malformed)?];
-        let amount = before.rsplit(|c: char| c == ',' || c.is_alphabetic()).next().unwrap_or_default().trim();
-        // Hadoop drops a fraction.
-        let whole = || amount.parse::<f64>().ok().filter(|number| *number >= 0.0).ok_or_else(malformed);
-        size.set(name, if text.contains('%') { percent(amount)? } else { Content::Integer(whole()? as i128) });
     }
     Ok(size.table.content)
 }

@@ -1,32 +1,50 @@
 //! Finds a configuration's files, and tells them apart by what they hold.
 
 use super::properties::CAPACITY_PREFIX;
+use super::property_files::{add_json, add_xml};
+use super::readers::Reader;
 use super::xml::{self, Element};
 use crate::input;
 use crate::model::error::{Error, Result};
-use crate::scenario::document::{Item, Origin};
-use crate::scenario::field::Field;
+use crate::scenario::document::Origin;
 use crate::scenario::warnings::Warnings;
 use crate::scenario::{Input, read_file, suggest, syntax};
 use std::path::{Path, PathBuf};
 
-const MOST_INCLUDES: usize = 32;
-
-/// The files that a ResourceManager reads, later ones over earlier ones.
-const USUAL_NAMES: [&str; 6] = [
-    "core-site.xml",
-    "mapred-site.xml",
-    "resource-types.xml",
-    "yarn-site.xml",
-    "capacity-scheduler.xml",
-    "fair-scheduler.xml",
-];
-
+/// The part that a file plays. Where a reader sees two files, the later one wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
+    Core,
+    MapReduce,
     Site,
+    ResourceTypes,
+    NodeResources,
     Capacity,
     Allocations,
+}
+
+/// In the order of the roles.
+const USUAL_NAMES: [(&str, Role); 7] = [
+    ("core-site.xml", Role::Core),
+    ("mapred-site.xml", Role::MapReduce),
+    ("yarn-site.xml", Role::Site),
+    ("resource-types.xml", Role::ResourceTypes),
+    ("node-resources.xml", Role::NodeResources),
+    ("capacity-scheduler.xml", Role::Capacity),
+    ("fair-scheduler.xml", Role::Allocations),
+];
+
+/// Files that often share the folder, and that no part of YARN takes its settings from.
+const OF_OTHER_SERVICES: [&str; 4] = ["hdfs-site.xml", "hbase-site.xml", "hive-site.xml", "tez-site.xml"];
+
+impl Role {
+    pub fn usual_name(self) -> &'static str {
+        USUAL_NAMES[self as usize].0
+    }
+
+    pub fn is_a_schedulers(self) -> bool {
+        matches!(self, Role::Capacity | Role::Allocations)
+    }
 }
 
 pub struct Source {
@@ -34,6 +52,8 @@ pub struct Source {
     pub origin: Origin,
     pub(super) properties: Vec<Written>,
     pub(super) allocations: Option<Element>,
+    /// Warnings of properties that are lost to a slip in the markup.
+    pub(super) slips: Vec<String>,
     /// The file, then those that it includes.
     pub inputs: Vec<Input>,
 }
@@ -49,6 +69,11 @@ pub(super) struct Written {
 impl Source {
     pub fn path(&self) -> &Path {
         &self.inputs[0].path
+    }
+
+    /// Whether its name says what it is, as those of `yarn-site.xml` and `new-capacity-scheduler.xml` do.
+    pub fn is_named_for_its_role(&self) -> bool {
+        role_by_name(self.path()) == Some(self.role)
     }
 
     fn schedules(&self) -> bool {
@@ -72,7 +97,26 @@ pub fn read(path: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
 }
 
 fn usual_rank(path: &Path) -> Option<usize> {
-    USUAL_NAMES.iter().position(|name| path.ends_with(name))
+    USUAL_NAMES.iter().position(|(name, _)| path.ends_with(name))
+}
+
+fn role_by_name(path: &Path) -> Option<Role> {
+    let own = path.file_name()?.to_string_lossy().to_lowercase().replace('_', "-");
+    USUAL_NAMES.iter().find(|(name, _)| own.contains(name.trim_end_matches(".xml"))).map(|&(_, role)| role)
+}
+
+fn role_by_content(properties: &[Written]) -> Role {
+    let count = |is_it: &dyn Fn(&str) -> bool| properties.iter().filter(|property| is_it(&property.name)).count();
+    let has_tree = count(&|name| name == "yarn.scheduler.capacity.root.queues") > 0;
+    let (of_jobs, of_others) =
+        (count(&|name| Reader::of(name) == Reader::Job), count(&|name| Reader::of(name) == Reader::Anyone));
+    if has_tree || 2 * count(&|name| name.starts_with(CAPACITY_PREFIX)) > properties.len() {
+        Role::Capacity
+    } else if of_jobs > of_others && of_jobs + of_others == properties.len() {
+        Role::MapReduce
+    } else {
+        Role::Site
+    }
 }
 
 fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
@@ -81,7 +125,8 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
     let has_ending =
         |path: &Path| path.extension().is_some_and(|end| ["xml", "json"].iter().any(|e| end.eq_ignore_ascii_case(e)));
     let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    paths.retain(|path| has_ending(path) && !is_hidden(path) && path.is_file());
+    let is_another_services = |path: &Path| OF_OTHER_SERVICES.iter().any(|name| path.ends_with(name));
+    paths.retain(|path| has_ending(path) && !is_hidden(path) && !is_another_services(path) && path.is_file());
     paths.sort_by_key(|path| (usual_rank(path), path.clone()));
     let has_usual = paths.iter().any(|path| usual_rank(path).is_some());
     let mut sources = Vec::new();
@@ -100,12 +145,12 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
     let mut properties = sources.iter().flat_map(|source| &source.properties);
     let named = properties.rfind(|property| property.name == "yarn.scheduler.fair.allocation.file");
     let named = named.and_then(|property| property.value.trim().rsplit('/').next().map(String::from));
-    for (role, usual) in [Role::Site, Role::Capacity, Role::Allocations].into_iter().zip(&USUAL_NAMES[3..]) {
+    for (usual, role) in USUAL_NAMES {
         let is_there = |name: &&str| sources.iter().any(|source| source.role == role && source.path().ends_with(name));
-        let chosen = named.as_deref().filter(is_there).or(Some(*usual).filter(is_there));
+        let chosen = named.as_deref().filter(is_there).or(Some(usual).filter(is_there));
         let is_rival = |source: &Source| {
             let is_chosen = chosen.is_some_and(|name| source.path().ends_with(name));
-            source.role == role && !is_chosen && (role != Role::Site || usual_rank(source.path()).is_none())
+            source.role == role && !is_chosen
         };
         let rivals: Vec<&Source> = sources.iter().filter(|source| is_rival(source) && source.schedules()).collect();
         if let Some(chosen) = chosen {
@@ -134,88 +179,39 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
 fn read_one(path: &Path) -> Result<Option<Source>> {
     let (text, input) = read_file(path, "a configuration")?;
     let origin = Origin::Line { file: path.display().to_string().into(), line: 1 };
-    let mut source =
-        Source { role: Role::Site, origin, properties: Vec::new(), allocations: None, inputs: vec![input] };
+    let mut source = Source {
+        role: Role::Site,
+        origin,
+        properties: Vec::new(),
+        allocations: None,
+        slips: Vec::new(),
+        inputs: vec![input],
+    };
     let is_json = path.extension().is_some_and(|ending| ending == "json") && !text.trim_start().starts_with('<');
     match text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').chars().next() {
         Some(first) if (first == '{' || is_json) && add_json(&syntax::parse_file(path, &text)?, &mut source)? => {}
         Some('<') => match xml::parse(path, &text)? {
-            root if root.tag == "configuration" => add_xml(&root, path, &mut source)?,
-            root if root.tag == "allocations" => (source.role, source.allocations) = (Role::Allocations, Some(root)),
+            root if root.tag == "allocations" => {
+                return Ok(Some(Source { role: Role::Allocations, allocations: Some(root), ..source }));
+            }
+            root if root.tag.eq_ignore_ascii_case("allocations")
+                || path.ends_with(Role::Allocations.usual_name()) && root.tag != "configuration" =>
+            {
+                return Err(root
+                    .origin
+                    .error("Hadoop refuses an allocation file unless its top element is <allocations>"));
+            }
+            // Hadoop's parser does not look at the name of the top element.
+            root if root.tag.eq_ignore_ascii_case("configuration") || usual_rank(path).is_some() => {
+                add_xml(&Element::holding(root), path, &mut source)?
+            }
             _ => return Ok(None),
         },
         None => return Err(source.origin.error("the file is empty")),
         _ if usual_rank(path).is_some() => return Err(source.origin.error("this is not XML")),
         _ => return Ok(None),
     }
-    let of_capacity = source.properties.iter().filter(|property| property.name.starts_with(CAPACITY_PREFIX)).count();
-    let has_tree = source.properties.iter().any(|property| property.name == "yarn.scheduler.capacity.root.queues");
-    if !path.ends_with("yarn-site.xml") && (has_tree || 2 * of_capacity > source.properties.len()) {
-        source.role = Role::Capacity;
-    }
+    let by_name = role_by_name(path).filter(|&role| role != Role::Allocations);
+    source.role = by_name.unwrap_or_else(|| role_by_content(&source.properties));
     Ok(Some(source))
-}
-
-/// False if the document is not a list of properties.
-fn add_json(document: &Item, source: &mut Source) -> Result<bool> {
-    let warnings = Warnings::default();
-    let root = Field::root(document, &warnings);
-    // The first is scheduler-conf, and the second the /conf page.
-    let list = root.get("property").or(root.get("properties"));
-    for entry in list.one_or_list()? {
-        let name = entry.get("name").or(entry.get("key"));
-        if !name.is_given() {
-            return if source.properties.is_empty() {
-                Ok(false)
-            } else {
-                Err(entry.error("this property has no name"))
-            };
-        }
-        source.properties.push(Written {
-            name: name.text().trim().into(),
-            value: entry.get("value").text(),
-            is_final: entry.get("isFinal").flag()? == Some(true),
-            origin: name.origin.clone(),
-        });
-    }
-    Ok(list.is_given())
-}
-
-fn add_xml(parent: &Element, path: &Path, source: &mut Source) -> Result<()> {
-    for element in &parent.children {
-        match element.tag.as_str() {
-            "property" => {
-                let part = |tag| element.child(tag).map(|child| child.text.as_str()).or(element.attribute(tag));
-                source.properties.extend(part("name").map(|name| Written {
-                    name: name.trim().into(),
-                    value: part("value").unwrap_or_default().into(),
-                    is_final: part("final") == Some("true"),
-                    origin: element.child("name").unwrap_or(element).origin.clone(),
-                }));
-                add_xml(element, path, source)?;
-            }
-            "include" => include(element, path, source)?,
-            _ => add_xml(element, path, source)?,
-        }
-    }
-    Ok(())
-}
-
-fn include(element: &Element, from: &Path, source: &mut Source) -> Result<()> {
-    let target = element.attribute("href").unwrap_or_default();
-    let refuse = |why: &str| element.origin.error(format!("cannot include {}: {why}", input::quote(target)));
-    if target.contains(':') || target.replace('\\', "/").starts_with("//") {
-        return Err(refuse("nothing is ever fetched; copy the file beside this one, and give its name"));
-    }
-    if source.inputs.len() > MOST_INCLUDES {
-        return Err(refuse(&format!("a file includes itself, or there are more than {MOST_INCLUDES} includes")));
-    }
-    let path = from.with_file_name(target);
-    if !path.is_file() {
-        return add_xml(element.child("fallback").ok_or_else(|| refuse("there is no such file"))?, from, source);
-    }
-    let (text, input) = read_file(&path, "a configuration")?;
-    source.inputs.push(input);
-    let root = xml::parse(&path, &text)?;
-    add_xml(&Element::holding(root), &path, source)
 }

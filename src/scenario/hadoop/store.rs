@@ -1,6 +1,8 @@
-//! The properties of all the files together, as Hadoop's `Configuration` sees them.
+//! The properties of all the files together, each as the part of Hadoop that reads it sees it.
 
-use super::sources::Source;
+use super::known;
+use super::readers::Reader;
+use super::sources::{Role, Source};
 use super::values::Value;
 use crate::model::error::Result;
 use crate::scenario::document::Origin;
@@ -15,12 +17,15 @@ const LONGEST_VALUE: usize = 4 << 20;
 
 pub struct Store<'a> {
     entries: BTreeMap<&'a str, Entry<'a>>,
+    /// Those in a file that their reader does not see.
+    misplaced: BTreeMap<&'a str, Entry<'a>>,
     pub warnings: &'a Warnings,
 }
 
 struct Entry<'a> {
     value: &'a str,
     origin: &'a Origin,
+    file: Role,
     is_final: bool,
     /// Its place among all properties.
     order: usize,
@@ -31,12 +36,39 @@ struct Entry<'a> {
 
 impl<'a> Store<'a> {
     pub fn new(sources: &'a [Source], warnings: &'a Warnings) -> Store<'a> {
-        let mut entries: BTreeMap<&str, Entry> = BTreeMap::new();
-        let written = sources.iter().flat_map(|source| &source.properties);
+        let mut store = Store { entries: BTreeMap::new(), misplaced: BTreeMap::new(), warnings };
+        let has_site = sources.iter().any(|source| source.role == Role::Site);
+        // The `/conf` page lists the defaults too, which nobody would write in the scheduler's file.
+        let mut properties = sources.iter().flat_map(|source| &source.properties);
+        let is_whole_page = properties.any(|property| property.name == "yarn.resourcemanager.address");
+        let written =
+            sources.iter().flat_map(|source| source.properties.iter().map(move |property| (source, property)));
         // An empty value sets nothing.
-        for (order, property) in written.filter(|property| !property.value.is_empty()).enumerate() {
-            let (name, value, origin) = (property.name.as_str(), property.value.as_str(), &property.origin);
-            let mut remark = None;
+        for (order, (source, property)) in written.filter(|(_, property)| !property.value.is_empty()).enumerate() {
+            let (name, value, origin) = (known::present_name(&property.name), &*property.value, &property.origin);
+            let mut entry = Entry {
+                value,
+                origin,
+                file: source.role,
+                is_final: property.is_final,
+                order,
+                remark: None,
+                is_taken: false.into(),
+            };
+            let reader = Reader::of(name);
+            // Such a file may be a page of the ResourceManager's, which has all its files in one.
+            if source.role == Role::Capacity
+                && !has_site
+                && !source.is_named_for_its_role()
+                && !reader.sees(source.role)
+            {
+                entry.file = Role::Site;
+                if !is_whole_page {
+                    let home = reader.home();
+                    entry.remark = Some(format!("{origin}: `{name}` counts here, but on a cluster only in {home}"));
+                }
+            }
+            let entries = if reader.sees(entry.file) { &mut store.entries } else { &mut store.misplaced };
             if let Some(earlier) = entries.get_mut(name) {
                 let (differs, first) = (earlier.value.trim() != value.trim(), earlier.origin);
                 if earlier.is_final {
@@ -44,15 +76,14 @@ impl<'a> Store<'a> {
                         differs.then(|| format!("{origin}: `{name}` is final at {first}, so this has no effect"));
                     continue;
                 }
-                remark = (differs && first.file() == origin.file())
-                    .then(|| format!("{origin}: `{name}` is given again, and replaces the value at {first}"));
+                if differs && first.file() == origin.file() {
+                    entry.remark =
+                        Some(format!("{origin}: `{name}` is given again, and replaces the value at {first}"));
+                }
             }
-            entries.insert(
-                name,
-                Entry { value, origin, is_final: property.is_final, order, remark, is_taken: false.into() },
-            );
+            entries.insert(name, entry);
         }
-        Store { entries, warnings }
+        store
     }
 
     /// Its value with variables filled in. It then counts as dealt with.
@@ -60,9 +91,35 @@ impl<'a> Store<'a> {
         let Some(entry) = self.entries.get(name) else { return Ok(None) };
         entry.is_taken.set(true);
         self.warnings.extend(entry.remark.clone());
-        let value =
-            Value { name: name.into(), text: entry.value.into(), origin: entry.origin, warnings: self.warnings };
-        self.substitute(value).map(Some)
+        self.substitute(self.as_written(name, entry), Reader::of(name)).map(Some)
+    }
+
+    /// The CapacityScheduler's own value of a property that belongs elsewhere. It reads a few a second time.
+    pub fn peek_in_capacity_file(&self, name: &str) -> Option<Value<'a>> {
+        let entry = self.misplaced.get(name).filter(|entry| entry.file == Role::Capacity)?;
+        self.substitute(self.as_written(name, entry), Reader::CapacityScheduler).ok()
+    }
+
+    /// For a misplaced property that has an effect after all.
+    pub fn excuse(&self, name: &str) {
+        self.misplaced[name].is_taken.set(true);
+    }
+
+    fn as_written(&self, name: &str, entry: &Entry<'a>) -> Value<'a> {
+        Value { name: name.into(), text: entry.value.into(), origin: entry.origin, warnings: self.warnings }
+    }
+
+    /// What `${name}` stands for: a value in the files that `reader` sees, or else Hadoop's default.
+    fn variable(&self, name: &str, reader: Reader) -> Option<&'a str> {
+        let name = known::present_name(name);
+        let given = [&self.entries, &self.misplaced].into_iter().filter_map(|entries| entries.get(name));
+        let seen = given.filter(|entry| reader.sees(entry.file)).max_by_key(|entry| entry.order);
+        let has_defaults = reader == Reader::Job || Reader::of(name) != Reader::Job;
+        seen.map(|entry| entry.value).or(known::default_of(name).filter(|_| has_defaults))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.entries.contains_key(name)
     }
 
     /// Of a property that is there.
@@ -74,8 +131,8 @@ impl<'a> Store<'a> {
         Ok(self.take(name)?.and_then(|value| value.flag()))
     }
 
-    /// A variable that no property defines stays as it is. The environment is never read.
-    fn substitute(&self, mut value: Value<'a>) -> Result<Value<'a>> {
+    /// A variable that has no value and no default stays as it is. The environment is never read.
+    fn substitute(&self, mut value: Value<'a>, reader: Reader) -> Result<Value<'a>> {
         let mut text = value.text.clone();
         for _ in 0..MOST_SUBSTITUTIONS {
             let variable = text.match_indices("${").find_map(|(start, _)| {
@@ -85,7 +142,7 @@ impl<'a> Store<'a> {
             let known = variable.and_then(|range| {
                 let name = &text[range.start + 2..range.end - 1];
                 let default = name.strip_prefix("env.").and_then(|name| Some(name.split_once('-')?.1));
-                Some((self.entries.get(name).map(|entry| entry.value).or(default)?.to_string(), range))
+                Some((self.variable(name, reader).or(default)?.to_string(), range))
             });
             match known {
                 Some((known, range)) if text.len() + known.len() < LONGEST_VALUE => text.replace_range(range, &known),
@@ -114,12 +171,18 @@ impl<'a> Store<'a> {
             .into_iter()
             .map(|name| (name, &self.entries[name]))
             .filter(|(_, entry)| !entry.is_taken.get());
-        left.map(|(name, entry)| Value {
-            name: name.into(),
-            text: entry.value.into(),
-            origin: entry.origin,
-            warnings: self.warnings,
-        })
-        .collect()
+        left.map(|(name, entry)| self.as_written(name, entry)).collect()
+    }
+
+    /// Those in a file that their reader does not see, but for any that only repeat the value that counts.
+    pub fn misplaced(&self) -> Vec<Value<'a>> {
+        let differs = |name: &str, entry: &Entry| {
+            let counted = self.entries.get(name).map(|counted| counted.value).or(known::default_of(name));
+            counted.is_none_or(|counted| counted.trim() != entry.value.trim())
+        };
+        let mut found: Vec<_> =
+            self.misplaced.iter().filter(|(name, entry)| !entry.is_taken.get() && differs(name, entry)).collect();
+        found.sort_by_key(|(_, entry)| entry.order);
+        found.into_iter().map(|(name, entry)| self.as_written(name, entry)).collect()
     }
 }

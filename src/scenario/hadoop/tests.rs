@@ -1,10 +1,14 @@
-use super::leftovers::{modelled_names, queue_names};
-use super::properties::{ALLOCATIONS, CAPACITY_PREFIX, FAIR_PREFIX, FAIR_QUEUE};
-use super::{allocations, unmodelled};
+use super::leftovers::{UNMODELLED, modelled_names, queue_names};
+use super::properties::{ALLOCATIONS, CAPACITY_PREFIX, EMR_AM_LABEL, FAIR_QUEUE};
+use super::store::Store;
+use super::translation::Translation;
+use super::{allocations, known, leftovers, sources, unmodelled};
 use crate::model::fair::{MaxResources, SchedulingPolicy};
 use crate::model::queue::{Amount, QueueSettings};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
+use crate::scenario::document::Item;
+use crate::scenario::warnings::Warnings;
 use crate::scenario::{Overrides, Scenario};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -90,6 +94,64 @@ fn each_leftover_is_reported_once_or_passes_in_silence() {
         let (_, warnings) = load_one(&xml(&format!("{TREE}{lines}")));
         assert_eq!(warnings.len(), usize::from(!remark.is_empty()), "{lines}: {warnings:?}");
         assert!(warnings.iter().all(|told| told.starts_with("f.xml:5: ") && told.contains(remark)), "{warnings:?}");
+    }
+}
+
+/// The likely typos that a scheduler's file with these further lines has.
+fn typos_in(lines: &str) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("f.xml");
+    std::fs::write(&path, xml(&format!("{TREE}{lines}"))).unwrap();
+    let sources = sources::read(&path, &Warnings::default()).unwrap();
+    let (store_warnings, origin) = (Warnings::default(), sources[0].origin.clone());
+    let store = Store::new(&sources, &store_warnings);
+    let translation = Translation { store, extras: Vec::new(), keys: Item::empty_table(&origin), inputs: Vec::new() };
+    for kind in [SchedulerKind::Capacity, SchedulerKind::Fair] {
+        leftovers::report(&translation, kind);
+    }
+    store_warnings.likely_typos()
+}
+
+#[test]
+fn none_of_hadoops_own_names_is_a_typo() {
+    let lines: Vec<String> = known::names().map(|name| format!("{name}=1")).collect();
+    assert!(lines.len() > 1400);
+    assert_eq!(typos_in(&lines.join("\n")), [""; 0]);
+}
+
+/// Else the name in the table would itself be a typo.
+#[test]
+fn every_name_that_is_modelled_or_reported_is_hadoops() {
+    let unmodelled =
+        UNMODELLED.iter().flat_map(|(prefix, list)| list.iter().map(move |(name, ..)| format!("{prefix}{name}")));
+    // The CapacityScheduler puts some of its names together only when it reads them.
+    let exempt = [CAPACITY_PREFIX, EMR_AM_LABEL];
+    let mut strangers: Vec<String> = modelled_names().into_iter().chain(unmodelled).collect();
+    strangers.retain(|name| !known::is_property(name) && !exempt.iter().any(|start| name.starts_with(start)));
+    assert_eq!(strangers, [""; 0]);
+}
+
+#[test]
+fn attempts_follow_the_job_and_the_resource_manager() {
+    let (job, limit, global) = (
+        "mapreduce.am.max-attempts=9",
+        "yarn.resourcemanager.am.max-attempts",
+        "yarn.resourcemanager.am.global.max-attempts",
+    );
+    for (keys, lines, attempts) in [
+        ("", format!("{limit}=3"), 3),
+        ("max_attempts = 9,", format!("{limit}=1"), 1),
+        ("max_attempts = 9,", format!("{limit}=1\n{global}=3"), 3),
+        ("kind = 'mapreduce',", format!("{limit}=9"), 2),
+        ("kind = 'mapreduce',", job.into(), 2),
+        ("kind = 'mapreduce',", format!("{job}\n{limit}=3"), 3),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("yarn-site.xml"), xml(&lines)).unwrap();
+        let overrides = Overrides { confs: vec![folder.path().into()], ..Overrides::default() };
+        let text = format!("nodes = [{{}}]\napps = [{{ {keys} stages = [{{ duration = 1 }}] }}]");
+        let scenario = Scenario::parse(Path::new("s.toml"), &text, &overrides, &[]).unwrap();
+        assert_eq!(scenario.apps().unwrap().next().unwrap().unwrap().master.max_attempts, attempts, "{keys} {lines}");
     }
 }
 
@@ -190,12 +252,8 @@ fn the_page_of_properties_lists_what_the_code_knows() {
     assert_eq!(documented(modelled).into_iter().filter(is_fixed).collect::<BTreeSet<_>>(), known);
     assert!(allocations::SYNONYMS.iter().all(|(old, _)| modelled.contains(old)));
 
-    let lists = [
-        ("yarn.".into(), unmodelled::SITE),
-        (CAPACITY_PREFIX.into(), unmodelled::CAPACITY),
-        (FAIR_PREFIX.into(), unmodelled::FAIR),
-        (in_queue(""), unmodelled::QUEUE),
-    ];
+    let global = UNMODELLED.into_iter().map(|(prefix, list)| (prefix.into(), list));
+    let lists: Vec<_> = global.chain([(in_queue(""), unmodelled::QUEUE)]).collect();
     let known = lists
         .iter()
         .flat_map(|(prefix, list): &(String, _)| list.iter().map(move |(name, ..)| format!("{prefix}{name}")));

@@ -1,10 +1,11 @@
 //! What the translators of Hadoop's several files work on together.
 
-use super::properties::{Group, Property};
+use super::properties::{Group, Property, RESOURCE_TYPES};
+use super::sizes;
 use super::store::Store;
 use crate::model::error::Result;
 use crate::scenario::Input;
-use crate::scenario::document::Item;
+use crate::scenario::document::{Content, Item};
 
 /// A scenario's keys, as far as they have been made from the files.
 pub(super) struct Translation<'a> {
@@ -27,6 +28,25 @@ impl Translation<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The amounts that the properties `PREFIX` + a resource's name give, as a table of a size's keys. Each is
+    /// brought into the unit of its resource. Hadoop: `ResourceUtils#getRequestedResourcesFromConfig`.
+    pub fn amounts(&self, prefix: &str, extras: &[String]) -> Result<Item> {
+        let mut size = Item::empty_table(&self.keys.origin);
+        let usual = [("memory", vec!["memory"]), ("memory-mb", vec!["memory"]), ("vcores", vec!["vcores"])];
+        for (name, keys) in usual.into_iter().chain(extras.iter().map(|name| (&**name, vec!["resources", name]))) {
+            let Some(value) = self.store.take(&format!("{prefix}{name}"))? else { continue };
+            let declared = self.store.take(&format!("{RESOURCE_TYPES}.{name}.units"))?;
+            let unit = if keys == ["memory"] { "Mi" } else { declared.as_ref().map_or("", |unit| unit.text.trim()) };
+            let amount = sizes::in_unit(&value.text, unit)
+                .ok_or_else(|| value.error("expected a whole number, alone or with a unit such as Mi or Gi"))?;
+            // Hadoop takes a node's 0 as no setting, and rounds a request's up.
+            if amount > 0 || keys.len() > 1 {
+                size.insert(&keys, value.item(Content::Integer(amount.into())));
+            }
+        }
+        Ok(size)
     }
 
     pub fn add_group(&mut self, group: &Group) -> Result<()> {

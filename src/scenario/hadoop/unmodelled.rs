@@ -1,6 +1,6 @@
 //! The Hadoop properties that have to do with scheduling but are not modelled.
 
-/// A name, or the start of one if it ends in a dot; the value with which it changes nothing; and its feature.
+/// A name; the value with which it changes nothing; and its feature.
 pub type Unmodelled = (&'static str, Option<&'static str>, &'static str);
 
 const OFF: Option<&str> = Some("false");
@@ -15,19 +15,39 @@ pub const SITE: &[Unmodelled] = &[
     ("resourcemanager.nodemanagers.heartbeat-interval-scaling-enable", OFF, "heartbeat scaling"),
     ("resourcemanager.resource-profiles.enabled", OFF, "resource profiles"),
     ("resourcemanager.application-tag-based-placement.enable", OFF, "placement by an application's tags"),
-    ("resourcemanager.am.max-attempts", Some("2"), "a cluster's limit on attempts; give applications `max_attempts`"),
-    ("resourcemanager.am.global.max-attempts", Some("2147483647"), "a cluster's limit on attempts"),
     ("resourcemanager.am-scheduling.node-blacklisting-enabled", OFF, "keeping an AM off the nodes where it failed"),
-    ("resourcemanager.node-labels.am.default-node-label-expression", None, "a label for AMs alone"),
     ("resourcemanager.node-labels.am.allow-non-exclusive-allocation", OFF, "AMs that borrow a partition"),
-    ("resourcemanager.nodemanager-graceful-decommission-timeout-secs", Some("3600"), "a default for a drain's `timeout`"),
     ("node-labels.exclusive-enforced-partitions", None, "enforced partitions"),
     ("nodemanager.node-labels.provider.configured-node-partition", None, "a node's own label; give nodes a `label`"),
-    ("nodemanager.resource-type.", None, "a node's own extra resources; give nodes `resources`"),
+    ("nodemanager.resource-plugins", None, "devices that a node finds by itself; give nodes `resources`"),
     ("nodemanager.resource.detect-hardware-capabilities", OFF, "nodes that size themselves"),
     ("scheduler.queue-placement-rules", Some("user-group"), "placement rules of other classes"),
     ("scheduler.app-placement-allocator.class", None, "another placement allocator"),
     ("scheduler.configuration.store.class", Some("file"), "a stored configuration, which may differ from the files"),
+];
+
+/// Whole names, which a MapReduce job reads.
+#[rustfmt::skip]
+pub const MAPREDUCE: &[Unmodelled] = &[
+    ("mapreduce.framework.name", Some("yarn"), "jobs that run outside YARN"),
+    ("mapreduce.map.speculative", OFF, "speculative execution"),
+    ("mapreduce.reduce.speculative", OFF, "speculative execution"),
+    ("mapreduce.job.running.map.limit", Some("0"), "a limit on a job's running maps"),
+    ("mapreduce.job.running.reduce.limit", Some("0"), "a limit on a job's running reduces"),
+    ("mapreduce.job.max.map", Some("-1"), "the refusal of a job that has too many maps"),
+    ("mapreduce.job.ubertask.enable", OFF, "small jobs that run inside their AM"),
+    ("mapreduce.job.num-opportunistic-maps-percent", Some("0"), "opportunistic containers"),
+    ("mapreduce.job.am.strict-locality", None, "an AM that is tied to nodes or racks"),
+    ("mapreduce.job.reservation.id", None, "the reservation system"),
+    ("mapreduce.job.finish-when-all-reducers-done", Some("true"), "a job that waits for lost maps at its end"),
+    ("mapreduce.map.failures.maxpercent", Some("0"), "a job that outlives a failed task"),
+    ("mapreduce.reduce.failures.maxpercent", Some("0"), "a job that outlives a failed task"),
+    ("mapreduce.job.maxtaskfailures.per.tracker", Some("3"), "keeping a job off the nodes where its tasks failed"),
+    ("yarn.app.mapreduce.am.job.node-blacklisting.enable", OFF, "keeping a job off the nodes where its tasks failed"),
+    ("mapreduce.job.preemption", OFF, "a site's answer to preemption; give jobs `on_preempt`"),
+    ("yarn.app.mapreduce.am.preemption.policy",
+        Some("org.apache.hadoop.mapreduce.v2.app.rm.preemption.NoopAMPreemptionPolicy"),
+        "a site's answer to preemption; give jobs `on_preempt`"),
 ];
 
 /// After `yarn.scheduler.capacity.`
@@ -51,10 +71,8 @@ pub const QUEUE: &[Unmodelled] = &[
 ];
 
 /// After `yarn.scheduler.fair.`
-pub const FAIR: &[Unmodelled] = &[
-    ("continuous-scheduling-enabled", OFF, "continuous scheduling, so nodes are offered on their heartbeats"),
-    ("no-terminal-rule.check", OFF, "placement rules that are never reached"),
-];
+pub const FAIR: &[Unmodelled] =
+    &[("continuous-scheduling-enabled", OFF, "continuous scheduling, so nodes are offered on their heartbeats")];
 
 /// How the names start, after `yarn.`, of what cannot affect a run, or only once something above has been reported.
 pub const HARMLESS: &[&str] = &[

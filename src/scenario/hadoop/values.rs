@@ -1,7 +1,7 @@
 //! Reads a value as Hadoop does, into what a scenario would say.
 
 use super::forms::Form;
-use super::sizes;
+use super::{fair_sizes, sizes};
 use crate::input::quote;
 use crate::model::error::{Error, Result};
 use crate::model::limits::MOST_OF_A_RESOURCE;
@@ -10,6 +10,9 @@ use crate::scenario::document::{Content, Item, Origin};
 use crate::scenario::suggest;
 use crate::scenario::warnings::Warnings;
 use std::fmt::Display;
+
+/// MapReduce's words for the priorities from 0. Hadoop: `TypeConverter#toYarnApplicationPriority`.
+const JOB_PRIORITIES: [&str; 6] = ["DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"];
 
 /// Of a property, or of an element of the allocation file.
 pub struct Value<'a> {
@@ -31,12 +34,20 @@ impl Value<'_> {
     }
 
     pub fn error(&self, complaint: impl Display) -> Error {
-        let doubt = if self.text.contains("${") { "; no property defines its variable" } else { "" };
+        let doubt = if self.text.contains("${") {
+            "; no property defines its variable, in the files that its reader sees"
+        } else {
+            ""
+        };
         Error::Input(self.describe(format!("{complaint}{doubt}")))
     }
 
     pub fn warn(&self, remark: impl Display) {
         self.warnings.add(self.describe(remark));
+    }
+
+    pub fn likely_typo(&self, remark: impl Display) {
+        self.warnings.add_likely_typo(self.describe(remark));
     }
 
     pub fn not_modelled(&self, what: impl Display) {
@@ -50,7 +61,7 @@ impl Value<'_> {
     pub fn flag(&self) -> Option<bool> {
         let flag = self.text.trim().to_lowercase().parse().ok();
         if flag.is_none() && !self.text.trim().is_empty() {
-            self.warn("this is neither true nor false, so Hadoop keeps its default");
+            self.likely_typo("this is neither true nor false, so Hadoop keeps its default");
         }
         flag
     }
@@ -72,7 +83,6 @@ impl Value<'_> {
     /// `None` if it sets nothing. `extras` are the resources beyond memory and vcores.
     pub fn read(&self, form: Form, extras: &[String]) -> Result<Option<Item>> {
         let whole = |adjust: fn(i64) -> i64| self.whole().map(|number| Content::Integer(adjust(number).into()));
-        let number = |adjust: fn(f64) -> f64| self.number().map(|number| Content::Float(adjust(number)));
         let is_endless = |seconds: i64| seconds > (LONGEST_RUN / SECOND) as i64;
         let content = match form {
             Form::Flag => return Ok(self.flag().map(|flag| self.item(Content::Flag(flag)))),
@@ -82,11 +92,22 @@ impl Value<'_> {
             Form::Count if self.whole()? == i64::from(i32::MAX) => Content::Integer(-1),
             Form::Count => whole(|number| number.max(0))?,
             Form::AtLeastOne => whole(|number| number.max(1))?,
-            Form::Number => number(|number| number)?,
-            Form::Weight => number(|number| number.max(0.0))?,
-            Form::Fraction => number(|number| number.clamp(0.0, 1.0))?,
-            Form::AmShare => number(|number| if number == -1.0 { number } else { number.clamp(0.0, 1.0) })?,
-            Form::Threshold => number(|number| if number < 0.0 { -1.0 } else { number })?,
+            Form::Number => Content::Float(self.number()?),
+            Form::Weight => self.held_within(0.0, f64::INFINITY)?,
+            Form::AmShare | Form::Threshold if self.number()? == -1.0 => Content::Float(-1.0),
+            Form::Fraction | Form::AmShare => self.held_within(0.0, 1.0)?,
+            Form::Threshold if self.number()? < 0.0 => {
+                self.warn("this is a fraction from 0 to 1, and Hadoop takes anything below 0 as none");
+                Content::Float(-1.0)
+            }
+            Form::Threshold => Content::Float(self.number()?),
+            Form::Seconds => whole(|number| number.clamp(0, (LONGEST_RUN / SECOND) as i64))?,
+            Form::SecondsOrNever if is_endless(self.whole()?) => Content::Integer(-1),
+            Form::SecondsOrNever => whole(|number| number.max(-1))?,
+            Form::JobPriority => match JOB_PRIORITIES.iter().position(|&word| word == self.text.trim()) {
+                Some(priority) => Content::Integer(priority as i128),
+                None => whole(|number| number)?,
+            },
             Form::Millis => Content::Text(format!("{}ms", self.whole()?.min(LONGEST_RUN as i64))),
             Form::Lifetime if is_endless(self.whole()?) => Content::Integer(0),
             Form::Lifetime => whole(|number| number.max(-1))?,
@@ -99,9 +120,22 @@ impl Value<'_> {
             }
             Form::Capacity => sizes::capacity(self, extras)?,
             Form::Allocation => sizes::allocation(self, extras)?,
-            Form::Minimum | Form::Maximum => sizes::fair(self, extras, form)?,
+            Form::Minimum | Form::Maximum => fair_sizes::read(self, extras, form)?,
         };
         Ok(Some(self.item(content)))
+    }
+
+    fn held_within(&self, least: f64, most: f64) -> Result<Content> {
+        let number = self.number()?;
+        if number > most {
+            self.warn(format!(
+                "this is a fraction from 0 to 1, so it counts as 1; for {number}%, write {}",
+                number / 100.0
+            ));
+        } else if number < least {
+            self.warn(format!("this cannot be below {least}, so it counts as {least}"));
+        }
+        Ok(Content::Float(number.clamp(least, most)))
     }
 
     fn word(&self, words: &[(&str, &str)]) -> Result<Option<Item>> {

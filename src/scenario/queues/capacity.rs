@@ -70,10 +70,10 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
         let orderings =
             [("utilization", ChildOrdering::Utilization), ("priority-utilization", ChildOrdering::PriorityUtilization)];
         if ["fifo", "fair"].iter().any(|word| table.get("ordering_policy").is_word(word)) {
-            let advice = "set it on the leaves, or choose utilization or priority-utilization";
+            let advice = "remove this line and set it on the leaves, or choose utilization or priority-utilization";
             return Err(table
                 .get("ordering_policy")
-                .error(format!("Hadoop does not start if a parent has this; {advice}")));
+                .error(format!("Hadoop 3.4 refuses this on a parent, where older releases ignored it; {advice}")));
         }
         queue.child_ordering = table.get("ordering_policy").choice(&orderings)?.unwrap_or(parent.child_ordering);
         for field in LEAF_KEYS.map(|key| table.get(key)).iter().filter(|field| field.is_given()) {

@@ -30,7 +30,7 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
     max_resources(&table.get("max_child_resources"), names)?;
     let am_share = table.get("max_am_share");
     if am_share.is_given() && queue.is_parent {
-        return Err(am_share.error("only a leaf can have this; set it on the children"));
+        return Err(am_share.error("only a leaf can have this. Hadoop 3.4 refuses it on a parent, where older releases ignored it; move this line to the children"));
     }
     let am_share = am_share.or(scheduler.get("queue_max_am_share_default"));
     let policy = table.get("scheduling_policy");

@@ -225,11 +225,23 @@ impl Family<'_> {
             (true, _) => {
                 Err(self.error(partition, &what, "the parent has 0, so give it some, or `allow_zero_capacity_sum`"))
             }
-            (_, true) if partition != PartitionId::UNLABELLED => {
-                Err(self.error(partition, &what, "make them add up to 100, or remove every setting for the label"))
-            }
+            (_, true) if partition != PartitionId::UNLABELLED => Err(self.label_without_room(partition)),
             _ => Err(self.error(partition, &what, "make them add up to 100")),
         }
+    }
+
+    /// Blames a setting for the label, since the capacities that are missing have no line.
+    fn label_without_room(&self, partition: PartitionId) -> Error {
+        let everywhere = (0..self.queues.list.len() as u32).map(QueueId);
+        let mut tables =
+            [self.parent].into_iter().chain(everywhere).map(|queue| self.queues.table_for(queue, partition));
+        let table = tables.find(Field::is_given).unwrap_or_else(|| self.queues.table_for(self.parent, partition));
+        table.origin.error(format!(
+            "the capacities under {} for label {} add up to 0. Hadoop 3.4 refuses that, though an older release may \
+             not; remove this line and any other for the label, or give the children capacities for it that add up to 100",
+            self.parent().path,
+            self.queues.setup.partitions[partition].label
+        ))
     }
 
     fn check_sizes(&self, partition: PartitionId) -> Result<()> {

@@ -34,8 +34,12 @@ pub fn read(table: &Field, setup: &Setup) -> Result<TaskModel> {
         slowdown: stages::slowdown(table, usual.slowdown)?,
         overhead: table.get("task_overhead").time()?.unwrap_or(usual.overhead),
         variation: table.get("variation").number(0.0..=100.0)?.unwrap_or(usual.variation),
-        map_size: cluster::request_table(&table.get("map"), setup, usual.map_size)?,
-        reduce_size: cluster::request_table(&table.get("reduce"), setup, usual.reduce_size)?,
+        map_size: cluster::request_table(&table.get("map"), setup, setup.defaults.mapreduce.task_sizes[0])?,
+        reduce_size: cluster::request_table(
+            &table.get("reduce"),
+            setup,
+            setup.defaults.mapreduce.estimated_reduce_size,
+        )?,
         task_size: cluster::request_table(&table.get("task"), setup, usual.task_size)?,
         gpu_index: setup.resource_names.iter().position(|name| ["gpu", "yarn.io/gpu"].contains(&name.as_str())),
     })

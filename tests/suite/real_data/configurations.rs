@@ -6,6 +6,14 @@ use crate::harness::{Sandbox, assert_near, files_in};
 use crate::verdicts::hadoops_refusal;
 use serde_json::Value;
 
+/// The files that an older release started with, and a part of the line that the complaint has to name.
+const OF_OLDER_RELEASES: [(&str, &str); 4] = [
+    ("capacity/ddimatos-nested-acls.xml", "root.Applications.ordering-policy"),
+    ("capacity/skmathew-ambari-hdp22.xml", "root.accessible-node-labels.default."),
+    ("capacity/zhengxle.xml", "root.ordering-policy"),
+    ("fair/alayton-cloudera.xml", "<rule name=\"default\"/>"),
+];
+
 /// The file, a part of our complaint, and a part of Hadoop 3.4.1's.
 const REFUSED: [(&str, &str, &str); 5] = [
     ("capacity/ddimatos-nested-acls.xml", "root.Applications.ordering_policy", "ordering policy=fifo"),
@@ -73,6 +81,29 @@ fn every_file_loads_with_its_leaves_or_is_refused_like_in_hadoop() {
         }
     }
     assert!(compared > 80, "{compared}");
+}
+
+#[test]
+#[ignore = "needs outside data"]
+fn a_file_from_an_older_release_is_refused_with_the_line_to_change() {
+    for (file, words) in OF_OLDER_RELEASES {
+        let (ran, path) = (Sandbox::new().yarnsim(&["lint", "--conf", &path(file), "--json"]), path(file));
+        let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+        let error = report["errors"][0].as_str().unwrap();
+        assert!(error.contains("Hadoop 3.4 refuses") && error.contains("older release"), "{error}");
+        let line: usize = error[path.len()..].split(':').nth(1).unwrap().parse().unwrap();
+        assert!(std::fs::read_to_string(&path).unwrap().lines().nth(line - 1).unwrap().contains(words), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "needs outside data"]
+fn no_real_file_fails_a_check_for_a_typo() {
+    for file in files().iter().filter(|file| refusal(file).is_none()) {
+        let sandbox = Sandbox::with("s.toml", Sandbox::new().yarnsim(&["init", "--conf", &path(file)]).stdout);
+        let ran = sandbox.yarnsim(&["check", "s.toml"]);
+        assert!(!ran.stdout.contains("did you mean"), "{file}: {}", ran.stdout);
+    }
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn read_trace(folder: &Path, text: &str) -> Result<()> {
 
 pub fn read_configuration(folder: &Path, text: &str) -> Result<()> {
     let overrides = Overrides { confs: vec![saved(folder, "conf", text)], ..Overrides::default() };
-    load("nodes = [{}]", &overrides)?.hadoop_files().map(drop)
+    load("nodes = [{}]", &overrides)?.hadoop_cluster_files().map(drop)
 }
 
 #[test]

@@ -1,0 +1,77 @@
+//! The `[mapreduce]` section, and the keys of `[scheduler]` that are defaults for applications and drains.
+
+use super::field::{Field, MOST_OF_A_COUNT};
+use super::queues::QueueNames;
+use super::{cluster, kinds, labels};
+use crate::model::defaults::{Defaults, MapReduceDefaults};
+use crate::model::error::Result;
+use crate::model::kind::MapReduceSpec;
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::HOUR;
+use crate::trace::TaskModel;
+use std::sync::Arc;
+
+/// Of an AM or a task that is given no size.
+pub const USUAL_CONTAINER: Resource = Resource::new(1024, 1);
+
+/// Of an AM, in Hadoop's ResourceManager and in MapReduce alike.
+pub const USUAL_ATTEMPTS: u32 = 2;
+
+/// `setup` has its queues and partitions.
+pub fn read(scenario: &Field, setup: &Setup) -> Result<Defaults> {
+    let scheduler = scenario.get("scheduler");
+    let attempts = |key| scheduler.get(key).whole(1..=MOST_OF_A_COUNT);
+    let am_max_attempts = attempts("am_max_attempts")?;
+    let drain_timeout = scheduler.get("graceful_decommission_timeout").unless_minus_one(Field::whole_seconds)?;
+    Ok(Defaults {
+        am_partition: labels::of_am(&scheduler.get("am_default_node_label_expression"), setup)?,
+        am_max_attempts,
+        am_global_max_attempts: attempts("am_global_max_attempts")?.or(am_max_attempts),
+        drain_timeout: drain_timeout.unwrap_or(Some(HOUR)),
+        mapreduce: mapreduce(&scenario.get("mapreduce"), setup)?,
+    })
+}
+
+/// The keys that name a label, which no node need have.
+pub fn label_fields<'a>(scenario: &Field<'a>) -> Vec<Field<'a>> {
+    let section = scenario.get("mapreduce");
+    let mut fields = ["label", "am_label", "map_label", "reduce_label"].map(|key| section.get(key)).to_vec();
+    fields.push(scenario.get("scheduler").get("am_default_node_label_expression"));
+    fields
+}
+
+fn mapreduce(table: &Field, setup: &Setup) -> Result<MapReduceDefaults> {
+    let of_the_job = ["am", "map", "reduce", "queue", "priority", "max_attempts", "recover"];
+    let label_keys = ["label", "am_label", "map_label", "reduce_label"];
+    table.allow(&[&of_the_job[..], &label_keys, &kinds::MAPREDUCE_KEYS].concat())?;
+    let size = |key, usual| {
+        let field = table.get(key);
+        let size = cluster::size(&field, &setup.resource_names, usual)?;
+        if field.is_given() { cluster::check_request(&field, setup, size) } else { Ok(size) }
+    };
+    let label = |key| labels::requested(&table.get(key), setup);
+    Ok(MapReduceDefaults {
+        spec: kinds::mapreduce(table, MapReduceSpec::default())?,
+        am: table.get("am").is_given().then_some(size("am", USUAL_CONTAINER)?),
+        am_partition: labels::of_am(&table.get("am_label"), setup)?,
+        max_attempts: table.get("max_attempts").whole(1..=MOST_OF_A_COUNT)?,
+        recover: table.get("recover").flag()?,
+        queue: queue(&table.get("queue"), setup)?,
+        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?,
+        partition: label("label")?,
+        task_sizes: [size("map", USUAL_CONTAINER)?, size("reduce", USUAL_CONTAINER)?],
+        task_partitions: [label("map_label")?, label("reduce_label")?],
+        estimated_reduce_size: size("reduce", TaskModel::default().reduce_size)?,
+    })
+}
+
+/// A queue that does not exist is no error, since a cluster starts with it and every job may name another.
+fn queue(field: &Field, setup: &Setup) -> Result<Option<Arc<str>>> {
+    let Some(name) = field.name()? else { return Ok(None) };
+    let Ok(path) = QueueNames(setup).resolve(&name, field) else {
+        field.warn("no single queue has this name, so a MapReduce job that names no other is rejected");
+        return Ok(Some(name.into()));
+    };
+    Ok(Some(path))
+}
