@@ -25,6 +25,8 @@ fn assert_is_a_typo(file: &str, line: usize, words: &str) {
 fn a_near_miss_of_a_property_fails_a_check() {
     for (line, meant) in [
         ("~root.prod.user-limit-facter=2", "user-limit-factor"),
+        ("~root.prod.user\u{2013}limit\u{2013}factor=2", "user-limit-factor"),
+        ("~root.prod.maximum-capacity\u{a0}=70", "maximum-capacity"),
         ("~root.prod.max-capacity=70", "maximum-capacity"),
         ("~root.prod.Maximum-Capacity=70", "maximum-capacity"),
         ("~root.prdo.maximum-capacity=70", "prod"),

@@ -16,6 +16,7 @@ const CAPACITY: &[(&str, Option<&str>)] = &[
     ("root.a.capacity=0; root.b.capacity=0; root.allow-zero-capacity-sum=true", None),
     ("root.a.capacity=0; root.b.capacity=100; root.a.queues=x; root.a.x.capacity=100", Some("the parent has 0")),
     ("root.a.capacity=5e1f; root.a.maximum-applications=0x10; root.a.disable_preemption=yes", None),
+    ("root.a.maximum-applications=\u{a0}10", Some("no-break space")),
     ("root.a.maximum-applications=10.0", Some("whole number")),
     ("root.a.maximum-capacity=20; root.b.maximum-capacity=120; maximum-am-resource-percent=10", None),
     ("root.a.minimum-user-limit-percent=200; node-locality-delay=-1; root.a.maximum-allocation-mb=-1", None),

@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
                 }
                 "allowPreemptionFrom" => {
                     let value = self.value(element)?;
-                    let is_allowed = self.is_true(element, value.text.trim());
+                    let is_allowed = self.is_true(element, value.text.trim_ascii());
                     self.keys.insert(&["queues", path, "allow_preemption_from"], value.item(Content::Flag(is_allowed)));
                 }
                 name => self.set(element, name, &["queues", path], FAIR_QUEUE)?,

@@ -7,7 +7,7 @@ use crate::model::error::{Error, Result};
 use crate::scenario::document::Content;
 
 pub fn read(value: &Value, extras: &[String], form: Form) -> Result<Content> {
-    let text = value.text.trim();
+    let text = value.text.trim_ascii();
     if text.contains('=') {
         named_amounts(value, extras, form)
     } else if text.contains('%') {
@@ -42,7 +42,7 @@ fn leading_number(text: &str) -> Option<(&str, &str)> {
 
 /// Reads exactly a number, a percent sign and `name`.
 fn percent(text: &str, name: &str) -> Option<Content> {
-    let (number, rest) = leading_number(text.trim())?;
+    let (number, rest) = leading_number(text.trim_ascii())?;
     let number = number.parse::<f64>().ok().filter(|&number| number >= 0.0)?;
     (rest.strip_prefix('%')?.trim_ascii_start() == name).then(|| Content::Text(format!("{}%", number.abs())))
 }
@@ -50,12 +50,12 @@ fn percent(text: &str, name: &str) -> Option<Content> {
 /// `memory-mb=4096, vcores=4`, or the same with percents.
 fn named_amounts(value: &Value, extras: &[String], form: Form) -> Result<Content> {
     let (mut size, has_percents) = (Size::new(value, extras), value.text.contains('%'));
-    for pair in split(value.text.trim(), ',') {
+    for pair in split(value.text.trim_ascii(), ',') {
         let [name, amount] = split(pair, '=')[..] else { return Err(malformed(value)) };
-        let whole = amount.trim().parse::<i64>().ok().filter(|&number| number >= 0);
+        let whole = amount.trim_ascii().parse::<i64>().ok().filter(|&number| number >= 0);
         let amount =
             if has_percents { percent(amount, "") } else { whole.map(|number| Content::Integer(number.into())) };
-        size.set_known(name.trim(), amount.ok_or_else(|| malformed(value))?)?;
+        size.set_known(name.trim_ascii(), amount.ok_or_else(|| malformed(value))?)?;
     }
     if form == Form::Maximum && !has_percents && size.table.get_mut("vcores").is_none() {
         value.warn("Hadoop 3.4.1 reads a maximum that leaves out vcores as one that has none; add vcores");
@@ -66,7 +66,7 @@ fn named_amounts(value: &Value, extras: &[String], form: Form) -> Result<Content
 
 /// `50%`, or `50% memory, 25% cpu`.
 fn percents(value: &Value, extras: &[String]) -> Result<Content> {
-    let text = value.text.trim().to_lowercase();
+    let text = value.text.trim_ascii().to_lowercase();
     let parts = split(&text, ',');
     if let [only] = parts[..] {
         return percent(only, "").ok_or_else(|| malformed(value));
@@ -105,7 +105,7 @@ fn amounts_with_units(mut text: &str) -> Vec<&str> {
 
 /// `4096 mb, 4 vcores`.
 fn memory_and_vcores(value: &Value, extras: &[String]) -> Result<Content> {
-    let text = value.text.trim().to_lowercase();
+    let text = value.text.trim_ascii().to_lowercase();
     let mut parts = split(&text, ',');
     if parts.len() != 2 {
         parts = amounts_with_units(&text);
@@ -118,7 +118,7 @@ fn memory_and_vcores(value: &Value, extras: &[String]) -> Result<Content> {
     let (mut size, mut amounts, mut digits_read) = (Size::filled(value, extras, &Content::Integer(0)), Vec::new(), 0);
     let count_digits = |text: &str| text.bytes().filter(u8::is_ascii_digit).count();
     for (resource, unit) in [("memory-mb", "mb"), ("vcores", "vcores")] {
-        let part = parts.iter().find(|part| part.contains(unit)).and_then(|part| leading_number(part.trim()));
+        let part = parts.iter().find(|part| part.contains(unit)).and_then(|part| leading_number(part.trim_ascii()));
         let (number, _) = part.filter(|(_, rest)| rest.starts_with(unit)).ok_or_else(|| malformed(value))?;
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let amount = whole.parse::<i32>().ok().filter(|&amount| amount >= 0).ok_or_else(|| malformed(value))?;

@@ -29,7 +29,7 @@ pub fn add_json(document: &Item, source: &mut Source) -> Result<bool> {
             };
         }
         source.properties.push(Written {
-            name: name.text().trim().into(),
+            name: name.text().trim_ascii().into(),
             value: entry.get("value").text(),
             is_final: entry.get("isFinal").flag()? == Some(true),
             origin: name.origin.clone(),
@@ -49,7 +49,7 @@ pub fn add_xml(parent: &Element, path: &Path, source: &mut Source) -> Result<()>
             && let Some(name) = part(element, "name")
         {
             source.properties.push(Written {
-                name: name.trim().into(),
+                name: name.trim_ascii().into(),
                 value: part(element, "value").unwrap_or_default().into(),
                 is_final: part(element, "final") == Some("true"),
                 origin: element.child("name").unwrap_or(element).origin.clone(),
@@ -84,7 +84,7 @@ fn note_lost_properties(element: &Element, source: &mut Source) {
             "a later <name> shares its <property>; give each its own".into()
         } else if let Some((tag, ..)) = stray_value.filter(|_| part(element, "value").is_none()) {
             format!("its value is in <{tag}>, not in <value>")
-        } else if part(element, "value").is_none() && !element.text.trim().is_empty() {
+        } else if part(element, "value").is_none() && !element.text.trim_ascii().is_empty() {
             "its value is not in a <value>".into()
         } else {
             continue;

@@ -54,13 +54,13 @@ fn unknown(name: &str) -> String {
 
 fn pairs(text: &str) -> Option<Vec<(&str, &str)>> {
     text.split_terminator(',')
-        .map(|pair| pair.split_once('=').map(|(name, amount)| (name.trim(), amount.trim())))
+        .map(|pair| pair.split_once('=').map(|(name, amount)| (name.trim_ascii(), amount.trim_ascii())))
         .collect()
 }
 
 fn split_unit(text: &str) -> (&str, &str) {
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    (number, unit.trim())
+    (number, unit.trim_ascii())
 }
 
 /// How many of a resource one of this unit is. Hadoop: `UnitsConversionUtil`.
@@ -76,7 +76,7 @@ fn unit_size(unit: &str) -> Option<i128> {
 
 /// A whole number with one of Hadoop's units, in the unit `wanted`. Without a unit it stays as it is.
 pub fn in_unit(text: &str, wanted: &str) -> Option<i64> {
-    let (number, unit) = split_unit(text.trim());
+    let (number, unit) = split_unit(text.trim_ascii());
     let own = unit_size(if unit.is_empty() { wanted } else { unit })?;
     i64::try_from(i128::from(number.parse::<i64>().ok()?) * own / unit_size(wanted)?).ok()
 }
@@ -88,7 +88,7 @@ pub fn mebibytes(text: &str) -> Option<i64> {
 pub fn capacity(value: &Value, extras: &[String]) -> Result<Content> {
     let malformed = || value.error("expected a percent such as 40, a weight such as 2w, or [memory=4096,vcores=4]");
     let weight = |text: &str| java_number(text.strip_suffix('w')?).map(|weight| Content::Text(format!("{weight}w")));
-    let text = value.text.trim();
+    let text = value.text.trim_ascii();
     let Some(inside) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else {
         return java_number(text).map(Content::Float).or(weight(text)).ok_or_else(malformed);
     };
@@ -127,7 +127,7 @@ pub fn capacity(value: &Value, extras: &[String]) -> Result<Content> {
 pub fn allocation(value: &Value, extras: &[String]) -> Result<Content> {
     let malformed = || value.error("expected amounts such as memory-mb=4096,vcores=4");
     let mut size = Size::filled(value, extras, &Content::Integer(0));
-    for (name, amount) in pairs(value.text.trim()).ok_or_else(malformed)? {
+    for (name, amount) in pairs(value.text.trim_ascii()).ok_or_else(malformed)? {
         let name = match name {
             "memory" => "memory-mb",
             "gpu" | "fpga" if !extras.iter().any(|extra| extra == name) => &format!("yarn.io/{name}"),

@@ -6,11 +6,12 @@ use super::properties::{AM_PREEMPTION, CAPACITY_PREFIX, MAPREDUCE_CONTAINERS, NO
 /// Of a whole property's name, however long.
 const MAX_EDITS: usize = 2;
 
-const SEPARATORS: [char; 3] = ['.', '-', '_'];
+/// With the dashes that a word processor puts for a hyphen.
+const SEPARATORS: [char; 5] = ['.', '-', '_', '\u{2011}', '\u{2013}'];
 
 /// `None` if it takes more than `most`. Case is free.
 fn edits(word: &str, known: &str, most: usize) -> Option<usize> {
-    if word.len().abs_diff(known.len()) > most {
+    if word.chars().count().abs_diff(known.chars().count()) > most {
         return None;
     }
     Some(strsim::osa_distance(&word.to_lowercase(), &known.to_lowercase())).filter(|&edits| edits <= most)

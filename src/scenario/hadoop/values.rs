@@ -1,4 +1,4 @@
-//! Reads a value as Hadoop does, into what a scenario would say.
+//! Reads a value as Hadoop does, into what a scenario would say. Java trims only ASCII, so a no-break space stays.
 
 use super::forms::Form;
 use super::{fair_sizes, sizes};
@@ -24,18 +24,20 @@ pub struct Value<'a> {
 
 /// What Java's `parseFloat` reads, if it is finite.
 pub fn java_number(text: &str) -> Option<f64> {
-    let text = text.trim();
+    let text = text.trim_ascii();
     text.strip_suffix(['f', 'F', 'd', 'D']).unwrap_or(text).parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 impl Value<'_> {
     fn describe(&self, remark: impl Display) -> String {
-        format!("{}: `{}` is {}: {remark}", self.origin, self.name, quote(self.text.trim()))
+        format!("{}: `{}` is {}: {remark}", self.origin, self.name, quote(self.text.trim_ascii()))
     }
 
     pub fn error(&self, complaint: impl Display) -> Error {
         let doubt = if self.text.contains("${") {
             "; no property defines its variable, in the files that its reader sees"
+        } else if self.text.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+            "; replace the no-break space with a plain one"
         } else {
             ""
         };
@@ -59,15 +61,15 @@ impl Value<'_> {
     }
 
     pub fn flag(&self) -> Option<bool> {
-        let flag = self.text.trim().to_lowercase().parse().ok();
-        if flag.is_none() && !self.text.trim().is_empty() {
+        let flag = self.text.trim_ascii().to_lowercase().parse().ok();
+        if flag.is_none() && !self.text.trim_ascii().is_empty() {
             self.likely_typo("this is neither true nor false, so Hadoop keeps its default");
         }
         flag
     }
 
     pub fn whole(&self) -> Result<i64> {
-        let text = self.text.trim();
+        let text = self.text.trim_ascii();
         let hexadecimal = || i64::from_str_radix(text.to_lowercase().strip_prefix("0x")?, 16).ok();
         text.parse().ok().or_else(hexadecimal).ok_or_else(|| self.error("expected a whole number, with no unit"))
     }
@@ -104,7 +106,7 @@ impl Value<'_> {
             Form::Seconds => whole(|number| number.clamp(0, (LONGEST_RUN / SECOND) as i64))?,
             Form::SecondsOrNever if is_endless(self.whole()?) => Content::Integer(-1),
             Form::SecondsOrNever => whole(|number| number.max(-1))?,
-            Form::JobPriority => match JOB_PRIORITIES.iter().position(|&word| word == self.text.trim()) {
+            Form::JobPriority => match JOB_PRIORITIES.iter().position(|&word| word == self.text.trim_ascii()) {
                 Some(priority) => Content::Integer(priority as i128),
                 None => whole(|number| number)?,
             },
@@ -113,7 +115,7 @@ impl Value<'_> {
             Form::Lifetime => whole(|number| number.max(-1))?,
             Form::Timeout if is_endless(self.whole()?) => Content::Text("never".into()),
             Form::Timeout => whole(|number| number.max(0))?,
-            Form::Word | Form::Label => Content::Text(self.text.trim().into()),
+            Form::Word | Form::Label => Content::Text(self.text.trim_ascii().into()),
             Form::Words(words) => return self.word(words),
             Form::List => {
                 Content::List(self.list().iter().map(|&part| self.item(Content::Text(part.into()))).collect())
@@ -139,7 +141,7 @@ impl Value<'_> {
     }
 
     fn word(&self, words: &[(&str, &str)]) -> Result<Option<Item>> {
-        let text = self.text.trim();
+        let text = self.text.trim_ascii();
         // Hadoop puts the name of a constant into capitals.
         match words.iter().find(|(theirs, _)| *theirs == text || *theirs == text.to_uppercase()) {
             Some(&(_, ours)) => Ok(Some(self.item(Content::Text(ours.into())))),
