@@ -5,11 +5,12 @@ use super::queues::QueueNames;
 use super::{cluster, kinds, labels};
 use crate::model::defaults::{Defaults, MapReduceDefaults};
 use crate::model::error::Result;
-use crate::model::kind::MapReduceSpec;
+use crate::model::job::AppSpec;
+use crate::model::kind::{Kind, MapReduceSpec};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::HOUR;
-use crate::trace::TaskModel;
+use crate::trace::{TaskModel, TraceJob};
 use std::sync::Arc;
 
 /// Of an AM or a task that is given no size.
@@ -74,4 +75,35 @@ fn queue(field: &Field, setup: &Setup) -> Result<Option<Arc<str>>> {
         return Ok(Some(name.into()));
     };
     Ok(Some(path))
+}
+
+/// What the `[mapreduce]` section gives a workload's jobs beyond their AMs and their sizes.
+#[derive(Debug)]
+pub struct SiteDefaults(MapReduceDefaults);
+
+impl SiteDefaults {
+    pub fn new(workload: &Field, setup: &Setup) -> SiteDefaults {
+        let mut defaults = setup.defaults.mapreduce.clone();
+        if workload.get("queues").is_given() || workload.get("queue_map").get("*").is_given() {
+            defaults.queue = None;
+        }
+        SiteDefaults(defaults)
+    }
+
+    /// Fills in what neither the trace nor the workload says of `app`, which was made from `job`.
+    pub fn complete(&self, mut app: AppSpec, job: &TraceJob) -> AppSpec {
+        if !matches!(app.master.kind, Kind::MapReduce(_)) {
+            return app;
+        }
+        let site = &self.0;
+        if let (None, Some(queue)) = (&job.queue, &site.queue) {
+            app.queue = Arc::clone(queue);
+        }
+        app.priority = app.priority.or(site.priority);
+        app.partition = app.partition.or(site.partition);
+        for (stage, partition) in app.stages.iter_mut().zip(site.task_partitions) {
+            stage.partition = stage.partition.or(partition);
+        }
+        app
+    }
 }

@@ -20,6 +20,10 @@ pub struct TaskModel {
     pub variation: f64,
     pub map_size: Resource,
     pub reduce_size: Resource,
+    /// For maps and for reduces that were recorded without a size.
+    pub mapreduce_task_sizes: [Resource; 2],
+    /// What every job runs as, whatever the trace says.
+    pub style: Option<Style>,
     /// For stages that were recorded without a size.
     pub task_size: Resource,
     /// Which resource a GPU is, if the cluster has any.
@@ -37,6 +41,8 @@ impl Default for TaskModel {
             slowdown: Slowdown::OF_MAPS,
             overhead: 2 * SECOND,
             variation: 0.25,
+            mapreduce_task_sizes: [Resource::new(1024, 1); 2],
+            style: None,
             map_size: Resource::new(1024, 1),
             reduce_size: Resource::new(2048, 1),
             task_size: Resource::new(1024, 1),
@@ -123,6 +129,10 @@ impl TaskModel {
             partition: None,
         };
         match job.work {
+            Work::Stages(ref stages) if self.style.unwrap_or(job.style) == Style::MapReduce => {
+                let sized = stages.iter().zip(self.mapreduce_task_sizes).enumerate();
+                sized.map(|(index, (stage, usual_size))| spec(index, stage, usual_size)).collect()
+            }
             Work::Stages(ref stages) => {
                 stages.iter().enumerate().map(|(index, stage)| spec(index, stage, self.task_size)).collect()
             }

@@ -185,6 +185,30 @@ fn a_jobs_own_sizes_win_and_other_kinds_keep_theirs() {
 }
 
 #[test]
+fn a_workloads_jobs_take_from_mapred_site_what_their_trace_does_not_record() {
+    let site = "yarn.app.mapreduce.am.resource.mb=4096\nmapreduce.map.memory.mb=3072\nmapreduce.reduce.memory.mb=5120
+        mapreduce.job.queuename=etl";
+    let tree =
+        "~root.queues=default,etl\n~root.default.capacity=90\n~root.etl.capacity=10\n~root.etl.user-limit-factor=9";
+    let bare = "app,submit,stage,duration\na,0,map,9\na,0,reduce,9\n";
+    let recorded = "app,submit,stage,duration,memory,queue\na,0,map,9,2G,default\na,0,reduce,9,,default\n";
+    for (trace, keys, expected, queue) in [
+        ("job0\t0\t0\t1000\t1000\t1000\n", "", ["4096", "3072", "5120"], "root.etl"),
+        (bare, "kind = 'mapreduce'", ["4096", "3072", "5120"], "root.etl"),
+        (recorded, "kind = 'mapreduce'", ["4096", "2048", "5120"], "root.default"),
+        (bare, "kind = 'mapreduce'\ntask.memory = '2G'\nqueues.default = 1", ["4096", "2048", "2048"], "root.default"),
+        (bare, "queues.default = 1", ["1024", "1024", "1024"], "root.default"),
+    ] {
+        let scenario = format!("nodes = [{{ count = 8, memory = '16G' }}]\n[[workloads]]\npath = 'trace'\n{keys}");
+        let sandbox = cluster(&scenario, &[("mapred-site", site), ("capacity-scheduler", tree)]);
+        sandbox.write("trace", trace);
+        let run = sandbox.run("s.toml", &["--conf", "etc"]);
+        assert_eq!(sizes(&run), expected, "{trace}{keys}");
+        assert_eq!(run.rows("apps")[0].text("queue"), queue, "{trace}{keys}");
+    }
+}
+
+#[test]
 fn a_slow_start_of_1_holds_the_reduce_back_until_every_map_is_done() {
     // One node runs the AM and seven tasks, so the ten maps take two waves.
     let scenario = "nodes = [{}]\nmapreduce.am.memory = '1G'

@@ -5,6 +5,7 @@ mod source;
 mod tasks;
 
 use super::arrivals::Apps;
+use super::defaults::SiteDefaults;
 use super::field::{Field, choose};
 use super::names::{AppNames, Run};
 use super::queues::QueueNames;
@@ -37,6 +38,7 @@ pub struct Workload {
     pub totals: Totals,
     trace: Arc<Trace>,
     shaping: Shaping,
+    site: SiteDefaults,
     tasks: TaskModel,
     owners: Owners,
     partition: Option<PartitionId>,
@@ -76,6 +78,7 @@ impl Workload {
             inputs: source.paths.iter().map(input).collect::<Result<_>>()?,
             trace: Arc::new(Trace::scan(source, format)?),
             totals: Totals::default(),
+            site: SiteDefaults::new(table, setup),
             masters: BTreeMap::new(),
             renamed: FxHashMap::default(),
         };
@@ -203,7 +206,10 @@ impl Workload {
     }
 
     pub fn apps(self: Arc<Self>) -> Apps {
-        Box::new(self.jobs().enumerate().map(move |(index, job)| self.app(index, &job?)))
+        Box::new(self.jobs().enumerate().map(move |(index, job)| {
+            let job = job?;
+            Ok(self.site.complete(self.app(index, &job)?, &job))
+        }))
     }
 
     fn app(&self, index: usize, job: &TraceJob) -> Result<AppSpec> {

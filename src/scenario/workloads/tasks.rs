@@ -6,6 +6,7 @@ use crate::model::settings::Setup;
 use crate::scenario::field::Field;
 use crate::scenario::{cluster, stages};
 use crate::trace::TaskModel;
+use crate::trace::job::Style;
 
 pub const KEYS: [&str; 12] = [
     "block_size",
@@ -25,6 +26,8 @@ pub const KEYS: [&str; 12] = [
 pub fn read(table: &Field, setup: &Setup) -> Result<TaskModel> {
     let usual = TaskModel::default();
     let bytes = |key, usual: u64| Ok(table.get(key).some_bytes()?.unwrap_or(usual));
+    let mapreduce_size =
+        |stage: usize| cluster::request_table(&table.get("task"), setup, setup.defaults.mapreduce.task_sizes[stage]);
     Ok(TaskModel {
         block_bytes: bytes("block_size", usual.block_bytes)?,
         map_bytes_per_second: bytes("map_throughput", usual.map_bytes_per_second)?,
@@ -34,6 +37,8 @@ pub fn read(table: &Field, setup: &Setup) -> Result<TaskModel> {
         slowdown: stages::slowdown(table, usual.slowdown)?,
         overhead: table.get("task_overhead").time()?.unwrap_or(usual.overhead),
         variation: table.get("variation").number(0.0..=100.0)?.unwrap_or(usual.variation),
+        mapreduce_task_sizes: [mapreduce_size(0)?, mapreduce_size(1)?],
+        style: table.get("kind").choice(&Style::BY_NAME[..3])?,
         map_size: cluster::request_table(&table.get("map"), setup, setup.defaults.mapreduce.task_sizes[0])?,
         reduce_size: cluster::request_table(
             &table.get("reduce"),
