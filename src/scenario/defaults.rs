@@ -2,9 +2,10 @@
 
 use super::field::{Field, MOST_OF_A_COUNT};
 use super::queues::QueueNames;
-use super::{cluster, kinds, labels};
+use super::{cluster, kinds, labels, suggest};
 use crate::model::defaults::{Defaults, MapReduceDefaults};
 use crate::model::error::Result;
+use crate::model::ids::PartitionId;
 use crate::model::job::AppSpec;
 use crate::model::kind::{Kind, MapReduceSpec};
 use crate::model::resource::Resource;
@@ -19,6 +20,8 @@ pub const USUAL_CONTAINER: Resource = Resource::new(1024, 1);
 /// Of an AM, in Hadoop's ResourceManager and in MapReduce alike.
 pub const USUAL_ATTEMPTS: u32 = 2;
 
+const LABEL_KEYS: [&str; 4] = ["label", "am_label", "map_label", "reduce_label"];
+
 /// `setup` has its queues and partitions.
 pub fn read(scenario: &Field, setup: &Setup) -> Result<Defaults> {
     let scheduler = scenario.get("scheduler");
@@ -26,7 +29,7 @@ pub fn read(scenario: &Field, setup: &Setup) -> Result<Defaults> {
     let am_max_attempts = attempts("am_max_attempts")?;
     let drain_timeout = scheduler.get("graceful_decommission_timeout").unless_minus_one(Field::whole_seconds)?;
     Ok(Defaults {
-        am_partition: labels::of_am(&scheduler.get("am_default_node_label_expression"), setup)?,
+        am_partition: am_partition(&scheduler.get("am_default_node_label_expression"), setup)?,
         am_max_attempts,
         am_global_max_attempts: attempts("am_global_max_attempts")?.or(am_max_attempts),
         drain_timeout: drain_timeout.unwrap_or(Some(HOUR)),
@@ -34,18 +37,30 @@ pub fn read(scenario: &Field, setup: &Setup) -> Result<Defaults> {
     })
 }
 
+fn am_partition(field: &Field, setup: &Setup) -> Result<Option<PartitionId>> {
+    let Some(partition) = labels::of_am(field, setup)? else { return Ok(None) };
+    let leaves = setup.leaves().map(|leaf| &setup.queues[leaf]);
+    let closed: Vec<&str> = leaves.filter(|leaf| !leaf.shares[partition].accessible).map(|leaf| &*leaf.path).collect();
+    if !closed.is_empty() {
+        field.warn(format!(
+            "applications are rejected in the queues with no access to this label: {}",
+            suggest::list(&closed)
+        ));
+    }
+    Ok(Some(partition))
+}
+
 /// The keys that name a label, which no node need have.
 pub fn label_fields<'a>(scenario: &Field<'a>) -> Vec<Field<'a>> {
     let section = scenario.get("mapreduce");
-    let mut fields = ["label", "am_label", "map_label", "reduce_label"].map(|key| section.get(key)).to_vec();
+    let mut fields = LABEL_KEYS.map(|key| section.get(key)).to_vec();
     fields.push(scenario.get("scheduler").get("am_default_node_label_expression"));
     fields
 }
 
 fn mapreduce(table: &Field, setup: &Setup) -> Result<MapReduceDefaults> {
     let of_the_job = ["am", "map", "reduce", "queue", "priority", "max_attempts", "recover"];
-    let label_keys = ["label", "am_label", "map_label", "reduce_label"];
-    table.allow(&[&of_the_job[..], &label_keys, &kinds::MAPREDUCE_KEYS].concat())?;
+    table.allow(&[&of_the_job[..], &LABEL_KEYS, &kinds::MAPREDUCE_KEYS].concat())?;
     let size = |key, usual| {
         let field = table.get(key);
         let size = cluster::size(&field, &setup.resource_names, usual)?;

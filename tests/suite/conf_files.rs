@@ -69,6 +69,16 @@ fn an_am_goes_to_its_own_label_then_the_clusters_then_its_applications() {
 }
 
 #[test]
+fn a_queue_with_no_access_to_the_label_for_ams_rejects_its_applications() {
+    let site = "yarn.node-labels.enabled=true\nyarn.node-labels.am.default-node-label-expression=CORE";
+    let queue = format!("{ONE_QUEUE}\n~root.default.accessible-node-labels=TASK");
+    let scenario = format!("{LABELLED_NODES}\napps = [{{ stages = [{{ duration = 9 }}] }}]");
+    let run = run(&scenario, &[("yarn-site", site), ("capacity-scheduler", &queue)]);
+    assert_eq!(run.figure("apps_rejected"), 1.0);
+    assert!(warnings(&run.sandbox)[0].ends_with("no access to this label: root.default"));
+}
+
+#[test]
 fn with_labels_off_every_node_is_in_one_partition() {
     let scenario = "nodes = [{ label = 'CORE' }]\napps = [{ stages = [{ duration = 9 }] }]";
     let run = run(

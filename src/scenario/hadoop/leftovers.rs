@@ -245,30 +245,12 @@ impl Judge<'_> {
         if known::is_of_another_release(last) {
             return Some(of_another_release(last));
         }
-        let names = || queue_names().chain(unmodelled::QUEUE.iter().map(|(name, ..)| *name));
         let known =
             endings().find(|ending| queue_names().any(|name| name == *ending)).or((last == "weight").then_some(last));
         let first = own.split('.').next().unwrap_or(own);
         let may_compare = self.may_compare();
-        if may_compare && known != Some(own) {
-            let section = typos::near_miss(first, SECTIONS_OF_A_QUEUE)
-                .filter(|_| first != own && !SECTIONS_OF_A_QUEUE.contains(&first));
-            let template = own.strip_prefix("auto-queue-creation-v2.").and_then(|rest| Some(rest.split_once('.')?.0));
-            let templates = ["template", "leaf-template", "parent-template"];
-            let template =
-                template.filter(|word| !templates.contains(word)).and_then(|word| typos::near_miss(word, templates));
-            // After a template, a label, a user or an unlisted queue, it is a shorter ending that has to be known.
-            let ending = || {
-                endings()
-                    .filter(|ending| ending.len() <= own.len())
-                    .find_map(|ending| typos::near_miss(ending, names()))
-            };
-            let weight = || typos::near_miss(last, ["weight"]).filter(|_| first == "user-settings");
-            if let Some(meant) =
-                section.or(template).or_else(|| known.is_none().then(|| ending().or_else(weight)).flatten())
-            {
-                return Some(Remark::misspelt(own, meant));
-            }
+        if may_compare && let Some(meant) = meant_in_a_queue(own, known.is_some()) {
+            return Some(Remark::misspelt(own, meant));
         }
         let is_for_creation =
             ["auto-create-child-queue", "auto-queue-creation-v2", "leaf-queue-template", "*"].contains(&first);
@@ -283,7 +265,7 @@ impl Judge<'_> {
                 self.unlisted(queue, first, may_compare)
             }
             _ => {
-                let nearest = suggest::nearest(own, names().filter(|name| may_compare && *name != own));
+                let nearest = suggest::nearest(own, all_queue_names().filter(|name| may_compare && *name != own));
                 Remark::new(own, format!("Hadoop has no such property{}", did_you_mean(nearest)))
             }
         })
@@ -311,6 +293,36 @@ impl Judge<'_> {
     fn is_creating(&self, queue: &str) -> bool {
         self.queues.get(queue).and_then(Item::entries).is_some_and(|keys| keys.contains_key("auto_create"))
     }
+}
+
+fn all_queue_names() -> impl Iterator<Item = &'static str> {
+    queue_names().chain(unmodelled::QUEUE.iter().map(|(name, ..)| *name))
+}
+
+/// The part of `own`, which follows a queue's path, that is misspelt, as it should be.
+fn meant_in_a_queue(own: &str, has_known_ending: bool) -> Option<&'static str> {
+    let words: Vec<&str> = own.split('.').collect();
+    let unless_known = |word: &str, known: &[&'static str]| {
+        if known.contains(&word) { None } else { typos::near_miss(word, known.iter().copied()) }
+    };
+    let in_the_start = match words[..] {
+        ["auto-queue-creation-v2", template, _, ..] => {
+            unless_known(template, &["template", "leaf-template", "parent-template"])
+        }
+        ["user-settings", _, .., last] => unless_known(last, &["weight"]),
+        [section, _, ..] => unless_known(section, &SECTIONS_OF_A_QUEUE),
+        _ => None,
+    };
+    if in_the_start.is_some() || has_known_ending {
+        return in_the_start;
+    }
+    // After a template, a label or an unlisted queue, it is a shorter ending that has to be known.
+    let mut endings = [own].into_iter().chain(own.match_indices('.').map(|(dot, _)| &own[dot + 1..]));
+    let is_reworded =
+        |name: &&str| words.len() == 1 && (typos::is_reworded(own, name) || typos::is_reworded(name, own));
+    endings
+        .find_map(|ending| typos::near_miss(ending, all_queue_names()))
+        .or_else(|| all_queue_names().find(is_reworded))
 }
 
 fn did_you_mean(name: Option<&str>) -> String {

@@ -33,6 +33,18 @@ pub fn size(translation: &Translation, sources: &[Source], document: &mut Item) 
     for (dotted, item) in size.dotted_keys() {
         let keys: Vec<&str> = dotted.splitn(2, '.').collect();
         let configured = Field::root(item, warnings).bare_number();
+        // A list of nodes says `gpu` for Hadoop's `yarn.io/gpu`, and nothing for the nodes that have none.
+        let has_short_name = |group: &&mut Item| {
+            let short_name = dotted.strip_prefix("resources.yarn.io/");
+            short_name.is_some_and(|name| Field::root(group, warnings).get("resources").get(name).is_given())
+        };
+        if groups.iter().any(has_short_name) {
+            warnings.add(format!(
+                "{}: this is not used, since the scenario says which nodes have that resource",
+                item.origin
+            ));
+            continue;
+        }
         let mut is_used = groups.is_empty();
         for group in &mut groups {
             match own_amount(&Field::root(group, warnings), &keys) {
@@ -58,9 +70,7 @@ fn own_amount(group: &Field, keys: &[&str]) -> Option<Option<f64>> {
     let field = match keys {
         [table, resource] => {
             let entries = group.get(table).dotted_entries().unwrap_or_default();
-            // Lists of nodes and traces call Hadoop's `yarn.io/gpu` plain `gpu`.
-            let is_it = |name: &str| name == *resource || resource.strip_prefix("yarn.io/") == Some(name);
-            entries.into_iter().find(|(name, _)| is_it(name))?.1
+            entries.into_iter().find(|(name, _)| name == resource)?.1
         }
         _ => group.get(keys[0]),
     };

@@ -1,5 +1,6 @@
 //! Finds a configuration's files, and tells them apart by what they hold.
 
+use super::leftovers::affects_scheduling;
 use super::properties::CAPACITY_PREFIX;
 use super::property_files::{add_json, add_xml};
 use super::readers::Reader;
@@ -154,9 +155,12 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
         };
         let rivals: Vec<&Source> = sources.iter().filter(|source| is_rival(source) && source.schedules()).collect();
         if let Some(chosen) = chosen {
-            let remarks =
-                rivals.iter().map(|rival| format!("{}: this file is left out, since there is {chosen}", rival.origin));
-            warnings.extend(remarks);
+            let matters = |source: &Source| {
+                source.schedules() || source.properties.iter().any(|property| affects_scheduling(&property.name))
+            };
+            for rival in sources.iter().filter(|source| is_rival(source) && matters(source)) {
+                warnings.add(format!("{}: this file is left out, since there is {chosen}", rival.origin));
+            }
             sources.retain(|source| !is_rival(source));
         } else if rivals.len() > 1 {
             let names: Vec<_> = rivals.iter().map(|rival| rival.path().display().to_string()).collect();

@@ -38,13 +38,14 @@ impl<'a> Store<'a> {
     pub fn new(sources: &'a [Source], warnings: &'a Warnings) -> Store<'a> {
         let mut store = Store { entries: BTreeMap::new(), misplaced: BTreeMap::new(), warnings };
         let has_site = sources.iter().any(|source| source.role == Role::Site);
-        // The `/conf` page lists the defaults too, which nobody would write in the scheduler's file.
-        let mut properties = sources.iter().flat_map(|source| &source.properties);
-        let is_whole_page = properties.any(|property| property.name == "yarn.resourcemanager.address");
+        // The ResourceManager's `/conf` page has all its files in one, and lists the defaults too.
+        let may_be_a_page =
+            |source: &Source| source.role == Role::Capacity && !has_site && !source.is_named_for_its_role();
         let written =
-            sources.iter().flat_map(|source| source.properties.iter().map(move |property| (source, property)));
+            || sources.iter().flat_map(|source| source.properties.iter().map(move |property| (source, property)));
+        let has_defaults = written().any(|(_, property)| property.name == "yarn.resourcemanager.address");
         // An empty value sets nothing.
-        for (order, (source, property)) in written.filter(|(_, property)| !property.value.is_empty()).enumerate() {
+        for (order, (source, property)) in written().filter(|(_, property)| !property.value.is_empty()).enumerate() {
             let (name, value, origin) = (known::present_name(&property.name), &*property.value, &property.origin);
             let mut entry = Entry {
                 value,
@@ -56,14 +57,9 @@ impl<'a> Store<'a> {
                 is_taken: false.into(),
             };
             let reader = Reader::of(name);
-            // Such a file may be a page of the ResourceManager's, which has all its files in one.
-            if source.role == Role::Capacity
-                && !has_site
-                && !source.is_named_for_its_role()
-                && !reader.sees(source.role)
-            {
+            if !reader.sees(source.role) && may_be_a_page(source) {
                 entry.file = Role::Site;
-                if !is_whole_page {
+                if !has_defaults {
                     let home = reader.home();
                     entry.remark = Some(format!("{origin}: `{name}` counts here, but on a cluster only in {home}"));
                 }

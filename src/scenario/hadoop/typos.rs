@@ -34,7 +34,7 @@ pub fn near_miss<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Op
 }
 
 /// Whether `name` is `known` with other separators, or with one of its words left out.
-fn is_reworded(name: &str, known: &str) -> bool {
+pub fn is_reworded(name: &str, known: &str) -> bool {
     let (own, theirs): (Vec<&str>, Vec<&str>) = (name.split(SEPARATORS).collect(), known.split(SEPARATORS).collect());
     let alike = own.iter().zip(&theirs).take_while(|(own, theirs)| own == theirs).count();
     own.concat() == theirs.concat() || (own.len() + 1 == theirs.len() && own[alike..] == theirs[alike + 1..])
