@@ -132,7 +132,7 @@ fn the_runs_of_a_command_are_made_again_unless_the_user_vouches_for_it() {
         let sandbox = Sandbox::with("s.toml", CONTENDED);
         sandbox.write("policy.sh", INCLUDING_POLICY);
         sandbox.write("answer", "{\"victims\": []}\n");
-        let line = format!("sweep|s.toml|--vary|policy=hadoop,exec:{command}|--seeds|2|--out|o");
+        let line = format!("sweep|s.toml|--vary|policy=hadoop,exec:{command}|--set|until=1m|--seeds|2|--out|o");
         let starts = || fs::read_to_string(sandbox.path("log")).unwrap().lines().count();
         succeed(&sandbox, &line);
         let first = sandbox.contents("o");

@@ -30,6 +30,11 @@ use rayon::prelude::*;
 use saved::{Failure, Outcome, Saved};
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
+
+/// The hash of this program, if it can be read.
+static EXECUTABLE: LazyLock<Option<String>> =
+    LazyLock::new(|| std::env::current_exe().ok().and_then(|path| input::sha256(&path).ok()));
 
 pub struct Request<'a> {
     pub command: Command,
@@ -50,8 +55,6 @@ pub struct Sweep<'a> {
     pub warnings: IndexSet<String>,
     /// The hash that each file had then.
     hashes: IndexMap<String, String>,
-    /// The hash of this program, if it can be read.
-    executable: Option<String>,
     /// The variants whose policy is a command. What a command imports or reads is unknown, so it may have changed.
     command_variants: BTreeSet<usize>,
     /// Whether some variant's policy does not come with yarnsim.
@@ -125,7 +128,6 @@ impl<'a> Sweep<'a> {
             plan,
             warnings: IndexSet::new(),
             hashes: IndexMap::new(),
-            executable: std::env::current_exe().ok().and_then(|path| input::sha256(&path).ok()),
             command_variants: BTreeSet::new(),
             has_own_policy: false,
         };
@@ -204,11 +206,13 @@ impl<'a> Sweep<'a> {
     /// The runs that have no result in the store yet, or have failed, or whose policy may have changed.
     /// `on_damage` is told of a file that is unfit.
     pub fn remaining(&self, store: &Store, on_damage: impl Fn(Error)) -> Remaining {
+        // Read before the first run, since a rebuild may replace the file while the runs go on.
+        let executable = &*EXECUTABLE;
         let mut remaining = Remaining::default();
         for run in self.plan.runs() {
             match store.record(run) {
                 Some(Ok(record)) if record.outcome.is_ok() => {
-                    let is_same_program = self.executable.is_some() && record.executable == self.executable;
+                    let is_same_program = executable.is_some() && record.executable == *executable;
                     let is_unchanged = is_same_program && !self.command_variants.contains(&run.variant);
                     if is_unchanged || self.request.trusts_policies {
                         continue;
@@ -231,7 +235,7 @@ impl<'a> Sweep<'a> {
             if outcome.is_err() {
                 interrupt::check()?;
             }
-            store.save(run, self.executable.clone(), outcome).map(|()| on_saved())
+            store.save(run, EXECUTABLE.clone(), outcome).map(|()| on_saved())
         })
     }
 
