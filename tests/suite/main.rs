@@ -37,6 +37,8 @@ mod queueing;
 mod random;
 mod real_data;
 mod referee;
+#[cfg(unix)]
+mod released;
 mod report;
 mod requests;
 mod scenarios;
