@@ -76,6 +76,8 @@ impl Report {
     /// A sentence for each finding.
     pub fn sentences(&self) -> Vec<String> {
         let skipped = self.skipped.iter().map(|(reason, Tally { rows, first })| {
+            // A warning reaches the report, and a row that is malformed may be anything.
+            let first = crate::escape::without_quotations(first, |_| false);
             format!("skipped {rows} of {} rows: {reason} (the first: {first})", self.rows_read)
         });
         let assumed = self.assumptions.iter().map(|(what, times)| match times {

@@ -139,6 +139,23 @@ fn a_failed_application_fails_unless_it_is_expected() {
 }
 
 #[test]
+fn a_misspelt_hadoop_property_fails_and_an_unrelated_one_does_not() {
+    let property =
+        |name: &str, value: &str| format!("<property><name>{name}</name><value>{value}</value></property>\n");
+    let queues = property("yarn.scheduler.capacity.root.queues", "default")
+        + &property("yarn.scheduler.capacity.root.default.capacity", "100");
+    for (name, status, words) in [
+        ("yarn.scheduler.capacity.root.default.user-limit-facter", 1, "misspelt (capacity-scheduler.xml:4"),
+        ("yarn.scheduler.capacity.root.default.user-limit-factor", 0, "1 passed"),
+        ("dfs.replication", 0, "1 passed"),
+    ] {
+        let xml = format!("<configuration>\n{queues}{}</configuration>", property(name, "2"));
+        let sandbox = with_files(&[("s.toml", JOB, "expect.apps_finished = 1"), ("capacity-scheduler.xml", &xml, "")]);
+        assert_says(&sandbox.yarnsim(&["check", "s.toml", "--conf", "capacity-scheduler.xml"]), status, &[words]);
+    }
+}
+
+#[test]
 fn every_seed_has_to_pass() {
     let scenario = JOB.replace("\"100s\"", "{ uniform = ['10s', '200s'] }");
     let sandbox = with_files(&[("s.toml", &scenario, "expect.end_time_s = '<= 100'")]);

@@ -61,6 +61,19 @@ fn a_report_still_gives_the_file_the_line_and_the_cause() {
 }
 
 #[test]
+fn what_a_run_passes_over_stays_out_of_its_report() {
+    let scenario = "nodes = [{}]\nscheduler.conf = 'conf'\nworkloads = [{ path = 'jobs.csv', skip_bad_rows = true }]";
+    let sandbox = with_files(&[
+        ("s.toml", scenario, ""),
+        ("jobs.csv", "app,submit,duration\njob,0,60\nnext,0,hunter2\n", ""),
+        ("conf/yarn-site.xml", "<configuration/>", ""),
+        ("conf/other.xml", "<settings><hunter2></settings>", ""),
+    ]);
+    sandbox.yarnsim(&["run", "s.toml", "--out", "out"]).assert_fails(0, &["jobs.csv:3", "other.xml:1"]);
+    assert!(["out/report.html", "out/summary.json"].iter().all(|name| !read(&sandbox, name).contains(SECRET)));
+}
+
+#[test]
 fn the_output_of_a_policy_stays_out_of_a_report() {
     let sandbox = Sandbox::with("s.toml", format!("expect.verdict = 'finished'\n{CONTENDED}"));
     sandbox.write("policy.sh", "read round; cat answer >&2; cat answer");

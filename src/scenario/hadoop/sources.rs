@@ -134,6 +134,7 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
     for path in &paths {
         match read_one(path) {
             Err(error) if has_usual && usual_rank(path).is_none() => {
+                let error = crate::escape::without_quotations(&error.to_string(), |_| false);
                 warnings.add(format!("{error}; the file is left out"));
             }
             source => sources.extend(source?),
