@@ -112,7 +112,13 @@ impl SweepOptions {
         let done = total - left + progress.position() as usize;
         drop(progress);
         if let Err(Error::Interrupted(_)) = ran {
-            let (dir, change) = (store.saved.dir.display(), if self.fresh { " without --fresh" } else { "" });
+            let dir = store.saved.dir.display();
+            let change = match (self.fresh, sweep.has_command_policy() && !self.assume_unchanged) {
+                (true, true) => " with --assume-unchanged in place of --fresh",
+                (true, false) => " without --fresh",
+                (false, true) => " with --assume-unchanged",
+                (false, false) => "",
+            };
             let kept = format!("{done} of {total} runs are kept in {dir}; the same command{change} makes the rest");
             return Err(Error::Interrupted(kept));
         }

@@ -42,7 +42,11 @@ fn every_file_and_variant_is_checked_and_a_broken_one_hides_nothing() {
     let sandbox = with_files(&[
         ("all/a.toml", "nodes = [", ""),
         ("all/b.TOML", JOB, variant),
-        ("all/deeper/c.json", r#"{"nodes": [{}], "expect": {"verdict": "finished"}}"#, ""),
+        (
+            "all/deeper/c.json",
+            r#"{"nodes": [{}], "apps": [{"stages": [{"duration": 9}]}], "expect": {"verdict": "finished"}}"#,
+            "",
+        ),
         ("all/.hidden/d.toml", "not a scenario", ""),
         ("all/notes.md", "not a scenario", ""),
     ]);
@@ -81,7 +85,8 @@ fn every_file_and_variant_is_checked_and_a_broken_one_hides_nothing() {
 #[test]
 fn a_workload_model_beside_its_scenario_is_not_taken_for_one() {
     let model = std::fs::read_to_string(crate::harness::project_file("workloads/gangs.toml")).unwrap();
-    let scenario = "until = 1\nnodes = [{ count = 50 }]\nworkloads = [{ path = 'model.toml' }]\nexpect.apps_failed = 0";
+    let scenario =
+        "until = '30m'\nnodes = [{ count = 50 }]\nworkloads = [{ path = 'model.toml' }]\nexpect.apps_failed = 0";
     let sandbox = with_files(&[("model.toml", &model, ""), ("s.toml", scenario, "")]);
     assert_says(&sandbox.yarnsim(&["check", "."]), 0, &["1 passed, 0 failed"]);
 }

@@ -227,6 +227,10 @@ impl<'a> Sweep<'a> {
         remaining
     }
 
+    pub fn has_command_policy(&self) -> bool {
+        !self.command_variants.is_empty()
+    }
+
     /// Makes the runs on the current thread pool, and saves each as it ends. Only Ctrl-C or a failure to save stops it.
     pub fn run(&self, runs: &[RunId], store: &Store, on_saved: impl Fn() + Sync) -> Result<()> {
         runs.iter().par_bridge().try_for_each(|&run| {
