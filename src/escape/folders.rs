@@ -37,6 +37,10 @@ fn separators_of_path(before: &str, rest: &str) -> Option<&'static [char]> {
         [b'\\', b'\\', ..] => &['/', '\\'],
         _ => return None,
     };
+    let is_closing_tag = before.ends_with('<') && rest[1..].trim_start_matches(char::is_alphanumeric).starts_with('>');
+    if is_closing_tag {
+        return None;
+    }
     let starts_word = |before: &str| before.chars().next_back().is_none_or(|c| ends_name(c) || c == '@');
     // As in `-I/usr/include`.
     let option = before.strip_suffix(|c: char| c.is_ascii_alphabetic()).and_then(|before| before.strip_suffix('-'));
@@ -90,7 +94,7 @@ mod tests {
 
     #[test]
     fn other_slashes_stay() {
-        let text = "a / b, 10 +/- 5%, 0/2, MB/s, ../a/b ./c ~/d, https://host/e/f, /ws/v1/cluster/apps, /";
+        let text = "a / b, 10 +/- 5%, 0/2, MB/s, </b>, ../a/b ./c ~/d, https://host/e/f, /ws/v1/cluster/apps, /";
         assert_eq!(without_folders(text), text);
     }
 
