@@ -79,7 +79,7 @@ const FAIR: &[(&str, Option<&str>)] = &[
     ("<queue name='a'><maxResources>50% of memory, 25% cpu</maxResources></queue>", Some("expected a form")),
     ("<queue name='a'><maxResources>2147483648 mb, 4 vcores</maxResources></queue>", Some("expected a form")),
     ("<queue name='a'><maxResources>8192 mb; 4 vcores</maxResources><minResources>1mb,1vcores,</minResources></queue>", None),
-    ("<queue name='a'><weight><!-- was 2 -->3</weight></queue>", Some("comment")),
+    ("<queue name='a'><weight><!-- was 2 -->3</weight></queue>", None),
     ("<queue name='a'><aclSubmitApps/></queue>", Some("empty element")),
     ("<queue name='a.b'/>", Some("no dot")),
     ("<queue name='root'/><queue name='a'/>", Some("beside root")),

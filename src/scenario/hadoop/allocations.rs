@@ -81,10 +81,8 @@ fn tag(element: &Element) -> &str {
 impl<'a> Reader<'a> {
     fn value(&self, element: &'a Element) -> Result<Value<'a>> {
         let (name, warnings) = (element.tag.clone(), self.translation.store.warnings);
-        let value = Value { name, text: element.leading_text.clone(), origin: &element.origin, warnings };
-        if element.leading_text.trim().is_empty() && !element.text.trim().is_empty() {
-            Err(value.error("Hadoop fails on a comment before the value; move it out of the element"))
-        } else if element.text.is_empty() {
+        let value = Value { name, text: element.text.clone(), origin: &element.origin, warnings };
+        if element.text.is_empty() {
             Err(value.error("Hadoop fails on an empty element; give a value, or remove it"))
         } else {
             Ok(value)

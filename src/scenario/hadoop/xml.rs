@@ -15,8 +15,6 @@ pub struct Element {
     pub attributes: Vec<(String, String)>,
     /// What is directly inside it, without comments.
     pub text: String,
-    /// The text before its first comment or child, which is all that the FairScheduler reads of it.
-    pub leading_text: String,
     pub children: Vec<Element>,
     pub origin: Origin,
 }
@@ -25,14 +23,7 @@ impl Element {
     /// A nameless element around another.
     pub fn holding(child: Element) -> Element {
         let origin = child.origin.clone();
-        Element {
-            tag: String::new(),
-            attributes: Vec::new(),
-            text: String::new(),
-            leading_text: String::new(),
-            children: vec![child],
-            origin,
-        }
+        Element { tag: String::new(), attributes: Vec::new(), text: String::new(), children: vec![child], origin }
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
@@ -108,7 +99,6 @@ fn element(node: Node, lines: &Lines) -> Element {
         tag: node.tag_name().name().into(),
         attributes: node.attributes().map(|attribute| (attribute.name().into(), attribute.value().into())).collect(),
         text: node.children().filter(Node::is_text).filter_map(|child| child.text()).collect(),
-        leading_text: node.text().unwrap_or_default().into(),
         children: node.children().filter(Node::is_element).map(|child| element(child, lines)).collect(),
         origin: lines.at(node.range().start),
     }
