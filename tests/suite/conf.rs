@@ -142,6 +142,7 @@ fn broken_files_are_refused_with_their_line() {
     for (file, words) in [
         ("<configuration>\n<property>\n</configuration>".into(), ["bad:3: ", "well-formed"]),
         ("<configuration>\n<property>\n\n".into(), ["bad:2: ", "well-formed"]),
+        ("<?xml version='1.0'?>\n<!DOCTYPE allocations>\n<allocations/>".into(), ["bad:2: ", "Hadoop 3.4 refuses"]),
         (entity.into(), ["bad:3: ", "entity"]),
         (include("scheme://not-a-host.invalid/x.xml"), ["bad:2: ", "nothing is ever fetched"]),
         (include("bad"), ["bad:2: ", "includes itself"]),

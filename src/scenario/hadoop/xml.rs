@@ -94,6 +94,13 @@ pub fn parse(path: &Path, text: &str) -> Result<Element> {
     Ok(element(document.root_element(), &lines))
 }
 
+/// Where the document type is declared, in a text that [`parse`] accepts.
+pub fn doctype(path: &Path, text: &str) -> Option<Origin> {
+    let text = &Lines::normalize(text);
+    let offset = text.find("<!DOCTYPE").filter(|_| matches!(Document::parse(text), Err(Error::DtdDetected)))?;
+    Some(Lines::new(path, text).at(offset))
+}
+
 fn element(node: Node, lines: &Lines) -> Element {
     Element {
         tag: node.tag_name().name().into(),
