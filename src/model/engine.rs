@@ -2,6 +2,7 @@
 
 use super::error::Result;
 use super::ids::{AppId, NodeId, QueueId};
+use super::node_clock::{BeatTime, NodeClock};
 use super::protocol::{Answer, Message};
 use super::resource::Resource;
 use super::time::Millis;
@@ -65,20 +66,17 @@ pub struct Hints {
     pub beats: Option<Beats>,
 }
 
-/// The nodes' regular heartbeats, delivered or not, numbered from the start of the run.
+/// How far the nodes' regular heartbeats have come, delivered or not.
 #[derive(Debug)]
 pub struct Beats {
-    /// By node: its place in each period.
-    pub turns: Vec<u32>,
+    pub clock: NodeClock,
     /// All before these have passed. It is empty between heartbeats.
-    pub under_way: Range<u64>,
+    pub under_way: Range<BeatTime>,
 }
 
 impl Beats {
-    /// How many of the node's have passed, from that number on.
-    pub fn count_since(&self, node: NodeId, since: u64) -> u64 {
-        let (nodes, turn) = (self.turns.len() as u64, u64::from(self.turns[node]));
-        let before = |number: u64| number.saturating_sub(turn).div_ceil(nodes);
-        before(self.under_way.start).saturating_sub(before(since))
+    /// How many of the node's heartbeats have passed that are not before `since`.
+    pub fn count_since(&self, node: NodeId, since: BeatTime) -> u64 {
+        self.clock.beats_before(node, self.under_way.start).saturating_sub(self.clock.beats_before(node, since))
     }
 }

@@ -14,6 +14,7 @@ pub mod ids;
 pub mod job;
 pub mod kind;
 pub mod limits;
+pub mod node_clock;
 pub mod order;
 pub mod placement;
 pub mod protocol;

@@ -151,6 +151,8 @@ pub struct NodeSpec {
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
     pub node_heartbeat: Millis,
+    /// The most by which the time between two heartbeats of a node exceeds `node_heartbeat`.
+    pub node_heartbeat_jitter: Millis,
     pub am_heartbeat: Millis,
     pub task_heartbeat: Millis,
     pub latency: Millis,

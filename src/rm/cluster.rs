@@ -13,6 +13,7 @@ use crate::model::container_map::ContainerMap;
 use crate::model::engine::NodeInterest;
 use crate::model::error::{Result, ensure};
 use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, PartitionId, QueueId, RackId};
+use crate::model::node_clock::BeatTime;
 use crate::model::protocol::{Decision, Grant, HashOrder, JoiningNode, RequestKey, Submission, follow};
 use crate::model::resource::Resource;
 use crate::model::script::Action;
@@ -32,7 +33,7 @@ pub struct Node {
     pub free: Resource,
     pub reservation: Option<Reservation>,
     /// The regular heartbeat from which the retries of its reservation have been skipped.
-    pub(super) asleep_since: Option<u64>,
+    pub(super) asleep_since: Option<BeatTime>,
     /// Containers that lazy preemption will kill when their space is wanted. They stay listed until it is free.
     pub killable: Vec<(ContainerId, Resource)>,
     is_draining: bool,

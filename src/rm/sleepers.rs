@@ -6,6 +6,7 @@ use super::cluster::Cluster;
 use super::requests::KeyRequests;
 use crate::model::engine::NodeInterest;
 use crate::model::ids::{AppId, NodeId};
+use crate::model::node_clock::BeatTime;
 use crate::model::protocol::Location;
 use crate::model::resource::Resource;
 
@@ -16,7 +17,7 @@ pub struct Sleepers {
     /// What the key asked for when they fell asleep.
     size: Resource,
     /// The regular heartbeat from which the key's retries count.
-    retries_from: u64,
+    retries_from: BeatTime,
 }
 
 /// The size of a key that would take any node.
@@ -68,7 +69,7 @@ impl Cluster {
 
 impl KeyRequests {
     /// Those that sleeping nodes have missed so far go too.
-    pub fn forget_retries(&mut self, next_beat: u64) {
+    pub fn forget_retries(&mut self, next_beat: BeatTime) {
         (self.retries, self.sleepers.retries_from) = (0, next_beat);
     }
 }

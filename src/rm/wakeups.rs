@@ -2,6 +2,7 @@
 
 use crate::model::engine::{Hints, NodeInterest};
 use crate::model::ids::NodeId;
+use crate::model::node_clock::BeatTime;
 
 #[derive(Clone, Default)]
 struct Watched {
@@ -41,8 +42,8 @@ impl Wakeups {
     }
 
     /// The first regular heartbeat of any node that is not over yet.
-    pub fn next_beat(&self) -> u64 {
-        self.hints.beats.as_ref().map_or(0, |beats| beats.under_way.start)
+    pub fn next_beat(&self) -> BeatTime {
+        self.hints.beats.as_ref().map_or(BeatTime::default(), |beats| beats.under_way.start)
     }
 
     /// Something that only the allocator reads has changed.

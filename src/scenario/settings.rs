@@ -64,12 +64,19 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
 
 fn timing(table: &Field) -> Result<Timing> {
     const HEARTBEATS: [&str; 3] = ["node_heartbeat", "am_heartbeat", "task_heartbeat"];
-    table.allow(
-        &[&HEARTBEATS[..], &["latency", "launch", "am_start", "sleep_delay_before_sigkill", "liveness_expiry"]]
-            .concat(),
-    )?;
+    const DELAYS: [&str; 6] =
+        ["node_heartbeat_jitter", "latency", "launch", "am_start", "sleep_delay_before_sigkill", "liveness_expiry"];
+    table.allow(&[&HEARTBEATS[..], &DELAYS].concat())?;
+    let node_heartbeat = table.get("node_heartbeat").period(SECOND)?;
+    let jitter = table.get("node_heartbeat_jitter");
+    let node_heartbeat_jitter = jitter.time()?.unwrap_or(node_heartbeat / 10);
+    if node_heartbeat_jitter > node_heartbeat {
+        let interval = spell(node_heartbeat);
+        return Err(jitter.error(format!("it can be at most `node_heartbeat` ({interval}); a number means seconds")));
+    }
     let timing = Timing {
-        node_heartbeat: table.get("node_heartbeat").period(SECOND)?,
+        node_heartbeat,
+        node_heartbeat_jitter,
         am_heartbeat: table.get("am_heartbeat").period(SECOND)?,
         task_heartbeat: table.get("task_heartbeat").period(3 * SECOND)?,
         latency: table.get("latency").delay(1)?,

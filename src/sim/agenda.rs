@@ -1,9 +1,10 @@
 //! What happens next. Heartbeats are arithmetic on a phase, and only those that can matter become events.
 
-use super::rota::Rota;
+use super::heartbeat_schedule::HeartbeatSchedule;
 use super::task_timers::TaskTimers;
 use crate::model::engine::{Beats, Hints};
 use crate::model::ids::{AppId, ContainerId, NodeId};
+use crate::model::node_clock::BeatTime;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use std::cmp::Reverse;
@@ -30,7 +31,7 @@ pub enum Event {
     Submit,
     AmStart(AppId, u32),
     AmBeat(AppId),
-    /// With the node's turn in the period.
+    /// With the node's turn in a round.
     NodeBeat(u32, NodeId),
     Monitor,
     Snapshot,
@@ -42,8 +43,8 @@ type Entry = (Millis, Event);
 pub struct Agenda {
     task_timers: TaskTimers,
     queue: BinaryHeap<Reverse<Entry>>,
-    rota: Rota,
-    /// The rota's next, or `None` if that has to be worked out.
+    node_beats: HeartbeatSchedule,
+    /// The next of `node_beats`, or `None` if that has to be worked out.
     next_node_beat: Option<Option<Entry>>,
     /// By node.
     extra_beats: Vec<Option<Millis>>,
@@ -59,7 +60,7 @@ impl Agenda {
         let mut agenda = Agenda {
             task_timers: TaskTimers::default(),
             queue: BinaryHeap::new(),
-            rota: Rota::new(setup, every_heartbeat),
+            node_beats: HeartbeatSchedule::new(setup, every_heartbeat),
             next_node_beat: None,
             extra_beats: vec![None; setup.nodes.len()],
             passed: (0, Event::TaskTimer(ContainerId(0), AppId(0))),
@@ -95,7 +96,7 @@ impl Agenda {
     }
 
     pub fn wake_node(&mut self, node: NodeId) {
-        self.rota.set_news(node, true);
+        self.node_beats.set_news(node, true);
         self.next_node_beat = None;
     }
 
@@ -115,7 +116,7 @@ impl Agenda {
     }
 
     pub fn follow(&mut self, hints: &mut Hints) {
-        if self.rota.follow(hints) {
+        if self.node_beats.follow(hints) {
             self.next_node_beat = None;
         }
         if hints.monitor_matters {
@@ -126,22 +127,28 @@ impl Agenda {
     /// Tells the engine how far the nodes' regular heartbeats have come.
     pub fn count_beats(&self, hints: &mut Hints) {
         if !self.every_heartbeat {
-            let end = self.rota.number(self.passed.0, self.next_turn());
-            let under_way = end - u64::from(matches!(self.passed.1, Event::NodeBeat(..)))..end;
-            hints.beats.get_or_insert_with(|| Beats { turns: self.rota.turns(), under_way: 0..0 }).under_way =
-                under_way;
+            let end = self.first_beat_to_come();
+            let start = match self.passed {
+                (time, Event::NodeBeat(turn, _)) => BeatTime { time, turn },
+                _ => end,
+            };
+            let new_beats = || Beats { clock: self.node_beats.clock().clone(), under_way: start..end };
+            hints.beats.get_or_insert_with(new_beats).under_way = start..end;
         }
     }
 
-    fn next_turn(&self) -> u32 {
+    /// Every regular heartbeat before this has passed.
+    fn first_beat_to_come(&self) -> BeatTime {
         match self.passed {
-            (_, Event::NodeBeat(turn, _)) => turn + 1,
-            (now, event) => self.rota.turn_at(now, event > Event::NodeBeat(0, NodeId(0))),
+            (time, Event::NodeBeat(turn, _)) => BeatTime { time, turn: turn + 1 },
+            (time, event) if event > Event::NodeBeat(0, NodeId(0)) => BeatTime { time: time + 1, turn: 0 },
+            (time, _) => BeatTime { time, turn: 0 },
         }
     }
 
-    fn find_node_beat(&self) -> Option<Entry> {
-        self.rota.next(self.passed.0, || self.next_turn()).map(|(time, turn, node)| (time, Event::NodeBeat(turn, node)))
+    fn find_node_beat(&mut self) -> Option<Entry> {
+        let (beat, node) = self.node_beats.next(self.first_beat_to_come())?;
+        Some((beat.time, Event::NodeBeat(beat.turn, node)))
     }
 
     pub fn next(&mut self) -> Option<Entry> {
@@ -160,7 +167,7 @@ impl Agenda {
         match entry.1 {
             Event::TaskTimer(..) => {}
             Event::NodeBeat(_, node) => {
-                self.rota.set_news(node, false);
+                self.node_beats.set_news(node, false);
                 self.next_node_beat = None;
             }
             _ => drop(self.queue.pop()),

@@ -4,7 +4,7 @@ mod agenda;
 mod apps;
 mod audit;
 mod decisions;
-mod rota;
+mod heartbeat_schedule;
 mod script;
 mod stall;
 mod task_timers;
