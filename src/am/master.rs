@@ -61,7 +61,14 @@ impl Master {
             let change = ready as i64 - replace(reported, ready) as i64;
             if change != 0 {
                 let (request_id, size, partition) = (request.key.request_id, request.container_size, request.partition);
-                context.facts.push(Fact::Ready { app: context.app, request_id, size, partition, change });
+                context.facts.push(Fact::Ready {
+                    app: context.app,
+                    request: index,
+                    request_id,
+                    size,
+                    partition,
+                    change,
+                });
             }
         }
     }

@@ -47,19 +47,24 @@ impl Arguments {
     fn recipe(&self, policies: &Policies) -> Result<Recipe> {
         let (engine, snapshot_at) = (self.engine.engine.clone(), self.snapshot_at);
         if !manifest::is_at(&self.scenario) {
-            return Ok(Recipe { scenario: self.changes.load(&self.scenario, policies)?, engine, snapshot_at });
+            return Ok(Recipe {
+                scenario: self.changes.load(&self.scenario, policies)?,
+                engine,
+                snapshot_at,
+                changes: Vec::new(),
+            });
         }
         let earlier = manifest::load(&self.scenario, &self.changes.overrides(), policies)?;
-        warn(&earlier.scenario.warnings);
+        warn(earlier.scenario.warnings.iter().chain(&earlier.changes));
         if let Some(command) = earlier.engine.as_ref().filter(|_| engine.is_none() && !self.changes.allow_exec) {
             let path = self.scenario.display();
             return Err(Error::Input(format!(
                 "{path}: this would run `{command}`; if you trust the file, add --allow-exec"
             )));
         }
-        let engine = engine.or(earlier.engine);
+        let engine = engine.or(earlier.engine.clone());
         let snapshot_at = snapshot_at.or(earlier.snapshot_at).filter(|_| engine.is_none());
-        Ok(Recipe { scenario: earlier.scenario, engine, snapshot_at })
+        Ok(Recipe { engine, snapshot_at, ..earlier })
     }
 }
 

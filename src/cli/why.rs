@@ -2,10 +2,11 @@
 
 use super::{AsExpected, print, print_json, tell, warn};
 use crate::experiment::{self, manifest, sweep};
+use crate::meter::Summary;
 use crate::model::error::{Error, Result};
-use crate::output::{self, MANIFEST};
+use crate::output::MANIFEST;
 use crate::rm::preemption::policies::Policies;
-use crate::scenario::Overrides;
+use crate::scenario::{Overrides, figures};
 use crate::why::{self, Answer, Question, Trials};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish};
@@ -46,6 +47,14 @@ struct Stored<'a> {
     answer: &'a Answer,
 }
 
+/// Every stored figure has to come out the same. A later release may have more of them.
+fn is_repeated(stored: &[u8], summary: &Summary) -> bool {
+    let Ok(stored) = serde_json::from_slice(stored) else { return false };
+    let (stored, repeated) = (figures(&stored), figures(&serde_json::json!(summary)));
+    let mut numbers_and_words = stored.iter().filter(|(_, figure)| !figure.is_array());
+    !stored.is_empty() && numbers_and_words.all(|(key, figure)| repeated.get(key) == Some(figure))
+}
+
 fn not_a_run(dir: &Path) -> Error {
     let why = match dir {
         _ if dir.join(sweep::PLAN).is_file() => "it is a comparison, which keeps only summaries".into(),
@@ -62,7 +71,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         return Err(not_a_run(dir));
     }
     let recipe = manifest::load(dir, &Overrides { allow_exec, ..Overrides::default() }, policies)?;
-    if let Some(engine) = recipe.engine {
+    if let Some(engine) = &recipe.engine {
         let advice = "run the scenario without --engine, and ask about that run";
         return Err(Error::Input(format!(
             "{}: `{engine}` made this run, and gives no reasons; {advice}",
@@ -70,7 +79,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         )));
     }
     let scenario = &recipe.scenario;
-    warn(&scenario.warnings);
+    warn(scenario.warnings.iter().chain(&recipe.changes));
     let question = match (&arguments.app, &arguments.container, &arguments.queue) {
         (Some(app), ..) => Question::App(app),
         (_, Some(container), _) => Question::Container(container),
@@ -87,7 +96,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
 
     let summary = if dir.is_dir() { dir.join("summary.json") } else { dir.with_file_name("summary.json") };
     let stored = summary.is_file().then(|| std::fs::read(&summary).ok()).flatten();
-    let repeats_the_run = stored.map(|stored| stored == output::summary_json(&report).as_bytes());
+    let repeats_the_run = stored.map(|stored| is_repeated(&stored, &report.summary));
     if repeats_the_run == Some(false) {
         let doubt =
             "so this explains a run that differs from it; was it made by another build, or a policy that varies?";

@@ -1,6 +1,6 @@
 //! What it takes to repeat a run: writing it down, and reading it back.
 
-use super::{moved_inputs, stored};
+use super::{moved_inputs, run, stored};
 use crate::input;
 use crate::meter::FORMAT_VERSION;
 use crate::model::error::{Error, Result};
@@ -22,6 +22,9 @@ pub struct Manifest {
     snapshot_at_ms: Option<Millis>,
     inputs: Vec<InputFile>,
     scenario: Value,
+    /// As in the summary. Those about a configuration file cannot be found again in the resolved scenario.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,6 +48,8 @@ pub struct Recipe {
     /// The command of an outside engine. From a manifest, it is not to be run without `--allow-exec`.
     pub engine: Option<String>,
     pub snapshot_at: Option<Millis>,
+    /// What has changed since a stored run was made. These are for the terminal, and no part of the results.
+    pub changes: Vec<String>,
 }
 
 impl Recipe {
@@ -57,6 +62,7 @@ impl Recipe {
             snapshot_at_ms: self.snapshot_at,
             inputs: input_files(&self.scenario),
             scenario: self.scenario.resolved.clone(),
+            warnings: run::warnings_to_publish(&self.scenario),
         }
     }
 }
@@ -69,7 +75,7 @@ pub fn is_at(path: &Path) -> bool {
 
 /// Loads the run that a manifest, or the folder that holds it, describes.
 ///
-/// The manifest has a copy of the settings, so a change to their files is one of the scenario's warnings. A change to a
+/// The manifest has a copy of the settings, so a change to their files is only remarked on. A change to a
 /// file that is read again, such as a trace, is refused, unless `overrides` make this another run in any case.
 pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<Recipe> {
     let path = &if path.is_dir() { path.join(MANIFEST) } else { path.into() };
@@ -79,6 +85,7 @@ pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<R
     if Path::new(&manifest.name).file_name().is_none_or(|name| *name != *manifest.name) {
         return Err(refusal(format!("the name {} is not that of a scenario", input::quote(&manifest.name))));
     }
+    migrate(&mut manifest);
     moved_inputs::follow(path, &mut manifest.inputs, &mut manifest.scenario);
     let changes: Vec<(&InputFile, String)> =
         manifest.inputs.iter().filter_map(|input| Some((input, change_in(input)?))).collect();
@@ -93,23 +100,28 @@ pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<R
 
     let is_repeat = *overrides == Overrides { allow_exec: overrides.allow_exec, ..Overrides::default() };
     let read_again = &input_files(&scenario)[1..];
+    let mut remarks = Vec::new();
     for file in read_again.iter().filter(|file| manifest.inputs.iter().all(|input| input.sha256 != file.sha256)) {
         let complaint = format!("{} has changed: it is not what the run read", file.path);
         if is_repeat {
             return Err(refusal(format!("{complaint}, so the run cannot be repeated; put the original back")));
         }
-        scenario.warnings.push(complaint);
+        remarks.push(complaint);
     }
     let is_read_again =
         |input: &InputFile| read_again.iter().any(|file| file.path == input.path || file.sha256 == input.sha256);
     let harmless = changes.iter().filter(|(input, _)| !is_read_again(input));
-    scenario
-        .warnings
+    remarks
         .extend(harmless.map(|(_, change)| format!("{change}; this run does not read it, but goes by the manifest")));
     if manifest.yarnsim_version != env!("CARGO_PKG_VERSION") {
-        scenario
-            .warnings
-            .push(format!("yarnsim {} made the run, so this one's results may differ", manifest.yarnsim_version));
+        remarks.push(format!("yarnsim {} made the run, so this one's results may differ", manifest.yarnsim_version));
+    }
+    if is_repeat && !manifest.warnings.is_empty() {
+        scenario.warnings = manifest.warnings;
+    } else if overrides.confs.is_empty() {
+        let configuration = manifest.inputs.iter().skip(1).filter(|input| !is_read_again(input));
+        let kept = warnings_about(configuration, manifest.warnings, &scenario.warnings);
+        scenario.warnings.extend(kept);
     }
 
     let recorded =
@@ -119,7 +131,32 @@ pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<R
         false => recorded.take(1).chain(scenario.inputs.drain(1..)).collect(),
     };
     scenario.name = manifest.name;
-    Ok(Recipe { scenario, engine: manifest.engine, snapshot_at: manifest.snapshot_at_ms })
+    Ok(Recipe { scenario, engine: manifest.engine, snapshot_at: manifest.snapshot_at_ms, changes: remarks })
+}
+
+/// A manifest holds only the keys that were given, so a default that has changed since is written into it.
+fn migrate(manifest: &mut Manifest) {
+    let Some(scenario) = manifest.scenario.as_object_mut().filter(|_| manifest.yarnsim_version == "0.1.0") else {
+        return;
+    };
+    let timing = scenario.entry("timing").or_insert(Value::Null);
+    if timing.is_null() || timing.is_object() {
+        timing["node_heartbeat_jitter"] = 0.into();
+    }
+}
+
+/// The stored warnings that start with the name of one of these files, unless they have just been given again.
+fn warnings_about<'a>(
+    files: impl Iterator<Item = &'a InputFile>,
+    mut stored: Vec<String>,
+    given: &[String],
+) -> Vec<String> {
+    let names: Vec<_> = files.filter_map(|file| Path::new(&file.path).file_name()?.to_str()).collect();
+    stored.retain(|warning| {
+        let Some((place, remark)) = warning.split_once(": ") else { return false };
+        names.iter().any(|name| place.starts_with(name)) && !given.iter().any(|other| other.ends_with(remark))
+    });
+    stored
 }
 
 fn change_in(InputFile { path, sha256 }: &InputFile) -> Option<String> {

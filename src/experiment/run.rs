@@ -1,12 +1,14 @@
 //! One run of one scenario, metered.
 
 use super::relay::relay;
+
+use crate::escape::without_folders;
 use crate::meter::{Meter, NoRecords, Records, Report};
 use crate::model::engine::Engine;
 use crate::model::error::Result;
 use crate::model::fact::{Fact, Verdict};
 use crate::model::time::Millis;
-use crate::scenario::Scenario;
+use crate::scenario::{Expectation, Input, Scenario, figures, spell_figure};
 use crate::sim::{Mode, Simulation};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -45,18 +47,60 @@ pub fn run(
         Metering::InTurn => simulation.run(&mut read),
         Metering::OnSecondThread => relay(|observer| simulation.run(observer), read),
     }?;
-    Ok(Finished { report: meter.finish(ending.time, ending.verdict, records)?, snapshot: ending.snapshot })
+    let mut report = meter.finish(ending.time, ending.verdict, records)?;
+    report.warnings = warnings_to_publish(scenario);
+    Ok(Finished { report, snapshot: ending.snapshot })
 }
 
-/// A line for each expectation that the report breaks.
+/// Results are sent to others, and are the same from any folder, so in them a file goes by its name alone.
+pub fn warnings_to_publish(scenario: &Scenario) -> Vec<String> {
+    let shorten = |warning: &String| {
+        let mut text = without_folders(warning);
+        for Input { path, .. } in &scenario.inputs {
+            if let Some(name) = path.file_name() {
+                text = text.replace(&*path.to_string_lossy(), &name.to_string_lossy());
+            }
+        }
+        text
+    };
+    scenario.warnings.iter().map(shorten).collect()
+}
+
+/// An expectation that a run broke, or that had nothing to measure.
+pub struct Unmet<'a> {
+    pub expectation: &'a Expectation,
+    /// The figure, or why there is none.
+    pub actual: String,
+}
+
+pub fn unmet_expectations<'a>(scenario: &'a Scenario, report: &Report) -> Result<Vec<Unmet<'a>>> {
+    let figures = figures(&json!(report.summary));
+    let mut unmet = Vec::new();
+    for expectation in &scenario.expectations {
+        let key = expectation.full_key(&figures)?;
+        let lack = report.why_unmeasured(&key, expectation.asks_for_zero()).filter(|_| !expectation.asks_for("null"));
+        let actual = match (expectation.broken_by(&figures)?, lack) {
+            (_, Some(lack)) => format!("unmeasured (nothing to measure: {lack})"),
+            (Some(Value::Null), None) => "null (nothing to measure)".into(),
+            (Some(figure), None) => spell_figure(figure),
+            (None, None) => continue,
+        };
+        unmet.push(Unmet { expectation, actual });
+    }
+    Ok(unmet)
+}
+
+/// A line for each expectation that is not met.
 pub fn broken_expectations(scenario: &Scenario, report: &Report) -> Result<Vec<String>> {
-    let summary = json!(report.summary);
-    scenario.expectations.iter().filter_map(|expectation| expectation.check(&summary).transpose()).collect()
+    let line = |Unmet { expectation: Expectation { origin, key, written, .. }, actual }| {
+        format!("{origin}: {key} is {actual}, expected {written}")
+    };
+    Ok(unmet_expectations(scenario, report)?.into_iter().map(line).collect())
 }
 
 /// Refuses an expectation about a figure that no summary has, before time is spent on the run.
 pub fn check_expectation_keys(scenario: &Scenario) -> Result<()> {
     let empty = Meter::new(Arc::clone(&scenario.setup)).finish(0, Verdict::Finished, &mut NoRecords)?;
-    scenario.tolerance.check_keys(&crate::scenario::figures(&json!(empty.summary)))?;
+    scenario.tolerance.check_keys(&figures(&json!(empty.summary)))?;
     broken_expectations(scenario, &empty).map(drop)
 }

@@ -1,6 +1,7 @@
 //! An application's life, from submission to its row in `apps.csv`.
 
 use super::Meter;
+use super::backlog::Admission;
 use super::container::Container;
 use super::demand::{AmState, Demand, NodeShapes};
 use super::fairness::Account;
@@ -34,7 +35,10 @@ pub struct App {
     pub fallen_ams: Vec<Container>,
     first_registered: Option<Millis>,
     pub attempts: u32,
+    admission: Admission,
     pub has_had_a_task: bool,
+    /// The earliest start among its tasks that have stopped.
+    pub first_task_started: Option<Millis>,
     /// Work that is useful only if the application finishes.
     pub provisional: ResourceTime,
     /// The part of that which was done in the warm-up.
@@ -55,10 +59,6 @@ impl App {
 
 #[derive(Default)]
 pub struct AppTotals {
-    pub submitted: u64,
-    pub failed: u64,
-    pub rejected: u64,
-    pub unfinished: u64,
     /// Unfinished, and held back by a limit on AMs or on running applications.
     pub inactive: u64,
     /// One for each finished application.
@@ -77,7 +77,9 @@ impl Meter {
             fallen_ams: Vec::new(),
             first_registered: None,
             attempts: 0,
+            admission: Admission::default(),
             has_had_a_task: false,
+            first_task_started: None,
             provisional: ResourceTime::default(),
             provisional_early: ResourceTime::default(),
             is_measured: self.now >= self.setup.warmup,
@@ -86,7 +88,7 @@ impl Meter {
             containers: 0,
             has_ended: false,
         };
-        if app.is_measured { &mut self.app_totals } else { &mut self.warmup.apps }.submitted += 1;
+        self.kinds_seen.add(spec);
         self.apps.insert(id, app);
     }
 
@@ -98,6 +100,8 @@ impl Meter {
             app.demand.need_am(self.setup.container_size(am), partition, &self.shapes);
         }
         self.explanations.note_placement(&app.spec, &self.setup.queues[queue].path);
+        self.explanations.note_priority(&app.spec, queue, &self.setup);
+        self.follow_admission(id);
     }
 
     pub(super) fn change_ready(&mut self, id: AppId, size: Resource, label: Option<PartitionId>, change: i64) {
@@ -114,6 +118,16 @@ impl Meter {
         if let Some(account) = app.account {
             app.demand.book(account, &mut self.partitions);
         }
+        self.follow_admission(id);
+    }
+
+    fn follow_admission(&mut self, id: AppId) {
+        let app = &mut self.apps[id];
+        let Some(Account { queue, .. }) = app.account else { return };
+        let is_held_back = !app.has_ended && !app.demand.is_active;
+        let lacks_am = !app.has_ended && app.spec.master.container.is_some() && app.demand.am_state == AmState::Absent;
+        app.admission.set_held_back(is_held_back, self.now);
+        self.backlogs.set_waiting(&mut app.admission, is_held_back || lacks_am, queue, &self.setup);
     }
 
     pub(super) fn register(&mut self, id: AppId) {
@@ -167,41 +181,14 @@ impl Meter {
             return Ok(());
         }
         self.give_up_waiting(id);
-        let app = &mut self.apps[id];
-        let totals = if app.is_measured { &mut self.app_totals } else { &mut self.warmup.apps };
-        let took = app.age(self.now);
-        let mut slowed_by = None;
+        let slowed_by = self.count_ending(id, state, reason);
         let (word, class) = match state {
-            AppState::Finished => {
-                if let Some(Account { queue, .. }) = app.account {
-                    slowed_by = slowdown(&app.spec, queue, took, &self.setup, &self.shapes);
-                    if app.is_measured {
-                        totals.slowdowns.extend(slowed_by);
-                        self.tallies[queue].job_time.add(took);
-                    }
-                }
-                ("finished", Class::Useful)
-            }
-            AppState::Failed => {
-                totals.failed += 1;
-                if app.is_measured {
-                    self.explanations.note_failure(&app.spec.name, reason);
-                }
-                ("failed", Class::FailureLoss)
-            }
-            AppState::Rejected => {
-                totals.rejected += 1;
-                if app.is_measured {
-                    self.explanations.note_rejection(&app.spec.name, reason.unwrap_or("no reason was given"));
-                }
-                ("rejected", Class::FailureLoss)
-            }
-            AppState::Unfinished => {
-                totals.unfinished += 1;
-                totals.inactive += u64::from(!app.demand.is_active);
-                ("unfinished", Class::Unresolved)
-            }
+            AppState::Finished => ("finished", Class::Useful),
+            AppState::Failed => ("failed", Class::FailureLoss),
+            AppState::Rejected => ("rejected", Class::FailureLoss),
+            AppState::Unfinished => ("unfinished", Class::Unresolved),
         };
+        let app = &mut self.apps[id];
         self.ledger.add(class, take(&mut app.provisional));
         self.warmup.ledger.add(class, take(&mut app.provisional_early));
         self.incidents.unserved += app.unserved;
@@ -229,6 +216,50 @@ impl Meter {
         self.retiring.push(id);
         self.change_demand(id, |demand, _| demand.is_active = false);
         Ok(())
+    }
+
+    /// Adds an application to its queue's figures, and returns its slowdown.
+    fn count_ending(&mut self, id: AppId, state: AppState, reason: Option<&str>) -> Option<f64> {
+        let app = &mut self.apps[id];
+        let queue = app.account.map_or(QueueId::ROOT, |account| account.queue);
+        let took = app.age(self.now);
+        let is_finished = state == AppState::Finished;
+        let slowed_by = is_finished.then(|| slowdown(&app.spec, queue, took, &self.setup, &self.shapes)).flatten();
+        app.admission.set_held_back(false, self.now);
+
+        let counts = if app.is_measured { &mut self.tallies[queue].apps } else { &mut self.warmup.apps };
+        counts.submitted += 1;
+        counts.failed += u64::from(state == AppState::Failed);
+        counts.rejected += u64::from(state == AppState::Rejected);
+        counts.unfinished += u64::from(state == AppState::Unfinished);
+        counts.held_back += u64::from(app.admission.held_back_for > 0);
+        counts.longest_held_back = counts.longest_held_back.max(app.admission.held_back_for);
+        let can_never_finish = matches!(state, AppState::Failed | AppState::Rejected);
+        counts.deadlines_missed += u64::from(app.spec.deadline.is_some_and(|due| took > due || can_never_finish));
+        if !app.is_measured {
+            return slowed_by;
+        }
+
+        let times = &mut self.app_times[queue];
+        match app.first_task_started {
+            Some(started) => times.waits.push(started - app.submitted),
+            // To leave these out would hide the applications that have waited longest.
+            None if matches!(state, AppState::Unfinished | AppState::Failed) => times.waits.push(took),
+            None => {}
+        }
+        match state {
+            AppState::Finished => {
+                self.app_totals.slowdowns.extend(slowed_by);
+                self.tallies[queue].job_time.add(took);
+                times.job_times.push(took);
+            }
+            AppState::Failed => self.explanations.note_failure(&app.spec.name, reason),
+            AppState::Rejected => {
+                self.explanations.note_rejection(&app.spec.name, reason.unwrap_or("no reason was given"));
+            }
+            AppState::Unfinished => self.app_totals.inactive += u64::from(!app.demand.is_active),
+        }
+        slowed_by
     }
 
     /// Waits for the end of the instant: the heartbeat that frees an AM can still give its application a container.

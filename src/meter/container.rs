@@ -7,13 +7,14 @@ use crate::model::error::Result;
 use crate::model::fact::Outcome;
 use crate::model::ids::PartitionId;
 use crate::model::job::AppSpec;
-use crate::model::protocol::Grant;
+use crate::model::protocol::{Grant, WarningSource};
 use crate::model::resource::{ResourceTime, gigabyte_seconds};
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use std::sync::Arc;
 
 pub struct Warning {
+    pub source: WarningSource,
     pub at: Millis,
     /// The last moment at which a kill would be on time.
     pub deadline: Millis,
@@ -41,7 +42,10 @@ pub struct Container {
     pub was_given_up: bool,
     /// It was killed for another queue's sake.
     pub was_reclaimed: bool,
-    pub warning: Option<Box<Warning>>,
+    pub was_killed_by_preemption: bool,
+    pub was_warned: bool,
+    /// Those that have no row yet.
+    pub warnings: Vec<Warning>,
     /// The part of its time that is in the ledger already.
     pub booked: ResourceTime,
     /// The part of that which lay in the warm-up.
@@ -66,7 +70,9 @@ impl Container {
             is_repeating_startup: false,
             was_given_up: false,
             was_reclaimed: false,
-            warning: None,
+            was_killed_by_preemption: false,
+            was_warned: false,
+            warnings: Vec::new(),
             booked: ResourceTime::default(),
             booked_early: ResourceTime::default(),
             wasted: 0,
@@ -117,12 +123,41 @@ impl Container {
     }
 
     pub fn has_met_preemption(&self) -> bool {
-        self.warning.is_some() || self.was_given_up || self.outcome() == Outcome::Preempted
+        !self.warnings.is_empty() || self.was_given_up || self.outcome() == Outcome::Preempted
     }
 
-    /// The row for what has come of its latest warning, or for its preemption without one.
+    /// The row for the warning that has settled its fate, or for its preemption without one.
     pub fn write_preemption(&self, app: &AppSpec, setup: &Setup, records: &mut dyn Records) -> Result<()> {
-        let warning = self.warning.as_deref();
+        let stopped_at = self.stopped.map_or(Millis::MAX, |(at, _)| at);
+        let remoteness = |warning: &&Warning| {
+            let is_bystander = self.was_killed_by_preemption && warning.source != WarningSource::Monitor;
+            (is_bystander, stopped_at > warning.deadline, warning.deadline)
+        };
+        self.write_warning(self.warnings.iter().min_by_key(remoteness), app, setup, records)
+    }
+
+    /// Writes the rows of the warnings that no longer stand, and forgets them.
+    pub fn end_warnings(
+        &mut self,
+        has_ended: impl Fn(&Warning) -> bool,
+        app: &AppSpec,
+        setup: &Setup,
+        records: &mut dyn Records,
+    ) -> Result<()> {
+        while let Some(index) = self.warnings.iter().position(&has_ended) {
+            let warning = self.warnings.remove(index);
+            self.write_warning(Some(&warning), app, setup, records)?;
+        }
+        Ok(())
+    }
+
+    fn write_warning(
+        &self,
+        warning: Option<&Warning>,
+        app: &AppSpec,
+        setup: &Setup,
+        records: &mut dyn Records,
+    ) -> Result<()> {
         let ending = self.stopped.and_then(|(at, outcome)| match outcome {
             Outcome::Preempted => Some((at, "killed")),
             Outcome::Released if self.was_given_up => Some((at, "released")),

@@ -7,8 +7,8 @@ use super::ledger::Class;
 use super::records::Records;
 use crate::model::error::{Error, Result, ensure};
 use crate::model::fact::{Cause, Effort, Outcome, Waste};
-use crate::model::ids::{ContainerId, PartitionId, QueueId};
-use crate::model::protocol::{Grant, KillCause};
+use crate::model::ids::{ContainerId, NodeId, PartitionId, QueueId};
+use crate::model::protocol::{Grant, KillCause, WarningSource};
 use crate::model::resource::{Resource, ResourceTime};
 use crate::model::settings::SchedulerKind;
 use crate::model::time::Millis;
@@ -109,6 +109,10 @@ impl Meter {
     pub(super) fn stop(&mut self, id: ContainerId, started: Option<Millis>, outcome: Outcome) -> Result<()> {
         let container = self.containers.get_mut(&id).ok_or_else(|| unknown(id))?;
         container.started = started;
+        if let Some(started) = started.filter(|_| !container.grant.is_am) {
+            let first = self.apps[container.grant.app].first_task_started.get_or_insert(started);
+            *first = started.min(*first);
+        }
         if container.stopped.is_none() {
             container.stopped = Some((self.now, outcome));
             container.was_given_up = outcome == Outcome::Released;
@@ -125,15 +129,32 @@ impl Meter {
         records: &mut dyn Records,
     ) -> Result<()> {
         let container = self.containers.get_mut(&id).ok_or_else(|| unknown(id))?;
-        match &container.warning {
-            None => self.tallies[container.account.queue].warned += 1,
-            Some(standing) if self.now <= standing.deadline => return Ok(()),
-            Some(_) => container.write_preemption(&self.apps[container.grant.app].spec, &self.setup, records)?,
+        if !std::mem::replace(&mut container.was_warned, true) {
+            self.tallies[container.account.queue].warned += 1;
         }
-        // The kill comes with the first round after the wait.
-        let settings = &self.setup.preemption;
-        let deadline = self.now + wait.unwrap_or(settings.max_wait_before_kill) + settings.monitoring_interval;
-        container.warning = Some(Box::new(Warning { at: self.now, deadline, reason: reason.map(String::from) }));
+        let spec = &self.apps[container.grant.app].spec;
+        container.end_warnings(|warning| self.now > warning.deadline, spec, &self.setup, records)?;
+        let source = WarningSource::of(reason, wait);
+        if container.warnings.iter().all(|standing| standing.source != source) {
+            // The kill comes with the first round after the wait.
+            let settings = &self.setup.preemption;
+            let deadline = self.now + wait.unwrap_or(settings.max_wait_before_kill) + settings.monitoring_interval;
+            container.warnings.push(Warning { source, at: self.now, deadline, reason: reason.map(String::from) });
+        }
+        Ok(())
+    }
+
+    /// The node's drain has been called off, so its running containers are spared.
+    pub(super) fn withdraw_drain_warnings(&mut self, node: NodeId, records: &mut dyn Records) -> Result<()> {
+        let is_spared = |container: &&Container| container.grant.node == node && container.stopped.is_none();
+        let mut spared: Vec<ContainerId> =
+            self.containers.values().filter(is_spared).map(|it| it.grant.container).collect();
+        spared.sort_unstable();
+        for id in spared {
+            let container = self.containers.get_mut(&id).ok_or_else(|| unknown(id))?;
+            let spec = &self.apps[container.grant.app].spec;
+            container.end_warnings(|warning| warning.source == WarningSource::Drain, spec, &self.setup, records)?;
+        }
         Ok(())
     }
 
@@ -146,6 +167,7 @@ impl Meter {
         let was_reclaimed = is_preempted && cause == KillCause::Preempted && !self.makes_room_within(queue, partition);
         let container = self.container(id)?;
         container.was_reclaimed = was_reclaimed;
+        container.was_killed_by_preemption = is_preempted && cause == KillCause::Preempted;
         let has_moved_out = is_am && cause == KillCause::Released;
         if has_moved_out {
             let started = container.started;

@@ -3,7 +3,9 @@
 //! Every sum is in integers and every level is integrated from one change to the next, so no result depends on
 //! facts that change nothing, on the sampling interval, or on the order of a hash table.
 
+mod app_times;
 mod apps;
+mod backlog;
 mod balance;
 mod container;
 mod containers;
@@ -32,8 +34,10 @@ mod terms;
 #[cfg(test)]
 pub mod tests;
 mod timeline;
+mod unmeasured;
 mod warmup;
 
+pub use ledger::Class;
 pub use records::{Cell, NoRecords, Records, Table};
 pub use summary::{FORMAT_VERSION, Summary};
 
@@ -54,9 +58,12 @@ use std::sync::Arc;
 pub struct Report {
     pub summary: Summary,
     pub notes: Vec<String>,
+    /// About the input. The meter leaves these to whoever loaded the scenario.
+    pub warnings: Vec<String>,
     pub history: History,
     /// Those behind the summary's percentiles, in ascending order.
     pub slowdowns: Vec<f64>,
+    kinds_seen: unmeasured::KindsSeen,
 }
 
 pub struct Meter {
@@ -73,8 +80,11 @@ pub struct Meter {
     partitions: partitions::Partitions,
     /// By partition.
     returns: Vec<returns::Returns>,
-    /// By queue; a parent's stays empty.
+    /// These two are by queue. A parent's stay empty, but the root counts the applications that no queue accepted.
     tallies: Vec<tally::Tally>,
+    app_times: Vec<app_times::AppTimes>,
+    backlogs: backlog::Backlogs,
+    kinds_seen: unmeasured::KindsSeen,
     app_totals: apps::AppTotals,
     incidents: incidents::Incidents,
     placements: placement::Placements,
@@ -101,6 +111,9 @@ impl Meter {
             partitions: partitions::Partitions::new(Arc::clone(&setup)),
             returns: setup.partition_ids().map(|_| Default::default()).collect(),
             tallies: vec![Default::default(); setup.queues.len()],
+            app_times: vec![Default::default(); setup.queues.len()],
+            backlogs: backlog::Backlogs::new(&setup),
+            kinds_seen: Default::default(),
             app_totals: Default::default(),
             incidents: Default::default(),
             placements: Default::default(),
@@ -118,7 +131,12 @@ impl Meter {
             self.advance(now, records)?;
         }
         match *fact {
-            Fact::NodeJoined(node) => self.nodes.join(now, node, self.setup.nodes[node].capacity),
+            Fact::NodeJoined(node) => {
+                if self.nodes.is_draining(node) {
+                    self.withdraw_drain_warnings(node, records)?;
+                }
+                self.nodes.join(now, node, self.setup.nodes[node].capacity);
+            }
             Fact::NodeDraining(node) => self.nodes.drain(now, node),
             Fact::NodeFailed(_) => {}
             Fact::NodeLost(node) => {
@@ -134,7 +152,7 @@ impl Meter {
             Fact::Submitted { app, ref spec } => self.submit(app, spec),
             Fact::Decided(ref decision) => self.observe_decision(decision, records)?,
             Fact::AmRegistered(app) => self.register(app),
-            Fact::Ready { app, request_id, size, partition, change } => {
+            Fact::Ready { app, request_id, size, partition, change, .. } => {
                 self.change_ready(app, size, partition, change);
                 self.follow_ready(app, request_id, size, change);
             }
@@ -195,6 +213,7 @@ impl Meter {
             is_contested |= books.condition.starved > 0 && books.condition.borrowing > 0;
         }
         self.forget_retired_apps();
+        self.backlogs.settle(&self.setup);
         if is_contested {
             self.explanations.pass(next - self.now);
         }
@@ -252,7 +271,14 @@ impl Meter {
         let subtrees = self.subtrees();
         let notes = self.notes(verdict, &subtrees[QueueId::ROOT].tally);
         let summary = self.summary(verdict, capacity, &subtrees);
-        Ok(Report { summary, notes, history: self.history, slowdowns: self.app_totals.slowdowns })
+        Ok(Report {
+            summary,
+            notes,
+            warnings: Vec::new(),
+            history: self.history,
+            slowdowns: self.app_totals.slowdowns,
+            kinds_seen: self.kinds_seen,
+        })
     }
 }
 

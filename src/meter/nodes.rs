@@ -117,6 +117,10 @@ impl Nodes {
         self.nodes[node].partition
     }
 
+    pub fn is_draining(&self, node: NodeId) -> bool {
+        self.nodes[node].draining_since.is_some()
+    }
+
     pub fn join(&mut self, now: Millis, node: NodeId, capacity: Resource) {
         self.change(now, node, |node| (node.offered, node.draining_since) = (Some(capacity), None));
     }

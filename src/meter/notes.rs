@@ -3,19 +3,22 @@
 use super::Meter;
 use super::leaf::Leaf;
 use super::partitions::caption;
-use super::tally::Tally;
+use super::tally::{AppCounts, Tally};
 use crate::model::fact::{Incident, Verdict};
 use crate::model::ids::QueueId;
 use crate::model::job::AppSpec;
 use crate::model::protocol::Damper;
 use crate::model::settings::{SchedulerKind, Setup};
-use crate::model::time::{Millis, spell};
+use crate::model::time::{MINUTE, Millis, SECOND, spell};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Reasons can name the application, so there may be as many as there are rejections.
 const MOST_REJECTION_REASONS: usize = 3;
+
+/// In a burst of submissions, some are held back for a few seconds in almost any run.
+const NOTABLE_HOLD: Millis = MINUTE;
 
 struct Rejections {
     reason: String,
@@ -35,6 +38,9 @@ pub struct Explanations {
     /// Of the applications that went to another queue than they named.
     first_diverted: Option<String>,
     diverted: u64,
+    /// Of the applications whose priority the scheduler lowered.
+    first_priority_cut: Option<String>,
+    priorities_cut: u64,
 }
 
 impl Explanations {
@@ -52,6 +58,20 @@ impl Explanations {
             self.diverted += 1;
             self.first_diverted.get_or_insert_with(|| {
                 format!("{} asked for {}, but a mapping or placement rule put it in {path}", app.name, app.queue)
+            });
+        }
+    }
+
+    /// Hadoop: `CapacityScheduler#checkAndGetApplicationPriority`.
+    pub fn note_priority(&mut self, app: &AppSpec, queue: QueueId, setup: &Setup) {
+        let (asked, max) = (app.priority_in(queue, setup), setup.scheduler.max_application_priority);
+        if setup.scheduler.kind == SchedulerKind::Capacity && asked > max {
+            self.priorities_cut += 1;
+            self.first_priority_cut.get_or_insert_with(|| {
+                format!(
+                    "the priority of {} was cut from {asked} to {max} (raise scheduler.max_application_priority)",
+                    app.name
+                )
             });
         }
     }
@@ -86,9 +106,10 @@ impl Meter {
         };
         let firsts = [
             (&self.explanations.first_overwrite, self.incidents.counts.asks_overwritten),
-            (&self.explanations.first_failure, self.app_totals.failed),
+            (&self.explanations.first_failure, total.apps.failed),
             (&self.placements.first_barred, self.placements.barred),
             (&self.explanations.first_diverted, self.explanations.diverted),
+            (&self.explanations.first_priority_cut, self.explanations.priorities_cut),
         ];
         let firsts = firsts.into_iter().filter_map(|(first, count)| match count {
             0 | 1 => first.clone(),
@@ -96,9 +117,10 @@ impl Meter {
         });
         starvation
             .into_iter()
+            .chain(self.what_was_held_back())
             .chain(firsts)
-            .chain(self.why_rejected())
-            .chain(self.what_is_unfinished(verdict))
+            .chain(self.why_rejected(total.apps.rejected))
+            .chain(self.what_is_unfinished(verdict, &total.apps))
             .chain(self.what_the_warmup_hides())
             .collect()
     }
@@ -150,25 +172,43 @@ impl Meter {
         Some(format!("{queue} was still starved at the end, after {wait}{}", reason.unwrap_or_default()))
     }
 
-    fn why_rejected(&self) -> Vec<String> {
+    /// About the leaf in which a limit held an application back for longest.
+    fn what_was_held_back(&self) -> Option<String> {
+        let leaves = self.setup.leaves().map(|leaf| (leaf, self.tallies[leaf].apps));
+        let notable: Vec<_> = leaves.filter(|(_, apps)| apps.longest_held_back > NOTABLE_HOLD).collect();
+        let (leaf, apps) = notable.iter().min_by_key(|(_, apps)| Reverse(apps.longest_held_back))?;
+        let others = match notable.len() - 1 {
+            0 => String::new(),
+            count => format!("; see `apps_held_back` for {count} more of the queues"),
+        };
+        Some(format!(
+            "in {}, {} of {} applications were held back for up to {} by {}; fairness does not count them{others}",
+            self.setup.queues[*leaf].path,
+            apps.held_back,
+            apps.submitted,
+            spell(apps.longest_held_back / SECOND * SECOND),
+            limits_on_starting(&self.setup)
+        ))
+    }
+
+    fn why_rejected(&self, rejected: u64) -> Vec<String> {
         let known = &self.explanations.rejections;
         let explained = known.iter().map(|Rejections { reason, first, count }| match count {
             1 => format!("{first} was rejected: {reason}"),
             _ => format!("{first} and {} more were rejected: {reason}", count - 1),
         });
-        let others = self.app_totals.rejected - known.iter().map(|known| known.count).sum::<u64>();
+        let others = rejected - known.iter().map(|known| known.count).sum::<u64>();
         let others = (others > 0).then(|| format!("rejected for other reasons, which apps.csv gives: {others}"));
         explained.chain(others).collect()
     }
 
-    fn what_is_unfinished(&self, verdict: Verdict) -> Option<String> {
-        let totals = &self.app_totals;
+    fn what_is_unfinished(&self, verdict: Verdict, totals: &AppCounts) -> Option<String> {
         let ending = match verdict {
             Verdict::Finished | Verdict::TimeLimit => "at its time limit",
             Verdict::Deadlock => "in a deadlock",
             Verdict::Livelock => "in a livelock",
         };
-        let inactive = match totals.inactive {
+        let inactive = match self.app_totals.inactive {
             0 => String::new(),
             count => format!(", {count} of them held back by {}", limits_on_starting(&self.setup)),
         };

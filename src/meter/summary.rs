@@ -1,5 +1,6 @@
 //! The figures of a run. `docs/metrics.md` defines them.
 
+use super::app_times::Percentiles;
 use super::gauges::{Gauge, Integrals, STDDEV_STEPS_PER_MB};
 use super::incidents::Counts;
 use super::ledger::{ByCause, Class};
@@ -28,10 +29,6 @@ pub struct Summary {
     pub warmup_s: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub apps_in_warmup: Option<u64>,
-    pub apps_submitted: u64,
-    pub apps_failed: u64,
-    pub apps_rejected: u64,
-    pub apps_unfinished: u64,
     #[serde(flatten)]
     pub cluster: Figures,
     pub wasted_work_vcore_s: f64,
@@ -69,9 +66,23 @@ pub struct QueueSummary {
 /// What is reported both for the cluster and for each queue.
 #[derive(Serialize)]
 pub struct Figures {
+    pub apps_submitted: u64,
+    pub apps_failed: u64,
+    pub apps_rejected: u64,
+    pub apps_unfinished: u64,
     pub apps_finished: u64,
     pub job_time_mean_s: Option<f64>,
+    pub job_time_p50_s: Option<f64>,
+    pub job_time_p95_s: Option<f64>,
+    pub job_time_max_s: Option<f64>,
     pub wait_mean_s: Option<f64>,
+    pub wait_p50_s: Option<f64>,
+    pub wait_p95_s: Option<f64>,
+    pub wait_max_s: Option<f64>,
+    pub backlog_max: u64,
+    pub apps_held_back: u64,
+    pub held_back_max_s: f64,
+    pub deadlines_missed: u64,
     pub containers_allocated: u64,
     pub containers_warned: u64,
     pub containers_preempted: u64,
@@ -100,16 +111,33 @@ pub struct Subtree {
     pub tally: Tally,
     integrals: Integrals,
     episodes: Episodes,
+    job_times: Percentiles,
+    waits: Percentiles,
+    backlog_max: u64,
 }
 
 impl Subtree {
     fn figures(&self) -> Figures {
-        let Subtree { tally, integrals, episodes } = self;
+        let Subtree { tally, integrals, episodes, job_times, waits, backlog_max } = self;
         let stddev_steps = integrals.ratio(Gauge::UserStddev, Gauge::HasSeveralUsers);
         Figures {
+            apps_submitted: tally.apps.submitted,
+            apps_failed: tally.apps.failed,
+            apps_rejected: tally.apps.rejected,
+            apps_unfinished: tally.apps.unfinished,
             apps_finished: tally.job_time.count,
             job_time_mean_s: tally.job_time.seconds(),
+            job_time_p50_s: job_times.p50,
+            job_time_p95_s: job_times.p95,
+            job_time_max_s: job_times.max,
             wait_mean_s: tally.wait.seconds(),
+            wait_p50_s: waits.p50,
+            wait_p95_s: waits.p95,
+            wait_max_s: waits.max,
+            backlog_max: *backlog_max,
+            apps_held_back: tally.apps.held_back,
+            held_back_max_s: seconds(tally.apps.longest_held_back),
+            deadlines_missed: tally.apps.deadlines_missed,
             containers_allocated: tally.allocated,
             containers_warned: tally.warned,
             containers_preempted: tally.preempted,
@@ -136,15 +164,26 @@ impl Subtree {
 
 impl Meter {
     /// By queue.
-    pub(super) fn subtrees(&self) -> Vec<Subtree> {
+    pub(super) fn subtrees(&mut self) -> Vec<Subtree> {
         let own = |queue: QueueId| {
             let (mut integrals, episodes) = self.partitions.totals(queue, self.now);
             integrals -= self.warmup.integrals[queue];
-            Subtree { tally: self.tallies[queue], integrals, episodes }
+            Subtree {
+                tally: self.tallies[queue],
+                integrals,
+                episodes,
+                job_times: Percentiles::default(),
+                waits: Percentiles::default(),
+                backlog_max: self.backlogs.longest(queue),
+            }
         };
         let mut subtrees: Vec<Subtree> = self.setup.queue_ids().map(own).collect();
         for queue in self.setup.queue_ids().rev() {
+            let mut times = std::mem::take(&mut self.app_times[queue]);
+            subtrees[queue].job_times = Percentiles::of(&mut times.job_times);
+            subtrees[queue].waits = Percentiles::of(&mut times.waits);
             let Some(parent) = self.setup.queues[queue].parent else { continue };
+            self.app_times[parent].include(times);
             let (child, parent) = (subtrees[queue].clone(), &mut subtrees[parent]);
             parent.tally.include(&child.tally);
             parent.integrals += child.integrals;
@@ -176,10 +215,6 @@ impl Meter {
             end_time_s: seconds(self.now),
             warmup_s: (self.setup.warmup > 0).then(|| seconds(self.setup.warmup)),
             apps_in_warmup: (self.setup.warmup > 0).then_some(self.warmup.apps.submitted),
-            apps_submitted: apps.submitted,
-            apps_failed: apps.failed,
-            apps_rejected: apps.rejected,
-            apps_unfinished: apps.unfinished,
             cluster: subtrees[0].figures(),
             wasted_work_vcore_s: unit_seconds[1],
             wasted_work_extra_s: self.setup.resource_names.iter().cloned().zip(unit_seconds).skip(2).collect(),

@@ -24,6 +24,31 @@ impl Mean {
     }
 }
 
+/// The applications that have ended, or that the end of the run has cut short.
+#[derive(Clone, Copy, Default)]
+pub struct AppCounts {
+    pub submitted: u64,
+    pub failed: u64,
+    pub rejected: u64,
+    pub unfinished: u64,
+    pub deadlines_missed: u64,
+    /// By a limit on AMs or on running applications.
+    pub held_back: u64,
+    pub longest_held_back: Millis,
+}
+
+impl AppCounts {
+    fn include(&mut self, other: AppCounts) {
+        self.submitted += other.submitted;
+        self.failed += other.failed;
+        self.rejected += other.rejected;
+        self.unfinished += other.unfinished;
+        self.deadlines_missed += other.deadlines_missed;
+        self.held_back += other.held_back;
+        self.longest_held_back = self.longest_held_back.max(other.longest_held_back);
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub allocated: u64,
@@ -36,12 +61,13 @@ pub struct Tally {
     pub over_preempted_mb: i64,
     /// MB x ms.
     pub wasted: i128,
+    pub apps: AppCounts,
     pub job_time: Mean,
     pub wait: Mean,
 }
 
 impl Tally {
-    /// The means need nothing taken out, since they never had it.
+    /// The figures of applications need nothing taken out, since they never had those of the warm-up.
     pub fn leave_out(&mut self, part: &Tally) {
         self.allocated -= part.allocated;
         self.warned -= part.warned;
@@ -62,6 +88,7 @@ impl Tally {
         self.returned_kills += other.returned_kills;
         self.over_preempted_mb += other.over_preempted_mb;
         self.wasted += other.wasted;
+        self.apps.include(other.apps);
         self.job_time.include(other.job_time);
         self.wait.include(other.wait);
     }

@@ -2,11 +2,10 @@
 //! warm-up alone, because what came of its work may not be known until long after it.
 
 use super::Meter;
-use super::apps::AppTotals;
 use super::container::Container;
 use super::gauges::Integrals;
 use super::ledger::{Class, Ledger};
-use super::tally::Tally;
+use super::tally::{AppCounts, Tally};
 use crate::model::error::Result;
 use crate::model::fact::{Cause, Effort, Unserved, Waste};
 use crate::model::ids::{AppId, ContainerId};
@@ -25,7 +24,7 @@ pub struct Warmup {
     tallies: Vec<Tally>,
     pub integrals: Vec<Integrals>,
     pub unserved: Unserved,
-    pub apps: AppTotals,
+    pub apps: AppCounts,
 }
 
 impl Warmup {
@@ -99,6 +98,7 @@ impl Meter {
         for leaf in self.partitions.books.iter_mut().flat_map(|books| &mut books.leaves) {
             (leaf.episodes, leaf.starved_since) = (Default::default(), leaf.starved_since.and(Some(now)));
         }
+        self.backlogs.restart();
         self.incidents.restart_counts();
         self.placements.restart_counts();
         self.nodes.restart_figures(now);
@@ -116,7 +116,7 @@ impl Meter {
     }
 
     pub(super) fn what_the_warmup_hides(&self) -> impl Iterator<Item = String> {
-        let AppTotals { failed, rejected, unfinished, .. } = self.warmup.apps;
+        let AppCounts { failed, rejected, unfinished, .. } = self.warmup.apps;
         let too_long = (self.now < self.warmup.ends).then(|| {
             format!("the run ended within its warm-up of {}, so nothing was measured", spell(self.warmup.ends))
         });

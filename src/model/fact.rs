@@ -36,6 +36,8 @@ pub enum Fact {
     /// The number of tasks that could run but have no container has changed, whoever knows it yet.
     Ready {
         app: AppId,
+        /// The place of the request among its AM's. Several can have one `request_id`.
+        request: usize,
         request_id: u32,
         size: Resource,
         /// `None` is the default of the application's queue.

@@ -2,7 +2,7 @@
 
 use super::constraints::{AppTags, Tagged};
 use super::draw::DrawKey;
-use super::ids::{NodeId, PartitionId, RackId};
+use super::ids::{NodeId, PartitionId, QueueId, RackId};
 use super::kind::Kind;
 use super::resource::Resource;
 use super::settings::Setup;
@@ -23,6 +23,8 @@ pub struct AppSpec {
     pub priority: Option<i32>,
     pub partition: Option<PartitionId>,
     pub lifetime: Option<Millis>,
+    /// By when it should have finished, counted from its submission. Only the meter reads it.
+    pub deadline: Option<Millis>,
     pub master: MasterSpec,
     /// Each comes after the stages that it waits for.
     pub stages: Vec<StageSpec>,
@@ -32,6 +34,11 @@ impl AppSpec {
     /// What the AM container asks for, first choice first. The queue settles it if both are `None`.
     pub fn am_labels(&self) -> [Option<PartitionId>; 2] {
         [self.master.partition, self.partition]
+    }
+
+    /// The priority that it asks for in a leaf, before the scheduler cuts that to the maximum.
+    pub fn priority_in(&self, leaf: QueueId, setup: &Setup) -> i32 {
+        self.priority.unwrap_or(setup.queues[leaf].default_application_priority)
     }
 
     pub fn has_gangs(&self) -> bool {

@@ -116,7 +116,8 @@ mod tests {
     fn times_of(clock: &NodeClock, node: NodeId, count: usize) -> Vec<Millis> {
         let turn = clock.turn_of(node);
         let lane = turn as usize % LANES;
-        let rounds = std::iter::successors(Some(clock.round_at(lane, 0)), |last| Some(clock.round_at(lane, last.end())));
+        let rounds =
+            std::iter::successors(Some(clock.round_at(lane, 0)), |last| Some(clock.round_at(lane, last.end())));
         rounds.take(count).map(|round| clock.beat_in(round, turn).time).collect()
     }
 

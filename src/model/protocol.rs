@@ -372,3 +372,26 @@ pub fn follow<T, K: PartialEq>(order: &[K], items: &mut [T], key: impl Fn(&T) ->
         items.sort_by_cached_key(|item| order.iter().position(|listed| *listed == key(item)).unwrap_or(order.len()));
     }
 }
+
+/// The reason with which a drain warns the containers on its nodes.
+pub const DRAINING: &str = "its node is draining";
+
+/// A container can stand under one warning from each of these at a time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WarningSource {
+    /// Preemption, with its usual grace period.
+    Monitor,
+    Drain,
+    /// Any other warning that has a wait of its own.
+    Other,
+}
+
+impl WarningSource {
+    pub fn of(reason: Option<&str>, wait: Option<Millis>) -> WarningSource {
+        match (reason, wait) {
+            (_, None) => WarningSource::Monitor,
+            (Some(DRAINING), _) => WarningSource::Drain,
+            _ => WarningSource::Other,
+        }
+    }
+}

@@ -37,8 +37,9 @@ pub fn summary_with_notes(report: &Report) -> impl Serialize {
         #[serde(flatten)]
         summary: &'a Summary,
         notes: &'a [String],
+        warnings: &'a [String],
     }
-    WithNotes { summary: &report.summary, notes: &report.notes }
+    WithNotes { summary: &report.summary, notes: &report.notes, warnings: &report.warnings }
 }
 
 /// The contents of `summary.json`.

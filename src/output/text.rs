@@ -1,7 +1,7 @@
 //! The summary as a person reads it, on one screen.
 
 use super::{aligned, printable, round_number};
-use crate::meter::{Report, Summary};
+use crate::meter::{Class, Report, Summary};
 use crate::model::fact::Verdict;
 use crate::model::time::{MINUTE, Millis, SECOND, spell};
 
@@ -35,17 +35,22 @@ pub fn summary_text(name: &str, report: &Report) -> String {
     lines.join("\n") + "\n"
 }
 
-pub(super) fn headlines(summary: &Summary) -> [(&'static str, String); 8] {
+pub(super) fn headlines(summary: &Summary) -> [(&'static str, String); 9] {
     let (cluster, cause) = (&summary.cluster, &summary.wasted_by_cause_gb_s);
     let applications = format!(
         "{} submitted: {} finished, {} failed, {} rejected, {} unfinished",
-        summary.apps_submitted,
+        cluster.apps_submitted,
         cluster.apps_finished,
-        summary.apps_failed,
-        summary.apps_rejected,
-        summary.apps_unfinished
+        cluster.apps_failed,
+        cluster.apps_rejected,
+        cluster.apps_unfinished
     );
-    let [job_time, wait] = [cluster.job_time_mean_s, cluster.wait_mean_s].map(|value| or_dash(value, time));
+    let times = |first: &str, figures: [Option<f64>; 3]| {
+        let [usual, p95, longest] = figures.map(|value| or_dash(value, time));
+        format!("{first} {usual}, 95th percentile {p95}, longest {longest}")
+    };
+    let job_time = times("mean", [cluster.job_time_mean_s, cluster.job_time_p95_s, cluster.job_time_max_s]);
+    let wait = times("median", [cluster.wait_p50_s, cluster.wait_p95_s, cluster.wait_max_s]);
     let [median, p95, worst] =
         [summary.slowdown_p50, summary.slowdown_p95, summary.slowdown_max].map(|value| or_dash(value, round_number));
     let containers =
@@ -62,7 +67,8 @@ pub(super) fn headlines(summary: &Summary) -> [(&'static str, String); 8] {
             .map(|value| or_dash(value, percent));
     [
         ("applications", applications),
-        ("job time", format!("mean {job_time}, mean wait for a first task {wait}")),
+        ("job time", job_time),
+        ("wait to start", format!("{wait}; at most {} waited for an AM", cluster.backlog_max)),
         ("slowdown", format!("median {median}, 95th percentile {p95}, worst {worst}")),
         ("containers", containers),
         ("preemption", preemption),
@@ -80,7 +86,7 @@ pub(super) fn sidelines(summary: &Summary) -> impl Iterator<Item = (&'static str
     let incidents = &summary.incidents;
     let locality = summary.node_local_fraction.zip(summary.rack_local_fraction);
     let [downtime, memory, vcores] = [summary.downtime_s, summary.unmet_load_gb_s, summary.unmet_load_vcore_s];
-    let (tasks, nodes) = (incidents.tasks_failed, incidents.nodes_lost);
+    let missed = summary.cluster.deadlines_missed;
     let lines = [
         (
             "warm-up",
@@ -103,10 +109,21 @@ pub(super) fn sidelines(summary: &Summary) -> impl Iterator<Item = (&'static str
             "unmet load",
             (memory + vcores > 0.0).then(|| format!("{} GB-s, {} vcore-s", round_number(memory), round_number(vcores))),
         ),
-        ("failures", (tasks + nodes > 0).then(|| format!("{tasks} of tasks, {nodes} of nodes"))),
+        ("failures", failures(summary)),
+        ("deadlines", (missed > 0).then(|| format!("{missed} missed"))),
         ("drains", summary.drain_max_s.map(|longest| format!("the slowest node took {} to empty", time(longest)))),
     ];
     lines.into_iter().filter_map(|(label, figures)| Some((label, figures?)))
+}
+
+fn failures(summary: &Summary) -> Option<String> {
+    let (tasks, nodes) = (summary.incidents.tasks_failed, summary.incidents.nodes_lost);
+    let lost = summary.ledger[&Class::FailureLoss];
+    let share = (summary.cluster.used_gb_s > 0.0).then(|| lost / summary.cluster.used_gb_s);
+    (tasks + nodes > 0 || lost > 0.0).then(|| {
+        let (lost, share) = (round_number(lost), or_dash(share, percent));
+        format!("{lost} GB-s lost, {share} of allocated ({tasks} of tasks, {nodes} of nodes)")
+    })
 }
 
 fn placement(summary: &Summary) -> Option<String> {
@@ -126,18 +143,27 @@ fn placement(summary: &Summary) -> Option<String> {
     })
 }
 
-/// The leaves, or those furthest from their entitlement if there are many.
+/// The leaves. If there are many, those that waited longest and those furthest from their entitlement.
 fn queue_table(summary: &Summary) -> Vec<String> {
     let mut leaves: Vec<_> = summary.queues.iter().filter(|(_, queue)| queue.leaf).collect();
     let left_out = leaves.len().saturating_sub(MOST_QUEUES);
     if left_out > 0 {
-        let deviation = |figure: Option<f64>| figure.unwrap_or(-1.0);
-        leaves.sort_by(|(_, a), (_, b)| {
-            deviation(b.figures.fairness_deviation).total_cmp(&deviation(a.figures.fairness_deviation))
-        });
+        let worst_first = |a: Option<f64>, b: Option<f64>| b.unwrap_or(-1.0).total_cmp(&a.unwrap_or(-1.0));
+        leaves.sort_by(|(_, a), (_, b)| worst_first(a.figures.fairness_deviation, b.figures.fairness_deviation));
+        leaves[MOST_QUEUES / 2..].sort_by(|(_, a), (_, b)| worst_first(a.figures.wait_p95_s, b.figures.wait_p95_s));
         leaves.truncate(MOST_QUEUES);
     }
-    let header = ["queue", "guarantee", "mean use", "deviation", "longest starved", "killed", "wasted GB-s"];
+    let header = [
+        "queue",
+        "guarantee",
+        "mean use",
+        "deviation",
+        "longest starved",
+        "p95 wait",
+        "backlog",
+        "killed",
+        "wasted GB-s",
+    ];
     let mut rows = vec![header.map(String::from).to_vec()];
     rows.extend(leaves.into_iter().map(|(path, queue)| {
         let figures = &queue.figures;
@@ -147,11 +173,15 @@ fn queue_table(summary: &Summary) -> Vec<String> {
             or_dash(mean_gb(figures.used_gb_s, summary), gigabytes),
             or_dash(figures.fairness_deviation, percent),
             time(figures.reclaim_max_s),
+            or_dash(figures.wait_p95_s, time),
+            figures.backlog_max.to_string(),
             figures.containers_preempted.to_string(),
             round_number(figures.wasted_work_gb_s),
         ]
     }));
-    let more = (left_out > 0).then(|| format!("and {left_out} more with no higher deviation: see summary.json"));
+    let more = (left_out > 0).then(|| {
+        format!("and {left_out} more, with less deviation and less wait than the worst above: see summary.json")
+    });
     aligned(&rows).into_iter().chain(more).collect()
 }
 

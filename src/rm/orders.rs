@@ -2,7 +2,7 @@
 
 use super::manager::ResourceManager;
 use crate::model::ids::{AppId, ContainerId, NodeId};
-use crate::model::protocol::{Decision, Location};
+use crate::model::protocol::{DRAINING, Decision, Location};
 use crate::model::time::Millis;
 use std::collections::BTreeMap;
 
@@ -16,8 +16,7 @@ pub enum Purpose {
 
 impl Purpose {
     fn reason(self) -> &'static str {
-        ["its node is draining", "its application is shrinking", "its node has too much IO", "its data is elsewhere"]
-            [self as usize]
+        [DRAINING, "its application is shrinking", "its node has too much IO", "its data is elsewhere"][self as usize]
     }
 }
 

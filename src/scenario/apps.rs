@@ -78,7 +78,7 @@ pub fn read(list: &Field, setup: &Setup, queues: &QueueNames, names: &mut AppNam
 
 fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Result<AppSpec> {
     let own_keys = ["name", "user", "queue", "submit", "priority", "count", "every", "stages", "label", "lifetime"];
-    table.allow(&[&own_keys[..], &master::KEYS, &["group", "placement_spec"]].concat())?;
+    table.allow(&[&own_keys[..], &master::KEYS, &["group", "placement_spec", "deadline"]].concat())?;
     let queue = table.get("queue");
     let master = master::read(table, setup, "batch", master::answer(&table.get("on_preempt"))?)?;
     let site = setup.defaults.of_mapreduce(&master.kind);
@@ -103,6 +103,7 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
         priority: table.get("priority").whole(i32::MIN..=i32::MAX)?.or(site.and_then(|site| site.priority)),
         partition,
         lifetime: table.get("lifetime").whole_seconds()?.filter(|&lifetime| lifetime > 0),
+        deadline: table.get("deadline").some_time()?,
         stages,
         master,
     })

@@ -93,17 +93,15 @@ pub fn read(section: &Field) -> Result<Vec<Expectation>> {
 }
 
 impl Expectation {
-    /// A line that says what is wrong, if the summary breaks the expectation.
-    pub fn check(&self, summary: &Value) -> Result<Option<String>> {
-        let Expectation { key, written, origin, .. } = self;
-        let line = |figure| format!("{origin}: {key} is {}, expected {written}", spell_figure(figure));
-        Ok(self.broken_by(&figures(summary))?.map(line))
+    /// The key as the summary spells it.
+    pub fn full_key(&self, figures: &Figures) -> Result<String> {
+        let key = spellings(&self.key).find(|key| figures.contains_key(key));
+        key.ok_or_else(|| unknown_figure(&self.key, &self.origin, figures))
     }
 
     /// The figure, if it breaks the expectation.
     pub fn broken_by<'a>(&self, figures: &'a Figures) -> Result<Option<&'a Value>> {
-        let figure = spellings(&self.key).find_map(|key| figures.get(&key));
-        let figure = figure.ok_or_else(|| unknown_figure(&self.key, &self.origin, figures))?;
+        let figure = &figures[&self.full_key(figures)?];
         // Otherwise `!=` and a misspelt word would hold for ever.
         if let Condition::Text { text, .. } = &self.condition {
             let words: &[&str] = match figure {
@@ -120,6 +118,10 @@ impl Expectation {
             }
         }
         Ok((!self.condition.holds(figure)).then_some(figure))
+    }
+
+    pub fn asks_for_zero(&self) -> bool {
+        matches!(&self.condition, Condition::Number(bounds) if bounds[..] == [(0.0, EQUAL)])
     }
 
     /// Whether it asks for exactly this word.

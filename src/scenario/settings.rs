@@ -85,6 +85,11 @@ fn timing(table: &Field) -> Result<Timing> {
         sleep_delay_before_sigkill: table.get("sleep_delay_before_sigkill").delay(250)?,
         liveness_expiry: table.get("liveness_expiry").period(10 * MINUTE)?,
     };
+    // Hadoop: `ResourceManager#validateConfigs`.
+    if timing.liveness_expiry < timing.node_heartbeat {
+        let culprit = table.get("liveness_expiry");
+        culprit.warn("Hadoop would refuse to start, since it is shorter than `node_heartbeat`");
+    }
     for (key, heartbeat) in
         HEARTBEATS.into_iter().zip([timing.node_heartbeat, timing.am_heartbeat, timing.task_heartbeat])
     {

@@ -110,7 +110,8 @@ impl Audit {
             Fact::Decided(Decision::Warned { container, wait, .. }) => {
                 let usual_wait = self.usual_wait;
                 let Held { grace_ends: [usual, own], first_grace_ends, .. } = self.held(container)?;
-                first_grace_ends.get_or_insert(now + wait.unwrap_or(usual_wait));
+                let ends = now + wait.unwrap_or(usual_wait);
+                *first_grace_ends = Some(first_grace_ends.map_or(ends, |earlier| earlier.min(ends)));
                 match wait {
                     None => *usual = Some(now + usual_wait),
                     Some(wait) => *own = Some(own.unwrap_or(Millis::MAX).min(now + wait)),

@@ -5,6 +5,7 @@ mod causes;
 mod container;
 mod holds;
 mod overview;
+mod priorities;
 mod purse;
 mod queue;
 mod replay;

@@ -173,8 +173,7 @@ impl<F: Follow> Replay<'_, F> {
         self.world.manager.handle(now, message, answer)?;
         for (app, obstacle) in said {
             let is_served = matches!(answer.decisions[..], [Decision::Allocated(grant), ..] if grant.app == app);
-            // A block is what an earlier offer met, and the application ahead may let another node pass.
-            let may_be_served = matches!(obstacle, Obstacle::NodeHeartbeat(_) | Obstacle::Blocked { .. });
+            let may_be_served = matches!(obstacle, Obstacle::NodeHeartbeat(_));
             ensure!(may_be_served || !is_served, "at {now} ms {app} got {node}, but was said to wait on {obstacle:?}");
             if matches!(obstacle, Obstacle::NodeHeartbeat(fit) if fit.node == node) && answer.decisions.is_empty() {
                 let is_unchanged = self.world.obstacle(app) == Some(obstacle);

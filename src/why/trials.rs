@@ -4,7 +4,7 @@ use crate::escape::shell_word;
 use crate::experiment::manifest;
 use crate::rm::preemption::policies::Policies;
 use crate::scenario::{Overrides, Scenario};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +18,7 @@ pub struct Trials<'a> {
     out: PathBuf,
     pub scenario: &'a Scenario,
     policies: &'a Policies,
+    warnings_at_present: OnceCell<Option<usize>>,
     is_valid: RefCell<BTreeMap<Changes, bool>>,
 }
 
@@ -31,7 +32,14 @@ impl<'a> Trials<'a> {
         };
         let mut name = folder.file_name().unwrap_or_default().to_owned();
         name.push("-tried");
-        Trials { out: folder.with_file_name(name), run, scenario, policies, is_valid: RefCell::default() }
+        Trials {
+            out: folder.with_file_name(name),
+            run,
+            scenario,
+            policies,
+            warnings_at_present: OnceCell::new(),
+            is_valid: RefCell::default(),
+        }
     }
 
     fn runs_a_command(&self) -> bool {
@@ -43,12 +51,20 @@ impl<'a> Trials<'a> {
         format!("yarnsim {subcommand} {} {options}{allowance}", shell_word(&self.run))
     }
 
-    /// The command for the first of these that the scenario accepts.
+    /// `None` if the changed scenario is refused.
+    fn count_warnings(&self, changes: &[String]) -> Option<usize> {
+        // With the seed given, the scenario is judged afresh even if there are no changes.
+        let (seed, allow_exec) = (Some(self.scenario.setup.seed), self.runs_a_command());
+        let overrides = Overrides { sets: changes.to_vec(), seed, allow_exec, ..Overrides::default() };
+        Some(manifest::load(&self.run, &overrides, self.policies).ok()?.scenario.warnings.len())
+    }
+
+    /// The command for the first of these that the scenario accepts with no new warning. Whatever Hadoop would refuse
+    /// or ignore is an error or a warning.
     pub fn attempt(&self, alternatives: &[Changes]) -> Option<String> {
         let loads = |changes: &Changes| {
-            let overrides =
-                Overrides { sets: changes.clone(), allow_exec: self.runs_a_command(), ..Overrides::default() };
-            manifest::load(&self.run, &overrides, self.policies).is_ok()
+            let at_present = *self.warnings_at_present.get_or_init(|| self.count_warnings(&[]));
+            self.count_warnings(changes).is_some_and(|count| Some(count) <= at_present)
         };
         let mut is_valid = self.is_valid.borrow_mut();
         let changes = alternatives.iter().find(|&it| *is_valid.entry(it.clone()).or_insert_with(|| loads(it)))?;

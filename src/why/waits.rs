@@ -2,6 +2,7 @@
 //!
 //! An application waits while it has no AM, or has a task that could run and no container for it.
 
+use super::priorities::{LastServed, Overtaking};
 use super::purse::{Purse, REHEARSAL};
 use super::replay::World;
 use crate::model::fact::{Fact, Incident};
@@ -20,6 +21,9 @@ use std::sync::Arc;
 
 /// An AM hears of a loss in one heartbeat, may give something back in the next, and asks in the third.
 const HEARTBEATS_TO_ASK: Millis = 3;
+
+/// The place of a MapReduce job's reduces among its stages, and among its requests.
+const REDUCES: usize = 1;
 
 /// Room that an application could have used went to another.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +69,9 @@ pub struct Spell {
     /// Whether it lacked more than one container.
     pub wants_many: bool,
     pub is_unmanaged: bool,
+    /// What it lacked at the start, before any rounding.
+    pub sizes_asked: Vec<Resource>,
+    pub overtaking: Option<Overtaking>,
     /// Those that it was allocated meanwhile.
     pub containers: u64,
     pub setup: Arc<Setup>,
@@ -81,14 +88,15 @@ struct Waiter {
     spec: Arc<AppSpec>,
     queue: QueueId,
     am: Am,
+    /// Tasks that have no container: in all, and by the place of their request among the AM's.
     ready: i64,
+    ready_by_request: BTreeMap<usize, i64>,
     uncollected: BTreeSet<ContainerId>,
     stranded: BTreeMap<ContainerId, Grant>,
     /// The containers in which tasks run, and which of them are reducers.
     tasks: u64,
     is_reducer: FxHashMap<ContainerId, bool>,
     reducers: (u64, Resource),
-    ready_maps: i64,
     has_lost_an_ask: bool,
     gangs_backing_off: u32,
     /// The containers that it has been allocated in this instant.
@@ -111,6 +119,7 @@ pub struct Waits {
     /// How many have yet to be asked about since the ResourceManager's last message. They take turns.
     stale: usize,
     last_asked: Option<AppId>,
+    last_served: LastServed,
     for_obstacles: Purse,
     for_passings: Purse,
     /// Since the last rest.
@@ -127,12 +136,12 @@ impl Waits {
             spec,
             queue,
             ready: 0,
+            ready_by_request: BTreeMap::new(),
             uncollected: BTreeSet::new(),
             stranded: BTreeMap::new(),
             tasks: 0,
             is_reducer: FxHashMap::default(),
             reducers: (0, Resource::ZERO),
-            ready_maps: 0,
             has_lost_an_ask: false,
             gangs_backing_off: 0,
             granted: 0,
@@ -179,6 +188,11 @@ impl Waits {
 
     pub fn fact(&mut self, world: &World, fact: &Fact) {
         self.facts += 1;
+        if let Fact::Decided(Decision::Activated { app } | Decision::Allocated(Grant { app, .. })) = *fact
+            && let Some((spec, leaf)) = world.specs.get(&app).zip(world.app(app).queue)
+        {
+            self.last_served.record(world.now, app, spec, leaf, world.manager.setup());
+        }
         let owner = |container: &ContainerId| world.containers.get(container).map(|grant| grant.app);
         let app = match fact {
             Fact::NodeFailed(node) => {
@@ -264,6 +278,7 @@ impl Waits {
         };
         let _ = if wait.is_some() { self.waiting.insert(app) } else { self.waiting.remove(&app) };
         let wants_many = waiter.am == Am::Running && waiter.ready - waiter.uncollected.len() as i64 > 1;
+        let sizes_asked = waiter.sizes_asked();
         let spell = |wait| Spell {
             app,
             queue: waiter.queue,
@@ -271,12 +286,15 @@ impl Waits {
             wait,
             wants_many,
             is_unmanaged: waiter.spec.master.container.is_none(),
+            sizes_asked,
+            overtaking: None,
             containers,
             setup: Arc::clone(setup),
         };
         let next = wait.map(spell);
         if let Some(mut ended) = std::mem::replace(&mut waiter.spell, next) {
             ended.time.end = now;
+            ended.overtaking = self.last_served.overtaking(&waiter.spec, waiter.queue, ended.time.start, setup);
             let patience = HEARTBEATS_TO_ASK * (setup.timing.am_heartbeat + setup.timing.latency);
             if ended.wait == Wait::Asking && now - ended.time.start > patience {
                 ended.wait = Wait::NotAsking(waiter.why_it_might_not_ask());
@@ -303,17 +321,30 @@ fn siblings(world: &World, leaf: QueueId, grants: &[Grant]) -> Option<[(QueueId,
 impl Waiter {
     fn is_reduce(&self, stage: &str) -> bool {
         matches!(self.spec.master.kind, Kind::MapReduce(_))
-            && self.spec.stages.get(1).is_some_and(|it| *it.name == *stage)
+            && self.spec.stages.get(REDUCES).is_some_and(|it| *it.name == *stage)
+    }
+
+    fn sizes_asked(&self) -> Vec<Resource> {
+        if self.am != Am::Running {
+            return self.spec.master.container.into_iter().collect();
+        }
+        let size = |&request: &usize| match &self.spec.master.kind {
+            Kind::Spark(spark) => Some(spark.executor),
+            // Its last request is for the maps that have failed.
+            Kind::MapReduce(_) if request == self.spec.stages.len() => Some(self.spec.stages[0].size),
+            _ => self.spec.stages.get(request).map(|stage| stage.size),
+        };
+        self.ready_by_request.keys().filter_map(size).collect()
     }
 
     fn learn(&mut self, world: &World, fact: &Fact) {
         match *fact {
             Fact::AmRegistered(_) => self.am = Am::Running,
             Fact::Decided(Decision::Activated { .. }) => self.obstacle = None,
-            Fact::Ready { request_id, change, .. } => {
+            Fact::Ready { request, change, .. } => {
                 self.ready += change;
-                // A MapReduce job's second request is for its reduces.
-                self.ready_maps += if request_id == 2 { 0 } else { change };
+                *self.ready_by_request.entry(request).or_default() += change;
+                self.ready_by_request.retain(|_, ready| *ready != 0);
             }
             Fact::Noted(_, Incident::GangTimedOut) => self.gangs_backing_off += 1,
             Fact::Noted(_, Incident::GangReturned) => self.gangs_backing_off -= 1,
@@ -383,7 +414,7 @@ impl Waiter {
         if let (Kind::MapReduce(settings), Some(asked)) = (&self.spec.master.kind, obstacle.room_wanted())
             && reducers > 0
             && reducers == self.tasks
-            && self.ready_maps > 0
+            && self.ready_by_request.keys().any(|&request| request != REDUCES)
             && asked.memory_mb() <= held.memory_mb()
         {
             return Wait::OwnReducers { held, may_give_up: settings.preempt_reducers };

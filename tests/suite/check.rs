@@ -192,7 +192,7 @@ fn what_cannot_be_checked_never_passes() {
         ("expect.am_preemptions = '!= many'", 2, "a number"),
         ("expect.apps_finished = 1\ntolerance.utilisation = '1%'", 2, "did you mean `utilization`?"),
         ("expect.apps_finished = 1\ntolerance.utilization = -1", 2, "a number from 0"),
-        ("expect.reclaim_p50_s = '<= 10'", 1, "reclaim_p50_s is null, expected <= 10"),
+        ("expect.reclaim_p50_s = '<= 10'", 1, "reclaim_p50_s is null (nothing to measure), expected <= 10"),
         ("expect.reclaim_p50_s = '!= 10'", 1, "reclaim_p50_s is null"),
     ] {
         assert_says(&check(JOB, more), status, &[reason]);

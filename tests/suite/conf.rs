@@ -85,7 +85,7 @@ fn an_exported_scenario_runs_the_same_from_its_files() {
         sandbox.write("rest.json", scenario.to_string());
         let run = |arguments: &[&str]| sandbox.yarnsim(&[&["run", "--summary-only", "--json"], arguments].concat());
         let (whole, again) = (run(&["whole.json"]), run(&["rest.json", "--conf", "etc"]));
-        assert_eq!(again.json(), whole.json(), "family {family}, seed {seed}");
+        assert_eq!(again.results(), whole.results(), "family {family}, seed {seed}");
         assert!(!again.stderr.contains("`yarn.") && !again.stderr.contains("this element"), "{}", again.stderr);
     }
 }

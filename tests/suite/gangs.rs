@@ -12,7 +12,7 @@ fn no_task_starts_before_the_last_has_a_container() {
             { name = "gang", submit = "10s", am = "unmanaged", stages = [{ tasks = 4, duration = "50s", gang = true }] },
         ]
     "#;
-    let run = run(scenario, &["scheduler.maximum_am_resource_percent=1"]);
+    let run = run(scenario, &["scheduler.maximum_am_resource_percent=1", "timing.node_heartbeat_jitter=0"]);
     let members = run.rows_where("containers", "app", "gang");
     let started = members[0].number("started_s");
     assert!(members.len() == 4 && members.iter().all(|member| member.number("started_s") == started));

@@ -104,6 +104,14 @@ impl Ran {
         serde_json::from_str(&self.stdout).unwrap()
     }
 
+    /// A run's summary without its warnings, which name the files that it read.
+    #[track_caller]
+    pub fn results(&self) -> Value {
+        let mut summary = self.json();
+        summary.as_object_mut().unwrap().shift_remove("warnings").unwrap();
+        summary
+    }
+
     #[track_caller]
     pub fn assert_fails(&self, status: i32, words: &[&str]) {
         assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);

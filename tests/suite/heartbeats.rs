@@ -1,4 +1,5 @@
-//! Each step of a container's life waits for its own heartbeat. The times are worked out by hand.
+//! Each step of a container's life waits for its own heartbeat. The times are worked out by hand, for nodes that
+//! do not drift.
 
 use crate::harness::{Row, run};
 
@@ -16,7 +17,7 @@ fn a_task_is_allocated_acquired_started_and_freed_on_separate_beats() {
         nodes = [{ count = 1, memory = "8G", vcores = 8 }]
         apps = [{ name = "job", submit = "500ms", stages = [{ duration = "10s" }] }]
     "#;
-    let run = run(scenario, &["timing.am_start=5200ms"]);
+    let run = run(scenario, &["timing.am_start=5200ms", "timing.node_heartbeat_jitter=0"]);
     // The node beats on the second. The AM is allocated at 1, so it registers, asks and beats from 6.2.
     // The task is allocated at 7 and acquired at 7.2, launches for 1 s, and its end is reported at once.
     assert_eq!(seconds(&run.rows_where("containers", "is_am", "false")[0]), [7.0, 8.201, 18.202]);
@@ -29,7 +30,7 @@ fn a_task_is_allocated_acquired_started_and_freed_on_separate_beats() {
 fn a_kill_frees_the_node_only_when_the_node_reports_it() {
     let scenario = r#"
         nodes = [{ count = 1, memory = "4G", vcores = 4 }]
-        timing.node_heartbeat = "10s"
+        timing = { node_heartbeat = "10s", node_heartbeat_jitter = 0 }
         queues = { low = { capacity = 0, maximum_applications = 1 }, high = { capacity = 100 } }
         preemption = { policy = "hadoop", total_preemption_per_round = 1.0 }
         apps = [

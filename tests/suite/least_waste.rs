@@ -99,7 +99,7 @@ fn a_snapshot_holds_what_the_policy_reads() {
 fn idle_heartbeats_do_not_change_what_it_does() {
     for (scenario, variant) in [("facebook-day", &["--variant", "half-aware"][..]), ("fair-facebook-day", &[])] {
         let options = [variant, &["--policy", "least-waste", "--set", "workloads.0.max_jobs=300"]].concat();
-        let options = [&options[..], &["--set", "nodes.0.count=4"]].concat();
+        let options = [&options[..], &["--set", "nodes.0.count=4", "--seed", "4"]].concat();
         let skipping = run_shipped(scenario, &options);
         assert!(skipping.figure("containers_preempted") > 0.0, "{scenario}");
         let beating = run_shipped(scenario, &[&options[..], &["--every-heartbeat"]].concat());

@@ -1,5 +1,6 @@
 //! The product as its users meet it: files and arguments in, files, text and an exit status out.
 
+mod backlog;
 mod bad_input;
 #[cfg(unix)]
 mod browser;
@@ -12,6 +13,7 @@ mod constraints;
 mod contracts;
 mod decide;
 mod determinism;
+mod drift;
 mod engines;
 mod fair;
 #[cfg(target_os = "linux")]
@@ -50,6 +52,7 @@ mod sweeps;
 mod terminal;
 mod traces;
 mod tuning;
+mod unmeasured;
 mod verdicts;
 mod warmup;
 mod wasted_work;

@@ -96,3 +96,28 @@ fn a_relieved_node_sheds_what_it_must_and_what_has_somewhere_to_go() {
         assert_eq!(run.figure("containers_warned"), warned, "{memory}");
     }
 }
+
+/// `a` holds the whole cluster, and is warned for the sake of `b` while node-0 drains.
+#[test]
+fn nothing_is_killed_for_a_drain_that_was_called_off() {
+    let scenario = r#"
+        nodes = [{ count = 2 }]
+        queues = { a = { capacity = 30, user_limit_factor = 4 }, b = { capacity = 70 } }
+        preemption = { policy = "hadoop", lazy = true, total_preemption_per_round = 1, natural_termination_factor = 1 }
+        events = [{ at = 30, drain = "node-0" }, { at = 200, recover = "node-0" }]
+        apps = [
+            { queue = "a", am = "unmanaged", stages = [{ tasks = 8, memory = "2G", duration = "10m" }] },
+            { queue = "b", submit = 60, am = "unmanaged", stages = [{ tasks = 40, duration = "3m" }] },
+        ]
+    "#;
+    for sets in [&[][..], &["preemption.lazy=false"], &["apps.1.submit=210"]] {
+        let run = run(scenario, sets);
+        let killed = run.rows_where("preemptions", "outcome", "killed");
+        assert_eq!(killed.len() as f64, run.figure("containers_preempted"));
+        assert!(killed.iter().any(|row| row.text("node") == "node-0"));
+        for row in &killed {
+            assert!(row.text("reason").starts_with("queue over its share"), "{row:?}");
+            assert!(row.number("ended_s") >= row.number("warned_s") + 15.0, "{row:?}");
+        }
+    }
+}

@@ -140,7 +140,7 @@ fn shards_and_unsorted_rows_replay_as_one_sorted_file() {
     let summary = |traces: &[&str]| sandbox.yarnsim(&[&["run", "s.toml", "--json"], traces].concat());
     let (whole, folder) = (summary(&[]), summary(&["--trace", "parts"]));
     let reversed = summary(&["--trace", "parts/part-10.csv", "--trace", "parts/part-9.csv"]);
-    assert_eq!([folder.json(), reversed.json()], [whole.json(), whole.json()]);
+    assert_eq!([folder.results(), reversed.results()], [whole.results(), whole.results()]);
     assert_eq!([&folder, &reversed].map(|ran| ran.stderr.contains("out of order")), [false, true]);
 }
 
@@ -159,7 +159,7 @@ fn convert_keeps_the_run_and_never_overwrites_unasked() {
     let sandbox = sandbox();
     sandbox.write("day.tsv", "job0\t5\t5\t900000000\t300000000\t7\njob1\t9\t4\t100\t0\t0\n");
     assert_eq!(sandbox.yarnsim(&["trace", "convert", "day.tsv", "--out", "day.csv"]).status, 0);
-    let summary = |trace: &str| sandbox.yarnsim(&["run", "s.toml", "--json", "--trace", trace]).json();
+    let summary = |trace: &str| sandbox.yarnsim(&["run", "s.toml", "--json", "--trace", trace]).results();
     assert_eq!(summary("day.csv"), summary("day.tsv"));
     sandbox.yarnsim(&["trace", "convert", "day.tsv", "--out", "t.csv"]).assert_fails(2, &["t.csv exists", "--force"]);
     sandbox.yarnsim(&["trace", "generate", "t.csv"]).assert_fails(2, &["not a workload model"]);

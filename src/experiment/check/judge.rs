@@ -1,9 +1,10 @@
 //! What counts as a failure of a run, apart from a baseline.
 
-use crate::meter::{Cell, Records, Table};
+use crate::experiment::run::{Unmet, unmet_expectations};
+use crate::meter::{Cell, Records, Report, Table};
 use crate::model::error::Result;
 use crate::model::placement::full_path;
-use crate::scenario::{Figures, Scenario, spell_figure};
+use crate::scenario::{Scenario, spell_figure};
 use indexmap::IndexMap;
 use std::fmt;
 
@@ -80,18 +81,16 @@ impl Records for BadEnds<'_> {
     }
 }
 
-pub fn against_expectations(scenario: &Scenario, figures: &Figures, bad_ends: &BadEnds) -> Result<Vec<Finding>> {
-    let mut findings = Vec::new();
-    for expectation in &scenario.expectations {
-        findings.extend(expectation.broken_by(figures)?.map(|actual| Finding {
-            source: expectation.origin.to_string(),
-            figure: expectation.key.clone(),
-            actual: spell_figure(actual),
-            expected: expectation.written.clone(),
-        }));
-    }
+pub fn against_expectations(scenario: &Scenario, report: &Report, bad_ends: &BadEnds) -> Result<Vec<Finding>> {
+    let finding = |Unmet { expectation, actual }| Finding {
+        source: expectation.origin.to_string(),
+        figure: expectation.key.clone(),
+        actual,
+        expected: expectation.written.clone(),
+    };
+    let mut findings: Vec<Finding> = unmet_expectations(scenario, report)?.into_iter().map(finding).collect();
 
-    let verdict = spell_figure(&figures["verdict"]);
+    let verdict = spell_figure(&serde_json::json!(report.summary.verdict));
     let is_stall = ["deadlock", "livelock"].contains(&verdict.as_str());
     let is_reported = findings.iter().any(|finding| finding.figure == "verdict");
     let is_expected = scenario.expectations.iter().any(|one| one.key == "verdict" && one.asks_for(&verdict));

@@ -229,7 +229,7 @@ impl Checker<'_> {
         let mut bad_ends = BadEnds::new(scenario);
         let report = run::run(scenario, &mut engine, mode, run::Metering::InTurn, &mut bad_ends, |_| {})?.report;
         let figures = scenario::figures(&serde_json::json!(report.summary));
-        let findings = judge::against_expectations(scenario, &figures, &bad_ends)?;
+        let findings = judge::against_expectations(scenario, &report, &bad_ends)?;
         Ok((figures, findings))
     }
 }

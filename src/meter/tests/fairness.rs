@@ -79,8 +79,8 @@ fn maximums_and_user_limits_cap_demand() {
 fn an_application_demands_nothing_then_its_am_then_its_tasks() {
     let mut script = Script::new(cluster(100, &[("a", 100.0)]));
     let app = script.submit("a", "ann", |spec| spec.master.container = Some(gb(2)));
-    script.tell(Fact::Ready { app, request_id: 1, size: gb(1), partition: None, change: 8 });
-    script.tell(Fact::Ready { app, request_id: 1, size: gb(101), partition: None, change: 1 });
+    script.tell(Fact::Ready { app, request: 0, request_id: 1, size: gb(1), partition: None, change: 8 });
+    script.tell(Fact::Ready { app, request: 0, request_id: 1, size: gb(101), partition: None, change: 1 });
     script.at(10).decide(Decision::Activated { app });
     script.at(20).allocate(app, gb(2), true);
     script.at(30).tell(Fact::AmRegistered(app));

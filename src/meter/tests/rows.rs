@@ -157,5 +157,5 @@ fn slowdown_compares_with_the_longest_path_on_an_empty_cluster() {
     assert_eq!(script.rows().of(Table::Apps), expected);
     let summary = script.report().summary;
     assert_eq!([summary.slowdown_p50, summary.slowdown_p95, summary.slowdown_max], [2.0, 3.0, 3.0].map(Some));
-    assert_eq!((summary.cluster.job_time_mean_s, summary.apps_unfinished), (Some(44.0), 1));
+    assert_eq!((summary.cluster.job_time_mean_s, summary.cluster.apps_unfinished), (Some(44.0), 1));
 }

@@ -114,6 +114,7 @@ impl Script {
             priority: None,
             partition: None,
             lifetime: None,
+            deadline: None,
             master,
             stages: Vec::new(),
         };
@@ -147,6 +148,7 @@ impl Script {
     fn change_ready(&mut self, app: AppId, size: Resource, change: i64) {
         self.tell(Fact::Ready {
             app,
+            request: 0,
             request_id: 1,
             size,
             partition: self.labels.get(&app).copied().flatten(),

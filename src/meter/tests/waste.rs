@@ -64,7 +64,7 @@ fn lose_am(recover: bool, keep_containers: bool) -> Script {
     let mut script = Script::new(cluster(20, &[("a", 100.0)]));
     let app = script.submit("a", "ann", |spec| spec.master.container = Some(gb(2)));
     script.decide(Decision::Activated { app });
-    script.tell(Fact::Ready { app, request_id: 1, size: gb(1), partition: None, change: 14 });
+    script.tell(Fact::Ready { app, request: 0, request_id: 1, size: gb(1), partition: None, change: 14 });
     let am = script.allocate(app, gb(2), true);
     script.at(10).tell(Fact::AmRegistered(app));
     let tasks = script.run(app, 14, gb(1));

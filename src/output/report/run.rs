@@ -17,10 +17,10 @@ use crate::output::text::{self, or_dash, percent, time};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
-pub fn html(Report { summary, notes, history, .. }: &Report, mut digest: Digest, manifest: &Value) -> String {
+pub fn html(Report { summary, notes, warnings, history, .. }: &Report, mut digest: Digest, manifest: &Value) -> String {
     let end = history.last().time;
     let is_stuck = matches!(summary.verdict, Verdict::Deadlock | Verdict::Livelock);
-    let is_alarming = is_stuck || summary.apps_failed + summary.apps_rejected > 0;
+    let is_alarming = is_stuck || summary.cluster.apps_failed + summary.cluster.apps_rejected > 0;
     let name = manifest["name"].as_str().unwrap_or_default();
     let mut page = Page::new(name, &verdict(summary), is_alarming, headlines(summary));
 
@@ -34,6 +34,11 @@ pub fn html(Report { summary, notes, history, .. }: &Report, mut digest: Digest,
             "The figures leave out a warm-up of {}. The timelines, users and applications cover the whole run.",
             time(warmup)
         ));
+    }
+
+    if !warnings.is_empty() {
+        page.section("Warnings about the input");
+        page.list(warnings.iter().cloned());
     }
 
     digest.keep_slowest_apps();
@@ -71,14 +76,14 @@ pub fn html(Report { summary, notes, history, .. }: &Report, mut digest: Digest,
 fn verdict(summary: &Summary) -> String {
     let states = [
         (summary.cluster.apps_finished, "finished"),
-        (summary.apps_failed, "failed"),
-        (summary.apps_rejected, "rejected"),
-        (summary.apps_unfinished, "unfinished"),
+        (summary.cluster.apps_failed, "failed"),
+        (summary.cluster.apps_rejected, "rejected"),
+        (summary.cluster.apps_unfinished, "unfinished"),
     ];
     let states =
         states.iter().filter(|state| state.0 > 0).map(|&(count, word)| format!("{} {word}", amount(count as f64)));
-    let submitted = counted(summary.apps_submitted as f64, "application");
-    let apps = match summary.apps_submitted {
+    let submitted = counted(summary.cluster.apps_submitted as f64, "application");
+    let apps = match summary.cluster.apps_submitted {
         0 => "It had no applications".into(),
         all if all == summary.cluster.apps_finished => format!("Its {submitted} succeeded"),
         _ => format!("Of {submitted}: {}", enumeration(states.collect(), 4)),
@@ -117,6 +122,8 @@ fn queues(summary: &Summary) -> Table {
             Entry::number(text::mean_gb(figures.used_gb_s, summary), amount),
             Entry::number(figures.fairness_deviation, percent),
             Entry::number(figures.reclaim_max_s, time),
+            Entry::number(figures.wait_p95_s, time),
+            Entry::count(figures.backlog_max),
             Entry::count(figures.apps_finished),
             Entry::number(figures.job_time_mean_s, time),
             Entry::count(figures.containers_preempted),
@@ -130,6 +137,8 @@ fn queues(summary: &Summary) -> Table {
         "Mean use GB",
         "Deviation",
         "Longest starved",
+        "95th pct. wait",
+        "Longest backlog",
         "Finished",
         "Mean job time",
         "Killed",

@@ -31,7 +31,9 @@ impl CapacityScheduler {
                 }
             };
             // A proposal that fails the last check still uses up one of the heartbeat's assignments.
-            self.commit(cluster, &offer, proposal);
+            if !self.commit(cluster, &offer, proposal) {
+                self.notes.iter_mut().for_each(|notes| notes.renew_blocks(epoch, cluster.wakeups.epoch()));
+            }
             assigned += 1;
             off_switch += u32::from(proposal.placement.level == Level::OffSwitch);
             let settings = &self.setup.scheduler;

@@ -22,6 +22,7 @@ use std::sync::Arc;
 struct Block {
     epoch: u64,
     app: AppId,
+    leaf: QueueId,
     /// What its queue had left, which is withheld from later queues. `None` if its proposal failed the last check.
     room: Option<Resource>,
 }
@@ -49,8 +50,9 @@ impl Notes {
     }
 
     fn note(&mut self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) {
-        let block = Block { epoch: cluster.wakeups.epoch(), app, room };
-        self.blocks.insert((offer.partition, offer.is_loan, cluster.apps[app].queue), block);
+        let leaf = cluster.apps[app].queue;
+        let block = Block { epoch: cluster.wakeups.epoch(), app, leaf, room };
+        self.blocks.insert((offer.partition, offer.is_loan, leaf), block);
     }
 
     /// A search that places nothing can still begin an epoch, which does not outdate the blocks that it met.
@@ -81,17 +83,63 @@ fn unlimited() -> Allowance {
 }
 
 impl CapacityScheduler {
-    /// Those that offers have met since the books last changed, in or below a queue.
-    fn blocks_in(&self, cluster: &Cluster, offer: &Offer, queue: QueueId) -> impl Iterator<Item = Block> {
+    /// Those that offers have met since the books last changed.
+    fn blocks_met(&self, cluster: &Cluster, offer: &Offer) -> Vec<Block> {
         let blocks = self.notes.iter().flat_map(|notes| &notes.blocks);
         let (wanted, epoch) = ((offer.partition, offer.is_loan), cluster.wakeups.epoch());
         blocks
-            .filter(move |&(&(partition, is_loan, _), block)| (partition, is_loan) == wanted && block.epoch == epoch)
-            .filter(move |&(&(.., leaf), _)| self.setup.up_from(leaf).any(|above| above == queue))
+            .filter(|&(&(partition, is_loan, _), block)| (partition, is_loan) == wanted && block.epoch == epoch)
             .map(|(_, &block)| block)
+            .collect()
     }
 
-    fn descend_to(&self, cluster: &Cluster, offer: &Offer, app: AppId) -> Descent {
+    /// A block is what the offer of one node met. The application may let another node pass, and then blocks nobody.
+    fn blocks_on(&self, cluster: &mut Cluster, offer: &Offer, node: NodeId, mut blocks: Vec<Block>) -> Vec<Block> {
+        let mut index = 0;
+        while let Some(&Block { app, .. }) = blocks.get(index) {
+            let room = self.descend_to(cluster, offer, app, &blocks).room;
+            let reaction = self.allowance_of(cluster, offer, app, room).map(|allowance| {
+                rehearse(cluster, app, |cluster| self.search_node(cluster, app, offer, node, allowance).0)
+            });
+            match reaction {
+                Some(Search::Blocked { room }) => blocks[index].room = Some(room),
+                Some(Search::Found(_)) => blocks[index].room = None,
+                Some(Search::Nothing) | None => {
+                    blocks.remove(index);
+                    continue;
+                }
+            }
+            index += 1;
+        }
+        blocks
+    }
+
+    /// `None` if its queue is full, or its user is above the limit.
+    fn allowance_of(&self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) -> Option<Allowance> {
+        let (id, limit) = (cluster.apps[app].queue, self.user_limit_of(cluster, offer, app).0);
+        let user = (self.queues[id].leaf().user_of(app), app);
+        self.allowance(cluster, (id, offer.partition), user, (room?, limit))
+    }
+
+    /// Also returns the last key that turned the node down, and why.
+    fn search_node(
+        &self,
+        cluster: &mut Cluster,
+        app: AppId,
+        offer: &Offer,
+        node: NodeId,
+        allowance: Allowance,
+    ) -> (Search, Option<(RequestKey, Balk)>) {
+        let may_kill = self.may_kill(cluster, cluster.apps[app].queue, offer.partition);
+        let mut offer = Offer { node: Some(node), balk: None, ..*offer };
+        let search = Placer::new(&self.setup, cluster, node, app, may_kill).search(allowance, &mut offer);
+        (search, offer.balk)
+    }
+
+    fn descend_to(&self, cluster: &Cluster, offer: &Offer, app: AppId, blocks: &[Block]) -> Descent {
+        let blocks_in = |queue: QueueId| {
+            blocks.iter().copied().filter(move |block| self.setup.up_from(block.leaf).any(|above| above == queue))
+        };
         let (id, mut blocker) = (cluster.apps[app].queue, None::<(Block, bool)>);
         let path: Vec<QueueId> = self.setup.up_from(id).collect();
         let mut limit = cluster.partition_totals[offer.asked()];
@@ -100,10 +148,10 @@ impl CapacityScheduler {
             let Some(mut bound) = self.enter_parent(cluster, offer, parent, limit) else {
                 return Descent { room: None, blocker };
             };
-            if self.blocks_in(cluster, offer, parent).next().is_some() {
+            if blocks_in(parent).next().is_some() {
                 let earlier =
                     self.children_in_order(cluster, offer, parent).into_iter().take_while(|it| it.id != child);
-                for block in earlier.flat_map(|sibling| self.blocks_in(cluster, offer, sibling.id)) {
+                for block in earlier.flat_map(|sibling| blocks_in(sibling.id)) {
                     let withheld = cluster.calculator.max(block.room.unwrap_or_default(), Resource::ZERO);
                     bound -= withheld;
                     if block.room.is_none() || (!withheld.is_zero() && blocker.is_none()) {
@@ -120,7 +168,7 @@ impl CapacityScheduler {
         }
         let (leaf, used) = (self.queues[id].leaf(), self.queues[id].parts[offer.partition].usage.used);
         let (bound, rank) = (self.bound(cluster, offer, id, limit), leaf.member(app).rank);
-        if let Some(block) = self.blocks_in(cluster, offer, id).find(|block| leaf.member(block.app).rank < rank) {
+        if let Some(block) = blocks_in(id).find(|block| leaf.member(block.app).rank < rank) {
             blocker = Some((block, true));
         }
         let is_open =
@@ -165,19 +213,19 @@ impl CapacityScheduler {
         (allowance, is_checked): (Allowance, bool),
     ) -> Reaction {
         let may_kill = self.may_kill(cluster, cluster.apps[app].queue, offer.partition);
-        let mut offer = Offer { node: Some(node), balk: None, ..*offer };
+        let offer = Offer { node: Some(node), balk: None, ..*offer };
         if !cluster.has_room(node) {
             return Reaction::Balks(first, Balk::NoRoom);
         }
-        let search = match cluster.open_nodes {
-            None => Placer::new(&self.setup, cluster, node, app, may_kill).search(allowance, &mut offer),
+        let (search, balk) = match cluster.open_nodes {
+            None => self.search_node(cluster, app, &offer, node, allowance),
             Some(_) => match search_everywhere(&self.setup, cluster, (app, may_kill), allowance, &offer) {
-                Search::Found(proposal) if !proposal.reserves => Search::Found(proposal),
+                Search::Found(proposal) if !proposal.reserves => (Search::Found(proposal), None),
                 Search::Blocked { .. } => return Reaction::Balks(first, Balk::Limit),
                 _ => return Reaction::unprompted(cluster, app, first, node),
             },
         };
-        match (search, offer.balk) {
+        match (search, balk) {
             (Search::Found(proposal), _) if proposal.reserves => Reaction::Balks(proposal.placement.key, Balk::NoRoom),
             (Search::Found(proposal), _) if is_checked && self.last_check(cluster, &offer, proposal).is_none() => {
                 Reaction::Balks(proposal.placement.key, Balk::Limit)
@@ -214,7 +262,21 @@ impl CapacityScheduler {
             return reservation.unwrap_or(Obstacle::OperatorCap(Sum { used: record.used, asked: wanted[0].1, limit }));
         };
 
-        let Descent { room, blocker } = self.descend_to(cluster, offer, app);
+        let blocks = self.blocks_met(cluster, offer);
+        let Descent { room, blocker } = self.descend_to(cluster, offer, app, &blocks);
+        if blocker.is_some() && cluster.open_nodes.is_none() && self.wants(offer, id) {
+            let past_the_blocks = survey.run(cluster, |cluster, node| {
+                let blocks = self.blocks_on(cluster, offer, node, blocks.clone());
+                let Descent { room, blocker } = self.descend_to(cluster, offer, app, &blocks);
+                match self.allowance_of(cluster, offer, app, room).filter(|_| !matches!(blocker, Some((_, true)))) {
+                    Some(allowance) => self.react(cluster, (app, first), offer, node, (allowance, true)),
+                    None => Reaction::Balks(first, Balk::Limit),
+                }
+            });
+            if let Ok(ready @ Obstacle::NodeHeartbeat(_)) = past_the_blocks {
+                return ready;
+            }
+        }
         let (limit, user_limit) = self.user_limit_of(cluster, offer, app);
         let user = (self.queues[id].leaf().user_of(app), app);
         let allowance = self.allowance(cluster, (id, partition), user, (room.unwrap_or_default(), limit));

@@ -22,6 +22,9 @@ impl FairScheduler {
             None => self.first_key_for(cluster, app, node),
             Some(_) if self.has_first_turn(cluster, app, node) => self.first_key_for(cluster, app, node),
             Some(_) => {
+                if let Some(key) = self.key_for_reopened(cluster, app, node) {
+                    return Reaction::Takes(key);
+                }
                 return Reaction::unprompted(cluster, app, self.seek(cluster, app).map_or(first, |it| it.key), node);
             }
         };
@@ -36,11 +39,36 @@ impl FairScheduler {
         self.marks.is_earmarked_for(node, app) && self.keeps_earmarks(cluster, app)
     }
 
-    /// An earmark is only a first turn at the node, even a reserved one. A reservation that cannot be served is dropped.
+    /// Global scheduling leaves a node alone for as long as it has an earmark or a reservation. If the node's heartbeat
+    /// would drop them all, this is the first key that could then go there.
+    fn key_for_reopened(&self, cluster: &Cluster, app: AppId, node: NodeId) -> Option<RequestKey> {
+        if cluster.is_open(node) || self.stays_closed(cluster, node) {
+            return None;
+        }
+        let fits = |requests: &&KeyRequests| {
+            let size = self.permitted_size(cluster, app, requests);
+            size.is_some_and(|size| Reaction::fits_unprompted(cluster, app, &[(requests.key, size)], node))
+        };
+        cluster.apps[app].requests.keys().iter().find(fits).map(|requests| requests.key)
+    }
+
+    fn stays_closed(&self, cluster: &Cluster, node: NodeId) -> bool {
+        self.marks.earmarks_on(node).any(|(app, _)| self.keeps_earmarks(cluster, app))
+            || self.keeps_reservation(cluster, node)
+    }
+
+    /// A reservation that cannot be served is dropped at the node's heartbeat.
+    fn keeps_reservation(&self, cluster: &Cluster, node: NodeId) -> bool {
+        cluster.nodes[node].reservation.is_some_and(|reserved| {
+            self.is_eligible(cluster, reserved.app, reserved.key, node)
+                && self.am_may_start(cluster, reserved.app, self.cluster_free(cluster))
+        })
+    }
+
+    /// An earmark is only a first turn at the node, even a reserved one.
     fn promise(&self, cluster: &mut Cluster, app: AppId, node: NodeId) -> Option<Promise> {
         let cluster_free = self.cluster_free(cluster);
-        // Global scheduling leaves a node alone for as long as it has either.
-        let is_closed = cluster.open_nodes.is_some();
+        let is_closed = cluster.open_nodes.is_some() && self.stays_closed(cluster, node);
         if self.has_first_turn(cluster, app, node) {
             return None;
         }
@@ -53,9 +81,7 @@ impl FairScheduler {
                 return Some(Promise { to, size, is_earmark: true });
             }
         }
-        let reserved = cluster.nodes[node].reservation?;
-        let stands = self.is_eligible(cluster, reserved.app, reserved.key, node)
-            && self.am_may_start(cluster, reserved.app, cluster_free);
+        let stands = self.keeps_reservation(cluster, node);
         Promise::of_reservation(cluster, node).filter(|_| is_closed || stands)
     }
 

@@ -146,11 +146,15 @@ impl Survey<'_> {
         mut react: impl FnMut(&mut Cluster, NodeId) -> Reaction,
     ) -> Result<Obstacle, RequestKey> {
         let (mut nearest, mut limited) = (None::<(Finding, Fit)>, None);
+        // Where requests of several sizes share a key, the entry for a node or a rack can be the smallest.
+        let entries = self.wanted.iter().flat_map(|&(key, _)| requests_of(cluster, self.app, key).entries());
+        let sizes: BTreeSet<Resource> =
+            entries.filter(|(_, entry)| entry.count > 0).map(|(_, entry)| entry.size).collect();
         for node in (0..cluster.nodes.len() as u32).map(NodeId) {
             let (record, fits) = (&cluster.nodes[node], |size, room| cluster.calculator.fits(size, room));
             let room = record.free_or_killable();
             if record.partition != self.partition
-                || !self.wanted.iter().any(|&(_, size)| fits(size, room))
+                || !sizes.iter().any(|&size| fits(size, room))
                 || !record.takes_containers()
                 || record.reservation.is_some_and(|reservation| reservation.app == self.app)
             {

@@ -82,7 +82,8 @@ fn a_file_from_windows_loads() {
 fn expectations() {
     let summary =
         json!({"n": 50, "p50": null, "verdict": "finished", "queues": {"root": {}, "root.a": {"max_s": 2.5}}});
-    let check = |line: &str| load(&format!("[expect]\n{line}"), &[]).expectations[0].check(&summary);
+    let figures = crate::scenario::figures(&summary);
+    let check = |line: &str| load(&format!("[expect]\n{line}"), &[]).expectations[0].broken_by(&figures);
     let kept = ["n = 50", "n = '1..50'", "n = '>=50'", "n = '!= 3'", "verdict = 'finished'", "verdict = '!= deadlock'"];
     for line in kept.into_iter().chain(["'queues.root.a.max_s' = '< 3'", "queues.a.max_s = 2.5", "p50 = 'null'"]) {
         assert_eq!(check(line).unwrap(), None, "{line}");
@@ -90,7 +91,7 @@ fn expectations() {
     for line in ["n = 49", "n = '51..60'", "n = '> 50'", "p50 = '<= 1'", "verdict = 'deadlock'", "verdict = 0"] {
         assert!(check(line).unwrap().is_some(), "{line}");
     }
-    assert_eq!(check("n = '< 50'").unwrap().unwrap(), "s.toml:2: n is 50, expected < 50");
+    assert_eq!(check("n = '< 50'").unwrap().unwrap(), 50);
     let unknown = check("verdic = 1").unwrap_err().to_string();
     assert_eq!(unknown, "s.toml:2: the summary has no figure `verdic`; did you mean `verdict`?");
 }

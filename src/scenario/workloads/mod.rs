@@ -224,7 +224,18 @@ impl Workload {
             Am::Unmanaged => None,
         };
         let (submit, partition, stages) = (job.submit, self.partition, self.tasks.stages(job));
-        Ok(AppSpec { name: name.into(), user, queue, submit, priority, partition, lifetime: None, master, stages })
+        Ok(AppSpec {
+            name: name.into(),
+            user,
+            queue,
+            submit,
+            priority,
+            partition,
+            lifetime: None,
+            deadline: None,
+            master,
+            stages,
+        })
     }
 }
 

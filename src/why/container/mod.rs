@@ -12,7 +12,7 @@ use crate::meter::{Cell, Table};
 use crate::model::fact::{Effort, Fact, Incident, Outcome};
 use crate::model::ids::{AppId, ContainerId, QueueId};
 use crate::model::job::{AppSpec, OnPreempt};
-use crate::model::protocol::{self, Decision, Grant, KillCause, Message, PreemptionMessage};
+use crate::model::protocol::{self, Decision, Grant, KillCause, Message, PreemptionMessage, WarningSource};
 use crate::model::resource::ResourceTime;
 use crate::model::time::{Millis, spell};
 use serde::Serialize;
@@ -32,6 +32,7 @@ struct Event {
 
 /// A warning that has yet to end in a kill or to lapse.
 struct Warning {
+    source: WarningSource,
     /// After this it has lapsed, as in `preemptions.csv`.
     deadline: Millis,
     is_heard: bool,
@@ -46,7 +47,10 @@ struct Life {
     spec: Option<Arc<AppSpec>>,
     queue: QueueId,
     allocated: Millis,
+    /// Of those that stand, the one whose time is up first.
     warning: Option<Warning>,
+    /// The source and the deadline of each that has been given.
+    warnings_given: Vec<(WarningSource, Millis)>,
     outcome: Option<Outcome>,
     /// The ResourceManager no longer counts it.
     has_ended: bool,
@@ -124,6 +128,7 @@ impl Life {
             queue: world.app(grant.app).queue.expect("an application with a container"),
             allocated: world.now,
             warning: None,
+            warnings_given: Vec::new(),
             outcome: None,
             has_ended: false,
             passed_over: (0, None),
@@ -142,17 +147,27 @@ impl Life {
 
     fn warn(&mut self, world: &World, answer: &protocol::Answer, reason: &str, wait: Option<Millis>) -> String {
         let (settings, standings) = (&world.manager.setup().preemption, world.manager.standings());
+        let source = WarningSource::of(Some(reason), wait);
         let wait = wait.unwrap_or(settings.max_wait_before_kill);
+        let deadline = world.now + wait + settings.monitoring_interval;
+        self.warnings_given.push((source, deadline));
+        let detail = format!("warned, with {} of grace: {reason}", spell(wait));
+        if self.warning.as_ref().is_some_and(|standing| standing.deadline <= deadline) {
+            return detail;
+        }
         let had_target = standings.get(self.queue.0 as usize).is_some_and(|standing| !standing.target.is_zero());
-        self.warning =
-            Some(Warning { deadline: world.now + wait + settings.monitoring_interval, is_heard: false, had_target });
+        self.warning = Some(Warning { source, deadline, is_heard: false, had_target });
         let warned = answer.decisions.iter().filter_map(|decision| match decision {
             Decision::Warned { container, .. } => world.containers.get(container),
             _ => None,
         });
         let warned: Vec<&Grant> = warned.collect();
         self.why_chosen = wording::of_choice(world, &self.grant, reason, &warned, world.now - self.allocated);
-        format!("warned, with {} of grace: {reason}", spell(wait))
+        detail
+    }
+
+    fn is_warned_by(&self, source: WarningSource, now: Millis) -> bool {
+        self.warnings_given.iter().any(|&(other, deadline)| other == source && now <= deadline)
     }
 
     fn lapse(&mut self, now: Millis) -> Option<Event> {
@@ -209,7 +224,10 @@ impl Follow for Follower {
         self.events.extend(life.lapse(world.now));
         for decision in &answer.decisions {
             match decision {
-                Decision::Warned { container, reason, wait } if *container == id && life.warning.is_none() => {
+                Decision::Warned { container, reason, wait }
+                    if *container == id
+                        && !life.is_warned_by(WarningSource::of(reason.as_deref(), *wait), world.now) =>
+                {
                     let detail = life.warn(world, answer, reason.as_deref().unwrap_or("no reason was given"), *wait);
                     return note(&mut self.events, world, "warned", detail);
                 }
@@ -237,6 +255,11 @@ impl Follow for Follower {
             }
             Fact::Spent { container, share, time, on: Effort::Wasted(waste, _) } if container == id => {
                 life.wasted[waste as usize] += ResourceTime::of(share, time);
+            }
+            Fact::NodeJoined(joined) if joined == node && life.is_warned_by(WarningSource::Drain, world.now) => {
+                life.warnings_given.retain(|&(source, _)| source != WarningSource::Drain);
+                life.warning.take_if(|warning| warning.source == WarningSource::Drain);
+                note(events, world, "drain-ended", format!("the drain of {node} was called off"));
             }
             Fact::NodeFailed(failed) if failed == node && !life.has_ended => {
                 note(events, world, "node-failed", format!("{node} failed, unknown to the ResourceManager"));

@@ -1,5 +1,6 @@
 //! Reasons as sentences: the rule, its arithmetic, the setting behind it, and another value to try.
 
+mod adjustments;
 mod amounts;
 mod holds;
 mod setting;

@@ -1,5 +1,6 @@
 //! Why an application waited.
 
+use super::adjustments::{self, Adjustment};
 use super::{Amounts, Draft, Setting, count};
 use crate::model::fair::{MaxResources, SchedulingPolicy};
 use crate::model::ids::{AppId, PartitionId, QueueId};
@@ -61,7 +62,20 @@ pub fn rule_of(wait: &Wait) -> (&'static str, Option<QueueId>) {
 
 pub fn of_wait(spell: &Spell, world: &World, trials: &Trials) -> Draft {
     let ((rule, title), writer) = (name_and_title(&spell.wait), Writer { spell, setup: &spell.setup, world, trials });
-    let (detail, setting) = writer.wait();
+    let (mut detail, mut setting) = writer.wait();
+    // Among applications that a cut has made equal, the order is not what its owner has to change.
+    let cut = adjustments::cut_priority(spell, world);
+    if cut.is_some() && matches!(spell.wait, Wait::Behind(Passing { queues: None, .. })) {
+        setting = None;
+    }
+    for Adjustment { remark, setting: its_setting } in cut.into_iter().chain(adjustments::rounding(spell)) {
+        detail += &format!("; {remark}");
+        if setting.is_some() {
+            detail += &format!(" [{its_setting}]");
+        } else {
+            setting = Some(its_setting);
+        }
+    }
     Draft { rule, title, detail, setting }
 }
 
@@ -203,11 +217,10 @@ impl Writer<'_> {
                 } else {
                     format!("; it held {} itself", amounts.one(held, short_of))
                 };
+                // With any other resource, Hadoop refuses the memory calculator: `CapacityScheduler#initResourceCalculator`.
+                let may_ignore_vcores = short_of > 0 && !self.is_fair() && setup.resource_names.len() == 2;
                 let calculator = Setting::new(setup, "scheduler.calculator", "dominant").trying("memory");
-                (
-                    format!("{}, the roomiest{own}", amounts.fit(fit)),
-                    (short_of > 0 && !self.is_fair()).then_some(calculator),
-                )
+                (format!("{}, the roomiest{own}", amounts.fit(fit)), may_ignore_vcores.then_some(calculator))
             }
             Obstacle::OwnReservation(fit) => (amounts.fit(fit), None),
             Obstacle::Reserved { fit, by, size, is_earmark } => {

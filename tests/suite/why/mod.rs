@@ -1,5 +1,6 @@
 //! `yarnsim why`. The numbers are worked out from each scenario, in which a GB is 1024 MB.
 
+mod adjustments;
 mod bad_input;
 mod kills;
 mod random;

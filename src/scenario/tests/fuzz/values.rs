@@ -4,6 +4,7 @@ use super::fuzz;
 use super::mutation::one_mutated;
 use crate::model::error::{Error, Result};
 use crate::model::units::{parse_bytes, parse_time};
+use crate::scenario::figures;
 use crate::scenario::{Overrides, Scenario};
 use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
@@ -103,8 +104,8 @@ fn expectations() {
     let read = |text: &String| {
         let _ = load(json!({"tolerance": {"figure": text}}));
         let scenario = load(json!({"expect": {"figure": text}}))?;
-        let check = |figure| scenario.expectations[0].check(&json!({"figure": figure}));
-        check(json!("finished")).or(check(json!(null))).or(check(json!(3))).map(drop)
+        let check = |figure| scenario.expectations[0].broken_by(&figures(&json!({"figure": figure}))).map(drop);
+        check(json!("finished")).or(check(json!(null))).or(check(json!(3)))
     };
     fuzz("expectations", |rng| one_mutated(&good, rng), read);
 }
@@ -122,7 +123,7 @@ fn an_expectation_compares_as_its_sign_says() {
     };
     fuzz("spelt expectations", draw, |(text, figure, holds)| {
         let scenario = load(json!({"expect": {"figure": text}})).unwrap();
-        assert_eq!(scenario.expectations[0].check(&json!({"figure": figure})).unwrap().is_none(), *holds);
+        assert_eq!(scenario.expectations[0].broken_by(&figures(&json!({"figure": figure}))).unwrap().is_none(), *holds);
         Ok(())
     });
 }
