@@ -149,9 +149,7 @@ impl Scenario {
         let queues = QueueNames(&setup);
         let mut names = AppNames::default();
         let entries = apps::read(&root.get("apps"), &setup, &queues, &mut names)?;
-        let workloads = (root.get("workloads").list()?.iter())
-            .map(|table| Workload::read(table, folder, &setup, &queues, &mut names).map(Arc::new))
-            .collect::<Result<Vec<_>>>()?;
+        let workloads = workloads::read(&root.get("workloads"), folder, &setup, &mut names)?;
         let tasks = entries.iter().map(AppEntry::tasks).chain(workloads.iter().map(|workload| workload.totals.tasks));
         if tasks.fold(0, u64::saturating_add) > MOST_TASKS {
             let advice = "replay a part, with `to`, `sample` or `max_jobs`";

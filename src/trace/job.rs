@@ -1,5 +1,6 @@
 //! A job as a trace records it. What the trace does not say is `None`, and the scenario fills it in.
 
+use super::usage::Usage;
 use crate::input::Place;
 use crate::model::job::{Slowdown, TaskDuration};
 use crate::model::limits::{MOST_OF_A_RESOURCE, MOST_REMEMBERED_TASKS, MOST_TASKS};
@@ -7,6 +8,12 @@ use crate::model::time::{LONGEST_RUN, Millis};
 use crate::model::units::MOST_BYTES;
 use std::collections::BTreeSet;
 use std::sync::Arc;
+
+/// The label of the nodes that have none. Hadoop: `NodeLabel#DEFAULT_NODE_LABEL_PARTITION`.
+pub const DEFAULT_PARTITION: &str = "<DEFAULT_PARTITION>";
+
+/// The keys of `mapreduce` that a job may set for itself.
+pub const MAPREDUCE_KEYS: [&str; 3] = ["slow_start", "ramp_up_limit", "preemption_limit"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TraceJob {
@@ -21,6 +28,11 @@ pub struct TraceJob {
     pub priority: Option<i32>,
     pub style: Style,
     pub am: Am,
+    /// The node labels of its tasks and of its AM.
+    pub label: Option<Arc<str>>,
+    pub am_label: Option<Arc<str>>,
+    /// In the order of [`MAPREDUCE_KEYS`].
+    pub mapreduce: [Option<f64>; MAPREDUCE_KEYS.len()],
     pub work: Work,
 }
 
@@ -54,6 +66,16 @@ pub enum Work {
     Bytes { input: u64, shuffle: u64, output: u64 },
     /// Each comes after the stages that it waits for.
     Stages(Vec<TraceStage>),
+    /// Only its length and its totals are known.
+    Usage(Usage),
+}
+
+/// When a stage's tasks started, counted from the job's submission. Only the start of a window looks at this.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Starts {
+    Unknown,
+    Together(Millis),
+    Each(Arc<[Millis]>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,6 +84,7 @@ pub struct TraceStage {
     pub tasks: u64,
     pub size: Size,
     pub duration: TaskDuration,
+    pub starts: Starts,
     /// Indices of other stages.
     pub after: Vec<usize>,
     /// Of its requests; the smaller goes first.
@@ -94,20 +117,52 @@ impl Style {
 impl TraceJob {
     /// A batch job with an AM of the usual size, and nothing else known.
     pub fn new(place: Place, name: String, submit: Millis, work: Work) -> TraceJob {
-        let (style, am) = (Style::Batch, Am::Container(Size::default()));
-        TraceJob { place, name, submit, user: None, queue: None, priority: None, style, am, work }
+        TraceJob {
+            place,
+            name,
+            submit,
+            user: None,
+            queue: None,
+            priority: None,
+            style: Style::Batch,
+            am: Am::Container(Size::default()),
+            label: None,
+            am_label: None,
+            mapreduce: Default::default(),
+            work,
+        }
+    }
+
+    /// With no resources but memory and vcores.
+    pub fn without_extra_resources(mut self) -> TraceJob {
+        if let Am::Container(size) = &mut self.am {
+            size.gpus = 0;
+        }
+        match &mut self.work {
+            Work::Bytes { .. } => {}
+            Work::Stages(stages) => stages.iter_mut().for_each(|stage| stage.size.gpus = 0),
+            Work::Usage(usage) => usage.extras.clear(),
+        }
+        self
     }
 
     /// Refuses what could not run as this style.
     pub fn check(&self, style: Style) -> Result<(), String> {
         let names = [Some(self.name.as_str()), self.user.as_deref(), self.queue.as_deref()];
-        if names.into_iter().flatten().any(|name| name.is_empty() || name.contains(char::is_control)) {
-            return Err("a job's name, user and queue cannot be empty, or hold control characters".into());
+        let labels = [self.label.as_deref(), self.am_label.as_deref()];
+        if names.into_iter().chain(labels).flatten().any(|name| name.is_empty() || name.contains(char::is_control)) {
+            return Err("a job's name, user, queue and labels cannot be empty, or hold control characters".into());
         }
         if let Am::Container(size) = self.am {
             size.check()?;
         }
-        let Work::Stages(stages) = &self.work else { return Ok(()) };
+        let stages = match &self.work {
+            Work::Bytes { .. } => return Ok(()),
+            Work::Usage(usage) => return usage.check(),
+            Work::Stages(stages) => stages,
+        };
+        // A service's group of no replicas keeps its AM running.
+        let fewest_tasks = u64::from(style != Style::Service);
         let most_tasks = style.most_tasks();
         let mut names = BTreeSet::new();
         for (index, stage) in stages.iter().enumerate() {
@@ -115,8 +170,8 @@ impl TraceJob {
             stage.size.check()?;
             if !names.insert(&stage.name) || stage.name.is_empty() || stage.name.contains(char::is_control) {
                 return refuse("needs a name of its own, with no control characters".into());
-            } else if !(1..=most_tasks).contains(&stage.tasks) {
-                return refuse(format!("has {} tasks, and may have from 1 to {most_tasks}", stage.tasks));
+            } else if !(fewest_tasks..=most_tasks).contains(&stage.tasks) {
+                return refuse(format!("has {} tasks, and may have from {fewest_tasks} to {most_tasks}", stage.tasks));
             } else if stage.duration.mean() > LONGEST_RUN as f64 {
                 return refuse("would take over ten years".into());
             } else if stage.state_bytes > MOST_BYTES {
@@ -155,6 +210,7 @@ impl TraceStage {
             tasks,
             size: Size::default(),
             duration,
+            starts: Starts::Unknown,
             after: Vec::new(),
             priority: None,
             is_gang: false,

@@ -1,15 +1,18 @@
 //! Workload traces and models: reading them as jobs in order of time.
 
+mod copies;
 pub mod formats;
 pub mod job;
 pub mod json;
 pub mod profile;
+mod remainder;
 pub mod report;
 mod shaping;
 mod shards;
 mod spellings;
 mod tasks;
 mod totals;
+pub mod usage;
 
 pub use formats::{Format, Reading, Source};
 pub use job::TraceJob;
@@ -27,6 +30,9 @@ use spellings::Spellings;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+/// The year 10000, so that differences of dates cannot overflow.
+const MAX_DATE: i64 = 253_402_300_800_000;
+
 pub type Jobs = Box<dyn Iterator<Item = Result<TraceJob>>>;
 
 /// Files whose every row has been checked.
@@ -38,6 +44,8 @@ pub struct Trace {
     pub job_count: u64,
     pub first_submit: Millis,
     pub last_submit: Millis,
+    /// The Unix time, in milliseconds, at which its jobs' times start, if it records dates.
+    pub start_date: Option<i64>,
     /// The time on the trace's own clock that counts as 0.
     origin: Millis,
     /// In order, if they cannot be streamed so.
@@ -70,9 +78,11 @@ impl Pass {
 
 impl Trace {
     /// Reads everything, so that a broken row stops a run before it starts. Without a format, the content decides.
-    pub fn scan(source: Source, format: Option<&'static Format>) -> Result<Trace> {
+    pub fn scan(mut source: Source, format: Option<&'static Format>) -> Result<Trace> {
+        let copies = copies::remove_copied_files(&mut source.paths)?;
         let format = format.map_or_else(|| recognise(&source.paths), Ok)?;
         let mut pass = Pass::new(format, &source)?;
+        pass.report.remarks.extend(copies);
         let (mut job_count, mut earliest, mut latest, mut first_unsorted) = (0, Millis::MAX, 0, None);
         let mut held = Vec::new();
         let (mut users, mut queues) = (Spellings::default(), Spellings::default());
@@ -107,10 +117,15 @@ impl Trace {
         if first_unsorted.is_some() {
             // Many jobs share a second, and only their numbers recall the order that they had before the rows were moved.
             held.sort_by_key(|job| (job.submit, serial_number(&job.name)));
+            if source.paths.len() > 1 {
+                held = copies::remove_copied_jobs(held, &mut report);
+                job_count = held.len() as u64;
+            }
         }
+        let start_date = report.epoch.map(|epoch| epoch.saturating_add_unsigned(origin).min(MAX_DATE));
         let (first_submit, last_submit, held) =
             (earliest - origin, latest - origin, (!held.is_empty()).then(|| held.into()));
-        Ok(Trace { source, format, report, job_count, first_submit, last_submit, origin, held })
+        Ok(Trace { source, format, report, job_count, first_submit, last_submit, start_date, origin, held })
     }
 
     /// In order of submit time.
@@ -135,6 +150,9 @@ impl Trace {
     }
 }
 
+const UNKNOWN_FORMAT: &str = "the format of this file is unknown; a CSV trace needs a header with the columns `app`, \
+    `submit` and `duration`, and --format names another format";
+
 fn recognise(paths: &[PathBuf]) -> Result<&'static Format> {
     let of_file = |path: &PathBuf| {
         let start = input::start_of(path)?;
@@ -143,6 +161,9 @@ fn recognise(paths: &[PathBuf]) -> Result<&'static Format> {
         complaint.flatten().map_or(Ok(format), |complaint| Err(input::error_in(path, complaint)))
     };
     let format = of_file(&paths[0])?;
+    if std::ptr::eq(format, formats::recognise("")) && formats::is_unknown(&input::start_of(&paths[0])?) {
+        return Err(input::error_in(&paths[0], UNKNOWN_FORMAT));
+    }
     for path in &paths[1..] {
         // A later shard may lack the header by which the first was known.
         let other = of_file(path)?;

@@ -1,13 +1,13 @@
 //! What a trace is like, gathered in one pass and in bounded memory.
 
-use super::job::{Am, Style};
+use super::job::{Am, DEFAULT_PARTITION, Style, Work};
 use super::{TaskModel, Totals, Trace};
 use crate::model::error::Result;
 use crate::model::job::{StageSpec, TaskDuration};
 use crate::model::resource::Resource;
 use hdrhistogram::Histogram;
 use rustc_hash::FxHashSet;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// Percentiles are right to four digits.
@@ -22,6 +22,10 @@ pub struct Profile {
     pub styles: BTreeMap<Style, u64>,
     pub highest_priority: i32,
     pub largest_am: Resource,
+    pub labels: BTreeSet<Arc<str>>,
+    /// Of the jobs that have only totals: the most MB that one held on average, and the resources that they name.
+    pub largest_mean_mb: f64,
+    pub resource_names: BTreeSet<Arc<str>>,
     /// The size and number of the tasks of each gang, the most for each size.
     pub gangs: BTreeMap<Resource, u64>,
     /// Whether any task wants other than one vcore, and other than whole GB.
@@ -45,6 +49,9 @@ impl Profile {
             styles: BTreeMap::new(),
             highest_priority: 0,
             largest_am: Resource::ZERO,
+            labels: BTreeSet::new(),
+            largest_mean_mb: 0.0,
+            resource_names: BTreeSet::new(),
             gangs: BTreeMap::new(),
             has_vcores: false,
             has_odd_sizes: false,
@@ -58,8 +65,18 @@ impl Profile {
             let job = job?;
             model.check(&job, job.style).map_err(|complaint| job.place.error(complaint))?;
             let (stages, before) = (model.stages(&job), profile.totals);
-            profile.totals.add(job.submit, &stages, |size| size);
-            stages.iter().for_each(|stage| profile.add_stage(stage));
+            profile.totals.add_job(&job, &stages, &model, |size| size);
+            if let Work::Usage(usage) = &job.work {
+                profile.largest_mean_mb = profile.largest_mean_mb.max(usage.mean_mb());
+                profile.resource_names.extend(usage.extras.iter().map(|(name, _)| Arc::clone(name)));
+                profile.has_odd_sizes |= usage.mean_mb() < 1000.0;
+            }
+            profile
+                .labels
+                .extend([job.label, job.am_label].into_iter().flatten().filter(|label| &**label != DEFAULT_PARTITION));
+            for stage in stages.iter().filter(|stage| stage.tasks > 0) {
+                profile.add_stage(stage);
+            }
             record(&mut profile.tasks_by_job, profile.totals.tasks - before.tasks, 1);
             if let Some(queue) = job.queue {
                 *profile.queues.entry(queue).or_default() += profile.totals.task_millis - before.task_millis;

@@ -19,6 +19,8 @@ pub struct Report {
     pub remarks: Vec<String>,
     /// Its times are dates, or start anywhere, so they count from the first job.
     pub starts_at_first_job: bool,
+    /// The Unix time, in milliseconds, of time 0 in the file, if it records dates.
+    pub epoch: Option<i64>,
     pub(super) skips_bad_rows: bool,
 }
 
@@ -30,6 +32,12 @@ pub struct Tally {
 }
 
 impl Report {
+    /// For a file whose times are Unix times.
+    pub fn count_from_first_date(&mut self) {
+        self.starts_at_first_job = true;
+        self.epoch = Some(0);
+    }
+
     pub fn rows_kept(&self) -> u64 {
         self.rows_read.saturating_sub(self.skipped.values().map(|tally| tally.rows).sum())
     }
@@ -42,7 +50,9 @@ impl Report {
     fn tally(&mut self, reason: &str, rows: u64, first: impl Display) {
         match self.skipped.get_mut(reason) {
             Some(tally) => tally.rows += rows,
-            None => drop(self.skipped.insert(reason.into(), Tally { rows, first: first.to_string() })),
+            None => {
+                self.skipped.insert(reason.into(), Tally { rows, first: first.to_string() });
+            }
         }
     }
 
@@ -50,7 +60,9 @@ impl Report {
     pub fn assume(&mut self, what: &str) {
         match self.assumptions.get_mut(what) {
             Some(times) => *times += 1,
-            None => drop(self.assumptions.insert(what.into(), 1)),
+            None => {
+                self.assumptions.insert(what.into(), 1);
+            }
         }
     }
 

@@ -1,6 +1,8 @@
 //! From a job as it was recorded to its stages, filling in what the trace does not say.
 
-use super::job::{Size, Style, TraceJob, TraceStage, Work};
+use super::job::{Am, Size, Style, TraceJob, TraceStage, Work};
+use super::usage::{Cluster, Request, Shape, Usage};
+use crate::model::ids::PartitionId;
 use crate::model::job::{Locality, Slowdown, StageSpec, TaskDuration};
 use crate::model::kind::{MAP_PRIORITY, REDUCE_PRIORITY};
 use crate::model::resource::Resource;
@@ -28,6 +30,8 @@ pub struct TaskModel {
     pub task_size: Resource,
     /// Which resource a GPU is, if the cluster has any.
     pub gpu_index: Option<usize>,
+    /// For jobs of which only totals are known.
+    pub cluster: Cluster,
 }
 
 impl Default for TaskModel {
@@ -47,6 +51,7 @@ impl Default for TaskModel {
             reduce_size: Resource::new(2048, 1),
             task_size: Resource::new(1024, 1),
             gpu_index: Some(2),
+            cluster: Cluster::default(),
         }
     }
 }
@@ -81,7 +86,7 @@ impl TaskModel {
             Work::Stages(ref stages) if self.gpu_index.is_none() && stages.iter().any(|stage| stage.size.gpus > 0) => {
                 Err("the job wants GPUs, and no node has any; give [[nodes]] `resources = { gpu = 8 }`".into())
             }
-            Work::Stages(_) => Ok(()),
+            Work::Stages(_) | Work::Usage(_) => Ok(()),
             Work::Bytes { input, shuffle, output } => {
                 let phases = || self.reduces(shuffle, output).into_iter().chain([self.maps(input)]);
                 if phases().any(|phase| phase.tasks > most_tasks) {
@@ -109,17 +114,13 @@ impl TaskModel {
         if size.is_zero() { Resource::new(1, 0) } else { size }
     }
 
-    pub fn stages(&self, job: &TraceJob) -> Vec<StageSpec> {
-        let spec = |index: usize, stage: &TraceStage, usual_size: Resource| StageSpec {
+    fn spec(&self, stage: &TraceStage, usual_size: Resource, usual_priority: i32) -> StageSpec {
+        StageSpec {
             name: stage.name.clone(),
             tasks: stage.tasks,
             size: self.size(stage.size, usual_size),
             duration: stage.duration.clone(),
-            priority: stage.priority.unwrap_or(if job.style == Style::MapReduce && index == 1 {
-                REDUCE_PRIORITY
-            } else {
-                MAP_PRIORITY
-            }),
+            priority: stage.priority.unwrap_or(usual_priority),
             after: stage.after.clone(),
             locality: Locality { slowdown: stage.slowdown, ..Locality::default() },
             tagged: None,
@@ -127,6 +128,13 @@ impl TaskModel {
             state_bytes: stage.state_bytes,
             io_bytes_per_second: 0,
             partition: None,
+        }
+    }
+
+    pub fn stages(&self, job: &TraceJob) -> Vec<StageSpec> {
+        let spec = |index: usize, stage: &TraceStage, usual_size: Resource| {
+            let is_reduce = job.style == Style::MapReduce && index == 1;
+            self.spec(stage, usual_size, if is_reduce { REDUCE_PRIORITY } else { MAP_PRIORITY })
         };
         match job.work {
             Work::Stages(ref stages) if self.style.unwrap_or(job.style) == Style::MapReduce => {
@@ -136,6 +144,7 @@ impl TaskModel {
             Work::Stages(ref stages) => {
                 stages.iter().enumerate().map(|(index, stage)| spec(index, stage, self.task_size)).collect()
             }
+            Work::Usage(ref usage) => self.stages_of(&self.usual_shape(job, usage)),
             Work::Bytes { input, shuffle, output } => {
                 let reduce = self.reduces(shuffle, output).map(|phase| {
                     let stage = TraceStage {
@@ -148,6 +157,57 @@ impl TaskModel {
                 [spec(0, &self.stage("map", &self.maps(input)), self.map_size)].into_iter().chain(reduce).collect()
             }
         }
+    }
+
+    fn usual_shape(&self, job: &TraceJob, usage: &Usage) -> Shape {
+        let am = match job.am {
+            Am::Container(size) => Some(self.size(size, self.task_size)),
+            Am::Unmanaged => None,
+        };
+        let request = Request { am, is_am_given: false, partition: PartitionId::UNLABELLED, needs_one_size: false };
+        self.cluster.shape(usage, request)
+    }
+
+    /// A stage for each size of task. They have priorities of their own, so that the largest are placed first.
+    pub fn stages_of(&self, shape: &Shape) -> Vec<StageSpec> {
+        let mut stages = Vec::new();
+        for (index, (size, durations)) in (0..).zip(&shape.groups) {
+            let stage = TraceStage::listed(&format!("size-{index}"), durations.clone());
+            stages.push(self.spec(&stage, *size, MAP_PRIORITY + index));
+        }
+        if let Some(stay) = shape.stay {
+            let stage = TraceStage::new("am-only", 0, TaskDuration::Fixed(stay));
+            stages.push(self.spec(&stage, self.task_size, MAP_PRIORITY + stages.len() as i32));
+        }
+        stages
+    }
+
+    /// The job with stages in place of bytes or totals, for the formats that have to list them.
+    pub fn with_stages(&self, job: TraceJob) -> TraceJob {
+        let size_of = |size: Resource| Size {
+            memory_mb: Some(size.memory_mb()),
+            vcores: Some(size.vcores()),
+            gpus: self.gpu_index.map_or(0, |index| size.0[index]),
+        };
+        let (specs, style, am) = match &job.work {
+            Work::Stages(_) => return job,
+            Work::Bytes { .. } => (self.stages(&job), job.style, job.am),
+            Work::Usage(usage) => {
+                let shape = self.usual_shape(&job, usage);
+                let style = if shape.stay.is_some() { Style::Service } else { job.style };
+                (self.stages_of(&shape), style, shape.am.map_or(Am::Unmanaged, |am| Am::Container(size_of(am))))
+            }
+        };
+        let stage = |spec: StageSpec| TraceStage {
+            size: size_of(spec.size),
+            after: spec.after,
+            // A map or a reduce has the usual one for its place in the job.
+            priority: (style != Style::MapReduce).then_some(spec.priority),
+            state_bytes: spec.state_bytes,
+            slowdown: spec.locality.slowdown,
+            ..TraceStage::new(&spec.name, spec.tasks, spec.duration)
+        };
+        TraceJob { style, am, work: Work::Stages(specs.into_iter().map(stage).collect()), ..job }
     }
 
     fn stage(&self, name: &str, phase: &Phase) -> TraceStage {

@@ -15,7 +15,7 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<(Vec<Row>, Vec<String>)> {
     let trace = Trace::scan(Source::new(vec![path]), None)?;
     let row = |job: TraceJob| match job.work {
         job::Work::Bytes { input, shuffle, output } => (job.name, job.submit, input, shuffle, output),
-        job::Work::Stages(_) => panic!("not read as SWIM"),
+        _ => panic!("not read as SWIM"),
     };
     Ok((trace.jobs().map(|job| job.map(row)).collect::<Result<_>>()?, trace.report.remarks))
 }
@@ -51,7 +51,7 @@ fn headings_are_skipped_with_a_remark() {
     let (rows, remarks) =
         read(format!("Cluster 7, May 2009\n\nid\tsubmit\tgap\tinput\tshuffle\toutput\n{CLEAN}")).unwrap();
     assert_eq!(rows, clean_rows());
-    assert_eq!(remarks, ["skipped 2 lines as headings or comments, from line 1, \"Cluster 7, May 2009\""]);
+    assert_eq!(remarks, ["skipped 2 lines as headings or comments, from line 1"]);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! How much a stream of jobs asks of a cluster.
 
+use super::TaskModel;
+use super::job::{TraceJob, Work};
 use crate::model::job::StageSpec;
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::time::Millis;
@@ -12,7 +14,7 @@ pub struct Totals {
     pub last_submit: Millis,
     /// A duration that is drawn counts as its mean, here and in `work`.
     pub task_millis: f64,
-    /// Each resource multiplied by time.
+    /// Each resource multiplied by time. AMs count only where a trace records them among its totals.
     pub work: [f64; DIMENSIONS],
     /// The most of each resource that any task wants.
     pub largest_task: Resource,
@@ -31,6 +33,24 @@ impl Totals {
             self.task_millis += millis;
             self.work.iter_mut().zip(size(stage.size).0).for_each(|(work, amount)| *work += millis * amount as f64);
             self.largest_task = self.largest_task.each_max(stage.size);
+        }
+    }
+
+    /// The same, except that a job whose totals were recorded counts with those.
+    pub fn add_job(
+        &mut self,
+        job: &TraceJob,
+        stages: &[StageSpec],
+        model: &TaskModel,
+        size: impl Fn(Resource) -> Resource,
+    ) {
+        let before = self.work;
+        self.add(job.submit, stages, size);
+        if let Work::Usage(usage) = &job.work {
+            let recorded = model.cluster.amounts(usage);
+            for index in (0..DIMENSIONS).filter(|&index| recorded[index] > 0.0) {
+                self.work[index] = before[index] + recorded[index];
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! The product as its users meet it: files and arguments in, files, text and an exit status out.
 
+mod apps_answers;
 mod backlog;
 mod bad_input;
 #[cfg(unix)]
@@ -38,6 +39,7 @@ mod python_policies;
 mod queueing;
 mod random;
 mod real_data;
+mod recorded_jobs;
 mod referee;
 #[cfg(unix)]
 mod released;
@@ -49,6 +51,7 @@ mod sent_reports;
 #[cfg(unix)]
 mod slurm;
 mod sweeps;
+mod tables;
 mod terminal;
 mod traces;
 mod tuning;

@@ -84,7 +84,7 @@ fn owners_are_recorded_mapped_or_dealt_out() {
     assert_eq!(column(&run, "user"), ["ann", "others", "ann", "others", "others"]);
 
     let ran = sandbox().yarnsim(&["run", "s.toml", "--set=workloads.0.user_map.bbo=x"]);
-    for warning in ["no queue etl", "web", "no replayed job has \"bbo\""] {
+    for warning in ["no queue \"etl\"", "web", "no replayed job has \"bbo\""] {
         assert!(ran.stderr.contains(warning), "{warning:?} is missing from: {}", ran.stderr);
     }
     sandbox().yarnsim(&["run", "s.toml", "--set=workloads.0.queue_map.etl=prdo"]).assert_fails(2, &["did you mean"]);

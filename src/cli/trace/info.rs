@@ -101,7 +101,8 @@ fn as_text(trace: &Trace, profile: &Profile) -> String {
     let recorded = |count: usize, text: String| if count == 0 { "not recorded".into() } else { text };
     let load = offered(profile).map_or("none, as all the jobs come at once".into(), |[gb, vcores, gpus]| {
         let gpus = if gpus > 0.0 { format!(" and {gpus:.1} GPUs") } else { String::new() };
-        format!("{gb:.1} GB, {vcores:.1} vcores{gpus} on average, AMs left out")
+        let ams = if profile.largest_mean_mb > 0.0 { "included" } else { "left out" };
+        format!("{gb:.1} GB, {vcores:.1} vcores{gpus} on average, AMs {ams}")
     });
     let facts = [
         ("jobs", format!("{} ({})", totals.jobs, kinds.join(", "))),

@@ -35,7 +35,7 @@ pub fn leaves(scenario: &Field, setup: &Setup, apps: impl Iterator<Item = Result
             let Some(path) = path.filter(|path| is_free(path, &queues)) else { continue };
             if path.matches('.').count() > DEEPEST_QUEUE || queues.list.len() > MOST_QUEUES {
                 return Err(scenario.origin.error(format!(
-                    "with the queue of application {}, there are over {MOST_QUEUES} queues or {DEEPEST_QUEUE} levels",
+                    "with the queue of application {:?}, there are over {MOST_QUEUES} queues or {DEEPEST_QUEUE} levels",
                     app.name
                 )));
             }

@@ -40,6 +40,17 @@ impl QueueNames<'_> {
         }
     }
 
+    /// What a job asks the scheduler for when its trace names this queue. `None` if Hadoop could only reject it.
+    /// Hadoop: `CSMappingPlacementRule#getPlacementForApp` and `CapacityScheduler#addApplication`.
+    pub fn of_recorded(&self, name: &str, field: &Field) -> Option<Arc<str>> {
+        self.resolve(name, field).ok().or_else(|| self.may_be_overruled().then(|| name.into()))
+    }
+
+    /// Whether rules may send an application elsewhere than to the queue that it names.
+    fn may_be_overruled(&self) -> bool {
+        self.0.scheduler.kind == SchedulerKind::Fair || (self.0.placement.mappings_override && self.has_rules())
+    }
+
     fn undeclared(&self, name: &str, field: &Field) -> Result<Arc<str>> {
         let placement = &self.0.placement;
         let creatable = self.creatable(name);
@@ -50,15 +61,13 @@ impl QueueNames<'_> {
         let short_names = self.0.queues.iter().map(|queue| short_name(&queue.path));
         let doubt = suggest::nearest(short_name(name), short_names)
             .map(|nearest| format!("did you mean `{}`?", self.path(placement.directory.named(nearest)[0])));
-        let is_overruled =
-            self.0.scheduler.kind == SchedulerKind::Fair || (placement.mappings_override && self.has_rules());
         match (creatable, doubt) {
             (Some(path), Some(doubt)) => {
                 field.warn(format!("{path} is not declared, so the scheduler creates it; {doubt}"));
                 Ok(path.into())
             }
             (Some(path), _) => Ok(path.into()),
-            (None, None) if is_overruled => Ok(name.into()),
+            (None, None) if self.may_be_overruled() => Ok(name.into()),
             (None, doubt) => {
                 let advice = doubt.unwrap_or_else(|| format!("choose one of {}", suggest::list(&self.leaves())));
                 Err(field.error(format!("there is no such queue; {advice}")))

@@ -21,6 +21,7 @@ pub enum Form<'a> {
     Whole(i128, i128),
     Number(f64, f64),
     Time,
+    Date,
     Bytes,
     /// A number with this sign after it, as in `2w` or `50%`.
     Marked(char),

@@ -87,6 +87,7 @@ pub fn note(key: &str, form: Form) {
             Form::Number(least, f64::INFINITY) => json!({"type": "number", "minimum": least}),
             Form::Number(least, most) => json!({"type": "number", "minimum": least, "maximum": most}),
             Form::Time => reference("time"),
+            Form::Date => json!({"type": "string", "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}"}),
             Form::Bytes => reference("bytes"),
             Form::Marked(sign) => json!({"type": "string", "pattern": format!("^[0-9.]+ *{sign}$")}),
             Form::Word(word) => return shape.words.extend([word.into()]),

@@ -15,7 +15,9 @@ use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::trace::formats::node_lists::{self, Kind, NodeList};
 use crate::trace::profile::Profile;
+use crate::trace::usage::GPU_NAMES;
 use crate::trace::{self, Source, Trace};
+use indexmap::IndexSet;
 use replay::Replay;
 use std::path::{Path, PathBuf};
 
@@ -85,11 +87,21 @@ pub fn scenario(traces: &[PathBuf], skips_bad_rows: bool, confs: &[PathBuf]) -> 
         }
     };
     let nodes = match lists.is_empty() {
-        true => node_groups(&setup, node, count),
+        true => node_groups(&setup, node, count, replay.as_ref()),
         false => lists.iter().map(|list| listed_nodes(list, node, skips_bad_rows)).collect::<Result<_>>()?,
     };
     let text = format!("{HEAD}{nodes}{settings}{work}");
-    let warnings = load(&text)?.warnings;
+    let warnings = match load(&text, &[]) {
+        Ok(scenario) => scenario.warnings,
+        // Only the user can say where a queue or a label belongs that their own files lack, and that takes a
+        // scenario to say it in.
+        Err(error) if replay.is_some() => {
+            let mut warnings = load(&text, &["workloads.0.ignore=['queue', 'label', 'resources']"])?.warnings;
+            warnings.push(format!("the scenario needs an edit before it runs: {error}"));
+            warnings
+        }
+        Err(error) => return Err(error),
+    };
     Ok((text, warnings))
 }
 
@@ -108,8 +120,9 @@ fn quoted_paths(paths: &[PathBuf]) -> Result<String> {
     Ok(paths.iter().map(|path| quoted_path(path)).collect::<Result<Vec<_>>>()?.join(", "))
 }
 
-fn load(text: &str) -> Result<Scenario> {
-    Scenario::parse(Path::new("the new scenario"), text, &Overrides::default(), &POLICIES)
+fn load(text: &str, sets: &[&str]) -> Result<Scenario> {
+    let overrides = Overrides { sets: sets.iter().map(|&set| set.into()).collect(), ..Overrides::default() };
+    Scenario::parse(Path::new("the new scenario"), text, &overrides, &POLICIES)
 }
 
 fn quoted(text: &str) -> String {
@@ -132,14 +145,22 @@ fn node_size(setup: &Setup) -> Resource {
     Resource::new(size(0, 32 * 1024), size(1, 16))
 }
 
-fn node_groups(setup: &Setup, node: Resource, count: i64) -> String {
+fn node_groups(setup: &Setup, node: Resource, count: i64, replay: Option<&Replay>) -> String {
+    let mut extras = Vec::from_iter((node.0[2] > 0).then(|| format!("gpu = {}", node.0[2])));
+    let mut labels: IndexSet<&str> = setup.partitions.iter().map(|partition| &*partition.label).collect();
+    if let Some(Replay { profile, .. }) = replay {
+        let others = profile.resource_names.iter().filter(|name| !GPU_NAMES.contains(&&***name));
+        extras.extend(others.map(|name| format!("{} = {}", quoted(name), replay::GPUS_IN_A_NODE)));
+        labels.extend(profile.labels.iter().map(|label| &**label));
+    }
+    let resources =
+        if extras.is_empty() { String::new() } else { format!("resources = {{ {} }}\n", extras.join(", ")) };
     let group = |label: &str| {
         let size = format!("memory = \"{}M\"\nvcores = {}\n", node.memory_mb(), node.vcores());
         let label = if label.is_empty() { String::new() } else { format!("label = {}\n", quoted(label)) };
-        let gpus = if node.0[2] > 0 { format!("resources = {{ gpu = {} }}\n", node.0[2]) } else { String::new() };
-        format!("\n[[nodes]]\ncount = {count}\n{size}{gpus}{label}")
+        format!("\n[[nodes]]\ncount = {count}\n{size}{resources}{label}")
     };
-    let groups: String = setup.partitions.iter().map(|partition| group(&partition.label)).collect();
+    let groups: String = labels.into_iter().map(group).collect();
     format!("\n# These nodes are a guess; put in your own.{groups}")
 }
 

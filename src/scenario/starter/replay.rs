@@ -4,10 +4,11 @@ use super::{FEWEST_NODES, QUEUES, quoted};
 use crate::model::resource::Resource;
 use crate::model::time::{HOUR, MINUTE, Millis, SECOND, spell};
 use crate::trace::profile::Profile;
+use crate::trace::usage::GPU_NAMES;
 use indexmap::IndexSet;
 
 const MOST_GUESSED_NODES: i64 = 100_000;
-const GPUS_IN_A_NODE: i64 = 8;
+pub const GPUS_IN_A_NODE: i64 = 8;
 /// The cluster is this many times the trace's offered load.
 const HEADROOM: f64 = 1.5;
 const TIMELINE_ROWS: Millis = 2000;
@@ -35,11 +36,12 @@ impl Replay {
     /// `usual`, or room for the largest task beside an AM.
     pub fn node_size(&self, usual: Resource) -> Resource {
         let mut node = usual.each_max(self.largest() + self.profile.largest_am);
-        node.0[2] = if node.0[2] > 0 { node.0[2].max(GPUS_IN_A_NODE) } else { 0 };
+        let has_gpus = node.0[2] > 0 || GPU_NAMES.iter().any(|&name| self.profile.resource_names.contains(name));
+        node.0[2] = if has_gpus { node.0[2].max(GPUS_IN_A_NODE) } else { 0 };
         node
     }
 
-    /// Enough for the offered load, and for two of the largest gang.
+    /// Enough for the offered load, for the largest job that has only totals, and for two of the largest gang.
     pub fn node_count(&self, node: Resource) -> i64 {
         let totals = &self.profile.totals;
         let scheduled = || (0..if self.is_dominant() { 3 } else { 1 }).filter(|&index| node.0[index] > 0);
@@ -51,11 +53,15 @@ impl Replay {
             let in_a_node = scheduled().filter_map(|index| node.0[index].checked_div(size.0[index])).min();
             2.0 * tasks as f64 / in_a_node.unwrap_or(1).max(1) as f64
         });
-        (by_load.chain(by_gang).fold(0.0, f64::max).ceil() as i64).clamp(FEWEST_NODES, MOST_GUESSED_NODES)
+        let by_job = HEADROOM * self.profile.largest_mean_mb / node.memory_mb() as f64;
+        (by_load.chain(by_gang).fold(by_job, f64::max).ceil() as i64).clamp(FEWEST_NODES, MOST_GUESSED_NODES)
     }
 
     fn is_dominant(&self) -> bool {
-        self.profile.has_vcores || !self.profile.gangs.is_empty() || self.largest().0[2] > 0
+        self.profile.has_vcores
+            || !self.profile.gangs.is_empty()
+            || self.largest().0[2] > 0
+            || !self.profile.resource_names.is_empty()
     }
 
     /// The scheduler, the queues and preemption, for when no configuration gives them.
@@ -73,7 +79,23 @@ impl Replay {
         ];
         let highest = self.profile.highest_priority;
         lines.extend((highest > 0).then(|| format!("max_application_priority = {highest}")));
-        lines.join("\n") + "\n" + &if self.profile.queues.is_empty() { QUEUES.into() } else { self.queues() }
+        let queues = if self.profile.queues.is_empty() { QUEUES.into() } else { self.queues() };
+        lines.join("\n") + "\n" + &queues + &self.label_shares()
+    }
+
+    /// Gives every queue an equal share of each label that the trace names.
+    fn label_shares(&self) -> String {
+        let mut queues: Vec<String> = self.queue_names().iter().map(|(_, name)| quoted(name)).collect();
+        if queues.is_empty() {
+            queues = vec!["prod".into(), "adhoc".into()];
+        }
+        let mut text = String::new();
+        for label in &self.profile.labels {
+            for queue in &queues {
+                text += &format!("\n[queues.{queue}.labels.{}]\ncapacity = \"1w\"\n", quoted(label));
+            }
+        }
+        text
     }
 
     /// Each recorded queue, with a name that Hadoop would take and that no other has.
@@ -109,6 +131,12 @@ impl Replay {
         let renamed: Vec<String> =
             renamed.map(|(recorded, name)| format!("{} = {}", quoted(recorded), quoted(&name))).collect();
         lines.extend((!renamed.is_empty()).then(|| format!("queue_map = {{ {} }}", renamed.join(", "))));
+        if !has_own_queues && !self.profile.queues.is_empty() {
+            lines.push(
+                "# queue_map = { RECORDED = \"LEAF\" }  # for any queue of the trace that the configuration lacks"
+                    .into(),
+            );
+        }
         if self.profile.queues.is_empty() {
             lines.push(
                 "# Jobs are dealt to the leaves by their shares, unless `queues = { NAME = WEIGHT }` says otherwise."

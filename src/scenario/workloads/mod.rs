@@ -1,6 +1,8 @@
 //! The `[[workloads]]` entries: traces and models, with what they do not record.
 
+mod clock;
 mod owners;
+mod partitions;
 mod source;
 mod tasks;
 
@@ -9,20 +11,24 @@ use super::defaults::SiteDefaults;
 use super::field::{Field, choose};
 use super::names::{AppNames, Run};
 use super::queues::QueueNames;
-use super::{Input, labels, master};
-use crate::input;
+use super::{Input, master};
+use crate::input::{self, quote};
 use crate::model::draw::DrawKey;
 use crate::model::error::{Error, Result};
 use crate::model::ids::PartitionId;
-use crate::model::job::{AppSpec, MasterSpec, OnPreempt};
+use crate::model::job::{AppSpec, MasterSpec, OnPreempt, StageSpec};
+use crate::model::kind::Kind;
 use crate::model::limits::MOST_TASKS;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::LONGEST_RUN;
-use crate::trace::job::{Am, Style};
+use crate::trace::job::{Am, MAPREDUCE_KEYS, Style, Work};
+use crate::trace::usage::{Request, Shape};
 use crate::trace::{Jobs, Reading, Shaping, Source, TaskModel, Totals, Trace, TraceJob};
+use clock::Window;
 use indexmap::IndexMap;
-use owners::Owners;
+use owners::{Owners, Recorded};
+use partitions::Partitions;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -41,46 +47,83 @@ pub struct Workload {
     site: SiteDefaults,
     tasks: TaskModel,
     owners: Owners,
-    partition: Option<PartitionId>,
+    partitions: Partitions,
+    ignores_resources: bool,
     answers: Vec<(OnPreempt, f64)>,
     /// The scenario's `kind`, and whether it gives `am`. Both beat what the trace says.
     style: Option<Style>,
     has_own_am: bool,
+    /// The same for each of [`MAPREDUCE_KEYS`].
+    has_own_mapreduce: [bool; MAPREDUCE_KEYS.len()],
     masters: BTreeMap<Style, MasterSpec>,
     /// New names, by place in the replay, for the jobs whose own were taken.
     renamed: FxHashMap<usize, String>,
+    /// How many jobs cannot keep to their recorded memory-seconds, and how many to their recorded time.
+    too_small: u64,
+    too_short: u64,
+}
+
+/// A job as it will run.
+struct Replay {
+    master: MasterSpec,
+    stages: Vec<StageSpec>,
+    /// For a job of which only totals are known.
+    shape: Option<Shape>,
+}
+
+/// `list` is the scenario's `workloads`, and `folder` its folder.
+pub fn read(list: &Field, folder: &Path, setup: &Setup, names: &mut AppNames) -> Result<Vec<Arc<Workload>>> {
+    let tables = list.list()?;
+    let opened = tables.iter().map(|table| open(table, folder, setup)).collect::<Result<Vec<_>>>()?;
+    let windows = clock::windows(&tables.iter().zip(opened.iter().map(|(trace, _)| trace)).collect::<Vec<_>>())?;
+    let mut workloads = Vec::new();
+    for ((table, (trace, inputs)), window) in tables.iter().zip(opened).zip(windows) {
+        workloads.push(Arc::new(Workload::read(table, trace, inputs, window, setup, names)?));
+    }
+    Ok(workloads)
+}
+
+fn open(table: &Field, folder: &Path, setup: &Setup) -> Result<(Trace, Vec<Input>)> {
+    table.allow(&[&source::KEYS[..], &owners::KEYS, &master::KEYS, &tasks::KEYS, &["label"]].concat())?;
+    let kind = table.get("kind");
+    if kind.is_word("service") || kind.is_word("elastic") {
+        return Err(kind.error("a trace's jobs are work to be done; choose mapreduce, batch or spark"));
+    }
+    let (source, format) = source::read(table, folder, setup.seed)?;
+    let input = |path: &std::path::PathBuf| Ok(Input { path: path.clone(), sha256: input::sha256(path)? });
+    let inputs = source.paths.iter().map(input).collect::<Result<_>>()?;
+    Ok((Trace::scan(source, format)?, inputs))
 }
 
 impl Workload {
-    /// `folder` is the scenario's.
-    pub fn read(
+    fn read(
         table: &Field,
-        folder: &Path,
+        trace: Trace,
+        inputs: Vec<Input>,
+        window: Window,
         setup: &Setup,
-        queues: &QueueNames,
         names: &mut AppNames,
     ) -> Result<Workload> {
-        table.allow(&[&source::KEYS[..], &owners::KEYS, &master::KEYS, &tasks::KEYS, &["label"]].concat())?;
-        let kind = table.get("kind");
-        if kind.is_word("service") || kind.is_word("elastic") {
-            return Err(kind.error("a trace's jobs are work to be done; choose mapreduce, batch or spark"));
-        }
-        let (source, format) = source::read(table, folder, setup.seed)?;
-        let input = |path: &std::path::PathBuf| Ok(Input { path: path.clone(), sha256: input::sha256(path)? });
+        let queues = &QueueNames(setup);
+        let ignored = owners::ignored(table)?;
         let mut workload = Workload {
-            shaping: source::shaping(table, setup.seed)?,
+            shaping: source::shaping(table, window, setup.seed)?,
             tasks: tasks::read(table, setup)?,
-            owners: Owners::read(table, queues)?,
-            partition: labels::requested(&table.get("label"), setup)?,
+            owners: Owners::read(table, queues, &ignored)?,
+            partitions: Partitions::read(table, setup, ignored.contains(&Recorded::Label))?,
+            ignores_resources: ignored.contains(&Recorded::Resources),
             answers: answer_weights(&table.get("on_preempt"))?,
-            style: kind.choice(&Style::BY_NAME[..3])?,
+            style: table.get("kind").choice(&Style::BY_NAME[..3])?,
             has_own_am: table.get("am").is_given(),
-            inputs: source.paths.iter().map(input).collect::<Result<_>>()?,
-            trace: Arc::new(Trace::scan(source, format)?),
+            has_own_mapreduce: MAPREDUCE_KEYS.map(|key| table.get("mapreduce").get(key).is_given()),
+            inputs,
+            trace: Arc::new(trace),
             totals: Totals::default(),
             site: SiteDefaults::new(table, setup),
             masters: BTreeMap::new(),
             renamed: FxHashMap::default(),
+            too_small: 0,
+            too_short: 0,
         };
         workload.check_repeats(table, setup)?;
         let mut run = workload.survey(table, setup, queues)?;
@@ -94,12 +137,18 @@ impl Workload {
         if !run.is_some_and(|run| names.claim_run(run)) {
             workload.rename(&table.get("path"), names)?;
         }
-        workload.warn(table, setup)?;
+        workload.owners.check(table, queues)?;
+        workload.warn(table, setup);
         Ok(workload)
     }
 
     fn jobs(&self) -> Jobs {
-        self.shaping.apply(&self.trace)
+        self.shaped(self.shaping)
+    }
+
+    fn shaped(&self, shaping: Shaping) -> Jobs {
+        let jobs = shaping.apply(&self.trace);
+        if self.ignores_resources { Box::new(jobs.map(|job| job.map(TraceJob::without_extra_resources))) } else { jobs }
     }
 
     /// Judges by the first round, since going through a million of them only to refuse them would take hours.
@@ -108,7 +157,7 @@ impl Workload {
             return Ok(());
         }
         let mut first = Totals::default();
-        for job in (Shaping { repeat: 1, ..self.shaping }).apply(&self.trace) {
+        for job in self.shaped(Shaping { repeat: 1, ..self.shaping }) {
             let job = job?;
             self.tasks.check(&job, self.style.unwrap_or(job.style)).map_err(|complaint| job.place.error(complaint))?;
             first.add(job.submit, &self.tasks.stages(&job), |size| setup.container_size(size));
@@ -127,6 +176,8 @@ impl Workload {
     /// Checks and adds up the jobs that will be replayed. Returns their names, if those are one run of numbers.
     fn survey(&mut self, table: &Field, setup: &Setup, queues: &QueueNames) -> Result<Option<Run>> {
         self.totals = Totals::default();
+        self.too_small = 0;
+        self.too_short = 0;
         let mut run = Some(Run::default());
         for job in self.jobs() {
             let job = job?;
@@ -136,10 +187,29 @@ impl Workload {
                 self.masters.insert(style, master::read(table, setup, style.name(), self.answers[0].0)?);
             }
             self.owners.meet(&job, table, queues);
-            self.totals.add(job.submit, &self.tasks.stages(&job), |size| setup.container_size(size));
+            self.partitions.meet(&job, table, setup)?;
+            self.check_resources(&job)?;
+            let Replay { stages, shape, .. } = self.replay(&job)?;
+            self.totals.add_job(&job, &stages, &self.tasks, |size| setup.container_size(size));
+            if let Some(shape) = shape {
+                self.too_small += u64::from(shape.is_too_small);
+                self.too_short += u64::from(shape.is_too_short);
+            }
             run = run.and_then(|run| run.followed_by(&job.name));
         }
         Ok(run)
+    }
+
+    fn check_resources(&self, job: &TraceJob) -> Result<()> {
+        let Work::Usage(usage) = &job.work else { return Ok(()) };
+        match usage.extras.iter().find(|(name, _)| self.tasks.cluster.index_of(name).is_none()) {
+            Some((name, _)) => Err(job.place.error(format!(
+                "no node has the resource {}; add it to the `resources` of some [[nodes]], or give the workload \
+                 `ignore = [\"resources\"]`",
+                quote(name)
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// The share of the cluster that the tasks would hold, of the resource that they want most of.
@@ -174,7 +244,7 @@ impl Workload {
             let job = job?;
             if !names.claim(&job.name) {
                 let name = names.claim_variant(&job.name);
-                first.get_or_insert_with(|| format!("{name} on line {}", job.place.line));
+                first.get_or_insert_with(|| format!("{} on line {}", quote(&name), job.place.line));
                 self.renamed.insert(index, name);
             }
         }
@@ -185,7 +255,7 @@ impl Workload {
         Ok(())
     }
 
-    fn warn(&self, table: &Field, setup: &Setup) -> Result<()> {
+    fn warn(&self, table: &Field, setup: &Setup) {
         let path = table.get("path");
         self.trace.report.sentences().iter().for_each(|sentence| path.warn(sentence));
         if self.totals.jobs == 0 && self.shaping.max_jobs > 0 {
@@ -198,7 +268,16 @@ impl Workload {
                  raise scheduler.maximum_allocation and the size of the nodes"
             ));
         }
-        self.owners.warn(table)
+        if self.too_small > 0 {
+            let count = self.too_small;
+            path.warn(format!(
+                "{count} of its jobs held less than the minimum allocation, so their AMs hold more than was recorded"
+            ));
+        }
+        if self.too_short > 0 {
+            let count = self.too_short;
+            path.warn(format!("{count} of its jobs ran for less than `timing` needs to start them, so they take longer than was recorded"));
+        }
     }
 
     pub fn masters(&self) -> impl Iterator<Item = &MasterSpec> {
@@ -215,15 +294,9 @@ impl Workload {
     fn app(&self, index: usize, job: &TraceJob) -> Result<AppSpec> {
         let name = self.renamed.get(&index).unwrap_or(&job.name).as_str();
         let (queue, user, priority) = self.owners.of(job, name);
-        let changed = || Error::Input(format!("{} changed during the run; run again", job.place));
-        let mut master = self.masters.get(&self.style.unwrap_or(job.style)).ok_or_else(changed)?.clone();
+        let Replay { mut master, stages, .. } = self.replay(job)?;
         master.on_preempt = *DrawKey::new(self.shaping.seed, &["on_preempt", name]).item(0).weighted(&self.answers);
-        master.container = match job.am {
-            _ if self.has_own_am => master.container,
-            Am::Container(size) => master.container.map(|usual| self.tasks.size(size, usual)),
-            Am::Unmanaged => None,
-        };
-        let (submit, partition, stages) = (job.submit, self.partition, self.tasks.stages(job));
+        let (submit, partition) = (job.submit, self.partitions.of_tasks(job));
         Ok(AppSpec {
             name: name.into(),
             user,
@@ -236,6 +309,39 @@ impl Workload {
             master,
             stages,
         })
+    }
+
+    fn replay(&self, job: &TraceJob) -> Result<Replay> {
+        let changed = || Error::Input(format!("{} changed during the run; run again", job.place));
+        let mut master = self.masters.get(&self.style.unwrap_or(job.style)).ok_or_else(changed)?.clone();
+        master.partition = self.partitions.of_am(job).or(master.partition);
+        master.container = match job.am {
+            _ if self.has_own_am => master.container,
+            Am::Container(size) => master.container.map(|usual| self.tasks.size(size, usual)),
+            Am::Unmanaged => None,
+        };
+        if let Kind::MapReduce(spec) = &mut master.kind {
+            let settings = [&mut spec.slow_start, &mut spec.ramp_up_limit, &mut spec.preemption_limit];
+            for ((setting, recorded), is_given) in settings.into_iter().zip(job.mapreduce).zip(self.has_own_mapreduce) {
+                *setting = recorded.filter(|_| !is_given).unwrap_or(*setting);
+            }
+        }
+        let Work::Usage(usage) = &job.work else {
+            return Ok(Replay { master, stages: self.tasks.stages(job), shape: None });
+        };
+        let request = Request {
+            am: master.container,
+            is_am_given: self.has_own_am,
+            partition: self.partitions.of_tasks(job).unwrap_or(PartitionId::UNLABELLED),
+            needs_one_size: matches!(master.kind, Kind::MapReduce(_)),
+        };
+        let shape = self.tasks.cluster.shape(usage, request);
+        master.container = shape.am;
+        if shape.stay.is_some() {
+            // Of all kinds, only a service stays while it has no task to run.
+            master.kind = Kind::Service;
+        }
+        Ok(Replay { master, stages: self.tasks.stages_of(&shape), shape: Some(shape) })
     }
 }
 

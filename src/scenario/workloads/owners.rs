@@ -1,6 +1,7 @@
 //! Whose each job of a trace is: its queue, its user and its priority, as recorded, mapped or dealt out.
 
 use super::weights;
+use crate::input::{Place, quote};
 use crate::model::draw::DrawKey;
 use crate::model::error::Result;
 use crate::scenario::field::Field;
@@ -15,6 +16,27 @@ pub const KEYS: [&str; 6] = ["queues", "users", "queue_map", "user_map", "priori
 /// The key of a map that stands for everything else.
 const OTHERS: &str = "*";
 
+/// What `ignore` may name, to be taken as not recorded.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Recorded {
+    Queue,
+    User,
+    Priority,
+    Label,
+    Resources,
+}
+
+pub fn ignored(table: &Field) -> Result<Vec<Recorded>> {
+    let choices = [
+        ("queue", Recorded::Queue),
+        ("user", Recorded::User),
+        ("priority", Recorded::Priority),
+        ("label", Recorded::Label),
+        ("resources", Recorded::Resources),
+    ];
+    table.get("ignore").one_or_list()?.iter().filter_map(|word| word.choice(&choices).transpose()).collect()
+}
+
 #[derive(Debug)]
 pub struct Owners {
     seed: u64,
@@ -28,7 +50,7 @@ pub struct Owners {
     ignores: [bool; 3],
     /// What the trace has, as far as the maps name it; and its queues that do not exist.
     seen: [IndexSet<String>; 3],
-    unknown_queues: IndexSet<String>,
+    unknown_queues: IndexMap<String, Place>,
 }
 
 fn map<T>(table: &Field, read: impl Fn(&Field) -> Result<Option<T>>) -> Result<IndexMap<String, T>> {
@@ -41,11 +63,8 @@ fn look_up<'a, T>(map: &'a IndexMap<String, T>, recorded: Option<&str>) -> Optio
 }
 
 impl Owners {
-    pub fn read(table: &Field, names: &QueueNames) -> Result<Owners> {
-        let mut ignores = [false; 3];
-        for word in table.get("ignore").one_or_list()? {
-            word.choice(&[("queue", 0), ("user", 1), ("priority", 2)])?.inspect(|&index: &usize| ignores[index] = true);
-        }
+    pub fn read(table: &Field, names: &QueueNames, ignored: &[Recorded]) -> Result<Owners> {
+        let ignores = [Recorded::Queue, Recorded::User, Recorded::Priority].map(|what| ignored.contains(&what));
         Ok(Owners {
             seed: names.0.seed,
             dealt_queues: queue_weights(&table.get("queues"), names)?,
@@ -55,7 +74,7 @@ impl Owners {
             priorities: map(&table.get("priority_map"), |to| to.whole(i32::MIN..=i32::MAX))?,
             ignores,
             seen: Default::default(),
-            unknown_queues: IndexSet::new(),
+            unknown_queues: IndexMap::new(),
         })
     }
 
@@ -77,21 +96,35 @@ impl Owners {
         self.seen[2].extend(priority.filter(|priority| self.priorities.contains_key(priority)));
         let Some(queue) = queue.filter(|queue| self.seen[0].insert(queue.clone())) else { return };
         if look_up(&self.queues, Some(&queue)).is_none() {
-            match names.resolve(&queue, &table.get("path")) {
-                Ok(path) => drop(self.queues.insert(queue, path)),
-                Err(_) => drop(self.unknown_queues.insert(queue)),
+            // With `queues`, the workload has said where jobs go whose queue the scenario lacks.
+            let path = table.get("path");
+            let asked = if table.get("queues").is_given() {
+                names.resolve(&queue, &path).ok()
+            } else {
+                names.of_recorded(&queue, &path)
+            };
+            if let Some(asked) = asked {
+                self.queues.insert(queue, asked);
+            } else {
+                self.unknown_queues.insert(queue, job.place.clone());
             }
         }
     }
 
     /// Once it has met every job.
-    pub fn warn(&self, table: &Field) -> Result<()> {
-        if !self.unknown_queues.is_empty() {
-            let unknown: Vec<&String> = self.unknown_queues.iter().collect();
-            table.get("path").warn(format!(
-                "the scenario has no queue {}, so those jobs are dealt out as `queues` says; map them with `queue_map`",
-                suggest::list(&unknown)
-            ));
+    pub fn check(&self, table: &Field, names: &QueueNames) -> Result<()> {
+        if let Some((first, place)) = self.unknown_queues.first() {
+            let unknown = suggest::list(&self.unknown_queues.keys().map(|name| quote(name)).collect::<Vec<_>>());
+            if !table.get("queues").is_given() {
+                let problem = if names.0.placement.directory.named(first).len() > 1 { "more than one" } else { "no" };
+                return Err(place.error(format!(
+                    "the scenario has {problem} queue {unknown}, so Hadoop would reject those jobs; declare it, or give \
+                     the workload `queue_map` to name another, or `queues` to deal them out"
+                )));
+            }
+            table
+                .get("path")
+                .warn(format!("the scenario has no queue {unknown}, so those jobs are dealt out by `queues`"));
         }
         for (key, seen) in ["queue_map", "user_map", "priority_map"].into_iter().zip(&self.seen) {
             let entries = table.get(key).dotted_entries()?;

@@ -1,8 +1,8 @@
 //! The keys that say which files a workload reads, and which of their jobs it replays when.
 
+use super::clock::Window;
 use crate::model::error::Result;
 use crate::model::limits::MOST_OF_A_RESOURCE;
-use crate::model::time::LONGEST_RUN;
 use crate::scenario::field::Field;
 use crate::trace::job::Size;
 use crate::trace::{self, Format, Shaping, Source, formats};
@@ -34,19 +34,15 @@ pub fn read(table: &Field, folder: &Path, seed: u64) -> Result<(Source, Option<&
     Ok((source, table.get("format").choice(&names)?))
 }
 
-pub fn shaping(table: &Field, seed: u64) -> Result<Shaping> {
-    let shaping = Shaping {
-        from: table.get("from").time()?.unwrap_or(0),
-        to: table.get("to").time()?,
+pub fn shaping(table: &Field, Window { from, to, start }: Window, seed: u64) -> Result<Shaping> {
+    Ok(Shaping {
+        from,
+        to,
         sample: table.get("sample").number(0.0..=1.0)?.unwrap_or(1.0),
         seed,
         repeat: table.get("repeat").whole(1..=1_000_000)?.unwrap_or(1),
         max_jobs: table.get("max_jobs").whole(0..=u64::MAX)?.unwrap_or(u64::MAX),
         stretch: 1.0,
-        start: table.get("start").time()?.unwrap_or(0),
-    };
-    if shaping.from >= shaping.to.unwrap_or(LONGEST_RUN + 1) {
-        return Err(table.get("to").error("the window must end after `from`"));
-    }
-    Ok(shaping)
+        start,
+    })
 }

@@ -7,6 +7,7 @@ use crate::scenario::field::Field;
 use crate::scenario::{cluster, stages};
 use crate::trace::TaskModel;
 use crate::trace::job::Style;
+use crate::trace::usage::{Cluster, GPU_NAMES};
 
 pub const KEYS: [&str; 12] = [
     "block_size",
@@ -46,6 +47,7 @@ pub fn read(table: &Field, setup: &Setup) -> Result<TaskModel> {
             setup.defaults.mapreduce.estimated_reduce_size,
         )?,
         task_size: cluster::request_table(&table.get("task"), setup, usual.task_size)?,
-        gpu_index: setup.resource_names.iter().position(|name| ["gpu", "yarn.io/gpu"].contains(&name.as_str())),
+        gpu_index: setup.resource_names.iter().position(|name| GPU_NAMES.contains(&name.as_str())),
+        cluster: Cluster::of(setup),
     })
 }

@@ -8,7 +8,7 @@ use crate::model::error::Result;
 use crate::model::job::TaskDuration;
 use crate::model::order::in_running_order;
 use crate::model::time::Millis;
-use crate::trace::job::{Am, Size, TraceJob, TraceStage, Work};
+use crate::trace::job::{Am, Size, Starts, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
 use crate::trace::serial_number;
 use indexmap::{IndexMap, IndexSet};
@@ -107,7 +107,12 @@ impl JobReader for AlibabaReader {
         if self.jobs.is_none() {
             self.jobs = Some(self.read_all(report)?.into_iter());
         }
-        for (name, Job { place, first_start, stages }) in self.jobs.iter_mut().flatten() {
+        for (name, Job { place, first_start, mut stages }) in self.jobs.iter_mut().flatten() {
+            for stage in &mut stages {
+                if let Starts::Together(start) = &mut stage.starts {
+                    *start -= first_start;
+                }
+            }
             let rows = stages.len();
             let Some(stages) = linked(stages, report) else {
                 report.skip("its job's tasks wait for each other in a cycle", rows as u64, &place);
@@ -147,7 +152,14 @@ fn stage(row: &Row, machine_memory_mb: i64, report: &mut Report) -> Result<Outco
         vcores: cpu.map(|percent| table::round_up(percent / 100.0, WHOLE_VCORES, report)),
         gpus: 0,
     };
-    Ok(Ok((start, TraceStage { size, ..TraceStage::new(name, instances, TaskDuration::Fixed(duration)) })))
+    Ok(Ok((
+        start,
+        TraceStage {
+            size,
+            starts: Starts::Together(start),
+            ..TraceStage::new(name, instances, TaskDuration::Fixed(duration))
+        },
+    )))
 }
 
 /// `M5_3_4` is task 5, which waits for 3 and 4. `task_...` and `MergeTask` have no number, and `_Stg8` is no parent.

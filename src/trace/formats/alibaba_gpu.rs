@@ -5,7 +5,7 @@ use super::table::{self, Table, TableReader, WHOLE_VCORES};
 use super::{Format, JobReader, Reading, rows};
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
-use crate::trace::job::{Am, Size, TraceJob, TraceStage, Work};
+use crate::trace::job::{Am, Size, Starts, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
 
 pub const FORMAT: Format = Format {
@@ -90,7 +90,8 @@ fn job(row: &Row, report: &mut Report) -> Result<Option<TraceJob>, String> {
         vcores: cpu_milli.map(|milli| table::round_up(milli / 1000.0, WHOLE_VCORES, report)),
         gpus: i64::try_from(gpus).unwrap_or(i64::MAX),
     };
-    let stage = TraceStage { size, ..TraceStage::new("pod", 1, TaskDuration::Fixed(duration)) };
+    let starts = Starts::Together(scheduled.saturating_sub(created));
+    let stage = TraceStage { size, starts, ..TraceStage::new("pod", 1, TaskDuration::Fixed(duration)) };
     let queue = class.map(|class| CLASSES.into_iter().find(|known| known.eq_ignore_ascii_case(class)).unwrap_or(class));
     let job = TraceJob::new(row.place.clone(), name.into(), created, Work::Stages(vec![stage]));
     Ok(Some(TraceJob { queue: queue.map(Into::into), am: Am::Unmanaged, ..job }))

@@ -1,7 +1,7 @@
 //! One row of a table, and the values in its cells.
 
-use super::rows;
 use super::table::Table;
+use super::{rounding, rows};
 use crate::input::{NOT_TEXT, Place, SAVE_AS_UTF8, quote};
 use crate::model::time::Millis;
 use std::borrow::Cow;
@@ -17,6 +17,10 @@ pub struct Row {
     pub table: &'static Table,
     pub positions: Rc<[Option<usize>]>,
     pub cells: Vec<String>,
+    /// Empty if the file has none.
+    pub header: Rc<[String]>,
+    /// Rises with each file, and with each header in a file that was joined from several.
+    pub part: u32,
     /// The format's own, since the row before.
     pub comments: Vec<String>,
     pub place: Place,
@@ -30,6 +34,19 @@ impl Row {
     /// Empty if the file lacks the column.
     pub fn text(&self, column: &str) -> &str {
         self.positions[self.table.index(column)].and_then(|position| self.cells.get(position)).map_or("", |cell| cell)
+    }
+
+    /// What the header calls the column.
+    pub fn heading(&self, column: &str) -> &str {
+        self.positions[self.table.index(column)].and_then(|position| self.header.get(position)).map_or("", |cell| cell)
+    }
+
+    /// The heading and the text of each cell that is filled, in a column that the format does not have.
+    pub fn ignored_cells(&self) -> impl Iterator<Item = (&str, &str)> {
+        let cells = self.header.iter().zip(&self.cells).enumerate();
+        let ignored =
+            cells.filter(|(position, (_, cell))| !cell.is_empty() && !self.positions.contains(&Some(*position)));
+        ignored.map(|(_, (heading, cell))| (heading.as_str(), cell.as_str()))
     }
 
     pub fn complain(&self, column: &str, cause: impl Display) -> String {
@@ -86,6 +103,9 @@ impl Row {
     pub fn seconds(&self, column: &str) -> Result<Option<Millis>, String> {
         match self.amount(column)? {
             Some(seconds) if seconds > MOST_SECONDS => Err(self.complain(column, "expected seconds")),
+            Some(_) if rounding::has_rounded_a_date(&self.text(column).replace(',', "."), 1000.0) => {
+                Err(self.complain(column, rounding::ADVICE))
+            }
             seconds => Ok(seconds.map(|seconds| (seconds * 1000.0).round() as Millis)),
         }
     }

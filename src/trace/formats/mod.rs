@@ -7,6 +7,7 @@ pub mod csv;
 mod google;
 mod model;
 pub mod node_lists;
+pub mod rounding;
 mod rows;
 mod rumen;
 pub mod sls;
@@ -108,6 +109,12 @@ fn give_up_writing(error: &io::Error) -> Result<()> {
         io::ErrorKind::BrokenPipe => Ok(()),
         _ => Err(Error::Input(format!("cannot write the trace: {error}"))),
     }
+}
+
+/// Given the start of a file that no format claims as its own, and that would therefore be read as SWIM.
+pub fn is_unknown(start: &str) -> bool {
+    // The reader has its own message for a file that is empty or is not text.
+    !start.trim().is_empty() && !start.contains(crate::input::NOT_TEXT) && !swim::resembles(start)
 }
 
 pub fn recognise(start: &str) -> &'static Format {

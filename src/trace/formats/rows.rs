@@ -4,6 +4,7 @@ use crate::input::{Lines, SAVE_AS_UTF8, quote};
 use crate::model::error::Result;
 use crate::trace::report::Report;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 /// A space stands for any run of white space.
 const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', b' '];
@@ -40,14 +41,16 @@ pub struct Rows {
     /// Settled in each file by its header or its first row.
     separator: Option<u8>,
     /// Files that were joined repeat it.
-    header: Vec<String>,
-    /// How many lines were passed over, and the first of them.
-    headings: Option<(u64, String)>,
+    pub header: Rc<[String]>,
+    /// Rises with each file and each header.
+    pub part: u32,
+    /// How many lines were passed over, and the number of the first.
+    headings: Option<(u64, u64)>,
 }
 
 impl Rows {
     pub fn open(paths: &[PathBuf]) -> Result<Rows> {
-        Ok(Rows { lines: Lines::open(paths)?, separator: None, header: Vec::new(), headings: None })
+        Ok(Rows { lines: Lines::open(paths)?, separator: None, header: Rc::default(), part: 0, headings: None })
     }
 
     /// The cells of the next row, which it counts in `report`.
@@ -55,6 +58,7 @@ impl Rows {
         while let Some(line) = self.lines.read()? {
             if self.lines.place.line == 1 {
                 self.separator = None;
+                self.part += 1;
             }
             // Joining files can leave a BOM at the start of any line.
             let line = line.trim_start_matches('\u{feff}');
@@ -73,16 +77,19 @@ impl Rows {
             let cells = split(line, separator);
             let opening = match self.separator {
                 _ if is_comment => Opening::Title,
-                Some(_) if cells == self.header => Opening::Header,
+                Some(_) if cells[..] == self.header[..] => Opening::Header,
                 Some(_) => Opening::Row,
                 None => layout.opening(&cells, separator, report).map_err(|complaint| self.lines.error(complaint))?,
             };
             match opening {
                 Opening::Title => {
-                    let first = || (0, format!("line {}, {}", self.lines.place.line, quote(line)));
-                    self.headings.get_or_insert_with(first).0 += 1;
+                    self.headings.get_or_insert((0, self.lines.place.line)).0 += 1;
                 }
-                Opening::Header => (self.separator, self.header) = (Some(separator), cells),
+                Opening::Header => {
+                    self.separator = Some(separator);
+                    self.header = cells.into();
+                    self.part += 1;
+                }
                 Opening::Row => {
                     self.separator = Some(separator);
                     report.rows_read += 1;
@@ -91,8 +98,8 @@ impl Rows {
             }
         }
         report.remarks.extend(self.headings.take().map(|(count, first)| match count {
-            1 => format!("skipped a heading or comment on {first}"),
-            _ => format!("skipped {count} lines as headings or comments, from {first}"),
+            1 => format!("skipped a heading or comment on line {first}"),
+            _ => format!("skipped {count} lines as headings or comments, from line {first}"),
         }));
         Ok(None)
     }
@@ -134,10 +141,10 @@ pub fn is_numbering(cells: &[String]) -> bool {
 }
 
 pub fn refuse_totals(name: &str) -> Result<(), String> {
-    match TOTALS.iter().any(|word| name.trim_end_matches(':').eq_ignore_ascii_case(word)) {
-        true => Err(format!("{} looks like a row of totals; remove it, or rename the job", quote(name))),
-        false => Ok(()),
+    if TOTALS.iter().any(|word| name.trim_end_matches(':').eq_ignore_ascii_case(word)) {
+        return Err(format!("{} looks like a row of totals; remove it, or rename the job", quote(name)));
     }
+    Ok(())
 }
 
 /// Also takes `1024.0` and `1.5E+12`, as spreadsheets write them.

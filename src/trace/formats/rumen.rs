@@ -3,7 +3,7 @@
 use super::{Format, JobReader, Reading};
 use crate::model::error::Result;
 use crate::model::time::{LONGEST_RUN, Millis};
-use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
+use crate::trace::job::{Am, MAPREDUCE_KEYS, Size, Starts, Style, TraceJob, TraceStage, Work};
 use crate::trace::json::{self, Fault, Objects, Value};
 use crate::trace::report::Report;
 
@@ -25,11 +25,24 @@ const PHASES: [(&str, &str, [&str; 2]); 2] = [
 ];
 const AM_SIZE: [&str; 2] = ["yarn.app.mapreduce.am.resource.mb", "yarn.app.mapreduce.am.resource.cpu-vcores"];
 
+/// For each of [`MAPREDUCE_KEYS`]. Hadoop: `RMContainerAllocator#serviceInit`.
+const REDUCE_PROPERTIES: [&str; MAPREDUCE_KEYS.len()] = [
+    "mapreduce.job.reduce.slowstart.completedmaps",
+    "yarn.app.mapreduce.am.job.reduce.rampup.limit",
+    "yarn.app.mapreduce.am.job.reduce.preemption.limit",
+];
+/// Properties, and their deprecated names. Hadoop: `ConfigUtil#addDeprecatedKeys`.
+const OLD_NAMES: [(&str, &str); 3] = [
+    (REDUCE_PROPERTIES[0], "mapred.reduce.slowstart.completed.maps"),
+    (PHASES[0].2[0], "mapred.job.map.memory.mb"),
+    (PHASES[1].2[0], "mapred.job.reduce.memory.mb"),
+];
+
 struct RumenReader(Objects);
 
 impl JobReader for RumenReader {
     fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        report.starts_at_first_job = true;
+        report.count_from_first_date();
         self.0.next(report, job)
     }
 }
@@ -37,16 +50,29 @@ impl JobReader for RumenReader {
 fn job(object: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
     let (id, submit, properties) = (object.get("jobID"), object.get("submitTime"), object.get("jobProperties"));
     let name = id.text()?.ok_or_else(|| id.missing())?;
-    let Ok(submit) = Millis::try_from(submit.whole(-1..=i64::MAX)?.ok_or_else(|| submit.missing())?) else {
+    if !submit.is_given() {
+        return Err(submit.missing());
+    }
+    let Some(submit) = submit.unix_millis()? else {
         report.skip("no submit time", 1, &object.place());
         return Ok(None);
     };
-    let mut stages = Vec::new();
+    let (mut stages, mut maps_end) = (Vec::new(), 0);
     for (name, list, size_keys) in PHASES {
-        let (mut durations, mut shuffled) = (Vec::new(), 0u64);
+        let (mut durations, mut starts, mut shuffled) = (Vec::new(), Vec::new(), 0u64);
         for task in object.get(list).objects()? {
             let Some((millis, attempt)) = replayed_attempt(task, report)? else { continue };
-            durations.push(millis);
+            let mut start = attempt.get("startTime").unix_millis()?.unwrap_or(0);
+            let end = start + millis;
+            if name == "map" {
+                maps_end = maps_end.max(end);
+            } else if (start + 1..end).contains(&maps_end) {
+                // The simulated reduce waits for the simulated maps, so the recorded wait would count twice.
+                report.assume("a reduce that started before the last map ended works only from then");
+                start = maps_end;
+            }
+            durations.push(end - start);
+            starts.push(start.saturating_sub(submit));
             shuffled = shuffled.saturating_add(attempt.get("reduceShuffleBytes").known(u64::MAX)?.unwrap_or(0));
         }
         let Some(state_bytes) = shuffled.checked_div(durations.len() as u64) else { continue };
@@ -54,14 +80,17 @@ fn job(object: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
         if size.memory_mb.is_none() {
             report.assume("a stage whose memory is not in `jobProperties` has the workload's usual size");
         }
-        stages.push(TraceStage { size, after, state_bytes, ..TraceStage::listed(name, durations) });
+        stages.push(TraceStage {
+            size,
+            after,
+            state_bytes,
+            starts: Starts::Each(starts.into()),
+            ..TraceStage::listed(name, durations)
+        });
     }
     if stages.is_empty() {
         report.skip("no task that ran", 1, &object.place());
         return Ok(None);
-    }
-    if stages.len() > 1 {
-        report.assume("a job's reduces last as long as recorded, which includes any time spent waiting for maps");
     }
     for _ in object.get("otherTasks").objects()? {
         report.assume("a setup or cleanup task is left out");
@@ -74,6 +103,10 @@ fn job(object: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
         priority: priority.map(|priority| priority as i32),
         style: Style::MapReduce,
         am: Am::Container(size(properties, AM_SIZE)),
+        label: properties.get("mapreduce.job.node-label-expression").text()?.map(Into::into),
+        am_label: properties.get("mapreduce.job.am.node-label-expression").text()?.map(Into::into),
+        mapreduce: REDUCE_PROPERTIES
+            .map(|key| property(properties, key).number(0.0..=f64::MAX).ok().flatten().map(|part| part.min(1.0))),
         ..TraceJob::new(object.place(), name.into(), submit, Work::Stages(stages))
     }))
 }
@@ -83,7 +116,7 @@ fn replayed_attempt<'a>(task: Value<'a>, report: &mut Report) -> Result<Option<(
     let (mut success, mut longest, mut timed) = (None, None::<(Millis, Value)>, 0);
     for attempt in task.get("attempts").objects()? {
         // An attempt that never got a container has 0 or -1 for a time.
-        let time = |key| Ok(attempt.get(key).known(u64::MAX)?.filter(|&time| time > 0));
+        let time = |key| Ok(attempt.get(key).unix_millis()?.filter(|&time| time > 0));
         let (Some(start), Some(finish)) = (time("startTime")?, time("finishTime")?) else { continue };
         let Some(millis) = finish.checked_sub(start).filter(|&millis| millis <= LONGEST_RUN) else {
             report.assume("an attempt that ends before its start, or ten years after, is left out");
@@ -104,9 +137,16 @@ fn replayed_attempt<'a>(task: Value<'a>, report: &mut Report) -> Result<Option<(
     Ok(success.or(longest))
 }
 
+fn property<'a>(properties: Value<'a>, key: &'a str) -> Value<'a> {
+    match OLD_NAMES.iter().find(|(name, _)| *name == key) {
+        Some((_, old_name)) => properties.get(key).or(properties.get(old_name)),
+        None => properties.get(key),
+    }
+}
+
 /// `jobMapMB` and `jobReduceMB` are heaps, not containers. A property may be -1, or a `${reference}`.
 fn size(properties: Value, keys: [&str; 2]) -> Size {
-    let [memory_mb, vcores] = keys.map(|key| properties.get(key).whole(1..=i64::MAX).ok().flatten());
+    let [memory_mb, vcores] = keys.map(|key| property(properties, key).whole(1..=i64::MAX).ok().flatten());
     Size { memory_mb, vcores, gpus: 0 }
 }
 
@@ -133,7 +173,8 @@ mod tests {
         let [map, reduce] = stages(&jobs[0]) else { panic!("two stages") };
         assert_eq!((jobs.len(), jobs[0].submit, jobs[0].priority), (1, 0, Some(4)));
         assert_eq!((durations(map), map.size.memory_mb), (vec![30, 50], None));
-        assert_eq!((durations(reduce), reduce.size.memory_mb, reduce.state_bytes), (vec![300], Some(4096), 77));
+        // It ran from 5 to 305, and the last map ended at 130.
+        assert_eq!((durations(reduce), reduce.size.memory_mb, reduce.state_bytes), (vec![175], Some(4096), 77));
         assert_eq!(reduce.after, [0]);
         for finding in ["3 times: a failed", "never succeeded", "no attempt that", "no task that ran", "no submit time"]
         {
@@ -145,6 +186,8 @@ mod tests {
     fn a_broken_attempt_is_refused_with_line_and_key() {
         let message = jobs(&TRACE.replace("130", "\"late\"")).unwrap_err().to_string();
         assert!(message.contains(":6: `finishTime` is \"late\""), "{message}");
+        let message = jobs(&TRACE.replace("1400000001000", "1400000001")).unwrap_err().to_string();
+        assert!(message.contains(":2: `submitTime`") && message.contains("not seconds"), "{message}");
     }
 
     #[test]

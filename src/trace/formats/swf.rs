@@ -2,12 +2,12 @@
 
 use super::cells::Row;
 use super::table::{Table, TableReader};
-use super::{Format, JobReader, Reading, rows};
+use super::{Format, JobReader, Reading, Source, rows};
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::model::units::MEGABYTE;
-use crate::trace::job::{Am, Size, TraceJob, TraceStage, Work};
+use crate::trace::job::{Am, Size, Starts, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,7 +16,10 @@ pub const FORMAT: Format = Format {
     name: "swf",
     layout: TABLE.layout,
     recognises,
-    open: |source| Ok(Box::new(SwfReader { table: TABLE.read(&source.paths)?, queue_names: BTreeMap::new() })),
+    open: |source| {
+        let (table, parted) = (TABLE.read(&source.paths)?, jobs_in_parts(source)?);
+        Ok(Box::new(SwfReader { table, queue_names: BTreeMap::new(), parted }))
+    },
     reading: Reading::Streamed,
 };
 
@@ -53,7 +56,7 @@ const TABLE: Table = Table {
     comment: Some(';'),
 };
 
-/// The statuses of the rows that divide a suspended job into its runs. Another row sums them up.
+/// The statuses of the rows that divide a suspended job into its runs. Another row may sum them up.
 const PARTIAL: [u64; 3] = [2, 3, 4];
 
 fn recognises(start: &str) -> bool {
@@ -66,13 +69,70 @@ fn recognises(start: &str) -> bool {
 struct SwfReader {
     table: TableReader,
     queue_names: BTreeMap<u64, Arc<str>>,
+    parted: BTreeMap<u64, Parts>,
+}
+
+/// The runs of a job that no row sums up.
+#[derive(Default)]
+struct Parts {
+    processor_millis: u128,
+    most_processors: u64,
+    /// The first of its rows that has a submit time stands for them all.
+    is_read: bool,
+}
+
+/// By job number. A job's rows may be anywhere, so they are found before the real pass, which reports any fault.
+fn jobs_in_parts(source: &Source) -> Result<BTreeMap<u64, Parts>> {
+    let look_through = |read: &mut dyn FnMut(&Row, u64, bool) -> Result<(), String>| {
+        let mut unheard = Report { skips_bad_rows: true, ..Report::default() };
+        let _ = TABLE
+            .read(&source.paths)?
+            .for_each(&mut unheard, |row, _| read(row, row.need("job number", Row::whole)?, is_part(row)?));
+        Ok(())
+    };
+    let mut parted: BTreeMap<u64, Parts> = BTreeMap::new();
+    look_through(&mut |row, number, is_part| {
+        if is_part && let (Some(run_time), Some(processors)) = (known(row, "run time", Row::seconds)?, processors(row)?)
+        {
+            let parts = parted.entry(number).or_default();
+            parts.processor_millis += u128::from(run_time) * u128::from(processors);
+            parts.most_processors = parts.most_processors.max(processors);
+        }
+        Ok(())
+    })?;
+    if !parted.is_empty() {
+        look_through(&mut |row, number, is_part| {
+            if !is_part && known(row, "run time", Row::seconds)?.is_some() {
+                parted.remove(&number);
+            }
+            Ok(())
+        })?;
+    }
+    Ok(parted)
+}
+
+fn is_part(row: &Row) -> Result<bool, String> {
+    Ok(known(row, "status", Row::whole)?.is_some_and(|status| PARTIAL.contains(&status)))
+}
+
+/// Those that were allocated, or else those that were requested.
+fn processors(row: &Row) -> Result<Option<u64>, String> {
+    let some = |column| Ok::<_, String>(known(row, column, Row::whole)?.filter(|&count| count > 0));
+    Ok(some("allocated processors")?.or(some("requested processors")?))
+}
+
+/// From `UnixStartTime: 893466664`, in milliseconds.
+fn start_date(comment: &str) -> Option<i64> {
+    let seconds = comment.trim().strip_prefix("UnixStartTime:")?.trim_matches([' ', '\t', ',', ';', '"']);
+    Some(i64::from(seconds.parse::<u32>().ok()?) * 1000)
 }
 
 impl JobReader for SwfReader {
     fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
         let job = self.table.next(report, |row, report| {
             self.queue_names.extend(row.comments.iter().filter_map(|comment| queue_name(comment)));
-            job(row, &self.queue_names, report)
+            report.epoch = report.epoch.or_else(|| row.comments.iter().find_map(|comment| start_date(comment)));
+            job(row, &self.queue_names, &mut self.parted, report)
         })?;
         if job.is_none() {
             report.assume("a job is a gang of one-vcore tasks, one for each processor, with no AM");
@@ -94,26 +154,39 @@ fn known<T>(row: &Row, column: &str, read: fn(&Row, &str) -> Result<Option<T>, S
     if row.number(column)? == Some(-1.0) { Ok(None) } else { read(row, column) }
 }
 
-fn job(row: &Row, queue_names: &BTreeMap<u64, Arc<str>>, report: &mut Report) -> Result<Option<TraceJob>, String> {
+fn job(
+    row: &Row,
+    queue_names: &BTreeMap<u64, Arc<str>>,
+    parted: &mut BTreeMap<u64, Parts>,
+    report: &mut Report,
+) -> Result<Option<TraceJob>, String> {
     let whole = |column| known(row, column, Row::whole);
     let some = |column| Ok::<_, String>(whole(column)?.filter(|&count| count > 0));
-    let name = format!("job{}", row.need("job number", Row::whole)?);
-    let (submit, run_time) = (known(row, "submit time", Row::seconds)?, known(row, "run time", Row::seconds)?);
-    let (allocated, requested) = (some("allocated processors")?, some("requested processors")?);
+    let number = row.need("job number", Row::whole)?;
+    let (submit, mut run_time) = (known(row, "submit time", Row::seconds)?, known(row, "run time", Row::seconds)?);
+    let (allocated, mut processors) = (some("allocated processors")?, processors(row)?);
     let (status, user, queue) = (whole("status")?, whole("user")?, whole("queue")?);
     let mut skip = |reason| {
         report.skip(reason, 1, &row.place);
         Ok(None)
     };
-    if status.is_some_and(|status| PARTIAL.contains(&status)) {
-        return skip("one run of a suspended job");
+    let parts = parted.get_mut(&number).filter(|parts| !parts.is_read && submit.is_some());
+    let is_joined = parts.is_some();
+    if let Some(parts) = parts {
+        parts.is_read = true;
+        processors = Some(parts.most_processors);
+        run_time = Millis::try_from(parts.processor_millis / u128::from(parts.most_processors)).ok();
+    } else if is_part(row)? {
+        return skip("one run of a suspended job, which counts in the job's whole");
     }
     let Some(run_time) = run_time else { return skip("no run time") };
     let Some(submit) = submit else { return skip("no submit time") };
-    let Some(processors) = allocated.or(requested) else { return skip("no processors") };
+    let Some(processors) = processors else { return skip("no processors") };
 
     let is_dialect = row.text("CPU list").starts_with('{');
-    let stage = stage(row, processors, run_time, is_dialect, report)?;
+    // The wait only tells a window what was running, so a damaged one is no reason to refuse the row.
+    let wait = row.seconds("wait time").ok().flatten().unwrap_or(0);
+    let stage = TraceStage { starts: Starts::Together(wait), ..stage(row, processors, run_time, is_dialect, report)? };
     let queue = match row.name("queue name")?.filter(|_| is_dialect) {
         Some(name) => Some(name.into()),
         None => {
@@ -121,13 +194,16 @@ fn job(row: &Row, queue_names: &BTreeMap<u64, Arc<str>>, report: &mut Report) ->
         }
     };
     let assumptions = [
+        (is_joined, "a job that is recorded only in parts runs once, for their processor time together"),
         (allocated.is_none(), "a job with no allocated processors had those that it requested"),
         (matches!(status, Some(0 | 5)), "a job that failed or was cancelled is work, for as long as it ran"),
         (!is_dialect && some("preceding job")?.is_some(), "a job comes at its submit time, whatever job preceded it"),
     ];
     report.assume_those_that_apply(&assumptions);
-    report.starts_at_first_job |= submit > LONGEST_RUN;
-    let job = TraceJob::new(row.place.clone(), name, submit, Work::Stages(vec![stage]));
+    if submit > LONGEST_RUN {
+        report.count_from_first_date();
+    }
+    let job = TraceJob::new(row.place.clone(), format!("job{number}"), submit, Work::Stages(vec![stage]));
     Ok(Some(TraceJob { user: user.map(|number| format!("user{number}").into()), queue, am: Am::Unmanaged, ..job }))
 }
 
@@ -167,7 +243,10 @@ mod tests {
         let found = read(&format!("{HEADER}{}", ROWS.replace(' ', "   ").replace("\n2", "\n  2")));
         let jobs = ["job1@0 user7 express; processors 4*100000 2048/1/0", "job4@20000 ? queue2; processors 2*0 2/1/0"];
         assert_eq!(found.lines(), jobs);
-        assert_eq!(found.skipped(), [("no run time", 1), ("one run of a suspended job", 1)]);
+        assert_eq!(
+            found.skipped(),
+            [("no run time", 1), ("one run of a suspended job, which counts in the job's whole", 1)]
+        );
         assert!(found.trace.report.remarks.is_empty() && found.jobs[0].am == Am::Unmanaged);
         assert!(matches!(&found.jobs[0].work, Work::Stages(stages) if stages[0].is_gang));
         assert_saved_forms_agree(&ROWS.replace(' ', ","));

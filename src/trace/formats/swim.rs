@@ -55,6 +55,30 @@ impl JobReader for SwimReader {
     }
 }
 
+/// Whether a file has a row like SWIM's, and nothing to show that it is some other table. Under a header that does
+/// not speak of a shuffle, it takes SWIM's names of jobs, or gaps that agree with the submit times.
+pub fn resembles(start: &str) -> bool {
+    let lines = start.split(['\r', '\n']).filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let lines: Vec<Vec<String>> =
+        lines.map(|line| rows::split(line, rows::likeliest_separator(line, COLUMNS.len()))).collect();
+    if start.to_lowercase().contains("shuffle") {
+        return true;
+    }
+    let Some(first) = lines.iter().position(|cells| looks_like_job(cells)) else { return false };
+    let filled = |cells: &[String]| cells.iter().filter(|cell| !cell.is_empty()).count();
+    let has_header = lines[..first]
+        .iter()
+        .any(|cells| cells.len() == lines[first].len() && filled(cells) > 2 && !rows::is_numbering(cells));
+    let jobs = &lines[first..];
+    let number = |cells: &[String], column: usize| cells.get(column)?.parse::<f64>().ok();
+    let gap_agrees =
+        |pair: &[Vec<String>]| Some((number(&pair[1], 1)? - number(&pair[0], 1)? - number(&pair[1], 2)?).abs() < 1.0);
+    let agreeing = jobs.windows(2).filter(|pair| gap_agrees(pair) == Some(true)).count();
+    let is_swim_name = jobs[0][0].strip_prefix("job").is_some_and(|number| number.parse::<u64>().is_ok());
+    let says_bytes = lines[..first].iter().flatten().any(|cell| cell.to_lowercase().contains("input"));
+    !has_header || (jobs[0].len() >= COLUMNS.len() && (says_bytes || is_swim_name || 2 * agreeing >= jobs.len()))
+}
+
 /// Tells even a damaged first row from a title or a header, so that it is refused rather than skipped.
 fn looks_like_job(cells: &[String]) -> bool {
     if rows::is_numbering(cells) {

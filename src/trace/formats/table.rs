@@ -185,6 +185,8 @@ impl TableReader {
                 positions: self.columns.positions.clone().unwrap_or_default(),
                 comments: std::mem::take(&mut self.columns.comments),
                 place: self.rows.lines.place.clone(),
+                header: Rc::clone(&self.rows.header),
+                part: self.rows.part,
                 cells,
             };
             match self.columns.check_width(&row.cells).and_then(|()| read(&row, report)) {

@@ -1,121 +1,229 @@
-//! A saved answer of the ResourceManager's `/ws/v1/cluster/apps`, which has each application's totals but no containers.
+//! Saved answers of the ResourceManager's `/ws/v1/cluster/apps`, which have each application's totals but no containers.
 
 use super::{Format, JobReader, Reading};
+use crate::input::Place;
 use crate::model::error::Result;
-use crate::model::job::TaskDuration;
-use crate::model::time::{LONGEST_RUN, Millis};
-use crate::trace::job::{Am, Size, TraceJob, TraceStage, Work};
+use crate::model::time::{LONGEST_RUN, Millis, SECOND};
+use crate::trace::job::{Am, DEFAULT_PARTITION, Size, TraceJob, Work};
 use crate::trace::json::{self, Fault, Objects, Value};
 use crate::trace::report::Report;
-use rustc_hash::FxHashSet;
+use crate::trace::usage::Usage;
+use indexmap::IndexMap;
+use std::path::Path;
+use std::sync::Arc;
 
 pub const FORMAT: Format = Format {
     name: "yarn-apps",
-    layout: "an answer of /ws/v1/cluster/apps is {\"apps\": {\"app\": [...]}}, each with `id`, `startedTime` and \
-             `memorySeconds`",
-    recognises: |start| json::has_key(start, &["apps", "memorySeconds", "startedTime"]),
-    open: |source| {
-        let objects = Objects::open(&source.paths, &["apps", "app"])?;
-        Ok(Box::new(AppsReader { objects, ids: FxHashSet::default() }))
+    layout: "an answer of /ws/v1/cluster/apps lists each `app` with `id`, `startedTime` and `memorySeconds`",
+    recognises: |start| {
+        json::has_key(start, &["apps", "memorySeconds", "startedTime"])
+            || json::has_tag(start, &["apps", "startedTime"])
     },
+    open: |source| Ok(Box::new(AppsReader { objects: Objects::open(&source.paths, &["apps", "app"])?, jobs: None })),
     // The ResourceManager lists them in no order.
     reading: Reading::Whole,
 };
 
-/// Hadoop's default minimum allocation. The scheduler would round any other size up, and so add work.
-const STEP_MB: f64 = 1024.0;
+/// The defaults of `yarn.resourcemanager.max-completed-applications`, today and in earlier releases.
+/// Hadoop: `RMAppManager#checkAppNumCompletedLimit`.
+const COMPLETED_LIMITS: [u64; 2] = [1000, 10_000];
 
-const APPROXIMATION: &str = "the ResourceManager records no containers, so shapes are approximated from \
-    memory-seconds: an application holds the same containers for its whole run, its AM's share among them";
+/// Hadoop: `MRJobConfig#DEFAULT_MR_AM_VMEM_MB`.
+const MAPREDUCE_AM_MB: i64 = 1536;
 
 struct AppsReader {
     objects: Objects,
-    /// Answers that were saved one after another overlap.
-    ids: FxHashSet<String>,
+    jobs: Option<std::vec::IntoIter<TraceJob>>,
+}
+
+/// One listing of an application.
+struct Record {
+    id: String,
+    place: Place,
+    is_completed: bool,
+    elapsed: Millis,
+    memory_seconds: i64,
+    has_failed: bool,
+    was_preempted: bool,
+    /// Or why there is nothing to replay.
+    job: Result<TraceJob, &'static str>,
+}
+
+impl Record {
+    /// The totals only grow, so an earlier listing is a part of a later one.
+    /// Hadoop: `RMAppAttemptMetrics#getAggregateAppResourceUsage`.
+    fn progress(&self) -> (bool, Millis, i64) {
+        (self.is_completed, self.elapsed, self.memory_seconds)
+    }
 }
 
 impl JobReader for AppsReader {
     fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        report.starts_at_first_job = true;
-        let job = self.objects.next(report, |app, report| match job(app, report)? {
-            Some(job) if !self.ids.insert(job.name.clone()) => {
-                report.skip("listed before", 1, &job.place);
-                Ok(None)
-            }
-            job => Ok(job),
-        })?;
-        if job.is_none() && !self.ids.is_empty() {
-            report.assume(APPROXIMATION);
+        if self.jobs.is_none() {
+            report.count_from_first_date();
+            self.jobs = Some(jobs(self.newest_records(report)?, report).into_iter());
         }
-        Ok(job)
+        Ok(self.jobs.as_mut().and_then(Iterator::next))
     }
 }
 
-/// From 2001 to 2096. As milliseconds they would all be in early 1970.
-const UNIX_SECONDS: std::ops::Range<i64> = 1_000_000_000..4_000_000_000;
+impl AppsReader {
+    fn newest_records(&mut self, report: &mut Report) -> Result<Vec<Record>> {
+        let mut newest: IndexMap<String, Record> = IndexMap::new();
+        let mut completed: IndexMap<Arc<Path>, u64> = IndexMap::new();
+        while let Some(mut record) = self.objects.next(report, record)? {
+            *completed.entry(Arc::clone(&record.place.file)).or_default() += u64::from(record.is_completed);
+            let Some(other) = newest.get_mut(&record.id) else {
+                newest.insert(record.id.clone(), record);
+                continue;
+            };
+            if record.progress() > other.progress() {
+                std::mem::swap(other, &mut record);
+            }
+            report.skip("listed again, and the newest listing counts", 1, &record.place);
+        }
+        if let Some((file, count)) = completed.iter().find(|(_, count)| COMPLETED_LIMITS.contains(count)) {
+            report.remarks.push(format!(
+                "{} has exactly {count} completed applications, so earlier ones are probably missing; see \
+                 yarn.resourcemanager.max-completed-applications",
+                file.display()
+            ));
+        }
+        Ok(newest.into_values().collect())
+    }
+}
 
-fn job(app: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
+fn jobs(records: Vec<Record>, report: &mut Report) -> Vec<TraceJob> {
+    let mut jobs = Vec::new();
+    for record in records {
+        match record.job {
+            Ok(job) => {
+                report.assume_those_that_apply(&[
+                    (!record.is_completed, "an application that was still running does the work that it had done"),
+                    (record.has_failed, "an application that failed or was killed is work, for as long as it ran"),
+                    (record.was_preempted, "the work of containers that were preempted is left out"),
+                ]);
+                jobs.push(job);
+            }
+            Err(reason) => report.skip(reason, 1, &record.place),
+        }
+    }
+    if !jobs.is_empty() {
+        report.assume("the ResourceManager records no containers, so they are approximated from memory-seconds");
+    }
+    jobs
+}
+
+fn record(app: Value, report: &mut Report) -> Result<Option<Record>, Fault> {
     // Some versions answer `{"apps": {}}` when there are none.
     if app.keys().next().is_none() {
         report.skip("empty", 1, &app.place());
         return Ok(None);
     }
-    let known = |key| app.get(key).known(u64::MAX);
-    let needed = |key| app.get(key).whole(-1..=i64::MAX)?.ok_or_else(|| app.get(key).missing());
-    let name = app.get("id").text()?.ok_or_else(|| app.get("id").missing())?;
-    let (submit, memory_seconds) = (needed("startedTime")?, needed("memorySeconds")?);
-    if submit <= 0 || memory_seconds <= 0 {
-        report.skip(if submit <= 0 { "no submit time" } else { "no memory-seconds" }, 1, &app.place());
-        return Ok(None);
-    }
-    if UNIX_SECONDS.contains(&submit) {
-        return Err(app.get("startedTime").expected("milliseconds, as the ResourceManager gives them, not seconds"));
-    }
-    // `startedTime` is when the ResourceManager took the application, and `launchTime` when its AM began.
-    let since_submit = |key| Ok(known(key)?.and_then(|time| time.checked_sub(submit as Millis)));
-    let (lifetime, wait) = (since_submit("finishedTime")?, since_submit("launchTime")?.unwrap_or(0));
+    let id = app.get("id").text()?.ok_or_else(|| app.get("id").missing())?;
+    let (started, memory) = (app.get("startedTime"), app.get("memorySeconds"));
+    let submit = started.unix_millis()?.or(started.is_given().then_some(0)).ok_or_else(|| started.missing())?;
+    let memory_seconds = memory.whole(-1..=i64::MAX)?.ok_or_else(|| memory.missing())?;
+    let is_one_of = |key, words: &[&str]| {
+        Ok(app.get(key).text()?.is_some_and(|text| words.iter().any(|word| word.eq_ignore_ascii_case(text))))
+    };
+    let finished = app.get("finishedTime").unix_millis()?.filter(|&time| time > 0);
+    let lifetime = finished.and_then(|time| time.checked_sub(submit));
     let elapsed = app.get("elapsedTime").known(LONGEST_RUN)?.filter(|&millis| millis > 0).or(lifetime);
-    let elapsed =
-        elapsed.ok_or_else(|| app.get("elapsedTime").expected("milliseconds, as there is no `finishedTime`"))?;
-    if lifetime.is_none() {
-        report.assume("an application that was still running does only the work that it had done so far");
-    }
-    let vcore_seconds = known("vcoreSeconds")?.unwrap_or(0);
-    let stages = stages(memory_seconds as f64, vcore_seconds as f64, elapsed.saturating_sub(wait).max(1000));
-    Ok(Some(TraceJob {
-        user: app.get("user").text()?.map(Into::into),
-        queue: app.get("queue").text()?.map(Into::into),
-        priority: app.get("priority").whole(i32::MIN.into()..=i32::MAX.into())?.map(|priority| priority as i32),
-        // Its memory-seconds are already in the total.
-        am: Am::Unmanaged,
-        ..TraceJob::new(app.place(), name.into(), submit as Millis, Work::Stages(stages))
+    let preempted_seconds = app.get("preemptedMemorySeconds").known(u64::MAX)?.unwrap_or(0);
+    let job = match elapsed {
+        _ if submit == 0 => Err("no submit time"),
+        _ if memory_seconds <= 0 => Err("no memory-seconds"),
+        _ if memory_seconds as u64 <= preempted_seconds => Err("all its work was preempted"),
+        Some(elapsed @ ..=LONGEST_RUN) => {
+            let mut job = TraceJob::new(app.place(), id.into(), submit, Work::Usage(usage(app, submit, elapsed)?));
+            if app.get("unmanagedApplication").flag()? == Some(true) {
+                job.am = Am::Unmanaged;
+            } else if is_one_of("applicationType", &["MAPREDUCE"])? {
+                job.am = Am::Container(Size { memory_mb: Some(MAPREDUCE_AM_MB), ..Size::default() });
+            }
+            Ok(with_owner_and_labels(job, app)?)
+        }
+        _ => return Err(app.get("elapsedTime").expected("milliseconds, or a `finishedTime` within ten years")),
+    };
+    Ok(Some(Record {
+        id: id.into(),
+        place: app.place(),
+        is_completed: finished.is_some() || is_one_of("state", &["FINISHED", "FAILED", "KILLED"])?,
+        elapsed: elapsed.unwrap_or(0),
+        memory_seconds,
+        has_failed: is_one_of("state", &["FAILED", "KILLED"])? || is_one_of("finalStatus", &["FAILED", "KILLED"])?,
+        was_preempted: preempted_seconds > 0,
+        job,
     }))
 }
 
-/// Containers of one vcore, in the mix of the two nearest sizes that gives both totals.
-fn stages(memory_seconds: f64, vcore_seconds: f64, run: Millis) -> Vec<TraceStage> {
-    let step_seconds = memory_seconds / STEP_MB;
-    // Each has a size in steps, its vcores, and the seconds that its containers add up to.
-    let parts = if vcore_seconds > 0.0 && step_seconds >= vcore_seconds {
-        let steps = (step_seconds / vcore_seconds).floor();
-        let larger = step_seconds - steps * vcore_seconds;
-        vec![(steps, 1.0, vcore_seconds - larger), (steps + 1.0, 1.0, larger)]
-    } else {
-        vec![(1.0, (vcore_seconds / step_seconds).round().max(1.0), step_seconds)]
-    };
-    let stage = |(steps, vcores, seconds): (f64, f64, f64)| {
-        // Rounded up, so that no task outlasts the application.
-        let tasks = (1000.0 * seconds / run as f64).ceil().max(1.0);
-        let duration = TaskDuration::Fixed((1000.0 * seconds / tasks).round() as Millis);
-        let size = Size { memory_mb: Some((steps * STEP_MB) as i64), vcores: Some(vcores as i64), gpus: 0 };
-        TraceStage { size, ..TraceStage::new(&format!("{steps}G"), tasks as u64, duration) }
-    };
-    parts.into_iter().filter(|&(_, _, seconds)| seconds > 0.0).map(stage).collect()
+fn with_owner_and_labels(job: TraceJob, app: Value) -> Result<TraceJob, Fault> {
+    let label_in = |key| Ok(app.get(key).text()?.filter(|label| !["<Not set>", DEFAULT_PARTITION].contains(label)));
+    let (label, mut am_label) = (label_in("appNodeLabelExpression")?, label_in("amNodeLabelExpression")?);
+    // An AM's empty label is worth keeping only where it sets the AM apart from its tasks.
+    let of_am = app.get("amNodeLabelExpression");
+    if label.is_some() && of_am.is_given() && of_am.text()?.is_none_or(|text| text == DEFAULT_PARTITION) {
+        am_label = Some(DEFAULT_PARTITION);
+    }
+    Ok(TraceJob {
+        user: app.get("user").text()?.map(Into::into),
+        queue: app.get("queue").text()?.map(Into::into),
+        priority: app.get("priority").whole(i32::MIN.into()..=i32::MAX.into())?.map(|priority| priority as i32),
+        label: label.map(Into::into),
+        am_label: am_label.map(Into::into),
+        ..job
+    })
+}
+
+/// Every container counts in the totals, the AM's too, and a preempted one also in the preempted totals.
+/// Hadoop: `RMContainerImpl.FinishedTransition#updateAttemptMetrics`.
+fn usage(app: Value, submit: Millis, elapsed: Millis) -> Result<Usage, Fault> {
+    let kept_millis = |all: u64, preempted: u64| all.saturating_sub(preempted) as f64 * 1000.0;
+    let seconds = |key| Ok(app.get(key).known(u64::MAX)?.unwrap_or(0));
+    let preempted = seconds_by_resource(app.get("preemptedResourceSecondsMap"))?;
+    let mut extras = Vec::new();
+    for (name, all) in seconds_by_resource(app.get("resourceSecondsMap"))? {
+        let millis = kept_millis(all, preempted.get(name).copied().unwrap_or(0));
+        if millis > 0.0 && !["memory-mb", "memory", "vcores"].contains(&name) {
+            extras.push((name.into(), millis));
+        }
+    }
+    // `startedTime` is when the ResourceManager took the application, and `launchTime` when its AM began.
+    let wait = app.get("launchTime").unix_millis()?.and_then(|time| time.checked_sub(submit));
+    let run = elapsed.saturating_sub(wait.unwrap_or(0)).max(SECOND);
+    // An AM holds a vcore, so it cannot have run for longer than the vcore-seconds.
+    let most_am_time = Some(seconds("vcoreSeconds")?.saturating_mul(SECOND)).filter(|&time| time > 0 && wait.is_none());
+    Ok(Usage {
+        wait: wait.unwrap_or(0).min(elapsed),
+        run,
+        shortest_run: most_am_time.map_or(run, |time| time.min(run)),
+        mb_millis: kept_millis(seconds("memorySeconds")?, seconds("preemptedMemorySeconds")?),
+        vcore_millis: kept_millis(seconds("vcoreSeconds")?, seconds("preemptedVcoreSeconds")?),
+        extras,
+    })
+}
+
+/// The ResourceManager repeats the key `entry` for each resource. Other writers give a list of entries, or a plain map.
+fn seconds_by_resource(map: Value<'_>) -> Result<IndexMap<&str, u64>, Fault> {
+    let mut seconds = IndexMap::new();
+    for (key, value) in map.entries() {
+        if !key.eq_ignore_ascii_case("entry") {
+            seconds.insert(key, value.known(u64::MAX)?.unwrap_or(0));
+            continue;
+        }
+        for entry in value.objects().unwrap_or_else(|_| vec![value]) {
+            let name = entry.get("key").text()?.ok_or_else(|| entry.get("key").missing())?;
+            seconds.insert(name, entry.get("value").known(u64::MAX)?.unwrap_or(0));
+        }
+    }
+    Ok(seconds)
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::trace::json::tests::{durations, jobs, real_profile, stages};
+    use crate::trace::job::{TraceJob, Work};
+    use crate::trace::json::tests::{jobs, real_profile};
 
     const APPS: &str = r#"{"apps": {"app": [
       {"id": "b", "user": "bo", "queue": "q", "startedTime": 1500000009000, "finishedTime": 0, "elapsedTime": 10000,
@@ -125,17 +233,16 @@ mod tests {
       {"id": "c", "startedTime": 1500000001000, "finishedTime": 0, "elapsedTime": 5, "memorySeconds": 0}]}}"#;
 
     #[test]
-    fn shapes_add_up_to_the_recorded_totals() {
+    fn each_application_is_read_once_with_its_wait_and_its_totals() {
         let (jobs, report) = jobs(&APPS.repeat(2)).unwrap();
-        let shapes = |index: usize| -> Vec<_> {
-            let stages = stages(&jobs[index]).iter();
-            stages.map(|stage| (stage.size.memory_mb.unwrap(), stage.size.vcores.unwrap(), durations(stage))).collect()
+        let usage = |job: &TraceJob| match &job.work {
+            Work::Usage(usage) => (usage.wait, usage.run, usage.mb_millis, usage.vcore_millis),
+            other => panic!("{other:?}"),
         };
-        // 1,200 GB-s and 500 vcore-seconds in 100 s are three containers of 2 GB and two of 3 GB.
-        assert_eq!(shapes(0), [(2048, 1, vec![100_000; 3]), (3072, 1, vec![100_000; 2])]);
-        assert_eq!(shapes(1), [(1024, 4, vec![10_000; 2])]);
+        assert_eq!(usage(&jobs[0]), (50_000, 100_000, 1_228_800_000.0, 500_000.0));
+        assert_eq!(usage(&jobs[1]), (0, 10_000, 20_480_000.0, 80_000.0));
         assert_eq!((jobs.len(), jobs[0].priority, jobs[1].submit), (2, Some(2), 9000));
-        for finding in ["approximated", "still running", "2 of 6 rows: no memory-seconds", "2 of 6 rows: listed before"]
+        for finding in ["approximated", "still running", "1 of 6 rows: no memory-seconds", "3 of 6 rows: listed again"]
         {
             assert!(report.contains(finding), "{report}");
         }
@@ -146,9 +253,19 @@ mod tests {
         for (text, expected) in [
             ("{\"apps\": null}", "found no jobs, reading it as yarn-apps"),
             ("{\"apps\": {}}", "found no jobs, reading it as yarn-apps"),
+            ("<apps/>", "found no jobs, reading it as yarn-apps"),
             (&APPS.replace("\"memorySeconds\": 20480,", ""), ":2: `memorySeconds` is missing"),
             (&APPS.replace("1500000009000", "1500000009"), "not seconds"),
+            (&APPS.replace("1500000009000", "1.50001E+12"), "rounded"),
+            (&APPS.replace("1228800", "9000000000000000000"), "over 1024T"),
             (&APPS[..APPS.len() - 3], "cut short"),
+            (
+                "<apps>\n<app>\n<id>a</id>\n<startedTime>soon</startedTime></app></apps>",
+                ":4: `startedTime` is \"soon\"",
+            ),
+            ("<apps>\n<app><id>a</id>", ":2: the file is cut short"),
+            ("<apps>\n<app><id>a</app>", ":2: this is not well-formed XML"),
+            (&format!("<apps><app>{}", "<a>".repeat(100_000)), "nested over 64 deep"),
         ] {
             let message = jobs(text).unwrap_err().to_string();
             assert!(message.contains(expected), "{message}");

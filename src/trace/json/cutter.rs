@@ -7,7 +7,7 @@ use std::path::Path;
 
 const LARGEST_OBJECT_MB: usize = 1024;
 /// The parser recurses.
-const DEEPEST: usize = 64;
+pub const DEEPEST: usize = 64;
 
 /// The text of one object.
 pub struct Cut {

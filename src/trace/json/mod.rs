@@ -2,13 +2,16 @@
 
 mod cutter;
 mod value;
+mod xml;
 
 pub use value::{Fault, Value};
 
 use super::report::Report;
+use crate::input;
 use crate::model::error::Result;
-use cutter::Cutter;
-use std::path::PathBuf;
+use cutter::{Cut, Cutter};
+use std::path::{Path, PathBuf};
+use xml::XmlCutter;
 
 /// Whether a file that starts so is JSON with one of these keys, at any depth.
 pub fn has_key(start: &str, keys: &[&str]) -> bool {
@@ -17,6 +20,16 @@ pub fn has_key(start: &str, keys: &[&str]) -> bool {
         let quoted = format!("\"{}\"", key.to_ascii_lowercase());
         start.split(&quoted).skip(1).any(|rest| rest.trim_start().starts_with(':'))
     })
+}
+
+/// Whether a file that starts so is XML with one of these elements, at any depth.
+pub fn has_tag(start: &str, tags: &[&str]) -> bool {
+    let opens = |tag: &&str| start.split(&format!("<{tag}")).skip(1).any(|rest| rest.starts_with(['>', '/', ' ']));
+    is_xml(start) && tags.iter().any(opens)
+}
+
+fn is_xml(start: &str) -> bool {
+    start.trim_start().starts_with('<')
 }
 
 /// Whether an object comes first, but for comments and the start of an array.
@@ -32,18 +45,40 @@ pub fn is_json(mut start: &str) -> bool {
     }
 }
 
+enum File {
+    Json(Cutter),
+    Xml(Box<XmlCutter>),
+}
+
+impl File {
+    fn open(path: &Path, envelopes: &'static [&'static str]) -> Result<File> {
+        match envelopes.last() {
+            Some(tag) if is_xml(&input::start_of(path)?) => Ok(File::Xml(Box::new(XmlCutter::open(path, tag)?))),
+            _ => Ok(File::Json(Cutter::open(path, envelopes)?)),
+        }
+    }
+
+    fn next(&mut self) -> Result<Option<Cut>> {
+        match self {
+            File::Json(cutter) => cutter.next(),
+            File::Xml(cutter) => cutter.next(),
+        }
+    }
+}
+
 /// The objects of one file after another. Only one is in memory at a time.
 pub struct Objects {
-    cutter: Cutter,
+    file: File,
     later_files: std::vec::IntoIter<PathBuf>,
     envelopes: &'static [&'static str],
 }
 
 impl Objects {
-    /// An object whose first key is among `envelopes` stands for the objects in it.
+    /// An object whose first key is among `envelopes` stands for the objects in it. A file may also be XML, in
+    /// which the elements that are named as the last of `envelopes` are the objects.
     pub fn open(paths: &[PathBuf], envelopes: &'static [&'static str]) -> Result<Objects> {
         let later_files = Vec::from(&paths[1..]).into_iter();
-        Ok(Objects { cutter: Cutter::open(&paths[0], envelopes)?, later_files, envelopes })
+        Ok(Objects { file: File::open(&paths[0], envelopes)?, later_files, envelopes })
     }
 
     /// What `read` makes of the next object of which it makes anything. Each object is a row, and a fault a bad one.
@@ -53,9 +88,9 @@ impl Objects {
         mut read: impl FnMut(Value, &mut Report) -> Result<Option<T>, Fault>,
     ) -> Result<Option<T>> {
         loop {
-            let Some(cut) = self.cutter.next()? else {
+            let Some(cut) = self.file.next()? else {
                 let Some(path) = self.later_files.next() else { return Ok(None) };
-                self.cutter = Cutter::open(&path, self.envelopes)?;
+                self.file = File::open(&path, self.envelopes)?;
                 continue;
             };
             report.rows_read += 1;

@@ -2,10 +2,15 @@
 
 use super::cutter::Cut;
 use crate::input::{NOT_TEXT, Place, SAVE_AS_UTF8, quote};
+use crate::model::time::Millis;
+use crate::trace::formats::rounding;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+
+/// From 2001 to 2096. As milliseconds they would all be in early 1970.
+const UNIX_SECONDS: std::ops::Range<Millis> = 1_000_000_000..4_000_000_000;
 
 /// What is wrong with one object.
 #[derive(Debug)]
@@ -56,6 +61,13 @@ impl<'a> Value<'a> {
 
     pub fn keys(self) -> impl Iterator<Item = &'a str> {
         self.properties().iter().map(|property| property.name.as_str())
+    }
+
+    /// Each key and its value. A key that is repeated comes each time.
+    pub fn entries(self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+        self.properties()
+            .iter()
+            .map(move |property| (property.name.as_str(), self.child(property.name.as_str(), Some(&property.value))))
     }
 
     pub fn is_given(self) -> bool {
@@ -117,6 +129,33 @@ impl<'a> Value<'a> {
             Some(ast::Value::StringLit(text)) => Ok(Some(text.value.trim()).filter(|text| !text.is_empty())),
             Some(ast::Value::NumberLit(number)) => Ok(Some(number.value)),
             Some(_) => Err(self.expected("a string")),
+        }
+    }
+
+    /// It may be in quotes.
+    pub fn flag(self) -> Result<Option<bool>, Fault> {
+        if let Some(ast::Value::BooleanLit(flag)) = self.node {
+            return Ok(Some(flag.value));
+        }
+        self.text()?.map(|text| text.to_lowercase().parse().map_err(|_| self.expected("true or false"))).transpose()
+    }
+
+    /// A time in milliseconds, which may be a Unix time. `None` for -1.
+    pub fn date(self) -> Result<Option<Millis>, Fault> {
+        let millis = self.known(u64::MAX)?;
+        if self.text()?.is_some_and(|text| rounding::has_rounded_a_date(text, 1.0)) {
+            return Err(self.expected("all its digits, since this Unix time has been rounded"));
+        }
+        Ok(millis)
+    }
+
+    /// The same, for a time that is always a Unix time.
+    pub fn unix_millis(self) -> Result<Option<Millis>, Fault> {
+        match self.date()? {
+            Some(time) if UNIX_SECONDS.contains(&time) => {
+                Err(self.expected("milliseconds, as Hadoop gives them, not seconds"))
+            }
+            time => Ok(time),
         }
     }
 

@@ -43,7 +43,12 @@ fn every_trace_finishes_on_the_scenario_that_init_writes_for_it() {
             (&"finished".into(), &info["jobs"]),
             "{name}"
         );
-        if info["kinds"]["service"].is_null() {
+        if info["format"] == "yarn-apps" {
+            let queues = run.summary["queues"].as_object().unwrap();
+            let leaves = queues.iter().filter(|(path, _)| *path != "root");
+            let recorded = info["gb_seconds"].as_f64().unwrap();
+            assert_near(leaves.map(|(_, queue)| queue["used_gb_s"].as_f64().unwrap()).sum(), recorded, 0.05 * recorded);
+        } else if info["kinds"]["service"].is_null() {
             // SLS's form gives a task of no length a millisecond.
             assert_near(run.figure("ledger/useful"), expected, 0.001 + expected * 1e-6);
         } else {
@@ -53,4 +58,24 @@ fn every_trace_finishes_on_the_scenario_that_init_writes_for_it() {
         replayed += 1;
     }
     assert!(replayed >= 18, "only {replayed} traces were replayed");
+}
+
+#[test]
+#[ignore = "needs outside data"]
+fn each_application_of_a_real_cluster_takes_its_recorded_time_and_memory_seconds_when_alone() {
+    for experiment in ["preemption-off", "preemption-on", "preemption-on-again"] {
+        let text = std::fs::read_to_string(data_file(&format!("cluster/{experiment}/history/apps.json"))).unwrap();
+        let answer: Value = serde_json::from_str(&text).unwrap();
+        for app in answer["apps"]["app"].as_array().unwrap() {
+            let sandbox = Sandbox::with("app.json", app.to_string());
+            sandbox.write("s.toml", sandbox.yarnsim(&["init", "--trace", "app.json"]).stdout);
+            let run = sandbox.run("s.toml", &[]);
+            let number = |key: &str| app[key].as_f64().unwrap();
+            let seconds = (number("finishedTime") - number("launchTime")) / 1000.0;
+            let gb_seconds = (number("memorySeconds") - number("preemptedMemorySeconds")) / 1024.0;
+            let queue = app["queue"].as_str().unwrap();
+            assert_near(run.rows("apps")[0].number("finish_s"), seconds, 0.05 * seconds);
+            assert_near(run.figure(&format!("queues/{queue}/used_gb_s")), gb_seconds, 0.05 * gb_seconds);
+        }
+    }
 }

@@ -41,8 +41,10 @@ fn read_trace(folder: &Path, text: &str) -> Result<()> {
     const MOST_COMPARED: usize = 100;
     let (path, tasks) = (saved(folder, "trace", text), TaskModel::default());
     let _ = Trace::scan(Source { skip_bad_rows: true, ..Source::new(vec![path.clone()]) }, None);
-    let scenario =
-        load("nodes = [{ resources.gpu = 8 }]", &Overrides { traces: vec![path.clone()], ..Overrides::default() })?;
+    let scenario = load(
+        "nodes = [{ resources.gpu = 8 }]\nworkloads = [{ queues.default = 1 }]",
+        &Overrides { traces: vec![path.clone()], ..Overrides::default() },
+    )?;
     let apps = scenario.apps().unwrap().take(MOST_COMPARED).map(Result::unwrap);
     assert!(apps.map(|app| app.submit).is_sorted());
 

@@ -6,10 +6,10 @@ use crate::model::error::Result;
 use crate::model::job::{Slowdown, TaskDuration};
 use crate::model::order::in_running_order;
 use crate::model::time::Millis;
-use crate::model::units::{MEGABYTE, parse_bytes};
+use crate::model::units::{MEGABYTE, looks_like_gigabytes, parse_bytes};
 use crate::trace::formats::cells::{AMBIGUOUS_MARK, Row, is_grouped};
 use crate::trace::formats::table::{self, plain};
-use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
+use crate::trace::job::{Am, MAPREDUCE_KEYS, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -22,6 +22,8 @@ pub struct App {
     submit: Millis,
     shared: Shared,
     stages: Vec<StageRow>,
+    /// The headings and texts of the first row's cells that are not read.
+    ignored: Vec<(String, String)>,
 }
 
 /// What any one of an application's rows may say for all of them.
@@ -35,10 +37,14 @@ struct Shared {
     am_memory: Option<i64>,
     am_vcores: Option<i64>,
     am_gpus: Option<i64>,
+    label: Option<String>,
+    am_label: Option<String>,
+    mapreduce: [Option<f64>; MAPREDUCE_KEYS.len()],
 }
 
 struct StageRow {
     place: Place,
+    part: u32,
     /// Without its `after`, and with an empty name if it was given none.
     stage: TraceStage,
     after: String,
@@ -46,12 +52,21 @@ struct StageRow {
 
 impl App {
     pub fn new(row: &Row, name: String, submit: Millis) -> Result<App, String> {
-        let mut app = App { name, submit, shared: Shared::default(), stages: Vec::new() };
+        let ignored = row.ignored_cells().map(|(heading, cell)| (heading.into(), cell.into())).collect();
+        let mut app = App { name, submit, shared: Shared::default(), stages: Vec::new(), ignored };
         app.add(row).map(|()| app)
     }
 
     pub fn add(&mut self, row: &Row) -> Result<(), String> {
-        let (stage, shared) = (stage(row)?, &mut self.shared);
+        let stage = stage(row)?;
+        if stage.name.is_empty()
+            && row.text("after").is_empty()
+            && !row.text("app").is_empty()
+            && !row.text("submit").is_empty()
+        {
+            self.refuse_a_namesake(row, &stage)?;
+        }
+        let shared = &mut self.shared;
         let kind = |row: &Row, column: &str| choice(row, column, &Style::BY_NAME);
         let am = |row: &Row, column: &str| choice(row, column, &[("unmanaged", true), ("managed", false)]);
         agree(&mut shared.user, row, "user", name)?;
@@ -62,7 +77,41 @@ impl App {
         agree(&mut shared.am_memory, row, "am_memory", megabytes)?;
         agree(&mut shared.am_vcores, row, "am_vcores", count)?;
         agree(&mut shared.am_gpus, row, "am_gpus", count)?;
-        self.stages.push(StageRow { place: row.place.clone(), stage, after: name(row, "after")?.unwrap_or_default() });
+        agree(&mut shared.label, row, "node_label", name)?;
+        agree(&mut shared.am_label, row, "am_node_label", name)?;
+        for (known, column) in shared.mapreduce.iter_mut().zip(MAPREDUCE_KEYS) {
+            agree(known, row, column, fraction)?;
+        }
+        if stage.tasks == 0 && shared.kind != Some(Style::Service) {
+            return Err(row.complain("tasks", "a stage needs at least one"));
+        }
+        self.stages.push(StageRow {
+            place: row.place.clone(),
+            part: row.part,
+            stage,
+            after: name(row, "after")?.unwrap_or_default(),
+        });
+        Ok(())
+    }
+
+    /// A row that says nothing of stages may have this application's name and time without being a stage of it.
+    fn refuse_a_namesake(&self, row: &Row, stage: &TraceStage) -> Result<(), String> {
+        let Some(first) = self.stages.first() else { return Ok(()) };
+        let differs = |&(heading, cell): &(&str, &str)| {
+            let is_row_number = heading.is_empty() && cell.parse::<u64>().is_ok();
+            !is_row_number && self.ignored.iter().any(|(own, text)| own == heading && text != cell)
+        };
+        if let Some((heading, _)) = row.ignored_cells().find(differs) {
+            return Err(format!(
+                "this row has the name and time of line {}, but differs in the column {}, which is not read; call that \
+                 column `instance` if they are two applications, or name each `stage` if they are one",
+                first.place.line,
+                quote(heading)
+            ));
+        }
+        if first.part != row.part && first.stage == *stage {
+            return Err(format!("this row repeats {}; remove the overlap, or name each `stage`", first.place));
+        }
         Ok(())
     }
 
@@ -81,13 +130,35 @@ impl App {
                 return table::refuse_job(&self.stages[index].place, complaint, rows, report).map(|()| None);
             }
         };
-        let Shared { user, queue, priority, is_unmanaged, am_memory, am_vcores, am_gpus, .. } = self.shared;
+        let Shared {
+            user,
+            queue,
+            priority,
+            is_unmanaged,
+            am_memory,
+            am_vcores,
+            am_gpus,
+            label,
+            am_label,
+            mapreduce,
+            ..
+        } = self.shared;
         let am = match is_unmanaged {
             Some(true) => Am::Unmanaged,
             _ => Am::Container(Size { memory_mb: am_memory, vcores: am_vcores, gpus: am_gpus.unwrap_or(0) }),
         };
         let job = TraceJob::new(self.stages[0].place.clone(), self.name, self.submit, Work::Stages(stages));
-        let job = TraceJob { user: user.map(Arc::from), queue: queue.map(Arc::from), priority, style, am, ..job };
+        let job = TraceJob {
+            user: user.map(Arc::from),
+            queue: queue.map(Arc::from),
+            priority,
+            style,
+            am,
+            label: label.map(Arc::from),
+            am_label: am_label.map(Arc::from),
+            mapreduce,
+            ..job
+        };
         table::checked(job, rows, report)
     }
 
@@ -164,7 +235,6 @@ fn stage(row: &Row) -> Result<TraceStage, String> {
     let name = name(row, "stage")?.unwrap_or_default();
     let duration = row.need("duration", |row, column| row.parse(column, times::duration))?;
     let stage = match (duration, row.whole("tasks")?) {
-        (_, Some(0)) => return Err(row.complain("tasks", "a stage needs at least one")),
         (TaskDuration::Listed(all), Some(tasks)) if tasks != all.len() as u64 => {
             return Err(row.complain("tasks", format!("`duration` lists {}", all.len())));
         }
@@ -196,10 +266,20 @@ fn choice<T: Copy>(row: &Row, column: &str, choices: &[(&str, T)]) -> Result<Opt
 }
 
 fn megabytes(row: &Row, column: &str) -> Result<Option<i64>, String> {
-    row.parse(column, |text| match is_grouped(text, '.') && text.parse::<f64>().is_ok() {
-        true => Err(AMBIGUOUS_MARK.into()),
-        false => parse_bytes(text).map(|bytes| (bytes / MEGABYTE).ceil() as i64),
+    row.parse(column, |text| match text.parse::<f64>() {
+        Ok(_) if is_grouped(text, '.') => Err(AMBIGUOUS_MARK.into()),
+        Ok(number) if looks_like_gigabytes(number) && plain(row.heading(column)) != "memorymb" => {
+            Err("so small a number could be MB or GB; write its unit, as in 4G or 64M".into())
+        }
+        _ => parse_bytes(text).map(|bytes| (bytes / MEGABYTE).ceil() as i64),
     })
+}
+
+fn fraction(row: &Row, column: &str) -> Result<Option<f64>, String> {
+    match row.amount(column)? {
+        Some(number) if number > 1.0 => Err(row.complain(column, "expected a fraction from 0 to 1")),
+        number => Ok(number),
+    }
 }
 
 fn count(row: &Row, column: &str) -> Result<Option<i64>, String> {

@@ -1,27 +1,30 @@
 //! Our own form, which can be typed in a spreadsheet: a row for each stage.
 
 mod app;
+mod sums;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod times;
 mod write;
 
+pub use times::unix_time;
 pub use write::write;
 
 use super::cells::Row;
-use super::table::{Table, TableReader};
+use super::table::{Table, TableReader, plain};
 use super::{Format, JobReader, Reading, Source, rows};
 use crate::input::quote;
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
-use crate::model::time::Millis;
-use crate::model::units::looks_like_gigabytes;
+use crate::model::time::{DAY, Millis};
 use crate::trace::job::TraceJob;
 use crate::trace::report::Report;
 use app::App;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
+use sums::{Amounts, Sums};
 use times::{Clock, DateOrder};
 
 pub const FORMAT: Format =
@@ -29,8 +32,8 @@ pub const FORMAT: Format =
 
 const VERSION: u64 = 1;
 
-/// What a spreadsheet's dates from 2009 to 2050 come to, if they lose their format and are read as seconds.
-const DAY_NUMBERS: std::ops::Range<Millis> = 40_000_000..55_000_000;
+/// What a column is called that holds the day to which a time of day belongs.
+const DAY_HEADINGS: [&str; 6] = ["day", "date", "weekday", "dayofweek", "submitdate", "submitday"];
 
 /// The writer gives all but the last.
 const TABLE: Table = Table {
@@ -59,6 +62,11 @@ const TABLE: Table = Table {
         &["rack_local_slowdown"],
         &["off_rack_slowdown"],
         &["instance"],
+        &["node_label"],
+        &["am_node_label"],
+        &["slow_start"],
+        &["ramp_up_limit"],
+        &["preemption_limit"],
         &["version"],
     ],
     required: &["app", "submit", "duration"],
@@ -98,6 +106,7 @@ struct CsvReader {
 }
 
 /// Gathers rows into applications.
+#[derive(Default)]
 struct Apps {
     date_order: Option<DateOrder>,
     /// If so, an application is complete once a later one starts. If not, its rows may be anywhere.
@@ -108,31 +117,18 @@ struct Apps {
     latest_by_name: FxHashMap<String, usize>,
     latest: Option<usize>,
     complete: VecDeque<App>,
+    /// Of all the rows so far, of those in this part of the input, and of the last run of one application's rows.
+    sums: [Sums; 3],
+    part: u32,
+    /// The first text in a column of days.
+    first_day: Option<String>,
 }
 
 impl CsvReader {
-    /// Looks through the submit times first. The real pass will complain of what is wrong with them.
     fn open(source: &Source) -> Result<Box<dyn JobReader>> {
-        let (mut date_order, mut is_sorted) = (None, true);
-        let (mut last_app, mut last_submit) = (String::new(), 0);
-        let mut unheard = Report { skips_bad_rows: true, ..Report::default() };
-        let _ = TABLE.read(&source.paths)?.for_each(&mut unheard, |row, _| {
-            date_order = date_order.or_else(|| DateOrder::shown_by(row.text("submit")));
-            let app = row.text("app");
-            match row.parse("submit", |text| times::submit(text, date_order)) {
-                Ok(Some((submit, _))) => is_sorted &= std::mem::replace(&mut last_submit, submit) <= submit,
-                Ok(None) => is_sorted &= app.is_empty() || app == last_app,
-                Err(_) => is_sorted = false,
-            }
-            if !app.is_empty() {
-                app.clone_into(&mut last_app);
-            }
-            Ok(())
-        });
-        let (open, latest_by_name, complete) = Default::default();
-        let table = TABLE.read(&source.paths)?;
-        let apps = Apps { date_order, is_sorted, clock: None, open, latest_by_name, latest: None, complete };
-        Ok(Box::new(CsvReader { table, apps }))
+        let survey::Survey { date_order, is_sorted } = survey::survey(source)?;
+        let apps = Apps { date_order, is_sorted, ..Apps::default() };
+        Ok(Box::new(CsvReader { table: TABLE.read(&source.paths)?, apps }))
     }
 }
 
@@ -147,10 +143,11 @@ impl Apps {
                 return Err(row.complain("submit", format!("that could be a date or a number; {advice}")));
             }
             clock.assumption().inspect(|assumption| report.assume(assumption));
-            if clock == Clock::SinceStart && DAY_NUMBERS.contains(&submit) && !row.text("submit").contains(':') {
-                report.assume("submit times are seconds; if they are a spreadsheet's days, format them as dates");
-            }
+            report.epoch = clock.epoch();
             report.starts_at_first_job = clock != Clock::SinceStart;
+        }
+        if clock == Clock::SinceStart && submit < DAY && row.text("submit").contains(':') {
+            self.refuse_another_day(row)?;
         }
         match *self.clock.get_or_insert(clock) {
             first if first == clock => Ok(Some(submit)),
@@ -161,13 +158,43 @@ impl Apps {
         }
     }
 
+    /// Times of day count from one midnight, so a column of days beside them would be lost.
+    fn refuse_another_day(&mut self, row: &Row) -> Result<(), String> {
+        let mut days = row.ignored_cells().filter(|(heading, _)| DAY_HEADINGS.contains(&plain(heading).as_str()));
+        match days.next() {
+            Some((heading, day)) if self.first_day.get_or_insert_with(|| day.into()) != day => Err(format!(
+                "the column {} is not read, so all rows would come on one day; put the date in `submit`, as in 2024-03-01 09:30",
+                quote(heading)
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives the row's amounts, unless it is a row of totals.
+    fn refuse_totals(&mut self, row: &Row) -> Result<Amounts, String> {
+        rows::refuse_totals(row.text("app"))?;
+        if std::mem::replace(&mut self.part, row.part) != row.part {
+            self.sums[1] = Sums::default();
+        }
+        let amounts = Amounts::of(row);
+        let names_a_stage = !row.text("stage").is_empty() && rows::refuse_totals(row.text("stage")).is_ok();
+        let could_be_totals = row.text("app").is_empty() && row.text("after").is_empty() && !names_a_stage;
+        if could_be_totals && self.sums.iter().any(|sums| sums.are_in(amounts)) {
+            return Err(
+                "this looks like a row of totals, since it has the sums of the rows above; remove it, or fill in `app`"
+                    .into(),
+            );
+        }
+        Ok(amounts)
+    }
+
     fn add(&mut self, row: &Row, report: &mut Report) -> Result<(), String> {
         // Rows that leave `app` empty must not join the application above a bad row.
         let above = self.latest.take();
         if row.whole("version")?.is_some_and(|version| version != VERSION) {
             return Err(row.complain("version", format!("this yarnsim reads version {VERSION}")));
         }
-        rows::refuse_totals(row.text("app"))?;
+        let amounts = self.refuse_totals(row)?;
         let key_at = |open: &IndexMap<Key, App>, index: usize| open.get_index(index).map(|(key, _)| key.clone());
         let key = match (name(row, "app")?, self.submit(row, report)?) {
             (Some(app), Some(submit)) => (app, submit, row.text("instance").into()),
@@ -180,18 +207,19 @@ impl Apps {
         if self.is_sorted && self.open.first().is_some_and(|(first, _)| first.1 != key.1) {
             self.close();
         }
+        if above.and_then(|index| self.open.get_index(index)).is_none_or(|(last, _)| *last != key) {
+            self.sums[2] = Sums::default();
+        }
         let index = match self.open.get_full_mut(&key) {
             Some((index, _, app)) => app.add(row).map(|()| index)?,
             None => self.open.insert_full(key.clone(), App::new(row, key.0.clone(), key.1)?).0,
         };
-        for column in ["memory", "am_memory"] {
-            if row.number(column).is_ok_and(|number| number.is_some_and(looks_like_gigabytes)) {
-                report.assume("a memory without a unit is in MB, however small; for GB, write 4G and not 4");
-            }
-        }
         let lists_durations = || matches!(row.parse("duration", times::duration), Ok(Some(TaskDuration::Listed(_))));
         if row.has_column("tasks") && row.whole("tasks")?.is_none() && !lists_durations() {
             report.assume("a row with no number under `tasks` has one task");
+        }
+        for sums in &mut self.sums {
+            sums.add(amounts);
         }
         self.latest = Some(index);
         self.latest_by_name.insert(key.0, index);

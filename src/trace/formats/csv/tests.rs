@@ -80,7 +80,7 @@ fn times_as_spreadsheets_write_them() {
     assert_eq!(submits(["9:30", "1:05:00 PM"]), [9 * HOUR + 30 * MINUTE, 13 * HOUR + 5 * MINUTE]);
     assert_eq!(submits(["12:00 AM", "1 day, 2:00:00"]), [0, DAY + 2 * HOUR]);
     assert_eq!(submits(["01:30.5", "1h 30m 5s"]), [90_500, 5_405_000]);
-    assert_eq!(read("app,submit,duration\na,45352.396,1").assumed("format them as dates"), 1);
+    assert_refused("app,submit,duration\na,45352.396,1", "format them as dates");
     // 2024 is a leap year.
     for cells in [
         ["2024-02-28", "2024-03-01 09:30"],
@@ -201,11 +201,17 @@ fn a_date_without_marks_is_not_taken_for_seconds() {
 }
 
 #[test]
-fn a_memory_that_looks_like_gigabytes_gets_a_remark() {
-    let with = |memory: &str| read(&format!("app,submit,duration,memory\na,0,5,{memory}\n"));
-    assert_eq!(["4", "0.5", "4M", "4G", "512", "0"].map(|memory| with(memory).assumed("write 4G")), [1, 1, 0, 0, 0, 0]);
-    let again = read(&written(&with("4").jobs));
-    assert_eq!((again.lines(), again.assumed("write 4G")), (vec!["a@0 ? ?; stage-0 1*5000 4/?/0".into()], 0));
+fn a_memory_that_could_be_gigabytes_needs_its_unit() {
+    let trace = |heading: &str, memory: &str| format!("app,submit,duration,{heading}\na,0,5,{memory}\n");
+    for memory in ["4", "0.5"] {
+        assert_refused(&trace("memory", memory), "could be MB or GB");
+    }
+    for (heading, memory, megabytes) in
+        [("memory", "4M", 4), ("memory", "4G", 4096), ("mem", "512", 512), ("memory_mb", "4", 4)]
+    {
+        let again = read(&written(&read(&trace(heading, memory)).jobs));
+        assert_eq!(again.lines(), [format!("a@0 ? ?; stage-0 1*5000 {megabytes}/?/0")]);
+    }
 }
 
 #[test]

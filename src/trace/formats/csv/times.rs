@@ -3,11 +3,15 @@
 use crate::model::job::TaskDuration;
 use crate::model::time::{DAY, HOUR, LONGEST_RUN, MINUTE, Millis};
 use crate::model::units::parse_time;
+use crate::trace::formats::rounding;
 use jiff::civil::{Date, date};
 
 /// Unix times from 1980, in seconds, and from 1973, in milliseconds.
 const UNIX_SECONDS: std::ops::Range<f64> = (LONGEST_RUN / 1000 + 1) as f64..1e11;
 const UNIX_MILLIS: std::ops::Range<f64> = 1e11..1e14;
+
+/// The Unix time, in milliseconds, at which the year 1900 began.
+const START_OF_1900: i64 = -2_208_988_800_000;
 
 /// What a submit time counts from.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +27,15 @@ impl Clock {
         ["a time since the start", "a date", "Unix time in seconds", "Unix time in milliseconds"][self as usize]
     }
 
+    /// The Unix time of its time 0.
+    pub fn epoch(self) -> Option<i64> {
+        match self {
+            Clock::SinceStart => None,
+            Clock::Calendar => Some(START_OF_1900),
+            Clock::UnixSeconds | Clock::UnixMillis => Some(0),
+        }
+    }
+
     pub fn assumption(self) -> Option<&'static str> {
         match self {
             Clock::SinceStart => None,
@@ -33,26 +46,71 @@ impl Clock {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum DateOrder {
     DayFirst,
     MonthFirst,
+    /// With a year of two digits.
+    YearFirst,
+    /// The year could be first or last, so no date can be read.
+    YearUnclear,
 }
 
-impl DateOrder {
-    /// If the date makes sense in one order only.
-    pub fn shown_by(text: &str) -> Option<DateOrder> {
-        let (day, _) = split_date(text)?;
-        match [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| read_date(day, order)) {
-            [Some(_), None] => Some(DateOrder::DayFirst),
-            [None, Some(_)] => Some(DateOrder::MonthFirst),
+/// What a file's dates show about the order of their parts.
+#[derive(Default)]
+pub struct DateOrders {
+    /// By the first date that makes sense with only one of the day and the month first.
+    pub shown: Option<DateOrder>,
+    rules_out_year_first: bool,
+    rules_out_year_last: bool,
+    has_dashes: bool,
+    /// The earliest and the latest, if the year is first and if it is last.
+    year_first: Option<(Date, Date)>,
+    year_last: Option<(Date, Date)>,
+}
+
+impl DateOrders {
+    pub fn add(&mut self, text: &str) {
+        let Some((day, _)) = split_date(text) else { return };
+        let [day_first, month_first] = [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| read_date(day, order));
+        self.shown = self.shown.or(match (day_first, month_first) {
+            (Some(_), None) => Some(DateOrder::DayFirst),
+            (None, Some(_)) => Some(DateOrder::MonthFirst),
             _ => None,
+        });
+        let year_first = is_short(day).then(|| read_date(day, DateOrder::YearFirst)).flatten();
+        let year_last = if self.shown == Some(DateOrder::MonthFirst) { month_first } else { day_first };
+        self.rules_out_year_first |= year_first.is_none() && year_last.is_some();
+        self.rules_out_year_last |= year_last.is_none() && year_first.is_some();
+        self.has_dashes |= day.contains('-');
+        for (range, date) in [(&mut self.year_first, year_first), (&mut self.year_last, year_last)] {
+            if let Some(date) = date {
+                *range = Some(range.map_or((date, date), |(first, last)| (first.min(date), last.max(date))));
+            }
+        }
+    }
+
+    /// Dates such as `13/03/24` usually end in the year. That is in doubt if they have dashes, as ISO's dates do, or
+    /// if they would lie closer together with the year first.
+    pub fn settled(&self) -> Option<DateOrder> {
+        let span = |range: Option<(Date, Date)>| range.map(|(first, last)| last.duration_since(first));
+        if self.rules_out_year_first || self.year_first.is_none() {
+            self.shown
+        } else if self.rules_out_year_last {
+            Some(DateOrder::YearFirst)
+        } else if self.has_dashes || span(self.year_first) < span(self.year_last) {
+            Some(DateOrder::YearUnclear)
+        } else {
+            self.shown
         }
     }
 }
 
 pub fn submit(text: &str, order: Option<DateOrder>) -> Result<(Millis, Clock), String> {
     match text.parse::<f64>() {
+        Ok(number) if rounding::has_rounded_a_date(text, if UNIX_MILLIS.contains(&number) { 1.0 } else { 1000.0 }) => {
+            Err(rounding::ADVICE.into())
+        }
         Ok(seconds) if UNIX_SECONDS.contains(&seconds) => {
             Ok(((seconds * 1000.0).round() as Millis, Clock::UnixSeconds))
         }
@@ -63,6 +121,14 @@ pub fn submit(text: &str, order: Option<DateOrder>) -> Result<(Millis, Clock), S
             None => Ok((elapsed(text)?, Clock::SinceStart)),
         },
     }
+}
+
+/// A date's Unix time in milliseconds, or what is wrong with it. `None` if the text does not have the form of a date.
+pub fn unix_time(text: &str) -> Option<Result<i64, String>> {
+    let (day, time) = split_date(text)?;
+    let mut orders = DateOrders::default();
+    orders.add(text);
+    Some(instant(day, time, orders.settled()).map(|millis| millis as i64 + START_OF_1900))
 }
 
 /// As in `20240301`, `202403010930` and `20240301093000`, which are numbers too.
@@ -87,6 +153,11 @@ fn split_date(text: &str) -> Option<(&str, &str)> {
     (words(day).len() == 3 && parse_time(day).is_err()).then_some((day, time))
 }
 
+/// Three numbers of two digits each, any of which could be the year.
+fn is_short(day: &str) -> bool {
+    words(day).iter().all(|word| word.len() == 2 && word.bytes().all(|c| c.is_ascii_digit()))
+}
+
 fn read_date(day: &str, order: DateOrder) -> Option<Date> {
     let words = words(day);
     let is_name = |word: &str| word.starts_with(char::is_alphabetic);
@@ -95,6 +166,7 @@ fn read_date(day: &str, order: DateOrder) -> Option<Date> {
     // No country writes the month first with dots.
     let is_day_first = is_name(words[1]) || day.contains('.') || matches!(order, DateOrder::DayFirst);
     let pattern = match words[0] {
+        _ if order == DateOrder::YearFirst && is_short(day) => "%y %m %d".into(),
         first if first.len() == 4 && !is_name(first) => format!("%Y {} %d", month(words[1])),
         first if is_name(first) || !is_day_first => format!("{} %d {year}", month(first)),
         _ => format!("%d {} {year}", month(words[1])),
@@ -109,6 +181,10 @@ fn instant(day: &str, time: &str, order: Option<DateOrder>) -> Result<Millis, St
     let day = match order {
         Some(DateOrder::DayFirst) => day_first,
         Some(DateOrder::MonthFirst) => month_first,
+        Some(DateOrder::YearFirst) => read_date(day, DateOrder::YearFirst),
+        Some(DateOrder::YearUnclear) => {
+            return Err(format!("no date in the file shows whether the year comes first or last; {ADVICE}"));
+        }
         None if day_first == month_first => day_first,
         None => return Err(format!("no date in the file shows whether the day or the month comes first; {ADVICE}")),
     };

@@ -6,7 +6,7 @@ use super::times::could_be_a_date;
 use crate::escape::looks_like_a_formula;
 use crate::input::LONGEST_LINE_BYTES;
 use crate::model::error::{Error, Result};
-use crate::model::job::{StageSpec, TaskDuration};
+use crate::model::job::TaskDuration;
 use crate::model::time::{Millis, seconds};
 use crate::model::units::looks_like_gigabytes;
 use crate::trace::TaskModel;
@@ -18,7 +18,7 @@ use std::io::Write;
 /// All but `version`.
 const WIDTH: usize = TABLE.columns.len() - 1;
 
-/// The jobs come in order of time. Those known only by their bytes get the stages that `tasks` gives them.
+/// The jobs come in order of time. Those known only by their bytes or totals get the stages that `tasks` gives them.
 pub fn write(out: &mut dyn Write, jobs: impl Iterator<Item = Result<TraceJob>>, tasks: &TaskModel) -> Result<()> {
     let mut table = csv::Writer::from_writer(out);
     if let Err(error) = table.write_record(TABLE.columns[..WIDTH].iter().map(|names| names[0])) {
@@ -47,13 +47,9 @@ fn give_up(error: csv::Error) -> Result<()> {
 }
 
 fn job_rows(job: &TraceJob, instance: u64, tasks: &TaskModel) -> Result<Vec<[String; WIDTH]>, String> {
-    let stages = match &job.work {
-        Work::Stages(stages) => stages.clone(),
-        Work::Bytes { .. } => {
-            tasks.check(job, job.style)?;
-            tasks.stages(job).into_iter().map(|spec| recorded(spec, tasks)).collect()
-        }
-    };
+    tasks.check(job, job.style)?;
+    let job = &tasks.with_stages(job.clone());
+    let Work::Stages(stages) = &job.work else { unreachable!("it was given stages") };
     let am = if let Am::Container(size) = job.am { size } else { Size::default() };
     let has_plain_names = stages.iter().all(|stage| is_plain(&stage.name));
     let row = |(index, stage): (usize, &TraceStage)| {
@@ -88,6 +84,11 @@ fn job_rows(job: &TraceJob, instance: u64, tasks: &TaskModel) -> Result<Vec<[Str
             unless(stage.slowdown.same_rack, 1.0),
             unless(stage.slowdown.off_rack, 1.0),
             unless(instance, 1),
+            cell(job.label.as_deref().map(text)),
+            cell(job.am_label.as_deref().map(text)),
+            cell(job.mapreduce[0]),
+            cell(job.mapreduce[1]),
+            cell(job.mapreduce[2]),
         ];
         match row.iter().map(|cell| cell.len() + 3).sum::<usize>() > LONGEST_LINE_BYTES {
             true => Err(format!("stage {:?} has too many durations for one row of CSV", stage.name)),
@@ -95,18 +96,6 @@ fn job_rows(job: &TraceJob, instance: u64, tasks: &TaskModel) -> Result<Vec<[Str
         }
     };
     stages.iter().enumerate().map(row).collect()
-}
-
-/// Its priority is the usual one for its place in the job.
-fn recorded(spec: StageSpec, tasks: &TaskModel) -> TraceStage {
-    let gpus = tasks.gpu_index.map_or(0, |index| spec.size.0[index]);
-    TraceStage {
-        size: Size { memory_mb: Some(spec.size.memory_mb()), vcores: Some(spec.size.vcores()), gpus },
-        after: spec.after,
-        state_bytes: spec.state_bytes,
-        slowdown: spec.locality.slowdown,
-        ..TraceStage::new(&spec.name, spec.tasks, spec.duration)
-    }
 }
 
 fn cell(value: Option<impl ToString>) -> String {

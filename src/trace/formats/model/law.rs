@@ -125,7 +125,7 @@ impl<'de, U: Unit> Visitor<'de> for LawVisitor<U> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Law<U>, A::Error> {
         let shape = Shape::deserialize(MapAccessDeserializer::new(&mut map))?;
         if let Some(other) = map.next_key::<String>()? {
-            return Err(Error::custom(format!("give one distribution and nothing else; remove `{other}`")));
+            return Err(Error::custom(format!("give one distribution and nothing else; remove {other:?}")));
         }
         shape.check().map_err(Error::custom)?;
         Ok(Law(shape))

@@ -26,7 +26,12 @@ pub const FORMAT: Format = Format {
 
 const AM_SIZE: [&str; 3] = ["am.memory-mb", "am.vcores", "am.yarn.io/gpu"];
 const TASK_SIZE: [&str; 3] = ["container.memory-mb", "container.vcores", "container.yarn.io/gpu"];
-const JOB_KEYS: [&str; 9] = [
+/// The keys under which earlier versions of `SLSRunner` read an AM's and a task's megabytes.
+const OLD_AM_MEMORY: &str = "am.memory";
+const OLD_TASK_MEMORY: &str = "container.memory";
+const JOB_KEYS: [&str; 11] = [
+    OLD_AM_MEMORY,
+    "job.label.expression",
     "am.type",
     "yarn.sls.am.type",
     "job.start.ms",
@@ -37,7 +42,8 @@ const JOB_KEYS: [&str; 9] = [
     "job.count",
     "job.tasks",
 ];
-const TASK_KEYS: [&str; 9] = [
+const TASK_KEYS: [&str; 10] = [
+    OLD_TASK_MEMORY,
     "count",
     "container.start.ms",
     "container.end.ms",
@@ -100,12 +106,15 @@ type Runs = Vec<(Millis, u64)>;
 
 fn job(object: Value, number: u64, report: &mut Report) -> Result<TraceJob, Fault> {
     note_ignored(object, &[&JOB_KEYS, &AM_SIZE], report);
-    let submit = object.get("job.start.ms").whole(0..=i64::MAX)?.unwrap_or_else(|| {
+    object.get("job.start.ms").whole(0..=i64::MAX)?;
+    let submit = object.get("job.start.ms").date()?.unwrap_or_else(|| {
         report.assume("a job with no `job.start.ms` comes at time 0, as in SLS");
         0
-    }) as Millis;
-    report.starts_at_first_job |= submit > LONGEST_RUN;
-    let kind = object.get("am.type").or(object.get("yarn.sls.am.type")).text()?.unwrap_or("mapreduce").to_lowercase();
+    });
+    if submit > LONGEST_RUN {
+        report.count_from_first_date();
+    }
+    let kind = object.get("yarn.sls.am.type").or(object.get("am.type")).text()?.unwrap_or("mapreduce").to_lowercase();
     let mut groups = containers(object.get("job.tasks"), kind == "mapreduce", report)?;
     groups.sort_by_key(|shape, _| shape.is_reduce);
     let maps = groups.keys().filter(|shape| !shape.is_reduce).count();
@@ -119,7 +128,7 @@ fn job(object: Value, number: u64, report: &mut Report) -> Result<TraceJob, Faul
         }
         "stream" => {
             let end = object.get("job.end.ms");
-            let length = end.known(u64::MAX)?.and_then(|end| end.checked_sub(submit)).filter(|&length| length > 0);
+            let length = end.date()?.and_then(|end| end.checked_sub(submit)).filter(|&length| length > 0);
             lifetime = Some(length.ok_or_else(|| end.expected("the end of the stream job, after `job.start.ms`"))?);
             report.assume("a stream job is a service that holds its containers from `job.start.ms` to `job.end.ms`");
             Style::Service
@@ -148,7 +157,8 @@ fn job(object: Value, number: u64, report: &mut Report) -> Result<TraceJob, Faul
         user: object.get("job.user").text()?.map(Into::into),
         queue: object.get("job.queue.name").text()?.map(Into::into),
         style,
-        am: Am::Container(size(amounts(object, AM_SIZE)?)),
+        am: Am::Container(size(amounts(object, AM_SIZE, OLD_AM_MEMORY)?)),
+        label: object.get("job.label.expression").text()?.map(Into::into),
         ..TraceJob::new(object.place(), name, submit, Work::Stages(stages))
     })
 }
@@ -167,7 +177,7 @@ fn containers(list: Value, is_mapreduce: bool, report: &mut Report) -> Result<In
         let priority = task.get("container.priority").whole(0..=i32::MAX.into())?;
         let shape = Shape {
             is_reduce: is_mapreduce && kind == "reduce",
-            size: amounts(task, TASK_SIZE)?,
+            size: amounts(task, TASK_SIZE, OLD_TASK_MEMORY)?,
             // SLS's MapReduce AM has priorities of its own.
             priority: priority.filter(|_| !is_mapreduce).map(|priority| priority as i32),
         };
@@ -187,7 +197,7 @@ fn duration(task: Value) -> Result<Millis, Fault> {
         return Ok(millis);
     }
     let end = task.get("container.end.ms");
-    match (task.get("container.start.ms").known(u64::MAX)?, end.known(u64::MAX)?) {
+    match (task.get("container.start.ms").date()?, end.date()?) {
         (Some(from), Some(to)) => (to.checked_sub(from).filter(|&millis| millis <= LONGEST_RUN))
             .ok_or_else(|| end.expected(format_args!("a time within ten years after `container.start.ms`, {from}"))),
         _ => Err(stated.fault("is missing; give it, or both `container.start.ms` and `container.end.ms`")),
@@ -204,16 +214,16 @@ fn stage(name: &str, runs: &Runs, lifetime: Option<Millis>) -> Option<TraceStage
     (tasks <= MOST_REMEMBERED_TASKS).then(|| TraceStage::listed(name, all.collect()))
 }
 
-fn amounts(object: Value, keys: [&str; 3]) -> Result<[Option<i64>; 3], Fault> {
+fn amounts(object: Value, keys: [&str; 3], old_memory_key: &str) -> Result<[Option<i64>; 3], Fault> {
     let [memory_mb, vcores, gpus] = keys.map(|key| object.get(key).whole(0..=1 << 30));
-    Ok([memory_mb?, vcores?, gpus?])
+    Ok([memory_mb?.or(object.get(old_memory_key).whole(0..=1 << 30)?), vcores?, gpus?])
 }
 
 fn size([memory_mb, vcores, gpus]: [Option<i64>; 3]) -> Size {
     Size { memory_mb, vcores, gpus: gpus.unwrap_or(0) }
 }
 
-/// Hosts, request delays, labels and misspellings.
+/// Hosts, request delays and misspellings.
 fn note_ignored(object: Value, known: &[&[&str]], report: &mut Report) {
     for key in object.keys().filter(|key| !known.iter().copied().flatten().any(|own| own.eq_ignore_ascii_case(key))) {
         let sentence = format!("the key {} is ignored", quote(key));

@@ -17,7 +17,13 @@ pub fn write(mut sink: impl Write, jobs: Jobs, model: &TaskModel, seed: u64) -> 
     for job in jobs {
         let job = job?;
         model.check(&job, job.style).map_err(|complaint| job.place.error(complaint))?;
-        let stages = model.stages(&job);
+        let job = model.with_stages(job);
+        let mut stages = model.stages(&job);
+        if stages.iter().all(|stage| stage.tasks == 0) {
+            *remarks.entry("SLS needs a container, so a job that has only an AM gets one").or_default() += 1;
+            stages[0].tasks = 1;
+        }
+        stages.retain(|stage| stage.tasks > 0);
         let has_instant = match write_job(&mut sink, &job, &stages, seed) {
             Ok(has_instant) => has_instant,
             Err(error) => return give_up(error),
@@ -55,6 +61,14 @@ fn losses(job: &TraceJob, stages: &[StageSpec]) -> impl Iterator<Item = &'static
         ),
         (job.am == Am::Unmanaged, "SLS gives every job an AM, and these had none"),
         (job.priority.is_some(), "SLS has no priorities of applications, so they are left out"),
+        (
+            job.am_label.is_some() && job.am_label != job.label,
+            "SLS has one label for a job, so its AM's own is left out",
+        ),
+        (
+            job.mapreduce.iter().any(Option::is_some),
+            "SLS has no slow start, so a job's settings for reduces are left out",
+        ),
         (job.queue.is_none(), "SLS needs a queue, so jobs that name none are in `default`"),
         (
             job.style != Style::MapReduce && stream_length(job, stages).is_none(),
@@ -72,14 +86,18 @@ fn losses(job: &TraceJob, stages: &[StageSpec]) -> impl Iterator<Item = &'static
 /// Tells whether any task had no duration. A job's tasks are written as they are drawn, since they may be millions.
 fn write_job(sink: &mut impl Write, job: &TraceJob, stages: &[StageSpec], seed: u64) -> io::Result<bool> {
     let stream_length = stream_length(job, stages);
+    let kind = if stream_length.is_some() { "stream" } else { "mapreduce" };
     let mut head = vec![
-        ("am.type", json!(if stream_length.is_some() { "stream" } else { "mapreduce" })),
+        // Hadoop: `AMDefinitionFactory#createFromSlsTrace` reads the first key, and earlier versions the second.
+        ("yarn.sls.am.type", json!(kind)),
+        ("am.type", json!(kind)),
         ("job.id", json!(job.name)),
         ("job.start.ms", json!(job.submit)),
         ("job.queue.name", json!(job.queue.as_deref().unwrap_or("default"))),
     ];
     head.extend(stream_length.map(|length| ("job.end.ms", json!(job.submit + length))));
     head.extend(job.user.as_ref().map(|user| ("job.user", json!(user))));
+    head.extend(job.label.as_ref().map(|label| ("job.label.expression", json!(label))));
     if let Am::Container(size) = job.am {
         let amounts = [size.memory_mb, size.vcores, Some(size.gpus).filter(|&gpus| gpus > 0)];
         head.extend(AM_SIZE.into_iter().zip(amounts).filter_map(|(key, amount)| Some((key, json!(amount?)))));

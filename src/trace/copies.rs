@@ -1,0 +1,96 @@
+//! Keeps a trace that is given twice from being replayed twice.
+
+use super::job::TraceJob;
+use super::report::Report;
+use crate::input;
+use crate::model::error::Result;
+use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+
+/// Shards that differ in so many bytes of text need no further reading.
+const START_BYTES: usize = 4096;
+
+/// Leaves out each file that has the text of an earlier one, and gives a remark about them.
+pub fn remove_copied_files(paths: &mut Vec<PathBuf>) -> Result<Option<String>> {
+    if paths.len() < 2 {
+        return Ok(None);
+    }
+    let starts = paths.iter().map(|path| digest(path, START_BYTES)).collect::<Result<Vec<_>>>()?;
+    let mut counts: FxHashMap<&[u8], usize> = FxHashMap::default();
+    for start in &starts {
+        *counts.entry(start).or_default() += 1;
+    }
+    let mut originals: FxHashMap<Vec<u8>, PathBuf> = FxHashMap::default();
+    let mut copies = Vec::new();
+    for (path, start) in std::mem::take(paths).into_iter().zip(&starts) {
+        if counts[&start[..]] > 1 {
+            let whole = digest(&path, usize::MAX)?;
+            if let Some(original) = originals.get(&whole) {
+                copies.push(format!("left out {}, a copy of {}", path.display(), original.display()));
+                continue;
+            }
+            originals.insert(whole, path.clone());
+        }
+        paths.push(path);
+    }
+    Ok(match &copies[..] {
+        [] => None,
+        [only] => Some(only.clone()),
+        [first, others @ ..] => Some(format!("{first}, and {} more copies", others.len())),
+    })
+}
+
+/// Of the first `limit` bytes of text, however the file is compressed and encoded, and however its lines end.
+fn digest(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut reader = input::open(path)?;
+    let (mut hash, mut length, mut follows_line_end) = (Sha256::new(), 0, false);
+    while length < limit {
+        crate::interrupt::check()?;
+        let buffer = match reader.fill_buf() {
+            Ok([]) => break,
+            Ok(buffer) => buffer,
+            // A damaged file is a copy of nothing, and its reader will say where the damage is.
+            Err(_) => return Ok(path.as_os_str().as_encoded_bytes().into()),
+        };
+        let mut text = Vec::with_capacity(buffer.len());
+        for &byte in buffer {
+            let is_line_end = matches!(byte, b'\r' | b'\n');
+            if follows_line_end && !is_line_end {
+                text.push(b'\n');
+            }
+            if !is_line_end {
+                text.push(byte);
+            }
+            follows_line_end = is_line_end;
+        }
+        text.truncate(limit - length);
+        hash.update(&text);
+        length += text.len();
+        let consumed = buffer.len();
+        reader.consume(consumed);
+    }
+    Ok(hash.finalize().to_vec())
+}
+
+/// Leaves out each job that another file has too, as exports that overlap do. `jobs` are in order of time.
+pub fn remove_copied_jobs(jobs: Vec<TraceJob>, report: &mut Report) -> Vec<TraceJob> {
+    let mut kept: Vec<TraceJob> = Vec::with_capacity(jobs.len());
+    let mut first_by_name: FxHashMap<String, usize> = FxHashMap::default();
+    for job in jobs {
+        if kept.last().is_some_and(|last| last.submit != job.submit) {
+            first_by_name.clear();
+        }
+        let first = *first_by_name.entry(job.name.clone()).or_insert(kept.len());
+        let is_copy = |first: &TraceJob| {
+            first.place.file != job.place.file && *first == TraceJob { place: first.place.clone(), ..job.clone() }
+        };
+        if kept.get(first).is_some_and(is_copy) {
+            report.skip("another file has the same job", 1, &job.place);
+        } else {
+            kept.push(job);
+        }
+    }
+    kept
+}
