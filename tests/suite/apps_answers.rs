@@ -156,6 +156,8 @@ fn the_am_limit_holds_and_each_am_counts_once() {
         assert_near(outcomes.iter().map(|outcome| outcome.0).fold(0.0, f64::max), 2400.0, 15.0);
         assert_near(outcomes.iter().map(|outcome| outcome.1).sum(), 24_000.0, 240.0);
     }
+    let of_the_site = replay(CLUSTER, &[mapreduce(0)], &["mapreduce.am.memory=3G"]);
+    assert_eq!(of_the_site.rows_where("containers", "stage", "")[0].number("memory_mb"), 3072.0);
     let unmanaged = replay(CLUSTER, &[with(mapreduce(0), json!({"unmanagedApplication": true}))], &[]);
     assert!(unmanaged.rows("containers").iter().all(|row| !row.text("stage").is_empty()));
 }

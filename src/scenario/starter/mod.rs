@@ -146,7 +146,10 @@ fn node_size(setup: &Setup) -> Resource {
 }
 
 fn node_groups(setup: &Setup, node: Resource, count: i64, replay: Option<&Replay>) -> String {
-    let mut extras = Vec::from_iter((node.0[2] > 0).then(|| format!("gpu = {}", node.0[2])));
+    let mut extras = Vec::new();
+    if node.0[2] > 0 {
+        extras.push(format!("gpu = {}", node.0[2]));
+    }
     let mut labels: IndexSet<&str> = setup.partitions.iter().map(|partition| &*partition.label).collect();
     if let Some(Replay { profile, .. }) = replay {
         let others = profile.resource_names.iter().filter(|name| !GPU_NAMES.contains(&&***name));

@@ -53,6 +53,8 @@ pub struct Workload {
     /// The scenario's `kind`, and whether it gives `am`. Both beat what the trace says.
     style: Option<Style>,
     has_own_am: bool,
+    /// The size of a MapReduce AM, if the site sets one.
+    site_am: Option<Resource>,
     /// The same for each of [`MAPREDUCE_KEYS`].
     has_own_mapreduce: [bool; MAPREDUCE_KEYS.len()],
     masters: BTreeMap<Style, MasterSpec>,
@@ -115,6 +117,7 @@ impl Workload {
             answers: answer_weights(&table.get("on_preempt"))?,
             style: table.get("kind").choice(&Style::BY_NAME[..3])?,
             has_own_am: table.get("am").is_given(),
+            site_am: setup.defaults.mapreduce.am,
             has_own_mapreduce: MAPREDUCE_KEYS.map(|key| table.get("mapreduce").get(key).is_given()),
             inputs,
             trace: Arc::new(trace),
@@ -329,8 +332,9 @@ impl Workload {
         let Work::Usage(usage) = &job.work else {
             return Ok(Replay { master, stages: self.tasks.stages(job), shape: None });
         };
+        let site_am = self.site_am.filter(|_| usage.is_mapreduce && !self.has_own_am);
         let request = Request {
-            am: master.container,
+            am: master.container.map(|usual| site_am.unwrap_or(usual)),
             is_am_given: self.has_own_am,
             partition: self.partitions.of_tasks(job).unwrap_or(PartitionId::UNLABELLED),
             needs_one_size: matches!(master.kind, Kind::MapReduce(_)),

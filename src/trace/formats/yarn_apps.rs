@@ -136,10 +136,12 @@ fn record(app: Value, report: &mut Report) -> Result<Option<Record>, Fault> {
         _ if memory_seconds <= 0 => Err("no memory-seconds"),
         _ if memory_seconds as u64 <= preempted_seconds => Err("all its work was preempted"),
         Some(elapsed @ ..=LONGEST_RUN) => {
-            let mut job = TraceJob::new(app.place(), id.into(), submit, Work::Usage(usage(app, submit, elapsed)?));
+            let usage = usage(app, submit, elapsed)?;
+            let is_mapreduce = usage.is_mapreduce;
+            let mut job = TraceJob::new(app.place(), id.into(), submit, Work::Usage(usage));
             if app.get("unmanagedApplication").flag()? == Some(true) {
                 job.am = Am::Unmanaged;
-            } else if is_one_of("applicationType", &["MAPREDUCE"])? {
+            } else if is_mapreduce {
                 job.am = Am::Container(Size { memory_mb: Some(MAPREDUCE_AM_MB), ..Size::default() });
             }
             Ok(with_owner_and_labels(job, app)?)
@@ -198,6 +200,7 @@ fn usage(app: Value, submit: Millis, elapsed: Millis) -> Result<Usage, Fault> {
         wait: wait.unwrap_or(0).min(elapsed),
         run,
         shortest_run: most_am_time.map_or(run, |time| time.min(run)),
+        is_mapreduce: app.get("applicationType").text()?.is_some_and(|kind| kind.eq_ignore_ascii_case("MAPREDUCE")),
         mb_millis: kept_millis(seconds("memorySeconds")?, seconds("preemptedMemorySeconds")?),
         vcore_millis: kept_millis(seconds("vcoreSeconds")?, seconds("preemptedVcoreSeconds")?),
         extras,

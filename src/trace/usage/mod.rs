@@ -25,6 +25,8 @@ pub struct Usage {
     pub run: Millis,
     /// Less than `run` if the record does not say when the AM was launched, and may hide a wait.
     pub shortest_run: Millis,
+    /// Its AM had the size that the site gives to MapReduce jobs, for all that is known.
+    pub is_mapreduce: bool,
     pub mb_millis: f64,
     /// 0 if they were not recorded.
     pub vcore_millis: f64,
@@ -55,6 +57,7 @@ impl Usage {
             wait: self.wait.saturating_sub(age),
             run,
             shortest_run: (self.shortest_run as f64 * part) as Millis,
+            is_mapreduce: self.is_mapreduce,
             mb_millis: self.mb_millis * part,
             vcore_millis: self.vcore_millis * part,
             extras: self.extras.iter().map(|(name, millis)| (Arc::clone(name), millis * part)).collect(),
