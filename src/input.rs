@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const START_BYTES: u64 = 1 << 16;
+pub const START_BYTES: u64 = 1 << 16;
 pub const LONGEST_LINE_BYTES: usize = 1 << 24;
 const LONGEST_QUOTE_CHARS: usize = 80;
 

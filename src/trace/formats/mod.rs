@@ -22,6 +22,7 @@ mod yarn_apps;
 
 use super::job::{Size, TraceJob};
 use super::report::Report;
+use crate::input::{NOT_TEXT, START_BYTES};
 use crate::model::error::{Error, Result};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -113,8 +114,9 @@ fn give_up_writing(error: &io::Error) -> Result<()> {
 
 /// Given the start of a file that no format claims as its own, and that would therefore be read as SWIM.
 pub fn is_unknown(start: &str) -> bool {
-    // The reader has its own message for a file that is empty or is not text.
-    !start.trim().is_empty() && !start.contains(crate::input::NOT_TEXT) && !swim::resembles(start)
+    // The reader has its own messages for a file that is empty, is not text, or has an endless line.
+    let is_endless = start.len() as u64 >= START_BYTES && !start.contains(['\r', '\n']);
+    !start.trim().is_empty() && !start.contains(NOT_TEXT) && !is_endless && !swim::resembles(start)
 }
 
 pub fn recognise(start: &str) -> &'static Format {
