@@ -37,6 +37,7 @@ pub(super) struct Sizes {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Delays {
+    /// On average, with its jitter.
     pub node_heartbeat: Millis,
     pub am_heartbeat: Millis,
     pub am_start: Millis,
@@ -102,7 +103,7 @@ impl Cluster {
             scheduled_dimensions: setup.scheduled_dimensions(),
             nodes,
             delays: Delays {
-                node_heartbeat: timing.node_heartbeat,
+                node_heartbeat: timing.node_heartbeat + timing.node_heartbeat_jitter / 2,
                 am_heartbeat: timing.am_heartbeat,
                 am_start: timing.am_start,
                 launch: timing.launch,
