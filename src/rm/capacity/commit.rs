@@ -107,10 +107,7 @@ impl CapacityScheduler {
             }
             return;
         };
-        let Some((victims, killed)) = victims(cluster, node, kills) else { return };
-        // The container was sized when it was reserved, even if the entry that it now answers has another size.
-        // Hadoop tests only the entry's size and may overfill the node; here the reservation waits for room.
-        if cluster.calculator.fits(size, cluster.nodes[node].free + killed) {
+        if let Some(victims) = room_for_reservation(cluster, node, kills) {
             self.kill_for(cluster, id, victims);
             cluster.unreserve(node);
             cluster.allocate(Placement { size, ..placement }, Some(sequence));
@@ -121,6 +118,16 @@ impl CapacityScheduler {
             self.follow_demand(cluster, app, false);
         }
     }
+}
+
+/// The containers to kill so that the node's reservation fits, if this many kills are enough.
+///
+/// The container was sized when it was reserved, even if the entry that it now answers has another size. Hadoop tests
+/// only the entry's size and may overfill the node; here the reservation waits for room.
+pub(super) fn room_for_reservation(cluster: &Cluster, node: NodeId, kills: usize) -> Option<Vec<ContainerId>> {
+    let size = cluster.nodes[node].reservation?.size;
+    let (victims, killed) = victims(cluster, node, kills)?;
+    cluster.calculator.fits(size, cluster.nodes[node].free + killed).then_some(victims)
 }
 
 /// The node's first killable containers and their size. `None` if one is dead already, which fails the proposal.

@@ -1,6 +1,7 @@
 //! Takes one application through the checks of an offer, and says which stops it.
 
 use super::CapacityScheduler;
+use super::commit::room_for_reservation;
 use super::global::search_everywhere;
 use super::leaf::{Line, Stage};
 use super::placement::{Allowance, Offer, Placer, Rules, Search};
@@ -18,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// An offer came to an application that could not use it, and kept it from those behind.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Block {
     epoch: u64,
     app: AppId,
@@ -71,11 +72,18 @@ impl Notes {
 }
 
 /// How far down the tree an offer gets.
+#[derive(Clone, Copy)]
 struct Descent {
     /// What the leaf has left. `None` if it or a queue above it is full.
     room: Option<Resource>,
     /// The last application before this one that keeps something from it, and whether it keeps the whole offer.
     blocker: Option<(Block, bool)>,
+}
+
+impl Descent {
+    fn is_cut_off(&self) -> bool {
+        matches!(self.blocker, Some((_, true)))
+    }
 }
 
 fn unlimited() -> Allowance {
@@ -93,18 +101,33 @@ impl CapacityScheduler {
             .collect()
     }
 
+    /// The latest proposal that failed the last check, before the books last changed. Its application may fail again.
+    fn earlier_failure(&self, cluster: &Cluster, offer: &Offer) -> Option<Block> {
+        let failures = self.notes.as_ref()?.blocks.iter().filter(|&(&(partition, is_loan, _), block)| {
+            (partition, is_loan) == (offer.partition, offer.is_loan) && block.room.is_none()
+        });
+        let latest = *failures.map(|(_, block)| block).max_by_key(|block| block.epoch)?;
+        let still_asks = cluster.apps.get(latest.app).is_some()
+            && self.queues[latest.leaf].leaf().member(latest.app).stage == Stage::Activated;
+        (still_asks && latest.epoch != cluster.wakeups.epoch()).then_some(latest)
+    }
+
     /// A block is what the offer of one node met. The application may let another node pass, and then blocks nobody.
-    fn blocks_on(&self, cluster: &mut Cluster, offer: &Offer, node: NodeId, mut blocks: Vec<Block>) -> Vec<Block> {
-        let mut index = 0;
-        while let Some(&Block { app, .. }) = blocks.get(index) {
-            let room = self.descend_to(cluster, offer, app, &blocks).room;
-            let reaction = self.allowance_of(cluster, offer, app, room).map(|allowance| {
+    fn blocks_on(&self, cluster: &mut Cluster, offer: &Offer, node: NodeId, met: &[Block]) -> Vec<Block> {
+        let (mut blocks, mut index) = (met.to_vec(), 0);
+        while let Some(&Block { app, room, .. }) = blocks.get(index) {
+            // Once a block has gone, the queues after it have more room than was noted.
+            let noted_room = room.filter(|_| blocks.len() == met.len());
+            let room = noted_room.or_else(|| self.descend_to(cluster, offer, app, &blocks).room);
+            let search = self.allowance_of(cluster, offer, app, room).map(|allowance| {
                 rehearse(cluster, app, |cluster| self.search_node(cluster, app, offer, node, allowance).0)
             });
-            match reaction {
+            match search {
                 Some(Search::Blocked { room }) => blocks[index].room = Some(room),
-                Some(Search::Found(_)) => blocks[index].room = None,
-                Some(Search::Nothing) | None => {
+                Some(Search::Found(found)) if self.last_check(cluster, offer, found).is_none() => {
+                    blocks[index].room = None;
+                }
+                _ => {
                     blocks.remove(index);
                     continue;
                 }
@@ -112,6 +135,24 @@ impl CapacityScheduler {
             index += 1;
         }
         blocks
+    }
+
+    /// Offers the nodes with only those blocks that hold on each. `worst` is the descent if all of them hold.
+    fn survey_past_blocks(
+        &self,
+        cluster: &mut Cluster,
+        (survey, first): (&Survey, RequestKey),
+        offer: &Offer,
+        (blocks, worst): (&[Block], Descent),
+    ) -> Result<Obstacle, RequestKey> {
+        survey.run(cluster, |cluster, node| {
+            let holding = self.blocks_on(cluster, offer, node, blocks);
+            let descent = if holding == blocks { worst } else { self.descend_to(cluster, offer, survey.app, &holding) };
+            match self.allowance_of(cluster, offer, survey.app, descent.room).filter(|_| !descent.is_cut_off()) {
+                Some(allowance) => self.react(cluster, (survey.app, first), offer, node, (allowance, true)),
+                None => Reaction::Balks(first, Balk::Limit),
+            }
+        })
     }
 
     /// `None` if its queue is full, or its user is above the limit.
@@ -246,10 +287,22 @@ impl CapacityScheduler {
         };
         let survey =
             Survey { app, partition, wanted: &wanted, failed, promise: &Promise::of_reservation, delay: &delay };
+        let mut blocks = self.blocks_met(cluster, offer);
+        let descent @ Descent { room, .. } = self.descend_to(cluster, offer, app, &blocks);
         // A reserved node serves its reservation past every limit.
         let reservation = survey.own_reservation(cluster, |cluster, key, node| {
             let may_kill = self.may_kill(cluster, id, cluster.nodes[node].partition);
-            Placer::new(&self.setup, cluster, node, app, may_kill).retry(key).is_some()
+            if let Some((_, kills)) = Placer::new(&self.setup, cluster, node, app, may_kill).retry(key) {
+                return cluster.may_go(app, key, node) && room_for_reservation(cluster, node, kills).is_some();
+            }
+            // A failed retry can earn a container elsewhere, which global scheduling then places at once.
+            let is_next = cluster.open_nodes.is_some() && !descent.is_cut_off();
+            self.allowance_of(cluster, offer, app, room).filter(|_| is_next).is_some_and(|allowance| {
+                matches!(
+                    search_everywhere(&self.setup, cluster, (app, may_kill), allowance, offer),
+                    Search::Found(found) if !found.reserves && self.last_check(cluster, offer, found).is_some()
+                )
+            })
         });
         if let Some(ready @ Obstacle::NodeHeartbeat(_)) = reservation {
             return ready;
@@ -262,28 +315,29 @@ impl CapacityScheduler {
             return reservation.unwrap_or(Obstacle::OperatorCap(Sum { used: record.used, asked: wanted[0].1, limit }));
         };
 
-        let blocks = self.blocks_met(cluster, offer);
-        let Descent { room, blocker } = self.descend_to(cluster, offer, app, &blocks);
-        if blocker.is_some() && cluster.open_nodes.is_none() && self.wants(offer, id) {
-            let past_the_blocks = survey.run(cluster, |cluster, node| {
-                let blocks = self.blocks_on(cluster, offer, node, blocks.clone());
-                let Descent { room, blocker } = self.descend_to(cluster, offer, app, &blocks);
-                match self.allowance_of(cluster, offer, app, room).filter(|_| !matches!(blocker, Some((_, true)))) {
-                    Some(allowance) => self.react(cluster, (app, first), offer, node, (allowance, true)),
-                    None => Reaction::Balks(first, Balk::Limit),
-                }
-            });
-            if let Ok(ready @ Obstacle::NodeHeartbeat(_)) = past_the_blocks {
+        let mut worst = descent;
+        if cluster.open_nodes.is_none() && self.wants(offer, id) {
+            if let Some(failure) = self.earlier_failure(cluster, offer) {
+                blocks.push(failure);
+                worst = self.descend_to(cluster, offer, app, &blocks);
+            }
+            if worst.blocker.is_some()
+                && let Ok(ready @ Obstacle::NodeHeartbeat(_)) =
+                    self.survey_past_blocks(cluster, (&survey, first), offer, (&blocks, worst))
+            {
                 return ready;
             }
         }
         let (limit, user_limit) = self.user_limit_of(cluster, offer, app);
         let user = (self.queues[id].leaf().user_of(app), app);
         let allowance = self.allowance(cluster, (id, partition), user, (room.unwrap_or_default(), limit));
-        let blocked = blocker.map(|(Block { app: by, room, .. }, _)| {
-            let asked = self::wanted(cluster, by, offer.asked()).first().map_or(Resource::ZERO, |wanted| wanted.1);
-            Obstacle::Blocked { by, asked, room }
-        });
+        let blocked_in = |descent: Descent| {
+            descent.blocker.map(|(Block { app: by, room, .. }, _)| {
+                let asked = self::wanted(cluster, by, offer.asked()).first().map_or(Resource::ZERO, |wanted| wanted.1);
+                Obstacle::Blocked { by, asked, room }
+            })
+        };
+        let (blocked, cut_off) = (blocked_in(descent), blocked_in(worst).filter(|_| worst.is_cut_off()));
         let run = |cluster: &mut Cluster, terms| {
             survey.run(cluster, |cluster, node| self.react(cluster, (app, first), offer, node, terms))
         };
@@ -292,9 +346,7 @@ impl CapacityScheduler {
             None => Err(first),
         };
         let obstacle = match found {
-            Ok(ready @ Obstacle::NodeHeartbeat(_)) => {
-                return blocked.filter(|_| blocker.is_some_and(|(_, keeps_all)| keeps_all)).unwrap_or(ready);
-            }
+            Ok(ready @ Obstacle::NodeHeartbeat(_)) => return cut_off.unwrap_or(ready),
             Ok(delayed) if delayed.distance() < 2 => return delayed,
             _ if reservation.is_some() && survey.has_reserved_all(cluster) => None,
             Ok(Obstacle::NoRoom { fit, .. }) if self.maximum_in_the_way(cluster, offer, id, fit.asked).is_some() => {

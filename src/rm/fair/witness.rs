@@ -15,8 +15,11 @@ const PARTITION: PartitionId = PartitionId::UNLABELLED;
 impl FairScheduler {
     fn react(&self, cluster: &mut Cluster, (app, first): (AppId, RequestKey), node: NodeId) -> Reaction {
         let chosen = match cluster.open_nodes {
-            // After its first turn it has its usual one, which counts as another offer.
-            None if self.has_first_turn(cluster, app, node) && self.listing(cluster, app).is_some() => {
+            // After its first turn it has its usual one, which counts as another offer, unless the node is reserved.
+            None if self.has_first_turn(cluster, app, node)
+                && self.listing(cluster, app).is_some()
+                && !self.keeps_reservation(cluster, node) =>
+            {
                 self.first_key_for(cluster, app, node).or_else(|_| self.first_key_for(cluster, app, node))
             }
             None => self.first_key_for(cluster, app, node),
