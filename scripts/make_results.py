@@ -10,9 +10,8 @@ import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import product, takewhile
-from math import exp, log
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 
 PROJECT = Path(__file__).resolve().parent.parent
 RESULTS = PROJECT / "results"
@@ -23,8 +22,11 @@ Column = tuple[str, str, str | None]
 WASTE, FAIRNESS, KILLS, AM_KILLS = "wasted_work_gb_s", "fairness_deviation", "containers_preempted", "am_preemptions"
 METRICS = [WASTE, FAIRNESS, KILLS, AM_KILLS, "wasted_fraction", "containers_released", "containers_warned"]
 METRICS += ["guarantee_shortfall", "user_deviation", "reclaim_p95_s", "reclaim_max_s", "job_time_mean_s"]
+METRICS += ["wait_p95_s"]
 DIFFERENCE = ["difference", "difference_low", "difference_high"]
 POLICIES = ["hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced", "least-waste"]
+# Values of `preemption` with which a round goes after a whole debt. Hadoop's default is a fifth of it.
+EAGER = {policy: f'{{ policy = "{policy}", natural_termination_factor = 1 }}' for policy in ("hadoop", "least-waste")}
 
 
 @dataclass
@@ -127,41 +129,42 @@ def write_means(page: Path, name: str, outcome: Outcome, labels: dict[str, str],
     write_table(page, name, [name.capitalize(), *(heading for heading, _, _ in columns)], rows)
 
 
+def share_wasted(outcome: Outcome, variant: str) -> str:
+    return f"{outcome.mean(variant, 'wasted_fraction'):.2%}"
+
+
+def stock_against_none(outcome: Outcome) -> dict[str, str]:
+    """What preemption costs and gains at all."""
+    policies = ["none", "hadoop", "least-waste"]
+    wasted = {f"Wasted, `{policy}`": share_wasted(outcome, policy) for policy in policies}
+    return wasted | {f"Deviation, `{policy}`": f"{outcome.mean(policy, FAIRNESS):.2%}" for policy in policies}
+
+
 def waste_against_hadoop(outcome: Outcome) -> dict[str, str]:
     """How much `least-waste` wasted, by heading."""
     theirs, ours = (outcome.values(policy, WASTE) for policy in ("hadoop", "least-waste"))
-    ratios = [own / other for own, other in zip(ours, theirs, strict=True)]
-    # Waste varies thirtyfold between seeds, so the interval of the ratio is taken on logarithms.
-    logarithms = [log(ratio) for ratio in ratios]
-    baseline = outcome.figure("hadoop", WASTE)
-    # yarnsim's interval for as many seeds tells how many standard deviations wide one is.
-    reach = (float(baseline["mean_high"]) - float(baseline["mean"])) / stdev(theirs) * stdev(logarithms)
-    typical, low, high = (exp(fmean(logarithms) + offset) for offset in (0, -reach, reach))
-    row = outcome.figure("least-waste", WASTE)
-    difference, least, most = (float(row[end]) / 1000 for end in DIFFERENCE)
     return {
         "`hadoop`": f"{fmean(theirs) / 1000:,.0f}",
         "`least-waste`": f"{fmean(ours) / 1000:,.0f}",
-        "Difference": f"{difference:,.0f} ({least:,.0f} to {most:,.0f})",
-        "Ratio of means": f"{fmean(ours) / fmean(theirs):.2f}",
-        "Typical ratio": f"{typical:.2f} ({low:.2f} to {high:.2f})",
-        "Seeds at half or less": f"{sum(ratio <= 0.5 for ratio in ratios)} of {len(ratios)}",
-    }
-
-
-def conditions_against_hadoop(outcome: Outcome) -> dict[str, str]:
-    kills = outcome.values("hadoop", KILLS)
-    return {
-        "`hadoop` kills, mean (least)": f"{fmean(kills):,.0f} ({min(kills):,.0f})",
+        "Change": outcome.change("least-waste", WASTE),
+        "Seeds with less": f"{sum(own < other for own, other in zip(ours, theirs, strict=True))} of {len(ours)}",
+        "`hadoop` kills": f"{outcome.mean('hadoop', KILLS):,.0f}",
         "`least-waste` kills": f"{outcome.mean('least-waste', KILLS):,.0f}",
-        "AM kills, both": f"{sum(outcome.values('hadoop', AM_KILLS) + outcome.values('least-waste', AM_KILLS)):,.0f}",
-        "`hadoop` deviation": f"{outcome.mean('hadoop', FAIRNESS):.4f}",
-        "Change in deviation": outcome.change("least-waste", FAIRNESS),
     }
+
+
+def eager_against_stock(outcome: Outcome) -> dict[str, str]:
+    """Both policies with a termination factor of 1, against `hadoop` with its default."""
+    cells = {}
+    for policy, variant in EAGER.items():
+        cells[f"`{policy}` wasted"] = share_wasted(outcome, variant)
+        cells[f"`{policy}` change in waste"] = outcome.change(variant, WASTE)
+        cells[f"`{policy}` change in deviation"] = outcome.change(variant, FAIRNESS)
+    return cells
 
 
 def costs_against_hadoop(outcome: Outcome) -> dict[str, str]:
-    costs = {"Guarantee shortfall": "guarantee_shortfall", "Time to reclaim, p95": "reclaim_p95_s"}
+    costs = {"Fairness deviation": FAIRNESS, "Guarantee shortfall": "guarantee_shortfall", "Time to reclaim, p95": "reclaim_p95_s"}
     costs |= {"Warnings": "containers_warned", "Mean job time": "job_time_mean_s"}
     return {heading: outcome.change("least-waste", metric) for heading, metric in costs.items()}
 
@@ -174,16 +177,18 @@ def least_waste(lab: Lab) -> None:
         "alibaba": lab.trace("batch_task_first50000.csv"),
     }
 
-    def sweep(name: str, mix: str, suffix: str, policies: list[str], seeds: int) -> Outcome:
+    def sweep(name: str, mix: str, suffix: str, vary: dict[str, list[str]], seeds: int) -> Outcome:
         arguments = [f"results/least-waste/scenarios/{name}.toml", traces[name]]
         arguments += ["--variant=half-checkpoint"] if mix == "half" else []
-        return lab.sweep(f"{name}-{mix}{suffix}", arguments, {"policy": policies}, seeds)
+        return lab.sweep(f"{name}-{mix}{suffix}", arguments, vary, seeds)
 
-    cases = [(name, mix) for mix in ("half", "none") for name in traces]
-    pairs = {case: sweep(*case, "", ["hadoop", "least-waste"], seeds=10) for case in cases}
-    fields = {case: sweep(*case, "-six", [*POLICIES, "none"], seeds=4) for case in cases}
+    cases = [(name, mix) for mix in ("none", "half") for name in traces]
+    stock = {case: sweep(*case, "", {"policy": ["hadoop", "least-waste", "none"]}, seeds=10) for case in cases}
+    dampers = {"preemption": ['{ policy = "hadoop" }', *EAGER.values()]}
+    eager = {case: sweep(*case, "-eager", dampers, seeds=10) for case in cases}
+    fields = {case: sweep(*case, "-six", {"policy": [*POLICIES, "none"]}, seeds=4) for case in cases}
 
-    for stem, outcomes in {"target": pairs, "policies": fields}.items():
+    for stem, outcomes in {"stock": stock, "eager": eager, "policies": fields}.items():
         for kind, read in {"runs": Outcome.runs, "comparison": Outcome.figures}.items():
             labelled = [
                 {"trace": name, "checkpointing": mix} | row
@@ -198,9 +203,10 @@ def least_waste(lab: Lab) -> None:
         rows = ([name.title(), mix, *row.values()] for (name, mix), row in cells.items())
         write_table(page, table, ["Trace", "Checkpointing", *cells[cases[0]]], rows, labels=2)
 
-    tables = {"waste": waste_against_hadoop, "conditions": conditions_against_hadoop, "costs": costs_against_hadoop}
+    tables = {"shares": stock_against_none, "waste": waste_against_hadoop, "costs": costs_against_hadoop}
     for table, describe in tables.items():
-        write_cases(table, {case: describe(outcome) for case, outcome in pairs.items()})
+        write_cases(table, {case: describe(outcome) for case, outcome in stock.items()})
+    write_cases("eager", {case: eager_against_stock(outcome) for case, outcome in eager.items()})
     for metric, policies in {WASTE: POLICIES[1:], FAIRNESS: [*POLICIES[1:], "none"]}.items():
         write_cases(
             metric,

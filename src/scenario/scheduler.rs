@@ -19,6 +19,8 @@ pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
 
     let calculators = [("memory", CalculatorKind::Memory), ("dominant", CalculatorKind::Dominant)];
     let calculator = match (kind, table.get("calculator").choice(&calculators)?) {
+        // With any other resource Hadoop starts only with this one: `CapacityScheduler#initResourceCalculator`.
+        (SchedulerKind::Capacity, None) if names.len() > FIRST_EXTRA => CalculatorKind::Dominant,
         (SchedulerKind::Capacity, calculator) => calculator.unwrap_or_default(),
         (SchedulerKind::Fair, Some(CalculatorKind::Memory)) => {
             return Err(table.get("calculator").error("the FairScheduler checks every resource; remove the key"));

@@ -15,8 +15,12 @@ use crate::rm::requests::{KeyRequests, Level};
 use crate::rm::witness::{
     Balk, HeavyUser, Obstacle, Promise, Reaction, Standing, Sum, Survey, UserLimitTerm, Witness, rehearse, wanted,
 };
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+/// Each costs a descent of the queue tree for every node that is rehearsed.
+const MAX_EARLIER_BLOCKS: usize = 4;
 
 /// An offer came to an application that could not use it, and kept it from those behind.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,25 +95,27 @@ fn unlimited() -> Allowance {
 }
 
 impl CapacityScheduler {
-    /// Those that offers have met since the books last changed.
-    fn blocks_met(&self, cluster: &Cluster, offer: &Offer) -> Vec<Block> {
-        let blocks = self.notes.iter().flat_map(|notes| &notes.blocks);
-        let (wanted, epoch) = ((offer.partition, offer.is_loan), cluster.wakeups.epoch());
-        blocks
-            .filter(|&(&(partition, is_loan, _), block)| (partition, is_loan) == wanted && block.epoch == epoch)
-            .map(|(_, &block)| block)
-            .collect()
+    fn blocks_noted(&self, offer: &Offer) -> impl Iterator<Item = Block> {
+        let (blocks, wanted) = (self.notes.iter().flat_map(|notes| &notes.blocks), (offer.partition, offer.is_loan));
+        blocks.filter(move |&(&(partition, is_loan, _), _)| (partition, is_loan) == wanted).map(|(_, &block)| block)
     }
 
-    /// The latest proposal that failed the last check, before the books last changed. Its application may fail again.
-    fn earlier_failure(&self, cluster: &Cluster, offer: &Offer) -> Option<Block> {
-        let failures = self.notes.as_ref()?.blocks.iter().filter(|&(&(partition, is_loan, _), block)| {
-            (partition, is_loan) == (offer.partition, offer.is_loan) && block.room.is_none()
-        });
-        let latest = *failures.map(|(_, block)| block).max_by_key(|block| block.epoch)?;
-        let still_asks = cluster.apps.get(latest.app).is_some()
-            && self.queues[latest.leaf].leaf().member(latest.app).stage == Stage::Activated;
-        (still_asks && latest.epoch != cluster.wakeups.epoch()).then_some(latest)
+    /// Those that offers have met since the books last changed.
+    fn blocks_met(&self, cluster: &Cluster, offer: &Offer) -> Vec<Block> {
+        self.blocks_noted(offer).filter(|block| block.epoch == cluster.wakeups.epoch()).collect()
+    }
+
+    /// The latest blocks from before the books last changed. Their applications are the likeliest to block again.
+    fn earlier_blocks(&self, cluster: &Cluster, offer: &Offer) -> Vec<Block> {
+        let still_asks = |block: &Block| {
+            cluster.apps.get(block.app).is_some_and(|app| !app.pending_in(offer.asked()).is_zero())
+                && self.queues[block.leaf].leaf().member(block.app).stage == Stage::Activated
+        };
+        let outdated = self.blocks_noted(offer).filter(|block| block.epoch != cluster.wakeups.epoch());
+        let mut blocks: Vec<Block> = outdated.filter(still_asks).collect();
+        blocks.sort_by_key(|block| Reverse(block.epoch));
+        // What each keeps from the others has to be worked out again.
+        blocks.into_iter().take(MAX_EARLIER_BLOCKS).map(|block| Block { room: None, ..block }).collect()
     }
 
     /// A block is what the offer of one node met. The application may let another node pass, and then blocks nobody.
@@ -317,10 +323,8 @@ impl CapacityScheduler {
 
         let mut worst = descent;
         if cluster.open_nodes.is_none() && self.wants(offer, id) {
-            if let Some(failure) = self.earlier_failure(cluster, offer) {
-                blocks.push(failure);
-                worst = self.descend_to(cluster, offer, app, &blocks);
-            }
+            blocks.extend(self.earlier_blocks(cluster, offer));
+            worst = self.descend_to(cluster, offer, app, &blocks);
             if worst.blocker.is_some()
                 && let Ok(ready @ Obstacle::NodeHeartbeat(_)) =
                     self.survey_past_blocks(cluster, (&survey, first), offer, (&blocks, worst))
