@@ -14,7 +14,7 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// The figures that are printed and drawn. In each of them less is better.
-const HEADLINES: [&str; 16] = [
+const HEADLINES: [&str; 17] = [
     "constraint_violations",
     "placement_latency_mean_s",
     "containers_unplaced",
@@ -24,6 +24,7 @@ const HEADLINES: [&str; 16] = [
     "containers_preempted",
     "am_preemptions",
     "job_time_mean_s",
+    "wait_p95_s",
     "slowdown_p95",
     "guarantee_shortfall",
     "user_deviation",

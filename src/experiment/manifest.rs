@@ -1,6 +1,6 @@
 //! What it takes to repeat a run: writing it down, and reading it back.
 
-use super::{moved_inputs, run, stored};
+use super::{migration, moved_inputs, run, stored};
 use crate::input;
 use crate::meter::FORMAT_VERSION;
 use crate::model::error::{Error, Result};
@@ -85,7 +85,7 @@ pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<R
     if Path::new(&manifest.name).file_name().is_none_or(|name| *name != *manifest.name) {
         return Err(refusal(format!("the name {} is not that of a scenario", input::quote(&manifest.name))));
     }
-    migrate(&mut manifest);
+    migration::migrate(&mut manifest.scenario, &manifest.yarnsim_version);
     moved_inputs::follow(path, &mut manifest.inputs, &mut manifest.scenario);
     let changes: Vec<(&InputFile, String)> =
         manifest.inputs.iter().filter_map(|input| Some((input, change_in(input)?))).collect();
@@ -132,17 +132,6 @@ pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<R
     };
     scenario.name = manifest.name;
     Ok(Recipe { scenario, engine: manifest.engine, snapshot_at: manifest.snapshot_at_ms, changes: remarks })
-}
-
-/// A manifest holds only the keys that were given, so a default that has changed since is written into it.
-fn migrate(manifest: &mut Manifest) {
-    let Some(scenario) = manifest.scenario.as_object_mut().filter(|_| manifest.yarnsim_version == "0.1.0") else {
-        return;
-    };
-    let timing = scenario.entry("timing").or_insert(Value::Null);
-    if timing.is_null() || timing.is_object() {
-        timing["node_heartbeat_jitter"] = 0.into();
-    }
 }
 
 /// The stored warnings that start with the name of one of these files, unless they have just been given again.

@@ -5,6 +5,7 @@ pub mod diverge;
 pub mod lint;
 pub mod lockstep;
 pub mod manifest;
+mod migration;
 mod moved_inputs;
 pub mod outside;
 mod relay;

@@ -62,8 +62,12 @@ fn a_manifest_cannot_have_files_outside_the_folder_removed() {
     let (out, outside) = (dir.path().join("out"), dir.path().join("outside"));
     fs::create_dir(&out).unwrap();
     fs::write(&outside, "mine").unwrap();
-    fs::write(out.join("manifest.json"), json!({"files": ["manifest.json", "../outside", outside]}).to_string())
-        .unwrap();
+    fs::write(
+        out.join("manifest.json"),
+        json!({"yarnsim_version": "0.2.0", "format_version": 1, "files": ["manifest.json", "../outside", outside]})
+            .to_string(),
+    )
+    .unwrap();
     write(&reclaim_half(|_| {}), &out, true).unwrap();
     assert!(outside.exists());
 }

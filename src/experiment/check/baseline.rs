@@ -18,12 +18,12 @@ const THIS_WRITER: &str = env!("CARGO_PKG_VERSION");
 const HEADING: &str = "# Written by `yarnsim check --update-baseline`. Paths start from this file's folder.";
 const LARGEST_FILE_MB: u64 = 64;
 
-/// The lists are fixed, so that a figure which a later yarnsim adds to the summary breaks nobody's baseline.
+/// A baseline from an earlier release is compared in the figures that it has, so these lists can grow.
 const OF_THE_CLUSTER: &str = "verdict end_time_s apps_submitted apps_finished apps_failed apps_rejected \
     apps_unfinished containers_allocated containers_warned containers_preempted am_preemptions returned_kills \
     wasted_work_gb_s wasted_fraction job_time_mean_s wait_mean_s slowdown_p50 slowdown_p95 fairness_deviation \
-    guarantee_shortfall user_deviation reclaim_max_s utilization";
-const OF_EACH_LEAF: &str = "apps_finished job_time_mean_s containers_preempted reclaim_max_s";
+    guarantee_shortfall user_deviation reclaim_max_s utilization wait_p95_s backlog_max";
+const OF_EACH_LEAF: &str = "apps_finished job_time_mean_s containers_preempted reclaim_max_s wait_p95_s";
 
 /// The figures that a baseline holds of a run.
 pub fn kept(all: &Figures, tolerance: &Tolerance) -> Figures {

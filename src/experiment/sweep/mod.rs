@@ -74,6 +74,7 @@ struct Trial {
     seed: u64,
     files: Vec<InputFile>,
     warnings: Vec<String>,
+    warnings_to_publish: Vec<String>,
     policy: String,
     is_command: bool,
 }
@@ -121,6 +122,7 @@ impl<'a> Sweep<'a> {
             first_seed: 0,
             seeds: request.seeds,
             shard: request.shard,
+            warnings: Vec::new(),
         };
         plan.check_size()?;
         let mut sweep = Sweep {
@@ -139,10 +141,11 @@ impl<'a> Sweep<'a> {
         let variants: BTreeSet<usize> = sweep.plan.runs().iter().map(|run| run.variant).chain(probes.clone()).collect();
         let variants = Vec::from_iter(variants);
         let mut inputs = IndexSet::new();
+        let mut published = IndexSet::new();
         for batch in variants.chunks(rayon::current_num_threads() * 4) {
             let tried: Vec<_> = batch.par_iter().map(|&variant| sweep.try_out(variant)).collect();
             for (variant, tried) in batch.iter().zip(tried) {
-                let Trial { seed, files, warnings, policy, is_command } = tried?;
+                let Trial { seed, files, warnings, warnings_to_publish, policy, is_command } = tried?;
                 if *variant == 0 {
                     sweep.plan.first_seed = seed;
                 }
@@ -152,9 +155,13 @@ impl<'a> Sweep<'a> {
                 sweep.has_own_policy |= policy != NO_POLICY && !built_in.names().contains(&policy.as_str());
                 sweep.warnings.extend(warnings);
                 sweep.hashes.extend(files.iter().map(|file| (file.path.clone(), file.sha256.clone())));
-                inputs.extend(files.into_iter().filter(|_| probes.contains(variant)));
+                if probes.contains(variant) {
+                    inputs.extend(files);
+                    published.extend(warnings_to_publish);
+                }
             }
         }
+        sweep.plan.warnings = published.into_iter().collect();
         sweep.plan.inputs = inputs.into_iter().collect();
         sweep.plan.check_size()?;
         Ok(sweep)
@@ -169,6 +176,7 @@ impl<'a> Sweep<'a> {
             files: input_files(&scenario),
             policy: scenario.setup.preemption.policy.clone(),
             is_command: scenario.setup.preemption.command.is_some(),
+            warnings_to_publish: super::run::warnings_to_publish(&scenario),
             warnings: scenario.warnings,
         })
     }

@@ -29,6 +29,9 @@ pub struct Plan {
     pub first_seed: u64,
     pub seeds: u64,
     pub shard: Option<Shard>,
+    /// About the input, for the report.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -48,6 +48,7 @@ impl Figure {
             "containers_preempted" => ("Containers killed", Unit::Count),
             "am_preemptions" => ("AMs preempted", Unit::Count),
             "job_time_mean_s" => ("Mean job time", Unit::Seconds),
+            "wait_p95_s" => ("95th percentile of the wait", Unit::Seconds),
             "slowdown_p95" => ("95th percentile of slowdown", Unit::Count),
             "guarantee_shortfall" => ("Guarantee shortfall", Unit::Fraction),
             "user_deviation" => ("Deviation between users", Unit::Fraction),
@@ -113,6 +114,9 @@ pub fn html(comparison: &Comparison, plan: &Value) -> String {
         page.subheading(if comparison.seeds > 1 { "In the baseline, on average" } else { "In the baseline" });
         page.list(Findings::of_variant(baseline).sentences());
     }
+
+    let warnings = plan["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    page.input_warnings(&warnings.collect::<Vec<_>>());
 
     page.section("Differences");
     let differing =

@@ -8,6 +8,8 @@ use std::io::Read;
 use std::path::Path;
 
 /// Followed by the name of the file that lists the report, and a quote.
+const MAX_WARNINGS: usize = 200;
+
 const OPENING: &str = "<!DOCTYPE html>\n<html lang=\"en\" data-listed-in=\"";
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
 const STYLE: &str = include_str!("report.css");
@@ -84,6 +86,17 @@ impl Page {
 
     pub fn subheading(&mut self, title: &str) {
         self.element("h3", "", title);
+    }
+
+    pub fn input_warnings(&mut self, warnings: &[impl AsRef<str>]) {
+        if warnings.is_empty() {
+            return;
+        }
+        self.section("Warnings about the input");
+        self.list(warnings.iter().take(MAX_WARNINGS).map(|warning| warning.as_ref().to_owned()));
+        if warnings.len() > MAX_WARNINGS {
+            self.hint(&format!("There are {} more in this folder's JSON files.", warnings.len() - MAX_WARNINGS));
+        }
     }
 
     pub fn hint(&mut self, text: &str) {

@@ -36,10 +36,7 @@ pub fn html(Report { summary, notes, warnings, history, .. }: &Report, mut diges
         ));
     }
 
-    if !warnings.is_empty() {
-        page.section("Warnings about the input");
-        page.list(warnings.iter().cloned());
-    }
+    page.input_warnings(warnings);
 
     digest.keep_slowest_apps();
     let (users, apps) = (users(&digest, end), apps(&digest.apps, end));

@@ -153,7 +153,7 @@ impl Owners {
 }
 
 fn queue_weights(field: &Field, names: &QueueNames) -> Result<Vec<(Arc<str>, f64)>> {
-    if field.is_given() {
+    if !field.is_word("by-share") && field.is_given() {
         // Sorted, so that the order in which they are written does not change the deal.
         let mut weights = weights(field, |name, weight| names.resolve(name, weight))?;
         weights.sort_by(|a, b| a.0.cmp(&b.0));
