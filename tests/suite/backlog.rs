@@ -82,3 +82,12 @@ fn warnings_reach_the_summary_and_the_report_and_survive_a_repeat() {
     let varied = sandbox.yarnsim(&["run", "out", "--out", "varied", "--seed", "2", "--json"]).json();
     assert_eq!(varied["warnings"].to_string().matches("schedule-asynchronously").count(), 1);
 }
+
+#[test]
+fn a_comparison_has_the_wait_and_the_warnings() {
+    let sandbox = Sandbox::with("s.toml", format!("preemption.relieve_io = true\n{ONE_AT_A_TIME}"));
+    let ran = sandbox.yarnsim(&["sweep", "s.toml", "--vary", "nodes.0.count=10,40", "--out", "out"]);
+    assert!(ran.status == 0 && ran.stdout.contains("wait_p95_s"), "{}{}", ran.stdout, ran.stderr);
+    let report = std::fs::read_to_string(sandbox.path("out/report.html")).unwrap();
+    assert!(report.contains("none is ever overloaded"));
+}

@@ -41,3 +41,13 @@ fn fit_first_does_not_starve_the_larger_request() {
     let ahead = small.iter().filter(|row| row.number("allocated_s") < large).count();
     assert!((10..=20).contains(&ahead), "{ahead} small tasks went first");
 }
+
+/// Two nodes have two GPUs each, so eight tasks of ten minutes with one GPU each take two waves.
+#[test]
+fn by_default_no_gpu_is_handed_out_that_does_not_exist() {
+    let scenario = r#"
+        nodes = [{ count = 2, memory = "64G", vcores = 16, resources = { gpu = 2 } }]
+        apps = [{ stages = [{ tasks = 8, resources = { gpu = 1 }, duration = "10m" }] }]
+    "#;
+    assert!((1200.0..1230.0).contains(&run(scenario, &[]).figure("job_time_max_s")));
+}

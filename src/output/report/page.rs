@@ -7,9 +7,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-/// Followed by the name of the file that lists the report, and a quote.
 const MAX_WARNINGS: usize = 200;
 
+/// Followed by the name of the file that lists the report, and a quote.
 const OPENING: &str = "<!DOCTYPE html>\n<html lang=\"en\" data-listed-in=\"";
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
 const STYLE: &str = include_str!("report.css");

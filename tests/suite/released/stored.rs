@@ -50,6 +50,21 @@ fn a_run_is_repeated_from_its_manifest_and_replaced_in_its_folder() {
     assert!(!sandbox.path("out/run/snapshot.json").exists());
 }
 
+/// 0.1.0 dealt out the jobs of a queue that the scenario lacks, and today that has to be asked for.
+#[test]
+fn a_run_whose_trace_names_an_unknown_queue_is_repeated() {
+    let sandbox = Sandbox::with("jobs.csv", "app,submit,queue,duration\njob,0,retired,10\n");
+    sandbox.write("s.toml", "nodes = [{}]\nworkloads = [{ path = 'jobs.csv', queue_map.retired = 'default' }]");
+    succeed(&sandbox, "run s.toml --out out");
+    let mut manifest = sandbox.manifest();
+    manifest["scenario"]["workloads"][0].as_object_mut().unwrap().remove("queue_map");
+    sandbox.write("out/manifest.json", manifest.to_string());
+    typed(&sandbox, "run out --out again").assert_fails(2, &["retired"]);
+    manifest["yarnsim_version"] = "0.1.0".into();
+    sandbox.write("out/manifest.json", manifest.to_string());
+    assert_eq!(typed(&sandbox, "run out --out again --json").json()["apps_finished"], 1);
+}
+
 #[test]
 fn why_explains_a_run() {
     let sandbox = study();
