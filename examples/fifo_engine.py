@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """A whole yarnsim engine: first come, first served, with no queue limits, locality or preemption.
 
-Run it with `yarnsim run SCENARIO --engine examples/fifo_engine.py`; docs/engine-protocol.md has the messages.
+Run it with `yarnsim run SCENARIO --engine examples/fifo_engine.py`; docs/reference/engine-protocol.md has the messages.
 """
 
 import json

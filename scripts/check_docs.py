@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = ["README.md", "docs/*.md", "scenarios/README.md", "workloads/README.md"]
+PAGES = ["README.md", "docs/**/*.md", "scenarios/README.md", "workloads/README.md"]
 LINKED_PAGES = [*PAGES, "results/**/*.md", "scripts/hadoop/README.md", "CHANGELOG.md"]
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

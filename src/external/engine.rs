@@ -1,4 +1,4 @@
-//! The simulator's end of the engine protocol (`docs/engine-protocol.md`).
+//! The simulator's end of the engine protocol (`docs/reference/engine-protocol.md`).
 
 use super::child::{Child, Launch, quote};
 use crate::model::engine::Engine;

@@ -1,4 +1,4 @@
-//! The simulator's end of the policy protocol (`docs/policies.md`).
+//! The simulator's end of the policy protocol (`docs/guide/policies.md`).
 
 use super::child::{Child, Launch, quote};
 use crate::model::error::{Error, Result};

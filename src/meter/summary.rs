@@ -1,4 +1,4 @@
-//! The figures of a run. `docs/metrics.md` defines them.
+//! The figures of a run. `docs/reference/metrics.md` defines them.
 
 use super::app_times::Percentiles;
 use super::gauges::{Gauge, Integrals, STDDEV_STEPS_PER_MB};

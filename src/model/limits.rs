@@ -1,4 +1,4 @@
-//! The limits on a scenario that several readers enforce. `docs/limits.md` lists them all.
+//! The limits on a scenario that several readers enforce. `docs/reference/limits.md` lists them all.
 
 pub const MOST_NODES: u32 = 1_000_000;
 pub const MOST_QUEUES: usize = 10_000;

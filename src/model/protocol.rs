@@ -1,4 +1,4 @@
-//! What the ResourceManager hears and answers. The JSON forms are those of `docs/engine-protocol.md`.
+//! What the ResourceManager hears and answers. The JSON forms are those of `docs/reference/engine-protocol.md`.
 
 use super::constraints::{Subject, Tagging};
 use super::fair::{FairDamper, FairOrder};

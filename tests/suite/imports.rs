@@ -1,4 +1,4 @@
-//! Imports go one way, as the code map in `docs/architecture.md` says.
+//! Imports go one way, as the code map in `docs/internals/architecture.md` says.
 
 use crate::harness::{files_in, project_file};
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,7 +8,7 @@ type Imports = BTreeMap<String, BTreeSet<String>>;
 
 /// A row may name only rows above it, so the map has no cycle.
 fn allowed() -> Imports {
-    let page = std::fs::read_to_string(project_file("docs/architecture.md")).unwrap();
+    let page = std::fs::read_to_string(project_file("docs/internals/architecture.md")).unwrap();
     let section = page.split("\n## ").find(|section| section.starts_with("Code map")).unwrap();
     let mut allowed = Imports::new();
     for row in section.lines().filter(|line| line.starts_with("| `")) {

@@ -239,7 +239,7 @@ fn documented(half: &str) -> BTreeSet<String> {
 
 #[test]
 fn the_page_of_properties_lists_what_the_code_knows() {
-    let page = include_str!("../../../docs/hadoop-properties.md");
+    let page = include_str!("../../../docs/reference/hadoop-properties.md");
     let (modelled, others) = page.split_once("\n## Not modelled").unwrap();
     let in_queue = |name: &str| format!("{CAPACITY_PREFIX}QUEUE.{name}");
     let mut known: BTreeSet<String> = modelled_names().into_iter().chain(queue_names().map(in_queue)).collect();

@@ -1,4 +1,4 @@
-//! The planner against a search of every layout, with the objective of `docs/placement.md` written out anew.
+//! The planner against a search of every layout, with the objective of `docs/guide/placement.md` written out anew.
 
 use super::problem::{Host, Layout, Part, Problem};
 use super::{greedy, solve};

@@ -1,4 +1,4 @@
-//! Workload models: jobs drawn from distributions. `docs/workload-models.md` defines the file.
+//! Workload models: jobs drawn from distributions. `docs/reference/workload-models.md` defines the file.
 
 mod arrivals;
 mod file;
