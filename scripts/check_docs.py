@@ -2,7 +2,8 @@
 """Follows the manual's links, and runs the shell commands that it shows, each page's in a scratch folder of its own.
 
 A command has to succeed, unless its comment says "exits with N". A block whose first line is a comment with a file's
-name is saved as that file. Samples stand in for the files that a page takes the reader to have.
+name is saved as that file. In a `console` block, each command follows a "$ " and has to print the lines below it, where
+"..." stands for any lines. Samples stand in for the files that a page takes the reader to have.
 """
 
 import argparse
@@ -15,10 +16,11 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = ["README.md", "docs/**/*.md", "scenarios/README.md", "workloads/README.md"]
+PAGES = ["README.md", "CONTRIBUTING.md", "docs/**/*.md", "scenarios/README.md", "workloads/README.md"]
 LINKED_PAGES = [*PAGES, "results/**/*.md", "scripts/hadoop/README.md", "CHANGELOG.md"]
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+CONSOLE_STEP = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 # These build, need Java or Slurm, or measure. Other steps of CI cover them.
 LEFT_OUT = re.compile(r"\bcargo |\bperf |scripts/|\.ci/run|/venv/")
 STAND_INS = {
@@ -67,28 +69,39 @@ def furnish(folder: Path, has_stand_ins: bool) -> None:
             shutil.copy(ROOT / source, folder / name)
 
 
-def run(command: str, folder: Path) -> bool:
+def is_printed(shown: str, printed: str) -> bool:
+    lines = (r"(?:.*\n)*" if line == "..." else re.escape(line) + r"\n" for line in shown.splitlines())
+    return re.fullmatch("".join(lines), printed if printed.endswith("\n") else printed + "\n") is not None
+
+
+def run(command: str, folder: Path, shown: str = "...") -> bool:
     for written, stand_in in REPLACED.items():
         command = command.replace(written, stand_in)
     expected = re.search(r"# .*exits with (\d)", command)
     shell = ["bash", "-eo", "pipefail", "-c", command]
-    ran = subprocess.run(shell, check=False, cwd=folder, capture_output=True, text=True)
-    if ran.returncode == (int(expected[1]) if expected else 0):
-        return True
-    print(f"FAILED with status {ran.returncode}: {command}\n{ran.stdout[-1000:]}{ran.stderr[-1000:]}")
-    return False
+    ran = subprocess.run(shell, check=False, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if ran.returncode != (int(expected[1]) if expected else 0):
+        print(f"FAILED with status {ran.returncode}: {command}\n{ran.stdout[-2000:]}")
+        return False
+    if not is_printed(shown, ran.stdout):
+        print(f"PRINTED something else: {command}\n{ran.stdout}")
+        return False
+    return True
 
 
 def check(page: Path) -> list[bool]:
     results = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        # A walk-through may take nothing for granted.
-        furnish(folder, has_stand_ins=page.stem != "walk-throughs")
+        # A newcomer's pages may take nothing for granted.
+        furnish(folder, has_stand_ins=page.stem not in ("first-run", "walk-throughs"))
         for language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
             if file := re.match(r"# ([\w/-]+\.\w+)\n", block):
                 (folder / file[1]).parent.mkdir(parents=True, exist_ok=True)
                 (folder / file[1]).write_text(block, encoding="utf-8")
+            elif language == "console":
+                steps = CONSOLE_STEP.findall(block.replace("\\\n", " "))
+                results += [run(command, folder, shown) for command, shown in steps]
             elif language == "sh" or block.startswith("yarnsim "):
                 commands = block.replace("\\\n", " ").splitlines()
                 results += [run(command, folder) for command in commands if command and not LEFT_OUT.search(command)]
