@@ -6,7 +6,7 @@ use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Found, Ta
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::output::whole_file;
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::scenario::Overrides;
 use clap::Args;
 use indexmap::IndexSet;

@@ -4,7 +4,7 @@ use super::{AsExpected, ScenarioOptions, create_folder, print, tell, would_overw
 use crate::experiment::outside;
 use crate::model::error::Result;
 use crate::output::whole_file;
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use clap::Args;
 use std::path::{Path, PathBuf};
 

@@ -3,7 +3,7 @@
 use super::{AsExpected, ScenarioOptions, print, print_json, warn};
 use crate::experiment::lint::Lint;
 use crate::model::error::{Error, Result};
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use clap::Args;
 use std::path::PathBuf;
 

@@ -21,7 +21,7 @@ use crate::escape;
 use crate::experiment;
 use crate::interrupt;
 use crate::model::error::{Error, Result};
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use options::{EngineOptions, ScenarioOptions};
 use std::path::Path;

@@ -9,7 +9,7 @@ use crate::model::error::{Error, Result};
 use crate::model::settings::SchedulerKind;
 use crate::model::time::{Millis, SECOND, spell};
 use crate::output::{self, RunFolder};
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::sim::Mode;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};

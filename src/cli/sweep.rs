@@ -5,7 +5,7 @@ use crate::experiment::sweep::{Axis, Command, Finished, Remaining, Request, Resu
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::output;
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::path::{Path, PathBuf};

@@ -5,7 +5,7 @@ use crate::experiment::{self, manifest, sweep};
 use crate::meter::Summary;
 use crate::model::error::{Error, Result};
 use crate::output::MANIFEST;
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::scenario::{Overrides, figures};
 use crate::why::{self, Answer, Question, Trials};
 use clap::Args;

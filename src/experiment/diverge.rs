@@ -12,7 +12,7 @@ use crate::model::protocol::{Decision, Grant};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::rm::preemption::view::HoldingId;
 use crate::scenario::Scenario;
 use crate::sim::{Mode, Simulation};

@@ -7,7 +7,7 @@ use crate::external::recording::{self, Recorder};
 use crate::model::error::{Error, Result};
 use crate::model::protocol::Answer;
 use crate::output::whole_file;
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::scenario::{Overrides, Scenario};
 use crate::sim::{Mode, Simulation};
 use std::path::Path;

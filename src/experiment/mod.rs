@@ -18,7 +18,7 @@ use crate::external::ExternalPolicy;
 use crate::model::error::{Error, Result};
 use crate::model::settings::{PreemptionSettings, Setup};
 use crate::rm::ResourceManager;
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::rm::preemption::view::VictimPolicy;
 use crate::scenario::{Overrides, Scenario};
 use std::path::Path;

@@ -3,7 +3,7 @@
 use super::{built_in_engine, run};
 use crate::meter::NoRecords;
 use crate::model::error::Result;
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::scenario::{self, Figures, Overrides, Scenario};
 use crate::sim::Mode;
 use serde_json::{Value, json};

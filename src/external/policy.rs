@@ -5,7 +5,7 @@ use crate::model::error::{Error, Result};
 use crate::model::ids::ContainerId;
 use crate::model::settings::{PolicyCommand, PreemptionSettings};
 use crate::model::time::{Millis, spell};
-use crate::rm::preemption::policies::Params;
+use crate::rm::policy::built_in::Params;
 use crate::rm::preemption::view::{HoldingId, Round, Victim, VictimPolicy};
 use crate::rm::preemption::wire::RoundData;
 use rustc_hash::FxHashSet;

@@ -12,6 +12,7 @@ mod manager;
 mod orders;
 mod placement;
 mod points;
+pub mod policy;
 pub mod preemption;
 mod requests;
 mod scheduler;

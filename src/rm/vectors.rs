@@ -2,9 +2,9 @@
 //! They are not ours to ship: `YARNSIM_TEST_DATA` names their folder.
 
 use super::capacity::limits::{Limits, UserLoad};
+use super::policy::built_in::{Params, Policies};
 use super::preemption::frozen::FrozenBooks;
 use super::preemption::monitor::Monitor;
-use super::preemption::policies::{Params, Policies};
 use super::preemption::snapshot::Snapshot;
 use super::preemption::view::{Books, HoldingId};
 use crate::model::calculator::Calculator;

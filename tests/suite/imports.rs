@@ -47,7 +47,7 @@ fn each_module_imports_only_what_the_code_map_allows() {
         let may_import = allowed.get(module).unwrap_or_else(|| panic!("the code map has no row for {module}"));
         for rest in code.split("crate::").skip(1) {
             let imported = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-            let is_public_view = imported == "policy" && file.starts_with("rm/preemption/policies/");
+            let is_public_view = imported == "policy" && file.starts_with("rm/policy/built_in/");
             assert!(
                 imported == module || may_import.contains(imported) || is_public_view,
                 "{file} imports {imported:?}"

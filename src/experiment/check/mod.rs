@@ -16,7 +16,7 @@ use super::{built_in_engine, run, without_panic};
 use crate::escape::without_quotations;
 use crate::interrupt;
 use crate::model::error::{Error, Result};
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::scenario::{self, Figures, Overrides, Scenario};
 use crate::sim::Mode;
 use indexmap::IndexSet;

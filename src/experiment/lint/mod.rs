@@ -12,7 +12,7 @@ use crate::model::kind::Kind;
 use crate::model::placement::{self, Applicant, Destination};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::scenario::{Inspection, Overrides};
 use std::path::Path;
 use std::sync::Arc;

@@ -21,7 +21,7 @@ use crate::interrupt;
 use crate::meter::NoRecords;
 use crate::model::error::{Error, Result};
 use crate::model::settings::NO_POLICY;
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::scenario::{self, Overrides, Scenario};
 use crate::sim::Mode;
 use indexmap::{IndexMap, IndexSet};

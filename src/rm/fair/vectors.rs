@@ -11,7 +11,7 @@ use crate::model::protocol::{Ask, Decision, JoiningNode, Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::rm::cluster::{App, Cluster};
-use crate::rm::preemption::policies::{Params, Policies};
+use crate::rm::policy::built_in::{Params, Policies};
 use crate::rm::scheduler::Scheduler;
 use crate::scenario::{Overrides, Scenario};
 use serde_json::{Value, json};

@@ -10,7 +10,6 @@ pub(super) mod leaf_order;
 pub mod message;
 pub mod monitor;
 mod picks;
-pub mod policies;
 mod review;
 mod selection;
 mod selectors;

@@ -1,5 +1,5 @@
 use super::{SCHEMA, watch};
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::scenario::{Overrides, Scenario};
 use std::path::Path;
 

@@ -3,7 +3,7 @@
 use super::fuzz;
 use super::mutation::one_mutated;
 use crate::model::error::Result;
-use crate::rm::preemption::policies::Policies;
+use crate::rm::policy::built_in::Policies;
 use crate::scenario::{Overrides, Scenario};
 use crate::trace::formats::csv;
 use crate::trace::{Source, TaskModel, Trace};

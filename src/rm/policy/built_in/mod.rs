@@ -6,9 +6,9 @@ mod shares;
 mod user_balanced;
 mod user_target;
 
-use super::view::VictimPolicy;
 use crate::model::error::{Error, Result};
 use crate::model::settings::{NO_POLICY, command_in};
+use crate::policy::VictimPolicy;
 use indexmap::IndexMap;
 
 /// A policy's own settings: the scenario's `preemption.params`.
