@@ -26,6 +26,7 @@ mod why;
 
 pub use cli::main;
 pub use experiment::simulation::{Outcome, Simulation};
+pub use meter::{Figure, Unit};
 pub use model::error::{Error, Result};
 pub use model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 pub use model::resource::Resource;

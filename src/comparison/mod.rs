@@ -5,40 +5,14 @@ mod statistics;
 #[cfg(test)]
 mod tests;
 
-pub use runs::{Figure, Measured, Runs, count_slowdowns};
+pub use runs::{FigureValue, Measured, Runs, count_slowdowns};
 pub use statistics::{Difference, Finding, Mean};
 
+use crate::meter::{Figure, List};
 use indexmap::{IndexMap, IndexSet};
 use runs::Run;
 use serde::Serialize;
 use std::collections::BTreeMap;
-
-/// The figures that are printed and drawn. In each of them less is better.
-const HEADLINES: [&str; 17] = [
-    "constraint_violations",
-    "placement_latency_mean_s",
-    "containers_unplaced",
-    "fragmentation",
-    "wasted_work_gb_s",
-    "fairness_deviation",
-    "containers_preempted",
-    "am_preemptions",
-    "job_time_mean_s",
-    "wait_p95_s",
-    "slowdown_p95",
-    "guarantee_shortfall",
-    "user_deviation",
-    "reclaim_max_s",
-    "apps_failed",
-    "apps_rejected",
-    "apps_unfinished",
-];
-
-/// So many of the headlines, from the first, are about services and constraints.
-const PLACEMENT_HEADLINES: usize = 4;
-
-/// The figures by which a queue gains or loses. Here too less is better.
-pub const QUEUE_FIGURES: [&str; 3] = ["job_time_mean_s", "fairness_deviation", "wasted_work_gb_s"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
@@ -79,7 +53,7 @@ pub struct Metric {
     pub difference: Option<Difference>,
 }
 
-/// What a variant does to a queue, by those of [`QUEUE_FIGURES`] whose interval leaves out 0.
+/// What a variant does to a queue, by those of [`List::QueueHeadlines`] whose interval leaves out 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fortune {
@@ -132,8 +106,13 @@ impl Comparison {
         chosen.into_iter().map(|index| &self.variants[index]).collect()
     }
 
-    pub fn headlines(&self) -> &'static [&'static str] {
+    pub fn headlines(&self) -> Vec<&'static Figure> {
         self.variants.iter().map(Variant::headlines).max_by_key(|headlines| headlines.len()).unwrap_or_default()
+    }
+
+    /// The headlines in which some variant differs from the baseline.
+    pub fn differing_headlines(&self) -> Vec<&'static Figure> {
+        self.headlines().into_iter().filter(|figure| self.differs_in(figure.name)).collect()
     }
 
     pub fn differs_in(&self, metric: &str) -> bool {
@@ -153,7 +132,7 @@ impl Variant {
         };
         let mut verdicts = IndexMap::new();
         for figure in own.iter().filter_map(|run| Some(run.figure(runs.columns.get_index_of("verdict")?))) {
-            if let Figure::Text(verdict) = figure {
+            if let FigureValue::Text(verdict) = figure {
                 *verdicts.entry(verdict.to_string()).or_default() += 1;
             }
         }
@@ -169,17 +148,19 @@ impl Variant {
         };
         let leaves = runs.columns.iter().enumerate().filter_map(|(column, name)| {
             let path = name.strip_prefix("queues.")?.strip_suffix(".leaf")?;
-            own.iter().any(|run| matches!(run.figure(column), Figure::Flag(true))).then_some(path)
+            own.iter().any(|run| matches!(run.figure(column), FigureValue::Flag(true))).then_some(path)
         });
         variant.queues = leaves.filter_map(|path| Some((path.into(), variant.fortune(path)?))).collect();
         variant
     }
 
-    /// Those of placement are left out if it had nothing to place.
-    pub fn headlines(&self) -> &'static [&'static str] {
+    /// The figures of placement are left out if the variant had nothing to place.
+    pub fn headlines(&self) -> Vec<&'static Figure> {
         let has_unplaced = self.mean("containers_unplaced").is_some_and(|mean| mean.value > 0.0);
         let has_placed = self.mean("placement_latency_mean_s").is_some();
-        if has_placed || has_unplaced { &HEADLINES } else { &HEADLINES[PLACEMENT_HEADLINES..] }
+        let mut headlines = List::Headlines.figures();
+        headlines.retain(|figure| has_placed || has_unplaced || !figure.is_about_placement());
+        headlines
     }
 
     pub fn mean(&self, metric: &str) -> Option<Mean> {
@@ -190,9 +171,10 @@ impl Variant {
         self.metrics.get(metric)?.difference
     }
 
-    /// For each of [`QUEUE_FIGURES`].
-    pub fn queue_differences(&self, path: &str) -> [Option<Difference>; 3] {
-        QUEUE_FIGURES.map(|figure| self.difference(&format!("queues.{path}.{figure}")))
+    /// For each of [`List::QueueHeadlines`].
+    pub fn queue_differences(&self, path: &str) -> Vec<Option<Difference>> {
+        let figures = List::QueueHeadlines.figures();
+        figures.iter().map(|figure| self.difference(&format!("queues.{path}.{}", figure.name))).collect()
     }
 
     /// The fairness deviation and the wasted work.

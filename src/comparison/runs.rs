@@ -35,7 +35,7 @@ pub fn top_of_step(step: u16) -> f64 {
 }
 
 #[derive(Clone, Debug)]
-pub enum Figure {
+pub enum FigureValue {
     Missing,
     Flag(bool),
     Number(f64),
@@ -49,16 +49,16 @@ pub struct Run {
     /// Its summary has moved to `figures`.
     pub(super) measured: Measured,
     /// By column. It stops short of those that only later runs have.
-    figures: Vec<Figure>,
+    figures: Vec<FigureValue>,
 }
 
 impl Run {
-    pub fn figure(&self, column: usize) -> &Figure {
-        self.figures.get(column).unwrap_or(&Figure::Missing)
+    pub fn figure(&self, column: usize) -> &FigureValue {
+        self.figures.get(column).unwrap_or(&FigureValue::Missing)
     }
 
     pub fn number(&self, column: usize) -> Option<f64> {
-        if let Figure::Number(number) = self.figure(column) { Some(*number) } else { None }
+        if let FigureValue::Number(number) = self.figure(column) { Some(*number) } else { None }
     }
 }
 
@@ -85,15 +85,15 @@ impl Runs {
         self.rows.push(Run { variant, seed, error, measured, figures });
     }
 
-    fn place(&mut self, key: String, value: Value, figures: &mut Vec<Figure>) {
+    fn place(&mut self, key: String, value: Value, figures: &mut Vec<FigureValue>) {
         let figure = match value {
-            Value::Null | Value::Array(_) | Value::Object(_) => Figure::Missing,
-            Value::Bool(flag) => Figure::Flag(flag),
-            Value::Number(number) => number.as_f64().map_or(Figure::Missing, Figure::Number),
-            Value::String(text) => Figure::Text(text.into()),
+            Value::Null | Value::Array(_) | Value::Object(_) => FigureValue::Missing,
+            Value::Bool(flag) => FigureValue::Flag(flag),
+            Value::Number(number) => number.as_f64().map_or(FigureValue::Missing, FigureValue::Number),
+            Value::String(text) => FigureValue::Text(text.into()),
         };
         let (column, _) = self.columns.insert_full(key);
-        figures.resize(self.columns.len(), Figure::Missing);
+        figures.resize(self.columns.len(), FigureValue::Missing);
         figures[column] = figure;
     }
 

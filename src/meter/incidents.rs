@@ -1,10 +1,10 @@
 //! Counts of what befalls tasks, services and nodes, apart from preemption.
 
+use super::figures::IncidentCounts;
 use super::ratio;
 use crate::model::fact::{Incident, Unserved};
 use crate::model::job::Distance;
 use crate::model::resource::gigabyte_seconds;
-use serde::Serialize;
 use std::ops::AddAssign;
 
 impl Unserved {
@@ -21,19 +21,9 @@ impl AddAssign for Unserved {
     }
 }
 
-#[derive(Clone, Copy, Default, Serialize)]
-pub struct Counts {
-    pub tasks_failed: u64,
-    pub reducers_given_up: u64,
-    pub gang_timeouts: u64,
-    pub asks_overwritten: u64,
-    pub nodes_lost: u64,
-    pub nodes_decommissioned: u64,
-}
-
 #[derive(Default)]
 pub struct Incidents {
-    pub counts: Counts,
+    pub counts: IncidentCounts,
     pub unserved: Unserved,
     /// Task attempts, by their distance from their data.
     placed: [i128; 3],

@@ -5,37 +5,66 @@ use crate::model::fact::{Cause, Waste};
 use crate::model::resource::ResourceTime;
 use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Class {
-    Useful,
-    LostProgress,
-    Redone,
-    Checkpoint,
-    RepeatedStartup,
-    Overhead,
-    HeldIdle,
-    FailureLoss,
-    ReservedIdle,
-    Free,
-    Unresolved,
+/// How a [`Class`] is named and explained.
+pub struct ClassEntry {
+    /// The key in the summary's `ledger`.
+    pub name: &'static str,
+    /// The label and the gist are for the HTML report.
+    pub label: &'static str,
+    pub gist: &'static str,
+    /// The class's doc comment, for the page of figures.
+    #[cfg(test)]
+    pub description: &'static str,
+}
+
+macro_rules! classes {
+    ($($(#[doc = $doc:literal])* $class:ident = $name:literal, $label:literal, $gist:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+        pub enum Class {
+            $($(#[doc = $doc])* #[serde(rename = $name)] $class,)*
+        }
+
+        impl Class {
+            pub const ALL: &[Class] = &[$(Class::$class),*];
+
+            pub fn entry(self) -> ClassEntry {
+                match self {$(Class::$class => ClassEntry {
+                    name: $name, label: $label, gist: $gist, #[cfg(test)] description: concat!($($doc),*)
+                },)*}
+            }
+        }
+    };
+}
+
+classes! {
+    /// Progress that was kept.
+    Useful = "useful", "Useful", "Progress that was kept";
+    /// The unsaved progress of a preempted task, up to the moment that it stopped.
+    LostProgress = "lost_progress", "Lost progress", "Wasted: what preempted tasks had not saved";
+    /// Finished or saved work that was lost with a preempted AM or executor, or to a drain that warned.
+    Redone = "redone", "Redone", "Wasted: finished work that was lost with an AM, an executor or a drain";
+    /// The saves, restores, commits and hand-overs that a warning caused, whether or not they were needed.
+    Checkpoint = "checkpoint", "Checkpoints", "Wasted: saves and restores that a warning caused";
+    /// The launch of an attempt that preemption cut short, and the start of a preempted AM's successor.
+    RepeatedStartup = "repeated_startup", "Repeated start-up", "Wasted: launches that preemption made worthless";
+    /// Other launches, AMs, what a slowdown added to progress that was kept, and the time from a container's end until
+    /// its node reports it.
+    Overhead = "overhead", "Overhead", "AMs, launches, slow running, and ends yet to be reported";
+    /// Allocated space in which nothing ran, such as a container that its AM had yet to collect, a reducer waiting for
+    /// maps, a gang's container waiting for the rest, or an executor's empty slot.
+    HeldIdle = "held_idle", "Held idle", "Allocated, with nothing running in it";
+    /// Work lost for a reason other than preemption: a failed node, task or application, a lifetime that ran out, or a
+    /// reducer given up for maps.
+    FailureLoss = "failure_loss", "Lost to failures", "Work lost for a reason other than preemption";
+    /// Unallocated space under a reservation.
+    ReservedIdle = "reserved_idle", "Reserved idle", "Unallocated, under a reservation";
+    /// Other unallocated space, less what a lazy kill gave away before its victim had gone.
+    Free = "free", "Free", "Unallocated";
+    /// Progress that could still have been lost when the run ended.
+    Unresolved = "unresolved", "Unresolved", "Progress that could still have been lost at the end";
 }
 
 impl Class {
-    pub const ALL: [Class; 11] = [
-        Class::Useful,
-        Class::LostProgress,
-        Class::Redone,
-        Class::Checkpoint,
-        Class::RepeatedStartup,
-        Class::Overhead,
-        Class::HeldIdle,
-        Class::FailureLoss,
-        Class::ReservedIdle,
-        Class::Free,
-        Class::Unresolved,
-    ];
-
     pub fn is_wasted(self) -> bool {
         matches!(self, Class::LostProgress | Class::Redone | Class::Checkpoint | Class::RepeatedStartup)
     }
@@ -93,7 +122,9 @@ impl Ledger {
     }
 
     pub fn leave_out(&mut self, part: &Ledger) {
-        self.classes.iter_mut().zip(part.classes).for_each(|(own, part)| *own -= part);
+        for (own, part) in self.classes.iter_mut().zip(part.classes) {
+            *own -= part;
+        }
         self.wasted_by.kill -= part.wasted_by.kill;
         self.wasted_by.release -= part.wasted_by.release;
         self.wasted_by.cascade -= part.wasted_by.cascade;
@@ -101,7 +132,9 @@ impl Ledger {
 
     pub fn sum(&self, include: impl Fn(Class) -> bool) -> ResourceTime {
         let mut sum = ResourceTime::default();
-        Class::ALL.into_iter().filter(|&class| include(class)).for_each(|class| sum += self.classes[class as usize]);
+        for &class in Class::ALL.iter().filter(|&&class| include(class)) {
+            sum += self.classes[class as usize];
+        }
         sum
     }
 

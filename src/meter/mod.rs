@@ -12,6 +12,7 @@ mod containers;
 mod demand;
 mod entitlement;
 mod fairness;
+mod figures;
 mod filling;
 mod gauges;
 pub mod history;
@@ -37,9 +38,9 @@ mod timeline;
 mod unmeasured;
 mod warmup;
 
+pub use figures::{FORMAT_VERSION, Figure, List, Summary, Unit};
 pub use ledger::Class;
 pub use records::{Cell, NoRecords, Records, Table};
-pub use summary::{FORMAT_VERSION, Summary};
 
 use crate::model::container_map::ContainerMap;
 use crate::model::error::Result;

@@ -1,5 +1,6 @@
 //! How tagged containers and services are placed: how long they wait, what they break, and what never comes.
 
+use super::figures::PlacementFigures;
 use super::{Meter, nearest_rank, ratio};
 use crate::model::constraints::{Constraint, Spot, Subject, TagCounts, Tagging};
 use crate::model::error::{Error, Result};
@@ -7,7 +8,6 @@ use crate::model::ids::{AppId, ContainerId, NodeId};
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::time::{Millis, seconds};
-use serde::Serialize;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
@@ -62,20 +62,6 @@ impl Waits {
     pub fn acquire(&mut self, now: Millis, grant: &Grant) {
         self.lines.entry(grant.key.request_id).or_default().change(now, 1, false);
     }
-}
-
-#[derive(Clone, Copy, Default, Serialize)]
-pub struct PlacementFigures {
-    pub constraint_violations: u64,
-    pub constraint_violation_weight: f64,
-    pub containers_unplaced: u64,
-    pub placement_latency_mean_s: Option<f64>,
-    pub placement_latency_p95_s: Option<f64>,
-    pub placement_latency_max_s: Option<f64>,
-    pub fragmentation: Option<f64>,
-    pub plans_made: u64,
-    pub plans_refused: u64,
-    pub plan_gap_max: Option<f64>,
 }
 
 #[derive(Default)]

@@ -1,10 +1,9 @@
-//! The figures of a run. `docs/reference/metrics.md` defines them.
+//! Works out the figures of a run, which `figures` declares.
 
 use super::app_times::Percentiles;
+use super::figures::{FORMAT_VERSION, QueueSummary, SharedFigures, Summary};
 use super::gauges::{Gauge, Integrals, STDDEV_STEPS_PER_MB};
-use super::incidents::Counts;
-use super::ledger::{ByCause, Class};
-use super::placement::PlacementFigures;
+use super::ledger::Class;
 use super::reclaim::Episodes;
 use super::tally::Tally;
 use super::{Meter, nearest_rank, ratio};
@@ -13,97 +12,7 @@ use crate::model::ids::QueueId;
 use crate::model::job::Distance;
 use crate::model::resource::{ResourceTime, gigabyte_seconds, gigabytes};
 use crate::model::time::seconds;
-use indexmap::IndexMap;
-use serde::Serialize;
 use std::sync::Arc;
-
-/// Rises when a key or a column is removed or changes its meaning.
-pub const FORMAT_VERSION: u32 = 1;
-
-#[derive(Serialize)]
-pub struct Summary {
-    pub format_version: u32,
-    pub verdict: Verdict,
-    pub end_time_s: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub warmup_s: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub apps_in_warmup: Option<u64>,
-    #[serde(flatten)]
-    pub cluster: Figures,
-    pub wasted_work_vcore_s: f64,
-    /// By the name of the resource, in its own unit multiplied by seconds.
-    pub wasted_work_extra_s: IndexMap<String, f64>,
-    pub wasted_by_cause_gb_s: ByCause<f64>,
-    pub wasted_fraction: Option<f64>,
-    pub slowdown_p50: Option<f64>,
-    pub slowdown_p95: Option<f64>,
-    pub slowdown_max: Option<f64>,
-    pub downtime_s: f64,
-    pub unmet_load_gb_s: f64,
-    pub unmet_load_vcore_s: f64,
-    pub node_local_fraction: Option<f64>,
-    pub rack_local_fraction: Option<f64>,
-    #[serde(flatten)]
-    pub incidents: Counts,
-    #[serde(flatten)]
-    pub placement: PlacementFigures,
-    pub drain_max_s: Option<f64>,
-    pub utilization: Option<f64>,
-    pub capacity_gb_s: f64,
-    pub ledger: IndexMap<Class, f64>,
-    pub queues: IndexMap<Arc<str>, QueueSummary>,
-}
-
-#[derive(Serialize)]
-pub struct QueueSummary {
-    pub leaf: bool,
-    pub guarantee_gb: f64,
-    #[serde(flatten)]
-    pub figures: Figures,
-}
-
-/// What is reported both for the cluster and for each queue.
-#[derive(Serialize)]
-pub struct Figures {
-    pub apps_submitted: u64,
-    pub apps_failed: u64,
-    pub apps_rejected: u64,
-    pub apps_unfinished: u64,
-    pub apps_finished: u64,
-    pub job_time_mean_s: Option<f64>,
-    pub job_time_p50_s: Option<f64>,
-    pub job_time_p95_s: Option<f64>,
-    pub job_time_max_s: Option<f64>,
-    pub wait_mean_s: Option<f64>,
-    pub wait_p50_s: Option<f64>,
-    pub wait_p95_s: Option<f64>,
-    pub wait_max_s: Option<f64>,
-    pub backlog_max: u64,
-    pub apps_held_back: u64,
-    pub held_back_max_s: f64,
-    pub deadlines_missed: u64,
-    pub containers_allocated: u64,
-    pub containers_warned: u64,
-    pub containers_preempted: u64,
-    pub containers_released: u64,
-    pub am_preemptions: u64,
-    pub returned_kills: u64,
-    pub over_preemption_gb: f64,
-    pub fairness_deviation: Option<f64>,
-    pub guarantee_shortfall: Option<f64>,
-    pub user_deviation: Option<f64>,
-    pub user_stddev_gb: Option<f64>,
-    pub reclaim_p50_s: Option<f64>,
-    pub reclaim_p95_s: Option<f64>,
-    pub reclaim_max_s: f64,
-    pub episodes_reclaimed: u64,
-    pub episodes_withdrawn: u64,
-    pub episodes_never: u64,
-    pub used_gb_s: f64,
-    pub entitled_gb_s: f64,
-    pub wasted_work_gb_s: f64,
-}
 
 /// The sums over the leaves at or below a queue.
 #[derive(Clone)]
@@ -117,10 +26,10 @@ pub struct Subtree {
 }
 
 impl Subtree {
-    fn figures(&self) -> Figures {
+    fn figures(&self) -> SharedFigures {
         let Subtree { tally, integrals, episodes, job_times, waits, backlog_max } = self;
         let stddev_steps = integrals.ratio(Gauge::UserStddev, Gauge::HasSeveralUsers);
-        Figures {
+        SharedFigures {
             apps_submitted: tally.apps.submitted,
             apps_failed: tally.apps.failed,
             apps_rejected: tally.apps.rejected,
@@ -233,7 +142,7 @@ impl Meter {
             drain_max_s: self.nodes.longest_drain.map(seconds),
             utilization: ratio(allocated.memory(), capacity.memory()),
             capacity_gb_s: gigabyte_seconds(capacity.memory()),
-            ledger: Class::ALL.into_iter().map(class_gb_s).collect(),
+            ledger: Class::ALL.iter().copied().map(class_gb_s).collect(),
             queues: self.setup.queue_ids().zip(subtrees).map(queue_summary).collect(),
         }
     }

@@ -1,7 +1,7 @@
 //! Tells a figure that is 0 because nothing went wrong from one that is 0 because there was nothing to measure.
 
 use super::Report;
-use super::summary::Figures;
+use super::figures::{Figure, Needs, SharedFigures};
 use crate::model::job::AppSpec;
 use crate::model::kind::Kind;
 
@@ -23,63 +23,63 @@ impl KindsSeen {
     }
 
     /// The kind that a figure is about, if the run has had none.
-    fn lacking_for(self, figure: &str) -> Option<&'static str> {
-        let (is_seen, kind) = match figure {
-            "downtime_s" => (self.service, "service"),
-            "unmet_load_gb_s" | "unmet_load_vcore_s" => (self.elastic, "elastic application"),
-            "reducers_given_up" => (self.mapreduce, "MapReduce job"),
-            "gang_timeouts" => (self.gang, "gang"),
+    fn lacking_for(self, needs: Needs) -> Option<&'static str> {
+        let (is_seen, kind) = match needs {
+            Needs::Service => (self.service, "service"),
+            Needs::ElasticApp => (self.elastic, "elastic application"),
+            Needs::MapReduceJob => (self.mapreduce, "MapReduce job"),
+            Needs::Gang => (self.gang, "gang"),
             _ => return None,
         };
         (!is_seen).then_some(kind)
     }
 }
 
-/// These describe the scenario, and need no application.
-const SETTINGS: [&str; 4] = ["format_version", "warmup_s", "leaf", "guarantee_gb"];
-
-/// These say whether a queue was used at all, so they are as telling for an idle queue as for a busy one.
-const SIGNS_OF_USE: [&str; 5] =
-    ["apps_submitted", "apps_finished", "containers_allocated", "used_gb_s", "entitled_gb_s"];
-
 impl Report {
     /// Why a figure, given by its full dotted key, had nothing to measure. `is_zero_asked` says that the expectation is
     /// exactly 0, which is how a user states that there are no applications, or no episodes of starvation.
     pub fn why_unmeasured(&self, key: &str, is_zero_asked: bool) -> Option<String> {
         let summary = &self.summary;
-        let (queue, figure) = match key.strip_prefix("queues.").and_then(|rest| rest.rsplit_once('.')) {
-            Some((path, figure)) => (Some(path), figure),
+        let (queue, name) = match key.strip_prefix("queues.").and_then(|rest| rest.rsplit_once('.')) {
+            Some((path, name)) => (Some(path), name),
             None => (None, key),
         };
-        if SETTINGS.contains(&figure) || (figure == "apps_submitted" && is_zero_asked) {
+        // A member of a table, such as `ledger.free`, has no declaration of its own.
+        let figure = Figure::named(name);
+        let needs = match figure.map_or(Needs::Activity, |figure| figure.needs) {
+            Needs::AppsUnlessZero if is_zero_asked => Needs::Nothing,
+            Needs::EpisodeUnlessZero if is_zero_asked => Needs::Activity,
+            needs => needs,
+        };
+        if needs == Needs::Nothing {
             return None;
         }
         if summary.cluster.apps_submitted + summary.apps_in_warmup.unwrap_or(0) == 0 {
             return Some("no application was submitted before the run ended".into());
         }
-        if ["verdict", "end_time_s", "apps_in_warmup"].contains(&figure) {
+        if needs == Needs::AnyApp {
             return None;
         }
         if summary.warmup_s.is_some_and(|warmup| summary.end_time_s <= warmup) {
             return Some("the run ended within its warm-up".into());
         }
-        if let Some(kind) = self.kinds_seen.lacking_for(figure) {
+        if let Some(kind) = self.kinds_seen.lacking_for(needs) {
             return Some(format!("the run had no {kind}"));
         }
         let figures = match queue {
-            Some(_) if SIGNS_OF_USE.contains(&figure) => return None,
+            Some(_) if figure.is_some_and(|figure| figure.shows_use) => return None,
             Some(path) => &summary.queues.get(path)?.figures,
             None => &summary.cluster,
         };
-        let lack = what_is_lacking(figures, figure, is_zero_asked)?;
+        let lack = what_is_lacking(figures, needs)?;
         let when = if summary.warmup_s.is_some() { " after the warm-up" } else { "" };
         Some(format!("{} had no {lack}{when}", queue.unwrap_or("the run")))
     }
 }
 
-fn what_is_lacking(figures: &Figures, figure: &str, is_zero_asked: bool) -> Option<&'static str> {
-    let is_about_apps = figure.starts_with("apps_") || ["held_back_max_s", "deadlines_missed"].contains(&figure);
-    let is_about_episodes = figure.starts_with("episodes_") || (figure == "reclaim_max_s" && !is_zero_asked);
+fn what_is_lacking(figures: &SharedFigures, needs: Needs) -> Option<&'static str> {
+    let is_about_apps = matches!(needs, Needs::Apps | Needs::AppsUnlessZero);
+    let is_about_episodes = matches!(needs, Needs::Episode | Needs::EpisodeUnlessZero);
     let was_idle = figures.used_gb_s == 0.0 && figures.entitled_gb_s == 0.0 && figures.backlog_max == 0;
     if figures.apps_submitted == 0 && (was_idle || is_about_apps) {
         Some("application")

@@ -3,6 +3,7 @@
 use super::find::{Case, VARIANT, located};
 use super::{Checked, Finding, Judged};
 use crate::input;
+use crate::meter::List;
 use crate::model::error::{Error, Result};
 use crate::scenario::{Figures, Margin, Tolerance, spell_figure};
 use serde_json::Value;
@@ -18,18 +19,12 @@ const THIS_WRITER: &str = env!("CARGO_PKG_VERSION");
 const HEADING: &str = "# Written by `yarnsim check --update-baseline`. Paths start from this file's folder.";
 const LARGEST_FILE_MB: u64 = 64;
 
-/// A baseline from an earlier release is compared in the figures that it has, so these lists can grow.
-const OF_THE_CLUSTER: &str = "verdict end_time_s apps_submitted apps_finished apps_failed apps_rejected \
-    apps_unfinished containers_allocated containers_warned containers_preempted am_preemptions returned_kills \
-    wasted_work_gb_s wasted_fraction job_time_mean_s wait_mean_s slowdown_p50 slowdown_p95 fairness_deviation \
-    guarantee_shortfall user_deviation reclaim_max_s utilization wait_p95_s backlog_max";
-const OF_EACH_LEAF: &str = "apps_finished job_time_mean_s containers_preempted reclaim_max_s wait_p95_s";
-
 /// The figures that a baseline holds of a run.
 pub fn kept(all: &Figures, tolerance: &Tolerance) -> Figures {
     let leaves = all.iter().filter(|(_, value)| **value == true).filter_map(|(key, _)| key.strip_suffix(".leaf"));
-    let of_leaves = leaves.flat_map(|leaf| OF_EACH_LEAF.split(' ').map(move |name| format!("{leaf}.{name}")));
-    let names = OF_THE_CLUSTER.split(' ').map(String::from).chain(of_leaves);
+    let of_each_leaf = List::LeafBaseline.figures();
+    let of_leaves = leaves.flat_map(|leaf| of_each_leaf.iter().map(move |figure| format!("{leaf}.{}", figure.name)));
+    let names = List::Baseline.figures().into_iter().map(|figure| figure.name.to_string()).chain(of_leaves);
     let mut kept: Figures = names.map(|name| (name.clone(), all[&name].clone())).collect();
     kept.extend(tolerance.beyond(&kept, all).into_iter().map(|name| (name.clone(), all[name].clone())));
     kept.retain(|name, _| tolerance.margin(name) != Margin::Any);

@@ -16,8 +16,7 @@ const BOTTOM: u32 = 36;
 pub fn draw(comparison: &Comparison) -> Drawn<String> {
     let shown = comparison.leading(MOST_VARIANTS);
     let (baseline, others) = (shown[0], &shown[1..]);
-    let metrics: Vec<&str> =
-        comparison.headlines().iter().copied().filter(|metric| comparison.differs_in(metric)).collect();
+    let metrics: Vec<&str> = comparison.differing_headlines().iter().map(|figure| figure.name).collect();
     if metrics.is_empty() {
         return canvas::draw_empty(TITLE, "No variant differs from the baseline in any headline figure.");
     }

@@ -1,6 +1,6 @@
 //! The CSV files of a sweep. Each row starts with the values of the varied keys.
 
-use crate::comparison::{Comparison, Figure, Mean, Runs};
+use crate::comparison::{Comparison, FigureValue, Mean, Runs};
 use crate::meter::Cell;
 use crate::output::tables::TableWriter;
 use std::fs::File;
@@ -29,10 +29,10 @@ pub fn runs(runs: &Runs, file: File) -> io::Result<()> {
     let mut table = Table::new(file, &runs.keys, columns)?;
     for run in &runs.rows {
         let figures = (0..runs.columns.len()).map(|column| match run.figure(column) {
-            Figure::Missing => Cell::Empty,
-            Figure::Flag(flag) => Cell::Flag(*flag),
-            Figure::Number(number) => Cell::Real(*number),
-            Figure::Text(text) => Cell::Text(text),
+            FigureValue::Missing => Cell::Empty,
+            FigureValue::Flag(flag) => Cell::Flag(*flag),
+            FigureValue::Number(number) => Cell::Real(*number),
+            FigureValue::Text(text) => Cell::Text(text),
         });
         let (seed, error) = (run.seed.to_string(), Cell::or_empty(run.error.as_deref(), Cell::Text));
         table.row(&runs.variants[run.variant], [Cell::Text(&seed)].into_iter().chain(figures).chain([error]))?;
@@ -46,7 +46,7 @@ pub fn all_metrics(comparison: &Comparison, file: File) -> io::Result<()> {
 
 pub fn headlines(comparison: &Comparison, file: File) -> io::Result<()> {
     let headlines = comparison.headlines();
-    metrics(comparison, file, |name| headlines.contains(&name))
+    metrics(comparison, file, |name| headlines.iter().any(|figure| figure.name == name))
 }
 
 fn metrics(comparison: &Comparison, file: File, is_wanted: impl Fn(&str) -> bool) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! A comparison as a person reads it.
 
-use crate::comparison::{Comparison, Difference, Finding, Fortune, QUEUE_FIGURES, Variant};
+use crate::comparison::{Comparison, Difference, Finding, Fortune, Variant};
+use crate::meter::List;
 use crate::output::text::{or_dash, percent, wrap};
 use crate::output::{aligned, printable, round_number, significant};
 
@@ -61,7 +62,7 @@ fn metric_table(comparison: &Comparison, shown: &[&Variant]) -> Vec<String> {
     ];
     let mut alike = Vec::new();
     let ran = || comparison.variants.iter().filter(|variant| variant.failed_runs < comparison.seeds);
-    for &metric in comparison.headlines() {
+    for metric in comparison.headlines().iter().map(|figure| figure.name) {
         let mut means = ran().map(|variant| variant.mean(metric).map(|mean| mean.value));
         let Some(first) = means.next() else { return Vec::new() };
         if means.all(|mean| mean == first) && !comparison.differs_in(metric) {
@@ -113,9 +114,10 @@ pub fn fortune_name(fortune: Fortune) -> &'static str {
 }
 
 fn queue_table(shown: &[&Variant]) -> Vec<String> {
-    let header = ["queues that gain and lose"].into_iter().chain(QUEUE_FIGURES).chain([""]);
+    let figures = List::QueueHeadlines.figures();
+    let header = ["queues that gain and lose"].into_iter().chain(figures.iter().map(|figure| figure.name)).chain([""]);
     let mut rows = vec![header.map(String::from).collect::<Vec<_>>()];
-    let heading = |text: String| [text].into_iter().chain(vec![String::new(); QUEUE_FIGURES.len() + 1]).collect();
+    let heading = |text: String| [text].into_iter().chain(vec![String::new(); figures.len() + 1]).collect();
     for variant in shown {
         let mut queues: Vec<_> = variant.queues.iter().filter(|&(_, &fortune)| fortune != Fortune::Identical).collect();
         let left_out = queues.len().saturating_sub(MOST_QUEUES);
@@ -125,7 +127,8 @@ fn queue_table(shown: &[&Variant]) -> Vec<String> {
         }
         rows.extend((!queues.is_empty()).then(|| heading(printable(&variant.label))));
         for (path, fortune) in queues {
-            let cells = variant.queue_differences(path).map(|difference| difference.map_or("-".into(), queue_cell));
+            let cells =
+                variant.queue_differences(path).into_iter().map(|difference| difference.map_or("-".into(), queue_cell));
             let reading = fortune_name(*fortune);
             rows.push([format!("  {}", printable(path))].into_iter().chain(cells).chain([reading.into()]).collect());
         }

@@ -6,11 +6,11 @@ use super::page::{Headline, Page};
 use super::settings;
 use super::table::{Entry, Table};
 use super::wording::{amount, counted, enumeration, gb_seconds, hundredths, name};
-use crate::comparison::{Comparison, Difference, Finding, Fortune, QUEUE_FIGURES, Variant};
+use crate::comparison::{Comparison, Difference, Finding, Fortune, Variant};
+use crate::meter::{Figure, List, Unit};
 use crate::output::comparison::{caveats, change, fortune_name, method, reading};
 use crate::output::sweep_folder::FINISHED;
 use crate::output::text::{or_dash, percent, time};
-use serde::Serialize;
 use serde_json::{Value, json};
 
 /// In sentences and lines, in panels and bars, and as points.
@@ -19,62 +19,26 @@ const MOST_DRAWN: usize = 25;
 const MOST_PLOTTED: usize = 2000;
 const MOST_IN_A_SENTENCE: usize = 4;
 
-/// One of [`Comparison::headlines`].
-#[derive(Clone, Copy)]
-struct Figure {
-    key: &'static str,
-    label: &'static str,
-    unit: Unit,
+fn declared(name: &str) -> &'static Figure {
+    Figure::named(name).expect("the summary has the figure")
 }
 
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Unit {
-    Count,
-    Fraction,
-    Seconds,
-    GbSeconds,
-}
-
+/// How the report words a figure.
 impl Figure {
-    fn of(key: &'static str) -> Figure {
-        let (label, unit) = match key {
-            "constraint_violations" => ("Soft constraints broken", Unit::Count),
-            "placement_latency_mean_s" => ("Mean placement latency", Unit::Seconds),
-            "containers_unplaced" => ("Unplaced containers", Unit::Count),
-            "fragmentation" => ("Fragmentation", Unit::Fraction),
-            "wasted_work_gb_s" => ("Wasted work", Unit::GbSeconds),
-            "fairness_deviation" => ("Fairness deviation", Unit::Fraction),
-            "containers_preempted" => ("Containers killed", Unit::Count),
-            "am_preemptions" => ("AMs preempted", Unit::Count),
-            "job_time_mean_s" => ("Mean job time", Unit::Seconds),
-            "wait_p95_s" => ("95th percentile of the wait", Unit::Seconds),
-            "slowdown_p95" => ("95th percentile of slowdown", Unit::Count),
-            "guarantee_shortfall" => ("Guarantee shortfall", Unit::Fraction),
-            "user_deviation" => ("Deviation between users", Unit::Fraction),
-            "reclaim_max_s" => ("Longest starvation", Unit::Seconds),
-            "apps_failed" => ("Failed applications", Unit::Count),
-            "apps_rejected" => ("Rejected applications", Unit::Count),
-            "apps_unfinished" => ("Unfinished applications", Unit::Count),
-            _ => (key, Unit::Count),
-        };
-        Figure { key, label, unit }
-    }
-
-    fn show(self) -> fn(f64) -> String {
+    fn show(&self) -> fn(f64) -> String {
         match self.unit {
-            Unit::Count => amount,
             Unit::Fraction => percent,
             Unit::Seconds => time,
             Unit::GbSeconds => gb_seconds,
+            _ => amount,
         }
     }
 
-    fn mean(self, variant: &Variant) -> Option<f64> {
-        variant.mean(self.key).map(|mean| mean.value)
+    fn mean(&self, variant: &Variant) -> Option<f64> {
+        variant.mean(self.name).map(|mean| mean.value)
     }
 
-    fn signed(self, value: f64) -> String {
+    fn signed(&self, value: f64) -> String {
         let sign = match value {
             0.0 => "",
             ..0.0 => "-",
@@ -84,15 +48,15 @@ impl Figure {
     }
 
     /// Relative, unless the baseline's is 0.
-    fn change(self, difference: Difference) -> String {
+    fn change(&self, difference: Difference) -> String {
         difference.relative.map_or_else(|| self.signed(difference.mean.value), change)
     }
 
-    fn interval(self, difference: Difference) -> String {
+    fn interval(&self, difference: Difference) -> String {
         difference.mean.interval.map_or("-".into(), |ends| ends.map(|end| self.signed(end)).join(" to "))
     }
 
-    fn in_a_sentence(self) -> String {
+    fn in_a_sentence(&self) -> String {
         if self.label.starts_with("AM") { self.label.into() } else { self.label.to_lowercase() }
     }
 }
@@ -100,7 +64,7 @@ impl Figure {
 pub fn html(comparison: &Comparison, plan: &Value) -> String {
     let (baseline, drawn) = (&comparison.variants[0], comparison.leading(MOST_DRAWN));
     let headlines = ["fairness_deviation", "wasted_work_gb_s", "am_preemptions"];
-    let headlines = headlines.map(|key| headline(comparison, Figure::of(key)));
+    let headlines = headlines.map(|key| headline(comparison, declared(key)));
     let is_alarming = comparison.variants.iter().any(|variant| variant.failed_runs > 0);
     let mut page = Page::new(&comparison.name, &verdict(comparison), is_alarming, headlines);
     page.set_version(plan["yarnsim_version"].as_str().unwrap_or_default());
@@ -119,8 +83,7 @@ pub fn html(comparison: &Comparison, plan: &Value) -> String {
     page.input_warnings(&warnings.collect::<Vec<_>>());
 
     page.section("Differences");
-    let differing =
-        Vec::from_iter(comparison.headlines().iter().copied().filter(|key| comparison.differs_in(key)).map(Figure::of));
+    let differing = comparison.differing_headlines();
     if differing.is_empty() {
         page.hint("No variant differs from the baseline in any headline figure.");
     } else {
@@ -176,7 +139,11 @@ fn selection(comparison: &Comparison, shown: &[&Variant]) -> String {
 /// What is said of one variant, and of several.
 fn standing(variant: &Variant) -> [&'static str; 2] {
     let has = |finding| {
-        variant.headlines().iter().filter_map(|key| variant.difference(key)).any(|one| one.finding == finding)
+        variant
+            .headlines()
+            .iter()
+            .filter_map(|figure| variant.difference(figure.name))
+            .any(|one| one.finding == finding)
     };
     match (has(Finding::Lower), has(Finding::Higher)) {
         (true, false) => [
@@ -213,12 +180,12 @@ fn verdict(comparison: &Comparison) -> String {
     }
 }
 
-fn headline(comparison: &Comparison, figure: Figure) -> Headline {
+fn headline(comparison: &Comparison, figure: &Figure) -> Headline {
     let others =
-        comparison.variants.iter().filter_map(|one| Some((one, figure.mean(one)?, one.difference(figure.key)?)));
+        comparison.variants.iter().filter_map(|one| Some((one, figure.mean(one)?, one.difference(figure.name)?)));
     let detail = match others.min_by(|a, b| a.1.total_cmp(&b.1)) {
         None => "in the baseline".into(),
-        Some(_) if !comparison.differs_in(figure.key) => "in every variant".into(),
+        Some(_) if !comparison.differs_in(figure.name) => "in every variant".into(),
         Some((variant, mean, difference)) => {
             let remarks = [figure.change(difference), reading(difference.finding).into()].join(", ");
             let (variant, mean, remarks) = (quoted(variant), figure.show()(mean), remarks.trim_end_matches(", "));
@@ -232,8 +199,8 @@ fn headline(comparison: &Comparison, figure: Figure) -> Headline {
 /// The variant's differences that are more than chance, or with one seed all of them.
 fn account(variant: &Variant) -> Option<String> {
     let figures = |finding: Finding| {
-        let found = variant.headlines().iter().copied().map(Figure::of).filter_map(|figure| {
-            let difference = variant.difference(figure.key).filter(|difference| difference.finding == finding)?;
+        let found = variant.headlines().into_iter().filter_map(|figure| {
+            let difference = variant.difference(figure.name).filter(|difference| difference.finding == finding)?;
             Some(format!("{} ({})", figure.in_a_sentence(), figure.change(difference)))
         });
         enumeration(found.collect(), variant.headlines().len())
@@ -256,10 +223,10 @@ fn account(variant: &Variant) -> Option<String> {
     (!clauses.is_empty()).then(|| format!("{} {}.", quoted(variant), clauses.join(". It ")))
 }
 
-fn differences(figures: &[Figure], drawn: &[&Variant]) -> Value {
-    let panel = |figure: &Figure| {
+fn differences(figures: &[&Figure], drawn: &[&Variant]) -> Value {
+    let panel = |figure: &&Figure| {
         let row = |variant: &&Variant| {
-            let difference = variant.difference(figure.key)?;
+            let difference = variant.difference(figure.name)?;
             let details = [
                 ("mean", or_dash(figure.mean(variant), figure.show())),
                 ("difference", figure.signed(difference.mean.value)),
@@ -275,9 +242,9 @@ fn differences(figures: &[Figure], drawn: &[&Variant]) -> Value {
     json!({"names": names, "panels": Vec::from_iter(figures.iter().map(panel))})
 }
 
-fn difference_table(figures: &[Figure], comparison: &Comparison) -> Table {
-    let row = |figure: Figure, variant: &Variant| {
-        let difference = variant.difference(figure.key)?;
+fn difference_table(figures: &[&Figure], comparison: &Comparison) -> Table {
+    let row = |figure: &Figure, variant: &Variant| {
+        let difference = variant.difference(figure.name)?;
         Some(vec![
             Entry::Text(figure.label.into()),
             Entry::name(&variant.label),
@@ -318,13 +285,13 @@ fn slowdowns(variants: &[&Variant]) -> Vec<Value> {
 fn variant_table(comparison: &Comparison) -> Table {
     let figures =
         ["fairness_deviation", "wasted_work_gb_s", "am_preemptions", "containers_preempted", "job_time_mean_s"];
-    let figures = figures.map(Figure::of);
+    let figures = figures.map(declared);
     let mut variants = Vec::from_iter(&comparison.variants);
     variants[1..].sort_by_key(|variant| !variant.is_on_front);
     let rows = variants.into_iter().map(|variant| {
         let findings = Findings::of_variant(variant);
         let rest = [
-            Entry::number(Figure::of("returned_kills").mean(variant), amount),
+            Entry::number(declared("returned_kills").mean(variant), amount),
             Entry::name(findings.starved.as_ref().map_or("-", |starved| starved.queue)),
             Entry::name(findings.main_waste().map_or("-", |(cause, _)| cause)),
         ];
@@ -337,10 +304,10 @@ fn variant_table(comparison: &Comparison) -> Table {
 }
 
 fn queue_table(variants: &[&Variant]) -> Table {
-    let figures = QUEUE_FIGURES.map(Figure::of);
+    let figures = List::QueueHeadlines.figures();
     let row = |variant: &Variant, path: &str| {
         let cells = figures.iter().zip(variant.queue_differences(path)).flat_map(|(figure, difference)| {
-            let mean = variant.mean(&format!("queues.{path}.{}", figure.key)).map(|mean| mean.value);
+            let mean = variant.mean(&format!("queues.{path}.{}", figure.name)).map(|mean| mean.value);
             let doubt = |difference: Difference| if difference.finding == Finding::Inconclusive { "?" } else { "" };
             let text = difference.map_or("-".into(), |difference| figure.change(difference) + doubt(difference));
             [Entry::number(mean, figure.show()), Entry::Number(difference.and_then(|one| one.relative), text)]
@@ -351,6 +318,7 @@ fn queue_table(variants: &[&Variant]) -> Table {
     let mut pairs =
         Vec::from_iter(variants.iter().flat_map(|&one| findings::leaves(one).into_iter().map(move |path| (one, path))));
     pairs.sort_by_key(|&(_, path)| path);
-    let columns = [&["Queue", "Variant"][..], &figures.map(|figure| [figure.label, "Change"]).concat(), &["The queue"]];
+    let labels = Vec::from_iter(figures.iter().flat_map(|figure| [figure.label, "Change"]));
+    let columns = [&["Queue", "Variant"][..], &labels, &["The queue"]];
     Table::new(&columns.concat(), pairs.into_iter().map(|(variant, path)| row(variant, path)))
 }
