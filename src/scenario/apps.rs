@@ -1,6 +1,7 @@
 //! The `[[apps]]` entries: one application each, or a series of copies.
 
 use super::field::Field;
+use super::keys::{APP, APP_GOALS, Keys, MASTER, POISSON};
 use super::names::AppNames;
 use super::queues::QueueNames;
 use super::{constraints, labels, master, stages};
@@ -77,10 +78,9 @@ pub fn read(list: &Field, setup: &Setup, queues: &QueueNames, names: &mut AppNam
 }
 
 fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Result<AppSpec> {
-    let own_keys = ["name", "user", "queue", "submit", "priority", "count", "every", "stages", "label", "lifetime"];
-    table.allow(&[&own_keys[..], &master::KEYS, &["group", "placement_spec", "deadline"]].concat())?;
+    APP.allow(table)?;
     let queue = table.get("queue");
-    let master = master::read(table, setup, "batch", master::answer(&table.get("on_preempt"))?)?;
+    let master = master::read(table, setup, MASTER.kind.default(), MASTER.on_preempt.read(table)?)?;
     let site = setup.defaults.of_mapreduce(&master.kind);
     let queue = match (queue.name()?, site.and_then(|site| site.queue.clone())) {
         (Some(name), _) => queues.resolve(&name, &queue)?,
@@ -96,14 +96,14 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
         return Err(table.get("stages").error(complaint));
     }
     Ok(AppSpec {
-        name: table.get("name").name()?.unwrap_or_else(|| format!("app-{index}")).into(),
-        user: table.get("user").name()?.as_deref().unwrap_or("user").into(),
+        name: APP.name.given(table)?.unwrap_or_else(|| format!("app-{index}")).into(),
+        user: APP.user.read(table)?.into(),
         queue,
-        submit: table.get("submit").time()?.unwrap_or(0),
-        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?.or(site.and_then(|site| site.priority)),
+        submit: APP.submit.read(table)?,
+        priority: APP.priority.given(table)?.or(site.and_then(|site| site.priority)),
         partition,
-        lifetime: table.get("lifetime").whole_seconds()?.filter(|&lifetime| lifetime > 0),
-        deadline: table.get("deadline").some_time()?,
+        lifetime: APP.lifetime.given(table)?.filter(|&lifetime| lifetime > 0),
+        deadline: APP_GOALS.deadline.given(table)?,
         stages,
         master,
     })
@@ -111,16 +111,14 @@ fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Resul
 
 fn series(table: &Field, submit: Millis) -> Result<Option<Series>> {
     let every = table.get("every");
-    let Some(count) = table.get("count").whole(0..=MOST_TASKS)? else {
+    let Some(count) = APP.count.given(table)? else {
         return if every.is_given() { Err(every.error("say how many to submit, with `count`")) } else { Ok(None) };
     };
     let is_poisson = every.is_table();
     let gap = if is_poisson {
-        every.allow(&["exponential"])?;
-        let mean = every.get("exponential");
-        mean.time()?.ok_or_else(|| mean.missing("{ exponential = \"10s\" }"))?
+        POISSON.exponential.require(&APP.every.open(table)?, "{ exponential = \"10s\" }")?
     } else {
-        every.time()?.unwrap_or(0)
+        APP.every.read(table)?
     };
     if gap.saturating_mul(count.saturating_sub(1)) > LONGEST_RUN - submit {
         return Err(every.error("the last copy would be submitted after ten years; lower `count` or `every`"));

@@ -1,17 +1,15 @@
 //! The nodes, and the resources that they offer.
 
 use super::field::Field;
+use super::keys::{Keys, NODE, SIZE};
 use super::{labels, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
-use crate::model::limits::{MOST_NODES, MOST_OF_A_RESOURCE};
+use crate::model::limits::MOST_NODES;
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::{CalculatorKind, NodeSpec, SchedulerKind, Setup};
 use crate::model::units::looks_like_gigabytes;
 use std::collections::BTreeSet;
-
-/// Memory and vcores.
-pub const USUAL_NODE: [i64; 2] = [8192, 8];
 
 /// Memory and vcores come before the extras.
 pub const FIRST_EXTRA: usize = 2;
@@ -44,8 +42,8 @@ pub fn resource_names(scenario: &Field) -> Result<Vec<String>> {
 /// Reads `memory`, `vcores` and `resources` from a table that may have other keys.
 pub fn amounts(table: &Field, names: &[String], default: Resource) -> Result<Resource> {
     let mut size = default;
-    size.0[0] = table.get("memory").megabytes()?.unwrap_or(default.memory_mb());
-    size.0[1] = table.get("vcores").whole(0..=MOST_OF_A_RESOURCE)?.unwrap_or(default.vcores());
+    size.0[0] = SIZE.memory.read_or(table, default.memory_mb())?;
+    size.0[1] = SIZE.vcores.read_or(table, default.vcores())?;
     let extras = &names[FIRST_EXTRA..];
     for (name, amount) in table.get("resources").dotted_entries()? {
         let index = extras.iter().position(|extra| *extra == name).ok_or_else(|| {
@@ -54,14 +52,14 @@ pub fn amounts(table: &Field, names: &[String], default: Resource) -> Result<Res
                 None => "no node has this resource; add it to the `resources` of some [[nodes]]".into(),
             })
         })?;
-        size.0[FIRST_EXTRA + index] = amount.whole(0..=MOST_OF_A_RESOURCE)?.unwrap_or(default.0[FIRST_EXTRA + index]);
+        size.0[FIRST_EXTRA + index] = SIZE.vcores.given_in(&amount)?.unwrap_or(default.0[FIRST_EXTRA + index]);
     }
     Ok(size)
 }
 
 /// Reads a table that holds a size and nothing else.
 pub fn size(table: &Field, names: &[String], default: Resource) -> Result<Resource> {
-    table.allow(&["memory", "vcores", "resources"])?;
+    SIZE.allow(table)?;
     amounts(table, names, default)
 }
 
@@ -91,17 +89,17 @@ pub fn request_table(table: &Field, setup: &Setup, default: Resource) -> Result<
 
 pub fn add_group(group: &Field, setup: &mut Setup) -> Result<()> {
     let Setup { nodes, scheduler, resource_names: names, .. } = setup;
-    group.allow(&["count", "racks", "first_rack", "memory", "vcores", "resources", "io_bandwidth", "label"])?;
+    NODE.allow(group)?;
     let label =
         (scheduler.kind == SchedulerKind::Capacity).then(|| labels::read(&group.get("label"), &setup.partitions));
     let partition = label.transpose()?.flatten().unwrap_or_default();
-    let count = group.get("count").whole(0..=MOST_NODES)?.unwrap_or(1);
+    let count = NODE.count.read(group)?;
     if nodes.len() + count as usize > MOST_NODES as usize {
         return Err(group.get("count").error(format!("the groups may have at most {MOST_NODES} nodes in all")));
     }
-    let racks = group.get("racks").whole(1..=MOST_NODES)?.unwrap_or(1);
-    let first_rack = group.get("first_rack").whole(0..=MOST_NODES)?.unwrap_or(0);
-    let capacity = amounts(group, names, Resource::new(USUAL_NODE[0], USUAL_NODE[1]))?;
+    let racks = NODE.racks.read(group)?;
+    let first_rack = NODE.first_rack.read(group)?;
+    let capacity = amounts(group, names, Resource::new(NODE.memory.default(), NODE.vcores.default()))?;
     let (own, least) = (capacity.memory_mb(), scheduler.minimum_allocation.memory_mb());
     if own == 0 {
         return Err(group.get("memory").error("a node needs some memory"));
@@ -109,7 +107,7 @@ pub fn add_group(group: &Field, setup: &mut Setup) -> Result<()> {
     if own < least {
         group.get("memory").warn(format!("{own} MB is below the minimum allocation of {least} MB, so nothing fits"));
     }
-    let io_bytes_per_second = group.get("io_bandwidth").some_bytes()?;
+    let io_bytes_per_second = NODE.io_bandwidth.given(group)?;
     let node = |index| NodeSpec {
         rack: RackId(first_rack + index % racks),
         capacity,

@@ -3,11 +3,11 @@
 use super::Input;
 use super::document::{Content, Item};
 use super::field::Field;
+use super::keys::PREEMPTION;
 use super::warnings::Warnings;
 use crate::input;
 use crate::model::error::Result;
 use crate::model::settings::{PolicyCommand, command_in};
-use crate::model::time::SECOND;
 use std::path::Path;
 
 /// Writes the command's folder into the document, so that a manifest repeats the run from anywhere.
@@ -24,9 +24,10 @@ pub fn settle(document: &mut Item, folder: &Path, allow_exec: bool, warnings: &W
     let words = words.ok_or_else(|| policy.error("the command is empty, or a quote in it is not closed"))?;
 
     // A file has no say in what a typed command means.
-    let folder = match origin.is_argument() && !written.origin.is_argument() {
-        true => None,
-        false => written.path(folder)?.or_else(|| (!origin.is_argument()).then(|| folder.into())),
+    let folder = if origin.is_argument() && !written.origin.is_argument() {
+        None
+    } else {
+        written.path(folder)?.or_else(|| (!origin.is_argument()).then(|| folder.into()))
     };
     let folder = Path::new(".").join(folder.unwrap_or_default());
     let folder = folder.canonicalize().map_err(|error| input::unreadable(&folder, &error))?;
@@ -44,7 +45,7 @@ pub fn settle(document: &mut Item, folder: &Path, allow_exec: bool, warnings: &W
 
 /// From a `[preemption]` table that has been settled.
 pub fn read(table: &Field) -> Result<Option<PolicyCommand>> {
-    let timeout = table.get("command_timeout").some_time()?.unwrap_or(30 * SECOND);
+    let timeout = PREEMPTION.command_timeout.read(table)?;
     let folder = table.get("command_folder").text().into();
     Ok(command_in(&table.get("policy").text()).map(|line| PolicyCommand { line: line.into(), folder, timeout }))
 }

@@ -1,6 +1,7 @@
 //! The `[mapreduce]` section, and the keys of `[scheduler]` that are defaults for applications and drains.
 
-use super::field::{Field, MOST_OF_A_COUNT};
+use super::field::Field;
+use super::keys::{DEFAULT_CONTAINER, MAPREDUCE_SITE, ROOT, SCHEDULER};
 use super::queues::QueueNames;
 use super::{cluster, kinds, labels, suggest};
 use crate::model::defaults::{Defaults, MapReduceDefaults};
@@ -8,32 +9,23 @@ use crate::model::error::Result;
 use crate::model::ids::PartitionId;
 use crate::model::job::AppSpec;
 use crate::model::kind::{Kind, MapReduceSpec};
-use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::time::HOUR;
 use crate::trace::{TaskModel, TraceJob};
 use std::sync::Arc;
-
-/// Of an AM or a task that is given no size.
-pub const USUAL_CONTAINER: Resource = Resource::new(1024, 1);
-
-/// Of an AM, in Hadoop's ResourceManager and in MapReduce alike.
-pub const USUAL_ATTEMPTS: u32 = 2;
 
 const LABEL_KEYS: [&str; 4] = ["label", "am_label", "map_label", "reduce_label"];
 
 /// `setup` has its queues and partitions.
 pub fn read(scenario: &Field, setup: &Setup) -> Result<Defaults> {
     let scheduler = scenario.get("scheduler");
-    let attempts = |key| scheduler.get(key).whole(1..=MOST_OF_A_COUNT);
-    let am_max_attempts = attempts("am_max_attempts")?;
-    let drain_timeout = scheduler.get("graceful_decommission_timeout").unless_minus_one(Field::whole_seconds)?;
+    let am_max_attempts = SCHEDULER.am_max_attempts.given(&scheduler)?;
+    let drain_timeout = SCHEDULER.graceful_decommission_timeout.read(&scheduler)?;
     Ok(Defaults {
         am_partition: am_partition(&scheduler.get("am_default_node_label_expression"), setup)?,
         am_max_attempts,
-        am_global_max_attempts: attempts("am_global_max_attempts")?.or(am_max_attempts),
-        drain_timeout: drain_timeout.unwrap_or(Some(HOUR)),
-        mapreduce: mapreduce(&scenario.get("mapreduce"), setup)?,
+        am_global_max_attempts: SCHEDULER.am_global_max_attempts.given(&scheduler)?.or(am_max_attempts),
+        drain_timeout,
+        mapreduce: mapreduce(&ROOT.mapreduce.open(scenario)?, setup)?,
     })
 }
 
@@ -59,8 +51,6 @@ pub fn label_fields<'a>(scenario: &Field<'a>) -> Vec<Field<'a>> {
 }
 
 fn mapreduce(table: &Field, setup: &Setup) -> Result<MapReduceDefaults> {
-    let of_the_job = ["am", "map", "reduce", "queue", "priority", "max_attempts", "recover"];
-    table.allow(&[&of_the_job[..], &LABEL_KEYS, &kinds::MAPREDUCE_KEYS].concat())?;
     let size = |key, usual| {
         let field = table.get(key);
         let size = cluster::size(&field, &setup.resource_names, usual)?;
@@ -69,14 +59,14 @@ fn mapreduce(table: &Field, setup: &Setup) -> Result<MapReduceDefaults> {
     let label = |key| labels::requested(&table.get(key), setup);
     Ok(MapReduceDefaults {
         spec: kinds::mapreduce(table, MapReduceSpec::default())?,
-        am: table.get("am").is_given().then_some(size("am", USUAL_CONTAINER)?),
+        am: table.get("am").is_given().then_some(size("am", DEFAULT_CONTAINER)?),
         am_partition: labels::of_am(&table.get("am_label"), setup)?,
-        max_attempts: table.get("max_attempts").whole(1..=MOST_OF_A_COUNT)?,
-        recover: table.get("recover").flag()?,
+        max_attempts: MAPREDUCE_SITE.max_attempts.given(table)?,
+        recover: MAPREDUCE_SITE.recover.given(table)?,
         queue: queue(&table.get("queue"), setup)?,
-        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?,
+        priority: MAPREDUCE_SITE.priority.given(table)?,
         partition: label("label")?,
-        task_sizes: [size("map", USUAL_CONTAINER)?, size("reduce", USUAL_CONTAINER)?],
+        task_sizes: [size("map", DEFAULT_CONTAINER)?, size("reduce", DEFAULT_CONTAINER)?],
         task_partitions: [label("map_label")?, label("reduce_label")?],
         estimated_reduce_size: size("reduce", TaskModel::default().reduce_size)?,
     })

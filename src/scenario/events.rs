@@ -1,7 +1,8 @@
 //! The `[[events]]` entries and the `[failures]` section.
 
 use super::document::Item;
-use super::field::{Field, MOST_OF_A_COUNT};
+use super::field::Field;
+use super::keys::{EVENT, FAILURES, Keys, NOTICES};
 use super::names::AppNames;
 use super::queues::Queues;
 use super::{cluster, overrides, suggest};
@@ -11,7 +12,7 @@ use crate::model::protocol::Location;
 use crate::model::queue::QueueSettings;
 use crate::model::script::{Action, Failures, Notice, ScriptedEvent};
 use crate::model::settings::{NodeSpec, Setup};
-use crate::model::time::{MINUTE, Millis};
+use crate::model::time::Millis;
 use crate::model::units::MEGABYTE;
 use rustc_hash::FxHashSet;
 use std::mem::discriminant;
@@ -19,22 +20,13 @@ use std::mem::discriminant;
 const VERBS: [&str; 6] = ["drain", "fail", "recover", "join", "shrink", "set"];
 
 pub fn failures(table: &Field) -> Result<Failures> {
-    table.allow(&[
-        "node_uptime",
-        "node_repair",
-        "task_probability",
-        "max_task_failures",
-        "straggler_probability",
-        "straggler_slowdown",
-    ])?;
-    let probability = |key| Ok(table.get(key).number(0.0..=1.0)?.unwrap_or(0.0));
     Ok(Failures {
-        node_uptime: table.get("node_uptime").some_time()?,
-        node_repair: table.get("node_repair").some_time()?.unwrap_or(30 * MINUTE),
-        task_probability: probability("task_probability")?,
-        max_task_failures: table.get("max_task_failures").whole(1..=MOST_OF_A_COUNT.min(1000))?.unwrap_or(4),
-        straggler_probability: probability("straggler_probability")?,
-        straggler_slowdown: table.get("straggler_slowdown").number(1.0..=1000.0)?.unwrap_or(5.0),
+        node_uptime: FAILURES.node_uptime.given(table)?,
+        node_repair: FAILURES.node_repair.read(table)?,
+        task_probability: FAILURES.task_probability.read(table)?,
+        max_task_failures: FAILURES.max_task_failures.read(table)?,
+        straggler_probability: FAILURES.straggler_probability.read(table)?,
+        straggler_slowdown: FAILURES.straggler_slowdown.read(table)?,
     })
 }
 
@@ -42,12 +34,12 @@ pub fn failures(table: &Field) -> Result<Failures> {
 fn in_order<'a>(list: &Field<'a>) -> Result<Vec<(Millis, &'static str, Field<'a>)>> {
     let mut entries = Vec::new();
     for table in list.list()? {
-        table.allow(&[&VERBS[..], &["at", "timeout", "by", "to"]].concat())?;
+        EVENT.allow(&table)?;
         let [verb] = VERBS.into_iter().filter(|verb| table.get(verb).is_given()).collect::<Vec<_>>()[..] else {
             return Err(table.error(format!("give exactly one of {}", VERBS.join(", "))));
         };
         table.allow(&[&["at", verb], options_of(verb)].concat())?;
-        entries.push((table.get("at").time()?.ok_or_else(|| table.get("at").missing("at = \"10m\""))?, verb, table));
+        entries.push((EVENT.at.require(&table, "at = \"10m\"")?, verb, table));
     }
     entries.sort_by_key(|entry| entry.0);
     Ok(entries)
@@ -75,12 +67,8 @@ pub fn read(scenario: &Field, setup: &mut Setup) -> Result<()> {
                 if entries[index..].iter().skip(1).take_while(|later| later.0 == at).any(|later| later.1 == verb) {
                     continue;
                 }
-                vec![set_queues(
-                    &subject,
-                    &scenario.in_place_of("queues", &queue_section),
-                    &scenario.get("scheduler"),
-                    setup,
-                )?]
+                let queues = scenario.in_place_of("queues", &queue_section);
+                vec![set_queues(&subject, &queues, &scenario.get("scheduler"), setup)?]
             }
             "shrink" => vec![shrink(table, setup)?],
             "join" if subject.is_table() => {
@@ -95,7 +83,10 @@ pub fn read(scenario: &Field, setup: &mut Setup) -> Result<()> {
         };
         for action in actions {
             if let Action::Start(nodes) | Action::Fail(nodes) | Action::Drain { nodes, .. } = &action {
-                nodes.iter().for_each(|&node| setup.nodes[node].joins_late |= named.insert(node) && verb == "join");
+                for &node in nodes {
+                    // A node is absent at the start if the first event that names it is a join.
+                    setup.nodes[node].joins_late |= named.insert(node) && verb == "join";
+                }
             }
             setup.events.push(ScriptedEvent { at, action });
         }
@@ -105,9 +96,12 @@ pub fn read(scenario: &Field, setup: &mut Setup) -> Result<()> {
 
 /// Reads a node or a rack, or a list of them.
 fn places(subject: &Field, nodes: &[NodeSpec]) -> Result<Vec<Location>> {
-    let place = |field: &Field| match field.name()?.unwrap_or_default().trim().to_lowercase().starts_with("rack") {
-        true => cluster::place(field, "rack", cluster::rack_count(nodes)).map(|rack| Location::Rack(RackId(rack))),
-        false => cluster::place(field, "node", nodes.len() as u32).map(|node| Location::Node(NodeId(node))),
+    let place = |field: &Field| {
+        if field.name()?.unwrap_or_default().trim().to_lowercase().starts_with("rack") {
+            cluster::place(field, "rack", cluster::rack_count(nodes)).map(|rack| Location::Rack(RackId(rack)))
+        } else {
+            cluster::place(field, "node", nodes.len() as u32).map(|node| Location::Node(NodeId(node)))
+        }
     };
     subject.one_or_list()?.iter().map(place).collect()
 }
@@ -120,10 +114,8 @@ fn at_place(verb: &str, table: &Field, place: Location, setup: &Setup) -> Result
     Ok(match verb {
         "fail" => Action::Fail(nodes),
         "drain" => {
-            let ways =
-                [("containers", Some(Notice::Containers)), ("request", Some(Notice::Request)), ("waiting", None)];
-            let notice = table.get("by").choice(&ways)?.unwrap_or(ways[0].1);
-            let timeout = table.get("timeout").unless_minus_one(Field::time)?.unwrap_or(setup.defaults.drain_timeout);
+            let notice = EVENT.by.read(table)?;
+            let timeout = EVENT.timeout.read_or(table, setup.defaults.drain_timeout)?;
             Action::Drain { nodes, place, timeout, notice }
         }
         _ => Action::Start(nodes),
@@ -131,13 +123,12 @@ fn at_place(verb: &str, table: &Field, place: Location, setup: &Setup) -> Result
 }
 
 fn shrink(table: &Field, setup: &Setup) -> Result<Action> {
-    let ways = [("containers", Notice::Containers), ("request", Notice::Request)];
-    let bytes = table.get("to").bytes()?.ok_or_else(|| table.get("to").missing("to = \"8G\""))?;
+    let bytes = EVENT.to.require(table, "to = \"8G\"")?;
     Ok(Action::Shrink {
         app: table.get("shrink").name()?.unwrap_or_default().into(),
         memory_mb: (bytes / MEGABYTE) as i64,
         timeout: table.get("timeout").time()?.unwrap_or(setup.preemption.max_wait_before_kill),
-        notice: table.get("by").choice(&ways)?.unwrap_or(ways[0].1),
+        notice: table.get("by").choice(&NOTICES[..2])?.flatten().unwrap_or(Notice::Containers),
     })
 }
 

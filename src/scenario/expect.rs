@@ -2,7 +2,6 @@
 
 use super::document::{Content, Origin};
 use super::field::Field;
-use super::schema::Form;
 use super::suggest;
 use crate::model::error::{Error, Result};
 use crate::model::placement::full_path;
@@ -88,7 +87,6 @@ pub fn read(section: &Field) -> Result<Vec<Expectation>> {
         })?;
         Ok(Expectation { key: key.into(), condition, written, origin: field.origin.clone() })
     };
-    section.takes(Form::DottedKeys);
     section.entries()?.into_iter().map(expectation).collect()
 }
 

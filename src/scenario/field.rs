@@ -1,7 +1,6 @@
 //! Typed reading of a document's values, with errors that name the key and its origin.
 
 use super::document::{Content, Item, Numeral, Origin};
-use super::schema::{self, Form};
 use super::suggest;
 use super::warnings::Warnings;
 use crate::model::error::{Error, Result};
@@ -13,15 +12,12 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Hadoop reads its counts as Java's `int`.
-pub const MOST_OF_A_COUNT: u32 = i32::MAX as u32;
-
 /// A key, which the document may or may not give. Readers return `None` if it does not.
 #[derive(Clone)]
 pub struct Field<'a> {
     key: String,
     item: Option<&'a Item>,
-    /// For an absent key, that of the table which lacks it.
+    /// Where the value was written. For an absent key, where the table that lacks it was.
     pub origin: &'a Origin,
     warnings: &'a Warnings,
 }
@@ -68,11 +64,6 @@ impl<'a> Field<'a> {
         if let Content::Numeral(numeral) = &self.item?.content { Some(numeral) } else { None }
     }
 
-    /// Tells the schema of a form that the key may have. The typed readers do so by themselves.
-    pub fn takes(&self, form: Form) {
-        schema::note(&self.key, form);
-    }
-
     pub fn is_given(&self) -> bool {
         self.item.is_some()
     }
@@ -83,7 +74,6 @@ impl<'a> Field<'a> {
 
     /// A number or a flag as it is written. Empty for anything that is not a single value.
     pub fn text(&self) -> String {
-        self.takes(Form::Name);
         match self.numeral() {
             Some(numeral) if numeral.is_name.load(Relaxed) => numeral.written.clone(),
             _ => self.content().map(scalar).unwrap_or_default(),
@@ -91,14 +81,11 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_word(&self, word: &str) -> bool {
-        self.takes(Form::Word(word));
         matches!(self.content(), Some(Content::Text(text)) if text.trim().eq_ignore_ascii_case(word))
     }
 
     /// This key if it is given, else the other if that is.
     pub fn or(self, other: Field<'a>) -> Field<'a> {
-        self.takes(Form::Like(&other.key));
-        other.takes(Form::Like(&self.key));
         if self.is_given() || !other.is_given() { self } else { other }
     }
 
@@ -135,7 +122,6 @@ impl<'a> Field<'a> {
 
     /// Like [`Field::entries`], for keys that may contain dots.
     pub fn dotted_entries(&self) -> Result<Vec<(String, Field<'a>)>> {
-        self.takes(Form::DottedKeys);
         self.entries()?;
         let flat = self.item.map(Item::dotted_keys).unwrap_or_default();
         Ok(flat.into_iter().map(|(key, item)| (key.clone(), self.child(key, Some(item)))).collect())
@@ -143,7 +129,6 @@ impl<'a> Field<'a> {
 
     /// Checks that this is a table with no other keys than these.
     pub fn allow(&self, keys: &[&str]) -> Result<()> {
-        self.takes(Form::Table(keys));
         match self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) {
             Some((key, field)) => {
                 let advice = suggest::advice(key, keys.iter().copied());
@@ -154,7 +139,6 @@ impl<'a> Field<'a> {
     }
 
     pub fn list(&self) -> Result<Vec<Field<'a>>> {
-        self.takes(Form::List);
         match self.content() {
             None => Ok(Vec::new()),
             Some(Content::List(items)) => {
@@ -170,7 +154,6 @@ impl<'a> Field<'a> {
 
     /// A single value stands for a list of one.
     pub fn one_or_list(&self) -> Result<Vec<Field<'a>>> {
-        self.takes(Form::OneOfTheList);
         if matches!(self.content(), None | Some(Content::List(_))) { self.list() } else { Ok(vec![self.clone()]) }
     }
 
@@ -179,7 +162,6 @@ impl<'a> Field<'a> {
     }
 
     pub fn flag(&self) -> Result<Option<bool>> {
-        self.takes(Form::Flag);
         self.read(|content| match content {
             Content::Flag(flag) => Ok(*flag),
             content => scalar(content).to_lowercase().parse().map_err(|_| "expected true or false".into()),
@@ -187,7 +169,6 @@ impl<'a> Field<'a> {
     }
 
     pub fn name(&self) -> Result<Option<String>> {
-        self.takes(Form::Name);
         if let Some(numeral) = self.numeral() {
             numeral.is_name.store(true, Relaxed);
             return Ok(Some(numeral.written.clone()));
@@ -199,12 +180,13 @@ impl<'a> Field<'a> {
         })
     }
 
-    /// Of something that exists. `folder` is the scenario's.
+    /// The path of something that exists. `folder` is the scenario's.
     pub fn path(&self, folder: &Path) -> Result<Option<PathBuf>> {
         let Some(written) = self.name()? else { return Ok(None) };
-        let (path, base) = match self.origin.is_argument() {
-            true => (PathBuf::from(written), "the working directory"),
-            false => (folder.join(written), "the scenario's folder"),
+        let (path, base) = if self.origin.is_argument() {
+            (PathBuf::from(written), "the working directory")
+        } else {
+            (folder.join(written), "the scenario's folder")
         };
         match std::fs::metadata(&path) {
             Ok(_) => Ok(Some(path)),
@@ -215,7 +197,6 @@ impl<'a> Field<'a> {
     }
 
     pub fn choice<T: Clone>(&self, choices: &[(&str, T)]) -> Result<Option<T>> {
-        choices.iter().for_each(|(word, _)| self.takes(Form::Word(word)));
         self.read(|content| choose(&scalar(content), choices))
     }
 
@@ -230,7 +211,6 @@ impl<'a> Field<'a> {
 
     pub fn whole<T: TryFrom<i128> + Into<i128> + Copy>(&self, range: RangeInclusive<T>) -> Result<Option<T>> {
         let (least, most) = ((*range.start()).into(), (*range.end()).into());
-        self.takes(Form::Whole(least, most));
         self.read(|content| {
             let text = scalar(content);
             let integral = || text.parse::<f64>().ok().filter(|number| number.fract() == 0.0).map(|n| n as i128);
@@ -239,17 +219,7 @@ impl<'a> Field<'a> {
         })
     }
 
-    pub fn count(&self) -> Result<Option<u32>> {
-        self.whole(0..=MOST_OF_A_COUNT)
-    }
-
-    /// A limit that is off if absent or -1.
-    pub fn count_or_none(&self) -> Result<Option<u32>> {
-        Ok(self.unless_minus_one(Field::count)?.flatten())
-    }
-
     pub fn number(&self, range: RangeInclusive<f64>) -> Result<Option<f64>> {
-        self.takes(Form::Number(*range.start(), *range.end()));
         self.read(|content| {
             let number = scalar(content).parse().ok().filter(|number| range.contains(number));
             number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
@@ -265,23 +235,15 @@ impl<'a> Field<'a> {
         Ok(fraction)
     }
 
-    /// Reads a setting for which Hadoop takes -1 to mean none.
-    pub fn unless_minus_one<T>(&self, read: impl FnOnce(&Self) -> Result<Option<T>>) -> Result<Option<Option<T>>> {
-        self.takes(Form::Exactly(-1));
-        if self.bare_number() == Some(-1.0) { Ok(Some(None)) } else { Ok(read(self)?.map(Some)) }
-    }
-
     pub fn bare_number(&self) -> Option<f64> {
         scalar(self.content()?).trim().parse().ok()
     }
 
     pub fn time(&self) -> Result<Option<Millis>> {
-        self.takes(Form::Time);
         self.read(|content| units::parse_time(&scalar(content)))
     }
 
     pub fn bytes(&self) -> Result<Option<f64>> {
-        self.takes(Form::Bytes);
         self.read(|content| units::parse_bytes(&scalar(content)))
     }
 
@@ -291,26 +253,18 @@ impl<'a> Field<'a> {
     }
 
     /// A time that cannot be 0.
-    pub fn some_time(&self) -> Result<Option<Millis>> {
+    pub fn positive_time(&self) -> Result<Option<Millis>> {
         if self.time()? == Some(0) { Err(self.error("it must be at least 1ms")) } else { self.time() }
     }
 
     /// A time that Hadoop's files give in milliseconds, so that a number copied from them is 1,000 times too long.
-    pub fn delay(&self, default: Millis) -> Result<Millis> {
-        let time = self.time()?.unwrap_or(default);
+    pub fn delay(&self, default: Millis) -> Result<Option<Millis>> {
+        let time = self.time()?;
         if let Some(number) = self.bare_number().filter(|&number| number >= (60.0 * seconds(default)).max(100.0)) {
-            self.warn(format!(
-                "a number means seconds, so this is {}; for milliseconds, write \"{number}ms\"",
-                spell(time)
-            ));
+            let spelt = spell(time.unwrap_or(default));
+            self.warn(format!("a number means seconds, so this is {spelt}; for milliseconds, write \"{number}ms\""));
         }
         Ok(time)
-    }
-
-    /// A delay that cannot be 0.
-    pub fn period(&self, default: Millis) -> Result<Millis> {
-        self.some_time()?;
-        self.delay(default)
     }
 
     pub fn whole_seconds(&self) -> Result<Option<Millis>> {
@@ -321,7 +275,7 @@ impl<'a> Field<'a> {
     }
 
     /// A size or a rate that cannot be 0.
-    pub fn some_bytes(&self) -> Result<Option<u64>> {
+    pub fn positive_bytes(&self) -> Result<Option<u64>> {
         match self.bytes()? {
             Some(bytes) if bytes < 1.0 => Err(self.error("it must be at least one byte")),
             bytes => Ok(bytes.map(|bytes| bytes.round() as u64)),

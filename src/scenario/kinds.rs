@@ -1,115 +1,87 @@
 //! An application's `kind`, and the table of that name.
 
 use super::cluster;
-use super::field::{Field, MOST_OF_A_COUNT};
+use super::field::Field;
+use super::keys::{ELASTIC, ELASTIC_UNIT, Keys, LOAD_STEP, MAPREDUCE, MASTER, SPARK};
 use crate::model::error::Result;
 use crate::model::kind::{ElasticSpec, Kind, MapReduceSpec, SparkSpec};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::time::{MINUTE, Millis, SECOND};
+use crate::model::time::Millis;
 use std::sync::Arc;
 
-const MOST_REPLICAS: u32 = 32;
-const MOST_SLOTS: i64 = 10_000;
-const MAX_TASK_ATTEMPTS: u32 = 1000;
+/// The most vcores of a Spark executor, each of which is a slot for a task.
+const MAX_SLOTS: i64 = 10_000;
 
-pub const MAPREDUCE_KEYS: [&str; 10] = [
-    "replication",
-    "slow_start",
-    "ramp_up_limit",
-    "shuffle_fraction",
-    "preempt_reducers",
-    "preemption_limit",
-    "preempt_delay",
-    "unconditional_preempt_delay",
-    "map_max_attempts",
-    "reduce_max_attempts",
-];
-
-pub fn read(app: &Field, setup: &Setup, default: &str) -> Result<Kind> {
-    let names = ["batch", "mapreduce", "spark", "service", "elastic"].map(|name| (name, name));
-    let name = app.get("kind").choice(&names)?.unwrap_or(default);
-    for other in
-        ["mapreduce", "spark", "elastic"].into_iter().filter(|&other| other != name && app.get(other).is_given())
-    {
-        app.get(other).warn(format!("this has no effect without kind = \"{other}\""));
+pub fn read(app: &Field, setup: &Setup, default: &'static str) -> Result<Kind> {
+    let name = MASTER.kind.read_or(app, default)?;
+    for other in ["mapreduce", "spark", "elastic"] {
+        if other != name && app.get(other).is_given() {
+            app.get(other).warn(format!("this has no effect without kind = \"{other}\""));
+        }
     }
     Ok(match name {
-        "mapreduce" => {
-            app.get(name).allow(&MAPREDUCE_KEYS)?;
-            Kind::MapReduce(mapreduce(&app.get(name), setup.defaults.mapreduce.spec)?)
-        }
-        "spark" => Kind::Spark(spark(&app.get(name), setup)?),
+        "mapreduce" => Kind::MapReduce(mapreduce(&MASTER.mapreduce.open(app)?, setup.defaults.mapreduce.spec)?),
+        "spark" => Kind::Spark(spark(&MASTER.spark.open(app)?, setup)?),
         "service" => Kind::Service,
-        "elastic" => Kind::Elastic(Arc::new(elastic(&app.get(name), setup)?)),
+        "elastic" => Kind::Elastic(Arc::new(elastic(&MASTER.elastic.open(app)?, setup)?)),
         _ => Kind::Batch,
     })
 }
 
-/// Reads the [`MAPREDUCE_KEYS`] of a table that may have others.
+/// Reads the keys of [`MAPREDUCE`] from a table that may have others.
 pub fn mapreduce(table: &Field, usual: MapReduceSpec) -> Result<MapReduceSpec> {
-    let attempts =
-        |key, stage: usize| Ok(table.get(key).whole(1..=MAX_TASK_ATTEMPTS)?.or(usual.max_task_attempts[stage]));
-    let fraction = |key, default| Ok(table.get(key).number(0.0..=1.0)?.unwrap_or(default));
+    let keys = &MAPREDUCE;
     Ok(MapReduceSpec {
-        replication: table.get("replication").whole(0..=MOST_REPLICAS)?.map_or(usual.replication, |n| n as usize),
-        slow_start: fraction("slow_start", usual.slow_start)?,
-        ramp_up_limit: fraction("ramp_up_limit", usual.ramp_up_limit)?,
-        shuffle_fraction: fraction("shuffle_fraction", usual.shuffle_fraction)?,
-        preempt_reducers: table.get("preempt_reducers").flag()?.unwrap_or(usual.preempt_reducers),
-        preemption_limit: fraction("preemption_limit", usual.preemption_limit)?,
-        preempt_delay: table.get("preempt_delay").time()?.unwrap_or(usual.preempt_delay),
-        unconditional_preempt_delay: (table.get("unconditional_preempt_delay").unless_minus_one(Field::time)?)
-            .unwrap_or(usual.unconditional_preempt_delay),
-        max_task_attempts: [attempts("map_max_attempts", 0)?, attempts("reduce_max_attempts", 1)?],
+        replication: keys.replication.given(table)?.map_or(usual.replication, |copies| copies as usize),
+        slow_start: keys.slow_start.read_or(table, usual.slow_start)?,
+        ramp_up_limit: keys.ramp_up_limit.read_or(table, usual.ramp_up_limit)?,
+        shuffle_fraction: keys.shuffle_fraction.read_or(table, usual.shuffle_fraction)?,
+        preempt_reducers: keys.preempt_reducers.read_or(table, usual.preempt_reducers)?,
+        preemption_limit: keys.preemption_limit.read_or(table, usual.preemption_limit)?,
+        preempt_delay: keys.preempt_delay.read_or(table, usual.preempt_delay)?,
+        unconditional_preempt_delay: keys
+            .unconditional_preempt_delay
+            .read_or(table, usual.unconditional_preempt_delay)?,
+        max_task_attempts: [
+            keys.map_max_attempts.given(table)?.or(usual.max_task_attempts[0]),
+            keys.reduce_max_attempts.given(table)?.or(usual.max_task_attempts[1]),
+        ],
     })
 }
 
 fn spark(table: &Field, setup: &Setup) -> Result<SparkSpec> {
-    table.allow(&[
-        "executor",
-        "executors",
-        "min_executors",
-        "max_executors",
-        "initial_executors",
-        "scheduler_backlog_timeout",
-        "executor_idle_timeout",
-        "executor_allocation_ratio",
-        "shuffle_service",
-    ])?;
-    let count = |key, least| table.get(key).whole(least..=u64::from(MOST_OF_A_COUNT));
-    let fixed = count("executors", 1)?;
-    for key in ["min_executors", "max_executors", "initial_executors"] {
-        if fixed.is_some() && count(key, 0)?.is_some() {
-            table.get(key).warn("it has no effect, since `executors` turns dynamic allocation off");
+    let fixed = SPARK.executors.given(table)?;
+    for key in [&SPARK.min_executors, &SPARK.max_executors, &SPARK.initial_executors] {
+        let field = key.at(table);
+        if fixed.is_some() && SPARK.min_executors.given_in(&field)?.is_some() {
+            field.warn("it has no effect, since `executors` turns dynamic allocation off");
         }
     }
-    let min_executors = fixed.or(count("min_executors", 0)?).unwrap_or(0);
-    let max_executors = fixed.or(count("max_executors", 1)?).unwrap_or(MOST_OF_A_COUNT.into());
+    let min_executors = u64::from(fixed.unwrap_or(SPARK.min_executors.read(table)?));
+    let max_executors = u64::from(fixed.unwrap_or(SPARK.max_executors.read(table)?));
     if min_executors > max_executors {
         return Err(table.get("min_executors").error(format!("it is above `max_executors`, {max_executors}")));
     }
-    let executor = cluster::request_table(&table.get("executor"), setup, Resource::new(4096, 4))?;
-    if executor.vcores() > MOST_SLOTS {
-        return Err(table.get("executor").get("vcores").error(format!("an executor may have at most {MOST_SLOTS}")));
+    let executor = cluster::request_table(&table.get("executor"), setup, SPARK.executor.default_size())?;
+    if executor.vcores() > MAX_SLOTS {
+        return Err(table.get("executor").get("vcores").error(format!("an executor may have at most {MAX_SLOTS}")));
     }
     Ok(SparkSpec {
         executor,
         min_executors,
         max_executors,
-        initial_executors: count("initial_executors", 0)?.unwrap_or(0).clamp(min_executors, max_executors),
-        backlog_timeout: table.get("scheduler_backlog_timeout").some_time()?.unwrap_or(SECOND),
-        idle_timeout: table.get("executor_idle_timeout").time()?.unwrap_or(MINUTE),
-        allocation_ratio: table.get("executor_allocation_ratio").number(0.001..=1.0)?.unwrap_or(1.0),
-        shuffle_service: table.get("shuffle_service").flag()?.unwrap_or(false),
+        initial_executors: u64::from(SPARK.initial_executors.read_or(table, 0)?).clamp(min_executors, max_executors),
+        backlog_timeout: SPARK.scheduler_backlog_timeout.read(table)?,
+        idle_timeout: SPARK.executor_idle_timeout.read(table)?,
+        allocation_ratio: SPARK.executor_allocation_ratio.read(table)?,
+        shuffle_service: SPARK.shuffle_service.read(table)?,
     })
 }
 
 fn elastic(table: &Field, setup: &Setup) -> Result<ElasticSpec> {
-    table.allow(&["load", "repeat", "duration", "unit", "back_off"])?;
-    let unit = table.get("unit");
-    unit.allow(&["memory", "vcores"])?;
-    let size = cluster::amounts(&unit, &setup.resource_names, Resource::new(1024, 1))?;
+    let unit = ELASTIC.unit.open(table)?;
+    let size = Resource::new(ELASTIC_UNIT.memory.read(&unit)?, ELASTIC_UNIT.vcores.read(&unit)?);
     if size.memory_mb() == 0 || size.vcores() == 0 {
         return Err(unit.error("it needs at least 1 MB and 1 vcore"));
     }
@@ -117,11 +89,11 @@ fn elastic(table: &Field, setup: &Setup) -> Result<ElasticSpec> {
     if load.iter().any(|(_, load)| load.vcores() > 0) {
         cluster::check_request(&unit, setup, Resource::new(0, size.vcores()))?;
     }
-    let repeat = table.get("repeat").some_time()?;
+    let repeat = ELASTIC.repeat.given(table)?;
     if load.last().zip(repeat).is_some_and(|(&(last, _), period)| last >= period) {
         return Err(table.get("repeat").error("it must be longer than the time of the load's last step"));
     }
-    let back_off = table.get("back_off").time()?.unwrap_or(MINUTE);
+    let back_off = ELASTIC.back_off.read(table)?;
     Ok(ElasticSpec { load, repeat, duration: duration(&table.get("duration"), setup)?, unit: size, back_off })
 }
 
@@ -129,8 +101,8 @@ fn elastic(table: &Field, setup: &Setup) -> Result<ElasticSpec> {
 fn load(list: &Field, setup: &Setup) -> Result<Vec<(Millis, Resource)>> {
     let mut steps = Vec::new();
     for step in list.list()? {
-        step.allow(&["at", "memory", "vcores"])?;
-        steps.push((step.get("at").time()?.unwrap_or(0), step));
+        LOAD_STEP.allow(&step)?;
+        steps.push((LOAD_STEP.at.read(&step)?, step));
     }
     steps.sort_by_key(|&(at, _)| at);
     let mut level = Resource::ZERO;

@@ -2,6 +2,7 @@
 
 use super::document::Content;
 use super::field::Field;
+use super::keys::{Keys, LABEL};
 use super::{defaults, suggest};
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
@@ -9,7 +10,7 @@ use crate::model::settings::{Partition, SchedulerKind, Setup};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-const MOST_LABELS: usize = 100;
+const MAX_LABELS: usize = 100;
 
 /// Each queue's table, and each template's.
 fn queue_tables<'a>(section: &Field<'a>) -> Result<Vec<Field<'a>>> {
@@ -41,10 +42,10 @@ pub fn partitions(scenario: &Field) -> Result<Vec<Partition>> {
             return Err(field.error("a label is a letter or a digit, then letters, digits, - or _"));
         }
         let table = scenario.get("labels").get(label);
-        table.allow(&["exclusive"])?;
-        labels.insert(label.into(), label.is_empty() || table.get("exclusive").flag()?.unwrap_or(true));
-        if labels.len() > MOST_LABELS + 1 {
-            Err(field.error(format!("there may be at most {MOST_LABELS} labels")))
+        LABEL.allow(&table)?;
+        labels.insert(label.into(), label.is_empty() || LABEL.exclusive.read(&table)?);
+        if labels.len() > MAX_LABELS + 1 {
+            Err(field.error(format!("there may be at most {MAX_LABELS} labels")))
         } else {
             Ok(())
         }

@@ -3,11 +3,10 @@
 use super::Input;
 use super::document::{Content, Item};
 use super::field::Field;
-use super::schema::Form;
+use super::keys::{NODE, NODE_LIST};
 use super::warnings::Warnings;
 use crate::input;
 use crate::model::error::Result;
-use crate::model::limits::MOST_NODES;
 use crate::trace::formats::node_lists::{Node, NodeList};
 use std::path::Path;
 
@@ -20,12 +19,11 @@ pub fn expand(document: &mut Item, folder: &Path, skips_bad_rows: bool, warnings
             groups.push(entry.to_item());
             continue;
         };
-        entry.takes(Form::Table(&["path", "skip_bad_rows"]));
         if !path.is_file() {
             return Err(entry.get("path").error("a list of nodes is one file, not a folder or a pipe"));
         }
-        let skips_bad_rows = skips_bad_rows || entry.get("skip_bad_rows").flag()?.unwrap_or(false);
-        let (list, report) = NodeList::read(&path, entry.get("memory").megabytes()?, skips_bad_rows)?;
+        let skips_bad_rows = skips_bad_rows || NODE_LIST.skip_bad_rows.read(&entry)?;
+        let (list, report) = NodeList::read(&path, NODE.memory.given(&entry)?, skips_bad_rows)?;
         report.sentences().iter().for_each(|sentence| entry.get("path").warn(sentence));
         groups.extend(plain_groups(&entry, &list)?);
         let shared = list.labels.into_iter().filter(|(_, is_exclusive)| !is_exclusive);
@@ -47,33 +45,37 @@ pub fn expand(document: &mut Item, folder: &Path, skips_bad_rows: bool, warnings
 /// A group for each run of like nodes, with the entry's other keys as defaults.
 fn plain_groups(entry: &Field, list: &NodeList) -> Result<Vec<Item>> {
     let (count, racks) = (entry.get("count"), entry.get("racks"));
-    let taken = count.whole(0..=MOST_NODES)?.map_or(list.nodes.len(), |count| count as usize);
+    let taken = NODE.count.given(entry)?.map_or(list.nodes.len(), |count| count as usize);
     let too_few = || count.error(format!("the file lists only {} nodes", list.nodes.len()));
     let nodes = list.nodes.get(..taken).ok_or_else(too_few)?;
     if racks.is_given() && !list.racks.is_empty() {
         racks.warn("this has no effect, since the file gives each node's rack");
     }
-    let racks = racks.whole(1..=MOST_NODES)?.unwrap_or(1) as usize;
-    let first_rack = entry.get("first_rack").whole(0..=MOST_NODES)?.unwrap_or(0) as usize;
+    let racks = NODE.racks.read(entry)? as usize;
+    let first_rack = NODE.first_rack.read(entry)? as usize;
     let racked = |(index, node): (usize, &Node)| Node { rack: node.rack.or(Some(index % racks)), ..node.clone() };
     let nodes: Vec<Node> = nodes.iter().enumerate().map(racked).collect();
 
     let mut defaults = entry.to_item();
-    ["path", "racks", "skip_bad_rows"].into_iter().for_each(|key| drop(defaults.remove(key)));
+    for key in ["path", "racks", "skip_bad_rows"] {
+        defaults.remove(key);
+    }
     let group = |run: &[Node]| {
         let (mut group, Node { rack, size, label }) = (defaults.clone(), &run[0]);
-        let numbers: [(&[&str], Option<i64>); 4] = [
-            (&["count"], Some(run.len() as i64)),
-            (&["first_rack"], rack.map(|rack| (first_rack + rack) as i64)),
-            (&["vcores"], size.vcores),
-            (&["resources", "gpu"], Some(size.gpus).filter(|&gpus| gpus > 0)),
+        let number = |number: i64| Content::Integer(number.into());
+        let values: [(&[&str], Option<Content>); 6] = [
+            (&["count"], Some(number(run.len() as i64))),
+            (&["first_rack"], rack.map(|rack| number((first_rack + rack) as i64))),
+            (&["vcores"], size.vcores.map(number)),
+            (&["resources", "gpu"], (size.gpus > 0).then(|| number(size.gpus))),
+            (&["memory"], size.memory_mb.map(|memory_mb| Content::Text(format!("{memory_mb}M")))),
+            (&["label"], label.clone().map(Content::Text)),
         ];
-        let mut put = |keys: &[&str], content| group.insert(keys, Item::new(content, entry.origin));
-        for (keys, number) in numbers {
-            number.into_iter().for_each(|number| put(keys, Content::Integer(number.into())));
+        for (keys, content) in values {
+            if let Some(content) = content {
+                group.insert(keys, Item::new(content, entry.origin));
+            }
         }
-        size.memory_mb.into_iter().for_each(|memory_mb| put(&["memory"], Content::Text(format!("{memory_mb}M"))));
-        label.iter().for_each(|label| put(&["label"], Content::Text(label.clone())));
         group
     };
     Ok(nodes.chunk_by(|a, b| a == b).map(group).collect())

@@ -1,7 +1,7 @@
 //! Reads a scenario into checked settings and a stream of applications.
 //!
 //! The text becomes a document whose values know their lines, the command line's changes are applied to it, and a
-//! module for each section reads it through [`field::Field`].
+//! module for each section reads it through [`field::Field`]. Each key is declared once, in [`keys`].
 
 mod apps;
 mod arrivals;
@@ -26,7 +26,6 @@ mod placement;
 mod preemption;
 mod queues;
 mod scheduler;
-mod schema;
 mod settings;
 mod spelling;
 mod stages;
@@ -41,9 +40,9 @@ mod workloads;
 pub use expect::{Expectation, Figures, figures, spell_figure};
 pub use hadoop::naming::HadoopName;
 pub use inspect::Inspection;
+pub use keys::SCHEMA;
 pub use overrides::{Overrides, plain_key};
 pub use preemption::policy_alone;
-pub use schema::SCHEMA;
 pub use suggest::likeness;
 pub use tolerance::{Margin, Tolerance};
 
@@ -56,9 +55,9 @@ use arrivals::Apps;
 use document::Item;
 use field::Field;
 use indexmap::IndexMap;
+use keys::{FORMAT_VERSION, Keys, ROOT};
 use names::AppNames;
 use queues::{QueueNames, dynamic};
-use schema::Form;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
@@ -66,33 +65,7 @@ use std::sync::Arc;
 use warnings::Warnings;
 use workloads::Workload;
 
-const FORMAT_VERSION: u32 = 1;
 const LARGEST_FILE_MB: u64 = 64;
-
-const SECTIONS: [&str; 22] = [
-    "version",
-    "seed",
-    "until",
-    "warmup",
-    "stall_after",
-    "nodes",
-    "timing",
-    "scheduler",
-    "queues",
-    "labels",
-    "users",
-    "preemption",
-    "mapreduce",
-    "apps",
-    "workloads",
-    "output",
-    "expect",
-    "tolerance",
-    "variants",
-    "events",
-    "failures",
-    "constraints",
-];
 
 #[derive(Debug)]
 pub struct Scenario {
@@ -240,11 +213,10 @@ pub fn name(path: &Path, variant: Option<&str>) -> String {
 fn check_sections(root: &Field) -> Result<()> {
     // First, because another version's keys would otherwise be reported as mistyped.
     let version = root.get("version");
-    version.takes(Form::Exactly(FORMAT_VERSION.into()));
     if version.is_given() && version.bare_number() != Some(FORMAT_VERSION.into()) {
         return Err(version.error(format!("this yarnsim reads version {FORMAT_VERSION}")));
     }
-    root.allow(&SECTIONS)
+    ROOT.allow(root)
 }
 
 fn resolved(root: &Field, seed: u64, workloads: &[Arc<Workload>]) -> Result<Value> {

@@ -5,8 +5,7 @@ use super::document::{Content, Entries, Item, Origin};
 use super::field::Field;
 use super::hadoop::import;
 use super::hadoop::sources::{self, Role};
-use super::keys::{self, QUEUE_TABLES};
-use super::schema::Form;
+use super::keys::{self, Keys, QUEUE_TABLES, SCHEDULER, VARIANT};
 use super::warnings::Warnings;
 use super::{command, listed_nodes, spelling, suggest, syntax};
 use crate::model::error::Result;
@@ -16,7 +15,7 @@ use crate::trace::formats::node_lists;
 use std::path::{Path, PathBuf};
 
 /// Room for the deepest queue's path, and a bound on recursion.
-const MOST_KEY_PARTS: usize = 80;
+const MAX_KEY_PARTS: usize = 80;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overrides {
@@ -39,7 +38,7 @@ impl Overrides {
     /// `folder` is the scenario's. Returns the lists of nodes, the configuration files and the policy's files.
     pub(super) fn apply(&self, document: &mut Item, folder: &Path, warnings: &Warnings) -> Result<Vec<Input>> {
         spelling::normalize(document)?;
-        let kind = |document: &Item| keys::kind(&Field::root(document, warnings).get("scheduler")).ok();
+        let kind = |document: &Item| SCHEDULER.kind.read(&Field::root(document, warnings).get("scheduler")).ok();
         let mut variant = take_variant(document, self.variant.as_deref())?;
         let parse = |text: &String| parse_assignment(text, &Origin::Argument(format!("--set {text}").into()));
         let mut sets = self.sets.iter().map(parse).collect::<Result<Vec<_>>>()?;
@@ -54,9 +53,13 @@ impl Overrides {
         early.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
         let mut inputs = listed_nodes::expand(document, folder, self.skip_bad_rows, warnings)?;
         let forced = variant.iter().chain(&sets).rfind(|(key, _)| key == "scheduler.kind");
-        let forced = forced
-            .map(|(_, value)| keys::kind_in(&Field::root(document, warnings).in_place_of("scheduler.kind", value)));
-        let forced = forced.transpose()?;
+        let forced = match forced {
+            Some((key, value)) => {
+                let field = Field::root(document, warnings).in_place_of(key, value);
+                Some(SCHEDULER.kind.given_in(&field)?.unwrap_or(SCHEDULER.kind.default()))
+            }
+            None => None,
+        };
         inputs.extend(self.configure(document, folder, forced, warnings)?);
         variant.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
         self.put_traces(document, &shards)?;
@@ -121,8 +124,9 @@ impl Overrides {
         all.extend(given);
         // `--conf` is meant to overrule the scenario, but a scenario should not contradict itself.
         let mut replaced = |own: &Item, new: &Item| {
-            let remark = || format!("{}: `scheduler.conf` replaces this with what {} says", own.origin, new.origin);
-            warnings.extend(self.confs.is_empty().then(remark));
+            if self.confs.is_empty() {
+                warnings.add(format!("{}: `scheduler.conf` replaces this with what {} says", own.origin, new.origin));
+            }
         };
         let inputs = import::apply(document, all, forced, warnings, &mut replaced)?;
         spelling::normalize(document)?;
@@ -148,8 +152,7 @@ fn put_node_lists(document: &mut Item, lists: &[PathBuf]) -> Result<()> {
 fn take_variant(document: &mut Item, chosen: Option<&str>) -> Result<Vec<(String, Item)>> {
     let (warnings, mut names, mut changes) = (Warnings::default(), Vec::new(), None);
     for (name, variant) in Field::root(document, &warnings).get("variants").entries()? {
-        variant.allow(&["set", "expect"])?;
-        variant.get("expect").takes(Form::DottedKeys);
+        VARIANT.allow(&variant)?;
         let assigned = assignments(&variant.get("set"))?;
         changes = changes.or((Some(name) == chosen).then(|| (variant.get("expect").to_item(), assigned)));
         names.push(name.to_string());
@@ -171,7 +174,6 @@ fn take_variant(document: &mut Item, chosen: Option<&str>) -> Result<Vec<(String
 /// Reads `{ KEY = VALUE, ... }`, `"KEY=VALUE"`, or a list of either.
 pub fn assignments(changes: &Field) -> Result<Vec<(String, Item)>> {
     let mut assignments = Vec::new();
-    changes.takes(Form::Anything);
     for change in changes.one_or_list()? {
         match change.content() {
             Some(Content::Text(text)) => assignments.push(parse_assignment(text, change.origin)?),
@@ -190,7 +192,7 @@ pub fn plain_key(key: &str) -> String {
 }
 
 fn is_well_formed(key: &str) -> bool {
-    key.split('.').all(|part| !part.is_empty()) && key.split('.').count() <= MOST_KEY_PARTS
+    key.split('.').all(|part| !part.is_empty()) && key.split('.').count() <= MAX_KEY_PARTS
 }
 
 fn parse_assignment(assignment: &str, origin: &Origin) -> Result<(String, Item)> {
@@ -218,7 +220,7 @@ pub fn set_in_queues(queues: &mut Item, parts: &[&str], value: Item) -> Result<(
     let wrap = |inner, &part: &&str| Item::new(Content::Table(Entries::from([(part.into(), inner)])), &origin);
     for (path, changes) in spelling::queues_by_path(&parts.iter().rev().fold(value, wrap))? {
         let queue = queues.make_table(&origin).entry(path).or_insert(Item::empty_table(&origin));
-        queue.make_table(&origin).extend(changes.entries().into_iter().flatten().map(clone_entry));
+        queue.make_table(&origin).extend(changes.entries().cloned().unwrap_or_default());
     }
     Ok(())
 }
@@ -234,10 +236,6 @@ fn set(document: &mut Item, key: &str, value: Item) -> Result<()> {
         _ => put(document, &parts, value)?,
     }
     spelling::normalize(document)
-}
-
-fn clone_entry((key, item): (&String, &Item)) -> (String, Item) {
-    (key.clone(), item.clone())
 }
 
 /// Creates the tables and list entries that are missing on the way.

@@ -1,7 +1,8 @@
 //! Queue mappings, placement rules, and the `[users]` that they look at.
 
 use super::field::Field;
-use super::{keys, suggest};
+use super::keys::{self, CAPACITY_SCHEDULER, FAIR_SCHEDULER, Keys, MAPPING_RULE, PLACEMENT_RULE, SCHEDULER, USER};
+use super::suggest;
 use crate::model::error::Result;
 use crate::model::placement::mappings::{self, Action, Fallback, Mapping, Matcher};
 use crate::model::placement::rules::{Rule, RuleKind};
@@ -12,28 +13,13 @@ use indexmap::IndexSet;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// The policies of a mapping rule that place an application, and the queue that each gives.
-const POLICIES: [(&str, &str); 8] = [
-    ("specified", "%specified"),
-    ("defaultQueue", "%default"),
-    ("user", "%user"),
-    ("primaryGroup", "%primary_group"),
-    ("secondaryGroup", "%secondary_group"),
-    ("primaryGroupUser", "%primary_group.%user"),
-    ("secondaryGroupUser", "%secondary_group.%user"),
-    ("applicationName", "%application"),
-];
-
-const MAPPING_RULE_KEYS: [&str; 8] =
-    ["type", "matches", "policy", "parent_queue", "fallback_result", "create", "value", "custom_placement"];
-
 pub fn users(section: &Field, kind: SchedulerKind) -> Result<BTreeMap<Arc<str>, UserSettings>> {
     let user = |(name, table): (&str, Field)| {
-        keys::USER.allow(&table, kind)?;
+        keys::allow_for(kind, &USER, &table)?;
         let groups = table.get("groups").one_or_list()?;
         let groups: IndexSet<String> =
             groups.iter().filter_map(|group| group.name().transpose()).collect::<Result<_>>()?;
-        let max_running_apps = table.get("max_parallel_apps").or(table.get("max_running_apps")).count()?;
+        let max_running_apps = USER.max_parallel_apps.given(&table)?.or(USER.max_running_apps.given(&table)?);
         Ok((name.into(), UserSettings { groups: groups.into_iter().map(Arc::from).collect(), max_running_apps }))
     };
     section.entries()?.into_iter().map(user).collect()
@@ -41,12 +27,12 @@ pub fn users(section: &Field, kind: SchedulerKind) -> Result<BTreeMap<Arc<str>, 
 
 pub fn read(scheduler: &Field, queues: &[QueueSettings], directory: Directory) -> Result<PlacementRules> {
     let mut placement = PlacementRules::default();
-    if keys::kind(scheduler)? == SchedulerKind::Fair {
+    if SCHEDULER.kind.read(scheduler)? == SchedulerKind::Fair {
         placement.rules = placement_rules(scheduler)?;
-        placement.default_policy = super::queues::default_policy(scheduler)?;
+        placement.default_policy = FAIR_SCHEDULER.default_queue_scheduling_policy.read(scheduler)?;
     } else {
         placement.mappings = queue_mappings(scheduler, &Tree { queues, directory: &directory, exists: &|_| false })?;
-        placement.mappings_override = scheduler.get("queue_mappings_override").flag()?.unwrap_or(false);
+        placement.mappings_override = CAPACITY_SCHEDULER.queue_mappings_override.read(scheduler)?;
     }
     Ok(PlacementRules { directory, ..placement })
 }
@@ -109,31 +95,25 @@ fn application_mapping(field: &Field) -> Result<Mapping> {
 }
 
 fn mapping_rule(table: &Field) -> Result<Mapping> {
-    table.allow(&MAPPING_RULE_KEYS)?;
-    let required = |key, example: &str| {
-        table.get(key).name()?.ok_or_else(|| table.get(key).missing(&format!("{key} = \"{example}\"")))
+    MAPPING_RULE.allow(table)?;
+    let matches = MAPPING_RULE.matches.require(table, "matches = \"*\"")?;
+    let matcher = match MAPPING_RULE.r#type.require(table, "type = \"user\"")?(matches) {
+        Matcher::User(name) if name == "*" => Matcher::Everyone,
+        matcher => matcher,
     };
-    let matches = required("matches", "*")?;
-    let matchers = [
-        ("user", if matches == "*" { Matcher::Everyone } else { Matcher::User(matches.clone()) }),
-        ("group", Matcher::Group(matches.clone())),
-        ("application", Matcher::Application(matches)),
-    ];
-    let matcher =
-        table.get("type").exact_choice(&matchers)?.ok_or_else(|| table.get("type").missing("type = \"user\""))?;
     if matcher == Matcher::Group("*".into()) {
         return Err(table.get("matches").error("a rule for a group has to name one"));
     }
-    let fallbacks = [("skip", Fallback::Skip), ("placeDefault", Fallback::PlaceDefault), ("reject", Fallback::Reject)];
-    let fallback = table.get("fallback_result").exact_choice(&fallbacks)?.unwrap_or(Fallback::Skip);
-    let create = table.get("create").flag()?.unwrap_or(true);
-    let policies = [&POLICIES[..], &["custom", "setDefaultQueue", "reject"].map(|name| (name, name))].concat();
-    let policy =
-        table.get("policy").exact_choice(&policies)?.ok_or_else(|| table.get("policy").missing("policy = \"user\""))?;
-    let action = match (policy, table.get("parent_queue").name()?) {
+    let fallback = MAPPING_RULE.fallback_result.read(table)?;
+    let create = MAPPING_RULE.create.read(table)?;
+    let policy = MAPPING_RULE.policy.require(table, "policy = \"user\"")?;
+    let action = match (policy, MAPPING_RULE.parent_queue.given(table)?) {
         ("reject", _) => Action::Reject,
-        ("setDefaultQueue", _) => Action::SetDefault(required("value", "root.other")?),
-        ("custom", _) => Action::Place { pattern: required("custom_placement", "root.users.%user")?, create, fallback },
+        ("setDefaultQueue", _) => Action::SetDefault(MAPPING_RULE.value.require(table, "value = \"root.other\"")?),
+        ("custom", _) => {
+            let pattern = MAPPING_RULE.custom_placement.require(table, "custom_placement = \"root.users.%user\"")?;
+            Action::Place { pattern, create, fallback }
+        }
         ("%default", _) => Action::Place { pattern: policy.into(), create: false, fallback },
         ("%specified", _) | (_, None) => Action::Place { pattern: policy.into(), create, fallback },
         (_, Some(parent)) => Action::Place { pattern: format!("{parent}.{policy}"), create, fallback },
@@ -143,17 +123,21 @@ fn mapping_rule(table: &Field) -> Result<Mapping> {
 
 fn placement_rules(scheduler: &Field) -> Result<Vec<Rule>> {
     let tables = scheduler.get("placement_rules").list()?;
-    let switches = ["allow_undeclared_pools", "user_as_default_queue"].map(|key| scheduler.get(key));
-    let (create, by_user) = (switches[0].flag()?.unwrap_or(true), switches[1].flag()?.unwrap_or(true));
-    let allows_unreachable = scheduler.get("no_terminal_rule_check").flag()?.unwrap_or(false);
+    let switches = [&FAIR_SCHEDULER.allow_undeclared_pools, &FAIR_SCHEDULER.user_as_default_queue];
+    let (create, by_user) = (switches[0].read(scheduler)?, switches[1].read(scheduler)?);
+    let allows_unreachable = FAIR_SCHEDULER.no_terminal_rule_check.read(scheduler)?;
     if tables.is_empty() {
         let rule = |kind, create| Rule { kind, create, parent: None };
         let mut rules = vec![rule(RuleKind::Specified, create)];
-        rules.extend(by_user.then(|| rule(RuleKind::User, create)));
-        rules.extend((!by_user || !create).then(|| rule(RuleKind::Default("root.default".into()), true)));
+        if by_user {
+            rules.push(rule(RuleKind::User, create));
+        }
+        if !by_user || !create {
+            rules.push(rule(RuleKind::Default("root.default".into()), true));
+        }
         return Ok(rules);
     }
-    for switch in switches.iter().filter(|switch| switch.is_given()) {
+    for switch in switches.iter().map(|key| key.at(scheduler)).filter(Field::is_given) {
         switch.warn("this has no effect, since there are placement rules");
     }
     let rules = tables.iter().map(|table| rule(table, false)).collect::<Result<Vec<_>>>()?;
@@ -175,19 +159,13 @@ fn placement_rules(scheduler: &Field) -> Result<Vec<Rule>> {
 }
 
 fn rule(table: &Field, is_parent: bool) -> Result<Rule> {
-    table.allow(&["name", "create", "queue", "parent"])?;
-    let queue = table.get("queue").name()?.map_or("root.default".into(), |name| full_path(&name));
-    let kinds = [
-        ("specified", RuleKind::Specified),
-        ("user", RuleKind::User),
-        ("primaryGroup", RuleKind::PrimaryGroup),
-        ("secondaryGroupExistingQueue", RuleKind::SecondaryGroupExistingQueue),
-        ("default", RuleKind::Default(queue)),
-        ("nestedUserQueue", RuleKind::User),
-        ("reject", RuleKind::Reject),
-    ];
+    PLACEMENT_RULE.allow(table)?;
+    let queue = full_path(&PLACEMENT_RULE.queue.read(table)?);
     let (name, inner) = (table.get("name"), table.get("parent"));
-    let kind = name.exact_choice(&kinds)?.ok_or_else(|| name.missing("name = \"specified\""))?;
+    let kind = match PLACEMENT_RULE.name.require(table, "name = \"specified\"")? {
+        RuleKind::Default(_) => RuleKind::Default(queue),
+        kind => kind,
+    };
     if is_parent && (name.is_word("nestedUserQueue") || kind == RuleKind::Reject || inner.is_given()) {
         return Err(name.error("a parent rule cannot be `reject`, or have a parent of its own"));
     }
@@ -198,6 +176,6 @@ fn rule(table: &Field, is_parent: bool) -> Result<Rule> {
             Err(name.error("this rule takes no parent"))
         }
         (_, Some(parent)) if parent.kind == kind => Err(inner.error("a rule's parent has to be of another kind")),
-        _ => Ok(Rule { kind, create: table.get("create").flag()?.unwrap_or(true), parent }),
+        _ => Ok(Rule { kind, create: PLACEMENT_RULE.create.read(table)?, parent }),
     }
 }

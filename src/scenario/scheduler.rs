@@ -2,8 +2,8 @@
 
 use super::cluster::{self, FIRST_EXTRA};
 use super::constraints::modes;
-use super::field::{Field, MOST_OF_A_COUNT};
-use super::keys;
+use super::field::Field;
+use super::keys::{self, CAPACITY_SCHEDULER, FAIR_SCHEDULER, SCHEDULER};
 use crate::model::error::Result;
 use crate::model::fair::FairSettings;
 use crate::model::limits::MOST_OF_A_RESOURCE;
@@ -11,14 +11,13 @@ use crate::model::resource::Resource;
 use crate::model::settings::{CalculatorKind, MixedSizes, SchedulerKind, SchedulerSettings};
 
 pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
-    let kind = keys::kind(table)?;
-    keys::SCHEDULER.allow(table, kind)?;
+    let kind = SCHEDULER.kind.read(table)?;
+    keys::allow_for(kind, &SCHEDULER, table)?;
     if table.get("conf").is_given() {
         return Err(table.get("conf").error("set this key on its own, as in scheduler.conf=PATH"));
     }
 
-    let calculators = [("memory", CalculatorKind::Memory), ("dominant", CalculatorKind::Dominant)];
-    let calculator = match (kind, table.get("calculator").choice(&calculators)?) {
+    let calculator = match (kind, SCHEDULER.calculator.given(table)?) {
         // With any other resource Hadoop starts only with this one: `CapacityScheduler#initResourceCalculator`.
         (SchedulerKind::Capacity, None) if names.len() > FIRST_EXTRA => CalculatorKind::Dominant,
         (SchedulerKind::Capacity, calculator) => calculator.unwrap_or_default(),
@@ -34,58 +33,56 @@ pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
         ));
     }
     let (minimum_allocation, maximum_allocation) = allocation_bounds(table, names, kind)?;
-    let usual_increment = if kind == SchedulerKind::Fair { Resource::new(1024, 1) } else { minimum_allocation };
+    let usual_increment =
+        if kind == SchedulerKind::Fair { SCHEDULER.increment.default_size() } else { minimum_allocation };
     let increment = cluster::size(&table.get("increment"), names, usual_increment)?;
     if increment.memory_mb() == 0 || increment.vcores() == 0 {
         return Err(table.get("increment").error("it needs at least 1 MB and 1 vcore"));
     }
-    let count = |key, least| table.get(key).whole(least..=MOST_OF_A_COUNT);
-    let optional_count = |key, least| table.get(key).unless_minus_one(|_| count(key, least));
-    let is_on = |key| Ok(table.get(key).flag()?.unwrap_or(true));
-    let fit_first = MixedSizes::FitFirst { most_bypasses: count("most_bypasses", 0)?.unwrap_or(10) };
-    let ways = [("last-wins", MixedSizes::LastWins), ("separate", MixedSizes::Separate), ("fit-first", fit_first)];
+    let most_bypasses = SCHEDULER.most_bypasses.read(table)?;
     if kind == SchedulerKind::Fair && table.get("mixed_sizes").is_word("fit-first") {
         return Err(table.get("mixed_sizes").error("only the CapacityScheduler can do this"));
     }
     // The first offer already beats a delay of 0, so -1 differs only in what the additional delay is added to.
-    let node_delay = optional_count("node_locality_delay", 0)?.unwrap_or(Some(40));
-    let additional_delay = optional_count("rack_locality_additional_delay", 0)?.flatten();
+    let capacity = &CAPACITY_SCHEDULER;
+    let node_delay = capacity.node_locality_delay.read(table)?;
+    let additional_delay = capacity.rack_locality_additional_delay.read(table)?;
     Ok(SchedulerSettings {
         kind,
-        user_max_running_apps: table
-            .get("user_max_parallel_apps")
-            .or(table.get("user_max_apps_default"))
-            .count_or_none()?,
+        user_max_running_apps: match kind {
+            SchedulerKind::Capacity => capacity.user_max_parallel_apps.read(table)?,
+            SchedulerKind::Fair => FAIR_SCHEDULER.user_max_apps_default.read(table)?,
+        },
         fair: fair(table)?,
         placement: modes::read(table, names, maximum_allocation)?,
-        legacy_queue_mode: is_on("legacy_queue_mode")?,
-        global_queue_max_application: table
-            .get("global_queue_max_application")
-            .count_or_none()?
-            .filter(|&most| most > 0),
+        legacy_queue_mode: capacity.legacy_queue_mode.read(table)?,
+        global_queue_max_application: capacity.global_queue_max_application.read(table)?.filter(|&most| most > 0),
         calculator,
         minimum_allocation,
         maximum_allocation,
         increment,
-        allow_zero: table.get("allow_zero").flag()?.unwrap_or(false),
-        mixed_sizes: table.get("mixed_sizes").choice(&ways)?.unwrap_or_default(),
-        maximum_applications: count("maximum_applications", 0)?.unwrap_or(10_000),
-        max_application_priority: table.get("max_application_priority").whole(0..=i32::MAX)?.unwrap_or(0),
+        allow_zero: SCHEDULER.allow_zero.read(table)?,
+        mixed_sizes: match SCHEDULER.mixed_sizes.read(table)? {
+            MixedSizes::FitFirst { .. } => MixedSizes::FitFirst { most_bypasses },
+            other => other,
+        },
+        maximum_applications: capacity.maximum_applications.read(table)?,
+        max_application_priority: SCHEDULER.max_application_priority.read(table)?,
         node_locality_delay: node_delay.unwrap_or(0),
         rack_locality_additional_delay: additional_delay.map(|delay| delay.saturating_sub(node_delay.is_none().into())),
-        rack_locality_full_reset: is_on("rack_locality_full_reset")?,
-        multiple_assignments_enabled: is_on("multiple_assignments_enabled")?,
-        maximum_container_assignments: optional_count("maximum_container_assignments", 1)?.unwrap_or(Some(100)),
-        maximum_offswitch_assignments: count("maximum_offswitch_assignments", 1)?.unwrap_or(1),
-        reservations_continue_look_all_nodes: is_on("reservations_continue_look_all_nodes")?,
+        rack_locality_full_reset: capacity.rack_locality_full_reset.read(table)?,
+        multiple_assignments_enabled: capacity.multiple_assignments_enabled.read(table)?,
+        maximum_container_assignments: capacity.maximum_container_assignments.read(table)?,
+        maximum_offswitch_assignments: capacity.maximum_offswitch_assignments.read(table)?,
+        reservations_continue_look_all_nodes: capacity.reservations_continue_look_all_nodes.read(table)?,
     })
 }
 
 fn allocation_bounds(table: &Field, names: &[String], kind: SchedulerKind) -> Result<(Resource, Resource)> {
     let (least, most) = (table.get("minimum_allocation"), table.get("maximum_allocation"));
-    let mut default_maximum = Resource::new(8192, 4);
+    let mut default_maximum = SCHEDULER.maximum_allocation.default_size();
     default_maximum.0[FIRST_EXTRA..names.len()].fill(MOST_OF_A_RESOURCE);
-    let minimum = cluster::size(&least, names, Resource::new(1024, 1))?;
+    let minimum = cluster::size(&least, names, SCHEDULER.minimum_allocation.default_size())?;
     let maximum = cluster::size(&most, names, default_maximum)?;
     if kind == SchedulerKind::Capacity && (minimum.memory_mb() == 0 || minimum.vcores() == 0) {
         return Err(least.error("it needs at least 1 MB and 1 vcore; for requests with a zero, set `allow_zero`"));
@@ -98,26 +95,18 @@ fn allocation_bounds(table: &Field, names: &[String], kind: SchedulerKind) -> Re
 }
 
 fn fair(table: &Field) -> Result<FairSettings> {
-    let usual = FairSettings::default();
-    let flag = |key, default| Ok(table.get(key).flag()?.unwrap_or(default));
-    let number = |key, default| Ok(table.get(key).number(0.0..=1e6)?.unwrap_or(default));
-    let fraction = |key, default| Ok(table.get(key).unbounded_fraction()?.unwrap_or(default));
-    let threshold = |key| Ok(table.get(key).unless_minus_one(Field::unbounded_fraction)?.flatten());
-    let cool_down = table.get("wait_time_before_next_starvation_check");
+    let keys = &FAIR_SCHEDULER;
     Ok(FairSettings {
-        update_interval: table.get("update_interval").period(usual.update_interval)?,
-        size_based_weight: flag("size_based_weight", usual.size_based_weight)?,
-        assign_multiple: flag("assign_multiple", usual.assign_multiple)?,
-        dynamic_max_assign: flag("dynamic_max_assign", usual.dynamic_max_assign)?,
-        max_assign: table.get("max_assign").count_or_none()?.filter(|&most| most > 0),
-        locality_threshold_node: threshold("locality_threshold_node")?,
-        locality_threshold_rack: threshold("locality_threshold_rack")?,
-        reservable_nodes: fraction("reservable_nodes", usual.reservable_nodes)?,
-        reservation_threshold_increment_multiple: number(
-            "reservation_threshold_increment_multiple",
-            usual.reservation_threshold_increment_multiple,
-        )?,
-        cluster_utilization_threshold: fraction("cluster_utilization_threshold", usual.cluster_utilization_threshold)?,
-        wait_time_before_next_starvation_check: cool_down.delay(usual.wait_time_before_next_starvation_check)?,
+        update_interval: keys.update_interval.read(table)?,
+        size_based_weight: keys.size_based_weight.read(table)?,
+        assign_multiple: keys.assign_multiple.read(table)?,
+        dynamic_max_assign: keys.dynamic_max_assign.read(table)?,
+        max_assign: keys.max_assign.read(table)?.filter(|&most| most > 0),
+        locality_threshold_node: keys.locality_threshold_node.read(table)?,
+        locality_threshold_rack: keys.locality_threshold_rack.read(table)?,
+        reservable_nodes: keys.reservable_nodes.read(table)?,
+        reservation_threshold_increment_multiple: keys.reservation_threshold_increment_multiple.read(table)?,
+        cluster_utilization_threshold: keys.cluster_utilization_threshold.read(table)?,
+        wait_time_before_next_starvation_check: keys.wait_time_before_next_starvation_check.read(table)?,
     })
 }

@@ -1,25 +1,25 @@
 //! Everything in a scenario but its applications and expectations.
 
 use super::field::Field;
+use super::keys::{OUTPUT, ROOT, TIMING};
 use super::queues::Queues;
 use super::{cluster, constraints, defaults, events, labels, placement, preemption, scheduler};
 use crate::model::error::Result;
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup, Timing};
-use crate::model::time::{HOUR, MINUTE, SECOND, spell};
+use crate::model::time::spell;
 
 /// `dynamic` has the paths of the leaves that the scheduler will create. The cluster may have no nodes.
 pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Result<Setup> {
     let resource_names = cluster::resource_names(scenario)?;
     let scheduler = scheduler::read(&scenario.get("scheduler"), &resource_names)?;
-    let output = scenario.get("output");
-    output.allow(&["sample_interval"])?;
+    let output = ROOT.output.open(scenario)?;
     let mut setup = Setup {
-        seed: scenario.get("seed").whole(0..=u64::MAX)?.unwrap_or(1),
-        until: scenario.get("until").time()?,
-        warmup: scenario.get("warmup").time()?.unwrap_or(0),
-        stall_after: scenario.get("stall_after").period(HOUR)?,
-        sample_interval: output.get("sample_interval").period(10 * SECOND)?,
+        seed: ROOT.seed.read(scenario)?,
+        until: ROOT.until.given(scenario)?,
+        warmup: ROOT.warmup.read(scenario)?,
+        stall_after: ROOT.stall_after.read(scenario)?,
+        sample_interval: OUTPUT.sample_interval.read(&output)?,
         nodes: Vec::new(),
         partitions: labels::partitions(scenario)?,
         placement: Default::default(),
@@ -27,13 +27,13 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
         data_nodes: Vec::new(),
         racks: Vec::new(),
         largest_container: Resource::ZERO,
-        timing: timing(&scenario.get("timing"))?,
+        timing: timing(&ROOT.timing.open(scenario)?)?,
         queues: Vec::new(),
         constraints: constraints::operators(&scenario.get("constraints"))?,
         has_tags: false,
         services_by_group: Default::default(),
         preemption: preemption::read(&scenario.get("preemption"), scheduler.kind, policy_names)?,
-        failures: events::failures(&scenario.get("failures"))?,
+        failures: events::failures(&ROOT.failures.open(scenario)?)?,
         defaults: Default::default(),
         events: Vec::new(),
         scheduler,
@@ -46,9 +46,13 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
         scenario.get("nodes").warn("the FairScheduler ignores labels");
         setup.partitions.truncate(1);
     }
-    scenario.get("nodes").list()?.iter().try_for_each(|group| cluster::add_group(group, &mut setup))?;
+    for group in scenario.get("nodes").list()? {
+        cluster::add_group(&group, &mut setup)?;
+    }
     let mut queues = Queues::read(&scenario.get("queues"), &scenario.get("scheduler"), &setup)?;
-    dynamic.iter().try_for_each(|path| queues.add_dynamic(path).map(drop))?;
+    for path in dynamic {
+        queues.add_dynamic(path)?;
+    }
     let Queues { list, directory, .. } = queues;
     setup.placement = placement::read(&scenario.get("scheduler"), &list, directory)?;
     setup.queues = list;
@@ -63,13 +67,9 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
 }
 
 fn timing(table: &Field) -> Result<Timing> {
-    const HEARTBEATS: [&str; 3] = ["node_heartbeat", "am_heartbeat", "task_heartbeat"];
-    const DELAYS: [&str; 6] =
-        ["node_heartbeat_jitter", "latency", "launch", "am_start", "sleep_delay_before_sigkill", "liveness_expiry"];
-    table.allow(&[&HEARTBEATS[..], &DELAYS].concat())?;
-    let node_heartbeat = table.get("node_heartbeat").period(SECOND)?;
-    let jitter = table.get("node_heartbeat_jitter");
-    let node_heartbeat_jitter = jitter.time()?.unwrap_or(node_heartbeat / 10);
+    let node_heartbeat = TIMING.node_heartbeat.read(table)?;
+    let jitter = TIMING.node_heartbeat_jitter.at(table);
+    let node_heartbeat_jitter = TIMING.node_heartbeat_jitter.read_or(table, node_heartbeat / 10)?;
     if node_heartbeat_jitter > node_heartbeat {
         let interval = spell(node_heartbeat);
         return Err(jitter.error(format!("it can be at most `node_heartbeat` ({interval}); a number means seconds")));
@@ -77,22 +77,24 @@ fn timing(table: &Field) -> Result<Timing> {
     let timing = Timing {
         node_heartbeat,
         node_heartbeat_jitter,
-        am_heartbeat: table.get("am_heartbeat").period(SECOND)?,
-        task_heartbeat: table.get("task_heartbeat").period(3 * SECOND)?,
-        latency: table.get("latency").delay(1)?,
-        launch: table.get("launch").delay(SECOND)?,
-        am_start: table.get("am_start").delay(5 * SECOND)?,
-        sleep_delay_before_sigkill: table.get("sleep_delay_before_sigkill").delay(250)?,
-        liveness_expiry: table.get("liveness_expiry").period(10 * MINUTE)?,
+        am_heartbeat: TIMING.am_heartbeat.read(table)?,
+        task_heartbeat: TIMING.task_heartbeat.read(table)?,
+        latency: TIMING.latency.read(table)?,
+        launch: TIMING.launch.read(table)?,
+        am_start: TIMING.am_start.read(table)?,
+        sleep_delay_before_sigkill: TIMING.sleep_delay_before_sigkill.read(table)?,
+        liveness_expiry: TIMING.liveness_expiry.read(table)?,
     };
     // Hadoop: `ResourceManager#validateConfigs`.
     if timing.liveness_expiry < timing.node_heartbeat {
         let culprit = table.get("liveness_expiry");
         culprit.warn("Hadoop would refuse to start, since it is shorter than `node_heartbeat`");
     }
-    for (key, heartbeat) in
-        HEARTBEATS.into_iter().zip([timing.node_heartbeat, timing.am_heartbeat, timing.task_heartbeat])
-    {
+    for (key, heartbeat) in [
+        ("node_heartbeat", timing.node_heartbeat),
+        ("am_heartbeat", timing.am_heartbeat),
+        ("task_heartbeat", timing.task_heartbeat),
+    ] {
         if 2 * timing.latency >= heartbeat {
             let culprit = if table.get("latency").is_given() { "latency" } else { key };
             return Err(table.get(culprit).error(format!(

@@ -1,7 +1,7 @@
 //! An application's stages, put in an order in which they can run.
 
-use super::defaults::USUAL_CONTAINER;
 use super::field::Field;
+use super::keys::{DEFAULT_CONTAINER, DISTRIBUTION, Keys, LOGNORMAL, STAGE};
 use super::{cluster, constraints, kinds, labels, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
@@ -47,7 +47,7 @@ pub fn read(list: &Field, kind: &Kind, setup: &Setup) -> Result<Vec<StageSpec>> 
         let usual = || {
             if matches!(kind, Kind::MapReduce(_)) { ["map", "reduce"][index].into() } else { format!("stage-{index}") }
         };
-        if !names.insert(table.get("name").name()?.unwrap_or_else(usual)) {
+        if !names.insert(STAGE.name.given(table)?.unwrap_or_else(usual)) {
             return Err(table.get("name").error("another stage of this application has that name; rename one"));
         }
     }
@@ -63,27 +63,7 @@ pub fn read(list: &Field, kind: &Kind, setup: &Setup) -> Result<Vec<StageSpec>> 
 }
 
 fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, setup: &Setup) -> Result<StageSpec> {
-    table.allow(&[
-        "name",
-        "tasks",
-        "memory",
-        "vcores",
-        "resources",
-        "duration",
-        "priority",
-        "after",
-        "nodes",
-        "racks",
-        "relax_locality",
-        "rack_local_slowdown",
-        "off_rack_slowdown",
-        "state",
-        "io",
-        "tags",
-        "constraints",
-        "label",
-        "gang",
-    ])?;
+    STAGE.allow(table)?;
     let tagged = constraints::tagged(table)?.map(Arc::new);
     if tagged.is_some() && matches!(kind, Kind::Spark(_)) {
         return Err(table.error("an executor runs every stage; move `tags` and `constraints` to the application"));
@@ -106,20 +86,19 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
     if is_mapreduce && !after.iter().copied().eq(0..index) {
         return Err(table.get("after").error("in MapReduce the second stage follows the first; remove the key"));
     }
-    let is_gang = table.get("gang").flag()?.unwrap_or(false);
+    let is_gang = STAGE.gang.read(table)?;
     if is_gang && !matches!(kind, Kind::Batch) {
         return Err(table.get("gang").error("only a batch application can have a gang; remove the key, or `kind`"));
     }
     let most_tasks = if matches!(kind, Kind::Batch) { MOST_TASKS } else { MOST_REMEMBERED_TASKS };
     let site = setup.defaults.of_mapreduce(kind);
-    let usual_size = site.map_or(USUAL_CONTAINER, |site| site.task_sizes[index]);
+    let usual_size = site.map_or(DEFAULT_CONTAINER, |site| site.task_sizes[index]);
     let size = cluster::amounts(table, &setup.resource_names, usual_size)?;
     let usual_priority = if is_mapreduce && index == 1 { REDUCE_PRIORITY } else { MAP_PRIORITY };
-    let bytes = |key| Ok(table.get(key).bytes()?.map_or(0, |bytes| bytes.round() as u64));
     let locality = locality(table, if is_mapreduce { Slowdown::OF_MAPS } else { Slowdown::default() }, setup)?;
     Ok(StageSpec {
         name: names[index].as_str().into(),
-        tasks: table.get("tasks").whole(1..=most_tasks)?.unwrap_or(1),
+        tasks: table.get("tasks").whole(1..=most_tasks)?.unwrap_or(STAGE.tasks.default()),
         size: cluster::check_request(table, setup, size)?,
         duration: match table.get("duration") {
             field if matches!(kind, Kind::Service) && !field.is_table() => {
@@ -127,13 +106,13 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
             }
             field => duration(&field)?,
         },
-        priority: table.get("priority").whole(i32::MIN..=i32::MAX)?.unwrap_or(usual_priority),
+        priority: STAGE.priority.read_or(table, usual_priority)?,
         after: after.into_iter().collect(),
         locality: if is_mapreduce { Locality { slowdown: locality.slowdown, ..Locality::default() } } else { locality },
-        state_bytes: bytes("state")?,
+        state_bytes: STAGE.state.read(table)?.round() as u64,
         is_gang,
         tagged,
-        io_bytes_per_second: bytes("io")?,
+        io_bytes_per_second: STAGE.io.read(table)?.round() as u64,
         partition: labels::requested(&table.get("label"), setup)?.or(site.and_then(|site| site.task_partitions[index])),
     })
 }
@@ -143,11 +122,11 @@ fn duration(field: &Field) -> Result<TaskDuration> {
     if !field.is_table() {
         return time(field).map(TaskDuration::Fixed);
     }
-    field.allow(&["exponential", "lognormal", "uniform"])?;
+    DISTRIBUTION.allow(field)?;
     match &field.entries()?[..] {
         [("exponential", mean)] => Ok(TaskDuration::Exponential { mean: time(mean)? }),
         [("lognormal", shape)] => {
-            shape.allow(&["mean", "sd"])?;
+            LOGNORMAL.allow(shape)?;
             Ok(TaskDuration::Lognormal { mean: time(&shape.get("mean"))?, sd: time(&shape.get("sd"))? })
         }
         [(_, bounds)] => match bounds.list()?.iter().map(time).collect::<Result<Vec<_>>>()?[..] {
@@ -158,14 +137,6 @@ fn duration(field: &Field) -> Result<TaskDuration> {
     }
 }
 
-pub fn slowdown(table: &Field, usual: Slowdown) -> Result<Slowdown> {
-    let factor = |key, default| Ok(table.get(key).number(1.0..=1000.0)?.unwrap_or(default));
-    Ok(Slowdown {
-        same_rack: factor("rack_local_slowdown", usual.same_rack)?,
-        off_rack: factor("off_rack_slowdown", usual.off_rack)?,
-    })
-}
-
 fn locality(table: &Field, usual: Slowdown, setup: &Setup) -> Result<Locality> {
     let places = |key, kind, count: usize| -> Result<IndexSet<u32>> {
         table.get(key).list()?.iter().map(|field| cluster::place(field, kind, count as u32)).collect()
@@ -173,8 +144,11 @@ fn locality(table: &Field, usual: Slowdown, setup: &Setup) -> Result<Locality> {
     let locality = Locality {
         nodes: places("nodes", "node", setup.nodes.len())?.into_iter().map(NodeId).collect(),
         racks: places("racks", "rack", setup.racks.len())?.into_iter().map(RackId).collect(),
-        slowdown: slowdown(table, usual)?,
-        strict: !table.get("relax_locality").flag()?.unwrap_or(true),
+        slowdown: Slowdown {
+            same_rack: STAGE.rack_local_slowdown.read_or(table, usual.same_rack)?,
+            off_rack: STAGE.off_rack_slowdown.read_or(table, usual.off_rack)?,
+        },
+        strict: !STAGE.relax_locality.read(table)?,
     };
     if locality.strict && locality.nodes.is_empty() && locality.racks.is_empty() {
         return Err(table.get("relax_locality").error("the tasks could run nowhere; give `nodes` or `racks` too"));

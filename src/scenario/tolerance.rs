@@ -3,7 +3,6 @@
 use super::document::Origin;
 use super::expect::{Figures, spellings, unknown_figure};
 use super::field::Field;
-use super::schema::Form;
 use crate::model::error::Result;
 use serde_json::Value;
 
@@ -75,7 +74,6 @@ impl Tolerance {
         let rule = |(key, field): (&str, Field)| {
             Ok(Rule { key: key.into(), margin: Margin::read(&field)?, origin: field.origin.clone() })
         };
-        section.takes(Form::DottedKeys);
         let rules = section.entries()?.into_iter().filter(|(key, field)| *key != "default" && field.is_given());
         Ok(Tolerance {
             default: Margin::read(&section.get("default"))?,

@@ -6,25 +6,26 @@ mod spec;
 mod tests;
 
 use super::document::Content;
-use super::field::{Field, MOST_OF_A_COUNT, choose};
-use super::schema::Form;
+use super::field::{Field, choose};
 use crate::model::constraints::{AppTags, Cardinality, Constraint, Namespace, Rule, Scope, Tag, Tagged};
 use crate::model::error::Result;
 use crate::model::job::StageSpec;
 use crate::model::kind::Kind;
 use crate::model::limits::MOST_REMEMBERED_TASKS;
+use crate::scenario::keys::{APP_GOALS, CONSTRAINT, Keys};
 use std::sync::Arc;
 
 const DEEPEST_NESTING: usize = 16;
-const CARDINALITY_KEYS: [&str; 5] = ["tag", "scope", "min", "max", "namespace"];
 const COMPOUND_KEYS: [&str; 3] = ["and", "or", "spec"];
+/// The keys that only a whole constraint may have, and no member of `and` or `or`.
+const OUTER_KEYS: [&str; 3] = ["subject", "weight", "soft"];
 
 fn tag(text: &str) -> Result<Tag, String> {
     let is_sign = |c: char| c.is_whitespace() || c.is_control() || ",:()/=".contains(c);
-    match text.is_empty() || text.contains(is_sign) {
-        true => Err("expected a tag: a word without blanks or any of , : ( ) / =".into()),
-        false => Ok(text.into()),
+    if text.is_empty() || text.contains(is_sign) {
+        return Err("expected a tag: a word without blanks or any of , : ( ) / =".into());
     }
+    Ok(text.into())
 }
 
 fn scope(text: &str) -> Result<Scope, String> {
@@ -57,7 +58,6 @@ fn text<T>(field: &Field, convert: impl FnOnce(&str) -> Result<T, String>) -> Re
 }
 
 fn spec_text<T>(field: &Field, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T> {
-    field.takes(Form::Name);
     match field.content() {
         Some(Content::Text(text)) => parse(text).map_err(|complaint| field.error(complaint)),
         _ => {
@@ -76,7 +76,9 @@ fn rule(field: &Field, outer_keys: &[&str], depth: usize) -> Result<Rule> {
     if !field.is_table() {
         return spec_text(field, spec::rule);
     }
-    field.allow(&[&CARDINALITY_KEYS[..], &COMPOUND_KEYS, outer_keys].concat())?;
+    let mut allowed = CONSTRAINT.names();
+    allowed.retain(|key| outer_keys.contains(key) || !OUTER_KEYS.contains(key));
+    field.allow(&allowed)?;
     let Some(form) = COMPOUND_KEYS.into_iter().find(|key| field.get(key).is_given()) else {
         return cardinality(field).map(Rule::Count);
     };
@@ -98,8 +100,7 @@ fn rule(field: &Field, outer_keys: &[&str], depth: usize) -> Result<Rule> {
 }
 
 fn cardinality(table: &Field) -> Result<Cardinality> {
-    let [min, max] = ["min", "max"].map(|key| table.get(key).whole(0..=MOST_OF_A_COUNT));
-    let (min, max) = (min?.unwrap_or(0), max?);
+    let (min, max) = (CONSTRAINT.min.read(table)?, CONSTRAINT.max.given(table)?);
     let cardinality = Cardinality {
         tag: text(&table.get("tag"), tag)?.ok_or_else(|| table.get("tag").missing("\"db\""))?,
         scope: text(&table.get("scope"), scope)?.ok_or_else(|| table.get("scope").missing("\"node\" or \"rack\""))?,
@@ -116,8 +117,8 @@ fn cardinality(table: &Field) -> Result<Cardinality> {
 }
 
 fn constraint(field: &Field, is_operators: bool) -> Result<Arc<Constraint>> {
-    let rule = rule(field, &["subject", "weight", "soft"][usize::from(!is_operators)..], 0)?;
-    let weight = match (field.get("soft").flag()?, field.get("weight").number(0.001..=1000.0)?) {
+    let rule = rule(field, if is_operators { &OUTER_KEYS } else { &OUTER_KEYS[1..] }, 0)?;
+    let weight = match (CONSTRAINT.soft.given(field)?, CONSTRAINT.weight.given(field)?) {
         (Some(false), Some(_)) => return Err(field.get("weight").error("only a soft constraint has a weight")),
         (is_soft, weight) => weight.or(is_soft.filter(|&is_soft| is_soft).map(|_| 1.0)),
     };
@@ -144,7 +145,7 @@ pub fn of_app(table: &Field) -> Result<Option<Arc<AppTags>>> {
     let said = AppTags {
         containers: tagged(table)?.unwrap_or_default(),
         application_tags: tags(&table.get("application_tags"))?,
-        group: table.get("group").name()?.map(Arc::from),
+        group: APP_GOALS.group.given(table)?.map(Arc::from),
     };
     Ok((said != AppTags::default()).then(|| Arc::new(said)))
 }

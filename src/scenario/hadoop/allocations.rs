@@ -107,9 +107,9 @@ impl<'a> Reader<'a> {
                 "queuePlacementPolicy" => self.read_rules(element)?,
                 "fairSharePreemptionTimeout" if has_newer_timeout => {}
                 "fairSharePreemptionTimeout" => {
-                    self.set(element, "defaultFairSharePreemptionTimeout", &["scheduler"], ALLOCATIONS)?
+                    self.set(element, "defaultFairSharePreemptionTimeout", &["scheduler"], ALLOCATIONS.properties())?
                 }
-                name => self.set(element, name, &["scheduler"], ALLOCATIONS)?,
+                name => self.set(element, name, &["scheduler"], ALLOCATIONS.properties())?,
             }
         }
         Ok(())
@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
                     let is_allowed = self.is_true(element, value.text.trim_ascii());
                     self.keys.insert(&["queues", path, "allow_preemption_from"], value.item(Content::Flag(is_allowed)));
                 }
-                name => self.set(element, name, &["queues", path], FAIR_QUEUE)?,
+                name => self.set(element, name, &["queues", path], FAIR_QUEUE.properties())?,
             }
         }
         Ok(())
@@ -204,7 +204,7 @@ impl<'a> Reader<'a> {
     fn note_attributes(&mut self, element: &Element, read: &[&str]) {
         for (name, _) in element.attributes.iter().filter(|(name, _)| !read.contains(&name.as_str())) {
             let ignored = format!("Hadoop ignores the attribute `{name}`");
-            let setting = FAIR_QUEUE.iter().find(|(tag, ..)| typos::is_near(name, tag));
+            let setting = FAIR_QUEUE.properties().iter().find(|(tag, ..)| typos::is_near(name, tag));
             if let Some((tag, ..)) = setting {
                 self.note_typo(element, &format!("{ignored}; write it as an element, <{tag}>...</{tag}>"));
             } else if let Some(meant) = typos::near_miss(name, read.iter().copied()) {
@@ -280,9 +280,9 @@ fn about_an_unknown(name: &str, known: &[Property]) -> Remark {
     let tags = known.iter().map(|(tag, ..)| *tag).chain(["queue", "queuePlacementPolicy", "aclSubmitApps"]);
     let advice = if name == "minShare" {
         "; is this Spark's file?".into()
-    } else if has(ALLOCATIONS) || name == "queuePlacementPolicy" || name == "user" {
+    } else if has(ALLOCATIONS.properties()) || name == "queuePlacementPolicy" || name == "user" {
         "; it belongs directly in <allocations>".into()
-    } else if has(FAIR_QUEUE) {
+    } else if has(FAIR_QUEUE.properties()) {
         "; it belongs in a <queue>".into()
     } else if let Some(meant) =
         typos::near_miss(name, tags.clone().chain(["user"])).filter(|_| !known::is_of_another_release(name))

@@ -75,12 +75,14 @@ fn add_queue(translation: &Translation, queues: &mut Item, path: &str, origin: &
     }
     queues.insert(&[path], table);
     let Some(children) = children else { return Ok(()) };
-    children.list().into_iter().try_for_each(|name| match name.contains('.') {
-        true => {
-            Err(children.error(format!("{name} has a dot; list each queue under its own parent, by its short name")))
+    for name in children.list() {
+        if name.contains('.') {
+            let advice = "list each queue under its own parent, by its short name";
+            return Err(children.error(format!("{name} has a dot; {advice}")));
         }
-        false => add_queue(translation, queues, &format!("{path}.{name}"), children.origin),
-    })
+        add_queue(translation, queues, &format!("{path}.{name}"), children.origin)?;
+    }
+    Ok(())
 }
 
 fn add_mappings(translation: &mut Translation) -> Result<()> {
@@ -114,13 +116,14 @@ fn add_mappings(translation: &mut Translation) -> Result<()> {
     };
     translation.keys.get_mut("scheduler").and_then(|table| table.remove("queue_mappings"));
     let Some(mut list) = rules.and_then(|mut rules| rules.remove("rules")) else { return Ok(()) };
+    let known = MAPPING_RULE.properties();
     if let Content::List(rules) = &mut list.content {
         for rule in rules {
             let fields: Vec<_> =
-                MAPPING_RULE.iter().filter_map(|&(name, key)| Some((key.into(), rule.remove(name)?))).collect();
+                known.iter().filter_map(|&(name, key, _)| Some((key.into(), rule.remove(name)?))).collect();
             for (name, item) in rule.entries().into_iter().flatten() {
                 let remark = format!("{}: a mapping rule has no field `{name}`, so Hadoop ignores it", item.origin);
-                match typos::near_miss(name, MAPPING_RULE.map(|(field, _)| field)) {
+                match typos::near_miss(name, known.iter().map(|(field, ..)| *field)) {
                     Some(meant) => {
                         translation.store.warnings.add_likely_typo(format!("{remark}; did you mean `{meant}`?"))
                     }

@@ -11,8 +11,8 @@ use crate::model::placement::short_name;
 use crate::model::queue::{Amount, AutoCreate, QueueSettings};
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::scenario::cluster::FIRST_EXTRA;
-use crate::scenario::defaults::USUAL_CONTAINER;
 use crate::scenario::field::Field;
+use crate::scenario::keys::DEFAULT_CONTAINER;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 use std::fmt::Display;
@@ -37,7 +37,7 @@ pub fn for_cluster(scenario: &Field, setup: &Setup) -> Result<Files> {
         if setup.nodes.iter().any(|node| node.capacity.0[index] != amount) {
             continue;
         }
-        match NODE.properties.get(index) {
+        match NODE.properties().get(index) {
             Some((name, key, _)) if groups.iter().any(|group| group.get(key).is_given()) => {
                 site.set(format!("{}{name}", NODE.prefix), amount);
             }
@@ -76,7 +76,7 @@ fn files(scenario: &Field, mut site: Properties) -> Result<Files> {
 fn mapred_site<'a>(scenario: &Field, setup: &'a Setup) -> Result<Properties<'a>> {
     let mut file = Properties::new(setup);
     // Where a scenario's default is not Hadoop's.
-    file.set("yarn.app.mapreduce.am.resource.mb", USUAL_CONTAINER.memory_mb());
+    file.set("yarn.app.mapreduce.am.resource.mb", DEFAULT_CONTAINER.memory_mb());
     file.add_group(&MAPREDUCE, scenario)?;
     for (container, prefix) in MAPREDUCE_CONTAINERS {
         for (name, amount) in scenario.get("mapreduce").get(container).get("resources").dotted_entries()? {
@@ -110,7 +110,7 @@ impl<'a> Properties<'a> {
     }
 
     fn add_group(&mut self, group: &Group, scenario: &Field) -> Result<()> {
-        self.add(group.prefix, group.properties, scenario)
+        self.add(group.prefix, group.properties(), scenario)
     }
 
     fn into_xml(self) -> String {
@@ -177,7 +177,7 @@ fn capacity_scheduler(scenario: &Field, site: &mut Properties) -> Result<String>
 }
 
 fn mapping_rule(table: &Field) -> Result<Value> {
-    let fields = MAPPING_RULE.into_iter().map(|(name, key)| (name, table.get(key)));
+    let fields = MAPPING_RULE.properties().iter().map(|&(name, key, _)| (name, table.get(key)));
     (fields.filter(|(_, field)| field.is_given()))
         .map(|(name, field)| Ok((name, if name == "create" { json!(field.flag()?) } else { json!(field.text()) })))
         .collect()
@@ -199,20 +199,20 @@ fn add_declared_queue(file: &mut Properties, queue: &QueueSettings, table: &Fiel
         AutoCreate::Off => Ok(()),
         AutoCreate::Managed { .. } => {
             file.set(format!("{prefix}{MANAGED}"), true);
-            file.add(&prefix, MANAGED_PARENT, table)?;
+            file.add(&prefix, MANAGED_PARENT.properties(), table)?;
             add_queue(file, &format!("{prefix}{MANAGED_TEMPLATE}"), &table.get("leaf_template"))
         }
         AutoCreate::Flexible => {
             file.set(format!("{prefix}{FLEXIBLE}"), true);
-            file.add(&prefix, FLEXIBLE_PARENT, table)?;
+            file.add(&prefix, FLEXIBLE_PARENT.properties(), table)?;
             add_flexible_templates(file, &prefix, table)
         }
     }
 }
 
 fn add_queue(file: &mut Properties, prefix: &str, table: &Field) -> Result<()> {
-    file.add(prefix, SHARE, table)?;
-    file.add(prefix, QUEUE, table)?;
+    file.add(prefix, SHARE.properties(), table)?;
+    file.add(prefix, QUEUE.properties(), table)?;
     for (user, weight) in table.get("user_weights").dotted_entries()?.iter().filter(|(_, weight)| weight.is_given()) {
         file.set(format!("{prefix}user-settings.{user}.weight"), Form::Number.write(weight, file.setup)?);
     }
@@ -220,7 +220,7 @@ fn add_queue(file: &mut Properties, prefix: &str, table: &Field) -> Result<()> {
         let prefix = format!("{prefix}accessible-node-labels.{label}.");
         // Some property has to tell Hadoop of the label.
         file.set(format!("{prefix}maximum-capacity"), 100);
-        file.add(&prefix, SHARE, &share)?;
+        file.add(&prefix, SHARE.properties(), &share)?;
         if let Some(maximum) = file.values.get_mut(&format!("{prefix}maximum-capacity")).filter(|value| *value == "-1")
         {
             *maximum = "100".into();
@@ -232,7 +232,7 @@ fn add_queue(file: &mut Properties, prefix: &str, table: &Field) -> Result<()> {
 fn add_flexible_templates(file: &mut Properties, prefix: &str, table: &Field) -> Result<()> {
     for (key, start) in FLEXIBLE_TEMPLATES {
         add_queue(file, &format!("{prefix}{start}"), &table.get(key))?;
-        file.add(&format!("{prefix}{start}"), FLEXIBLE_PARENT, &table.get(key))?;
+        file.add(&format!("{prefix}{start}"), FLEXIBLE_PARENT.properties(), &table.get(key))?;
     }
     let parents = table.get("parent_template");
     if parents.is_given() { add_flexible_templates(file, &format!("{prefix}*."), &parents) } else { Ok(()) }
@@ -249,7 +249,7 @@ fn fair_scheduler(scenario: &Field, site: &mut Properties) -> Result<String> {
         }
     }
 
-    let mut lines = elements(ALLOCATIONS, &scheduler, setup)?;
+    let mut lines = elements(ALLOCATIONS.properties(), &scheduler, setup)?;
     lines.extend(fair_queue(&setup.queues[QueueId::ROOT], &scenario.get("queues"), setup)?);
     for (user, most) in setup.users.iter().filter_map(|(name, user)| Some((name, user.max_running_apps?))) {
         let limit = vec![format!("<maxRunningApps>{most}</maxRunningApps>")];
@@ -279,7 +279,7 @@ fn elements(properties: &[Property], table: &Field, setup: &Setup) -> Result<Vec
 }
 
 fn fair_queue(queue: &QueueSettings, section: &Field, setup: &Setup) -> Result<Vec<String>> {
-    let mut inside = elements(FAIR_QUEUE, &section.get(&queue.path), setup)?;
+    let mut inside = elements(FAIR_QUEUE.properties(), &section.get(&queue.path), setup)?;
     for child in declared_children(queue, setup) {
         inside.extend(fair_queue(child, section, setup)?);
     }

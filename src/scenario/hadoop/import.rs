@@ -81,7 +81,8 @@ impl Translation<'_> {
     /// The CapacityScheduler holds each queue to the maximum allocation in its own file too, so a lower one there counts.
     /// Hadoop: `QueueAllocationSettings#setupMaximumAllocation`.
     fn lower_maximum_allocation(&mut self, scenario: &Field) -> Result<()> {
-        for (ending, key, usual) in [("mb", "memory", 8192), ("vcores", "vcores", 4)] {
+        let default = keys::SCHEDULER.maximum_allocation.default_size();
+        for (ending, key, usual) in [("mb", "memory", default.memory_mb()), ("vcores", "vcores", default.vcores())] {
             let name = format!("yarn.scheduler.maximum-allocation-{ending}");
             let Some(value) = self.store.peek_in_capacity_file(&name) else { continue };
             let own = |keys: &Field| {
@@ -132,14 +133,16 @@ pub fn apply(
     }
     let store = Store::new(&sources, warnings);
     let mut translation = Translation { store, extras: Vec::new(), keys: Item::empty_table(origin), inputs };
-    let own_kind = keys::kind(&Field::root(document, warnings).get("scheduler"))?;
+    let own_kind = keys::SCHEDULER.kind.read(&Field::root(document, warnings).get("scheduler"))?;
     let (kind, kind_origin) = chosen_kind(&translation.store, &sources)?.unwrap_or((own_kind, origin.clone()));
     let kind = forced.unwrap_or(kind);
     let word = if kind == SchedulerKind::Fair { "fair" } else { "capacity" };
     translation.keys.insert(&["scheduler", "kind"], Item::new(Content::Text(word.into()), &kind_origin));
 
     let types = translation.store.take(RESOURCE_TYPES)?;
-    types.iter().for_each(|types| translation.declare_extras(types));
+    if let Some(types) = &types {
+        translation.declare_extras(types);
+    }
     translation.add_group(&SITE)?;
     match kind {
         SchedulerKind::Capacity => capacity::translate(&mut translation, &sources, types.as_ref())?,
@@ -162,13 +165,12 @@ pub fn apply(
     leftovers::report(&translation, kind);
 
     if let Some(tree) = translation.keys.get_mut("queues") {
-        document.remove("queues").iter().for_each(|own| replaced(own, tree));
-        for key in ABOUT_THE_TREE {
-            document
-                .get_mut("scheduler")
-                .and_then(|table| table.remove(key))
-                .iter()
-                .for_each(|own| replaced(own, tree));
+        let mut gone = vec![document.remove("queues")];
+        if let Some(scheduler) = document.get_mut("scheduler") {
+            gone.extend(ABOUT_THE_TREE.map(|key| scheduler.remove(key)));
+        }
+        for own in gone.iter().flatten() {
+            replaced(own, tree);
         }
     }
     if kind != own_kind {

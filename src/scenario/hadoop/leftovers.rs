@@ -4,7 +4,7 @@ use super::notes::{Notes, Remark};
 use super::properties::*;
 use super::readers::Reader;
 use super::translation::Translation;
-use super::unmodelled::{self, Unmodelled};
+use super::unmodelled::{self, UNMODELLED, Unmodelled};
 use super::values::Value;
 use super::{known, typos};
 use crate::model::placement::{ancestors, short_name};
@@ -36,14 +36,6 @@ static GLOBAL_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
         UNMODELLED.into_iter().flat_map(|(prefix, list)| list.iter().map(move |(name, ..)| format!("{prefix}{name}")));
     modelled_names().into_iter().chain(others).collect()
 });
-
-/// Each list, with the start of its names.
-pub const UNMODELLED: [(&str, &[Unmodelled]); 4] = [
-    ("yarn.", unmodelled::SITE),
-    (CAPACITY_PREFIX, unmodelled::CAPACITY),
-    (FAIR_PREFIX, unmodelled::FAIR),
-    ("", unmodelled::MAPREDUCE),
-];
 
 pub fn report(translation: &Translation, kind: SchedulerKind) {
     let empty = Entries::new();
@@ -79,16 +71,15 @@ fn is_harmless(name: &str) -> bool {
 
 /// Every modelled name that has no queue, user or resource in it.
 pub fn modelled_names() -> Vec<String> {
-    let groups = [&SITE, &AM_LABEL, &MAPREDUCE, &NODE, &CAPACITY, &QUEUE_PRIORITY, &PREEMPTION, &FAIR];
-    let grouped = groups
-        .into_iter()
-        .flat_map(|group| group.properties.iter().map(|(name, ..)| format!("{}{name}", group.prefix)));
+    let grouped = GLOBAL_GROUPS
+        .iter()
+        .flat_map(|group| group.properties().iter().map(|(name, ..)| format!("{}{name}", group.prefix)));
     grouped.chain(SINGLES.map(String::from)).collect()
 }
 
 /// Every modelled name that follows a queue's path.
 pub fn queue_names() -> impl Iterator<Item = &'static str> + Clone {
-    let tables = [SHARE, QUEUE, MANAGED_PARENT, FLEXIBLE_PARENT].into_iter().flatten();
+    let tables = QUEUE_GROUPS.iter().flat_map(|group| group.properties());
     tables.map(|(name, ..)| *name).chain(["queues", MANAGED, FLEXIBLE])
 }
 
@@ -123,7 +114,7 @@ fn of_another_release(topic: &str) -> Remark {
 impl Judge<'_> {
     fn is_foreign(&self, name: &str) -> bool {
         let is_in =
-            |group: &Group| group.properties.iter().any(|(known, ..)| name.strip_prefix(group.prefix) == Some(known));
+            |group: &Group| group.properties().iter().any(|(known, ..)| name.strip_prefix(group.prefix) == Some(known));
         match self.kind {
             SchedulerKind::Capacity => {
                 name.starts_with(FAIR_PREFIX) || is_in(&FAIR) || name.ends_with(".increment-allocation")

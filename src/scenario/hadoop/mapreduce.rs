@@ -4,9 +4,9 @@ use super::properties::*;
 use super::sources::{Role, Source};
 use super::translation::Translation;
 use crate::model::error::Result;
-use crate::scenario::defaults::USUAL_ATTEMPTS;
 use crate::scenario::document::{Content, Item};
 use crate::scenario::field::Field;
+use crate::scenario::keys::SCHEDULER;
 
 /// Hadoop's own sizes in MB, where they are not those of a scenario.
 const HADOOPS_MEMORY: [(&str, i128); 2] = [("am", 1536), ("reduce", 1024)];
@@ -15,7 +15,7 @@ const USUAL_HEAP_RATIO: f32 = 0.8;
 
 pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &Field) -> Result<()> {
     let mut keys = Item::empty_table(&translation.keys.origin);
-    translation.fill(&mut keys, MAPREDUCE.prefix, MAPREDUCE.properties)?;
+    translation.fill(&mut keys, MAPREDUCE.prefix, MAPREDUCE.properties())?;
     let mut section = keys.remove("mapreduce").unwrap_or(keys);
     for (container, prefix) in MAPREDUCE_CONTAINERS {
         let mut size = section.remove(container).unwrap_or_else(|| Item::empty_table(&section.origin));
@@ -83,13 +83,14 @@ fn cap_attempts(translation: &Translation, section: &mut Item, scenario: &Field)
     let is_limit_given = [&files, scenario].iter().any(|keys| {
         ["am_max_attempts", "am_global_max_attempts"].iter().any(|key| keys.get("scheduler").get(key).is_given())
     });
+    let usual = SCHEDULER.am_max_attempts.default();
     if let Some(Item { content: Content::Integer(attempts), origin }) = section.get_mut("max_attempts")
-        && *attempts > USUAL_ATTEMPTS.into()
+        && *attempts > usual.into()
         && !is_limit_given
     {
-        *attempts = USUAL_ATTEMPTS.into();
+        *attempts = usual.into();
         translation.store.warnings.add(format!(
-            "{origin}: `mapreduce.am.max-attempts`: a job gets only {USUAL_ATTEMPTS}, unless yarn.resourcemanager.am.max-attempts allows more"
+            "{origin}: `mapreduce.am.max-attempts`: a job gets only {usual}, unless yarn.resourcemanager.am.max-attempts allows more"
         ));
     }
 }

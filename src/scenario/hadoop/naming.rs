@@ -20,21 +20,21 @@ impl HadoopName {
     /// `key` includes its section.
     pub fn of(kind: SchedulerKind, key: &str) -> Option<HadoopName> {
         let (groups, switch) = match kind {
-            SchedulerKind::Capacity => (&[SITE, AM_LABEL, CAPACITY, PREEMPTION, QUEUE_PRIORITY][..], MONITOR),
-            SchedulerKind::Fair => (&[SITE, FAIR][..], FAIR_PREEMPTION),
+            SchedulerKind::Capacity => (&[&SITE, &AM_LABEL, &CAPACITY, &PREEMPTION, &QUEUE_PRIORITY][..], MONITOR),
+            SchedulerKind::Fair => (&[&SITE, &FAIR][..], FAIR_PREEMPTION),
         };
         if key == "preemption.policy" {
             return Some(HadoopName { short: switch.into(), full: switch.into() });
         }
         let in_a_group = groups.iter().find_map(|group| {
-            let short = name_in(group.properties, key)?;
+            let short = name_in(group.properties(), key)?;
             let full = format!("{}{short}", group.prefix);
             // These prefixes are too short to leave out.
             let short = if [SITE.prefix, FAIR.prefix].contains(&group.prefix) { full.clone() } else { short.into() };
             Some(HadoopName { short, full })
         });
         in_a_group.or_else(|| {
-            let short = name_in(ALLOCATIONS, key.strip_prefix("scheduler.")?)?;
+            let short = name_in(ALLOCATIONS.properties(), key.strip_prefix("scheduler.")?)?;
             Some(HadoopName { short: short.into(), full: format!("{short}, in the allocation file") })
         })
     }
@@ -42,8 +42,8 @@ impl HadoopName {
     /// `label` is empty for the nodes that have none.
     pub fn of_queue(kind: SchedulerKind, path: &str, label: &str, key: &str) -> Option<HadoopName> {
         let short = match kind {
-            SchedulerKind::Capacity => name_in(SHARE, key).or(name_in(QUEUE, key))?,
-            SchedulerKind::Fair => name_in(FAIR_QUEUE, key)?,
+            SchedulerKind::Capacity => name_in(SHARE.properties(), key).or(name_in(QUEUE.properties(), key))?,
+            SchedulerKind::Fair => name_in(FAIR_QUEUE.properties(), key)?,
         };
         let full = match kind {
             SchedulerKind::Capacity if label.is_empty() => format!("{CAPACITY_PREFIX}{path}.{short}"),

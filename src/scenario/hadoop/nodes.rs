@@ -83,7 +83,7 @@ fn own_amount(group: &Field, keys: &[&str]) -> Option<Option<f64>> {
 fn configured_size(translation: &Translation, sources: &[Source]) -> Result<Item> {
     let store = &translation.store;
     let mut size = Item::empty_table(&translation.keys.origin);
-    translation.fill(&mut size, NODE.prefix, NODE.properties)?;
+    translation.fill(&mut size, NODE.prefix, NODE.properties())?;
     // Hadoop's -1 leaves it to the host.
     size.make_table(&translation.keys.origin).retain(|_, item| !matches!(item.content, Content::Integer(-1)));
 
@@ -104,7 +104,7 @@ fn configured_size(translation: &Translation, sources: &[Source]) -> Result<Item
 /// Obeys the switch for node labels, and then the default label for AMs under Apache's name or EMR's.
 pub fn label(translation: &mut Translation, sources: &[Source], document: &mut Item) -> Result<()> {
     let store = &translation.store;
-    let (name, key, form) = AM_LABEL.properties[0];
+    let (name, key, form) = AM_LABEL.properties()[0];
     let is_set = |label: &Value| !label.text.trim().is_empty();
     let apaches = store.take(&format!("{}{name}", AM_LABEL.prefix))?.filter(is_set);
     let emrs = store.take(EMR_AM_LABEL)?.filter(is_set);

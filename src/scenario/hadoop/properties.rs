@@ -1,6 +1,8 @@
-//! The Hadoop properties that are modelled, each with its scenario key.
+//! The Hadoop properties that are modelled. Most are declared with their keys, and gathered here into groups.
 
-use super::forms::Form::{self, *};
+use super::forms::Form::{self, Words};
+use crate::scenario::keys::{self, Keys, Shape};
+use std::sync::OnceLock;
 
 /// Hadoop's name, the scenario's key, and how the value is written.
 pub type Property = (&'static str, &'static str, Form);
@@ -8,8 +10,74 @@ pub type Property = (&'static str, &'static str, Form);
 /// Properties whose names start alike.
 pub struct Group {
     pub prefix: &'static str,
-    pub properties: &'static [Property],
+    /// The table from which the properties' keys start.
+    table: &'static dyn Keys,
+    properties: OnceLock<Vec<Property>>,
 }
+
+impl Group {
+    const fn new(prefix: &'static str, table: &'static dyn Keys) -> Group {
+        Group { prefix, table, properties: OnceLock::new() }
+    }
+
+    pub fn properties(&self) -> &[Property] {
+        self.properties.get_or_init(|| {
+            let mut found = self.declared_in(self.table, "");
+            found.sort_by_key(|&(place, _)| place);
+            found.into_iter().map(|(_, property)| property).collect()
+        })
+    }
+
+    /// The group's properties in `table` and the tables inside it, each with its place.
+    fn declared_in(&self, table: &'static dyn Keys, path: &str) -> Vec<(u32, Property)> {
+        let mut found = Vec::new();
+        for key in table.declarations() {
+            let path = format!("{path}{}", key.name);
+            for &(_, place, (name, rest, form)) in key.properties.iter().filter(|own| std::ptr::eq(own.0, self)) {
+                found.push((place, (name, &*format!("{path}{rest}").leak(), form)));
+            }
+            // A queue's templates are queues again.
+            if let [Shape::Table(inner)] = key.shapes[..]
+                && !std::ptr::addr_eq(inner, table)
+            {
+                found.extend(self.declared_in(inner, &format!("{path}.")));
+            }
+        }
+        found
+    }
+}
+
+/// For either scheduler.
+pub static SITE: Group = Group::new("yarn.", &keys::ROOT);
+/// The ResourceManager's own, which only the CapacityScheduler heeds.
+pub static AM_LABEL: Group = Group::new("yarn.", &keys::ROOT);
+pub static MAPREDUCE: Group = Group::new("", &keys::ROOT);
+pub static NODE: Group = Group::new("yarn.nodemanager.resource.", &keys::NODE);
+pub static CAPACITY: Group = Group::new(CAPACITY_PREFIX, &keys::ROOT);
+pub static QUEUE_PRIORITY: Group =
+    Group::new("yarn.scheduler.capacity.ordering-policy.priority-utilization.underutilized-preemption.", &keys::ROOT);
+pub static PREEMPTION: Group = Group::new("yarn.resourcemanager.monitor.capacity.preemption.", &keys::ROOT);
+pub static FAIR: Group = Group::new("yarn.scheduler.", &keys::ROOT);
+
+/// The groups whose names have no queue in them.
+pub static GLOBAL_GROUPS: [&Group; 8] =
+    [&SITE, &AM_LABEL, &MAPREDUCE, &NODE, &CAPACITY, &QUEUE_PRIORITY, &PREEMPTION, &FAIR];
+
+/// In this prefix, `QUEUE` stands for a queue's path.
+pub const QUEUE_PREFIX: &str = "yarn.scheduler.capacity.QUEUE.";
+/// These may also follow a queue's path and `accessible-node-labels.LABEL`.
+pub static SHARE: Group = Group::new(QUEUE_PREFIX, &keys::QUEUE);
+pub static QUEUE: Group = Group::new(QUEUE_PREFIX, &keys::QUEUE);
+pub static MANAGED_PARENT: Group = Group::new(QUEUE_PREFIX, &keys::QUEUE);
+pub static FLEXIBLE_PARENT: Group = Group::new(QUEUE_PREFIX, &keys::QUEUE);
+pub static QUEUE_GROUPS: [&Group; 4] = [&SHARE, &QUEUE, &MANAGED_PARENT, &FLEXIBLE_PARENT];
+
+/// The fields of a JSON mapping rule.
+pub static MAPPING_RULE: Group = Group::new("", &keys::MAPPING_RULE);
+/// The elements of `<allocations>`.
+pub static ALLOCATIONS: Group = Group::new("", &keys::SCHEDULER);
+/// The elements of `<queue>`.
+pub static FAIR_QUEUE: Group = Group::new("", &keys::QUEUE);
 
 pub const CAPACITY_PREFIX: &str = "yarn.scheduler.capacity.";
 pub const FAIR_PREFIX: &str = "yarn.scheduler.fair.";
@@ -48,68 +116,6 @@ pub const SINGLES: [&str; 16] = [
     "yarn.scheduler.capacity.mapping-rule-json-file",
 ];
 
-/// For either scheduler.
-pub const SITE: Group = Group {
-    prefix: "yarn.",
-    properties: &[
-        ("scheduler.minimum-allocation-mb", "scheduler.minimum_allocation.memory", Megabytes),
-        ("scheduler.minimum-allocation-vcores", "scheduler.minimum_allocation.vcores", Vcores),
-        ("scheduler.maximum-allocation-mb", "scheduler.maximum_allocation.memory", Megabytes),
-        ("scheduler.maximum-allocation-vcores", "scheduler.maximum_allocation.vcores", Vcores),
-        ("cluster.max-application-priority", "scheduler.max_application_priority", Whole),
-        ("resourcemanager.nodemanagers.heartbeat-interval-ms", "timing.node_heartbeat", Millis),
-        ("app.mapreduce.am.scheduler.heartbeat.interval-ms", "timing.am_heartbeat", Millis),
-        ("nm.liveness-monitor.expiry-interval-ms", "timing.liveness_expiry", Millis),
-        ("nodemanager.sleep-delay-before-sigkill.ms", "timing.sleep_delay_before_sigkill", Millis),
-        ("resourcemanager.am.max-attempts", "scheduler.am_max_attempts", Whole),
-        ("resourcemanager.am.global.max-attempts", "scheduler.am_global_max_attempts", Whole),
-        (
-            "resourcemanager.nodemanager-graceful-decommission-timeout-secs",
-            "scheduler.graceful_decommission_timeout",
-            SecondsOrNever,
-        ),
-    ],
-};
-
-/// The ResourceManager's own, which only the CapacityScheduler heeds.
-pub const AM_LABEL: Group = Group {
-    prefix: "yarn.",
-    properties: &[(
-        "resourcemanager.node-labels.am.default-node-label-expression",
-        "scheduler.am_default_node_label_expression",
-        Label,
-    )],
-};
-
-#[rustfmt::skip]
-pub const MAPREDUCE: Group = Group {
-    prefix: "",
-    properties: &[
-        ("yarn.app.mapreduce.am.resource.mb", "mapreduce.am.memory", Megabytes),
-        ("yarn.app.mapreduce.am.resource.cpu-vcores", "mapreduce.am.vcores", Vcores),
-        ("mapreduce.map.memory.mb", "mapreduce.map.memory", Megabytes),
-        ("mapreduce.map.cpu.vcores", "mapreduce.map.vcores", Vcores),
-        ("mapreduce.reduce.memory.mb", "mapreduce.reduce.memory", Megabytes),
-        ("mapreduce.reduce.cpu.vcores", "mapreduce.reduce.vcores", Vcores),
-        ("mapreduce.job.reduce.slowstart.completedmaps", "mapreduce.slow_start", Fraction),
-        ("yarn.app.mapreduce.am.job.reduce.rampup.limit", "mapreduce.ramp_up_limit", Fraction),
-        ("yarn.app.mapreduce.am.job.reduce.preemption.limit", "mapreduce.preemption_limit", Fraction),
-        ("mapreduce.job.reducer.preempt.delay.sec", "mapreduce.preempt_delay", Seconds),
-        ("mapreduce.job.reducer.unconditional-preempt.delay.sec",
-            "mapreduce.unconditional_preempt_delay", SecondsOrNever),
-        ("mapreduce.am.max-attempts", "mapreduce.max_attempts", Whole),
-        ("mapreduce.map.maxattempts", "mapreduce.map_max_attempts", AtLeastOne),
-        ("mapreduce.reduce.maxattempts", "mapreduce.reduce_max_attempts", AtLeastOne),
-        ("yarn.app.mapreduce.am.job.recovery.enable", "mapreduce.recover", Flag),
-        ("mapreduce.job.queuename", "mapreduce.queue", Label),
-        ("mapreduce.job.priority", "mapreduce.priority", JobPriority),
-        ("mapreduce.job.node-label-expression", "mapreduce.label", Label),
-        ("mapreduce.job.am.node-label-expression", "mapreduce.am_label", Label),
-        ("mapreduce.map.node-label-expression", "mapreduce.map_label", Label),
-        ("mapreduce.reduce.node-label-expression", "mapreduce.reduce_label", Label),
-    ],
-};
-
 /// The key of each of a MapReduce job's containers, and the start of the names that give its amount of any resource.
 pub const MAPREDUCE_CONTAINERS: [(&str, &str); 3] = [
     ("am", "yarn.app.mapreduce.am.resource."),
@@ -117,79 +123,12 @@ pub const MAPREDUCE_CONTAINERS: [(&str, &str); 3] = [
     ("reduce", "mapreduce.reduce.resource."),
 ];
 
-/// The keys are those of `[[nodes]]`.
-pub const NODE: Group = Group {
-    prefix: "yarn.nodemanager.resource.",
-    properties: &[("memory-mb", "memory", Megabytes), ("cpu-vcores", "vcores", Vcores)],
-};
-
-const CALCULATORS: Form = Words(&[
+pub const CALCULATORS: Form = Words(&[
     ("org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator", "memory"),
     ("org.apache.hadoop.yarn.util.resource.DominantResourceCalculator", "dominant"),
 ]);
 
-#[rustfmt::skip]
-pub const CAPACITY: Group = Group {
-    prefix: CAPACITY_PREFIX,
-    properties: &[
-        ("resource-calculator", "scheduler.calculator", CALCULATORS),
-        ("legacy-queue-mode.enabled", "scheduler.legacy_queue_mode", Flag),
-        ("maximum-applications", "scheduler.maximum_applications", Whole),
-        ("global-queue-max-application", "scheduler.global_queue_max_application", Limit),
-        ("maximum-am-resource-percent", "scheduler.maximum_am_resource_percent", Number),
-        ("minimum-user-limit-percent", "scheduler.minimum_user_limit_percent", Number),
-        ("user-limit-factor", "scheduler.user_limit_factor", Number),
-        ("max-parallel-apps", "scheduler.max_parallel_apps", Count),
-        ("user.max-parallel-apps", "scheduler.user_max_parallel_apps", Count),
-        ("node-locality-delay", "scheduler.node_locality_delay", Limit),
-        ("rack-locality-additional-delay", "scheduler.rack_locality_additional_delay", Limit),
-        ("rack-locality-full-reset", "scheduler.rack_locality_full_reset", Flag),
-        ("reservations-continue-look-all-nodes", "scheduler.reservations_continue_look_all_nodes", Flag),
-        ("per-node-heartbeat.multiple-assignments-enabled", "scheduler.multiple_assignments_enabled", Flag),
-        ("per-node-heartbeat.maximum-container-assignments", "scheduler.maximum_container_assignments", Limit),
-        ("per-node-heartbeat.maximum-offswitch-assignments", "scheduler.maximum_offswitch_assignments", AtLeastOne),
-        ("queue-mappings", "scheduler.queue_mappings", List),
-        ("queue-mappings-override.enable", "scheduler.queue_mappings_override", Flag),
-        ("auto-queue-creation-v2.maximum-queue-depth", "scheduler.maximum_queue_depth", Whole),
-        ("lazy-preemption-enabled", "preemption.lazy", Flag),
-    ],
-};
-
-pub const QUEUE_PRIORITY: Group = Group {
-    prefix: "yarn.scheduler.capacity.ordering-policy.priority-utilization.underutilized-preemption.",
-    properties: &[
-        ("enabled", "preemption.queue_priority.enabled", Flag),
-        ("reserved-container-delay-ms", "preemption.queue_priority.reserved_container_delay", Millis),
-        ("allow-move-reservation", "preemption.queue_priority.allow_move_reservation", Flag),
-    ],
-};
-
-#[rustfmt::skip]
-pub const PREEMPTION: Group = Group {
-    prefix: "yarn.resourcemanager.monitor.capacity.preemption.",
-    properties: &[
-        ("monitoring_interval", "preemption.monitoring_interval", Millis),
-        ("max_wait_before_kill", "preemption.max_wait_before_kill", Millis),
-        ("total_preemption_per_round", "preemption.total_preemption_per_round", Number),
-        ("max_ignored_over_capacity", "preemption.max_ignored_over_capacity", Number),
-        ("natural_termination_factor", "preemption.natural_termination_factor", Number),
-        ("observe_only", "preemption.observe_only", Flag),
-        ("conservative-drf", "preemption.conservative_drf", Flag),
-        ("select_based_on_reserved_containers", "preemption.select_based_on_reserved_containers", Flag),
-        ("additional_res_balance_based_on_reserved_containers",
-            "preemption.additional_res_balance_based_on_reserved_containers", Flag),
-        ("preemption-to-balance-queue-after-satisfied.enabled", "preemption.balancing.enabled", Flag),
-        ("preemption-to-balance-queue-after-satisfied.max-wait-before-kill",
-            "preemption.balancing.max_wait_before_kill", Millis),
-        ("intra-queue-preemption.enabled", "preemption.intra_queue.enabled", Flag),
-        ("intra-queue-preemption.minimum-threshold", "preemption.intra_queue.minimum_threshold", Number),
-        ("intra-queue-preemption.max-allowable-limit", "preemption.intra_queue.max_allowable_limit", Number),
-        ("intra-queue-preemption.preemption-order-policy", "preemption.intra_queue.preemption_order_policy", Word),
-        ("intra-queue-preemption.conservative-drf", "preemption.intra_queue.conservative_drf", Flag),
-    ],
-};
-
-const ORDERINGS: Form = Words(&[
+pub const ORDERINGS: Form = Words(&[
     ("fifo", "fifo"),
     ("fair", "fair"),
     ("utilization", "utilization"),
@@ -197,46 +136,6 @@ const ORDERINGS: Form = Words(&[
     ("org.apache.hadoop.yarn.server.resourcemanager.scheduler.policy.FifoOrderingPolicy", "fifo"),
     ("org.apache.hadoop.yarn.server.resourcemanager.scheduler.policy.FairOrderingPolicy", "fair"),
 ]);
-
-/// After a queue's path, or after that and `accessible-node-labels.LABEL`.
-pub const SHARE: &[Property] = &[
-    ("capacity", "capacity", Capacity),
-    ("maximum-capacity", "maximum_capacity", Capacity),
-    ("maximum-am-resource-percent", "maximum_am_resource_percent", Number),
-];
-
-/// After a queue's path.
-pub const QUEUE: &[Property] = &[
-    ("minimum-user-limit-percent", "minimum_user_limit_percent", Number),
-    ("user-limit-factor", "user_limit_factor", Number),
-    ("maximum-applications", "maximum_applications", Limit),
-    ("max-parallel-apps", "max_parallel_apps", Count),
-    ("maximum-allocation-mb", "maximum_allocation.memory", Megabytes),
-    ("maximum-allocation-vcores", "maximum_allocation.vcores", Vcores),
-    ("maximum-allocation", "maximum_allocation", Allocation),
-    ("ordering-policy", "ordering_policy", ORDERINGS),
-    ("ordering-policy.fair.enable-size-based-weight", "enable_size_based_weight", Flag),
-    ("priority", "priority", Whole),
-    ("default-application-priority", "default_application_priority", Whole),
-    ("state", "state", Words(&[("RUNNING", "running"), ("STOPPED", "stopped")])),
-    ("maximum-application-lifetime", "maximum_application_lifetime", Lifetime),
-    ("default-application-lifetime", "default_application_lifetime", Lifetime),
-    ("accessible-node-labels", "accessible_node_labels", List),
-    ("default-node-label-expression", "default_node_label_expression", Label),
-    ("disable_preemption", "disable_preemption", Flag),
-    ("intra-queue-preemption.disable_preemption", "disable_intra_queue_preemption", Flag),
-    ("allow-zero-capacity-sum", "allow_zero_capacity_sum", Flag),
-];
-
-pub const MANAGED_PARENT: &[Property] = &[
-    ("auto-create-child-queue.max-queues", "max_queues", Whole),
-    ("auto-create-child-queue.fail-on-exceeding-parent-capacity", "fail_on_exceeding_parent_capacity", Flag),
-];
-
-pub const FLEXIBLE_PARENT: &[Property] = &[
-    ("auto-queue-creation-v2.max-queues", "max_queues", Whole),
-    ("auto-queue-creation-v2.maximum-queue-depth", "maximum_queue_depth", Whole),
-];
 
 pub const MANAGED_TEMPLATE: &str = "leaf-queue-template.";
 
@@ -247,69 +146,4 @@ pub const ANY_TEMPLATE: &str = "auto-queue-creation-v2.template.";
 pub const FLEXIBLE_TEMPLATES: [(&str, &str); 2] = [
     ("leaf_template", "auto-queue-creation-v2.leaf-template."),
     ("parent_template", "auto-queue-creation-v2.parent-template."),
-];
-
-/// A field of a JSON mapping rule, and its key.
-pub const MAPPING_RULE: [(&str, &str); 8] = [
-    ("type", "type"),
-    ("matches", "matches"),
-    ("policy", "policy"),
-    ("parentQueue", "parent_queue"),
-    ("fallbackResult", "fallback_result"),
-    ("create", "create"),
-    ("value", "value"),
-    ("customPlacement", "custom_placement"),
-];
-
-#[rustfmt::skip]
-pub const FAIR: Group = Group {
-    prefix: "yarn.scheduler.",
-    properties: &[
-        ("increment-allocation-mb", "scheduler.increment.memory", Megabytes),
-        ("increment-allocation-vcores", "scheduler.increment.vcores", Vcores),
-        ("reservation-threshold.increment-multiple", "scheduler.reservation_threshold_increment_multiple", Number),
-        ("fair.update-interval-ms", "scheduler.update_interval", Millis),
-        ("fair.sizebasedweight", "scheduler.size_based_weight", Flag),
-        ("fair.assignmultiple", "scheduler.assign_multiple", Flag),
-        ("fair.dynamic.max.assign", "scheduler.dynamic_max_assign", Flag),
-        ("fair.max.assign", "scheduler.max_assign", Limit),
-        ("fair.locality.threshold.node", "scheduler.locality_threshold_node", Threshold),
-        ("fair.locality.threshold.rack", "scheduler.locality_threshold_rack", Threshold),
-        ("fair.reservable-nodes", "scheduler.reservable_nodes", Number),
-        ("fair.user-as-default-queue", "scheduler.user_as_default_queue", Flag),
-        ("fair.allow-undeclared-pools", "scheduler.allow_undeclared_pools", Flag),
-        ("fair.no-terminal-rule.check", "scheduler.no_terminal_rule_check", Flag),
-        ("fair.preemption.cluster-utilization-threshold", "scheduler.cluster_utilization_threshold", Number),
-        ("fair.waitTimeBeforeKill", "preemption.max_wait_before_kill", Millis),
-        ("fair.waitTimeBeforeNextStarvationCheck", "scheduler.wait_time_before_next_starvation_check", Millis),
-        ("fair.am.preemption", "scheduler.am_preemption", Flag),
-    ],
-};
-
-/// Elements of `<allocations>`. The keys are those of `[scheduler]`.
-pub const ALLOCATIONS: &[Property] = &[
-    ("userMaxAppsDefault", "user_max_apps_default", Count),
-    ("queueMaxAppsDefault", "queue_max_apps_default", Count),
-    ("queueMaxResourcesDefault", "queue_max_resources_default", Maximum),
-    ("queueMaxAMShareDefault", "queue_max_am_share_default", AmShare),
-    ("defaultQueueSchedulingPolicy", "default_queue_scheduling_policy", Word),
-    ("defaultMinSharePreemptionTimeout", "default_min_share_preemption_timeout", Timeout),
-    ("defaultFairSharePreemptionTimeout", "default_fair_share_preemption_timeout", Timeout),
-    ("defaultFairSharePreemptionThreshold", "default_fair_share_preemption_threshold", Fraction),
-];
-
-/// Elements of `<queue>`.
-pub const FAIR_QUEUE: &[Property] = &[
-    ("weight", "weight", Weight),
-    ("minResources", "min_resources", Minimum),
-    ("maxResources", "max_resources", Maximum),
-    ("maxChildResources", "max_child_resources", Maximum),
-    ("maxContainerAllocation", "max_container_allocation", Maximum),
-    ("maxRunningApps", "max_running_apps", Count),
-    ("maxAMShare", "max_am_share", AmShare),
-    ("schedulingPolicy", "scheduling_policy", Word),
-    ("minSharePreemptionTimeout", "min_share_preemption_timeout", Timeout),
-    ("fairSharePreemptionTimeout", "fair_share_preemption_timeout", Timeout),
-    ("fairSharePreemptionThreshold", "fair_share_preemption_threshold", Fraction),
-    ("allowPreemptionFrom", "allow_preemption_from", Flag),
 ];

@@ -11,9 +11,9 @@ pub fn fill_queue(translation: &Translation, table: &mut Item, prefix: &str) -> 
     let is_root = prefix == format!("{CAPACITY_PREFIX}root.");
     let fill_share = |table: &mut Item, prefix: &str| {
         if !is_root {
-            return translation.fill(table, prefix, SHARE);
+            return translation.fill(table, prefix, SHARE.properties());
         }
-        for (name, ..) in &SHARE[..2] {
+        for (name, ..) in &SHARE.properties()[..2] {
             let value = store.take(&format!("{prefix}{name}"))?;
             let is_whole = |text: &str| text.ends_with('w') || matches!(java_number(text), Some(100.0 | -1.0));
             match value.filter(|value| !is_whole(value.text.trim())) {
@@ -24,10 +24,10 @@ pub fn fill_queue(translation: &Translation, table: &mut Item, prefix: &str) -> 
                 None => {}
             }
         }
-        translation.fill(table, prefix, &SHARE[2..])
+        translation.fill(table, prefix, &SHARE.properties()[2..])
     };
     fill_share(table, prefix)?;
-    translation.fill(table, prefix, QUEUE)?;
+    translation.fill(table, prefix, QUEUE.properties())?;
     let start = format!("{prefix}user-settings.");
     for user in store.endings(&start).iter().filter_map(|rest| rest.strip_suffix(".weight")) {
         let value = store.take(&format!("{start}{user}.weight"))?.expect("it was listed");

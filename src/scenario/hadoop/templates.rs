@@ -17,13 +17,13 @@ pub fn fill(translation: &Translation, table: &mut Item, path: &str) -> Result<(
     };
     if is_managed == Some(true) {
         choose(MANAGED, "managed");
-        translation.fill(table, &prefix, MANAGED_PARENT)?;
+        translation.fill(table, &prefix, MANAGED_PARENT.properties())?;
         let mut template = Item::empty_table(&table.origin);
         fill_queue(translation, &mut template, &format!("{prefix}{MANAGED_TEMPLATE}"))?;
         table.insert(&["leaf_template"], template);
     } else if is_flexible == Some(true) {
         choose(FLEXIBLE, "flexible");
-        translation.fill(table, &prefix, FLEXIBLE_PARENT)?;
+        translation.fill(table, &prefix, FLEXIBLE_PARENT.properties())?;
         let depth = maximum_depth(translation, &prefix)?;
         fill_flexible(translation, table, path.split('.').collect(), depth)?;
     }
@@ -31,7 +31,7 @@ pub fn fill(translation: &Translation, table: &mut Item, path: &str) -> Result<(
 }
 
 fn maximum_depth(translation: &Translation, prefix: &str) -> Result<usize> {
-    let take = |prefix| translation.store.take(&format!("{prefix}{}", FLEXIBLE_PARENT[1].0));
+    let take = |prefix| translation.store.take(&format!("{prefix}{}", FLEXIBLE_PARENT.properties()[1].0));
     let depth = take(prefix)?.or(take(CAPACITY_PREFIX)?).map(|value| value.whole()).transpose()?;
     Ok(depth
         .map_or(CreationLimits::default().maximum_depth as usize, |depth| depth.clamp(0, DEEPEST_TEMPLATE) as usize))
@@ -56,7 +56,7 @@ fn fill_flexible(translation: &Translation, table: &mut Item, parts: Vec<&str>, 
                     (format!("{CAPACITY_PREFIX}{pattern}.{start}"), Item::empty_table(&table.origin));
                 fill_queue(translation, &mut layer, &prefix)?;
                 if key == "parent_template" {
-                    translation.fill(&mut layer, &prefix, &FLEXIBLE_PARENT[..1])?;
+                    translation.fill(&mut layer, &prefix, &FLEXIBLE_PARENT.properties()[..1])?;
                 }
                 template.overlay(layer, &mut |_, _| {});
             }

@@ -1,8 +1,9 @@
-use super::leftovers::{UNMODELLED, modelled_names, queue_names};
-use super::properties::{ALLOCATIONS, CAPACITY_PREFIX, EMR_AM_LABEL, FAIR_QUEUE};
+use super::leftovers::modelled_names;
+use super::properties::{CAPACITY_PREFIX, EMR_AM_LABEL, FLEXIBLE, MANAGED, QUEUE_PREFIX, SINGLES};
 use super::store::Store;
 use super::translation::Translation;
-use super::{allocations, known, leftovers, sources, unmodelled};
+use super::unmodelled::UNMODELLED;
+use super::{allocations, known, leftovers, sources};
 use crate::model::fair::{MaxResources, SchedulingPolicy};
 use crate::model::queue::{Amount, QueueSettings};
 use crate::model::resource::Resource;
@@ -10,7 +11,6 @@ use crate::model::settings::{SchedulerKind, Setup};
 use crate::scenario::document::Item;
 use crate::scenario::warnings::Warnings;
 use crate::scenario::{Overrides, Scenario};
-use std::collections::BTreeSet;
 use std::path::Path;
 
 const TREE: &str = "~root.queues=a,b\n~root.a.capacity=60\n~root.b.capacity=40\n";
@@ -223,39 +223,13 @@ fn a_folder_gives_the_files_of_the_scheduler_that_runs() {
     assert_eq!((setup.scheduler.kind, &*setup.queues[2].path), (SchedulerKind::Capacity, "root.b"));
 }
 
-/// The names in the first column of the tables in one half of the page. A heading gives the prefix of those below it.
-fn documented(half: &str) -> BTreeSet<String> {
-    let quoted = |text: &str| text.split('`').skip(1).step_by(2).map(String::from).collect::<Vec<_>>();
-    let (mut names, mut prefix) = (BTreeSet::new(), String::new());
-    for line in half.lines() {
-        if line.starts_with('#') {
-            prefix = quoted(line).concat();
-        } else if let Some(cell) = line.strip_prefix('|').and_then(|row| row.split('|').next()) {
-            names.extend(quoted(cell).iter().map(|name| format!("{prefix}{name}")));
-        }
-    }
-    names
-}
-
+/// The page's generated tables have the rest.
 #[test]
-fn the_page_of_properties_lists_what_the_code_knows() {
+fn the_page_of_properties_has_those_that_are_read_one_by_one() {
     let page = include_str!("../../../docs/reference/hadoop-properties.md");
-    let (modelled, others) = page.split_once("\n## Not modelled").unwrap();
-    let in_queue = |name: &str| format!("{CAPACITY_PREFIX}QUEUE.{name}");
-    let mut known: BTreeSet<String> = modelled_names().into_iter().chain(queue_names().map(in_queue)).collect();
-    known.extend(ALLOCATIONS.iter().map(|(name, ..)| format!("<allocations>{name}")));
-    known.extend(FAIR_QUEUE.iter().map(|(name, ..)| format!("<queue>{name}")));
-    // The rest have a part that varies, or are the structure of the allocation file.
-    let is_fixed = |name: &String| {
-        !["USER", "LABEL", "TYPE", "KEY", "preemption.QUEUE", "><"].iter().any(|part| name.contains(part))
-    };
-    assert_eq!(documented(modelled).into_iter().filter(is_fixed).collect::<BTreeSet<_>>(), known);
-    assert!(allocations::SYNONYMS.iter().all(|(old, _)| modelled.contains(old)));
-
-    let global = UNMODELLED.into_iter().map(|(prefix, list)| (prefix.into(), list));
-    let lists: Vec<_> = global.chain([(in_queue(""), unmodelled::QUEUE)]).collect();
-    let known = lists
-        .iter()
-        .flat_map(|(prefix, list): &(String, _)| list.iter().map(move |(name, ..)| format!("{prefix}{name}")));
-    assert_eq!(documented(others), known.collect());
+    let in_a_queue = ["queues", MANAGED, FLEXIBLE].map(|name| format!("{QUEUE_PREFIX}{name}"));
+    let older = allocations::SYNONYMS.map(|(old, _)| old);
+    for name in SINGLES.into_iter().chain(in_a_queue.iter().map(String::as_str)).chain(older) {
+        assert!(page.contains(&format!("`{name}`")) || page.contains(&format!("`<{name}>`")), "{name}");
+    }
 }

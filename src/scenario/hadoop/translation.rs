@@ -51,7 +51,7 @@ impl Translation<'_> {
 
     pub fn add_group(&mut self, group: &Group) -> Result<()> {
         let mut table = Item::empty_table(&self.keys.origin);
-        self.fill(&mut table, group.prefix, group.properties)?;
+        self.fill(&mut table, group.prefix, group.properties())?;
         self.keys.overlay(table, &mut |_, _| {});
         Ok(())
     }

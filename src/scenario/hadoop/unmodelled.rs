@@ -1,7 +1,13 @@
 //! The Hadoop properties that have to do with scheduling but are not modelled.
 
+use super::properties::{CAPACITY_PREFIX, FAIR_PREFIX};
+
 /// A name; the value with which it changes nothing; and its feature.
 pub type Unmodelled = (&'static str, Option<&'static str>, &'static str);
+
+/// Each list whose names have no queue in them, with the start of its names.
+pub const UNMODELLED: [(&str, &[Unmodelled]); 4] =
+    [("yarn.", SITE), (CAPACITY_PREFIX, CAPACITY), (FAIR_PREFIX, FAIR), ("", MAPREDUCE)];
 
 const OFF: Option<&str> = Some("false");
 

@@ -7,10 +7,10 @@ use crate::model::queue::{Amount, AutoCreate, PartitionShare, QueueSettings};
 use crate::model::resource::Resource;
 use crate::scenario::document::Content;
 use crate::scenario::field::Field;
-use crate::scenario::schema::Form;
+use crate::scenario::keys::{CAPACITY_QUEUE, Keys, LABEL_SHARE};
 use crate::scenario::{cluster, labels};
 
-/// `labels` is `None` for access to all of them.
+/// `accessible` is `None` for access to every label.
 pub fn shares(
     queues: &Queues,
     table: &Field,
@@ -20,9 +20,10 @@ pub fn shares(
     let setup = queues.setup;
     let is_flexible =
         queue.is_dynamic && queue.parent.is_some_and(|id| queues.list[id].auto_create == AutoCreate::Flexible);
-    let usual_am_percent = match is_flexible && queue.is_leaf() {
-        true => 1.0,
-        false => am_resource_percent(&queues.scheduler)?.unwrap_or(0.1),
+    let usual_am_percent = if is_flexible && queue.is_leaf() {
+        1.0
+    } else {
+        am_resource_percent(&queues.scheduler)?.unwrap_or(CAPACITY_QUEUE.maximum_am_resource_percent.default())
     };
     let am_percent = am_resource_percent(table)?.unwrap_or(usual_am_percent);
     let whole =
@@ -41,7 +42,7 @@ pub fn shares(
         configured_labels(queues).for_each(|partition| shares[partition] = whole(labelled));
     }
     for (label, table) in table.get("labels").entries()? {
-        table.allow(&["capacity", "maximum_capacity", "maximum_am_resource_percent"])?;
+        LABEL_SHARE.allow(&table)?;
         shares[labels::find(label, &table, &setup.partitions)?] = share(queues, &table, whole(labelled))?;
     }
     for partition in setup.partition_ids().skip(1) {
@@ -65,8 +66,6 @@ fn configured_labels<'a>(queues: &'a Queues) -> impl Iterator<Item = PartitionId
 
 fn share(queues: &Queues, table: &Field, usual: PartitionShare) -> Result<PartitionShare> {
     let (capacity, maximum) = (table.get("capacity"), table.get("maximum_capacity"));
-    capacity.takes(Form::Marked('w'));
-    [Form::Exactly(-1), Form::Number(0.0, f64::INFINITY)].into_iter().for_each(|form| maximum.takes(form));
     let maximum_capacity = match maximum.bare_number() {
         Some(-1.0) => None,
         Some(percent) if percent > 100.0 && percent.is_finite() => {
@@ -98,7 +97,7 @@ fn amount(queues: &Queues, field: &Field) -> Result<Option<Amount>> {
             let weight = weight.filter(|weight| (0.0..=10_000.0).contains(weight));
             Ok(Some(Amount::Weight(weight.ok_or_else(|| field.error("expected a weight from \"0w\" to \"10000w\""))?)))
         }
-        _ => field.number(0.0..=100.0).map(|percent| percent.map(Amount::Percent)).map_err(|_| {
+        _ => CAPACITY_QUEUE.capacity.given_in(field).map(|percent| percent.map(Amount::Percent)).map_err(|_| {
             field.error(
                 "expected a percent from 0 to 100, a weight such as \"2w\", or a size such as { memory = \"64G\" }",
             )
@@ -109,7 +108,7 @@ fn amount(queues: &Queues, field: &Field) -> Result<Option<Amount>> {
 fn am_resource_percent(table: &Field) -> Result<Option<f64>> {
     const REMARK: &str = "despite its name this is a fraction from 0 to 1, so 10% is 0.1";
     let field = table.get("maximum_am_resource_percent");
-    let fraction = field.number(0.0..=1e6).map_err(|_| field.error(REMARK))?;
+    let fraction = CAPACITY_QUEUE.maximum_am_resource_percent.given(table).map_err(|_| field.error(REMARK))?;
     if fraction > Some(1.0) {
         field.warn(REMARK);
     }

@@ -1,12 +1,13 @@
 //! One of the CapacityScheduler's queues, with what it inherits.
 
-use super::{Queues, Read, amounts};
+use super::{NewQueue, Queues, amounts};
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
 use crate::model::placement::CreationLimits;
-use crate::model::queue::{AutoCreate, ChildOrdering, OrderingPolicy, QueueSettings};
+use crate::model::queue::{AutoCreate, OrderingPolicy, QueueSettings};
 use crate::model::time::{Millis, spell};
 use crate::scenario::field::Field;
+use crate::scenario::keys::{CAPACITY_QUEUE as KEYS, CAPACITY_SCHEDULER, CHILD_ORDERINGS, USER_WEIGHTS};
 use crate::scenario::{cluster, labels};
 
 const LEAF_KEYS: [&str; 6] = [
@@ -26,7 +27,7 @@ pub struct Inheritance {
     has_default_lifetime: bool,
 }
 
-pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> Result<Read> {
+pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> Result<NewQueue> {
     let top = QueueSettings::new("", None);
     let parent = queue.parent.map_or(&top, |parent| &queues.list[parent]);
     let mut inheritance = queue.parent.map(|parent| queues.inheritances[parent].clone()).unwrap_or_default();
@@ -34,14 +35,14 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
     read_labels(queues, table, parent, &mut queue, &mut inheritance)?;
     read_lifetimes(table, parent, &mut queue, &mut inheritance)?;
 
-    let flag = |key, inherited| Ok(table.get(key).flag()?.unwrap_or(inherited));
-    queue.disable_preemption = flag("disable_preemption", parent.disable_preemption)?;
+    queue.disable_preemption = KEYS.disable_preemption.read_or(table, parent.disable_preemption)?;
     queue.disable_intra_queue_preemption =
-        flag("disable_intra_queue_preemption", parent.disable_intra_queue_preemption)?;
-    queue.priority = table.get("priority").whole(i32::MIN..=i32::MAX)?.unwrap_or(0);
-    queue.max_parallel_apps = own_or_usual(queues, table, "max_parallel_apps").count_or_none()?;
-    let state = table.get("state");
-    queue.is_stopped = state.choice(&[("running", false), ("stopped", true)])?.unwrap_or(parent.is_stopped);
+        KEYS.disable_intra_queue_preemption.read_or(table, parent.disable_intra_queue_preemption)?;
+    queue.priority = KEYS.priority.read(table)?;
+    queue.max_parallel_apps =
+        KEYS.max_parallel_apps.read_else(table, CAPACITY_SCHEDULER.max_parallel_apps.at(&queues.scheduler))?;
+    let state = KEYS.state.at(table);
+    queue.is_stopped = KEYS.state.read_or(table, parent.is_stopped)?;
     if parent.is_stopped && !queue.is_stopped {
         return Err(state.error(format!("its parent {} is stopped; start that too, or remove this", parent.path)));
     }
@@ -59,55 +60,47 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
     for (user, weight) in table.get("user_weights").dotted_entries()? {
         if queue.is_dynamic {
             weight.warn("Hadoop ignores this in a template; set it on the parent");
-            continue;
+        } else if let Some(weight) = weight.number(USER_WEIGHTS)? {
+            queue.user_weights.insert(user.into(), weight);
         }
-        queue.user_weights.extend(weight.number(0.0..=1e9)?.map(|weight| (user.into(), weight)));
     }
 
     if queue.is_leaf() {
         read_leaf(queues, table, parent, &mut queue)?;
     } else {
-        let orderings =
-            [("utilization", ChildOrdering::Utilization), ("priority-utilization", ChildOrdering::PriorityUtilization)];
-        if ["fifo", "fair"].iter().any(|word| table.get("ordering_policy").is_word(word)) {
+        let ordering = KEYS.ordering_policy.at(table);
+        if ["fifo", "fair"].iter().any(|word| ordering.is_word(word)) {
             let advice = "remove this line and set it on the leaves, or choose utilization or priority-utilization";
-            return Err(table
-                .get("ordering_policy")
+            return Err(ordering
                 .error(format!("Hadoop 3.4 refuses this on a parent, where older releases ignored it; {advice}")));
         }
-        queue.child_ordering = table.get("ordering_policy").choice(&orderings)?.unwrap_or(parent.child_ordering);
+        queue.child_ordering = ordering.choice(&CHILD_ORDERINGS)?.unwrap_or(parent.child_ordering);
         for field in LEAF_KEYS.map(|key| table.get(key)).iter().filter(|field| field.is_given()) {
             field.warn("children do not inherit this, so it has no effect; set it on the leaf queues");
         }
     }
-    Ok(Read { queue, limits, inheritance })
-}
-
-/// For a key that the scheduler has too, as the default for every queue.
-fn own_or_usual<'a>(queues: &Queues<'a>, table: &Field<'a>, key: &str) -> Field<'a> {
-    table.get(key).or(queues.scheduler.get(key))
+    Ok(NewQueue { queue, limits, inheritance })
 }
 
 fn read_leaf(queues: &Queues, table: &Field, parent: &QueueSettings, queue: &mut QueueSettings) -> Result<()> {
-    let percent = own_or_usual(queues, table, "minimum_user_limit_percent");
-    queue.minimum_user_limit_percent = percent.number(0.0..=1e6)?.unwrap_or(100.0);
+    let usual_percent = CAPACITY_SCHEDULER.minimum_user_limit_percent.at(&queues.scheduler);
+    let percent = KEYS.minimum_user_limit_percent.at(table).or(usual_percent.clone());
+    queue.minimum_user_limit_percent = KEYS.minimum_user_limit_percent.read_else(table, usual_percent)?;
     if queue.minimum_user_limit_percent > 100.0 {
         percent.warn("this is a percent of the queue, so 100 already lets one user have it all");
     }
-    let factor = |field: Field| field.unless_minus_one(|factor| factor.number(0.0..=1e12));
-    queue.user_limit_factor = match queue.is_dynamic && parent.auto_create == AutoCreate::Flexible {
-        true => factor(table.get("user_limit_factor"))?.flatten(),
-        false => factor(own_or_usual(queues, table, "user_limit_factor"))?.unwrap_or(Some(1.0)),
+    queue.user_limit_factor = if queue.is_dynamic && parent.auto_create == AutoCreate::Flexible {
+        KEYS.user_limit_factor.read_or(table, None)?
+    } else {
+        KEYS.user_limit_factor.read_else(table, CAPACITY_SCHEDULER.user_limit_factor.at(&queues.scheduler))?
     };
-    queue.maximum_applications = table.get("maximum_applications").count_or_none()?;
-    queue.default_application_priority =
-        table.get("default_application_priority").whole(i32::MIN..=i32::MAX)?.unwrap_or(0);
-    let by_size = table.get("enable_size_based_weight").flag()?.unwrap_or(false);
-    let orderings = [
-        ("fifo", OrderingPolicy::Fifo),
-        ("fair", if by_size { OrderingPolicy::FairBySize } else { OrderingPolicy::Fair }),
-    ];
-    queue.ordering_policy = table.get("ordering_policy").choice(&orderings)?.unwrap_or_default();
+    queue.maximum_applications = KEYS.maximum_applications.read(table)?;
+    queue.default_application_priority = KEYS.default_application_priority.read(table)?;
+    let by_size = KEYS.enable_size_based_weight.read(table)?;
+    queue.ordering_policy = match KEYS.ordering_policy.read(table)? {
+        OrderingPolicy::Fair if by_size => OrderingPolicy::FairBySize,
+        ordering => ordering,
+    };
 
     let heaviest = 100.0 / queue.minimum_user_limit_percent.min(100.0) as f32;
     match queue.user_weights.iter().find(|&(_, &weight)| weight as f32 > heaviest) {
@@ -120,12 +113,12 @@ fn read_leaf(queues: &Queues, table: &Field, parent: &QueueSettings, queue: &mut
 }
 
 fn read_creation(queues: &Queues, table: &Field, queue: &mut QueueSettings) -> Result<CreationLimits> {
-    let fail_on_exceeding_parent_capacity = table.get("fail_on_exceeding_parent_capacity").flag()?.unwrap_or(false);
-    let managed = AutoCreate::Managed { fail_on_exceeding_parent_capacity };
-    let field = table.get("auto_create");
-    queue.auto_create = match field.choice(&[("managed", managed), ("flexible", AutoCreate::Flexible)])? {
+    let fail_on_exceeding_parent_capacity = KEYS.fail_on_exceeding_parent_capacity.read(table)?;
+    let field = KEYS.auto_create.at(table);
+    queue.auto_create = match KEYS.auto_create.given(table)? {
         Some(_) if queue.is_dynamic => return Err(field.error("a template cannot say this; remove the key")),
         None if queue.is_dynamic && queue.is_parent => AutoCreate::Flexible,
+        Some(AutoCreate::Managed { .. }) => AutoCreate::Managed { fail_on_exceeding_parent_capacity },
         way => way.unwrap_or_default(),
     };
     queue.is_parent |= queue.auto_create != AutoCreate::Off;
@@ -143,10 +136,10 @@ fn read_creation(queues: &Queues, table: &Field, queue: &mut QueueSettings) -> R
     for field in unused.iter().map(|key| table.get(key)).filter(Field::is_given) {
         field.warn("this has no effect with the queue's `auto_create`");
     }
-    let usual = CreationLimits::default();
+    let usual_depth = CAPACITY_SCHEDULER.maximum_queue_depth.at(&queues.scheduler);
     Ok(CreationLimits {
-        max_queues: table.get("max_queues").count()?.unwrap_or(usual.max_queues),
-        maximum_depth: own_or_usual(queues, table, "maximum_queue_depth").count()?.unwrap_or(usual.maximum_depth),
+        max_queues: KEYS.max_queues.read(table)?,
+        maximum_depth: KEYS.maximum_queue_depth.read_else(table, usual_depth)?,
     })
 }
 
@@ -197,11 +190,10 @@ fn read_lifetimes(
     inheritance: &mut Inheritance,
 ) -> Result<()> {
     // As in Hadoop, -1 inherits and 0 is for ever.
-    let read = |field: &Field| Ok(field.unless_minus_one(Field::whole_seconds)?.flatten());
     let finite = |lifetime: Millis| (lifetime > 0).then_some(lifetime);
-    let maximum = read(&table.get("maximum_application_lifetime"))?.map_or(parent.maximum_application_lifetime, finite);
+    let maximum = KEYS.maximum_application_lifetime.read(table)?.map_or(parent.maximum_application_lifetime, finite);
     let field = table.get("default_application_lifetime");
-    let own = read(&field)?;
+    let own = KEYS.default_application_lifetime.read(table)?;
     let inherited = parent.default_application_lifetime.min(maximum).filter(|_| inheritance.has_default_lifetime);
     let default = own.map_or(inherited, finite);
     inheritance.has_default_lifetime |= own.is_some();

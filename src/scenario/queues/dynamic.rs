@@ -39,7 +39,9 @@ pub fn leaves(scenario: &Field, setup: &Setup, apps: impl Iterator<Item = Result
                     app.name
                 )));
             }
-            leaves.extend(queues.directory.find(&path).is_none().then(|| path.clone()));
+            if queues.directory.find(&path).is_none() {
+                leaves.push(path.clone());
+            }
             let leaf = queues.add_dynamic(&path)?;
             if is_expected {
                 created.extend(std::iter::successors(Some(leaf), |&queue| queues.list[queue].parent));

@@ -7,7 +7,6 @@ mod fair;
 mod names;
 mod siblings;
 
-pub use fair::default_policy;
 pub use names::QueueNames;
 
 use super::field::Field;
@@ -21,19 +20,19 @@ use rustc_hash::FxHashSet;
 
 /// A tree that is being read. Dynamic queues can be added to it.
 pub struct Queues<'a> {
-    /// Its own queues are not looked at.
+    /// The setup so far, whose own queues are not looked at.
     setup: &'a Setup,
     scheduler: Field<'a>,
     pub list: Vec<QueueSettings>,
     pub directory: Directory,
-    /// For a dynamic queue, its template.
+    /// Each queue's table, or for a dynamic queue its template.
     tables: Vec<Field<'a>>,
     inheritances: Vec<capacity::Inheritance>,
     configured_labels: FxHashSet<&'a str>,
 }
 
 /// A queue's settings, before it has a place in the tree.
-struct Read {
+struct NewQueue {
     queue: QueueSettings,
     limits: CreationLimits,
     inheritance: capacity::Inheritance,
@@ -79,11 +78,11 @@ impl<'a> Queues<'a> {
         Ok(queues)
     }
 
-    fn read_queue(&self, table: &Field, blank: QueueSettings) -> Result<Read> {
-        keys::QUEUE.allow(table, self.setup.scheduler.kind)?;
+    fn read_queue(&self, table: &Field, blank: QueueSettings) -> Result<NewQueue> {
+        keys::allow_for(self.setup.scheduler.kind, &keys::QUEUE, table)?;
         match self.setup.scheduler.kind {
             SchedulerKind::Capacity => capacity::read(self, table, blank),
-            SchedulerKind::Fair => fair::read(self, table, blank).map(|queue| Read {
+            SchedulerKind::Fair => fair::read(self, table, blank).map(|queue| NewQueue {
                 queue,
                 limits: Default::default(),
                 inheritance: Default::default(),
@@ -91,7 +90,7 @@ impl<'a> Queues<'a> {
         }
     }
 
-    fn push(&mut self, read: Read, table: Field<'a>) -> QueueId {
+    fn push(&mut self, read: NewQueue, table: Field<'a>) -> QueueId {
         let id = QueueId(self.list.len() as u32);
         if let Some(parent) = read.queue.parent {
             self.list[parent].children.push(id);
@@ -103,7 +102,7 @@ impl<'a> Queues<'a> {
         id
     }
 
-    fn read_dynamic(&self, path: &str, parent: QueueId, is_parent: bool) -> Result<(Read, Field<'a>)> {
+    fn read_dynamic(&self, path: &str, parent: QueueId, is_parent: bool) -> Result<(NewQueue, Field<'a>)> {
         let template = self.tables[parent].get(if is_parent { "parent_template" } else { "leaf_template" });
         let blank = QueueSettings { is_parent, is_dynamic: true, ..QueueSettings::new(path, Some(parent)) };
         Ok((self.read_queue(&template, blank)?, template))

@@ -7,6 +7,7 @@ use crate::model::placement::short_name;
 use crate::model::queue::{Amount, AutoCreate, QueueSettings};
 use crate::model::resource::Resource;
 use crate::scenario::field::Field;
+use crate::scenario::keys::CAPACITY_QUEUE;
 use crate::scenario::suggest;
 
 /// How far from the whole Hadoop lets siblings' fractions add up.
@@ -215,7 +216,7 @@ impl Family<'_> {
         let percents = self.parent().children.iter().map(|&child| percent(self.capacity(child, partition)));
         let sum: f32 = percents.clone().map(|percent| percent as f32 / 100.0).sum();
         let own = percent(self.capacity(self.parent, partition)) as f32 / 100.0;
-        let allowed = self.queues.tables[self.parent].get("allow_zero_capacity_sum").flag()?;
+        let allowed = CAPACITY_QUEUE.allow_zero_capacity_sum.given(&self.queues.tables[self.parent])?;
         let is_free = parents_form != Form::Percent
             || allowed.unwrap_or(self.parent().unlabelled().capacity == Amount::Percent(0.0));
         let what = format!("add up to {}", (percents.sum::<f64>() * 1e6).round() / 1e6);

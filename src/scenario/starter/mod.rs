@@ -3,8 +3,7 @@
 mod replay;
 mod stress;
 
-use super::cluster::USUAL_NODE;
-use super::keys::QUEUE_TABLES;
+use super::keys::{NODE, QUEUE_TABLES};
 use super::{Inspection, Overrides, Scenario};
 use crate::escape::{is_unfit, json_without};
 use crate::input;
@@ -86,9 +85,10 @@ pub fn scenario(traces: &[PathBuf], skips_bad_rows: bool, confs: &[PathBuf]) -> 
             (count, stress::apps(&setup, node * count))
         }
     };
-    let nodes = match lists.is_empty() {
-        true => node_groups(&setup, node, count, replay.as_ref()),
-        false => lists.iter().map(|list| listed_nodes(list, node, skips_bad_rows)).collect::<Result<_>>()?,
+    let nodes = if lists.is_empty() {
+        node_groups(&setup, node, count, replay.as_ref())
+    } else {
+        lists.iter().map(|list| listed_nodes(list, node, skips_bad_rows)).collect::<Result<_>>()?
     };
     let text = format!("{HEAD}{nodes}{settings}{work}");
     let warnings = match load(&text, &[]) {
@@ -138,9 +138,9 @@ fn quoted_path(path: &Path) -> Result<String> {
 /// The NodeManager's size where the configuration has one, and otherwise room for the largest container.
 fn node_size(setup: &Setup) -> Resource {
     let (node, largest) = (setup.nodes[0].capacity, setup.scheduler.maximum_allocation);
-    let size = |index: usize, usual| match node.0[index] == USUAL_NODE[index] {
-        true => largest.0[index].clamp(usual, 64 * usual),
-        false => node.0[index],
+    let unconfigured = [NODE.memory.default(), NODE.vcores.default()];
+    let size = |index: usize, usual| {
+        if node.0[index] == unconfigured[index] { largest.0[index].clamp(usual, 64 * usual) } else { node.0[index] }
     };
     Resource::new(size(0, 32 * 1024), size(1, 16))
 }

@@ -4,7 +4,7 @@ use crate::model::error::Result;
 use crate::model::time::{DAY, LONGEST_RUN, Millis, spell};
 use crate::scenario::document::Content;
 use crate::scenario::field::Field;
-use crate::scenario::schema::Form;
+use crate::scenario::keys::WORKLOAD;
 use crate::trace::Trace;
 use crate::trace::formats::csv::unix_time;
 
@@ -34,7 +34,7 @@ pub fn windows(workloads: &[(&Field, &Trace)]) -> Result<Vec<Window>> {
         if to.is_some_and(|to| to <= opens) {
             return Err(table.get("to").error("the window must end after `from`, or after the first job"));
         }
-        windows.push(Window { from, to, start: table.get("start").time()?.unwrap_or(0) });
+        windows.push(Window { from, to, start: WORKLOAD.start.read(table)? });
     }
     let opening_date = |trace: &Trace, window: &Window| Some(trace.start_date? + window.from);
     let openings = workloads.iter().zip(&windows).filter_map(|((_, trace), window)| opening_date(trace, window));
@@ -55,8 +55,6 @@ pub fn windows(workloads: &[(&Field, &Trace)]) -> Result<Vec<Window>> {
 
 /// A time on the shared clock or a date, as a time on the trace's own clock.
 fn instant(field: &Field, trace: &Trace, lag: i64) -> Result<Option<i64>> {
-    field.takes(Form::Time);
-    field.takes(Form::Date);
     let text = if let Some(Content::Text(text)) = field.content() { Some(text) } else { None };
     let Some(date) = text.and_then(|text| unix_time(text)) else {
         return Ok(field.time()?.map(|time| time as i64 - lag));

@@ -22,12 +22,13 @@ use crate::model::limits::MOST_TASKS;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::LONGEST_RUN;
+use crate::scenario::keys::{Keys, MASTER, Recorded, WEIGHTS, WORKLOAD};
 use crate::trace::job::{Am, MAPREDUCE_KEYS, Style, Work};
 use crate::trace::usage::{Request, Shape};
 use crate::trace::{Jobs, Reading, Shaping, Source, TaskModel, Totals, Trace, TraceJob};
 use clock::Window;
 use indexmap::IndexMap;
-use owners::{Owners, Recorded};
+use owners::Owners;
 use partitions::Partitions;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -55,7 +56,7 @@ pub struct Workload {
     has_own_am: bool,
     /// The size of a MapReduce AM, if the site sets one.
     site_am: Option<Resource>,
-    /// The same for each of [`MAPREDUCE_KEYS`].
+    /// Whether the scenario gives each of [`MAPREDUCE_KEYS`], and so beats the trace.
     has_own_mapreduce: [bool; MAPREDUCE_KEYS.len()],
     masters: BTreeMap<Style, MasterSpec>,
     /// New names, by place in the replay, for the jobs whose own were taken.
@@ -86,7 +87,7 @@ pub fn read(list: &Field, folder: &Path, setup: &Setup, names: &mut AppNames) ->
 }
 
 fn open(table: &Field, folder: &Path, setup: &Setup) -> Result<(Trace, Vec<Input>)> {
-    table.allow(&[&source::KEYS[..], &owners::KEYS, &master::KEYS, &tasks::KEYS, &["label"]].concat())?;
+    WORKLOAD.allow(table)?;
     let kind = table.get("kind");
     if kind.is_word("service") || kind.is_word("elastic") {
         return Err(kind.error("a trace's jobs are work to be done; choose mapreduce, batch or spark"));
@@ -130,7 +131,7 @@ impl Workload {
         };
         workload.check_repeats(table, setup)?;
         let mut run = workload.survey(table, setup, queues)?;
-        if let Some(load) = table.get("load").number(1e-6..=1e3)? {
+        if let Some(load) = WORKLOAD.load.given(table)? {
             workload.scale_to(load, &table.get("load"), setup)?;
             run = workload.survey(table, setup, queues)?;
         }
@@ -252,9 +253,9 @@ impl Workload {
             }
         }
         let count = self.renamed.len();
-        first.inspect(|first| {
-            path.warn(format!("jobs whose names were taken got new ones ({count} in all), such as {first}"))
-        });
+        if let Some(first) = first {
+            path.warn(format!("jobs whose names were taken got new ones ({count} in all), such as {first}"));
+        }
         Ok(())
     }
 
@@ -351,7 +352,7 @@ impl Workload {
 
 fn answer_weights(field: &Field) -> Result<Vec<(OnPreempt, f64)>> {
     if !field.is_table() {
-        return Ok(vec![(master::answer(field)?, 1.0)]);
+        return Ok(vec![(MASTER.on_preempt.given_in(field)?.unwrap_or(MASTER.on_preempt.default()), 1.0)]);
     }
     let mut mix = weights(field, |word, weight| choose(word, &OnPreempt::BY_NAME).map_err(|why| weight.error(why)))?;
     mix.sort_by_key(|(answer, _)| *answer as u8);
@@ -364,7 +365,7 @@ fn weights<T: Hash + Eq>(table: &Field, resolve: impl Fn(&str, &Field) -> Result
     for (name, weight) in table.dotted_entries()? {
         let choice = resolve(&name, &weight)?;
         // `--set` may spell a queue differently from the file.
-        let is_repeat = weights.insert(choice, weight.number(0.0..=1e9)?.unwrap_or(0.0)).is_some();
+        let is_repeat = weights.insert(choice, weight.number(WEIGHTS)?.unwrap_or(0.0)).is_some();
         if is_repeat && !weight.origin.is_argument() {
             return Err(weight.error("this already has a weight under another spelling; keep one"));
         }

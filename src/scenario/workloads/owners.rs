@@ -5,36 +5,18 @@ use crate::input::{Place, quote};
 use crate::model::draw::DrawKey;
 use crate::model::error::Result;
 use crate::scenario::field::Field;
+use crate::scenario::keys::{IGNORABLE, Recorded, WORKLOAD};
 use crate::scenario::queues::QueueNames;
 use crate::scenario::suggest;
 use crate::trace::TraceJob;
 use indexmap::{IndexMap, IndexSet};
 use std::sync::Arc;
 
-pub const KEYS: [&str; 6] = ["queues", "users", "queue_map", "user_map", "priority_map", "ignore"];
-
 /// The key of a map that stands for everything else.
 const OTHERS: &str = "*";
 
-/// What `ignore` may name, to be taken as not recorded.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Recorded {
-    Queue,
-    User,
-    Priority,
-    Label,
-    Resources,
-}
-
 pub fn ignored(table: &Field) -> Result<Vec<Recorded>> {
-    let choices = [
-        ("queue", Recorded::Queue),
-        ("user", Recorded::User),
-        ("priority", Recorded::Priority),
-        ("label", Recorded::Label),
-        ("resources", Recorded::Resources),
-    ];
-    table.get("ignore").one_or_list()?.iter().filter_map(|word| word.choice(&choices).transpose()).collect()
+    table.get("ignore").one_or_list()?.iter().filter_map(|word| word.choice(&IGNORABLE).transpose()).collect()
 }
 
 #[derive(Debug)]
@@ -46,7 +28,7 @@ pub struct Owners {
     queues: IndexMap<String, Arc<str>>,
     users: IndexMap<String, Arc<str>>,
     priorities: IndexMap<String, i32>,
-    /// Recorded queues, users and priorities.
+    /// Whether the recorded queues, users and priorities are ignored.
     ignores: [bool; 3],
     /// What the trace has, as far as the maps name it; and its queues that do not exist.
     seen: [IndexSet<String>; 3],
@@ -68,7 +50,7 @@ impl Owners {
         Ok(Owners {
             seed: names.0.seed,
             dealt_queues: queue_weights(&table.get("queues"), names)?,
-            dealt_users: table.get("users").whole(1..=1_000_000_000)?.unwrap_or(1),
+            dealt_users: WORKLOAD.users.read(table)?,
             queues: map(&table.get("queue_map"), |to| to.name()?.map(|name| names.resolve(&name, to)).transpose())?,
             users: map(&table.get("user_map"), |to| Ok(to.name()?.map(Arc::from)))?,
             priorities: map(&table.get("priority_map"), |to| to.whole(i32::MIN..=i32::MAX))?,
@@ -80,13 +62,12 @@ impl Owners {
 
     fn recorded(&self, job: &TraceJob) -> [Option<String>; 3] {
         let text = |name: &Option<Arc<str>>| name.as_deref().map(String::from);
-        let mut recorded = [text(&job.queue), text(&job.user), job.priority.map(|priority| priority.to_string())];
-        recorded
-            .iter_mut()
-            .zip(self.ignores)
-            .filter(|(_, is_ignored)| *is_ignored)
-            .for_each(|(value, _)| *value = None);
-        recorded
+        let [queue, user, priority] = self.ignores.map(|is_ignored| !is_ignored);
+        [
+            text(&job.queue).filter(|_| queue),
+            text(&job.user).filter(|_| user),
+            job.priority.filter(|_| priority).map(|priority| priority.to_string()),
+        ]
     }
 
     /// Takes note of a job before the run.
@@ -111,7 +92,7 @@ impl Owners {
         }
     }
 
-    /// Once it has met every job.
+    /// Reports unknown queues and unused entries of the maps, after every job has been met.
     pub fn check(&self, table: &Field, names: &QueueNames) -> Result<()> {
         if let Some((first, place)) = self.unknown_queues.first() {
             let unknown = suggest::list(&self.unknown_queues.keys().map(|name| quote(name)).collect::<Vec<_>>());
@@ -129,9 +110,9 @@ impl Owners {
         for (key, seen) in ["queue_map", "user_map", "priority_map"].into_iter().zip(&self.seen) {
             let entries = table.get(key).dotted_entries()?;
             let unused = entries.iter().filter(|(recorded, _)| recorded != OTHERS && !seen.contains(recorded));
-            unused.for_each(|(recorded, field)| {
-                field.warn(format!("no replayed job has {recorded:?}, so this has no effect"))
-            });
+            for (recorded, field) in unused {
+                field.warn(format!("no replayed job has {recorded:?}, so this has no effect"));
+            }
         }
         Ok(())
     }

@@ -1,0 +1,80 @@
+//! What happens to a key of the scheduler that is not running.
+
+use super::{Keys, PREEMPTION, QUEUE, SCHEDULER, USER};
+use crate::model::error::Result;
+use crate::model::settings::SchedulerKind;
+use crate::scenario::document::{Content, Item};
+use crate::scenario::field::Field;
+use crate::scenario::suggest;
+use crate::scenario::warnings::Warnings;
+
+/// The CapacityScheduler's key, and the FairScheduler's nearest.
+const COUNTERPARTS: [(&str, &str); 11] = [
+    ("capacity", "weight"),
+    ("capacity", "min_resources"),
+    ("maximum_capacity", "max_resources"),
+    ("maximum_allocation", "max_container_allocation"),
+    ("max_parallel_apps", "max_running_apps"),
+    ("user_max_parallel_apps", "user_max_apps_default"),
+    ("maximum_am_resource_percent", "max_am_share"),
+    ("ordering_policy", "scheduling_policy"),
+    ("disable_preemption", "allow_preemption_from"),
+    ("queue_mappings", "placement_rules"),
+    ("multiple_assignments_enabled", "assign_multiple"),
+];
+
+pub fn class_name(kind: SchedulerKind) -> &'static str {
+    match kind {
+        SchedulerKind::Capacity => "CapacityScheduler",
+        SchedulerKind::Fair => "FairScheduler",
+    }
+}
+
+fn is_foreign(keys: &'static dyn Keys, name: &str, kind: SchedulerKind) -> bool {
+    keys.declarations().iter().any(|key| key.name == name && key.scheduler.is_some_and(|only| only != kind))
+}
+
+/// Checks that `table` has only those of `keys` that this scheduler takes.
+pub fn allow_for(kind: SchedulerKind, keys: &'static dyn Keys, table: &Field) -> Result<()> {
+    let own = keys.declarations().into_iter().filter(|key| key.scheduler.is_none_or(|only| only == kind));
+    let (own, entries) = (own.map(|key| key.name).collect::<Vec<_>>(), table.entries()?);
+    let Some((key, field)) = entries.iter().find(|(key, _)| !own.contains(key) && is_foreign(keys, key, kind)) else {
+        return table.allow(&own);
+    };
+    let pairs = COUNTERPARTS.into_iter().flat_map(|(capacity, fair)| [(capacity, fair), (fair, capacity)]);
+    let nearest = pairs.filter(|(foreign, _)| foreign == key).find(|(_, counterpart)| own.contains(counterpart));
+    let advice = nearest.map_or("remove it".into(), |(_, counterpart)| format!("use `{counterpart}`"));
+    Err(field.error(format!("the {} has no such key; {advice}, or change scheduler.kind", class_name(kind))))
+}
+
+/// For a scenario that was written for the other scheduler. The user is told of what goes.
+pub fn remove_foreign(document: &mut Item, kind: SchedulerKind, warnings: &Warnings) {
+    let mut removed = indexmap::IndexSet::new();
+    let mut clean = |table: &mut Item, keys: &'static dyn Keys| {
+        let Content::Table(entries) = &mut table.content else { return };
+        entries.retain(|key, value| {
+            // The FairScheduler has only one value for each of these.
+            let is_fixed = kind == SchedulerKind::Fair && ["calculator", "contract"].contains(&key.as_str());
+            let goes = (is_fixed || is_foreign(keys, key, kind)) && !value.origin.is_argument();
+            if goes {
+                removed.insert(key.clone());
+            }
+            !goes
+        });
+    };
+    let Content::Table(sections) = &mut document.content else { return };
+    for (name, section) in sections {
+        match (name.as_str(), &mut section.content) {
+            ("scheduler", _) => clean(section, &SCHEDULER),
+            ("preemption", _) => clean(section, &PREEMPTION),
+            ("queues", Content::Table(queues)) => queues.values_mut().for_each(|queue| clean(queue, &QUEUE)),
+            ("users", Content::Table(users)) => users.values_mut().for_each(|user| clean(user, &USER)),
+            _ => {}
+        }
+    }
+    let removed: Vec<String> = removed.into_iter().collect();
+    if !removed.is_empty() {
+        let remark = format!("the {} runs, so these keys are left out: {}", class_name(kind), suggest::list(&removed));
+        warnings.add(format!("{}: {remark}", document.origin));
+    }
+}
