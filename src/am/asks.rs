@@ -26,29 +26,37 @@ impl RequestSpec {
         let (name, locality) = (Arc::clone(&stage.name), stage.locality.clone());
         RequestSpec { name, priority: stage.priority, size: stage.size, locality, partition: stage.partition }
     }
+
+    pub fn anywhere(name: &str, priority: i32, size: Resource) -> RequestSpec {
+        RequestSpec { name: name.into(), priority, size, locality: Locality::default(), partition: None }
+    }
 }
 
+/// A request, and what the RM has been told of it.
 pub struct Request {
     pub name: Arc<str>,
-    /// As the scheduler rounds it.
+    /// The size as the scheduler rounds it.
     pub container_size: Resource,
     /// `None` leaves it to the queue.
     pub partition: Option<PartitionId>,
     pub key: RequestKey,
     size: Resource,
-    /// With whether each relaxes locality.
+    /// The places that the request names, each with its `relax_locality`.
     locations: Vec<(Location, bool)>,
     /// The RM's count, as far as the AM can tell.
     outstanding: u64,
-    /// Grants lower only the entries that they match, so the others have to be cleared.
-    has_leftovers: bool,
-    /// Sent in the call that is being answered.
+    /// The RM may have counts for nodes or racks. A grant lowers only those that it matches, so the AM has to clear
+    /// the others. Hadoop: `AMRMClientImpl#removeContainerRequest`.
+    has_place_counts: bool,
+    /// The count was sent in the heartbeat that is being answered.
     just_sent: bool,
-    /// The RM has dropped it for another size, which the AM cannot know.
+    /// The RM has dropped the request for another size, which the AM cannot know.
     is_overwritten: bool,
 }
 
 impl Request {
+    /// A node implies its rack and `ANY`, and only those can refuse to relax.
+    /// Hadoop: `AMRMClientImpl#addContainerRequest`.
     fn new(request_id: u32, spec: RequestSpec, app: &AppSpec, setup: &Setup) -> Request {
         let RequestSpec { name, priority, size, locality, partition } = spec;
         let partition = partition.or(app.partition);
@@ -69,25 +77,26 @@ impl Request {
             size,
             locations: locations.into_iter().collect(),
             outstanding: 0,
-            has_leftovers: false,
+            has_place_counts: false,
             just_sent: false,
             is_overwritten: false,
         }
     }
 
     fn is_out_of_date(&self, wanted: u64) -> bool {
-        wanted != self.outstanding || (wanted == 0 && self.has_leftovers)
+        wanted != self.outstanding || (wanted == 0 && self.has_place_counts)
     }
 }
 
-/// Hadoop's client lets a request name a label or places, never both.
+/// A labelled request names no places here, since the RM takes a label only on `ANY`.
+/// Hadoop: `SchedulerUtils#validateResourceRequest`.
 fn is_labelled(partition: Option<PartitionId>) -> bool {
     partition.is_some_and(|partition| partition != PartitionId::UNLABELLED)
 }
 
 pub struct Asks {
     pub requests: ByStage<Request>,
-    /// Without request ids, requests of one priority have one key.
+    /// The AM sends no request ids, so its requests of one priority have one key.
     share_keys: bool,
 }
 
@@ -111,33 +120,29 @@ impl Asks {
         let mut asks = Vec::new();
         for (index, request) in self.requests.iter_mut().enumerate() {
             let wanted = work.as_ref().map_or(0, |work| work.wanted(index));
-            let mut places = work.as_mut().map_or_else(Vec::new, |work| work.changed_places(index));
+            let maps = work.as_mut().and_then(|work| work.waiting_by_block(index));
+            let mut places = maps.map_or_else(Vec::new, |maps| maps.take_changes());
             if is_labelled(request.partition) {
                 places.clear();
             }
             request.just_sent = request.is_out_of_date(wanted) || !places.is_empty();
             request.outstanding = wanted;
             let Request { key, size, .. } = *request;
-            asks.extend(places.into_iter().map(|(location, count)| Ask {
-                key,
-                location,
-                size,
-                count,
-                relax_locality: true,
-                partition: None,
-            }));
+            for (location, count) in places {
+                asks.push(Ask { key, location, size, count, relax_locality: true, partition: None });
+            }
         }
         if self.share_keys {
             self.send_equals_together();
         }
         for request in self.requests.iter_mut().filter(|request| request.just_sent) {
             let Request { key, size, outstanding: count, partition, .. } = *request;
-            let ask = |&(location, relax_locality)| {
+            for &(location, relax_locality) in &request.locations {
                 let partition = partition.filter(|_| location == Location::Any);
-                Ask { key, location, size, count, relax_locality, partition }
-            };
-            asks.extend(request.locations.iter().map(ask));
-            (request.has_leftovers, request.is_overwritten) = (count > 0 && request.locations.len() > 1, false);
+                asks.push(Ask { key, location, size, count, relax_locality, partition });
+            }
+            request.has_place_counts = count > 0 && request.locations.len() > 1;
+            request.is_overwritten = false;
         }
         if self.share_keys {
             add_up_by_size(&mut asks);
@@ -146,12 +151,14 @@ impl Asks {
         asks
     }
 
-    /// Requests with the same key and size have one count.
+    /// Requests with the same key and size have one count. Hadoop: `RemoteRequestsTable#addResourceRequest`.
     fn send_equals_together(&mut self) {
         let sent: Vec<_> = self.requests.iter().filter(|sent| sent.just_sent).map(|r| (r.key, r.size)).collect();
         self.requests.iter_mut().for_each(|request| request.just_sent = sent.contains(&(request.key, request.size)));
     }
 
+    /// Of the asks with one key and place, the RM keeps the last.
+    /// Hadoop: `AppSchedulingInfo#internalAddResourceRequests`.
     fn note_overwritten(&mut self, asks: &[Ask], context: &mut Context) {
         for request in self.requests.iter_mut().filter(|request| request.outstanding > 0) {
             let survivor = asks.iter().rfind(|ask| ask.key == request.key && ask.location == Location::Any);
@@ -170,7 +177,8 @@ impl Asks {
         best.map(|(index, _)| index)
     }
 
-    /// A count that was just sent has overwritten this grant's decrement, and will bring a surplus.
+    /// Follows the RM, which lowers its count at a grant. A count that was just sent has replaced the lowered one,
+    /// and will bring a container too many.
     pub fn granted(&mut self, index: usize) {
         let request = &mut self.requests[index];
         if !request.just_sent {
@@ -180,11 +188,15 @@ impl Asks {
 
     /// A new attempt starts with no requests.
     pub fn forget(&mut self) {
-        self.requests.iter_mut().for_each(|request| (request.outstanding, request.has_leftovers) = (0, false));
+        for request in &mut self.requests {
+            request.outstanding = 0;
+            request.has_place_counts = false;
+        }
     }
 }
 
 /// Hadoop's client keeps a count for each size and sends the smallest first, so the largest survives.
+/// Hadoop: `ResourceRequest.ResourceRequestComparator#compare`.
 fn add_up_by_size(asks: &mut Vec<Ask>) {
     let identity = |ask: &Ask| (ask.key, ask.location, ask.size);
     asks.sort_by_key(identity);

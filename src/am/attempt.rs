@@ -1,18 +1,19 @@
 //! One attempt at a task: launch, restore, progress at a pace that can change, perhaps a save, and the account of it.
 
-use super::backlog::{Mishaps, Task};
-use super::{Command, Context};
+use super::backlog::{FailureDraws, Task};
+use super::{Command, Context, launch_effort};
 use crate::model::fact::{Cause, Effort, Waste};
 use crate::model::ids::{ContainerId, NodeId};
 use crate::model::job::OnPreempt;
 use crate::model::resource::Resource;
 use crate::model::time::{LONGEST_RUN, Millis};
+use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Finished,
     Failed,
-    /// It stopped in answer to a warning, and its progress is kept.
+    /// The task stopped in answer to a warning, and its progress is kept.
     Saved(OnPreempt),
     Lost(Cause),
     /// The run ends first.
@@ -21,10 +22,10 @@ pub enum Ending {
 
 /// Where an attempt runs.
 #[derive(Clone, Copy)]
-pub struct Seat {
+pub struct Slot {
     pub container: ContainerId,
     pub node: NodeId,
-    /// Its part of the container.
+    /// The attempt's part of the container.
     pub share: Resource,
 }
 
@@ -32,13 +33,14 @@ pub struct Seat {
 pub struct Assignment {
     pub stage: usize,
     pub task: Task,
-    /// How many times longer it takes here than beside its data.
+    /// How many times longer the task takes here than beside its data.
     pub slowdown: f64,
     pub io_bytes_per_second: u64,
-    /// The work that it must leave undone for now. While there is a hold, even of 0, it cannot finish.
+    /// The work that the task must leave undone for now. While there is a hold, even of 0, it cannot finish.
     pub hold: Option<Millis>,
 }
 
+/// A warning that has been passed on to a task: when it hears, what it does, and how long saving and restoring take.
 #[derive(Clone, Copy)]
 struct Departure {
     hears: Millis,
@@ -48,17 +50,17 @@ struct Departure {
 }
 
 pub struct Attempt {
-    pub seat: Seat,
+    pub slot: Slot,
     pub stage: usize,
     pub task: Task,
-    pub launched: Millis,
-    restores_from: Millis,
+    /// The launch, after which the task reads any checkpoint until `progresses_from`.
+    pub launch: Range<Millis>,
     progresses_from: Millis,
     slowdown: f64,
     io_bytes_per_second: u64,
     crowding: f64,
     hold: Option<Millis>,
-    /// The work after which it fails.
+    /// The work after which the attempt fails, if it will.
     fails_after: Option<Millis>,
     departure: Option<Departure>,
     /// The progress at the last change of pace, and when that was.
@@ -70,30 +72,28 @@ pub struct Attempt {
 
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
-    /// In the time that it would have taken at full pace.
+    /// The work done, as the time that it would have taken at full pace.
     pub work: Millis,
-    /// The time that it did take, waits left out.
+    /// The time that the work did take, waits left out.
     pub time: Millis,
 }
 
 impl Attempt {
-    /// `launch` is when its container is launched and when that is over.
     pub fn start(
-        seat: Seat,
+        slot: Slot,
         Assignment { stage, mut task, slowdown, io_bytes_per_second, hold }: Assignment,
-        (launched, restores_from): (Millis, Millis),
-        mishaps: &Mishaps,
+        launch: Range<Millis>,
+        failure_draws: &FailureDraws,
         context: &mut Context,
     ) -> Attempt {
-        let (fails_after, straggle) = mishaps.of(&task, &context.setup.failures);
+        let (fails_after, straggle) = failure_draws.of(&task, &context.setup.failures);
         task.attempts += 1;
-        let progresses_from = restores_from + task.restore;
+        let progresses_from = launch.end + task.restore;
         let attempt = Attempt {
-            seat,
+            slot,
             stage,
             task,
-            launched,
-            restores_from,
+            launch,
             progresses_from,
             slowdown: slowdown * straggle,
             io_bytes_per_second,
@@ -111,15 +111,20 @@ impl Attempt {
     }
 
     fn change_io(&self, sign: i64, context: &mut Context) {
-        let (Seat { container, node, .. }, change) = (self.seat, sign * self.io_bytes_per_second as i64);
-        context.commands.extend((change != 0).then_some(Command::Io { container, node, change }));
+        if self.io_bytes_per_second > 0 {
+            let Slot { container, node, .. } = self.slot;
+            context.commands.push(Command::Io { container, node, change: sign * self.io_bytes_per_second as i64 });
+        }
     }
 
     fn set_timer(&self, context: &mut Context) {
-        self.due().inspect(|&(at, _)| context.set_timer(self.seat.container, at));
+        if let Some((at, _)) = self.due() {
+            context.set_timer(self.slot.container, at);
+        }
     }
 
-    /// The work at which it will stop as things stand, the time that it needs to get there, and what happens then.
+    /// The work at which the attempt will stop as things stand, the time from `since` until then, and how it ends
+    /// there. It does not end if it stops at a hold.
     fn next_stop(&self) -> (Millis, Millis, Option<Ending>) {
         let allowed = self.task.remaining.saturating_sub(self.hold.unwrap_or(0)).max(self.earlier.work);
         let (work, ending) = match self.fails_after {
@@ -130,7 +135,7 @@ impl Attempt {
         (work, time.min(LONGEST_RUN + 1), ending)
     }
 
-    /// When it ends, unless something intervenes, and how.
+    /// When the attempt ends, unless something intervenes, and how.
     pub fn due(&self) -> Option<(Millis, Ending)> {
         let (_, time, ending) = self.next_stop();
         let natural = ending.map(|ending| (self.since + time, ending));
@@ -143,7 +148,7 @@ impl Attempt {
         }
     }
 
-    /// When it expects to finish. It does not know that it will fail.
+    /// When the AM expects the attempt to finish. The AM cannot foresee a failure.
     pub fn expects_to_end(&self) -> Option<Millis> {
         let time = (self.task.remaining - self.earlier.work) as f64 * self.slowdown * self.crowding;
         self.hold.is_none().then(|| self.since.saturating_add(time.ceil() as Millis))
@@ -174,7 +179,7 @@ impl Attempt {
         self.hold.is_some()
     }
 
-    /// When it first made progress, if it has.
+    /// When the attempt first made progress, if it has.
     pub fn started(&self, now: Millis) -> Option<Millis> {
         (self.progresses_from <= now).then_some(self.progresses_from)
     }
@@ -185,7 +190,8 @@ impl Attempt {
             if context.now > context.setup.warmup {
                 self.in_warmup = Some(self.progress_in_warmup(context));
             }
-            (self.earlier, self.since) = (self.progress(context.now), self.since.max(context.now));
+            self.earlier = self.progress(context.now);
+            self.since = self.since.max(context.now);
             change(self);
             self.set_timer(context);
         }
@@ -203,7 +209,7 @@ impl Attempt {
         }
     }
 
-    /// Takes on some of a sibling's work. It must not be leaving.
+    /// Takes on some of a sibling's work. This attempt must not be leaving.
     pub fn take_on(&mut self, work: Millis, context: &mut Context) {
         self.change(context, |attempt| {
             attempt.task.remaining += work;
@@ -218,7 +224,7 @@ impl Attempt {
     }
 
     /// Accounts for the attempt's time, and returns what is left of the task.
-    /// `is_relaunched` says that what is left will need a new container.
+    /// `kept` is what its work counts as unless it is lost. `is_relaunched` says that what is left will need a new container.
     pub fn end(self, ending: Ending, kept: Effort, is_relaunched: bool, context: &mut Context) -> Option<Task> {
         let (now, progress) = (context.now, self.progress(context.now));
         let cause = match ending {
@@ -226,19 +232,18 @@ impl Attempt {
             Ending::Failed => Cause::Failure,
             _ => Cause::Release,
         };
+        let lost = Effort::Wasted(Waste::LostProgress, cause);
         let (work, delay) = match ending {
             Ending::Finished | Ending::Saved(_) => (kept, Effort::Overhead),
             Ending::Unfinished => (Effort::Unresolved, Effort::Overhead),
-            Ending::Lost(_) | Ending::Failed => {
-                (Effort::Wasted(Waste::LostProgress, cause), Effort::Wasted(Waste::LostProgress, cause))
-            }
+            Ending::Lost(_) | Ending::Failed => (lost, lost),
         };
         let saves_from = self.departure.map(|departure| departure.hears).filter(|&hears| hears > self.progresses_from);
-        let launch = if is_relaunched { Effort::Wasted(Waste::RepeatedStartup, cause) } else { Effort::Overhead };
-        let (Seat { container, share, .. }, early) = (self.seat, self.progress_in_warmup(context));
+        let Slot { container, share, .. } = self.slot;
+        let early = self.progress_in_warmup(context);
         let checkpoint = |cause| Effort::Wasted(Waste::Checkpoint, cause);
-        context.spend(container, share, self.launched..self.restores_from, launch);
-        context.spend(container, share, self.restores_from..self.progresses_from, checkpoint(Cause::Release));
+        context.spend(container, share, self.launch.clone(), launch_effort(is_relaunched.then_some(cause)));
+        context.spend(container, share, self.launch.end..self.progresses_from, checkpoint(Cause::Release));
         context.spend_time(container, share, [progress.work, early.work], work);
         let [delayed, delayed_early] = [progress, early].map(|progress| progress.time - progress.work);
         context.spend_time(container, share, [delayed, delayed_early.min(delayed)], delay);

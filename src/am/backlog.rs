@@ -1,4 +1,4 @@
-//! A stage's tasks while they have no container, and what chance has in store for them.
+//! A stage's tasks while they have no container, and the draws that make some fail or straggle.
 
 use super::Context;
 use crate::model::draw::DrawKey;
@@ -15,6 +15,7 @@ use std::collections::VecDeque;
 #[derive(Clone, Copy)]
 pub struct Task {
     pub index: u64,
+    /// All of the task's work, as a time at full pace.
     pub whole: Millis,
     pub remaining: Millis,
     /// The time to read its checkpoint.
@@ -29,16 +30,18 @@ impl Task {
         Task { index, whole, remaining: whole, restore: 0, attempts: 0, failures: 0 }
     }
 
-    /// Counts its latest failure, and says why the application fails if that was one too many.
-    pub fn note_failure(&self, app: &AppSpec, stage: usize, context: &mut Context) -> Option<String> {
+    /// Reports the task's latest failure. If that was one too many, sets the reason why the application fails.
+    /// Hadoop: `TaskImpl.AttemptFailedTransition#transition`. Spark: `TaskSetManager#handleFailedTask`.
+    pub fn note_failure(&self, app: &AppSpec, stage: usize, reason: &mut Option<String>, context: &mut Context) {
         context.note(Incident::TaskFailed);
         let own_limit = if let Kind::MapReduce(spec) = &app.master.kind { spec.max_task_attempts[stage] } else { None };
-        (self.failures >= own_limit.unwrap_or(context.setup.failures.max_task_failures))
-            .then(|| format!("task {} of {} failed {} times", self.index, app.stages[stage].name, self.failures))
+        if reason.is_none() && self.failures >= own_limit.unwrap_or(context.setup.failures.max_task_failures) {
+            *reason = Some(format!("task {} of {} failed {} times", self.index, app.stages[stage].name, self.failures));
+        }
     }
 }
 
-/// Tasks that have never been started are a count.
+/// A stage's waiting tasks. Only retries are stored; tasks that have never started are a count.
 pub struct Backlog {
     durations: Durations,
     tasks: u64,
@@ -56,7 +59,7 @@ impl Backlog {
         self.tasks - self.next_fresh + self.retries.len() as u64
     }
 
-    /// There must be one.
+    /// Retries go first. The backlog must not be empty.
     pub fn take(&mut self) -> Task {
         self.retries.pop_front().unwrap_or_else(|| {
             self.next_fresh += 1;
@@ -77,13 +80,13 @@ impl Backlog {
 /// Finished work that is stored where it ran.
 pub struct Output {
     pub stage: usize,
-    /// As it was before the attempt that finished it.
+    /// The task as it was before the attempt that finished it.
     pub task: Task,
     pub share: Resource,
 }
 
 impl Output {
-    /// Books the loss, and returns the task that makes the output again.
+    /// Reports the loss, and returns the task that makes the output again.
     pub fn lose(self, cause: Cause, context: &mut Context) -> Task {
         let amount = ResourceTime::of(self.share, self.task.remaining);
         context.facts.push(Fact::WorkLost { app: context.app, amount: Box::new(amount), cause });
@@ -92,13 +95,13 @@ impl Output {
 }
 
 /// The draws for one stage's failures and stragglers, if there can be any.
-pub struct Mishaps(Option<DrawKey>);
+pub struct FailureDraws(Option<DrawKey>);
 
-impl Mishaps {
-    pub fn of_each_stage(app: &AppSpec, setup: &Setup) -> Vec<Mishaps> {
+impl FailureDraws {
+    pub fn of_each_stage(app: &AppSpec, setup: &Setup) -> Vec<FailureDraws> {
         let can_happen = setup.failures.task_probability + setup.failures.straggler_probability > 0.0;
         let key = |stage: &StageSpec| DrawKey::new(setup.seed, &["mishap", &app.name, &stage.name]);
-        app.stages.iter().map(|stage| Mishaps(can_happen.then(|| key(stage)))).collect()
+        app.stages.iter().map(|stage| FailureDraws(can_happen.then(|| key(stage)))).collect()
     }
 
     /// The work after which the task's next attempt fails, if it does, and how many times longer it takes.
@@ -107,9 +110,7 @@ impl Mishaps {
         let mut draws = key.item(task.index | u64::from(task.attempts) << 32);
         let (fails, point) = (draws.fraction() < failures.task_probability, draws.fraction());
         let straggles = draws.fraction() < failures.straggler_probability;
-        (
-            fails.then_some((task.remaining as f64 * point) as Millis),
-            if straggles { failures.straggler_slowdown } else { 1.0 },
-        )
+        let slowdown = if straggles { failures.straggler_slowdown } else { 1.0 };
+        (fails.then_some((task.remaining as f64 * point) as Millis), slowdown)
     }
 }

@@ -3,14 +3,14 @@
 use super::asks::RequestSpec;
 use super::backlog::{Backlog, Task};
 use super::gang::Gangs;
-use super::tasks::{Choice, Count, Plan, Tasks};
+use super::tasks::{Choice, StageCounts, TaskSource, Tasks};
 use super::{ByStage, Context, Work};
 use crate::model::ids::NodeId;
 use crate::model::job::AppSpec;
 use crate::model::settings::Setup;
 use std::sync::Arc;
 
-/// It has a request for each stage.
+/// Each stage has the request with its index.
 struct Batch {
     spec: Arc<AppSpec>,
     backlogs: ByStage<Backlog>,
@@ -18,19 +18,18 @@ struct Batch {
 
 pub fn create(spec: &Arc<AppSpec>, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {
     let backlogs = spec.stages.iter().map(|stage| Backlog::new(spec, stage, setup)).collect();
-    let plan = Batch { spec: Arc::clone(spec), backlogs };
-    let tasks = Tasks::new(spec, plan, setup);
+    let tasks = Tasks::new(spec, Batch { spec: Arc::clone(spec), backlogs }, setup);
     let work: Box<dyn Work> = if spec.has_gangs() { Box::new(Gangs::new(spec, tasks)) } else { Box::new(tasks) };
     (spec.stages.iter().map(RequestSpec::of).collect(), work)
 }
 
-impl Plan for Batch {
-    fn wanted(&self, stage: usize, counts: &[Count]) -> u64 {
+impl TaskSource for Batch {
+    fn wanted(&self, stage: usize, counts: &[StageCounts]) -> u64 {
         let is_open = self.spec.stages[stage].after.iter().all(|&earlier| counts[earlier].unconfirmed == 0);
         if is_open { self.backlogs[stage].len() } else { 0 }
     }
 
-    fn ready(&self, stage: usize, counts: &[Count]) -> u64 {
+    fn ready(&self, stage: usize, counts: &[StageCounts]) -> u64 {
         let is_open = self.spec.stages[stage].after.iter().all(|&earlier| counts[earlier].unfinished == 0);
         if is_open { self.backlogs[stage].len() + counts[stage].unheard_losses } else { 0 }
     }

@@ -10,13 +10,14 @@ use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
 
-/// A map's place in line. Those below the number of maps are the fresh maps' own indices.
+/// The order in which maps began to wait. A map's first ticket is its index, and a retry gets a new one.
 type Ticket = u32;
 
+/// The maps that wait with a block on one node or rack.
 #[derive(Default)]
-struct Place {
+struct MapsAtPlace {
     waiting: u64,
-    /// Oldest first. It may hold tickets that have been served elsewhere.
+    /// Oldest first. Maps that have started elsewhere stay in the line until they reach its front.
     line: VecDeque<Ticket>,
     has_changed: bool,
 }
@@ -25,12 +26,14 @@ pub struct WaitingMaps {
     blocks: DrawKey,
     replication: usize,
     durations: Durations,
+    /// By ticket.
     is_waiting: Vec<bool>,
     oldest: Ticket,
     count: u64,
-    /// With the time at which each came back.
+    /// The maps that wait to run again, each with the time at which it began to wait.
     retries: BTreeMap<Ticket, (Task, Millis)>,
-    places: FxHashMap<Location, Place>,
+    places: FxHashMap<Location, MapsAtPlace>,
+    /// The places whose counts the RM has yet to be told.
     changed: Vec<Location>,
 }
 
@@ -48,7 +51,7 @@ impl WaitingMaps {
             places: FxHashMap::default(),
             changed: Vec::new(),
         };
-        (0..stage.tasks).for_each(|index| maps.line_up(index, setup));
+        (0..stage.tasks).for_each(|index| maps.enqueue(index, setup));
         maps
     }
 
@@ -56,7 +59,8 @@ impl WaitingMaps {
         self.count
     }
 
-    /// HDFS's rule: one copy anywhere, the next two together in another rack, and any more anywhere.
+    /// The nodes with a map's block: one anywhere, the next two together in another rack, and any more anywhere.
+    /// Hadoop: `BlockPlacementPolicyDefault#chooseTargetInOrder`.
     pub fn copies_of(&self, index: u64, setup: &Setup) -> Vec<NodeId> {
         let (all, mut draws) = (&setup.data_nodes, self.blocks.item(index));
         let mut copies: Vec<NodeId> = Vec::with_capacity(self.replication);
@@ -69,25 +73,29 @@ impl WaitingMaps {
                 _ => (0, all.len()),
             };
             let node = all[(from + draws.below(length as u64) as usize) % all.len()];
-            copies.extend((!copies.contains(&node)).then_some(node));
+            if !copies.contains(&node) {
+                copies.push(node);
+            }
         }
         copies
     }
 
     /// Changes each node and rack that has a copy of a map's block.
-    fn change_places(&mut self, copies: &[NodeId], setup: &Setup, change: impl Fn(&mut Place)) {
+    fn change_places(&mut self, copies: &[NodeId], setup: &Setup, change: impl Fn(&mut MapsAtPlace)) {
         for (position, &node) in copies.iter().enumerate() {
             let rack = setup.nodes[node].rack;
             let is_new_rack = copies[..position].iter().all(|&earlier| setup.nodes[earlier].rack != rack);
             for location in [Location::Node(node)].into_iter().chain(is_new_rack.then_some(Location::Rack(rack))) {
                 let place = self.places.entry(location).or_default();
                 change(place);
-                self.changed.extend((!std::mem::replace(&mut place.has_changed, true)).then_some(location));
+                if !std::mem::replace(&mut place.has_changed, true) {
+                    self.changed.push(location);
+                }
             }
         }
     }
 
-    fn line_up(&mut self, index: u64, setup: &Setup) {
+    fn enqueue(&mut self, index: u64, setup: &Setup) {
         let ticket = self.is_waiting.len() as Ticket;
         self.is_waiting.push(true);
         self.count += 1;
@@ -99,9 +107,10 @@ impl WaitingMaps {
 
     pub fn put_back(&mut self, task: Task, now: Millis, setup: &Setup) {
         self.retries.insert(self.is_waiting.len() as Ticket, (task, now));
-        self.line_up(task.index, setup);
+        self.enqueue(task.index, setup);
     }
 
+    /// How close to its block the best map for a container on this node would be.
     pub fn best_distance(&self, node: NodeId, setup: &Setup) -> Distance {
         let has_any = |location: Location| self.places.get(&location).is_some_and(|place| place.waiting > 0);
         if has_any(Location::Node(node)) {
@@ -113,7 +122,8 @@ impl WaitingMaps {
         }
     }
 
-    /// The oldest of the maps whose blocks are closest to the node, and its copies. There must be one.
+    /// The oldest of the maps whose blocks are closest to the node, and the nodes with its block. A map must be waiting.
+    /// Hadoop: `RMContainerAllocator.ScheduledRequests#assignMapsWithLocality`.
     pub fn take(&mut self, node: NodeId, setup: &Setup) -> (Task, Vec<NodeId>) {
         let mut first_at = |location: Location| {
             let line = &mut self.places.get_mut(&location)?.line;
@@ -133,7 +143,7 @@ impl WaitingMaps {
         (task, copies)
     }
 
-    /// How many have waited since before `time`, which is after the AM first asked.
+    /// How many maps have waited since before `time`, which is after the AM first asked.
     pub fn waiting_since_before(&self, time: Millis) -> u64 {
         self.count - self.retries.values().rev().take_while(|&&(_, since)| since >= time).count() as u64
     }
@@ -142,6 +152,7 @@ impl WaitingMaps {
         !self.changed.is_empty()
     }
 
+    /// The new count of each node and rack that has changed since the last call.
     pub fn take_changes(&mut self) -> Vec<(Location, u64)> {
         let count = |location: Location| {
             let place = self.places.get_mut(&location).expect("a place that has changed");
@@ -151,8 +162,8 @@ impl WaitingMaps {
         self.changed.drain(..).map(count).collect()
     }
 
-    /// The RM has forgotten every count.
-    pub fn change_everything(&mut self) {
+    /// Has every count sent again, for a new attempt of the AM.
+    pub fn mark_all_changed(&mut self) {
         self.places.retain(|_, place| place.waiting > 0);
         self.places.values_mut().for_each(|place| place.has_changed = true);
         self.changed = self.places.keys().copied().collect();

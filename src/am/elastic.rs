@@ -2,39 +2,31 @@
 
 use super::Work;
 use super::asks::RequestSpec;
-use super::holdings::{Group, Holdings, Load};
-use crate::model::job::{AppSpec, Locality};
+use super::long_running::{Demand, Group, LongRunning};
+use crate::model::job::AppSpec;
 use crate::model::kind::ElasticSpec;
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
 use std::sync::Arc;
 
-/// Its two requests have the indices of their resources.
-const RESOURCES: [&str; 2] = ["memory", "vcores"];
-
+/// The two requests have the indices of their resources.
 struct Elastic {
     settings: Arc<ElasticSpec>,
     submitted: Millis,
     load: Resource,
-    /// For each resource, how many placeholders it makes do with after a preemption, and until when.
+    /// For each resource, the most placeholders that the AM wants after a preemption, and until when.
     ceilings: [(u64, Millis); 2],
 }
 
 pub fn create(spec: &AppSpec, settings: &Arc<ElasticSpec>) -> (Vec<RequestSpec>, Box<dyn Work>) {
-    let sizes = [Resource::new(settings.unit.memory_mb(), 0), Resource::new(0, settings.unit.vcores())];
-    let request = |((priority, name), size): ((i32, &str), Resource)| RequestSpec {
-        name: name.into(),
-        priority,
-        size,
-        locality: Locality::default(),
-        partition: None,
-    };
+    let memory = RequestSpec::anywhere("memory", 1, Resource::new(settings.unit.memory_mb(), 0));
+    let vcores = RequestSpec::anywhere("vcores", 2, Resource::new(0, settings.unit.vcores()));
     let (settings, submitted) = (Arc::clone(settings), spec.submit);
     let elastic = Elastic { settings, submitted, load: Resource::ZERO, ceilings: [(0, 0); 2] };
-    ((1..).zip(RESOURCES).zip(sizes).map(request).collect(), Box::new(Holdings::new(elastic, RESOURCES.len())))
+    (vec![memory, vcores], Box::new(LongRunning::new(elastic, 2)))
 }
 
-impl Load for Elastic {
+impl Demand for Elastic {
     fn set_targets(&mut self, groups: &mut [Group], now: Millis) -> Option<Millis> {
         let is_over = self.ends(0).is_some_and(|ends| ends <= now);
         let (load, next_step) = self.settings.load_at(now - self.submitted);

@@ -1,67 +1,63 @@
 //! A Spark executor: one container that runs task after task, several at a time, and keeps their output.
 
-use super::attempt::{Attempt, Seat};
+use super::attempt::{Attempt, Slot};
 use super::backlog::Output;
-use super::{Command, Context};
-use crate::model::fact::{Cause, Effort, Fact, Outcome, Waste};
+use super::{Context, launch_effort};
+use crate::model::fact::{Cause, Fact, Outcome};
 use crate::model::job::{AppSpec, OnPreempt};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
+use std::ops::Range;
 
-/// An executor takes no more tasks once it has been told to go.
+/// An executor that has been told to go, and takes no more tasks.
 #[derive(Clone, Copy)]
-pub struct Farewell {
+pub struct Decommission {
+    /// The earliest time at which the executor can go.
     pub at: Millis,
-    /// The time that it takes to copy its output to safety, if it does.
+    /// The time that the executor takes to copy its output to safety, if it does.
     pub copying: Option<Millis>,
     /// The slots that were busy saving a task meanwhile.
     pub saved_tasks: u64,
 }
 
 pub struct Executor {
-    /// Of each of its tasks.
-    pub seat: Seat,
+    /// Where each of its tasks runs, and with what share of the container.
+    pub slot: Slot,
     pub size: Resource,
-    launched: Millis,
-    pub up_from: Millis,
+    pub launch: Range<Millis>,
     pub attempts: Vec<Attempt>,
     pub outputs: Vec<Output>,
     pub idle_since: Option<Millis>,
     pub crowding: f64,
-    pub farewell: Option<Farewell>,
+    pub decommission: Option<Decommission>,
 }
 
 impl Executor {
-    pub fn launch(seat: Seat, size: Resource, context: &mut Context) -> Executor {
-        let launched = context.reply_arrives();
-        let up_from = launched + context.setup.timing.launch;
-        context.commands.push(Command::Launch(seat.container));
-        context.set_timer(seat.container, up_from);
+    pub fn launch(slot: Slot, size: Resource, context: &mut Context) -> Executor {
+        let launch = context.launch(slot.container);
+        context.set_timer(slot.container, launch.end);
         let (attempts, outputs) = (Vec::new(), Vec::new());
-        Executor { seat, size, launched, up_from, attempts, outputs, idle_since: None, crowding: 1.0, farewell: None }
+        Executor { slot, size, launch, attempts, outputs, idle_since: None, crowding: 1.0, decommission: None }
     }
 
-    /// Has its tasks save or finish, and goes when they have.
-    pub fn say_farewell(&mut self, answer: OnPreempt, app: &AppSpec, context: &mut Context) {
+    /// Lets the tasks save or finish, and the output be copied, before the executor goes.
+    /// Spark: `CoarseGrainedExecutorBackend#decommissionSelf`, in which tasks can only finish.
+    pub fn start_decommission(&mut self, answer: OnPreempt, app: &AppSpec, context: &mut Context) {
         let copying = answer.saves_work().then(|| app.master.costs.of(answer, 0).0);
-        let at = context.task_hears()
-            + copying.filter(|_| !self.attempts.is_empty() || !self.outputs.is_empty()).unwrap_or(0);
+        let has_work = !self.attempts.is_empty() || !self.outputs.is_empty();
+        let at = context.task_hears() + copying.filter(|_| has_work).unwrap_or(0);
         for attempt in self.attempts.iter_mut().filter(|_| answer.saves_work()) {
             attempt.leave(answer, app.master.costs.of(answer, app.stages[attempt.stage].state_bytes), context);
         }
-        self.farewell = Some(Farewell { at, copying, saved_tasks: 0 });
-        context.set_timer(self.seat.container, at);
+        self.decommission = Some(Decommission { at, copying, saved_tasks: 0 });
+        context.set_timer(self.slot.container, at);
     }
 
-    /// Accounts for its own time, once its tasks have accounted for theirs.
+    /// Accounts for the executor's launch, once its tasks have accounted for theirs.
     pub fn stop(&self, outcome: Outcome, lost_to: Option<Cause>, context: &mut Context) {
-        let (container, now) = (self.seat.container, context.now);
-        let launch = lost_to.map_or(Effort::Overhead, |cause| Effort::Wasted(Waste::RepeatedStartup, cause));
-        context.spend(container, self.size, self.launched..self.up_from, launch);
-        context.facts.push(Fact::Stopped {
-            container,
-            started: (self.up_from <= now).then_some(self.up_from),
-            outcome,
-        });
+        let container = self.slot.container;
+        context.spend(container, self.size, self.launch.clone(), launch_effort(lost_to));
+        let started = (self.launch.end <= context.now).then_some(self.launch.end);
+        context.facts.push(Fact::Stopped { container, started, outcome });
     }
 }

@@ -1,8 +1,9 @@
-//! Stages whose tasks start together and stop together, laid over work that knows nothing of that.
+//! Stages whose tasks start together and stop together, as a layer over [`Tasks`]. YARN has no gangs, so the AM
+//! holds containers without launching them until it has enough.
 
-use super::answer::Offering;
-use super::tasks::{Plan, Tasks};
-use super::{Command, Context, Work};
+use super::preemption::Candidate;
+use super::tasks::{TaskSource, Tasks};
+use super::{Command, Context, Work, closing_outcome};
 use crate::model::draw::DrawKey;
 use crate::model::fact::{Cause, Fact, Incident, Outcome};
 use crate::model::ids::ContainerId;
@@ -18,36 +19,36 @@ use std::sync::Arc;
 struct Gang {
     /// Containers that wait, unlaunched, for the rest.
     gathered: BTreeMap<ContainerId, Grant>,
-    /// Those that were killed as they waited, which the AM has yet to hear.
+    /// Containers that were killed as they waited, which the AM has yet to hear.
     unheard: BTreeSet<ContainerId>,
     gives_up_at: Option<Millis>,
-    /// It asks for nothing until then.
+    /// The end of the back-off after a timeout. The gang asks for nothing until then.
     returns_at: Option<Millis>,
-    /// Since it last started.
+    /// How often the gang has timed out since it last started.
     timeouts: u32,
-    /// What took a running member, and so takes the others.
+    /// Why a running member was lost. The others are stopped for the same cause.
     broken_by: Option<Cause>,
 }
 
 /// The work must have a request for each stage.
-pub struct Gangs<P> {
+pub struct Gangs<S> {
     spec: Arc<AppSpec>,
-    tasks: Tasks<P>,
+    tasks: Tasks<S>,
     /// By stage.
     gangs: BTreeMap<usize, Gang>,
 }
 
-fn dismiss(container: ContainerId, outcome: Outcome, context: &mut Context) {
+fn note_never_launched(container: ContainerId, outcome: Outcome, context: &mut Context) {
     context.facts.push(Fact::Stopped { container, started: None, outcome });
 }
 
-impl<P: Plan> Gangs<P> {
-    pub fn new(spec: &Arc<AppSpec>, tasks: Tasks<P>) -> Gangs<P> {
+impl<S: TaskSource> Gangs<S> {
+    pub fn new(spec: &Arc<AppSpec>, tasks: Tasks<S>) -> Gangs<S> {
         let stages = (0..spec.stages.len()).filter(|&stage| spec.stages[stage].is_gang);
         Gangs { spec: Arc::clone(spec), tasks, gangs: stages.map(|stage| (stage, Gang::default())).collect() }
     }
 
-    /// The gang from whose waiting containers this one has been taken, if it was there.
+    /// Removes a container from those that wait, and returns its gang. `None` if it was not waiting.
     fn stop_waiting(&mut self, container: ContainerId) -> Option<&mut Gang> {
         self.gangs.values_mut().find_map(|gang| gang.gathered.remove(&container).map(|_| gang))
     }
@@ -59,11 +60,10 @@ impl<P: Plan> Gangs<P> {
     fn time_out(&mut self, stage: usize, timeout: Millis, context: &mut Context) {
         let gang = self.gangs.get_mut(&stage).expect("a gang");
         for container in take(&mut gang.gathered).into_keys() {
-            dismiss(container, Outcome::Unneeded, context);
+            note_never_launched(container, Outcome::Unneeded, context);
             context.outbox.releases.push(container);
         }
-        // Gangs that gave up together must not come back together, and the more of them contend, the thinner they
-        // have to spread.
+        // The back-off is random and doubles, so that gangs that timed out together do not return together.
         let key = DrawKey::new(context.setup.seed, &["gang", &self.spec.name, &self.spec.stages[stage].name]);
         let longest = timeout << gang.timeouts.min(MOST_GANG_DOUBLINGS);
         let returns_at = context.now + 1 + key.item(context.now).below(longest);
@@ -77,7 +77,7 @@ impl<P: Plan> Gangs<P> {
     }
 }
 
-impl<P: Plan> Work for Gangs<P> {
+impl<S: TaskSource> Work for Gangs<S> {
     fn wanted(&self, stage: usize) -> u64 {
         match self.gangs.get(&stage) {
             Some(gang) if gang.returns_at.is_some() => 0,
@@ -98,9 +98,7 @@ impl<P: Plan> Work for Gangs<P> {
         let Some(gang) = self.gangs.get_mut(&stage) else { return self.tasks.start(stage, grant, context) };
         gang.gathered.insert(grant.container, *grant);
         let gives_up_at = self.spec.master.gang_timeout.map(|timeout| context.now + timeout);
-        if std::mem::replace(&mut gang.gives_up_at, gives_up_at) != gives_up_at {
-            context.commands.extend(gives_up_at.map(Command::Alarm));
-        }
+        context.move_alarm(&mut gang.gives_up_at, gives_up_at);
     }
 
     fn learn_of_end(&mut self, container: ContainerId, context: &mut Context) {
@@ -109,7 +107,7 @@ impl<P: Plan> Work for Gangs<P> {
         }
     }
 
-    fn think(&mut self, headroom: Resource, context: &mut Context) {
+    fn end_heartbeat(&mut self, headroom: Resource, context: &mut Context) {
         for (&stage, gang) in &mut self.gangs {
             if self.tasks.wanted(stage) == 0 {
                 continue;
@@ -122,25 +120,17 @@ impl<P: Plan> Work for Gangs<P> {
                 take(gang).gathered.values().for_each(|grant| self.tasks.start(stage, grant, context));
             }
         }
-        self.tasks.think(headroom, context);
+        self.tasks.end_heartbeat(headroom, context);
     }
 
-    fn offerings(&self, now: Millis) -> Vec<Offering> {
+    fn candidates(&self, now: Millis) -> Vec<Candidate> {
         let waiting = self.gangs.values().flat_map(|gang| gang.gathered.values());
-        let offering = |&Grant { container, node, size, .. }: &Grant| Offering {
-            container,
-            node,
-            size,
-            at_risk: 0,
-            ends: None,
-            runs_for_the_finish: false,
-        };
-        waiting.map(offering).chain(self.tasks.offerings(now)).collect()
+        waiting.map(|grant| Candidate::with_nothing_to_lose(grant, None)).chain(self.tasks.candidates(now)).collect()
     }
 
     fn give_up(&mut self, container: ContainerId, answer: OnPreempt, context: &mut Context) {
         if self.stop_waiting(container).is_some() {
-            dismiss(container, Outcome::Released, context);
+            note_never_launched(container, Outcome::Released, context);
             context.outbox.releases.push(container);
         } else if let Some(stage) = self.gang_stage_of(container) {
             if answer != OnPreempt::Finish {
@@ -165,16 +155,16 @@ impl<P: Plan> Work for Gangs<P> {
 
     fn on_alarm(&mut self, context: &mut Context) {
         let now = context.now;
-        let mut tired = Vec::new();
+        let mut timed_out = Vec::new();
         for (&stage, gang) in &mut self.gangs {
             if gang.returns_at.take_if(|at| *at == now).is_some() {
                 context.note(Incident::GangReturned);
             }
             if gang.gives_up_at.take_if(|at| *at == now).is_some() && !gang.gathered.is_empty() {
-                tired.extend(self.spec.master.gang_timeout.map(|timeout| (stage, timeout)));
+                timed_out.extend(self.spec.master.gang_timeout.map(|timeout| (stage, timeout)));
             }
         }
-        tired.into_iter().for_each(|(stage, timeout)| self.time_out(stage, timeout, context));
+        timed_out.into_iter().for_each(|(stage, timeout)| self.time_out(stage, timeout, context));
     }
 
     fn on_crowding(&mut self, container: ContainerId, crowding: f64, context: &mut Context) {
@@ -184,7 +174,7 @@ impl<P: Plan> Work for Gangs<P> {
     fn on_killed(&mut self, container: ContainerId, cause: Cause, context: &mut Context) {
         if let Some(gang) = self.stop_waiting(container) {
             gang.unheard.insert(container);
-            return dismiss(container, Outcome::Lost, context);
+            return note_never_launched(container, Outcome::Lost, context);
         }
         if let Some(gang) = self.gang_stage_of(container).and_then(|stage| self.gangs.get_mut(&stage)) {
             gang.broken_by.get_or_insert(cause);
@@ -202,9 +192,9 @@ impl<P: Plan> Work for Gangs<P> {
     }
 
     fn close(&mut self, lost_to: Option<Cause>, context: &mut Context) {
-        let outcome = if lost_to.is_some() { Outcome::Lost } else { Outcome::Running };
-        let waiting = self.gangs.values_mut().flat_map(|gang| take(&mut gang.gathered).into_keys());
-        waiting.for_each(|container| dismiss(container, outcome, context));
+        for container in self.gangs.values_mut().flat_map(|gang| take(&mut gang.gathered).into_keys()) {
+            note_never_launched(container, closing_outcome(lost_to), context);
+        }
         self.tasks.close(lost_to, context);
     }
 }

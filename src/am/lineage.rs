@@ -28,6 +28,7 @@ impl Lineage {
         Lineage(stages)
     }
 
+    /// The stages with waiting tasks whose parents have all finished. Spark: `DAGScheduler#submitStage`.
     fn open_stages(&self) -> impl Iterator<Item = (usize, &Stage)> {
         let is_open = |stage: &Stage| stage.parents.iter().all(|&parent| self.0[parent].unfinished == 0);
         self.0.iter().enumerate().filter(move |(_, stage)| stage.backlog.len() > 0 && is_open(stage))
@@ -62,7 +63,8 @@ impl Lineage {
         self.0.iter().all(|stage| stage.unfinished == 0)
     }
 
-    /// Lines up the tasks that make the needed output again, and those whose missing output they need in turn.
+    /// Queues the tasks that make lost output again if it is needed, and those whose missing output they need in turn.
+    /// Spark: `DAGScheduler#getMissingParentStages`.
     pub fn lose(&mut self, outputs: Vec<Output>, cause: Cause, context: &mut Context) {
         outputs.into_iter().for_each(|output| self.0[output.stage].missing.push(output));
         for index in (0..self.0.len()).rev() {

@@ -3,14 +3,13 @@
 use super::asks::RequestSpec;
 use super::backlog::{Backlog, Task};
 use super::blocks::WaitingMaps;
-use super::ramp::Job;
-use super::tasks::{Attempts, Choice, Count, Plan, Tasks};
+use super::ramp::JobState;
+use super::tasks::{Attempts, Choice, StageCounts, TaskSource, Tasks};
 use super::{Context, Work};
 use crate::model::fact::Incident;
 use crate::model::ids::{ContainerId, NodeId};
 use crate::model::job::{AppSpec, Distance};
 use crate::model::kind::{FAILED_MAP_PRIORITY, MapReduceSpec};
-use crate::model::protocol::Location;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
@@ -29,7 +28,8 @@ struct MapReduce {
     spec: Arc<AppSpec>,
     settings: MapReduceSpec,
     maps: WaitingMaps,
-    /// They have the last request, which is more urgent and names no place.
+    /// Failed maps have the last request, which is more urgent and names no place.
+    /// Hadoop: `RMContainerAllocator.ScheduledRequests#addMap`.
     failed_maps: VecDeque<Task>,
     reduces: Option<Backlog>,
     asked_reduces: u64,
@@ -75,7 +75,8 @@ impl MapReduce {
         self.reduces.as_ref().map_or(0, Backlog::len)
     }
 
-    /// The work that a reduce has to leave for later, given what it has left.
+    /// How much of a reduce's work must wait for more maps to finish, given the work that it has `left`.
+    /// No reduce gets past its shuffle before the last map. Hadoop: `Shuffle#run`.
     fn hold(&self, task: &Task, left: Millis) -> Option<Millis> {
         let shuffle = (task.whole as f64 * self.settings.shuffle_fraction) as Millis;
         let has_fetched_everything = left < task.whole - shuffle;
@@ -93,20 +94,24 @@ impl MapReduce {
     }
 
     /// How many waiting maps have waited long enough to have reducers given up for them.
-    fn starved_maps(&self, job: &Job, now: Millis, first_asked: Millis) -> u64 {
+    /// Hadoop: `RMContainerAllocator#preemptReducesIfNeeded` and `#getNumHangingRequests`.
+    fn starved_maps(&self, job: &JobState, now: Millis, first_asked: Millis) -> u64 {
         let waited = |delay: Millis| match delay {
             0 => self.waiting_maps(),
             _ if now <= first_asked + delay => 0,
             _ => self.maps.waiting_since_before(now - delay) + self.failed_maps.len() as u64,
         };
+        if job.running_maps > 0 || !self.settings.preempt_reducers {
+            return 0;
+        }
         match self.settings.unconditional_preempt_delay.map_or(0, waited) {
-            _ if job.running_maps > 0 || !self.settings.preempt_reducers => 0,
             0 if !job.has_room_for_a_map() => waited(self.settings.preempt_delay),
             starved => starved,
         }
     }
 }
 
+/// Hadoop: `RMContainerAllocator.AssignedRequests#preemptReduce`.
 fn least_advanced_reducers(count: usize, attempts: &Attempts, now: Millis) -> Vec<ContainerId> {
     let reducers = attempts.iter().filter(|(_, attempt)| attempt.stage == REDUCES && !attempt.is_leaving());
     let mut reducers: Vec<_> = reducers.map(|(&id, attempt)| (attempt.progress(now).work, Reverse(id))).collect();
@@ -114,8 +119,8 @@ fn least_advanced_reducers(count: usize, attempts: &Attempts, now: Millis) -> Ve
     reducers.into_iter().take(count).map(|(_, Reverse(container))| container).collect()
 }
 
-impl Plan for MapReduce {
-    fn wanted(&self, request: usize, _counts: &[Count]) -> u64 {
+impl TaskSource for MapReduce {
+    fn wanted(&self, request: usize, _counts: &[StageCounts]) -> u64 {
         match request {
             MAPS => self.maps.len(),
             _ if self.is_for_failed_maps(request) => self.failed_maps.len() as u64,
@@ -123,7 +128,7 @@ impl Plan for MapReduce {
         }
     }
 
-    fn ready(&self, request: usize, counts: &[Count]) -> u64 {
+    fn ready(&self, request: usize, counts: &[StageCounts]) -> u64 {
         match request {
             MAPS => self.maps.len() + counts[MAPS].unheard_losses,
             _ if self.is_for_failed_maps(request) || counts[MAPS].unfinished > 0 => self.wanted(request, counts),
@@ -131,12 +136,8 @@ impl Plan for MapReduce {
         }
     }
 
-    fn changed_places(&mut self, request: usize) -> Vec<(Location, u64)> {
-        if request == MAPS { self.maps.take_changes() } else { Vec::new() }
-    }
-
-    fn best_distance(&self, request: usize, node: NodeId, setup: &Setup) -> Distance {
-        if request == MAPS { self.maps.best_distance(node, setup) } else { Distance::Local }
+    fn waiting_by_block(&mut self, request: usize) -> Option<&mut WaitingMaps> {
+        (request == MAPS).then_some(&mut self.maps)
     }
 
     fn take(&mut self, request: usize, node: NodeId, setup: &Setup) -> Choice {
@@ -166,16 +167,18 @@ impl Plan for MapReduce {
 
     fn restart(&mut self, recovers: bool, setup: &Setup) {
         if recovers {
-            (self.asked_reduces, self.first_asked) = (0, None);
-            self.maps.change_everything();
+            self.asked_reduces = 0;
+            self.first_asked = None;
+            self.maps.mark_all_changed();
         } else {
             *self = MapReduce::new(&self.spec, self.settings, setup);
         }
     }
 
-    fn think(
+    /// Starts, ramps and gives up reduces. Hadoop: `RMContainerAllocator#scheduleReduces` and `#preemptReducer`.
+    fn end_heartbeat(
         &mut self,
-        counts: &[Count],
+        counts: &[StageCounts],
         attempts: &mut Attempts,
         headroom: Resource,
         context: &mut Context,
@@ -188,7 +191,7 @@ impl Plan for MapReduce {
         let total = self.spec.stages[MAPS].tasks;
         let completed = total.saturating_sub(counts[MAPS].unconfirmed);
         self.follow_maps(SHUFFLE_STEPS * completed / total, attempts, context);
-        // Hadoop multiplies in 32 bits.
+        // Hadoop multiplies 32-bit floats here.
         let threshold = ((self.settings.slow_start as f32 * total as f32).ceil() as u64).min(total);
         self.is_past_slow_start |= completed >= threshold;
         if !self.is_past_slow_start {
@@ -198,7 +201,7 @@ impl Plan for MapReduce {
             self.asked_reduces = self.waiting_reduces();
             return Vec::new();
         }
-        let job = Job {
+        let job = JobState {
             settings: self.settings,
             dimensions: context.setup.scheduled_dimensions().min(2),
             map: context.setup.container_size(self.spec.stages[MAPS].size),
@@ -222,12 +225,12 @@ impl Plan for MapReduce {
     }
 
     /// While maps wait, the reduces' share depends on the headroom, which can change without any news.
-    fn is_restless(&self, counts: &[Count]) -> bool {
+    fn needs_heartbeat(&self, counts: &[StageCounts]) -> bool {
         let weighs_headroom = self.is_past_slow_start && self.waiting_maps() > 0 && counts[REDUCES].unconfirmed > 0;
         self.has_changed || self.maps.has_changes() || weighs_headroom
     }
 
-    fn runs_for_the_finish(&self, stage: usize) -> bool {
+    fn is_map(&self, stage: usize) -> bool {
         stage == MAPS
     }
 

@@ -1,7 +1,7 @@
 //! What every AM does, whatever its work: ask, match containers to requests, and answer warnings.
 
-use super::asks::Asks;
-use super::{ByStage, Context, Outbox, Work, answer, batch, elastic, mapreduce, service, spark};
+use super::asks::{Asks, Request};
+use super::{ByStage, Context, Outbox, Work, batch, elastic, mapreduce, preemption, service, spark};
 use crate::model::fact::{Cause, Fact};
 use crate::model::ids::ContainerId;
 use crate::model::job::{AppSpec, Distance, Honours, MasterSpec, OnPreempt};
@@ -25,7 +25,7 @@ pub struct Master {
     outbox: Outbox,
     /// For each request, what the `Ready` facts add up to.
     reported_ready: ByStage<u64>,
-    /// The AM's own container, which it will release once its tasks are safe.
+    /// The AM's own container, if it must be given up. The AM releases it once its tasks are safe.
     moving_out_of: Option<ContainerId>,
 }
 
@@ -38,7 +38,8 @@ impl Master {
             Kind::Service => service::create(&spec, setup),
             Kind::Elastic(settings) => elastic::create(&spec, settings),
         };
-        let (reported_ready, asks) = (smallvec::smallvec![0; requests.len()], Asks::new(requests, &spec, setup));
+        let reported_ready = smallvec::smallvec![0; requests.len()];
+        let asks = Asks::new(requests, &spec, setup);
         Master { work, spec, asks, outbox: Outbox::default(), reported_ready, moving_out_of: None }
     }
 
@@ -50,39 +51,33 @@ impl Master {
         if self.moving_out_of.is_some() { 0 } else { self.work.wanted(request) }
     }
 
-    /// Ends every call on the master or its work.
+    /// Must follow every call on the master or its work. Keeps the outbox, and reports changes in what is ready.
     pub fn settle(&mut self, context: &mut Context) {
         if !context.outbox.is_empty() {
             self.outbox.releases.append(&mut context.outbox.releases);
             self.outbox.far_from_data.append(&mut context.outbox.far_from_data);
         }
-        for (index, (request, reported)) in self.asks.requests.iter().zip(&mut self.reported_ready).enumerate() {
-            let ready = self.work.ready(index);
+        for (request, reported) in self.reported_ready.iter_mut().enumerate() {
+            let ready = self.work.ready(request);
             let change = ready as i64 - replace(reported, ready) as i64;
             if change != 0 {
-                let (request_id, size, partition) = (request.key.request_id, request.container_size, request.partition);
-                context.facts.push(Fact::Ready {
-                    app: context.app,
-                    request: index,
-                    request_id,
-                    size,
-                    partition,
-                    change,
-                });
+                let Request { key, container_size: size, partition, .. } = self.asks.requests[request];
+                let (app, request_id) = (context.app, key.request_id);
+                context.facts.push(Fact::Ready { app, request, request_id, size, partition, change });
             }
         }
     }
 
-    /// Whether its next heartbeat would say or do anything even if the RM has no news.
+    /// Whether the AM's next heartbeat would say or do anything even if the RM has no news.
     pub fn has_news(&self) -> bool {
         !self.outbox.is_empty()
             || self.moving_out_of.is_some()
-            || self.work.is_restless()
+            || self.work.needs_heartbeat()
             || self.asks.are_out_of_date(|request| self.wanted(request))
             || self.work.result().is_some()
     }
 
-    /// What it sends in a heartbeat.
+    /// What the AM sends in a heartbeat. Hadoop: `AMRMClientImpl#allocate`.
     pub fn call(&mut self, context: &mut Context) -> (Vec<Ask>, Outbox) {
         let mut outbox = take(&mut self.outbox);
         let can_move = self.spec.master.keep_containers || self.work.holds_nothing();
@@ -92,25 +87,32 @@ impl Master {
     }
 
     pub fn hear(&mut self, Heard { reply, mut granted, own_container }: Heard, context: &mut Context) {
-        reply.completed.iter().for_each(|&container| self.work.learn_of_end(container, context));
+        for &container in &reply.completed {
+            self.work.learn_of_end(container, context);
+        }
         // The closest first, so that no container takes the task that another was granted for.
+        // Hadoop: `RMContainerAllocator.ScheduledRequests#assignMapsWithLocality`.
         for within in [Distance::Local, Distance::SameRack, Distance::OffRack] {
             granted.retain(|grant| !self.accept(grant, within, context));
         }
         if let Some(message) = reply.preemption.as_ref().filter(|_| self.spec.master.on_preempt != OnPreempt::Ignore) {
             self.answer(message, own_container, context);
         }
-        self.work.think(reply.headroom, context);
+        self.work.end_heartbeat(reply.headroom, context);
     }
 
-    /// Uses or releases a container, unless its task would be further from its data than `within`.
+    /// Uses a container, or releases it if it is not wanted. Does neither, and returns false, if its task would be
+    /// further from its data than `within`. Hadoop: `RMContainerAllocator.ScheduledRequests#assign`.
     fn accept(&mut self, grant: &Grant, within: Distance, context: &mut Context) -> bool {
         let matched = self.asks.matching(grant, |request| self.wanted(request));
         let wanting = matched.filter(|&request| self.wanted(request) > 0);
-        if wanting.is_some_and(|request| self.work.best_distance(request, grant.node, context.setup) > within) {
+        let maps = wanting.and_then(|request| self.work.waiting_by_block(request));
+        if maps.is_some_and(|maps| maps.best_distance(grant.node, context.setup) > within) {
             return false;
         }
-        matched.inspect(|&request| self.asks.granted(request));
+        if let Some(request) = matched {
+            self.asks.granted(request);
+        }
         let stage = wanting.map(|request| Arc::clone(&self.asks.requests[request].name));
         context.facts.push(Fact::Acquired { container: grant.container, stage });
         match wanting {
@@ -121,7 +123,7 @@ impl Master {
     }
 
     fn answer(&mut self, message: &PreemptionMessage, own: Option<ContainerId>, context: &mut Context) {
-        let (master, offerings) = (&self.spec.master, self.work.offerings(context.now));
+        let (master, candidates) = (&self.spec.master, self.work.candidates(context.now));
         let must_move = own.filter(|own| message.strict.contains(own));
         let moves = must_move.filter(|_| master.outlives_am() && master.honours != Honours::Requests);
         self.moving_out_of = self.moving_out_of.or(moves);
@@ -129,14 +131,16 @@ impl Master {
             // Every task will die with the AM, so none is left to migrate to.
             let on_preempt =
                 if master.on_preempt == OnPreempt::Migrate { OnPreempt::Promote } else { master.on_preempt };
-            let strict = offerings.iter().map(|offering| offering.container).collect();
+            let strict = candidates.iter().map(|candidate| candidate.container).collect();
             let everything = PreemptionMessage { strict, deadline: message.deadline, ..PreemptionMessage::default() };
             let master = MasterSpec { on_preempt, ..master.clone() };
-            answer::choose(&everything, offerings, &master, context.now, context.setup)
+            preemption::choose(&everything, candidates, &master, context)
         } else {
-            answer::choose(message, offerings, master, context.now, context.setup)
+            preemption::choose(message, candidates, master, context)
         };
-        chosen.into_iter().for_each(|(container, way)| self.work.give_up(container, way, context));
+        for (container, answer) in chosen {
+            self.work.give_up(container, answer, context);
+        }
     }
 
     pub fn on_am_lost(&mut self, cause: Cause, context: &mut Context) {

@@ -4,7 +4,6 @@
 //! says what to ask for and what to run. A `Work` holds both what is true of its tasks, which it reports as facts
 //! at once, and what the AM knows, which it learns from the ResourceManager one heartbeat at a time.
 
-mod answer;
 mod asks;
 mod attempt;
 mod backlog;
@@ -13,10 +12,11 @@ mod blocks;
 mod elastic;
 mod executor;
 mod gang;
-mod holdings;
 mod lineage;
+mod long_running;
 mod mapreduce;
 mod master;
+mod preemption;
 mod ramp;
 mod service;
 mod spark;
@@ -24,18 +24,19 @@ mod tasks;
 
 pub use master::{Heard, Master};
 
-use crate::model::fact::{Cause, Effort, Fact, Incident};
+use crate::model::fact::{Cause, Effort, Fact, Incident, Outcome, Waste};
 use crate::model::ids::{AppId, ContainerId, NodeId};
-use crate::model::job::{Distance, OnPreempt};
-use crate::model::protocol::{Grant, Location};
+use crate::model::job::OnPreempt;
+use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
-use answer::Offering;
+use blocks::WaitingMaps;
+use preemption::Candidate;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// Most applications have a stage or two, whose values are then found without following a pointer.
+/// A value for each stage. Most applications have a stage or two, which are stored inline.
 type ByStage<T> = smallvec::SmallVec<[T; 2]>;
 
 /// A master's view of the simulation during one call.
@@ -52,6 +53,7 @@ pub struct Context<'a> {
 #[derive(Default)]
 pub struct Outbox {
     pub releases: Vec<ContainerId>,
+    /// Tasks that started far from their data, each with the nodes that have the data.
     pub far_from_data: Vec<(ContainerId, Vec<NodeId>)>,
 }
 
@@ -67,13 +69,26 @@ impl Context<'_> {
         self.now + self.setup.timing.latency
     }
 
-    /// When a task has what that reply says.
+    /// When a task learns what that reply says.
     fn task_hears(&self) -> Millis {
         self.reply_arrives() + self.setup.timing.task_heartbeat
     }
 
     fn set_timer(&mut self, container: ContainerId, at: Millis) {
         self.commands.push(Command::Timer { container, at });
+    }
+
+    /// Launches a container that the reply grants, and returns the period that the launch takes.
+    fn launch(&mut self, container: ContainerId) -> Range<Millis> {
+        self.commands.push(Command::Launch(container));
+        self.reply_arrives()..self.reply_arrives() + self.setup.timing.launch
+    }
+
+    /// Sets an alarm for `at`, unless `current` shows that it is set already.
+    fn move_alarm(&mut self, current: &mut Option<Millis>, at: Option<Millis>) {
+        if std::mem::replace(current, at) != at {
+            self.commands.extend(at.map(Command::Alarm));
+        }
     }
 
     /// Accounts for as much of a period as has passed.
@@ -84,8 +99,12 @@ impl Context<'_> {
 
     /// Accounts for a time that may have had breaks in it, given with the part of it that lay in the warm-up.
     fn spend_time(&mut self, container: ContainerId, share: Resource, [time, early]: [Millis; 2], on: Effort) {
-        self.facts.extend((time > 0).then_some(Fact::Spent { container, share, time, on }));
-        self.facts.extend((early > 0).then_some(Fact::SpentInWarmup { container, share, time: early, on }));
+        if time > 0 {
+            self.facts.push(Fact::Spent { container, share, time, on });
+        }
+        if early > 0 {
+            self.facts.push(Fact::SpentInWarmup { container, share, time: early, on });
+        }
     }
 
     fn note(&mut self, incident: Incident) {
@@ -93,14 +112,27 @@ impl Context<'_> {
     }
 }
 
+/// A launch is waste if the container was lost, since its replacement has to be launched too.
+fn launch_effort(lost_to: Option<Cause>) -> Effort {
+    lost_to.map_or(Effort::Overhead, |cause| Effort::Wasted(Waste::RepeatedStartup, cause))
+}
+
+/// What becomes of a container that is still there at [`Work::close`].
+fn closing_outcome(lost_to: Option<Cause>) -> Outcome {
+    if lost_to.is_some() { Outcome::Lost } else { Outcome::Running }
+}
+
+/// What a master asks the simulation to do.
 pub enum Command {
     Launch(ContainerId),
     /// The container's process ends now.
     Exit(ContainerId),
+    /// Calls [`Work::on_timer`] at this time.
     Timer {
         container: ContainerId,
         at: Millis,
     },
+    /// Calls [`Work::on_alarm`] at this time.
     Alarm(Millis),
     /// The container's IO rises or falls by this many bytes a second.
     Io {
@@ -119,17 +151,12 @@ pub trait Work {
     /// How many containers the AM wants, by what it knows.
     fn wanted(&self, request: usize) -> u64;
 
-    /// How many could be put to use, whoever knows it yet.
+    /// How many containers could be put to use, including for losses that the AM has yet to hear of.
     fn ready(&self, request: usize) -> u64;
 
-    /// The counts for nodes and racks that have changed, where each task has places of its own.
-    fn changed_places(&mut self, _request: usize) -> Vec<(Location, u64)> {
-        Vec::new()
-    }
-
-    /// How close to its data the best task for a container on this node would be.
-    fn best_distance(&self, _request: usize, _node: NodeId, _setup: &Setup) -> Distance {
-        Distance::Local
+    /// The request's waiting tasks, if each has a block of its own to run beside.
+    fn waiting_by_block(&mut self, _request: usize) -> Option<&mut WaitingMaps> {
+        None
     }
 
     /// Puts a wanted container to use.
@@ -138,28 +165,28 @@ pub trait Work {
     /// The RM says that a container has ended.
     fn learn_of_end(&mut self, container: ContainerId, context: &mut Context);
 
-    /// Ends a heartbeat.
-    fn think(&mut self, headroom: Resource, context: &mut Context);
+    /// The AM has dealt with the rest of the RM's reply.
+    fn end_heartbeat(&mut self, headroom: Resource, context: &mut Context);
 
-    /// Whether its next heartbeat could change anything even if neither side has news.
-    fn is_restless(&self) -> bool {
+    /// Whether the AM's next heartbeat could change anything even if neither side has news.
+    fn needs_heartbeat(&self) -> bool {
         false
     }
 
-    /// The containers that are not already on their way out.
-    fn offerings(&self, now: Millis) -> Vec<Offering>;
+    /// The containers that the AM could give up: those that are not already on their way out.
+    fn candidates(&self, now: Millis) -> Vec<Candidate>;
 
     fn give_up(&mut self, container: ContainerId, answer: OnPreempt, context: &mut Context);
 
-    /// Once the AM knows that the work is over: nothing, or why it failed.
+    /// `None` until the AM knows that the work is over. An error says why it failed.
     fn result(&self) -> Option<Result<(), String>>;
 
     fn holds_nothing(&self) -> bool;
 
-    /// A timer that it set, which may no longer be wanted.
+    /// A timer has run out. Timers cannot be cancelled, so it may be out of date.
     fn on_timer(&mut self, container: ContainerId, context: &mut Context);
 
-    /// The same, for the application as a whole.
+    /// An alarm, which is a timer for the whole application, has run out.
     fn on_alarm(&mut self, _context: &mut Context) {}
 
     /// The container's node is this many times oversubscribed in IO.
@@ -168,20 +195,20 @@ pub trait Work {
     /// The RM has ended a container, or its node has failed. The work stops now; the AM hears later.
     fn on_killed(&mut self, container: ContainerId, cause: Cause, context: &mut Context);
 
-    /// A node has left, and the output on it is gone for this cause, or was copied in time.
+    /// A node has left. `lost_to` is why the output on it is lost, or `None` if it was copied in time.
     fn on_node_gone(&mut self, _node: NodeId, _lost_to: Option<Cause>, _context: &mut Context) {}
 
     /// The AM is gone, and so are the containers that do not outlive it.
     fn on_am_lost(&mut self, cause: Cause, context: &mut Context);
 
-    /// The earliest time since which it has been getting somewhere without a break.
+    /// When the oldest task that is making progress was launched. A run in which none is may be stuck.
     fn running_since(&self) -> Option<Millis>;
 
     /// Accounts for what still runs: lost if the application is over, unresolved if only the run is.
     fn close(&mut self, lost_to: Option<Cause>, context: &mut Context);
 }
 
-fn in_order<T>(containers: &FxHashMap<ContainerId, T>) -> Vec<ContainerId> {
+fn sorted_ids<T>(containers: &FxHashMap<ContainerId, T>) -> Vec<ContainerId> {
     let mut containers: Vec<ContainerId> = containers.keys().copied().collect();
     containers.sort();
     containers

@@ -1,8 +1,9 @@
 //! A service: groups of replicas that are replaced when lost.
+//! Hadoop's service framework does so in `ComponentInstance#handleComponentInstanceRelaunch`.
 
 use super::Work;
 use super::asks::RequestSpec;
-use super::holdings::{Group, Holdings, Load};
+use super::long_running::{Demand, Group, LongRunning};
 use crate::model::job::{AppSpec, Durations, StageSpec};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
@@ -18,10 +19,10 @@ struct Service {
 pub fn create(spec: &AppSpec, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {
     let group = |stage: &StageSpec| (stage.tasks, Durations::new(setup.seed, spec, stage).of(0));
     let service = Service { groups: spec.stages.iter().map(group).collect(), started: None };
-    (spec.stages.iter().map(RequestSpec::of).collect(), Box::new(Holdings::new(service, spec.stages.len())))
+    (spec.stages.iter().map(RequestSpec::of).collect(), Box::new(LongRunning::new(service, spec.stages.len())))
 }
 
-impl Load for Service {
+impl Demand for Service {
     fn on_registered(&mut self, now: Millis) {
         self.started.get_or_insert(now);
     }

@@ -1,18 +1,20 @@
-//! A Spark application: a driver that deals a DAG's tasks to executors, and asks for as many as it can keep busy.
+//! A Spark application: a driver that assigns a DAG's tasks to executors, and asks for as many as it can keep busy.
 //!
 //! Executors talk to the driver directly, so it knows of their tasks and their loss at once. Only the request for a
-//! replacement waits for the RM's word.
+//! replacement waits until the RM reports the loss. Spark: `YarnAllocator#processCompletedContainers`.
+//!
+//! The classes that are named here are those of Spark 3.5.
 
-use super::answer::Offering;
 use super::asks::RequestSpec;
-use super::attempt::{Assignment, Attempt, Ending, Seat};
-use super::backlog::{Mishaps, Output};
-use super::executor::{Executor, Farewell};
+use super::attempt::{Assignment, Attempt, Ending, Slot};
+use super::backlog::{FailureDraws, Output};
+use super::executor::{Decommission, Executor};
 use super::lineage::Lineage;
-use super::{Command, Context, Work, in_order};
+use super::preemption::Candidate;
+use super::{Command, Context, Work, sorted_ids};
 use crate::model::fact::{Cause, Effort, Fact, Outcome, Waste};
 use crate::model::ids::{ContainerId, NodeId};
-use crate::model::job::{AppSpec, Locality, OnPreempt};
+use crate::model::job::{AppSpec, OnPreempt};
 use crate::model::kind::SparkSpec;
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
@@ -28,11 +30,11 @@ struct Spark {
     spec: Arc<AppSpec>,
     settings: SparkSpec,
     lineage: Lineage,
-    mishaps: Vec<Mishaps>,
+    failure_draws: Vec<FailureDraws>,
     has_driver: bool,
     executors: FxHashMap<ContainerId, Executor>,
     with_free_slots: BTreeSet<ContainerId>,
-    /// Idle for long enough to go, if they can be spared.
+    /// Executors that have been idle for long enough to go, if they can be spared.
     expired: BTreeSet<ContainerId>,
     /// Executors of whose end the RM has yet to tell.
     unheard: FxHashSet<ContainerId>,
@@ -46,8 +48,7 @@ struct Spark {
 }
 
 pub fn create(spec: &Arc<AppSpec>, settings: SparkSpec, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {
-    let (name, locality) = ("executor".into(), Locality::default());
-    let request = RequestSpec { name, priority: EXECUTOR_PRIORITY, size: settings.executor, locality, partition: None };
+    let request = RequestSpec::anywhere("executor", EXECUTOR_PRIORITY, settings.executor);
     (vec![request], Box::new(Spark::new(spec, settings, setup)))
 }
 
@@ -57,7 +58,7 @@ impl Spark {
             spec: Arc::clone(spec),
             settings,
             lineage: Lineage::new(spec, setup),
-            mishaps: Mishaps::of_each_stage(spec, setup),
+            failure_draws: FailureDraws::of_each_stage(spec, setup),
             has_driver: false,
             executors: FxHashMap::default(),
             with_free_slots: BTreeSet::new(),
@@ -74,21 +75,21 @@ impl Spark {
     /// Acts on whatever has changed.
     fn drive(&mut self, context: &mut Context) {
         if self.has_driver && self.failure.is_none() {
-            self.deal_tasks(context);
+            self.assign_tasks(context);
             self.adjust_target(context);
             self.retire_idle_executors(context);
         }
     }
 
-    fn deal_tasks(&mut self, context: &mut Context) {
+    fn assign_tasks(&mut self, context: &mut Context) {
         while let Some(&container) = self.with_free_slots.first()
             && let Some((stage, task)) = self.lineage.take()
         {
             let executor = self.executors.get_mut(&container).expect("a live executor");
             let io_bytes_per_second = self.spec.stages[stage].io_bytes_per_second;
             let assignment = Assignment { stage, task, slowdown: 1.0, io_bytes_per_second, hold: None };
-            let launch = (context.now, context.now);
-            let mut attempt = Attempt::start(executor.seat, assignment, launch, &self.mishaps[stage], context);
+            let launch = context.now..context.now;
+            let mut attempt = Attempt::start(executor.slot, assignment, launch, &self.failure_draws[stage], context);
             attempt.set_crowding(executor.crowding, context);
             executor.attempts.push(attempt);
             executor.idle_since = None;
@@ -101,15 +102,17 @@ impl Spark {
     }
 
     /// Dynamic allocation: the target grows by 1, 2, 4 and so on while tasks wait, and falls at once.
+    /// Spark: `ExecutorAllocationManager#updateAndSyncNumExecutorsTarget`, `#addExecutors` and `#doUpdateRequest`.
     fn adjust_target(&mut self, context: &mut Context) {
         let SparkSpec { min_executors, max_executors, backlog_timeout, allocation_ratio, .. } = self.settings;
         let backlog = self.lineage.runnable();
+        // Spark: `ExecutorAllocationManager#maxNumExecutorsNeededPerResourceProfile`.
         let needed = (backlog + self.running_tasks) as f64 * allocation_ratio / self.settings.slots() as f64;
         let most = (needed.ceil() as u64).clamp(min_executors, max_executors);
         let mut step = 1;
-        if let Some((_, due)) = self.growth.take_if(|(at, _)| *at == context.now) {
-            self.target = self.target.max(self.executors.len() as u64) + due;
-            step = 2 * due;
+        if let Some((_, added)) = self.growth.take_if(|(at, _)| *at == context.now) {
+            self.target = self.target.max(self.executors.len() as u64) + added;
+            step = 2 * added;
         }
         self.target = self.target.min(most);
         if backlog == 0 || self.target == most {
@@ -125,6 +128,8 @@ impl Spark {
             && executor.outputs.iter().rev().any(|output| self.lineage.is_needed(output.stage))
     }
 
+    /// Never below the target, and never an executor whose shuffle output is still to be read.
+    /// Spark: `ExecutorAllocationManager#removeExecutors` and `ExecutorMonitor#timedOutExecutors`.
     fn retire_idle_executors(&mut self, context: &mut Context) {
         let spare = self.executors.len().saturating_sub(self.target as usize);
         let free_to_go = self.expired.iter().filter(|container| !self.holds_needed_output(&self.executors[container]));
@@ -135,21 +140,20 @@ impl Spark {
     }
 
     fn end_attempt(&mut self, attempt: Attempt, ending: Ending, context: &mut Context) -> Option<Output> {
-        let Attempt { seat, stage, task, .. } = attempt;
+        let Attempt { slot, stage, task, .. } = attempt;
         self.running_tasks -= 1;
         let Some(left) = attempt.end(ending, Effort::Provisional, false, context) else {
-            return self.lineage.finish(stage).then_some(Output { stage, task, share: seat.share });
+            return self.lineage.finish(stage).then_some(Output { stage, task, share: slot.share });
         };
         self.lineage.put_back(stage, left);
-        if ending == Ending::Failed
-            && let Some(reason) = left.note_failure(&self.spec, stage, context)
-        {
-            self.failure.get_or_insert(reason);
+        if ending == Ending::Failed {
+            left.note_failure(&self.spec, stage, &mut self.failure, context);
         }
         None
     }
 
-    /// Ends an executor and its tasks. Without a cause, it is not needed any more or the run is over.
+    /// Ends an executor and its tasks. `lost_to` is `None` if it is no longer needed, or the run is over.
+    /// Its output goes with it, unless the shuffle service has it. Spark: `DAGScheduler#handleExecutorLost`.
     fn remove(&mut self, container: ContainerId, outcome: Outcome, lost_to: Option<Cause>, context: &mut Context) {
         let Some(mut executor) = self.executors.remove(&container) else { return };
         self.with_free_slots.remove(&container);
@@ -159,16 +163,17 @@ impl Spark {
         }
         executor.stop(outcome, lost_to, context);
         if self.settings.shuffle_service {
-            self.left_on_nodes.entry(executor.seat.node).or_default().append(&mut executor.outputs);
+            self.left_on_nodes.entry(executor.slot.node).or_default().append(&mut executor.outputs);
         } else if outcome != Outcome::Running {
             self.lineage.lose(executor.outputs, lost_to.unwrap_or(Cause::Failure), context);
         }
     }
 
-    fn depart(&mut self, container: ContainerId, farewell: Farewell, context: &mut Context) {
+    /// Ends a decommissioned executor, whose output is safe if it was copied.
+    fn finish_decommission(&mut self, container: ContainerId, decommission: Decommission, context: &mut Context) {
         let executor = self.executors.get_mut(&container).expect("a live executor");
-        if let Some(time) = farewell.copying.filter(|_| !executor.outputs.is_empty()) {
-            let other_slots = executor.seat.share * (self.settings.slots() - farewell.saved_tasks) as i64;
+        if let Some(time) = decommission.copying.filter(|_| !executor.outputs.is_empty()) {
+            let other_slots = executor.slot.share * (self.settings.slots() - decommission.saved_tasks) as i64;
             let copying = context.now.saturating_sub(time)..context.now;
             context.spend(container, other_slots, copying, Effort::Wasted(Waste::Checkpoint, Cause::Release));
             executor.outputs.clear();
@@ -180,6 +185,7 @@ impl Spark {
 }
 
 impl Work for Spark {
+    /// Spark: `YarnAllocator#updateResourceRequests`.
     fn wanted(&self, request: usize) -> u64 {
         self.ready(request).saturating_sub(self.unheard.len() as u64)
     }
@@ -189,38 +195,37 @@ impl Work for Spark {
     }
 
     fn start(&mut self, _request: usize, &Grant { container, node, size, .. }: &Grant, context: &mut Context) {
-        let seat = Seat { container, node, share: self.settings.share_of(size) };
-        self.executors.insert(container, Executor::launch(seat, size, context));
+        let slot = Slot { container, node, share: self.settings.share_of(size) };
+        self.executors.insert(container, Executor::launch(slot, size, context));
     }
 
     fn learn_of_end(&mut self, container: ContainerId, _context: &mut Context) {
         self.unheard.remove(&container);
     }
 
-    fn think(&mut self, _headroom: Resource, context: &mut Context) {
+    fn end_heartbeat(&mut self, _headroom: Resource, context: &mut Context) {
         if !std::mem::replace(&mut self.has_driver, true) {
             self.drive(context);
         }
     }
 
-    fn offerings(&self, now: Millis) -> Vec<Offering> {
-        let offering = |executor: &Executor| {
+    fn candidates(&self, now: Millis) -> Vec<Candidate> {
+        let candidate = |executor: &Executor| {
             let is_lost_with_it = |stage: usize| !self.settings.shuffle_service && self.lineage.is_needed(stage);
             let outputs = executor.outputs.iter().filter(|output| is_lost_with_it(output.stage));
             let running = executor.attempts.iter().map(|attempt| attempt.progress(now).time);
             let mut ends = executor.attempts.iter().map(|a| a.expects_to_end().filter(|_| !is_lost_with_it(a.stage)));
-            Offering {
-                container: executor.seat.container,
-                node: executor.seat.node,
+            let last_end = ends.try_fold(now, |last, end| Some(last.max(end?)));
+            Candidate {
+                container: executor.slot.container,
+                node: executor.slot.node,
                 size: executor.size,
                 at_risk: outputs.map(|output| output.task.remaining).chain(running).sum(),
-                ends: ends
-                    .try_fold(now, |last, end| Some(last.max(end?)))
-                    .filter(|_| !self.holds_needed_output(executor)),
-                runs_for_the_finish: false,
+                ends: last_end.filter(|_| !self.holds_needed_output(executor)),
+                is_map: false,
             }
         };
-        self.executors.values().filter(|executor| executor.farewell.is_none()).map(offering).collect()
+        self.executors.values().filter(|executor| executor.decommission.is_none()).map(candidate).collect()
     }
 
     fn give_up(&mut self, container: ContainerId, answer: OnPreempt, context: &mut Context) {
@@ -229,10 +234,10 @@ impl Work for Spark {
         if answer == OnPreempt::Release {
             self.remove(container, Outcome::Released, Some(Cause::Release), context);
             context.outbox.releases.push(container);
-            // Not now, or its tasks could go to the executor that is given up next.
+            // Its tasks are assigned again at an alarm, so that they do not go to the executor that is given up next.
             context.commands.push(Command::Alarm(context.now));
         } else if let Some(executor) = self.executors.get_mut(&container) {
-            executor.say_farewell(answer, &self.spec, context);
+            executor.start_decommission(answer, &self.spec, context);
         }
     }
 
@@ -257,22 +262,20 @@ impl Work for Spark {
         let executor = self.executors.get_mut(&container).expect("a live executor");
         executor.outputs.append(&mut outputs);
         let is_idle = executor.attempts.is_empty();
-        if let Some(farewell) = &mut executor.farewell {
-            farewell.saved_tasks += saved_tasks;
-            if let Some(farewell) = executor.farewell.filter(|farewell| is_idle && farewell.at <= now) {
-                self.depart(container, farewell, context);
+        if let Some(decommission) = &mut executor.decommission {
+            decommission.saved_tasks += saved_tasks;
+            if let Some(decommission) = executor.decommission.filter(|decommission| is_idle && decommission.at <= now) {
+                self.finish_decommission(container, decommission, context);
             }
-        } else if executor.up_from <= now {
-            self.with_free_slots
-                .extend(((executor.attempts.len() as u64) < self.settings.slots()).then_some(container));
-            let expires = now + self.settings.idle_timeout;
-            match executor.idle_since {
-                None if is_idle => {
-                    executor.idle_since = Some(now);
-                    context.set_timer(container, expires);
-                }
-                Some(since) if since + self.settings.idle_timeout <= now => drop(self.expired.insert(container)),
-                _ => {}
+        } else if executor.launch.end <= now {
+            if (executor.attempts.len() as u64) < self.settings.slots() {
+                self.with_free_slots.insert(container);
+            }
+            if is_idle && executor.idle_since.is_none() {
+                executor.idle_since = Some(now);
+                context.set_timer(container, now + self.settings.idle_timeout);
+            } else if executor.idle_since.is_some_and(|since| since + self.settings.idle_timeout <= now) {
+                self.expired.insert(container);
             }
         }
         self.drive(context);
@@ -304,14 +307,14 @@ impl Work for Spark {
         }
     }
 
-    /// The driver's memory is all that there is, so the application starts again.
+    /// Spark keeps its state only in the driver's memory, so the application starts again.
     fn on_am_lost(&mut self, cause: Cause, context: &mut Context) {
         *self = Spark::new(&self.spec, self.settings, context.setup);
         context.facts.push(Fact::OutputLost { app: context.app, cause });
     }
 
     fn running_since(&self) -> Option<Millis> {
-        self.executors.values().flat_map(|executor| &executor.attempts).map(|attempt| attempt.launched).min()
+        self.executors.values().flat_map(|executor| &executor.attempts).map(|attempt| attempt.launch.start).min()
     }
 
     fn close(&mut self, lost_to: Option<Cause>, context: &mut Context) {
@@ -320,6 +323,6 @@ impl Work for Spark {
             Some(_) if self.lineage.is_done() => (Outcome::Finished, None),
             Some(_) => (Outcome::Lost, lost_to),
         };
-        in_order(&self.executors).into_iter().for_each(|container| self.remove(container, outcome, lost_to, context));
+        sorted_ids(&self.executors).into_iter().for_each(|container| self.remove(container, outcome, lost_to, context));
     }
 }

@@ -1,22 +1,23 @@
-//! Containers that each run one task, for any [`Plan`] of which task comes next.
+//! Containers that each run one task, which a [`TaskSource`] chooses.
 
-use super::answer::Offering;
-use super::attempt::{Assignment, Attempt, Ending, Seat};
-use super::backlog::{Mishaps, Output, Task};
-use super::{ByStage, Command, Context, Work, in_order};
+use super::attempt::{Assignment, Attempt, Ending, Slot};
+use super::backlog::{FailureDraws, Output, Task};
+use super::blocks::WaitingMaps;
+use super::preemption::Candidate;
+use super::{ByStage, Command, Context, Work, closing_outcome, sorted_ids};
 use crate::model::fact::{Cause, Effort, Fact, Incident, Outcome};
 use crate::model::ids::{ContainerId, NodeId};
 use crate::model::job::{AppSpec, Distance, OnPreempt};
-use crate::model::protocol::{Grant, Location};
+use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// How one stage stands.
+/// How many of a stage's tasks are in each state.
 #[derive(Clone, Copy, Default)]
-pub struct Count {
+pub struct StageCounts {
     pub unfinished: u64,
     /// Unfinished, as far as the AM has heard.
     pub unconfirmed: u64,
@@ -32,41 +33,43 @@ pub struct Choice {
     pub task: Task,
     pub distance: Option<Distance>,
     pub data_on: Vec<NodeId>,
+    /// See [`Assignment::hold`].
     pub hold: Option<Millis>,
 }
 
 /// The tasks that wait for a container. Methods that [`Work`] has too mean the same here.
-pub trait Plan {
-    fn wanted(&self, request: usize, counts: &[Count]) -> u64;
+pub trait TaskSource {
+    fn wanted(&self, request: usize, counts: &[StageCounts]) -> u64;
 
-    fn ready(&self, request: usize, counts: &[Count]) -> u64;
+    fn ready(&self, request: usize, counts: &[StageCounts]) -> u64;
 
-    fn changed_places(&mut self, _request: usize) -> Vec<(Location, u64)> {
-        Vec::new()
-    }
-
-    fn best_distance(&self, _request: usize, _node: NodeId, _setup: &Setup) -> Distance {
-        Distance::Local
+    fn waiting_by_block(&mut self, _request: usize) -> Option<&mut WaitingMaps> {
+        None
     }
 
     fn take(&mut self, request: usize, node: NodeId, setup: &Setup) -> Choice;
 
     fn put_back(&mut self, stage: usize, task: Task, has_failed: bool, context: &Context);
 
-    /// The next AM knows nothing of its predecessor's requests, and unless it `recovers`, nothing of its work.
+    /// A new AM knows nothing of the last one's requests, and unless it `recovers`, nothing of its finished tasks.
     fn restart(&mut self, recovers: bool, setup: &Setup);
 
     /// Returns the containers that the application no longer wants.
-    fn think(&mut self, _: &[Count], _: &mut Attempts, _headroom: Resource, _: &mut Context) -> Vec<ContainerId> {
+    fn end_heartbeat(
+        &mut self,
+        _: &[StageCounts],
+        _: &mut Attempts,
+        _headroom: Resource,
+        _: &mut Context,
+    ) -> Vec<ContainerId> {
         Vec::new()
     }
 
-    fn is_restless(&self, _counts: &[Count]) -> bool {
+    fn needs_heartbeat(&self, _counts: &[StageCounts]) -> bool {
         false
     }
 
-    /// Whether the stage's tasks are maps.
-    fn runs_for_the_finish(&self, _stage: usize) -> bool {
+    fn is_map(&self, _stage: usize) -> bool {
         false
     }
 
@@ -81,37 +84,36 @@ pub type Attempts = FxHashMap<ContainerId, Attempt>;
 /// An attempt that has ended, until the AM hears.
 struct Ended {
     stage: usize,
+    /// What is left of the task, unless it finished.
     left: Option<Task>,
     has_failed: bool,
     output: Option<(NodeId, Output)>,
 }
 
-pub struct Tasks<P> {
+pub struct Tasks<S> {
     spec: Arc<AppSpec>,
-    plan: P,
-    counts: ByStage<Count>,
-    mishaps: Vec<Mishaps>,
+    source: S,
+    counts: ByStage<StageCounts>,
+    failure_draws: Vec<FailureDraws>,
     running: Attempts,
     unheard: FxHashMap<ContainerId, Ended>,
-    /// Kept only if a node can leave.
+    /// The output that is stored on each node. `None` if no node can leave.
     outputs: Option<FxHashMap<NodeId, Vec<Output>>>,
     failure: Option<String>,
 }
 
-fn fresh_counts(spec: &AppSpec) -> ByStage<Count> {
-    spec.stages
-        .iter()
-        .map(|stage| Count { unfinished: stage.tasks, unconfirmed: stage.tasks, ..Count::default() })
-        .collect()
+fn fresh_counts(spec: &AppSpec) -> ByStage<StageCounts> {
+    let fresh = |tasks| StageCounts { unfinished: tasks, unconfirmed: tasks, ..StageCounts::default() };
+    spec.stages.iter().map(|stage| fresh(stage.tasks)).collect()
 }
 
-impl<P: Plan> Tasks<P> {
-    pub fn new(spec: &Arc<AppSpec>, plan: P, setup: &Setup) -> Tasks<P> {
+impl<S: TaskSource> Tasks<S> {
+    pub fn new(spec: &Arc<AppSpec>, source: S, setup: &Setup) -> Tasks<S> {
         Tasks {
             spec: Arc::clone(spec),
-            plan,
+            source,
             counts: fresh_counts(spec),
-            mishaps: Mishaps::of_each_stage(spec, setup),
+            failure_draws: FailureDraws::of_each_stage(spec, setup),
             running: Attempts::default(),
             unheard: FxHashMap::default(),
             outputs: setup.nodes_can_leave().then(FxHashMap::default),
@@ -121,53 +123,53 @@ impl<P: Plan> Tasks<P> {
 
     fn end_attempt(&mut self, container: ContainerId, ending: Ending, outcome: Outcome, context: &mut Context) {
         let Some(attempt) = self.running.remove(&container) else { return };
-        let Attempt { seat, stage, task, .. } = attempt;
-        let is_on_its_node = ending == Ending::Finished && self.plan.reader_of(stage).is_some();
+        let Attempt { slot, stage, task, .. } = attempt;
+        let is_on_its_node = ending == Ending::Finished && self.source.reader_of(stage).is_some();
         let kept =
             if self.spec.master.outlives_am() && !is_on_its_node { Effort::Durable } else { Effort::Provisional };
-        let heirs =
-            if ending == Ending::Saved(OnPreempt::Migrate) { self.heirs(stage, context.now) } else { Vec::new() };
-        let is_relaunched = heirs.is_empty() && !matches!(ending, Ending::Finished | Ending::Unfinished);
+        let siblings =
+            if ending == Ending::Saved(OnPreempt::Migrate) { self.siblings(stage, context.now) } else { Vec::new() };
+        let is_relaunched = siblings.is_empty() && !matches!(ending, Ending::Finished | Ending::Unfinished);
         let started = attempt.started(context.now);
         let mut left = attempt.end(ending, kept, is_relaunched, context);
         context.facts.push(Fact::Stopped { container, started, outcome });
 
-        if let Some(Task { remaining, .. }) = left.take_if(|_| !heirs.is_empty()) {
-            for (index, heir) in (0..).zip(&heirs) {
-                let part = (remaining + index) / heirs.len() as Millis;
-                self.running.get_mut(heir).expect("a running sibling").take_on(part, context);
+        if let Some(Task { remaining, .. }) = left.take_if(|_| !siblings.is_empty()) {
+            for (index, sibling) in (0..).zip(&siblings) {
+                let part = (remaining + index) / siblings.len() as Millis;
+                self.running.get_mut(sibling).expect("a running sibling").take_on(part, context);
             }
         }
         match left {
             Some(_) => self.counts[stage].unheard_losses += 1,
             None => self.counts[stage].unfinished -= 1,
         }
-        let output = is_on_its_node.then_some((seat.node, Output { stage, task, share: seat.share }));
+        let output = is_on_its_node.then_some((slot.node, Output { stage, task, share: slot.share }));
         self.unheard.insert(container, Ended { stage, left, has_failed: ending == Ending::Failed, output });
     }
 
     /// The running tasks that can share out the work of one that migrates.
-    fn heirs(&self, stage: usize, now: Millis) -> Vec<ContainerId> {
-        let mut heirs = in_order(&self.running);
-        heirs.retain(|container| {
+    fn siblings(&self, stage: usize, now: Millis) -> Vec<ContainerId> {
+        let mut siblings = sorted_ids(&self.running);
+        siblings.retain(|container| {
             let sibling = &self.running[container];
             sibling.stage == stage && !sibling.is_leaving() && sibling.due().is_none_or(|(at, _)| at > now)
         });
-        heirs
+        siblings
     }
 
-    pub fn count(&self, stage: usize) -> Count {
+    pub fn count(&self, stage: usize) -> StageCounts {
         self.counts[stage]
     }
 
-    /// That of the task which runs in the container and is not on its way out.
+    /// The stage of the container's task, unless the task is on its way out.
     pub fn stage_of(&self, container: ContainerId) -> Option<usize> {
         self.running.get(&container).filter(|attempt| !attempt.is_leaving()).map(|attempt| attempt.stage)
     }
 
     /// The stage's containers that are not on their way out.
     pub fn staying(&self, stage: usize) -> Vec<ContainerId> {
-        in_order(&self.running).into_iter().filter(|&container| self.stage_of(container) == Some(stage)).collect()
+        sorted_ids(&self.running).into_iter().filter(|&container| self.stage_of(container) == Some(stage)).collect()
     }
 
     /// The AM stops a task itself, and so knows at once.
@@ -178,37 +180,34 @@ impl<P: Plan> Tasks<P> {
     }
 }
 
-impl<P: Plan> Work for Tasks<P> {
+impl<S: TaskSource> Work for Tasks<S> {
     fn wanted(&self, request: usize) -> u64 {
-        self.plan.wanted(request, &self.counts)
+        self.source.wanted(request, &self.counts)
     }
 
     fn ready(&self, request: usize) -> u64 {
-        self.plan.ready(request, &self.counts)
+        self.source.ready(request, &self.counts)
     }
 
-    fn changed_places(&mut self, request: usize) -> Vec<(Location, u64)> {
-        self.plan.changed_places(request)
-    }
-
-    fn best_distance(&self, request: usize, node: NodeId, setup: &Setup) -> Distance {
-        self.plan.best_distance(request, node, setup)
+    fn waiting_by_block(&mut self, request: usize) -> Option<&mut WaitingMaps> {
+        self.source.waiting_by_block(request)
     }
 
     fn start(&mut self, request: usize, &Grant { container, node, size, .. }: &Grant, context: &mut Context) {
-        let Choice { stage, task, distance, data_on, hold } = self.plan.take(request, node, context.setup);
+        let Choice { stage, task, distance, data_on, hold } = self.source.take(request, node, context.setup);
         let spec = &self.spec.stages[stage];
-        distance.inspect(|&distance| context.note(Incident::Placed(distance)));
+        if let Some(distance) = distance {
+            context.note(Incident::Placed(distance));
+        }
         let slowdown = distance.map_or(1.0, |distance| spec.locality.slowdown.at(distance));
         // Only a first attempt asks to be moved, or a task that keeps missing its data would never finish.
         if slowdown > 1.0 && task.attempts == 0 && context.setup.preemption.points.move_to_data {
             context.outbox.far_from_data.push((container, data_on));
         }
-        context.commands.push(Command::Launch(container));
-        let launch = (context.reply_arrives(), context.reply_arrives() + context.setup.timing.launch);
+        let launch = context.launch(container);
         let assignment = Assignment { stage, task, slowdown, io_bytes_per_second: spec.io_bytes_per_second, hold };
-        let seat = Seat { container, node, share: size };
-        self.running.insert(container, Attempt::start(seat, assignment, launch, &self.mishaps[stage], context));
+        let slot = Slot { container, node, share: size };
+        self.running.insert(container, Attempt::start(slot, assignment, launch, &self.failure_draws[stage], context));
         self.counts[stage].assigned += 1;
     }
 
@@ -218,9 +217,9 @@ impl<P: Plan> Work for Tasks<P> {
         count.assigned -= 1;
         if let Some(task) = left {
             count.unheard_losses -= 1;
-            self.plan.put_back(stage, task, has_failed, context);
-            if has_failed && let Some(reason) = task.note_failure(&self.spec, stage, context) {
-                self.failure.get_or_insert(reason);
+            self.source.put_back(stage, task, has_failed, context);
+            if has_failed {
+                task.note_failure(&self.spec, stage, &mut self.failure, context);
             }
         } else {
             count.unconfirmed -= 1;
@@ -230,26 +229,26 @@ impl<P: Plan> Work for Tasks<P> {
         }
     }
 
-    fn think(&mut self, headroom: Resource, context: &mut Context) {
-        for container in self.plan.think(&self.counts, &mut self.running, headroom, context) {
+    fn end_heartbeat(&mut self, headroom: Resource, context: &mut Context) {
+        for container in self.source.end_heartbeat(&self.counts, &mut self.running, headroom, context) {
             self.release(container, Cause::Failure, Outcome::Unneeded, context);
         }
     }
 
-    fn is_restless(&self) -> bool {
-        self.plan.is_restless(&self.counts)
+    fn needs_heartbeat(&self) -> bool {
+        self.source.needs_heartbeat(&self.counts)
     }
 
-    fn offerings(&self, now: Millis) -> Vec<Offering> {
-        let offering = |attempt: &Attempt| Offering {
-            container: attempt.seat.container,
-            node: attempt.seat.node,
-            size: attempt.seat.share,
+    fn candidates(&self, now: Millis) -> Vec<Candidate> {
+        let candidate = |attempt: &Attempt| Candidate {
+            container: attempt.slot.container,
+            node: attempt.slot.node,
+            size: attempt.slot.share,
             at_risk: attempt.progress(now).time,
             ends: attempt.expects_to_end(),
-            runs_for_the_finish: self.plan.runs_for_the_finish(attempt.stage),
+            is_map: self.source.is_map(attempt.stage),
         };
-        self.running.values().filter(|attempt| !attempt.is_leaving()).map(offering).collect()
+        self.running.values().filter(|attempt| !attempt.is_leaving()).map(candidate).collect()
     }
 
     fn give_up(&mut self, container: ContainerId, answer: OnPreempt, context: &mut Context) {
@@ -271,17 +270,15 @@ impl<P: Plan> Work for Tasks<P> {
     }
 
     fn on_timer(&mut self, container: ContainerId, context: &mut Context) {
-        if let Some((_, ending)) =
-            self.running.get(&container).and_then(Attempt::due).filter(|due| due.0 == context.now)
-        {
-            let outcome = match ending {
-                Ending::Finished => Outcome::Finished,
-                Ending::Failed => Outcome::Lost,
-                _ => Outcome::Released,
-            };
-            self.end_attempt(container, ending, outcome, context);
-            context.commands.push(Command::Exit(container));
-        }
+        let due = self.running.get(&container).and_then(Attempt::due);
+        let Some((_, ending)) = due.filter(|&(at, _)| at == context.now) else { return };
+        let outcome = match ending {
+            Ending::Finished => Outcome::Finished,
+            Ending::Failed => Outcome::Lost,
+            _ => Outcome::Released,
+        };
+        self.end_attempt(container, ending, outcome, context);
+        context.commands.push(Command::Exit(container));
     }
 
     fn on_crowding(&mut self, container: ContainerId, crowding: f64, context: &mut Context) {
@@ -294,41 +291,45 @@ impl<P: Plan> Work for Tasks<P> {
         self.end_attempt(container, Ending::Lost(cause), Outcome::Lost, context);
     }
 
+    /// Finished maps run again while a reduce is unfinished. Hadoop: `JobImpl#actOnUnusableNode`.
     fn on_node_gone(&mut self, node: NodeId, lost_to: Option<Cause>, context: &mut Context) {
-        let mut unheard = in_order(&self.unheard);
+        let mut unheard = sorted_ids(&self.unheard);
         unheard.retain(|container| self.unheard[container].output.as_ref().is_some_and(|output| output.0 == node));
         unheard.into_iter().for_each(|container| self.learn_of_end(container, context));
         let outputs = self.outputs.as_mut().and_then(|outputs| outputs.remove(&node));
         let Some((outputs, cause)) = outputs.zip(lost_to) else { return };
         for output in outputs {
             let stage = output.stage;
-            if self.plan.reader_of(stage).is_some_and(|reader| self.counts[reader].unfinished > 0) {
+            if self.source.reader_of(stage).is_some_and(|reader| self.counts[reader].unfinished > 0) {
                 self.counts[stage].unfinished += 1;
                 self.counts[stage].unconfirmed += 1;
                 let task = output.lose(cause, context);
-                self.plan.put_back(stage, task, false, context);
+                self.source.put_back(stage, task, false, context);
             }
         }
     }
 
     fn on_am_lost(&mut self, cause: Cause, context: &mut Context) {
-        // The next attempt reads the state of every task from the job's history.
-        in_order(&self.unheard).into_iter().for_each(|container| self.learn_of_end(container, context));
-        self.plan.restart(self.spec.master.recover, context.setup);
+        // The next attempt reads the state of every task from the job's history. Hadoop: `MRAppMaster#processRecovery`.
+        sorted_ids(&self.unheard).into_iter().for_each(|container| self.learn_of_end(container, context));
+        self.source.restart(self.spec.master.recover, context.setup);
         if !self.spec.master.recover {
             self.counts = fresh_counts(&self.spec);
-            self.outputs.iter_mut().for_each(FxHashMap::clear);
+            if let Some(outputs) = &mut self.outputs {
+                outputs.clear();
+            }
             context.facts.push(Fact::OutputLost { app: context.app, cause });
         }
     }
 
     fn running_since(&self) -> Option<Millis> {
-        self.running.values().filter(|attempt| !attempt.is_held()).map(|attempt| attempt.launched).min()
+        self.running.values().filter(|attempt| !attempt.is_held()).map(|attempt| attempt.launch.start).min()
     }
 
     fn close(&mut self, lost_to: Option<Cause>, context: &mut Context) {
-        let (ending, outcome) =
-            lost_to.map_or((Ending::Unfinished, Outcome::Running), |cause| (Ending::Lost(cause), Outcome::Lost));
-        in_order(&self.running).into_iter().for_each(|container| self.end_attempt(container, ending, outcome, context));
+        let ending = lost_to.map_or(Ending::Unfinished, Ending::Lost);
+        for container in sorted_ids(&self.running) {
+            self.end_attempt(container, ending, closing_outcome(lost_to), context);
+        }
     }
 }

@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub struct Disks {
-    /// Bytes a second.
+    /// Each container's IO, in bytes a second.
     rates: FxHashMap<NodeId, BTreeMap<ContainerId, u64>>,
     /// Nodes whose containers do not know the new pace yet.
     changed: BTreeSet<NodeId>,
+    /// Nodes whose rates have changed since their last heartbeat.
     unreported: FxHashSet<NodeId>,
 }
 
@@ -17,7 +18,9 @@ impl Disks {
     pub fn change(&mut self, node: NodeId, container: ContainerId, change: i64) {
         let rates = self.rates.entry(node).or_default();
         let rate = rates.remove(&container).unwrap_or(0).saturating_add_signed(change);
-        rates.extend((rate > 0).then_some((container, rate)));
+        if rate > 0 {
+            rates.insert(container, rate);
+        }
         self.changed.insert(node);
         self.unreported.insert(node);
     }

@@ -10,6 +10,7 @@ use crate::model::protocol::Grant;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 
+/// A container that holds space on its node.
 pub struct Process {
     pub grant: Grant,
     pub launched: bool,
@@ -24,7 +25,7 @@ pub enum Health {
     #[default]
     Absent,
     Up,
-    /// It has failed, and the RM will notice at this time.
+    /// The node has failed, and the RM will notice at this time.
     Silent(Millis),
 }
 
@@ -36,8 +37,9 @@ struct NodeManager {
     health: Health,
     started: Unreported,
     exited: Unreported,
-    /// Containers that the RM's next reply will tell it to stop.
-    orders: Vec<ContainerId>,
+    /// Containers that the RM's next reply will tell the node to stop.
+    /// Hadoop: `RMNodeImpl#setAndUpdateNodeHeartbeatResponse`.
+    to_stop: Vec<ContainerId>,
 }
 
 /// The containers that a heartbeat says have started, and have exited.
@@ -63,7 +65,7 @@ impl NodeManagers {
         self.nodes[node].health = health;
     }
 
-    /// In order of allocation.
+    /// The node's containers, in order of allocation.
     pub fn containers_on(&self, node: NodeId) -> Vec<ContainerId> {
         let on_node = self.processes.values().filter(|process| process.grant.node == node);
         let mut containers: Vec<ContainerId> = on_node.map(|process| process.grant.container).collect();
@@ -81,7 +83,6 @@ impl NodeManagers {
         containers
     }
 
-    /// A container that still holds space on its node.
     pub fn get(&self, container: ContainerId) -> Option<&Process> {
         self.processes.get(&container)
     }
@@ -104,6 +105,7 @@ impl NodeManagers {
     }
 
     /// Returns the node, which sends a heartbeat at once, unless the process had already ended.
+    /// Hadoop: `ContainerImpl.ContainerDoneTransition#transition`.
     pub fn exit(&mut self, container: ContainerId, now: Millis) -> Option<NodeId> {
         let process = self.processes.get_mut(&container).filter(|process| !process.exited)?;
         process.exited = true;
@@ -111,13 +113,14 @@ impl NodeManagers {
         Some(process.grant.node)
     }
 
-    /// The RM has killed a container. Returns whether its space is free already, without word from the node.
+    /// The RM has killed a container. Returns whether its space is free at once, as it is if the node never reported
+    /// it running. Hadoop: `SchedulerNode#releaseContainer`.
     pub fn kill(&mut self, container: ContainerId) -> bool {
         let Some(process) = self.processes.get_mut(&container) else { return false };
         let node = &mut self.nodes[process.grant.node];
         process.killed = true;
         if process.reported_running {
-            node.orders.push(container);
+            node.to_stop.push(container);
             return false;
         }
         node.started.retain(|&(other, _)| other != container);
@@ -128,10 +131,11 @@ impl NodeManagers {
 
     pub fn has_news(&self, node: NodeId) -> bool {
         let node = &self.nodes[node];
-        !(node.started.is_empty() && node.exited.is_empty() && node.orders.is_empty())
+        !(node.started.is_empty() && node.exited.is_empty() && node.to_stop.is_empty())
     }
 
     /// Fills in the heartbeat that reaches the RM now, and returns the containers that the node is told to stop.
+    /// Hadoop: `NodeStatusUpdaterImpl#getContainerStatuses` and `RMNodeImpl#handleContainerStatus`.
     pub fn beat(&mut self, node: NodeId, now: Millis, [started, exited]: &mut Report) -> Vec<ContainerId> {
         let node = &mut self.nodes[node];
         for (changes, due) in [(&mut node.started, &mut *started), (&mut node.exited, &mut *exited)] {
@@ -146,6 +150,6 @@ impl NodeManagers {
         for container in &*exited {
             self.processes.remove(container);
         }
-        std::mem::take(&mut node.orders)
+        std::mem::take(&mut node.to_stop)
     }
 }

@@ -1,0 +1,91 @@
+//! Turning a preemption message into the containers that an AM will give up.
+
+use super::Context;
+use crate::model::ids::{ContainerId, NodeId};
+use crate::model::job::{Honours, MasterSpec, OnPreempt};
+use crate::model::protocol::{Grant, PreemptionMessage, PreemptionRequest};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use rustc_hash::FxHashSet;
+use std::cmp::Reverse;
+
+/// A container that the AM could give up.
+pub struct Candidate {
+    pub container: ContainerId,
+    pub node: NodeId,
+    pub size: Resource,
+    /// The running time that would be lost with the container.
+    pub at_risk: Millis,
+    /// When the container will end by itself with nothing lost, if it will.
+    pub ends: Option<Millis>,
+    /// Only reduces checkpoint. Hadoop: `CheckpointAMPreemptionPolicy#preempt`.
+    pub is_map: bool,
+}
+
+impl Candidate {
+    pub fn with_nothing_to_lose(&Grant { container, node, size, .. }: &Grant, ends: Option<Millis>) -> Candidate {
+        Candidate { container, node, size, at_risk: 0, ends, is_map: false }
+    }
+}
+
+/// The containers that the AM gives up, and how. It gives those of the strict contract, and meets the negotiable one
+/// with the suggested containers or with others. Hadoop: `CheckpointAMPreemptionPolicy#preempt`.
+pub fn choose(
+    message: &PreemptionMessage,
+    mut candidates: Vec<Candidate>,
+    master: &MasterSpec,
+    &Context { now, setup, .. }: &Context,
+) -> Vec<(ContainerId, OnPreempt)> {
+    let answer = master.on_preempt;
+    // The warning may have waited for almost a whole heartbeat.
+    let usual_deadline = (now + setup.preemption.max_wait_before_kill).saturating_sub(setup.timing.am_heartbeat);
+    let deadline = message.deadline.unwrap_or(usual_deadline);
+    let ends_in_time = |candidate: &Candidate| candidate.ends.is_some_and(|ends| ends < deadline);
+    if answer == OnPreempt::Checkpoint {
+        // Maps run on in the hope of finishing. An operator's deadline, unlike the monitor's, is never withdrawn,
+        // so a map that cannot meet it checkpoints too.
+        candidates.retain(|c| !(c.is_map && (message.deadline.is_none() || ends_in_time(c))));
+    }
+    let keeps = |candidate: &Candidate| answer == OnPreempt::Finish && ends_in_time(candidate);
+    let is_suggested: FxHashSet<ContainerId> = message.suggested.iter().copied().collect();
+    let is_owed: FxHashSet<ContainerId> = message.strict.iter().copied().collect();
+
+    // Saving costs much the same anywhere, so it is done where the kill would fall.
+    let follows_suggestion = answer.saves_work() || master.kind.is_long_running();
+    let can_follow = candidates.iter().filter(|c| is_suggested.contains(&c.container)).count() == is_suggested.len();
+    let takes_suggested = match master.honours {
+        Honours::Both => follows_suggestion && can_follow && !is_suggested.is_empty(),
+        Honours::Containers => true,
+        Honours::Requests => false,
+    };
+    candidates.sort_by_key(|c| {
+        (!keeps(c), !(follows_suggestion && is_suggested.contains(&c.container)), c.at_risk, Reverse(c.container))
+    });
+    let (named, mut others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|candidate| {
+        is_owed.contains(&candidate.container) || (takes_suggested && is_suggested.contains(&candidate.container))
+    });
+    let mut chosen = if master.honours == Honours::Requests { Vec::new() } else { named };
+    for request in message.requests.iter().filter(|_| !takes_suggested) {
+        chosen.extend(cover(request, &mut others, setup));
+    }
+    chosen.sort_by_key(|candidate| candidate.container);
+    let way = |candidate: &Candidate| match answer {
+        OnPreempt::Finish if !keeps(candidate) => OnPreempt::Release,
+        _ => answer,
+    };
+    chosen.iter().map(|candidate| (candidate.container, way(candidate))).collect()
+}
+
+/// Takes candidates from the front until they add up to the request.
+fn cover(request: &PreemptionRequest, candidates: &mut Vec<Candidate>, setup: &Setup) -> Vec<Candidate> {
+    let dimension = request.size.leading_dimension();
+    let mut needed = request.size.0[dimension].saturating_mul(request.count.into());
+    let helps = |candidate: &mut Candidate| {
+        let is_there = request.location.covers(candidate.node, setup.nodes[candidate.node].rack);
+        let helps = needed > 0 && is_there && candidate.size.leading_dimension() == dimension;
+        needed -= if helps { candidate.size.0[dimension] } else { 0 };
+        helps
+    };
+    candidates.extract_if(.., helps).collect()
+}
