@@ -8,7 +8,7 @@ pub use quotations::without_quotations;
 
 use std::ffi::OsStr;
 
-/// It steers a terminal, reorders the text around it, or is forbidden in XML.
+/// Whether a character steers a terminal, reorders the text around it, or is forbidden in XML.
 pub fn is_unfit(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
@@ -26,9 +26,10 @@ pub fn printable_lines(text: &str) -> String {
 pub fn json_without(json: &str, unwanted: impl Fn(char) -> bool) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
-        match c != '\n' && unwanted(c) {
-            true => escaped += &format!("\\u{:04x}", u32::from(c)),
-            false => escaped.push(c),
+        if c != '\n' && unwanted(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
         }
     }
     escaped

@@ -1,7 +1,7 @@
 //! Keeps what an error quotes of a file, or of another program's output, out of what is sent to others.
 
 const WITHHELD: &str = "…";
-/// Shorter numbers are those of columns, rounds and exit statuses.
+/// Shorter numbers are kept, since they name columns, rounds and exit statuses.
 const MIN_WITHHELD_NUMBER_CHARS: usize = 4;
 
 /// The place and the cause in an error message, without the input that it quotes.

@@ -24,16 +24,13 @@ struct ErrorOutput {
     is_new: bool,
 }
 
-pub struct Launch<'a> {
-    /// Where it runs, if not in our working directory.
-    pub folder: Option<&'a Path>,
-    pub timeout: Duration,
+/// How long to wait for an answer.
+pub struct Timeout {
+    pub length: Duration,
     /// A child that logs is busy, perhaps building itself, and gets this many timeouts in a row.
-    pub timeouts_while_logging: u32,
-    /// How a user changes the timeout.
-    pub timeout_setting: &'static str,
-    /// Its error output is passed on as it comes, under this label.
-    pub echo_as: Option<&'static str>,
+    pub times_while_logging: u32,
+    /// How a user changes the length.
+    pub setting: &'static str,
 }
 
 pub struct Child {
@@ -42,9 +39,7 @@ pub struct Child {
     answers: Receiver<io::Result<String>>,
     errors: Arc<Mutex<ErrorOutput>>,
     error_reader: thread::JoinHandle<()>,
-    timeout: Duration,
-    timeouts_while_logging: u32,
-    timeout_setting: &'static str,
+    timeout: Timeout,
 }
 
 /// Shortens another program's text, and keeps its control characters off the terminal.
@@ -55,8 +50,14 @@ pub fn quote(text: &str) -> String {
 }
 
 impl Child {
-    pub fn start(command_line: &str, launch: &Launch) -> Result<Child> {
-        let &Launch { folder, timeout, timeouts_while_logging, timeout_setting, echo_as } = launch;
+    /// The child runs in `folder`, or else in our working directory. With `echo_as`, its error output is passed on as it
+    /// comes, under that label.
+    pub fn start(
+        command_line: &str,
+        folder: Option<&Path>,
+        timeout: Timeout,
+        echo_as: Option<&'static str>,
+    ) -> Result<Child> {
         let cannot_start = |why: &dyn std::fmt::Display| format!("cannot start `{}`: {why}", quote(command_line));
         let words = shlex::split(command_line).filter(|words| !words.is_empty());
         let words = words.ok_or_else(|| Error::Input(cannot_start(&"it is empty, or a quote is not closed")))?;
@@ -79,7 +80,7 @@ impl Child {
         thread::spawn(move || {
             for question in asked {
                 let mut line = Vec::new();
-                // A child that has died may have left its last words, so a failed write is not the end.
+                // A child that has died may have written something first, so read even if the write fails.
                 let _ = input.write_all(question.as_bytes());
                 let read = (&mut output).take(LONGEST_ANSWER).read_until(b'\n', &mut line);
                 let _ = answered.send(read.map(|_| String::from_utf8_lossy(&line).into_owned()));
@@ -104,16 +105,7 @@ impl Child {
                 line.clear();
             }
         });
-        Ok(Child {
-            process,
-            questions: Some(questions),
-            answers,
-            errors,
-            error_reader,
-            timeout,
-            timeouts_while_logging,
-            timeout_setting,
-        })
+        Ok(Child { process, questions: Some(questions), answers, errors, error_reader, timeout })
     }
 
     /// The answer to a line, or what went wrong.
@@ -121,14 +113,13 @@ impl Child {
         if let Some(questions) = &self.questions {
             let _ = questions.send(format!("{question}\n"));
         }
-        for _ in 0..self.timeouts_while_logging {
+        for _ in 0..self.timeout.times_while_logging {
             match self.next_answer() {
                 Ok(Ok(line)) if !line.is_empty() => return Ok(line),
                 Ok(Err(error)) => return Err(format!("could not be read: {error}")),
                 Ok(Ok(_)) | Err(RecvTimeoutError::Disconnected) => {
-                    return Err(self
-                        .stop()
-                        .map_or("closed its output".into(), |status| format!("ended with {status}")));
+                    let status = self.stop();
+                    return Err(status.map_or("closed its output".into(), |status| format!("ended with {status}")));
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     if !std::mem::take(&mut self.errors.lock().expect("no holder panics").is_new) {
@@ -137,13 +128,13 @@ impl Child {
                 }
             }
         }
-        let Child { timeout, timeout_setting, .. } = self;
-        Err(format!("gave no answer in {timeout:?}; does it flush its output? {timeout_setting} sets the wait"))
+        let Timeout { length, setting, .. } = self.timeout;
+        Err(format!("gave no answer in {length:?}; does it flush its output? {setting} sets the wait"))
     }
 
     /// Ctrl-C ends the wait as a timeout would. It does not reach the child, which has a process group of its own.
     fn next_answer(&self) -> Result<io::Result<String>, RecvTimeoutError> {
-        let mut left = self.timeout;
+        let mut left = self.timeout.length;
         while !left.is_zero() && !interrupt::is_requested() {
             let slice = left.min(INTERRUPT_POLL);
             match self.answers.recv_timeout(slice) {
@@ -186,7 +177,7 @@ fn wait_until(mut is_done: impl FnMut() -> bool) {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        // Its last words may still be on their way to the terminal.
+        // The child's last error output may still be on their way to the terminal.
         self.last_errors();
     }
 }

@@ -1,6 +1,7 @@
 //! The simulator's end of the engine protocol (`docs/reference/engine-protocol.md`).
 
-use super::child::{Child, Launch, quote};
+use super::child::{Child, Timeout, quote};
+use super::to_json;
 use crate::model::engine::Engine;
 use crate::model::error::{Error, Result};
 use crate::model::protocol::{Answer, Message};
@@ -30,14 +31,9 @@ pub struct ExternalEngine {
 
 impl ExternalEngine {
     pub fn spawn(command: &str, timeout: Duration) -> Result<ExternalEngine> {
-        let launch = Launch {
-            folder: None,
-            timeout,
-            timeouts_while_logging: 20,
-            timeout_setting: "--engine-timeout",
-            echo_as: None,
-        };
-        Ok(ExternalEngine { child: Child::start(command, &launch)?, question: String::new(), answer: String::new() })
+        let timeout = Timeout { length: timeout, times_while_logging: 20, setting: "--engine-timeout" };
+        let child = Child::start(command, None, timeout, None)?;
+        Ok(ExternalEngine { child, question: String::new(), answer: String::new() })
     }
 
     /// Begins a run. `hadoop_files` holds the settings as Hadoop's XML, by file name.
@@ -72,13 +68,14 @@ impl ExternalEngine {
     }
 
     fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
-        self.question = serde_json::to_string(question).expect("messages are plain data");
+        self.question = to_json(question);
         self.answer.clear();
         self.answer = self.child.ask(&self.question).map_err(|what| Error::Fault(self.blame(format!("it {what}"))))?;
         // Serde would also take a list for an object.
-        let parsed = match self.answer.trim_start().starts_with('{') {
-            true => serde_json::from_str(&self.answer).map_err(|error| quote(&error.to_string())),
-            false => Err("expected a JSON object".into()),
+        let parsed = if self.answer.trim_start().starts_with('{') {
+            serde_json::from_str(&self.answer).map_err(|error| quote(&error.to_string()))
+        } else {
+            Err("expected a JSON object".into())
         };
         parsed.map_err(|error| Error::Fault(self.blame(format!("its answer is not understood: {error}"))))
     }

@@ -2,6 +2,7 @@
 
 use super::engine::Timed;
 use super::recording::Recorder;
+use super::to_json;
 use crate::model::engine::Engine;
 use crate::model::error::{Error, Result};
 use crate::model::protocol::{Answer, Decision, HashOrder, KillCause, Message};
@@ -9,7 +10,6 @@ use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::{Millis, spell};
 use crate::rm::ResourceManager;
-use serde::Serialize;
 
 /// How much has been found to agree.
 #[derive(Clone, Copy, Default)]
@@ -29,23 +29,15 @@ pub struct Comparison {
     pub difference: Option<String>,
 }
 
-fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("messages are plain data")
-}
-
 impl Comparison {
     pub fn new(ours: ResourceManager, setup: &Setup) -> Comparison {
-        Comparison {
-            ours,
-            scheduled_dimensions: setup.scheduled_dimensions(),
-            agreed: Agreed::default(),
-            difference: None,
-        }
+        let scheduled_dimensions = setup.scheduled_dimensions();
+        Comparison { ours, scheduled_dimensions, agreed: Agreed::default(), difference: None }
     }
 
     /// An answer without what has no meaning in Hadoop: the order within a set, our words for a warning,
     /// and headroom in a resource that is not scheduled.
-    fn essence(&self, answer: &Answer) -> String {
+    fn comparable(&self, answer: &Answer) -> String {
         let mut decisions: Vec<Decision> = Vec::new();
         for decision in &answer.decisions {
             decisions.push(match *decision {
@@ -56,7 +48,7 @@ impl Comparison {
                 _ => decision.clone(),
             });
         }
-        decisions.sort_by_cached_key(json);
+        decisions.sort_by_cached_key(to_json);
         let mut reply = answer.reply.clone();
         reply.completed.sort();
         reply.headroom.0[self.scheduled_dimensions..].fill(0);
@@ -68,7 +60,7 @@ impl Comparison {
         let mut timers = answer.timers.clone();
         timers.sort();
         timers.dedup();
-        json(&Answer { decisions, reply, order: HashOrder::default(), timers })
+        to_json(&Answer { decisions, reply, order: HashOrder::default(), timers })
     }
 
     pub fn can_follow(&self, message: &Message) -> bool {
@@ -81,21 +73,21 @@ impl Comparison {
             Decision::Killed { container, .. } => Some(container),
             _ => None,
         };
-        self.ours
-            .adopt(HashOrder { kills: theirs.decisions.iter().filter_map(killed).collect(), ..theirs.order.clone() });
+        let kills = theirs.decisions.iter().filter_map(killed).collect();
+        self.ours.adopt(HashOrder { kills, ..theirs.order.clone() });
         self.ours.handle(time, message, answer)?;
         if let Some(hints) = self.ours.hints() {
             hints.nodes.clear();
             hints.apps.clear();
         }
-        if answer != theirs && self.essence(answer) != self.essence(theirs) {
+        if answer != theirs && self.comparable(answer) != self.comparable(theirs) {
             let difference = format!(
                 "at {} ({time} ms), after {} messages\n  message:  {}\n  built-in: {}\n  engine:   {}",
                 spell(time),
                 self.agreed.messages,
-                json(&Timed { time, message }),
-                self.essence(answer),
-                self.essence(theirs),
+                to_json(&Timed { time, message }),
+                self.comparable(answer),
+                self.comparable(theirs),
             );
             return Err(Error::Fault(self.difference.insert(difference).clone()));
         }
@@ -113,7 +105,7 @@ impl Comparison {
     }
 }
 
-/// An engine made of both, for a simulation to drive.
+/// The engine that a simulation drives in lockstep: it asks the other engine and then ours.
 pub struct Lockstep<'a> {
     pub comparison: &'a mut Comparison,
     pub theirs: &'a mut dyn Engine,

@@ -8,3 +8,7 @@ pub mod recording;
 
 pub use engine::ExternalEngine;
 pub use policy::ExternalPolicy;
+
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("messages are plain data")
+}

@@ -1,6 +1,7 @@
 //! The simulator's end of the policy protocol (`docs/guide/policies.md`).
 
-use super::child::{Child, Launch, quote};
+use super::child::{Child, Timeout, quote};
+use super::to_json;
 use crate::model::error::{Error, Result};
 use crate::model::ids::ContainerId;
 use crate::model::settings::{PolicyCommand, PreemptionSettings};
@@ -51,15 +52,10 @@ pub struct ExternalPolicy {
 
 impl ExternalPolicy {
     pub fn spawn(command: &PolicyCommand, settings: &PreemptionSettings) -> Result<ExternalPolicy> {
-        let launch = Launch {
-            folder: Some(&command.folder),
-            timeout: Duration::from_millis(command.timeout),
-            timeout_setting: "`preemption.command_timeout`",
-            timeouts_while_logging: 1,
-            echo_as: Some("policy"),
-        };
+        let length = Duration::from_millis(command.timeout);
+        let timeout = Timeout { length, times_while_logging: 1, setting: "`preemption.command_timeout`" };
         Ok(ExternalPolicy {
-            child: Child::start(&command.line, &launch)?,
+            child: Child::start(&command.line, Some(&command.folder), timeout, Some("policy"))?,
             name: format!("`{}`", quote(&settings.policy)),
             params: settings.params.clone(),
             seed: 0,
@@ -111,8 +107,8 @@ impl ExternalPolicy {
     fn victims(&self, round: &Round, line: &str) -> Result<Vec<Victim>> {
         let answer = self.read(line.trim_start_matches('\u{feff}').trim())?;
         let read = |choices: Vec<Choice>| choices.into_iter().map(|choice| self.victim(choice)).collect();
-        let (candidates, named): (Option<Vec<Victim>>, Vec<Victim>) =
-            (answer.candidates.map(read).transpose()?, read(answer.victims.unwrap_or_default())?);
+        let candidates: Option<Vec<Victim>> = answer.candidates.map(read).transpose()?;
+        let named: Vec<Victim> = read(answer.victims.unwrap_or_default())?;
         // The scheduler checks what is taken, but cannot quote the answer.
         round.check(&self.name, candidates.iter().flatten().chain(&named).cloned().collect())?;
         let mut victims =
@@ -134,7 +130,7 @@ impl VictimPolicy for ExternalPolicy {
         self.rounds += 1;
         let (seed, params) = (self.seed, &self.params);
         let question = Question { protocol: PROTOCOL_VERSION, round: self.rounds, seed, params, data: round.data() };
-        let answer = self.child.ask(&serde_json::to_string(&question).expect("a round is plain data"));
+        let answer = self.child.ask(&to_json(&question));
         let victims = match &answer {
             Ok(line) => self.victims(round, line),
             Err(what) => Err(self.fault(what)),
