@@ -13,6 +13,8 @@ use std::sync::Arc;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 pub const START_BYTES: u64 = 1 << 16;
 pub const LONGEST_LINE_BYTES: usize = 1 << 24;
+/// A line ends in LF, CRLF or CR.
+pub const LINE_ENDS: [char; 2] = ['\n', '\r'];
 const LONGEST_QUOTE_CHARS: usize = 80;
 
 /// What bytes that are not UTF-8 become, and the mark of binary data or of UTF-16 without a BOM.
@@ -96,18 +98,54 @@ impl Display for Place {
     }
 }
 
-/// A plain or gzipped file's text, as UTF-8 without a byte-order mark.
-pub fn open(path: &Path) -> Result<Box<dyn BufRead>> {
+/// Turns CRLF and CR into LF.
+struct LfReader<R> {
+    inner: R,
+    follows_cr: bool,
+}
+
+impl<R: Read> Read for LfReader<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.inner.read(buffer)?;
+        if !self.follows_cr && !buffer[..length].contains(&b'\r') {
+            return Ok(length);
+        }
+        let mut kept = 0;
+        for index in 0..length {
+            let byte = buffer[index];
+            buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+            kept += usize::from(!(self.follows_cr && byte == b'\n'));
+            self.follows_cr = byte == b'\r';
+        }
+        // If all that came was the LF of a CRLF, a length of 0 would pass for the end of the file.
+        if kept == 0 && length > 0 { self.read(buffer) } else { Ok(kept) }
+    }
+}
+
+/// The text with every line end as LF.
+pub fn with_lf(text: &str) -> String {
+    io::read_to_string(LfReader { inner: text.as_bytes(), follows_cr: false }).expect("the text is still UTF-8")
+}
+
+pub type Text = BufReader<Box<dyn Read>>;
+
+/// A plain or gzipped file's text, as UTF-8 without a byte-order mark, and with its line ends as they were saved.
+pub fn open_as_saved(path: &Path) -> Result<Text> {
     let mut file = BufReader::new(File::open(path).map_err(|error| unreadable(path, &error))?);
     let is_gzipped = file.fill_buf().map_err(|error| unreadable(path, &error))?.starts_with(&GZIP_MAGIC);
     let bytes: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    Ok(Box::new(BufReader::new(decoder(bytes))))
+    Ok(BufReader::new(Box::new(decoder(bytes))))
 }
 
-/// Enough of a file to tell its format by. If it is damaged, its reader will say where.
+/// As [`open_as_saved`], with every line end as LF.
+pub fn open(path: &Path) -> Result<Text> {
+    Ok(BufReader::new(Box::new(LfReader { inner: open_as_saved(path)?, follows_cr: false })))
+}
+
+/// Enough of a file, as it was saved, to tell its format by. If it is damaged, its reader will say where.
 pub fn start_of(path: &Path) -> Result<String> {
     let mut start = Vec::new();
-    let _ = open(path)?.take(START_BYTES).read_to_end(&mut start);
+    let _ = open_as_saved(path)?.take(START_BYTES).read_to_end(&mut start);
     Ok(String::from_utf8_lossy(&start).into_owned())
 }
 
@@ -115,20 +153,18 @@ pub fn is_blank(path: &Path) -> Result<bool> {
     Ok(open(path)?.bytes().all(|byte| byte.is_ok_and(|byte| byte.is_ascii_whitespace())))
 }
 
-/// The lines of one file after another, ended by LF, CRLF or CR.
+/// The lines of one file after another.
 pub struct Lines {
-    /// That of the line last read. Lines count from 1 in each file.
+    /// Where the line last read is. Lines count from 1 in each file.
     pub place: Place,
     later_files: std::vec::IntoIter<PathBuf>,
-    reader: Box<dyn BufRead>,
-    follows_carriage_return: bool,
+    reader: Text,
 }
 
 impl Lines {
     pub fn open(paths: &[PathBuf]) -> Result<Lines> {
-        let (place, later_files) =
-            (Place { file: paths[0].as_path().into(), line: 0 }, Vec::from(&paths[1..]).into_iter());
-        Ok(Lines { place, later_files, reader: open(&paths[0])?, follows_carriage_return: false })
+        let place = Place { file: paths[0].as_path().into(), line: 0 };
+        Ok(Lines { place, later_files: Vec::from(&paths[1..]).into_iter(), reader: open(&paths[0])? })
     }
 
     /// An error about the line last read.
@@ -143,7 +179,7 @@ impl Lines {
                 return Ok(Some(line));
             }
             let Some(path) = self.later_files.next() else { return Ok(None) };
-            (self.reader, self.follows_carriage_return) = (open(&path)?, false);
+            self.reader = open(&path)?;
             self.place = Place { file: path.into(), line: 0 };
         }
     }
@@ -151,23 +187,25 @@ impl Lines {
     fn read_from_this_file(&mut self) -> Result<Option<String>> {
         self.place.line += 1;
         let mut line = Vec::new();
-        loop {
-            let buffer = self.reader.fill_buf().map_err(|error| self.place.damaged(&error))?;
-            if buffer.is_empty() {
-                return Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).into_owned()));
-            }
-            let start = usize::from(std::mem::take(&mut self.follows_carriage_return) && buffer[0] == b'\n');
-            let end = (start..buffer.len()).find(|&index| matches!(buffer[index], b'\n' | b'\r'));
-            line.extend_from_slice(&buffer[start..end.unwrap_or(buffer.len())]);
-            self.follows_carriage_return = end.is_some_and(|end| buffer[end] == b'\r');
-            let consumed = end.map_or(buffer.len(), |end| end + 1);
-            self.reader.consume(consumed);
-            if line.len() > LONGEST_LINE_BYTES {
-                return Err(self.error("the line is over 16 MB long; a table has one row on each line"));
-            }
-            if end.is_some() {
-                return Ok(Some(String::from_utf8_lossy(&line).into_owned()));
-            }
+        let mut reader = (&mut self.reader).take(LONGEST_LINE_BYTES as u64 + 1);
+        if reader.read_until(b'\n', &mut line).map_err(|error| self.place.damaged(&error))? == 0 {
+            return Ok(None);
         }
+        line.pop_if(|byte| *byte == b'\n');
+        if line.len() > LONGEST_LINE_BYTES {
+            return Err(self.error("the line is over 16 MB long; a table has one row on each line"));
+        }
+        Ok(Some(into_text(line)))
     }
+}
+
+/// Bytes that are not UTF-8 become the first of [`NOT_TEXT`].
+pub fn into_text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
+}
+
+#[test]
+fn a_line_end_may_be_split_between_reads() {
+    let inner = b"a\r".chain(&b"\n"[..]).chain(&b"\nb\r\r\nc\r"[..]);
+    assert_eq!(io::read_to_string(LfReader { inner, follows_cr: false }).unwrap(), "a\n\nb\n\nc\n");
 }

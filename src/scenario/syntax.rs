@@ -21,7 +21,7 @@ pub struct Lines {
 impl Lines {
     /// Without a byte order mark, and with one kind of line end.
     pub fn normalize(text: &str) -> String {
-        text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+        crate::input::with_lf(text.trim_start_matches('\u{feff}'))
     }
 
     pub fn new(path: &Path, text: &str) -> Lines {

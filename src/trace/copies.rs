@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
-/// Shards that differ in so many bytes of text need no further reading.
+/// Shards that differ within this many bytes are not compared any further.
 const START_BYTES: usize = 4096;
 
 /// Leaves out each file that has the text of an earlier one, and gives a remark about them.
@@ -42,7 +42,7 @@ pub fn remove_copied_files(paths: &mut Vec<PathBuf>) -> Result<Option<String>> {
     })
 }
 
-/// Of the first `limit` bytes of text, however the file is compressed and encoded, and however its lines end.
+/// A hash of the first `limit` bytes of text, however the file is compressed and encoded. Empty lines do not count.
 fn digest(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut reader = input::open(path)?;
     let (mut hash, mut length, mut follows_line_end) = (Sha256::new(), 0, false);
@@ -56,7 +56,7 @@ fn digest(path: &Path, limit: usize) -> Result<Vec<u8>> {
         };
         let mut text = Vec::with_capacity(buffer.len());
         for &byte in buffer {
-            let is_line_end = matches!(byte, b'\r' | b'\n');
+            let is_line_end = byte == b'\n';
             if follows_line_end && !is_line_end {
                 text.push(b'\n');
             }

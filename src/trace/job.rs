@@ -17,7 +17,7 @@ pub const MAPREDUCE_KEYS: [&str; 3] = ["slow_start", "ramp_up_limit", "preemptio
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TraceJob {
-    /// Of its first row.
+    /// Where its first row is.
     pub place: Place,
     pub name: String,
     /// On the trace's own clock.
@@ -36,7 +36,7 @@ pub struct TraceJob {
     pub work: Work,
 }
 
-/// The kind of application that it runs as, unless the scenario names one.
+/// The kind of application that a job runs as, unless the scenario names one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Style {
     Batch,
@@ -62,9 +62,9 @@ pub struct Size {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Work {
-    /// A MapReduce job of which only this is known.
+    /// A MapReduce job of which only the bytes that it moved are known.
     Bytes { input: u64, shuffle: u64, output: u64 },
-    /// Each comes after the stages that it waits for.
+    /// Each stage comes after the stages that it waits for.
     Stages(Vec<TraceStage>),
     /// Only its length and its totals are known.
     Usage(Usage),
@@ -85,9 +85,9 @@ pub struct TraceStage {
     pub size: Size,
     pub duration: TaskDuration,
     pub starts: Starts,
-    /// Indices of other stages.
+    /// The indices of the stages that it waits for.
     pub after: Vec<usize>,
-    /// Of its requests; the smaller goes first.
+    /// The priority of its requests; the smaller goes first.
     pub priority: Option<i32>,
     /// Its tasks start together.
     pub is_gang: bool,
@@ -97,8 +97,8 @@ pub struct TraceStage {
 }
 
 impl Style {
-    /// In one stage.
-    pub fn most_tasks(self) -> u64 {
+    /// The most tasks that one stage may have.
+    pub fn max_tasks(self) -> u64 {
         if self == Style::Batch { MOST_TASKS } else { MOST_REMEMBERED_TASKS }
     }
 
@@ -111,6 +111,11 @@ impl Style {
 
     pub fn name(self) -> &'static str {
         Style::BY_NAME[self as usize].0
+    }
+
+    /// For a stage that a trace leaves unnamed.
+    pub fn stage_name(self, index: usize) -> String {
+        if self == Style::MapReduce && index < 2 { ["map", "reduce"][index].into() } else { format!("stage-{index}") }
     }
 }
 
@@ -133,7 +138,7 @@ impl TraceJob {
         }
     }
 
-    /// With no resources but memory and vcores.
+    /// The job with no resources but memory and vcores.
     pub fn without_extra_resources(mut self) -> TraceJob {
         if let Am::Container(size) = &mut self.am {
             size.gpus = 0;
@@ -163,15 +168,15 @@ impl TraceJob {
         };
         // A service's group of no replicas keeps its AM running.
         let fewest_tasks = u64::from(style != Style::Service);
-        let most_tasks = style.most_tasks();
+        let max_tasks = style.max_tasks();
         let mut names = BTreeSet::new();
         for (index, stage) in stages.iter().enumerate() {
             let refuse = |complaint: String| Err(format!("stage {:?} of {:?} {complaint}", stage.name, self.name));
             stage.size.check()?;
             if !names.insert(&stage.name) || stage.name.is_empty() || stage.name.contains(char::is_control) {
                 return refuse("needs a name of its own, with no control characters".into());
-            } else if !(fewest_tasks..=most_tasks).contains(&stage.tasks) {
-                return refuse(format!("has {} tasks, and may have from {fewest_tasks} to {most_tasks}", stage.tasks));
+            } else if !(fewest_tasks..=max_tasks).contains(&stage.tasks) {
+                return refuse(format!("has {} tasks, and may have from {fewest_tasks} to {max_tasks}", stage.tasks));
             } else if stage.duration.mean() > LONGEST_RUN as f64 {
                 return refuse("would take over ten years".into());
             } else if stage.state_bytes > MOST_BYTES {
@@ -203,7 +208,7 @@ impl Size {
 }
 
 impl TraceStage {
-    /// It waits for nothing, and its size is the scenario's usual one.
+    /// A stage that waits for nothing, and has the scenario's usual size.
     pub fn new(name: &str, tasks: u64, duration: TaskDuration) -> TraceStage {
         TraceStage {
             name: name.into(),
@@ -219,14 +224,10 @@ impl TraceStage {
         }
     }
 
-    /// With a task for each duration.
+    /// A stage with a task for each duration.
     pub fn listed(name: &str, durations: Vec<Millis>) -> TraceStage {
         let tasks = durations.len() as u64;
-        match durations[..] {
-            [first, ref rest @ ..] if rest.iter().all(|&other| other == first) => {
-                TraceStage::new(name, tasks, TaskDuration::Fixed(first))
-            }
-            _ => TraceStage::new(name, tasks, TaskDuration::Listed(durations.into())),
-        }
+        let same = durations.first().copied().filter(|&first| durations.iter().all(|&other| other == first));
+        TraceStage::new(name, tasks, same.map_or_else(|| TaskDuration::Listed(durations.into()), TaskDuration::Fixed))
     }
 }

@@ -27,7 +27,6 @@ use crate::model::time::{LONGEST_RUN, Millis};
 use formats::JobReader;
 use report::Report;
 use spellings::Spellings;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 /// The year 10000, so that differences of dates cannot overflow.
@@ -48,11 +47,11 @@ pub struct Trace {
     pub start_date: Option<i64>,
     /// The time on the trace's own clock that counts as 0.
     origin: Millis,
-    /// In order, if they cannot be streamed so.
+    /// The jobs in order of time, if the files cannot be streamed in that order.
     held: Option<Arc<[TraceJob]>>,
 }
 
-/// A reader, less the jobs that could not run.
+/// One pass through the files. A job that could not run counts as a bad row.
 struct Pass {
     reader: Box<dyn JobReader>,
     report: Report,
@@ -80,7 +79,7 @@ impl Trace {
     /// Reads everything, so that a broken row stops a run before it starts. Without a format, the content decides.
     pub fn scan(mut source: Source, format: Option<&'static Format>) -> Result<Trace> {
         let copies = copies::remove_copied_files(&mut source.paths)?;
-        let format = format.map_or_else(|| recognise(&source.paths), Ok)?;
+        let format = format.map_or_else(|| formats::recognise(&source.paths), Ok)?;
         let mut pass = Pass::new(format, &source)?;
         pass.report.remarks.extend(copies);
         let (mut job_count, mut earliest, mut latest, mut first_unsorted) = (0, Millis::MAX, 0, None);
@@ -92,18 +91,20 @@ impl Trace {
             if job.submit < latest {
                 first_unsorted.get_or_insert_with(|| job.place.clone());
             }
-            (job_count, earliest, latest) = (job_count + 1, earliest.min(job.submit), latest.max(job.submit));
-            held.extend((format.reading == Reading::Whole).then_some(job));
+            job_count += 1;
+            earliest = earliest.min(job.submit);
+            latest = latest.max(job.submit);
+            if format.reading == Reading::Whole {
+                held.push(job);
+            }
         }
         let (mut report, name) = (pass.report, source.paths[0].display());
         if job_count == 0 && source.paths.len() == 1 && input::is_blank(&source.paths[0])? {
             return Err(Error::Input(format!("{name}: found no jobs, since the file is empty")));
         } else if job_count == 0 {
             let findings: String = report.sentences().iter().map(|sentence| format!("; {sentence}")).collect();
-            return Err(Error::Input(format!(
-                "{name}: found no jobs, reading it as {}{findings}; {}",
-                format.name, format.layout
-            )));
+            let Format { name: format, layout, .. } = format;
+            return Err(Error::Input(format!("{name}: found no jobs, reading it as {format}{findings}; {layout}")));
         }
         let origin = if report.starts_at_first_job { earliest } else { 0 };
         if latest - origin > LONGEST_RUN {
@@ -115,7 +116,7 @@ impl Trace {
             held = std::iter::from_fn(|| again.next().transpose()).collect::<Result<_>>()?;
         }
         if first_unsorted.is_some() {
-            // Many jobs share a second, and only their numbers recall the order that they had before the rows were moved.
+            // Many jobs share a second. Their numbers restore the order that they had before the rows were shuffled.
             held.sort_by_key(|job| (job.submit, serial_number(&job.name)));
             if source.paths.len() > 1 {
                 held = copies::remove_copied_jobs(held, &mut report);
@@ -123,12 +124,12 @@ impl Trace {
             }
         }
         let start_date = report.epoch.map(|epoch| epoch.saturating_add_unsigned(origin).min(MAX_DATE));
-        let (first_submit, last_submit, held) =
-            (earliest - origin, latest - origin, (!held.is_empty()).then(|| held.into()));
+        let (first_submit, last_submit) = (earliest - origin, latest - origin);
+        let held = (!held.is_empty()).then(|| held.into());
         Ok(Trace { source, format, report, job_count, first_submit, last_submit, start_date, origin, held })
     }
 
-    /// In order of submit time.
+    /// The jobs, in order of submit time.
     pub fn jobs(&self) -> Jobs {
         let origin = self.origin;
         let shifted = move |job: TraceJob| TraceJob { submit: job.submit - origin, ..job };
@@ -148,36 +149,6 @@ impl Trace {
             _ => Err(Error::Input(format!("{} changed during the run; run again", path.display()))),
         }))
     }
-}
-
-const UNKNOWN_FORMAT: &str = "the format of this file is unknown; a CSV trace needs a header with the columns `app`, \
-    `submit` and `duration`, and --format names another format";
-
-fn recognise(paths: &[PathBuf]) -> Result<&'static Format> {
-    let of_file = |path: &PathBuf| {
-        let start = input::start_of(path)?;
-        let format = formats::recognise(&start);
-        let complaint = std::ptr::eq(format, formats::recognise("")).then(|| formats::strangers::complaint(&start));
-        complaint.flatten().map_or(Ok(format), |complaint| Err(input::error_in(path, complaint)))
-    };
-    let format = of_file(&paths[0])?;
-    if std::ptr::eq(format, formats::recognise("")) && formats::is_unknown(&input::start_of(&paths[0])?) {
-        return Err(input::error_in(&paths[0], UNKNOWN_FORMAT));
-    }
-    for path in &paths[1..] {
-        // A later shard may lack the header by which the first was known.
-        let other = of_file(path)?;
-        if other.name != format.name && !std::ptr::eq(other, formats::recognise("")) {
-            return Err(Error::Input(format!(
-                "{} is {}, but {} is {}; give each its own [[workloads]] entry",
-                paths[0].display(),
-                format.name,
-                path.display(),
-                other.name
-            )));
-        }
-    }
-    Ok(format)
 }
 
 /// The number that ends a name such as `job12`.

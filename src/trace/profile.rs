@@ -17,7 +17,7 @@ pub const ARRIVAL_BINS: usize = 24;
 pub struct Profile {
     pub totals: Totals,
     pub users: FxHashSet<Arc<str>>,
-    /// With each one's task milliseconds.
+    /// Each queue, and the milliseconds that its tasks take.
     pub queues: BTreeMap<Arc<str>, f64>,
     pub styles: BTreeMap<Style, u64>,
     pub highest_priority: i32,
@@ -71,9 +71,8 @@ impl Profile {
                 profile.resource_names.extend(usage.extras.iter().map(|(name, _)| Arc::clone(name)));
                 profile.has_odd_sizes |= usage.mean_mb() < 1000.0;
             }
-            profile
-                .labels
-                .extend([job.label, job.am_label].into_iter().flatten().filter(|label| &**label != DEFAULT_PARTITION));
+            let labels = [job.label, job.am_label].into_iter().flatten();
+            profile.labels.extend(labels.filter(|label| &**label != DEFAULT_PARTITION));
             for stage in stages.iter().filter(|stage| stage.tasks > 0) {
                 profile.add_stage(stage);
             }

@@ -29,7 +29,7 @@ fn unfinished(stages: &[TraceStage], age: Millis) -> Vec<TraceStage> {
     kept
 }
 
-/// Only the tasks and their durations.
+/// What is left of a stage at this age of its job. Only the result's `tasks` and `duration` are filled in.
 fn rest_of(stage: &TraceStage, age: Millis) -> Option<TraceStage> {
     let left = |start: Millis, duration: Millis| {
         let end = start.saturating_add(duration);

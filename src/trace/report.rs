@@ -11,13 +11,13 @@ const MALFORMED: &str = "malformed";
 pub struct Report {
     /// Rows of data, or objects in JSON. Headers, comments and blank lines are not among them.
     pub rows_read: u64,
-    /// By reason.
-    pub skipped: IndexMap<String, Tally>,
+    /// The rows that were skipped, by reason.
+    pub skipped: IndexMap<String, Skipped>,
     /// What the reader made up or changed, with how often.
     pub assumptions: IndexMap<String, u64>,
     /// Anything else that the user should know about how the file was read.
     pub remarks: Vec<String>,
-    /// Its times are dates, or start anywhere, so they count from the first job.
+    /// The file's times are dates, or start anywhere, so they count from the first job.
     pub starts_at_first_job: bool,
     /// The Unix time, in milliseconds, of time 0 in the file, if it records dates.
     pub epoch: Option<i64>,
@@ -25,7 +25,7 @@ pub struct Report {
 }
 
 #[derive(Clone, Debug)]
-pub struct Tally {
+pub struct Skipped {
     pub rows: u64,
     /// Where the first was.
     pub first: String,
@@ -39,30 +39,24 @@ impl Report {
     }
 
     pub fn rows_kept(&self) -> u64 {
-        self.rows_read.saturating_sub(self.skipped.values().map(|tally| tally.rows).sum())
+        self.rows_read.saturating_sub(self.skipped.values().map(|skipped| skipped.rows).sum())
     }
 
     /// Well-formed rows that hold no work to replay. `reason` is a few fixed words, such as "no run time".
-    pub fn skip(&mut self, reason: &str, rows: u64, place: &Place) {
-        self.tally(reason, rows, place);
-    }
-
-    fn tally(&mut self, reason: &str, rows: u64, first: impl Display) {
-        match self.skipped.get_mut(reason) {
-            Some(tally) => tally.rows += rows,
-            None => {
-                self.skipped.insert(reason.into(), Tally { rows, first: first.to_string() });
-            }
+    pub fn skip(&mut self, reason: &str, rows: u64, place: impl Display) {
+        if let Some(skipped) = self.skipped.get_mut(reason) {
+            skipped.rows += rows;
+        } else {
+            self.skipped.insert(reason.into(), Skipped { rows, first: place.to_string() });
         }
     }
 
     /// `what` is a fixed sentence. Call this once for the file, or once for each time that it applies.
     pub fn assume(&mut self, what: &str) {
-        match self.assumptions.get_mut(what) {
-            Some(times) => *times += 1,
-            None => {
-                self.assumptions.insert(what.into(), 1);
-            }
+        if let Some(times) = self.assumptions.get_mut(what) {
+            *times += 1;
+        } else {
+            self.assumptions.insert(what.into(), 1);
         }
     }
 
@@ -76,18 +70,18 @@ impl Report {
             let way_out = "to pass over such rows, give --skip-bad-rows or set `skip_bad_rows`";
             return Err(Error::Input(format!("{place}: {complaint} ({way_out})")));
         }
-        self.tally(MALFORMED, 1, format_args!("{place}: {complaint}"));
+        self.skip(MALFORMED, 1, format_args!("{place}: {complaint}"));
         Ok(())
     }
 
     /// The number of rows skipped for each reason.
     pub fn skipped_rows(&self) -> IndexMap<&str, u64> {
-        self.skipped.iter().map(|(reason, tally)| (reason.as_str(), tally.rows)).collect()
+        self.skipped.iter().map(|(reason, skipped)| (reason.as_str(), skipped.rows)).collect()
     }
 
     /// A sentence for each finding.
     pub fn sentences(&self) -> Vec<String> {
-        let skipped = self.skipped.iter().map(|(reason, Tally { rows, first })| {
+        let skipped = self.skipped.iter().map(|(reason, Skipped { rows, first })| {
             // A warning reaches the report, and a row that is malformed may be anything.
             let first = crate::escape::without_quotations(first, |_| false);
             format!("skipped {rows} of {} rows: {reason} (the first: {first})", self.rows_read)

@@ -6,10 +6,10 @@ use crate::model::error::Result;
 use crate::model::time::Millis;
 use std::sync::Arc;
 
-/// The steps are taken in the order of the fields.
+/// How a trace is cut, sampled, repeated and stretched, in the order of the fields.
 #[derive(Clone, Copy, Debug)]
 pub struct Shaping {
-    /// On the trace's clock, and perhaps before its start. A job at `to` is left out.
+    /// The window, on the trace's clock, and perhaps before its start. A job at `to` is left out.
     pub from: i64,
     pub to: Option<i64>,
     /// The chance that a job is kept, drawn from the seed and its name.
@@ -45,11 +45,8 @@ impl Shaping {
             Some(next?.map(|job| {
                 let offset = self.from.abs_diff(job.submit as i64).saturating_add(period.saturating_mul(round.into()));
                 let name = if round == 0 { job.name } else { format!("{}#{}", job.name, round + 1) };
-                TraceJob {
-                    name,
-                    submit: self.start.saturating_add((offset as f64 * self.stretch).round() as Millis),
-                    ..job
-                }
+                let submit = self.start.saturating_add((offset as f64 * self.stretch).round() as Millis);
+                TraceJob { name, submit, ..job }
             }))
         });
         Box::new(repeated.fuse().take(usize::try_from(self.max_jobs).unwrap_or(usize::MAX)))

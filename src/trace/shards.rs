@@ -22,8 +22,8 @@ pub fn shards(path: &Path) -> Result<Vec<PathBuf>> {
     names.retain(|name| !name.starts_with(['.', '_']) && path.join(name).is_file());
     // So that part-10 comes after part-9.
     names.sort_by_cached_key(|name| (name.replace(|c: char| c.is_ascii_digit(), ""), name.len(), name.clone()));
-    match names.is_empty() {
-        true => Err(Error::Input(format!("the folder {} has no files in it", path.display()))),
-        false => Ok(names.iter().map(|name| path.join(name)).collect()),
+    if names.is_empty() {
+        return Err(Error::Input(format!("the folder {} has no files in it", path.display())));
     }
+    Ok(names.iter().map(|name| path.join(name)).collect())
 }

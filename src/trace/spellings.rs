@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
 /// So that memory does not grow with the trace.
-const MOST_NAMES: usize = 10_000;
+const MAX_NAMES: usize = 10_000;
 
 #[derive(Default)]
 pub struct Spellings {
@@ -24,7 +24,7 @@ impl Spellings {
             let (name, earlier) = (quote(name), quote(earlier));
             return Some(format!("{place}: the {what} {name} is not the same as {earlier}, since letter case counts"));
         }
-        if self.seen.len() < MOST_NAMES {
+        if self.seen.len() < MAX_NAMES {
             self.seen.insert(Arc::clone(name));
             self.by_lowercase.insert(lowercase, Arc::clone(name));
         }

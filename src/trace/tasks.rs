@@ -9,6 +9,13 @@ use crate::model::resource::Resource;
 use crate::model::time::{LONGEST_RUN, Millis, SECOND};
 use crate::model::units::MOST_BYTES;
 
+/// `variation` is the standard deviation over the mean.
+pub fn varying_duration(mean_millis: f64, variation: f64) -> TaskDuration {
+    let (mean, sd) = (mean_millis.round() as Millis, (mean_millis * variation).round() as Millis);
+    if sd == 0 { TaskDuration::Fixed(mean) } else { TaskDuration::Lognormal { mean, sd } }
+}
+
+/// What a scenario assumes about tasks where a trace is silent.
 #[derive(Clone, Debug)]
 pub struct TaskModel {
     pub block_bytes: u64,
@@ -56,7 +63,7 @@ impl Default for TaskModel {
     }
 }
 
-/// One stage's share of a job.
+/// The maps or the reduces of a job that is known only by its bytes.
 struct Phase {
     tasks: u64,
     mean_millis: f64,
@@ -81,7 +88,7 @@ impl TaskModel {
     /// Refuses a job that cannot run as this style, or is beyond the simulator's limits.
     pub fn check(&self, job: &TraceJob, style: Style) -> Result<(), String> {
         job.check(style)?;
-        let most_tasks = style.most_tasks();
+        let max_tasks = style.max_tasks();
         match job.work {
             Work::Stages(ref stages) if self.gpu_index.is_none() && stages.iter().any(|stage| stage.size.gpus > 0) => {
                 Err("the job wants GPUs, and no node has any; give [[nodes]] `resources = { gpu = 8 }`".into())
@@ -89,9 +96,9 @@ impl TaskModel {
             Work::Stages(_) | Work::Usage(_) => Ok(()),
             Work::Bytes { input, shuffle, output } => {
                 let phases = || self.reduces(shuffle, output).into_iter().chain([self.maps(input)]);
-                if phases().any(|phase| phase.tasks > most_tasks) {
+                if phases().any(|phase| phase.tasks > max_tasks) {
                     Err(format!(
-                        "the job would have over {most_tasks} maps or reduces; check its bytes, or raise `block_size`"
+                        "the job would have over {max_tasks} maps or reduces; check its bytes, or raise `block_size`"
                     ))
                 } else if phases().any(|phase| phase.mean_millis > LONGEST_RUN as f64) {
                     Err("a task of the job would take over ten years; check its bytes, or raise the throughputs".into())
@@ -107,9 +114,11 @@ impl TaskModel {
     /// `usual` has what the trace leaves out.
     pub fn size(&self, recorded: Size, usual: Resource) -> Resource {
         let mut size = usual;
-        (size.0[0], size.0[1]) =
-            (recorded.memory_mb.unwrap_or(usual.memory_mb()), recorded.vcores.unwrap_or(usual.vcores()));
-        self.gpu_index.filter(|_| recorded.gpus > 0).inspect(|&index| size.0[index] = recorded.gpus);
+        size.0[0] = recorded.memory_mb.unwrap_or(usual.memory_mb());
+        size.0[1] = recorded.vcores.unwrap_or(usual.vcores());
+        if let Some(index) = self.gpu_index.filter(|_| recorded.gpus > 0) {
+            size.0[index] = recorded.gpus;
+        }
         // With `allow_zero`, a request for nothing at all would never be served.
         if size.is_zero() { Resource::new(1, 0) } else { size }
     }
@@ -147,11 +156,8 @@ impl TaskModel {
             Work::Usage(ref usage) => self.stages_of(&self.usual_shape(job, usage)),
             Work::Bytes { input, shuffle, output } => {
                 let reduce = self.reduces(shuffle, output).map(|phase| {
-                    let stage = TraceStage {
-                        after: vec![0],
-                        state_bytes: shuffle / phase.tasks,
-                        ..self.stage("reduce", &phase)
-                    };
+                    let state_bytes = shuffle / phase.tasks;
+                    let stage = TraceStage { after: vec![0], state_bytes, ..self.stage("reduce", &phase) };
                     spec(1, &stage, self.reduce_size)
                 });
                 [spec(0, &self.stage("map", &self.maps(input)), self.map_size)].into_iter().chain(reduce).collect()
@@ -211,11 +217,7 @@ impl TaskModel {
     }
 
     fn stage(&self, name: &str, phase: &Phase) -> TraceStage {
-        let mean = phase.mean_millis.round() as Millis;
-        let duration = match (phase.mean_millis * self.variation).round() as Millis {
-            0 => TaskDuration::Fixed(mean),
-            sd => TaskDuration::Lognormal { mean, sd },
-        };
+        let duration = varying_duration(phase.mean_millis, self.variation);
         TraceStage { slowdown: self.slowdown, ..TraceStage::new(name, phase.tasks, duration) }
     }
 }

@@ -26,7 +26,8 @@ impl Totals {
         if self.jobs == 0 {
             self.first_submit = submit;
         }
-        (self.jobs, self.last_submit) = (self.jobs + 1, submit);
+        self.jobs += 1;
+        self.last_submit = submit;
         for stage in stages {
             let millis = stage.duration.mean() * stage.tasks as f64;
             self.tasks = self.tasks.saturating_add(stage.tasks);
@@ -36,7 +37,7 @@ impl Totals {
         }
     }
 
-    /// The same, except that a job whose totals were recorded counts with those.
+    /// As [`Totals::add`], except that a job whose totals were recorded counts with those.
     pub fn add_job(
         &mut self,
         job: &TraceJob,

@@ -78,7 +78,7 @@ impl Baseline {
         let is_missing = path.try_exists().is_ok_and(|exists| !exists);
         let bytes = if is_missing { Vec::new() } else { input::read_whole(path, "a baseline", LARGEST_FILE_MB)? };
         let (writer, runs) = match (bytes.is_empty(), is_updating) {
-            (false, _) => parse(path, &input::decode(path, &bytes)?.replace("\r\n", "\n").replace('\r', "\n"))?,
+            (false, _) => parse(path, &input::with_lf(&input::decode(path, &bytes)?))?,
             (true, true) => (THIS_WRITER.into(), BTreeMap::new()),
             (true, false) => {
                 let path = path.display();

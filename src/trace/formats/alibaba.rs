@@ -39,8 +39,8 @@ const TABLE: Table = Table {
 };
 
 fn recognises(start: &str) -> bool {
-    TABLE.opens(start, |cells| match cells {
-        _ if TABLE.names(cells, &["task_name", "instance_num"]) => true,
+    TABLE.any_first_line(start, |cells| match cells {
+        _ if TABLE.has_columns(cells, &["task_name", "instance_num"]) => true,
         [_, _, job, _, status, start, _, _, _, rest @ ..] if rest.iter().all(String::is_empty) => {
             job.starts_with(['j', 'J']) && status.starts_with(char::is_alphabetic) && rows::looks_like_number(start)
         }
@@ -93,9 +93,8 @@ impl AlibabaReader {
         })?;
         if !with_skipped_rows.is_empty() {
             let lost = with_skipped_rows.iter().filter(|&name| !jobs.contains_key(name)).count();
-            report
-                .remarks
-                .push(format!("the skipped rows hold {skipped_instances} instances; {lost} jobs have no other row"));
+            let remark = format!("the skipped rows hold {skipped_instances} instances; {lost} jobs have no other row");
+            report.remarks.push(remark);
         }
         jobs.sort_by_cached_key(|name, job| (job.first_start, serial_number(name)));
         Ok(jobs)
@@ -152,14 +151,8 @@ fn stage(row: &Row, machine_memory_mb: i64, report: &mut Report) -> Result<Outco
         vcores: cpu.map(|percent| table::round_up(percent / 100.0, WHOLE_VCORES, report)),
         gpus: 0,
     };
-    Ok(Ok((
-        start,
-        TraceStage {
-            size,
-            starts: Starts::Together(start),
-            ..TraceStage::new(name, instances, TaskDuration::Fixed(duration))
-        },
-    )))
+    let stage = TraceStage::new(name, instances, TaskDuration::Fixed(duration));
+    Ok(Ok((start, TraceStage { size, starts: Starts::Together(start), ..stage })))
 }
 
 /// `M5_3_4` is task 5, which waits for 3 and 4. `task_...` and `MergeTask` have no number, and `_Stg8` is no parent.
@@ -169,7 +162,7 @@ fn numbers(name: &str) -> Option<(u64, impl Iterator<Item = u64>)> {
     Some((own, parts.filter_map(|part| part.parse().ok())))
 }
 
-/// In running order, whatever the order of the rows. `None` if they form a cycle.
+/// The stages with their parents, in running order, whatever the order of the rows. `None` if they form a cycle.
 fn linked(mut stages: Vec<TraceStage>, report: &mut Report) -> Option<Vec<TraceStage>> {
     let number = |stage: &TraceStage| numbers(&stage.name).map(|(own, _)| own);
     stages.sort_by_cached_key(|stage| (number(stage), stage.name.clone()));

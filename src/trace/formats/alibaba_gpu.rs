@@ -42,8 +42,8 @@ const PHASES: [&str; 4] = ["pending", "running", "succeeded", "failed"];
 const CLASSES: [&str; 4] = ["LS", "BE", "Burstable", "Guaranteed"];
 
 fn recognises(start: &str) -> bool {
-    TABLE.opens(start, |cells| match cells {
-        _ if TABLE.names(cells, &["cpu_milli", "num_gpu"]) => true,
+    TABLE.any_first_line(start, |cells| match cells {
+        _ if TABLE.has_columns(cells, &["cpu_milli", "num_gpu"]) => true,
         [_, cpu, _, _, _, _, _, phase, _, _, _, ..] => {
             rows::looks_like_number(cpu) && PHASES.iter().any(|known| phase.eq_ignore_ascii_case(known))
         }

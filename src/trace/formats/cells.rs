@@ -9,7 +9,7 @@ use std::fmt::Display;
 use std::rc::Rc;
 
 /// Late enough for any date, and small enough to be exact in milliseconds.
-const MOST_SECONDS: f64 = 1e11;
+const MAX_SECONDS: f64 = 1e11;
 /// How pandas, R and databases write an empty cell among numbers.
 const MISSING: [&str; 6] = ["nan", "na", "n/a", "#n/a", "null", "\\n"];
 
@@ -17,28 +17,32 @@ pub struct Row {
     pub table: &'static Table,
     pub positions: Rc<[Option<usize>]>,
     pub cells: Vec<String>,
-    /// Empty if the file has none.
+    /// Empty if the file has no header.
     pub header: Rc<[String]>,
     /// Rises with each file, and with each header in a file that was joined from several.
     pub part: u32,
-    /// The format's own, since the row before.
+    /// The comments in the format's own style since the row before.
     pub comments: Vec<String>,
     pub place: Place,
 }
 
 impl Row {
-    pub fn has_column(&self, column: &str) -> bool {
-        self.positions[self.table.index(column)].is_some()
+    fn position(&self, column: &str) -> Option<usize> {
+        self.positions[self.table.index(column)]
     }
 
-    /// Empty if the file lacks the column.
+    pub fn has_column(&self, column: &str) -> bool {
+        self.position(column).is_some()
+    }
+
+    /// The cell in a column. Empty if the file lacks the column.
     pub fn text(&self, column: &str) -> &str {
-        self.positions[self.table.index(column)].and_then(|position| self.cells.get(position)).map_or("", |cell| cell)
+        self.position(column).and_then(|position| self.cells.get(position)).map_or("", |cell| cell)
     }
 
     /// What the header calls the column.
     pub fn heading(&self, column: &str) -> &str {
-        self.positions[self.table.index(column)].and_then(|position| self.header.get(position)).map_or("", |cell| cell)
+        self.position(column).and_then(|position| self.header.get(position)).map_or("", |cell| cell)
     }
 
     /// The heading and the text of each cell that is filled, in a column that the format does not have.
@@ -50,7 +54,7 @@ impl Row {
     }
 
     pub fn complain(&self, column: &str, cause: impl Display) -> String {
-        let position = self.positions[self.table.index(column)].unwrap_or_default() + 1;
+        let position = self.position(column).unwrap_or_default() + 1;
         format!("column {position} ({column}) is {}; {cause}", quote(self.text(column)))
     }
 
@@ -87,9 +91,11 @@ impl Row {
     }
 
     pub fn whole(&self, column: &str) -> Result<Option<u64>, String> {
-        self.parse(column, |text| match is_grouped(text, '.') {
-            true => Err(AMBIGUOUS_MARK),
-            false => rows::whole_number(text).ok_or("expected a whole number, 0 or more"),
+        self.parse(column, |text| {
+            if is_grouped(text, '.') {
+                return Err(AMBIGUOUS_MARK);
+            }
+            rows::whole_number(text).ok_or("expected a whole number, 0 or more")
         })
     }
 
@@ -102,7 +108,7 @@ impl Row {
 
     pub fn seconds(&self, column: &str) -> Result<Option<Millis>, String> {
         match self.amount(column)? {
-            Some(seconds) if seconds > MOST_SECONDS => Err(self.complain(column, "expected seconds")),
+            Some(seconds) if seconds > MAX_SECONDS => Err(self.complain(column, "expected seconds")),
             Some(_) if rounding::has_rounded_a_date(&self.text(column).replace(',', "."), 1000.0) => {
                 Err(self.complain(column, rounding::ADVICE))
             }
@@ -110,7 +116,7 @@ impl Row {
         }
     }
 
-    /// Where there are no fractions, a point can only have grouped thousands.
+    /// For a column that has no fractions of a second, where a point can only have grouped thousands.
     pub fn whole_seconds(&self, column: &str) -> Result<Option<Millis>, String> {
         self.whole(column).and_then(|_| self.seconds(column))
     }
@@ -118,10 +124,9 @@ impl Row {
     /// For a unit so small that a point before three digits is likelier to have grouped thousands.
     pub fn fine_amount(&self, column: &str) -> Result<Option<f64>, String> {
         if is_grouped(self.text(column), '.') {
-            Err(self.complain(column, AMBIGUOUS_MARK))
-        } else {
-            self.amount(column)
+            return Err(self.complain(column, AMBIGUOUS_MARK));
         }
+        self.amount(column)
     }
 
     /// Refuses an empty cell.

@@ -7,11 +7,11 @@ pub mod csv;
 mod google;
 mod model;
 pub mod node_lists;
+mod recognition;
 pub mod rounding;
 mod rows;
 mod rumen;
 pub mod sls;
-pub mod strangers;
 mod swf;
 mod swim;
 mod synth;
@@ -20,16 +20,33 @@ mod table;
 mod testing;
 mod yarn_apps;
 
+pub use recognition::recognise;
+
 use super::job::{Size, TraceJob};
 use super::report::Report;
-use crate::input::{NOT_TEXT, START_BYTES};
 use crate::model::error::{Error, Result};
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub trait JobReader {
-    /// The jobs in the order of the file. Every row that it reads, it counts in `report`.
+    /// The next job in the order of the file. Counts every row that it reads in `report`.
     fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>>;
+}
+
+/// A reader for a [`Reading::Whole`] format, which makes all the jobs when the first is asked for.
+fn all_at_once(read: impl FnOnce(&mut Report) -> Result<Vec<TraceJob>> + 'static) -> Box<dyn JobReader> {
+    Box::new(AllAtOnce(Some(read), Vec::new().into_iter()))
+}
+
+struct AllAtOnce<F>(Option<F>, std::vec::IntoIter<TraceJob>);
+
+impl<F: FnOnce(&mut Report) -> Result<Vec<TraceJob>>> JobReader for AllAtOnce<F> {
+    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
+        if let Some(read) = self.0.take() {
+            self.1 = read(report)?.into_iter();
+        }
+        Ok(self.1.next())
+    }
 }
 
 /// What a reader is opened on.
@@ -40,7 +57,7 @@ pub struct Source {
     pub skip_bad_rows: bool,
     /// For traces that give sizes as parts of a machine.
     pub machine: Size,
-    /// These two are for workload models.
+    /// `seed` and `rate_factor` are for formats that generate jobs.
     pub seed: u64,
     pub rate_factor: f64,
 }
@@ -68,7 +85,7 @@ pub struct Format {
     pub name: &'static str,
     /// What such a file looks like, for when no job is found in one.
     pub layout: &'static str,
-    /// Given the start of the first file, cut anywhere.
+    /// Whether a file has this format, given its start, which may be cut anywhere.
     pub recognises: fn(&str) -> bool,
     pub open: fn(&Source) -> Result<Box<dyn JobReader>>,
     pub reading: Reading,
@@ -83,7 +100,7 @@ pub enum Reading {
     Generated,
 }
 
-/// In the order in which they are tried. The last takes whatever the others do not.
+/// In the order in which they are tried. Files that none recognises are tried as SWIM.
 pub const FORMATS: &[&Format] = &[
     &swf::FORMAT,
     &alibaba::FORMAT,
@@ -104,21 +121,10 @@ pub fn by_name(name: &str) -> Result<&'static Format, Vec<&'static str>> {
     format.copied().ok_or_else(|| FORMATS.iter().map(|format| format.name).collect())
 }
 
-/// A reader that has gone away is no error.
+/// A closed pipe ends the writing, but is no error.
 fn give_up_writing(error: &io::Error) -> Result<()> {
     match error.kind() {
         io::ErrorKind::BrokenPipe => Ok(()),
         _ => Err(Error::Input(format!("cannot write the trace: {error}"))),
     }
-}
-
-/// Given the start of a file that no format claims as its own, and that would therefore be read as SWIM.
-pub fn is_unknown(start: &str) -> bool {
-    // The reader has its own messages for a file that is empty, is not text, or has an endless line.
-    let is_endless = start.len() as u64 >= START_BYTES && !start.contains(['\r', '\n']);
-    !start.trim().is_empty() && !start.contains(NOT_TEXT) && !is_endless && !swim::resembles(start)
-}
-
-pub fn recognise(start: &str) -> &'static Format {
-    FORMATS.iter().find(|format| (format.recognises)(start)).unwrap_or(&&swim::FORMAT)
 }

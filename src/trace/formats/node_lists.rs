@@ -59,25 +59,25 @@ pub struct NodeList {
     pub kind: Kind,
     pub nodes: Vec<Node>,
     pub racks: IndexSet<String>,
-    /// Whether each is exclusive.
+    /// Each label, and whether it is exclusive.
     pub labels: IndexMap<String, bool>,
     names: FxHashSet<String>,
 }
 
 impl Kind {
-    /// Given the start of a file.
+    /// The kind of list that a file is, given its start.
     pub fn of(start: &str) -> Option<Kind> {
         let are_numbers = |cells: &[String]| cells.iter().all(|cell| rows::looks_like_number(cell));
         let starts_with = |cell: &String, prefix| cell.to_lowercase().starts_with(prefix);
         let is_machine = |cells: &[String]| match cells {
-            _ if MACHINES.names(cells, MACHINES.required) => true,
+            _ if MACHINES.has_columns(cells, MACHINES.required) => true,
             [id, _, _, _, _, _, status, ..] => {
                 starts_with(id, "m_") && are_numbers(&cells[4..6]) && !rows::looks_like_number(status)
             }
             _ => false,
         };
         let is_gpu_node = |cells: &[String]| match cells {
-            _ if GPU_NODES.names(cells, GPU_NODES.required) => true,
+            _ if GPU_NODES.has_columns(cells, GPU_NODES.required) => true,
             [name, _, _, _, ..] => starts_with(name, "openb-node") && are_numbers(&cells[1..4]),
             _ => false,
         };
@@ -85,10 +85,10 @@ impl Kind {
             let is_topology = json::has_key(start, &["nodes"]) && json::has_key(start, &["rack", "node"]);
             // The ResourceManager's own list of nodes has racks too.
             (is_topology && !json::has_key(start, &["nodeHostName"])).then_some(Kind::SlsTopology)
-        } else if MACHINES.opens(start, is_machine) {
+        } else if MACHINES.any_first_line(start, is_machine) {
             Some(Kind::AlibabaMachines)
         } else {
-            GPU_NODES.opens(start, is_gpu_node).then_some(Kind::AlibabaGpuNodes)
+            GPU_NODES.any_first_line(start, is_gpu_node).then_some(Kind::AlibabaGpuNodes)
         }
     }
 
@@ -151,6 +151,7 @@ impl NodeList {
         is_repeat
     }
 
+    /// Hadoop: `SLSUtils#parseNodesFromNodeFile`.
     fn add_rack(&mut self, object: Value, report: &mut Report) -> Result<(), Fault> {
         let rack = object.get("rack").text()?.ok_or_else(|| object.get("rack").missing())?;
         if !object.get("nodes").is_given() {
@@ -162,9 +163,8 @@ impl NodeList {
             let size = Size { memory_mb: amount("memory-mb", 1)?, vcores: amount("vcores", 0)?, gpus };
             Ok((node.get("node").text()?.map(String::from), size, labels(node.get("labels"))?))
         };
-        for (name, size, labels) in
-            object.get("nodes").objects()?.into_iter().map(read).collect::<Result<Vec<_>, _>>()?
-        {
+        let nodes: Result<Vec<_>, Fault> = object.get("nodes").objects()?.into_iter().map(read).collect();
+        for (name, size, labels) in nodes? {
             match name {
                 Some(name) if !self.names.insert(format!("{rack}/{name}")) => {
                     report.assume("a node that its rack lists twice is one node");
@@ -227,7 +227,7 @@ fn amount(row: &Row, column: &str, amount: f64) -> Result<i64, String> {
     whole.ok_or_else(|| row.complain(column, "a node has from 1 to 2^30 MB, vcores or GPUs"))
 }
 
-/// Reads `gpu, fast(exclusive=false)`.
+/// Reads `gpu, fast(exclusive=false)`. Hadoop: `YarnClientUtils#buildNodeLabelsFromStr`.
 fn labels(value: Value) -> Result<Vec<(String, bool)>, Fault> {
     let label = |written: &str| {
         let (name, rest) = written.split_at(written.find('(').unwrap_or(written.len()));

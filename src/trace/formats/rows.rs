@@ -3,6 +3,9 @@
 use crate::input::{Lines, SAVE_AS_UTF8, quote};
 use crate::model::error::Result;
 use crate::trace::report::Report;
+use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -15,9 +18,9 @@ const WORDS_OF_A_ROW: usize = 6;
 /// What a spreadsheet's last row is called, which would otherwise pass for one huge job.
 const TOTALS: [&str; 5] = ["total", "totals", "grand total", "subtotal", "sum"];
 
-/// What a line is, before a file has settled into rows.
+/// What a line at the top of a file turns out to be.
 #[derive(PartialEq)]
-pub enum Opening {
+pub enum LineKind {
     Title,
     Header,
     Row,
@@ -28,7 +31,7 @@ pub trait Layout {
     fn fewest_cells(&self) -> usize;
 
     /// Even a damaged row should be a `Row`, so that it is refused rather than passed over.
-    fn opening(&mut self, cells: &[String], separator: u8, report: &mut Report) -> Result<Opening, String>;
+    fn line_kind(&mut self, cells: &[String], separator: u8, report: &mut Report) -> Result<LineKind, String>;
 
     /// Whether the line is a comment of the format's own, which needs no remark.
     fn takes_comment(&mut self, _line: &str) -> bool {
@@ -38,9 +41,9 @@ pub trait Layout {
 
 pub struct Rows {
     pub lines: Lines,
-    /// Settled in each file by its header or its first row.
+    /// `None` in each file until its header or its first row shows the separator.
     separator: Option<u8>,
-    /// Files that were joined repeat it.
+    /// The last header. Files that were joined repeat it among their rows.
     pub header: Rc<[String]>,
     /// Rises with each file and each header.
     pub part: u32,
@@ -66,8 +69,8 @@ impl Rows {
                 continue;
             }
             let is_comment = line.trim_start().starts_with('#');
-            let is_open = !is_comment && line.matches('"').count() % 2 == 1;
-            if is_open || line.contains('\0') {
+            let has_open_quote = !is_comment && line.matches('"').count() % 2 == 1;
+            if has_open_quote || line.contains('\0') {
                 let unclosed = "a quote is not closed; keep each row on one line";
                 report.rows_read += 1;
                 report.bad_row(&self.lines.place, if line.contains('\0') { SAVE_AS_UTF8 } else { unclosed })?;
@@ -75,22 +78,20 @@ impl Rows {
             }
             let separator = self.separator.unwrap_or_else(|| likeliest_separator(line, layout.fewest_cells()));
             let cells = split(line, separator);
-            let opening = match self.separator {
-                _ if is_comment => Opening::Title,
-                Some(_) if cells[..] == self.header[..] => Opening::Header,
-                Some(_) => Opening::Row,
-                None => layout.opening(&cells, separator, report).map_err(|complaint| self.lines.error(complaint))?,
+            let line_kind = match self.separator {
+                _ if is_comment => LineKind::Title,
+                Some(_) if cells[..] == self.header[..] => LineKind::Header,
+                Some(_) => LineKind::Row,
+                None => layout.line_kind(&cells, separator, report).map_err(|complaint| self.lines.error(complaint))?,
             };
-            match opening {
-                Opening::Title => {
-                    self.headings.get_or_insert((0, self.lines.place.line)).0 += 1;
-                }
-                Opening::Header => {
+            match line_kind {
+                LineKind::Title => self.headings.get_or_insert((0, self.lines.place.line)).0 += 1,
+                LineKind::Header => {
                     self.separator = Some(separator);
                     self.header = cells.into();
                     self.part += 1;
                 }
-                Opening::Row => {
+                LineKind::Row => {
                     self.separator = Some(separator);
                     report.rows_read += 1;
                     return Ok(Some(cells));
@@ -107,11 +108,7 @@ impl Rows {
 
 pub fn split(line: &str, separator: u8) -> Vec<String> {
     let mut cells: Vec<String> = if line.contains('"') {
-        let mut reader = csv::ReaderBuilder::new().has_headers(false).delimiter(separator).from_reader(line.as_bytes());
-        let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
-        // Quotes that follow a space are still there.
-        let unquoted = |cell: &str| Some(cell.strip_prefix(" \"")?.trim_end().strip_suffix('"')?.trim().into());
-        record.iter().map(|cell| unquoted(cell).unwrap_or_else(|| cell.trim().into())).collect()
+        split_quoted(line, separator)
     } else if separator == b' ' {
         line.split_whitespace().map(String::from).collect()
     } else {
@@ -119,6 +116,33 @@ pub fn split(line: &str, separator: u8) -> Vec<String> {
     };
     cells.retain(|cell| separator != b' ' || !cell.is_empty());
     cells
+}
+
+fn split_quoted(line: &str, separator: u8) -> Vec<String> {
+    thread_local! {
+    /// A parser for each separator. Building one takes far longer than reading a line.
+    static PARSERS: RefCell<FxHashMap<u8, Reader>> = RefCell::default();
+    }
+    PARSERS.with_borrow_mut(|parsers| {
+        let parser = parsers.entry(separator).or_insert_with(|| ReaderBuilder::new().delimiter(separator).build());
+        parser.reset();
+        let (mut cells, mut rest, mut field, mut length) = (Vec::new(), line.as_bytes(), vec![0; line.len() + 1], 0);
+        loop {
+            let (result, read, written) = parser.read_field(rest, &mut field[length..]);
+            rest = &rest[read..];
+            length += written;
+            match result {
+                ReadFieldResult::InputEmpty => {}
+                ReadFieldResult::Field { .. } => {
+                    let cell = String::from_utf8_lossy(&field[..std::mem::take(&mut length)]);
+                    // The parser leaves quotes that follow a space.
+                    let unquoted = cell.strip_prefix(" \"").and_then(|cell| cell.trim_end().strip_suffix('"'));
+                    cells.push(unquoted.unwrap_or(&cell).trim().into());
+                }
+                ReadFieldResult::OutputFull | ReadFieldResult::End => return cells,
+            }
+        }
+    })
 }
 
 pub fn likeliest_separator(line: &str, fewest_cells: usize) -> u8 {
@@ -130,12 +154,12 @@ pub fn likeliest_separator(line: &str, fewest_cells: usize) -> u8 {
     SEPARATORS.into_iter().find(gives_a_row).or_else(|| SEPARATORS.into_iter().find(divides)).unwrap_or(b'\t')
 }
 
-/// In any country's spelling.
+/// Whether a cell is a number in any country's spelling.
 pub fn looks_like_number(cell: &str) -> bool {
     cell.contains(|c: char| c.is_ascii_digit()) && cell.replace([',', '.', ' ', '\u{a0}'], "").parse::<f64>().is_ok()
 }
 
-/// The header that pandas gives to unnamed columns.
+/// Whether the cells are 0, 1, 2 and so on: the header that pandas gives to unnamed columns.
 pub fn is_numbering(cells: &[String]) -> bool {
     cells.iter().enumerate().all(|(column, cell)| *cell == column.to_string())
 }

@@ -16,6 +16,7 @@ pub const FORMAT: Format = Format {
 };
 
 /// In the order of the YARN priorities that MapReduce gives them, from 0.
+/// Hadoop: `TypeConverter#toYarnApplicationPriority`.
 const PRIORITIES: [&str; 6] = ["DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"];
 
 /// Each stage's name and list, and the properties for its size.
@@ -80,13 +81,8 @@ fn job(object: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
         if size.memory_mb.is_none() {
             report.assume("a stage whose memory is not in `jobProperties` has the workload's usual size");
         }
-        stages.push(TraceStage {
-            size,
-            after,
-            state_bytes,
-            starts: Starts::Each(starts.into()),
-            ..TraceStage::listed(name, durations)
-        });
+        let starts = Starts::Each(starts.into());
+        stages.push(TraceStage { size, after, state_bytes, starts, ..TraceStage::listed(name, durations) });
     }
     if stages.is_empty() {
         report.skip("no task that ran", 1, &object.place());
@@ -112,6 +108,7 @@ fn job(object: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
 }
 
 /// The last attempt that succeeded, or else the longest, with its duration. A task's own times include waiting.
+/// SLS takes the last attempt, whatever became of it. Hadoop: `AMDefinitionRumen#getTaskContainers`.
 fn replayed_attempt<'a>(task: Value<'a>, report: &mut Report) -> Result<Option<(Millis, Value<'a>)>, Fault> {
     let (mut success, mut longest, mut timed) = (None, None::<(Millis, Value)>, 0);
     for attempt in task.get("attempts").objects()? {

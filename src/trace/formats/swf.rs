@@ -17,8 +17,8 @@ pub const FORMAT: Format = Format {
     layout: TABLE.layout,
     recognises,
     open: |source| {
-        let (table, parted) = (TABLE.read(&source.paths)?, jobs_in_parts(source)?);
-        Ok(Box::new(SwfReader { table, queue_names: BTreeMap::new(), parted }))
+        let (table, parted_jobs) = (TABLE.read(&source.paths)?, jobs_in_parts(source)?);
+        Ok(Box::new(SwfReader { table, queue_names: BTreeMap::new(), parted_jobs }))
     },
     reading: Reading::Streamed,
 };
@@ -63,13 +63,13 @@ fn recognises(start: &str) -> bool {
     let is_row =
         |cells: &[String]| cells.get(..FIELDS).is_some_and(|row| row.iter().all(|c| rows::looks_like_number(c)));
     let has_header = start.starts_with(';') && ["; Version:", "; MaxProcs:"].iter().any(|key| start.contains(key));
-    has_header || TABLE.opens(start, is_row)
+    has_header || TABLE.any_first_line(start, is_row)
 }
 
 struct SwfReader {
     table: TableReader,
     queue_names: BTreeMap<u64, Arc<str>>,
-    parted: BTreeMap<u64, Parts>,
+    parted_jobs: BTreeMap<u64, Parts>,
 }
 
 /// The runs of a job that no row sums up.
@@ -81,44 +81,46 @@ struct Parts {
     is_read: bool,
 }
 
-/// By job number. A job's rows may be anywhere, so they are found before the real pass, which reports any fault.
+/// The jobs that are recorded only in parts, by number. A job's rows may be anywhere, so they are found beforehand.
 fn jobs_in_parts(source: &Source) -> Result<BTreeMap<u64, Parts>> {
-    let look_through = |read: &mut dyn FnMut(&Row, u64, bool) -> Result<(), String>| {
-        let mut unheard = Report { skips_bad_rows: true, ..Report::default() };
-        let _ = TABLE
-            .read(&source.paths)?
-            .for_each(&mut unheard, |row, _| read(row, row.need("job number", Row::whole)?, is_part(row)?));
-        Ok(())
-    };
-    let mut parted: BTreeMap<u64, Parts> = BTreeMap::new();
-    look_through(&mut |row, number, is_part| {
-        if is_part && let (Some(run_time), Some(processors)) = (known(row, "run time", Row::seconds)?, processors(row)?)
+    let mut parted_jobs: BTreeMap<u64, Parts> = BTreeMap::new();
+    TABLE.preview(&source.paths, |row| {
+        if is_part(row)?
+            && let (Some(millis), Some(processors)) = (run_time(row)?, processors(row)?)
         {
-            let parts = parted.entry(number).or_default();
-            parts.processor_millis += u128::from(run_time) * u128::from(processors);
+            let parts = parted_jobs.entry(row.need("job number", Row::whole)?).or_default();
+            parts.processor_millis += u128::from(millis) * u128::from(processors);
             parts.most_processors = parts.most_processors.max(processors);
         }
         Ok(())
     })?;
-    if !parted.is_empty() {
-        look_through(&mut |row, number, is_part| {
-            if !is_part && known(row, "run time", Row::seconds)?.is_some() {
-                parted.remove(&number);
+    if !parted_jobs.is_empty() {
+        TABLE.preview(&source.paths, |row| {
+            if !is_part(row)? && run_time(row)?.is_some() {
+                parted_jobs.remove(&row.need("job number", Row::whole)?);
             }
             Ok(())
         })?;
     }
-    Ok(parted)
+    Ok(parted_jobs)
+}
+
+fn run_time(row: &Row) -> Result<Option<Millis>, String> {
+    known(row, "run time", Row::seconds)
+}
+
+/// `None` for 0 too.
+fn positive(row: &Row, column: &str) -> Result<Option<u64>, String> {
+    Ok(known(row, column, Row::whole)?.filter(|&count| count > 0))
 }
 
 fn is_part(row: &Row) -> Result<bool, String> {
     Ok(known(row, "status", Row::whole)?.is_some_and(|status| PARTIAL.contains(&status)))
 }
 
-/// Those that were allocated, or else those that were requested.
+/// The processors that were allocated, or else those that were requested.
 fn processors(row: &Row) -> Result<Option<u64>, String> {
-    let some = |column| Ok::<_, String>(known(row, column, Row::whole)?.filter(|&count| count > 0));
-    Ok(some("allocated processors")?.or(some("requested processors")?))
+    Ok(positive(row, "allocated processors")?.or(positive(row, "requested processors")?))
 }
 
 /// From `UnixStartTime: 893466664`, in milliseconds.
@@ -132,7 +134,7 @@ impl JobReader for SwfReader {
         let job = self.table.next(report, |row, report| {
             self.queue_names.extend(row.comments.iter().filter_map(|comment| queue_name(comment)));
             report.epoch = report.epoch.or_else(|| row.comments.iter().find_map(|comment| start_date(comment)));
-            job(row, &self.queue_names, &mut self.parted, report)
+            job(row, &self.queue_names, &mut self.parted_jobs, report)
         })?;
         if job.is_none() {
             report.assume("a job is a gang of one-vcore tasks, one for each processor, with no AM");
@@ -157,20 +159,19 @@ fn known<T>(row: &Row, column: &str, read: fn(&Row, &str) -> Result<Option<T>, S
 fn job(
     row: &Row,
     queue_names: &BTreeMap<u64, Arc<str>>,
-    parted: &mut BTreeMap<u64, Parts>,
+    parted_jobs: &mut BTreeMap<u64, Parts>,
     report: &mut Report,
 ) -> Result<Option<TraceJob>, String> {
     let whole = |column| known(row, column, Row::whole);
-    let some = |column| Ok::<_, String>(whole(column)?.filter(|&count| count > 0));
     let number = row.need("job number", Row::whole)?;
-    let (submit, mut run_time) = (known(row, "submit time", Row::seconds)?, known(row, "run time", Row::seconds)?);
-    let (allocated, mut processors) = (some("allocated processors")?, processors(row)?);
+    let (submit, mut run_time) = (known(row, "submit time", Row::seconds)?, run_time(row)?);
+    let (allocated, mut processors) = (positive(row, "allocated processors")?, processors(row)?);
     let (status, user, queue) = (whole("status")?, whole("user")?, whole("queue")?);
     let mut skip = |reason| {
         report.skip(reason, 1, &row.place);
         Ok(None)
     };
-    let parts = parted.get_mut(&number).filter(|parts| !parts.is_read && submit.is_some());
+    let parts = parted_jobs.get_mut(&number).filter(|parts| !parts.is_read && submit.is_some());
     let is_joined = parts.is_some();
     if let Some(parts) = parts {
         parts.is_read = true;
@@ -187,17 +188,14 @@ fn job(
     // The wait only tells a window what was running, so a damaged one is no reason to refuse the row.
     let wait = row.seconds("wait time").ok().flatten().unwrap_or(0);
     let stage = TraceStage { starts: Starts::Together(wait), ..stage(row, processors, run_time, is_dialect, report)? };
-    let queue = match row.name("queue name")?.filter(|_| is_dialect) {
-        Some(name) => Some(name.into()),
-        None => {
-            queue.map(|number| queue_names.get(&number).cloned().unwrap_or_else(|| format!("queue{number}").into()))
-        }
-    };
+    let name_of = |number| queue_names.get(&number).cloned().unwrap_or_else(|| format!("queue{number}").into());
+    let queue = row.name("queue name")?.filter(|_| is_dialect).map(Arc::from).or_else(|| queue.map(name_of));
+    let has_preceding_job = !is_dialect && positive(row, "preceding job")?.is_some();
     let assumptions = [
         (is_joined, "a job that is recorded only in parts runs once, for their processor time together"),
         (allocated.is_none(), "a job with no allocated processors had those that it requested"),
         (matches!(status, Some(0 | 5)), "a job that failed or was cancelled is work, for as long as it ran"),
-        (!is_dialect && some("preceding job")?.is_some(), "a job comes at its submit time, whatever job preceded it"),
+        (has_preceding_job, "a job comes at its submit time, whatever job preceded it"),
     ];
     report.assume_those_that_apply(&assumptions);
     if submit > LONGEST_RUN {
@@ -210,17 +208,21 @@ fn job(
 fn stage(row: &Row, tasks: u64, run_time: Millis, is_dialect: bool, report: &mut Report) -> Result<TraceStage, String> {
     let some = |column| Ok::<_, String>(known(row, column, Row::amount)?.filter(|&amount| amount > 0.0));
     let (requested, used) = (some("requested memory")?, some("used memory")?);
-    let (bytes, assumption) = match (requested, used) {
+    let bytes = match (requested, used) {
         (Some(bytes), _) if is_dialect => {
-            (Some(bytes / tasks as f64), Some("in this dialect, requested memory is in bytes for the whole job"))
+            report.assume("in this dialect, requested memory is in bytes for the whole job");
+            Some(bytes / tasks as f64)
         }
-        (Some(kilobytes), _) => (Some(kilobytes * 1024.0), None),
+        (Some(kilobytes), _) => Some(kilobytes * 1024.0),
         (None, Some(kilobytes)) if !is_dialect => {
-            (Some(kilobytes * 1024.0), Some("a job with no requested memory asks for what it used"))
+            report.assume("a job with no requested memory asks for what it used");
+            Some(kilobytes * 1024.0)
         }
-        _ => (None, Some("a job with no recorded memory has the usual amount, `task.memory`")),
+        _ => {
+            report.assume("a job with no recorded memory has the usual amount, `task.memory`");
+            None
+        }
     };
-    assumption.inspect(|what| report.assume(what));
     let size = Size { memory_mb: bytes.map(|bytes| (bytes / MEGABYTE).ceil() as i64), vcores: Some(1), gpus: 0 };
     Ok(TraceStage { size, is_gang: true, ..TraceStage::new("processors", tasks, TaskDuration::Fixed(run_time)) })
 }

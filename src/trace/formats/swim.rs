@@ -1,8 +1,8 @@
 //! SWIM traces: a row for each MapReduce job, with its submit time and the bytes that it moved.
 
-use super::rows::{self, Layout, Opening, Rows};
+use super::rows::{self, Layout, LineKind, Rows};
 use super::{Format, JobReader, Reading};
-use crate::input::{NOT_TEXT, Place, SAVE_AS_UTF8, quote};
+use crate::input::{LINE_ENDS, NOT_TEXT, Place, SAVE_AS_UTF8, quote};
 use crate::model::error::Result;
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::trace::job::{Style, TraceJob, Work};
@@ -11,7 +11,8 @@ use crate::trace::report::Report;
 pub const FORMAT: Format = Format {
     name: "swim",
     layout: LAYOUT,
-    recognises: |_| true,
+    // See `resembles`, which is asked once every other format has declined.
+    recognises: |_| false,
     open: |source| Ok(Box::new(SwimReader(Rows::open(&source.paths)?))),
     reading: Reading::Streamed,
 };
@@ -37,8 +38,8 @@ impl Layout for SwimLayout {
         COLUMNS.len()
     }
 
-    fn opening(&mut self, cells: &[String], _: u8, _: &mut Report) -> Result<Opening, String> {
-        if looks_like_job(cells) { Ok(Opening::Row) } else { check_header(cells).map(|()| Opening::Title) }
+    fn line_kind(&mut self, cells: &[String], _: u8, _: &mut Report) -> Result<LineKind, String> {
+        if looks_like_job(cells) { Ok(LineKind::Row) } else { check_header(cells).map(|()| LineKind::Title) }
     }
 }
 
@@ -58,7 +59,7 @@ impl JobReader for SwimReader {
 /// Whether a file has a row like SWIM's, and nothing to show that it is some other table. Under a header that does
 /// not speak of a shuffle, it takes SWIM's names of jobs, or gaps that agree with the submit times.
 pub fn resembles(start: &str) -> bool {
-    let lines = start.split(['\r', '\n']).filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let lines = start.split(LINE_ENDS).filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
     let lines: Vec<Vec<String>> =
         lines.map(|line| rows::split(line, rows::likeliest_separator(line, COLUMNS.len()))).collect();
     if start.to_lowercase().contains("shuffle") {

@@ -1,8 +1,8 @@
 //! Tables whose columns have names: found by a header if there is one, and otherwise by position.
 
 use super::cells::Row;
-use super::rows::{self, Layout, Opening, Rows};
-use crate::input::{Place, quote};
+use super::rows::{self, Layout, LineKind, Rows};
+use crate::input::{LINE_ENDS, Place, quote};
 use crate::model::error::Result;
 use crate::trace::job::TraceJob;
 use crate::trace::report::Report;
@@ -12,10 +12,11 @@ use std::rc::Rc;
 const LINES_TO_RECOGNISE: usize = 40;
 
 pub struct Table {
+    /// What a row looks like, for messages.
     pub layout: &'static str,
-    /// In their usual order: each one's name, and then others by which a header may call it.
+    /// The columns in their usual order: each one's name, and then others by which a header may call it.
     pub columns: &'static [&'static [&'static str]],
-    /// Those that a header must have.
+    /// The columns that a header must have.
     pub required: &'static [&'static str],
     /// How many cells a row has without a header. `None` for a table that people type: they may misspell a name in
     /// its header, and with a header its rows may stop short.
@@ -24,8 +25,8 @@ pub struct Table {
     pub comment: Option<char>,
 }
 
-/// Without case, spaces and punctuation.
-pub fn plain(name: &str) -> String {
+/// A name without case, spaces and punctuation.
+pub fn simplified(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
@@ -39,20 +40,20 @@ impl Table {
     }
 
     fn column_called(&self, cell: &str) -> Option<usize> {
-        let cell = plain(cell);
-        self.columns.iter().position(|names| names.iter().any(|name| plain(name) == cell))
+        let cell = simplified(cell);
+        self.columns.iter().position(|names| names.iter().any(|name| simplified(name) == cell))
     }
 
     /// Whether a header has all of these columns.
-    pub fn names(&self, cells: &[String], columns: &[&str]) -> bool {
+    pub fn has_columns(&self, cells: &[String], columns: &[&str]) -> bool {
         let named: Vec<usize> = cells.iter().filter_map(|cell| self.column_called(cell)).collect();
         columns.iter().all(|name| named.contains(&self.index(name)))
     }
 
     /// Whether the cells of one of a file's first lines pass the test.
-    pub fn opens(&self, start: &str, test: impl Fn(&[String]) -> bool) -> bool {
+    pub fn any_first_line(&self, start: &str, test: impl Fn(&[String]) -> bool) -> bool {
         let is_comment = |line: &str| line.starts_with(|c| c == '#' || Some(c) == self.comment);
-        let lines = start.split(['\r', '\n']).filter(|line| !line.trim().is_empty() && !is_comment(line));
+        let lines = start.split(LINE_ENDS).filter(|line| !line.trim().is_empty() && !is_comment(line));
         let cells = |line| rows::split(line, rows::likeliest_separator(line, self.fewest_cells()));
         !start.trim_start().starts_with(['{', '[']) && lines.take(LINES_TO_RECOGNISE).any(|line| test(&cells(line)))
     }
@@ -62,11 +63,18 @@ impl Table {
         let columns = Columns { table: self, positions, header_width: None, comments: Vec::new() };
         Ok(TableReader { rows: Rows::open(paths)?, columns })
     }
+
+    /// Gives every row to `read` before the real pass. Faults in rows are ignored, since that pass reports them.
+    pub fn preview(&'static self, paths: &[PathBuf], mut read: impl FnMut(&Row) -> Result<(), String>) -> Result<()> {
+        let mut discarded = Report { skips_bad_rows: true, ..Report::default() };
+        let _ = self.read(paths)?.for_each(&mut discarded, |row, _| read(row));
+        Ok(())
+    }
 }
 
 struct Columns {
     table: &'static Table,
-    /// Of each of the table's columns in a row. A shard without a header keeps those of the one before.
+    /// Where each of the table's columns is in a row. A shard without a header keeps the positions of the one before.
     positions: Option<Rc<[Option<usize>]>>,
     header_width: Option<usize>,
     comments: Vec<String>,
@@ -81,7 +89,7 @@ impl Columns {
                 Some(column) if positions[column].replace(position).is_some() => {
                     return Err(format!("the header has two columns for `{}`; keep one", table.columns[column][0]));
                 }
-                None if table.width.is_none() && !cell.is_empty() => self.pass_over(cell, report)?,
+                None if table.width.is_none() && !cell.is_empty() => self.ignore_column(cell, report)?,
                 _ => {}
             }
         }
@@ -92,16 +100,17 @@ impl Columns {
         if let Some(name) = table.required.iter().find(|name| positions[table.index(name)].is_none()) {
             return Err(format!("the header has no column `{name}`; {}", table.layout));
         }
-        (self.positions, self.header_width) = (Some(positions.into()), Some(cells.len()));
+        self.positions = Some(positions.into());
+        self.header_width = Some(cells.len());
         Ok(())
     }
 
     /// A column of the user's own is harmless, but a misspelt one would lose its values.
-    fn pass_over(&self, cell: &str, report: &mut Report) -> Result<(), String> {
-        let word: String = plain(cell).chars().take(100).collect();
+    fn ignore_column(&self, cell: &str, report: &mut Report) -> Result<(), String> {
+        let word: String = simplified(cell).chars().take(100).collect();
         let has_unit = |name: &str| cell.to_lowercase().split(['(', '[', '_', ' ']).next() == Some(name);
         let is_near = |name: &&str| {
-            strsim::damerau_levenshtein(&word, &plain(name)) <= name.len() / 4
+            strsim::damerau_levenshtein(&word, &simplified(name)) <= name.len() / 4
                 || (["submit", "duration", "memory"].contains(name) && has_unit(name))
         };
         if let Some(name) = self.table.columns.iter().map(|names| names[0]).find(is_near) {
@@ -122,13 +131,9 @@ impl Columns {
         if cells.len() < fewest {
             return Err(format!("{} has {} of {fewest} columns; {layout}", quote(&cells.join(" ")), cells.len()));
         }
-        match cells.iter().skip(most).find(|cell| !cell.is_empty()) {
-            Some(extra) => Err(format!(
-                "{} lies beyond the last of {most} columns; put quotes around a cell that holds the separator",
-                quote(extra)
-            )),
-            None => Ok(()),
-        }
+        let Some(extra) = cells.iter().skip(most).find(|cell| !cell.is_empty()) else { return Ok(()) };
+        let advice = "put quotes around a cell that holds the separator";
+        Err(format!("{} lies beyond the last of {most} columns; {advice}", quote(extra)))
     }
 }
 
@@ -137,14 +142,14 @@ impl Layout for Columns {
         self.table.fewest_cells()
     }
 
-    fn opening(&mut self, cells: &[String], separator: u8, report: &mut Report) -> Result<Opening, String> {
+    fn line_kind(&mut self, cells: &[String], separator: u8, report: &mut Report) -> Result<LineKind, String> {
         let count = |test: &dyn Fn(&str) -> bool| cells.iter().filter(|cell| test(cell)).count();
         let (named, numbers) =
             (count(&|cell| self.table.column_called(cell).is_some()), count(&rows::looks_like_number));
         // The words of a title are cells too.
         let is_enough = |found: usize| found >= 2 && (separator != b' ' || found * 2 > cells.len());
         if is_enough(named) && numbers == 0 {
-            return self.read_header(cells, report).map(|()| Opening::Header);
+            return self.read_header(cells, report).map(|()| LineKind::Header);
         }
         let is_row = match self.table.width {
             Some(_) => is_enough(numbers) && !rows::is_numbering(cells),
@@ -153,11 +158,11 @@ impl Layout for Columns {
         if is_row && self.positions.is_none() {
             let has_required = |name: &&str| cells.get(self.table.index(name)).is_some_and(|cell| !cell.is_empty());
             if separator == b' ' || !self.table.required.iter().all(has_required) {
-                return Ok(Opening::Title);
+                return Ok(LineKind::Title);
             }
             self.positions = Some((0..self.table.columns.len()).map(Some).collect());
         }
-        Ok(if is_row { Opening::Row } else { Opening::Title })
+        Ok(if is_row { LineKind::Row } else { LineKind::Title })
     }
 
     fn takes_comment(&mut self, line: &str) -> bool {
@@ -173,7 +178,7 @@ pub struct TableReader {
 }
 
 impl TableReader {
-    /// What `read` makes of the next row that it has a use for. Its complaints are malformed rows.
+    /// Gives rows to `read` until it returns something. A row of which it complains counts as a bad row.
     pub fn next<T>(
         &mut self,
         report: &mut Report,

@@ -1,6 +1,6 @@
 //! Saved answers of the ResourceManager's `/ws/v1/cluster/apps`, which have each application's totals but no containers.
 
-use super::{Format, JobReader, Reading};
+use super::{Format, Reading, all_at_once};
 use crate::input::Place;
 use crate::model::error::Result;
 use crate::model::time::{LONGEST_RUN, Millis, SECOND};
@@ -19,8 +19,11 @@ pub const FORMAT: Format = Format {
         json::has_key(start, &["apps", "memorySeconds", "startedTime"])
             || json::has_tag(start, &["apps", "startedTime"])
     },
-    open: |source| Ok(Box::new(AppsReader { objects: Objects::open(&source.paths, &["apps", "app"])?, jobs: None })),
-    // The ResourceManager lists them in no order.
+    open: |source| {
+        let objects = Objects::open(&source.paths, &["apps", "app"])?;
+        Ok(all_at_once(|report| Ok(jobs(newest_records(objects, report)?, report))))
+    },
+    // The ResourceManager lists applications in no order. Hadoop: `ClientRMService#getApplications`.
     reading: Reading::Whole,
 };
 
@@ -31,11 +34,6 @@ const COMPLETED_LIMITS: [u64; 2] = [1000, 10_000];
 /// Hadoop: `MRJobConfig#DEFAULT_MR_AM_VMEM_MB`.
 const MAPREDUCE_AM_MB: i64 = 1536;
 
-struct AppsReader {
-    objects: Objects,
-    jobs: Option<std::vec::IntoIter<TraceJob>>,
-}
-
 /// One listing of an application.
 struct Record {
     id: String,
@@ -45,7 +43,7 @@ struct Record {
     memory_seconds: i64,
     has_failed: bool,
     was_preempted: bool,
-    /// Or why there is nothing to replay.
+    /// The job, or why there is nothing to replay.
     job: Result<TraceJob, &'static str>,
 }
 
@@ -57,40 +55,29 @@ impl Record {
     }
 }
 
-impl JobReader for AppsReader {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        if self.jobs.is_none() {
-            report.count_from_first_date();
-            self.jobs = Some(jobs(self.newest_records(report)?, report).into_iter());
+fn newest_records(mut objects: Objects, report: &mut Report) -> Result<Vec<Record>> {
+    report.count_from_first_date();
+    let mut newest: IndexMap<String, Record> = IndexMap::new();
+    let mut completed: IndexMap<Arc<Path>, u64> = IndexMap::new();
+    while let Some(mut record) = objects.next(report, record)? {
+        *completed.entry(Arc::clone(&record.place.file)).or_default() += u64::from(record.is_completed);
+        let Some(other) = newest.get_mut(&record.id) else {
+            newest.insert(record.id.clone(), record);
+            continue;
+        };
+        if record.progress() > other.progress() {
+            std::mem::swap(other, &mut record);
         }
-        Ok(self.jobs.as_mut().and_then(Iterator::next))
+        report.skip("listed again, and the newest listing counts", 1, &record.place);
     }
-}
-
-impl AppsReader {
-    fn newest_records(&mut self, report: &mut Report) -> Result<Vec<Record>> {
-        let mut newest: IndexMap<String, Record> = IndexMap::new();
-        let mut completed: IndexMap<Arc<Path>, u64> = IndexMap::new();
-        while let Some(mut record) = self.objects.next(report, record)? {
-            *completed.entry(Arc::clone(&record.place.file)).or_default() += u64::from(record.is_completed);
-            let Some(other) = newest.get_mut(&record.id) else {
-                newest.insert(record.id.clone(), record);
-                continue;
-            };
-            if record.progress() > other.progress() {
-                std::mem::swap(other, &mut record);
-            }
-            report.skip("listed again, and the newest listing counts", 1, &record.place);
-        }
-        if let Some((file, count)) = completed.iter().find(|(_, count)| COMPLETED_LIMITS.contains(count)) {
-            report.remarks.push(format!(
-                "{} has exactly {count} completed applications, so earlier ones are probably missing; see \
+    if let Some((file, count)) = completed.iter().find(|(_, count)| COMPLETED_LIMITS.contains(count)) {
+        report.remarks.push(format!(
+            "{} has exactly {count} completed applications, so earlier ones are probably missing; see \
                  yarn.resourcemanager.max-completed-applications",
-                file.display()
-            ));
-        }
-        Ok(newest.into_values().collect())
+            file.display()
+        ));
     }
+    Ok(newest.into_values().collect())
 }
 
 fn jobs(records: Vec<Record>, report: &mut Report) -> Vec<TraceJob> {
@@ -114,6 +101,7 @@ fn jobs(records: Vec<Record>, report: &mut Report) -> Vec<TraceJob> {
     jobs
 }
 
+/// Reads the fields that Hadoop writes in the ResourceManager's `AppInfo#AppInfo`.
 fn record(app: Value, report: &mut Report) -> Result<Option<Record>, Fault> {
     // Some versions answer `{"apps": {}}` when there are none.
     if app.keys().next().is_none() {
@@ -192,6 +180,7 @@ fn usage(app: Value, submit: Millis, elapsed: Millis) -> Result<Usage, Fault> {
         }
     }
     // `startedTime` is when the ResourceManager took the application, and `launchTime` when its AM began.
+    // Hadoop: `RMAppImpl.AttemptLaunchedTransition#transition`.
     let wait = app.get("launchTime").unix_millis()?.and_then(|time| time.checked_sub(submit));
     let run = elapsed.saturating_sub(wait.unwrap_or(0)).max(SECOND);
     // An AM holds a vcore, so it cannot have run for longer than the vcore-seconds.

@@ -2,27 +2,26 @@
 
 use crate::input::{self, NOT_TEXT, Place, SAVE_AS_UTF8};
 use crate::model::error::Result;
-use std::io::{BufRead, BufReader, Bytes, Read};
+use std::io::{Bytes, Read};
 use std::path::Path;
 
 const LARGEST_OBJECT_MB: usize = 1024;
-/// The parser recurses.
-pub const DEEPEST: usize = 64;
+/// The parser recurses, so deeper nesting could overflow the stack.
+pub const MAX_DEPTH: usize = 64;
 
 /// The text of one object.
 pub struct Cut {
     pub text: String,
     pub place: Place,
-    /// From 1 in each file.
+    /// Objects count from 1 in each file.
     pub number: u64,
     pub shares_its_line: bool,
 }
 
 pub struct Cutter {
-    bytes: Bytes<BufReader<Box<dyn BufRead>>>,
+    bytes: Bytes<input::Text>,
     envelopes: &'static [&'static str],
     place: Place,
-    follows_carriage_return: bool,
     /// The brackets that will close the arrays and envelopes around the objects.
     closers: Vec<u8>,
     objects: u64,
@@ -31,30 +30,14 @@ pub struct Cutter {
 
 impl Cutter {
     pub fn open(path: &Path, envelopes: &'static [&'static str]) -> Result<Cutter> {
-        Ok(Cutter {
-            bytes: BufReader::new(input::open(path)?).bytes(),
-            envelopes,
-            place: Place { file: path.into(), line: 1 },
-            follows_carriage_return: false,
-            closers: Vec::new(),
-            objects: 0,
-            last_object_line: 0,
-        })
+        let (bytes, place) = (input::open(path)?.bytes(), Place { file: path.into(), line: 1 });
+        Ok(Cutter { bytes, envelopes, place, closers: Vec::new(), objects: 0, last_object_line: 0 })
     }
 
-    /// Every kind of line end comes as LF.
     fn byte(&mut self) -> Result<Option<u8>> {
-        loop {
-            let byte = self.bytes.next().transpose().map_err(|error| self.place.damaged(&error))?;
-            match (std::mem::replace(&mut self.follows_carriage_return, byte == Some(b'\r')), byte) {
-                (true, Some(b'\n')) => {}
-                (_, Some(b'\n' | b'\r')) => {
-                    self.place.line += 1;
-                    return Ok(Some(b'\n'));
-                }
-                _ => return Ok(byte),
-            }
-        }
+        let byte = self.bytes.next().transpose().map_err(|error| self.place.damaged(&error))?;
+        self.place.line += u64::from(byte == Some(b'\n'));
+        Ok(byte)
     }
 
     /// Passes over a comment whose first slash has been read, and gives the number of line ends in it.
@@ -82,21 +65,24 @@ impl Cutter {
                     None => self.closers.push(b'}'),
                 },
                 b'[' => self.closers.push(b']'),
-                b']' | b'}' if self.closers.last() == Some(&byte) => drop(self.closers.pop()),
-                b'/' => drop(self.comment()?),
+                b']' | b'}' if self.closers.last() == Some(&byte) => {
+                    self.closers.pop();
+                }
+                b'/' => {
+                    self.comment()?;
+                }
                 // Joining files can leave a byte-order mark, or DOS's end of file, between two objects.
                 b' ' | b'\t' | b'\n' | b',' | 0xef | 0xbb | 0xbf | 0x1a => {}
                 b'n' if is_in_envelope && [self.byte()?, self.byte()?, self.byte()?] == b"ull".map(Some) => {}
                 0 => return Err(self.place.error(SAVE_AS_UTF8)),
                 _ => {
-                    let found = byte.escape_ascii();
-                    return Err(self
-                        .place
-                        .error(format!("expected a JSON object, which starts with `{{`, not `{found}`")));
+                    let complaint =
+                        format!("expected a JSON object, which starts with `{{`, not `{}`", byte.escape_ascii());
+                    return Err(self.place.error(complaint));
                 }
             }
-            if self.closers.len() > DEEPEST {
-                return Err(self.place.error(format!("this is nested over {DEEPEST} deep")));
+            if self.closers.len() > MAX_DEPTH {
+                return Err(self.place.error(format!("this is nested over {MAX_DEPTH} deep")));
             }
         }
         match self.closers.last() {
@@ -131,11 +117,11 @@ impl Cutter {
                 _ => {}
             }
             bytes.push(byte);
-            if depth > DEEPEST || bytes.len() > LARGEST_OBJECT_MB << 20 {
-                return Err(place.error(format!("this object is over {LARGEST_OBJECT_MB} MB or {DEEPEST} levels")));
+            if depth > MAX_DEPTH || bytes.len() > LARGEST_OBJECT_MB << 20 {
+                return Err(place.error(format!("this object is over {LARGEST_OBJECT_MB} MB or {MAX_DEPTH} levels")));
             }
         }
-        let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        let text = input::into_text(bytes);
         self.objects += 1;
         let shares_its_line = std::mem::replace(&mut self.last_object_line, self.place.line) == place.line;
         if text.contains(NOT_TEXT[1]) {

@@ -37,7 +37,7 @@ pub fn is_json(mut start: &str) -> bool {
     loop {
         start = start.trim_start_matches(|c: char| c.is_whitespace() || c == '[');
         let after_comment = match start.get(..2) {
-            Some("//") => start.split_once(['\n', '\r']),
+            Some("//") => start.split_once(input::LINE_ENDS),
             Some("/*") => start[2..].split_once("*/"),
             _ => return start.starts_with('{'),
         };
@@ -81,7 +81,7 @@ impl Objects {
         Ok(Objects { file: File::open(&paths[0], envelopes)?, later_files, envelopes })
     }
 
-    /// What `read` makes of the next object of which it makes anything. Each object is a row, and a fault a bad one.
+    /// Gives objects to `read` until it returns something. Each object counts as a row, and a fault as a bad row.
     pub fn next<T>(
         &mut self,
         report: &mut Report,

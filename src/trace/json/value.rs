@@ -19,13 +19,13 @@ pub struct Fault {
     pub complaint: String,
 }
 
-/// It may be absent, and `null` counts as that.
+/// The value under a key. It may be absent, and `null` counts as absent.
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     cut: &'a Cut,
     key: &'a str,
     node: Option<&'a ast::Value<'a>>,
-    /// In the text. An absent value has that of its object.
+    /// Where the value starts in the text. An absent value has its object's offset.
     offset: usize,
 }
 
@@ -53,7 +53,8 @@ impl<'a> Value<'a> {
         self.node.and_then(ast::Value::as_object).map_or(&[], |object| &object.properties)
     }
 
-    /// In any letter case. Of a key that is repeated, the last counts, as in Hadoop.
+    /// The value under a key in any letter case. Of a key that is repeated the last counts, as it does in SLS, which
+    /// reads a job into a map. Hadoop: `AMRunner#startAMFromSLSTrace`.
     pub fn get(self, key: &'a str) -> Value<'a> {
         let property = self.properties().iter().rfind(|property| property.name.as_str().eq_ignore_ascii_case(key));
         self.child(key, property.map(|property| &property.value))
@@ -65,9 +66,8 @@ impl<'a> Value<'a> {
 
     /// Each key and its value. A key that is repeated comes each time.
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
-        self.properties()
-            .iter()
-            .map(move |property| (property.name.as_str(), self.child(property.name.as_str(), Some(&property.value))))
+        let entries = self.properties().iter().map(|property| (property.name.as_str(), &property.value));
+        entries.map(move |(key, value)| (key, self.child(key, Some(value))))
     }
 
     pub fn is_given(self) -> bool {
@@ -132,7 +132,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// It may be in quotes.
+    /// `true` or `false`, perhaps in quotes.
     pub fn flag(self) -> Result<Option<bool>, Fault> {
         if let Some(ast::Value::BooleanLit(flag)) = self.node {
             return Ok(Some(flag.value));
@@ -149,7 +149,7 @@ impl<'a> Value<'a> {
         Ok(millis)
     }
 
-    /// The same, for a time that is always a Unix time.
+    /// As [`Value::date`], for a time that is always a Unix time.
     pub fn unix_millis(self) -> Result<Option<Millis>, Fault> {
         match self.date()? {
             Some(time) if UNIX_SECONDS.contains(&time) => {
@@ -159,14 +159,14 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// It may be in quotes.
+    /// A number, perhaps in quotes.
     pub fn number(self, range: RangeInclusive<f64>) -> Result<Option<f64>, Fault> {
         let wrong = || self.expected(format_args!("a number from {} to {}", range.start(), range.end()));
         let parse = |text: &str| text.parse().ok().filter(|number| range.contains(number)).ok_or_else(wrong);
         self.text().map_err(|_| wrong())?.map(parse).transpose()
     }
 
-    /// It may be in quotes, or written as `1024.0` or `1e3`.
+    /// A whole number, perhaps in quotes or written as `1024.0` or `1e3`.
     pub fn whole(self, range: RangeInclusive<i64>) -> Result<Option<i64>, Fault> {
         let wrong = || self.expected(format_args!("a whole number from {} to {}", range.start(), range.end()));
         let parse = |text: &str| {

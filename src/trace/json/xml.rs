@@ -1,15 +1,14 @@
 //! The XML form of a web service's answer, turned into the objects of its JSON form.
 
-use super::cutter::{Cut, DEEPEST};
+use super::cutter::{Cut, MAX_DEPTH};
 use crate::input::{self, Place};
 use crate::model::error::Result;
 use quick_xml::Reader;
 use quick_xml::events::Event;
-use std::io::BufRead;
 use std::path::Path;
 
 pub struct XmlCutter {
-    reader: Reader<Box<dyn BufRead>>,
+    reader: Reader<input::Text>,
     /// The name of the elements that become objects.
     tag: &'static str,
     place: Place,
@@ -49,7 +48,7 @@ impl Object {
 
 impl XmlCutter {
     pub fn open(path: &Path, tag: &'static str) -> Result<XmlCutter> {
-        let mut reader = Reader::from_reader(input::open(path)?);
+        let mut reader = Reader::from_reader(input::open_as_saved(path)?);
         reader.config_mut().expand_empty_elements = true;
         let place = Place { file: path.into(), line: 1 };
         Ok(XmlCutter { reader, tag, place, depth: 0, objects: 0, last_object_line: 0 })
@@ -68,15 +67,15 @@ impl XmlCutter {
             match (self.reader.read_event_into(&mut bytes).map_err(malformed)?, &mut object) {
                 (Event::Eof, _) if self.depth == 0 => return Ok(None),
                 (Event::Eof, _) => return Err(place.error("the file is cut short: an element is never closed")),
-                (Event::Start(_), _) if self.depth == DEEPEST => {
-                    return Err(place.error(format!("this is nested over {DEEPEST} deep")));
+                (Event::Start(_), _) if self.depth == MAX_DEPTH => {
+                    return Err(place.error(format!("this is nested over {MAX_DEPTH} deep")));
                 }
                 (Event::Start(start), object) => {
                     self.depth += 1;
                     let name = String::from_utf8_lossy(start.local_name().into_inner());
                     if object.is_none() && name.eq_ignore_ascii_case(self.tag) {
-                        *object =
-                            Some(Object { json: String::new(), place, has_children: Vec::new(), text: String::new() });
+                        let (json, has_children, text) = Default::default();
+                        *object = Some(Object { json, place, has_children, text });
                     }
                     if let Some(object) = object {
                         object.open(&name);

@@ -134,7 +134,8 @@ impl Cluster {
         amounts
     }
 
-    /// The partition's nodes that have the wanted resources. Without any, a queue's label may lead to the others.
+    /// The partition's nodes that have the wanted resources. If it has none, any node counts, since a queue's
+    /// default label may send the tasks there.
     pub(super) fn nodes_for(&self, partition: PartitionId, wanted: &Amounts) -> Nodes {
         let has_extras = |node: Resource| (2..DIMENSIONS).all(|index| wanted[index] == 0.0 || node.0[index] > 0);
         let those = |test: &dyn Fn(PartitionId, Resource) -> bool| -> Vec<(Resource, u64)> {
@@ -169,7 +170,7 @@ impl Nodes {
         self.groups.iter().map(|&(node, count)| node.memory_mb() as f64 * count as f64).sum()
     }
 
-    /// The one with the most memory.
+    /// The capacity with the most memory.
     pub fn largest(&self) -> Resource {
         self.groups.iter().map(|&(node, _)| node).max().unwrap_or_default()
     }

@@ -29,13 +29,14 @@ const USUAL_TASK_MB: f64 = 1024.0;
 pub struct Request {
     /// `None` for an unmanaged AM.
     pub am: Option<Resource>,
-    /// If not, the AM may be larger than `am`.
+    /// Whether the scenario sets the AM's size. If not, the AM may be made larger than `am`.
     pub is_am_given: bool,
     pub partition: PartitionId,
     /// MapReduce has room for one size of map only.
     pub needs_one_size: bool,
 }
 
+/// The containers that replay one application.
 pub struct Shape {
     pub am: Option<Resource>,
     /// Each size of task, the largest first, with the durations of its tasks.
@@ -231,7 +232,7 @@ impl Space<'_> {
         let at_the_largest = |index: usize| rest[index] / sizes.round_down(index, f64::MAX).max(1) as f64;
         let needed = (2..DIMENSIONS).map(at_the_largest).fold(at_the_largest(0), f64::max);
         let affordable = rest[0] / sizes.least.memory_mb() as f64;
-        // Once the cluster is full, it is not for heartbeats that tasks wait.
+        // Once the cluster is full, tasks wait for room and not for heartbeats, so their allocation times stop growing.
         let full_at = (self.nodes.memory_mb() * wanted.max(needed).min(affordable) / rest[0]) as u64;
         let (mut slots, mut held) = (Vec::new(), 0.0);
         for task in 0..MOST_REMEMBERED_TASKS - DIMENSIONS as u64 {

@@ -25,12 +25,12 @@ pub struct Usage {
     pub run: Millis,
     /// Less than `run` if the record does not say when the AM was launched, and may hide a wait.
     pub shortest_run: Millis,
-    /// Its AM had the size that the site gives to MapReduce jobs, for all that is known.
+    /// If so, its AM is taken to have had the size that the site gives to MapReduce jobs.
     pub is_mapreduce: bool,
     pub mb_millis: f64,
-    /// 0 if they were not recorded.
+    /// 0 if vcore-seconds were not recorded.
     pub vcore_millis: f64,
-    /// The same for each other resource, by name.
+    /// The amount times milliseconds of each other resource, by name.
     pub extras: Vec<(Arc<str>, f64)>,
 }
 
@@ -42,9 +42,8 @@ impl Usage {
     pub fn check(&self) -> Result<(), String> {
         let most = self.extras.iter().map(|(_, millis)| *millis).fold(self.vcore_millis, f64::max);
         if self.mean_mb() > MAX_MEAN_MB || most / self.run as f64 > MAX_MEAN_COUNT {
-            return Err(
-                "the application would have held over 1024T, or a million vcores or GPUs; check its times".into()
-            );
+            let amounts = "over 1024T, or a million vcores or GPUs";
+            return Err(format!("the application would have held {amounts}; check its times"));
         }
         Ok(())
     }

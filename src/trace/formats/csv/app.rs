@@ -8,7 +8,7 @@ use crate::model::order::in_running_order;
 use crate::model::time::Millis;
 use crate::model::units::{MEGABYTE, looks_like_gigabytes, parse_bytes};
 use crate::trace::formats::cells::{AMBIGUOUS_MARK, Row, is_grouped};
-use crate::trace::formats::table::{self, plain};
+use crate::trace::formats::table::{self, simplified};
 use crate::trace::job::{Am, MAPREDUCE_KEYS, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
 use rustc_hash::FxHashMap;
@@ -45,7 +45,7 @@ struct Shared {
 struct StageRow {
     place: Place,
     part: u32,
-    /// Without its `after`, and with an empty name if it was given none.
+    /// The stage without its `after`, and with an empty name if it was given none.
     stage: TraceStage,
     after: String,
 }
@@ -59,12 +59,9 @@ impl App {
 
     pub fn add(&mut self, row: &Row) -> Result<(), String> {
         let stage = stage(row)?;
-        if stage.name.is_empty()
-            && row.text("after").is_empty()
-            && !row.text("app").is_empty()
-            && !row.text("submit").is_empty()
-        {
-            self.refuse_a_namesake(row, &stage)?;
+        let has = |column| !row.text(column).is_empty();
+        if stage.name.is_empty() && !has("after") && has("app") && has("submit") {
+            self.refuse_another_app(row, &stage)?;
         }
         let shared = &mut self.shared;
         let kind = |row: &Row, column: &str| choice(row, column, &Style::BY_NAME);
@@ -85,17 +82,13 @@ impl App {
         if stage.tasks == 0 && shared.kind != Some(Style::Service) {
             return Err(row.complain("tasks", "a stage needs at least one"));
         }
-        self.stages.push(StageRow {
-            place: row.place.clone(),
-            part: row.part,
-            stage,
-            after: name(row, "after")?.unwrap_or_default(),
-        });
+        let after = name(row, "after")?.unwrap_or_default();
+        self.stages.push(StageRow { place: row.place.clone(), part: row.part, stage, after });
         Ok(())
     }
 
     /// A row that says nothing of stages may have this application's name and time without being a stage of it.
-    fn refuse_a_namesake(&self, row: &Row, stage: &TraceStage) -> Result<(), String> {
+    fn refuse_another_app(&self, row: &Row, stage: &TraceStage) -> Result<(), String> {
         let Some(first) = self.stages.first() else { return Ok(()) };
         let differs = |&(heading, cell): &(&str, &str)| {
             let is_row_number = heading.is_empty() && cell.parse::<u64>().is_ok();
@@ -115,14 +108,11 @@ impl App {
         Ok(())
     }
 
-    /// `None` if it is malformed, and the user has asked to skip such rows.
+    /// `None` if the application is malformed, and the user has asked to skip such rows.
     pub fn finish(mut self, report: &mut Report) -> Result<Option<TraceJob>> {
         let (style, rows) = (self.shared.kind.unwrap_or(Style::Batch), self.stages.len());
         for (index, row) in self.stages.iter_mut().enumerate().filter(|(_, row)| row.stage.name.is_empty()) {
-            row.stage.name = match (style, index) {
-                (Style::MapReduce, 0 | 1) => ["map", "reduce"][index].into(),
-                _ => format!("stage-{index}").into(),
-            };
+            row.stage.name = style.stage_name(index).into();
         }
         let stages = match self.ordered_stages(style, report) {
             Ok(stages) => stages,
@@ -130,39 +120,23 @@ impl App {
                 return table::refuse_job(&self.stages[index].place, complaint, rows, report).map(|()| None);
             }
         };
-        let Shared {
-            user,
-            queue,
-            priority,
-            is_unmanaged,
-            am_memory,
-            am_vcores,
-            am_gpus,
-            label,
-            am_label,
-            mapreduce,
-            ..
-        } = self.shared;
-        let am = match is_unmanaged {
-            Some(true) => Am::Unmanaged,
-            _ => Am::Container(Size { memory_mb: am_memory, vcores: am_vcores, gpus: am_gpus.unwrap_or(0) }),
-        };
-        let job = TraceJob::new(self.stages[0].place.clone(), self.name, self.submit, Work::Stages(stages));
+        let shared = self.shared;
+        let am_size = Size { memory_mb: shared.am_memory, vcores: shared.am_vcores, gpus: shared.am_gpus.unwrap_or(0) };
         let job = TraceJob {
-            user: user.map(Arc::from),
-            queue: queue.map(Arc::from),
-            priority,
+            user: shared.user.map(Arc::from),
+            queue: shared.queue.map(Arc::from),
+            priority: shared.priority,
             style,
-            am,
-            label: label.map(Arc::from),
-            am_label: am_label.map(Arc::from),
-            mapreduce,
-            ..job
+            am: if shared.is_unmanaged == Some(true) { Am::Unmanaged } else { Am::Container(am_size) },
+            label: shared.label.map(Arc::from),
+            am_label: shared.am_label.map(Arc::from),
+            mapreduce: shared.mapreduce,
+            ..TraceJob::new(self.stages[0].place.clone(), self.name, self.submit, Work::Stages(stages))
         };
         table::checked(job, rows, report)
     }
 
-    /// Fails with a row and a complaint.
+    /// The stages in running order. Fails with the index of a row and a complaint.
     fn ordered_stages(&self, style: Style, report: &mut Report) -> Result<Vec<TraceStage>, (usize, String)> {
         let mut indices = FxHashMap::default();
         for (index, StageRow { stage, .. }) in self.stages.iter().enumerate() {
@@ -178,11 +152,11 @@ impl App {
             })?;
             named.push(TraceStage { after, ..row.stage.clone() });
         }
-        let unsaid = |index: &usize| self.stages[*index].after.is_empty() && style != Style::Service;
-        let unsaid: Vec<usize> = (1..named.len()).filter(unsaid).collect();
-        if !unsaid.is_empty() {
+        let without_after = |index: &usize| self.stages[*index].after.is_empty() && style != Style::Service;
+        let without_after: Vec<usize> = (1..named.len()).filter(without_after).collect();
+        if !without_after.is_empty() {
             let mut chained = named.clone();
-            unsaid.iter().for_each(|&index| chained[index].after.push(index - 1));
+            without_after.iter().for_each(|&index| chained[index].after.push(index - 1));
             if let Ok(stages) = in_running_order(chained, |stage| &mut stage.after) {
                 report.assume("a stage with an empty `after` waits for the row above it; `none` starts it at once");
                 return Ok(stages);
@@ -196,7 +170,7 @@ impl App {
     }
 }
 
-/// Fails with a name that no stage has.
+/// The stages that a cell under `after` names. Fails with a name that no stage has.
 fn parents(cell: &str, indices: &FxHashMap<&str, usize>) -> Result<Vec<usize>, String> {
     const MARKS: [char; 3] = [',', ';', '|'];
     let names: Vec<String> = match serde_json::from_str(cell) {
@@ -215,19 +189,18 @@ fn parents(cell: &str, indices: &FxHashMap<&str, usize>) -> Result<Vec<usize>, S
     Ok(found.into_iter().collect())
 }
 
+/// Reads a cell into `known`, unless an earlier row has put another value there.
 fn agree<T: PartialEq>(
     known: &mut Option<T>,
     row: &Row,
     column: &str,
     read: impl Fn(&Row, &str) -> Result<Option<T>, String>,
 ) -> Result<(), String> {
-    match (read(row, column)?, &known) {
-        (Some(value), Some(earlier)) if value != *earlier => {
-            return Err(row.complain(column, "an earlier row of the application says otherwise"));
-        }
-        (Some(value), _) => *known = Some(value),
-        (None, _) => {}
+    let Some(value) = read(row, column)? else { return Ok(()) };
+    if known.as_ref().is_some_and(|earlier| *earlier != value) {
+        return Err(row.complain(column, "an earlier row of the application says otherwise"));
     }
+    *known = Some(value);
     Ok(())
 }
 
@@ -260,7 +233,7 @@ fn stage(row: &Row) -> Result<TraceStage, String> {
 fn choice<T: Copy>(row: &Row, column: &str, choices: &[(&str, T)]) -> Result<Option<T>, String> {
     row.parse(column, |text| {
         let names = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-        let chosen = choices.iter().find(|(name, _)| *name == plain(text));
+        let chosen = choices.iter().find(|(name, _)| *name == simplified(text));
         chosen.map(|(_, value)| *value).ok_or_else(|| format!("choose one of {}", names()))
     })
 }
@@ -268,7 +241,7 @@ fn choice<T: Copy>(row: &Row, column: &str, choices: &[(&str, T)]) -> Result<Opt
 fn megabytes(row: &Row, column: &str) -> Result<Option<i64>, String> {
     row.parse(column, |text| match text.parse::<f64>() {
         Ok(_) if is_grouped(text, '.') => Err(AMBIGUOUS_MARK.into()),
-        Ok(number) if looks_like_gigabytes(number) && plain(row.heading(column)) != "memorymb" => {
+        Ok(number) if looks_like_gigabytes(number) && simplified(row.heading(column)) != "memorymb" => {
             Err("so small a number could be MB or GB; write its unit, as in 4G or 64M".into())
         }
         _ => parse_bytes(text).map(|bytes| (bytes / MEGABYTE).ceil() as i64),

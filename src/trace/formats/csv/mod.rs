@@ -12,7 +12,7 @@ pub use times::unix_time;
 pub use write::write;
 
 use super::cells::Row;
-use super::table::{Table, TableReader, plain};
+use super::table::{Table, TableReader, simplified};
 use super::{Format, JobReader, Reading, Source, rows};
 use crate::input::quote;
 use crate::model::error::Result;
@@ -25,6 +25,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use sums::{Amounts, Sums};
+use survey::Survey;
 use times::{Clock, DateOrder};
 
 pub const FORMAT: Format =
@@ -35,7 +36,7 @@ const VERSION: u64 = 1;
 /// What a column is called that holds the day to which a time of day belongs.
 const DAY_HEADINGS: [&str; 6] = ["day", "date", "weekday", "dayofweek", "submitdate", "submitday"];
 
-/// The writer gives all but the last.
+/// The writer gives every column but the last.
 const TABLE: Table = Table {
     layout: "a CSV trace has a header with app, submit and duration, and then a row for each stage",
     columns: &[
@@ -74,10 +75,10 @@ const TABLE: Table = Table {
     comment: None,
 };
 
-/// Two of the three are enough, so that the third can be asked for. A SWIM header has a job and a submit time too.
+/// Two of the three required columns are enough, so that the third can be asked for. A SWIM header has a job and a submit time too.
 fn recognises(start: &str) -> bool {
-    TABLE.opens(start, |cells| {
-        let has = |column| TABLE.names(cells, &[column]);
+    TABLE.any_first_line(start, |cells| {
+        let has = |column| TABLE.has_columns(cells, &[column]);
         let says_app = cells.iter().any(|cell| cell.eq_ignore_ascii_case("app"));
         (has("duration") && (has("app") || has("submit"))) || (says_app && has("submit")) || is_headless_row(cells)
     })
@@ -97,6 +98,10 @@ fn name(row: &Row, column: &str) -> Result<Option<String>, String> {
     Ok(row.name(column)?.map(|cell| cell.strip_prefix('\'').map_or_else(|| cell.into(), unmarked)))
 }
 
+/// The sums of the rows in this part of the input, and of the last run of one application's rows.
+const SUMS_OF_PART: usize = 1;
+const SUMS_OF_APP: usize = 2;
+
 /// What tells one application from another: its name, its submit time and its `instance`.
 type Key = (String, Millis, String);
 
@@ -108,16 +113,14 @@ struct CsvReader {
 /// Gathers rows into applications.
 #[derive(Default)]
 struct Apps {
-    date_order: Option<DateOrder>,
-    /// If so, an application is complete once a later one starts. If not, its rows may be anywhere.
-    is_sorted: bool,
+    survey: Survey,
     clock: Option<Clock>,
     /// The applications that may get more rows, and which of them each name and the last row meant.
     open: IndexMap<Key, App>,
     latest_by_name: FxHashMap<String, usize>,
     latest: Option<usize>,
     complete: VecDeque<App>,
-    /// Of all the rows so far, of those in this part of the input, and of the last run of one application's rows.
+    /// What a row of totals might add up, by [`SUMS_OF_PART`] and [`SUMS_OF_APP`]. The first is of all rows so far.
     sums: [Sums; 3],
     part: u32,
     /// The first text in a column of days.
@@ -126,15 +129,14 @@ struct Apps {
 
 impl CsvReader {
     fn open(source: &Source) -> Result<Box<dyn JobReader>> {
-        let survey::Survey { date_order, is_sorted } = survey::survey(source)?;
-        let apps = Apps { date_order, is_sorted, ..Apps::default() };
+        let apps = Apps { survey: survey::survey(source)?, ..Apps::default() };
         Ok(Box::new(CsvReader { table: TABLE.read(&source.paths)?, apps }))
     }
 }
 
 impl Apps {
     fn submit(&mut self, row: &Row, report: &mut Report) -> Result<Option<Millis>, String> {
-        let Some((submit, clock)) = row.parse("submit", |text| times::submit(text, self.date_order))? else {
+        let Some((submit, clock)) = row.parse("submit", |text| times::submit(text, self.survey.date_order))? else {
             return Ok(None);
         };
         if self.clock.is_none() {
@@ -142,25 +144,26 @@ impl Apps {
                 let advice = "write a date as 2024-03-01 09:30, or put an s after a number of seconds";
                 return Err(row.complain("submit", format!("that could be a date or a number; {advice}")));
             }
-            clock.assumption().inspect(|assumption| report.assume(assumption));
+            if let Some(assumption) = clock.assumption() {
+                report.assume(assumption);
+            }
             report.epoch = clock.epoch();
             report.starts_at_first_job = clock != Clock::SinceStart;
         }
         if clock == Clock::SinceStart && submit < DAY && row.text("submit").contains(':') {
             self.refuse_another_day(row)?;
         }
-        match *self.clock.get_or_insert(clock) {
-            first if first == clock => Ok(Some(submit)),
-            first => {
-                let cause = format!("that is {}, but the first row has {}; use one kind", clock.name(), first.name());
-                Err(row.complain("submit", cause))
-            }
+        let first = *self.clock.get_or_insert(clock);
+        if first != clock {
+            let cause = format!("that is {}, but the first row has {}; use one kind", clock.name(), first.name());
+            return Err(row.complain("submit", cause));
         }
+        Ok(Some(submit))
     }
 
     /// Times of day count from one midnight, so a column of days beside them would be lost.
     fn refuse_another_day(&mut self, row: &Row) -> Result<(), String> {
-        let mut days = row.ignored_cells().filter(|(heading, _)| DAY_HEADINGS.contains(&plain(heading).as_str()));
+        let mut days = row.ignored_cells().filter(|(heading, _)| DAY_HEADINGS.contains(&simplified(heading).as_str()));
         match days.next() {
             Some((heading, day)) if self.first_day.get_or_insert_with(|| day.into()) != day => Err(format!(
                 "the column {} is not read, so all rows would come on one day; put the date in `submit`, as in 2024-03-01 09:30",
@@ -174,16 +177,14 @@ impl Apps {
     fn refuse_totals(&mut self, row: &Row) -> Result<Amounts, String> {
         rows::refuse_totals(row.text("app"))?;
         if std::mem::replace(&mut self.part, row.part) != row.part {
-            self.sums[1] = Sums::default();
+            self.sums[SUMS_OF_PART] = Sums::default();
         }
         let amounts = Amounts::of(row);
         let names_a_stage = !row.text("stage").is_empty() && rows::refuse_totals(row.text("stage")).is_ok();
         let could_be_totals = row.text("app").is_empty() && row.text("after").is_empty() && !names_a_stage;
         if could_be_totals && self.sums.iter().any(|sums| sums.are_in(amounts)) {
-            return Err(
-                "this looks like a row of totals, since it has the sums of the rows above; remove it, or fill in `app`"
-                    .into(),
-            );
+            let doubt = "this looks like a row of totals, since it has the sums of the rows above";
+            return Err(format!("{doubt}; remove it, or fill in `app`"));
         }
         Ok(amounts)
     }
@@ -204,11 +205,11 @@ impl Apps {
                 .filter(|key| submit.is_none_or(|submit| submit == key.1))
                 .ok_or_else(|| row.complain("app", "the first row of an application needs its name"))?,
         };
-        if self.is_sorted && self.open.first().is_some_and(|(first, _)| first.1 != key.1) {
+        if self.survey.is_sorted && self.open.first().is_some_and(|(first, _)| first.1 != key.1) {
             self.close();
         }
         if above.and_then(|index| self.open.get_index(index)).is_none_or(|(last, _)| *last != key) {
-            self.sums[2] = Sums::default();
+            self.sums[SUMS_OF_APP] = Sums::default();
         }
         let index = match self.open.get_full_mut(&key) {
             Some((index, _, app)) => app.add(row).map(|()| index)?,

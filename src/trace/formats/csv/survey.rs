@@ -6,25 +6,24 @@ use super::times::{self, DateOrder, DateOrders};
 use crate::model::error::{Error, Result};
 use crate::trace::formats::Source;
 use crate::trace::formats::cells::Row;
-use crate::trace::report::Report;
 
 /// A spreadsheet's numbers for the days from 2000 to 2050.
 const DAY_NUMBERS: std::ops::Range<f64> = 36_526.0..55_000.0;
 const SECONDS_IN_A_DAY: f64 = 86_400.0;
 
+#[derive(Default)]
 pub struct Survey {
     pub date_order: Option<DateOrder>,
-    /// If so, an application is complete once a later one starts. If not, its rows may be anywhere.
+    /// Whether the rows are in order of time. If so, an application is complete once a later one starts. If not, its
+    /// rows may be anywhere.
     pub is_sorted: bool,
 }
 
-/// The real pass will complain of what is wrong with any one row.
 pub fn survey(source: &Source) -> Result<Survey> {
     let mut orders = DateOrders::default();
     let (mut submits, mut durations) = (Numbers::of("submit"), Numbers::of("duration"));
     let (mut is_sorted, mut last_app, mut last_submit) = (true, String::new(), 0);
-    let mut unheard = Report { skips_bad_rows: true, ..Report::default() };
-    let _ = TABLE.read(&source.paths)?.for_each(&mut unheard, |row, _| {
+    TABLE.preview(&source.paths, |row| {
         orders.add(row.text("submit"));
         submits.add(row);
         durations.add(row);
@@ -38,11 +37,13 @@ pub fn survey(source: &Source) -> Result<Survey> {
             app.clone_into(&mut last_app);
         }
         Ok(())
-    });
-    let has_days = submits.look_like_dates() || submits.look_like_parts_of_a_day();
-    submits.refuse_if(has_days)?;
-    let has_days = durations.look_like_parts_of_a_day();
-    durations.refuse_if(has_days)?;
+    })?;
+    if submits.look_like_dates() || submits.look_like_parts_of_a_day() {
+        submits.refuse_unless_seconds()?;
+    }
+    if durations.look_like_parts_of_a_day() {
+        durations.refuse_unless_seconds()?;
+    }
     let date_order = orders.settled();
     Ok(Survey { date_order, is_sorted: is_sorted && date_order == orders.shown })
 }
@@ -50,8 +51,9 @@ pub fn survey(source: &Source) -> Result<Survey> {
 /// The plain numbers in a column of times.
 struct Numbers {
     column: &'static str,
-    /// About the first of them. `None` if there is none, or if anything shows that they are seconds.
+    /// The error to give if the numbers are days. It points at the first of them.
     refusal: Option<Error>,
+    /// A unit or a heading shows that the numbers are seconds.
     are_seconds: bool,
     least: f64,
     most: f64,
@@ -109,12 +111,12 @@ impl Numbers {
         DAY_NUMBERS.contains(&self.least) && DAY_NUMBERS.contains(&self.most) && !could_be_seconds
     }
 
-    /// As 0.006944444 is ten minutes. The clock has no use for so many decimals of a second.
+    /// As 0.006944444 is ten minutes. Nobody would write so many decimals of a second.
     fn look_like_parts_of_a_day(&self) -> bool {
         self.most < 7.0 && self.most_decimals > 4 && self.are_whole_as_days
     }
 
-    fn refuse_if(self, has_days: bool) -> Result<()> {
-        self.refusal.filter(|_| has_days && !self.are_seconds).map_or(Ok(()), Err)
+    fn refuse_unless_seconds(self) -> Result<()> {
+        self.refusal.filter(|_| !self.are_seconds).map_or(Ok(()), Err)
     }
 }

@@ -59,12 +59,12 @@ pub enum DateOrder {
 /// What a file's dates show about the order of their parts.
 #[derive(Default)]
 pub struct DateOrders {
-    /// By the first date that makes sense with only one of the day and the month first.
+    /// The order of the first date that makes sense only with the day first, or only with the month first.
     pub shown: Option<DateOrder>,
     rules_out_year_first: bool,
     rules_out_year_last: bool,
     has_dashes: bool,
-    /// The earliest and the latest, if the year is first and if it is last.
+    /// The earliest and the latest date, if the year is first and if it is last.
     year_first: Option<(Date, Date)>,
     year_last: Option<(Date, Date)>,
 }
@@ -143,7 +143,7 @@ fn words(day: &str) -> Vec<&str> {
     day.split(['-', '/', '.', ',', ' ']).filter(|word| !word.is_empty()).collect()
 }
 
-/// Into a day and a time of day, if the first has three parts and is not a time such as `1h 30m 5s`.
+/// Splits a date into its day and its time of day. `None` unless the day has three parts and is not, say, `1h 30m 5s`.
 fn split_date(text: &str) -> Option<(&str, &str)> {
     let (day, time) = match text.find(':') {
         Some(colon) => text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len()),
@@ -174,7 +174,7 @@ fn read_date(day: &str, order: DateOrder) -> Option<Date> {
     Date::strptime(pattern, words.join(" ")).ok()
 }
 
-/// In milliseconds since 1900.
+/// A day and a time of day, in milliseconds since 1900.
 fn instant(day: &str, time: &str, order: Option<DateOrder>) -> Result<Millis, String> {
     const ADVICE: &str = "write dates as 2024-03-01 09:30:00";
     let (day_first, month_first) = (read_date(day, DateOrder::DayFirst), read_date(day, DateOrder::MonthFirst));
@@ -254,7 +254,7 @@ pub fn duration(text: &str) -> Result<TaskDuration, String> {
     let Some((shape, times)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) else {
         return length(text).map(TaskDuration::Fixed);
     };
-    // Only where nothing else divides the times does a space, since `1h 30m` is one time.
+    // A space divides the times only if nothing else does, since `1h 30m` is one time.
     let marks: &[char] =
         [&[';'], &[',']].into_iter().find(|mark| times.contains(*mark)).map_or(&[' ', '\u{a0}'], |mark| mark);
     let times = times.split(marks).filter(|time| !time.trim().is_empty());

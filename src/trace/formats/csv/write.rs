@@ -15,7 +15,7 @@ use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
 use rustc_hash::FxHashMap;
 use std::io::Write;
 
-/// All but `version`.
+/// Every column but `version`.
 const WIDTH: usize = TABLE.columns.len() - 1;
 
 /// The jobs come in order of time. Those known only by their bytes or totals get the stages that `tasks` gives them.
@@ -24,13 +24,13 @@ pub fn write(out: &mut dyn Write, jobs: impl Iterator<Item = Result<TraceJob>>, 
     if let Err(error) = table.write_record(TABLE.columns[..WIDTH].iter().map(|names| names[0])) {
         return give_up(error);
     }
-    let (mut now, mut namesakes) = (0, FxHashMap::default());
+    let (mut now, mut jobs_by_name) = (0, FxHashMap::default());
     for job in jobs {
         let job = job?;
         if std::mem::replace(&mut now, job.submit) != job.submit {
-            namesakes.clear();
+            jobs_by_name.clear();
         }
-        let instance = *namesakes.entry(job.name.clone()).and_modify(|seen| *seen += 1).or_insert(1);
+        let instance = *jobs_by_name.entry(job.name.clone()).and_modify(|seen| *seen += 1).or_insert(1);
         let rows = job_rows(&job, instance, tasks).map_err(|why| Error::Input(format!("{}: {why}", job.place)))?;
         if let Err(error) = rows.iter().try_for_each(|row| table.write_record(row)) {
             return give_up(error);
@@ -90,10 +90,10 @@ fn job_rows(job: &TraceJob, instance: u64, tasks: &TaskModel) -> Result<Vec<[Str
             cell(job.mapreduce[1]),
             cell(job.mapreduce[2]),
         ];
-        match row.iter().map(|cell| cell.len() + 3).sum::<usize>() > LONGEST_LINE_BYTES {
-            true => Err(format!("stage {:?} has too many durations for one row of CSV", stage.name)),
-            false => Ok(row),
+        if row.iter().map(|cell| cell.len() + 3).sum::<usize>() > LONGEST_LINE_BYTES {
+            return Err(format!("stage {:?} has too many durations for one row of CSV", stage.name));
         }
+        Ok(row)
     };
     stages.iter().enumerate().map(row).collect()
 }
@@ -106,7 +106,7 @@ fn unless<T: PartialEq + ToString>(value: T, usual: T) -> String {
     cell((value != usual).then_some(value))
 }
 
-/// Safe among others in `after`.
+/// Whether a name can stand among others in `after` without quotes.
 fn is_plain(name: &str) -> bool {
     name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || "_-.=+/#".contains(c))

@@ -32,19 +32,19 @@ pub struct Event {
 }
 
 #[derive(Default)]
-pub struct Life {
+pub struct TaskHistory {
     pub arrival: Micros,
     pub work: Micros,
     pub runs: u32,
     pub began_earlier: bool,
     pub ended_later: bool,
-    /// It never finished, but stopped within the trace.
+    /// The task never finished, but stopped within the trace.
     pub was_stopped: bool,
     pub lost_work_to_eviction: bool,
 }
 
 /// The events are in order of time. `window` is the time that the files cover.
-pub fn life(events: &[Event], window: &RangeInclusive<Micros>) -> Life {
+pub fn of_task(events: &[Event], window: &RangeInclusive<Micros>) -> TaskHistory {
     let (start, end) = (*window.start(), *window.end());
     let first = events[0];
     let was_running = match first.kind {
@@ -53,31 +53,36 @@ pub fn life(events: &[Event], window: &RangeInclusive<Micros>) -> Life {
         Kind::Submit | Kind::Schedule | Kind::UpdatePending => false,
     };
     let arrival = if first.kind == Kind::Submit { first.time.clamp(start, end) } else { start };
-    let mut life = Life { arrival, began_earlier: was_running, runs: was_running.into(), ..Life::default() };
+    let mut history =
+        TaskHistory { arrival, began_earlier: was_running, runs: was_running.into(), ..TaskHistory::default() };
     let (mut running_since, mut evicted) = (was_running.then_some(start), 0);
     for event in events {
         let now = event.time.clamp(start, end);
         match (event.kind, running_since) {
             (Kind::Schedule, None) => {
-                life.began_earlier |= event.time < start;
-                (running_since, life.runs) = (Some(now), life.runs + 1);
+                history.began_earlier |= event.time < start;
+                running_since = Some(now);
+                history.runs += 1;
             }
             (Kind::Evict | Kind::Fail | Kind::Finish | Kind::Kill | Kind::Lost, Some(since)) if event.time <= end => {
-                (running_since, life.was_stopped) = (None, event.kind != Kind::Finish);
-                life.work += now - since;
+                running_since = None;
+                history.was_stopped = event.kind != Kind::Finish;
+                history.work += now - since;
                 if event.kind == Kind::Evict {
                     evicted += now - since;
                 } else if event.kind == Kind::Finish && evicted > 0 {
                     // That work was done again because of Google's scheduler, and the simulated one makes its own waste.
-                    life.work -= std::mem::take(&mut evicted);
-                    life.lost_work_to_eviction = true;
+                    history.work -= std::mem::take(&mut evicted);
+                    history.lost_work_to_eviction = true;
                 }
             }
             _ => {}
         }
     }
     if let Some(since) = running_since {
-        (life.work, life.ended_later, life.was_stopped) = (life.work + (end - since), true, false);
+        history.work += end - since;
+        history.ended_later = true;
+        history.was_stopped = false;
     }
-    life
+    history
 }

@@ -1,19 +1,19 @@
 //! Google's 2011 `task_events` table: a row each time that a task is submitted, scheduled or stopped.
 
-mod life;
+mod history;
 #[cfg(test)]
 mod tests;
 
 use super::cells::Row;
-use super::table::{self, Table, TableReader, WHOLE_VCORES};
-use super::{Format, JobReader, Reading, Source, rows};
+use super::table::{self, Table, WHOLE_VCORES};
+use super::{Format, JobReader, Reading, Source, all_at_once, rows};
 use crate::input::Place;
 use crate::model::error::Result;
 use crate::model::time::Millis;
 use crate::trace::job::{Am, Size, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
+use history::{Event, KINDS, Micros, TaskHistory};
 use indexmap::IndexMap;
-use life::{Event, KINDS, Life, Micros};
 use rustc_hash::FxBuildHasher;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -56,8 +56,8 @@ const TABLE: Table = Table {
 };
 
 fn recognises(start: &str) -> bool {
-    TABLE.opens(start, |cells| match cells {
-        _ if TABLE.names(cells, &["job ID", "task index", "event type"]) => true,
+    TABLE.any_first_line(start, |cells| match cells {
+        _ if TABLE.has_columns(cells, &["job ID", "task index", "event type"]) => true,
         [time, _, job, task, _, kind, user, _, _, _, _, _, _, rest @ ..] if rest.iter().all(String::is_empty) => {
             [time, job, task].iter().all(|cell| rows::looks_like_number(cell))
                 && rows::whole_number(kind).is_some_and(|kind| kind < KINDS.len() as u64)
@@ -67,36 +67,19 @@ fn recognises(start: &str) -> bool {
     })
 }
 
+/// A task's length is known only at its last event, which may be in the last shard.
 fn open(source: &Source) -> Result<Box<dyn JobReader>> {
-    let Size { memory_mb, vcores, .. } = source.machine;
-    let machine = (memory_mb.unwrap_or(MACHINE_MEMORY_MB), vcores.unwrap_or(MACHINE_VCORES));
-    Ok(Box::new(GoogleReader { table: TABLE.read(&source.paths)?, machine, jobs: None }))
-}
-
-struct GoogleReader {
-    table: TableReader,
-    /// Its MB and vcores.
-    machine: (i64, i64),
-    jobs: Option<std::vec::IntoIter<TraceJob>>,
-}
-
-impl JobReader for GoogleReader {
-    /// A task's length is known only at its last event, which may be in the last shard.
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        if self.jobs.is_none() {
-            let (memory_mb, vcores) = self.machine;
-            report.starts_at_first_job = true;
-            report
-                .assume(&format!("the largest machine has {memory_mb} MB and {vcores} vcores; `machine` changes that"));
-            report.assume(
-                "a job has no AM, and its queue is free, normal or production for priorities 0-1, 2-8 and 9-11",
-            );
-            let mut log = Log::default();
-            self.table.for_each(report, |row, _| log.add(row))?;
-            self.jobs = Some(log.into_jobs(self.machine, report).into_iter());
-        }
-        Ok(self.jobs.as_mut().and_then(Iterator::next))
-    }
+    let memory_mb = source.machine.memory_mb.unwrap_or(MACHINE_MEMORY_MB);
+    let vcores = source.machine.vcores.unwrap_or(MACHINE_VCORES);
+    let mut table = TABLE.read(&source.paths)?;
+    Ok(all_at_once(move |report| {
+        report.starts_at_first_job = true;
+        report.assume(&format!("the largest machine has {memory_mb} MB and {vcores} vcores; `machine` changes that"));
+        report.assume("a job has no AM, and its queue is free, normal or production for priorities 0-1, 2-8 and 9-11");
+        let mut log = Log::default();
+        table.for_each(report, |row, _| log.add(row))?;
+        Ok(log.into_jobs((memory_mb, vcores), report))
+    }))
 }
 
 #[derive(Default)]
@@ -110,11 +93,11 @@ struct Log {
 struct Job {
     place: Place,
     user: Option<Arc<str>>,
-    /// The highest of its tasks'.
+    /// The highest priority of its tasks.
     priority: Option<i32>,
 }
 
-/// The most that it ever requested.
+/// The most that a task ever requested, as fractions of a machine.
 #[derive(Default)]
 struct Task {
     cpu: Option<f64>,
@@ -157,7 +140,7 @@ impl Log {
         (if is_first_shard { first.min(TRACE_START) } else { first })..=within().max().unwrap_or(first)
     }
 
-    /// In order of time.
+    /// The jobs in order of time. `machine` is the MB and vcores of the largest machine.
     fn into_jobs(mut self, machine: (i64, i64), report: &mut Report) -> Vec<TraceJob> {
         let window = self.window();
         self.events.sort_by_key(|event| (event.task, event.time));
@@ -171,9 +154,9 @@ impl Log {
             let (id, mut ran) = (tasks[0].0.0, Vec::new());
             let job = &self.jobs[&id];
             for &(_, task, events) in tasks {
-                match life::life(events, &window) {
-                    Life { runs: 0, .. } => report.skip("its task never ran", events.len() as u64, &job.place),
-                    life => ran.push((task, life)),
+                match history::of_task(events, &window) {
+                    TaskHistory { runs: 0, .. } => report.skip("its task never ran", events.len() as u64, &job.place),
+                    history => ran.push((task, history)),
                 }
             }
             idle_tasks += tasks.len() - ran.len();
@@ -192,24 +175,33 @@ impl Log {
 }
 
 impl Job {
-    /// With a stage for each size of task, all of which start at once. `None` if no task ran.
-    fn replayed(&self, id: u64, tasks: &[(&Task, Life)], machine: (i64, i64), report: &mut Report) -> Option<TraceJob> {
-        let arrival = tasks.iter().map(|(_, life)| life.arrival).min()?;
+    /// The job with a stage for each size of task, all of which start at once. `None` if no task ran.
+    fn replayed(
+        &self,
+        id: u64,
+        tasks: &[(&Task, TaskHistory)],
+        machine: (i64, i64),
+        report: &mut Report,
+    ) -> Option<TraceJob> {
+        let arrival = tasks.iter().map(|(_, history)| history.arrival).min()?;
         let mut by_size: IndexMap<(Option<i64>, Option<i64>), Vec<Millis>> = IndexMap::new();
-        for (task, life) in tasks {
+        for (task, history) in tasks {
             let assumptions = [
-                (life.began_earlier, "a task that was running when the files begin starts then"),
-                (life.ended_later, "a task that is running when the files end stops then"),
-                (life.was_stopped, "a task that was killed, failed or never came back is work, for as long as it ran"),
-                (life.runs > 1, "a task that ran several times is one task, as long as its runs together"),
-                (life.lost_work_to_eviction, "the evicted runs of a task that then finished are left out"),
-                (life.arrival > arrival + LATE, "a task submitted over a minute after its job arrives with the job"),
+                (history.began_earlier, "a task that was running when the files begin starts then"),
+                (history.ended_later, "a task that is running when the files end stops then"),
+                (
+                    history.was_stopped,
+                    "a task that was killed, failed or never came back is work, for as long as it ran",
+                ),
+                (history.runs > 1, "a task that ran several times is one task, as long as its runs together"),
+                (history.lost_work_to_eviction, "the evicted runs of a task that then finished are left out"),
+                (history.arrival > arrival + LATE, "a task submitted over a minute after its job arrives with the job"),
                 (task.cpu.is_none() || task.memory.is_none(), "a task with no request has the usual size, `task`"),
             ];
             report.assume_those_that_apply(&assumptions);
             let memory_mb = task.memory.map(|share| (share * machine.0 as f64).ceil() as i64);
             let vcores = task.cpu.map(|share| table::round_up(share * machine.1 as f64, WHOLE_VCORES, report));
-            by_size.entry((memory_mb, vcores)).or_default().push((life.work + 500) / 1000);
+            by_size.entry((memory_mb, vcores)).or_default().push((history.work + 500) / 1000);
         }
         let stages = by_size.into_iter().enumerate().map(|(index, ((memory_mb, vcores), durations))| TraceStage {
             size: Size { memory_mb, vcores, gpus: 0 },

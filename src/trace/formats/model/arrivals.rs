@@ -6,7 +6,7 @@ use crate::model::time::{DAY, HOUR, Millis};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-pub struct Clock {
+pub struct SubmitTimes {
     length: f64,
     /// Jobs a millisecond, in each equal part of the day.
     rates: Vec<f64>,
@@ -15,7 +15,7 @@ pub struct Clock {
     burst_chance: f64,
     burst_jobs: f64,
     burst_millis: f64,
-    /// Of the latest point. Unrounded, so that rounding errors do not add up when gaps are short.
+    /// The time of the latest point. Unrounded, so that rounding errors do not add up when gaps are short.
     time: f64,
     /// The parts of a day that have passed.
     part: usize,
@@ -24,8 +24,8 @@ pub struct Clock {
     draws: Draws,
 }
 
-impl Clock {
-    pub fn new(arrivals: &Arrivals, length: f64, rate_factor: f64, key: DrawKey) -> Clock {
+impl SubmitTimes {
+    pub fn new(arrivals: &Arrivals, length: f64, rate_factor: f64, key: DrawKey) -> SubmitTimes {
         let weights: Vec<f64> =
             arrivals.daily.as_ref().map_or(vec![1.0], |daily| daily.get_ref().iter().map(|part| part.0).collect());
         let mean_weight = weights.iter().sum::<f64>() / weights.len() as f64;
@@ -33,7 +33,7 @@ impl Clock {
         let bursts = arrivals.bursts.as_ref().map(toml::Spanned::get_ref);
         let (share, burst_jobs, burst_millis) = bursts.map_or((0.0, 1.0, 0.0), |b| (b.share.0, b.jobs.0, b.within.0));
         let points_per_job = 1.0 - share + share / burst_jobs;
-        Clock {
+        SubmitTimes {
             length,
             rates: weights.iter().map(|weight| rate * (weight / mean_weight)).collect(),
             points_per_job,
@@ -70,7 +70,8 @@ impl Clock {
                 return self.add_jobs();
             }
             points_to_go -= points_in_part;
-            (self.time, self.part) = (part_ends, self.part + 1);
+            self.time = part_ends;
+            self.part += 1;
         }
     }
 
@@ -80,12 +81,14 @@ impl Clock {
             if is_burst { (self.draws.geometric(self.burst_jobs), self.burst_millis) } else { (1, 0.0) };
         for _ in 0..jobs {
             let time = self.time + within * self.draws.fraction();
-            self.due.extend((time < self.length).then_some(Reverse(time as Millis)));
+            if time < self.length {
+                self.due.push(Reverse(time as Millis));
+            }
         }
     }
 }
 
-impl Iterator for Clock {
+impl Iterator for SubmitTimes {
     type Item = Millis;
 
     fn next(&mut self) -> Option<Millis> {

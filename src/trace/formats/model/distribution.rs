@@ -7,7 +7,7 @@ use serde::de::{Error, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use std::marker::PhantomData;
 
-/// In the unit that `U` reads.
+/// A number in the unit that `U` reads.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "toml::Value", bound = "U: Unit")]
 pub struct Amount<U>(pub f64, PhantomData<U>);
@@ -51,7 +51,7 @@ impl<U: Unit> TryFrom<toml::Value> for Amount<U> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields, bound = "U: Unit")]
-enum Shape<U> {
+enum Family<U> {
     Exponential(Amount<U>),
     Lognormal { mean: Amount<U>, sd: Amount<U> },
     Uniform(Vec<Amount<U>>),
@@ -59,34 +59,34 @@ enum Shape<U> {
     OneOf(Vec<Amount<U>>),
 }
 
-pub struct Law<U>(Shape<U>);
+pub struct Distribution<U>(Family<U>);
 
-impl<U> Shape<U> {
+impl<U> Family<U> {
     fn check(&self) -> Result<(), &'static str> {
         match self {
-            Shape::Lognormal { mean, sd } if mean.0 == 0.0 || sd.0 > 1e6 * mean.0 => {
+            Family::Lognormal { mean, sd } if mean.0 == 0.0 || sd.0 > 1e6 * mean.0 => {
                 Err("a lognormal's `mean` must be above 0, and its `sd` at most a million times that")
             }
-            Shape::Uniform(bounds) if bounds.len() != 2 || bounds[0].0 > bounds[1].0 => {
+            Family::Uniform(bounds) if bounds.len() != 2 || bounds[0].0 > bounds[1].0 => {
                 Err("`uniform` takes two values, the smaller first")
             }
-            Shape::Pareto { least, most, shape } if least.0 == 0.0 || least.0 > most.0 || shape.0 < 0.01 => {
+            Family::Pareto { least, most, shape } if least.0 == 0.0 || least.0 > most.0 || shape.0 < 0.01 => {
                 Err("`pareto` needs a `least` above 0, a `most` that is no smaller, and a `shape` of at least 0.01")
             }
-            Shape::OneOf(values) if values.is_empty() => Err("`one_of` needs at least one value"),
+            Family::OneOf(values) if values.is_empty() => Err("`one_of` needs at least one value"),
             _ => Ok(()),
         }
     }
 }
 
-impl<U> Law<U> {
+impl<U> Distribution<U> {
     pub fn draw(&self, draws: &mut Draws) -> f64 {
         match &self.0 {
-            Shape::Exponential(mean) => draws.exponential(mean.0),
-            Shape::Lognormal { mean, sd } => draws.lognormal(mean.0, sd.0),
-            Shape::Uniform(bounds) => bounds[0].0 + draws.fraction() * (bounds[1].0 - bounds[0].0),
-            Shape::Pareto { least, most, shape } => draws.bounded_pareto(least.0, most.0, shape.0),
-            Shape::OneOf(values) => values[draws.below(values.len() as u64) as usize].0,
+            Family::Exponential(mean) => draws.exponential(mean.0),
+            Family::Lognormal { mean, sd } => draws.lognormal(mean.0, sd.0),
+            Family::Uniform(bounds) => bounds[0].0 + draws.fraction() * (bounds[1].0 - bounds[0].0),
+            Family::Pareto { least, most, shape } => draws.bounded_pareto(least.0, most.0, shape.0),
+            Family::OneOf(values) => values[draws.below(values.len() as u64) as usize].0,
         }
     }
 
@@ -95,45 +95,45 @@ impl<U> Law<U> {
     }
 }
 
-struct LawVisitor<U>(PhantomData<U>);
+struct DistributionVisitor<U>(PhantomData<U>);
 
-impl<U: Unit> LawVisitor<U> {
-    fn fixed<'de, E: Error>(value: impl IntoDeserializer<'de, E>) -> Result<Law<U>, E> {
-        Ok(Law(Shape::OneOf(vec![Amount::deserialize(value.into_deserializer())?])))
+impl<U: Unit> DistributionVisitor<U> {
+    fn fixed<'de, E: Error>(value: impl IntoDeserializer<'de, E>) -> Result<Distribution<U>, E> {
+        Ok(Distribution(Family::OneOf(vec![Amount::deserialize(value.into_deserializer())?])))
     }
 }
 
-impl<'de, U: Unit> Visitor<'de> for LawVisitor<U> {
-    type Value = Law<U>;
+impl<'de, U: Unit> Visitor<'de> for DistributionVisitor<U> {
+    type Value = Distribution<U>;
 
     fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str("a value, or a distribution such as { exponential = 10 }")
     }
 
-    fn visit_i64<E: Error>(self, number: i64) -> Result<Law<U>, E> {
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Distribution<U>, E> {
         Self::fixed(number)
     }
 
-    fn visit_f64<E: Error>(self, number: f64) -> Result<Law<U>, E> {
+    fn visit_f64<E: Error>(self, number: f64) -> Result<Distribution<U>, E> {
         Self::fixed(number)
     }
 
-    fn visit_str<E: Error>(self, text: &str) -> Result<Law<U>, E> {
+    fn visit_str<E: Error>(self, text: &str) -> Result<Distribution<U>, E> {
         Self::fixed(text)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Law<U>, A::Error> {
-        let shape = Shape::deserialize(MapAccessDeserializer::new(&mut map))?;
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Distribution<U>, A::Error> {
+        let shape = Family::deserialize(MapAccessDeserializer::new(&mut map))?;
         if let Some(other) = map.next_key::<String>()? {
             return Err(Error::custom(format!("give one distribution and nothing else; remove {other:?}")));
         }
         shape.check().map_err(Error::custom)?;
-        Ok(Law(shape))
+        Ok(Distribution(shape))
     }
 }
 
-impl<'de, U: Unit> Deserialize<'de> for Law<U> {
+impl<'de, U: Unit> Deserialize<'de> for Distribution<U> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(LawVisitor(PhantomData))
+        deserializer.deserialize_any(DistributionVisitor(PhantomData))
     }
 }

@@ -1,6 +1,6 @@
 //! A model as it is written.
 
-use super::law::{Amount, Bytes, Law, Number, Time};
+use super::distribution::{Amount, Bytes, Distribution, Number, Time};
 use crate::input::{self, Place};
 use crate::model::error::Result;
 use crate::trace::job::Style;
@@ -14,10 +14,10 @@ use toml::Spanned;
 
 const FORMAT_VERSION: i64 = 1;
 const LARGEST_FILE_BYTES: u64 = 1 << 20;
-const MOST_USERS: u32 = 1_000_000;
-const MOST_IN_A_BURST: f64 = 100_000.0;
+const MAX_USERS: u32 = 1_000_000;
+const MAX_BURST_JOBS: f64 = 100_000.0;
 /// One for each minute.
-const MOST_PARTS_OF_A_DAY: usize = 1440;
+const MAX_PARTS_OF_A_DAY: usize = 1440;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -66,9 +66,9 @@ pub struct Class {
     pub unmanaged: bool,
     #[serde(default)]
     pub stages: Vec<Stage>,
-    pub input: Option<Law<Bytes>>,
-    pub shuffle: Option<Law<Bytes>>,
-    pub output: Option<Law<Bytes>>,
+    pub input: Option<Distribution<Bytes>>,
+    pub shuffle: Option<Distribution<Bytes>>,
+    pub output: Option<Distribution<Bytes>>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -79,13 +79,13 @@ struct Kind(Style);
 #[serde(deny_unknown_fields)]
 pub struct Stage {
     pub name: Option<String>,
-    pub tasks: Option<Law<Number>>,
-    pub duration: Law<Time>,
+    pub tasks: Option<Distribution<Number>>,
+    pub duration: Distribution<Time>,
     pub variation: Option<Amount<Number>>,
-    pub memory: Option<Law<Bytes>>,
-    pub vcores: Option<Law<Number>>,
-    pub gpus: Option<Law<Number>>,
-    pub state: Option<Law<Bytes>>,
+    pub memory: Option<Distribution<Bytes>>,
+    pub vcores: Option<Distribution<Number>>,
+    pub gpus: Option<Distribution<Number>>,
+    pub state: Option<Distribution<Bytes>>,
     #[serde(default)]
     pub gang: bool,
 }
@@ -128,17 +128,17 @@ impl Model {
     fn complaint(&self) -> Option<(Range<usize>, String)> {
         let Arrivals { daily, bursts, .. } = self.arrivals.get_ref();
         if let Some(daily) = daily
-            && (daily.get_ref().len() > MOST_PARTS_OF_A_DAY || daily.get_ref().iter().all(|weight| weight.0 == 0.0))
+            && (daily.get_ref().len() > MAX_PARTS_OF_A_DAY || daily.get_ref().iter().all(|weight| weight.0 == 0.0))
         {
-            return Some((daily.span(), format!("`daily` has up to {MOST_PARTS_OF_A_DAY} weights, not all 0")));
+            return Some((daily.span(), format!("`daily` has up to {MAX_PARTS_OF_A_DAY} weights, not all 0")));
         }
         if let Some(bursts) = bursts
-            && (bursts.get_ref().share.0 > 1.0 || !(1.0..=MOST_IN_A_BURST).contains(&bursts.get_ref().jobs.0))
+            && (bursts.get_ref().share.0 > 1.0 || !(1.0..=MAX_BURST_JOBS).contains(&bursts.get_ref().jobs.0))
         {
-            return Some((bursts.span(), format!("`share` is at most 1, and `jobs` from 1 to {MOST_IN_A_BURST}")));
+            return Some((bursts.span(), format!("`share` is at most 1, and `jobs` from 1 to {MAX_BURST_JOBS}")));
         }
-        if let Some(users) = self.users.as_ref().filter(|users| !(1..=MOST_USERS).contains(&users.get_ref().count)) {
-            return Some((users.span(), format!("the `count` of users is from 1 to {MOST_USERS}")));
+        if let Some(users) = self.users.as_ref().filter(|users| !(1..=MAX_USERS).contains(&users.get_ref().count)) {
+            return Some((users.span(), format!("the `count` of users is from 1 to {MAX_USERS}")));
         }
         if let Some(queues) = self.queues.as_ref().filter(|all| all.get_ref().values().all(|weight| weight.0 == 0.0)) {
             return Some((queues.span(), "give at least one queue a weight above 0".into()));
@@ -160,12 +160,12 @@ pub struct File {
 impl File {
     pub fn read(path: &Path) -> Result<File> {
         let mut bytes = Vec::new();
-        let mut start = input::open(path)?.take(LARGEST_FILE_BYTES + 1);
+        let mut start = input::open_as_saved(path)?.take(LARGEST_FILE_BYTES + 1);
         start.read_to_end(&mut bytes).map_err(|error| input::unreadable(path, &error))?;
         if bytes.len() as u64 > LARGEST_FILE_BYTES {
             return Err(input::error_at(path, 1, "a model may be at most 1 MB long"));
         }
-        Ok(File { path: path.into(), text: input::decode(path, &bytes)?.replace("\r\n", "\n").replace('\r', "\n") })
+        Ok(File { path: path.into(), text: input::with_lf(&input::decode(path, &bytes)?) })
     }
 
     pub fn place(&self, span: Range<usize>) -> Place {
@@ -187,14 +187,10 @@ impl File {
             model: Option<Spanned<i64>>,
         }
         // First, because a later version may have keys that this one lacks.
-        match self.parse::<Version>()?.model {
-            Some(version) if *version.get_ref() == FORMAT_VERSION => {}
-            other => {
-                let place = self.place(other.map_or(0..0, |version| version.span()));
-                return Err(
-                    place.error(format!("this yarnsim reads models that start with `model = {FORMAT_VERSION}`"))
-                );
-            }
+        let version = self.parse::<Version>()?.model;
+        if version.as_ref().is_none_or(|version| *version.get_ref() != FORMAT_VERSION) {
+            let place = self.place(version.map_or(0..0, |version| version.span()));
+            return Err(place.error(format!("this yarnsim reads models that start with `model = {FORMAT_VERSION}`")));
         }
         let model: Model = self.parse()?;
         model.complaint().map_or(Ok(model), |(span, complaint)| Err(self.place(span).error(complaint)))

@@ -54,9 +54,9 @@ const TASK_KEYS: [&str; 10] = [
     "container.execution.type",
     "container.allocation.id",
 ];
-const MOST_COPIES: i64 = 1_000_000;
+const MAX_COPIES: i64 = 1_000_000;
 /// Ignored keys are named in the report until it has this many assumptions.
-const MOST_NAMED_KEYS: usize = 30;
+const MAX_NAMED_KEYS: usize = 30;
 
 struct SlsReader {
     objects: Objects,
@@ -79,7 +79,8 @@ impl JobReader for SlsReader {
                     return Ok(None);
                 }
                 self.jobs += 1;
-                let copies = object.get("job.count").whole(0..=MOST_COPIES)?.unwrap_or(1);
+                // A count of 0 means 1. Hadoop: `AMDefinitionSLS.Builder#withJobCount`.
+                let copies = object.get("job.count").whole(0..=MAX_COPIES)?.unwrap_or(1);
                 Ok(Some((job(object, self.jobs - 1, report)?, copies)))
             };
             match self.objects.next(report, read)? {
@@ -95,7 +96,7 @@ impl JobReader for SlsReader {
 
 /// What the containers of one stage have in common.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Shape {
+struct ContainerKind {
     is_reduce: bool,
     size: [Option<i64>; 3],
     priority: Option<i32>,
@@ -104,6 +105,7 @@ struct Shape {
 /// Each duration, and how many containers in a row have it.
 type Runs = Vec<(Millis, u64)>;
 
+/// Hadoop: `AMDefinitionFactory#createFromSlsTrace`.
 fn job(object: Value, number: u64, report: &mut Report) -> Result<TraceJob, Fault> {
     note_ignored(object, &[&JOB_KEYS, &AM_SIZE], report);
     object.get("job.start.ms").whole(0..=i64::MAX)?;
@@ -116,8 +118,8 @@ fn job(object: Value, number: u64, report: &mut Report) -> Result<TraceJob, Faul
     }
     let kind = object.get("yarn.sls.am.type").or(object.get("am.type")).text()?.unwrap_or("mapreduce").to_lowercase();
     let mut groups = containers(object.get("job.tasks"), kind == "mapreduce", report)?;
-    groups.sort_by_key(|shape, _| shape.is_reduce);
-    let maps = groups.keys().filter(|shape| !shape.is_reduce).count();
+    groups.sort_by_key(|group, _| group.is_reduce);
+    let maps = groups.keys().filter(|group| !group.is_reduce).count();
 
     let mut lifetime = None;
     let style = match kind.as_str() {
@@ -127,6 +129,7 @@ fn job(object: Value, number: u64, report: &mut Report) -> Result<TraceJob, Faul
             Style::Batch
         }
         "stream" => {
+            // Hadoop: `StreamAMSimulator#init`.
             let end = object.get("job.end.ms");
             let length = end.date()?.and_then(|end| end.checked_sub(submit)).filter(|&length| length > 0);
             lifetime = Some(length.ok_or_else(|| end.expected("the end of the stream job, after `job.start.ms`"))?);
@@ -140,17 +143,17 @@ fn job(object: Value, number: u64, report: &mut Report) -> Result<TraceJob, Faul
         }
     };
     let mut stages = Vec::new();
-    for (index, (shape, runs)) in groups.into_iter().enumerate() {
+    for (index, (group, runs)) in groups.into_iter().enumerate() {
         let (base, nth) = match kind.as_str() {
-            _ if shape.is_reduce => ("reduce", index - maps),
+            _ if group.is_reduce => ("reduce", index - maps),
             "mapreduce" => ("map", index),
             _ => ("tasks", index),
         };
         let name = if nth == 0 { base.into() } else { format!("{base}-{}", nth + 1) };
         let too_many = || format!("has over {MOST_REMEMBERED_TASKS} containers of one kind with differing durations");
         let stage = stage(&name, &runs, lifetime).ok_or_else(|| object.get("job.tasks").fault(too_many()))?;
-        let after = if shape.is_reduce { (0..maps).collect() } else { Vec::new() };
-        stages.push(TraceStage { size: size(shape.size), priority: shape.priority, after, ..stage });
+        let after = if group.is_reduce { (0..maps).collect() } else { Vec::new() };
+        stages.push(TraceStage { size: size(group.size), priority: group.priority, after, ..stage });
     }
     let name = object.get("job.id").text()?.map_or_else(|| format!("job_{number}"), String::from);
     Ok(TraceJob {
@@ -163,8 +166,9 @@ fn job(object: Value, number: u64, report: &mut Report) -> Result<TraceJob, Faul
     })
 }
 
-fn containers(list: Value, is_mapreduce: bool, report: &mut Report) -> Result<IndexMap<Shape, Runs>, Fault> {
-    let mut groups: IndexMap<Shape, Runs> = IndexMap::new();
+/// Hadoop: `AMDefinitionSLS#getTaskContainers`.
+fn containers(list: Value, is_mapreduce: bool, report: &mut Report) -> Result<IndexMap<ContainerKind, Runs>, Fault> {
+    let mut groups: IndexMap<ContainerKind, Runs> = IndexMap::new();
     for task in list.objects()? {
         note_ignored(task, &[&TASK_KEYS, &TASK_SIZE], report);
         let kind = task.get("container.type").text()?.unwrap_or("map").to_lowercase();
@@ -175,22 +179,23 @@ fn containers(list: Value, is_mapreduce: bool, report: &mut Report) -> Result<In
             report.assume("an opportunistic container runs as a guaranteed one");
         }
         let priority = task.get("container.priority").whole(0..=i32::MAX.into())?;
-        let shape = Shape {
+        let group = ContainerKind {
             is_reduce: is_mapreduce && kind == "reduce",
             size: amounts(task, TASK_SIZE, OLD_TASK_MEMORY)?,
-            // SLS's MapReduce AM has priorities of its own.
+            // SLS's MapReduce AM has priorities of its own. Hadoop: `MRAMSimulator#init`.
             priority: priority.filter(|_| !is_mapreduce).map(|priority| priority as i32),
         };
-        if shape.size[0].is_none() {
+        if group.size[0].is_none() {
             report.assume("a container with no `container.memory-mb` has the workload's usual size");
         }
         let count = task.get("count").whole(0..=MOST_TASKS as i64)?.unwrap_or(1).max(1);
-        groups.entry(shape).or_default().push((duration(task)?, count as u64));
+        groups.entry(group).or_default().push((duration(task)?, count as u64));
     }
     if groups.is_empty() { Err(list.fault("is missing or empty; a job needs a container")) } else { Ok(groups) }
 }
 
 /// Writers differ on the clock of a container's times, so only their difference is used.
+/// Hadoop: `TaskContainerDefinition.Builder#validateAndGetDuration`.
 fn duration(task: Value) -> Result<Millis, Fault> {
     let stated = task.get("container.duration.ms").or(task.get("duration.ms"));
     if let Some(millis) = stated.known(LONGEST_RUN)? {
@@ -204,7 +209,7 @@ fn duration(task: Value) -> Result<Millis, Fault> {
     }
 }
 
-/// `None` if it has too many durations to list. `lifetime` replaces them all.
+/// `None` if the stage has too many durations to list. `lifetime` replaces them all.
 fn stage(name: &str, runs: &Runs, lifetime: Option<Millis>) -> Option<TraceStage> {
     let tasks = runs.iter().map(|&(_, count)| count).sum();
     if let Some(millis) = lifetime.or(Some(runs[0].0).filter(|&first| runs.iter().all(|run| run.0 == first))) {
@@ -223,11 +228,11 @@ fn size([memory_mb, vcores, gpus]: [Option<i64>; 3]) -> Size {
     Size { memory_mb, vcores, gpus: gpus.unwrap_or(0) }
 }
 
-/// Hosts, request delays and misspellings.
+/// Reports the keys that are not read, such as hosts, request delays and misspellings.
 fn note_ignored(object: Value, known: &[&[&str]], report: &mut Report) {
     for key in object.keys().filter(|key| !known.iter().copied().flatten().any(|own| own.eq_ignore_ascii_case(key))) {
         let sentence = format!("the key {} is ignored", quote(key));
-        let is_named = report.assumptions.len() < MOST_NAMED_KEYS || report.assumptions.contains_key(&sentence);
+        let is_named = report.assumptions.len() < MAX_NAMED_KEYS || report.assumptions.contains_key(&sentence);
         report.assume(if is_named { &sentence } else { "further keys are ignored" });
     }
 }

@@ -119,7 +119,7 @@ fn write_job(sink: &mut impl Write, job: &TraceJob, stages: &[StageSpec], seed: 
 }
 
 fn containers(stage: &StageSpec, count: u64, millis: Millis) -> Value {
-    // Not `container.duration.ms`, which SLS reads as an `int`.
+    // Not `container.duration.ms`, which SLS reads as an `int`. Hadoop: `TaskContainerDefinition.Builder#withDuration`.
     let mut entry = json!({
         "count": count,
         "container.type": if stage.after.is_empty() { "map" } else { "reduce" },

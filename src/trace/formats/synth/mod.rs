@@ -24,13 +24,11 @@ pub const FORMAT: Format = Format {
     reading: Reading::Generated,
 };
 
-/// SLS raises smaller containers to this.
-const LEAST_MEMORY_MB: u64 = 1024;
+/// SLS raises smaller containers to this. Hadoop: `SynthJob#MIN_MEMORY`.
+const MIN_MEMORY_MB: u64 = 1024;
 
 struct Generator {
     settings: Settings,
-    /// Said with the first job.
-    assumptions: Vec<&'static str>,
     /// The second at which each job comes, and its workload, in order.
     arrivals: std::iter::Enumerate<std::vec::IntoIter<(u32, u32)>>,
     key: DrawKey,
@@ -43,13 +41,14 @@ fn open(source: &Source) -> Result<Box<dyn JobReader>> {
     let (Some(settings), None) = (read()?, read()?) else {
         return Err(Error::Input(format!("{}: {}", path.display(), FORMAT.layout)));
     };
-    let mut settings = settings.map_err(|fault| fault.place.error(fault.complaint))?;
+    let settings = settings.map_err(|fault| fault.place.error(fault.complaint))?;
     let jobs = (settings.jobs as f64 * source.rate_factor).round();
     check_job_count(jobs).map_err(|complaint| settings.place.error(complaint))?;
 
     let key = |purpose| DrawKey::new(source.seed, &["synth", purpose, &settings.seed.to_string()]);
     let (mut draws, key) = (key("arrivals").item(0), key("jobs"));
     let weights: Vec<(u32, f64)> = (0..).zip(settings.workloads.iter().map(|&(_, weight)| weight)).collect();
+    // Hadoop: `SynthTraceJobProducer#createStory` and `SynthTraceJobProducer.Workload#generateSubmissionTime`.
     let arrival = |_| {
         let workload = *draws.weighted(&weights);
         let seconds = draws.weighted(&settings.workloads[workload as usize].0.times);
@@ -57,13 +56,12 @@ fn open(source: &Source) -> Result<Box<dyn JobReader>> {
     };
     let mut arrivals: Vec<(u32, u32)> = (0..jobs as u64).map(arrival).collect();
     arrivals.sort_by_key(|&(second, _)| second);
-    let assumptions = std::mem::take(&mut settings.assumptions);
-    Ok(Box::new(Generator { settings, assumptions, arrivals: arrivals.into_iter().enumerate(), key }))
+    Ok(Box::new(Generator { settings, arrivals: arrivals.into_iter().enumerate(), key }))
 }
 
 impl JobReader for Generator {
     fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        self.assumptions.drain(..).for_each(|assumption| report.assume(assumption));
+        self.settings.assumptions.drain(..).for_each(|assumption| report.assume(assumption));
         for (index, (second, workload)) in &mut self.arrivals {
             report.rows_read += 1;
             let (workload, mut draws) = (&self.settings.workloads[workload as usize].0, self.key.item(index as u64));
@@ -87,6 +85,7 @@ impl JobReader for Generator {
     }
 }
 
+/// A size is drawn for each kind of task, and a time for each task. Hadoop: `SynthJob#SynthJob`.
 fn stages(class: &Class, draws: &mut Draws) -> Result<Vec<TraceStage>, String> {
     let lasts = class.duration.as_ref().map(|seconds| seconds.draw(draws).saturating_mul(SECOND));
     let mut stages = Vec::new();
@@ -104,7 +103,7 @@ fn stages(class: &Class, draws: &mut Draws) -> Result<Vec<TraceStage>, String> {
                 ..TraceStage::listed(name, (0..count).map(|_| time.draw(draws).min(LONGEST_RUN + 1)).collect())
             },
         };
-        let [memory_mb, vcores] = [memory.draw(draws).max(LEAST_MEMORY_MB), vcores.draw(draws).max(1)]
+        let [memory_mb, vcores] = [memory.draw(draws).max(MIN_MEMORY_MB), vcores.draw(draws).max(1)]
             .map(|amount| Some(amount.try_into().unwrap_or(i64::MAX)));
         stages.push(TraceStage { size: Size { memory_mb, vcores, gpus: 0 }, priority: *priority, ..stage });
     }

@@ -28,7 +28,7 @@ pub struct Settings {
 pub struct Workload {
     pub queue: Option<Arc<str>>,
     pub classes: Vec<(Class, f64)>,
-    /// In seconds. An empty range stands for its start.
+    /// When jobs arrive, in seconds, with weights. An empty range stands for its start.
     pub times: Vec<(Range<u32>, f64)>,
 }
 
@@ -37,7 +37,7 @@ pub struct Class {
     pub name: String,
     pub user: Option<Arc<str>>,
     pub style: Style,
-    /// Of a stream job, in seconds.
+    /// The length of a stream job, in seconds.
     pub duration: Option<Sample>,
     /// Maps before reduces.
     pub tasks: Vec<Tasks>,
@@ -69,6 +69,7 @@ impl Sample {
     }
 
     /// As in SLS, a deviation of 0 stands for a sixth of the mean, and only one that is absent for a constant.
+    /// Hadoop: `SynthUtils#getLogNormalDist` and `#getNormalDist`.
     fn around(mean: f64, sd: Option<f64>, is_normal: bool) -> Sample {
         match sd.filter(|_| mean > 0.0).map(|sd| if sd == 0.0 { mean / 6.0 } else { sd }) {
             None => Sample::Discrete(vec![(mean, 1.0)]),
@@ -92,12 +93,8 @@ impl Sample {
             return Ok(Sample::around(mean, sample.get("std").number(AMOUNTS)?, is_normal));
         }
         let numbers = |key| -> Result<Vec<f64>> {
-            sample
-                .get(key)
-                .items()?
-                .into_iter()
-                .map(|item| item.number(AMOUNTS)?.ok_or_else(|| item.missing()))
-                .collect()
+            let items = sample.get(key).items()?;
+            items.into_iter().map(|item| item.number(AMOUNTS)?.ok_or_else(|| item.missing())).collect()
         };
         let values = numbers("discrete")?;
         if values.is_empty() {
@@ -193,7 +190,7 @@ impl Settings {
         Ok(())
     }
 
-    /// `name` is map or reduce.
+    /// `name` is map or reduce. Hadoop: `SynthTraceJobProducer#validateJobDef`.
     fn flat_tasks(&mut self, class: Value, name: &str) -> Result<Tasks> {
         self.note_execution_type(class.get(&format!("{name}_execution_type")))?;
         let initial = &name[..1];
