@@ -224,7 +224,8 @@ impl Attempt {
     }
 
     /// Accounts for the attempt's time, and returns what is left of the task.
-    /// `kept` is what its work counts as unless it is lost. `is_relaunched` says that what is left will need a new container.
+    /// `kept` is what its work counts as unless it is lost. `is_relaunched` says that what is left will need a new
+    /// container.
     pub fn end(self, ending: Ending, kept: Effort, is_relaunched: bool, context: &mut Context) -> Option<Task> {
         let (now, progress) = (context.now, self.progress(context.now));
         let cause = match ending {

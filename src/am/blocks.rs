@@ -122,7 +122,7 @@ impl WaitingMaps {
         }
     }
 
-    /// The oldest of the maps whose blocks are closest to the node, and the nodes with its block. A map must be waiting.
+    /// The oldest of the maps whose blocks are closest to the node, and the nodes with its block. One must be waiting.
     /// Hadoop: `RMContainerAllocator.ScheduledRequests#assignMapsWithLocality`.
     pub fn take(&mut self, node: NodeId, setup: &Setup) -> (Task, Vec<NodeId>) {
         let mut first_at = |location: Location| {

@@ -50,8 +50,8 @@ pub fn quote(text: &str) -> String {
 }
 
 impl Child {
-    /// The child runs in `folder`, or else in our working directory. With `echo_as`, its error output is passed on as it
-    /// comes, under that label.
+    /// The child runs in `folder`, or else in our working directory. With `echo_as`, its error output is passed on as
+    /// it comes, under that label.
     pub fn start(
         command_line: &str,
         folder: Option<&Path>,

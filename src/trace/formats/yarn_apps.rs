@@ -1,4 +1,4 @@
-//! Saved answers of the ResourceManager's `/ws/v1/cluster/apps`, which have each application's totals but no containers.
+//! Saved answers of the ResourceManager's `/ws/v1/cluster/apps`, which have totals but no containers.
 
 use super::{Format, Reading, all_at_once};
 use crate::input::Place;

@@ -1,4 +1,4 @@
-//! The victim policies that come with yarnsim. They use nothing that another crate's could not.
+//! The victim policies that come with yarnsim. They use nothing that a policy in another crate could not.
 
 mod hadoop;
 mod least_waste;
@@ -63,7 +63,7 @@ impl Policies {
         policies
     }
 
-    /// Where policies are compared, `preemption.params` is meant for those that do.
+    /// Where policies are compared, `preemption.params` goes only to those that take settings.
     pub(crate) fn takes_settings(&self, name: &str) -> bool {
         let is_it = |(known, entry): (&String, &Entry)| known.eq_ignore_ascii_case(name.trim()) && entry.takes_settings;
         command_in(name).is_some() || self.0.iter().any(is_it)

@@ -1,4 +1,4 @@
-//! A queue's holdings by user, for YARN-2069's policies.
+//! What each user holds in a queue, for YARN-2069's policies.
 
 use crate::model::ids::AppId;
 use crate::model::resource::Resource;
@@ -16,7 +16,7 @@ pub struct Share {
     ams: VecDeque<Holding>,
 }
 
-/// In reverse scheduling order of each user's last application.
+/// A share for each user. The user whose application the queue would serve last comes first.
 pub fn by_user(apps: &[AppView]) -> Vec<Share> {
     let mut shares: IndexMap<&str, Share> = IndexMap::new();
     for app in apps.iter().rev().filter(|app| app.held != Resource::ZERO) {
@@ -46,6 +46,7 @@ impl Share {
         self.ams.pop_front()
     }
 
+    /// Offers a container or reservation to the claim, and returns whether it was taken.
     pub fn give(&mut self, claim: &mut Claim, holding: &Holding, reason: &str) -> bool {
         let taken = claim.take(holding, reason);
         if taken {

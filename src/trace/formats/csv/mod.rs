@@ -75,7 +75,8 @@ const TABLE: Table = Table {
     comment: None,
 };
 
-/// Two of the three required columns are enough, so that the third can be asked for. A SWIM header has a job and a submit time too.
+/// Two of the three required columns are enough, so that the third can be asked for. A SWIM header has a job and a
+/// submit time too.
 fn recognises(start: &str) -> bool {
     TABLE.any_first_line(start, |cells| {
         let has = |column| TABLE.has_columns(cells, &[column]);

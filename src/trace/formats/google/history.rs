@@ -71,7 +71,7 @@ pub fn of_task(events: &[Event], window: &RangeInclusive<Micros>) -> TaskHistory
                 if event.kind == Kind::Evict {
                     evicted += now - since;
                 } else if event.kind == Kind::Finish && evicted > 0 {
-                    // That work was done again because of Google's scheduler, and the simulated one makes its own waste.
+                    // Google's scheduler wasted that work, and the simulated one makes its own waste.
                     history.work -= std::mem::take(&mut evicted);
                     history.lost_work_to_eviction = true;
                 }

@@ -4,8 +4,8 @@ use crate::model::ids::AppId;
 use crate::model::resource::Resource;
 use crate::policy::{NodeView, RequestView, Round};
 
-/// Each shape costs a pass over the nodes. Further ones are served as plain amounts.
-const MOST_SHAPES: usize = 8;
+/// Each need costs a pass over the nodes. For further ones, space is freed without regard to where it is.
+const MAX_NEEDS: usize = 8;
 
 /// Waiting containers of one size.
 pub struct Need {
@@ -17,9 +17,8 @@ pub struct Need {
 
 impl Need {
     pub fn may_run_on(&self, node: &NodeView) -> bool {
-        self.pinned
-            .as_ref()
-            .is_none_or(|request| request.nodes.contains(&node.id) || request.racks.contains(&node.rack))
+        let Some(request) = &self.pinned else { return true };
+        request.nodes.contains(&node.id) || request.racks.contains(&node.rack)
     }
 }
 
@@ -48,13 +47,13 @@ fn add(needs: &mut Vec<Need>, round: &Round, apps: impl IntoIterator<Item = AppI
         }
         let count = request.count.min((owed as u64).div_ceil(weight as u64));
         let pinned = (!request.anywhere).then_some(request);
-        // One that is pinned may turn out to be beyond help, so it does not hide those behind it.
+        // There may be nothing to take where a pinned request has to run, so it must not hide the requests behind it.
         if pinned.is_none() {
             owed = owed.saturating_sub(weight * count as i64);
         }
         match needs.iter().position(|need| need.size == size && need.pinned.is_none() && pinned.is_none()) {
             Some(same) => needs[same].count += count,
-            None if needs.len() < MOST_SHAPES => needs.push(Need { size, count, pinned }),
+            None if needs.len() < MAX_NEEDS => needs.push(Need { size, count, pinned }),
             None => return,
         }
         if owed <= 0 {

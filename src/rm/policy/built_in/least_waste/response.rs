@@ -3,44 +3,46 @@
 use super::seconds;
 use crate::policy::{History, Holding, Round};
 
-/// What has come of warning them.
+/// What such tasks have done when they were warned.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Habit {
+pub enum WarningResponse {
     /// None has been warned.
     Untried,
     /// The first warnings are still in their grace period.
     Undecided,
+    /// They run on until they are killed.
     Stays,
-    /// They exit, on average so many seconds after a warning.
+    /// They exit, on average this many seconds after a warning.
     LeavesAfter(f64),
+    /// Their AM releases them at the warning.
     Releases,
 }
 
-impl Habit {
-    pub fn of(round: &Round, history: &History, live: &[Holding]) -> Habit {
+impl WarningResponse {
+    pub fn of(round: &Round, history: &History, live: &[Holding]) -> WarningResponse {
         let &History { left, released, killed, warned_ms, .. } = history;
         let warned_for = || live.iter().filter_map(|task| Some(round.now().saturating_sub(task.warned?)));
         // A task that is still there says nothing about its AM until its grace is over.
         let overdue = || warned_for().filter(|&time| time >= round.grace());
         if released > left.saturating_add(killed) {
-            Habit::Releases
+            WarningResponse::Releases
         } else if left > 0 {
-            Habit::LeavesAfter((seconds(warned_ms) + overdue().map(seconds).sum::<f64>()) / f64::from(left))
+            WarningResponse::LeavesAfter((seconds(warned_ms) + overdue().map(seconds).sum::<f64>()) / f64::from(left))
         } else if killed > 0 || overdue().next().is_some() {
-            Habit::Stays
+            WarningResponse::Stays
         } else if warned_for().next().is_some() {
-            Habit::Undecided
+            WarningResponse::Undecided
         } else {
-            Habit::Untried
+            WarningResponse::Untried
         }
     }
 
     /// Whether warnings seem to have no effect. Tasks that take long to leave may well have finished.
-    pub fn is_deaf(self, round: &Round) -> bool {
+    pub fn ignores_warnings(self, round: &Round) -> bool {
         match self {
-            Habit::Stays => true,
-            Habit::LeavesAfter(time) => time > 2.0 * seconds(round.grace()),
-            Habit::Untried | Habit::Undecided | Habit::Releases => false,
+            WarningResponse::Stays => true,
+            WarningResponse::LeavesAfter(time) => time > 2.0 * seconds(round.grace()),
+            WarningResponse::Untried | WarningResponse::Undecided | WarningResponse::Releases => false,
         }
     }
 }

@@ -1,39 +1,41 @@
-//! How long a queue has owed, and how fast it has been paying without kills.
+//! How long a queue has been over its share, and how fast it has been shrinking without kills.
 
 use super::seconds;
 use crate::model::time::Millis;
 use crate::policy::{QueueView, Round};
 
 /// The rate is that of about this many recent seconds.
-const MEMORY: f64 = 30.0;
-/// The guess that a new debt starts with counts as so many seconds of observation.
-const GUESS: f64 = 10.0;
+const MEMORY_SECONDS: f64 = 30.0;
+/// A new debt starts with a guess at the rate, which counts as this many seconds of observation.
+const GUESS_SECONDS: f64 = 10.0;
 
 #[derive(Default)]
-pub struct Arrears {
+pub struct DebtHistory {
     since: Millis,
     last_round: Option<Millis>,
     /// The weight that the queue would hold now if nothing but the last round's kills had changed it.
     expected: i64,
-    /// What it has shed by itself, net of what it has been given, and in how many seconds. Both fade.
+    /// The weight that the queue has shed by itself, net of what it has been given, and in how many seconds.
+    /// Both decay with time.
     shed: f64,
     span: f64,
 }
 
-impl Arrears {
-    /// `turnover` is a guess at the weight that finishes each second. A break of up to a grace period ends no debt.
+impl DebtHistory {
+    /// `turnover` is a guess at the weight that finishes each second. A debt outlasts a break of one grace period.
     pub fn observe(&mut self, round: &Round, queue: &QueueView, turnover: f64) {
         let (now, used) = (round.now(), round.weight(queue.used));
         match self.last_round.map(|last| now - last).filter(|&gap| gap <= round.grace().max(round.interval())) {
             Some(0) => return,
             Some(gap) => {
-                let kept = MEMORY / (MEMORY + seconds(gap));
+                let kept = MEMORY_SECONDS / (MEMORY_SECONDS + seconds(gap));
                 self.shed = self.shed * kept + (self.expected - used) as f64;
                 self.span = self.span * kept + seconds(gap);
             }
-            None => (self.since, self.shed, self.span) = (now, turnover * GUESS, GUESS),
+            None => *self = DebtHistory { since: now, shed: turnover * GUESS_SECONDS, span: GUESS_SECONDS, ..*self },
         }
-        (self.last_round, self.expected) = (Some(now), used);
+        self.last_round = Some(now);
+        self.expected = used;
     }
 
     pub fn note_kill(&mut self, weight: i64) {
@@ -44,7 +46,7 @@ impl Arrears {
         round.now() - self.since
     }
 
-    /// In seconds, at the recent rate.
+    /// The seconds that the queue would take to shed this weight, at the recent rate.
     pub fn time_to_shed(&self, weight: i64) -> f64 {
         if self.shed > 0.0 { weight as f64 * self.span / self.shed } else { f64::INFINITY }
     }
