@@ -1,5 +1,6 @@
 //! Reads input files, however they were saved, and says where in one a fault is.
 
+use crate::file_cache;
 use crate::model::error::{Error, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
@@ -69,10 +70,8 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
 
 pub fn sha256(path: &Path) -> Result<String> {
     let mut hash = Sha256::new();
-    File::open(path)
-        .and_then(|mut file| std::io::copy(&mut file, &mut hash))
-        .map_err(|error| unreadable(path, &error))?;
-    Ok(format!("{:x}", hash.finalize()))
+    let digest = || io::copy(&mut File::open(path)?, &mut hash).map(|_| format!("{:x}", hash.finalize()));
+    file_cache::remember(("sha256", path), digest).map_err(|error| unreadable(path, &error))
 }
 
 /// Where in a file something is.
@@ -131,7 +130,7 @@ pub type Text = BufReader<Box<dyn Read>>;
 
 /// A plain or gzipped file's text, as UTF-8 without a byte-order mark, and with its line ends as they were saved.
 pub fn open_as_saved(path: &Path) -> Result<Text> {
-    let mut file = BufReader::new(File::open(path).map_err(|error| unreadable(path, &error))?);
+    let mut file = BufReader::new(file_cache::open(path).map_err(|error| unreadable(path, &error))?);
     let is_gzipped = file.fill_buf().map_err(|error| unreadable(path, &error))?.starts_with(&GZIP_MAGIC);
     let bytes: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
     Ok(BufReader::new(Box::new(decoder(bytes))))

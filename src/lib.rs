@@ -3,6 +3,10 @@
 //! | To | Use |
 //! |---|---|
 //! | run a scenario and read its figures | [`Simulation`] |
+//! | run one scenario many times, with changes | [`Simulation::load`] |
+//! | receive a run's rows | [`Simulation::run_with_rows`] |
+//! | stop a run from another thread | [`Cancellation`] |
+//! | learn what a figure means | [`Figure`] |
 //! | add a victim policy | [`policy`] |
 //! | have the whole command line, with your policies in it | [`main`] |
 
@@ -12,6 +16,7 @@ mod comparison;
 mod escape;
 mod experiment;
 mod external;
+mod file_cache;
 mod input;
 mod interrupt;
 mod meter;
@@ -26,7 +31,8 @@ mod why;
 
 pub use cli::main;
 pub use experiment::simulation::{Outcome, Simulation};
-pub use meter::{Figure, Unit};
+pub use interrupt::Cancellation;
+pub use meter::{Cell, Figure, Row, Table, Unit};
 pub use model::error::{Error, Result};
 pub use model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 pub use model::resource::Resource;

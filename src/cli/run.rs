@@ -95,7 +95,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let progress = ProgressBar::new(scenario.app_count).with_style(style).with_finish(ProgressFinish::AndClear);
     let &Arguments { every_heartbeat, audit, .. } = arguments;
     let mode = Mode { every_heartbeat, audit, snapshot_at };
-    let finished = run::run(scenario, engine.as_mut(), mode, run::Metering::OnSecondThread, &mut folder, |now| {
+    let finished = run::run_on_two_threads(scenario, engine.as_mut(), mode, &mut folder, |now| {
         progress.set_message(spell(now / SECOND * SECOND));
         progress.inc(1);
     });

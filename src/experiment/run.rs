@@ -1,15 +1,15 @@
 //! One run of one scenario, metered.
 
 use super::relay::relay;
-
 use crate::escape::without_folders;
 use crate::meter::{Meter, NoRecords, Records, Report};
 use crate::model::engine::Engine;
 use crate::model::error::Result;
 use crate::model::fact::{Fact, Verdict};
 use crate::model::time::Millis;
+use crate::rm::policy::built_in::Policies;
 use crate::scenario::{Expectation, Input, Scenario, figures, spell_figure};
-use crate::sim::{Mode, Simulation};
+use crate::sim::{Ending, Mode, Simulation};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -18,38 +18,39 @@ pub struct Finished {
     pub snapshot: Option<Value>,
 }
 
-/// Where the meter runs, and writes its rows.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Metering {
-    /// For runs that go side by side, and so have no core to spare.
-    InTurn,
-    OnSecondThread,
+/// Runs and meters on this thread, for runs that go side by side and so have no core to spare.
+pub fn run(scenario: &Scenario, policies: &Policies, mode: Mode, records: &mut dyn Records) -> Result<Report> {
+    let mut engine = super::built_in_engine(&scenario.setup, policies)?;
+    let mut meter = Meter::new(Arc::clone(&scenario.setup));
+    let simulation = Simulation::new(&scenario.setup, scenario.apps()?, &mut engine, mode);
+    let ending = simulation.run(&mut |now, fact| meter.observe(now, fact, records))?;
+    report(scenario, meter, &ending, records)
 }
 
-/// `on_app_ended` is told the simulated time whenever an application ends.
-pub fn run(
+/// Runs on this thread, and meters on a second. `on_app_ended` is told the simulated time whenever an application ends.
+pub fn run_on_two_threads(
     scenario: &Scenario,
     engine: &mut dyn Engine,
     mode: Mode,
-    metering: Metering,
     records: &mut (dyn Records + Send),
     mut on_app_ended: impl FnMut(Millis) + Send,
 ) -> Result<Finished> {
     let mut meter = Meter::new(Arc::clone(&scenario.setup));
     let simulation = Simulation::new(&scenario.setup, scenario.apps()?, engine, mode);
-    let mut read = |now: Millis, fact: &Fact| {
+    let read = |now: Millis, fact: &Fact| {
         if let Fact::AppEnded { .. } = fact {
             on_app_ended(now);
         }
         meter.observe(now, fact, records)
     };
-    let ending = match metering {
-        Metering::InTurn => simulation.run(&mut read),
-        Metering::OnSecondThread => relay(|observer| simulation.run(observer), read),
-    }?;
+    let ending = relay(|observer| simulation.run(observer), read)?;
+    Ok(Finished { report: report(scenario, meter, &ending, records)?, snapshot: ending.snapshot })
+}
+
+fn report(scenario: &Scenario, meter: Meter, ending: &Ending, records: &mut dyn Records) -> Result<Report> {
     let mut report = meter.finish(ending.time, ending.verdict, records)?;
     report.warnings = warnings_to_publish(scenario);
-    Ok(Finished { report, snapshot: ending.snapshot })
+    Ok(report)
 }
 
 /// Results are sent to others, and are the same from any folder, so in them a file goes by its name alone.
@@ -102,5 +103,6 @@ pub fn broken_expectations(scenario: &Scenario, report: &Report) -> Result<Vec<S
 pub fn check_expectation_keys(scenario: &Scenario) -> Result<()> {
     let empty = Meter::new(Arc::clone(&scenario.setup)).finish(0, Verdict::Finished, &mut NoRecords)?;
     scenario.tolerance.check_keys(&figures(&json!(empty.summary)))?;
-    broken_expectations(scenario, &empty).map(drop)
+    unmet_expectations(scenario, &empty)?;
+    Ok(())
 }

@@ -85,7 +85,7 @@ impl Container {
 
     /// `freed` is `None` if the run ends first.
     pub fn write(&self, freed: Option<Millis>, app: &AppSpec, setup: &Setup, records: &mut dyn Records) -> Result<()> {
-        if !records.wants_timelines() {
+        if !records.wants_details() {
             return Ok(());
         }
         let Grant { node, size, is_am, .. } = self.grant;

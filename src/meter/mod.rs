@@ -40,7 +40,7 @@ mod warmup;
 
 pub use figures::{FORMAT_VERSION, Figure, List, Summary, Unit};
 pub use ledger::Class;
-pub use records::{Cell, NoRecords, Records, Table};
+pub use records::{Cell, NoRecords, Records, Row, Table};
 
 use crate::model::container_map::ContainerMap;
 use crate::model::error::Result;
@@ -221,7 +221,7 @@ impl Meter {
         if let Some(time) = self.timelines.take_due(next) {
             self.timelines.sample(time, false, &self.setup, &self.partitions, records)?;
         }
-        while self.history.next_time() <= next && records.wants_timelines() {
+        while self.history.next_time() <= next && records.wants_details() {
             self.history.push(self.point(self.history.next_time()));
         }
         if next >= self.setup.warmup {

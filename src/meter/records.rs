@@ -9,8 +9,9 @@ pub trait Records {
     /// `row` has a cell for each of the table's columns.
     fn write(&mut self, table: Table, row: &[Cell]) -> Result<()>;
 
-    /// Whether it is worth the meter's time to sample queues and users, and to keep a history.
-    fn wants_timelines(&self) -> bool {
+    /// Whether it is worth the meter's time to write containers' rows, to sample queues and users, and to keep a
+    /// history for the charts.
+    fn wants_details(&self) -> bool {
         true
     }
 }
@@ -23,12 +24,14 @@ impl Records for NoRecords {
         Ok(())
     }
 
-    fn wants_timelines(&self) -> bool {
+    fn wants_details(&self) -> bool {
         false
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// One of a run's tables. `yarnsim run` writes each as a CSV file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Table {
     Apps,
     Containers,
@@ -40,8 +43,23 @@ pub enum Table {
 impl Table {
     pub const ALL: [Table; 5] = [Table::Apps, Table::Containers, Table::Preemptions, Table::Queues, Table::Users];
 
-    /// The names of the columns, with commas between them.
-    pub fn header(self) -> &'static str {
+    /// The name of the table's CSV file, such as `apps.csv`.
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Table::Apps => "apps.csv",
+            Table::Containers => "containers.csv",
+            Table::Preemptions => "preemptions.csv",
+            Table::Queues => "queues.csv",
+            Table::Users => "users.csv",
+        }
+    }
+
+    /// The names of the columns, in the order of a row's cells.
+    pub fn columns(self) -> impl Iterator<Item = &'static str> {
+        self.header().split(',')
+    }
+
+    fn header(self) -> &'static str {
         match self {
             Table::Apps => {
                 "app,user,queue,state,submit_s,am_start_s,finish_s,attempts,slowdown,reason,\
@@ -58,20 +76,54 @@ impl Table {
     }
 }
 
+/// A row of a [`Table`]. It borrows from the run, so copy what you want to keep.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Row<'a> {
+    pub table: Table,
+    /// A cell for each of [`Table::columns`].
+    pub cells: &'a [Cell<'a>],
+}
+
+impl<'a> Row<'a> {
+    /// `None` if the table has no such column.
+    pub fn get(&self, column: &str) -> Option<Cell<'a>> {
+        self.table.columns().position(|name| name == column).map(|index| self.cells[index])
+    }
+
+    /// A number, in the unit that the column's name gives. `None` if the cell is missing, empty or not a number.
+    pub fn number(&self, column: &str) -> Option<f64> {
+        match self.get(column)? {
+            Cell::Whole(number) => Some(number as f64),
+            Cell::Real(number) => Some(number),
+            Cell::Time(time) => Some(seconds(time)),
+            _ => None,
+        }
+    }
+
+    /// Any cell as text. `None` if the cell is missing or empty.
+    pub fn text(&self, column: &str) -> Option<String> {
+        self.get(column).filter(|cell| *cell != Cell::Empty).map(|cell| cell.to_string())
+    }
+}
+
+/// A value in a [`Row`]. It displays as in the CSV file, except that text is never quoted or guarded.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Cell<'a> {
     Empty,
     Text(&'a str),
     Flag(bool),
     Whole(i64),
     Real(f64),
+    /// In milliseconds, though it displays in seconds.
     Time(Millis),
     Node(NodeId),
     Rack(RackId),
 }
 
 impl<'a> Cell<'a> {
-    pub fn or_empty<T>(value: Option<T>, cell: impl FnOnce(T) -> Cell<'a>) -> Cell<'a> {
+    pub(crate) fn or_empty<T>(value: Option<T>, cell: impl FnOnce(T) -> Cell<'a>) -> Cell<'a> {
         value.map_or(Cell::Empty, cell)
     }
 }

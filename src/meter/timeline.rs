@@ -83,7 +83,7 @@ impl Timelines {
         partitions: &Partitions,
         records: &mut dyn Records,
     ) -> Result<()> {
-        if !records.wants_timelines() {
+        if !records.wants_details() {
             return Ok(());
         }
         let previous = time.checked_sub(1).map(|before| before / self.interval * self.interval);

@@ -10,7 +10,7 @@ pub enum Error {
     /// A fault in the tool, a policy or an outside engine: exit status 3.
     #[error("{0}")]
     Fault(String),
-    /// Ctrl-C or SIGTERM stopped the command. It says what was kept.
+    /// Ctrl-C, SIGTERM or a `Cancellation` stopped the work. The message says what was kept.
     #[error("{0}")]
     Interrupted(String),
 }

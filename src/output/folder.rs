@@ -26,16 +26,6 @@ pub struct RunFolder {
     staging: Staging,
 }
 
-fn file_name(table: Table) -> &'static str {
-    match table {
-        Table::Apps => "apps.csv",
-        Table::Containers => "containers.csv",
-        Table::Preemptions => "preemptions.csv",
-        Table::Queues => "queues.csv",
-        Table::Users => "users.csv",
-    }
-}
-
 impl RunFolder {
     /// Fails now, before time is spent on the run, if the results could not be put in `dir`.
     pub fn create(dir: &Path, setup: &Arc<Setup>, summary_only: bool) -> Result<RunFolder> {
@@ -43,10 +33,10 @@ impl RunFolder {
         folder.staging.check_free([MANIFEST, SUMMARY_JSON, SUMMARY_CSV])?;
         if !summary_only {
             let pictures = CHARTS.map(|chart| chart.file_name).into_iter().chain([REPORT]);
-            folder.staging.check_free(Table::ALL.map(file_name).into_iter().chain(pictures))?;
+            folder.staging.check_free(Table::ALL.map(Table::file_name).into_iter().chain(pictures))?;
             for table in Table::ALL {
-                folder.tables.push(TableWriter::new(folder.staging.create(file_name(table))?));
-                folder.write(table, &table.header().split(',').map(Cell::Text).collect::<Vec<_>>())?;
+                folder.tables.push(TableWriter::new(folder.staging.create(table.file_name())?));
+                folder.write(table, &table.columns().map(Cell::Text).collect::<Vec<_>>())?;
             }
             folder.digest = Some(Digest::new(setup));
         }
@@ -95,7 +85,7 @@ impl RunFolder {
 
     fn close_tables(&mut self) -> Result<()> {
         for (table, mut writer) in Table::ALL.into_iter().zip(self.tables.drain(..)) {
-            writer.flush().map_err(|error| self.staging.write_failure(file_name(table), &error))?;
+            writer.flush().map_err(|error| self.staging.write_failure(table.file_name(), &error))?;
         }
         Ok(())
     }
@@ -107,10 +97,10 @@ impl Records for RunFolder {
         if let Some(digest) = &mut self.digest {
             digest.take(table, row);
         }
-        writer.write(row.iter().copied()).map_err(|error| self.staging.write_failure(file_name(table), &error))
+        writer.write(row.iter().copied()).map_err(|error| self.staging.write_failure(table.file_name(), &error))
     }
 
-    fn wants_timelines(&self) -> bool {
+    fn wants_details(&self) -> bool {
         !self.tables.is_empty()
     }
 }

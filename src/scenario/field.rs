@@ -3,6 +3,7 @@
 use super::document::{Content, Item, Numeral, Origin};
 use super::suggest;
 use super::warnings::Warnings;
+use crate::file_cache;
 use crate::model::error::{Error, Result};
 use crate::model::time::{Millis, SECOND, seconds, spell};
 use crate::model::units;
@@ -188,7 +189,7 @@ impl<'a> Field<'a> {
         } else {
             (folder.join(written), "the scenario's folder")
         };
-        match std::fs::metadata(&path) {
+        match file_cache::metadata(&path) {
             Ok(_) => Ok(Some(path)),
             Err(error) => {
                 Err(self.error(format!("cannot read {}: {error}; a path starts from {base}", path.display())))

@@ -5,6 +5,7 @@ use super::document::{Content, Item};
 use super::field::Field;
 use super::keys::{NODE, NODE_LIST};
 use super::warnings::Warnings;
+use crate::file_cache;
 use crate::input;
 use crate::model::error::Result;
 use crate::trace::formats::node_lists::{Node, NodeList};
@@ -19,7 +20,7 @@ pub fn expand(document: &mut Item, folder: &Path, skips_bad_rows: bool, warnings
             groups.push(entry.to_item());
             continue;
         };
-        if !path.is_file() {
+        if !file_cache::is_file(&path) {
             return Err(entry.get("path").error("a list of nodes is one file, not a folder or a pipe"));
         }
         let skips_bad_rows = skips_bad_rows || NODE_LIST.skip_bad_rows.read(&entry)?;

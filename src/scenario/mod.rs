@@ -46,6 +46,7 @@ pub use preemption::policy_alone;
 pub use suggest::likeness;
 pub use tolerance::{Margin, Tolerance};
 
+use crate::file_cache;
 use crate::input;
 use crate::model::error::Result;
 use crate::model::limits::{MOST_QUEUES, MOST_TASKS};
@@ -198,7 +199,7 @@ fn arrivals(entries: &[AppEntry], most_copies: usize, workloads: &[Arc<Workload>
 
 /// `what` is the kind of file, for the complaint that it is too large.
 fn read_file(path: &Path, what: &str) -> Result<(String, Input)> {
-    let bytes = input::read_whole(path, what, LARGEST_FILE_MB)?;
+    let bytes = file_cache::remember(path, || input::read_whole(path, what, LARGEST_FILE_MB))?;
     let text = hadoop::xml::decode_as_declared(&bytes).map_or_else(|| input::decode(path, &bytes), Ok)?;
     Ok((text, Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(&bytes)) }))
 }
@@ -225,7 +226,7 @@ fn resolved(root: &Field, seed: u64, workloads: &[Arc<Workload>]) -> Result<Valu
         resolved[key] = section.json()?;
     }
     for (index, workload) in workloads.iter().enumerate() {
-        let absolute = |Input { path, .. }: &Input| match std::fs::canonicalize(path) {
+        let absolute = |Input { path, .. }: &Input| match file_cache::canonicalize(path) {
             Ok(absolute) => Ok(Value::from(absolute.to_string_lossy())),
             Err(error) => Err(input::unreadable(path, &error)),
         };

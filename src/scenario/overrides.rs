@@ -8,6 +8,7 @@ use super::hadoop::sources::{self, Role};
 use super::keys::{self, Keys, QUEUE_TABLES, SCHEDULER, VARIANT};
 use super::warnings::Warnings;
 use super::{command, listed_nodes, spelling, suggest, syntax};
+use crate::file_cache;
 use crate::model::error::Result;
 use crate::model::placement::full_path;
 use crate::model::settings::SchedulerKind;
@@ -104,7 +105,7 @@ impl Overrides {
         let (mut given, mut has_site_folder) = (Vec::new(), false);
         for path in &self.confs {
             let files = sources::read(path, warnings)?;
-            has_site_folder |= path.is_dir() && files.iter().any(|file| file.role == Role::Site);
+            has_site_folder |= file_cache::is_dir(path) && files.iter().any(|file| file.role == Role::Site);
             given.extend(files);
         }
         let mut all = Vec::new();

@@ -21,6 +21,7 @@ pub use shards::{all_shards, shards};
 pub use tasks::TaskModel;
 pub use totals::Totals;
 
+use crate::file_cache;
 use crate::input;
 use crate::model::error::{Error, Result};
 use crate::model::time::{LONGEST_RUN, Millis};
@@ -127,6 +128,27 @@ impl Trace {
         let (first_submit, last_submit) = (earliest - origin, latest - origin);
         let held = (!held.is_empty()).then(|| held.into());
         Ok(Trace { source, format, report, job_count, first_submit, last_submit, start_date, origin, held })
+    }
+
+    /// Like [`Trace::scan`], but under a file cache a recorded trace is parsed only once, and its jobs stay in memory.
+    pub fn scan_or_recall(source: Source, format: Option<&'static Format>) -> Result<Arc<Trace>> {
+        if file_cache::is_active() {
+            let seedless = (Source { seed: 0, ..source.clone() }, format.map(|format| format.name));
+            let recorded = file_cache::remember(seedless, || Trace::scan(source.clone(), format)?.held_if_recorded())?;
+            if let Some(trace) = recorded {
+                return Ok(trace);
+            }
+        }
+        Trace::scan(source, format).map(Arc::new)
+    }
+
+    /// `None` for a model, whose jobs depend on the seed.
+    fn held_if_recorded(self) -> Result<Option<Arc<Trace>>> {
+        if self.format.reading == Reading::Generated {
+            return Ok(None);
+        }
+        let held = Some(self.jobs().collect::<Result<_>>()?);
+        Ok(Some(Arc::new(Trace { held, origin: 0, ..self })))
     }
 
     /// The jobs, in order of submit time.

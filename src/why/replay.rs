@@ -106,7 +106,7 @@ impl<F: Follow> Records for Rows<'_, F> {
         Ok(())
     }
 
-    fn wants_timelines(&self) -> bool {
+    fn wants_details(&self) -> bool {
         false
     }
 }

@@ -24,6 +24,7 @@ mod harness;
 mod heartbeats;
 mod imports;
 mod least_waste;
+mod library;
 #[cfg(target_os = "linux")]
 mod limits;
 mod lint;

@@ -63,7 +63,7 @@ impl Records for BadEnds<'_> {
         if table != Table::Apps {
             return Ok(());
         }
-        let text = |name| match table.header().split(',').zip(row).find(|(column, _)| *column == name) {
+        let text = |name| match table.columns().zip(row).find(|(column, _)| *column == name) {
             Some((_, Cell::Text(text))) => *text,
             _ => "",
         };
@@ -76,7 +76,7 @@ impl Records for BadEnds<'_> {
         Ok(())
     }
 
-    fn wants_timelines(&self) -> bool {
+    fn wants_details(&self) -> bool {
         false
     }
 }

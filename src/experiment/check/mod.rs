@@ -12,7 +12,7 @@ pub use find::{Case, Found, find, has_scenario_ending};
 pub use judge::Finding;
 pub use own_files::is_report;
 
-use super::{built_in_engine, run, without_panic};
+use super::{run, without_panic};
 use crate::escape::without_quotations;
 use crate::interrupt;
 use crate::model::error::{Error, Result};
@@ -224,10 +224,9 @@ impl Checker<'_> {
 
     /// The run's figures, and what is wrong with them.
     fn run(&self, scenario: &Scenario) -> Result<(Figures, Vec<Finding>)> {
-        let mut engine = built_in_engine(&scenario.setup, self.policies)?;
         let mode = Mode { audit: self.audit, ..Mode::default() };
         let mut bad_ends = BadEnds::new(scenario);
-        let report = run::run(scenario, &mut engine, mode, run::Metering::InTurn, &mut bad_ends, |_| {})?.report;
+        let report = run::run(scenario, self.policies, mode, &mut bad_ends)?;
         let figures = scenario::figures(&serde_json::json!(report.summary));
         let findings = judge::against_expectations(scenario, &report, &bad_ends)?;
         Ok((figures, findings))

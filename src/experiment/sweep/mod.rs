@@ -263,9 +263,7 @@ impl<'a> Sweep<'a> {
             return Err(Error::Input(format!("{} has changed since the sweep started", file.path)));
         }
         let (work, drawn) = work::survey(&scenario)?;
-        let mut engine = super::built_in_engine(&scenario.setup, self.request.policies)?;
-        let report =
-            run::run(&scenario, &mut engine, Mode::default(), run::Metering::InTurn, &mut NoRecords, |_| {})?.report;
+        let report = run::run(&scenario, self.request.policies, Mode::default(), &mut NoRecords)?;
         Ok(Measured {
             summary: scenario::figures(&serde_json::json!(report.summary)),
             slowdowns: count_slowdowns(&report.slowdowns),

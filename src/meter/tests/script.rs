@@ -53,7 +53,7 @@ impl Rows {
 
 impl Records for Rows {
     fn write(&mut self, table: Table, row: &[Cell]) -> Result<()> {
-        assert_eq!(row.len(), table.header().split(',').count());
+        assert_eq!(row.len(), table.columns().count());
         self.0.push((table, row.iter().map(Cell::to_string).collect::<Vec<_>>().join(",")));
         Ok(())
     }

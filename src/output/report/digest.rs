@@ -56,7 +56,7 @@ pub struct App {
 }
 
 fn columns<const N: usize>(table: Table, names: [&str; N]) -> [usize; N] {
-    names.map(|name| table.header().split(',').position(|column| column == name).expect("the table has the column"))
+    names.map(|name| table.columns().position(|column| column == name).expect("the table has the column"))
 }
 
 fn time(cell: Cell) -> Option<Millis> {

@@ -7,6 +7,7 @@ use super::sources::{Role, Source};
 use super::translation::Translation;
 use super::values::Value;
 use super::{templates, typos};
+use crate::file_cache;
 use crate::model::error::Result;
 use crate::model::limits::{DEEPEST_QUEUE, MOST_QUEUES};
 use crate::scenario::document::{Content, Item, Origin};
@@ -141,7 +142,7 @@ fn add_mappings(translation: &mut Translation) -> Result<()> {
 fn rules_from_file(translation: &mut Translation, value: &Value) -> Result<Option<Item>> {
     let name = value.text.trim().rsplit(['/', '\\']).next().unwrap_or_default();
     let path = Path::new(value.origin.file()).with_file_name(name);
-    if !path.is_file() {
+    if !file_cache::is_file(&path) {
         return Err(value.error(format!("copy the rules to {}", path.display())));
     }
     let (text, input) = read_file(&path, "a configuration")?;

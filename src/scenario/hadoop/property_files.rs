@@ -3,6 +3,7 @@
 use super::sources::{Source, Written};
 use super::xml::{self, Element};
 use super::{leftovers, typos};
+use crate::file_cache;
 use crate::input;
 use crate::model::error::Result;
 use crate::scenario::document::Item;
@@ -103,7 +104,7 @@ fn include(element: &Element, from: &Path, source: &mut Source) -> Result<()> {
         return Err(refuse(&format!("a file includes itself, or there are more than {MOST_INCLUDES} includes")));
     }
     let path = from.with_file_name(target);
-    if !path.is_file() {
+    if !file_cache::is_file(&path) {
         return add_xml(element.child("fallback").ok_or_else(|| refuse("there is no such file"))?, from, source);
     }
     let (text, input) = read_file(&path, "a configuration")?;

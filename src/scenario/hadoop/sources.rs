@@ -5,6 +5,7 @@ use super::properties::CAPACITY_PREFIX;
 use super::property_files::{add_json, add_xml};
 use super::readers::Reader;
 use super::xml::{self, Element};
+use crate::file_cache;
 use crate::input;
 use crate::model::error::{Error, Result};
 use crate::scenario::document::Origin;
@@ -86,7 +87,7 @@ impl Source {
 
 /// `path` is a file or a folder.
 pub fn read(path: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
-    if path.is_dir() {
+    if file_cache::is_dir(path) {
         return read_folder(path, warnings);
     }
     let kinds = "<configuration>, <allocations>, or the JSON of the ResourceManager's scheduler-conf";
@@ -121,13 +122,13 @@ fn role_by_content(properties: &[Written]) -> Role {
 }
 
 fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
-    let listing = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = listing.map_err(|error| input::unreadable(folder, &error))?;
+    let mut paths = file_cache::list(folder).map_err(|error| input::unreadable(folder, &error))?;
     let has_ending =
         |path: &Path| path.extension().is_some_and(|end| ["xml", "json"].iter().any(|e| end.eq_ignore_ascii_case(e)));
     let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let is_another_services = |path: &Path| OF_OTHER_SERVICES.iter().any(|name| path.ends_with(name));
-    paths.retain(|path| has_ending(path) && !is_hidden(path) && !is_another_services(path) && path.is_file());
+    paths
+        .retain(|path| has_ending(path) && !is_hidden(path) && !is_another_services(path) && file_cache::is_file(path));
     paths.sort_by_key(|path| (usual_rank(path), path.clone()));
     let has_usual = paths.iter().any(|path| usual_rank(path).is_some());
     let mut sources = Vec::new();

@@ -78,7 +78,7 @@ struct Replay {
 pub fn read(list: &Field, folder: &Path, setup: &Setup, names: &mut AppNames) -> Result<Vec<Arc<Workload>>> {
     let tables = list.list()?;
     let opened = tables.iter().map(|table| open(table, folder, setup)).collect::<Result<Vec<_>>>()?;
-    let windows = clock::windows(&tables.iter().zip(opened.iter().map(|(trace, _)| trace)).collect::<Vec<_>>())?;
+    let windows = clock::windows(&tables.iter().zip(opened.iter().map(|(trace, _)| &**trace)).collect::<Vec<_>>())?;
     let mut workloads = Vec::new();
     for ((table, (trace, inputs)), window) in tables.iter().zip(opened).zip(windows) {
         workloads.push(Arc::new(Workload::read(table, trace, inputs, window, setup, names)?));
@@ -86,7 +86,7 @@ pub fn read(list: &Field, folder: &Path, setup: &Setup, names: &mut AppNames) ->
     Ok(workloads)
 }
 
-fn open(table: &Field, folder: &Path, setup: &Setup) -> Result<(Trace, Vec<Input>)> {
+fn open(table: &Field, folder: &Path, setup: &Setup) -> Result<(Arc<Trace>, Vec<Input>)> {
     WORKLOAD.allow(table)?;
     let kind = table.get("kind");
     if kind.is_word("service") || kind.is_word("elastic") {
@@ -95,13 +95,13 @@ fn open(table: &Field, folder: &Path, setup: &Setup) -> Result<(Trace, Vec<Input
     let (source, format) = source::read(table, folder, setup.seed)?;
     let input = |path: &std::path::PathBuf| Ok(Input { path: path.clone(), sha256: input::sha256(path)? });
     let inputs = source.paths.iter().map(input).collect::<Result<_>>()?;
-    Ok((Trace::scan(source, format)?, inputs))
+    Ok((Trace::scan_or_recall(source, format)?, inputs))
 }
 
 impl Workload {
     fn read(
         table: &Field,
-        trace: Trace,
+        trace: Arc<Trace>,
         inputs: Vec<Input>,
         window: Window,
         setup: &Setup,
@@ -121,7 +121,7 @@ impl Workload {
             site_am: setup.defaults.mapreduce.am,
             has_own_mapreduce: MAPREDUCE_KEYS.map(|key| table.get("mapreduce").get(key).is_given()),
             inputs,
-            trace: Arc::new(trace),
+            trace,
             totals: Totals::default(),
             site: SiteDefaults::new(table, setup),
             masters: BTreeMap::new(),

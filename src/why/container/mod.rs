@@ -331,8 +331,7 @@ impl Follow for Follower {
     }
 
     fn preemption(&mut self, row: &[Cell]) {
-        let cell =
-            |name: &str| row[Table::Preemptions.header().split(',').position(|it| it == name).expect("a column")];
+        let cell = |name: &str| row[Table::Preemptions.columns().position(|it| it == name).expect("a column")];
         if let (Some(life), Cell::Whole(container), Cell::Real(wasted)) =
             (&mut self.life, cell("container"), cell("wasted_gb_s"))
             && container as u64 == life.grant.container.0

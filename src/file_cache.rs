@@ -1,0 +1,90 @@
+//! Remembers what loading a scenario found in the file system, so that the scenario can be loaded again without it.
+//!
+//! Whatever loads a scenario asks the file system through this module. Outside [`FileCache::during`], which only the
+//! library's `Simulation` calls, each function here is the plain call.
+
+use rustc_hash::FxHashMap;
+use std::any::{Any, TypeId};
+use std::cell::RefCell;
+use std::fmt::{self, Debug};
+use std::fs::{self, File, Metadata};
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+type Answers = FxHashMap<(TypeId, String), Box<dyn Any + Send>>;
+
+/// Clones share their contents.
+#[derive(Clone, Default)]
+pub struct FileCache(Arc<Mutex<Answers>>);
+
+thread_local! {
+    static ACTIVE: RefCell<Option<FileCache>> = const { RefCell::new(None) };
+}
+
+impl FileCache {
+    /// Does `work` with `cache` as this thread's cache.
+    pub fn during<T>(cache: Option<&FileCache>, work: impl FnOnce() -> T) -> T {
+        let _restore = scopeguard::guard(ACTIVE.replace(cache.cloned()), |outer| ACTIVE.set(outer));
+        work()
+    }
+
+    fn answers(&self) -> MutexGuard<'_, Answers> {
+        self.0.lock().expect("nothing panics with the lock held")
+    }
+}
+
+impl Debug for FileCache {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("FileCache")
+    }
+}
+
+pub fn is_active() -> bool {
+    ACTIVE.with_borrow(Option::is_some)
+}
+
+/// Calls `find` unless the cache already has an answer of this type to `question`. An error is not remembered.
+pub fn remember<T: Clone + Send + 'static, E>(
+    question: impl Debug,
+    find: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
+    let Some(cache) = ACTIVE.with_borrow(Option::clone) else { return find() };
+    let key = (TypeId::of::<T>(), format!("{question:?}"));
+    if let Some(known) = cache.answers().get(&key).and_then(|answer| answer.downcast_ref::<T>()) {
+        return Ok(known.clone());
+    }
+    // The lock is not held meanwhile, since `find` may be slow and may ask questions of its own.
+    let found = find()?;
+    cache.answers().insert(key, Box::new(found.clone()));
+    Ok(found)
+}
+
+/// A cache holds the whole file, so this is for regular files only.
+pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    if !is_active() {
+        return Ok(Box::new(File::open(path)?));
+    }
+    Ok(Box::new(Cursor::new(remember(path, || fs::read(path).map(Arc::<[u8]>::from))?)))
+}
+
+pub fn metadata(path: &Path) -> io::Result<Metadata> {
+    remember(path, || fs::metadata(path))
+}
+
+pub fn is_file(path: &Path) -> bool {
+    metadata(path).is_ok_and(|found| found.is_file())
+}
+
+pub fn is_dir(path: &Path) -> bool {
+    metadata(path).is_ok_and(|found| found.is_dir())
+}
+
+pub fn canonicalize(path: &Path) -> io::Result<PathBuf> {
+    remember(path, || fs::canonicalize(path))
+}
+
+/// The paths in a folder, in no particular order.
+pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    remember(folder, || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect())
+}
