@@ -19,6 +19,7 @@ mod external;
 mod file_cache;
 mod input;
 mod interrupt;
+mod lint;
 mod meter;
 mod model;
 mod nm;

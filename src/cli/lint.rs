@@ -1,7 +1,7 @@
 //! `yarnsim lint`
 
 use super::{AsExpected, ScenarioOptions, print, print_json, warn};
-use crate::experiment::lint::Lint;
+use crate::lint::Lint;
 use crate::model::error::{Error, Result};
 use crate::rm::policy::built_in::Policies;
 use clap::Args;

@@ -2,7 +2,6 @@
 
 pub mod check;
 pub mod diverge;
-pub mod lint;
 pub mod lockstep;
 pub mod manifest;
 mod migration;

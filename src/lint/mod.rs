@@ -6,6 +6,7 @@ mod preemption;
 mod print;
 mod tree;
 
+use crate::experiment::check_policy;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::job::AppSpec;
 use crate::model::kind::Kind;
@@ -41,7 +42,7 @@ impl Lint {
         let Inspection { setup, apps, mut errors, warnings } = Inspection::of(scenario, overrides, &policies.names());
         let (mut trees, mut surprises) = (Vec::new(), Vec::new());
         if let Some(setup) = &setup {
-            errors.extend(super::check_policy(setup, policies).err().map(|error| error.to_string()));
+            errors.extend(check_policy(setup, policies).err().map(|error| error.to_string()));
             trees = setup.partition_ids().map(|partition| Tree::new(setup, partition)).collect();
             let requests = Requests::new(setup, &apps);
             surprises = match setup.scheduler.kind {
