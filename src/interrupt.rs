@@ -3,8 +3,8 @@
 //! run on its thread.
 
 use crate::model::error::{Error, Result};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::{flag, low_level};
+#[cfg(feature = "cli")]
+use signal_hook::{consts::SIGINT, consts::SIGTERM, flag, low_level};
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -62,6 +62,7 @@ impl Cancellation {
 }
 
 /// From now on a signal only asks for a stop. A second Ctrl-C still ends the process at once.
+#[cfg(feature = "cli")]
 pub fn catch() -> Result<()> {
     let register = || {
         let is_second = Arc::default();
@@ -87,6 +88,7 @@ pub fn nothing_kept() -> Error {
 }
 
 /// Ends the process by the signal that was caught, if any, so that a shell's loop around it stops too.
+#[cfg(feature = "cli")]
 pub fn pass_on() {
     if is_requested() {
         let _ = low_level::emulate_default_handler(CAUGHT.load(Ordering::Relaxed) as i32);

@@ -8,10 +8,15 @@
 //! | stop a run from another thread | [`Cancellation`] |
 //! | learn what a figure means | [`Figure`] |
 //! | add a victim policy | [`policy`] |
-//! | have the whole command line, with your policies in it | [`main`] |
+//! | have the whole command line, with your policies in it | `main`, under the default feature `cli` |
+
+// The modules that a run needs also hold parts that only the command line calls.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod am;
+#[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
 mod comparison;
 mod escape;
 mod experiment;
@@ -19,17 +24,21 @@ mod external;
 mod file_cache;
 mod input;
 mod interrupt;
+#[cfg(feature = "cli")]
 mod lint;
 mod meter;
 mod model;
 mod nm;
+#[cfg(feature = "cli")]
 mod output;
 mod rm;
 mod scenario;
 mod sim;
 mod trace;
+#[cfg(feature = "cli")]
 mod why;
 
+#[cfg(feature = "cli")]
 pub use cli::main;
 pub use experiment::simulation::{Outcome, Simulation};
 pub use interrupt::Cancellation;

@@ -1,16 +1,22 @@
 //! Assembles simulations from scenarios.
 
+#[cfg(feature = "cli")]
 pub mod check;
 pub mod diverge;
+#[cfg(feature = "cli")]
 pub mod lockstep;
+#[cfg(feature = "cli")]
 pub mod manifest;
+#[cfg(feature = "cli")]
 mod migration;
+#[cfg(feature = "cli")]
 mod moved_inputs;
 pub mod outside;
 mod relay;
 pub mod run;
 pub mod simulation;
 pub mod stored;
+#[cfg(feature = "cli")]
 pub mod sweep;
 
 use crate::external::ExternalPolicy;

@@ -1,6 +1,6 @@
 //! The output folder of a sweep. But for the report, its names differ from a run's, so that the two can share a folder.
 
-use super::charts::{Chart, INTERVALS, PARETO, SLOWDOWNS, png};
+use super::charts::{Chart, INTERVALS, PARETO, SLOWDOWNS};
 use super::comparison::{tables, without_paths};
 use super::report::{self, REPORT};
 use super::staging::Staging;
@@ -70,10 +70,12 @@ impl SweepFolder {
             let shown = &without_paths(comparison);
             self.0.add(REPORT, report::comparison::html(shown, plan).as_bytes())?;
             for (chart, write_data) in &CHARTS {
-                let ([svg_name, png_name, csv_name], svg) = (file_names(chart), chart.svg(shown)?);
-                self.0.add(&svg_name, svg.as_bytes())?;
-                self.0.add(&png_name, &png::from_svg(&svg)?)?;
-                self.add_table(&csv_name, |file| write_data(comparison, file))?;
+                let (names, svg) = (file_names(chart), chart.svg(shown)?);
+                let [svg_name, .., csv_name] = &names;
+                self.0.add(svg_name, svg.as_bytes())?;
+                #[cfg(feature = "png")]
+                self.0.add(&names[1], &super::charts::png::from_svg(&svg)?)?;
+                self.add_table(csv_name, |file| write_data(comparison, file))?;
             }
         }
         self.0.publish_with(json!({}))

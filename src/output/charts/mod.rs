@@ -4,6 +4,7 @@ mod canvas;
 mod fairness;
 mod intervals;
 mod pareto;
+#[cfg(feature = "png")]
 pub mod png;
 mod preemptions;
 mod queues;
