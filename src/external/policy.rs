@@ -1,4 +1,4 @@
-//! The simulator's end of the policy protocol (`docs/guide/policies.md`).
+//! The simulator's end of the policy protocol (`docs/reference/policy-protocol.md`).
 
 use super::child::{Child, Timeout, quote};
 use super::to_json;
