@@ -55,7 +55,7 @@ fn job(object: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
         return Err(submit.missing());
     }
     let Some(submit) = submit.unix_millis()? else {
-        report.skip("no submit time", 1, &object.place());
+        report.skip("no submit time", 1, object.place());
         return Ok(None);
     };
     let (mut stages, mut maps_end) = (Vec::new(), 0);
@@ -85,7 +85,7 @@ fn job(object: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
         stages.push(TraceStage { size, after, state_bytes, starts, ..TraceStage::listed(name, durations) });
     }
     if stages.is_empty() {
-        report.skip("no task that ran", 1, &object.place());
+        report.skip("no task that ran", 1, object.place());
         return Ok(None);
     }
     for _ in object.get("otherTasks").objects()? {

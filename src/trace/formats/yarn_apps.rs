@@ -105,7 +105,7 @@ fn jobs(records: Vec<Record>, report: &mut Report) -> Vec<TraceJob> {
 fn record(app: Value, report: &mut Report) -> Result<Option<Record>, Fault> {
     // Some versions answer `{"apps": {}}` when there are none.
     if app.keys().next().is_none() {
-        report.skip("empty", 1, &app.place());
+        report.skip("empty", 1, app.place());
         return Ok(None);
     }
     let id = app.get("id").text()?.ok_or_else(|| app.get("id").missing())?;

@@ -75,7 +75,7 @@ impl JobReader for SlsReader {
             }
             let read = |object: Value, report: &mut Report| {
                 if object.get("num.nodes").is_given() && !object.get("job.tasks").is_given() {
-                    report.skip("the size of SLS's cluster, for which a scenario has [[nodes]]", 1, &object.place());
+                    report.skip("the size of SLS's cluster, for which a scenario has [[nodes]]", 1, object.place());
                     return Ok(None);
                 }
                 self.jobs += 1;
