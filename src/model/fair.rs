@@ -4,7 +4,7 @@ use super::ids::{AppId, ContainerId, NodeId, QueueId};
 use super::protocol::{Location, RequestKey};
 use super::resource::{DIMENSIONS, Resource};
 use super::settings::Setup;
-use super::time::{Millis, SECOND};
+use super::time::Millis;
 use serde::{Deserialize, Serialize};
 
 /// Its `preemption` switch and `waitTimeBeforeKill` are the scenario's `preemption.policy` and
@@ -23,24 +23,6 @@ pub struct FairSettings {
     pub reservation_threshold_increment_multiple: f64,
     pub cluster_utilization_threshold: f64,
     pub wait_time_before_next_starvation_check: Millis,
-}
-
-impl Default for FairSettings {
-    fn default() -> FairSettings {
-        FairSettings {
-            update_interval: 500,
-            size_based_weight: false,
-            assign_multiple: false,
-            dynamic_max_assign: true,
-            max_assign: None,
-            locality_threshold_node: None,
-            locality_threshold_rack: None,
-            reservable_nodes: 0.05,
-            reservation_threshold_increment_multiple: 2.0,
-            cluster_utilization_threshold: 0.8,
-            wait_time_before_next_starvation_check: 10 * SECOND,
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

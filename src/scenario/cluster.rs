@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 /// Memory and vcores come before the extras.
 pub const FIRST_EXTRA: usize = 2;
 
-/// Applications do not add to the names, so a scenario has the same resources without them.
+/// Memory, vcores and the extra resources. Applications add none, so a scenario has the same without them.
 pub fn resource_names(scenario: &Field) -> Result<Vec<String>> {
     let scheduler = scenario.get("scheduler");
     let mut owners = scenario.get("nodes").list()?;
@@ -132,8 +132,8 @@ pub fn place(field: &Field, kind: &str, count: u32) -> Result<u32> {
     })
 }
 
-/// Works out what follows from the nodes, once they are all known.
-pub fn survey(setup: &mut Setup) {
+/// Works out the largest container and each rack's nodes, once all nodes are known.
+pub fn index_nodes(setup: &mut Setup) {
     let largest_node = setup.nodes.iter().map(|node| node.capacity).reduce(Resource::each_max);
     let maximum = setup.scheduler.maximum_allocation;
     setup.largest_container = maximum.each_min(largest_node.unwrap_or(maximum));

@@ -12,7 +12,7 @@ use std::path::Path;
 
 /// Writes the command's folder into the document, so that a manifest repeats the run from anywhere.
 /// `folder` is the scenario's. Returns the command's program and script.
-pub fn settle(document: &mut Item, folder: &Path, allow_exec: bool, warnings: &Warnings) -> Result<Vec<Input>> {
+pub fn resolve(document: &mut Item, folder: &Path, allow_exec: bool, warnings: &Warnings) -> Result<Vec<Input>> {
     let table = Field::root(document, warnings).get("preemption");
     let (policy, written) = (table.get("policy"), table.get("command_folder"));
     let (text, origin) = (policy.text(), policy.origin.clone());
@@ -23,7 +23,7 @@ pub fn settle(document: &mut Item, folder: &Path, allow_exec: bool, warnings: &W
     let words = shlex::split(line).filter(|words| !words.is_empty());
     let words = words.ok_or_else(|| policy.error("the command is empty, or a quote in it is not closed"))?;
 
-    // A file has no say in what a typed command means.
+    // A command from the command line ignores the file's `command_folder`.
     let folder = if origin.is_argument() && !written.origin.is_argument() {
         None
     } else {
@@ -43,7 +43,7 @@ pub fn settle(document: &mut Item, folder: &Path, allow_exec: bool, warnings: &W
     files.map(|path| Ok(Input { sha256: input::sha256(&path)?, path })).collect()
 }
 
-/// From a `[preemption]` table that has been settled.
+/// Reads a `[preemption]` table that has been through [`resolve`].
 pub fn read(table: &Field) -> Result<Option<PolicyCommand>> {
     let timeout = PREEMPTION.command_timeout.read(table)?;
     let folder = table.get("command_folder").text().into();

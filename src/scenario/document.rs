@@ -2,7 +2,6 @@
 
 use crate::model::error::Error;
 use indexmap::IndexMap;
-use indexmap::map::Entry;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -22,13 +21,13 @@ impl Origin {
         matches!(self, Origin::Argument(_))
     }
 
-    /// Empty for an argument.
+    /// The file's name, which is empty for an argument.
     pub fn file(&self) -> &str {
         if let Origin::Line { file, .. } = self { file } else { "" }
     }
 
-    /// Of several values that disagree, the last to be applied is the likeliest cause.
-    pub fn lateness(&self) -> usize {
+    /// The line, with arguments after every line. Of several values that disagree, the last is the likeliest cause.
+    pub fn position(&self) -> usize {
         match self {
             Origin::Line { line, .. } => *line,
             Origin::Argument(_) => usize::MAX,
@@ -124,7 +123,7 @@ impl Item {
         if let Content::Table(entries) = &mut self.content { entries.get_mut(key) } else { None }
     }
 
-    /// Creates the tables that are missing on the way.
+    /// Puts `value` at a path of keys, and creates the tables that are missing on the way.
     pub fn insert(&mut self, keys: &[&str], value: Item) {
         let origin = &value.origin.clone();
         let enter = |table, key: &&str| {
@@ -138,9 +137,10 @@ impl Item {
         match (&mut self.content, over.content) {
             (Content::Table(own), Content::Table(entries)) => {
                 for (key, item) in entries {
-                    match own.entry(key) {
-                        Entry::Occupied(mut entry) => entry.get_mut().overlay(item, replaced),
-                        Entry::Vacant(entry) => drop(entry.insert(item)),
+                    if let Some(earlier) = own.get_mut(&key) {
+                        earlier.overlay(item, replaced);
+                    } else {
+                        own.insert(key, item);
                     }
                 }
             }

@@ -125,7 +125,7 @@ fn at_place(verb: &str, table: &Field, place: Location, setup: &Setup) -> Result
 fn shrink(table: &Field, setup: &Setup) -> Result<Action> {
     let bytes = EVENT.to.require(table, "to = \"8G\"")?;
     Ok(Action::Shrink {
-        app: table.get("shrink").name()?.unwrap_or_default().into(),
+        app: EVENT.shrink.given(table)?.unwrap_or_default().into(),
         memory_mb: (bytes / MEGABYTE) as i64,
         timeout: table.get("timeout").time()?.unwrap_or(setup.preemption.max_wait_before_kill),
         notice: table.get("by").choice(&NOTICES[..2])?.flatten().unwrap_or(Notice::Containers),
@@ -170,7 +170,7 @@ fn set_queues(changes: &Field, section: &Field, scheduler: &Field, setup: &Setup
 
 pub fn check_app_names(scenario: &Field, names: &AppNames) -> Result<()> {
     for table in scenario.get("events").list()? {
-        if table.get("shrink").name()?.is_some_and(|name| !names.is_taken(&name)) {
+        if EVENT.shrink.given(&table)?.is_some_and(|name| !names.is_taken(&name)) {
             let advice = "name one of [[apps]], a copy such as NAME-0, or a job of a trace";
             return Err(table.get("shrink").error(format!("there is no such application; {advice}")));
         }

@@ -16,7 +16,7 @@ pub fn expand(document: &mut Item, folder: &Path, skips_bad_rows: bool, warnings
     let (mut groups, mut inputs, mut shared_labels) = (Vec::new(), Vec::new(), Vec::new());
     let nodes = Field::root(document, warnings).get("nodes");
     for entry in nodes.list()? {
-        let Some(path) = entry.is_table().then(|| entry.get("path").path(folder)).transpose()?.flatten() else {
+        let Some(path) = entry.get("path").path(folder)? else {
             groups.push(entry.to_item());
             continue;
         };
@@ -25,7 +25,9 @@ pub fn expand(document: &mut Item, folder: &Path, skips_bad_rows: bool, warnings
         }
         let skips_bad_rows = skips_bad_rows || NODE_LIST.skip_bad_rows.read(&entry)?;
         let (list, report) = NodeList::read(&path, NODE.memory.given(&entry)?, skips_bad_rows)?;
-        report.sentences().iter().for_each(|sentence| entry.get("path").warn(sentence));
+        for sentence in report.sentences() {
+            entry.get("path").warn(sentence);
+        }
         groups.extend(plain_groups(&entry, &list)?);
         let shared = list.labels.into_iter().filter(|(_, is_exclusive)| !is_exclusive);
         shared_labels.extend(shared.map(|(label, _)| (label, entry.origin.clone())));

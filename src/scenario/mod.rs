@@ -66,7 +66,7 @@ use std::sync::Arc;
 use warnings::Warnings;
 use workloads::Workload;
 
-const LARGEST_FILE_MB: u64 = 64;
+const MAX_FILE_MB: u64 = 64;
 
 #[derive(Debug)]
 pub struct Scenario {
@@ -199,14 +199,14 @@ fn arrivals(entries: &[AppEntry], most_copies: usize, workloads: &[Arc<Workload>
 
 /// `what` is the kind of file, for the complaint that it is too large.
 fn read_file(path: &Path, what: &str) -> Result<(String, Input)> {
-    let bytes = file_cache::remember(path, || input::read_whole(path, what, LARGEST_FILE_MB))?;
+    let bytes = file_cache::remember(path, || input::read_whole(path, what, MAX_FILE_MB))?;
     let text = hadoop::xml::decode_as_declared(&bytes).map_or_else(|| input::decode(path, &bytes), Ok)?;
     Ok((text, Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(&bytes)) }))
 }
 
 pub fn name(path: &Path, variant: Option<&str>) -> String {
     let stem = path.file_stem().map_or("scenario".into(), |stem| stem.to_string_lossy());
-    // It names the output folder.
+    // The name is also that of the output folder.
     let safe = |variant: &str| variant.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
     variant.map_or_else(|| stem.to_string(), |variant| format!("{stem}-{}", safe(variant)))
 }

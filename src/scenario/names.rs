@@ -14,26 +14,26 @@ pub struct AppNames {
     lowest_single: FxHashMap<String, u64>,
     /// Digests of what comes before the final number of each single name.
     stems: FxHashSet<u128>,
-    runs: Vec<Run>,
+    sequences: Vec<NameSequence>,
     /// For each name that came again, how often it has come.
     repeats: FxHashMap<String, u64>,
 }
 
-/// Names with one stem and rising numbers, as most traces have. They cannot repeat, so they need no remembering.
+/// Names with one stem and rising numbers, as most traces have. Such names cannot repeat, so only the ends are kept.
 #[derive(Default)]
-pub struct Run {
+pub struct NameSequence {
     stem: String,
     numbers: Option<(u64, u64)>,
 }
 
-impl Run {
-    /// `None` if the name breaks the run.
-    pub fn followed_by(self, name: &str) -> Option<Run> {
+impl NameSequence {
+    /// `None` if the name breaks the sequence.
+    pub fn followed_by(self, name: &str) -> Option<NameSequence> {
         let (stem, number) = (stem_of(name), serial_number(name)?);
         match self.numbers {
-            None => Some(Run { stem: stem.into(), numbers: Some((number, number)) }),
+            None => Some(NameSequence { stem: stem.into(), numbers: Some((number, number)) }),
             Some((first, last)) => {
-                (stem == self.stem && number > last).then_some(Run { numbers: Some((first, number)), ..self })
+                (stem == self.stem && number > last).then_some(NameSequence { numbers: Some((first, number)), ..self })
             }
         }
     }
@@ -49,11 +49,13 @@ fn stem_of(name: &str) -> &str {
 }
 
 impl AppNames {
-    /// False if any other name has its stem, and so might be among them.
-    pub fn claim_run(&mut self, run: Run) -> bool {
-        let meets_series = run.stem.strip_suffix('-').is_some_and(|stem| self.series.contains_key(stem));
-        let is_free = !meets_series && self.stems.insert(digest(&run.stem));
-        self.runs.extend(is_free.then_some(run));
+    /// False if another name has the sequence's stem, and so might be in it.
+    pub fn claim_sequence(&mut self, sequence: NameSequence) -> bool {
+        let meets_series = sequence.stem.strip_suffix('-').is_some_and(|stem| self.series.contains_key(stem));
+        let is_free = !meets_series && self.stems.insert(digest(&sequence.stem));
+        if is_free {
+            self.sequences.push(sequence);
+        }
         is_free
     }
 
@@ -75,7 +77,7 @@ impl AppNames {
     }
 
     fn is_in_a_series(&self, name: &str) -> bool {
-        self.runs.iter().any(|run| run.may_hold(name))
+        self.sequences.iter().any(|sequence| sequence.may_hold(name))
             || stem_and_number(name)
                 .is_some_and(|(stem, number)| self.series.get(stem).is_some_and(|&count| number < count))
     }

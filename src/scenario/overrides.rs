@@ -76,7 +76,7 @@ impl Overrides {
         if let Some(kind) = kind(document).filter(|&kind| Some(kind) != written_for) {
             keys::remove_foreign(document, kind, warnings);
         }
-        inputs.extend(command::settle(document, folder, self.allow_exec, warnings)?);
+        inputs.extend(command::resolve(document, folder, self.allow_exec, warnings)?);
         Ok(inputs)
     }
 
@@ -115,8 +115,8 @@ impl Overrides {
         }
         document.get_mut("scheduler").and_then(|table| table.remove("conf"));
         let is_replaced = |role: Role| {
-            if role.is_a_schedulers() {
-                given.iter().any(|other| other.role.is_a_schedulers())
+            if role.is_scheduler_file() {
+                given.iter().any(|other| other.role.is_scheduler_file())
             } else {
                 has_site_folder || given.iter().any(|other| other.role == role)
             }

@@ -59,7 +59,7 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
     setup.defaults = defaults::read(scenario, &setup)?;
     events::read(scenario, &mut setup)?;
     labels::warn_of_empty_defaults(scenario, &setup)?;
-    cluster::survey(&mut setup);
+    cluster::index_nodes(&mut setup);
     if setup.preemption.points.relieve_io && setup.nodes.iter().all(|node| node.io_bytes_per_second.is_none()) {
         scenario.get("preemption").get("relieve_io").warn("no node has an `io_bandwidth`, so none is ever overloaded");
     }

@@ -1,6 +1,6 @@
 //! What to say about a word that is not among those known.
 
-const MOST_LISTED: usize = 24;
+const MAX_LISTED: usize = 24;
 
 /// From 0 to 1.
 pub fn likeness(word: &str, candidate: &str) -> f64 {
@@ -26,6 +26,6 @@ pub fn advice<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Strin
 }
 
 pub fn list(words: &[impl AsRef<str>]) -> String {
-    let shown: Vec<&str> = words.iter().take(MOST_LISTED).map(AsRef::as_ref).collect();
-    shown.join(", ") + if words.len() > MOST_LISTED { ", ..." } else { "" }
+    let shown: Vec<&str> = words.iter().take(MAX_LISTED).map(AsRef::as_ref).collect();
+    shown.join(", ") + if words.len() > MAX_LISTED { ", ..." } else { "" }
 }

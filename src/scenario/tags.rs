@@ -1,4 +1,4 @@
-//! What can be said about tags only once every application has been read.
+//! The checks of tags that need every application to have been read.
 
 use super::apps::AppEntry;
 use super::field::Field;
@@ -18,13 +18,14 @@ pub fn complete(setup: &mut Setup, root: &Field, entries: &[AppEntry], workloads
             *setup.services_by_group.entry(group).or_default() += entry.count();
         }
     }
-    let masters = entries.iter().map(|entry| &entry.first.master).chain(workloads.iter().flat_map(|it| it.masters()));
+    let masters =
+        entries.iter().map(|entry| &entry.first.master).chain(workloads.iter().flat_map(|workload| workload.masters()));
     let of_apps: Vec<&AppTags> = masters.filter_map(|master| master.tags.as_deref()).collect();
     let of_stages = entries.iter().flat_map(|entry| &entry.first.stages).filter_map(|stage| stage.tagged.as_deref());
-    let said: Vec<&Tagged> = of_apps.iter().map(|tags| &tags.containers).chain(of_stages).collect();
-    setup.has_tags = said.iter().any(|tagged| **tagged != Tagged::default());
+    let tagged_parts: Vec<&Tagged> = of_apps.iter().map(|tags| &tags.containers).chain(of_stages).collect();
+    setup.has_tags = tagged_parts.iter().any(|tagged| **tagged != Tagged::default());
 
-    let carried: BTreeSet<&str> = said.iter().flat_map(|tagged| &tagged.tags).map(|tag| &**tag).collect();
+    let carried: BTreeSet<&str> = tagged_parts.iter().flat_map(|tagged| &tagged.tags).map(|tag| &**tag).collect();
     let warn = |remark: String| root.get("constraints").warn(remark);
     let check = |tag: &Tag| {
         if !carried.contains(&**tag) {
@@ -32,8 +33,10 @@ pub fn complete(setup: &mut Setup, root: &Field, entries: &[AppEntry], workloads
             warn(format!("no container carries the tag `{tag}`{}", hint.unwrap_or_default()));
         }
     };
-    for constraint in said.iter().flat_map(|tagged| &tagged.constraints).chain(&setup.constraints) {
-        constraint.subject.iter().for_each(check);
+    for constraint in tagged_parts.iter().flat_map(|tagged| &tagged.constraints).chain(&setup.constraints) {
+        if let Some(subject) = &constraint.subject {
+            check(subject);
+        }
         for cardinality in constraint.rule.cardinalities() {
             check(&cardinality.tag);
             match &cardinality.namespace {

@@ -46,17 +46,17 @@ impl Margin {
     }
 }
 
-/// For one figure, or for all below a key such as `ledger` or `queues.prod`.
+/// A margin for one figure, or for all below a key such as `ledger` or `queues.prod`.
 #[derive(Debug)]
-struct Rule {
+struct Allowance {
     key: String,
     margin: Margin,
     origin: Origin,
 }
 
-impl Rule {
+impl Allowance {
     /// How much of the figure's name it spells out, if it covers the figure.
-    fn reach(&self, figure: &str) -> Option<usize> {
+    fn matched_length(&self, figure: &str) -> Option<usize> {
         let covers =
             |key: &String| figure.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
         spellings(&self.key).find(covers).map(|key| key.len())
@@ -66,13 +66,13 @@ impl Rule {
 #[derive(Debug)]
 pub struct Tolerance {
     default: Margin,
-    rules: Vec<Rule>,
+    rules: Vec<Allowance>,
 }
 
 impl Tolerance {
     pub(super) fn read(section: &Field) -> Result<Tolerance> {
         let rule = |(key, field): (&str, Field)| {
-            Ok(Rule { key: key.into(), margin: Margin::read(&field)?, origin: field.origin.clone() })
+            Ok(Allowance { key: key.into(), margin: Margin::read(&field)?, origin: field.origin.clone() })
         };
         let rules = section.entries()?.into_iter().filter(|(key, field)| *key != "default" && field.is_given());
         Ok(Tolerance {
@@ -83,26 +83,26 @@ impl Tolerance {
 
     /// Refuses a rule that covers no figure.
     pub fn check_keys(&self, figures: &Figures) -> Result<()> {
-        match self.rules.iter().find(|rule| figures.keys().all(|figure| rule.reach(figure).is_none())) {
+        match self.rules.iter().find(|rule| figures.keys().all(|figure| rule.matched_length(figure).is_none())) {
             Some(rule) => Err(unknown_figure(&rule.key, &rule.origin, figures)),
             None => Ok(()),
         }
     }
 
-    /// That of the narrowest rule.
+    /// The margin of the narrowest rule that covers the figure.
     pub fn margin(&self, figure: &str) -> Margin {
-        let covering = self.rules.iter().filter_map(|rule| Some((rule.reach(figure)?, rule.margin)));
-        covering.max_by_key(|&(reach, _)| reach).map_or(self.default, |(_, margin)| margin)
+        let covering = self.rules.iter().filter_map(|rule| Some((rule.matched_length(figure)?, rule.margin)));
+        covering.max_by_key(|&(matched_length, _)| matched_length).map_or(self.default, |(_, margin)| margin)
     }
 
     /// Whether a rule is for this very figure.
     pub fn names(&self, figure: &str) -> bool {
-        self.rules.iter().any(|rule| rule.reach(figure) == Some(figure.len()))
+        self.rules.iter().any(|rule| rule.matched_length(figure) == Some(figure.len()))
     }
 
     /// The figures of the rules that would have no effect if only the `usual` ones were compared.
     pub fn beyond<'a>(&self, usual: &Figures, all: &'a Figures) -> Vec<&'a String> {
-        let idle = self.rules.iter().filter(|rule| usual.keys().all(|figure| rule.reach(figure).is_none()));
-        idle.flat_map(|rule| all.keys().filter(|figure| rule.reach(figure).is_some())).collect()
+        let idle = self.rules.iter().filter(|rule| usual.keys().all(|figure| rule.matched_length(figure).is_none()));
+        idle.flat_map(|rule| all.keys().filter(|figure| rule.matched_length(figure).is_some())).collect()
     }
 }

@@ -16,17 +16,13 @@ impl Warnings {
         self.all.borrow_mut().insert(warning);
     }
 
-    pub fn extend(&self, warnings: impl IntoIterator<Item = String>) {
-        self.all.borrow_mut().extend(warnings);
-    }
-
     /// A line that Hadoop ignores because it is misspelt. Such a warning also fails `check`.
     pub fn add_likely_typo(&self, warning: String) {
         self.likely_typos.borrow_mut().insert(warning.clone());
         self.add(warning);
     }
 
-    /// An error stops the warnings from being told, though a misspelt line is often why the settings do not add up.
+    /// Adds the first likely typo to an error. An error hides the warnings, yet a misspelt line is often its cause.
     pub fn with_likely_cause(&self, error: Error) -> Error {
         match (error, self.likely_typos.borrow().first()) {
             (Error::Input(complaint), Some(typo)) => Error::Input(format!("{complaint}\nthe cause may be at {typo}")),

@@ -15,7 +15,7 @@ use crate::model::limits::MOST_REMEMBERED_TASKS;
 use crate::scenario::keys::{APP_GOALS, CONSTRAINT, Keys};
 use std::sync::Arc;
 
-const DEEPEST_NESTING: usize = 16;
+const MAX_NESTING_DEPTH: usize = 16;
 const COMPOUND_KEYS: [&str; 3] = ["and", "or", "spec"];
 /// The keys that only a whole constraint may have, and no member of `and` or `or`.
 const OUTER_KEYS: [&str; 3] = ["subject", "weight", "soft"];
@@ -88,8 +88,8 @@ fn rule(field: &Field, outer_keys: &[&str], depth: usize) -> Result<Rule> {
     let inner = field.get(form);
     if form == "spec" {
         return spec_text(&inner, spec::rule);
-    } else if depth == DEEPEST_NESTING {
-        return Err(inner.error(format!("`and` and `or` may nest at most {DEEPEST_NESTING} deep")));
+    } else if depth == MAX_NESTING_DEPTH {
+        return Err(inner.error(format!("`and` and `or` may nest at most {MAX_NESTING_DEPTH} deep")));
     }
     let rules = inner.list()?.iter().map(|member| rule(member, &[], depth + 1)).collect::<Result<Vec<Rule>>>()?;
     match form {
@@ -142,12 +142,12 @@ pub fn tagged(table: &Field) -> Result<Option<Tagged>> {
 }
 
 pub fn of_app(table: &Field) -> Result<Option<Arc<AppTags>>> {
-    let said = AppTags {
+    let app_tags = AppTags {
         containers: tagged(table)?.unwrap_or_default(),
         application_tags: tags(&table.get("application_tags"))?,
         group: APP_GOALS.group.given(table)?.map(Arc::from),
     };
-    Ok((said != AppTags::default()).then(|| Arc::new(said)))
+    Ok((app_tags != AppTags::default()).then(|| Arc::new(app_tags)))
 }
 
 /// Gives each item of the application's `placement_spec` to the stage of its name, or to a copy of the only stage.
@@ -163,7 +163,7 @@ pub fn apply_spec(app: &Field, kind: &Kind, mut stages: Vec<StageSpec>) -> Resul
         stages = items.iter().map(|item| StageSpec { name: Arc::clone(&item.tag), ..template.clone() }).collect();
     }
     let mut seen = rustc_hash::FxHashSet::default();
-    for spec::Item { tag, count, rule } in items {
+    for spec::SpecItem { tag, count, rule } in items {
         let Some(stage) = stages.iter_mut().find(|stage| stage.name == tag) else {
             return Err(
                 field.error(format!("there is no stage {tag}; name one so, or give one stage for all the tags"))

@@ -1,17 +1,17 @@
 //! Hadoop's placement-spec strings, such as `db(3),NOTIN,NODE,db:web(4),IN,RACK,db`.
 
-use super::{DEEPEST_NESTING, check_bounds, namespace, scope, tag};
+use super::{MAX_NESTING_DEPTH, check_bounds, namespace, scope, tag};
 use crate::model::constraints::{Cardinality, Namespace, Rule, Tag};
 
-/// So many containers with a tag, and what binds them.
+/// A number of containers with a tag, and their constraint.
 #[derive(Debug)]
-pub struct Item {
+pub struct SpecItem {
     pub tag: Tag,
     pub count: u32,
     pub rule: Option<Rule>,
 }
 
-pub fn items(text: &str) -> Result<Vec<Item>, String> {
+pub fn items(text: &str) -> Result<Vec<SpecItem>, String> {
     let mut parser = Parser { text, at: 0 };
     let mut items = vec![parser.item()?];
     while parser.takes(':') {
@@ -79,7 +79,7 @@ impl<'a> Parser<'a> {
         Word { text: self.text[at..self.at].trim_end(), at }
     }
 
-    fn item(&mut self) -> Result<Item, String> {
+    fn item(&mut self) -> Result<SpecItem, String> {
         let word = self.word();
         // Older releases wrote `db=3`.
         let (name, count) = match word.text.split_once('=').filter(|(_, count)| number(count.trim()).is_ok()) {
@@ -94,7 +94,7 @@ impl<'a> Parser<'a> {
         let some =
             |text: &str| number(text).ok().filter(|&count| count > 0).ok_or("expected a count of at least 1".into());
         let (tag, count) = (self.read(Word { text: name, ..word }, tag)?, self.read(count, some)?);
-        Ok(Item { tag, count, rule: self.takes(',').then(|| self.rule(0)).transpose()? })
+        Ok(SpecItem { tag, count, rule: self.takes(',').then(|| self.rule(0)).transpose()? })
     }
 
     fn rule(&mut self, depth: usize) -> Result<Rule, String> {
@@ -104,8 +104,8 @@ impl<'a> Parser<'a> {
             "in" => self.cardinalities(Some((1, None))),
             "notin" => self.cardinalities(Some((0, Some(0)))),
             "cardinality" => self.cardinalities(None),
-            "and" | "or" if depth == DEEPEST_NESTING => {
-                Err(self.complain(word.at, format!("AND and OR may nest at most {DEEPEST_NESTING} deep")))
+            "and" | "or" if depth == MAX_NESTING_DEPTH => {
+                Err(self.complain(word.at, format!("AND and OR may nest at most {MAX_NESTING_DEPTH} deep")))
             }
             operator @ ("and" | "or") => {
                 self.expect('(', "AND(IN,RACK,db:NOTIN,NODE,web)")?;

@@ -31,7 +31,8 @@ const HARMLESS: [&str; 7] = [
     "reservation-policy",
 ];
 
-const RULE_ATTRIBUTES: [&str; 3] = ["name", "create", "queue"];
+/// The attributes of a `<rule>`, which have the names of their keys.
+pub const RULE_ATTRIBUTES: [&str; 3] = ["name", "create", "queue"];
 
 /// Without an allocation file, the queues of `scenario` stay.
 pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &mut Item) -> Result<()> {
@@ -39,16 +40,19 @@ pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &m
     let named = translation.store.take("yarn.scheduler.fair.allocation.file")?;
     let mut files = sources.iter().filter_map(|source| source.allocations.as_ref()).rev();
     if let Some(file) = files.next() {
-        let mut reader = Reader { translation, keys: Item::empty_table(&file.origin), notes: Notes::default() };
+        let mut reader =
+            AllocationReader { translation, keys: Item::empty_table(&file.origin), notes: Notes::default() };
         reader.read_top(file)?;
-        let Reader { keys, notes, .. } = reader;
+        let AllocationReader { keys, notes, .. } = reader;
         notes.tell(translation.store.warnings);
         translation.keys.overlay(keys, &mut |_, _| {});
     } else if let Some(named) = named {
         named.warn("the file is not among those given, so its queues are not used; add it");
     }
-    let unused = files.map(|file| format!("{}: this file has no effect, since a later one replaces it", file.origin));
-    translation.store.warnings.extend(unused);
+    for file in files {
+        let remark = format!("{}: this file has no effect, since a later one replaces it", file.origin);
+        translation.store.warnings.add(remark);
+    }
 
     let mut queues = translation.keys.get_mut("queues").or(scenario.get_mut("queues"));
     for path in translation.store.endings(&format!("{AM_PREEMPTION}.")) {
@@ -68,7 +72,7 @@ pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &m
     Ok(())
 }
 
-struct Reader<'a> {
+struct AllocationReader<'a> {
     translation: &'a Translation<'a>,
     keys: Item,
     notes: Notes,
@@ -78,7 +82,7 @@ fn tag(element: &Element) -> &str {
     SYNONYMS.iter().find(|(old, _)| *old == element.tag).map_or(&element.tag, |(_, new)| new)
 }
 
-impl<'a> Reader<'a> {
+impl<'a> AllocationReader<'a> {
     fn value(&self, element: &'a Element) -> Result<Value<'a>> {
         let (name, warnings) = (element.tag.clone(), self.translation.store.warnings);
         let value = Value { name, text: element.text.clone(), origin: &element.origin, warnings };

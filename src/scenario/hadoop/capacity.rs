@@ -17,7 +17,9 @@ use std::path::Path;
 
 /// `types` is the property that declares extra resources.
 pub fn translate(translation: &mut Translation, sources: &[Source], types: Option<&Value>) -> Result<()> {
-    [&CAPACITY, &QUEUE_PRIORITY, &PREEMPTION].into_iter().try_for_each(|group| translation.add_group(group))?;
+    for group in [&CAPACITY, &QUEUE_PRIORITY, &PREEMPTION] {
+        translation.add_group(group)?;
+    }
     add_mappings(translation)?;
     let prefix = format!("{CAPACITY_PREFIX}user.");
     for user in translation.store.endings(&prefix).iter().filter_map(|rest| rest.strip_suffix(".max-parallel-apps")) {

@@ -2,6 +2,7 @@
 //!
 //! Only what the scenario says is written, so Hadoop applies its own defaults and inheritance.
 
+use super::allocations::RULE_ATTRIBUTES;
 use super::forms::Form;
 use super::properties::*;
 use crate::escape::entities;
@@ -262,7 +263,7 @@ fn fair_scheduler(scenario: &Field, site: &mut Properties) -> Result<String> {
     Ok(format!("{DECLARATION}{}\n", element("allocations", "", lines).join("\n")))
 }
 
-/// Its lines, with those inside it indented.
+/// An element's lines, with those inside it indented.
 fn element(tag: &str, attributes: &str, inside: Vec<String>) -> Vec<String> {
     if inside.is_empty() {
         return vec![format!("<{tag}{attributes}/>")];
@@ -289,7 +290,7 @@ fn fair_queue(queue: &QueueSettings, section: &Field, setup: &Setup) -> Result<V
 }
 
 fn placement_rule(table: &Field) -> Vec<String> {
-    let given = ["name", "create", "queue"].into_iter().filter(|key| table.get(key).is_given());
+    let given = RULE_ATTRIBUTES.into_iter().filter(|key| table.get(key).is_given());
     let attributes: String = given.map(|key| format!(" {key}=\"{}\"", entities(&table.get(key).text()))).collect();
     let parent = table.get("parent");
     element("rule", &attributes, if parent.is_given() { placement_rule(&parent) } else { Vec::new() })

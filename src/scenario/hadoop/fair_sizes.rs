@@ -1,7 +1,7 @@
 //! The FairScheduler's ways to write an amount of resources. Hadoop: `FairSchedulerConfiguration#parseResourceConfigValue`.
 
 use super::forms::Form;
-use super::sizes::Size;
+use super::sizes::SizeTable;
 use super::values::Value;
 use crate::model::error::{Error, Result};
 use crate::scenario::document::Content;
@@ -49,7 +49,7 @@ fn percent(text: &str, name: &str) -> Option<Content> {
 
 /// `memory-mb=4096, vcores=4`, or the same with percents.
 fn named_amounts(value: &Value, extras: &[String], form: Form) -> Result<Content> {
-    let (mut size, has_percents) = (Size::new(value, extras), value.text.contains('%'));
+    let (mut size, has_percents) = (SizeTable::new(value, extras), value.text.contains('%'));
     for pair in split(value.text.trim_ascii(), ',') {
         let [name, amount] = split(pair, '=')[..] else { return Err(malformed(value)) };
         let whole = amount.trim_ascii().parse::<i64>().ok().filter(|&number| number >= 0);
@@ -71,7 +71,7 @@ fn percents(value: &Value, extras: &[String]) -> Result<Content> {
     if let [only] = parts[..] {
         return percent(only, "").ok_or_else(|| malformed(value));
     }
-    let mut size = Size::filled(value, extras, &Content::Text("0%".into()));
+    let mut size = SizeTable::filled(value, extras, &Content::Text("0%".into()));
     for (resource, name) in [("memory-mb", "memory"), ("vcores", "cpu")] {
         let amount = parts.iter().find(|part| part.contains(name)).and_then(|part| percent(part, name));
         size.set(resource, amount.ok_or_else(|| malformed(value))?);
@@ -115,7 +115,8 @@ fn memory_and_vcores(value: &Value, extras: &[String]) -> Result<Content> {
             "Hadoop 3.4 refuses a third amount, which older releases ignored; keep only the mb and the vcores",
         ));
     }
-    let (mut size, mut amounts, mut digits_read) = (Size::filled(value, extras, &Content::Integer(0)), Vec::new(), 0);
+    let (mut size, mut amounts, mut digits_read) =
+        (SizeTable::filled(value, extras, &Content::Integer(0)), Vec::new(), 0);
     let count_digits = |text: &str| text.bytes().filter(u8::is_ascii_digit).count();
     for (resource, unit) in [("memory-mb", "mb"), ("vcores", "vcores")] {
         let part = parts.iter().find(|part| part.contains(unit)).and_then(|part| leading_number(part.trim_ascii()));

@@ -11,29 +11,29 @@ use crate::scenario::field::Field;
 pub enum Form {
     Flag,
     Whole,
-    /// Below 0 there is none.
+    /// A whole number, where anything below 0 means none.
     Limit,
-    /// Hadoop has no value for none but the largest.
+    /// A whole number, where only the largest means none.
     Count,
     AtLeastOne,
     Number,
-    /// Below 0 it is 0.
+    /// A number, where anything below 0 counts as 0.
     Weight,
-    /// Hadoop brings it within 0 and 1.
+    /// A number that Hadoop clamps between 0 and 1.
     Fraction,
     /// A fraction, or -1.
     AmShare,
-    /// Below 0 there is none.
+    /// A fraction, where anything below 0 means none.
     Threshold,
     Megabytes,
     Vcores,
     Millis,
-    /// In seconds; below 0 it is inherited.
+    /// Seconds, where anything below 0 inherits.
     Lifetime,
-    /// In seconds.
+    /// Seconds, where a very long time means never.
     Timeout,
     Seconds,
-    /// Below 0 it is never.
+    /// Seconds, where anything below 0 means never.
     SecondsOrNever,
     /// A number, or a word such as `HIGH`.
     JobPriority,

@@ -18,7 +18,7 @@ use crate::scenario::{Input, keys};
 const ABOUT_THE_TREE: [&str; 4] = ["queue_mappings", "application_mappings", "mapping_rules", "placement_rules"];
 
 impl Translation<'_> {
-    /// Of `yarn.resource-types.NAME`, which go before the older properties for memory and vcores.
+    /// Adds the bounds under `yarn.resource-types.NAME`, which beat the older properties for memory and vcores.
     fn add_resource_types(&mut self, kind: SchedulerKind) -> Result<()> {
         let bounds = [
             ("minimum-allocation", "minimum_allocation"),
@@ -59,7 +59,7 @@ impl Translation<'_> {
             && matches!(switch, Some((true, _)))
             && own.flag() == Some(false)
         {
-            self.store.excuse(MONITOR);
+            self.store.mark_used(MONITOR);
             self.store.take(MONITOR_POLICIES)?;
             own.warn(
                 "the monitor runs, but this protects every queue from it; keep the property in yarn-site.xml alone",
@@ -92,7 +92,7 @@ impl Translation<'_> {
             let clusters = own(&Field::root(&self.keys, self.store.warnings))?.or(own(scenario)?).unwrap_or(usual);
             let amount = value.whole()?;
             if amount < clusters {
-                self.store.excuse(&name);
+                self.store.mark_used(&name);
                 self.keys
                     .insert(&["scheduler", "maximum_allocation", key], value.item(Content::Integer(amount.into())));
             }
@@ -128,8 +128,8 @@ pub fn apply(
     sources.sort_by_key(|source| source.role);
     let Some(origin) = sources.last().map(|source| &source.origin) else { return Ok(Vec::new()) };
     let inputs = sources.iter().flat_map(|source| source.inputs.clone()).collect();
-    for slip in sources.iter().flat_map(|source| &source.slips) {
-        warnings.add_likely_typo(slip.clone());
+    for typo in sources.iter().flat_map(|source| &source.markup_typos) {
+        warnings.add_likely_typo(typo.clone());
     }
     let store = Store::new(&sources, warnings);
     let mut translation = Translation { store, extras: Vec::new(), keys: Item::empty_table(origin), inputs };

@@ -24,7 +24,7 @@ pub const DEPRECATED: [(&str, &str); 11] = [
 ];
 
 /// What older releases and vendors' distributions write, and Hadoop 3.4.1 ignores: whole names, the ends of a queue's
-/// properties, and elements of the allocation file. Each is near a present name, and yet no slip of the user's.
+/// properties, and elements of the allocation file. Each is near a present name, and yet no typo of the user's.
 const OF_OTHER_RELEASES: [&str; 17] = [
     "yarn.scheduler.capacity.default.minimum-user-limit-percent",
     "yarn.scheduler.capacity.priority-mappings-override.enable",

@@ -31,24 +31,21 @@ const SECTIONS_OF_A_QUEUE: [&str; 7] = [
 ];
 
 /// Every name that has to do with scheduling, and has no queue, user or resource in it.
-static GLOBAL_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let others =
-        UNMODELLED.into_iter().flat_map(|(prefix, list)| list.iter().map(move |(name, ..)| format!("{prefix}{name}")));
-    modelled_names().into_iter().chain(others).collect()
-});
+static GLOBAL_NAMES: LazyLock<Vec<String>> =
+    LazyLock::new(|| modelled_names().into_iter().chain(unmodelled_names()).collect());
 
 pub fn report(translation: &Translation, kind: SchedulerKind) {
     let empty = Entries::new();
     let queues =
         translation.keys.entries().and_then(|keys| keys.get("queues")).and_then(Item::entries).unwrap_or(&empty);
-    let (mut notes, mut judge) = (Notes::default(), Judge { kind, queues, translation, comparisons: 0 });
+    let (mut notes, mut explainer) = (Notes::default(), Explainer { kind, queues, translation, comparisons: 0 });
     for value in translation.store.leftovers() {
-        if let Some(remark) = judge.remark(&value) {
+        if let Some(remark) = explainer.remark(&value) {
             notes.add(&format!("`{}`", value.name), value.origin, remark);
         }
     }
     for value in translation.store.misplaced() {
-        if let Some(remark) = judge.about_a_misplaced(&value) {
+        if let Some(remark) = explainer.about_a_misplaced(&value) {
             notes.add(&format!("`{}`", value.name), value.origin, remark);
         }
     }
@@ -77,13 +74,19 @@ pub fn modelled_names() -> Vec<String> {
     grouped.chain(SINGLES.map(String::from)).collect()
 }
 
+/// The same for the names that are not modelled.
+pub fn unmodelled_names() -> impl Iterator<Item = String> {
+    UNMODELLED.into_iter().flat_map(|(prefix, list)| list.iter().map(move |(name, ..)| format!("{prefix}{name}")))
+}
+
 /// Every modelled name that follows a queue's path.
 pub fn queue_names() -> impl Iterator<Item = &'static str> + Clone {
     let tables = QUEUE_GROUPS.iter().flat_map(|group| group.properties());
     tables.map(|(name, ..)| *name).chain(["queues", MANAGED, FLEXIBLE])
 }
 
-struct Judge<'a> {
+/// Works out why a property was left over.
+struct Explainer<'a> {
     kind: SchedulerKind,
     queues: &'a Entries,
     translation: &'a Translation<'a>,
@@ -111,7 +114,7 @@ fn of_another_release(topic: &str) -> Remark {
     Remark::new(topic, "this is from another release or distribution, and Hadoop 3.4 ignores it")
 }
 
-impl Judge<'_> {
+impl Explainer<'_> {
     fn is_foreign(&self, name: &str) -> bool {
         let is_in =
             |group: &Group| group.properties().iter().any(|(known, ..)| name.strip_prefix(group.prefix) == Some(known));

@@ -11,7 +11,7 @@ use crate::scenario::keys::SCHEDULER;
 /// Hadoop's own sizes in MB, where they are not those of a scenario.
 const HADOOPS_MEMORY: [(&str, i128); 2] = [("am", 1536), ("reduce", 1024)];
 
-const USUAL_HEAP_RATIO: f32 = 0.8;
+const DEFAULT_HEAP_RATIO: f32 = 0.8;
 
 pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &Field) -> Result<()> {
     let mut keys = Item::empty_table(&translation.keys.origin);
@@ -64,7 +64,7 @@ fn memory_for_heap(translation: &Translation, task: &str) -> Result<Option<Item>
     let administrators = store.take(&format!("mapreduce.admin.{task}.child.java.opts"))?;
     for options in [own, administrators].into_iter().flatten() {
         if let Some(heap_mb) = options.text.split_ascii_whitespace().rev().find_map(heap_mb) {
-            let memory_mb = (heap_mb as f32 / ratio.map_or(USUAL_HEAP_RATIO, |ratio| ratio as f32)).ceil();
+            let memory_mb = (heap_mb as f32 / ratio.map_or(DEFAULT_HEAP_RATIO, |ratio| ratio as f32)).ceil();
             return Ok((heap_mb > 0).then(|| options.item(Content::Integer(memory_mb as i128))));
         }
     }

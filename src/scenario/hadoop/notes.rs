@@ -35,7 +35,7 @@ impl Notes {
     pub fn add(&mut self, subject: &str, origin: &Origin, remark: Remark) {
         let first = format!("{origin}: {subject}: {}", remark.text);
         (self.0.entry((origin.file().into(), remark)))
-            .and_modify(|(_, lines)| lines.push(origin.lateness().to_string()))
+            .and_modify(|(_, lines)| lines.push(origin.position().to_string()))
             .or_insert((first, Vec::new()));
     }
 

@@ -47,9 +47,9 @@ impl Group {
     }
 }
 
-/// For either scheduler.
+/// The properties for either scheduler.
 pub static SITE: Group = Group::new("yarn.", &keys::ROOT);
-/// The ResourceManager's own, which only the CapacityScheduler heeds.
+/// The ResourceManager's own property, which only the CapacityScheduler heeds.
 pub static AM_LABEL: Group = Group::new("yarn.", &keys::ROOT);
 pub static MAPREDUCE: Group = Group::new("", &keys::ROOT);
 pub static NODE: Group = Group::new("yarn.nodemanager.resource.", &keys::NODE);
@@ -96,7 +96,7 @@ pub const CHILD_JAVA_OPTIONS: &str = "mapred.child.java.opts";
 pub const MANAGED: &str = "auto-create-child-queue.enabled";
 pub const FLEXIBLE: &str = "auto-queue-creation-v2.enabled";
 
-/// Those that are read one by one, outside any group.
+/// The properties that are read one by one, outside any group.
 pub const SINGLES: [&str; 16] = [
     SCHEDULER_CLASS,
     MONITOR,
@@ -139,7 +139,7 @@ pub const ORDERINGS: Form = Words(&[
 
 pub const MANAGED_TEMPLATE: &str = "leaf-queue-template.";
 
-/// For dynamic leaves and parents alike.
+/// The template for dynamic leaves and parents alike.
 pub const ANY_TEMPLATE: &str = "auto-queue-creation-v2.template.";
 
 /// The scenario's key, and the start of the names.

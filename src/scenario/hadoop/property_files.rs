@@ -1,6 +1,6 @@
 //! The properties in one file, of XML or of JSON.
 
-use super::sources::{Source, Written};
+use super::sources::{RawProperty, Source};
 use super::xml::{self, Element};
 use super::{leftovers, typos};
 use crate::file_cache;
@@ -12,7 +12,7 @@ use crate::scenario::read_file;
 use crate::scenario::warnings::Warnings;
 use std::path::Path;
 
-const MOST_INCLUDES: usize = 32;
+const MAX_INCLUDES: usize = 32;
 
 /// False if the document is not a list of properties.
 pub fn add_json(document: &Item, source: &mut Source) -> Result<bool> {
@@ -29,7 +29,7 @@ pub fn add_json(document: &Item, source: &mut Source) -> Result<bool> {
                 Err(entry.error("this property has no name"))
             };
         }
-        source.properties.push(Written {
+        source.properties.push(RawProperty {
             name: name.text().trim_ascii().into(),
             value: entry.get("value").text(),
             is_final: entry.get("isFinal").flag()? == Some(true),
@@ -49,7 +49,7 @@ pub fn add_xml(parent: &Element, path: &Path, source: &mut Source) -> Result<()>
         if element.tag == "property"
             && let Some(name) = part(element, "name")
         {
-            source.properties.push(Written {
+            source.properties.push(RawProperty {
                 name: name.trim_ascii().into(),
                 value: part(element, "value").unwrap_or_default().into(),
                 is_final: part(element, "final") == Some("true"),
@@ -90,7 +90,7 @@ fn note_lost_properties(element: &Element, source: &mut Source) {
         } else {
             continue;
         };
-        source.slips.push(format!("{origin}: `{name}`: Hadoop ignores this, since {cause}"));
+        source.markup_typos.push(format!("{origin}: `{name}`: Hadoop ignores this, since {cause}"));
     }
 }
 
@@ -100,8 +100,8 @@ fn include(element: &Element, from: &Path, source: &mut Source) -> Result<()> {
     if target.contains(':') || target.replace('\\', "/").starts_with("//") {
         return Err(refuse("nothing is ever fetched; copy the file beside this one, and give its name"));
     }
-    if source.inputs.len() > MOST_INCLUDES {
-        return Err(refuse(&format!("a file includes itself, or there are more than {MOST_INCLUDES} includes")));
+    if source.inputs.len() > MAX_INCLUDES {
+        return Err(refuse(&format!("a file includes itself, or there are more than {MAX_INCLUDES} includes")));
     }
     let path = from.with_file_name(target);
     if !file_cache::is_file(&path) {

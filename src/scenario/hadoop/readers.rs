@@ -7,7 +7,7 @@ use super::sources::Role;
 pub enum Reader {
     /// The ResourceManager or a NodeManager, from the files that both load when they start.
     Daemon,
-    /// Its copy of the configuration also has its own file. Hadoop: `CapacityScheduler#serviceInit`.
+    /// The scheduler, whose copy of the configuration also has its own file. Hadoop: `CapacityScheduler#serviceInit`.
     CapacityScheduler,
     /// What works out a node's size. Hadoop: `NodeManagerHardwareUtils#getNodeResources`.
     NodeSize,

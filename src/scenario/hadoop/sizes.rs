@@ -6,20 +6,20 @@ use crate::model::limits::MOST_OF_A_RESOURCE;
 use crate::scenario::document::{Content, Item};
 
 /// A table of a scenario's `memory`, `vcores` and `resources`.
-pub struct Size<'a> {
+pub struct SizeTable<'a> {
     value: &'a Value<'a>,
     extras: &'a [String],
     pub table: Item,
 }
 
-impl<'a> Size<'a> {
-    pub fn new(value: &'a Value, extras: &'a [String]) -> Size<'a> {
-        Size { value, extras, table: Item::empty_table(value.origin) }
+impl<'a> SizeTable<'a> {
+    pub fn new(value: &'a Value, extras: &'a [String]) -> SizeTable<'a> {
+        SizeTable { value, extras, table: Item::empty_table(value.origin) }
     }
 
     /// With this much of every resource.
-    pub fn filled(value: &'a Value, extras: &'a [String], amount: &Content) -> Size<'a> {
-        let mut size = Size::new(value, extras);
+    pub fn filled(value: &'a Value, extras: &'a [String], amount: &Content) -> SizeTable<'a> {
+        let mut size = SizeTable::new(value, extras);
         for name in ["memory-mb", "vcores"].into_iter().chain(extras.iter().map(String::as_str)) {
             size.set(name, amount.clone());
         }
@@ -107,7 +107,7 @@ pub fn capacity(value: &Value, extras: &[String]) -> Result<Content> {
             .or(weight(memory))
             .ok_or_else(malformed);
     }
-    let mut size = Size::new(value, extras);
+    let mut size = SizeTable::new(value, extras);
     for (name, amount) in pairs.into_iter().filter(|(_, amount)| !is_relative(amount)) {
         let (number, unit) = split_unit(amount);
         match mebibytes(amount) {
@@ -126,7 +126,7 @@ pub fn capacity(value: &Value, extras: &[String]) -> Result<Content> {
 
 pub fn allocation(value: &Value, extras: &[String]) -> Result<Content> {
     let malformed = || value.error("expected amounts such as memory-mb=4096,vcores=4");
-    let mut size = Size::filled(value, extras, &Content::Integer(0));
+    let mut size = SizeTable::filled(value, extras, &Content::Integer(0));
     for (name, amount) in pairs(value.text.trim_ascii()).ok_or_else(malformed)? {
         let name = match name {
             "memory" => "memory-mb",

@@ -44,7 +44,7 @@ impl Role {
         USUAL_NAMES[self as usize].0
     }
 
-    pub fn is_a_schedulers(self) -> bool {
+    pub fn is_scheduler_file(self) -> bool {
         matches!(self, Role::Capacity | Role::Allocations)
     }
 }
@@ -52,16 +52,16 @@ impl Role {
 pub struct Source {
     pub role: Role,
     pub origin: Origin,
-    pub(super) properties: Vec<Written>,
+    pub(super) properties: Vec<RawProperty>,
     pub(super) allocations: Option<Element>,
-    /// Warnings of properties that are lost to a slip in the markup.
-    pub(super) slips: Vec<String>,
+    /// Warnings of properties that are lost to a mistake in the markup.
+    pub(super) markup_typos: Vec<String>,
     /// The file, then those that it includes.
     pub inputs: Vec<Input>,
 }
 
 /// A property as a file gives it.
-pub(super) struct Written {
+pub(super) struct RawProperty {
     pub name: String,
     pub value: String,
     pub is_final: bool,
@@ -78,7 +78,7 @@ impl Source {
         role_by_name(self.path()) == Some(self.role)
     }
 
-    fn schedules(&self) -> bool {
+    fn has_scheduler_settings(&self) -> bool {
         let is_about_it =
             |name: &str| ["yarn.scheduler.", "yarn.resourcemanager.scheduler."].iter().any(|p| name.starts_with(p));
         self.role != Role::Site || self.properties.iter().any(|property| is_about_it(&property.name))
@@ -91,11 +91,8 @@ pub fn read(path: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
         return read_folder(path, warnings);
     }
     let kinds = "<configuration>, <allocations>, or the JSON of the ResourceManager's scheduler-conf";
-    let source = read_one(path)?;
-    Ok(vec![
-        source
-            .ok_or_else(|| input::error_at(path, 1, format!("this is not a Hadoop configuration; expected {kinds}")))?,
-    ])
+    let other_kind = || input::error_at(path, 1, format!("this is not a Hadoop configuration; expected {kinds}"));
+    Ok(vec![read_one(path)?.ok_or_else(other_kind)?])
 }
 
 fn usual_rank(path: &Path) -> Option<usize> {
@@ -107,7 +104,7 @@ fn role_by_name(path: &Path) -> Option<Role> {
     USUAL_NAMES.iter().find(|(name, _)| own.contains(name.trim_end_matches(".xml"))).map(|&(_, role)| role)
 }
 
-fn role_by_content(properties: &[Written]) -> Role {
+fn role_by_content(properties: &[RawProperty]) -> Role {
     let count = |is_it: &dyn Fn(&str) -> bool| properties.iter().filter(|property| is_it(&property.name)).count();
     let has_tree = count(&|name| name == "yarn.scheduler.capacity.root.queues") > 0;
     let (of_jobs, of_others) =
@@ -155,10 +152,12 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
             let is_chosen = chosen.is_some_and(|name| source.path().ends_with(name));
             source.role == role && !is_chosen
         };
-        let rivals: Vec<&Source> = sources.iter().filter(|source| is_rival(source) && source.schedules()).collect();
+        let rivals: Vec<&Source> =
+            sources.iter().filter(|source| is_rival(source) && source.has_scheduler_settings()).collect();
         if let Some(chosen) = chosen {
             let matters = |source: &Source| {
-                source.schedules() || source.properties.iter().any(|property| affects_scheduling(&property.name))
+                source.has_scheduler_settings()
+                    || source.properties.iter().any(|property| affects_scheduling(&property.name))
             };
             for rival in sources.iter().filter(|source| is_rival(source) && matters(source)) {
                 warnings.add(format!("{}: this file is left out, since there is {chosen}", rival.origin));
@@ -190,7 +189,7 @@ fn read_one(path: &Path) -> Result<Option<Source>> {
         origin,
         properties: Vec::new(),
         allocations: None,
-        slips: Vec::new(),
+        markup_typos: Vec::new(),
         inputs: vec![input],
     };
     let is_json = path.extension().is_some_and(|ending| ending == "json") && !text.trim_start().starts_with('<');

@@ -11,13 +11,13 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-/// Hadoop's own limit.
-const MOST_SUBSTITUTIONS: usize = 20;
-const LONGEST_VALUE: usize = 4 << 20;
+/// The limit of `Configuration#substituteVars`.
+const MAX_SUBSTITUTIONS: usize = 20;
+const MAX_VALUE_BYTES: usize = 4 << 20;
 
 pub struct Store<'a> {
     entries: BTreeMap<&'a str, Entry<'a>>,
-    /// Those in a file that their reader does not see.
+    /// The properties in a file that their reader does not see.
     misplaced: BTreeMap<&'a str, Entry<'a>>,
     pub warnings: &'a Warnings,
 }
@@ -27,9 +27,9 @@ struct Entry<'a> {
     origin: &'a Origin,
     file: Role,
     is_final: bool,
-    /// Its place among all properties.
+    /// The property's place among all of them.
     order: usize,
-    /// About another value that it was given; told only if the property matters.
+    /// A warning about another value of the property, given only if the property is read.
     remark: Option<String>,
     is_taken: Cell<bool>,
 }
@@ -82,22 +82,24 @@ impl<'a> Store<'a> {
         store
     }
 
-    /// Its value with variables filled in. It then counts as dealt with.
+    /// A property's value with its variables filled in. The property is then no leftover.
     pub fn take(&self, name: &str) -> Result<Option<Value<'a>>> {
         let Some(entry) = self.entries.get(name) else { return Ok(None) };
         entry.is_taken.set(true);
-        self.warnings.extend(entry.remark.clone());
+        if let Some(remark) = &entry.remark {
+            self.warnings.add(remark.clone());
+        }
         self.substitute(self.as_written(name, entry), Reader::of(name)).map(Some)
     }
 
-    /// The CapacityScheduler's own value of a property that belongs elsewhere. It reads a few a second time.
+    /// The CapacityScheduler's own value of a property that belongs elsewhere. The scheduler reads a few again.
     pub fn peek_in_capacity_file(&self, name: &str) -> Option<Value<'a>> {
         let entry = self.misplaced.get(name).filter(|entry| entry.file == Role::Capacity)?;
         self.substitute(self.as_written(name, entry), Reader::CapacityScheduler).ok()
     }
 
-    /// For a misplaced property that has an effect after all.
-    pub fn excuse(&self, name: &str) {
+    /// Marks a misplaced property as one that has an effect after all.
+    pub fn mark_used(&self, name: &str) {
         self.misplaced[name].is_taken.set(true);
     }
 
@@ -118,7 +120,7 @@ impl<'a> Store<'a> {
         self.entries.contains_key(name)
     }
 
-    /// Of a property that is there.
+    /// Where a property that is given was written.
     pub fn origin(&self, name: &str) -> &'a Origin {
         self.entries[name].origin
     }
@@ -130,7 +132,7 @@ impl<'a> Store<'a> {
     /// A variable that has no value and no default stays as it is. The environment is never read.
     fn substitute(&self, mut value: Value<'a>, reader: Reader) -> Result<Value<'a>> {
         let mut text = value.text.clone();
-        for _ in 0..MOST_SUBSTITUTIONS {
+        for _ in 0..MAX_SUBSTITUTIONS {
             let variable = text.match_indices("${").find_map(|(start, _)| {
                 let end = start + 2 + text[start + 2..].find(['}', '$', ' '])?;
                 text[end..].starts_with('}').then_some(start..end + 1)
@@ -141,7 +143,7 @@ impl<'a> Store<'a> {
                 Some((self.variable(name, reader).or(default)?.to_string(), range))
             });
             match known {
-                Some((known, range)) if text.len() + known.len() < LONGEST_VALUE => text.replace_range(range, &known),
+                Some((known, range)) if text.len() + known.len() < MAX_VALUE_BYTES => text.replace_range(range, &known),
                 Some(_) => break,
                 None => {
                     value.text = text;
@@ -160,17 +162,13 @@ impl<'a> Store<'a> {
         found.into_iter().map(|(name, _)| &name[prefix.len()..]).collect()
     }
 
-    /// Those not taken, as they are written, in the order of the files.
+    /// The properties not taken, as they are written, in the order of the files.
     pub fn leftovers(&self) -> Vec<Value<'a>> {
-        let left = self
-            .endings("")
-            .into_iter()
-            .map(|name| (name, &self.entries[name]))
-            .filter(|(_, entry)| !entry.is_taken.get());
-        left.map(|(name, entry)| self.as_written(name, entry)).collect()
+        let left = self.endings("").into_iter().filter(|name| !self.entries[name].is_taken.get());
+        left.map(|name| self.as_written(name, &self.entries[name])).collect()
     }
 
-    /// Those in a file that their reader does not see, but for any that only repeat the value that counts.
+    /// The properties in a file that their reader does not see, but for any that only repeat the value that counts.
     pub fn misplaced(&self) -> Vec<Value<'a>> {
         let differs = |name: &str, entry: &Entry| {
             let counted = self.entries.get(name).map(|counted| counted.value).or(known::default_of(name));

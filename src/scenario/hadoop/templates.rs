@@ -34,11 +34,11 @@ fn maximum_depth(translation: &Translation, prefix: &str) -> Result<usize> {
     let take = |prefix| translation.store.take(&format!("{prefix}{}", FLEXIBLE_PARENT.properties()[1].0));
     let depth = take(prefix)?.or(take(CAPACITY_PREFIX)?).map(|value| value.whole()).transpose()?;
     Ok(depth
-        .map_or(CreationLimits::default().maximum_depth as usize, |depth| depth.clamp(0, DEEPEST_TEMPLATE) as usize))
+        .map_or(CreationLimits::default().maximum_depth as usize, |depth| depth.clamp(0, MAX_TEMPLATE_DEPTH) as usize))
 }
 
 /// Below this, dynamic queues get Hadoop's defaults, and their templates are reported as unused.
-const DEEPEST_TEMPLATE: i64 = 8;
+const MAX_TEMPLATE_DEPTH: i64 = 8;
 
 /// `parts` is the path of a parent, with `*` for each dynamic queue in it. `levels` may still be created below it.
 fn fill_flexible(translation: &Translation, table: &mut Item, parts: Vec<&str>, levels: usize) -> Result<()> {

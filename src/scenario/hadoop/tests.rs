@@ -1,8 +1,7 @@
-use super::leftovers::modelled_names;
+use super::leftovers::{modelled_names, unmodelled_names};
 use super::properties::{CAPACITY_PREFIX, EMR_AM_LABEL, FLEXIBLE, MANAGED, QUEUE_PREFIX, SINGLES};
 use super::store::Store;
 use super::translation::Translation;
-use super::unmodelled::UNMODELLED;
 use super::{allocations, known, leftovers, sources};
 use crate::model::fair::{MaxResources, SchedulingPolicy};
 use crate::model::queue::{Amount, QueueSettings};
@@ -122,11 +121,9 @@ fn none_of_hadoops_own_names_is_a_typo() {
 /// Else the name in the table would itself be a typo.
 #[test]
 fn every_name_that_is_modelled_or_reported_is_hadoops() {
-    let unmodelled =
-        UNMODELLED.iter().flat_map(|(prefix, list)| list.iter().map(move |(name, ..)| format!("{prefix}{name}")));
     // The CapacityScheduler puts some of its names together only when it reads them.
     let exempt = [CAPACITY_PREFIX, EMR_AM_LABEL];
-    let mut strangers: Vec<String> = modelled_names().into_iter().chain(unmodelled).collect();
+    let mut strangers: Vec<String> = modelled_names().into_iter().chain(unmodelled_names()).collect();
     strangers.retain(|name| !known::is_property(name) && !exempt.iter().any(|start| name.starts_with(start)));
     assert_eq!(strangers, [""; 0]);
 }

@@ -3,13 +3,13 @@
 use super::known;
 use super::properties::{AM_PREEMPTION, CAPACITY_PREFIX, MAPREDUCE_CONTAINERS, NODE_RESOURCE_PREFIX, RESOURCE_TYPES};
 
-/// Of a whole property's name, however long.
+/// The most edits to a whole property's name, however long it is.
 const MAX_EDITS: usize = 2;
 
-/// With the dashes that a word processor puts for a hyphen.
+/// These include the dashes that a word processor puts for a hyphen.
 const SEPARATORS: [char; 5] = ['.', '-', '_', '\u{2011}', '\u{2013}'];
 
-/// `None` if it takes more than `most`. Case is free.
+/// The edit distance, ignoring letter case, or `None` if it is above `most`.
 fn edits(word: &str, known: &str, most: usize) -> Option<usize> {
     if word.chars().count().abs_diff(known.chars().count()) > most {
         return None;

@@ -14,7 +14,7 @@ use std::fmt::Display;
 /// MapReduce's words for the priorities from 0. Hadoop: `TypeConverter#toYarnApplicationPriority`.
 const JOB_PRIORITIES: [&str; 6] = ["DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"];
 
-/// Of a property, or of an element of the allocation file.
+/// The value of a property, or of an element of the allocation file.
 pub struct Value<'a> {
     pub name: String,
     pub text: String,

@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use roxmltree::{Document, Error, Node, ParsingOptions};
 use std::path::Path;
 
-const DEEPEST_ELEMENT: usize = 100;
+const MAX_ELEMENT_DEPTH: usize = 100;
 
 pub struct Element {
     /// Without any prefix.
@@ -57,17 +57,16 @@ fn too_deep(text: &str) -> Option<usize> {
             quote = quote.map_or(Some(c).filter(|c| "\"'".contains(*c)), |open| Some(open).filter(|&open| open != c));
             quote.is_none() && c == '>'
         };
-        next = start
-            + skipped.map_or_else(
-                || rest.find(ends_tag),
-                |(open, close)| Some(open.len() + rest[open.len()..].find(close)?),
-            )?;
+        next = match skipped {
+            Some((open, close)) => start + open.len() + rest[open.len()..].find(close)?,
+            None => start + rest.find(ends_tag)?,
+        };
         if rest.starts_with("</") {
             depth = depth.saturating_sub(1);
         } else if !rest.starts_with("<!") && !rest.starts_with("<?") && !text[..next].ends_with('/') {
             depth += 1;
         }
-        if depth > DEEPEST_ELEMENT {
+        if depth > MAX_ELEMENT_DEPTH {
             return Some(start);
         }
     }
@@ -77,7 +76,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Element> {
     let text = &Lines::normalize(text);
     let lines = Lines::new(path, text);
     if let Some(offset) = too_deep(text) {
-        return Err(lines.at(offset).error(format!("elements may be nested at most {DEEPEST_ELEMENT} deep")));
+        return Err(lines.at(offset).error(format!("elements may be nested at most {MAX_ELEMENT_DEPTH} deep")));
     }
     let parsed = match Document::parse(text) {
         Err(Error::DtdDetected) => match text.find("<!ENTITY") {

@@ -1,15 +1,10 @@
 //! The keys of applications, their stages and their constraints, and of `[mapreduce]`.
 
-use super::declare::*;
-use super::{NODE, SIZE};
+use super::*;
 use crate::model::job::{Honours, OnPreempt, Slowdown};
 use crate::model::kind::{MAP_PRIORITY, MapReduceSpec, REDUCE_PRIORITY};
 use crate::model::limits::MOST_TASKS;
 use crate::model::resource::Resource;
-use crate::model::settings::SchedulerKind;
-use crate::model::time::{Millis, spell};
-use crate::scenario::hadoop::forms::Form::*;
-use crate::scenario::hadoop::properties as group;
 
 /// The size of an AM or a task that is given none.
 pub const DEFAULT_CONTAINER: Resource = Resource::new(1024, 1);

@@ -1,12 +1,8 @@
 //! The keys of sizes, nodes, timing, events and failures.
 
-use super::declare::*;
+use super::*;
 use crate::model::limits::{MOST_NODES, MOST_OF_A_RESOURCE};
 use crate::model::script::Notice;
-use crate::model::settings::SchedulerKind;
-use crate::model::time::Millis;
-use crate::scenario::hadoop::forms::Form::*;
-use crate::scenario::hadoop::properties as group;
 
 keys! {
     SIZE: SizeKeys + EXTRAS {

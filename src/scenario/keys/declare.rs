@@ -109,7 +109,8 @@ pub struct Declaration {
     /// As the reference shows it.
     pub default: String,
     pub scheduler: Option<SchedulerKind>,
-    /// Each has its place in the group, and its key is what follows this one's name.
+    /// The Hadoop properties that set the key, each with its group and its place there. A property's own key is
+    /// empty, or the part of a size, such as `.memory`.
     pub properties: Vec<(&'static Group, u32, Property)>,
 }
 
@@ -183,6 +184,7 @@ impl<T: 'static> Key<T> {
         self
     }
 
+    /// The key's value in `table`, unread.
     pub fn at<'a>(&self, table: &Field<'a>) -> Field<'a> {
         table.get(self.declaration.name)
     }
@@ -249,6 +251,7 @@ impl Key<Size> {
     }
 }
 
+/// A key that has no parser of its own.
 pub fn shaped<T: 'static>(shape: Shape) -> Key<T> {
     Key::new(shape, |_| Ok(None))
 }
@@ -339,15 +342,15 @@ pub fn whole_seconds() -> Key<Millis> {
 
 /// A time that gets a warning if it looks like a number of milliseconds, copied from Hadoop's files.
 pub fn delay(default: impl Display) -> Key<Millis> {
-    with_warning(time().or(default))
+    warning_of_milliseconds(time().or(default))
 }
 
 /// A delay that cannot be 0.
 pub fn period(default: impl Display) -> Key<Millis> {
-    with_warning(positive_time().or(default))
+    warning_of_milliseconds(positive_time().or(default))
 }
 
-fn with_warning(key: Key<Millis>) -> Key<Millis> {
+fn warning_of_milliseconds(key: Key<Millis>) -> Key<Millis> {
     let (parse, default) = (Arc::clone(&key.parse), key.default());
     Key { parse: Arc::new(move |field| parse(field).and_then(|_| field.delay(default))), ..key }
 }

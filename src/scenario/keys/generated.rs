@@ -1,7 +1,7 @@
 //! Writes the JSON Schema and the reference tables from the declarations, and checks that the stored ones are current.
 
 use super::declare::{Declaration, Keys, MAX_COUNT, Shape};
-use super::{QUEUE, ROOT};
+use super::{FAIR_MAXIMUM, QUEUE, ROOT, SIZE};
 use crate::model::settings::NO_POLICY;
 use crate::rm::policy::built_in::Policies;
 use crate::scenario::hadoop::properties::{self as group, Group, QUEUE_PREFIX};
@@ -42,8 +42,10 @@ fn define(table: &'static dyn Keys, definitions: &mut Map<String, Value>) -> Val
         definitions.insert(name.clone(), json!({"type": "object", "properties": {}, "additionalProperties": others}));
         for key in table.declarations() {
             let mut property = any_of(&key.shapes, definitions);
-            let default = if key.default.is_empty() { String::new() } else { format!(" Default: {}.", key.default) };
-            property["description"] = format!("{}{}", key.meaning, default.replace("Default: req", "It is req")).into();
+            property["description"] = match key.default.as_str() {
+                "" => key.meaning.into(),
+                default => format!("{} Default: {default}.", key.meaning).into(),
+            };
             definitions[&name]["properties"][key.name] = property;
         }
     }
@@ -75,6 +77,10 @@ fn any_of(shapes: &[Shape], definitions: &mut Map<String, Value>) -> Value {
     if forms.len() == 1 { forms.remove(0) } else { json!({"anyOf": forms}) }
 }
 
+fn is_size(table: &'static dyn Keys) -> bool {
+    std::ptr::addr_eq(table, &SIZE) || std::ptr::addr_eq(table, &FAIR_MAXIMUM)
+}
+
 fn type_name(shapes: &[Shape]) -> String {
     let name = |shape: &Shape| match shape {
         Shape::Flag => "boolean".into(),
@@ -90,12 +96,12 @@ fn type_name(shapes: &[Shape]) -> String {
         Shape::Time => "time".into(),
         Shape::Bytes => "bytes".into(),
         Shape::Pattern(name, _) => name.to_string(),
-        Shape::Table(table) if table.names() == super::SIZE.names() => "size".into(),
+        Shape::Table(table) if is_size(*table) => "size".into(),
         Shape::Table(_) | Shape::ByName(_) | Shape::Map(_) => "table".into(),
         Shape::List(_) => "list".into(),
         Shape::Anything => "any".into(),
     };
-    shapes.iter().map(name).collect::<Vec<String>>().join(" or ")
+    shapes.iter().map(name).collect::<Vec<String>>().join(", or ")
 }
 
 /// The page of keys so far, and the heading under which each part was written.
@@ -144,8 +150,12 @@ impl Reference {
                 },
                 _ => continue,
             };
+            let is_this_table =
+                |shape: &Shape| matches!(shape, Shape::Table(other) if std::ptr::addr_eq(*other, table));
+            let has_own_section = ROOT.declarations().iter().flat_map(|key| &key.shapes).any(is_this_table);
             // A size is explained once, at the top of the page.
-            if !self.headings.contains_key(table.parts()[0].name) && table.names() != super::SIZE.names() {
+            let is_elsewhere = is_size(table) || (has_own_section && !parent.is_empty());
+            if !is_elsewhere && !self.headings.contains_key(table.parts()[0].name) {
                 self.section(table, &path, &heading, key.meaning);
             }
         }

@@ -5,7 +5,7 @@
 //!
 //! 1. Add a line to its table in this folder. The doc comment is its description, in whole sentences. After the name
 //!    come its Rust type, a constructor from [`declare`] with its range, `.or(DEFAULT)`, and `.hadoop(...)` if a
-//!    Hadoop property sets it.
+//!    Hadoop property sets it. The number there is the property's place in the exported file, and a tie is harmless.
 //! 2. Read it where the table is read, as in `TIMING.latency.read(table)?`, and test what it does.
 //! 3. Run `YARNSIM_UPDATE_DOCS=1 cargo test --lib generated`, which rewrites the schema and the reference.
 
@@ -30,7 +30,9 @@ pub use schedulers::{allow_for, class_name, remove_foreign};
 pub use workloads::*;
 
 use crate::model::settings::SchedulerKind;
-use crate::model::time::Millis;
+use crate::model::time::{Millis, spell};
+use crate::scenario::hadoop::forms::Form::*;
+use crate::scenario::hadoop::properties as group;
 use declare::*;
 
 pub const SCHEMA: &str = include_str!("scenario.schema.json");

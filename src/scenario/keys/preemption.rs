@@ -1,11 +1,8 @@
 //! The keys of `[preemption]`.
 
-use super::declare::*;
+use super::*;
 use crate::model::selectors::{BALANCING_WAIT, IntraQueue, IntraQueueOrder, QueuePriority};
-use crate::model::settings::{Contract, Dampers, NO_POLICY, SchedulerKind};
-use crate::model::time::{Millis, spell};
-use crate::scenario::hadoop::forms::Form::*;
-use crate::scenario::hadoop::properties as group;
+use crate::model::settings::{Contract, Dampers, NO_POLICY};
 
 keys! {
     /// These keys are for either scheduler.

@@ -1,14 +1,9 @@
 //! The keys of a queue.
 
-use super::declare::*;
-use super::{EXTRAS, SIZE};
+use super::*;
 use crate::model::fair::SchedulingPolicy;
 use crate::model::placement::CreationLimits;
 use crate::model::queue::{AutoCreate, ChildOrdering, OrderingPolicy};
-use crate::model::settings::SchedulerKind;
-use crate::model::time::Millis;
-use crate::scenario::hadoop::forms::Form::*;
-use crate::scenario::hadoop::properties as group;
 use std::sync::LazyLock;
 
 keys! {

@@ -1,16 +1,12 @@
 //! The keys of `[scheduler]` and `[users]`.
 
-use super::declare::*;
-use super::{CAPACITY_QUEUE, FAIR_QUEUE, SCHEDULING_POLICIES};
+use super::*;
 use crate::model::constraints::{NodeOrder, PlacementMode, PlannerMethod};
 use crate::model::fair::SchedulingPolicy;
 use crate::model::placement::mappings::{Fallback, Matcher};
 use crate::model::placement::rules::RuleKind;
 use crate::model::resource::Resource;
-use crate::model::settings::{CalculatorKind, MixedSizes, SchedulerKind};
-use crate::model::time::Millis;
-use crate::scenario::hadoop::forms::Form::*;
-use crate::scenario::hadoop::properties as group;
+use crate::model::settings::{CalculatorKind, MixedSizes};
 
 keys! {
     /// These keys are for either scheduler. A key of the scheduler that is not running is an error.

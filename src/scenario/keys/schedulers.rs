@@ -47,11 +47,27 @@ pub fn allow_for(kind: SchedulerKind, keys: &'static dyn Keys, table: &Field) ->
     Err(field.error(format!("the {} has no such key; {advice}, or change scheduler.kind", class_name(kind))))
 }
 
-/// For a scenario that was written for the other scheduler. The user is told of what goes.
+/// Removes the keys of a scenario that was written for the other scheduler, with a warning.
 pub fn remove_foreign(document: &mut Item, kind: SchedulerKind, warnings: &Warnings) {
     let mut removed = indexmap::IndexSet::new();
-    let mut clean = |table: &mut Item, keys: &'static dyn Keys| {
-        let Content::Table(entries) = &mut table.content else { return };
+    let Content::Table(sections) = &mut document.content else { return };
+    let mut tables: Vec<(&mut Item, &'static dyn Keys)> = Vec::new();
+    for (name, section) in sections {
+        let keys: &'static dyn Keys = match name.as_str() {
+            "scheduler" => &SCHEDULER,
+            "preemption" => &PREEMPTION,
+            "queues" => &QUEUE,
+            "users" => &USER,
+            _ => continue,
+        };
+        if name == "scheduler" || name == "preemption" {
+            tables.push((section, keys));
+        } else if let Content::Table(by_name) = &mut section.content {
+            tables.extend(by_name.values_mut().map(|table| (table, keys)));
+        }
+    }
+    for (table, keys) in tables {
+        let Content::Table(entries) = &mut table.content else { continue };
         entries.retain(|key, value| {
             // The FairScheduler has only one value for each of these.
             let is_fixed = kind == SchedulerKind::Fair && ["calculator", "contract"].contains(&key.as_str());
@@ -61,16 +77,6 @@ pub fn remove_foreign(document: &mut Item, kind: SchedulerKind, warnings: &Warni
             }
             !goes
         });
-    };
-    let Content::Table(sections) = &mut document.content else { return };
-    for (name, section) in sections {
-        match (name.as_str(), &mut section.content) {
-            ("scheduler", _) => clean(section, &SCHEDULER),
-            ("preemption", _) => clean(section, &PREEMPTION),
-            ("queues", Content::Table(queues)) => queues.values_mut().for_each(|queue| clean(queue, &QUEUE)),
-            ("users", Content::Table(users)) => users.values_mut().for_each(|user| clean(user, &USER)),
-            _ => {}
-        }
     }
     let removed: Vec<String> = removed.into_iter().collect();
     if !removed.is_empty() {

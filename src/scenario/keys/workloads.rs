@@ -1,10 +1,7 @@
 //! The keys of `[[workloads]]`.
 
-use super::declare::*;
-use super::{APP, MASTER, STAGE};
+use super::*;
 use crate::model::limits::{MOST_OF_A_RESOURCE, MOST_TASKS};
-use crate::model::settings::SchedulerKind;
-use crate::model::time::{Millis, spell};
 use crate::trace::formats::FORMATS;
 use crate::trace::{Format, TaskModel};
 

@@ -39,7 +39,11 @@ pub fn shares(
     let nothing = PartitionShare { maximum_capacity: Amount::Percent(0.0), ..whole(Amount::Percent(0.0)) };
     shares.resize(setup.partitions.len(), nothing);
     if queue.parent.is_none() {
-        configured_labels(queues).for_each(|partition| shares[partition] = whole(labelled));
+        for (share, partition) in shares.iter_mut().zip(&setup.partitions) {
+            if queues.configured_labels.contains(&*partition.label) {
+                *share = whole(labelled);
+            }
+        }
     }
     for (label, table) in table.get("labels").entries()? {
         LABEL_SHARE.allow(&table)?;
@@ -57,11 +61,6 @@ pub fn shares(
         return Err(table.error("root has the whole cluster, so remove its capacity and maximum capacity"));
     }
     Ok(shares)
-}
-
-/// The partitions for which any queue or template has a setting.
-fn configured_labels<'a>(queues: &'a Queues) -> impl Iterator<Item = PartitionId> + 'a {
-    queues.setup.partition_ids().filter(|&id| queues.configured_labels.contains(&*queues.setup.partitions[id].label))
 }
 
 fn share(queues: &Queues, table: &Field, usual: PartitionShare) -> Result<PartitionShare> {

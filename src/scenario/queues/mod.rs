@@ -28,6 +28,7 @@ pub struct Queues<'a> {
     /// Each queue's table, or for a dynamic queue its template.
     tables: Vec<Field<'a>>,
     inheritances: Vec<capacity::Inheritance>,
+    /// The labels for which any queue or template has a setting.
     configured_labels: FxHashSet<&'a str>,
 }
 
@@ -78,6 +79,10 @@ impl<'a> Queues<'a> {
         Ok(queues)
     }
 
+    fn ids(&self) -> impl Iterator<Item = QueueId> {
+        (0..self.list.len() as u32).map(QueueId)
+    }
+
     fn read_queue(&self, table: &Field, blank: QueueSettings) -> Result<NewQueue> {
         keys::allow_for(self.setup.scheduler.kind, &keys::QUEUE, table)?;
         match self.setup.scheduler.kind {
@@ -125,7 +130,7 @@ impl<'a> Queues<'a> {
 
     /// A mistake in a template is reported even if no application would meet it.
     fn check_templates(&self) -> Result<()> {
-        for parent in (0..self.list.len() as u32).map(QueueId) {
+        for parent in self.ids() {
             let path = format!("{}.*", self.list[parent].path);
             let kinds: &[bool] = match self.list[parent].auto_create {
                 AutoCreate::Off => &[],

@@ -83,10 +83,9 @@ impl QueueNames<'_> {
             _ => full_path(name),
         };
         let parent = ancestors(&path).find_map(|ancestor| placement.directory.find(ancestor))?;
-        let is_specified = |kind: &RuleKind| *kind == RuleKind::Specified;
         let rules = || placement.rules.iter().flat_map(|rule| [Some(rule), rule.parent.as_deref()]).flatten();
-        let can = rules().any(|rule| is_specified(&rule.kind) && rule.create);
-        (can || self.0.queues[parent].auto_create != AutoCreate::Off).then_some(path)
+        let is_made_by_rule = rules().any(|rule| rule.kind == RuleKind::Specified && rule.create);
+        (is_made_by_rule || self.0.queues[parent].auto_create != AutoCreate::Off).then_some(path)
     }
 
     /// What an application that names no queue asks for.

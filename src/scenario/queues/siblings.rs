@@ -14,7 +14,7 @@ use crate::scenario::suggest;
 const SUM_TOLERANCE: f32 = 0.0005;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum CapacityForm {
     Percent,
     Weight,
     Absolute,
@@ -29,16 +29,15 @@ fn size(amount: Amount) -> Option<Resource> {
 }
 
 pub fn check(queues: &Queues) -> Result<()> {
-    let ids = || (0..queues.list.len() as u32).map(QueueId);
-    for parent in ids().filter(|&id| !queues.list[id].children.is_empty()) {
-        let family = Family { queues, parent, partitions: queues.configured(parent) };
-        family.check_given()?;
+    for parent in queues.ids().filter(|&id| !queues.list[id].children.is_empty()) {
+        let siblings = Siblings { queues, parent, partitions: queues.configured(parent) };
+        siblings.check_given()?;
         if queues.setup.scheduler.legacy_queue_mode {
-            family.check_capacities()?;
+            siblings.check_capacities()?;
         }
     }
     if queues.setup.scheduler.legacy_queue_mode {
-        ids().skip(1).try_for_each(|id| queues.check_one_form(id))?;
+        queues.ids().skip(1).try_for_each(|id| queues.check_one_form(id))?;
     }
     queues.setup.partition_ids().try_for_each(|partition| queues.check_maximums(partition))
 }
@@ -73,15 +72,13 @@ impl<'a> Queues<'a> {
     fn check_one_form(&self, queue: QueueId) -> Result<()> {
         let is_absolute =
             |partition: PartitionId| matches!(self.list[queue].shares[partition].capacity, Amount::Absolute(_));
-        match self
-            .configured(queue)
-            .into_iter()
-            .find(|&other| is_absolute(other) != is_absolute(PartitionId::UNLABELLED))
-        {
-            Some(other) => Err((self.table_for(queue, other).get("capacity"))
-                .error("a queue whose capacity is a size in one partition needs a size in each")),
-            None => Ok(()),
+        for partition in self.configured(queue) {
+            if is_absolute(partition) != is_absolute(PartitionId::UNLABELLED) {
+                let field = self.table_for(queue, partition).get("capacity");
+                return Err(field.error("a queue whose capacity is a size in one partition needs a size in each"));
+            }
         }
+        Ok(())
     }
 
     /// Hadoop checks before any node has joined, when it compares each resource on its own.
@@ -94,7 +91,7 @@ impl<'a> Queues<'a> {
         let mut sizes: Vec<Option<Resource>> = Vec::new();
         // The guarantee and the maximum as percents of the partition, while only percents lead to them.
         let mut percents: Vec<(f64, f64)> = Vec::new();
-        for (queue, id) in self.list.iter().zip((0..).map(QueueId)) {
+        for (queue, id) in self.list.iter().zip(self.ids()) {
             let (share, field) = (queue.shares[partition], self.table_for(id, partition).get("maximum_capacity"));
             let (least, parents) = (size(share.capacity), queue.parent.and_then(|parent| sizes[parent]));
             let most = size(share.maximum_capacity).or(least.and(parents));
@@ -122,13 +119,14 @@ impl<'a> Queues<'a> {
     }
 }
 
-struct Family<'a> {
+/// The children of one parent.
+struct Siblings<'a> {
     queues: &'a Queues<'a>,
     parent: QueueId,
     partitions: Vec<PartitionId>,
 }
 
-impl Family<'_> {
+impl Siblings<'_> {
     fn parent(&self) -> &QueueSettings {
         &self.queues.list[self.parent]
     }
@@ -169,7 +167,7 @@ impl Family<'_> {
             .collect();
         let origins = children.map(|&child| self.queues.table_for(child, partition).get("capacity").origin);
         let label = &self.queues.setup.partitions[partition].label;
-        origins.max_by_key(|origin| origin.lateness()).expect("a parent has children").error(format!(
+        origins.max_by_key(|origin| origin.position()).expect("a parent has children").error(format!(
             "the capacities under {}{} {what} ({}); {advice}",
             self.parent().path,
             if label.is_empty() { String::new() } else { format!(" for label {label}") },
@@ -177,8 +175,9 @@ impl Family<'_> {
         ))
     }
 
-    /// `None` if they mix forms. As in Hadoop, a size makes it forget the percents before it.
-    fn form(&self, members: &[QueueId]) -> Option<Form> {
+    /// `None` if the queues mix forms. A size hides the percents before it, as in
+    /// `AbstractParentQueue#getCapacityConfigurationTypeForQueues`.
+    fn form(&self, members: &[QueueId]) -> Option<CapacityForm> {
         let (mut percents, mut weights, mut sizes) = (false, false, false);
         for (&member, &partition) in members.iter().flat_map(|member| self.partitions.iter().map(move |p| (member, p)))
         {
@@ -188,36 +187,37 @@ impl Family<'_> {
             sizes |= size(capacity).is_some();
         }
         match (percents, weights, sizes) {
-            (_, false, false) => Some(Form::Percent),
-            (false, true, false) => Some(Form::Weight),
-            (false, false, true) => Some(Form::Absolute),
+            (_, false, false) => Some(CapacityForm::Percent),
+            (false, true, false) => Some(CapacityForm::Weight),
+            (false, false, true) => Some(CapacityForm::Absolute),
             _ => None,
         }
     }
 
+    /// Hadoop: `AbstractParentQueue#setChildQueues`.
     fn check_capacities(&self) -> Result<()> {
         let mixed = || {
             let advice = "use one form in every partition, or set scheduler.legacy_queue_mode to false";
             self.error(PartitionId::UNLABELLED, "mix percents, weights and sizes", advice)
         };
         let (children, parent) = self.form(&self.parent().children).zip(self.form(&[self.parent])).ok_or_else(mixed)?;
-        if (children == Form::Absolute) != (parent == Form::Absolute) && self.parent != QueueId::ROOT {
+        if (children == CapacityForm::Absolute) != (parent == CapacityForm::Absolute) && self.parent != QueueId::ROOT {
             let advice = "below root, a parent and its children either all have sizes or none has";
             return Err(self.error(PartitionId::UNLABELLED, "are not in the parent's form", advice));
         }
         self.partitions.iter().try_for_each(|&partition| match children {
-            Form::Percent => self.check_percents(partition, parent),
-            Form::Absolute => self.check_sizes(partition),
-            Form::Weight => Ok(()),
+            CapacityForm::Percent => self.check_percents(partition, parent),
+            CapacityForm::Absolute => self.check_sizes(partition),
+            CapacityForm::Weight => Ok(()),
         })
     }
 
-    fn check_percents(&self, partition: PartitionId, parents_form: Form) -> Result<()> {
+    fn check_percents(&self, partition: PartitionId, parents_form: CapacityForm) -> Result<()> {
         let percents = self.parent().children.iter().map(|&child| percent(self.capacity(child, partition)));
         let sum: f32 = percents.clone().map(|percent| percent as f32 / 100.0).sum();
         let own = percent(self.capacity(self.parent, partition)) as f32 / 100.0;
         let allowed = CAPACITY_QUEUE.allow_zero_capacity_sum.given(&self.queues.tables[self.parent])?;
-        let is_free = parents_form != Form::Percent
+        let is_free = parents_form != CapacityForm::Percent
             || allowed.unwrap_or(self.parent().unlabelled().capacity == Amount::Percent(0.0));
         let what = format!("add up to {}", (percents.sum::<f64>() * 1e6).round() / 1e6);
         match ((1.0 - sum).abs() <= SUM_TOLERANCE, sum <= SUM_TOLERANCE) {
@@ -233,9 +233,8 @@ impl Family<'_> {
 
     /// Blames a setting for the label, since the capacities that are missing have no line.
     fn label_without_room(&self, partition: PartitionId) -> Error {
-        let everywhere = (0..self.queues.list.len() as u32).map(QueueId);
         let mut tables =
-            [self.parent].into_iter().chain(everywhere).map(|queue| self.queues.table_for(queue, partition));
+            [self.parent].into_iter().chain(self.queues.ids()).map(|queue| self.queues.table_for(queue, partition));
         let table = tables.find(Field::is_given).unwrap_or_else(|| self.queues.table_for(self.parent, partition));
         table.origin.error(format!(
             "the capacities under {} for label {} add up to 0. Hadoop 3.4 refuses that, though an older release may \

@@ -21,7 +21,7 @@ use replay::Replay;
 use std::path::{Path, PathBuf};
 
 const POLICIES: [&str; 1] = ["hadoop"];
-const FEWEST_NODES: i64 = 10;
+const MIN_NODES: i64 = 10;
 
 const HEAD: &str = "\
 # Run this with `yarnsim run FILE`, and check it with `yarnsim lint FILE`. docs/scenarios.md explains the keys.
@@ -79,7 +79,7 @@ pub fn scenario(traces: &[PathBuf], skips_bad_rows: bool, confs: &[PathBuf]) -> 
     let node = replay.as_ref().map_or(node_size(&setup), |replay| replay.node_size(node_size(&setup)));
     let (count, work) = match &replay {
         Some(replay) => (replay.node_count(node), replay.workload(confs.is_empty())),
-        None if confs.is_empty() => (FEWEST_NODES, APPS.into()),
+        None if confs.is_empty() => (MIN_NODES, APPS.into()),
         None => {
             let count = nodes_for_queues(&setup, node);
             (count, stress::apps(&setup, node * count))
@@ -190,5 +190,5 @@ fn nodes_for_queues(setup: &Setup, node: Resource) -> i64 {
     };
     let most = setup.partition_ids().map(promised).fold(Resource::ZERO, Resource::each_max);
     let needed = |index: usize| (most.0[index] + node.0[index] - 1) / node.0[index].max(1);
-    needed(0).max(needed(1)).clamp(FEWEST_NODES, 1000)
+    needed(0).max(needed(1)).clamp(MIN_NODES, 1000)
 }

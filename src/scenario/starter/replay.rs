@@ -1,13 +1,13 @@
 //! A scenario that fits a trace.
 
-use super::{FEWEST_NODES, QUEUES, quoted};
+use super::{MIN_NODES, QUEUES, quoted};
 use crate::model::resource::Resource;
 use crate::model::time::{HOUR, MINUTE, Millis, SECOND, spell};
 use crate::trace::profile::Profile;
 use crate::trace::usage::GPU_NAMES;
 use indexmap::IndexSet;
 
-const MOST_GUESSED_NODES: i64 = 100_000;
+const MAX_GUESSED_NODES: i64 = 100_000;
 pub const GPUS_IN_A_NODE: i64 = 8;
 /// The cluster is this many times the trace's offered load.
 const HEADROOM: f64 = 1.5;
@@ -54,7 +54,7 @@ impl Replay {
             2.0 * tasks as f64 / in_a_node.unwrap_or(1).max(1) as f64
         });
         let by_job = HEADROOM * self.profile.largest_mean_mb / node.memory_mb() as f64;
-        (by_load.chain(by_gang).fold(by_job, f64::max).ceil() as i64).clamp(FEWEST_NODES, MOST_GUESSED_NODES)
+        (by_load.chain(by_gang).fold(by_job, f64::max).ceil() as i64).clamp(MIN_NODES, MAX_GUESSED_NODES)
     }
 
     fn is_dominant(&self) -> bool {
@@ -77,8 +77,9 @@ impl Replay {
             format!("global_queue_max_application = {jobs}"),
             "maximum_offswitch_assignments = 100  # Hadoop's default of 1 starts one task a second on a node".into(),
         ];
-        let highest = self.profile.highest_priority;
-        lines.extend((highest > 0).then(|| format!("max_application_priority = {highest}")));
+        if self.profile.highest_priority > 0 {
+            lines.push(format!("max_application_priority = {}", self.profile.highest_priority));
+        }
         let queues = if self.profile.queues.is_empty() { QUEUES.into() } else { self.queues() };
         lines.join("\n") + "\n" + &queues + &self.label_shares()
     }
@@ -125,30 +126,29 @@ impl Replay {
     }
 
     pub fn workload(&self, has_own_queues: bool) -> String {
-        let mut lines = vec![String::new(), "[[workloads]]".into(), format!("path = {}", self.path)];
-        lines.extend(self.skips_bad_rows.then(|| "skip_bad_rows = true".into()));
+        let mut text = format!("\n[[workloads]]\npath = {}\n", self.path);
+        if self.skips_bad_rows {
+            text += "skip_bad_rows = true\n";
+        }
         let renamed = self.queue_names().into_iter().filter(|(recorded, name)| has_own_queues && recorded != name);
         let renamed: Vec<String> =
             renamed.map(|(recorded, name)| format!("{} = {}", quoted(recorded), quoted(&name))).collect();
-        lines.extend((!renamed.is_empty()).then(|| format!("queue_map = {{ {} }}", renamed.join(", "))));
-        if !has_own_queues && !self.profile.queues.is_empty() {
-            lines.push(
-                "# queue_map = { RECORDED = \"LEAF\" }  # for any queue of the trace that the configuration lacks"
-                    .into(),
-            );
+        if !renamed.is_empty() {
+            text += &format!("queue_map = {{ {} }}\n", renamed.join(", "));
         }
         if self.profile.queues.is_empty() {
-            lines.push(
-                "# Jobs are dealt to the leaves by their shares, unless `queues = { NAME = WEIGHT }` says otherwise."
-                    .into(),
-            );
+            text +=
+                "# Jobs are dealt to the leaves by their shares, unless `queues = { NAME = WEIGHT }` says otherwise.\n";
+        } else if !has_own_queues {
+            text +=
+                "# queue_map = { RECORDED = \"LEAF\" }  # for any queue of the trace that the configuration lacks\n";
         }
-        lines.extend(
-            self.profile.users.is_empty().then(|| "users = 20  # the trace names none, so they are dealt out".into()),
-        );
-        lines.push("on_preempt = \"ignore\"  # or a mix: { ignore = 0.5, checkpoint = 0.5 }".into());
-        lines.push("# load = 0.9  # squeeze or stretch the arrivals to this share of the cluster".into());
+        if self.profile.users.is_empty() {
+            text += "users = 20  # the trace names none, so they are dealt out\n";
+        }
+        text += "on_preempt = \"ignore\"  # or a mix: { ignore = 0.5, checkpoint = 0.5 }\n";
+        text += "# load = 0.9  # squeeze or stretch the arrivals to this share of the cluster\n";
         let interval = (self.profile.totals.span() / TIMELINE_ROWS / MINUTE * MINUTE).max(10 * SECOND);
-        lines.join("\n") + &format!("\n\n[output]\nsample_interval = \"{}\"\n", spell(interval))
+        text + &format!("\n[output]\nsample_interval = \"{}\"\n", spell(interval))
     }
 }

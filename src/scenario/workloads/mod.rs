@@ -9,7 +9,7 @@ mod tasks;
 use super::arrivals::Apps;
 use super::defaults::SiteDefaults;
 use super::field::{Field, choose};
-use super::names::{AppNames, Run};
+use super::names::{AppNames, NameSequence};
 use super::queues::QueueNames;
 use super::{Input, master};
 use crate::input::{self, quote};
@@ -41,7 +41,7 @@ const TOO_LATE: &str = "the last job would come after ten years; lower `repeat` 
 #[derive(Debug)]
 pub struct Workload {
     pub inputs: Vec<Input>,
-    /// Of the jobs that are replayed.
+    /// The totals of the jobs that are replayed.
     pub totals: Totals,
     trace: Arc<Trace>,
     shaping: Shaping,
@@ -67,7 +67,7 @@ pub struct Workload {
 }
 
 /// A job as it will run.
-struct Replay {
+struct ReplayedJob {
     master: MasterSpec,
     stages: Vec<StageSpec>,
     /// For a job of which only totals are known.
@@ -138,7 +138,7 @@ impl Workload {
         if workload.totals.last_submit > LONGEST_RUN {
             return Err(table.error(TOO_LATE));
         }
-        if !run.is_some_and(|run| names.claim_run(run)) {
+        if !run.is_some_and(|run| names.claim_sequence(run)) {
             workload.rename(&table.get("path"), names)?;
         }
         workload.owners.check(table, queues)?;
@@ -177,12 +177,12 @@ impl Workload {
         }
     }
 
-    /// Checks and adds up the jobs that will be replayed. Returns their names, if those are one run of numbers.
-    fn survey(&mut self, table: &Field, setup: &Setup, queues: &QueueNames) -> Result<Option<Run>> {
+    /// Checks and adds up the jobs that will be replayed. Returns their names, if those are one sequence of numbers.
+    fn survey(&mut self, table: &Field, setup: &Setup, queues: &QueueNames) -> Result<Option<NameSequence>> {
         self.totals = Totals::default();
         self.too_small = 0;
         self.too_short = 0;
-        let mut run = Some(Run::default());
+        let mut run = Some(NameSequence::default());
         for job in self.jobs() {
             let job = job?;
             let style = self.style.unwrap_or(job.style);
@@ -193,7 +193,7 @@ impl Workload {
             self.owners.meet(&job, table, queues);
             self.partitions.meet(&job, table, setup)?;
             self.check_resources(&job)?;
-            let Replay { stages, shape, .. } = self.replay(&job)?;
+            let ReplayedJob { stages, shape, .. } = self.replay(&job)?;
             self.totals.add_job(&job, &stages, &self.tasks, |size| setup.container_size(size));
             if let Some(shape) = shape {
                 self.too_small += u64::from(shape.is_too_small);
@@ -261,7 +261,9 @@ impl Workload {
 
     fn warn(&self, table: &Field, setup: &Setup) {
         let path = table.get("path");
-        self.trace.report.sentences().iter().for_each(|sentence| path.warn(sentence));
+        for sentence in self.trace.report.sentences() {
+            path.warn(sentence);
+        }
         if self.totals.jobs == 0 && self.shaping.max_jobs > 0 {
             path.warn("none of its jobs is left by `from`, `to` and `sample`");
         }
@@ -298,7 +300,7 @@ impl Workload {
     fn app(&self, index: usize, job: &TraceJob) -> Result<AppSpec> {
         let name = self.renamed.get(&index).unwrap_or(&job.name).as_str();
         let (queue, user, priority) = self.owners.of(job, name);
-        let Replay { mut master, stages, .. } = self.replay(job)?;
+        let ReplayedJob { mut master, stages, .. } = self.replay(job)?;
         master.on_preempt = *DrawKey::new(self.shaping.seed, &["on_preempt", name]).item(0).weighted(&self.answers);
         let (submit, partition) = (job.submit, self.partitions.of_tasks(job));
         Ok(AppSpec {
@@ -315,7 +317,7 @@ impl Workload {
         })
     }
 
-    fn replay(&self, job: &TraceJob) -> Result<Replay> {
+    fn replay(&self, job: &TraceJob) -> Result<ReplayedJob> {
         let changed = || Error::Input(format!("{} changed during the run; run again", job.place));
         let mut master = self.masters.get(&self.style.unwrap_or(job.style)).ok_or_else(changed)?.clone();
         master.partition = self.partitions.of_am(job).or(master.partition);
@@ -331,7 +333,7 @@ impl Workload {
             }
         }
         let Work::Usage(usage) = &job.work else {
-            return Ok(Replay { master, stages: self.tasks.stages(job), shape: None });
+            return Ok(ReplayedJob { master, stages: self.tasks.stages(job), shape: None });
         };
         let site_am = self.site_am.filter(|_| usage.is_mapreduce && !self.has_own_am);
         let request = Request {
@@ -346,7 +348,7 @@ impl Workload {
             // Of all kinds, only a service stays while it has no task to run.
             master.kind = Kind::Service;
         }
-        Ok(Replay { master, stages: self.tasks.stages_of(&shape), shape: Some(shape) })
+        Ok(ReplayedJob { master, stages: self.tasks.stages_of(&shape), shape: Some(shape) })
     }
 }
 

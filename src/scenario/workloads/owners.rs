@@ -1,4 +1,4 @@
-//! Whose each job of a trace is: its queue, its user and its priority, as recorded, mapped or dealt out.
+//! The queue, the user and the priority of each job of a trace, as recorded, mapped or dealt out.
 
 use super::weights;
 use crate::input::{Place, quote};

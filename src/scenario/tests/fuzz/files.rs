@@ -38,23 +38,23 @@ fn fuzz_files(name: &str, good: &[String], read: impl Fn(&Path, &str) -> Result<
 
 /// What is accepted is in order of time, and has the same times and tasks once it is converted.
 fn read_trace(folder: &Path, text: &str) -> Result<()> {
-    const MOST_COMPARED: usize = 100;
+    const MAX_COMPARED: usize = 100;
     let (path, tasks) = (saved(folder, "trace", text), TaskModel::default());
     let _ = Trace::scan(Source { skip_bad_rows: true, ..Source::new(vec![path.clone()]) }, None);
     let scenario = load(
         "nodes = [{ resources.gpu = 8 }]\nworkloads = [{ queues.default = 1 }]",
         &Overrides { traces: vec![path.clone()], ..Overrides::default() },
     )?;
-    let apps = scenario.apps().unwrap().take(MOST_COMPARED).map(Result::unwrap);
+    let apps = scenario.apps().unwrap().take(MAX_COMPARED).map(Result::unwrap);
     assert!(apps.map(|app| app.submit).is_sorted());
 
     let outline = |trace: &Trace| {
-        let jobs = trace.jobs().take(MOST_COMPARED).map(Result::unwrap);
+        let jobs = trace.jobs().take(MAX_COMPARED).map(Result::unwrap);
         jobs.map(|job| (job.submit, tasks.stages(&job).iter().map(|stage| stage.tasks).sum()))
             .collect::<Vec<(_, u64)>>()
     };
     let (trace, mut converted) = (Trace::scan(Source::new(vec![path]), None)?, Vec::new());
-    csv::write(&mut converted, trace.jobs().take(MOST_COMPARED), &tasks)?;
+    csv::write(&mut converted, trace.jobs().take(MAX_COMPARED), &tasks)?;
     let again = Trace::scan(Source::new(vec![saved(folder, "converted", converted)]), None).unwrap();
     assert_eq!(outline(&again), outline(&trace));
     Ok(())
@@ -89,7 +89,7 @@ fn configurations() {
 #[test]
 fn scenarios() {
     let mut good = texts_in("scenarios");
-    // Those with a workload are slow to load, and the README is no scenario.
+    // Scenarios with a workload are slow to load, and the README is no scenario.
     good.retain(|text| !text.contains("[[workloads]]") && load(text, &Overrides::default()).is_ok());
     good.extend(texts_in("tests/samples/scenarios"));
     fuzz_files("scenarios", &good, |_, text| {

@@ -73,9 +73,10 @@ fn resource_strings() {
             _ => ("maxResources", &["50%", "75% memory, 50% cpu", "memory-mb=10%, vcores=5%", "4096mb,4vcores"]),
         };
         let value = one_mutated(good, rng).replace('&', "&amp;").replace('<', "&lt;");
-        match name.starts_with("a.") {
-            true => format!("<configuration>{}{}</configuration>", property("queues", "a"), property(name, &value)),
-            false => format!("<allocations><queue name='a'><{name}>{value}</{name}></queue></allocations>"),
+        if name.starts_with("a.") {
+            format!("<configuration>{}{}</configuration>", property("queues", "a"), property(name, &value))
+        } else {
+            format!("<allocations><queue name='a'><{name}>{value}</{name}></queue></allocations>")
         }
     };
     let folder = tempfile::tempdir().unwrap();
