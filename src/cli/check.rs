@@ -2,7 +2,7 @@
 
 use super::{AsExpected, ScenarioOptions, create_folder, print, tell, thread_pool, warn};
 use crate::escape::{printable, shell_word};
-use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Found, Tally, junit, markdown};
+use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Found, PassCounts, junit, markdown};
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::output::whole_file;
@@ -45,22 +45,23 @@ pub struct Arguments {
     audit: bool,
 }
 
-/// It calls the program as this one was called, which may be another crate's with policies of its own.
+/// The command calls the program as this process was called, since it may be another crate's with its own policies.
 fn repeat_command(case: &Case, overrides: &Overrides, audit: bool) -> String {
     let Overrides { policy, seed, variant: _, confs, sets, traces, skip_bad_rows, allow_exec } = overrides;
     let program = std::env::args_os().next().unwrap_or("yarnsim".into());
     let looks_like_option = |word: &OsStr| word.as_encoded_bytes().starts_with(b"-");
     let path = Path::new(if looks_like_option(case.path.as_os_str()) { "." } else { "" }).join(&case.path);
     let mut words = vec![shell_word(&program), "run".into(), shell_word(path.as_os_str())];
-    let mut option = |name: &str, value: &OsStr| {
+    let seed = seed.map(|seed| seed.to_string());
+    let options = (case.variant.iter().map(|variant| ("variant", OsStr::new(variant))))
+        .chain(confs.iter().map(|conf| ("conf", conf.as_ref())))
+        .chain(traces.iter().map(|trace| ("trace", trace.as_ref())))
+        .chain(sets.iter().map(|set| ("set", set.as_ref())))
+        .chain(seed.iter().map(|seed| ("seed", seed.as_ref())))
+        .chain(policy.iter().map(|policy| ("policy", policy.as_ref())));
+    for (name, value) in options {
         words.push(format!("--{name}{}{}", if looks_like_option(value) { '=' } else { ' ' }, shell_word(value)));
-    };
-    case.variant.iter().for_each(|variant| option("variant", variant.as_ref()));
-    confs.iter().for_each(|conf| option("conf", conf.as_ref()));
-    traces.iter().for_each(|trace| option("trace", trace.as_ref()));
-    sets.iter().for_each(|set| option("set", set.as_ref()));
-    seed.iter().for_each(|seed| option("seed", seed.to_string().as_ref()));
-    policy.iter().for_each(|policy| option("policy", policy.as_ref()));
+    }
     let flags = [("--skip-bad-rows", *skip_bad_rows), ("--allow-exec", *allow_exec), ("--audit", audit)];
     words.extend(flags.into_iter().filter(|&(_, is_on)| is_on).map(|(flag, _)| flag.into()));
     words.join(" ")
@@ -142,7 +143,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     warn(warnings);
     if interrupt::is_requested() {
         print(&checked.iter().map(describe).collect::<String>())?;
-        let so_far = Tally::of(&checked);
+        let so_far = PassCounts::of(&checked);
         return Err(Error::Interrupted(format!("so far {so_far}; the rest were not checked, and no file was written")));
     }
 
@@ -159,7 +160,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     // Failures go last, where the end of a log shows them.
     let (passed, failed): (Vec<_>, Vec<_>) = checked.iter().partition(|checked| checked.has_passed());
     let lines: String = passed.into_iter().chain(failed).map(describe).collect();
-    print(&format!("{lines}{}", Tally::of(&checked)))?;
+    print(&format!("{lines}{}", PassCounts::of(&checked)))?;
 
     let has_moved = checked.iter().any(|checked| checked.result.as_ref().is_ok_and(|judged| judged.has_moved));
     let advice = baseline.as_ref().filter(|_| has_moved).map(Baseline::advice);
@@ -172,10 +173,11 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         }
         tell("note", &format!("{}: entries added, changed or removed: {changed}", path.display()));
     }
-    arguments.junit.iter().try_for_each(|path| whole_file::write(path, junit::report(&checked)))?;
-    arguments
-        .markdown
-        .iter()
-        .try_for_each(|path| whole_file::write(path, markdown::report(&checked, advice.as_deref())))?;
+    if let Some(path) = &arguments.junit {
+        whole_file::write(path, junit::report(&checked))?;
+    }
+    if let Some(path) = &arguments.markdown {
+        whole_file::write(path, markdown::report(&checked, advice.as_deref()))?;
+    }
     conclude(&checked)
 }

@@ -21,9 +21,10 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
-    let (option, key, lists) = match arguments.policies.is_empty() {
-        false => ("--policies", axis::POLICY, &arguments.policies),
-        true => ("--confs", axis::CONF, &arguments.configurations),
+    let (option, key, lists) = if arguments.policies.is_empty() {
+        ("--confs", axis::CONF, &arguments.configurations)
+    } else {
+        ("--policies", axis::POLICY, &arguments.policies)
     };
     let axis = Axis::listed(option, key, &lists.join(","))?;
     if axis.values.len() < 2 {

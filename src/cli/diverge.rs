@@ -12,7 +12,7 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
-const MOST_STEPS_SHOWN: usize = 20;
+const MAX_STEPS_SHOWN: usize = 20;
 
 #[derive(Args)]
 #[command(mut_arg("policy", |policy| policy.hide(true)))]
@@ -48,11 +48,11 @@ fn line(step: &Step) -> String {
 fn side(policy: &str, steps: &[Step], others: &[Step]) -> String {
     let own: Vec<&Step> = steps.iter().filter(|step| !is_among(step, others)).collect();
     let mut text = format!("\nOnly {policy}:\n");
-    text.extend(own.iter().take(MOST_STEPS_SHOWN).map(|step| line(step)));
+    text.extend(own.iter().take(MAX_STEPS_SHOWN).map(|step| line(step)));
     match own.len() {
         0 => text + "  nothing\n",
-        1..=MOST_STEPS_SHOWN => text,
-        count => format!("{text}  and {} more, which --json lists\n", count - MOST_STEPS_SHOWN),
+        1..=MAX_STEPS_SHOWN => text,
+        count => format!("{text}  and {} more, which --json lists\n", count - MAX_STEPS_SHOWN),
     }
 }
 
@@ -113,9 +113,10 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     }
     crate::interrupt::catch()?;
     let divergence = first_difference(&scenarios, policies)?;
-    match arguments.json {
-        true => print_json(&to_json(&divergence, names))?,
-        false => print(&describe(&divergence, names))?,
+    if arguments.json {
+        print_json(&to_json(&divergence, names))?;
+    } else {
+        print(&describe(&divergence, names))?;
     }
     Ok(divergence.first.is_none())
 }

@@ -122,13 +122,17 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let report = &finished.report;
     folder.finish(report, serde_json::json!(recipe.manifest()))?;
     if arguments.json {
-        report.notes.iter().for_each(|note| tell("note", note));
+        for note in &report.notes {
+            tell("note", note);
+        }
         print_json(&output::summary_with_notes(report))?;
     } else {
         print(&output::summary_text(&scenario.name, report))?;
         tell("written to", &out.display().to_string());
     }
     let broken = run::broken_expectations(scenario, report)?;
-    broken.iter().for_each(|line| tell("broken expectation", line));
+    for line in &broken {
+        tell("broken expectation", line);
+    }
     Ok(broken.is_empty())
 }

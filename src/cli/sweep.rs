@@ -1,7 +1,7 @@
 //! `yarnsim sweep`, and what `compare` and `merge` share with it.
 
 use super::{AsExpected, ScenarioOptions, print, print_json, tell};
-use crate::experiment::sweep::{Axis, Command, Finished, Remaining, Request, Results, Shard, Store, Sweep};
+use crate::experiment::sweep::{Axis, Command, FinishedSweep, Remaining, Request, Results, Shard, Store, Sweep};
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::output;
@@ -11,8 +11,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-/// Of warnings, and of failures.
-const MOST_TOLD: usize = 10;
+/// How many warnings are printed, and how many failures.
+const MAX_TOLD: usize = 10;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -128,11 +128,16 @@ impl SweepOptions {
 }
 
 fn tell_some(level: &str, lines: impl ExactSizeIterator<Item = String>) {
-    let more = lines.len().saturating_sub(MOST_TOLD);
-    lines.take(MOST_TOLD).chain((more > 0).then(|| format!("and {more} more"))).for_each(|line| tell(level, &line));
+    let more = lines.len().saturating_sub(MAX_TOLD);
+    for line in lines.take(MAX_TOLD) {
+        tell(level, &line);
+    }
+    if more > 0 {
+        tell(level, &format!("and {more} more"));
+    }
 }
 
-pub fn report(Finished { results, dir, spared }: &Finished, json: bool) -> Result<AsExpected> {
+pub fn report(FinishedSweep { results, dir, spared }: &FinishedSweep, json: bool) -> Result<AsExpected> {
     print_results(results, json)?;
     tell("written to", &dir.display().to_string());
     if let Some(earlier) = spared {

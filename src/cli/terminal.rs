@@ -22,5 +22,7 @@ pub fn tell(level: &str, text: &str) {
 }
 
 pub fn warn(warnings: impl IntoIterator<Item = impl AsRef<str>>) {
-    warnings.into_iter().for_each(|warning| tell("warning", warning.as_ref()));
+    for warning in warnings {
+        tell("warning", warning.as_ref());
+    }
 }

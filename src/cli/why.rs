@@ -102,9 +102,10 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
             "so this explains a run that differs from it; was it made by another build, or a policy that varies?";
         tell("warning", &format!("repeating the run did not give {}, {doubt}", summary.display()));
     }
-    match arguments.json {
-        true => print_json(&Stored { format_version: why::FORMAT_VERSION, repeats_the_run, answer: &answer })?,
-        false => print(&answer.to_string())?,
+    if arguments.json {
+        print_json(&Stored { format_version: why::FORMAT_VERSION, repeats_the_run, answer: &answer })?;
+    } else {
+        print(&answer.to_string())?;
     }
     Ok(true)
 }

@@ -41,7 +41,7 @@ pub struct Variant {
     pub metrics: IndexMap<String, Metric>,
     /// The leaves that the baseline has too.
     pub queues: IndexMap<String, Fortune>,
-    pub slowdowns: Vec<Step>,
+    pub slowdowns: Vec<SlowdownStep>,
     /// No other variant's means are as low in both wasted work and fairness deviation, and lower in one.
     pub is_on_front: bool,
 }
@@ -67,7 +67,7 @@ pub enum Fortune {
 
 /// This fraction of the finished applications had at most this slowdown.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Step {
+pub struct SlowdownStep {
     pub slowdown: f64,
     pub applications: u64,
     pub fraction: f64,
@@ -205,7 +205,7 @@ fn mark_front(variants: &mut [Variant]) {
     }
 }
 
-fn pooled_slowdowns(rows: &[Run]) -> Vec<Step> {
+fn pooled_slowdowns(rows: &[Run]) -> Vec<SlowdownStep> {
     let mut counts = BTreeMap::<u16, u64>::new();
     for (&step, count) in rows.iter().flat_map(|run| &run.measured.slowdowns) {
         *counts.entry(step).or_default() += count;
@@ -213,7 +213,7 @@ fn pooled_slowdowns(rows: &[Run]) -> Vec<Step> {
     let (total, mut applications) = (counts.values().sum::<u64>(), 0);
     let step = |(step, count)| {
         applications += count;
-        Step { slowdown: runs::top_of_step(step), applications, fraction: applications as f64 / total as f64 }
+        SlowdownStep { slowdown: runs::top_of_step(step), applications, fraction: applications as f64 / total as f64 }
     };
     counts.into_iter().map(step).collect()
 }

@@ -46,7 +46,7 @@ pub struct Run {
     pub variant: usize,
     pub seed: u64,
     pub error: Option<String>,
-    /// Its summary has moved to `figures`.
+    /// The summary in `measured` is empty, since it has moved to `figures`.
     pub(super) measured: Measured,
     /// By column. It stops short of those that only later runs have.
     figures: Vec<FigureValue>,
@@ -81,7 +81,9 @@ impl Runs {
     pub fn push(&mut self, variant: usize, seed: u64, outcome: Result<Measured, String>) {
         let error = outcome.as_ref().err().cloned();
         let (mut measured, mut figures) = (outcome.unwrap_or_default(), Vec::new());
-        std::mem::take(&mut measured.summary).into_iter().for_each(|(key, value)| self.place(key, value, &mut figures));
+        for (key, value) in std::mem::take(&mut measured.summary) {
+            self.place(key, value, &mut figures);
+        }
         self.rows.push(Run { variant, seed, error, measured, figures });
     }
 

@@ -44,7 +44,7 @@ pub enum Finding {
     Inconclusive,
     /// Equal in every seed.
     Identical,
-    /// They differ, but there is only one pair.
+    /// The two variants differ, but there is only one pair.
     Untested,
 }
 

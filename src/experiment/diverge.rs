@@ -1,7 +1,7 @@
 //! Runs one scenario under two policies side by side, up to the first instant at which they preempt differently.
 //!
-//! It compares what the ResourceManager does, not what the policies return. So it also works for `none` and for the
-//! FairScheduler's own choice, where no policy is asked.
+//! What is compared is what the ResourceManager does, not what the policies return. So this also works for `none` and
+//! for the FairScheduler's own choice, where no policy is asked.
 
 use super::{STACK_SIZE, built_in_engine, without_panic};
 use crate::model::error::{Error, Result};
@@ -43,7 +43,7 @@ pub struct Step {
 }
 
 impl Step {
-    /// What has to match. A reason is only words.
+    /// What has to match between two policies. Their reasons may differ.
     pub fn key(&self) -> (Action, HoldingId) {
         (self.action, self.holding)
     }
@@ -72,9 +72,9 @@ struct Watcher {
 impl Watcher {
     fn observe(&mut self, setup: &Setup, now: Millis, fact: &Fact) -> Option<Step> {
         match *fact {
-            Fact::Submitted { app, ref spec } => drop(self.apps.insert(app, (Arc::clone(spec), QueueId::ROOT))),
-            Fact::AppEnded { app, .. } => drop(self.apps.remove(&app)),
-            Fact::Freed(container) => drop(self.containers.remove(&container)),
+            Fact::Submitted { app, ref spec } => _ = self.apps.insert(app, (Arc::clone(spec), QueueId::ROOT)),
+            Fact::AppEnded { app, .. } => _ = self.apps.remove(&app),
+            Fact::Freed(container) => _ = self.containers.remove(&container),
             Fact::Decided(ref decision) => return self.follow(setup, now, decision),
             _ => {}
         }
@@ -104,8 +104,8 @@ impl Watcher {
                 return step(Action::Unreserve, HoldingId::Reservation(node.0), app, node, size, since);
             }
             Decision::Accepted { app, queue } => self.apps.get_mut(&app)?.1 = queue,
-            Decision::Allocated(grant) => drop(self.containers.insert(grant.container, (grant, now))),
-            Decision::Reserved { app, node, size } => drop(self.reservations.insert(node, (app, size, now))),
+            Decision::Allocated(grant) => _ = self.containers.insert(grant.container, (grant, now)),
+            Decision::Reserved { app, node, size } => _ = self.reservations.insert(node, (app, size, now)),
             _ => {}
         }
         None
@@ -118,7 +118,7 @@ fn watch(scenario: &Scenario, policies: &Policies, listener: &SyncSender<Result<
     let send = |Instant { time, mut steps }| {
         steps.sort_by_key(Step::key);
         let is_heard = steps.is_empty() || listener.send(Ok(Instant { time, steps })).is_ok();
-        is_heard.then_some(()).ok_or_else(|| Error::Fault("the comparison is over".into()))
+        if is_heard { Ok(()) } else { Err(Error::Fault("the comparison is over".into())) }
     };
     let mut current = Instant { time: 0, steps: Vec::new() };
     let mut engine = built_in_engine(setup, policies)?;

@@ -81,7 +81,7 @@ pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<R
     let path = &if path.is_dir() { path.join(MANIFEST) } else { path.into() };
     let refusal = |why: String| input::error_in(path, why);
     let mut manifest: Manifest = stored::read(path, "the manifest of a run", FORMAT_VERSION)?;
-    // It names the output folder.
+    // The name becomes that of the output folder.
     if Path::new(&manifest.name).file_name().is_none_or(|name| *name != *manifest.name) {
         return Err(refusal(format!("the name {} is not that of a scenario", input::quote(&manifest.name))));
     }
@@ -126,10 +126,8 @@ pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<R
 
     let recorded =
         manifest.inputs.iter().map(|input| Input { path: PathBuf::from(&input.path), sha256: input.sha256.clone() });
-    scenario.inputs = match is_repeat {
-        true => recorded.collect(),
-        false => recorded.take(1).chain(scenario.inputs.drain(1..)).collect(),
-    };
+    scenario.inputs =
+        if is_repeat { recorded.collect() } else { recorded.take(1).chain(scenario.inputs.drain(1..)).collect() };
     scenario.name = manifest.name;
     Ok(Recipe { scenario, engine: manifest.engine, snapshot_at: manifest.snapshot_at_ms, changes: remarks })
 }

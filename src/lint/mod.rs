@@ -25,7 +25,7 @@ pub struct Lint {
     /// One for each partition.
     trees: Vec<Tree>,
     pub errors: Vec<String>,
-    /// The loader's.
+    /// The loader's warnings.
     remarks: Vec<String>,
     surprises: Vec<Surprise>,
 }
@@ -52,7 +52,9 @@ impl Lint {
                         trees.iter().flat_map(|tree| capacity::surprises(setup, tree, &requests)).collect();
                     // How a leaf would run its applications is of no interest if it accepts none.
                     let is_open = |(queue, _): &(QueueId, String)| closed.iter().all(|(other, _)| other != queue);
-                    limits.iter_mut().for_each(|surprise| surprise.retain(is_open));
+                    for surprise in limits.iter_mut() {
+                        surprise.retain(is_open);
+                    }
                     preemption::surprises(setup, &trees, &requests).into_iter().chain([closed]).chain(limits).collect()
                 }
                 SchedulerKind::Fair => fair::surprises(setup, &trees[PartitionId::UNLABELLED], &requests),
@@ -73,7 +75,7 @@ struct Request {
 struct Requests {
     ams: Vec<(QueueId, PartitionId, Request)>,
     tasks: Vec<(QueueId, Request)>,
-    /// It stands in where there are no applications.
+    /// The AM that is assumed if the scenario has no applications.
     usual_am: Option<Request>,
 }
 

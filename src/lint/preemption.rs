@@ -127,7 +127,9 @@ fn dead_zone(setup: &Setup, tree: &Tree) -> Surprise {
             safe[queue] = setup.preemption.dampers.dead_zone(tree.rows[queue].guarantee);
         }
         let own = capped(queue, safe[queue]);
-        setup.queues[queue].parent.inspect(|&parent| safe[parent] += own);
+        if let Some(parent) = setup.queues[queue].parent {
+            safe[parent] += own;
+        }
     }
     let safe_without = |leaf: QueueId| {
         let step = |(child, left): (QueueId, Resource), parent: QueueId| {

@@ -12,18 +12,18 @@ use crate::output::{aligned, significant};
 use serde_json::{Value, json};
 
 /// If one cause affects more queues than this, the first gets a sentence, and as many again are named.
-const MOST_SENTENCES: usize = 3;
+const MAX_SENTENCES: usize = 3;
 
 impl Lint {
     /// The warnings, without the repetition that a large tree would bring.
     pub fn brief_warnings(&self) -> Vec<String> {
         let mut warnings = self.remarks.clone();
         for (surprise, setup) in self.surprises.iter().filter_map(|surprise| Some((surprise, self.setup.as_ref()?))) {
-            let (told, others) = surprise.split_at(if surprise.len() > MOST_SENTENCES { 1 } else { surprise.len() });
+            let (told, others) = surprise.split_at(if surprise.len() > MAX_SENTENCES { 1 } else { surprise.len() });
             warnings.extend(told.iter().map(|(_, warning)| warning.clone()));
             if let Some(last) = warnings.last_mut().filter(|_| !others.is_empty()) {
                 let names: Vec<&str> =
-                    others.iter().take(MOST_SENTENCES).map(|(queue, _)| &*setup.queues[*queue].path).collect();
+                    others.iter().take(MAX_SENTENCES).map(|(queue, _)| &*setup.queues[*queue].path).collect();
                 let unnamed = others.len() - names.len();
                 let more = if unnamed > 0 { format!(" and {unnamed} more") } else { String::new() };
                 *last += &format!(".\n  Likewise {}{more}; --json has the figures of each", names.join(", "));
@@ -143,12 +143,13 @@ fn cells(setup: &Setup, tree: &Tree, queue: QueueId) -> [String; 5] {
         (_, MaxResources::Percent(_)) => None,
     };
     let percent = significant(row.fraction * 100.0, 3);
-    let (guarantee, cap) = match tree.has_size() {
-        true => (format!("{} ({}%)", in_gb(row.guarantee), percent), in_gb(row.cap)),
-        false => (
+    let (guarantee, cap) = if tree.has_size() {
+        (format!("{} ({}%)", in_gb(row.guarantee), percent), in_gb(row.cap))
+    } else {
+        (
             absolute(settings.shares[tree.partition].capacity).map_or_else(|| in_percent(row.fraction), in_gb),
             setup.up_from(queue).filter_map(own_cap).min().map_or_else(|| tree.memory(row.cap), in_gb),
-        ),
+        )
     };
     let (one_user, own_column) = match setup.scheduler.kind {
         SchedulerKind::Capacity => {

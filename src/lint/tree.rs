@@ -20,7 +20,7 @@ pub enum Basis {
     Unknown,
 }
 
-/// It stands in for a partition of unknown size, and is so large that rounding to containers does not show.
+/// The size assumed for a partition of unknown size, so large that rounding to containers does not show.
 const VAST: Resource = Resource([1 << 40; DIMENSIONS]);
 
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ pub struct Row {
     pub fraction: f64,
     /// `None` for a parent, and for a leaf without access.
     pub leaf: Option<LeafLimits>,
-    /// It or an ancestor has an absolute setting, which a partition of unknown size leaves out.
+    /// The queue or an ancestor has an absolute setting, which a partition of unknown size leaves out.
     pub needs_nodes: bool,
 }
 
@@ -68,7 +68,9 @@ impl Tree {
             SchedulerKind::Capacity => capacity_rows(&setup, partition, calculator),
             SchedulerKind::Fair => fair_rows(&setup, total),
         };
-        rows.iter_mut().zip(needs_nodes).for_each(|(row, needs_nodes)| row.needs_nodes = needs_nodes);
+        for (row, needs_nodes) in rows.iter_mut().zip(needs_nodes) {
+            row.needs_nodes = needs_nodes;
+        }
         Tree { partition, label: setup.partitions[partition].label.to_string(), basis, calculator, rows }
     }
 
@@ -93,7 +95,7 @@ impl Tree {
         }
     }
 
-    /// Its memory, in GB or as a part of the partition.
+    /// The amount's memory, in GB or as a part of the partition.
     pub fn memory(&self, amount: Resource) -> String {
         if self.has_size() { in_gb(amount) } else { in_percent(amount.memory_mb() as f64 / VAST.memory_mb() as f64) }
     }

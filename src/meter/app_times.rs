@@ -3,7 +3,7 @@
 use super::nearest_rank;
 use crate::model::time::{Millis, seconds};
 
-/// Those of one queue, in no order.
+/// The times of one queue's applications, in no order.
 #[derive(Clone, Default)]
 pub struct AppTimes {
     pub waits: Vec<Millis>,

@@ -43,7 +43,7 @@ pub struct App {
     pub provisional: ResourceTime,
     /// The part of that which was done in the warm-up.
     pub provisional_early: ResourceTime,
-    /// It was submitted after the warm-up.
+    /// The application was submitted after the warm-up.
     pub is_measured: bool,
     pub unserved: Unserved,
     pub waits: Option<Box<Waits>>,
@@ -133,7 +133,9 @@ impl Meter {
     pub(super) fn register(&mut self, id: AppId) {
         let Some(app) = self.apps.get_mut(id) else { return };
         app.first_registered.get_or_insert(self.now);
-        app.waits.iter_mut().for_each(|waits| waits.registered = Some(self.now));
+        if let Some(waits) = &mut app.waits {
+            waits.registered = Some(self.now);
+        }
         match app.am {
             Some(container) => self.start_am(container),
             None => app.attempts += 1,

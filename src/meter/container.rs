@@ -29,7 +29,7 @@ pub struct Container {
     pub tags_are_gone: bool,
     pub allocated: Millis,
     pub started: Option<Millis>,
-    /// When and how it stopped working. The first word on that stands: a task that has just finished can still
+    /// When and how the container stopped. The first report stands: a task that has just finished can still
     /// be killed by a ResourceManager that has not heard.
     pub stopped: Option<(Millis, Outcome)>,
     /// When it was killed or it exited.
@@ -38,17 +38,17 @@ pub struct Container {
     pub on_its_way_for: Option<PartitionId>,
     /// The replacement of a preempted AM, until it has started.
     pub is_repeating_startup: bool,
-    /// Its AM gave it up in answer to a warning, about it or about another.
+    /// The AM gave the container up in answer to a warning, which may have been about another container.
     pub was_given_up: bool,
-    /// It was killed for another queue's sake.
+    /// The container was killed for another queue's sake.
     pub was_reclaimed: bool,
     pub was_killed_by_preemption: bool,
     pub was_warned: bool,
-    /// Those that have no row yet.
+    /// The warnings that have no row yet.
     pub warnings: Vec<Warning>,
     /// The part of its time that is in the ledger already.
     pub booked: ResourceTime,
-    /// The part of that which lay in the warm-up.
+    /// The part of `booked` that lay in the warm-up.
     pub booked_early: ResourceTime,
     /// MB x ms.
     pub wasted: i128,

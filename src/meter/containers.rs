@@ -63,7 +63,9 @@ impl Meter {
         if let Some(asked_in) = container.on_its_way_for.take() {
             container.stage = stage.cloned();
             let grant @ Grant { app, size, .. } = container.grant;
-            self.apps[app].waits.iter_mut().for_each(|waits| waits.acquire(self.now, &grant));
+            if let Some(waits) = &mut self.apps[app].waits {
+                waits.acquire(self.now, &grant);
+            }
             self.change_demand(app, |demand, shapes| demand.change_tasks(size, asked_in, 1, shapes));
         }
         Ok(())
@@ -234,7 +236,9 @@ impl Meter {
         let owner = &mut self.apps[app];
         owner.containers -= 1;
         owner.demand.held_mb -= size.memory_mb();
-        self.retiring.extend((owner.has_ended && owner.containers == 0).then_some(app));
+        if owner.has_ended && owner.containers == 0 {
+            self.retiring.push(app);
+        }
         if owner.demand.cap_mb.is_some() {
             self.change_demand(app, |_, _| {});
         }

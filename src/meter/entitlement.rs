@@ -23,7 +23,7 @@ struct Queue {
     standing: Standing,
     /// The demand of its children or users, before its own maximum.
     wanted: Share,
-    /// Its children wanted more than it had, when it was last divided.
+    /// The queue's children wanted more than the queue had when it was last divided.
     is_contended: bool,
     /// Something has changed that could alter the division among contending children.
     needs_dividing: bool,
@@ -54,7 +54,8 @@ impl Entitlements {
     /// Every leaf's demand must be set again afterwards.
     pub fn set_terms(&mut self, terms: Vec<Terms>) {
         for (queue, terms) in self.queues.iter_mut().zip(terms) {
-            (queue.standing.terms, queue.needs_dividing) = (terms, true);
+            queue.standing.terms = terms;
+            queue.needs_dividing = true;
         }
         let root = &mut self.queues[QueueId::ROOT].standing;
         root.entitled = root.terms.maximum;
@@ -76,7 +77,9 @@ impl Entitlements {
             let parent = &mut self.queues[parent_id];
             parent.wanted += demand - before;
             parent.needs_dividing |= demand != before && !stays_unmet;
-            parent.changed.extend((!was_listed).then_some(id));
+            if !was_listed {
+                parent.changed.push(id);
+            }
             id = parent_id;
         }
     }
@@ -101,7 +104,9 @@ impl Entitlements {
                 .map(|(id, child)| Claim::new(id, child.standing.demand, child.standing.terms.stake))
                 .collect();
             filling::divide(supply, self.dimensions, &mut claims);
-            claims.iter().for_each(|claim| self.entitle(claim.queue, claim.granted, moved));
+            for claim in claims.iter() {
+                self.entitle(claim.queue, claim.granted, moved);
+            }
         } else if was_contended && !is_contended {
             for child in self.queues[id].children.clone() {
                 self.entitle(child, self.of(child).demand, moved);

@@ -72,7 +72,9 @@ impl Fairness {
     }
 
     pub fn reconfigure(&mut self, setup: Arc<Setup>, created: &[QueueId]) {
-        (self.setup, self.created, self.was_reconfigured) = (setup, created.to_vec(), true);
+        self.setup = setup;
+        self.created = created.to_vec();
+        self.was_reconfigured = true;
     }
 
     /// Adds the next account.
@@ -191,7 +193,7 @@ impl Fairness {
         Levels::of(self.leaves[leaf].held, standing.demand, standing.entitled)
     }
 
-    /// Those who hold or want something.
+    /// The users who hold or want something.
     pub fn busy_users(&self) -> impl Iterator<Item = Account> {
         self.busy_users.iter().copied()
     }

@@ -97,7 +97,9 @@ fn by_minimum(supply: Share, dimensions: usize, claims: &mut [Claim]) {
 }
 
 fn by_weight(supply: Share, dimensions: usize, mut order: Vec<&mut Claim>) {
-    order.iter_mut().for_each(|claim| claim.is_growing = true);
+    for claim in order.iter_mut() {
+        claim.is_growing = true;
+    }
     order.sort_by(|a, b| b.has_guarantee.cmp(&a.has_guarantee).then(a.met_at.total_cmp(&b.met_at)));
     let guaranteed = order.partition_point(|claim| claim.has_guarantee);
     let (first, second) = order.split_at_mut(guaranteed);
@@ -128,7 +130,10 @@ fn fill_until_exhausted(left: &mut [f64], claims: &mut [&mut Claim]) {
             continue;
         }
         let stopped = claims[index..].iter_mut().filter(|claim| claim.is_growing && claim.pace[scarce] > 0.0);
-        return stopped.for_each(|claim| stop_at(level, claim, left));
+        for claim in stopped {
+            stop_at(level, claim, left);
+        }
+        return;
     }
 }
 

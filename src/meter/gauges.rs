@@ -74,12 +74,16 @@ impl Index<Gauge> for Integrals {
 
 impl AddAssign for Integrals {
     fn add_assign(&mut self, other: Integrals) {
-        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
+        for (own, other) in self.0.iter_mut().zip(other.0) {
+            *own += other;
+        }
     }
 }
 
 impl SubAssign for Integrals {
     fn sub_assign(&mut self, other: Integrals) {
-        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own -= other);
+        for (own, other) in self.0.iter_mut().zip(other.0) {
+            *own -= other;
+        }
     }
 }

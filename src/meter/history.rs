@@ -5,10 +5,10 @@ use crate::model::time::{DAY, HOUR, MINUTE, Millis, SECOND};
 use std::sync::Arc;
 
 /// On reaching so many intervals, neighbours are merged: for a picture, and for a timeline that can be zoomed.
-const MOST_INTERVALS: usize = 360;
-pub const MOST_FINE_INTERVALS: usize = 1800;
+const MAX_INTERVALS: usize = 360;
+pub const MAX_FINE_INTERVALS: usize = 1800;
 /// A history of many leaves is no finer than this allows, or than a picture needs.
-const MOST_LEAF_POINTS: usize = 40_000;
+const MAX_LEAF_POINTS: usize = 40_000;
 
 /// Round lengths, each a multiple of the one before. After the last they double.
 const INTERVALS: [Millis; 15] = {
@@ -72,7 +72,7 @@ impl History {
     pub fn coarse(&self) -> History {
         let (end, earlier) = self.points.split_last().expect("a history starts with a point");
         let mut interval = self.interval;
-        while interval * MOST_INTERVALS as Millis <= end.time {
+        while interval * MAX_INTERVALS as Millis <= end.time {
             interval = longer_interval(interval);
         }
         let points = earlier.iter().filter(|point| point.time % interval == 0).cloned().collect();
@@ -87,8 +87,7 @@ impl History {
 
     pub(super) fn push(&mut self, point: Point) {
         self.points.push(point);
-        if self.points.len() > (MOST_LEAF_POINTS / self.leaves.len().max(1)).clamp(MOST_INTERVALS, MOST_FINE_INTERVALS)
-        {
+        if self.points.len() > (MAX_LEAF_POINTS / self.leaves.len().max(1)).clamp(MAX_INTERVALS, MAX_FINE_INTERVALS) {
             self.interval = longer_interval(self.interval);
             self.points.retain(|point| point.time % self.interval == 0);
         }

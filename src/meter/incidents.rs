@@ -42,7 +42,8 @@ impl Incidents {
     }
 
     pub fn restart_counts(&mut self) {
-        (self.counts, self.placed) = Default::default();
+        self.counts = IncidentCounts::default();
+        self.placed = [0; 3];
     }
 
     pub fn fraction_placed(&self, distance: Distance) -> Option<f64> {

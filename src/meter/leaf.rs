@@ -33,9 +33,9 @@ pub struct Leaf {
 /// How a leaf stands against its guarantee, as 0 or 1, or how many leaves stand so.
 #[derive(Clone, Copy, Default)]
 pub struct Condition {
-    /// It holds less than it wants and less than its guarantee.
+    /// The leaf holds less than it wants and less than its guarantee.
     pub short: u32,
-    /// It is short by at least a whole request.
+    /// The leaf is short by at least a whole request.
     pub starved: u32,
     pub borrowing: u32,
 }

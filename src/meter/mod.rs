@@ -59,10 +59,10 @@ use std::sync::Arc;
 pub struct Report {
     pub summary: Summary,
     pub notes: Vec<String>,
-    /// About the input. The meter leaves these to whoever loaded the scenario.
+    /// Warnings about the input, which whoever loaded the scenario fills in.
     pub warnings: Vec<String>,
     pub history: History,
-    /// Those behind the summary's percentiles, in ascending order.
+    /// The slowdowns behind the summary's percentiles, in ascending order.
     pub slowdowns: Vec<f64>,
     kinds_seen: unmeasured::KindsSeen,
 }
@@ -81,8 +81,8 @@ pub struct Meter {
     partitions: partitions::Partitions,
     /// By partition.
     returns: Vec<returns::Returns>,
-    /// These two are by queue. A parent's stay empty, but the root counts the applications that no queue accepted.
-    tallies: Vec<tally::Tally>,
+    /// `tallies` and `app_times` are by queue. A parent's stay empty, but the root counts the applications that no queue accepted.
+    tallies: Vec<tally::QueueTotals>,
     app_times: Vec<app_times::AppTimes>,
     backlogs: backlog::Backlogs,
     kinds_seen: unmeasured::KindsSeen,
@@ -91,7 +91,7 @@ pub struct Meter {
     placements: placement::Placements,
     explanations: notes::Explanations,
     timelines: timeline::Timelines,
-    /// What the leaves of `history` are.
+    /// The queue and partition of each leaf in `history`.
     charted: Vec<(QueueId, PartitionId)>,
     history: History,
     warmup: warmup::Warmup,
@@ -243,8 +243,10 @@ impl Meter {
                 users: fraction(Gauge::UsersBelowDue, Gauge::HeldByUsers),
             }
         };
-        let mut total = tally::Tally::default();
-        self.tallies.iter().for_each(|tally| total.include(tally));
+        let mut total = tally::QueueTotals::default();
+        for tally in &self.tallies {
+            total.include(tally);
+        }
         Point {
             time,
             leaves: self.charted.iter().map(leaf_point).collect(),
@@ -259,7 +261,9 @@ impl Meter {
         self.advance(end, records)?;
         self.end_warmup(end);
         self.timelines.sample(end, true, &self.setup, &self.partitions, records)?;
-        self.partitions.books.iter_mut().for_each(|books| books.close(end));
+        for books in &mut self.partitions.books {
+            books.close(end);
+        }
         self.close_remaining_containers(records)?;
         for app in self.apps.ids() {
             self.end_app(app, AppState::Unfinished, None, records)?;
@@ -292,10 +296,19 @@ fn nearest_rank(count: u64, percent: u64) -> u64 {
     (count * percent).div_ceil(100)
 }
 
+/// A percentile of times that are given with how often each occurred.
+fn percentile_of_counts(counts: &BTreeMap<Millis, u64>, percent: u64) -> Option<Millis> {
+    let (rank, mut seen) = (nearest_rank(counts.values().sum(), percent), 0);
+    counts.iter().find_map(|(&time, count)| {
+        seen += count;
+        (seen >= rank).then_some(time)
+    })
+}
+
 /// Changes how many times a bag holds a value.
 fn change_count<K: Ord>(bag: &mut BTreeMap<K, i64>, value: K, change: i64) {
     match bag.entry(value) {
-        Entry::Occupied(entry) if *entry.get() + change == 0 => drop(entry.remove()),
+        Entry::Occupied(entry) if *entry.get() + change == 0 => _ = entry.remove(),
         entry => *entry.or_default() += change,
     }
 }

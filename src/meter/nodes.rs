@@ -16,7 +16,7 @@ struct Node {
     offered: Option<Resource>,
     allocated: Resource,
     reserved: Resource,
-    /// Until it is empty.
+    /// Cleared once the node is empty.
     draining_since: Option<Millis>,
 }
 
@@ -30,7 +30,7 @@ impl Node {
         self.capacity() - self.allocated
     }
 
-    /// Its free MB, and the same again if they are too few to be of general use.
+    /// The node's free MB, and how many of those are a fragment: all if they are too few for general use, else none.
     fn spare_mb(&self, calculator: &Calculator, settings: &PlacementSettings) -> [i64; 2] {
         let free = self.unallocated();
         let is_fragment = !calculator.fits(settings.ample(self.capacity()), free);
@@ -53,7 +53,8 @@ struct Stock {
 impl Stock {
     fn add(&mut self, now: Millis, change: Resource) {
         if !change.is_zero() {
-            (self.integral, self.since) = (self.until(now), now);
+            self.integral = self.until(now);
+            self.since = now;
             self.amount += change;
         }
     }
@@ -171,7 +172,8 @@ impl Nodes {
     }
 
     pub fn restart_figures(&mut self, now: Millis) {
-        (self.longest_drain, self.spare.since, self.spare.integrals) = (None, now, [0; 2]);
+        self.longest_drain = None;
+        self.spare = Spare { mb: self.spare.mb, since: now, integrals: [0; 2] };
     }
 
     /// The nodes that are large enough for a container, and those of them that have room for it.

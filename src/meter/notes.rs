@@ -3,7 +3,7 @@
 use super::Meter;
 use super::leaf::Leaf;
 use super::partitions::caption;
-use super::tally::{AppCounts, Tally};
+use super::tally::{AppCounts, QueueTotals};
 use crate::model::fact::{Incident, Verdict};
 use crate::model::ids::QueueId;
 use crate::model::job::AppSpec;
@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Reasons can name the application, so there may be as many as there are rejections.
-const MOST_REJECTION_REASONS: usize = 3;
+const MAX_REJECTION_REASONS: usize = 3;
 
 /// In a burst of submissions, some are held back for a few seconds in almost any run.
 const NOTABLE_HOLD: Millis = MINUTE;
@@ -92,14 +92,14 @@ impl Explanations {
     pub fn note_rejection(&mut self, app: &Arc<str>, reason: &str) {
         if let Some(known) = self.rejections.iter_mut().find(|known| known.reason == reason) {
             known.count += 1;
-        } else if self.rejections.len() < MOST_REJECTION_REASONS {
+        } else if self.rejections.len() < MAX_REJECTION_REASONS {
             self.rejections.push(Rejections { reason: reason.into(), first: Arc::clone(app), count: 1 });
         }
     }
 }
 
 impl Meter {
-    pub(super) fn notes(&self, verdict: Verdict, total: &Tally) -> Vec<String> {
+    pub(super) fn notes(&self, verdict: Verdict, total: &QueueTotals) -> Vec<String> {
         let starvation = match total.preempted + total.released {
             0 => self.why_nothing_was_preempted(total),
             _ => self.why_still_starved(),
@@ -135,7 +135,7 @@ impl Meter {
         (wait > self.setup.preemption.monitoring_interval).then(|| (caption(leaf, partition, &self.setup), spell(wait)))
     }
 
-    fn why_nothing_was_preempted(&self, total: &Tally) -> Option<String> {
+    fn why_nothing_was_preempted(&self, total: &QueueTotals) -> Option<String> {
         // A lone queue waits only for itself.
         self.setup.leaves().nth(1)?;
         let (queue, wait) = self.most_starved(|leaf| leaf.episodes.longest)?;

@@ -50,7 +50,9 @@ impl Partitions {
     }
 
     pub fn reconfigure(&mut self, setup: Arc<Setup>) {
-        self.books.iter_mut().for_each(|books| books.reconfigure(Arc::clone(&setup), &self.created));
+        for books in &mut self.books {
+            books.reconfigure(Arc::clone(&setup), &self.created);
+        }
         self.setup = setup;
     }
 
@@ -69,7 +71,9 @@ impl Partitions {
         let account = Account { queue, index: self.user_names.len() };
         self.user_names.push(Arc::clone(user));
         self.accounts.insert(key, account);
-        self.books.iter_mut().for_each(|books| books.open(user));
+        for books in &mut self.books {
+            books.open(user);
+        }
         account
     }
 

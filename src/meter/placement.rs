@@ -1,7 +1,7 @@
 //! How tagged containers and services are placed: how long they wait, what they break, and what never comes.
 
 use super::figures::PlacementFigures;
-use super::{Meter, nearest_rank, ratio};
+use super::{Meter, percentile_of_counts, ratio};
 use crate::model::constraints::{Constraint, Spot, Subject, TagCounts, Tagging};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{AppId, ContainerId, NodeId};
@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 /// The containers that one request waits for.
 #[derive(Default)]
-struct Line {
+struct WaitingLine {
     size: Resource,
     /// Ready tasks, less the containers that are on their way to the AM.
     open: i64,
@@ -21,19 +21,22 @@ struct Line {
     waiting: VecDeque<(Millis, i64)>,
 }
 
-impl Line {
-    /// Returns how many of those that have left had waited at all.
+impl WaitingLine {
+    /// Adds to or takes from the containers wanted. Returns how many of those taken had waited at all.
     fn change(&mut self, now: Millis, change: i64, serves_oldest: bool) -> i64 {
         let before = self.open.max(0);
         self.open += change;
         let (mut leaving, mut had_waited) = (before - self.open.max(0), 0);
-        self.waiting.extend((leaving < 0).then_some((now, -leaving)));
+        if leaving < 0 {
+            self.waiting.push_back((now, -leaving));
+        }
         while leaving > 0 {
             let index = if serves_oldest { 0 } else { self.waiting.len() - 1 };
             let (since, count) = &mut self.waiting[index];
             let gone = leaving.min(*count);
-            (leaving, *count, had_waited) =
-                (leaving - gone, *count - gone, had_waited + gone * i64::from(*since < now));
+            leaving -= gone;
+            *count -= gone;
+            had_waited += gone * i64::from(*since < now);
             if *count == 0 {
                 self.waiting.remove(index);
             }
@@ -42,11 +45,11 @@ impl Line {
     }
 }
 
-/// An application's part.
+/// What one application waits to have placed.
 pub struct Waits {
     tagging: Tagging,
     /// By request id.
-    lines: BTreeMap<u32, Line>,
+    lines: BTreeMap<u32, WaitingLine>,
     /// Nothing can be asked for before the AM is up.
     pub registered: Option<Millis>,
     /// The constraint that kept some of its containers from being placed.
@@ -75,7 +78,8 @@ pub struct Placements {
 
 impl Placements {
     pub fn restart_counts(&mut self) {
-        (self.figures, self.latencies) = Default::default();
+        self.figures = PlacementFigures::default();
+        self.latencies.clear();
     }
 
     pub fn note_plan(&mut self, gap: Option<f64>) {
@@ -86,11 +90,7 @@ impl Placements {
     pub fn figures(&self, fragmentation: Option<f64>) -> PlacementFigures {
         let count: u64 = self.latencies.values().sum();
         let total = self.latencies.iter().map(|(&latency, &count)| i128::from(latency) * i128::from(count)).sum();
-        let percentile = |percent: u64| {
-            let mut passed = 0;
-            let reaches = |&(_, &here): &(&Millis, &u64)| (passed += here, passed >= nearest_rank(count, percent)).1;
-            self.latencies.iter().find(reaches).map(|(&latency, _)| seconds(latency))
-        };
+        let percentile = |percent| percentile_of_counts(&self.latencies, percent).map(seconds);
         PlacementFigures {
             placement_latency_mean_s: ratio(total, i128::from(count) * 1000),
             placement_latency_p95_s: percentile(95),
@@ -147,11 +147,13 @@ impl Meter {
         }
     }
 
-    /// The ResourceManager forgets these at once, though their space is freed later in the instant.
+    /// The ResourceManager forgets a departed node's containers at once, though their space is freed later in the instant.
     pub(super) fn drop_tags_on(&mut self, node: NodeId) {
         let on_node = self.containers.iter().filter(|(_, container)| container.grant.node == node);
         if self.setup.has_tags {
-            on_node.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().for_each(|id| self.drop_tags(id));
+            for id in Vec::from_iter(on_node.map(|(&id, _)| id)) {
+                self.drop_tags(id);
+            }
         }
     }
 
@@ -159,10 +161,13 @@ impl Meter {
     pub(super) fn give_up_waiting(&mut self, app: AppId) {
         let waits = self.apps.get(app).and_then(|app| app.waits.as_ref()).filter(|waits| waits.registered.is_some());
         // Containers that are stopped by the end itself are wanted again, but only in this instant.
-        let waiting = |line: &Line| line.waiting.iter().filter(|(since, _)| *since < self.now).map(|(_, n)| n).sum();
+        let waiting =
+            |line: &WaitingLine| line.waiting.iter().filter(|(since, _)| *since < self.now).map(|(_, n)| n).sum();
         let open: Vec<(u32, i64)> =
             waits.iter().flat_map(|it| &it.lines).map(|(&id, line)| (id, waiting(line))).collect();
-        open.into_iter().for_each(|(request_id, count)| self.count_unplaced(app, request_id, count));
+        for (request_id, count) in open {
+            self.count_unplaced(app, request_id, count);
+        }
     }
 
     fn count_unplaced(&mut self, app: AppId, request_id: u32, count: i64) {

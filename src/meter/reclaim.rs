@@ -38,14 +38,12 @@ impl Episodes {
         self.withdrawn += other.withdrawn;
         self.never += other.never;
         self.longest = self.longest.max(other.longest);
-        other.lengths.iter().for_each(|(&length, count)| *self.lengths.entry(length).or_default() += count);
+        for (&length, count) in &other.lengths {
+            *self.lengths.entry(length).or_default() += count;
+        }
     }
 
     pub fn percentile(&self, percent: u64) -> Option<Millis> {
-        let (rank, mut seen) = (super::nearest_rank(self.lengths.values().sum(), percent), 0);
-        self.lengths.iter().find_map(|(&length, count)| {
-            seen += count;
-            (seen >= rank).then_some(length)
-        })
+        super::percentile_of_counts(&self.lengths, percent)
     }
 }

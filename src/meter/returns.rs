@@ -37,7 +37,9 @@ impl Returns {
                 let is_mostly_back = |vacancy: &Vacancy| 2 * vacancy.returned_mb > vacancy.size_mb;
                 let was_counted = is_mostly_back(vacancy);
                 vacancy.returned_mb += filled;
-                self.returned.extend((is_mostly_back(vacancy) && !was_counted).then_some(queue));
+                if is_mostly_back(vacancy) && !was_counted {
+                    self.returned.push(queue);
+                }
             }
             if vacancy.unfilled_mb == 0 {
                 vacancies.pop_front();
@@ -48,7 +50,9 @@ impl Returns {
     /// Ends an instant, and reports the queue of each kill that went back while another queue is still short.
     pub fn settle(&mut self, fairness: &Fairness, mut count: impl FnMut(QueueId)) {
         let short = fairness.condition.short;
-        self.returned.drain(..).filter(|&queue| short > fairness.leaves[queue].condition.short).for_each(&mut count);
+        for queue in self.returned.drain(..).filter(|&queue| short > fairness.leaves[queue].condition.short) {
+            count(queue);
+        }
         if short == 0 && !self.vacancies.is_empty() {
             self.vacancies.clear();
         }

@@ -5,7 +5,7 @@ use super::figures::{FORMAT_VERSION, QueueSummary, SharedFigures, Summary};
 use super::gauges::{Gauge, Integrals, STDDEV_STEPS_PER_MB};
 use super::ledger::Class;
 use super::reclaim::Episodes;
-use super::tally::Tally;
+use super::tally::QueueTotals;
 use super::{Meter, nearest_rank, ratio};
 use crate::model::fact::Verdict;
 use crate::model::ids::QueueId;
@@ -17,7 +17,7 @@ use std::sync::Arc;
 /// The sums over the leaves at or below a queue.
 #[derive(Clone)]
 pub struct Subtree {
-    pub tally: Tally,
+    pub tally: QueueTotals,
     integrals: Integrals,
     episodes: Episodes,
     job_times: Percentiles,

@@ -3,18 +3,18 @@
 use crate::model::time::Millis;
 
 #[derive(Clone, Copy, Default)]
-pub struct Mean {
+pub struct MeanTime {
     pub count: u64,
     total: i128,
 }
 
-impl Mean {
+impl MeanTime {
     pub fn add(&mut self, time: Millis) {
         self.count += 1;
         self.total += i128::from(time);
     }
 
-    fn include(&mut self, other: Mean) {
+    fn include(&mut self, other: MeanTime) {
         self.count += other.count;
         self.total += other.total;
     }
@@ -50,7 +50,7 @@ impl AppCounts {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct QueueTotals {
     pub allocated: u64,
     pub warned: u64,
     pub preempted: u64,
@@ -62,13 +62,13 @@ pub struct Tally {
     /// MB x ms.
     pub wasted: i128,
     pub apps: AppCounts,
-    pub job_time: Mean,
-    pub wait: Mean,
+    pub job_time: MeanTime,
+    pub wait: MeanTime,
 }
 
-impl Tally {
+impl QueueTotals {
     /// The figures of applications need nothing taken out, since they never had those of the warm-up.
-    pub fn leave_out(&mut self, part: &Tally) {
+    pub fn leave_out(&mut self, part: &QueueTotals) {
         self.allocated -= part.allocated;
         self.warned -= part.warned;
         self.preempted -= part.preempted;
@@ -79,7 +79,7 @@ impl Tally {
         self.wasted -= part.wasted;
     }
 
-    pub fn include(&mut self, other: &Tally) {
+    pub fn include(&mut self, other: &QueueTotals) {
         self.allocated += other.allocated;
         self.warned += other.warned;
         self.preempted += other.preempted;

@@ -147,7 +147,9 @@ fn by_fair_shares(setup: &Setup, scale: Scale, families: impl Iterator<Item = (Q
             terms[child] = Terms { maximum, stake, ..Terms::default() };
             // A weight of 0 has a claim to its minimum and no more.
             let most = if stake.weight > 0.0 { maximum.memory_mb() } else { maximum.memory_mb().min(minimum) };
-            claims.extend((most > 0).then(|| Claim::new(child, Resource::new(most, 0), stake)));
+            if most > 0 {
+                claims.push(Claim::new(child, Resource::new(most, 0), stake));
+            }
         }
         filling::divide(Resource::new(terms[parent].guarantee, 0), 1, &mut claims);
         for claim in claims {

@@ -5,7 +5,7 @@ use super::Meter;
 use super::container::Container;
 use super::gauges::Integrals;
 use super::ledger::{Class, Ledger};
-use super::tally::{AppCounts, Tally};
+use super::tally::{AppCounts, QueueTotals};
 use crate::model::error::Result;
 use crate::model::fact::{Cause, Effort, Unserved, Waste};
 use crate::model::ids::{AppId, ContainerId};
@@ -20,8 +20,8 @@ pub struct Warmup {
     is_over: bool,
     capacity: ResourceTime,
     pub ledger: Ledger,
-    /// These two are by queue.
-    tallies: Vec<Tally>,
+    /// `tallies` and `integrals` are by queue.
+    tallies: Vec<QueueTotals>,
     pub integrals: Vec<Integrals>,
     pub unserved: Unserved,
     pub apps: AppCounts,
@@ -32,7 +32,7 @@ impl Warmup {
         Warmup {
             ends: setup.warmup,
             is_over: setup.warmup == 0,
-            tallies: vec![Tally::default(); setup.queues.len()],
+            tallies: vec![QueueTotals::default(); setup.queues.len()],
             integrals: vec![Integrals::default(); setup.queues.len()],
             ..Warmup::default()
         }
@@ -87,7 +87,7 @@ impl Meter {
         self.lose_early(id, Waste::Redone, cause, lost);
     }
 
-    /// The first call counts. Nothing has happened since `now`.
+    /// Closes the warm-up's books at `now`, since when nothing has happened. Later calls do nothing.
     pub(super) fn end_warmup(&mut self, now: Millis) {
         if std::mem::replace(&mut self.warmup.is_over, true) {
             return;
@@ -96,7 +96,8 @@ impl Meter {
         self.warmup.tallies.clone_from(&self.tallies);
         self.warmup.integrals = self.setup.queue_ids().map(|queue| self.partitions.totals(queue, now).0).collect();
         for leaf in self.partitions.books.iter_mut().flat_map(|books| &mut books.leaves) {
-            (leaf.episodes, leaf.starved_since) = (Default::default(), leaf.starved_since.and(Some(now)));
+            leaf.episodes = Default::default();
+            leaf.starved_since = leaf.starved_since.and(Some(now));
         }
         self.backlogs.restart();
         self.incidents.restart_counts();
@@ -104,11 +105,13 @@ impl Meter {
         self.nodes.restart_figures(now);
     }
 
-    /// Once the books are closed. Returns what is left of the capacity.
+    /// Takes the warm-up out of the closed books, and returns what is left of the capacity.
     pub(super) fn leave_out_warmup(&mut self, mut capacity: ResourceTime) -> Result<ResourceTime> {
         self.warmup.ledger.check_balance(self.warmup.capacity)?;
         self.ledger.leave_out(&self.warmup.ledger);
-        self.tallies.iter_mut().zip(&self.warmup.tallies).for_each(|(tally, early)| tally.leave_out(early));
+        for (tally, early) in self.tallies.iter_mut().zip(&self.warmup.tallies) {
+            tally.leave_out(early);
+        }
         self.incidents.unserved.replica_time -= self.warmup.unserved.replica_time;
         self.incidents.unserved.load -= self.warmup.unserved.load;
         capacity -= self.warmup.capacity;

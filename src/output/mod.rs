@@ -62,12 +62,13 @@ fn round_number(value: f64) -> String {
     significant(value, 3)
 }
 
-/// That many significant digits or the whole number, without trailing zeros.
+/// The value to `digits` significant digits, or all of its whole part, without trailing zeros.
 pub fn significant(value: f64, digits: u32) -> String {
     let mut decimals = 0;
     let mut scaled = value.abs();
     while scaled > 0.0 && scaled < f64::from(10_u32.pow(digits - 1)) && decimals < 9 {
-        (scaled, decimals) = (scaled * 10.0, decimals + 1);
+        scaled *= 10.0;
+        decimals += 1;
     }
     let text = format!("{value:.decimals$}");
     let text = if decimals == 0 { &text } else { text.trim_end_matches('0').trim_end_matches('.') };

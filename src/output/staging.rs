@@ -16,7 +16,7 @@ const PARTIAL_PREFIX: &str = ".yarnsim-partial-";
 
 pub struct Staging {
     folder: PathBuf,
-    /// The file that lists those that are ours, and is there only when they all are.
+    /// The file that lists yarnsim's files in the folder. It is there only when they all are.
     list: &'static str,
     /// Inside `folder`, and so on the same file system.
     partial: TempDir,
@@ -25,7 +25,7 @@ pub struct Staging {
 
 impl Staging {
     pub fn new(folder: &Path, list: &'static str) -> Result<Staging> {
-        // Its own message would name a random folder that the user has never heard of.
+        // The error's own message would name a random folder that the user has never heard of.
         let failed = |error: io::Error| failure("write to", folder, &error.kind().into());
         fs::create_dir_all(folder).map_err(|error| failure("create the folder", folder, &error))?;
         remove_abandoned_partials(folder);
@@ -58,9 +58,7 @@ impl Staging {
     /// Takes over what has been written for another folder.
     pub fn take_from(&mut self, other: &Staging) -> Result<()> {
         for name in &other.names {
-            let path = self.partial.path().join(name);
-            let moved = create_parent(&path).and_then(|()| fs::rename(other.partial.path().join(name), path));
-            moved.map_err(|error| self.write_failure(name, &error))?;
+            self.move_file(name, other.partial.path(), self.partial.path())?;
             self.names.insert(name.clone());
         }
         Ok(())
@@ -68,9 +66,7 @@ impl Staging {
 
     /// Moves in a file that is already in place in another folder. It is not listed.
     pub fn take_placed(&self, other: &Staging, name: &str) -> Result<()> {
-        let path = self.folder.join(name);
-        let moved = create_parent(&path).and_then(|()| fs::rename(other.folder.join(name), &path));
-        moved.map_err(|error| self.write_failure(name, &error))?;
+        self.move_file(name, &other.folder, &self.folder)?;
         // The file has gone, but its subfolder may now be empty.
         other.remove(name)
     }
@@ -141,8 +137,11 @@ impl Staging {
     }
 
     fn move_in(&self, name: &str) -> Result<()> {
-        let path = self.folder.join(name);
-        let moved = create_parent(&path).and_then(|()| fs::rename(self.partial.path().join(name), &path));
+        self.move_file(name, self.partial.path(), &self.folder)
+    }
+
+    fn move_file(&self, name: &str, from: &Path, to: &Path) -> Result<()> {
+        let moved = create_parent(&to.join(name)).and_then(|()| fs::rename(from.join(name), to.join(name)));
         moved.map_err(|error| self.write_failure(name, &error))
     }
 

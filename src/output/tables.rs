@@ -28,7 +28,11 @@ impl<W: Write> TableWriter<W> {
         row.clear();
         for cell in cells {
             text.clear();
-            let mut put = |parts: &[&str]| parts.iter().for_each(|part| text.extend_from_slice(part.as_bytes()));
+            let mut put = |parts: &[&str]| {
+                for part in parts {
+                    text.extend_from_slice(part.as_bytes());
+                }
+            };
             match cell {
                 Cell::Empty => {}
                 Cell::Text(name) if looks_like_a_formula(name) => put(&["'", name]),
@@ -68,7 +72,10 @@ fn flatten<'a>(key: &str, value: &'a Value, columns: &mut Vec<(String, Cell<'a>)
     let cell = match value {
         Value::Object(members) => {
             let dot = if key.is_empty() { "" } else { "." };
-            return members.iter().for_each(|(name, member)| flatten(&format!("{key}{dot}{name}"), member, columns));
+            for (name, member) in members {
+                flatten(&format!("{key}{dot}{name}"), member, columns);
+            }
+            return;
         }
         Value::Null | Value::Array(_) => Cell::Empty,
         Value::Bool(flag) => Cell::Flag(*flag),

@@ -5,7 +5,7 @@ use crate::meter::{Class, Report, Summary};
 use crate::model::fact::Verdict;
 use crate::model::time::{MINUTE, Millis, SECOND, spell};
 
-const MOST_QUEUES: usize = 8;
+const MAX_QUEUES: usize = 8;
 const NOTE_WIDTH: usize = 100;
 
 pub(super) fn ending(verdict: Verdict) -> &'static str {
@@ -146,12 +146,12 @@ fn placement(summary: &Summary) -> Option<String> {
 /// The leaves. If there are many, those that waited longest and those furthest from their entitlement.
 fn queue_table(summary: &Summary) -> Vec<String> {
     let mut leaves: Vec<_> = summary.queues.iter().filter(|(_, queue)| queue.leaf).collect();
-    let left_out = leaves.len().saturating_sub(MOST_QUEUES);
+    let left_out = leaves.len().saturating_sub(MAX_QUEUES);
     if left_out > 0 {
         let worst_first = |a: Option<f64>, b: Option<f64>| b.unwrap_or(-1.0).total_cmp(&a.unwrap_or(-1.0));
         leaves.sort_by(|(_, a), (_, b)| worst_first(a.figures.fairness_deviation, b.figures.fairness_deviation));
-        leaves[MOST_QUEUES / 2..].sort_by(|(_, a), (_, b)| worst_first(a.figures.wait_p95_s, b.figures.wait_p95_s));
-        leaves.truncate(MOST_QUEUES);
+        leaves[MAX_QUEUES / 2..].sort_by(|(_, a), (_, b)| worst_first(a.figures.wait_p95_s, b.figures.wait_p95_s));
+        leaves.truncate(MAX_QUEUES);
     }
     let header = [
         "queue",

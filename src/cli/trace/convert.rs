@@ -81,7 +81,7 @@ impl Destination {
         if path.exists() && !self.force {
             return Err(would_overwrite(path));
         }
-        // It may be the trace that is being read.
+        // The file may be the trace that is being read, so Ctrl-C must leave it whole.
         interrupt::catch()?;
         let jobs = Box::new(jobs.map(|job| interrupt::check().and(job)));
         whole_file::write_with(path, |file| self.write_to(file, jobs))

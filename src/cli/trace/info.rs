@@ -97,7 +97,9 @@ fn as_text(trace: &Trace, profile: &Profile) -> String {
     let (totals, report) = (&profile.totals, &trace.report);
     let kinds: Vec<String> = profile.styles.iter().map(|(style, jobs)| format!("{jobs} {}", style.name())).collect();
     let mut queues: Vec<&str> = profile.queues.keys().take(NAMED_QUEUES).map(|queue| &**queue).collect();
-    queues.extend((profile.queues.len() > NAMED_QUEUES).then_some("..."));
+    if profile.queues.len() > NAMED_QUEUES {
+        queues.push("...");
+    }
     let recorded = |count: usize, text: String| if count == 0 { "not recorded".into() } else { text };
     let load = offered(profile).map_or("none, as all the jobs come at once".into(), |[gb, vcores, gpus]| {
         let gpus = if gpus > 0.0 { format!(" and {gpus:.1} GPUs") } else { String::new() };

@@ -1,7 +1,7 @@
 //! The stored figures that `check --baseline` compares with: TOML, with a table for each scenario and variant.
 
 use super::find::{Case, VARIANT, located};
-use super::{Checked, Finding, Judged};
+use super::{Checked, Judged, Mismatch};
 use crate::input;
 use crate::meter::List;
 use crate::model::error::{Error, Result};
@@ -117,14 +117,14 @@ impl Baseline {
         case.variant.iter().fold(file, |file, variant| format!("{file}{VARIANT}{variant}"))
     }
 
-    fn finding(&self, figure: &str, actual: &str, expected: String) -> Finding {
-        Finding { source: self.path.display().to_string(), figure: figure.into(), actual: actual.into(), expected }
+    fn mismatch(&self, figure: &str, actual: &str, expected: String) -> Mismatch {
+        Mismatch { source: self.path.display().to_string(), figure: figure.into(), actual: actual.into(), expected }
     }
 
     pub(super) fn compare(&self, case: &Case, all: &Figures, tolerance: &Tolerance, judged: &mut Judged) {
         let an_entry = || "an entry for it, which --update-baseline adds".to_string();
         let Some(stored) = self.runs.get(&self.name(case)) else {
-            return judged.findings.push(self.finding("this run", "new", an_entry()));
+            return judged.mismatches.push(self.mismatch("this run", "new", an_entry()));
         };
         for (name, was) in stored.iter().filter(|(name, _)| tolerance.margin(name) != Margin::Any) {
             let (margin, actual) = (tolerance.margin(name), all.get(name));
@@ -135,7 +135,7 @@ impl Baseline {
                     Margin::Percent(percent) if was.is_number() => format!("{was} +/- {percent}%"),
                     _ => spell_figure(was),
                 };
-                judged.findings.push(self.finding(name, &actual.map_or("gone".into(), spell_figure), expected));
+                judged.mismatches.push(self.mismatch(name, &actual.map_or("gone".into(), spell_figure), expected));
                 judged.has_moved = true;
             }
         }
@@ -145,7 +145,7 @@ impl Baseline {
             !self.is_from_this_version() && !tolerance.names(name) && stored.keys().any(|old| group(old) == group(name))
         };
         let new = judged.figures.iter().filter(|(name, _)| !stored.contains_key(*name) && !came_with_upgrade(name));
-        judged.findings.extend(new.map(|(name, actual)| self.finding(name, &spell_figure(actual), an_entry())));
+        judged.mismatches.extend(new.map(|(name, actual)| self.mismatch(name, &spell_figure(actual), an_entry())));
     }
 
     /// The entries at or below `paths` whose scenario or variant is no longer there.
@@ -169,13 +169,13 @@ impl Baseline {
 
     /// A scenario that is deleted or renamed by mistake would otherwise just stop being checked.
     pub fn failure_of_orphan(&self, name: &str) -> Checked {
-        let finding = self.finding("this run", "gone", "it, until --update-baseline removes its entry".into());
+        let mismatch = self.mismatch("this run", "gone", "it, until --update-baseline removes its entry".into());
         let (file, variant) =
             name.split_once(VARIANT).map_or((name, None), |(file, variant)| (file, Some(variant.into())));
         let path = self.path.with_file_name(file);
         let path_in_reports = if path.is_absolute() { file.into() } else { path.clone() };
         let case = Case { path, path_in_reports, variant, is_from_folder: false };
-        Checked::without_run(case, Ok(Judged { findings: vec![finding], ..Judged::default() }))
+        Checked::without_run(case, Ok(Judged { mismatches: vec![mismatch], ..Judged::default() }))
     }
 
     /// Entries of runs that were not made, or did not reach their end, stay as they are. Returns how many changed.

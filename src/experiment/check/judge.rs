@@ -13,7 +13,7 @@ const BY_DEFAULT: &str = "by default";
 /// The states in `apps.csv` that fail a check, each with the figure by which `[expect]` can allow it.
 const BAD_ENDS: [(&str, &str); 2] = [("rejected", "apps_rejected"), ("failed", "apps_failed")];
 
-pub struct Finding {
+pub struct Mismatch {
     /// The line, the baseline or the rule that says what was expected.
     pub source: String,
     pub figure: String,
@@ -21,13 +21,13 @@ pub struct Finding {
     pub expected: String,
 }
 
-impl Finding {
-    fn by_default(figure: &str, actual: String, expected: String) -> Finding {
-        Finding { source: BY_DEFAULT.into(), figure: figure.into(), actual, expected }
+impl Mismatch {
+    fn by_default(figure: &str, actual: String, expected: String) -> Mismatch {
+        Mismatch { source: BY_DEFAULT.into(), figure: figure.into(), actual, expected }
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}: {} is {}, expected {}", self.source, self.figure, self.actual, self.expected)
     }
@@ -81,30 +81,30 @@ impl Records for BadEnds<'_> {
     }
 }
 
-pub fn against_expectations(scenario: &Scenario, report: &Report, bad_ends: &BadEnds) -> Result<Vec<Finding>> {
-    let finding = |Unmet { expectation, actual }| Finding {
+pub fn against_expectations(scenario: &Scenario, report: &Report, bad_ends: &BadEnds) -> Result<Vec<Mismatch>> {
+    let mismatch = |Unmet { expectation, actual }| Mismatch {
         source: expectation.origin.to_string(),
         figure: expectation.key.clone(),
         actual,
         expected: expectation.written.clone(),
     };
-    let mut findings: Vec<Finding> = unmet_expectations(scenario, report)?.into_iter().map(finding).collect();
+    let mut mismatches: Vec<Mismatch> = unmet_expectations(scenario, report)?.into_iter().map(mismatch).collect();
 
     let verdict = spell_figure(&serde_json::json!(report.summary.verdict));
     let is_stall = ["deadlock", "livelock"].contains(&verdict.as_str());
-    let is_reported = findings.iter().any(|finding| finding.figure == "verdict");
+    let is_reported = mismatches.iter().any(|mismatch| mismatch.figure == "verdict");
     let is_expected = scenario.expectations.iter().any(|one| one.key == "verdict" && one.asks_for(&verdict));
     if is_stall && !is_reported && !is_expected {
         let expected = format!("no stall, unless [expect] has verdict = \"{verdict}\"");
-        findings.push(Finding::by_default("verdict", verdict, expected));
+        mismatches.push(Mismatch::by_default("verdict", verdict, expected));
     }
     for (figure, (count, first)) in &bad_ends.unexpected {
         let actual = format!("{count} (the first: {first})");
-        findings.push(Finding::by_default(figure, actual, format!("0, unless [expect] has {figure}")));
+        mismatches.push(Mismatch::by_default(figure, actual, format!("0, unless [expect] has {figure}")));
     }
     for typo in &scenario.likely_typos {
         let expected = "a name that Hadoop reads".into();
-        findings.push(Finding::by_default("a Hadoop property", format!("misspelt ({typo})"), expected));
+        mismatches.push(Mismatch::by_default("a Hadoop property", format!("misspelt ({typo})"), expected));
     }
-    Ok(findings)
+    Ok(mismatches)
 }

@@ -1,6 +1,6 @@
 //! The results as JUnit XML. It has no times, so that the same input gives the same bytes.
 
-use super::{Checked, Tally};
+use super::{Checked, PassCounts};
 use crate::escape::{markup, without_folders};
 
 pub(super) const OPENING: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>";
@@ -23,7 +23,7 @@ fn test_case(checked: &Checked) -> String {
 }
 
 pub fn report(checked: &[Checked]) -> String {
-    let Tally { failed, errors, .. } = Tally::of(checked);
+    let PassCounts { failed, errors, .. } = PassCounts::of(checked);
     let suite = format!(r#"{SUITE_NAME} tests="{}" failures="{failed}" errors="{errors}""#, checked.len());
     let cases: String = checked.iter().map(test_case).collect();
     format!("{OPENING}\n<testsuites {suite}>\n  <testsuite {suite} skipped=\"0\">\n{cases}  </testsuite>\n{CLOSING}\n")

@@ -1,6 +1,6 @@
 //! The results as Markdown for a pull request: failures in the open, and passes folded away.
 
-use super::{Checked, Finding, Tally};
+use super::{Checked, Mismatch, PassCounts};
 use crate::escape::{printable_lines, without_folders};
 
 pub(super) const OPENING: &str = "### yarnsim check: ";
@@ -8,7 +8,7 @@ const NOTE: &str = "Note: ";
 const REPEAT_HEADING: &str = "To repeat them:";
 
 /// A moved baseline breaks most figures of a run at once, and the first few tell the story.
-const MOST_FINDINGS: usize = 8;
+const MAX_MISMATCHES: usize = 8;
 
 fn backticks_for(text: &str, least: usize) -> String {
     "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(least, usize::max))
@@ -36,13 +36,13 @@ pub fn report(checked: &[Checked], advice: Option<&str>) -> String {
     for checked in checked {
         let name = cell(&checked.case.name_in_reports());
         match &checked.result {
-            Ok(judged) if judged.findings.is_empty() => passes.push(format!("| {name} | {} |\n", judged.extent())),
+            Ok(judged) if judged.mismatches.is_empty() => passes.push(format!("| {name} | {} |\n", judged.extent())),
             Ok(judged) => {
-                for Finding { source, figure, actual, expected } in judged.findings.iter().take(MOST_FINDINGS) {
+                for Mismatch { source, figure, actual, expected } in judged.mismatches.iter().take(MAX_MISMATCHES) {
                     let cells = [figure, actual, expected, source].map(|text| cell(text));
                     failures.push(format!("| {name} | {} |\n", cells.join(" | ")));
                 }
-                let rest = judged.findings.len().saturating_sub(MOST_FINDINGS);
+                let rest = judged.mismatches.len().saturating_sub(MAX_MISMATCHES);
                 if rest > 0 {
                     failures.push(format!("| {name} | and {rest} more | | | |\n"));
                 }
@@ -50,7 +50,7 @@ pub fn report(checked: &[Checked], advice: Option<&str>) -> String {
             Err(_) => errors.push(format!("| {name} | {} |\n", cell(&checked.problems_in_reports().concat()))),
         }
     }
-    let mut text = format!("{OPENING}{}\n\n", Tally::of(checked));
+    let mut text = format!("{OPENING}{}\n\n", PassCounts::of(checked));
     text += &table(&["Failed", "Figure", "Actual", "Expected", "Source"], &failures);
     if let Some(advice) = advice {
         text += &format!("{NOTE}{}\n\n", cell(advice));

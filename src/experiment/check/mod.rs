@@ -9,7 +9,7 @@ mod own_files;
 
 pub use baseline::Baseline;
 pub use find::{Case, Found, find, has_scenario_ending};
-pub use judge::Finding;
+pub use judge::Mismatch;
 pub use own_files::is_report;
 
 use super::{run, without_panic};
@@ -50,7 +50,7 @@ pub struct Judged {
     /// One of them is beyond its tolerance.
     pub has_moved: bool,
     seeds: u64,
-    pub findings: Vec<Finding>,
+    pub mismatches: Vec<Mismatch>,
     /// What a baseline keeps of the run.
     figures: Figures,
 }
@@ -71,13 +71,13 @@ impl Checked {
     }
 
     pub fn has_passed(&self) -> bool {
-        self.result.as_ref().is_ok_and(|judged| judged.findings.is_empty())
+        self.result.as_ref().is_ok_and(|judged| judged.mismatches.is_empty())
     }
 
     /// What is wrong, one thing each.
     pub fn problems(&self) -> Vec<String> {
         match &self.result {
-            Ok(judged) => judged.findings.iter().map(Finding::to_string).collect(),
+            Ok(judged) => judged.mismatches.iter().map(Mismatch::to_string).collect(),
             Err(error) => vec![error.to_string()],
         }
     }
@@ -111,21 +111,21 @@ fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-pub struct Tally {
+pub struct PassCounts {
     pub passed: usize,
     pub failed: usize,
     pub errors: usize,
 }
 
-impl Tally {
-    pub fn of(checked: &[Checked]) -> Tally {
+impl PassCounts {
+    pub fn of(checked: &[Checked]) -> PassCounts {
         let passed = checked.iter().filter(|checked| checked.has_passed()).count();
         let errors = checked.iter().filter(|checked| checked.result.is_err()).count();
-        Tally { passed, failed: checked.len() - passed - errors, errors }
+        PassCounts { passed, failed: checked.len() - passed - errors, errors }
     }
 }
 
-impl std::fmt::Display for Tally {
+impl std::fmt::Display for PassCounts {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{} passed, {} failed", self.passed, self.failed)?;
         if self.errors > 0 { write!(f, ", {} could not be checked", self.errors) } else { Ok(()) }
@@ -179,19 +179,19 @@ impl Checker<'_> {
             return Err(nothing_to_check(&format!("{section}, or use --baseline")));
         }
         run::check_expectation_keys(scenario)?;
-        let (all, findings) = self.run(scenario)?;
+        let (all, mismatches) = self.run(scenario)?;
         let figures = baseline::kept(&all, &scenario.tolerance);
         if expectations == 0 && figures.is_empty() {
             return Err(nothing_to_check("[tolerance] allows any value of every figure"));
         }
-        let mut judged = Judged { expectations, seeds: self.seeds, findings, figures, ..Judged::default() };
+        let mut judged = Judged { expectations, seeds: self.seeds, mismatches, figures, ..Judged::default() };
         if let Some(baseline) = self.baseline.filter(|_| !self.is_updating) {
             baseline.compare(case, &all, &scenario.tolerance, &mut judged);
         }
         Ok(judged)
     }
 
-    /// Leaves the findings of the first seed that fails in `judged`, and that seed in `overrides`, for the command that
+    /// Leaves the mismatches of the first seed that fails in `judged`, and that seed in `overrides`, for the command that
     /// repeats the failure.
     fn run_later_seeds(&self, case: &Case, first: u64, judged: &mut Judged, overrides: &mut Overrides) -> Result<()> {
         let last = first.checked_add(self.seeds - 1).ok_or_else(|| {
@@ -204,41 +204,41 @@ impl Checker<'_> {
         };
         let later: Vec<_> = (first + 1..=last).into_par_iter().map(|seed| (seed, run(seed))).collect();
 
-        let mut failing = if judged.findings.is_empty() { Vec::new() } else { vec![first] };
-        for (seed, findings) in later {
-            let findings = findings.inspect_err(|_| overrides.seed = Some(seed))?;
-            if findings.is_empty() {
+        let mut failing = if judged.mismatches.is_empty() { Vec::new() } else { vec![first] };
+        for (seed, mismatches) in later {
+            let mismatches = mismatches.inspect_err(|_| overrides.seed = Some(seed))?;
+            if mismatches.is_empty() {
                 continue;
             }
             if failing.is_empty() {
-                judged.findings = findings;
+                judged.mismatches = mismatches;
             }
             failing.push(seed);
         }
         if let Some(&seed) = failing.first() {
             overrides.seed = Some(seed);
-            judged.findings.insert(0, failing_seeds(&failing, self.seeds));
+            judged.mismatches.insert(0, failing_seeds(&failing, self.seeds));
         }
         Ok(())
     }
 
     /// The run's figures, and what is wrong with them.
-    fn run(&self, scenario: &Scenario) -> Result<(Figures, Vec<Finding>)> {
+    fn run(&self, scenario: &Scenario) -> Result<(Figures, Vec<Mismatch>)> {
         let mode = Mode { audit: self.audit, ..Mode::default() };
         let mut bad_ends = BadEnds::new(scenario);
         let report = run::run(scenario, self.policies, mode, &mut bad_ends)?;
         let figures = scenario::figures(&serde_json::json!(report.summary));
-        let findings = judge::against_expectations(scenario, &report, &bad_ends)?;
-        Ok((figures, findings))
+        let mismatches = judge::against_expectations(scenario, &report, &bad_ends)?;
+        Ok((figures, mismatches))
     }
 }
 
-fn failing_seeds(failing: &[u64], seeds: u64) -> Finding {
+fn failing_seeds(failing: &[u64], seeds: u64) -> Mismatch {
     let mut named: Vec<String> = failing.iter().take(MAX_SEEDS_NAMED).map(u64::to_string).collect();
     if failing.len() > MAX_SEEDS_NAMED {
         named.push("...".into());
     }
-    Finding {
+    Mismatch {
         source: format!("--seeds {seeds}"),
         figure: "the number of seeds that fail".into(),
         actual: format!("{} (seed {})", failing.len(), named.join(", ")),

@@ -71,7 +71,7 @@ fn split(list: &str) -> Result<Vec<String>, &'static str> {
     let mut characters = list.char_indices();
     while let Some((at, character)) = characters.next() {
         match (quote, character) {
-            (Some('"'), '\\') => drop(characters.next()),
+            (Some('"'), '\\') => _ = characters.next(),
             (Some(open), _) if open == character => quote = None,
             (Some(_), _) => {}
             // In the middle of bare text, it is an apostrophe.

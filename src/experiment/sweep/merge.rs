@@ -1,16 +1,16 @@
 //! Joins shards into the folder that one sweep would have left.
 
-use super::plan::{Plan, Shard};
+use super::plan::{Shard, SweepPlan};
 use super::saved::{PLAN, Saved};
-use super::store::{Finished, SUCCESSOR, Store, has_successor};
+use super::store::{FinishedSweep, SUCCESSOR, Store, has_successor};
 use crate::model::error::{Error, Result};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-const MOST_NAMED: usize = 20;
+const MAX_NAMED: usize = 20;
 
 /// With `is_partial`, shards and runs may be missing.
-pub fn merge(dirs: &[PathBuf], out: &Path, fresh: bool, is_partial: bool) -> Result<Finished> {
+pub fn merge(dirs: &[PathBuf], out: &Path, fresh: bool, is_partial: bool) -> Result<FinishedSweep> {
     let open = |dir: &PathBuf| {
         let complaint = || Error::Input(format!("{} is not the folder of a shard: it has no {PLAN}", dir.display()));
         Saved::find(dir)?.ok_or_else(complaint)
@@ -18,8 +18,8 @@ pub fn merge(dirs: &[PathBuf], out: &Path, fresh: bool, is_partial: bool) -> Res
     let shards = dirs.iter().map(open).collect::<Result<Vec<_>>>()?;
     let mut problems = problems(&shards, is_partial);
     if !problems.is_empty() {
-        if problems.len() > MOST_NAMED {
-            let more = problems.split_off(MOST_NAMED).len();
+        if problems.len() > MAX_NAMED {
+            let more = problems.split_off(MAX_NAMED).len();
             problems.push(format!("and {more} more"));
         }
         return Err(Error::Input(format!("these shards do not make one sweep:\n  {}", problems.join("\n  "))));
@@ -28,7 +28,7 @@ pub fn merge(dirs: &[PathBuf], out: &Path, fresh: bool, is_partial: bool) -> Res
     if let Some(dir) = dirs.iter().find(is_out) {
         return Err(Error::Input(format!("{} is one of the shards; choose another --out", dir.display())));
     }
-    let store = Store::open(out, Plan { shard: None, ..shards[0].plan.clone() }, fresh)?;
+    let store = Store::open(out, SweepPlan { shard: None, ..shards[0].plan.clone() }, fresh)?;
     let mut ended = Vec::new();
     for shard in &shards {
         for run in shard.ended_runs() {
@@ -63,7 +63,7 @@ fn problems(shards: &[Saved], is_partial: bool) -> Vec<String> {
             if lacking > 0 {
                 problems.push(format!("{dir} lacks {lacking} of its {all} runs; {advice}, or add --partial"));
             } else if count > 1 && has_successor(&shard.dir) {
-                // Its finished runs may be of an older policy than those of the other shards.
+                // The shard's finished runs may be of an older policy than those of the other shards.
                 problems.push(format!("{dir} is being made again, in {SUCCESSOR}; {advice}"));
             }
         }

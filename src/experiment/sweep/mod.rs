@@ -11,7 +11,7 @@ pub use axis::Axis;
 pub use merge::merge;
 pub use plan::{Command, Shard};
 pub use saved::{PLAN, Results, is_stored};
-pub use store::{Finished, Store};
+pub use store::{FinishedSweep, Store};
 
 use super::manifest::{InputFile, input_files};
 use super::run;
@@ -25,9 +25,9 @@ use crate::rm::policy::built_in::Policies;
 use crate::scenario::{self, Overrides, Scenario};
 use crate::sim::Mode;
 use indexmap::{IndexMap, IndexSet};
-use plan::{Plan, RunId};
+use plan::{RunId, SweepPlan};
 use rayon::prelude::*;
-use saved::{Failure, Outcome, Saved};
+use saved::{Failure, RunResult, Saved};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -51,9 +51,9 @@ pub struct Request<'a> {
 /// A sweep whose variants are known to load.
 pub struct Sweep<'a> {
     request: Request<'a>,
-    pub plan: Plan,
+    pub plan: SweepPlan,
     pub warnings: IndexSet<String>,
-    /// The hash that each file had then.
+    /// The hash that each input file had when the variants were loaded.
     hashes: IndexMap<String, String>,
     /// The variants whose policy is a command. What a command imports or reads is unknown, so it may have changed.
     command_variants: BTreeSet<usize>,
@@ -111,7 +111,7 @@ impl<'a> Sweep<'a> {
     /// Loads the variants, on the current thread pool, so that a mistake in any is found before a run starts.
     pub fn prepare(request: Request<'a>) -> Result<Sweep<'a>> {
         request.check()?;
-        let plan = Plan {
+        let plan = SweepPlan {
             format_version: plan::FORMAT_VERSION,
             yarnsim_version: env!("CARGO_PKG_VERSION").into(),
             command: request.command,
@@ -183,7 +183,9 @@ impl<'a> Sweep<'a> {
 
     fn load(&self, variant: usize, seed: Option<u64>) -> Result<Scenario> {
         let mut overrides = Overrides { seed, ..self.request.overrides.clone() };
-        self.plan.settings(variant).for_each(|(axis, value)| axis.apply(value, &mut overrides));
+        for (axis, value) in self.plan.settings(variant) {
+            axis.apply(value, &mut overrides);
+        }
         let policies = self.request.policies;
         // The parameters are meant for those of the compared policies that take any.
         let mut compared =
@@ -201,7 +203,7 @@ impl<'a> Sweep<'a> {
     pub fn finished_by_other_version(&self, dir: &Path) -> Result<Option<(String, Results)>> {
         let Some(saved) = Saved::find(dir)? else { return Ok(None) };
         let version = saved.plan.yarnsim_version.clone();
-        let same_then = Plan { yarnsim_version: version.clone(), ..self.plan.clone() };
+        let same_then = SweepPlan { yarnsim_version: version.clone(), ..self.plan.clone() };
         let is_same = store::obstacle(&same_then, &saved.plan).is_none() && same_then.seeds == saved.plan.seeds;
         let may_have_changed = self.has_own_policy && !self.request.trusts_policies;
         let is_finished = || saved.ended_runs() == saved.plan.runs() && !store::has_successor(dir);
@@ -251,7 +253,7 @@ impl<'a> Sweep<'a> {
         })
     }
 
-    fn outcome(&self, run: RunId) -> Outcome {
+    fn outcome(&self, run: RunId) -> RunResult {
         let measured = super::without_panic(|| self.measure(run));
         measured.map_err(|error| Failure { message: error.to_string(), is_fault: !matches!(error, Error::Input(_)) })
     }

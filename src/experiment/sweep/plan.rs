@@ -12,17 +12,17 @@ use std::str::FromStr;
 /// Of `sweep.json` and of the runs' files.
 pub const FORMAT_VERSION: u32 = 1;
 
-const MOST_VARIANTS: u128 = 10_000;
-const MOST_RUNS: u128 = 100_000;
+const MAX_VARIANTS: u128 = 10_000;
+const MAX_RUNS: u128 = 100_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Plan {
+pub struct SweepPlan {
     pub format_version: u32,
     pub yarnsim_version: String,
     pub command: Command,
     pub name: String,
     pub axes: Vec<Axis>,
-    /// Those that change every run, but for the ones that name files.
+    /// The options that apply to every run, except those that name files.
     pub options: Vec<String>,
     /// Known by their contents alone, since shards may run where the paths differ.
     pub inputs: Vec<InputFile>,
@@ -54,7 +54,7 @@ impl FromStr for Shard {
     fn from_str(text: &str) -> Result<Shard, String> {
         let numbers = text.split_once('/').and_then(|(a, b)| a.trim().parse().ok().zip(b.trim().parse().ok()));
         match numbers.ok_or("write I/N, such as 0/4")? {
-            (_, count) if !(1..=MOST_RUNS).contains(&u128::from(count)) => Err(format!("N is from 1 to {MOST_RUNS}")),
+            (_, count) if !(1..=MAX_RUNS).contains(&u128::from(count)) => Err(format!("N is from 1 to {MAX_RUNS}")),
             (index, count) if index >= count => {
                 Err(format!("shards count from 0, so the last is {}/{count}", count - 1))
             }
@@ -89,16 +89,16 @@ pub struct RunId {
     pub seed: u64,
 }
 
-impl Plan {
+impl SweepPlan {
     /// Has to pass before anything is counted.
     pub fn check_size(&self) -> Result<()> {
         let variants = self.axes.iter().fold(1_u128, |product, axis| product.saturating_mul(axis.values.len() as u128));
         let runs = variants.saturating_mul(self.seeds.into());
-        let refusal = if variants > MOST_VARIANTS {
+        let refusal = if variants > MAX_VARIANTS {
             let lengths: Vec<String> = self.axes.iter().map(|axis| axis.values.len().to_string()).collect();
-            format!("{} values make more than the {MOST_VARIANTS} variants that a sweep may have", lengths.join(" x "))
-        } else if !(1..=MOST_RUNS).contains(&runs) {
-            format!("{variants} variants x {} seeds make {runs} runs, and a sweep has 1 to {MOST_RUNS}", self.seeds)
+            format!("{} values make more than the {MAX_VARIANTS} variants that a sweep may have", lengths.join(" x "))
+        } else if !(1..=MAX_RUNS).contains(&runs) {
+            format!("{variants} variants x {} seeds make {runs} runs, and a sweep has 1 to {MAX_RUNS}", self.seeds)
         } else if self.first_seed.checked_add(self.seeds - 1).is_none() {
             format!("{} seeds from {} pass the largest seed; choose a smaller --seed", self.seeds, self.first_seed)
         } else {
@@ -132,7 +132,7 @@ impl Plan {
         self.settings(variant).map(|(axis, value)| format!("{}={value}", axis.key)).collect::<Vec<_>>().join(" ")
     }
 
-    /// Those of the shard, by variant and then by seed. They are dealt out in turn, so slow variants are shared.
+    /// The shard's runs, by variant and then by seed. Runs are dealt out in turn, so slow variants are shared.
     pub fn runs(&self) -> Vec<RunId> {
         let Shard { index, count } = self.shard.unwrap_or(Shard { index: 0, count: 1 });
         let of_variant = |variant| (0..self.seeds).map(move |offset| RunId { variant, seed: self.first_seed + offset });
@@ -152,11 +152,11 @@ impl Plan {
     }
 
     /// Why `other`, which the sentence calls "it", is not the same sweep. The number of seeds and the shard may differ.
-    pub fn mismatch(&self, other: &Plan) -> Option<String> {
-        let varied = |plan: &Plan| {
+    pub fn mismatch(&self, other: &SweepPlan) -> Option<String> {
+        let varied = |plan: &SweepPlan| {
             plan.axes.iter().map(|axis| format!("{}={}", axis.key, axis.values.join(","))).collect::<Vec<_>>().join(" ")
         };
-        let options = |plan: &Plan| if plan.options.is_empty() { "none".into() } else { plan.options.join(" ") };
+        let options = |plan: &SweepPlan| if plan.options.is_empty() { "none".into() } else { plan.options.join(" ") };
         let mut inputs = self.inputs.iter().zip(&other.inputs);
         if self.yarnsim_version != other.yarnsim_version {
             Some(format!("it was run by yarnsim {}, not {}", other.yarnsim_version, self.yarnsim_version))
@@ -165,9 +165,10 @@ impl Plan {
         } else if self.options != other.options {
             Some(format!("its options are {}, not {}", options(other), options(self)))
         } else if let Some((own, its)) = inputs.find(|(own, its)| own.sha256 != its.sha256) {
-            Some(match own.path == its.path {
-                true => format!("{} has changed between the two", own.path),
-                false => format!("it read {}, which differs from {}", its.path, own.path),
+            Some(if own.path == its.path {
+                format!("{} has changed between the two", own.path)
+            } else {
+                format!("it read {}, which differs from {}", its.path, own.path)
             })
         } else if self.inputs.len() != other.inputs.len() {
             Some(format!("it read {} files, not {}", other.inputs.len(), self.inputs.len()))

@@ -1,6 +1,6 @@
 //! Reads what a sweep has kept: its plan, and a file for each run that has ended.
 
-use super::plan::{FORMAT_VERSION, Plan, RunId};
+use super::plan::{FORMAT_VERSION, RunId, SweepPlan};
 use crate::comparison::{Comparison, Measured, Runs};
 use crate::experiment::stored;
 use crate::model::error::{Error, Result};
@@ -17,7 +17,7 @@ pub struct Failure {
     pub is_fault: bool,
 }
 
-pub type Outcome = Result<Measured, Failure>;
+pub type RunResult = Result<Measured, Failure>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
@@ -27,7 +27,7 @@ pub struct Record {
     /// The hash of the executable that made the run, and so of the policies that are compiled into it.
     pub executable: Option<String>,
     pub run: RunId,
-    pub outcome: Outcome,
+    pub outcome: RunResult,
 }
 
 pub fn file_name(run: RunId) -> String {
@@ -41,7 +41,7 @@ pub fn is_stored(file: &Path) -> bool {
     file.ends_with(PLAN) && read_plan(file).is_ok() || is_in_runs() && read_record(file).is_ok()
 }
 
-fn read_plan(path: &Path) -> Result<Plan> {
+fn read_plan(path: &Path) -> Result<SweepPlan> {
     stored::read(path, "the plan of a sweep", FORMAT_VERSION)
 }
 
@@ -52,12 +52,12 @@ fn read_record(path: &Path) -> Result<Record> {
 /// A sweep's folder, for reading.
 pub struct Saved {
     pub dir: PathBuf,
-    pub plan: Plan,
+    pub plan: SweepPlan,
     pub digest: String,
 }
 
 impl Saved {
-    pub fn new(dir: &Path, plan: Plan) -> Saved {
+    pub fn new(dir: &Path, plan: SweepPlan) -> Saved {
         Saved { dir: dir.into(), digest: plan.digest(), plan }
     }
 
@@ -76,7 +76,7 @@ impl Saved {
         self.dir.join(file_name(run)).exists()
     }
 
-    /// Those of the plan's runs that have ended.
+    /// The plan's runs that have ended.
     pub fn ended_runs(&self) -> Vec<RunId> {
         self.plan.runs().into_iter().filter(|&run| self.has(run)).collect()
     }
@@ -102,7 +102,7 @@ pub struct Results {
 
 impl Results {
     /// The results come from the files alone, so they cannot depend on who made those, or when.
-    pub fn read(plan: &Plan, ended: &[RunId], record: impl Fn(RunId) -> Result<Record>) -> Result<Results> {
+    pub fn read(plan: &SweepPlan, ended: &[RunId], record: impl Fn(RunId) -> Result<Record>) -> Result<Results> {
         let keys = plan.axes.iter().map(|axis| axis.key.clone()).collect();
         let mut runs = Runs::new(keys, (0..plan.variant_count()).map(|variant| plan.values(variant)).collect());
         let mut failures = Vec::new();

@@ -1,7 +1,7 @@
 //! Writes a sweep's folder. A finished sweep stays as it is until its successor is complete.
 
-use super::plan::{Command, FORMAT_VERSION, Plan, RunId};
-use super::saved::{Outcome, PLAN, Record, Results, Saved, file_name};
+use super::plan::{Command, FORMAT_VERSION, RunId, SweepPlan};
+use super::saved::{PLAN, Record, Results, RunResult, Saved, file_name};
 use crate::escape::shell_word;
 use crate::model::error::{Error, Result};
 use crate::output::SweepFolder;
@@ -26,7 +26,7 @@ struct Predecessor {
     shares_runs: bool,
 }
 
-pub struct Finished {
+pub struct FinishedSweep {
     pub results: Results,
     /// Where the results are.
     pub dir: PathBuf,
@@ -36,7 +36,7 @@ pub struct Finished {
 
 impl Store {
     /// Keeps the runs that the same sweep left in `dir`, unless it is to start `fresh`.
-    pub fn open(dir: &Path, plan: Plan, fresh: bool) -> Result<Store> {
+    pub fn open(dir: &Path, plan: SweepPlan, fresh: bool) -> Result<Store> {
         let earlier = match Saved::find(dir)? {
             Some(earlier) if SweepFolder::is_finished(dir) => earlier,
             unfinished => return Store::resume(dir, plan, unfinished, fresh),
@@ -57,7 +57,7 @@ impl Store {
         Ok(Store { predecessor: Some(Predecessor { saved: earlier, folder, shares_runs }), ..store })
     }
 
-    fn resume(dir: &Path, plan: Plan, earlier: Option<Saved>, fresh: bool) -> Result<Store> {
+    fn resume(dir: &Path, plan: SweepPlan, earlier: Option<Saved>, fresh: bool) -> Result<Store> {
         let saved = Saved::new(dir, plan);
         match &earlier {
             Some(earlier) if !fresh => refuse_if_different(&saved.plan, earlier)?,
@@ -96,7 +96,7 @@ impl Store {
         holder.has(run).then(|| holder.record(run))
     }
 
-    pub fn save(&self, run: RunId, executable: Option<String>, outcome: Outcome) -> Result<()> {
+    pub fn save(&self, run: RunId, executable: Option<String>, outcome: RunResult) -> Result<()> {
         let sweep = self.saved.digest.clone();
         let record = Record { format_version: FORMAT_VERSION, sweep, executable, run, outcome };
         self.folder.save(&file_name(run), format!("{}\n", serde_json::json!(record)).as_bytes())
@@ -110,7 +110,7 @@ impl Store {
     }
 
     /// Writes the tables of the runs that have ended.
-    pub fn finish(mut self, ended: &[RunId]) -> Result<Finished> {
+    pub fn finish(mut self, ended: &[RunId]) -> Result<FinishedSweep> {
         let results = Results::read(&self.saved.plan, ended, |run| self.holder(run).record(run))?;
         let plan = serde_json::json!(self.saved.plan);
         let is_partial = ended.len() < self.saved.plan.runs().len();
@@ -120,7 +120,7 @@ impl Store {
         };
         let Some(mut earlier) = earlier else {
             self.folder.finish(&results.runs, results.comparison.as_ref(), &plan)?;
-            return Ok(Finished { results, dir: self.saved.dir, spared });
+            return Ok(FinishedSweep { results, dir: self.saved.dir, spared });
         };
 
         // The tables go first, since they are what a full disk can stop. The rest is only moved.
@@ -132,7 +132,7 @@ impl Store {
             earlier.folder.take_from(&self.folder, &name)?;
         }
         self.folder.remove_if_empty();
-        Ok(Finished { results, dir: earlier.saved.dir, spared: None })
+        Ok(FinishedSweep { results, dir: earlier.saved.dir, spared: None })
     }
 }
 
@@ -140,7 +140,7 @@ pub fn has_successor(dir: &Path) -> bool {
     dir.join(SUCCESSOR).join(PLAN).exists()
 }
 
-fn refuse_if_different(plan: &Plan, earlier: &Saved) -> Result<()> {
+fn refuse_if_different(plan: &SweepPlan, earlier: &Saved) -> Result<()> {
     let Some(why) = obstacle(plan, &earlier.plan) else { return Ok(()) };
     let mut message = format!("{} holds a different sweep: {why}; ", earlier.dir.display());
     if plan.yarnsim_version != earlier.plan.yarnsim_version {
@@ -155,8 +155,8 @@ fn refuse_if_different(plan: &Plan, earlier: &Saved) -> Result<()> {
 }
 
 /// A whole sweep may gain seeds. A shard may not, since its share of the runs would change.
-pub fn obstacle(plan: &Plan, earlier: &Plan) -> Option<String> {
-    let part = |plan: &Plan| plan.shard.map_or("the whole sweep".into(), |shard| format!("shard {shard}"));
+pub fn obstacle(plan: &SweepPlan, earlier: &SweepPlan) -> Option<String> {
+    let part = |plan: &SweepPlan| plan.shard.map_or("the whole sweep".into(), |shard| format!("shard {shard}"));
     plan.mismatch(earlier).or_else(|| {
         if plan.shard != earlier.shard {
             Some(format!("it is {}, not {}", part(earlier), part(plan)))

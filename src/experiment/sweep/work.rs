@@ -7,9 +7,9 @@ use crate::scenario::Scenario;
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
-/// What is random shows in the first of many.
-const MOST_APPS: usize = 100_000;
-const MOST_TASKS: u64 = 16;
+/// Whatever is random shows in the first applications and tasks, so the rest are not read.
+const MAX_APPS: usize = 100_000;
+const MAX_TASKS: u64 = 16;
 
 const SIDES: [&str; 6] = [
     "which applications come",
@@ -25,7 +25,7 @@ fn describe(app: &AppSpec, seed: u64) -> [String; 6] {
     let sizes: Vec<_> = app.stages.iter().map(|stage| (stage.tasks, stage.size)).collect();
     let durations = app.stages.iter().flat_map(|stage| {
         let durations = Durations::new(seed, app, stage);
-        (0..stage.tasks.min(MOST_TASKS)).map(move |task| durations.of(task))
+        (0..stage.tasks.min(MAX_TASKS)).map(move |task| durations.of(task))
     });
     [
         String::new(),
@@ -40,7 +40,7 @@ fn describe(app: &AppSpec, seed: u64) -> [String; 6] {
 /// A digest of each side of the applications, and the names of whatever else is drawn.
 pub fn survey(scenario: &Scenario) -> Result<(IndexMap<String, String>, Vec<String>)> {
     let (setup, mut sums, mut has_blocks, mut has_gangs) = (&scenario.setup, [0_u64; SIDES.len()], false, false);
-    for app in scenario.apps()?.take(MOST_APPS) {
+    for app in scenario.apps()?.take(MAX_APPS) {
         let app = app?;
         has_blocks |= matches!(app.master.kind, Kind::MapReduce(_));
         has_gangs |= app.has_gangs() && app.master.gang_timeout.is_some();

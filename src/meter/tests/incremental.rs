@@ -53,7 +53,9 @@ fn entitlements_do_not_depend_on_how_the_demands_came_about() {
             }
             kept.refresh(&mut |_, _| {});
             let mut anew = fresh();
-            leaves.iter().zip(&demands).for_each(|(&leaf, &demand)| anew.set_demand(leaf, demand));
+            for (&leaf, &demand) in leaves.iter().zip(&demands) {
+                anew.set_demand(leaf, demand);
+            }
             anew.refresh(&mut |_, _| {});
             for &leaf in &leaves {
                 assert_eq!(kept.of(leaf).entitled, anew.of(leaf).entitled, "{leaf} with {demands:?}");

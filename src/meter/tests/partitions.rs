@@ -14,7 +14,9 @@ fn labelled(exclusive: bool) -> Setup {
     let mut setup = cluster(100, &[("a", 50.0), ("b", 50.0)]);
     setup.partitions.push(Partition { label: "gpu".into(), exclusive });
     setup.nodes.push(NodeSpec { partition: GPU, capacity: Resource::new(20 * 1024, 100), ..setup.nodes[0] });
-    setup.queues.iter_mut().for_each(|queue| queue.shares.push(PartitionShare::percent(100.0)));
+    for queue in &mut setup.queues {
+        queue.shares.push(PartitionShare::percent(100.0));
+    }
     setup.queues[1].shares[GPU] = PartitionShare { accessible: false, ..PartitionShare::percent(0.0) };
     setup
 }
@@ -40,7 +42,7 @@ fn plenty_in_one_partition_does_not_make_up_for_want_in_another() {
     // Only an unlabelled node is large enough for this one.
     script.start("b", "cy", 1, gb(21));
     let report = script.at(10).report();
-    // It has none of its 20 GB of gpu nodes, out of 120 GB in all.
+    // The queue has none of its 20 GB of gpu nodes, out of 120 GB in all.
     assert_eq!(report.summary.cluster.fairness_deviation, Some(20.0 / 120.0));
     assert_eq!(report.summary.cluster.reclaim_max_s, 10.0);
     assert!(report.notes[0].starts_with("root.b on gpu nodes was starved for 10s"), "{:?}", report.notes);

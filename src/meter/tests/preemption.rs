@@ -71,7 +71,9 @@ fn over_preemption_is_what_was_freed_beyond_the_need() {
 
 fn first_note(change: impl FnOnce(&mut Setup), dampers: &[(u64, Damper)]) -> String {
     let (mut script, ..) = starve(2, change);
-    dampers.iter().for_each(|&(at, damper)| script.at(at).decide(Decision::HeldBack(Some(damper))));
+    for &(at, damper) in dampers.iter() {
+        script.at(at).decide(Decision::HeldBack(Some(damper)));
+    }
     script.at(70).report().notes.remove(0)
 }
 

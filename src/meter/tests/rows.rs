@@ -67,7 +67,9 @@ fn each_warning_has_a_row_with_what_came_of_it() {
     let mut script = Script::new(cluster(10, &[("a", 100.0)]));
     let app = script.start("a", "ann", 7, gb(1));
     let tasks = script.run(app, 7, gb(1));
-    tasks[..6].iter().for_each(|&task| script.at(10).warn(task));
+    for &task in tasks[..6].iter() {
+        script.at(10).warn(task);
+    }
     script.at(12).exit(tasks[0], Outcome::Released, &[]);
     script.exit(tasks[6], Outcome::Released, &[]);
     script.at(13).exit(tasks[1], Outcome::Finished, &[]);

@@ -120,7 +120,9 @@ impl Script {
         };
         change(&mut spec);
         self.tell(Fact::Submitted { app, spec: Arc::new(spec) });
-        queue.inspect(|&queue| self.decide(Decision::Accepted { app, queue }));
+        if let Some(queue) = queue {
+            self.decide(Decision::Accepted { app, queue });
+        }
         app
     }
 
@@ -199,7 +201,9 @@ impl Script {
     }
 
     pub fn preempt(&mut self, containers: &[ContainerId]) {
-        containers.iter().for_each(|&container| self.kill(container, KillCause::Preempted, &[]));
+        for &container in containers.iter() {
+            self.kill(container, KillCause::Preempted, &[]);
+        }
     }
 
     pub fn exit(&mut self, container: ContainerId, outcome: Outcome, account: &[(u64, Effort)]) {
@@ -248,7 +252,9 @@ pub fn reclaim_half(change: impl FnOnce(&mut Setup)) -> Script {
     let a = script.start("a", "ann", 20, gb(10));
     let held = script.run(a, 10, gb(10));
     let b = script.at(100).start("b", "bob", 5, gb(10));
-    held[5..].iter().for_each(|&container| script.warn(container));
+    for &container in held[5..].iter() {
+        script.warn(container);
+    }
     script.at(115).preempt(&held[5..]);
     script.at(117).run(b, 5, gb(10));
     script.at(200);

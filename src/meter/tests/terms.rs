@@ -14,7 +14,9 @@ use crate::model::settings::{CalculatorKind, SchedulerKind, Setup};
 
 fn with_capacities(queues: &[(&str, Amount)]) -> Setup {
     let mut setup = cluster(100, &queues.iter().map(|queue| (queue.0, 0.0)).collect::<Vec<_>>());
-    setup.queues[1..].iter_mut().zip(queues).for_each(|(settings, queue)| settings.shares[0].capacity = queue.1);
+    for (settings, queue) in setup.queues[1..].iter_mut().zip(queues) {
+        settings.shares[0].capacity = queue.1;
+    }
     setup
 }
 
@@ -78,10 +80,14 @@ fn a_dynamic_queue_has_no_weight_until_it_is_created() {
 fn a_managed_parent_guarantees_its_template_to_the_first_comers() {
     let mut setup = cluster(100, &[("u", 100.0), ("u.x", 40.0), ("u.y", 40.0), ("u.z", 40.0)]);
     setup.queues[1].auto_create = AutoCreate::Managed { fail_on_exceeding_parent_capacity: false };
-    setup.queues[2..].iter_mut().for_each(|queue| queue.is_dynamic = true);
+    for queue in &mut setup.queues[2..] {
+        queue.is_dynamic = true;
+    }
     assert_eq!(entitlements(setup.clone(), &[("u.z", 45), ("u.y", 45), ("u.x", 45)]), [10.0, 45.0, 45.0]);
     let mut script = Script::new(setup);
-    ["u.z", "u.x", "u.y"].into_iter().for_each(|queue| _ = script.start(queue, "ann", 1, gb(1)));
+    for queue in ["u.z", "u.x", "u.y"] {
+        script.start(queue, "ann", 1, gb(1));
+    }
     assert_eq!(guarantees(&mut script), [40.0, 0.0, 40.0]);
 }
 

@@ -108,7 +108,9 @@ fn provisional_work_goes_the_way_of_its_application() {
     for (state, class) in [finished, (Some(AppState::Failed), Class::FailureLoss), (None, Class::Unresolved)] {
         let (mut script, app, task) = warned_task(8);
         script.exit(task, Outcome::Finished, &[(10, Provisional)]);
-        state.inspect(|&state| script.end(app, state));
+        if let Some(state) = state {
+            script.end(app, state);
+        }
         assert_eq!(script.report().summary.ledger[&class], 40.0);
     }
 }

@@ -6,7 +6,7 @@ use crate::output::{printable, round_number, significant};
 use plotters::prelude::*;
 
 const TITLE: &str = "Difference from the baseline";
-const MOST_VARIANTS: usize = 25;
+const MAX_VARIANTS: usize = 25;
 const COLUMNS: usize = 3;
 const ROW_HEIGHT: u32 = 24;
 /// Of a panel: above its first row, and below its last.
@@ -14,7 +14,7 @@ const TOP: u32 = 48;
 const BOTTOM: u32 = 36;
 
 pub fn draw(comparison: &Comparison) -> Drawn<String> {
-    let shown = comparison.leading(MOST_VARIANTS);
+    let shown = comparison.leading(MAX_VARIANTS);
     let (baseline, others) = (shown[0], &shown[1..]);
     let metrics: Vec<&str> = comparison.differing_headlines().iter().map(|figure| figure.name).collect();
     if metrics.is_empty() {

@@ -7,7 +7,7 @@ use plotters::prelude::*;
 use std::ops::Range;
 
 const TITLE: &str = "Wasted work against fairness deviation";
-const MOST_NAMED: usize = 18;
+const MAX_NAMED: usize = 18;
 
 fn colour(variant: &Variant) -> RGBColor {
     if variant.is_on_front { DEEP_BLUE } else { GREY }
@@ -29,9 +29,11 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
         (a.0 - b.0).abs() < 0.02 * (across.end - across.start) && (a.1 - b.1).abs() < 0.03 * (up.end - up.start)
     };
     let (mut numbered, mut names) = (Line::new(), Vec::new());
-    for (variant, point) in comparison.leading(MOST_NAMED).into_iter().filter_map(|one| Some((one, position(one)?))) {
+    for (variant, point) in comparison.leading(MAX_NAMED).into_iter().filter_map(|one| Some((one, position(one)?))) {
         let index = numbered.iter().position(|&other| is_near(other, point)).unwrap_or(numbered.len());
-        numbered.extend((index == numbered.len()).then_some(point));
+        if index == numbered.len() {
+            numbered.push(point);
+        }
         names.push((colour(variant), format!("{}: {}", index + 1, canvas::short_label(variant))));
     }
     let subtitle: String = match comparison.seeds {

@@ -7,7 +7,7 @@ use crate::model::time::spell;
 use plotters::prelude::{Color, EmptyElement, Rectangle, TriangleMarker};
 
 const TITLE: &str = "Preemptions";
-const MOST_BINS: usize = 64;
+const MAX_BINS: usize = 64;
 
 /// How many of the history's intervals may make one bin.
 const ROUND_STRIDES: [usize; 4] = [1, 2, 3, 6];
@@ -17,7 +17,7 @@ pub fn draw(history: &History) -> Drawn<String> {
     if warned + killed == 0 || end == 0 {
         return canvas::draw_empty(TITLE, "No container was warned or preempted.");
     }
-    let stride = ROUND_STRIDES.into_iter().find(|stride| history.points.len() <= stride * MOST_BINS).unwrap_or(12);
+    let stride = ROUND_STRIDES.into_iter().find(|stride| history.points.len() <= stride * MAX_BINS).unwrap_or(12);
     let edges: Vec<&Point> = history.points.iter().step_by(stride).filter(|point| point.time < end).collect();
     let edges = [edges, vec![history.last()]].concat();
     let bins = || intervals(&edges);

@@ -8,7 +8,7 @@ use crate::model::time::seconds;
 use std::cmp::Reverse;
 
 const TITLE: &str = "Memory used and entitlement, by queue";
-const MOST_PANELS: usize = 12;
+const MAX_PANELS: usize = 12;
 const PANEL_HEIGHT: u32 = 200;
 
 struct Panel {
@@ -46,9 +46,9 @@ fn panels(history: &History) -> Vec<Panel> {
     let mut busy: Vec<usize> =
         (0..totals.len()).filter(|&leaf| totals[leaf].used + totals[leaf].entitled > 0).collect();
     let mut rest = Vec::new();
-    if busy.len() > MOST_PANELS {
+    if busy.len() > MAX_PANELS {
         busy.sort_by_key(|&leaf| Reverse((totals[leaf].fairness.missing, totals[leaf].used)));
-        rest = busy.split_off(MOST_PANELS - 1);
+        rest = busy.split_off(MAX_PANELS - 1);
     }
     let rest = (!rest.is_empty())
         .then(|| Panel { caption: format!("{} others, which missed less", rest.len()), leaves: rest });

@@ -9,7 +9,7 @@ use crate::output::round_number;
 const TITLE: &str = "Wasted work, cumulative";
 
 /// Above this many GB-seconds, the axis is in GB-hours.
-const MOST_GB_SECONDS: f64 = 100_000.0;
+const MAX_GB_SECONDS: f64 = 100_000.0;
 
 pub fn draw(history: &History) -> Drawn<String> {
     let causes = |point: &Point| [point.wasted.kill, point.wasted.release, point.wasted.cascade];
@@ -17,7 +17,7 @@ pub fn draw(history: &History) -> Drawn<String> {
     if total == 0.0 {
         return canvas::draw_empty(TITLE, "No work was lost to preemption.");
     }
-    let (label, unit) = if total > MOST_GB_SECONDS { ("GB-hours", 3600.0) } else { ("GB-seconds", 1.0) };
+    let (label, unit) = if total > MAX_GB_SECONDS { ("GB-hours", 3600.0) } else { ("GB-seconds", 1.0) };
     let layers = [(DEEP_BLUE, "killed tasks"), (SKY_BLUE, "releases and checkpoints"), (ORANGE, "preempted AMs")];
     let subtitle = format!("{} {label} in all, each loss counted when it became certain.", round_number(total / unit));
     let legend = layers.map(|(colour, name)| (Mark::Fill(colour), name));

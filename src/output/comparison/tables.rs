@@ -6,13 +6,13 @@ use crate::output::tables::TableWriter;
 use std::fs::File;
 use std::io;
 
-struct Table(TableWriter<File>);
+struct VariantTable(TableWriter<File>);
 
-impl Table {
-    fn new<'a>(file: File, keys: &'a [String], columns: impl Iterator<Item = &'a str>) -> io::Result<Table> {
+impl VariantTable {
+    fn new<'a>(file: File, keys: &'a [String], columns: impl Iterator<Item = &'a str>) -> io::Result<VariantTable> {
         let mut writer = TableWriter::new(file);
         writer.write(keys.iter().map(String::as_str).chain(columns).map(Cell::Text))?;
-        Ok(Table(writer))
+        Ok(VariantTable(writer))
     }
 
     fn row<'a>(&mut self, values: &'a [String], cells: impl IntoIterator<Item = Cell<'a>>) -> io::Result<()> {
@@ -26,7 +26,7 @@ impl Table {
 
 pub fn runs(runs: &Runs, file: File) -> io::Result<()> {
     let columns = ["seed"].into_iter().chain(runs.columns.iter().map(String::as_str)).chain(["error"]);
-    let mut table = Table::new(file, &runs.keys, columns)?;
+    let mut table = VariantTable::new(file, &runs.keys, columns)?;
     for run in &runs.rows {
         let figures = (0..runs.columns.len()).map(|column| match run.figure(column) {
             FigureValue::Missing => Cell::Empty,
@@ -52,7 +52,7 @@ pub fn headlines(comparison: &Comparison, file: File) -> io::Result<()> {
 fn metrics(comparison: &Comparison, file: File, is_wanted: impl Fn(&str) -> bool) -> io::Result<()> {
     let columns = "metric,seeds,mean,mean_low,mean_high,\
                    pairs,difference,difference_low,difference_high,relative_difference,finding";
-    let mut table = Table::new(file, &comparison.keys, columns.split(','))?;
+    let mut table = VariantTable::new(file, &comparison.keys, columns.split(','))?;
     for variant in &comparison.variants {
         for (name, metric) in variant.metrics.iter().filter(|(name, _)| is_wanted(name)) {
             let difference = metric.difference;
@@ -75,7 +75,7 @@ fn mean_cells(mean: Option<Mean>) -> [Cell<'static>; 4] {
 }
 
 pub fn slowdowns(comparison: &Comparison, file: File) -> io::Result<()> {
-    let mut table = Table::new(file, &comparison.keys, "slowdown,applications,fraction".split(','))?;
+    let mut table = VariantTable::new(file, &comparison.keys, "slowdown,applications,fraction".split(','))?;
     for variant in &comparison.variants {
         for step in &variant.slowdowns {
             let cells = [Cell::Real(step.slowdown), Cell::Whole(step.applications as i64), Cell::Real(step.fraction)];
@@ -88,7 +88,7 @@ pub fn slowdowns(comparison: &Comparison, file: File) -> io::Result<()> {
 pub fn trade_offs(comparison: &Comparison, file: File) -> io::Result<()> {
     let columns = "fairness_deviation,fairness_deviation_low,fairness_deviation_high,\
                    wasted_work_gb_s,wasted_work_low_gb_s,wasted_work_high_gb_s,is_on_front";
-    let mut table = Table::new(file, &comparison.keys, columns.split(','))?;
+    let mut table = VariantTable::new(file, &comparison.keys, columns.split(','))?;
     for variant in &comparison.variants {
         let Some((deviation, waste)) = variant.trade_off() else { continue };
         let means = [deviation, waste].into_iter().flat_map(|mean| mean_cells(Some(mean)).into_iter().skip(1));

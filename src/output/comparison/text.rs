@@ -5,12 +5,12 @@ use crate::meter::List;
 use crate::output::text::{or_dash, percent, wrap};
 use crate::output::{aligned, printable, round_number, significant};
 
-const MOST_VARIANTS: usize = 12;
+const MAX_VARIANTS: usize = 12;
 /// For each variant.
-const MOST_QUEUES: usize = 6;
+const MAX_QUEUES: usize = 6;
 
 pub fn comparison_text(comparison: &Comparison) -> String {
-    let shown = comparison.leading(MOST_VARIANTS);
+    let shown = comparison.leading(MAX_VARIANTS);
     let sections = [introduction(comparison), metric_table(comparison, &shown), queue_table(&shown), notes(comparison)];
     let lines = |section: &Vec<String>| section.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n");
     sections.iter().filter(|section| !section.is_empty()).map(lines).collect::<Vec<_>>().join("\n\n") + "\n"
@@ -38,9 +38,10 @@ pub fn method(comparison: &Comparison) -> Vec<String> {
     if *seeds > 1 && comparison.has_fixed_work {
         sentences.push("The applications are the same in every seed, so the intervals hold for these alone.".into());
     }
-    sentences.push(match varied_between_variants.is_empty() {
-        true => "For a given seed, each variant met the same work.".into(),
-        false => format!("The variants met different work: {}.", varied_between_variants.join("; ")),
+    sentences.push(if varied_between_variants.is_empty() {
+        "For a given seed, each variant met the same work.".into()
+    } else {
+        format!("The variants met different work: {}.", varied_between_variants.join("; "))
     });
     sentences
 }
@@ -78,7 +79,9 @@ fn metric_table(comparison: &Comparison, shown: &[&Variant]) -> Vec<String> {
     }
     let mut lines = if rows.len() > 1 { aligned(&rows) } else { Vec::new() };
     if !alike.is_empty() {
-        lines.extend((rows.len() > 1).then(String::new));
+        if rows.len() > 1 {
+            lines.push(String::new());
+        }
         lines.extend(wrap(&format!("The same in every variant: {}.", alike.join(", "))));
     }
     lines
@@ -120,19 +123,23 @@ fn queue_table(shown: &[&Variant]) -> Vec<String> {
     let heading = |text: String| [text].into_iter().chain(vec![String::new(); figures.len() + 1]).collect();
     for variant in shown {
         let mut queues: Vec<_> = variant.queues.iter().filter(|&(_, &fortune)| fortune != Fortune::Identical).collect();
-        let left_out = queues.len().saturating_sub(MOST_QUEUES);
+        let left_out = queues.len().saturating_sub(MAX_QUEUES);
         if left_out > 0 {
             queues.sort_by_key(|&(_, fortune)| !matches!(fortune, Fortune::Gains | Fortune::Loses | Fortune::Mixed));
-            queues.truncate(MOST_QUEUES);
+            queues.truncate(MAX_QUEUES);
         }
-        rows.extend((!queues.is_empty()).then(|| heading(printable(&variant.label))));
+        if !queues.is_empty() {
+            rows.push(heading(printable(&variant.label)));
+        }
         for (path, fortune) in queues {
             let cells =
                 variant.queue_differences(path).into_iter().map(|difference| difference.map_or("-".into(), queue_cell));
             let reading = fortune_name(*fortune);
             rows.push([format!("  {}", printable(path))].into_iter().chain(cells).chain([reading.into()]).collect());
         }
-        rows.extend((left_out > 0).then(|| heading(format!("  and {left_out} more"))));
+        if left_out > 0 {
+            rows.push(heading(format!("  and {left_out} more")));
+        }
     }
     if rows.len() == 1 {
         return Vec::new();
@@ -161,8 +168,8 @@ pub fn caveats(comparison: &Comparison) -> Vec<String> {
             ));
         }
     }
-    if notes.len() > MOST_VARIANTS {
-        notes.truncate(MOST_VARIANTS);
+    if notes.len() > MAX_VARIANTS {
+        notes.truncate(MAX_VARIANTS);
         notes.push("more runs failed or got stuck; see runs.csv".into());
     }
     if ["apps_failed", "apps_rejected", "apps_unfinished"].iter().any(|metric| comparison.differs_in(metric)) {
@@ -173,8 +180,8 @@ pub fn caveats(comparison: &Comparison) -> Vec<String> {
 
 fn notes(comparison: &Comparison) -> Vec<String> {
     let (mut notes, variants) = (caveats(comparison), comparison.variants.len());
-    if variants > MOST_VARIANTS {
-        notes.push(format!("these are {MOST_VARIANTS} of {variants} variants, the Pareto front by preference; comparison.csv has them all"));
+    if variants > MAX_VARIANTS {
+        notes.push(format!("these are {MAX_VARIANTS} of {variants} variants, the Pareto front by preference; comparison.csv has them all"));
     }
     notes.iter().flat_map(|note| wrap(&format!("note: {}", printable(note)))).collect()
 }

@@ -13,11 +13,11 @@ use crate::output::sweep_folder::FINISHED;
 use crate::output::text::{or_dash, percent, time};
 use serde_json::{Value, json};
 
-/// In sentences and lines, in panels and bars, and as points.
-const MOST_NAMED: usize = 8;
-const MOST_DRAWN: usize = 25;
-const MOST_PLOTTED: usize = 2000;
-const MOST_IN_A_SENTENCE: usize = 4;
+/// How many variants are shown: in sentences and lines, in panels and bars, and as points.
+const MAX_NAMED: usize = 8;
+const MAX_DRAWN: usize = 25;
+const MAX_PLOTTED: usize = 2000;
+const MAX_IN_A_SENTENCE: usize = 4;
 
 fn declared(name: &str) -> &'static Figure {
     Figure::named(name).expect("the summary has the figure")
@@ -62,7 +62,7 @@ impl Figure {
 }
 
 pub fn html(comparison: &Comparison, plan: &Value) -> String {
-    let (baseline, drawn) = (&comparison.variants[0], comparison.leading(MOST_DRAWN));
+    let (baseline, drawn) = (&comparison.variants[0], comparison.leading(MAX_DRAWN));
     let headlines = ["fairness_deviation", "wasted_work_gb_s", "am_preemptions"];
     let headlines = headlines.map(|key| headline(comparison, declared(key)));
     let is_alarming = comparison.variants.iter().any(|variant| variant.failed_runs > 0);
@@ -70,7 +70,7 @@ pub fn html(comparison: &Comparison, plan: &Value) -> String {
     page.set_version(plan["yarnsim_version"].as_str().unwrap_or_default());
 
     page.section("Findings");
-    let named = comparison.leading(MOST_NAMED);
+    let named = comparison.leading(MAX_NAMED);
     let notes = caveats(comparison).into_iter().map(|note| format!("Note: {note}."));
     page.list(named[1..].iter().filter_map(|variant| account(variant)).chain(notes));
     page.hint(&method(comparison).join(" "));
@@ -136,8 +136,8 @@ fn selection(comparison: &Comparison, shown: &[&Variant]) -> String {
     }
 }
 
-/// What is said of one variant, and of several.
-fn standing(variant: &Variant) -> [&'static str; 2] {
+/// How the variant compares with the baseline: a verb for one variant, the same for several, and what follows the verb.
+fn standing(variant: &Variant) -> [&'static str; 3] {
     let has = |finding| {
         variant
             .headlines()
@@ -146,21 +146,13 @@ fn standing(variant: &Variant) -> [&'static str; 2] {
             .any(|one| one.finding == finding)
     };
     match (has(Finding::Lower), has(Finding::Higher)) {
-        (true, false) => [
-            "is better in some figures and clearly worse in none",
-            "are better in some figures and clearly worse in none",
-        ],
-        (true, true) => {
-            ["is better in some figures and worse in others", "are better in some figures and worse in others"]
-        }
-        (false, true) => [
-            "is worse in some figures and clearly better in none",
-            "are worse in some figures and clearly better in none",
-        ],
-        _ if has(Finding::Inconclusive) => ["shows no clear difference", "show no clear difference"],
-        _ if has(Finding::Untested) => ["differs, perhaps by chance", "differ, perhaps by chance"],
-        _ if has(Finding::Identical) => ["has the same figures", "have the same figures"],
-        _ => ["cannot be compared", "cannot be compared"],
+        (true, false) => ["is", "are", " better in some figures and clearly worse in none"],
+        (true, true) => ["is", "are", " better in some figures and worse in others"],
+        (false, true) => ["is", "are", " worse in some figures and clearly better in none"],
+        _ if has(Finding::Inconclusive) => ["shows", "show", " no clear difference"],
+        _ if has(Finding::Untested) => ["differs", "differ", ", perhaps by chance"],
+        _ if has(Finding::Identical) => ["has", "have", " the same figures"],
+        _ => ["cannot", "cannot", " be compared"],
     }
 }
 
@@ -169,10 +161,10 @@ fn verdict(comparison: &Comparison) -> String {
     for variant in &comparison.variants[1..] {
         groups.entry(standing(variant)).or_default().push(quoted(variant));
     }
-    let clause = |([one, several], names): ([&str; 2], Vec<String>)| match names.len() {
-        1 => format!("{} {one}", names[0]),
-        ..=MOST_IN_A_SENTENCE => format!("{} {several}", enumeration(names, MOST_IN_A_SENTENCE)),
-        many => format!("{} {several}", counted(many as f64, "variant")),
+    let clause = |([one, several, rest], names): ([&str; 3], Vec<String>)| match names.len() {
+        1 => format!("{} {one}{rest}", names[0]),
+        ..=MAX_IN_A_SENTENCE => format!("{} {several}{rest}", enumeration(names, MAX_IN_A_SENTENCE)),
+        many => format!("{} {several}{rest}", counted(many as f64, "variant")),
     };
     match Vec::from_iter(groups.into_iter().map(clause)).join("; ") {
         clauses if clauses.is_empty() => format!("There is only the baseline, {baseline}."),
@@ -207,7 +199,7 @@ fn account(variant: &Variant) -> Option<String> {
     };
     let queues = |fortune: Fortune| {
         let paths = variant.queues.iter().filter(|(_, own)| **own == fortune).map(|(path, _)| name(path));
-        enumeration(paths.collect(), MOST_IN_A_SENTENCE)
+        enumeration(paths.collect(), MAX_IN_A_SENTENCE)
     };
     let clauses = [
         ("lowers", figures(Finding::Lower)),
@@ -271,7 +263,7 @@ fn trade_offs(comparison: &Comparison) -> Vec<Value> {
             "is_on_front": variant.is_on_front,
         }))
     };
-    comparison.leading(MOST_PLOTTED).into_iter().enumerate().filter_map(point).collect()
+    comparison.leading(MAX_PLOTTED).into_iter().enumerate().filter_map(point).collect()
 }
 
 fn slowdowns(variants: &[&Variant]) -> Vec<Value> {

@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-/// By slowdown, and as many again by time.
+/// How many applications are kept for their slowdown. As many again are kept for their job time.
 pub const SLOWEST_APPS: usize = 100;
-/// Any who come later are counted together.
-const MOST_USERS: usize = 10_000;
+/// Any users who come later are counted together.
+const MAX_USERS: usize = 10_000;
 
 pub struct Digest {
     pub(super) setup: Arc<Setup>,
@@ -46,7 +46,7 @@ impl User {
 }
 
 pub struct App {
-    /// Its name, user, queue and state.
+    /// The application's name, user, queue and state.
     pub words: [String; 4],
     pub submitted: Millis,
     pub am_started: Option<Millis>,
@@ -93,7 +93,7 @@ impl Digest {
     fn change_user(&mut self, name: &str, change: impl FnOnce(&mut User)) {
         if let Some(user) = self.users.get_mut(name) {
             change(user);
-        } else if self.users.len() < MOST_USERS {
+        } else if self.users.len() < MAX_USERS {
             change(self.users.entry(name.into()).or_default());
         } else {
             change(self.other_users.get_or_insert_default());
@@ -152,7 +152,9 @@ impl Digest {
         };
         let ended = time(ended);
         self.nodes.change(node, allocated, memory_mb);
-        ended.inspect(|&ended| self.nodes.change(node, ended, -memory_mb));
+        if let Some(ended) = ended {
+            self.nodes.change(node, ended, -memory_mb);
+        }
         self.change_user(user, |user| {
             user.containers += 1;
             user.held += i128::from(memory_mb) * (i128::from(ended.unwrap_or(0)) - i128::from(allocated));
@@ -165,8 +167,12 @@ impl Digest {
             unreachable!("a preemption's row has these cells")
         };
         let (warned, killed) = (time(warned), time(ended).filter(|_| outcome == "killed"));
-        warned.inspect(|&warned| self.nodes.mark(node, warned, Mark::Warning));
-        killed.inspect(|&killed| self.nodes.mark(node, killed, if is_am { Mark::AmKill } else { Mark::Kill }));
+        if let Some(warned) = warned {
+            self.nodes.mark(node, warned, Mark::Warning);
+        }
+        if let Some(killed) = killed {
+            self.nodes.mark(node, killed, if is_am { Mark::AmKill } else { Mark::Kill });
+        }
         self.change_user(user, |user| {
             user.warnings += u64::from(warned.is_some());
             user.killed += u64::from(killed.is_some());

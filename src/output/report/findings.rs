@@ -28,7 +28,7 @@ fn worst<'a>(leaves: impl Iterator<Item = Starved<'a>>) -> Option<Starved<'a>> {
     leaves.filter(|leaf| leaf.longest_s > 0.0).min_by(|a, b| b.longest_s.total_cmp(&a.longest_s))
 }
 
-/// Those of which the variant has figures, in order.
+/// The leaves of which the variant has figures, in order.
 pub fn leaves(variant: &Variant) -> Vec<&str> {
     let paths = variant.metrics.keys().filter_map(|key| key.strip_prefix("queues.")?.strip_suffix(".reclaim_max_s"));
     let parents: BTreeSet<&str> = paths.clone().filter_map(|path| Some(path.rsplit_once('.')?.0)).collect();
@@ -90,15 +90,18 @@ impl<'a> Findings<'a> {
                 format!("The main cause of waste was {cause}: {} of the {}.", percent(part / total), gb_seconds(total))
             }
         };
-        let kills = counted(self.killed, "kill");
-        let returns = (self.killed > 0.0).then(|| match self.returned > 0.0 {
-            true => format!(
-                "Of {kills}, {} ({}) gave most of the space back to the victim's queue while another queue still waited.",
-                amount(self.returned),
-                percent(self.returned / self.killed)
-            ),
-            false => format!("Of {kills}, none gave the space back to the victim's queue while another queue waited."),
-        });
-        [starved, waste].into_iter().chain(returns).collect()
+        let (mut sentences, kills) = (vec![starved, waste], counted(self.killed, "kill"));
+        if self.killed > 0.0 && self.returned > 0.0 {
+            let (returned, part) = (amount(self.returned), percent(self.returned / self.killed));
+            sentences.push(format!(
+                "Of {kills}, {returned} ({part}) gave most of the space back to the victim's queue while another queue \
+                 still waited."
+            ));
+        } else if self.killed > 0.0 {
+            sentences.push(format!(
+                "Of {kills}, none gave the space back to the victim's queue while another queue waited."
+            ));
+        }
+        sentences
     }
 }

@@ -1,12 +1,12 @@
 //! Nodes against time, on a grid of bounded size: how full they were, and where warnings and kills fell.
 
-use crate::meter::history::{FINEST_INTERVAL, MOST_FINE_INTERVALS, longer_interval};
+use crate::meter::history::{FINEST_INTERVAL, MAX_FINE_INTERVALS, longer_interval};
 use crate::model::ids::NodeId;
 use crate::model::settings::NodeSpec;
 use crate::model::time::{Millis, seconds};
 use serde::Serialize;
 
-const MOST_ROWS: usize = 64;
+const MAX_ROWS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Mark {
@@ -53,7 +53,7 @@ struct Row {
 
 impl NodeMap {
     pub fn new(nodes: &[NodeSpec]) -> NodeMap {
-        let nodes_per_row = nodes.len().div_ceil(MOST_ROWS).max(1);
+        let nodes_per_row = nodes.len().div_ceil(MAX_ROWS).max(1);
         let capacity = |row: &[NodeSpec]| row.iter().map(|node| node.capacity.memory_mb()).sum();
         let capacities_mb = nodes.chunks(nodes_per_row).map(capacity).collect();
         NodeMap { nodes: nodes.len(), nodes_per_row, capacities_mb, interval: FINEST_INTERVAL, squares: Vec::new() }
@@ -78,7 +78,7 @@ impl NodeMap {
 
     /// Returns the column of `time`, which it makes room for.
     fn reach(&mut self, time: Millis) -> usize {
-        while time >= self.interval * MOST_FINE_INTERVALS as Millis {
+        while time >= self.interval * MAX_FINE_INTERVALS as Millis {
             self.merge_columns();
         }
         let column = (time / self.interval) as usize;
@@ -98,7 +98,9 @@ impl NodeMap {
             let rest = (factor - 1 - column % factor) as Millis * self.interval;
             merged.rise_mb += square.rise_mb;
             merged.area += square.area + square.rise_mb as f64 * rest as f64;
-            merged.marks.iter_mut().zip(square.marks).for_each(|(sum, count)| *sum += count);
+            for (sum, count) in merged.marks.iter_mut().zip(square.marks) {
+                *sum += count;
+            }
         }
         self.interval = longer;
     }
@@ -117,7 +119,9 @@ impl NodeMap {
                 let past_the_end = (level_mb + square.rise_mb) as f64 * (self.interval - length) as f64;
                 areas[shown] += level_mb as f64 * self.interval as f64 + square.area - past_the_end;
                 level_mb += square.rise_mb;
-                marks.iter_mut().zip(square.marks).for_each(|(counts, count)| counts[shown] += count);
+                for (counts, count) in marks.iter_mut().zip(square.marks) {
+                    counts[shown] += count;
+                }
             }
             let percent = |(column, area): (usize, f64)| {
                 let capacity = capacity_mb as f64 * (edge(column + 1) - edge(column)) as f64;
@@ -162,8 +166,10 @@ mod tests {
     #[test]
     fn the_grid_does_not_grow_with_the_nodes_or_the_time() {
         let mut map = map(1000);
-        (0..100_000).for_each(|step| map.mark(NodeId(step % 1000), Millis::from(step + 1) * MINUTE, Mark::Kill));
-        assert!(map.squares.len() <= MOST_ROWS * MOST_FINE_INTERVALS);
+        for step in 0..100_000 {
+            map.mark(NodeId(step % 1000), Millis::from(step + 1) * MINUTE, Mark::Kill);
+        }
+        assert!(map.squares.len() <= MAX_ROWS * MAX_FINE_INTERVALS);
         let rows = map.drawing(100_000 * MINUTE).rows;
         assert_eq!(rows.iter().flat_map(|row| &row.marks[1]).sum::<u32>(), 100_000);
         assert_eq!(rows.last().map(|row| (row.first, row.last)), Some((992, 999)));

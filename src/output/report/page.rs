@@ -44,7 +44,7 @@ pub struct Headline {
 
 pub struct Page {
     name: String,
-    /// That of the yarnsim which made the runs.
+    /// The version of the yarnsim that made the runs.
     version: String,
     body: String,
     sections: Vec<&'static str>,
@@ -105,7 +105,9 @@ impl Page {
 
     pub fn list(&mut self, sentences: impl IntoIterator<Item = String>) {
         self.body += "<ul>\n";
-        sentences.into_iter().for_each(|sentence| self.element("li", "", &sentence));
+        for sentence in sentences {
+            self.element("li", "", &sentence);
+        }
         self.body += "</ul>\n";
     }
 

@@ -7,8 +7,8 @@ use crate::model::settings::{Dampers, SchedulerKind, Setup};
 use crate::model::time::spell;
 use serde_json::Value;
 
-const MOST_KEYS: usize = 400;
-const MOST_INPUTS: usize = 20;
+const MAX_KEYS: usize = 400;
+const MAX_INPUTS: usize = 20;
 const DIGEST_DIGITS: usize = 12;
 
 pub fn add_of_run(page: &mut Page, setup: &Setup, manifest: &Value) {
@@ -17,11 +17,12 @@ pub fn add_of_run(page: &mut Page, setup: &Setup, manifest: &Value) {
     page.subheading("As the scenario gives them");
     let mut keys = Vec::new();
     flatten("", &manifest["scenario"], &mut keys);
-    page.hint(match keys.len() > MOST_KEYS {
-        true => "These are the first keys. manifest.json has them all.",
-        false => "Every other key has its default.",
+    page.hint(if keys.len() > MAX_KEYS {
+        "These are the first keys. manifest.json has them all."
+    } else {
+        "Every other key has its default."
     });
-    page.definitions(keys.into_iter().take(MOST_KEYS));
+    page.definitions(keys.into_iter().take(MAX_KEYS));
 }
 
 /// `plan` is the contents of `sweep.json`.
@@ -33,7 +34,7 @@ pub fn add_of_sweep(page: &mut Page, plan: &Value) {
     page.definitions(varied.chain([seeds]).chain(options).chain(inputs(plan)));
 }
 
-/// Those that shape preemption most, whether or not the scenario states them.
+/// The settings that shape preemption most, whether or not the scenario states them.
 fn in_force(Setup { nodes, scheduler, preemption, timing, seed, .. }: &Setup) -> Vec<(&'static str, String)> {
     let memory = amount(gigabytes(nodes.iter().map(|node| node.capacity.memory_mb()).sum()));
     let vcores = counted(nodes.iter().map(|node| node.capacity.vcores() as f64).sum(), "vcore");
@@ -70,8 +71,8 @@ fn inputs(record: &Value) -> impl Iterator<Item = (&'static str, String)> {
         let digest: String = spelt(&input["sha256"]).chars().take(DIGEST_DIGITS).collect();
         ("input", format!("{} (SHA-256 {digest}…)", spelt(&input["path"])))
     };
-    let more = (inputs.len() > MOST_INPUTS).then(|| ("input", format!("and {} more", inputs.len() - MOST_INPUTS)));
-    inputs.iter().take(MOST_INPUTS).map(input).chain(more)
+    let more = (inputs.len() > MAX_INPUTS).then(|| ("input", format!("and {} more", inputs.len() - MAX_INPUTS)));
+    inputs.iter().take(MAX_INPUTS).map(input).chain(more)
 }
 
 fn spelt(value: &Value) -> String {
@@ -89,7 +90,7 @@ fn spelt(value: &Value) -> String {
 fn flatten(key: &str, value: &Value, keys: &mut Vec<(String, String)>) {
     let dot = if key.is_empty() { "" } else { "." };
     let mut members: Vec<(String, &Value)> = match value {
-        _ if keys.len() > MOST_KEYS => return,
+        _ if keys.len() > MAX_KEYS => return,
         Value::Object(members) => members.iter().map(|(name, member)| (name.clone(), member)).collect(),
         Value::Array(items) if items.iter().any(Value::is_object) => {
             items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
@@ -97,5 +98,7 @@ fn flatten(key: &str, value: &Value, keys: &mut Vec<(String, String)>) {
         _ => return keys.push((name(key), spelt(value))),
     };
     members.sort_by_key(|(name, _)| name == "apps");
-    members.into_iter().for_each(|(name, member)| flatten(&format!("{key}{dot}{name}"), member, keys));
+    for (name, member) in members {
+        flatten(&format!("{key}{dot}{name}"), member, keys);
+    }
 }

@@ -3,7 +3,7 @@
 use super::wording::{self, amount};
 use crate::escape::markup;
 
-const MOST_ROWS: usize = 500;
+const MAX_ROWS: usize = 500;
 
 pub enum Entry {
     Text(String),
@@ -52,7 +52,7 @@ impl Table {
     /// Only so many rows are kept, so those that matter most come first.
     pub fn new(columns: &[&'static str], rows: impl IntoIterator<Item = Vec<Entry>>) -> Table {
         let mut all = rows.into_iter();
-        let rows = all.by_ref().take(MOST_ROWS).collect();
+        let rows = all.by_ref().take(MAX_ROWS).collect();
         Table { columns: columns.into(), rows, left_out: all.count() }
     }
 

@@ -7,14 +7,14 @@ use crate::model::time::seconds;
 use serde::Serialize;
 use std::cmp::Reverse;
 
-const MOST_QUEUES: usize = 100;
+const MAX_QUEUES: usize = 100;
 const GREATEST_WEIGHT: f64 = 1e6;
 
 /// Each series has a value for each interval between the `edges`.
 #[derive(Serialize)]
 pub struct Timelines {
     edges: Vec<f64>,
-    /// Those that missed most of their entitlement come first.
+    /// The queues that missed most of their entitlement come first.
     queues: Vec<Queue>,
     queues_left_out: usize,
     /// Between queues, of guarantees, and between users.
@@ -53,8 +53,8 @@ impl Timelines {
         let fractions: [fn(&LeafPoint) -> Fraction; 3] = [|at| at.fairness, |at| at.guarantee, |at| at.users];
         Timelines {
             edges: history.points.iter().map(|point| seconds(point.time)).collect(),
-            queues: busy.iter().take(MOST_QUEUES).map(|&leaf| Queue::of(history, leaf)).collect(),
-            queues_left_out: busy.len().saturating_sub(MOST_QUEUES),
+            queues: busy.iter().take(MAX_QUEUES).map(|&leaf| Queue::of(history, leaf)).collect(),
+            queues_left_out: busy.len().saturating_sub(MAX_QUEUES),
             deviations: fractions.map(|fraction| Deviation::of(history, fraction)),
             wasted: wasted.map(|total| series(history, |_, to| hundredths(gigabyte_seconds(total(to))))),
             counts: counts.map(|total| series(history, |from, to| total(to) - total(from))),
