@@ -8,7 +8,7 @@ use crate::model::error::Result;
 use crate::model::fact::{Fact, Verdict};
 use crate::model::time::Millis;
 use crate::rm::policy::built_in::Policies;
-use crate::scenario::{Expectation, Input, Scenario, figures, spell_figure};
+use crate::scenario::{Expectation, Figures, Input, Scenario, figures, spell_figure};
 use crate::sim::{Ending, Mode, Simulation};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -84,11 +84,26 @@ pub fn unmet_expectations<'a>(scenario: &'a Scenario, report: &Report) -> Result
             (_, Some(lack)) => format!("unmeasured (nothing to measure: {lack})"),
             (Some(Value::Null), None) => "null (nothing to measure)".into(),
             (Some(figure), None) => spell_figure(figure),
-            (None, None) => continue,
+            (None, None) => match hidden_wait(expectation, &key, &figures, report)? {
+                Some(wait) => format!(
+                    "unmeasured (requests that are larger than their queue's guarantee waited {wait} s, which is no \
+                     episode of starvation; expect `wait_max_s` or `job_time_max_s`)"
+                ),
+                None => continue,
+            },
         };
         unmet.push(Unmet { expectation, actual });
     }
     Ok(unmet)
+}
+
+/// A wait that the figure leaves out, and that would break the expectation if the figure counted it.
+fn hidden_wait(expectation: &Expectation, key: &str, figures: &Figures, report: &Report) -> Result<Option<f64>> {
+    let is_longer = |wait: &f64| figures[key].as_f64().is_some_and(|figure| *wait > figure);
+    let Some(wait) = report.wait_left_out(key).filter(is_longer) else { return Ok(None) };
+    let mut with_wait = figures.clone();
+    with_wait[key] = json!(wait);
+    Ok((!expectation.asks_for_zero() && expectation.broken_by(&with_wait)?.is_some()).then_some(wait))
 }
 
 /// A line for each expectation that is not met.

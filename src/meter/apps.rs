@@ -237,6 +237,7 @@ impl Meter {
         counts.held_back += u64::from(app.admission.held_back_for > 0);
         counts.longest_held_back = counts.longest_held_back.max(app.admission.held_back_for);
         let can_never_finish = matches!(state, AppState::Failed | AppState::Rejected);
+        counts.with_deadline += u64::from(app.spec.deadline.is_some());
         counts.deadlines_missed += u64::from(app.spec.deadline.is_some_and(|due| took > due || can_never_finish));
         if !app.is_measured {
             return slowed_by;

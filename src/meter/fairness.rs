@@ -176,6 +176,7 @@ impl Fairness {
     /// Ends the episodes that are still open.
     pub fn close(&mut self, end: Millis) {
         for leaf in &mut self.leaves {
+            leaf.end_outsized_wait(end);
             if let Some(since) = leaf.starved_since {
                 leaf.episodes.add(end - since, EpisodeEnd::Never, self.setup.preemption.monitoring_interval);
             }

@@ -24,6 +24,8 @@ pub struct Leaf {
     pub gauges: Gauges,
     pub episodes: Episodes,
     pub starved_since: Option<Millis>,
+    /// Since when it has been short, with no request that its whole guarantee could hold.
+    pub outsized_since: Option<Millis>,
     pub condition: Condition,
     /// Whether any request was waiting when the last instant ended.
     pub was_waiting: bool,
@@ -72,6 +74,18 @@ impl Leaf {
             starved: self.is_starved(scale, &standing.terms).into(),
             borrowing: (self.held_share > standing.terms.guarantee).into(),
         };
+        let is_outsized = |&size: &Resource| dominant(scale.share(size)) > standing.terms.guarantee;
+        if self.condition.short > 0 && self.was_waiting && self.waiting.keys().all(is_outsized) {
+            self.outsized_since.get_or_insert(now);
+        } else {
+            self.end_outsized_wait(now);
+        }
+    }
+
+    pub fn end_outsized_wait(&mut self, now: Millis) {
+        if let Some(since) = self.outsized_since.take() {
+            self.episodes.longest_outsized = self.episodes.longest_outsized.max(now - since);
+        }
     }
 
     pub fn measure_entitlement(&mut self, now: Millis, standing: &Standing) {

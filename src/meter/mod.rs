@@ -65,6 +65,8 @@ pub struct Report {
     /// The slowdowns behind the summary's percentiles, in ascending order.
     pub slowdowns: Vec<f64>,
     kinds_seen: unmeasured::KindsSeen,
+    /// By the path of each queue.
+    coverage: unmeasured::Coverages,
 }
 
 pub struct Meter {
@@ -283,6 +285,7 @@ impl Meter {
             history: self.history,
             slowdowns: self.app_totals.slowdowns,
             kinds_seen: self.kinds_seen,
+            coverage: unmeasured::coverages(&self.setup, &subtrees),
         })
     }
 }

@@ -17,6 +17,8 @@ pub struct Episodes {
     pub never: u64,
     /// Of any episode, however short.
     pub longest: Millis,
+    /// The longest wait below the guarantee that was no episode, because every request was larger than the guarantee.
+    pub longest_outsized: Millis,
     /// How many episodes had each length.
     lengths: BTreeMap<Millis, u64>,
 }
@@ -38,6 +40,7 @@ impl Episodes {
         self.withdrawn += other.withdrawn;
         self.never += other.never;
         self.longest = self.longest.max(other.longest);
+        self.longest_outsized = self.longest_outsized.max(other.longest_outsized);
         for (&length, count) in &other.lengths {
             *self.lengths.entry(length).or_default() += count;
         }

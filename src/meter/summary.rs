@@ -19,7 +19,7 @@ use std::sync::Arc;
 pub struct Subtree {
     pub tally: QueueTotals,
     integrals: Integrals,
-    episodes: Episodes,
+    pub episodes: Episodes,
     job_times: Percentiles,
     waits: Percentiles,
     backlog_max: u64,

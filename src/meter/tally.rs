@@ -31,6 +31,7 @@ pub struct AppCounts {
     pub failed: u64,
     pub rejected: u64,
     pub unfinished: u64,
+    pub with_deadline: u64,
     pub deadlines_missed: u64,
     /// By a limit on AMs or on running applications.
     pub held_back: u64,
@@ -43,6 +44,7 @@ impl AppCounts {
         self.failed += other.failed;
         self.rejected += other.rejected;
         self.unfinished += other.unfinished;
+        self.with_deadline += other.with_deadline;
         self.deadlines_missed += other.deadlines_missed;
         self.held_back += other.held_back;
         self.longest_held_back = self.longest_held_back.max(other.longest_held_back);

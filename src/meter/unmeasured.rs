@@ -2,8 +2,13 @@
 
 use super::Report;
 use super::figures::{Figure, Needs, SharedFigures};
+use super::summary::Subtree;
 use crate::model::job::AppSpec;
 use crate::model::kind::Kind;
+use crate::model::settings::Setup;
+use crate::model::time::Millis;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// The kinds of application that a run has had, where some figure is about one kind alone.
 #[derive(Clone, Copy, Default)]
@@ -35,15 +40,55 @@ impl KindsSeen {
     }
 }
 
+/// What a queue's figures cover, and what they leave out.
+#[derive(Clone)]
+pub struct Coverage {
+    has_deadline: bool,
+    longest_outsized_wait: Millis,
+}
+
+pub type Coverages = BTreeMap<Arc<str>, Coverage>;
+
+pub fn coverages(setup: &Setup, subtrees: &[Subtree]) -> Coverages {
+    let coverage = |subtree: &Subtree| Coverage {
+        has_deadline: subtree.tally.apps.with_deadline > 0,
+        longest_outsized_wait: subtree.episodes.longest_outsized,
+    };
+    setup.queues.iter().map(|queue| Arc::clone(&queue.path)).zip(subtrees.iter().map(coverage)).collect()
+}
+
+/// The queue that a full dotted key is about, if it is about one, and the figure's name.
+fn split_key(key: &str) -> (Option<&str>, &str) {
+    match key.strip_prefix("queues.").and_then(|rest| rest.rsplit_once('.')) {
+        Some((path, figure)) => (Some(path), figure),
+        None => (None, key),
+    }
+}
+
 impl Report {
+    fn has_no_apps(&self) -> bool {
+        self.summary.cluster.apps_submitted + self.summary.apps_in_warmup.unwrap_or(0) == 0
+    }
+
+    pub fn why_nothing_was_measured(&self) -> Option<&'static str> {
+        if self.has_no_apps() {
+            return Some("no application was submitted before the run ended");
+        }
+        let ended_early = self.summary.warmup_s.is_some_and(|warmup| self.summary.end_time_s <= warmup);
+        ended_early.then_some("the run ended within its warm-up")
+    }
+
+    /// For `reclaim_max_s`: the longest wait, in seconds, that it leaves out since no request fitted the guarantee.
+    pub fn wait_left_out(&self, key: &str) -> Option<f64> {
+        let (queue, "reclaim_max_s") = split_key(key) else { return None };
+        Some(self.coverage.get(queue.unwrap_or("root"))?.longest_outsized_wait as f64 / 1000.0)
+    }
+
     /// Why a figure, given by its full dotted key, had nothing to measure. `is_zero_asked` says that the expectation is
     /// exactly 0, which is how a user states that there are no applications, or no episodes of starvation.
     pub fn why_unmeasured(&self, key: &str, is_zero_asked: bool) -> Option<String> {
         let summary = &self.summary;
-        let (queue, name) = match key.strip_prefix("queues.").and_then(|rest| rest.rsplit_once('.')) {
-            Some((path, name)) => (Some(path), name),
-            None => (None, key),
-        };
+        let (queue, name) = split_key(key);
         // A member of a table, such as `ledger.free`, has no declaration of its own.
         let figure = Figure::named(name);
         let needs = match figure.map_or(Needs::Activity, |figure| figure.needs) {
@@ -54,14 +99,11 @@ impl Report {
         if needs == Needs::Nothing {
             return None;
         }
-        if summary.cluster.apps_submitted + summary.apps_in_warmup.unwrap_or(0) == 0 {
-            return Some("no application was submitted before the run ended".into());
-        }
-        if needs == Needs::AnyApp {
+        if needs == Needs::AnyApp && !self.has_no_apps() {
             return None;
         }
-        if summary.warmup_s.is_some_and(|warmup| summary.end_time_s <= warmup) {
-            return Some("the run ended within its warm-up".into());
+        if let Some(lack) = self.why_nothing_was_measured() {
+            return Some(lack.into());
         }
         if let Some(kind) = self.kinds_seen.lacking_for(needs) {
             return Some(format!("the run had no {kind}"));
@@ -71,7 +113,8 @@ impl Report {
             Some(path) => &summary.queues.get(path)?.figures,
             None => &summary.cluster,
         };
-        let lack = what_is_lacking(figures, needs)?;
+        let lacks_deadline = name == "deadlines_missed" && !self.coverage.get(queue.unwrap_or("root"))?.has_deadline;
+        let lack = what_is_lacking(figures, needs).or(lacks_deadline.then_some("deadline"))?;
         let when = if summary.warmup_s.is_some() { " after the warm-up" } else { "" };
         Some(format!("{} had no {lack}{when}", queue.unwrap_or("the run")))
     }

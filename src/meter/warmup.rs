@@ -98,6 +98,7 @@ impl Meter {
         for leaf in self.partitions.books.iter_mut().flat_map(|books| &mut books.leaves) {
             leaf.episodes = Default::default();
             leaf.starved_since = leaf.starved_since.and(Some(now));
+            leaf.outsized_since = leaf.outsized_since.and(Some(now));
         }
         self.backlogs.restart();
         self.incidents.restart_counts();

@@ -105,6 +105,14 @@ impl<'a> Field<'a> {
         self.warnings.add(self.describe(remark));
     }
 
+    /// For a remark about the contents of the file that this field names, and not about the field.
+    pub fn warn_about_file(&self, remark: impl Display) {
+        match self.content() {
+            Some(Content::Text(path)) => self.warnings.add(format!("{path}: {remark}")),
+            _ => self.warn(remark),
+        }
+    }
+
     pub fn missing(&self, example: &str) -> Error {
         self.origin.error(format!("`{}` is missing; add it, as in {example}", self.key))
     }

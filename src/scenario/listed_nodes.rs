@@ -26,7 +26,7 @@ pub fn expand(document: &mut Item, folder: &Path, skips_bad_rows: bool, warnings
         let skips_bad_rows = skips_bad_rows || NODE_LIST.skip_bad_rows.read(&entry)?;
         let (list, report) = NodeList::read(&path, NODE.memory.given(&entry)?, skips_bad_rows)?;
         for sentence in report.sentences() {
-            entry.get("path").warn(sentence);
+            entry.get("path").warn_about_file(sentence);
         }
         groups.extend(plain_groups(&entry, &list)?);
         let shared = list.labels.into_iter().filter(|(_, is_exclusive)| !is_exclusive);

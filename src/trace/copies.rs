@@ -6,6 +6,7 @@ use crate::input;
 use crate::model::error::Result;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
+use std::collections::BTreeSet;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
@@ -40,6 +41,13 @@ pub fn remove_copied_files(paths: &mut Vec<PathBuf>) -> Result<Option<String>> {
         [only] => Some(only.clone()),
         [first, others @ ..] => Some(format!("{first}, and {} more copies", others.len())),
     })
+}
+
+/// Whether two lists of files hold the same texts, in any order.
+pub fn have_same_text(one: &[PathBuf], other: &[PathBuf]) -> Result<bool> {
+    let digests =
+        |paths: &[PathBuf]| paths.iter().map(|path| digest(path, usize::MAX)).collect::<Result<BTreeSet<_>>>();
+    Ok(digests(one)? == digests(other)?)
 }
 
 /// A hash of the first `limit` bytes of text, however the file is compressed and encoded. Empty lines do not count.

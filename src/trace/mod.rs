@@ -1,6 +1,6 @@
 //! Workload traces and models: reading them as jobs in order of time.
 
-mod copies;
+pub mod copies;
 pub mod formats;
 pub mod job;
 pub mod json;

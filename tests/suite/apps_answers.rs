@@ -130,6 +130,16 @@ fn an_application_that_fills_the_cluster_needs_no_second_wave() {
 }
 
 #[test]
+fn a_short_application_that_fills_the_cluster_is_late_by_its_start_alone() {
+    for recorded in [40, 60] {
+        let (seconds, gb_seconds) = outcomes(&replay(CLUSTER, &[app(1, 0, recorded, 150.0, 150.0)], &[]))[0];
+        // The AM and the tasks take under ten seconds to start. A second wave would add half of the time.
+        assert!(seconds < recorded as f64 + 10.0, "{seconds} for {recorded}");
+        assert_within_5_percent(gb_seconds, recorded as f64 * 150.0);
+    }
+}
+
+#[test]
 fn a_record_that_no_cluster_could_keep_to_gets_a_warning() {
     let apps = [app(1, 0, 600, 0.5, 1.0), app(2, 1000, 2, 1.0, 1.0)];
     let ran = sandbox(CLUSTER, &answer(&apps)).yarnsim(&["run", "s.toml"]);

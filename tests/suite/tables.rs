@@ -98,6 +98,22 @@ fn a_trace_that_is_given_twice_is_read_once() {
     }
     sandbox.write("s.toml", "nodes = [{}]\nworkloads = [{ path = ['copies/jobs.csv', 'copies/jobs.csv.gz'] }]");
     sandbox.yarnsim(&["run", "s.toml"]).assert_fails(0, &["a copy of"]);
+    sandbox
+        .write("s.toml", "nodes = [{}]\nworkloads = [{ path = 'copies/jobs.csv' }, { path = 'copies/jobs.csv.gz' }]");
+    sandbox.yarnsim(&["run", "s.toml"]).assert_fails(2, &["every job would run twice"]);
+    sandbox.yarnsim(&["run", "s.toml", "--set", "workloads.1.start=0"]).assert_fails(0, &["got new ones"]);
+    info("app,submit,duration\na,0,1m\nb,5,1m\na,0,1m\nb,5,1m\n").assert_fails(2, &["t.csv:4", "repeats t.csv:2"]);
+}
+
+#[test]
+fn a_last_row_of_sums_or_means_is_refused_under_any_name() {
+    let rows = "app,submit,tasks,duration\na,0,10,60\nb,30,20,120\nc,60,6,30\n";
+    for last in [",,36,70", "Summe,90,36,210", "All jobs,90,36,210", "Average,30,12,70"] {
+        info(&format!("{rows}{last}")).assert_fails(2, &["t.csv:5", "row of totals"]);
+    }
+    for (more, tasks) in [("d,90,36,100", 72), ("d,90,36,210\ne,91,1,1", 73), (",,20,120", 56)] {
+        assert_eq!(info(&format!("{rows}{more}")).json()["tasks"], tasks, "{more}");
+    }
 }
 
 #[test]

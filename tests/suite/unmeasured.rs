@@ -12,6 +12,13 @@ const TWO_QUEUES: &str = r#"
 const TOO_LARGE_FOR_PROD: &str =
     "apps.1={ queue = 'prod', submit = '1m', am = 'unmanaged', stages = [{ duration = 10 }] }";
 
+const WITH_DEADLINE: &str =
+    "apps.1={ queue = 'prod', am = 'unmanaged', deadline = '1d', stages = [{ duration = 10 }] }";
+
+/// The guarantee of `prod` is then 1.6 GB, and 7 GB are free.
+const TWO_NODES: &str = "nodes=[{ count = 2 }]";
+const WITH_AM: &str = "apps.1={ queue = 'prod', submit = '1m', stages = [{ memory = '8G', duration = 10 }] }";
+
 /// What `check` and `run` say, if both fail.
 fn complaint(expectation: &str, sets: &[&str]) -> Option<String> {
     let mut scenario: toml::Table = format!("{TWO_QUEUES}\n[expect]\n{expectation}").parse().unwrap();
@@ -42,6 +49,11 @@ fn an_expectation_with_nothing_to_measure_fails_and_says_why() {
         ("queues.prod.backlog_max = '< 5'", &[], "root.prod had no application"),
         ("queues.prod.reclaim_max_s = '<= 60'", &[TOO_LARGE_FOR_PROD], "root.prod had no episode"),
         ("queues.prod.episodes_never = 0", &[TOO_LARGE_FOR_PROD], "root.prod had no episode"),
+        // The AM fits the guarantee and waits for a heartbeat, which is an episode. Its task then waits for hours.
+        ("queues.prod.reclaim_max_s = '<= 60'", &[TWO_NODES, WITH_AM], "larger than their queue's guarantee"),
+        ("reclaim_max_s = '<= 60'", &[TOO_LARGE_FOR_PROD], "larger than their queue's guarantee"),
+        ("deadlines_missed = 0", &[], "the run had no deadline"),
+        ("queues.adhoc.deadlines_missed = 0", &[WITH_DEADLINE], "root.adhoc had no deadline"),
         ("downtime_s = '< 30'", &[], "no service"),
         ("node_local_fraction = '> 0.5'", &[], "nothing to measure"),
     ] {
@@ -57,11 +69,24 @@ fn an_expectation_can_state_that_there_is_nothing() {
         ("queues.prod.containers_allocated = 0", &[][..]),
         ("queues.prod.wait_max_s = 'null'", &[]),
         ("queues.prod.reclaim_max_s = 0", &[TOO_LARGE_FOR_PROD]),
+        ("reclaim_max_s = '<= 10000'", &[TOO_LARGE_FOR_PROD]),
+        ("deadlines_missed = 0", &[WITH_DEADLINE]),
         ("apps_submitted = 0", &["apps=[]"]),
         ("containers_preempted = 0", &[]),
         // The application was submitted in the warm-up, and its containers run after it.
         ("containers_preempted = 0", &["warmup='1h'"]),
     ] {
         assert_eq!(complaint(expectation, sets), None, "{expectation}");
+    }
+}
+
+#[test]
+fn a_baseline_is_not_made_of_a_run_that_measured_nothing() {
+    for (setting, why) in [("until = '1m'", "no application was submitted"), ("warmup = '3h'", "within its warm-up")] {
+        let scenario =
+            format!("{setting}\nnodes = [{{}}]\napps = [{{ submit = '1h', stages = [{{ duration = 9 }}] }}]");
+        let ran =
+            Sandbox::with("s.toml", scenario).yarnsim(&["check", "s.toml", "--baseline=b.txt", "--update-baseline"]);
+        assert!(ran.status == 2 && (ran.stdout + &ran.stderr).contains(why), "{setting}");
     }
 }

@@ -227,6 +227,11 @@ impl Checker<'_> {
         let mode = Mode { audit: self.audit, ..Mode::default() };
         let mut bad_ends = BadEnds::new(scenario);
         let report = run::run(scenario, self.policies, mode, &mut bad_ends)?;
+        if scenario.expectations.is_empty()
+            && let Some(lack) = report.why_nothing_was_measured()
+        {
+            return Err(Error::Input(format!("{}: there is nothing to check, since {lack}", scenario.name)));
+        }
         let figures = scenario::figures(&serde_json::json!(report.summary));
         let mismatches = judge::against_expectations(scenario, &report, &bad_ends)?;
         Ok((figures, mismatches))

@@ -78,12 +78,36 @@ struct ReplayedJob {
 pub fn read(list: &Field, folder: &Path, setup: &Setup, names: &mut AppNames) -> Result<Vec<Arc<Workload>>> {
     let tables = list.list()?;
     let opened = tables.iter().map(|table| open(table, folder, setup)).collect::<Result<Vec<_>>>()?;
+    refuse_a_copy(&tables, &opened)?;
     let windows = clock::windows(&tables.iter().zip(opened.iter().map(|(trace, _)| &**trace)).collect::<Vec<_>>())?;
     let mut workloads = Vec::new();
     for ((table, (trace, inputs)), window) in tables.iter().zip(opened).zip(windows) {
         workloads.push(Arc::new(Workload::read(table, trace, inputs, window, setup, names)?));
     }
     Ok(workloads)
+}
+
+/// A trace may be replayed twice on purpose, but then something tells the two workloads apart.
+fn refuse_a_copy(tables: &[Field], opened: &[(Arc<Trace>, Vec<Input>)]) -> Result<()> {
+    let settings = |table: &Field| -> Result<Vec<_>> {
+        let entries = table.dotted_entries()?.into_iter().filter(|(key, _)| key != "path");
+        entries.map(|(key, field)| Ok((key, field.json()?))).collect()
+    };
+    for (later, (trace, _)) in opened.iter().enumerate() {
+        for (earlier, (other, _)) in opened[..later].iter().enumerate() {
+            if trace.format.reading != Reading::Generated
+                && trace.job_count == other.job_count
+                && settings(&tables[later])? == settings(&tables[earlier])?
+                && crate::trace::copies::have_same_text(&trace.source.paths, &other.source.paths)?
+            {
+                return Err(tables[later].get("path").error(format!(
+                    "workload {earlier} has the same trace and settings, so every job would run twice; remove one, \
+                     or add `start = 0` to one if that is meant"
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn open(table: &Field, folder: &Path, setup: &Setup) -> Result<(Arc<Trace>, Vec<Input>)> {
@@ -254,7 +278,7 @@ impl Workload {
         }
         let count = self.renamed.len();
         if let Some(first) = first {
-            path.warn(format!("jobs whose names were taken got new ones ({count} in all), such as {first}"));
+            path.warn_about_file(format!("jobs whose names were taken got new ones ({count} in all), such as {first}"));
         }
         Ok(())
     }
@@ -262,27 +286,27 @@ impl Workload {
     fn warn(&self, table: &Field, setup: &Setup) {
         let path = table.get("path");
         for sentence in self.trace.report.sentences() {
-            path.warn(sentence);
+            path.warn_about_file(sentence);
         }
         if self.totals.jobs == 0 && self.shaping.max_jobs > 0 {
-            path.warn("none of its jobs is left by `from`, `to` and `sample`");
+            path.warn_about_file("none of its jobs is left by `from`, `to` and `sample`");
         }
         let (largest, allowed) = (self.totals.largest_task, setup.largest_container);
         if !largest.within(&allowed) && self.masters.keys().any(|&style| style != Style::Spark) {
-            path.warn(format!(
+            path.warn_about_file(format!(
                 "its tasks want up to {largest}, and jobs above {allowed} are rejected; \
                  raise scheduler.maximum_allocation and the size of the nodes"
             ));
         }
         if self.too_small > 0 {
             let count = self.too_small;
-            path.warn(format!(
+            path.warn_about_file(format!(
                 "{count} of its jobs held less than the minimum allocation, so their AMs hold more than was recorded"
             ));
         }
         if self.too_short > 0 {
             let count = self.too_short;
-            path.warn(format!("{count} of its jobs ran for less than `timing` needs to start them, so they take longer than was recorded"));
+            path.warn_about_file(format!("{count} of its jobs ran for less than `timing` needs to start them, so they take longer than was recorded"));
         }
     }
 

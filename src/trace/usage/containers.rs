@@ -19,8 +19,11 @@ const NEGLIGIBLE: f64 = 0.005;
 const LONGEST_RAMP: f64 = 0.75;
 /// Multiples of the recorded number of containers, tried in turn until the tasks fit the cluster in one wave.
 const COUNT_FACTORS: [f64; 9] = [1.0, 2.0, 0.5, 4.0, 0.25, 8.0, 0.125, 16.0, 0.0625];
-/// An application that all but fills the cluster may run so much longer, rather than need a second wave.
-const STRETCHES: [f64; 5] = [1.0, 1.01, 1.02, 1.03, 1.04];
+/// An application that all but fills the cluster may run longer by so many percent, rather than need a second wave.
+/// A short one needs the most, since its tasks have to make up for the time in which its AM starts.
+const MAX_STRETCH_PERCENT: u32 = 50;
+/// The same for one that held more than the cluster has, and so was not recorded on a cluster like it.
+const MAX_STRETCH_PERCENT_IF_TOO_LARGE: u32 = 4;
 /// The size of a task where no vcore-seconds tell how many there were.
 const USUAL_TASK_MB: f64 = 1024.0;
 
@@ -105,7 +108,7 @@ impl Cluster {
         let mut am = request.am.map(|asked| am_size(asked, may_grow, usage.mb_millis / am_held.min(run), am_sizes));
         let mut rest = total;
         take(&mut rest, am.unwrap_or_default(), am_held);
-        let (groups, spans_the_run) = space.fitting_tasks(rest, &total, am);
+        let (groups, spans_the_run) = space.fitting_tasks(rest, &total, am, total[0] <= nodes.memory_mb() * run);
         if let Some(am) = &mut am {
             let is_unclaimed = |&index: &usize| total[index] > 0.0 && groups.iter().all(|(size, _)| size.0[index] == 0);
             for index in (2..DIMENSIONS).filter(is_unclaimed) {
@@ -158,9 +161,15 @@ impl Space<'_> {
     }
 
     /// As many tasks as were recorded, unless those would need a second wave and others would not.
-    fn fitting_tasks(&self, rest: Amounts, total: &Amounts, am: Option<Resource>) -> (Vec<Group>, bool) {
-        for stretch in STRETCHES {
-            let space = Space { end: self.end * stretch, ..*self };
+    fn fitting_tasks(
+        &self,
+        rest: Amounts,
+        total: &Amounts,
+        am: Option<Resource>,
+        could_fit: bool,
+    ) -> (Vec<Group>, bool) {
+        for percent in 0..=if could_fit { MAX_STRETCH_PERCENT } else { MAX_STRETCH_PERCENT_IF_TOO_LARGE } {
+            let space = Space { end: self.end * (f64::from(100 + percent) / 100.0), ..*self };
             if rest[0] > self.nodes.memory_mb() * space.end {
                 continue;
             }

@@ -180,8 +180,13 @@ impl Writer<'_> {
         }
     }
 
+    /// An expiry helps only if it is shorter than the wait was. Below ten heartbeats, healthy nodes would expire.
     fn expiry(&self) -> Option<Setting> {
-        self.period("timing.liveness_expiry", self.setup.timing.liveness_expiry)
+        let (timing, waited) = (&self.setup.timing, self.spell.time.end - self.spell.time.start);
+        let halves = (1..Millis::BITS).map(|halvings| timing.liveness_expiry >> halvings);
+        let shorter =
+            halves.take_while(|&expiry| expiry >= 10 * timing.node_heartbeat).find(|&expiry| expiry < waited)?;
+        Some(Setting::new(self.setup, "timing.liveness_expiry", spell(timing.liveness_expiry)).trying(spell(shorter)))
     }
 
     fn obstacle(&self, obstacle: &Obstacle) -> Worded {

@@ -54,14 +54,15 @@ impl App {
     pub fn new(row: &Row, name: String, submit: Millis) -> Result<App, String> {
         let ignored = row.ignored_cells().map(|(heading, cell)| (heading.into(), cell.into())).collect();
         let mut app = App { name, submit, shared: Shared::default(), stages: Vec::new(), ignored };
-        app.add(row).map(|()| app)
+        app.add(row, false).map(|()| app)
     }
 
-    pub fn add(&mut self, row: &Row) -> Result<(), String> {
+    /// `is_apart` says that the row above belongs to another application.
+    pub fn add(&mut self, row: &Row, is_apart: bool) -> Result<(), String> {
         let stage = stage(row)?;
         let has = |column| !row.text(column).is_empty();
         if stage.name.is_empty() && !has("after") && has("app") && has("submit") {
-            self.refuse_another_app(row, &stage)?;
+            self.refuse_another_app(row, &stage, is_apart)?;
         }
         let shared = &mut self.shared;
         let kind = |row: &Row, column: &str| choice(row, column, &Style::BY_NAME);
@@ -88,7 +89,7 @@ impl App {
     }
 
     /// A row that says nothing of stages may have this application's name and time without being a stage of it.
-    fn refuse_another_app(&self, row: &Row, stage: &TraceStage) -> Result<(), String> {
+    fn refuse_another_app(&self, row: &Row, stage: &TraceStage, is_apart: bool) -> Result<(), String> {
         let Some(first) = self.stages.first() else { return Ok(()) };
         let differs = |&(heading, cell): &(&str, &str)| {
             let is_row_number = heading.is_empty() && cell.parse::<u64>().is_ok();
@@ -102,7 +103,7 @@ impl App {
                 quote(heading)
             ));
         }
-        if first.part != row.part && first.stage == *stage {
+        if (is_apart || first.part != row.part) && first.stage == *stage {
             return Err(format!("this row repeats {}; remove the overlap, or name each `stage`", first.place));
         }
         Ok(())

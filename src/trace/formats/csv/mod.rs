@@ -14,7 +14,7 @@ pub use write::write;
 use super::cells::Row;
 use super::table::{Table, TableReader, simplified};
 use super::{Format, JobReader, Reading, Source, rows};
-use crate::input::quote;
+use crate::input::{Place, quote};
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
 use crate::model::time::{DAY, Millis};
@@ -124,6 +124,9 @@ struct Apps {
     /// What a row of totals might add up, by [`SUMS_OF_PART`] and [`SUMS_OF_APP`]. The first is of all rows so far.
     sums: [Sums; 3],
     part: u32,
+    /// The latest row, if it has a name and yet holds the sums or the means of those above. Only the last row is
+    /// refused for that, since among many rows one may do so by chance.
+    summing_row: Option<Place>,
     /// The first text in a column of days.
     first_day: Option<String>,
 }
@@ -187,6 +190,8 @@ impl Apps {
             let doubt = "this looks like a row of totals, since it has the sums of the rows above";
             return Err(format!("{doubt}; remove it, or fill in `app`"));
         }
+        let is_summing = self.sums[..SUMS_OF_APP].iter().any(|sums| sums.fill(amounts));
+        self.summing_row = (is_summing && !row.text("app").is_empty()).then(|| row.place.clone());
         Ok(amounts)
     }
 
@@ -209,11 +214,12 @@ impl Apps {
         if self.survey.is_sorted && self.open.first().is_some_and(|(first, _)| first.1 != key.1) {
             self.close();
         }
-        if above.and_then(|index| self.open.get_index(index)).is_none_or(|(last, _)| *last != key) {
+        let is_apart = above.and_then(|index| self.open.get_index(index)).is_none_or(|(last, _)| *last != key);
+        if is_apart {
             self.sums[SUMS_OF_APP] = Sums::default();
         }
         let index = match self.open.get_full_mut(&key) {
-            Some((index, _, app)) => app.add(row).map(|()| index)?,
+            Some((index, _, app)) => app.add(row, is_apart).map(|()| index)?,
             None => self.open.insert_full(key.clone(), App::new(row, key.0.clone(), key.1)?).0,
         };
         let lists_durations = || matches!(row.parse("duration", times::duration), Ok(Some(TaskDuration::Listed(_))));
@@ -243,6 +249,12 @@ impl JobReader for CsvReader {
                     apps.add(row, report).map(|()| (!apps.complete.is_empty()).then_some(()))
                 };
                 if table.next(report, completes)?.is_none() {
+                    if let Some(place) = apps.summing_row.take() {
+                        return Err(place.error(
+                            "this looks like a row of totals, since it has the sums or the means of the rows above; \
+                             remove it, or move it up if it is an application",
+                        ));
+                    }
                     apps.close();
                 }
             }
