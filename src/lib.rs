@@ -87,10 +87,9 @@ pub use model::time::Millis;
 /// # Ok::<(), yarnsim::Error>(())
 /// ```
 pub mod policy {
+    pub use crate::rm::History;
     pub use crate::rm::policy::built_in::{Params, Policies};
-    pub use crate::rm::preemption::claim::Claim;
-    pub use crate::rm::preemption::history::History;
-    pub use crate::rm::preemption::view::{
-        AppView, Holding, HoldingId, NodeView, QueueView, RequestView, Round, Victim, VictimPolicy,
+    pub use crate::rm::policy::{
+        AppView, Claim, Holding, HoldingId, NodeView, QueueView, RequestView, Round, Victim, VictimPolicy,
     };
 }

@@ -72,6 +72,8 @@ pub struct Beats {
     pub clock: NodeClock,
     /// All before these have passed. It is empty between heartbeats.
     pub under_way: Range<BeatTime>,
+    /// Whether a node may miss heartbeats, so that the clock does not tell how many it has sent.
+    pub may_be_missed: bool,
 }
 
 impl Beats {

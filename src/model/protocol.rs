@@ -83,6 +83,9 @@ pub struct JoiningNode {
     pub capacity: Resource,
     #[serde(default, skip_serializing_if = "is_default")]
     pub partition: PartitionId,
+    /// Only the built-in engine is told.
+    #[serde(skip)]
+    pub io_bytes_per_second: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

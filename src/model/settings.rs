@@ -64,8 +64,12 @@ impl Setup {
         self.failures.node_uptime.is_some() || self.events.iter().any(removes)
     }
 
+    pub fn max_nodes(&self) -> u32 {
+        self.nodes.len() as u32
+    }
+
     pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
-        (0..self.nodes.len() as u32).map(NodeId)
+        (0..self.max_nodes()).map(NodeId)
     }
 
     pub fn queue_ids(&self) -> impl DoubleEndedIterator<Item = QueueId> + use<> {

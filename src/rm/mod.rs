@@ -1,28 +1,23 @@
 //! The ResourceManager: a state machine with no clock, files, threads or randomness.
 //!
-//! It knows only what a real one could know, and decides as Hadoop 3.4 does, rounding and all.
+//! It knows only what a real one could know, and decides as Hadoop 3.4 does, rounding and all. Start at `manager`,
+//! which receives the messages. `docs/internals/architecture.md` says what each folder does and may import.
 
-mod admin;
-mod attempts;
 mod capacity;
-mod cluster;
+pub mod diagnostics;
 mod fair;
-mod java_order;
 mod manager;
-mod orders;
-mod placement;
-mod points;
+mod multi_node;
 pub mod policy;
-pub mod preemption;
-mod requests;
 mod scheduler;
-mod sleepers;
+mod skip;
+pub mod snapshot;
+mod state;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
 mod vectors;
-mod wakeups;
-pub mod witness;
 
 pub use capacity::limits::{Limits, UserLoad};
 pub use manager::ResourceManager;
+pub use state::History;

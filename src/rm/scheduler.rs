@@ -1,22 +1,17 @@
-//! What the ResourceManager asks of a scheduler.
+//! What the ResourceManager asks of a scheduler. Hadoop: `AbstractYarnScheduler`.
 
-use super::attempts::EndedAm;
-use super::cluster::{Cluster, Container, Placement};
-use super::orders::Purpose;
-use super::preemption::history;
-use super::preemption::monitor::Mark;
-use super::preemption::snapshot::Snapshot;
-use super::preemption::view::VictimPolicy;
-use super::witness::Witness;
+use super::diagnostics::Diagnostics;
+use super::policy::{Mark, VictimPolicy};
+use super::state::{Cluster, Container, EndedAm, Offered, Placement, Purpose, UseFor, note_end};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
 use crate::model::protocol::{Ask, Decision, Grant, KillCause, Submission};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::time::Millis;
+use std::any::Any;
 use std::sync::Arc;
 
-pub trait Scheduler: Witness {
+pub trait Scheduler: Diagnostics + Any {
     /// The leaf for a new application and its submission as Hadoop amends it, or why Hadoop refuses it.
     fn admit(&mut self, cluster: &mut Cluster, submission: &Submission) -> Result<(QueueId, Submission), String>;
 
@@ -39,7 +34,7 @@ pub trait Scheduler: Witness {
     fn cancel_reservation(&mut self, cluster: &mut Cluster, node: NodeId);
 
     /// A node's heartbeat, after its finished containers have been released.
-    fn offer(&mut self, cluster: &mut Cluster, node: NodeId);
+    fn offer(&mut self, cluster: &mut Cluster, node: NodeId) -> Offered;
 
     /// Global scheduling: gives each application in turn its best node, until none can have another.
     fn place_all(&mut self, cluster: &mut Cluster);
@@ -54,13 +49,13 @@ pub trait Scheduler: Witness {
     /// `setup` has the same tree of queues.
     fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>);
 
-    /// The periodic message. `policy` is `None` while preemption is off. It leaves `monitor_matters` set if the
-    /// next one could do something even though nothing changes in between.
-    fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<()>;
+    /// The periodic message. `policy` is `None` while preemption is off. Returns whether the next one could do
+    /// something even though nothing changes in between.
+    fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<bool>;
 
-    /// The message has had all its other consequences.
-    fn settle(&mut self, _cluster: &mut Cluster, _policy: Option<&mut dyn VictimPolicy>) -> Result<()> {
-        Ok(())
+    /// Whether the current message has done something that calls for [`Scheduler::monitor`] at once.
+    fn take_update_request(&mut self) -> bool {
+        false
     }
 
     /// Adds to an AM's news the warnings that it is to hear again.
@@ -72,17 +67,13 @@ pub trait Scheduler: Witness {
     /// The warning that stands against a container.
     fn mark(&self, container: ContainerId) -> Option<&Mark>;
 
-    /// Completes the hints at the end of a message.
-    fn finish_hints(&mut self, cluster: &mut Cluster);
+    /// Called at the end of each message. Returns the most that an offer could be of use for, and adds to `leaves`
+    /// those in which the next heartbeat of any AM would change something.
+    fn outlook(&mut self, cluster: &Cluster, leaves: &mut Vec<QueueId>) -> UseFor;
 
     fn audit(&self, cluster: &Cluster) -> Result<()>;
 
-    /// What `yarnsim decide` needs to repeat a preemption round, where it can.
-    fn snapshot(&self, _cluster: &Cluster, _now: Millis) -> Option<Snapshot> {
-        None
-    }
-
-    /// Does nothing to a container that has already ended.
+    /// Does nothing to a container that has already ended. Hadoop: `AbstractYarnScheduler#completedContainer`.
     fn kill(&mut self, cluster: &mut Cluster, container: ContainerId, cause: KillCause) {
         let Some(record) = cluster.live_container(container) else { return };
         let reported_running = record.reported_running;
@@ -98,7 +89,7 @@ pub trait Scheduler: Witness {
         let Container { grant, allocated, warned, .. } = cluster.containers[&container];
         if !grant.is_am {
             let (age, warned_for) = (cluster.now - allocated, warned.map(|at| cluster.now - at));
-            history::note_end(&mut cluster.apps[grant.app].history, grant.key.priority, age, warned_for, killed);
+            note_end(&mut cluster.apps[grant.app].history, grant.key.priority, age, warned_for, killed);
         }
         let began_asking = cluster.disown(container);
         let purposes = cluster.orders.close(container);
@@ -108,7 +99,8 @@ pub trait Scheduler: Witness {
         cluster.points.far_from_data.remove(&container);
         if purposes.contains(&Purpose::MoveToData) {
             let requests = cluster.apps[grant.app].requests.key_mut(grant.key);
-            (requests.moving, requests.opportunities) = (requests.moving + 1, 0);
+            requests.moving += 1;
+            requests.opportunities = 0;
         }
         if grant.is_am {
             cluster.ended_ams.push(EndedAm { app: grant.app, counts_as_failure: killed.is_none() });

@@ -1,10 +1,12 @@
 //! Corners in which real Hadoop's answer is not the obvious one.
 
-use super::ResourceManager;
-use super::preemption::{frozen::FrozenBooks, leaf_order, state::CapacityBooks};
 use crate::model::engine::Engine;
 use crate::model::ids::QueueId;
 use crate::model::protocol::Answer;
+use crate::rm::ResourceManager;
+use crate::rm::capacity::preemption::input::MonitorInput;
+use crate::rm::policy::leaf_order;
+use crate::rm::snapshot::FrozenInput;
 use crate::scenario::{Overrides, Scenario};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -114,8 +116,8 @@ fn a_round_visits_the_leaves_in_the_order_of_their_hashes() {
         q11.capacity = 25
         "#,
     );
-    let queues =
-        FrozenBooks::new(&rm.0.scheduler.snapshot(&rm.0.cluster, 0).unwrap()).unwrap().partitions().remove(0).queues;
+    let snapshot = serde_json::from_value(rm.0.snapshot(0).unwrap()).unwrap();
+    let queues = FrozenInput::new(&snapshot).unwrap().partitions().remove(0).queues;
     let last_name = |leaf: QueueId| queues[leaf].path.rsplit('.').next().unwrap();
     let visited: Vec<&str> = leaf_order::leaves(&queues).into_iter().map(last_name).collect();
     assert_eq!(visited, ["q1", "q9", "q7", "q5", "q10", "q2", "q4", "q11"]);

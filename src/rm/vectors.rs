@@ -1,16 +1,15 @@
 //! Cases restated from Hadoop's unit tests that reach below the command line.
 //! They are not ours to ship: `YARNSIM_TEST_DATA` names their folder.
 
-use super::capacity::limits::{Limits, UserLoad};
-use super::policy::built_in::{Params, Policies};
-use super::preemption::frozen::FrozenBooks;
-use super::preemption::monitor::Monitor;
-use super::preemption::snapshot::Snapshot;
-use super::preemption::view::{Books, HoldingId};
 use crate::model::calculator::Calculator;
 use crate::model::ids::AppId;
 use crate::model::protocol::HashOrder;
 use crate::model::resource::Resource;
+use crate::rm::capacity::limits::{Limits, UserLoad};
+use crate::rm::capacity::preemption::monitor::Monitor;
+use crate::rm::policy::built_in::{Params, Policies};
+use crate::rm::policy::{HoldingId, RoundInput};
+use crate::rm::snapshot::{FrozenInput, Snapshot};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -86,7 +85,7 @@ fn marks_become_kills_after_the_wait() {
     let mut case = cases("preemption_timeline", 1).remove(0);
     let times = case.as_object_mut().unwrap().remove("round_times_ms").unwrap();
     let snapshot: Snapshot = serde_json::from_value(case.clone()).unwrap();
-    let books = FrozenBooks::new(&snapshot).unwrap();
+    let books = FrozenInput::new(&snapshot).unwrap();
     let mut policy = Policies::default().create("hadoop", &Params::new()).unwrap().unwrap();
     let mut monitor = Monitor::new(snapshot.settings.for_policy("hadoop"));
     let by_app = |holdings: Vec<HoldingId>| {
@@ -115,7 +114,7 @@ fn victim_order() {
     let app = json!({"id": 1, "user": "u", "containers": sized.collect::<Value>()});
     let snapshot =
         json!({"cluster_total": 15, "queues": [{"path": "root", "guaranteed": 15, "used": 15, "apps": [app]}]});
-    let books = FrozenBooks::new(&serde_json::from_value(snapshot).unwrap()).unwrap();
+    let books = FrozenInput::new(&serde_json::from_value(snapshot).unwrap()).unwrap();
     let order: Value = books.holdings(AppId(1)).map(|holding| holding.size.memory_mb()).collect();
     assert_eq!(order, case["expect"]["order"]);
 }

@@ -53,6 +53,7 @@ pub struct Agenda {
     every_heartbeat: bool,
     monitor_interval: Option<Millis>,
     monitor_queued: bool,
+    nodes_can_leave: bool,
 }
 
 impl Agenda {
@@ -67,6 +68,7 @@ impl Agenda {
             every_heartbeat,
             monitor_interval: setup.monitor_interval(),
             monitor_queued: false,
+            nodes_can_leave: setup.nodes_can_leave(),
         };
         if every_heartbeat {
             agenda.wake_monitor();
@@ -132,7 +134,11 @@ impl Agenda {
                 (time, Event::NodeBeat(turn, _)) => BeatTime { time, turn },
                 _ => end,
             };
-            let new_beats = || Beats { clock: self.node_beats.clock().clone(), under_way: start..end };
+            let new_beats = || Beats {
+                clock: self.node_beats.clock().clone(),
+                under_way: start..end,
+                may_be_missed: self.nodes_can_leave,
+            };
             hints.beats.get_or_insert_with(new_beats).under_way = start..end;
         }
     }

@@ -101,7 +101,13 @@ impl Simulation<'_> {
             self.nodes.set_health(node, Health::Up);
             self.facts.push(Fact::NodeJoined(node));
             let spec = &self.setup.nodes[node];
-            joining.push(JoiningNode { node, rack: spec.rack, capacity: spec.capacity, partition: spec.partition });
+            joining.push(JoiningNode {
+                node,
+                rack: spec.rack,
+                capacity: spec.capacity,
+                partition: spec.partition,
+                io_bytes_per_second: spec.io_bytes_per_second,
+            });
         }
         if joining.is_empty() { Ok(()) } else { self.send(&Message::NodesJoined { nodes: joining }) }
     }

@@ -8,7 +8,7 @@ use crate::model::ids::{ContainerId, QueueId};
 use crate::model::protocol::{Answer, Damper, Decision, Message};
 use crate::model::resource::Resource;
 use crate::model::settings::SchedulerKind;
-use crate::rm::witness::{HeavyUser, Obstacle, Standing};
+use crate::rm::diagnostics::{HeavyUser, Obstacle, Standing};
 
 #[derive(Clone, PartialEq)]
 pub enum Hold {

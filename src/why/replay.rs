@@ -10,7 +10,7 @@ use crate::model::protocol::{Answer, Decision, Grant, Message};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
 use crate::rm::ResourceManager;
-use crate::rm::witness::Obstacle;
+use crate::rm::diagnostics::Obstacle;
 use crate::scenario::Scenario;
 use crate::sim::{Mode, Simulation};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -13,7 +13,7 @@ use crate::model::protocol::{Answer, Decision, Grant};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
-use crate::rm::witness::Obstacle;
+use crate::rm::diagnostics::Obstacle;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, Range};

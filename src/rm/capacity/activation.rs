@@ -6,13 +6,14 @@ use super::limits::Limits;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::protocol::Decision;
 use crate::model::resource::Resource;
-use crate::rm::cluster::Cluster;
-use crate::rm::witness::{Obstacle, Sum};
+use crate::rm::diagnostics::{Obstacle, Sum};
+use crate::rm::state::Cluster;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 impl CapacityScheduler {
     /// Activates, in order, each waiting application whose AM fits its queue's and its user's limit.
+    /// Hadoop: `AbstractLeafQueue#activateApplications`.
     pub(super) fn activate(&mut self, cluster: &mut Cluster, queue: QueueId) {
         let calculator = cluster.calculator;
         // Hadoop works out a user's limit once in a pass, with the weight of the first user to need it.
@@ -43,8 +44,8 @@ impl CapacityScheduler {
             if is_exempt || calculator.fits(user.usage[am_partition].am_used + am_size, user_am_limit) {
                 lines.extend(leaf.activate(rank, line).map(|next| Reverse((next, line))));
                 cluster.decisions.push(Decision::Activated { app: rank.app });
-                cluster.wakeups.books_changed();
-                self.forget_refusals(queue);
+                cluster.changes.note_books();
+                self.note_leaf_changed(queue);
             } else if let Some(notes) = &mut self.notes {
                 let sum = Sum { used: user.usage[am_partition].am_used, asked: am_size, limit: user_am_limit };
                 notes.turn_away(queue, line, Obstacle::UserAmLimit { queue, partition: am_partition, sum });

@@ -7,9 +7,10 @@ use crate::model::protocol::Submission;
 use crate::model::queue::{Amount, AutoCreate};
 use crate::model::shares;
 use crate::model::shares::shares;
-use crate::rm::cluster::Cluster;
+use crate::rm::state::Cluster;
 
 impl CapacityScheduler {
+    /// Hadoop: `CapacityScheduler#addApplication`.
     pub(super) fn take_in(
         &mut self,
         cluster: &mut Cluster,
@@ -29,6 +30,7 @@ impl CapacityScheduler {
     }
 
     /// Hadoop settles these before it creates a queue, so a dynamic queue's first application escapes its template.
+    /// Hadoop: `RMAppManager#createAndPopulateNewRMApp`.
     fn amend(&self, cluster: &Cluster, id: QueueId, asked: &Submission) -> Result<Submission, String> {
         let settings = Some(&self.setup.queues[id]).filter(|_| self.exists(id));
         let sized_by = if settings.is_some() { id } else { QueueId::ROOT };
@@ -51,6 +53,7 @@ impl CapacityScheduler {
     }
 
     /// The partition of a request with these labels, or why its queue may not ask for it.
+    /// Hadoop: `SchedulerUtils#normalizeAndValidateRequest`.
     pub(super) fn partition_for(&self, id: QueueId, labels: [Option<PartitionId>; 2]) -> Result<PartitionId, String> {
         let (partition, queue) = (self.setup.partition_of_request(id, labels), &self.setup.queues[id]);
         match queue.shares.get(partition.0 as usize) {
@@ -63,12 +66,14 @@ impl CapacityScheduler {
         }
     }
 
-    fn parents_way(&self, id: QueueId) -> AutoCreate {
+    fn auto_create_of_parent(&self, id: QueueId) -> AutoCreate {
         self.setup.queues[id].parent.map_or(AutoCreate::Off, |parent| self.setup.queues[parent].auto_create)
     }
 
+    /// Hadoop: `ManagedParentQueue#addChildQueue`.
     fn check_room_to_create(&self, cluster: &Cluster, id: QueueId) -> Result<(), String> {
-        if self.exists(id) || self.parents_way(id) != (AutoCreate::Managed { fail_on_exceeding_parent_capacity: true })
+        if self.exists(id)
+            || self.auto_create_of_parent(id) != (AutoCreate::Managed { fail_on_exceeding_parent_capacity: true })
         {
             return Ok(());
         }
@@ -83,9 +88,10 @@ impl CapacityScheduler {
         Ok(())
     }
 
+    /// Hadoop: `AbstractLeafQueue#validateSubmitApplication`.
     fn check_leaf(&mut self, cluster: &Cluster, id: QueueId, submission: &Submission) -> Result<(), String> {
         let (limit, is_managed) =
-            (self.application_limit(cluster, id), matches!(self.parents_way(id), AutoCreate::Managed { .. }));
+            (self.application_limit(cluster, id), matches!(self.auto_create_of_parent(id), AutoCreate::Managed { .. }));
         let (queue, settings) = (&mut self.queues[id], &self.setup.queues[id]);
         let (path, user) = (&settings.path, &submission.user);
         if settings.is_stopped {
@@ -103,6 +109,7 @@ impl CapacityScheduler {
         Ok(())
     }
 
+    /// Hadoop: `AbstractLeafQueue#updateMaximumApplications`.
     fn application_limit(&self, cluster: &Cluster, id: QueueId) -> u32 {
         let largest_share = self.queues[id].parts.iter().map(|part| part.share.absolute_capacity).fold(0.0, f32::max);
         let has_no_share_yet = !self.setup.scheduler.legacy_queue_mode && cluster.calculator.total().is_zero();

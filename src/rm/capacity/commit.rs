@@ -1,21 +1,24 @@
 //! The last check of what an offer found, and carrying it out.
 
 use super::CapacityScheduler;
-use super::placement::{Offer, Placer, Proposal, ignores_retries};
+use super::allocator::{Allocator, Offer, Proposal};
 use crate::model::ids::{ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::KillCause;
 use crate::model::resource::Resource;
-use crate::rm::cluster::{Cluster, Placement, Reservation};
 use crate::rm::scheduler::Scheduler;
+use crate::rm::state::{Cluster, Offered, Placement, Reservation};
 use std::sync::Arc;
 
 impl CapacityScheduler {
     /// Carries out a proposal, unless it would pass the user's limit or a queue's maximum. Says if it did.
+    /// Hadoop: `CapacityScheduler#tryCommit`.
     pub(super) fn commit(&mut self, cluster: &mut Cluster, offer: &Offer, proposal: Proposal) -> bool {
         let Proposal { placement: placement @ Placement { app, size, .. }, reserves, gives_up, .. } = proposal;
         let (id, partition) = (cluster.apps[app].queue, offer.partition);
         let Some(victims) = self.last_check(cluster, offer, proposal) else {
-            self.notes.iter_mut().for_each(|notes| notes.note_failure(cluster, offer, app));
+            if let Some(notes) = &mut self.notes {
+                notes.note_failure(cluster, offer, app);
+            }
             return false;
         };
         self.kill_for(cluster, id, victims);
@@ -31,15 +34,15 @@ impl CapacityScheduler {
         }
         self.follow_demand(cluster, app, false);
         if !self.killable.is_empty() {
-            Arc::clone(&self.setup)
-                .up_from(id)
-                .skip(1)
-                .for_each(|parent| self.enforce_maximum(cluster, parent, partition));
+            for parent in Arc::clone(&self.setup).up_from(id).skip(1) {
+                self.enforce_maximum(cluster, parent, partition);
+            }
         }
         true
     }
 
     /// Returns the containers to kill for a proposal that passes.
+    /// Hadoop: `AbstractLeafQueue#accept`, `AbstractCSQueue#accept`.
     pub(super) fn last_check(&self, cluster: &Cluster, offer: &Offer, proposal: Proposal) -> Option<Vec<ContainerId>> {
         let Proposal { placement: Placement { app, node, size, .. }, gives_up, kills, .. } = proposal;
         let (calculator, id, partition) = (cluster.calculator, cluster.apps[app].queue, offer.partition);
@@ -57,6 +60,7 @@ impl CapacityScheduler {
     }
 
     /// Hadoop counts on the space of the leaf's own victims too, but leaves them running.
+    /// Hadoop: `AbstractLeafQueue#internalReleaseContainer`.
     fn kill_for(&mut self, cluster: &mut Cluster, leaf: QueueId, victims: Vec<ContainerId>) {
         for victim in victims {
             if cluster.containers[&victim].queue != leaf {
@@ -66,6 +70,7 @@ impl CapacityScheduler {
     }
 
     /// A parent that grew on the strength of its killable containers now kills them, oldest application first.
+    /// Hadoop: `AbstractParentQueue#killContainersToEnforceMaxQueueCapacity`.
     fn enforce_maximum(&mut self, cluster: &mut Cluster, parent: QueueId, partition: PartitionId) {
         let is_over = |scheduler: &CapacityScheduler, cluster: &Cluster| {
             let part = &scheduler.queues[parent].parts[partition];
@@ -90,23 +95,25 @@ impl CapacityScheduler {
     }
 
     /// A reserved node serves its reservation and nothing else, past every queue and user limit.
-    pub(super) fn retry_reservation(&mut self, cluster: &mut Cluster, node: NodeId, reservation: Reservation) {
+    /// Hadoop: `CapacityScheduler#allocateFromReservedContainer`.
+    pub(super) fn retry_reservation(
+        &mut self,
+        cluster: &mut Cluster,
+        node: NodeId,
+        reservation: Reservation,
+    ) -> Offered {
         let Reservation { app, key, size, sequence, .. } = reservation;
         if cluster.apps[app].requests.key_mut(key).demand() == 0 || !cluster.may_go(app, key, node) {
-            return self.cancel_reservation(cluster, node);
+            self.cancel_reservation(cluster, node);
+            return Offered::Inconclusive;
         }
         let (id, partition) = (cluster.apps[app].queue, cluster.nodes[node].partition);
-        let (may_kill, epoch) = (self.may_kill(cluster, id, partition), cluster.wakeups.epoch());
-        let retried = Placer::new(&self.setup, cluster, node, app, may_kill).retry(key);
-        if cluster.wakeups.epoch() != epoch {
-            self.forget_refusals(id);
+        let (may_kill, version) = (self.may_kill(cluster, id, partition), cluster.changes.version());
+        let retried = Allocator::new(&self.setup, cluster, node, app, may_kill).retry(key);
+        if cluster.changes.version() != version {
+            self.note_leaf_changed(id);
         }
-        let Some((placement, kills)) = retried else {
-            if self.no_beat_is_lost {
-                cluster.try_to_sleep(node, ignores_retries);
-            }
-            return;
-        };
+        let Some((placement, kills)) = retried else { return Self::reservation_waits(cluster) };
         if let Some(victims) = room_for_reservation(cluster, node, kills) {
             self.kill_for(cluster, id, victims);
             cluster.unreserve(node);
@@ -117,6 +124,7 @@ impl CapacityScheduler {
             self.charge(cluster, app, partition, [size, Resource::ZERO - size]);
             self.follow_demand(cluster, app, false);
         }
+        Offered::Inconclusive
     }
 }
 

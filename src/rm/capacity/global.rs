@@ -1,28 +1,29 @@
 //! Placements that no heartbeat has offered: global scheduling, and the planner's.
 
 use super::CapacityScheduler;
+use super::allocator::{Allowance, Offer, Proposal, Refusal, Rules, Search};
 use super::leaf::Stage;
-use super::placement::{Allowance, Offer, Proposal, Rules, Search};
 use crate::model::ids::{AppId, PartitionId};
 use crate::model::protocol::{Location, RequestKey};
 use crate::model::settings::{MixedSizes, Setup};
-use crate::rm::cluster::{Cluster, Placement};
-use crate::rm::placement::global::Seeker;
+use crate::rm::multi_node::global::Seeker;
+use crate::rm::state::{Cluster, Placement};
 
 impl CapacityScheduler {
     pub(super) fn serve_the_line(&mut self, cluster: &mut Cluster) {
         // What goes to one partition can be what a constraint in another waits for.
-        let mut last_start = cluster.wakeups.epoch();
+        let mut last_start = cluster.changes.version();
         while self.setup.partition_ids().any(|partition| self.serve_next(cluster, partition)) {
-            last_start = cluster.wakeups.epoch();
+            last_start = cluster.changes.version();
         }
-        self.notes.iter_mut().for_each(|notes| notes.renew_blocks(last_start, cluster.wakeups.epoch()));
+        self.renew_blocks(cluster, last_start);
     }
 
+    /// Hadoop: `CapacityScheduler#allocateContainersOnMultiNodes`.
     fn serve_next(&mut self, cluster: &mut Cluster, partition: PartitionId) -> bool {
         let mut offer = Offer::new(None, partition);
         cluster.has_open_node(partition)
-            && matches!(self.search(cluster, &mut offer), Search::Found(found) if self.commit(cluster, &offer, found))
+            && self.search(cluster, &mut offer).is_ok_and(|found| self.commit(cluster, &offer, found))
     }
 
     pub(super) fn commit_planned(&mut self, cluster: &mut Cluster, placement: Placement) -> bool {
@@ -46,11 +47,12 @@ pub fn search_everywhere(
     for requests in record.requests.keys().iter().filter(|requests| requests.partition == offer.asked()) {
         let Some(size) = requests.wanted_at(Location::Any).map(|any| any.size) else { continue };
         let is_am = requests.key == RequestKey::AM && record.awaits_am_container;
-        if if is_am { offer.is_loan } else { size.memory_mb() > record.room_under_cap_mb() } {
+        let is_barred = if is_am { offer.is_loan } else { size.memory_mb() > record.room_under_cap_mb() };
+        if is_barred {
             continue;
         }
         if !cluster.calculator.fits(size, allowance.room + allowance.tradable) {
-            return Search::Blocked { room: allowance.room };
+            return Err(Refusal::OF_ANY_NODE.blocked(allowance.room));
         }
         let seeker = Seeker { cluster, app, requests, size, partition: offer.partition };
         let Some(placement) = seeker.best().or_else(|| seeker.roomiest()) else { continue };
@@ -59,10 +61,10 @@ pub fn search_everywhere(
             continue;
         }
         match rules.allocate_or_reserve(requests, placement, allowance) {
-            Some(proposal) => return Search::Found(proposal),
+            Some(proposal) => return Ok(proposal),
             None if matches!(setup.scheduler.mixed_sizes, MixedSizes::FitFirst { .. }) => {}
             None => break,
         }
     }
-    Search::Nothing
+    Err(Refusal::OF_ANY_NODE)
 }

@@ -9,7 +9,7 @@ use crate::model::protocol::Submission;
 use crate::model::queue::{OrderingPolicy, QueueSettings};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
-use crate::rm::cluster::App;
+use crate::rm::state::App;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,7 +19,7 @@ use std::ops::Bound;
 pub enum Stage {
     /// Past `max_parallel_apps`, or between attempts.
     Parked,
-    /// For the AM limits.
+    /// Waiting for the AM limits to let it start.
     Waiting,
     Activated,
 }
@@ -40,7 +40,7 @@ pub struct Member {
     pub rank: Rank,
     pub stage: Stage,
     pub usage: ByPartition<AppUsage>,
-    /// Whether it makes its user active. This outlives an attempt.
+    /// Whether the application makes its user active. This outlives an attempt.
     asking: bool,
 }
 
@@ -241,6 +241,7 @@ impl Leaf {
     }
 
     /// An application that begins to ask while its user has none activated does not count, then or later.
+    /// Hadoop: `UsersManager#activateApplication`.
     pub fn set_asking(&mut self, app: AppId, asking: bool) {
         let user = self.member(app).line.user;
         if (!asking || self.users[user].has_activated())
@@ -283,12 +284,17 @@ impl Leaf {
         if let Some(head) = candidates.first() {
             heads.remove(head);
         }
-        let _ = if is_candidate { candidates.insert(rank) } else { candidates.remove(&rank) };
+        if is_candidate {
+            candidates.insert(rank);
+        } else {
+            candidates.remove(&rank);
+        }
         if let Some(&head) = candidates.first() {
             heads.insert(head, user);
         }
     }
 
+    /// Hadoop: `AbstractComparatorOrderingPolicy#reorderScheduleEntities`.
     pub fn rerank(&mut self, apps: &AppMap<App>) {
         while let Some(app) = self.to_rerank.pop() {
             let &Member { rank: old, line: Line { user, .. }, attempt_started, .. } = self.member(app);
@@ -317,10 +323,10 @@ impl Leaf {
         self.users[user].usage[partition].candidates.range((Bound::Excluded(after), Bound::Unbounded)).next().copied()
     }
 
-    /// Notes that an offer reached the applications as far as `last`, or all of them. Says if any is new to it.
-    pub fn visit_up_to(&mut self, last: Option<Rank>) -> bool {
+    /// Notes that an offer reached the applications as far as `last`. Says whether it is the first offer for any.
+    pub fn visit_up_to(&mut self, last: Rank) -> bool {
         let before = self.unvisited.len();
-        while self.unvisited.first().is_some_and(|&first| last.is_none_or(|last| first <= last)) {
+        while self.unvisited.first().is_some_and(|&first| first <= last) {
             self.unvisited.pop_first();
         }
         self.unvisited.len() < before

@@ -51,7 +51,8 @@ impl Limits {
         self.calculator.round_up(self.calculator.scale(amount, factor.into()), self.minimum)
     }
 
-    /// A user is refused only above this, whatever the size of the request.
+    /// The user limit: a user who already holds more than this gets no further container, whatever its size.
+    /// Hadoop: `UsersManager#getComputedResourceLimitForActiveUsers`.
     pub fn user_limit(&self, load: &UserLoad, weight: f32) -> Resource {
         self.weigh(self.share_out(load, load.used_by_active + self.minimum, self.cap()), weight)
     }
@@ -62,6 +63,7 @@ impl Limits {
     }
 
     /// The limit of a user of weight 1, if every user who has an application were to want it.
+    /// Hadoop: `UsersManager#getComputedResourceLimitForAllUsers`.
     pub(super) fn all_users_limit(&self, load: &UserLoad, present_weight: f32) -> Resource {
         self.share_out(&UserLoad { active_weight: present_weight, ..*load }, self.current_capacity(load), self.cap())
     }
@@ -70,12 +72,14 @@ impl Limits {
         if weight == 1.0 { limit } else { self.calculator.round_down(limit.times(weight.into()), self.minimum) }
     }
 
+    /// The guarantee, or once the leaf holds that much, what it holds and one more minimum allocation.
     fn current_capacity(&self, load: &UserLoad) -> Resource {
         let guaranteed = self.calculator.max(self.guaranteed, self.minimum);
         let consumed = self.scale_up(self.calculator.total(), load.share_of_cluster);
         if self.calculator.above(guaranteed, consumed) { guaranteed } else { consumed + self.minimum }
     }
 
+    /// `user_limit_factor` times the guarantee, which no user limit exceeds.
     pub(super) fn cap(&self) -> Resource {
         match self.user_limit_factor {
             Some(factor) if !self.guaranteed.is_zero() => {
@@ -85,6 +89,9 @@ impl Limits {
         }
     }
 
+    /// An even share of `shared` among the active users, but at least `minimum_user_limit_percent` of the current
+    /// capacity, and at most `cap`. It is rounded up to the minimum allocation.
+    /// Hadoop: `UsersManager#computeUserLimit`.
     fn share_out(&self, load: &UserLoad, shared: Resource, cap: Resource) -> Resource {
         let calculator = &self.calculator;
         let even = match load.active_weight {
@@ -97,15 +104,18 @@ impl Limits {
     }
 
     /// How far the leaf could grow, given the limit that its parent passed down.
+    /// Hadoop: `AbstractLeafQueue#updateCurrentResourceLimits`.
     pub fn reach(&self, passed_down: Resource) -> Resource {
         self.calculator.min(self.calculator.round_down(self.maximum, self.minimum), passed_down)
     }
 
+    /// Hadoop: `AbstractLeafQueue#calculateAndGetAMResourceLimitPerPartition`.
     pub fn am_limit(&self, reach: Resource) -> Resource {
         let base = if self.calculator.fits(self.guaranteed, reach) { reach } else { self.guaranteed };
         self.scale_up(base, self.maximum_am_resource_percent)
     }
 
+    /// Hadoop: `AbstractLeafQueue#getUserAMResourceLimitPerPartition`.
     pub fn user_am_limit(&self, am_limit: Resource, users: u32, weight: f32) -> Resource {
         let share = ((self.minimum_user_limit_percent / 100.0).max(1.0 / users.max(1) as f32) * weight).min(1.0);
         let percent = self.maximum_am_resource_percent;
@@ -113,7 +123,7 @@ impl Limits {
         self.calculator.min(self.scale_up(self.guaranteed, fraction), am_limit)
     }
 
-    /// What an AM is told that it could still get.
+    /// What an AM is told that it could still get. Hadoop: `AbstractLeafQueue#getHeadroom`.
     pub fn headroom(&self, user_room: Resource, queue_room: Resource, cluster_free: Resource) -> Resource {
         let room = self.calculator.round_down(user_room.each_min(queue_room).partly_floored(), self.minimum);
         self.calculator.build(|i| self.calculator.min(cluster_free, room).0[i])

@@ -1,29 +1,31 @@
 //! The CapacityScheduler: its queue tree, and what it does with each of the ResourceManager's calls.
+//!
+//! An offer goes down the tree in `offer`, meets an application in `allocator`, and is carried out in `commit`.
+//! The user limit and the AM limits are formulas in `limits`.
 
-mod accounts;
 mod activation;
 mod admission;
-mod books;
+mod allocator;
 mod commit;
+mod diagnostics;
 mod global;
 mod leaf;
 pub mod limits;
+mod monitor_input;
+mod monitor_outcome;
 mod offer;
-mod parallel;
-mod placement;
+mod parallel_apps;
+pub mod preemption;
 mod rank;
-mod refusals;
-mod rounds;
 mod siblings;
+mod skip;
 mod tree;
+mod usage;
 mod users;
-mod witness;
 
-use super::cluster::{Cluster, Placement};
-use super::preemption::monitor::{Mark, Monitor};
-use super::preemption::snapshot::Snapshot;
-use super::preemption::view::VictimPolicy;
+use super::policy::{Mark, VictimPolicy};
 use super::scheduler::Scheduler;
+use super::state::{Cluster, Offered, Placement, UseFor};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ByPartition, ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Ask, Grant, Location, Submission};
@@ -31,13 +33,11 @@ use crate::model::queue::OrderingPolicy;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::shares::QueueShare;
-use crate::model::time::Millis;
 use leaf::{Leaf, Stage};
-use parallel::ParallelApps;
-pub(super) use siblings::by_need;
+use parallel_apps::ParallelApps;
+use preemption::monitor::Monitor;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use users::LimitKind;
 
 /// A queue's books for one partition of the cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -59,17 +59,17 @@ struct Part {
 #[derive(Default)]
 struct Queue {
     parts: ByPartition<Part>,
-    /// Those that exist, oldest first.
+    /// The children that exist, oldest first.
     children: Vec<QueueId>,
     /// Its place among the dynamic queues, counted from 1, once it has been created.
     created: Option<u32>,
     applications: u32,
     order: siblings::Order,
-    /// Since its parent's order was last mended.
+    /// Whether its usage or demand has changed since its parent's order was last mended.
     has_moved: bool,
     /// Its place among its parent's children.
     seniority: usize,
-    refusal: Option<refusals::Refusal>,
+    last_refusal: Option<skip::CachedRefusal>,
     leaf: Option<Box<Leaf>>,
 }
 
@@ -95,14 +95,9 @@ pub struct CapacityScheduler {
     killable: BTreeMap<ContainerId, (AppId, u64)>,
     /// The same for reservations, which stay flagged when they are fulfilled.
     killable_reservations: BTreeSet<(AppId, u64)>,
-    /// Leaves whose user limit went stale during this message, where that can be noticed.
-    stale_leaves: Vec<QueueId>,
-    /// Those whose limit was stale before, and in which an AM has called during this message.
-    consulted_leaves: Vec<QueueId>,
-    /// So the retries that a sleeping node has missed follow from the time.
-    no_beat_is_lost: bool,
+    stale_limits: skip::StaleLimits,
     /// Kept only while someone asks why.
-    notes: Option<Box<witness::Notes>>,
+    notes: Option<Box<diagnostics::Notes>>,
 }
 
 impl CapacityScheduler {
@@ -114,9 +109,7 @@ impl CapacityScheduler {
             monitor: Some(Monitor::new(setup.preemption.clone())),
             killable: BTreeMap::new(),
             killable_reservations: BTreeSet::new(),
-            stale_leaves: Vec::new(),
-            consulted_leaves: Vec::new(),
-            no_beat_is_lost: !setup.nodes_can_leave(),
+            stale_limits: skip::StaleLimits::default(),
             notes: None,
             setup,
         };
@@ -124,11 +117,12 @@ impl CapacityScheduler {
         scheduler
     }
 
+    /// Hadoop: `AbstractLeafQueue#addApplicationAttempt`.
     fn let_in(&mut self, cluster: &mut Cluster, app: AppId) {
         let record = &cluster.apps[app];
         let queue = record.queue;
         self.queues[queue].leaf_mut().join_line(&record.submission);
-        cluster.wakeups.hints.monitor_matters = true;
+        cluster.changes.in_books = true;
         // Only here does Hadoop wait for the cluster to have a node.
         if cluster.live_nodes > 0 {
             self.activate(cluster, queue);
@@ -156,6 +150,7 @@ impl Scheduler for CapacityScheduler {
         Ok(Ask { size, partition, ..*ask })
     }
 
+    /// Hadoop: `CapacityScheduler#addApplicationAttempt`.
     fn add_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
         let (queue, submission) = (cluster.apps[app].queue, &cluster.apps[app].submission);
         let am = match submission.am {
@@ -169,13 +164,14 @@ impl Scheduler for CapacityScheduler {
         }
     }
 
+    /// Hadoop: `AbstractLeafQueue#removeApplicationAttempt`.
     fn remove_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
         self.count_demand(cluster, app);
         let (queue, user) = (cluster.apps[app].queue, Arc::clone(&cluster.apps[app].submission.user));
         let leaf = self.queues[queue].leaf_mut();
         let was_parked = leaf.member(app).stage == Stage::Parked;
         leaf.remove_attempt(app);
-        cluster.wakeups.books_changed();
+        cluster.changes.note_books();
         self.activate(cluster, queue);
         self.parallel.leave(&self.setup, (queue, user), app, was_parked);
         self.let_in_parked(cluster);
@@ -196,8 +192,11 @@ impl Scheduler for CapacityScheduler {
         }
     }
 
+    /// Hadoop: `AbstractLeafQueue#completedContainer`.
     fn container_ended(&mut self, cluster: &mut Cluster, grant: &Grant, began_asking: bool, given_back: bool) {
-        self.monitor.iter_mut().for_each(|monitor| monitor.container_ended(grant, given_back));
+        if let Some(monitor) = &mut self.monitor {
+            monitor.container_ended(grant, given_back);
+        }
         let partition = cluster.nodes[grant.node].partition;
         if self.killable.remove(&grant.container).is_some() {
             self.up_from(cluster.apps[grant.app].queue, |queue| queue.parts[partition].killable -= grant.size);
@@ -220,11 +219,12 @@ impl Scheduler for CapacityScheduler {
         self.count_demand(cluster, reservation.app);
     }
 
-    fn offer(&mut self, cluster: &mut Cluster, node: NodeId) {
+    /// Hadoop: `CapacityScheduler#allocateContainerOnSingleNode`.
+    fn offer(&mut self, cluster: &mut Cluster, node: NodeId) -> Offered {
         match cluster.nodes[node].reservation {
             Some(reservation) => self.retry_reservation(cluster, node, reservation),
             None if cluster.open_nodes.is_none() => self.offer_node(cluster, node),
-            None => {}
+            None => Offered::Inconclusive,
         }
     }
 
@@ -237,55 +237,40 @@ impl Scheduler for CapacityScheduler {
     }
 
     fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resource {
-        let queue = cluster.apps[app].queue;
-        let is_watched = self.queues[queue].leaf().watched_until.is_some_and(|until| cluster.now <= until);
-        self.consulted_leaves.extend(is_watched.then_some(queue));
+        self.note_am_heartbeat(cluster.apps[app].queue, cluster.now);
         self.headroom_of(cluster, app)
     }
 
+    /// Hadoop: `AbstractParentQueue#updateClusterResource`.
     fn cluster_resized(&mut self, cluster: &mut Cluster) {
         self.refresh_from(cluster, QueueId::ROOT);
     }
 
+    /// Hadoop: `CapacityScheduler#reinitialize`.
     fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>) {
-        setup.leaves().for_each(|id| self.queues[id].leaf_mut().reconfigure(&setup.queues[id], &cluster.apps));
+        for id in setup.leaves() {
+            self.queues[id].leaf_mut().reconfigure(&setup.queues[id], &cluster.apps);
+        }
         self.setup = setup;
         self.cluster_resized(cluster);
         self.let_in_parked(cluster);
     }
 
-    fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<()> {
-        policy.map_or(Ok(()), |policy| self.preemption_round(cluster, policy))
+    fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<bool> {
+        policy.map_or(Ok(false), |policy| self.preemption_round(cluster, policy))
     }
 
     fn mark(&self, container: ContainerId) -> Option<&Mark> {
         self.monitor.as_ref()?.mark(container)
     }
 
-    fn finish_hints(&mut self, cluster: &mut Cluster) {
-        if self.queues[QueueId::ROOT].parts.iter().all(|part| part.usage.pending.is_zero()) {
-            cluster.wakeups.no_offer_can_succeed();
-        }
-        // Whichever AM calls first refreshes a stale limit, which a later activation can notice. An AM refreshes only
-        // those that it reads, so each has its turn, for one period at most.
-        while let Some(queue) = self.stale_leaves.pop() {
-            self.queues[queue].leaf_mut().watched_until = Some(cluster.now + self.setup.timing.am_heartbeat);
-            self.consulted_leaves.push(queue);
-        }
-        while let Some(queue) = self.consulted_leaves.pop() {
-            let leaf = self.queues[queue].leaf_mut();
-            match self.setup.partition_ids().any(|partition| leaf.users.limit(partition, LimitKind::Active).is_none()) {
-                true => cluster.wakeups.hints.leaves.push(queue),
-                false => leaf.watched_until = None,
-            }
-        }
+    fn outlook(&mut self, cluster: &Cluster, leaves: &mut Vec<QueueId>) -> UseFor {
+        self.list_stale_leaves(cluster.now, leaves);
+        let is_asked = self.queues[QueueId::ROOT].parts.iter().any(|part| !part.usage.pending.is_zero());
+        if is_asked { UseFor::ANY_OPEN_NODE } else { UseFor::NoNode }
     }
 
     fn audit(&self, cluster: &Cluster) -> Result<()> {
         self.recount(cluster)
-    }
-
-    fn snapshot(&self, cluster: &Cluster, now: Millis) -> Option<Snapshot> {
-        Some(Snapshot::of(now, &self.books(cluster), &self.setup))
     }
 }

@@ -3,7 +3,7 @@
 use crate::model::ids::AppId;
 use crate::model::queue::OrderingPolicy;
 use crate::model::time::Millis;
-use crate::rm::cluster::App;
+use crate::rm::state::App;
 
 /// The lowest goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +16,11 @@ pub struct Rank {
 }
 
 impl Rank {
+    /// Behind every application.
+    pub const LAST: Rank =
+        Rank { first: i64::MAX, attempt_started: Millis::MAX, wants_nothing: true, app: AppId(u32::MAX) };
+
+    /// Hadoop: `PriorityComparator#compare`.
     pub fn by_priority(app: AppId, priority: i32) -> Rank {
         Rank { first: -i64::from(priority), attempt_started: 0, wants_nothing: false, app }
     }
@@ -25,6 +30,7 @@ impl Rank {
         Rank { first: 0, attempt_started, wants_nothing: true, app }
     }
 
+    /// Hadoop: `FairOrderingPolicy#getMagnitude`.
     pub fn of(app: AppId, record: &App, attempt_started: Millis, ordering: OrderingPolicy) -> Rank {
         let used = record.used.memory_mb();
         let demand = used + record.pending().memory_mb();

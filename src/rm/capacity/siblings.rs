@@ -1,19 +1,18 @@
 //! The order in which a parent offers a node to its children.
 
 use super::CapacityScheduler;
-use super::placement::Offer;
+use super::allocator::Offer;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::queue::{Amount, ChildOrdering};
 use crate::model::resource::Resource;
-use crate::rm::cluster::Cluster;
-use crate::rm::java_order;
+use crate::rm::state::{Cluster, java_order};
 use std::cmp::Ordering;
 use std::mem::{replace, take};
 
 /// What a parent sorts its children by.
 pub(super) struct Sibling {
     pub id: QueueId,
-    /// It has no access to the partition, and no guarantee there.
+    /// Whether the queue has no access to the partition, and whether it has no guarantee there.
     comes_late: (bool, bool),
     utilization: f32,
     priority: i32,
@@ -34,6 +33,7 @@ impl Sibling {
 }
 
 /// Orders pairs of utilization and priority: priority decides between two that are on one side of their guarantee.
+/// Hadoop: `PriorityUtilizationQueueOrderingPolicy#compare`.
 pub fn by_need(a: (f32, i32), b: (f32, i32)) -> Ordering {
     (a.0 >= 1.0).cmp(&(b.0 >= 1.0)).then(b.1.cmp(&a.1)).then(a.0.total_cmp(&b.0))
 }
@@ -49,6 +49,7 @@ pub(super) struct Order {
 
 impl CapacityScheduler {
     /// The children that want something: the least served first, those with no guarantee last.
+    /// Hadoop: `PriorityUtilizationQueueOrderingPolicy#getAssignmentIterator`.
     pub(super) fn children_in_order(&self, cluster: &Cluster, offer: &Offer, parent: QueueId) -> Vec<Sibling> {
         let wanting = self.queues[parent].children.iter().filter(|&&id| self.wants(offer, id));
         let mut children: Vec<Sibling> = wanting.map(|&id| self.sibling(cluster, offer, parent, id)).collect();
@@ -80,7 +81,9 @@ impl CapacityScheduler {
         }
         if !holds {
             let children = take(&mut self.queues[parent].children);
-            children.iter().enumerate().for_each(|(seniority, &child)| self.queues[child].seniority = seniority);
+            for (seniority, &child) in children.iter().enumerate() {
+                self.queues[child].seniority = seniority;
+            }
             // Among queues with and without absolute amounts, Hadoop's comparison is not transitive.
             let kinds = children.iter().map(|&child| self.absolute_amount(child, offer.partition).is_zero());
             let is_mixed = kinds.clone().min() != kinds.max();

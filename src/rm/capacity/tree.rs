@@ -2,13 +2,14 @@
 
 use super::leaf::Leaf;
 use super::limits::Limits;
+use super::rank::Rank;
 use super::users::LimitKind;
 use super::{CapacityScheduler, Part, Queue};
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::shares;
-use crate::rm::cluster::Cluster;
+use crate::rm::state::Cluster;
 use std::sync::Arc;
 
 pub(super) fn grow(setup: &Setup) -> Vec<Queue> {
@@ -30,6 +31,7 @@ impl CapacityScheduler {
     }
 
     /// Creates the queue, and first any ancestor that does not exist.
+    /// Hadoop: `CapacitySchedulerQueueManager#createQueue`.
     pub(super) fn create(&mut self, cluster: &mut Cluster, queue: QueueId) {
         let Some(parent) = self.setup.queues[queue].parent.filter(|_| !self.exists(queue)) else { return };
         self.create(cluster, parent);
@@ -43,18 +45,24 @@ impl CapacityScheduler {
     pub(super) fn read_shares(&mut self, totals: &[Resource]) {
         for (partition, &total) in self.setup.partition_ids().zip(totals) {
             let shares = shares::shares(&self.setup, partition, total, &self.created);
-            self.queues.iter_mut().zip(shares).for_each(|(queue, share)| queue.parts[partition].share = share);
+            for (queue, share) in self.queues.iter_mut().zip(shares) {
+                queue.parts[partition].share = share;
+            }
         }
-        self.queues.iter_mut().for_each(|queue| (queue.order.holds_for, queue.refusal) = (None, None));
+        for queue in &mut self.queues {
+            queue.order.holds_for = None;
+            queue.last_refusal = None;
+        }
     }
 
     /// Works out the shares again, and lets the leaves below `top` act on them.
     pub(super) fn refresh_from(&mut self, cluster: &mut Cluster, top: QueueId) {
         self.read_shares(&cluster.partition_totals);
         self.refresh(cluster, top, cluster.calculator.total());
-        cluster.wakeups.books_changed();
+        cluster.changes.note_books();
     }
 
+    /// Hadoop: `AbstractLeafQueue#updateClusterResource`.
     fn refresh(&mut self, cluster: &mut Cluster, id: QueueId, limit: Resource) {
         let unlabelled = PartitionId::UNLABELLED;
         let bound = cluster.calculator.min(limit, self.queues[id].parts[unlabelled].share.maximum);
@@ -72,7 +80,7 @@ impl CapacityScheduler {
         self.activate(cluster, id);
         if self.queues[id].leaf().has_activated() {
             self.consult_user_limit(cluster, id, unlabelled, LimitKind::Active);
-            self.visit_up_to(id, None);
+            self.visit_up_to(id, Rank::LAST);
         }
     }
 
@@ -88,7 +96,7 @@ impl CapacityScheduler {
         cluster.calculator.build(|i| bound.0[i] - part.usage.used.0[i] + part.killable.0[i])
     }
 
-    /// What a child may grow to with what its parent has left.
+    /// What a child may grow to with what its parent has left. Hadoop: `AbstractParentQueue#getResourceLimitsOfChild`.
     pub(super) fn limit_for_child(
         &self,
         cluster: &Cluster,
@@ -115,7 +123,7 @@ impl CapacityScheduler {
     pub(super) fn up_from(&mut self, queue: QueueId, change: impl Fn(&mut Queue)) {
         for id in self.setup.up_from(queue) {
             change(&mut self.queues[id]);
-            self.queues[id].refusal = None;
+            self.queues[id].last_refusal = None;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The books of a leaf queue's users.
+//! The books of a leaf queue's users. Hadoop: `UsersManager`.
 
 use super::limits::UserLoad;
 use super::rank::Rank;
@@ -49,7 +49,7 @@ pub struct User {
     asking_apps: u32,
     /// Whether the user limit is shared with this user.
     active: bool,
-    /// Whether the all-users limit is: from a submission until an attempt ends and leaves it with none.
+    /// Whether the all-users limit is shared with it: from a submission until an attempt ends and leaves it with none.
     present: bool,
 }
 
@@ -98,7 +98,9 @@ impl Users {
 
     pub fn set_weights(&mut self, weights: &BTreeMap<Arc<str>, f64>) {
         self.weights = weights.clone();
-        self.users.iter_mut().for_each(|(name, user)| user.weight = weights.get(name).map_or(1.0, |&own| own as f32));
+        for (name, user) in &mut self.users {
+            user.weight = weights.get(name).map_or(1.0, |&own| own as f32);
+        }
         let sum = |counts: fn(&User) -> bool| -> f64 {
             self.users.values().filter(|user| counts(user)).map(|user| f64::from(user.weight)).sum()
         };
@@ -156,22 +158,24 @@ impl Users {
     /// Stores a limit that was stale.
     pub fn refresh(&mut self, partition: PartitionId, kind: LimitKind, limit: Resource) {
         if self.totals[partition].limits[kind as usize].replace(limit).is_none() {
-            (self.only_waiting_seen, self.has_fresh_limit) = (self.only_waiting, true);
+            self.only_waiting_seen = self.only_waiting;
+            self.has_fresh_limit = true;
         }
     }
 
+    /// Hadoop: `UsersManager#userLimitNeedsRecompute`.
     fn forget_limits(&mut self) {
         if std::mem::take(&mut self.has_fresh_limit) {
             self.totals.iter_mut().for_each(|totals| totals.limits = [None; 3]);
         }
     }
 
-    /// The number of users among whom the AM limit is shared.
+    /// The number of users among whom the AM limit is shared. Hadoop: `UsersManager#getNumActiveUsers`.
     pub fn sharing_am_limit(&self) -> u32 {
         self.asking + self.only_waiting_seen
     }
 
-    /// `calculator` is the partition's.
+    /// `calculator` is the partition's. Hadoop: `UsersManager#updateUserResourceUsage`.
     pub fn charge(&mut self, slot: UserSlot, partition: PartitionId, change: Resource, calculator: &Calculator) {
         let (user, totals) = (&mut self.users[slot.0], &mut self.totals[partition]);
         let usage = &mut user.usage[partition];
@@ -184,7 +188,7 @@ impl Users {
         self.forget_limits();
     }
 
-    /// Starts the running sum afresh, for a partition of another size.
+    /// Starts the running sum afresh, for a partition of another size. Hadoop: `UsersManager#updateUsageRatio`.
     pub fn recount_shares(&mut self, partition: PartitionId, calculator: &Calculator) {
         let totals = &mut self.totals[partition];
         totals.share_of_partition = 0.0;

@@ -1,10 +1,10 @@
 //! Placements that no heartbeat has offered: global scheduling, and the planner's.
 
 use super::FairScheduler;
-use super::placement::Outcome;
+use super::allocator::Outcome;
 use crate::model::ids::{AppId, PartitionId};
-use crate::rm::cluster::{Cluster, Placement};
-use crate::rm::placement::global::Seeker;
+use crate::rm::multi_node::global::Seeker;
+use crate::rm::state::{Cluster, Placement};
 
 impl FairScheduler {
     /// The attempt's first request that has somewhere to go. Having seen every node, it waits for no better one.

@@ -8,10 +8,10 @@ use super::order::SortKey;
 use crate::model::ids::{AppId, QueueId};
 use crate::model::protocol::Location;
 use crate::model::resource::Resource;
-use crate::rm::cluster::Cluster;
+use crate::rm::state::Cluster;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Those that wait for their AM's container are apart, since the AM limit may hold back thousands at once.
+/// Attempts that wait for their AM's container are apart, since the AM limit may hold back thousands at once.
 #[derive(Default)]
 pub struct Line {
     pub started: Group,
@@ -63,9 +63,10 @@ impl Line {
         let group = self.group_of(listing);
         group.members.remove(&(listing.key, app));
         for size in &listing.sizes {
-            match group.sizes.get_mut(size) {
-                Some(keys @ 2..) => *keys -= 1,
-                _ => drop(group.sizes.remove(size)),
+            if let Some(keys @ 2..) = group.sizes.get_mut(size) {
+                *keys -= 1;
+            } else {
+                group.sizes.remove(size);
             }
         }
     }
@@ -76,7 +77,7 @@ impl FairScheduler {
     pub(super) fn misplace(&mut self, app: AppId) {
         if !std::mem::replace(&mut self.attempts[app].is_misplaced, true) {
             self.stale.places.push(app);
-            self.forget_outlook(self.attempts[app].queue);
+            self.note_leaf_changed(self.attempts[app].queue);
         }
     }
 
@@ -89,6 +90,7 @@ impl FairScheduler {
         }
     }
 
+    /// Hadoop: `FSLeafQueue#fetchAppsWithDemand`.
     pub(super) fn listing(&self, cluster: &Cluster, app: AppId) -> Option<Listing> {
         let (attempt, record) = (&self.attempts[app], &cluster.apps[app]);
         if !attempt.is_runnable || attempt.demand == record.used {
@@ -116,7 +118,7 @@ impl FairScheduler {
         }
     }
 
-    /// The first to be offered a node first. It may leave out the started ones, or those that await an AM, if told to.
+    /// The leaf's attempts in the order of offers. A group whose flag is false may be left out.
     pub(super) fn walk<'a>(
         &self,
         cluster: &Cluster,

@@ -4,10 +4,9 @@ use super::FairScheduler;
 use crate::model::ids::{AppId, ContainerId, NodeId};
 use crate::model::protocol::{Grant, KillCause, follow};
 use crate::model::resource::Resource;
-use crate::rm::cluster::Cluster;
-use crate::rm::preemption::monitor::Mark;
-use crate::rm::preemption::view::{HoldingId, Victim};
+use crate::rm::policy::{HoldingId, Mark, Victim};
 use crate::rm::scheduler::Scheduler;
+use crate::rm::state::Cluster;
 use std::collections::BTreeMap;
 
 struct Earmark {
@@ -61,9 +60,14 @@ impl Marks {
 
     fn set_earmarks(&mut self, cluster: &mut Cluster, node: NodeId, earmarks: Vec<Earmark>) {
         cluster.set_earmarked(node, !earmarks.is_empty());
-        let _ = if earmarks.is_empty() { self.earmarks.remove(&node) } else { self.earmarks.insert(node, earmarks) };
+        if earmarks.is_empty() {
+            self.earmarks.remove(&node);
+        } else {
+            self.earmarks.insert(node, earmarks);
+        }
     }
 
+    /// Hadoop: `FSSchedulerNode#allocateContainer`.
     pub fn use_earmark(&mut self, cluster: &mut Cluster, grant: &Grant) {
         let Some(mut earmarks) = self.earmarks.remove(&grant.node) else { return };
         for earmark in earmarks.iter_mut().filter(|earmark| earmark.app == Some(grant.app)) {
@@ -75,6 +79,7 @@ impl Marks {
 }
 
 impl FairScheduler {
+    /// Hadoop: `FSPreemptionThread#preemptContainers`, `FSSchedulerNode#addContainersForPreemption`.
     pub(super) fn mark_for(&mut self, cluster: &mut Cluster, starved: AppId, victim: Victim) {
         let container = match victim.holding {
             HoldingId::Container(container) => container,
@@ -95,7 +100,8 @@ impl FairScheduler {
         let mut earmarks = self.marks.earmarks.remove(&node).unwrap_or_default();
         match earmarks.iter_mut().find(|earmark| earmark.app == Some(starved)) {
             Some(earmark) => earmark.amount += size,
-            None => earmarks.extend((!size.is_zero()).then_some(Earmark { app: Some(starved), amount: size })),
+            None if size.is_zero() => {}
+            None => earmarks.push(Earmark { app: Some(starved), amount: size }),
         }
         self.marks.set_earmarks(cluster, node, earmarks);
     }
@@ -111,7 +117,7 @@ impl FairScheduler {
         }
     }
 
-    /// Nothing asks whether the space is still needed.
+    /// Kills each container whose wait is over, whether or not its space is still needed.
     pub(super) fn kill_due(&mut self, cluster: &mut Cluster) {
         let due = self.marks.marks.iter().filter(|(_, mark)| mark.at + mark.wait <= cluster.now);
         let mut due: Vec<ContainerId> = due.map(|(&container, _)| container).collect();
@@ -124,6 +130,7 @@ impl FairScheduler {
     }
 
     /// Drops a node's earmarks for attempts that are no longer starved, and returns the rest.
+    /// Hadoop: `FSSchedulerNode#cleanupPreemptionList`.
     pub(super) fn standing_earmarks(&mut self, cluster: &mut Cluster, node: NodeId) -> Vec<(AppId, Resource)> {
         let Some(mut earmarks) = self.marks.earmarks.remove(&node) else { return Vec::new() };
         earmarks.retain(|earmark| earmark.app.is_some_and(|app| self.keeps_earmarks(cluster, app)));

@@ -1,26 +1,28 @@
 //! The FairScheduler: its queue tree, and the books that it keeps there.
+//!
+//! An offer goes down the tree in `offer`, and meets an attempt in `allocator`. An update works out `shares`, looks
+//! for `starvation`, and chooses `victims`.
 
-mod books;
+mod allocator;
+mod diagnostics;
 mod global;
 mod line;
 mod marks;
 mod offer;
 mod order;
-mod outlook;
-mod placement;
+mod policy_round;
 mod runnable;
 mod shares;
+mod skip;
 mod starvation;
 mod tree_set;
 #[cfg(test)]
 mod vectors;
 mod victims;
-mod witness;
 
-use super::cluster::{Cluster, Placement};
-use super::preemption::monitor::Mark;
-use super::preemption::view::VictimPolicy;
+use super::policy::{Mark, VictimPolicy};
 use super::scheduler::Scheduler;
+use super::state::{Cluster, Offered, Placement, UseFor};
 use crate::model::error::{Result, ensure};
 use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, QueueId};
 use crate::model::placement::place;
@@ -34,21 +36,21 @@ use std::sync::Arc;
 #[derive(Default)]
 struct Queue {
     exists: bool,
-    /// Those that exist, oldest first.
+    /// The children that exist, oldest first.
     children: Vec<QueueId>,
     /// Its place among all the queues by name.
     by_name: u32,
     maximum: Resource,
     /// Reservations are not included.
     used: Resource,
-    /// As of the last update, and so for the share.
+    /// The demand and the share are those of the last update.
     demand: Resource,
     share: Resource,
     /// The runnable attempts in and below it, and those of them that are in line.
     runnable: u32,
     in_line: u32,
     /// Which nodes it had a use for, until something changes in or below it. `AnyNode` is never kept.
-    outlook: Option<outlook::UseFor>,
+    outlook: Option<UseFor>,
 
     // The rest is a leaf's.
     /// Runnable attempts, in the order in which they became so.
@@ -87,18 +89,20 @@ struct Attempt {
 pub struct FairScheduler {
     setup: Arc<Setup>,
     queues: Vec<Queue>,
-    /// Those that exist, oldest first.
+    /// The leaves that exist, oldest first.
     leaves: Vec<QueueId>,
     attempts: AppMap<Attempt>,
     admission: runnable::Admission,
     stale: shares::Stale,
     watch: starvation::Watch,
     marks: marks::Marks,
-    nodes: placement::Nodes,
-    sweep: outlook::Sweep,
+    nodes: allocator::Nodes,
+    /// The root's outlook, and the version of the state that it is for.
+    last_outlook: Option<(u64, UseFor)>,
 }
 
 /// Hadoop's subtraction "without going below zero", which floors only memory and vcores.
+/// Hadoop: `Resources#subtractFromNonNegative`.
 fn less(from: Resource, amount: Resource) -> Resource {
     let mut rest = from - amount;
     rest.0[..2].iter_mut().for_each(|amount| *amount = 0.max(*amount));
@@ -115,14 +119,18 @@ impl FairScheduler {
             stale: shares::Stale::default(),
             watch: starvation::Watch::default(),
             marks: marks::Marks::default(),
-            nodes: placement::Nodes::new(&setup),
-            sweep: outlook::Sweep::default(),
+            nodes: allocator::Nodes::default(),
+            last_outlook: None,
             setup: Arc::clone(&setup),
         };
         let mut by_name: Vec<QueueId> = setup.queue_ids().collect();
         by_name.sort_by_key(|&id| &setup.queues[id].path);
-        (0..).zip(by_name).for_each(|(place, id)| scheduler.queues[id].by_name = place);
-        tree_set::creation_order(&setup).into_iter().for_each(|id| scheduler.create(id, 0));
+        for (place, id) in (0..).zip(by_name) {
+            scheduler.queues[id].by_name = place;
+        }
+        for id in tree_set::creation_order(&setup) {
+            scheduler.create(id, 0);
+        }
         scheduler.start_afresh(Resource::ZERO);
         scheduler
     }
@@ -137,7 +145,9 @@ impl FairScheduler {
             self.create(parent, now);
             self.queues[parent].children.push(id);
         }
-        self.leaves.extend(self.setup.queues[id].is_leaf().then_some(id));
+        if self.setup.queues[id].is_leaf() {
+            self.leaves.push(id);
+        }
     }
 
     fn settings(&self, queue: QueueId) -> &FairQueue {
@@ -181,18 +191,20 @@ impl FairScheduler {
 }
 
 impl Scheduler for FairScheduler {
+    /// Hadoop: `FairScheduler#addApplication`.
     fn admit(&mut self, cluster: &mut Cluster, submission: &Submission) -> Result<(QueueId, Submission), String> {
         let queue = place(&self.setup, submission, &|queue| self.queues[queue].exists)?;
         // A queue that is yet to be created does not refuse a large AM. It cuts it down later.
         let limiting = if self.queues[queue].exists { queue } else { QueueId::ROOT };
         let am = submission.am.map(|am| cluster.container_size(&self.setup, limiting, am)).transpose()?;
         self.create(queue, cluster.now);
-        cluster.wakeups.books_changed();
+        cluster.changes.note_books();
         am.map_or(Ok(()), |am| self.check_against_maximum(queue, am))?;
         let am = am.map(|am| am.each_min(self.setup.queues[queue].maximum_allocation.unwrap_or(am)));
         Ok((queue, Submission { am, priority: Some(0), partition: None, am_partition: None, ..submission.clone() }))
     }
 
+    /// Hadoop: `FairScheduler#validateResourceRequests`.
     fn normalize(&self, cluster: &Cluster, app: AppId, ask: &Ask) -> Result<Ask, String> {
         let queue = cluster.apps[app].queue;
         let size = cluster.container_size(&self.setup, queue, ask.size)?;
@@ -200,12 +212,13 @@ impl Scheduler for FairScheduler {
         Ok(Ask { size, partition: None, ..*ask })
     }
 
+    /// Hadoop: `FairScheduler#addApplicationAttempt`.
     fn add_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
         let (queue, now) = (cluster.apps[app].queue, cluster.now);
         self.attempts.insert(app, Attempt { queue, start: now, last_at_fair_share: now, ..Attempt::default() });
         self.run_or_hold(cluster, app);
         self.touch(app);
-        cluster.wakeups.books_changed();
+        cluster.changes.note_books();
     }
 
     fn remove_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
@@ -217,35 +230,30 @@ impl Scheduler for FairScheduler {
         leaf.used_by_ams -= attempt.am;
         self.marks.orphan_earmarks(app);
         self.make_way(cluster, app, attempt.is_runnable);
-        cluster.wakeups.books_changed();
+        cluster.changes.note_books();
     }
 
     fn remove_app(&mut self, _: &mut Cluster, _: AppId) {}
 
-    fn demand_changed(&mut self, cluster: &mut Cluster, app: AppId, _: bool) {
+    fn demand_changed(&mut self, _: &mut Cluster, app: AppId, _: bool) {
         self.touch(app);
-        cluster.review_sleepers(app, |_| true);
-        cluster.wakeups.books_changed();
     }
 
     fn container_ended(&mut self, cluster: &mut Cluster, grant: &Grant, _: bool, _: bool) {
         self.up_from(cluster.apps[grant.app].queue, |queue| queue.used -= grant.size);
         self.unmark(grant);
         self.touch(grant.app);
-        cluster.review_sleepers(grant.app, |_| true);
     }
 
     fn cancel_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
         let app = cluster.unreserve(node).app;
-        self.forget_outlook(cluster.apps[app].queue);
+        self.note_leaf_changed(cluster.apps[app].queue);
     }
 
-    fn offer(&mut self, cluster: &mut Cluster, node: NodeId) {
-        let epoch = cluster.wakeups.epoch();
-        self.heartbeat(cluster, node);
-        if cluster.wakeups.epoch() == epoch && cluster.open_nodes.is_none() {
-            self.note_idle_offer(cluster, node);
-        }
+    fn offer(&mut self, cluster: &mut Cluster, node: NodeId) -> Offered {
+        let version = cluster.changes.version();
+        let is_reservation_too_large = self.heartbeat(cluster, node);
+        self.how_it_ended(cluster, node, is_reservation_too_large, cluster.changes.version() != version)
     }
 
     fn place_all(&mut self, cluster: &mut Cluster) {
@@ -256,7 +264,7 @@ impl Scheduler for FairScheduler {
         self.commit_planned(cluster, placement)
     }
 
-    /// Hadoop reports none of an extra resource.
+    /// An extra resource always has none. Hadoop: `FSAppAttempt#getHeadroom`.
     fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resource {
         let record = &cluster.apps[app];
         let leaf = &self.queues[record.queue];
@@ -279,27 +287,32 @@ impl Scheduler for FairScheduler {
     fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>) {
         self.setup = setup;
         // A maximum may now keep an attempt from a node that it has reserved.
-        self.setup.node_ids().for_each(|node| cluster.wake(node));
+        for node in cluster.node_ids() {
+            cluster.wake(node);
+        }
         self.start_afresh(cluster.calculator.total());
         self.run_held(cluster);
-        cluster.wakeups.books_changed();
+        cluster.changes.note_books();
     }
 
-    fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<()> {
+    /// Hadoop: `FairScheduler#update`.
+    fn monitor(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<bool> {
         self.refresh_shares(cluster);
-        policy.map_or(Ok(()), |policy| self.check_starvation(cluster, policy))
+        policy.map_or(Ok(false), |policy| self.check_starvation(cluster, policy))
     }
 
     /// A node that joins or leaves brings an update of its own.
-    fn settle(&mut self, cluster: &mut Cluster, policy: Option<&mut dyn VictimPolicy>) -> Result<()> {
-        if std::mem::take(&mut self.stale.nodes) { self.monitor(cluster, policy) } else { Ok(()) }
+    fn take_update_request(&mut self) -> bool {
+        std::mem::take(&mut self.stale.nodes)
     }
 
-    /// Every reply lists every marked container.
+    /// Every reply lists every marked container. Hadoop: `FSAppAttempt#getPreemptionContainerIds`.
     fn repeat_warnings(&self, cluster: &mut Cluster, app: AppId) {
         let marked = &self.attempts[app].marked;
         cluster.apps[app].news.warned.extend(marked);
-        cluster.wakeups.hints.apps.extend((!marked.is_empty()).then_some(app));
+        if !marked.is_empty() {
+            cluster.changes.apps_with_news.push(app);
+        }
     }
 
     fn timer(&mut self, cluster: &mut Cluster) {
@@ -310,9 +323,10 @@ impl Scheduler for FairScheduler {
         self.marks.get(container)
     }
 
-    fn finish_hints(&mut self, cluster: &mut Cluster) {
+    fn outlook(&mut self, cluster: &Cluster, _: &mut Vec<QueueId>) -> UseFor {
         self.refresh_lines(cluster);
-        self.hint_offers(cluster);
+        let is_asked = self.queues[QueueId::ROOT].in_line > 0 && cluster.live_nodes > 0;
+        if is_asked { UseFor::AnyNode } else { UseFor::NoNode }
     }
 
     fn audit(&self, cluster: &Cluster) -> Result<()> {

@@ -1,13 +1,13 @@
 //! A node's heartbeat: earmarks first, then its reservation, then the queue tree.
 
+use super::allocator::Outcome;
 use super::line::Group;
-use super::placement::Outcome;
 use super::{FairScheduler, less};
 use crate::model::fair_shares;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::resource::Resource;
-use crate::rm::cluster::Cluster;
 use crate::rm::scheduler::Scheduler;
+use crate::rm::state::Cluster;
 
 #[derive(Clone, Copy)]
 struct Offer {
@@ -18,11 +18,13 @@ struct Offer {
 }
 
 impl FairScheduler {
-    pub(super) fn heartbeat(&mut self, cluster: &mut Cluster, node: NodeId) {
+    /// Returns whether the node is reserved, and has too little room for its reservation.
+    /// Hadoop: `FairScheduler#attemptScheduling`.
+    pub(super) fn heartbeat(&mut self, cluster: &mut Cluster, node: NodeId) -> bool {
         let offer = Offer { node: Some(node), cluster_free: self.cluster_free(cluster) };
         let earmarks = self.standing_earmarks(cluster, node);
         if !cluster.nodes[node].takes_containers() {
-            return;
+            return false;
         }
         for (app, mut owed) in earmarks {
             while !owed.is_zero() && self.am_may_start(cluster, app, offer.cluster_free) {
@@ -38,7 +40,7 @@ impl FairScheduler {
             self.cancel_reservation(cluster, node);
         }
         if cluster.open_nodes.is_some() || self.is_known_to_be_of_no_use(cluster, node) {
-            return;
+            return false;
         }
         let half = cluster.nodes[node].free.times(0.5);
         let (mut containers, mut assigned) = (0, Resource::ZERO);
@@ -47,14 +49,16 @@ impl FairScheduler {
             let Outcome::Allocated(size) = self.offer_to_queue(cluster, QueueId::ROOT, offer) else { break };
             (containers, assigned) = (containers + 1, assigned + size);
             let settings = &self.setup.scheduler.fair;
-            let may_have_more = match settings.dynamic_max_assign {
-                true => assigned.within(&half),
-                false => settings.max_assign.is_none_or(|most| most == 0 || containers < most),
+            let may_have_more = if settings.dynamic_max_assign {
+                assigned.within(&half)
+            } else {
+                settings.max_assign.is_none_or(|most| most == 0 || containers < most)
             };
             if !(settings.assign_multiple && may_have_more) {
                 break;
             }
         }
+        false
     }
 
     pub(super) fn serve_the_line(&mut self, cluster: &mut Cluster) {
@@ -71,6 +75,7 @@ impl FairScheduler {
         self.queues[id].in_line > 0 && !offer.node.is_some_and(|node| self.has_no_use_for(cluster, id, node))
     }
 
+    /// Hadoop: `FSParentQueue#assignContainer`.
     fn offer_to_queue(&mut self, cluster: &mut Cluster, id: QueueId, offer: Offer) -> Outcome {
         let queue = &self.queues[id];
         if !self.might_take(cluster, id, offer) || !queue.used.within(&queue.maximum) {
@@ -83,6 +88,7 @@ impl FairScheduler {
         first_taker(line.into_iter().map(|child| self.offer_to_queue(cluster, child, offer)))
     }
 
+    /// Hadoop: `FSLeafQueue#assignContainer`.
     fn offer_to_leaf(&mut self, cluster: &mut Cluster, id: QueueId, offer: Offer) -> Outcome {
         let (room, free) = (self.room_for_ams(id, offer.cluster_free), offer.node.map(|node| cluster.nodes[node].free));
         let line = std::mem::take(&mut self.queues[id].line);
@@ -100,7 +106,7 @@ impl FairScheduler {
         outcome
     }
 
-    /// `None` if there is no limit.
+    /// `None` if there is no limit. Hadoop: `FSLeafQueue#canRunAppAM`.
     pub(super) fn room_for_ams(&self, id: QueueId, cluster_free: Resource) -> Option<Resource> {
         let (leaf, fraction) = (&self.queues[id], self.settings(id).max_am_share?);
         Some(fair_shares::am_limit(leaf.share, leaf.maximum, cluster_free, fraction) - leaf.used_by_ams)
@@ -115,7 +121,7 @@ fn first_taker(mut outcomes: impl Iterator<Item = Outcome>) -> Outcome {
     outcomes.find(|&outcome| outcome != Outcome::Nothing).unwrap_or(Outcome::Nothing)
 }
 
-/// Also true of an attempt that needs no container for its AM.
+/// True too of an attempt that needs no container for its AM. Hadoop: `FSAppAttempt#isOverAMShareLimit`.
 fn am_fits(cluster: &Cluster, app: AppId, room: Option<Resource>) -> bool {
     let record = &cluster.apps[app];
     !record.awaits_am_container || record.submission.am.zip(room).is_none_or(|(am, room)| am.within(&room))

@@ -7,7 +7,7 @@ use crate::model::fair_shares::divided_dimensions;
 use crate::model::ids::{AppId, QueueId};
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::time::Millis;
-use crate::rm::cluster::Cluster;
+use crate::rm::state::Cluster;
 use std::cmp::Ordering;
 
 /// A queue or an attempt, as a policy sees it.
@@ -83,6 +83,7 @@ impl Rank {
     }
 }
 
+/// Hadoop: `FairSharePolicy#getComparator`.
 fn by_memory(contender: &Contender) -> (Class, [f64; DIMENSIONS]) {
     let (used, owed) = (contender.used.memory_mb(), contender.minimum.memory_mb().min(contender.demand_mb));
     let mut ratios = [0.0; DIMENSIONS];
@@ -97,6 +98,7 @@ fn by_memory(contender: &Contender) -> (Class, [f64; DIMENSIONS]) {
     (if contender.demand_mb == 0 { Class::WithoutDemand } else { Class::Ordinary }, ratios)
 }
 
+/// Hadoop: `DominantResourceFairnessPolicy#getComparator`.
 fn by_dominant_resource(contender: &Contender, calculator: &Calculator) -> (Class, [f64; DIMENSIONS]) {
     let (used, minimum, count) = (contender.used.0, contender.minimum.0, calculator.dimensions());
     // With extra resources Hadoop works in 32-bit floats.
@@ -126,6 +128,7 @@ impl FairScheduler {
     }
 
     /// By memory, or in a `drf` leaf by each side's largest part of the cluster.
+    /// Hadoop: `FSAppAttempt#isUsageBelowShare`.
     pub(super) fn is_below(&self, cluster: &Cluster, leaf: QueueId, used: Resource, share: Resource) -> bool {
         let (calculator, total) = (self.calculator_in(cluster, leaf), cluster.calculator.total());
         if calculator.dimensions() == 1 || total.is_zero() {

@@ -3,8 +3,8 @@
 use super::FairScheduler;
 use crate::model::ids::{AppId, QueueId};
 use crate::model::protocol::{Decision, follow};
-use crate::rm::cluster::Cluster;
-use crate::rm::witness::AppLimit;
+use crate::rm::diagnostics::AppLimit;
+use crate::rm::state::Cluster;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -16,6 +16,7 @@ pub struct Admission {
 }
 
 impl FairScheduler {
+    /// Hadoop: `MaxRunningAppsEnforcer#canAppBeRunnable`.
     pub(super) fn limit_reached(&self, user: &str, leaf: QueueId) -> Option<AppLimit> {
         let of_queue = |id| AppLimit::reached(Some(id), self.queues[id].runnable, self.settings(id).max_running_apps);
         self.setup.up_from(leaf).find_map(of_queue).or_else(|| {
@@ -50,6 +51,7 @@ impl FairScheduler {
     }
 
     /// Lets through every held attempt that now qualifies, oldest first.
+    /// Hadoop: `MaxRunningAppsEnforcer#updateAppsRunnability`.
     pub(super) fn run_held(&mut self, cluster: &mut Cluster) {
         let mut held = std::mem::take(&mut self.admission.held);
         if !cluster.order.fair.runnable.is_empty() {
@@ -60,7 +62,7 @@ impl FairScheduler {
         self.admission.held = held;
     }
 
-    /// An attempt has ended.
+    /// An attempt has ended. Hadoop: `MaxRunningAppsEnforcer#updateRunnabilityOnAppRemoval`.
     pub(super) fn make_way(&mut self, cluster: &mut Cluster, app: AppId, was_runnable: bool) {
         if !was_runnable {
             return self.admission.held.retain(|&held| held != app);

@@ -5,7 +5,7 @@ use crate::model::fair::SchedulingPolicy;
 use crate::model::fair_shares::{self, Member, UNLIMITED};
 use crate::model::ids::{AppId, QueueId};
 use crate::model::resource::Resource;
-use crate::rm::cluster::Cluster;
+use crate::rm::state::Cluster;
 
 /// What has changed since the last update.
 #[derive(Default)]
@@ -23,12 +23,13 @@ impl FairScheduler {
         if self.stale.demands.is_empty() && !self.stale.shares {
             return;
         }
-        cluster.wakeups.offers_changed();
+        cluster.changes.note_counters();
         while let Some(app) = self.stale.demands.pop() {
             let Some(attempt) = self.attempts.get_mut(app) else { continue };
             let demand = cluster.apps[app].used + cluster.apps[app].pending();
             self.queues[attempt.queue].wanted += demand - attempt.demand;
-            (attempt.demand, attempt.demand_is_stale) = (demand, false);
+            attempt.demand = demand;
+            attempt.demand_is_stale = false;
             self.misplace(app);
         }
         self.sum_demand(QueueId::ROOT);
@@ -43,6 +44,7 @@ impl FairScheduler {
         (0..self.leaves.len()).for_each(|index| self.divide_leaf(self.leaves[index]));
     }
 
+    /// Hadoop: `FSParentQueue#updateDemand`, `FSLeafQueue#updateDemand`.
     fn sum_demand(&mut self, id: QueueId) -> Resource {
         let children = 0..self.queues[id].children.len();
         let below: Resource = children.map(|index| self.sum_demand(self.queues[id].children[index])).sum();
@@ -51,20 +53,24 @@ impl FairScheduler {
         queue.demand
     }
 
+    /// Hadoop: `FSAppAttempt#getWeight`.
     pub(super) fn weight_of(&self, app: AppId) -> f32 {
-        match self.setup.scheduler.fair.size_based_weight {
-            true => (libm::log1p(self.attempts[app].demand.memory_mb() as f64) / std::f64::consts::LN_2) as f32,
-            false => 1.0,
+        if !self.setup.scheduler.fair.size_based_weight {
+            return 1.0;
         }
+        (libm::log1p(self.attempts[app].demand.memory_mb() as f64) / std::f64::consts::LN_2) as f32
     }
 
+    /// Hadoop: `FairSharePolicy#computeShares`, `FifoPolicy#computeShares`.
     fn divide_leaf(&mut self, id: QueueId) {
         let (leaf, policy) = (&self.queues[id], self.settings(id).scheduling_policy);
         let dimensions = 0..fair_shares::divided_dimensions(&self.setup, policy);
         if policy == SchedulingPolicy::Fifo {
             // One that was the earliest until an older one became runnable keeps what it had.
             let earliest = leaf.running.iter().min_by_key(|&&app| self.attempts[app].start);
-            earliest.inspect(|&&app| self.attempts[app].share = leaf.share);
+            if let Some(&app) = earliest {
+                self.attempts[app].share = leaf.share;
+            }
         } else if self.setup.scheduler.fair.size_based_weight {
             let member = |&app: &AppId| Member { weight: self.weight_of(app), minimum: 0, maximum: UNLIMITED };
             let members: Vec<Member> = leaf.running.iter().map(member).collect();

@@ -7,8 +7,8 @@ use crate::model::ids::{AppId, QueueId};
 use crate::model::protocol::{Damper, Decision, follow};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
-use crate::rm::cluster::Cluster;
-use crate::rm::preemption::view::VictimPolicy;
+use crate::rm::policy::VictimPolicy;
+use crate::rm::state::Cluster;
 
 /// What one update leaves for the next.
 #[derive(Default)]
@@ -43,30 +43,37 @@ impl Findings {
 }
 
 impl FairScheduler {
-    /// Whether it may reserve a node, and keep an earmark.
+    /// Whether the attempt may reserve a node, and keep an earmark. Hadoop: `FSAppAttempt#isStarved`.
     pub(super) fn is_starved(&self, cluster: &Cluster, app: AppId) -> bool {
         let attempt = &self.attempts[app];
         !attempt.min_share_starvation.is_zero()
             || self.is_below(cluster, attempt.queue, cluster.apps[app].used, attempt.share)
     }
 
+    /// Hadoop: `FairScheduler#shouldAttemptPreemption`.
     fn is_above_utilization_threshold(&self, cluster: &Cluster) -> bool {
         let (used, total) = (self.queues[QueueId::ROOT].used, cluster.calculator.total());
         let threshold = self.setup.scheduler.fair.cluster_utilization_threshold as f32;
         (0..2).any(|index| used.0[index] as f32 / total.0[index] as f32 > threshold)
     }
 
-    pub(super) fn check_starvation(&mut self, cluster: &mut Cluster, policy: &mut dyn VictimPolicy) -> Result<()> {
+    /// Returns whether a timeout is running, so that the next update could find more.
+    pub(super) fn check_starvation(&mut self, cluster: &mut Cluster, policy: &mut dyn VictimPolicy) -> Result<bool> {
+        let mut is_waiting = false;
         let mut found = self.make_up_for_skipped_updates(cluster.now);
         let damper = if self.is_above_utilization_threshold(cluster) {
             self.refresh_lines(cluster);
-            (0..self.leaves.len()).for_each(|index| self.examine_leaf(cluster, self.leaves[index], &mut found));
-            let damper = match self.relieve(cluster, &mut found.starved, policy)? {
-                Some(damper) => damper,
-                None if cluster.now < self.watch.cooling_until => self.watch.damper,
-                None => Some(Damper::Fair(found.damper.unwrap_or(FairDamper::NobodyStarved))),
+            for index in 0..self.leaves.len() {
+                self.examine_leaf(cluster, self.leaves[index], &mut found);
+            }
+            let damper = if !found.starved.is_empty() {
+                self.relieve(cluster, &mut found.starved, policy)?
+            } else if cluster.now < self.watch.cooling_until {
+                self.watch.damper
+            } else {
+                Some(Damper::Fair(found.damper.unwrap_or(FairDamper::NobodyStarved)))
             };
-            cluster.wakeups.hints.monitor_matters |= found.awaits_timeout || cluster.now <= self.watch.cooling_until;
+            is_waiting = found.awaits_timeout || cluster.now <= self.watch.cooling_until;
             damper
         } else {
             Some(Damper::Fair(FairDamper::BelowUtilizationThreshold))
@@ -75,7 +82,7 @@ impl FairScheduler {
         if std::mem::replace(&mut self.watch.damper, damper) != damper {
             cluster.decisions.push(Decision::HeldBack(damper));
         }
-        Ok(())
+        Ok(is_waiting)
     }
 
     /// An update is skipped only if it would find what the last did, so all that it leaves is a later time.
@@ -95,11 +102,12 @@ impl FairScheduler {
         Findings { at_fair_share, at_min_share, ..Findings::default() }
     }
 
-    /// Whether an attempt that is in line is not cooling down.
+    /// Whether an attempt that is in line is not cooling down. Hadoop: `FSAppAttempt#shouldCheckForStarvation`.
     fn is_due(&self, cluster: &Cluster, app: AppId) -> bool {
         cluster.now >= self.attempts[app].next_starvation_check
     }
 
+    /// Hadoop: `FSLeafQueue#updateStarvedApps`.
     fn examine_leaf(&mut self, cluster: &mut Cluster, leaf: QueueId, found: &mut Findings) {
         let mut deficit = self.min_share_starvation(cluster.now, leaf, found);
         if self.queues[leaf].in_line == 0 {
@@ -140,26 +148,27 @@ impl FairScheduler {
         self.queues[leaf].credited = kept;
         for app in cleared {
             self.attempts[app].min_share_starvation = Resource::ZERO;
-            cluster.wakeups.offers_changed();
+            cluster.changes.note_counters();
         }
     }
 
     /// Gives an attempt its part of the leaf's deficit, and returns the rest.
+    /// Hadoop: `FSLeafQueue#updateStarvedAppsMinshare`.
     fn credit(&mut self, cluster: &mut Cluster, app: AppId, deficit: Resource) -> Resource {
         let (attempt, leaf) = (&self.attempts[app], self.attempts[app].queue);
         let unmet = less(attempt.demand - cluster.apps[app].used, attempt.fair_share_starvation);
         // One that wants more than the deficit is credited with the difference, not with the deficit.
-        let (credit, rest) = match self.calculator_in(cluster, leaf).above(unmet, deficit) {
-            true => (less(unmet, deficit), Resource::ZERO),
-            false => (unmet, less(deficit, unmet)),
-        };
+        let wants_more = self.calculator_in(cluster, leaf).above(unmet, deficit);
+        let (credit, rest) =
+            if wants_more { (less(unmet, deficit), Resource::ZERO) } else { (unmet, less(deficit, unmet)) };
         self.attempts[app].min_share_starvation = credit;
         self.queues[leaf].credited.push(app);
-        self.forget_outlook(leaf);
-        cluster.wakeups.offers_changed();
+        self.note_leaf_changed(leaf);
+        cluster.changes.note_counters();
         rest
     }
 
+    /// Hadoop: `FSAppAttempt#fairShareStarvation`.
     fn fair_share_starvation(&mut self, cluster: &Cluster, app: AppId, found: &mut Findings) -> Resource {
         let (attempt, used) = (&self.attempts[app], cluster.apps[app].used);
         let (queue, settings) = (attempt.queue, self.settings(attempt.queue));
@@ -178,6 +187,7 @@ impl FairScheduler {
         Resource::ZERO
     }
 
+    /// Hadoop: `FSLeafQueue#minShareStarvation`.
     fn min_share_starvation(&mut self, now: Millis, id: QueueId, found: &mut Findings) -> Resource {
         let (leaf, settings) = (&self.queues[id], self.settings(id));
         let deficit = less(settings.min_resources.each_min(leaf.demand), leaf.used);
@@ -192,13 +202,13 @@ impl FairScheduler {
         if matters && found.is_overdue(id, now - leaf.last_at_min_share, timeout) { deficit } else { Resource::ZERO }
     }
 
-    /// Preempts for each starved attempt. Unless there is none, returns what held it back, if nothing was marked.
+    /// Preempts for each starved attempt. If nothing was marked, returns why. Hadoop: `FSPreemptionThread#run`.
     fn relieve(
         &mut self,
         cluster: &mut Cluster,
         starved: &mut Vec<AppId>,
         policy: &mut dyn VictimPolicy,
-    ) -> Result<Option<Option<Damper>>> {
+    ) -> Result<Option<Damper>> {
         starved.sort_by_key(|&app| (self.starvation_of(app), app));
         starved.dedup();
         follow(&cluster.order.fair.starved, starved, |&app| app);
@@ -211,7 +221,7 @@ impl FairScheduler {
             self.attempts[app].next_starvation_check = cluster.now + pause;
             self.watch.cooling_until = cluster.now + pause;
         }
-        Ok(dampers.into_iter().min())
+        Ok(dampers.into_iter().min().flatten())
     }
 
     pub(super) fn starvation_of(&self, app: AppId) -> Resource {

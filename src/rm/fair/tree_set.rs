@@ -5,7 +5,7 @@
 
 use crate::model::ids::QueueId;
 use crate::model::settings::Setup;
-use crate::rm::java_order::java_hash;
+use crate::rm::state::java_order::java_hash;
 use std::cmp::Ordering;
 
 /// The declared leaves, then the declared parents, each in the order of a `HashSet` of their paths.

@@ -10,9 +10,9 @@ use crate::model::ids::{AppId, NodeId, QueueId, RackId};
 use crate::model::protocol::{Ask, Decision, JoiningNode, Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::rm::cluster::{App, Cluster};
 use crate::rm::policy::built_in::{Params, Policies};
 use crate::rm::scheduler::Scheduler;
+use crate::rm::state::{App, Cluster};
 use crate::scenario::{Overrides, Scenario};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -186,7 +186,13 @@ impl Bench {
         let (mut cluster, mut scheduler) = (Cluster::new(&setup), FairScheduler::new(setup));
         for (name, node) in NODES {
             let capacity = resource(&case["nodes"][name]);
-            cluster.add_node(&JoiningNode { node, rack: RackId(0), capacity, partition: Default::default() });
+            cluster.add_node(&JoiningNode {
+                node,
+                rack: RackId(0),
+                capacity,
+                partition: Default::default(),
+                io_bytes_per_second: None,
+            });
         }
         scheduler.cluster_resized(&mut cluster);
         Bench { scheduler, cluster }
@@ -228,7 +234,9 @@ impl Bench {
 
     fn heartbeat_until_quiet(&mut self) {
         while !std::mem::take(&mut self.cluster.decisions).is_empty() {
-            NODES.iter().for_each(|&(_, node)| self.scheduler.offer(&mut self.cluster, node));
+            for (_, node) in NODES {
+                self.scheduler.offer(&mut self.cluster, node);
+            }
         }
         // The AMs collect their containers, so that a kill does not restore the request.
         self.cluster.containers.values_mut().for_each(|record| record.taken = None);

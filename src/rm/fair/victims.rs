@@ -7,9 +7,8 @@ use crate::model::fair::{EntryName, FairDamper};
 use crate::model::ids::{AppId, ContainerId, NodeId, RackId};
 use crate::model::protocol::{Damper, Grant, Location, RequestKey, follow};
 use crate::model::resource::Resource;
-use crate::rm::cluster::Cluster;
-use crate::rm::preemption::view::{HoldingId, Victim, VictimPolicy};
-use crate::rm::requests::Entry;
+use crate::rm::policy::{HoldingId, Victim, VictimPolicy};
+use crate::rm::state::{Cluster, Entry};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -26,9 +25,9 @@ struct Counted {
 
 /// The victims chosen so far for one starved attempt.
 #[derive(Default)]
-struct Plan {
+struct Chosen {
     victims: Vec<Grant>,
-    chosen: FxHashSet<ContainerId>,
+    ids: FxHashSet<ContainerId>,
     by_app: FxHashMap<AppId, Resource>,
     by_node: FxHashMap<NodeId, Resource>,
     /// The request that room is being made for, and the containers that it has been made for.
@@ -41,7 +40,7 @@ fn ams_among(victims: &[Grant]) -> usize {
 }
 
 impl FairScheduler {
-    /// Returns why nothing was marked, if nothing was.
+    /// Returns why nothing was marked, if nothing was. Hadoop: `FSPreemptionThread#identifyContainersToPreempt`.
     pub(super) fn preempt_for(
         &mut self,
         cluster: &mut Cluster,
@@ -49,15 +48,15 @@ impl FairScheduler {
         policy: &mut dyn VictimPolicy,
     ) -> Result<Option<Damper>> {
         let (queue, wanted) = (self.attempts[app].queue, self.starved_entries(cluster, app));
-        let mut plan = Plan::default();
+        let mut chosen = Chosen::default();
         let mut damper =
             if wanted.is_empty() { FairDamper::LessThanAContainer { queue } } else { FairDamper::NoVictims { queue } };
         for (key, location, entry) in wanted {
-            plan.subject = cluster.subject(app, key).filter(|subject| subject.has_hard_constraints()).cloned();
+            chosen.subject = cluster.subject(app, key).filter(|subject| subject.has_hard_constraints()).cloned();
             let nodes = self.nodes_at(cluster, location);
             for _ in 0..entry.count {
-                let Some(victims) = self.best_victims(cluster, &plan, &nodes, location, entry) else {
-                    if plan.subject.is_some() && !nodes.iter().all(|&node| cluster.may_go(app, key, node)) {
+                let Some(victims) = self.best_victims(cluster, &chosen, &nodes, location, entry) else {
+                    if chosen.subject.is_some() && !nodes.iter().all(|&node| cluster.may_go(app, key, node)) {
                         damper = FairDamper::Constrained { queue };
                     }
                     break;
@@ -66,30 +65,35 @@ impl FairScheduler {
                     damper = FairDamper::RoomExists { queue };
                     break;
                 }
-                cluster.subject(app, key).inspect(|it| plan.pencilled.add(it, cluster.spot(victims[0].node), 1));
+                if let Some(subject) = cluster.subject(app, key) {
+                    chosen.pencilled.add(subject, cluster.spot(victims[0].node), 1);
+                }
                 for victim in victims {
-                    *plan.by_app.entry(victim.app).or_default() += victim.size;
-                    *plan.by_node.entry(victim.node).or_default() += victim.size;
-                    plan.chosen.insert(victim.container);
-                    plan.victims.push(victim);
+                    *chosen.by_app.entry(victim.app).or_default() += victim.size;
+                    *chosen.by_node.entry(victim.node).or_default() += victim.size;
+                    chosen.ids.insert(victim.container);
+                    chosen.victims.push(victim);
                 }
             }
         }
-        let Some(first) = plan.victims.first() else { return Ok(Some(Damper::Fair(damper))) };
+        let Some(first) = chosen.victims.first() else { return Ok(Some(Damper::Fair(damper))) };
         let victims = if self.setup.preemption.policy == OWN_POLICY {
             let share = if self.attempts[app].fair_share_starvation.is_zero() { "minimum" } else { "fair" };
             let reason =
                 format!("above its fair share, while {} is below its {share} share", self.setup.queues[queue].path);
-            plan.victims.iter().map(|victim| Victim::new(HoldingId::Container(victim.container), &reason)).collect()
+            chosen.victims.iter().map(|victim| Victim::new(HoldingId::Container(victim.container), &reason)).collect()
         } else {
-            self.ask_policy(cluster, app, &plan.victims, policy)?
+            self.ask_policy(cluster, app, &chosen.victims, policy)?
         };
         let damper = victims.is_empty().then(|| Damper::NothingChosen { queue: cluster.apps[first.app].queue });
-        victims.into_iter().for_each(|victim| self.mark_for(cluster, app, victim));
+        for victim in victims {
+            self.mark_for(cluster, app, victim);
+        }
         Ok(damper)
     }
 
     /// The entries that an attempt's starvation pays for, each cut to as many whole containers as it does.
+    /// Hadoop: `FSAppAttempt#getStarvedResourceRequests`.
     fn starved_entries(&self, cluster: &Cluster, app: AppId) -> Vec<(RequestKey, Location, Entry)> {
         let mut entries: Vec<(EntryName, Entry)> = Vec::new();
         for requests in cluster.apps[app].requests.keys() {
@@ -115,12 +119,15 @@ impl FairScheduler {
                 (entry.count, entry.relax_locality) = (affordable, true);
             }
             starvation = less(starvation, entry.size * entry.count as i64);
-            wanted.extend((entry.count > 0).then_some((key, location, entry)));
+            if entry.count > 0 {
+                wanted.push((key, location, entry));
+            }
         }
         wanted
     }
 
     /// Returns whether the place is in the cluster, and overlaps no other kind of place that was counted.
+    /// Hadoop: `VisitedResourceRequestTracker#visit`.
     fn count_place(&self, cluster: &Cluster, counted: &mut Counted, location: Location) -> bool {
         let (rack, own, other) = match location {
             Location::Any => {
@@ -136,7 +143,9 @@ impl FairScheduler {
             Location::Rack(_) | Location::Node(_) => return false,
         };
         let counts = !counted.any && !other.contains(&rack);
-        own.extend(counts.then_some(rack));
+        if counts {
+            own.insert(rack);
+        }
         counts
     }
 
@@ -156,24 +165,31 @@ impl FairScheduler {
     fn best_victims(
         &self,
         cluster: &Cluster,
-        plan: &Plan,
+        chosen: &Chosen,
         nodes: &[NodeId],
         location: Location,
         entry: Entry,
     ) -> Option<Vec<Grant>> {
-        let near = self.with_fewest_ams(cluster, plan, nodes, entry.size)?;
+        let near = self.with_fewest_ams(cluster, chosen, nodes, entry.size)?;
         if !entry.relax_locality || location == Location::Any || ams_among(&near) == 0 {
             return Some(near);
         }
         let mut others = self.nodes_at(cluster, Location::Any);
         others.retain(|&node| !location.covers(node, cluster.nodes[node].rack));
-        let far = self.with_fewest_ams(cluster, plan, &others, entry.size);
+        let far = self.with_fewest_ams(cluster, chosen, &others, entry.size);
         Some(far.filter(|far| ams_among(far) < ams_among(&near)).unwrap_or(near))
     }
 
-    fn with_fewest_ams(&self, cluster: &Cluster, plan: &Plan, nodes: &[NodeId], size: Resource) -> Option<Vec<Grant>> {
+    /// Hadoop: `FSPreemptionThread#identifyContainersToPreemptForOneContainer`.
+    fn with_fewest_ams(
+        &self,
+        cluster: &Cluster,
+        chosen: &Chosen,
+        nodes: &[NodeId],
+        size: Resource,
+    ) -> Option<Vec<Grant>> {
         let mut best: Option<Vec<Grant>> = None;
-        for victims in nodes.iter().filter_map(|&node| self.make_room(cluster, plan, node, size)) {
+        for victims in nodes.iter().filter_map(|&node| self.make_room(cluster, chosen, node, size)) {
             if ams_among(&victims) == 0 {
                 return Some(victims);
             }
@@ -185,16 +201,17 @@ impl FairScheduler {
     }
 
     /// The containers whose loss would leave room on the node, which may be none.
-    fn make_room(&self, cluster: &Cluster, plan: &Plan, id: NodeId, size: Resource) -> Option<Vec<Grant>> {
+    /// Hadoop: `FSPreemptionThread#identifyContainersToPreemptOnNode`.
+    fn make_room(&self, cluster: &Cluster, chosen: &Chosen, id: NodeId, size: Resource) -> Option<Vec<Grant>> {
         let node = Some(&cluster.nodes[id]).filter(|node| node.takes_containers())?;
-        if plan.subject.as_ref().is_some_and(|it| !it.may_go(&[&cluster.tags, &plan.pencilled], cluster.spot(id))) {
+        if chosen.subject.as_ref().is_some_and(|it| !it.may_go(&[&cluster.tags, &chosen.pencilled], cluster.spot(id))) {
             return None;
         }
         let promised = node.reservation.map_or(Resource::ZERO, |reservation| reservation.size)
             + self.marks.earmarked_on(id)
-            + plan.by_node.get(&id).copied().unwrap_or_default();
+            + chosen.by_node.get(&id).copied().unwrap_or_default();
         let is_unmarked =
-            |container: &&ContainerId| self.marks.get(**container).is_none() && !plan.chosen.contains(container);
+            |container: &&ContainerId| self.marks.get(**container).is_none() && !chosen.ids.contains(container);
         let unmarked = self.nodes.containers[id].iter().rev().filter(is_unmarked);
         let mut records: Vec<_> = unmarked.filter_map(|container| cluster.containers.get(container)).collect();
         records.sort_by_key(|record| record.grant.is_am);
@@ -204,8 +221,9 @@ impl FairScheduler {
         for record in records.into_iter().filter(|record| self.attempts.get(record.grant.app).is_some()) {
             let grant = record.grant;
             let taken_here: Resource = victims.iter().filter(|v| v.app == grant.app).map(|v| v.size).sum();
-            let taken = taken_here + plan.by_app.get(&grant.app).copied().unwrap_or_default();
-            let is_needed = plan.subject.as_ref().zip(record.subject.as_ref()).is_some_and(|(heir, it)| heir.needs(it));
+            let taken = taken_here + chosen.by_app.get(&grant.app).copied().unwrap_or_default();
+            let is_needed =
+                chosen.subject.as_ref().zip(record.subject.as_ref()).is_some_and(|(heir, it)| heir.needs(it));
             if !record.killed
                 && !is_needed
                 && self.is_preemptable(&grant)
@@ -227,6 +245,7 @@ impl FairScheduler {
     }
 
     /// No attempt is taken below its whole fair share, whatever the threshold of starvation is.
+    /// Hadoop: `FSAppAttempt#canContainerBePreempted`.
     fn can_spare(&self, cluster: &Cluster, app: AppId, amount: Resource) -> bool {
         let attempt = &self.attempts[app];
         !self.is_below(cluster, attempt.queue, cluster.apps[app].used - attempt.marked_amount - amount, attempt.share)

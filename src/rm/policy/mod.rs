@@ -1,3 +1,17 @@
 //! Victim policies: the view that they get of a preemption round, and the built-in ones.
 
 pub mod built_in;
+mod claim;
+pub(super) mod leaf_order;
+mod mark;
+mod openings;
+mod review;
+mod view;
+pub mod wire;
+
+pub use claim::Claim;
+pub(super) use claim::pays;
+pub(super) use mark::Mark;
+pub(super) use openings::Openings;
+pub use view::{AppView, Holding, HoldingId, NodeView, QueueView, RequestView, Round, Victim, VictimPolicy};
+pub(super) use view::{HoldingDetail, QueueDetail, RoundInput, Terms, Treatment};

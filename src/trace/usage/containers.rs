@@ -22,8 +22,8 @@ const COUNT_FACTORS: [f64; 9] = [1.0, 2.0, 0.5, 4.0, 0.25, 8.0, 0.125, 16.0, 0.0
 /// An application that all but fills the cluster may run longer by so many percent, rather than need a second wave.
 /// A short one needs the most, since its tasks have to make up for the time in which its AM starts.
 const MAX_STRETCH_PERCENT: u32 = 50;
-/// The same for one that held more than the cluster has, and so was not recorded on a cluster like it.
-const MAX_STRETCH_PERCENT_IF_TOO_LARGE: u32 = 4;
+/// A stretch within the tolerance, and the most for an application that held more than this cluster has.
+const CLOSE_STRETCH_PERCENT: u32 = 4;
 /// The size of a task where no vcore-seconds tell how many there were.
 const USUAL_TASK_MB: f64 = 1024.0;
 
@@ -168,13 +168,17 @@ impl Space<'_> {
         am: Option<Resource>,
         could_fit: bool,
     ) -> (Vec<Group>, bool) {
-        for percent in 0..=if could_fit { MAX_STRETCH_PERCENT } else { MAX_STRETCH_PERCENT_IF_TOO_LARGE } {
+        for percent in 0..=if could_fit { MAX_STRETCH_PERCENT } else { CLOSE_STRETCH_PERCENT } {
             let space = Space { end: self.end * (f64::from(100 + percent) / 100.0), ..*self };
             if rest[0] > self.nodes.memory_mb() * space.end {
                 continue;
             }
+            // Once the time is missed anyway, a little more of it is better than the risk of a second wave.
+            let is_close = percent <= CLOSE_STRETCH_PERCENT;
             let mut choices = COUNT_FACTORS.iter().map(|&factor| space.tasks(rest, total, factor));
-            if let Some(tasks) = choices.find(|(groups, _)| space.fits(groups, am)) {
+            if let Some(tasks) =
+                choices.find(|(groups, _)| space.fits(groups, am) && (is_close || space.fits_in_any_order(groups, am)))
+            {
                 return tasks;
             }
         }
@@ -233,6 +237,13 @@ impl Space<'_> {
         let share = |size: Resource, count: usize| count as f64 / self.nodes.room_for(size);
         let shares = groups.iter().map(|(size, slots)| share(*size, slots.len())).chain(am.map(|am| share(am, 1)));
         shares.sum::<f64>() <= 1.0 + 1e-9 && self.allocation_time(tasks as u64) <= LONGEST_RAMP * self.end
+    }
+
+    /// Whether there would be room even if every container were as large as the largest.
+    fn fits_in_any_order(&self, groups: &[Group], am: Option<Resource>) -> bool {
+        let largest = groups.iter().map(|(size, _)| *size).fold(am.unwrap_or_default(), Resource::each_max);
+        let tasks: usize = groups.iter().map(|(_, slots)| slots.len()).sum();
+        (tasks + usize::from(am.is_some())) as f64 <= self.nodes.room_for(largest)
     }
 
     /// Tasks whose containers are held for about `wanted` milliseconds in all, in the sizes that add up to `rest`.

@@ -2,7 +2,7 @@
 
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::rm::witness::{Fit, Sum};
+use crate::rm::diagnostics::{Fit, Sum};
 
 #[derive(Clone, Copy)]
 pub struct Amounts<'a>(pub &'a Setup);

@@ -7,7 +7,7 @@ use crate::model::protocol::Damper;
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::{Millis, SECOND, spell};
-use crate::rm::witness::{HeavyUser, Standing};
+use crate::rm::diagnostics::{HeavyUser, Standing};
 use crate::why::holds::Hold;
 
 type Worded = (String, Option<Setting>);

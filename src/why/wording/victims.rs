@@ -6,7 +6,7 @@ use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::settings::SchedulerKind;
 use crate::model::time::Millis;
-use crate::rm::witness::{HeavyUser, Immunity, Standing};
+use crate::rm::diagnostics::{HeavyUser, Immunity, Standing};
 use crate::why::replay::World;
 use std::collections::BTreeSet;
 

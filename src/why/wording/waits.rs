@@ -8,7 +8,7 @@ use crate::model::queue::{Amount, ChildOrdering, OrderingPolicy};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::{Millis, spell};
-use crate::rm::witness::{AppLimit, Obstacle, PlannerWait, Sum, UserLimitTerm};
+use crate::rm::diagnostics::{AppLimit, Obstacle, PlannerWait, Sum, UserLimitTerm};
 use crate::why::replay::World;
 use crate::why::trials::Trials;
 use crate::why::waits::{Passing, Spell, Wait};

@@ -1,0 +1,447 @@
+//! Takes one application through the checks of an offer, and says which stops it.
+
+use super::CapacityScheduler;
+use super::allocator::{Allocator, Allowance, Offer, Refusal, Rules, Search};
+use super::commit::room_for_reservation;
+use super::global::search_everywhere;
+use super::leaf::{Line, Stage};
+use super::users::LimitKind;
+use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
+use crate::model::protocol::{Location, RequestKey};
+use crate::model::resource::Resource;
+use crate::rm::diagnostics::{
+    Diagnostics, HeavyUser, Obstacle, Promise, Reaction, Standing, Sum, Survey, UserLimitTerm, rehearse, wanted,
+};
+use crate::rm::policy::QueueView;
+use crate::rm::state::{Cluster, KeyRequests, Level, Rule};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+/// Each block costs a descent of the queue tree for every node that is rehearsed.
+const MAX_EARLIER_BLOCKS: usize = 4;
+
+/// An offer came to an application that could not use it, and kept it from those behind.
+#[derive(Clone, Copy, PartialEq)]
+struct Block {
+    version: u64,
+    app: AppId,
+    leaf: QueueId,
+    /// What its queue had left, which is withheld from later queues. `None` if its proposal failed the last check.
+    room: Option<Resource>,
+}
+
+#[derive(Default)]
+pub struct Notes {
+    /// By the last pass that tried to activate the line.
+    turned_away: BTreeMap<(QueueId, Line), Obstacle>,
+    /// By the partition on offer, whether as a loan, and the leaf.
+    blocks: BTreeMap<(PartitionId, bool, QueueId), Block>,
+    standings: Vec<Standing>,
+}
+
+impl Notes {
+    pub fn turn_away(&mut self, queue: QueueId, line: Line, obstacle: Obstacle) {
+        self.turned_away.insert((queue, line), obstacle);
+    }
+
+    pub fn note_block(&mut self, cluster: &Cluster, offer: &Offer, app: AppId, room: Resource) {
+        self.note(cluster, offer, app, Some(room));
+    }
+
+    pub fn note_failure(&mut self, cluster: &Cluster, offer: &Offer, app: AppId) {
+        self.note(cluster, offer, app, None);
+    }
+
+    fn note(&mut self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) {
+        let leaf = cluster.apps[app].queue;
+        let block = Block { version: cluster.changes.version(), app, leaf, room };
+        self.blocks.insert((offer.partition, offer.is_loan, leaf), block);
+    }
+
+    pub fn note_round(&mut self, queues: &[QueueView]) {
+        let standing = |queue: &QueueView| {
+            let &QueueView { used, guaranteed, ideal, pending, pending_unreserved, excess, target, .. } = queue;
+            let reserved = queue.detail.reserved;
+            Standing { used, reserved, guaranteed, ideal, pending, pending_unreserved, excess, target }
+        };
+        self.standings = queues.iter().map(standing).collect();
+    }
+}
+
+/// How far down the tree an offer gets.
+#[derive(Clone, Copy)]
+struct Descent {
+    /// What the leaf has left. `None` if it or a queue above it is full.
+    room: Option<Resource>,
+    /// The last application before this one that keeps something from it, and whether it keeps the whole offer.
+    blocker: Option<(Block, bool)>,
+}
+
+impl Descent {
+    fn is_cut_off(&self) -> bool {
+        matches!(self.blocker, Some((_, true)))
+    }
+}
+
+fn unlimited() -> Allowance {
+    Allowance { room: Resource::ZERO.map(|_| i64::MAX / 4), tradable: Resource::ZERO, over_user_limit: Resource::ZERO }
+}
+
+impl CapacityScheduler {
+    /// A search that places nothing can still move a counter, which does not outdate the blocks that it met.
+    pub(super) fn renew_blocks(&mut self, cluster: &Cluster, since: u64) {
+        let blocks = self.notes.iter_mut().flat_map(|notes| notes.blocks.values_mut());
+        for block in blocks.filter(|block| block.version >= since) {
+            block.version = cluster.changes.version();
+        }
+    }
+
+    fn blocks_noted(&self, offer: &Offer) -> impl Iterator<Item = Block> {
+        let (blocks, wanted) = (self.notes.iter().flat_map(|notes| &notes.blocks), (offer.partition, offer.is_loan));
+        blocks.filter(move |&(&(partition, is_loan, _), _)| (partition, is_loan) == wanted).map(|(_, &block)| block)
+    }
+
+    /// The blocks that offers have met since the books last changed.
+    fn blocks_met(&self, cluster: &Cluster, offer: &Offer) -> Vec<Block> {
+        self.blocks_noted(offer).filter(|block| block.version == cluster.changes.version()).collect()
+    }
+
+    /// The latest blocks from before the books last changed. Their applications are the likeliest to block again.
+    fn earlier_blocks(&self, cluster: &Cluster, offer: &Offer) -> Vec<Block> {
+        let still_asks = |block: &Block| {
+            cluster.apps.get(block.app).is_some_and(|app| !app.pending_in(offer.asked()).is_zero())
+                && self.queues[block.leaf].leaf().member(block.app).stage == Stage::Activated
+        };
+        let outdated = self.blocks_noted(offer).filter(|block| block.version != cluster.changes.version());
+        let mut blocks: Vec<Block> = outdated.filter(still_asks).collect();
+        blocks.sort_by_key(|block| Reverse(block.version));
+        // What each keeps from the others has to be worked out again.
+        blocks.into_iter().take(MAX_EARLIER_BLOCKS).map(|block| Block { room: None, ..block }).collect()
+    }
+
+    /// A block is what the offer of one node met. The application may let another node pass, and then blocks nobody.
+    fn blocks_on(&self, cluster: &mut Cluster, offer: &Offer, node: NodeId, met: &[Block]) -> Vec<Block> {
+        let (mut blocks, mut index) = (met.to_vec(), 0);
+        while let Some(&Block { app, room, .. }) = blocks.get(index) {
+            // Once a block has gone, the queues after it have more room than was noted.
+            let noted_room = room.filter(|_| blocks.len() == met.len());
+            let room = noted_room.or_else(|| self.descend_to(cluster, offer, app, &blocks).room);
+            let search = self.allowance_of(cluster, offer, app, room).map(|allowance| {
+                rehearse(cluster, app, |cluster| self.search_node(cluster, app, offer, node, allowance))
+            });
+            match search {
+                Some(Err(Refusal { blocked_with: Some(room), .. })) => blocks[index].room = Some(room),
+                Some(Ok(found)) if self.last_check(cluster, offer, found).is_none() => {
+                    blocks[index].room = None;
+                }
+                _ => {
+                    blocks.remove(index);
+                    continue;
+                }
+            }
+            index += 1;
+        }
+        blocks
+    }
+
+    /// Offers the nodes with only those blocks that hold on each. `worst` is the descent if all of them hold.
+    fn survey_past_blocks(
+        &self,
+        cluster: &mut Cluster,
+        (survey, first): (&Survey, RequestKey),
+        offer: &Offer,
+        (blocks, worst): (&[Block], Descent),
+    ) -> Result<Obstacle, RequestKey> {
+        survey.run(cluster, |cluster, node| {
+            let holding = self.blocks_on(cluster, offer, node, blocks);
+            let descent = if holding == blocks { worst } else { self.descend_to(cluster, offer, survey.app, &holding) };
+            match self.allowance_of(cluster, offer, survey.app, descent.room).filter(|_| !descent.is_cut_off()) {
+                Some(allowance) => self.react(cluster, (survey.app, first), offer, node, (allowance, true)),
+                None => Reaction::Refuses(first, Rule::Limit),
+            }
+        })
+    }
+
+    /// `None` if its queue is full, or its user is above the limit.
+    fn allowance_of(&self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) -> Option<Allowance> {
+        let (id, limit) = (cluster.apps[app].queue, self.user_limit_of(cluster, offer, app).0);
+        let user = (self.queues[id].leaf().user_of(app), app);
+        self.allowance(cluster, (id, offer.partition), user, (room?, limit))
+    }
+
+    fn search_node(
+        &self,
+        cluster: &mut Cluster,
+        app: AppId,
+        offer: &Offer,
+        node: NodeId,
+        allowance: Allowance,
+    ) -> Search {
+        let may_kill = self.may_kill(cluster, cluster.apps[app].queue, offer.partition);
+        Allocator::new(&self.setup, cluster, node, app, may_kill).search(allowance, offer)
+    }
+
+    fn descend_to(&self, cluster: &Cluster, offer: &Offer, app: AppId, blocks: &[Block]) -> Descent {
+        let blocks_in = |queue: QueueId| {
+            blocks.iter().copied().filter(move |block| self.setup.up_from(block.leaf).any(|above| above == queue))
+        };
+        let (id, mut blocker) = (cluster.apps[app].queue, None::<(Block, bool)>);
+        let path: Vec<QueueId> = self.setup.up_from(id).collect();
+        let mut limit = cluster.partition_totals[offer.asked()];
+        for step in path.windows(2).rev() {
+            let (child, parent) = (step[0], step[1]);
+            let Some(mut bound) = self.enter_parent(cluster, offer, parent, limit) else {
+                return Descent { room: None, blocker };
+            };
+            if blocks_in(parent).next().is_some() {
+                let earlier =
+                    self.children_in_order(cluster, offer, parent).into_iter().take_while(|it| it.id != child);
+                for block in earlier.flat_map(|sibling| blocks_in(sibling.id)) {
+                    let withheld = cluster.calculator.max(block.room.unwrap_or_default(), Resource::ZERO);
+                    bound -= withheld;
+                    if block.room.is_none() || (!withheld.is_zero() && blocker.is_none()) {
+                        blocker = Some((block, block.room.is_none()));
+                    }
+                }
+            }
+            limit = self.limit_for_child(
+                cluster,
+                offer.partition,
+                self.spare(cluster, offer.partition, parent, bound),
+                child,
+            );
+        }
+        let (leaf, used) = (self.queues[id].leaf(), self.queues[id].parts[offer.partition].usage.used);
+        let (bound, rank) = (self.bound(cluster, offer, id, limit), leaf.member(app).rank);
+        if let Some(block) = blocks_in(id).find(|block| leaf.member(block.app).rank < rank) {
+            blocker = Some((block, true));
+        }
+        let is_open = self.last_in_reach(cluster, id, used, bound).is_some_and(|last| rank <= last);
+        Descent { room: is_open.then_some(bound - used), blocker }
+    }
+
+    /// The lowest queue whose maximum, which is less than its parent's, leaves no room for this.
+    fn maximum_in_the_way(&self, cluster: &Cluster, offer: &Offer, leaf: QueueId, asked: Resource) -> Option<Obstacle> {
+        let (partition, calculator) = (offer.partition, cluster.calculator);
+        self.setup.up_from(leaf).filter(|_| !offer.is_loan).find_map(|queue| {
+            let part = &self.queues[queue].parts[partition];
+            let sum = Sum { used: part.usage.used, asked, limit: part.share.maximum };
+            let above = self.queues[self.setup.queues[queue].parent?].parts[partition].share.maximum;
+            let is_capped = !calculator.fits(above, sum.limit);
+            let is_full = !calculator.fits(sum.used + asked, sum.limit) || !calculator.above(sum.limit, sum.used);
+            (is_capped && is_full).then_some(Obstacle::QueueMaximum { queue, partition, sum })
+        })
+    }
+
+    fn user_limit_of(&self, cluster: &Cluster, offer: &Offer, app: AppId) -> (Resource, Obstacle) {
+        let (queue, partition) = (cluster.apps[app].queue, offer.partition);
+        let (limits, leaf) = (self.limits(cluster, queue, partition), self.queues[queue].leaf());
+        let (user, unweighted) =
+            (leaf.user_of(app), self.peek_user_limit(cluster, queue, partition, offer.limit_kind()));
+        let has_factor = limits.user_limit_factor.is_some() && !limits.guaranteed.is_zero() && !offer.is_loan;
+        let term = match has_factor && !limits.calculator.above(limits.cap(), unweighted) {
+            true => UserLimitTerm::Factor { guaranteed: limits.guaranteed },
+            false => UserLimitTerm::Share { active_weight: leaf.users.load(partition).active_weight },
+        };
+        let (used, limit) = (user.usage[partition].used, limits.weigh(unweighted, user.weight));
+        (limit, Obstacle::UserLimit { queue, used, limit, weight: user.weight, term })
+    }
+
+    /// `is_checked` says that what it proposes has to pass the last check too.
+    fn react(
+        &self,
+        cluster: &mut Cluster,
+        (app, first): (AppId, RequestKey),
+        offer: &Offer,
+        node: NodeId,
+        (allowance, is_checked): (Allowance, bool),
+    ) -> Reaction {
+        let may_kill = self.may_kill(cluster, cluster.apps[app].queue, offer.partition);
+        let offer = Offer { node: Some(node), ..*offer };
+        if !cluster.has_room(node) {
+            return Reaction::Refuses(first, Rule::NoRoom);
+        }
+        let search = match cluster.open_nodes {
+            None => self.search_node(cluster, app, &offer, node, allowance),
+            Some(_) => match search_everywhere(&self.setup, cluster, (app, may_kill), allowance, &offer) {
+                Ok(proposal) if !proposal.reserves => Ok(proposal),
+                Err(Refusal { blocked_with: Some(_), .. }) => return Reaction::Refuses(first, Rule::Limit),
+                _ => return Reaction::unprompted(cluster, app, first, node),
+            },
+        };
+        match search {
+            Ok(proposal) if proposal.reserves => Reaction::Refuses(proposal.placement.key, Rule::NoRoom),
+            Ok(proposal) if is_checked && self.last_check(cluster, &offer, proposal).is_none() => {
+                Reaction::Refuses(proposal.placement.key, Rule::Limit)
+            }
+            Ok(proposal) => Reaction::Takes(proposal.placement.key),
+            Err(Refusal { rule: Some((key, rule)), .. }) => Reaction::Refuses(key, rule),
+            Err(_) => Reaction::Refuses(first, Rule::NoRoom),
+        }
+    }
+
+    fn obstacle_to(&self, cluster: &mut Cluster, app: AppId, offer: &Offer, failed: &BTreeSet<NodeId>) -> Obstacle {
+        let (id, partition, wanted) = (cluster.apps[app].queue, offer.partition, wanted(cluster, app, offer.asked()));
+        let delay = |cluster: &Cluster, requests: &KeyRequests, node: NodeId| {
+            let is_on_rack = requests.wanted_at(Location::Rack(cluster.nodes[node].rack)).is_some();
+            let rules = Rules::new(&self.setup, cluster, node, app, false);
+            let delays = [Level::Rack, Level::OffSwitch].map(|level| rules.delay_before(level, requests).unwrap_or(0));
+            if is_on_rack { delays[0].min(delays[1]) } else { delays[1] }
+        };
+        let survey =
+            Survey { app, partition, wanted: &wanted, failed, promise: &Promise::of_reservation, delay: &delay };
+        let mut blocks = self.blocks_met(cluster, offer);
+        let descent @ Descent { room, .. } = self.descend_to(cluster, offer, app, &blocks);
+        // A reserved node serves its reservation past every limit.
+        let reservation = survey.own_reservation(cluster, |cluster, key, node| {
+            let may_kill = self.may_kill(cluster, id, cluster.nodes[node].partition);
+            if let Some((_, kills)) = Allocator::new(&self.setup, cluster, node, app, may_kill).retry(key) {
+                return cluster.may_go(app, key, node) && room_for_reservation(cluster, node, kills).is_some();
+            }
+            // A failed retry can earn a container elsewhere, which global scheduling then places at once.
+            let is_next = cluster.open_nodes.is_some() && !descent.is_cut_off();
+            self.allowance_of(cluster, offer, app, room).filter(|_| is_next).is_some_and(|allowance| {
+                matches!(
+                    search_everywhere(&self.setup, cluster, (app, may_kill), allowance, offer),
+                    Ok(found) if !found.reserves && self.last_check(cluster, offer, found).is_some()
+                )
+            })
+        });
+        if let Some(ready @ Obstacle::NodeHeartbeat(_)) = reservation {
+            return ready;
+        }
+        let record = &cluster.apps[app];
+        let is_under_cap =
+            |it: &&(RequestKey, Resource)| it.0 == RequestKey::AM || it.1.memory_mb() <= record.room_under_cap_mb();
+        let Some(&(first, asked)) = wanted.iter().find(is_under_cap) else {
+            let limit = Resource::new(record.cap_mb.unwrap_or(0), 0);
+            return reservation.unwrap_or(Obstacle::OperatorCap(Sum { used: record.used, asked: wanted[0].1, limit }));
+        };
+
+        let mut worst = descent;
+        if cluster.open_nodes.is_none() && self.wants(offer, id) {
+            blocks.extend(self.earlier_blocks(cluster, offer));
+            worst = self.descend_to(cluster, offer, app, &blocks);
+            if worst.blocker.is_some()
+                && let Ok(ready @ Obstacle::NodeHeartbeat(_)) =
+                    self.survey_past_blocks(cluster, (&survey, first), offer, (&blocks, worst))
+            {
+                return ready;
+            }
+        }
+        let (limit, user_limit) = self.user_limit_of(cluster, offer, app);
+        let user = (self.queues[id].leaf().user_of(app), app);
+        let allowance = self.allowance(cluster, (id, partition), user, (room.unwrap_or_default(), limit));
+        let blocked_in = |descent: Descent| {
+            descent.blocker.map(|(Block { app: by, room, .. }, _)| {
+                let asked = self::wanted(cluster, by, offer.asked()).first().map_or(Resource::ZERO, |wanted| wanted.1);
+                Obstacle::Blocked { by, asked, room }
+            })
+        };
+        let (blocked, cut_off) = (blocked_in(descent), blocked_in(worst).filter(|_| worst.is_cut_off()));
+        let run = |cluster: &mut Cluster, terms| {
+            survey.run(cluster, |cluster, node| self.react(cluster, (app, first), offer, node, terms))
+        };
+        let found = match allowance.filter(|_| room.is_some() && self.wants(offer, id)) {
+            Some(allowance) => run(cluster, (allowance, true)),
+            None => Err(first),
+        };
+        let obstacle = match found {
+            Ok(ready @ Obstacle::NodeHeartbeat(_)) => return cut_off.unwrap_or(ready),
+            Ok(delayed) if delayed.distance() < 2 => return delayed,
+            _ if reservation.is_some() && survey.has_reserved_all(cluster) => None,
+            Ok(Obstacle::NoRoom { fit, .. }) if self.maximum_in_the_way(cluster, offer, id, fit.asked).is_some() => {
+                self.maximum_in_the_way(cluster, offer, id, fit.asked)
+            }
+            Ok(Obstacle::NoRoom { .. }) if allowance.is_some_and(|it| !it.over_user_limit.is_zero()) => {
+                Some(user_limit)
+            }
+            Ok(obstacle) => Some(obstacle),
+            Err(key) => {
+                let asked = wanted.iter().find(|wanted| wanted.0 == key).map_or(asked, |wanted| wanted.1);
+                let is_over = allowance.is_none_or(|allowance| !allowance.over_user_limit.is_zero());
+                let limit = self.maximum_in_the_way(cluster, offer, id, asked).or(is_over.then_some(user_limit));
+                // Otherwise the partition as a whole is short, of room or only by the books.
+                limit.or_else(|| match run(cluster, (unlimited(), false)) {
+                    Ok(obstacle) if obstacle.distance() > 0 => Some(obstacle),
+                    _ => blocked.or_else(|| {
+                        let usage = self.queues[QueueId::ROOT].parts[partition].usage;
+                        let sum = Sum { used: usage.used, asked, limit: cluster.partition_totals[partition] };
+                        Some(Obstacle::Booked { sum, reserved: usage.reserved })
+                    }),
+                })
+            }
+        };
+        let yields = |obstacle: &Obstacle| matches!(obstacle, Obstacle::NoRoom { .. }) && reservation.is_some();
+        obstacle.filter(|obstacle| !yields(obstacle)).or(reservation).expect("a reservation, or another obstacle")
+    }
+
+    /// The ways in which a partition's nodes can come to an application.
+    fn offers_for(&self, cluster: &Cluster, app: AppId, partition: PartitionId) -> impl Iterator<Item = Offer> {
+        let may_borrow = !self.setup.partitions[partition].exclusive && !cluster.apps[app].awaits_am_container;
+        let loan = may_borrow.then(|| Offer { is_loan: true, ..Offer::new(None, partition) });
+        let offers = [Offer::new(None, partition)].into_iter().chain(loan);
+        offers.filter(|offer| !wanted(cluster, app, offer.asked()).is_empty()).collect::<Vec<_>>().into_iter()
+    }
+}
+
+impl Diagnostics for CapacityScheduler {
+    fn start_notes(&mut self) {
+        self.notes = Some(Box::default());
+    }
+
+    fn obstacle(&self, cluster: &mut Cluster, app: AppId, failed: &BTreeSet<NodeId>) -> Option<Obstacle> {
+        let record = &cluster.apps[app];
+        let member = self.queues[record.queue].leaf().member(app);
+        match member.stage {
+            Stage::Parked => {
+                let owner = (record.queue, Arc::clone(&record.submission.user));
+                self.parallel.limit_reached(&self.setup, &owner).map(Obstacle::RunningApps)
+            }
+            Stage::Waiting if cluster.live_nodes == 0 => Some(Obstacle::NoNodes(member.line.am_partition)),
+            Stage::Waiting => self.notes.as_ref()?.turned_away.get(&(record.queue, member.line)).cloned(),
+            Stage::Activated => {
+                let partitions = self.setup.partition_ids();
+                let mut offers: Vec<Offer> = partitions.flat_map(|it| self.offers_for(cluster, app, it)).collect();
+                offers.sort_by_key(|offer| offer.is_loan);
+                offers.iter().map(|offer| self.obstacle_to(cluster, app, offer, failed)).min_by_key(Obstacle::distance)
+            }
+        }
+    }
+
+    fn would_take(&self, cluster: &mut Cluster, app: AppId, node: NodeId) -> bool {
+        let offers: Vec<Offer> = self.offers_for(cluster, app, cluster.nodes[node].partition).collect();
+        offers.iter().any(|offer| {
+            let wanted = wanted(cluster, app, offer.asked());
+            if cluster.open_nodes.is_some() {
+                return Reaction::fits_unprompted(cluster, app, &wanted, node);
+            }
+            let react = |cluster: &mut _| self.react(cluster, (app, wanted[0].0), offer, node, (unlimited(), false));
+            matches!(rehearse(cluster, app, react), Reaction::Takes(_))
+        })
+    }
+
+    fn heavy_user(&self, cluster: &Cluster, app: AppId, is_own: bool) -> Option<HeavyUser> {
+        let record = cluster.apps.get(app)?;
+        let (id, partition) =
+            (record.queue, record.requests.partitions().first().copied().unwrap_or(PartitionId::UNLABELLED));
+        let (leaf, limits) = (self.queues[id].leaf(), self.limits(cluster, id, partition));
+        let unweighted = self.peek_user_limit(cluster, id, partition, LimitKind::AllUsers);
+        let own = leaf.member(app).line.user;
+        let users = leaf.users.iter().filter(|&(slot, user)| (slot == own) == is_own && user.has_activated());
+        let loads = users.map(|(slot, user)| (user.usage[partition].used, limits.weigh(unweighted, user.weight), slot));
+        let (used, limit, slot) = loads.filter(|&(used, limit, _)| cluster.calculator.above(used, limit)).max()?;
+        let theirs = leaf.activated().find(|&other| leaf.member(other).line.user == slot)?;
+        Some(HeavyUser { name: Arc::clone(&cluster.apps[theirs].submission.user), used, limit })
+    }
+
+    fn standings(&self) -> Vec<Standing> {
+        self.notes.as_ref().map_or_else(Vec::new, |notes| notes.standings.clone())
+    }
+
+    fn holding(&self, queue: QueueId, partition: PartitionId) -> (Resource, Resource) {
+        let part = &self.queues[queue].parts[partition];
+        (part.usage.used, part.share.guaranteed)
+    }
+}

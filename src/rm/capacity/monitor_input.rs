@@ -1,0 +1,267 @@
+//! The scheduler's state as the preemption monitor reads it.
+
+use super::CapacityScheduler;
+use super::leaf::Stage;
+use super::preemption::input::{Contender, Contenders, ContendingUser, MonitorInput, OccupiedNode, PartitionView};
+use super::rank::Rank;
+use super::users::{LimitKind, UserSlot};
+use crate::model::calculator::Calculator;
+use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
+use crate::model::protocol::{Ask, Location, follow};
+use crate::model::queue::{ChildOrdering, OrderingPolicy};
+use crate::model::resource::Resource;
+use crate::rm::policy::{AppView, Holding, HoldingDetail, HoldingId, NodeView, QueueDetail, QueueView, RoundInput};
+use crate::rm::state::{Cluster, Container, History};
+use indexmap::IndexMap;
+use std::sync::Arc;
+
+pub struct LiveInput<'a> {
+    scheduler: &'a CapacityScheduler,
+    cluster: &'a Cluster,
+}
+
+impl CapacityScheduler {
+    pub fn monitor_input<'a>(&'a self, cluster: &'a Cluster) -> LiveInput<'a> {
+        LiveInput { scheduler: self, cluster }
+    }
+}
+
+impl LiveInput<'_> {
+    /// A leaf's demand within its user limit, with and without what is reserved.
+    /// Hadoop: `AbstractLeafQueue#getTotalPendingResourcesConsideringUserLimit`.
+    fn demand(&self, id: QueueId, partition: PartitionId) -> (Resource, Resource) {
+        let queue = &self.scheduler.queues[id];
+        let mut demand = (Resource::ZERO, Resource::ZERO);
+        if let Some(leaf) = queue.leaf.as_ref().filter(|_| !queue.parts[partition].usage.pending.is_zero()) {
+            let limit = self.scheduler.peek_user_limit(self.cluster, id, partition, LimitKind::Active);
+            let limits = self.scheduler.limits(self.cluster, id, partition);
+            for (_, user) in leaf.heads(partition) {
+                let (weight, user) = (leaf.users[user].weight, &leaf.users[user].usage[partition]);
+                let room = (limits.weigh(limit, weight) - user.used).floored();
+                demand.0 += room.each_min(user.pending);
+                demand.1 += room.each_min(user.pending_unreserved);
+            }
+        }
+        demand
+    }
+
+    /// Hadoop: `ProportionalCapacityPreemptionPolicy#cloneQueues`.
+    fn queue(&self, id: QueueId, partition: PartitionId) -> QueueView {
+        let setup = &self.scheduler.setup;
+        let (queue, settings) = (&self.scheduler.queues[id], &setup.queues[id]);
+        let (part, (pending, pending_unreserved)) = (&queue.parts[partition], self.demand(id, partition));
+        let is_unbounded = part.share.maximum.is_zero() && !setup.partitions[partition].exclusive;
+        let has_priority = |parent: QueueId| setup.queues[parent].child_ordering == ChildOrdering::PriorityUtilization;
+        QueueView {
+            id,
+            path: Arc::clone(&settings.path),
+            parent: settings.parent,
+            is_leaf: queue.leaf.is_some() && self.scheduler.exists(id),
+            guaranteed: part.share.guaranteed,
+            maximum: if is_unbounded { self.cluster.partition_totals[partition] } else { part.share.maximum },
+            used: part.usage.used,
+            pending,
+            pending_unreserved,
+            preemption_disabled: settings.disable_preemption,
+            absolute_capacity: part.share.absolute_capacity,
+            max_am_percent: settings.unlabelled().maximum_am_resource_percent as f32,
+            ideal: Resource::ZERO,
+            excess: Resource::ZERO,
+            target: Resource::ZERO,
+            detail: QueueDetail {
+                reserved: part.usage.reserved,
+                killable: part.killable,
+                priority: if settings.parent.is_some_and(has_priority) { settings.priority } else { 0 },
+                created: queue.created.unwrap_or(0),
+                intra_queue_preemption_disabled: settings.disable_intra_queue_preemption || settings.disable_preemption,
+                ..QueueDetail::default()
+            },
+        }
+    }
+
+    fn reservation(&self, id: NodeId) -> Option<Holding> {
+        let node = self.cluster.nodes.get(id.0 as usize)?;
+        let (reservation, app) = (node.reservation?, &self.cluster.apps[node.reservation?.app]);
+        let requests = app.requests.keys().iter().find(|requests| requests.key == reservation.key)?;
+        Some(Holding {
+            id: HoldingId::Reservation(id.0),
+            app: reservation.app,
+            queue: app.queue,
+            node: Some(id),
+            size: reservation.size,
+            is_am: false,
+            priority: reservation.key.priority,
+            since: reservation.made,
+            warned: None,
+            detail: HoldingDetail {
+                partition: node.partition,
+                asked: reservation.asked,
+                sequence: reservation.sequence,
+                may_move: !reservation.was_moved
+                    && app.submission.subject(reservation.key).is_none_or(|subject| subject.constraints.is_empty())
+                    && requests.wanted_at(Location::Any).is_none_or(|any| any.relax_locality),
+                ..HoldingDetail::default()
+            },
+        })
+    }
+
+    fn container(
+        &self,
+        &Container { grant, queue, asked, allocated, warned, sequence, killed, .. }: &Container,
+    ) -> Holding {
+        Holding {
+            id: HoldingId::Container(grant.container),
+            app: grant.app,
+            queue,
+            node: Some(grant.node),
+            size: grant.size,
+            is_am: grant.is_am,
+            priority: grant.key.priority,
+            since: allocated,
+            warned,
+            detail: HoldingDetail {
+                partition: self.cluster.nodes[grant.node].partition,
+                asked,
+                request_id: grant.key.request_id,
+                sequence,
+                is_killable: self.scheduler.killable.contains_key(&grant.container),
+                is_dead: killed,
+                may_move: false,
+            },
+        }
+    }
+}
+
+impl RoundInput for LiveInput<'_> {
+    fn calculator(&self) -> Calculator {
+        self.cluster.calculator
+    }
+
+    fn minimum_allocation(&self) -> Resource {
+        self.scheduler.setup.scheduler.minimum_allocation
+    }
+
+    fn apps(&self, queue: QueueId) -> Vec<AppView> {
+        let leaf = self.scheduler.queues.get(queue.0 as usize).and_then(|queue| queue.leaf.as_ref());
+        let view = |id: AppId| {
+            let app = &self.cluster.apps[id];
+            let user = Arc::clone(&app.submission.user);
+            AppView {
+                id,
+                user,
+                priority: app.submission.priority.unwrap_or(0),
+                held: app.used + app.reserved,
+                fair_share: None,
+            }
+        };
+        leaf.into_iter().flat_map(|leaf| leaf.activated()).map(view).collect()
+    }
+
+    fn holdings(&self, app: AppId) -> Box<dyn Iterator<Item = Holding> + '_> {
+        let Some(app) = self.cluster.apps.get(app) else { return Box::new(std::iter::empty()) };
+        let reserved = app.reserved_nodes(&self.cluster.order).into_iter().filter_map(|node| self.reservation(node));
+        Box::new(reserved.chain(app.live.values().rev().map(|id| self.container(&self.cluster.containers[id]))))
+    }
+
+    fn holding(&self, id: HoldingId) -> Option<Holding> {
+        match id {
+            HoldingId::Container(container) => Some(self.container(self.cluster.live_container(container)?)),
+            HoldingId::Reservation(node) => self.reservation(NodeId(node)),
+        }
+    }
+
+    fn waiting(&self, app: AppId) -> Vec<Ask> {
+        self.cluster.apps.get(app).map_or_else(Vec::new, |app| app.requests.asks())
+    }
+
+    fn history(&self, app: AppId) -> &[History] {
+        self.cluster.apps.get(app).map_or(&[], |app| &app.history)
+    }
+
+    fn tagged_cluster(&self) -> Option<&Cluster> {
+        self.cluster.has_tags.then_some(self.cluster)
+    }
+
+    fn nodes(&self) -> Vec<NodeView> {
+        let live = (0..).zip(&self.cluster.nodes).filter(|(_, node)| !node.capacity.is_zero());
+        live.map(|(id, node)| NodeView {
+            id: NodeId(id),
+            rack: node.rack,
+            capacity: node.capacity,
+            free: node.free,
+            partition: node.partition,
+        })
+        .collect()
+    }
+}
+
+impl MonitorInput for LiveInput<'_> {
+    fn partitions(&self) -> Vec<PartitionView> {
+        let setup = &self.scheduler.setup;
+        let view = |partition: PartitionId| PartitionView {
+            label: Arc::clone(&setup.partitions[partition].label),
+            total: self.cluster.partition_totals[partition],
+            queues: setup.queue_ids().map(|id| self.queue(id, partition)).collect(),
+        };
+        setup.partition_ids().map(view).collect()
+    }
+
+    fn occupied_nodes(&self) -> Vec<OccupiedNode> {
+        if self.scheduler.queues[QueueId::ROOT].parts.iter().all(|part| part.usage.reserved.is_zero()) {
+            return Vec::new();
+        }
+        let occupied = |id: NodeId| {
+            let node = &self.cluster.nodes[id];
+            OccupiedNode {
+                id,
+                partition: node.partition,
+                free: node.free,
+                reservation: self.reservation(id),
+                containers: Vec::new(),
+            }
+        };
+        let mut nodes: Vec<OccupiedNode> = self.cluster.node_ids().map(occupied).collect();
+        let mut records: Vec<&Container> = self.cluster.containers.values().collect();
+        records.sort_unstable_by_key(|record| record.grant.container);
+        follow(&self.cluster.order.containers, &mut records, |record| record.grant.container);
+        for record in records {
+            let (mut holding, grant) = (self.container(record), record.grant);
+            holding.detail.is_killable =
+                self.cluster.nodes[grant.node].killable.contains(&(grant.container, grant.size));
+            nodes[grant.node].containers.push(holding);
+        }
+        nodes.retain(|node| self.cluster.nodes[node.id].takes_containers());
+        nodes
+    }
+
+    /// Hadoop: `FifoIntraQueuePreemptionPlugin#createTempAppForResCalculation`.
+    fn contenders(&self, id: QueueId, partition: PartitionId) -> Contenders {
+        let (leaf, limits) = (self.scheduler.queues[id].leaf(), self.scheduler.limits(self.cluster, id, partition));
+        let limit = self.scheduler.peek_user_limit(self.cluster, id, partition, LimitKind::AllUsers);
+        let mut apps: Vec<AppId> = leaf.activated().chain(leaf.waiting()).collect();
+        let has_fair_ordering = self.scheduler.setup.queues[id].ordering_policy != OrderingPolicy::Fifo;
+        apps.sort_by_cached_key(|&app| match leaf.member(app) {
+            member if has_fair_ordering && member.stage == Stage::Waiting => {
+                Rank::unmeasured(app, member.attempt_started)
+            }
+            member => member.rank,
+        });
+        let mut users: IndexMap<UserSlot, ContendingUser> = IndexMap::new();
+        let contender = |id: AppId| {
+            let (member, record) = (leaf.member(id), &self.cluster.apps[id]);
+            let entry = users.entry(member.line.user);
+            let user = entry.index();
+            entry.or_insert_with(|| {
+                let (weight, usage) = (leaf.user_of(id).weight, &leaf.user_of(id).usage[partition]);
+                let name = Arc::clone(&record.submission.user);
+                ContendingUser { name, used: usage.used, am_used: usage.am_used, limit: limits.weigh(limit, weight) }
+            });
+            let has_am = !record.awaits_am_container && member.line.am_partition == partition;
+            let (usage, priority) = (&member.usage[partition], record.submission.priority.unwrap_or(0));
+            let am = if has_am { member.line.am_size } else { Resource::ZERO };
+            Contender { id, user, priority, used: usage.used, am, pending: usage.pending }
+        };
+        let apps = apps.into_iter().map(contender).collect();
+        Contenders { has_fair_ordering, apps, users: users.into_values().collect() }
+    }
+}

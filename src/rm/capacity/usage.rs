@@ -1,0 +1,156 @@
+//! Keeps the queues' and users' books in step with the applications, and reads limits from them.
+
+use super::leaf::Leaf;
+use super::rank::Rank;
+use super::users::LimitKind;
+use super::{CapacityScheduler, Usage};
+use crate::model::error::{Result, ensure};
+use crate::model::ids::{AppId, PartitionId, QueueId};
+use crate::model::resource::Resource;
+use crate::rm::state::Cluster;
+
+impl CapacityScheduler {
+    /// `began` says that some key went from wanting nothing to wanting something.
+    pub(super) fn follow_demand(&mut self, cluster: &mut Cluster, app: AppId, began: bool) {
+        self.count_demand(cluster, app);
+        let record = &cluster.apps[app];
+        if began || record.requests.pending().is_zero() {
+            self.edit_leaf(record.queue, |leaf| leaf.set_asking(app, began));
+        }
+        cluster.changes.note_books();
+    }
+
+    /// Brings the queues' pending amounts up to date with an application's requests and reservations.
+    pub(super) fn count_demand(&mut self, cluster: &Cluster, app: AppId) {
+        let record = &cluster.apps[app];
+        self.note_leaf_changed(record.queue);
+        for partition in self.setup.partition_ids() {
+            let change = self.queues[record.queue].leaf_mut().set_demand(app, partition, record.pending_in(partition));
+            if !change.is_zero() {
+                self.up_from(record.queue, |queue| queue.parts[partition].usage.pending += change);
+                self.note_moved(record.queue);
+            }
+        }
+    }
+
+    /// Adds containers and reservations to the books of an application, its user and its queues.
+    /// Hadoop: `AbstractLeafQueue#allocateResource`, `AbstractLeafQueue#releaseResource`.
+    pub(super) fn charge(&mut self, cluster: &Cluster, app: AppId, partition: PartitionId, change: [Resource; 2]) {
+        let (queue, [used, reserved]) = (cluster.apps[app].queue, change);
+        self.edit_leaf(queue, |leaf| leaf.charge(app, partition, change, &cluster.calculator_of(partition)));
+        self.up_from(queue, |queue| {
+            queue.parts[partition].usage.used += used + reserved;
+            queue.parts[partition].usage.reserved += reserved;
+        });
+        self.note_moved(queue);
+    }
+
+    /// Makes a change that may leave the leaf's user limits stale.
+    pub(super) fn edit_leaf(&mut self, queue: QueueId, change: impl FnOnce(&mut Leaf)) {
+        let leaf = self.queues[queue].leaf_mut();
+        let was_fresh = leaf.users.has_fresh_limit();
+        change(leaf);
+        if was_fresh && !leaf.users.has_fresh_limit() {
+            self.note_stale_limit(queue);
+            self.note_leaf_changed(queue);
+        }
+    }
+
+    /// Once an offer has reached an application, its AM's heartbeats read user limits that no offer may have read.
+    pub(super) fn visit_up_to(&mut self, queue: QueueId, last: Rank) {
+        if self.queues[queue].leaf_mut().visit_up_to(last) {
+            self.note_stale_limit(queue);
+        }
+    }
+
+    /// The limit of a user of weight 1 as it stands, changing nothing.
+    pub(super) fn peek_user_limit(
+        &self,
+        cluster: &Cluster,
+        queue: QueueId,
+        partition: PartitionId,
+        kind: LimitKind,
+    ) -> Resource {
+        let users = &self.queues[queue].leaf().users;
+        users.limit(partition, kind).unwrap_or_else(|| {
+            let (limits, load) = (self.limits(cluster, queue, partition), users.load(partition));
+            match kind {
+                LimitKind::Active => limits.user_limit(&load, 1.0),
+                LimitKind::Borrowing => limits.borrowing_limit(&load),
+                LimitKind::AllUsers => limits.all_users_limit(&load, users.present_weight()),
+            }
+        })
+    }
+
+    /// The limit of a user of weight 1, which is then kept. Hadoop recomputes it on demand,
+    /// and recounts the users for the AM limit only then.
+    pub(super) fn consult_user_limit(
+        &mut self,
+        cluster: &Cluster,
+        queue: QueueId,
+        partition: PartitionId,
+        kind: LimitKind,
+    ) -> Resource {
+        let limit = self.peek_user_limit(cluster, queue, partition, kind);
+        self.queues[queue].leaf_mut().users.refresh(partition, kind, limit);
+        limit
+    }
+
+    /// Summed over the partitions that the attempt has asked for. Zero until an offer has reached it.
+    /// Hadoop: `CapacityHeadroomProvider#getHeadroom`.
+    pub(super) fn headroom_of(&mut self, cluster: &Cluster, app: AppId) -> Resource {
+        let record = &cluster.apps[app];
+        if !self.queues[record.queue].leaf().was_visited(app) {
+            return Resource::ZERO;
+        }
+        let mut headroom: Resource = match record.requests.partitions() {
+            [] => self.headroom_in(cluster, app, PartitionId::UNLABELLED),
+            asked => asked.iter().map(|&partition| self.headroom_in(cluster, app, partition)).sum(),
+        };
+        // The other resources can be negative.
+        headroom.0[0] = headroom.memory_mb().max(0);
+        headroom
+    }
+
+    fn headroom_in(&mut self, cluster: &Cluster, app: AppId, partition: PartitionId) -> Resource {
+        let (record, id) = (&cluster.apps[app], cluster.apps[app].queue);
+        let limit = self.consult_user_limit(cluster, id, partition, LimitKind::Active);
+        let (limits, part, leaf) =
+            (self.limits(cluster, id, partition), &self.queues[id].parts[partition], self.queues[id].leaf());
+        let user = leaf.user_of(app);
+        let mut user_room = limits.weigh(limit, user.weight) - user.usage[partition].used;
+        if let Some(cap) = record.cap_mb {
+            user_room.0[0] = user_room.memory_mb().min(cap - record.used.memory_mb());
+        }
+        let reach = if partition == PartitionId::UNLABELLED { leaf.reach } else { part.share.maximum };
+        let free = cluster.partition_totals[partition] - self.queues[QueueId::ROOT].parts[partition].usage.used;
+        limits.headroom(user_room, reach - part.usage.used, free)
+    }
+
+    pub(super) fn recount(&self, cluster: &Cluster) -> Result<()> {
+        let mut counted = vec![vec![Usage::default(); self.setup.partitions.len()]; self.queues.len()];
+        let mut add = |leaf: QueueId, partition: PartitionId, change: &dyn Fn(&mut Usage)| {
+            self.setup.up_from(leaf).for_each(|queue| change(&mut counted[queue][partition]));
+        };
+        for record in cluster.containers.values().filter(|record| !record.killed) {
+            add(record.queue, cluster.nodes[record.grant.node].partition, &|usage| usage.used += record.grant.size);
+        }
+        for (node, reservation) in cluster.nodes.iter().filter_map(|node| Some((node, node.reservation?))) {
+            let (queue, size) = (cluster.apps[reservation.app].queue, reservation.size);
+            add(queue, node.partition, &|usage| {
+                (usage.used, usage.reserved) = (usage.used + size, usage.reserved + size)
+            });
+        }
+        for (_, app) in cluster.apps.iter() {
+            for &partition in app.requests.partitions() {
+                add(app.queue, partition, &|usage| usage.pending += app.pending_in(partition));
+            }
+        }
+        for ((queue, settings), counted) in self.queues.iter().zip(&self.setup.queues).zip(counted) {
+            let (path, booked) = (&settings.path, queue.parts.iter().map(|part| part.usage).collect::<Vec<Usage>>());
+            ensure!(booked == counted, "{path} has {counted:?}, but its books say {booked:?}");
+            queue.leaf.iter().try_for_each(|leaf| leaf.audit(&cluster.apps))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! The life of containers and application attempts.
+
+use super::ResourceManager;
+use crate::model::ids::{AppId, ContainerId};
+use crate::model::protocol::{Ask, Decision, KillCause, Location, RequestKey, follow};
+use crate::model::time::spell;
+use crate::rm::state::{EndedAm, RequestTable};
+
+impl ResourceManager {
+    pub(super) fn kill(&mut self, container: ContainerId, cause: KillCause) {
+        self.scheduler.kill(&mut self.cluster, container, cause);
+    }
+
+    pub(super) fn unregister(&mut self, app: AppId) {
+        let record = &mut self.cluster.apps[app];
+        record.unregistered = true;
+        if record.submission.am.is_none() {
+            self.cluster.ended_ams.push(EndedAm { app, counts_as_failure: false });
+        }
+    }
+
+    /// Ends the applications whose lifetime is over. Hadoop: `RMAppLifetimeMonitor#expire`.
+    pub(super) fn expire_apps(&mut self) {
+        while let Some(&(_, app)) = self.expiries.first().filter(|&&(time, _)| time <= self.cluster.now) {
+            self.expiries.pop_first();
+            if let Some(record) = self.cluster.apps.get_mut(app) {
+                record.expired = true;
+                self.cluster.ended_ams.push(EndedAm { app, counts_as_failure: false });
+            }
+        }
+        self.end_attempts();
+    }
+
+    /// Each step is taken for all the applications before the next, as Hadoop's event queue has it.
+    pub(super) fn start_attempts(&mut self, apps: &[AppId]) {
+        for &app in apps {
+            self.scheduler.add_attempt(&mut self.cluster, app);
+        }
+        for &app in apps {
+            let record = &mut self.cluster.apps[app];
+            let Some(size) = record.submission.am else { continue };
+            record.awaits_am_container = true;
+            let partition = Some(self.setup.partition_of_request(record.queue, record.submission.am_labels()));
+            let ask =
+                Ask { key: RequestKey::AM, location: Location::Any, size, count: 1, relax_locality: true, partition };
+            let began = self.cluster.update_requests(app, &[ask]);
+            self.scheduler.demand_changed(&mut self.cluster, app, began);
+        }
+    }
+
+    /// Ends the attempts whose AM is gone, and starts new ones where that is allowed.
+    /// Hadoop: `RMAppAttemptImpl#shouldCountTowardsMaxAttemptRetry`, `RMAppImpl#getNumFailedAppAttempts`.
+    pub(super) fn end_attempts(&mut self) {
+        if self.cluster.ended_ams.is_empty() {
+            return;
+        }
+        let (mut retried, mut over) = (Vec::new(), Vec::new());
+        for EndedAm { app, counts_as_failure } in std::mem::take(&mut self.cluster.ended_ams) {
+            let record = &mut self.cluster.apps[app];
+            record.failures += u32::from(counts_as_failure);
+            let limit = record.submission.max_attempts;
+            let retry = !record.unregistered && !record.expired && limit > 1 && record.failures < limit;
+            let keep_running = retry && record.submission.keep_containers;
+            self.clear_attempt(app, keep_running);
+            if retry { retried.push(app) } else { over.push(app) }
+        }
+        // The end of an expired application takes its AM with it.
+        self.cluster.ended_ams.clear();
+        self.start_attempts(&retried);
+        for app in over {
+            if let Some(planner) = &mut self.planner {
+                planner.app_ended(app);
+            }
+            self.scheduler.remove_app(&mut self.cluster, app);
+            if let Some(record) = self.cluster.apps.remove(app).filter(|record| !record.unregistered) {
+                let lifetime = record.submission.lifetime.filter(|_| record.expired);
+                let reason =
+                    lifetime.map(|lifetime| format!("it was killed at the end of its lifetime, {}", spell(lifetime)));
+                self.cluster.decisions.push(Decision::Failed { app, reason });
+            }
+        }
+    }
+
+    /// Hadoop: `CapacityScheduler#doneApplicationAttempt`, `FairScheduler#removeApplicationAttempt`.
+    fn clear_attempt(&mut self, app: AppId, keep_running: bool) {
+        let mut containers: Vec<ContainerId> = self.cluster.apps[app].live.values().copied().collect();
+        containers.retain(|container| !(keep_running && self.cluster.containers[container].reported_running));
+        follow(&self.cluster.order.kills, &mut containers, |&container| container);
+        for container in containers {
+            self.kill(container, KillCause::AttemptEnded);
+        }
+        for node in self.cluster.apps[app].reserved_nodes(&self.cluster.order) {
+            self.scheduler.cancel_reservation(&mut self.cluster, node);
+        }
+        let record = &mut self.cluster.apps[app];
+        record.requests = RequestTable::default();
+        let completed = std::mem::take(&mut record.news).completed;
+        if keep_running {
+            record.news.completed = completed;
+        }
+        if let Some(planner) = &mut self.planner {
+            planner.attempt_ended(app);
+        }
+        self.scheduler.remove_attempt(&mut self.cluster, app);
+    }
+}

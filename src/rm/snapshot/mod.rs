@@ -1,0 +1,11 @@
+//! A preemption round to and from a file: what `run --snapshot-at` writes and `yarnsim decide` reads.
+
+mod capture;
+mod decide;
+mod format;
+mod frozen;
+
+pub use decide::{Decided, decide};
+pub use format::Snapshot;
+#[cfg(test)]
+pub(super) use frozen::FrozenInput;

@@ -1,0 +1,118 @@
+//! An application with its current attempt, and its containers. Hadoop: `SchedulerApplicationAttempt`, `RMContainerImpl`.
+
+use super::history::History;
+use super::requests::{RequestTable, Taken};
+use crate::model::constraints::Subject;
+use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId};
+use crate::model::protocol::{Grant, HashOrder, RequestKey, Submission, follow};
+use crate::model::resource::Resource;
+use crate::model::time::Millis;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub struct Container {
+    pub grant: Grant,
+    pub queue: QueueId,
+    /// The partition that was asked for, which is not the node's if it borrows.
+    pub asked: PartitionId,
+    pub allocated: Millis,
+    /// When a preemption round first warned it.
+    pub warned: Option<Millis>,
+    /// Its place among the attempt's containers. One that was reserved has the place of its reservation.
+    pub sequence: u64,
+    pub was_reserved: bool,
+    pub subject: Option<Arc<Subject>>,
+    /// What to give back to the requests if the container dies before the AM has it.
+    pub taken: Option<Taken>,
+    pub reported_running: bool,
+    /// Off the application's books, and on the node's until the node reports its end.
+    pub killed: bool,
+}
+
+pub struct App {
+    pub submission: Submission,
+    pub queue: QueueId,
+    /// Lost AMs that count towards `max_attempts`.
+    pub failures: u32,
+    pub unregistered: bool,
+    /// Its lifetime is over.
+    pub expired: bool,
+    pub requests: RequestTable,
+    pub used: Resource,
+    pub reserved: Resource,
+    /// By key and then by age, so the last is the first victim.
+    pub live: BTreeMap<(RequestKey, u64), ContainerId>,
+    pub next_sequence: u64,
+    pub awaits_am_container: bool,
+    /// The most memory that an operator lets it hold.
+    pub cap_mb: Option<i64>,
+    pub news: News,
+    pub history: Vec<History>,
+}
+
+/// What an AM will hear at its next heartbeat.
+#[derive(Default)]
+pub struct News {
+    pub allocated: Vec<ContainerId>,
+    pub completed: Vec<ContainerId>,
+    pub warned: Vec<ContainerId>,
+    pub ordered: Vec<ContainerId>,
+}
+
+impl App {
+    pub fn new(submission: Submission, queue: QueueId) -> App {
+        App {
+            submission,
+            queue,
+            failures: 0,
+            unregistered: false,
+            expired: false,
+            requests: RequestTable::default(),
+            used: Resource::ZERO,
+            reserved: Resource::ZERO,
+            live: BTreeMap::new(),
+            next_sequence: 0,
+            awaits_am_container: false,
+            cap_mb: None,
+            news: News::default(),
+            history: Vec::new(),
+        }
+    }
+
+    /// What the application asks for, within an operator's cap.
+    pub fn pending(&self) -> Resource {
+        self.cap_mb
+            .map_or(self.requests.pending(), |cap| self.requests.pending_within(None, cap - self.used.memory_mb()))
+    }
+
+    pub fn pending_in(&self, partition: PartitionId) -> Resource {
+        match *self.requests.partitions() {
+            [only] if only == partition => self.pending(),
+            ref asked if !asked.contains(&partition) => Resource::ZERO,
+            _ => self.requests.pending_within(Some(partition), self.cap_mb.unwrap_or(i64::MAX) - self.used.memory_mb()),
+        }
+    }
+
+    /// What an operator's cap leaves for more containers.
+    pub fn room_under_cap_mb(&self) -> i64 {
+        self.cap_mb.map_or(i64::MAX, |cap| (cap - (self.used + self.reserved).memory_mb()).max(0))
+    }
+
+    pub(super) fn take_sequence(&mut self) -> u64 {
+        self.next_sequence += 1;
+        self.next_sequence
+    }
+
+    pub fn reserved_nodes(&self, order: &HashOrder) -> Vec<NodeId> {
+        let mut nodes: Vec<NodeId> = self.requests.keys().iter().flat_map(|key| &key.reservations).copied().collect();
+        follow(&order.reservations, &mut nodes, |&node| node);
+        nodes
+    }
+}
+
+/// An AM container that has ended, and whose attempt has yet to.
+pub struct EndedAm {
+    pub app: AppId,
+    /// Preemption and a lost node are not the application's fault.
+    pub counts_as_failure: bool,
+}

@@ -1,0 +1,25 @@
+//! What the ResourceManager knows under either scheduler: nodes, applications, containers and requests.
+
+mod app;
+mod changes;
+mod cluster;
+mod constraints;
+mod history;
+pub mod java_order;
+mod node;
+mod open_nodes;
+mod orders;
+mod refusal;
+mod requests;
+mod reserved_nodes;
+
+pub use app::{App, Container, EndedAm, News};
+pub use changes::Changes;
+pub use cluster::{Cluster, Placement};
+pub use constraints::holds_out;
+pub use history::{History, note_end};
+pub use node::{Node, Reservation};
+pub use open_nodes::OpenNodes;
+pub use orders::{Order, Purpose};
+pub use refusal::{Offered, Rule, UseFor};
+pub use requests::{Entry, KeyRequests, Level, RequestTable};

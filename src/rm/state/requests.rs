@@ -1,0 +1,268 @@
+//! An attempt's outstanding requests, by key and location. Hadoop: `AppSchedulingInfo`, `LocalityAppPlacementAllocator`.
+
+use super::reserved_nodes::SleepingNodes;
+use crate::model::constraints::Spot;
+use crate::model::ids::{ByPartition, NodeId, PartitionId, RackId};
+use crate::model::protocol::{Ask, Location, RequestKey};
+use crate::model::resource::Resource;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub size: Resource,
+    pub count: u64,
+    pub relax_locality: bool,
+}
+
+/// How close to what was asked for a container is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Node,
+    Rack,
+    OffSwitch,
+}
+
+impl Level {
+    /// The entries that a grant at this level counts against.
+    fn locations(self, node: NodeId, rack: RackId) -> impl Iterator<Item = Location> {
+        [Location::Node(node), Location::Rack(rack), Location::Any].into_iter().skip(self as usize)
+    }
+}
+
+/// What a grant took from the table, kept until the AM has the container.
+#[derive(Clone, Copy, Debug)]
+pub struct Taken {
+    level: Level,
+    relax_locality: [bool; 3],
+    partition: PartitionId,
+}
+
+/// The requests of one key. Its counters outlive its entries.
+#[derive(Debug, Default)]
+pub struct KeyRequests {
+    pub key: RequestKey,
+    pub partition: PartitionId,
+    any: Option<Entry>,
+    located: FxHashMap<Location, Entry>,
+    /// Offers seen since the last local grant.
+    pub opportunities: u32,
+    /// Offers seen since the last placement on a node without a label.
+    pub missed_unlabelled: u32,
+    /// How far from what was asked for the FairScheduler has come to accept a node.
+    pub allowed_level: Option<Level>,
+    /// Failed retries since a reservation was last made or dropped.
+    pub retries: u32,
+    pub reservations: Vec<NodeId>,
+    pub(super) sleeping: SleepingNodes,
+    /// Tasks that were preempted to be nearer their data, each of which waits for an offer from every node.
+    pub moving: u32,
+    /// Smaller requests that have gone first since its last grant.
+    pub bypasses: u32,
+    /// Offers turned down since it last got a container that broke no soft constraint.
+    pub soft_misses: u32,
+}
+
+impl KeyRequests {
+    /// Returns a function that puts back every counter that an offer can move, for `why`'s rehearsals.
+    pub fn bookmark(&self) -> impl Fn(&mut KeyRequests) + use<> {
+        // No `..`, so that a new counter cannot be forgotten.
+        let &KeyRequests {
+            key: _,
+            partition: _,
+            any: _,
+            located: _,
+            reservations: _,
+            sleeping: _,
+            moving: _,
+            opportunities,
+            missed_unlabelled,
+            allowed_level,
+            retries,
+            bypasses,
+            soft_misses,
+        } = self;
+        move |requests| {
+            requests.opportunities = opportunities;
+            requests.missed_unlabelled = missed_unlabelled;
+            requests.allowed_level = allowed_level;
+            requests.retries = retries;
+            requests.bypasses = bypasses;
+            requests.soft_misses = soft_misses;
+        }
+    }
+
+    /// The entry at a location, if it wants anything.
+    pub fn wanted_at(&self, location: Location) -> Option<&Entry> {
+        let entry = if location == Location::Any { self.any.as_ref() } else { self.located.get(&location) };
+        entry.filter(|entry| entry.count > 0)
+    }
+
+    /// Whether the entry at a location, even one that the AM has set to 0, lets a container go there or further.
+    pub fn relaxes_at(&self, location: Location) -> bool {
+        let entry = if location == Location::Any { self.any.as_ref() } else { self.located.get(&location) };
+        entry.is_none_or(|entry| entry.relax_locality)
+    }
+
+    /// The closest entry that a container there would answer, if locality allows it.
+    pub fn level_at(&self, Spot { node, rack }: Spot) -> Option<Level> {
+        match self.wanted_at(Location::Rack(rack)) {
+            Some(_) if self.wanted_at(Location::Node(node)).is_some() => Some(Level::Node),
+            Some(on_rack) => on_rack.relax_locality.then_some(Level::Rack),
+            None => self.wanted_at(Location::Any)?.relax_locality.then_some(Level::OffSwitch),
+        }
+    }
+
+    /// All that Hadoop's table would hold, in no order.
+    pub fn entries(&self) -> impl Iterator<Item = (Location, Entry)> {
+        let located = self.located.iter().map(|(&location, &entry)| (location, entry));
+        located.chain(self.wanted_at(Location::Any).map(|&any| (Location::Any, any)))
+    }
+
+    /// The number of containers really wanted.
+    pub fn demand(&self) -> u64 {
+        self.any.map_or(0, |any| any.count)
+    }
+
+    /// Node and rack entries, those that the AM has set to 0 included.
+    pub fn located_entries(&self) -> usize {
+        self.located.len()
+    }
+
+    fn pending(&self) -> Resource {
+        self.any.map_or(Resource::ZERO, |any| any.size * any.count as i64)
+    }
+
+    fn set(&mut self, location: Location, entry: Option<Entry>) {
+        if location == Location::Any {
+            self.any = entry;
+        } else if let Some(entry) = entry {
+            self.located.insert(location, entry);
+        } else {
+            self.located.remove(&location);
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct RequestTable {
+    /// In order of key.
+    keys: Vec<KeyRequests>,
+    pending: Resource,
+    /// Every partition that the attempt has ever asked for.
+    partitions: ByPartition<PartitionId>,
+}
+
+impl RequestTable {
+    pub fn pending(&self) -> Resource {
+        self.pending
+    }
+
+    pub fn partitions(&self) -> &[PartitionId] {
+        &self.partitions
+    }
+
+    /// What is pending in one partition or in all, leaving out what does not fit in this much memory.
+    pub fn pending_within(&self, partition: Option<PartitionId>, mut room_mb: i64) -> Resource {
+        let fitting = |requests: &KeyRequests| {
+            let Entry { size, count, .. } = *requests.wanted_at(Location::Any)?;
+            let most = room_mb.max(0).checked_div(size.memory_mb()).filter(|_| requests.key != RequestKey::AM);
+            let amount = size * most.map_or(count as i64, |most| most.min(count as i64));
+            room_mb -= amount.memory_mb();
+            partition.is_none_or(|partition| partition == requests.partition).then_some(amount)
+        };
+        self.keys.iter().filter_map(fitting).sum()
+    }
+
+    pub fn keys(&self) -> &[KeyRequests] {
+        &self.keys
+    }
+
+    pub fn keys_mut(&mut self) -> &mut [KeyRequests] {
+        &mut self.keys
+    }
+
+    pub fn key_mut(&mut self, key: RequestKey) -> &mut KeyRequests {
+        let index = self.keys.binary_search_by_key(&key, |requests| requests.key).unwrap_or_else(|index| {
+            self.keys.insert(index, KeyRequests { key, ..KeyRequests::default() });
+            index
+        });
+        &mut self.keys[index]
+    }
+
+    /// Changes one key's entries and keeps the total right. Returns whether the key began to want containers.
+    fn edit(&mut self, key: RequestKey, change: impl FnOnce(&mut KeyRequests)) -> bool {
+        let requests = self.key_mut(key);
+        let (pending, demand) = (requests.pending(), requests.demand());
+        change(requests);
+        let (difference, began) = (requests.pending() - pending, demand == 0 && requests.demand() > 0);
+        self.pending += difference;
+        began
+    }
+
+    /// Applies one call's asks. Returns whether any key began to want containers.
+    /// Hadoop: `LocalityAppPlacementAllocator#updatePendingAsk`.
+    pub fn update(&mut self, asks: &[Ask]) -> bool {
+        let mut began = false;
+        for ask in asks {
+            let entry = Entry { size: ask.size, count: ask.count, relax_locality: ask.relax_locality };
+            began |= self.edit(ask.key, |requests| requests.set(ask.location, Some(entry)));
+            if ask.location == Location::Any {
+                self.key_mut(ask.key).partition = ask.partition.unwrap_or_default();
+            }
+        }
+        // Cancelling the total cancels the locations too, even those of the same call.
+        for ask in asks.iter().filter(|ask| ask.location == Location::Any) {
+            let requests = self.key_mut(ask.key);
+            if requests.demand() == 0 {
+                requests.located.clear();
+            }
+            let partition = requests.partition;
+            if !self.partitions.contains(&partition) {
+                self.partitions.push(partition);
+            }
+        }
+        began
+    }
+
+    /// Counts a grant against the entries that it satisfies. Hadoop: `LocalityAppPlacementAllocator#allocate`.
+    pub fn take(&mut self, key: RequestKey, level: Level, node: NodeId, rack: RackId) -> Taken {
+        let mut taken = Taken { level, relax_locality: [true; 3], partition: PartitionId::UNLABELLED };
+        self.edit(key, |requests| {
+            taken.partition = requests.partition;
+            (requests.moving, requests.bypasses) = (requests.moving.saturating_sub(1), 0);
+            for (index, location) in level.locations(node, rack).enumerate() {
+                let entry = *requests.wanted_at(location).expect("a grant answers an entry at each level");
+                taken.relax_locality[index] = entry.relax_locality;
+                requests.set(location, (entry.count > 1).then_some(Entry { count: entry.count - 1, ..entry }));
+            }
+        });
+        taken
+    }
+
+    /// Undoes [`RequestTable::take`]. Returns whether the key began to want containers.
+    /// Hadoop: `AbstractYarnScheduler#recoverResourceRequestForContainer`.
+    pub fn restore(&mut self, key: RequestKey, taken: Taken, size: Resource, node: NodeId, rack: RackId) -> bool {
+        self.edit(key, |requests| {
+            requests.partition = taken.partition;
+            for (location, relax_locality) in taken.level.locations(node, rack).zip(taken.relax_locality) {
+                let count = requests.wanted_at(location).map_or(0, |entry| entry.count) + 1;
+                requests.set(location, Some(Entry { size, count, relax_locality }));
+            }
+        })
+    }
+
+    /// Every entry that wants something, in order of key and location.
+    pub fn asks(&self) -> Vec<Ask> {
+        let mut asks = Vec::new();
+        for requests in self.keys.iter().filter(|requests| requests.demand() > 0) {
+            for &location in requests.located.keys().chain(&[Location::Any]) {
+                if let Some(&Entry { size, count, relax_locality }) = requests.wanted_at(location) {
+                    let partition = (location == Location::Any).then_some(requests.partition);
+                    asks.push(Ask { key: requests.key, location, size, count, relax_locality, partition });
+                }
+            }
+        }
+        asks.sort_by_key(|ask| (ask.key, ask.location));
+        asks
+    }
+}
