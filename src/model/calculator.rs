@@ -44,6 +44,7 @@ impl Calculator {
         Resource(std::array::from_fn(|i| if i < self.dimensions { amount(i) } else { 0 }))
     }
 
+    /// Hadoop: `DominantResourceCalculator#fitsIn`.
     pub fn fits(&self, size: Resource, room: Resource) -> bool {
         size.memory_mb() <= room.memory_mb() && (1..self.dimensions).all(|i| size.0[i] <= room.0[i])
     }
@@ -71,6 +72,7 @@ impl Calculator {
         shares
     }
 
+    /// Hadoop: `DominantResourceCalculator#compare`.
     #[inline]
     pub fn compare(&self, a: Resource, b: Resource) -> Ordering {
         if self.memory_only() { a.memory_mb().cmp(&b.memory_mb()) } else { self.compare_shares(a, b) }
@@ -102,7 +104,7 @@ impl Calculator {
         if self.above(b, a) { b } else { a }
     }
 
-    /// The largest share of `a` over the largest share of `b`.
+    /// The largest share of `a` over the largest share of `b`. Hadoop: `DominantResourceCalculator#divide`.
     pub fn divide(&self, a: Resource, b: Resource) -> f32 {
         if self.memory_only() {
             return self.ratio(a, b);
@@ -111,6 +113,7 @@ impl Calculator {
     }
 
     /// The largest quotient of one resource of `a` by the same resource of `b`.
+    /// Hadoop: `DominantResourceCalculator#ratio`.
     pub fn ratio(&self, a: Resource, b: Resource) -> f32 {
         // `max` passes over the NaN of 0 / 0.
         (0..self.dimensions).map(|i| a.0[i] as f32 / b.0[i] as f32).fold(0.0, f32::max)

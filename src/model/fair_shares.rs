@@ -32,6 +32,7 @@ impl Member {
 const HALVINGS: u32 = 25;
 
 /// Each member's share of `total`. Minimums are never scaled down, and rounding may take the sum past the total.
+/// Hadoop: `ComputeFairShares#computeSharesInternal`.
 pub fn divide(total: i64, members: &[Member]) -> Vec<i64> {
     let fixed = members.iter().filter_map(Member::fixed).fold(0, i64::saturating_add);
     let flexible = || members.iter().filter(|member| member.fixed().is_none());
@@ -47,6 +48,7 @@ pub fn divide_equally(total: i64, members: usize) -> i64 {
 }
 
 /// An amount per unit of weight at which the members take the target, or just over it.
+/// Hadoop: `ComputeFairShares#resourceUsedWithWeightToResourceRatio`.
 fn search(target: i64, taken: impl Fn(f64) -> i64) -> f64 {
     let (mut low, mut high) = (0.0, 1.0);
     while taken(high) < target {
@@ -71,6 +73,7 @@ pub fn divided_dimensions(setup: &Setup, policy: SchedulingPolicy) -> usize {
 /// The share of each queue in a cluster of `total`. Those that do not take part have none.
 ///
 /// The instantaneous shares are among the queues with a runnable application, and the steady ones among all.
+/// Hadoop: `FSParentQueue#recomputeSteadyShares`, `FSParentQueue#updateInternal`.
 pub fn shares(setup: &Setup, total: Resource, takes_part: &dyn Fn(QueueId) -> bool) -> Vec<Resource> {
     let mut shares = vec![Resource::ZERO; setup.queues.len()];
     shares[QueueId::ROOT] = total;
@@ -92,7 +95,7 @@ pub fn shares(setup: &Setup, total: Resource, takes_part: &dyn Fn(QueueId) -> bo
     shares
 }
 
-/// A queue's own maximum in a cluster of `total`. It is never below its minimum.
+/// A queue's own maximum in a cluster of `total`. It is never below its minimum. Hadoop: `FSQueue#getMaxShare`.
 pub fn maximum(queue: &FairQueue, total: Resource) -> Resource {
     let configured = match queue.max_resources {
         MaxResources::Amounts(amounts) => amounts.map(|amount| amount.unwrap_or(UNLIMITED)),
@@ -102,6 +105,7 @@ pub fn maximum(queue: &FairQueue, total: Resource) -> Resource {
 }
 
 /// The most that the AMs of a leaf may hold. Where its share is 0, what the leaf could get stands in.
+/// Hadoop: `FSLeafQueue#computeMaxAMResource`.
 pub fn am_limit(share: Resource, maximum: Resource, cluster_free: Resource, max_am_share: f64) -> Resource {
     let base =
         share.zip(cluster_free.each_min(maximum), |share, obtainable| if share == 0 { obtainable } else { share });

@@ -226,7 +226,7 @@ pub struct SchedulerSettings {
 }
 
 impl SchedulerSettings {
-    /// The size of the container that a valid request gets.
+    /// The size of the container that a valid request gets. Hadoop: `DominantResourceCalculator#normalize`.
     pub fn normalize(&self, asked: Resource, maximum: Resource) -> Resource {
         let raise = |amount: i64, least: i64| if self.allow_zero && amount == 0 { 0 } else { amount.max(least) };
         let rounded = asked.zip(self.minimum_allocation, raise).zip(self.increment, round_up).each_min(maximum);
@@ -332,7 +332,8 @@ impl Dampers {
         cluster.times(f64::from(self.total_preemption_per_round as f32))
     }
 
-    /// A leaf that holds no more than this is left alone.
+    /// The edge of the dead zone: a leaf that holds no more than this is left alone.
+    /// Hadoop: `PreemptableResourceCalculator#calculateResToObtainByPartitionForLeafQueues`.
     pub fn dead_zone(&self, guaranteed: Resource) -> Resource {
         guaranteed.times(1.0 + self.max_ignored_over_capacity)
     }

@@ -17,6 +17,7 @@ pub struct QueueShare {
 
 /// One for each queue, when the partition has `total`. `created` lists the dynamic queues that exist, oldest first;
 /// the others have nothing.
+/// Hadoop: `CapacitySchedulerQueueCapacityHandler#updateChildren`, `AbstractParentQueue#calculateEffectiveResourcesAndCapacity`.
 pub fn shares(setup: &Setup, partition: PartitionId, total: Resource, created: &[QueueId]) -> Vec<QueueShare> {
     let calculator = Calculator::new(setup.scheduled_dimensions(), total);
     let mut shares = vec![QueueShare::default(); setup.queues.len()];
@@ -42,6 +43,7 @@ pub fn shares(setup: &Setup, partition: PartitionId, total: Resource, created: &
 }
 
 /// The most applications that a leaf accepts, given its largest fraction of any partition.
+/// Hadoop: `AbstractLeafQueue#updateMaximumApplications`.
 pub fn application_limit(setup: &Setup, leaf: QueueId, largest_share: f32) -> u32 {
     let (scheduler, settings) = (&setup.scheduler, &setup.queues[leaf]);
     let whole = scheduler.maximum_applications.min(scheduler.global_queue_max_application.unwrap_or(u32::MAX));

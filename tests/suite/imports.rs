@@ -6,10 +6,12 @@ use std::path::Path;
 
 type Imports = BTreeMap<String, BTreeSet<String>>;
 
-/// A row may name only rows above it, so the map has no cycle.
-fn allowed() -> Imports {
-    let page = std::fs::read_to_string(project_file("docs/internals/architecture.md")).unwrap();
-    let section = page.split("\n## ").find(|section| section.starts_with("Code map")).unwrap();
+const PAGE: &str = "docs/internals/architecture.md";
+
+/// The table under a heading. A row may name only rows above it, so the map has no cycle.
+fn allowed(heading: &str) -> Imports {
+    let page = std::fs::read_to_string(project_file(PAGE)).unwrap();
+    let section = page.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
     let mut allowed = Imports::new();
     for row in section.lines().filter(|line| line.starts_with("| `")) {
         let cells: Vec<&str> = row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect();
@@ -22,6 +24,27 @@ fn allowed() -> Imports {
         allowed.insert(cells[1].into(), names);
     }
     allowed
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap()
+}
+
+/// For each child of a top-level module, the other children that it imports, with a file that does so.
+fn imports_inside(module: &str) -> BTreeMap<String, BTreeMap<String, String>> {
+    let mut imports: BTreeMap<String, BTreeMap<String, String>> = BTreeMap::new();
+    for (file, code) in sources() {
+        let Some(path) = file.strip_prefix(&format!("{module}/")).filter(|&path| path != "mod") else { continue };
+        let child = first_word(path);
+        let depth = path.trim_end_matches("/mod").split('/').count();
+        let found = imports.entry(child.into()).or_default();
+        for prefix in [format!("crate::{module}::"), format!(" {}", "super::".repeat(depth))] {
+            for imported in code.split(&prefix).skip(1).map(first_word).filter(|&imported| imported != child) {
+                found.insert(imported.into(), file.clone());
+            }
+        }
+    }
+    imports
 }
 
 /// Each file below `src`, with its text up to its tests. Tests may import anything.
@@ -40,13 +63,13 @@ fn sources() -> Vec<(String, String)> {
 
 #[test]
 fn each_module_imports_only_what_the_code_map_allows() {
-    let allowed = allowed();
+    let allowed = allowed("Code map");
     let mut modules = BTreeSet::new();
     for (file, code) in sources() {
         let module = file.split('/').next().unwrap();
         let may_import = allowed.get(module).unwrap_or_else(|| panic!("the code map has no row for {module}"));
         for rest in code.split("crate::").skip(1) {
-            let imported = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
+            let imported = first_word(rest);
             let is_public_view = imported == "policy" && file.starts_with("rm/policy/built_in/");
             assert!(
                 imported == module || may_import.contains(imported) || is_public_view,
@@ -64,5 +87,65 @@ fn the_engine_has_no_clock_files_threads_or_randomness() {
         for path in ["std::time", "std::fs", "std::io", "std::env", "std::process", "std::thread", "rand::", "draw::"] {
             assert!(!code.contains(path), "{file} uses {path}");
         }
+    }
+}
+
+#[test]
+fn each_folder_of_the_engine_imports_only_what_its_table_allows() {
+    let (allowed, imports) = (allowed("The engine"), imports_inside("rm"));
+    assert!(imports.keys().eq(allowed.keys()), "{PAGE} does not list the folders of rm: {:?}", imports.keys());
+    for (folder, found) in &imports {
+        for (imported, file) in found {
+            assert!(allowed[folder].contains(imported), "{file} imports {imported:?}");
+        }
+    }
+}
+
+/// The types of a scenario's settings refer to each other. The algorithms on them stand apart.
+#[test]
+fn the_vocabulary_depends_on_no_algorithm() {
+    let imports = imports_inside("model");
+    for algorithm in ["calculator", "shares", "fair_shares", "engine", "fact"] {
+        assert!(imports.contains_key(algorithm), "model has no {algorithm}");
+        for file in imports.values().filter_map(|found| found.get(algorithm)) {
+            assert_eq!((file.as_str(), algorithm), ("model/shares", "calculator"));
+        }
+    }
+}
+
+#[test]
+fn the_engine_reads_no_script_and_only_its_manager_knows_of_wake_ups() {
+    for (file, code) in sources().into_iter().filter(|(file, _)| file.starts_with("rm/")) {
+        let future = ["setup.nodes", "setup.node_ids", "setup.events", "setup.failures", "nodes_can_leave"];
+        let hints = if ["rm/skip", "rm/manager/mod"].contains(&file.as_str()) { &[][..] } else { &["akeups", "Hints"] };
+        for word in future.iter().chain(hints) {
+            assert!(!code.contains(word), "{file} uses {word}");
+        }
+        assert!(file.starts_with("rm/manager/") || !code.contains("impl ResourceManager"), "{file}");
+    }
+}
+
+/// Set `YARNSIM_UPDATE_DOCS` to write the table.
+#[test]
+fn the_map_of_hadoops_classes_is_current() {
+    let mut files_by_class: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for (file, code) in sources() {
+        let quoted = code.lines().filter(|line| line.trim_start().starts_with("//")).flat_map(|line| line.split('`'));
+        for (class, method) in quoted.filter_map(|text| text.split_once('#')) {
+            if class.starts_with(char::is_uppercase) && first_word(class) == class && first_word(method) == method {
+                files_by_class.entry(class.into()).or_default().insert(format!("`{file}.rs`"));
+            }
+        }
+    }
+    let path = project_file("docs/internals/hadoop-map.md");
+    let page = std::fs::read_to_string(&path).unwrap();
+    let mut current = format!("{}|---|---|\n", page.split("|---|---|").next().unwrap());
+    for (class, files) in files_by_class {
+        current += &format!("| `{class}` | {} |\n", Vec::from_iter(files).join(", "));
+    }
+    if std::env::var_os("YARNSIM_UPDATE_DOCS").is_some() {
+        std::fs::write(path, current).unwrap();
+    } else {
+        assert!(page == current, "the map is out of date; run this test with YARNSIM_UPDATE_DOCS=1");
     }
 }

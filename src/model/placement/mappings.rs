@@ -111,7 +111,7 @@ pub(super) fn destination(setup: &Setup, tree: &Tree, applicant: &Applicant) -> 
     Ok(destination)
 }
 
-/// The full path that the mappings lead to, if any applies.
+/// The full path that the mappings lead to, if any applies. Hadoop: `CSMappingPlacementRule#getPlacementForApp`.
 fn first_match(mappings: &[Mapping], tree: &Tree, applicant: &Applicant) -> Result<Option<String>, String> {
     let mut variables = Variables { applicant, default: "root.default".into() };
     for (number, mapping) in (1..).zip(mappings) {
@@ -170,6 +170,7 @@ fn levels_below(ancestor: QueueId, path: &str, tree: &Tree) -> usize {
 }
 
 /// The existing queue below which `path` is created, if Hadoop would do so.
+/// Hadoop: `CapacitySchedulerQueueManager#determineMissingParents`.
 fn check_creation(path: &str, setup: &Setup, tree: &Tree) -> Result<QueueId, String> {
     let mut above = ancestors(path).filter_map(|ancestor| tree.find(ancestor)).peekable();
     let parent = *above.peek().expect("root exists");
