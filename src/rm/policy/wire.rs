@@ -1,4 +1,4 @@
-//! A round and the choice in it as plain data, for a policy in another process (`docs/guide/policies.md`).
+//! A round and the choice in it as plain data, for a policy in another process (`docs/reference/policy-protocol.md`).
 //!
 //! The views are taken apart field by field, so that nothing can be added for Rust policies alone by mistake.
 

@@ -24,7 +24,7 @@ const POLICIES: [&str; 1] = ["hadoop"];
 const MIN_NODES: i64 = 10;
 
 const HEAD: &str = "\
-# Run this with `yarnsim run FILE`, and check it with `yarnsim lint FILE`. docs/scenarios.md explains the keys.
+# Run this with `yarnsim run FILE`, and check it with `yarnsim lint FILE`. docs/reference/scenario-keys.md explains the keys.
 seed = 1
 ";
 
