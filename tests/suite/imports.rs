@@ -53,7 +53,7 @@ fn sources() -> Vec<(String, String)> {
     let source = |path: &Path| {
         let name = path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
         let name = name.strip_suffix(".rs")?;
-        let is_test = name.split('/').any(|part| ["tests", "testing", "vectors"].contains(&part));
+        let is_test = name.split('/').any(|part| ["tests", "testing", "vectors", "generated"].contains(&part));
         let text = std::fs::read_to_string(path).unwrap();
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
         (!is_test && !["lib", "main"].contains(&name)).then(|| (name.into(), code.into()))
