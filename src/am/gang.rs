@@ -7,7 +7,7 @@ use super::{Command, Context, Work, closing_outcome};
 use crate::model::draw::DrawKey;
 use crate::model::fact::{Cause, Fact, Incident, Outcome};
 use crate::model::ids::ContainerId;
-use crate::model::job::{AppSpec, MOST_GANG_DOUBLINGS, OnPreempt};
+use crate::model::job::{AppSpec, MAX_GANG_DOUBLINGS, OnPreempt};
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
@@ -65,7 +65,7 @@ impl<S: TaskSource> Gangs<S> {
         }
         // The back-off is random and doubles, so that gangs that timed out together do not return together.
         let key = DrawKey::new(context.setup.seed, &["gang", &self.spec.name, &self.spec.stages[stage].name]);
-        let longest = timeout << gang.timeouts.min(MOST_GANG_DOUBLINGS);
+        let longest = timeout << gang.timeouts.min(MAX_GANG_DOUBLINGS);
         let returns_at = context.now + 1 + key.item(context.now).below(longest);
         gang.timeouts = gang.timeouts.saturating_add(1);
         // A container that was on its way can start another timeout during a back-off.

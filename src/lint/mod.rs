@@ -10,7 +10,7 @@ use crate::experiment::check_policy;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::job::AppSpec;
 use crate::model::kind::Kind;
-use crate::model::placement::{self, Applicant, Destination};
+use crate::model::queue_mapping::{self, Applicant, Destination};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::rm::policy::built_in::Policies;
@@ -111,8 +111,9 @@ impl Requests {
 
 /// `None` if it is rejected, or goes to a queue that has yet to be created.
 fn leaf_of(app: &AppSpec, setup: &Setup) -> Option<QueueId> {
-    let queues = placement::Tree { queues: &setup.queues, directory: &setup.placement.directory, exists: &|_| false };
-    match placement::destination(setup, &queues, &Applicant::new(setup, &app.user, &app.name, &app.queue)) {
+    let queues =
+        queue_mapping::Tree { queues: &setup.queues, directory: &setup.placement.directory, exists: &|_| false };
+    match queue_mapping::destination(setup, &queues, &Applicant::new(setup, &app.user, &app.name, &app.queue)) {
         Ok(Destination::Leaf(leaf)) => Some(leaf),
         _ => None,
     }

@@ -21,7 +21,7 @@ pub struct ContainerMap<T> {
     /// The newest containers, by serial number from `first`.
     window: VecDeque<Option<Slot>>,
     first: u64,
-    /// Those that have outlived the window.
+    /// The containers that have outlived the window.
     older: FxHashMap<ContainerId, Slot>,
 }
 

@@ -16,7 +16,7 @@ pub enum Fact {
     NodeJoined(NodeId),
     /// Its capacity shrinks to what it holds.
     NodeDraining(NodeId),
-    /// It has stopped, and the ResourceManager does not know yet.
+    /// The node has stopped, and the ResourceManager does not know yet.
     NodeFailed(NodeId),
     /// The ResourceManager has given up on it. `Decision::Decommissioned` is the other way to leave.
     NodeLost(NodeId),

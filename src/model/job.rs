@@ -10,7 +10,7 @@ use super::time::{LONGEST_RUN, Millis};
 use std::sync::Arc;
 
 /// A gang's longest back-off doubles with each timeout in a row, this many times at most.
-pub const MOST_GANG_DOUBLINGS: u32 = 5;
+pub const MAX_GANG_DOUBLINGS: u32 = 5;
 
 #[derive(Clone, Debug)]
 pub struct AppSpec {

@@ -12,7 +12,7 @@ pub enum Kind {
     Spark(SparkSpec),
     /// Each stage is a group of replicas, which lasts for the stage's duration.
     Service,
-    /// It has no stages.
+    /// An elastic application has no stages.
     Elastic(Arc<ElasticSpec>),
 }
 

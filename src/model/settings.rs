@@ -4,8 +4,8 @@ use super::constraints::{Constraint, PlacementSettings};
 use super::defaults::Defaults;
 use super::fair::FairSettings;
 use super::ids::{NodeId, PartitionId, QueueId, RackId};
-use super::placement::PlacementRules;
 use super::queue::QueueSettings;
+use super::queue_mapping::PlacementRules;
 use super::resource::{DIMENSIONS, Resource};
 use super::script::{Action, Failures, ScriptedEvent};
 use super::selectors::Selectors;
@@ -39,7 +39,7 @@ pub struct Setup {
     /// Root first, and parents before their children.
     pub queues: Vec<QueueSettings>,
     pub placement: PlacementRules,
-    /// Those about whom the scenario says anything.
+    /// The users about whom the scenario says anything.
     pub users: BTreeMap<Arc<str>, UserSettings>,
     /// The operator's.
     pub constraints: Vec<Arc<Constraint>>,
@@ -148,7 +148,7 @@ pub struct NodeSpec {
     pub partition: PartitionId,
     pub capacity: Resource,
     pub io_bytes_per_second: Option<u64>,
-    /// It is absent until an event starts it.
+    /// The node is absent until an event starts it.
     pub joins_late: bool,
 }
 

@@ -60,7 +60,7 @@ pub fn application_limit_of_a_user(leaf: &super::queue::QueueSettings, limit: u3
     leaf.user_limit_factor.map_or(limit, |factor| limit.min((share * factor as f32) as u32))
 }
 
-/// Those that exist: the configured ones, then the dynamic ones, oldest first.
+/// The children that exist: the configured ones, then the dynamic ones, oldest first.
 pub fn children(setup: &Setup, parent: QueueId, created: &[QueueId]) -> Vec<QueueId> {
     let configured = setup.queues[parent].children.iter().filter(|&&child| !setup.queues[child].is_dynamic);
     configured.chain(created.iter().filter(|&&queue| setup.queues[queue].parent == Some(parent))).copied().collect()

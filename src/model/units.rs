@@ -4,7 +4,7 @@ use super::time::{DAY, HOUR, LONGEST_RUN, MINUTE, Millis, SECOND};
 
 pub const MEGABYTE: f64 = 1024.0 * 1024.0;
 /// 1024T.
-pub const MOST_BYTES: u64 = 1 << 50;
+pub const MAX_BYTES: u64 = 1 << 50;
 
 /// Reads `250ms`, `1h30m` or a number of seconds, in milliseconds.
 pub fn parse_time(text: &str) -> Result<Millis, String> {
@@ -63,7 +63,7 @@ pub fn parse_bytes(text: &str) -> Result<f64, String> {
     {
         None => Err("write a size such as 512M or 4G, or a number of MB".into()),
         Some(bytes) if bytes < 0.0 => Err("a size cannot be negative".into()),
-        Some(bytes) if bytes > MOST_BYTES as f64 => Err("a size may be at most 1024T".into()),
+        Some(bytes) if bytes > MAX_BYTES as f64 => Err("a size may be at most 1024T".into()),
         Some(bytes) => Ok(bytes),
     }
 }

@@ -1,6 +1,6 @@
 //! The ResourceManager: a state machine with no clock, files, threads or randomness.
 //!
-//! It knows only what a real one could know, and decides as Hadoop 3.4 does, rounding and all. Start at `manager`,
+//! The RM knows only what a real one could know, and decides as Hadoop 3.4 does, rounding and all. Start at `manager`,
 //! which receives the messages. `docs/internals/architecture.md` says what each folder does and may import.
 
 mod capacity;

@@ -9,7 +9,7 @@ use crate::model::draw::DrawKey;
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
 use crate::model::job::{AppSpec, StageSpec};
-use crate::model::limits::MOST_TASKS;
+use crate::model::limits::MAX_TASKS;
 use crate::model::settings::Setup;
 use crate::model::time::{LONGEST_RUN, Millis};
 
@@ -62,8 +62,8 @@ pub fn read(list: &Field, setup: &Setup, queues: &QueueNames, names: &mut AppNam
         let first = app(table, index, setup, queues)?;
         let entry = AppEntry { series: series(table, first.submit)?, first };
         all_tasks = all_tasks.saturating_add(entry.tasks());
-        if all_tasks > MOST_TASKS {
-            return Err(table.error(format!("the applications may have at most {MOST_TASKS} tasks in all")));
+        if all_tasks > MAX_TASKS {
+            return Err(table.error(format!("the applications may have at most {MAX_TASKS} tasks in all")));
         }
         let is_new = match entry.series {
             Some(series) => names.claim_series(&entry.first.name, series.count),

@@ -5,7 +5,7 @@ use super::keys::{Keys, NODE, SIZE};
 use super::{labels, suggest};
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
-use crate::model::limits::MOST_NODES;
+use crate::model::limits::MAX_NODES;
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::{CalculatorKind, NodeSpec, SchedulerKind, Setup};
 use crate::model::units::looks_like_gigabytes;
@@ -94,8 +94,8 @@ pub fn add_group(group: &Field, setup: &mut Setup) -> Result<()> {
         (scheduler.kind == SchedulerKind::Capacity).then(|| labels::read(&group.get("label"), &setup.partitions));
     let partition = label.transpose()?.flatten().unwrap_or_default();
     let count = NODE.count.read(group)?;
-    if nodes.len() + count as usize > MOST_NODES as usize {
-        return Err(group.get("count").error(format!("the groups may have at most {MOST_NODES} nodes in all")));
+    if nodes.len() + count as usize > MAX_NODES as usize {
+        return Err(group.get("count").error(format!("the groups may have at most {MAX_NODES} nodes in all")));
     }
     let racks = NODE.racks.read(group)?;
     let first_rack = NODE.first_rack.read(group)?;

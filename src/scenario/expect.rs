@@ -4,7 +4,7 @@ use super::document::{Content, Origin};
 use super::field::Field;
 use super::suggest;
 use crate::model::error::{Error, Result};
-use crate::model::placement::full_path;
+use crate::model::queue_mapping::full_path;
 use indexmap::IndexMap;
 use serde_json::Value;
 use std::cmp::Ordering;

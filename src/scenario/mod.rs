@@ -49,7 +49,7 @@ pub use tolerance::{Margin, Tolerance};
 use crate::file_cache;
 use crate::input;
 use crate::model::error::Result;
-use crate::model::limits::{MOST_QUEUES, MOST_TASKS};
+use crate::model::limits::{MAX_QUEUES, MAX_TASKS};
 use crate::model::settings::Setup;
 use apps::AppEntry;
 use arrivals::Apps;
@@ -125,9 +125,9 @@ impl Scenario {
         let entries = apps::read(&root.get("apps"), &setup, &queues, &mut names)?;
         let workloads = workloads::read(&root.get("workloads"), folder, &setup, &mut names)?;
         let tasks = entries.iter().map(AppEntry::tasks).chain(workloads.iter().map(|workload| workload.totals.tasks));
-        if tasks.fold(0, u64::saturating_add) > MOST_TASKS {
+        if tasks.fold(0, u64::saturating_add) > MAX_TASKS {
             let advice = "replay a part, with `to`, `sample` or `max_jobs`";
-            return Err(root.get("workloads").error(format!("a run may have at most {MOST_TASKS} tasks; {advice}")));
+            return Err(root.get("workloads").error(format!("a run may have at most {MAX_TASKS} tasks; {advice}")));
         }
         events::check_app_names(&root, &names)?;
         let app_count = entries.iter().map(AppEntry::count).chain(workloads.iter().map(|w| w.totals.jobs)).sum();
@@ -137,7 +137,7 @@ impl Scenario {
         }
         if dynamic::are_possible(&setup) {
             // Further copies could differ only in their names, and a queue for each of those is already too many.
-            let apps = arrivals(&entries, MOST_QUEUES + 1, &workloads, setup.seed)?;
+            let apps = arrivals(&entries, MAX_QUEUES + 1, &workloads, setup.seed)?;
             setup = settings::setup(&root, policy_names, &dynamic::leaves(&root, &setup, apps)?)?;
         }
         tags::complete(&mut setup, &root, &entries, &workloads, &names);

@@ -10,7 +10,7 @@ use super::warnings::Warnings;
 use super::{command, listed_nodes, spelling, suggest, syntax};
 use crate::file_cache;
 use crate::model::error::Result;
-use crate::model::placement::full_path;
+use crate::model::queue_mapping::full_path;
 use crate::model::settings::SchedulerKind;
 use crate::trace::formats::node_lists;
 use std::path::{Path, PathBuf};

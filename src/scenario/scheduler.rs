@@ -6,7 +6,7 @@ use super::field::Field;
 use super::keys::{self, CAPACITY_SCHEDULER, FAIR_SCHEDULER, SCHEDULER};
 use crate::model::error::Result;
 use crate::model::fair::FairSettings;
-use crate::model::limits::MOST_OF_A_RESOURCE;
+use crate::model::limits::MAX_OF_A_RESOURCE;
 use crate::model::resource::Resource;
 use crate::model::settings::{CalculatorKind, MixedSizes, SchedulerKind, SchedulerSettings};
 
@@ -81,7 +81,7 @@ pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
 fn allocation_bounds(table: &Field, names: &[String], kind: SchedulerKind) -> Result<(Resource, Resource)> {
     let (least, most) = (table.get("minimum_allocation"), table.get("maximum_allocation"));
     let mut default_maximum = SCHEDULER.maximum_allocation.default_size();
-    default_maximum.0[FIRST_EXTRA..names.len()].fill(MOST_OF_A_RESOURCE);
+    default_maximum.0[FIRST_EXTRA..names.len()].fill(MAX_OF_A_RESOURCE);
     let minimum = cluster::size(&least, names, SCHEDULER.minimum_allocation.default_size())?;
     let maximum = cluster::size(&most, names, default_maximum)?;
     if kind == SchedulerKind::Capacity && (minimum.memory_mb() == 0 || minimum.vcores() == 0) {

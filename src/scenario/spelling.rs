@@ -3,8 +3,8 @@
 use super::document::{Content, Entries, Item};
 use super::keys::QUEUE_TABLES;
 use crate::model::error::Result;
-use crate::model::limits::{DEEPEST_QUEUE, MOST_QUEUES};
-use crate::model::placement::full_path;
+use crate::model::limits::{DEEPEST_QUEUE, MAX_QUEUES};
+use crate::model::queue_mapping::full_path;
 
 pub fn normalize(document: &mut Item) -> Result<()> {
     let Content::Table(sections) = &mut document.content else {
@@ -48,8 +48,8 @@ fn add_queue(queues: &mut Entries, path: &str, queue: &Item) -> Result<()> {
         queues.entry(path[..end].into()).or_insert_with(|| Item::empty_table(origin));
     }
     // Root is not counted.
-    if queues.len() > MOST_QUEUES + 1 {
-        return Err(origin.error(format!("a scenario may have at most {MOST_QUEUES} queues")));
+    if queues.len() > MAX_QUEUES + 1 {
+        return Err(origin.error(format!("a scenario may have at most {MAX_QUEUES} queues")));
     }
     for (key, item) in queue.entries().into_iter().flatten() {
         if item.entries().is_some() && !QUEUE_TABLES.contains(&key.as_str()) {

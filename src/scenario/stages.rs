@@ -7,7 +7,7 @@ use crate::model::error::Result;
 use crate::model::ids::{NodeId, RackId};
 use crate::model::job::{Locality, Slowdown, StageSpec, TaskDuration};
 use crate::model::kind::{Kind, MAP_PRIORITY, REDUCE_PRIORITY};
-use crate::model::limits::{MOST_REMEMBERED_TASKS, MOST_TASKS};
+use crate::model::limits::{MAX_REMEMBERED_TASKS, MAX_TASKS};
 use crate::model::order::in_running_order;
 use crate::model::settings::Setup;
 use indexmap::IndexSet;
@@ -90,7 +90,7 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
     if is_gang && !matches!(kind, Kind::Batch) {
         return Err(table.get("gang").error("only a batch application can have a gang; remove the key, or `kind`"));
     }
-    let most_tasks = if matches!(kind, Kind::Batch) { MOST_TASKS } else { MOST_REMEMBERED_TASKS };
+    let most_tasks = if matches!(kind, Kind::Batch) { MAX_TASKS } else { MAX_REMEMBERED_TASKS };
     let site = setup.defaults.of_mapreduce(kind);
     let usual_size = site.map_or(DEFAULT_CONTAINER, |site| site.task_sizes[index]);
     let size = cluster::amounts(table, &setup.resource_names, usual_size)?;

@@ -176,10 +176,14 @@ impl Agenda {
                 self.node_beats.set_news(node, false);
                 self.next_node_beat = None;
             }
-            _ => drop(self.queue.pop()),
+            _ => {
+                self.queue.pop();
+            }
         }
         match entry.1 {
-            Event::ExtraNodeBeat(node) => drop(self.extra_beats[node].take_if(|time| *time == entry.0)),
+            Event::ExtraNodeBeat(node) => {
+                self.extra_beats[node].take_if(|time| *time == entry.0);
+            }
             Event::Monitor => {
                 self.monitor_queued = false;
                 if self.every_heartbeat {

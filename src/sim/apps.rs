@@ -205,7 +205,9 @@ impl Simulation<'_> {
         let (am_container, (state, reason)) = (record.am_container, record.ending.clone());
         self.end_app(app, state, reason);
         self.send(&Message::Unregister { app })?;
-        am_container.inspect(|&container| self.exit(container));
+        if let Some(container) = am_container {
+            self.exit(container);
+        }
         Ok(())
     }
 

@@ -109,7 +109,7 @@ impl Simulation<'_> {
         self.nodes.assign(grant);
         // The RM serves an application that has unregistered until its AM has exited.
         let Some(record) = self.apps.get_mut(app) else { return Ok(()) };
-        // It also serves an attempt whose AM a lazy kill has just taken, until the end of that message.
+        // The scheduler also serves an attempt whose AM a lazy kill has just taken, until the end of that message.
         if !record.activated && !grant.is_am && lost_ams.iter().any(|&(other, _)| other == app) {
             return Ok(());
         }

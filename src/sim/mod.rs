@@ -76,7 +76,9 @@ impl<'a> Simulation<'a> {
         // Only the built-in engine gives hints, and only it is trusted to keep its books.
         let is_outside = engine.hints().is_none();
         let mut agenda = Agenda::new(setup, mode.every_heartbeat || is_outside);
-        mode.snapshot_at.inspect(|&at| agenda.schedule(at, Event::Snapshot));
+        if let Some(at) = mode.snapshot_at {
+            agenda.schedule(at, Event::Snapshot);
+        }
         Simulation {
             setup,
             engine,
@@ -213,7 +215,9 @@ impl<'a> Simulation<'a> {
 
     /// Delivers a message, and acts on the engine's decisions and hints. Any reply is left in `answer`.
     fn send(&mut self, message: &Message) -> Result<()> {
-        self.engine.hints().into_iter().for_each(|hints| self.agenda.count_beats(hints));
+        if let Some(hints) = self.engine.hints() {
+            self.agenda.count_beats(hints);
+        }
         self.engine.handle(self.now, message, &mut self.answer)?;
         if !self.answer.decisions.is_empty() {
             let mut decisions = std::mem::take(&mut self.answer.decisions);

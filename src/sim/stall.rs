@@ -2,7 +2,7 @@
 
 use crate::model::fact::{Effort, Fact, Outcome, Verdict};
 use crate::model::ids::{AppId, ContainerId};
-use crate::model::job::MOST_GANG_DOUBLINGS;
+use crate::model::job::MAX_GANG_DOUBLINGS;
 use crate::model::protocol::{Decision, KillCause};
 use crate::model::resource::ResourceTime;
 use crate::model::script::ScriptedEvent;
@@ -85,11 +85,13 @@ impl StallWatch {
                 self.owners.insert(grant.container, grant.app);
             }
             Fact::Submitted { spec, .. } if spec.has_gangs() => {
-                let needed = GANG_ROUNDS * (spec.master.gang_timeout.unwrap_or(0) << MOST_GANG_DOUBLINGS);
+                let needed = GANG_ROUNDS * (spec.master.gang_timeout.unwrap_or(0) << MAX_GANG_DOUBLINGS);
                 self.patience += needed.saturating_sub(self.for_gangs);
                 self.for_gangs = self.for_gangs.max(needed);
             }
-            Fact::Freed(container) => drop(self.owners.remove(container)),
+            Fact::Freed(container) => {
+                self.owners.remove(container);
+            }
             &Fact::Spent { container, share, time, on: Effort::Durable | Effort::Provisional } => {
                 self.advance(now, container, weigh(ResourceTime::of(share, time)));
             }

@@ -20,9 +20,10 @@ pub struct TaskTimers {
 
 impl TaskTimers {
     pub fn push(&mut self, timer @ (time, ..): Timer) {
-        match time < self.horizon {
-            true => self.near.push(Reverse(timer)),
-            false => self.far.entry(time - time % STRETCH).or_default().push(Reverse(timer)),
+        if time < self.horizon {
+            self.near.push(Reverse(timer))
+        } else {
+            self.far.entry(time - time % STRETCH).or_default().push(Reverse(timer))
         }
     }
 

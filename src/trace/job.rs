@@ -3,9 +3,9 @@
 use super::usage::Usage;
 use crate::input::Place;
 use crate::model::job::{Slowdown, TaskDuration};
-use crate::model::limits::{MOST_OF_A_RESOURCE, MOST_REMEMBERED_TASKS, MOST_TASKS};
+use crate::model::limits::{MAX_OF_A_RESOURCE, MAX_REMEMBERED_TASKS, MAX_TASKS};
 use crate::model::time::{LONGEST_RUN, Millis};
-use crate::model::units::MOST_BYTES;
+use crate::model::units::MAX_BYTES;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -99,7 +99,7 @@ pub struct TraceStage {
 impl Style {
     /// The most tasks that one stage may have.
     pub fn max_tasks(self) -> u64 {
-        if self == Style::Batch { MOST_TASKS } else { MOST_REMEMBERED_TASKS }
+        if self == Style::Batch { MAX_TASKS } else { MAX_REMEMBERED_TASKS }
     }
 
     pub const BY_NAME: [(&str, Style); 4] = [
@@ -179,7 +179,7 @@ impl TraceJob {
                 return refuse(format!("has {} tasks, and may have from {fewest_tasks} to {max_tasks}", stage.tasks));
             } else if stage.duration.mean() > LONGEST_RUN as f64 {
                 return refuse("would take over ten years".into());
-            } else if stage.state_bytes > MOST_BYTES {
+            } else if stage.state_bytes > MAX_BYTES {
                 return refuse("has over 1024T of state in a task".into());
             } else if stage.after.iter().any(|&parent| parent >= index) {
                 return refuse("waits for a stage that comes after it".into());
@@ -200,7 +200,7 @@ impl TraceJob {
 impl Size {
     fn check(self) -> Result<(), String> {
         let mut amounts = [self.memory_mb, self.vcores, Some(self.gpus)].into_iter().flatten();
-        match amounts.find(|amount| !(0..=MOST_OF_A_RESOURCE).contains(amount)) {
+        match amounts.find(|amount| !(0..=MAX_OF_A_RESOURCE).contains(amount)) {
             Some(amount) => Err(format!("a container cannot have {amount} MB, vcores or GPUs; the range is 0 to 2^30")),
             None => Ok(()),
         }

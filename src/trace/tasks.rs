@@ -7,7 +7,7 @@ use crate::model::job::{Locality, Slowdown, StageSpec, TaskDuration};
 use crate::model::kind::{MAP_PRIORITY, REDUCE_PRIORITY};
 use crate::model::resource::Resource;
 use crate::model::time::{LONGEST_RUN, Millis, SECOND};
-use crate::model::units::MOST_BYTES;
+use crate::model::units::MAX_BYTES;
 
 /// `variation` is the standard deviation over the mean.
 pub fn varying_duration(mean_millis: f64, variation: f64) -> TaskDuration {
@@ -102,7 +102,7 @@ impl TaskModel {
                     ))
                 } else if phases().any(|phase| phase.mean_millis > LONGEST_RUN as f64) {
                     Err("a task of the job would take over ten years; check its bytes, or raise the throughputs".into())
-                } else if self.reduces(shuffle, output).is_some_and(|phase| shuffle / phase.tasks > MOST_BYTES) {
+                } else if self.reduces(shuffle, output).is_some_and(|phase| shuffle / phase.tasks > MAX_BYTES) {
                     Err("a reduce of the job would fetch over 1024T; check its bytes".into())
                 } else {
                     Ok(())

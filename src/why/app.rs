@@ -20,7 +20,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// The rest are added up where they fall.
-const MOST_INTERVALS_SHOWN: usize = 12;
+const MAX_INTERVALS_SHOWN: usize = 12;
 
 /// Spells that follow one another under one rule.
 struct Stretch {
@@ -97,7 +97,7 @@ struct Interval {
     from: Millis,
     #[serde(rename = "to_s", serialize_with = "super::in_seconds")]
     to: Millis,
-    /// Those that it was allocated in this time, or as it ended.
+    /// The containers that the application was allocated in this time, or as it ended.
     containers: u64,
     #[serde(flatten)]
     reason: Reason,
@@ -174,7 +174,7 @@ impl Answer {
         let length = |interval: &Interval| interval.to - interval.from;
         let mut longest: Vec<&Interval> = self.intervals.iter().collect();
         longest.sort_by_key(|interval| Reverse(length(interval)));
-        longest.truncate(MOST_INTERVALS_SHOWN);
+        longest.truncate(MAX_INTERVALS_SHOWN);
         let is_shown = |interval: &Interval| longest.iter().any(|shown| shown.from == interval.from);
         let line = |intervals: &[Interval]| {
             let text = match intervals {

@@ -21,7 +21,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-const MOST_EPISODES_SHOWN: usize = 10;
+const MAX_EPISODES_SHOWN: usize = 10;
 
 #[derive(Default)]
 struct Holds {
@@ -327,7 +327,7 @@ impl Answer {
     fn write_episodes(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut shown: Vec<&Episode> = self.episodes.iter().collect();
         shown.sort_by_key(|episode| Reverse(episode.to - episode.from));
-        shown.truncate(MOST_EPISODES_SHOWN);
+        shown.truncate(MAX_EPISODES_SHOWN);
         shown.sort_by_key(|episode| episode.from);
         if shown.len() < self.episodes.len() {
             writeln!(f, "\nThe {} longest; --json lists them all:", shown.len())?;

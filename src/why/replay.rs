@@ -47,9 +47,9 @@ pub struct World {
     identities: Vec<Identity>,
     /// Of the applications that have not ended.
     pub specs: FxHashMap<AppId, Arc<AppSpec>>,
-    /// Those that hold a node's space.
+    /// The containers that hold a node's space.
     pub containers: FxHashMap<ContainerId, Grant>,
-    /// Those of them whose work has ended.
+    /// The containers whose work has ended, and that still hold their space.
     stopped: FxHashSet<ContainerId>,
     /// The nodes that have failed without the ResourceManager knowing.
     pub failed: BTreeSet<NodeId>,
@@ -77,9 +77,15 @@ impl World {
                 self.specs.insert(app, Arc::clone(spec));
             }
             Fact::Decided(Decision::Accepted { app, queue }) => self.identities[app.0 as usize - 1].queue = Some(queue),
-            Fact::Decided(Decision::Allocated(grant)) => drop(self.containers.insert(grant.container, grant)),
-            Fact::NodeFailed(node) => drop(self.failed.insert(node)),
-            Fact::NodeLost(node) | Fact::Decided(Decision::Decommissioned(node)) => drop(self.failed.remove(&node)),
+            Fact::Decided(Decision::Allocated(grant)) => {
+                self.containers.insert(grant.container, grant);
+            }
+            Fact::NodeFailed(node) => {
+                self.failed.insert(node);
+            }
+            Fact::NodeLost(node) | Fact::Decided(Decision::Decommissioned(node)) => {
+                self.failed.remove(&node);
+            }
             _ => {}
         }
     }
@@ -89,8 +95,13 @@ impl World {
             Fact::Stopped { container, .. } if self.containers.contains_key(container) => {
                 self.stopped.insert(*container);
             }
-            Fact::Freed(container) => drop((self.containers.remove(container), self.stopped.remove(container))),
-            Fact::AppEnded { app, .. } => drop(self.specs.remove(app)),
+            Fact::Freed(container) => {
+                self.containers.remove(container);
+                self.stopped.remove(container);
+            }
+            Fact::AppEnded { app, .. } => {
+                self.specs.remove(app);
+            }
             _ => {}
         }
     }
@@ -115,7 +126,7 @@ struct Replay<'a, F> {
     world: World,
     meter: Meter,
     follower: F,
-    /// Those published since the last message, during which the ResourceManager has stood still.
+    /// The facts published since the last message, during which the ResourceManager has stood still.
     facts: &'a RefCell<Vec<(Millis, Fact)>>,
     audit: bool,
 }

@@ -4,12 +4,12 @@ use crate::input::quote;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{ContainerId, QueueId};
 use crate::model::job::AppSpec;
-use crate::model::placement::full_path;
+use crate::model::queue_mapping::full_path;
 use crate::model::settings::Setup;
 use crate::scenario::{Scenario, likeness};
 use std::sync::Arc;
 
-const MOST_SUGGESTED: usize = 5;
+const MAX_SUGGESTED: usize = 5;
 
 /// The names most like a word, the best first.
 struct Nearest<'a> {
@@ -20,7 +20,7 @@ struct Nearest<'a> {
 impl Nearest<'_> {
     fn consider(&mut self, name: &Arc<str>, score: f64) {
         self.names.insert(self.names.partition_point(|known| known.0 >= score), (score, Arc::clone(name)));
-        self.names.truncate(MOST_SUGGESTED);
+        self.names.truncate(MAX_SUGGESTED);
     }
 
     fn refusal(self, what: &str) -> Error {

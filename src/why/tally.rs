@@ -47,7 +47,9 @@ impl<K: Hash + Eq, T> Tally<K, T> {
     pub fn extend(&mut self, kind: K, time: Millis, stretch: Millis, example: impl FnOnce() -> T) {
         match self.0.get_mut(&kind) {
             Some(total) => total.extend(time, stretch, example),
-            None => drop(self.0.insert(kind, Total::new(time, example()))),
+            None => {
+                self.0.insert(kind, Total::new(time, example()));
+            }
         }
     }
 

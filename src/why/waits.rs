@@ -36,7 +36,7 @@ pub struct Passing {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Wait {
     Scheduler(Obstacle),
-    /// It lacks only room, and has been passed over since its last container.
+    /// The application lacks only room, and has been passed over since its last container.
     Behind(Passing),
     /// All that its tasks hold is held by reducers, which wait for the maps that wait.
     OwnReducers {
@@ -72,7 +72,7 @@ pub struct Spell {
     /// What it lacked at the start, before any rounding.
     pub sizes_asked: Vec<Resource>,
     pub overtaking: Option<Overtaking>,
-    /// Those that it was allocated meanwhile.
+    /// The containers that the application was allocated meanwhile.
     pub containers: u64,
     pub setup: Arc<Setup>,
 }
@@ -110,11 +110,11 @@ struct Waiter {
 #[derive(Default)]
 pub struct Waits {
     waiters: FxHashMap<AppId, Waiter>,
-    /// Those that have a spell.
+    /// The applications that have a spell.
     waiting: BTreeSet<AppId>,
-    /// Those of them that lack only room, and have not been passed over.
+    /// The waiting applications that lack only room, and have not been passed over.
     next_in_line: BTreeSet<AppId>,
-    /// Those to which something has happened in this instant.
+    /// The applications to which something has happened in this instant.
     touched: Vec<AppId>,
     /// How many have yet to be asked about since the ResourceManager's last message. They take turns.
     stale: usize,
@@ -206,7 +206,8 @@ impl Waits {
             }
             &Fact::AppEnded { app, .. } => {
                 self.begin_spell(world, app, None);
-                return drop(self.waiters.remove(&app));
+                self.waiters.remove(&app);
+                return;
             }
             Fact::AmRegistered(app)
             | Fact::Ready { app, .. }
@@ -351,7 +352,9 @@ impl Waiter {
             Fact::Noted(_, Incident::AskOverwritten { .. }) => self.has_lost_an_ask = true,
             Fact::Decided(Decision::Allocated(grant)) => {
                 self.granted += 1;
-                self.stranded.extend(world.failed.contains(&grant.node).then_some((grant.container, grant)));
+                if world.failed.contains(&grant.node) {
+                    self.stranded.insert(grant.container, grant);
+                }
                 if grant.is_am { self.am = Am::Starting } else { _ = self.uncollected.insert(grant.container) }
             }
             Fact::Acquired { container, ref stage } => {
@@ -373,7 +376,9 @@ impl Waiter {
                     self.am = Am::Absent;
                 }
             }
-            Fact::Freed(container) => drop(self.stranded.remove(&container)),
+            Fact::Freed(container) => {
+                self.stranded.remove(&container);
+            }
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use crate::experiment::run::{Unmet, unmet_expectations};
 use crate::meter::{Cell, Records, Report, Table};
 use crate::model::error::Result;
-use crate::model::placement::full_path;
+use crate::model::queue_mapping::full_path;
 use crate::scenario::{Scenario, spell_figure};
 use indexmap::IndexMap;
 use std::fmt;

@@ -23,13 +23,13 @@ impl Spot {
 }
 
 #[derive(Clone, Default)]
-struct Tally {
+struct CountByApp {
     total: i64,
     by_app: FxHashMap<AppId, (Arc<Owner>, i64)>,
 }
 
 #[derive(Clone, Default)]
-pub struct TagCounts(FxHashMap<Tag, FxHashMap<Location, Tally>>);
+pub struct TagCounts(FxHashMap<Tag, FxHashMap<Location, CountByApp>>);
 
 impl TagCounts {
     /// Containers have come to a node or, if `change` is negative, left it.
@@ -51,7 +51,7 @@ impl TagCounts {
         }
     }
 
-    /// Those at a location that have the cardinality's tag, and are in its namespace.
+    /// The containers at a location that have the cardinality's tag, and are in its namespace.
     pub fn count(&self, Cardinality { tag, namespace, .. }: &Cardinality, asker: &Owner, location: Location) -> i64 {
         let Some(tally) = self.0.get(tag).and_then(|tallies| tallies.get(&location)) else { return 0 };
         let own = || tally.by_app.get(&asker.app).map_or(0, |&(_, count)| count);

@@ -240,9 +240,10 @@ impl CapacityScheduler {
         let (user, unweighted) =
             (leaf.user_of(app), self.peek_user_limit(cluster, queue, partition, offer.limit_kind()));
         let has_factor = limits.user_limit_factor.is_some() && !limits.guaranteed.is_zero() && !offer.is_loan;
-        let term = match has_factor && !limits.calculator.above(limits.cap(), unweighted) {
-            true => UserLimitTerm::Factor { guaranteed: limits.guaranteed },
-            false => UserLimitTerm::Share { active_weight: leaf.users.load(partition).active_weight },
+        let term = if has_factor && !limits.calculator.above(limits.cap(), unweighted) {
+            UserLimitTerm::Factor { guaranteed: limits.guaranteed }
+        } else {
+            UserLimitTerm::Share { active_weight: leaf.users.load(partition).active_weight }
         };
         let (used, limit) = (user.usage[partition].used, limits.weigh(unweighted, user.weight));
         (limit, Obstacle::UserLimit { queue, used, limit, weight: user.weight, term })

@@ -24,9 +24,12 @@ pub(super) struct Sibling {
 impl Sibling {
     fn compare(&self, other: &Sibling) -> Ordering {
         let by_need = || by_need((self.utilization, self.priority), (other.utilization, other.priority));
-        let by_size = || match self.absolute_amount.is_zero() || other.absolute_amount.is_zero() {
-            true => other.absolute_capacity.total_cmp(&self.absolute_capacity),
-            false => other.absolute_amount.cmp(&self.absolute_amount),
+        let by_size = || {
+            if self.absolute_amount.is_zero() || other.absolute_amount.is_zero() {
+                other.absolute_capacity.total_cmp(&self.absolute_capacity)
+            } else {
+                other.absolute_amount.cmp(&self.absolute_amount)
+            }
         };
         self.comes_late.cmp(&other.comes_late).then_with(by_need).then_with(by_size)
     }

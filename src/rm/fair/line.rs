@@ -109,8 +109,12 @@ impl FairScheduler {
         if before == attempt.listing {
             return;
         }
-        before.iter().for_each(|listing| self.queues[queue].line.remove(app, listing));
-        attempt.listing.iter().for_each(|listing| self.queues[queue].line.add(app, listing));
+        if let Some(listing) = &before {
+            self.queues[queue].line.remove(app, listing);
+        }
+        if let Some(listing) = &attempt.listing {
+            self.queues[queue].line.add(app, listing);
+        }
         match (before.is_some(), attempt.listing.is_some()) {
             (false, true) => self.up_from(queue, |queue| queue.in_line += 1),
             (true, false) => self.up_from(queue, |queue| queue.in_line -= 1),

@@ -87,10 +87,8 @@ impl Rank {
 fn by_memory(contender: &Contender) -> (Class, [f64; DIMENSIONS]) {
     let (used, owed) = (contender.used.memory_mb(), contender.minimum.memory_mb().min(contender.demand_mb));
     let mut ratios = [0.0; DIMENSIONS];
-    (ratios[1], ratios[2]) = match contender.weight > 0.0 {
-        true => (0.0, used as f64 / f64::from(contender.weight)),
-        false => (1.0, used as f64),
-    };
+    (ratios[1], ratios[2]) =
+        if contender.weight > 0.0 { (0.0, used as f64 / f64::from(contender.weight)) } else { (1.0, used as f64) };
     if used < owed {
         ratios[0] = used as f64 / owed as f64;
         return (Class::BelowMinimum, ratios);
@@ -112,9 +110,10 @@ fn by_dominant_resource(contender: &Contender, calculator: &Calculator) -> (Clas
     let is_needy = used[largest_first[0]] < minimum[largest_first[0]];
     let mut ratios = [0.0; DIMENSIONS];
     for (ratio, &index) in ratios.iter_mut().zip(&largest_first[..count]) {
-        *ratio = match is_needy {
-            true => divide(used[index] as f64, minimum[index] as f64),
-            false => divide(of_cluster(index), contender.weight.into()),
+        *ratio = if is_needy {
+            divide(used[index] as f64, minimum[index] as f64)
+        } else {
+            divide(of_cluster(index), contender.weight.into())
         };
     }
     (if is_needy { Class::BelowMinimum } else { Class::Ordinary }, ratios)

@@ -68,7 +68,9 @@ pub fn sorted<T>(mut items: Vec<T>, compare: &impl Fn(&T, &T) -> Ordering) -> Ve
     let mut tree = None;
     for item in items.drain(..) {
         insert(&mut tree, item, compare);
-        tree.iter_mut().for_each(|root| root.is_red = false);
+        if let Some(root) = &mut tree {
+            root.is_red = false;
+        }
     }
     flatten(tree, &mut items);
     items

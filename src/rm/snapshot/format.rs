@@ -1,6 +1,6 @@
 //! The file's format.
 
-use crate::model::limits::MOST_QUEUES;
+use crate::model::limits::MAX_QUEUES;
 use crate::model::protocol::is_default;
 use crate::model::resource::Resource;
 use crate::model::selectors::{BALANCING_WAIT, IntraQueue, IntraQueueOrder, QueuePriority, Selectors};
@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 pub const FORMAT_VERSION: u32 = 1;
-const MOST_HOLDINGS: u64 = 5_000_000;
+const MAX_HOLDINGS: u64 = 5_000_000;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -217,7 +217,7 @@ pub struct App {
     #[serde(default, skip_serializing_if = "is_default")]
     pub pending: Resource,
     pub am: Option<Resource>,
-    /// It has not been activated.
+    /// The application has not been activated.
     #[serde(default, skip_serializing_if = "is_default")]
     pub waiting: bool,
     /// The next to be served first.
@@ -327,8 +327,8 @@ impl Snapshot {
             }
             app.reservations.iter().for_each(|group| count(group.count, group.size));
         }
-        if holdings > MOST_HOLDINGS || amount > 1e18 || queues().count() > MOST_QUEUES {
-            return Err(format!("a snapshot has at most 10000 queues, {MOST_HOLDINGS} containers and 10^18 MB"));
+        if holdings > MAX_HOLDINGS || amount > 1e18 || queues().count() > MAX_QUEUES {
+            return Err(format!("a snapshot has at most 10000 queues, {MAX_HOLDINGS} containers and 10^18 MB"));
         }
         Ok(())
     }

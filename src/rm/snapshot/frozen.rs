@@ -183,9 +183,10 @@ impl FrozenInput {
             entry.or_insert((Resource::ZERO, partition));
             node
         });
-        let id = match is_reservation {
-            true => HoldingId::Reservation(number as u32),
-            false => HoldingId::Container(ContainerId(number as u64)),
+        let id = if is_reservation {
+            HoldingId::Reservation(number as u32)
+        } else {
+            HoldingId::Container(ContainerId(number as u64))
         };
         let detail = HoldingDetail {
             partition,

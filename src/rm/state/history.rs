@@ -12,15 +12,15 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub struct History {
     pub priority: i32,
-    /// Those that exited without ever being warned.
+    /// How many exited without ever being warned.
     pub finished: u32,
     /// The sum of their ages when they did.
     pub finished_age_ms: Millis,
-    /// Those that exited after a warning, however long after.
+    /// How many exited after a warning, however long after.
     pub left: u32,
-    /// Those that their AM gave back after a warning.
+    /// How many their AM gave back after a warning.
     pub released: u32,
-    /// Those that were killed after a warning.
+    /// How many were killed after a warning.
     pub killed: u32,
     /// For the last three kinds, the sum of the times from the first warning to the end.
     pub warned_ms: Millis,

@@ -11,7 +11,7 @@ use crate::model::constraints::{AppTags, Cardinality, Constraint, Namespace, Rul
 use crate::model::error::Result;
 use crate::model::job::StageSpec;
 use crate::model::kind::Kind;
-use crate::model::limits::MOST_REMEMBERED_TASKS;
+use crate::model::limits::MAX_REMEMBERED_TASKS;
 use crate::scenario::keys::{APP_GOALS, CONSTRAINT, Keys};
 use std::sync::Arc;
 
@@ -171,8 +171,8 @@ pub fn apply_spec(app: &Field, kind: &Kind, mut stages: Vec<StageSpec>) -> Resul
         };
         if !seen.insert(Arc::clone(&tag)) {
             return Err(field.error(format!("it has two items for {tag}; keep one")));
-        } else if u64::from(count) > MOST_REMEMBERED_TASKS {
-            return Err(field.error(format!("an item may have at most {MOST_REMEMBERED_TASKS} containers")));
+        } else if u64::from(count) > MAX_REMEMBERED_TASKS {
+            return Err(field.error(format!("an item may have at most {MAX_REMEMBERED_TASKS} containers")));
         } else if ![1, count.into()].contains(&stage.tasks) {
             return Err(
                 field.error(format!("it has {count} of {tag}, but the stage has {}; remove `tasks`", stage.tasks))

@@ -9,7 +9,7 @@ use super::values::Value;
 use super::{templates, typos};
 use crate::file_cache;
 use crate::model::error::Result;
-use crate::model::limits::{DEEPEST_QUEUE, MOST_QUEUES};
+use crate::model::limits::{DEEPEST_QUEUE, MAX_QUEUES};
 use crate::scenario::document::{Content, Item, Origin};
 use crate::scenario::field::Field;
 use crate::scenario::{read_file, syntax};
@@ -60,8 +60,8 @@ fn add_queue(translation: &Translation, queues: &mut Item, path: &str, origin: &
     if queues.get_mut(path).is_some() {
         return Err(origin.error(format!("queue {path} is listed twice")));
     }
-    if path.matches('.').count() > DEEPEST_QUEUE || queues.entries().is_some_and(|all| all.len() > MOST_QUEUES) {
-        return Err(origin.error(format!("there may be at most {MOST_QUEUES} queues, {DEEPEST_QUEUE} deep")));
+    if path.matches('.').count() > DEEPEST_QUEUE || queues.entries().is_some_and(|all| all.len() > MAX_QUEUES) {
+        return Err(origin.error(format!("there may be at most {MAX_QUEUES} queues, {DEEPEST_QUEUE} deep")));
     }
     let prefix = format!("{CAPACITY_PREFIX}{path}.");
     let children = translation.store.take(&format!("{prefix}queues"))?;

@@ -7,7 +7,7 @@ use super::translation::Translation;
 use super::values::Value;
 use super::{allocations, capacity, leftovers, mapreduce, nodes, sizes};
 use crate::model::error::Result;
-use crate::model::limits::MOST_OF_A_RESOURCE;
+use crate::model::limits::MAX_OF_A_RESOURCE;
 use crate::model::settings::{NO_POLICY, SchedulerKind};
 use crate::scenario::document::{Content, Item, Origin};
 use crate::scenario::field::Field;
@@ -31,7 +31,7 @@ impl Translation<'_> {
             for (bound, key) in &bounds[..if kind == SchedulerKind::Fair { 3 } else { 2 }] {
                 let Some(value) = self.store.take(&format!("{RESOURCE_TYPES}.{name}.{bound}"))? else { continue };
                 let amount = sizes::mebibytes(&value.text).ok_or_else(|| value.error("expected a whole number"))?;
-                let item = value.item(Content::Integer(amount.min(MOST_OF_A_RESOURCE).into()));
+                let item = value.item(Content::Integer(amount.min(MAX_OF_A_RESOURCE).into()));
                 self.keys.insert(&[&["scheduler", key], &place[..]].concat(), item);
             }
         }
@@ -42,7 +42,7 @@ impl Translation<'_> {
         self.extras =
             types.list().into_iter().filter(|name| !["memory-mb", "vcores"].contains(name)).map(String::from).collect();
         for name in &self.extras {
-            let unlimited = types.item(Content::Integer(MOST_OF_A_RESOURCE.into()));
+            let unlimited = types.item(Content::Integer(MAX_OF_A_RESOURCE.into()));
             self.keys.insert(&["scheduler", "maximum_allocation", "resources", name], unlimited);
         }
     }
@@ -87,7 +87,7 @@ impl Translation<'_> {
             let Some(value) = self.store.peek_in_capacity_file(&name) else { continue };
             let own = |keys: &Field| {
                 let field = keys.get("scheduler").get("maximum_allocation").get(key);
-                if key == "memory" { field.megabytes() } else { field.whole(0..=MOST_OF_A_RESOURCE) }
+                if key == "memory" { field.megabytes() } else { field.whole(0..=MAX_OF_A_RESOURCE) }
             };
             let clusters = own(&Field::root(&self.keys, self.store.warnings))?.or(own(scenario)?).unwrap_or(usual);
             let amount = value.whole()?;

@@ -7,7 +7,7 @@ use super::translation::Translation;
 use super::unmodelled::{self, UNMODELLED, Unmodelled};
 use super::values::Value;
 use super::{known, typos};
-use crate::model::placement::{ancestors, short_name};
+use crate::model::queue_mapping::{ancestors, short_name};
 use crate::model::settings::SchedulerKind;
 use crate::scenario::document::{Entries, Item};
 use crate::scenario::{keys, suggest};

@@ -2,7 +2,7 @@
 
 use super::values::{Value, java_number};
 use crate::model::error::Result;
-use crate::model::limits::MOST_OF_A_RESOURCE;
+use crate::model::limits::MAX_OF_A_RESOURCE;
 use crate::scenario::document::{Content, Item};
 
 /// A table of a scenario's `memory`, `vcores` and `resources`.
@@ -35,7 +35,7 @@ impl<'a> SizeTable<'a> {
             _ => return false,
         };
         let amount = if let Content::Integer(number) = amount {
-            Content::Integer(number.min(MOST_OF_A_RESOURCE.into()))
+            Content::Integer(number.min(MAX_OF_A_RESOURCE.into()))
         } else {
             amount
         };

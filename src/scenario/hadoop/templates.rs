@@ -4,7 +4,7 @@ use super::properties::*;
 use super::queue::fill_queue;
 use super::translation::Translation;
 use crate::model::error::Result;
-use crate::model::placement::CreationLimits;
+use crate::model::queue_mapping::CreationLimits;
 use crate::scenario::document::{Content, Item};
 
 /// Adds `auto_create` and its templates to a declared queue.

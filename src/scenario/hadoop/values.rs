@@ -4,7 +4,7 @@ use super::forms::Form;
 use super::{fair_sizes, sizes};
 use crate::input::quote;
 use crate::model::error::{Error, Result};
-use crate::model::limits::MOST_OF_A_RESOURCE;
+use crate::model::limits::MAX_OF_A_RESOURCE;
 use crate::model::time::{LONGEST_RUN, SECOND};
 use crate::scenario::document::{Content, Item, Origin};
 use crate::scenario::suggest;
@@ -89,7 +89,7 @@ impl Value<'_> {
         let content = match form {
             Form::Flag => return Ok(self.flag().map(|flag| self.item(Content::Flag(flag)))),
             Form::Whole => whole(|number| number)?,
-            Form::Megabytes | Form::Vcores => whole(|number| number.min(MOST_OF_A_RESOURCE))?,
+            Form::Megabytes | Form::Vcores => whole(|number| number.min(MAX_OF_A_RESOURCE))?,
             Form::Limit => whole(|number| number.max(-1))?,
             Form::Count if self.whole()? == i64::from(i32::MAX) => Content::Integer(-1),
             Form::Count => whole(|number| number.max(0))?,

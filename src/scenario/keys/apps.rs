@@ -3,7 +3,7 @@
 use super::*;
 use crate::model::job::{Honours, OnPreempt, Slowdown};
 use crate::model::kind::{MAP_PRIORITY, MapReduceSpec, REDUCE_PRIORITY};
-use crate::model::limits::MOST_TASKS;
+use crate::model::limits::MAX_TASKS;
 use crate::model::resource::Resource;
 
 /// The size of an AM or a task that is given none.
@@ -22,7 +22,7 @@ keys! {
         /// Higher goes first, up to `scheduler.max_application_priority`.
         priority: i32 = priority().otherwise("the queue's");
         /// Submits this many copies, named `NAME-0`, `NAME-1` and so on.
-        count: u64 = whole(0..=MOST_TASKS);
+        count: u64 = whole(0..=MAX_TASKS);
         /// The gap between copies, or `{ exponential = "10s" }` for Poisson arrivals. The first is at `submit`.
         every: Millis = time().or(0).also(Shape::Table(&POISSON));
         /// The stages, each a number of like tasks. A key that means nothing to the application's kind gets a warning.
@@ -96,7 +96,7 @@ keys! {
         /// The stage's name, which `after` refers to.
         name: String = name().otherwise("`stage-0`, `stage-1`, ...; for MapReduce `map` and `reduce`");
         /// The number of tasks. Kinds other than `batch` have a lower limit.
-        tasks: u64 = whole(1..=MOST_TASKS).or(1);
+        tasks: u64 = whole(1..=MAX_TASKS).or(1);
         /// The memory of each task.
         memory: i64 = SIZE.memory.alike().or(format!("{}M", DEFAULT_CONTAINER.memory_mb()));
         /// The virtual cores of each task.

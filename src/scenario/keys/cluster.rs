@@ -1,7 +1,7 @@
 //! The keys of sizes, nodes, timing, events and failures.
 
 use super::*;
-use crate::model::limits::{MOST_NODES, MOST_OF_A_RESOURCE};
+use crate::model::limits::{MAX_NODES, MAX_OF_A_RESOURCE};
 use crate::model::script::Notice;
 
 keys! {
@@ -9,7 +9,7 @@ keys! {
         /// The memory, which is rounded up to a whole MB.
         memory: i64 = megabytes();
         /// The number of virtual cores.
-        vcores: i64 = whole(0..=MOST_OF_A_RESOURCE);
+        vcores: i64 = whole(0..=MAX_OF_A_RESOURCE);
     }
 
     EXTRAS: ExtraKeys {
@@ -27,11 +27,11 @@ keys! {
     /// These keys describe a group of like nodes.
     NODE: NodeKeys {
         /// The number of nodes. With `path`, it takes the first so many of the list, and the default is all.
-        count: u32 = whole(0..=MOST_NODES).or(1);
+        count: u32 = whole(0..=MAX_NODES).or(1);
         /// The number of racks. The group's i-th node is in `rack-(first_rack + i mod racks)`.
-        racks: u32 = whole(1..=MOST_NODES).or(1);
+        racks: u32 = whole(1..=MAX_NODES).or(1);
         /// The number of the group's first rack.
-        first_rack: u32 = whole(0..=MOST_NODES).or(0);
+        first_rack: u32 = whole(0..=MAX_NODES).or(0);
         /// The memory of each node.
         memory: i64 = SIZE.memory.alike().or("8G").hadoop(&group::NODE, 1, "memory-mb", Megabytes);
         /// The virtual cores of each node.

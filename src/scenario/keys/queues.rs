@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::model::fair::SchedulingPolicy;
-use crate::model::placement::CreationLimits;
 use crate::model::queue::{AutoCreate, ChildOrdering, OrderingPolicy};
+use crate::model::queue_mapping::CreationLimits;
 use std::sync::LazyLock;
 
 keys! {

@@ -3,8 +3,8 @@
 use super::*;
 use crate::model::constraints::{NodeOrder, PlacementMode, PlannerMethod};
 use crate::model::fair::SchedulingPolicy;
-use crate::model::placement::mappings::{Fallback, Matcher};
-use crate::model::placement::rules::RuleKind;
+use crate::model::queue_mapping::mappings::{Fallback, Matcher};
+use crate::model::queue_mapping::rules::RuleKind;
 use crate::model::resource::Resource;
 use crate::model::settings::{CalculatorKind, MixedSizes};
 

@@ -1,7 +1,7 @@
 //! The keys of `[[workloads]]`.
 
 use super::*;
-use crate::model::limits::{MOST_OF_A_RESOURCE, MOST_TASKS};
+use crate::model::limits::{MAX_OF_A_RESOURCE, MAX_TASKS};
 use crate::trace::formats::FORMATS;
 use crate::trace::{Format, TaskModel};
 
@@ -52,7 +52,7 @@ keys! {
         /// The memory of a machine.
         memory: i64 = megabytes().otherwise("the format's");
         /// The virtual cores of a machine.
-        vcores: i64 = whole(1..=MOST_OF_A_RESOURCE).otherwise("the format's");
+        vcores: i64 = whole(1..=MAX_OF_A_RESOURCE).otherwise("the format's");
     }
 
     /// These keys fill in what a trace does not say about its tasks. Most are for jobs that record only bytes.
@@ -68,7 +68,7 @@ keys! {
         /// A job has a reduce for so many bytes of shuffle and output.
         bytes_per_reduce: u64 = model_bytes(TaskModel::default().bytes_per_reduce);
         /// The most reduces of a job.
-        max_reduces: u64 = whole(1..=MOST_TASKS).or(TaskModel::default().max_reduces);
+        max_reduces: u64 = whole(1..=MAX_TASKS).or(TaskModel::default().max_reduces);
         /// Durations are lognormal, with this standard deviation over their mean.
         variation: f64 = number(0.0..=100.0).or(TaskModel::default().variation);
         /// As in a stage. Only MapReduce's maps have places.

@@ -3,8 +3,8 @@
 use super::{NewQueue, Queues, amounts};
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
-use crate::model::placement::CreationLimits;
 use crate::model::queue::{AutoCreate, OrderingPolicy, QueueSettings};
+use crate::model::queue_mapping::CreationLimits;
 use crate::model::time::{Millis, spell};
 use crate::scenario::field::Field;
 use crate::scenario::keys::{CAPACITY_QUEUE as KEYS, CAPACITY_SCHEDULER, CHILD_ORDERINGS, USER_WEIGHTS};

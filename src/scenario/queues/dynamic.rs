@@ -4,9 +4,9 @@ use super::Queues;
 use crate::model::error::Result;
 use crate::model::ids::QueueId;
 use crate::model::job::AppSpec;
-use crate::model::limits::{DEEPEST_QUEUE, MOST_QUEUES};
-use crate::model::placement::{Applicant, Destination, Tree, ancestors, destination};
+use crate::model::limits::{DEEPEST_QUEUE, MAX_QUEUES};
 use crate::model::queue::AutoCreate;
+use crate::model::queue_mapping::{Applicant, Destination, Tree, ancestors, destination};
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::scenario::field::Field;
 use rustc_hash::FxHashSet;
@@ -33,9 +33,9 @@ pub fn leaves(scenario: &Field, setup: &Setup, apps: impl Iterator<Item = Result
         let alone = is_first.then(|| new_path(&|_| false).ok().flatten()).flatten();
         for (path, is_expected) in [(expected, true), (alone, false)] {
             let Some(path) = path.filter(|path| is_free(path, &queues)) else { continue };
-            if path.matches('.').count() > DEEPEST_QUEUE || queues.list.len() > MOST_QUEUES {
+            if path.matches('.').count() > DEEPEST_QUEUE || queues.list.len() > MAX_QUEUES {
                 return Err(scenario.origin.error(format!(
-                    "with the queue of application {:?}, there are over {MOST_QUEUES} queues or {DEEPEST_QUEUE} levels",
+                    "with the queue of application {:?}, there are over {MAX_QUEUES} queues or {DEEPEST_QUEUE} levels",
                     app.name
                 )));
             }

@@ -3,9 +3,9 @@
 use super::Queues;
 use crate::model::error::Result;
 use crate::model::fair::{FairQueue, MaxResources, SchedulingPolicy};
-use crate::model::limits::MOST_OF_A_RESOURCE;
-use crate::model::placement::rules::allows_child;
+use crate::model::limits::MAX_OF_A_RESOURCE;
 use crate::model::queue::QueueSettings;
+use crate::model::queue_mapping::rules::allows_child;
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::scenario::cluster::{self, FIRST_EXTRA};
 use crate::scenario::field::Field;
@@ -94,6 +94,6 @@ fn max_resources(field: &Field, names: &[String]) -> Result<MaxResources> {
         }
         return Ok(MaxResources::Percent(percents));
     }
-    let size = cluster::size(field, names, Resource([MOST_OF_A_RESOURCE; DIMENSIONS]))?;
-    Ok(MaxResources::Amounts(from_fn(|index| Some(size.0[index]).filter(|&most| most < MOST_OF_A_RESOURCE))))
+    let size = cluster::size(field, names, Resource([MAX_OF_A_RESOURCE; DIMENSIONS]))?;
+    Ok(MaxResources::Amounts(from_fn(|index| Some(size.0[index]).filter(|&most| most < MAX_OF_A_RESOURCE))))
 }

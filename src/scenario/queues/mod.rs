@@ -13,8 +13,8 @@ use super::field::Field;
 use super::{keys, labels};
 use crate::model::error::Result;
 use crate::model::ids::QueueId;
-use crate::model::placement::{CreationLimits, Directory, ancestors};
 use crate::model::queue::{AutoCreate, QueueSettings};
+use crate::model::queue_mapping::{CreationLimits, Directory, ancestors};
 use crate::model::settings::{SchedulerKind, Setup};
 use rustc_hash::FxHashSet;
 

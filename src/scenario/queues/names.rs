@@ -3,9 +3,9 @@
 use crate::model::error::Result;
 use crate::model::fair_shares;
 use crate::model::ids::{PartitionId, QueueId};
-use crate::model::placement::rules::RuleKind;
-use crate::model::placement::{NO_QUEUE, ancestors, full_path, short_name};
 use crate::model::queue::{Amount, AutoCreate};
+use crate::model::queue_mapping::rules::RuleKind;
+use crate::model::queue_mapping::{NO_QUEUE, ancestors, full_path, short_name};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::shares::{self, shares};

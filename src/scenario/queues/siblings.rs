@@ -3,8 +3,8 @@
 use super::Queues;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{PartitionId, QueueId};
-use crate::model::placement::short_name;
 use crate::model::queue::{Amount, AutoCreate, QueueSettings};
+use crate::model::queue_mapping::short_name;
 use crate::model::resource::Resource;
 use crate::scenario::field::Field;
 use crate::scenario::keys::CAPACITY_QUEUE;

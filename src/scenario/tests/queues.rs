@@ -1,7 +1,7 @@
 use super::*;
 use crate::model::ids::QueueId;
-use crate::model::placement::{Applicant, Destination, Tree, destination};
 use crate::model::queue::{Amount, QueueSettings};
+use crate::model::queue_mapping::{Applicant, Destination, Tree, destination};
 use crate::model::resource::Resource;
 use crate::model::script::Action;
 use crate::model::settings::{CalculatorKind, Setup};

@@ -18,7 +18,7 @@ use crate::model::error::{Error, Result};
 use crate::model::ids::PartitionId;
 use crate::model::job::{AppSpec, MasterSpec, OnPreempt, StageSpec};
 use crate::model::kind::Kind;
-use crate::model::limits::MOST_TASKS;
+use crate::model::limits::MAX_TASKS;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::LONGEST_RUN;
@@ -192,8 +192,8 @@ impl Workload {
         }
         let whole_rounds = self.shaping.max_jobs.checked_div(first.jobs).unwrap_or(0).min(self.shaping.repeat.into());
         let last_round = self.shaping.period(&self.trace).saturating_mul(whole_rounds.saturating_sub(1));
-        if first.tasks.saturating_mul(whole_rounds) > MOST_TASKS {
-            Err(table.get("repeat").error(format!("a run may have at most {MOST_TASKS} tasks")))
+        if first.tasks.saturating_mul(whole_rounds) > MAX_TASKS {
+            Err(table.get("repeat").error(format!("a run may have at most {MAX_TASKS} tasks")))
         } else if last_round > LONGEST_RUN && !table.get("load").is_given() {
             Err(table.error(TOO_LATE))
         } else {

@@ -6,7 +6,7 @@ use super::rows;
 use super::table::Table;
 use crate::input::{self, Place};
 use crate::model::error::Result;
-use crate::model::limits::MOST_OF_A_RESOURCE;
+use crate::model::limits::MAX_OF_A_RESOURCE;
 use crate::trace::job::Size;
 use crate::trace::json::{self, Fault, Objects, Value};
 use crate::trace::report::Report;
@@ -158,7 +158,7 @@ impl NodeList {
             return Err(object.get("nodes").missing());
         }
         let read = |node: Value| {
-            let amount = |key, least| node.get(key).whole(least..=MOST_OF_A_RESOURCE);
+            let amount = |key, least| node.get(key).whole(least..=MAX_OF_A_RESOURCE);
             let gpus = amount("yarn.io/gpu", 0)?.unwrap_or(0);
             let size = Size { memory_mb: amount("memory-mb", 1)?, vcores: amount("vcores", 0)?, gpus };
             Ok((node.get("node").text()?.map(String::from), size, labels(node.get("labels"))?))
@@ -223,7 +223,7 @@ impl NodeList {
 
 /// Rounded down, since a node cannot offer a part of a unit.
 fn amount(row: &Row, column: &str, amount: f64) -> Result<i64, String> {
-    let whole = Some(amount as i64).filter(|whole| (1..=MOST_OF_A_RESOURCE).contains(whole));
+    let whole = Some(amount as i64).filter(|whole| (1..=MAX_OF_A_RESOURCE).contains(whole));
     whole.ok_or_else(|| row.complain(column, "a node has from 1 to 2^30 MB, vcores or GPUs"))
 }
 

@@ -2,7 +2,7 @@
 
 use super::{GPU_NAMES, Usage};
 use crate::model::ids::PartitionId;
-use crate::model::limits::MOST_NODES;
+use crate::model::limits::MAX_NODES;
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::{SchedulerKind, Setup, round_up};
 use crate::model::time::{Millis, SECOND};
@@ -62,7 +62,7 @@ impl Default for Cluster {
             resource_names: ["memory", "vcores", GPU_NAMES[0]].map(String::from).into(),
             sizes: Sizes { least, step: least.map(|step| step.max(1)), most: node },
             scheduled_dimensions: 1,
-            nodes: BTreeMap::from([((PartitionId::UNLABELLED, node), MOST_NODES.into())]),
+            nodes: BTreeMap::from([((PartitionId::UNLABELLED, node), MAX_NODES.into())]),
             delays: Delays {
                 node_heartbeat: SECOND,
                 am_heartbeat: SECOND,

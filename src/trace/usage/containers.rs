@@ -6,7 +6,7 @@
 use super::Usage;
 use super::cluster::{Amounts, Cluster, Nodes, Sizes};
 use crate::model::ids::PartitionId;
-use crate::model::limits::MOST_REMEMBERED_TASKS;
+use crate::model::limits::MAX_REMEMBERED_TASKS;
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::round_up;
 use crate::model::time::Millis;
@@ -255,7 +255,7 @@ impl Space<'_> {
         // Once the cluster is full, tasks wait for room and not for heartbeats, so their allocation times stop growing.
         let full_at = (self.nodes.memory_mb() * wanted.max(needed).min(affordable) / rest[0]) as u64;
         let (mut slots, mut held) = (Vec::new(), 0.0);
-        for task in 0..MOST_REMEMBERED_TASKS - DIMENSIONS as u64 {
+        for task in 0..MAX_REMEMBERED_TASKS - DIMENSIONS as u64 {
             let slot = self.slot(task.min(full_at));
             let is_wanted = held + slot.held() / 2.0 <= wanted || held < needed * (1.0 - NEGLIGIBLE);
             if !is_wanted || held + slot.held() > affordable {

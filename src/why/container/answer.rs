@@ -1,6 +1,6 @@
 //! What is said of a container once the run is over.
 
-use super::{Event, Follower, Life, MOST_NAMED};
+use super::{Event, Follower, Life, MAX_NAMED};
 use crate::escape::printable;
 use crate::input::quote;
 use crate::model::error::{Error, Result};
@@ -87,9 +87,10 @@ impl Life {
             let rounds = count(self.passed_over.0, "round");
             return Draft { detail: format!("{rounds} went after its queue, but {}", draft.detail), ..draft };
         }
-        let detail = match setup.preemption.is_on() {
-            true => "while it ran, preemption had no need of it".into(),
-            false => "preemption was off".into(),
+        let detail = if setup.preemption.is_on() {
+            "while it ran, preemption had no need of it".into()
+        } else {
+            "preemption was off".into()
         };
         Draft { rule: "never-warned", title: "Why it was never warned", detail, setting: None }
     }
@@ -142,7 +143,7 @@ impl Life {
         let one = |amount| Amounts(setup).one(amount, self.grant.size.leading_dimension());
         let mut parts = Vec::new();
         let mut is_returned = false;
-        for heir in space.heirs.iter().take(MOST_NAMED) {
+        for heir in space.heirs.iter().take(MAX_NAMED) {
             let (owner, amount, at) = (world.app(heir.grant.app), one(heir.amount), exact(heir.at));
             let place = match owner.queue.filter(|&queue| queue != self.queue) {
                 Some(queue) => format!("in {}", setup.queues[queue].path),
@@ -152,7 +153,7 @@ impl Life {
             is_returned |= heir.grant.app == self.grant.app;
             parts.push(format!("{amount} went to {} of {}, {place}, at {at}", heir.grant.container, owner.name));
         }
-        let more = space.heirs.len().saturating_sub(MOST_NAMED);
+        let more = space.heirs.len().saturating_sub(MAX_NAMED);
         parts.extend((more > 0).then(|| format!("more went to {}", count(more as u64, "other container"))));
         parts.extend(space.left().map(|left| match space.reserved_by {
             Some((app, size)) => {

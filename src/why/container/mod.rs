@@ -20,7 +20,7 @@ use space::Space;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 #[derive(Serialize)]
 struct Event {
@@ -108,7 +108,7 @@ impl Follower {
                 let grant = world.containers[&container];
                 self.last_fallen_am = (grant.is_am && is_own(grant.app)).then_some(container).or(self.last_fallen_am);
                 self.last_preempted.push_back(container.0);
-                self.last_preempted.drain(..self.last_preempted.len().saturating_sub(MOST_NAMED));
+                self.last_preempted.drain(..self.last_preempted.len().saturating_sub(MAX_NAMED));
             }
             Fact::Noted(app, Incident::ReducerGivenUp) if is_own(app) => self.last_reducer_given_up = Some(world.now),
             _ => {}
@@ -201,7 +201,9 @@ impl Life {
         let path = &world.manager.setup().queues[self.queue].path;
         match &self.warning {
             Some(warning) if warning.had_target && standing.target.is_zero() && !self.has_ended => {
-                self.warning.iter_mut().for_each(|warning| warning.had_target = false);
+                if let Some(warning) = &mut self.warning {
+                    warning.had_target = false;
+                }
                 Some(format!("the monitor no longer wanted anything from {path}"))
             }
             None if !standing.target.is_zero() && !self.has_ended => {
@@ -240,7 +242,9 @@ impl Follow for Follower {
             (Message::Monitor, _) => ("unwanted", life.follow_round(world)),
             _ => return,
         };
-        detail.into_iter().for_each(|detail| note(&mut self.events, world, event, detail));
+        if let Some(detail) = detail {
+            note(&mut self.events, world, event, detail);
+        }
     }
 
     fn fact(&mut self, world: &World, fact: &Fact) {

@@ -15,7 +15,7 @@ pub struct Heir {
     pub amount: Resource,
 }
 
-/// It is counted in the container's leading resource.
+/// The space is counted in the container's leading resource.
 pub struct Space {
     grant: Grant,
     /// Taken by preemption on its node, and not yet free.

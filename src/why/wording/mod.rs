@@ -25,7 +25,7 @@ pub const SAMPLED: &str =
 #[derive(Serialize)]
 pub struct Reason {
     pub rule: &'static str,
-    /// It follows a length of time.
+    /// Words that follow a length of time.
     #[serde(skip)]
     pub title: &'static str,
     pub detail: String,
@@ -53,7 +53,9 @@ impl Draft {
     pub fn finish(self, trials: Option<&Trials>) -> Reason {
         let Draft { rule, title, mut detail, setting } = self;
         let command = setting.as_ref().zip(trials).and_then(|(setting, trials)| trials.attempt(&setting.trials));
-        setting.iter().for_each(|setting| detail += &format!(" ({setting})"));
+        if let Some(setting) = &setting {
+            detail += &format!(" ({setting})");
+        }
         Reason {
             rule,
             title,

@@ -10,7 +10,7 @@ use crate::rm::diagnostics::{HeavyUser, Immunity, Standing};
 use crate::why::replay::World;
 use std::collections::BTreeSet;
 
-const MOST_QUEUES_NAMED: usize = 3;
+const MAX_QUEUES_NAMED: usize = 3;
 
 /// Just after the round that has warned it, among these. `reason` is the policy's or the selector's.
 pub fn of_choice(world: &World, grant: &Grant, reason: &str, warned: &[&Grant], age: Millis) -> Vec<Draft> {
@@ -64,7 +64,7 @@ fn why_this_queue(world: &World, grant: &Grant, leaf: QueueId) -> Option<String>
             if reserved.is_zero() { String::new() } else { format!(", counting {} reserved,", amounts.all(reserved)) };
         format!("{}{reserved} and wanted {}", stood(queue), amounts.all(pending))
     };
-    let takers: Vec<String> = setup.leaves().filter(is_short).take(MOST_QUEUES_NAMED).map(wanting).collect();
+    let takers: Vec<String> = setup.leaves().filter(is_short).take(MAX_QUEUES_NAMED).map(wanting).collect();
     let debt = match world.manager.holding_of_app(grant.app) {
         Some((held, Some(share))) => {
             let [held, share] = amounts.against(held, share);

@@ -184,9 +184,9 @@ impl Writer<'_> {
     fn expiry(&self) -> Option<Setting> {
         let (timing, waited) = (&self.setup.timing, self.spell.time.end - self.spell.time.start);
         let halves = (1..Millis::BITS).map(|halvings| timing.liveness_expiry >> halvings);
-        let shorter =
-            halves.take_while(|&expiry| expiry >= 10 * timing.node_heartbeat).find(|&expiry| expiry < waited)?;
-        Some(Setting::new(self.setup, "timing.liveness_expiry", spell(timing.liveness_expiry)).trying(spell(shorter)))
+        let shorter = halves.take_while(|&expiry| expiry >= 10 * timing.node_heartbeat).find(|&expiry| expiry < waited);
+        let setting = Setting::new(self.setup, "timing.liveness_expiry", spell(timing.liveness_expiry));
+        Some(setting.trying(spell(shorter.unwrap_or(timing.liveness_expiry))))
     }
 
     fn obstacle(&self, obstacle: &Obstacle) -> Worded {
@@ -299,9 +299,10 @@ impl Writer<'_> {
     ) -> Option<Setting> {
         let (settings, index) =
             (&self.setup.queues[queue], Amounts(self.setup).exceeding(sum.used + sum.asked, sum.limit));
-        let (key, fraction) = match self.is_fair() {
-            true => ("max_am_share", settings.fair.max_am_share?),
-            false => ("maximum_am_resource_percent", settings.shares[partition].maximum_am_resource_percent),
+        let (key, fraction) = if self.is_fair() {
+            ("max_am_share", settings.fair.max_am_share?)
+        } else {
+            ("maximum_am_resource_percent", settings.shares[partition].maximum_am_resource_percent)
         };
         let other = enough(fraction, whole.0[index] as f64, (sum.used + sum.asked).0[index]);
         // Even all of a fair share may be too little.
@@ -420,9 +421,10 @@ impl Writer<'_> {
             false => (most, Setting::new(setup, "scheduler.maximum_offswitch_assignments", most).trying(most.max(100))),
             true => return (detail, self.period("timing.node_heartbeat", setup.timing.node_heartbeat)),
         };
-        match self.spell.wants_many {
-            true => (format!("{detail}; a heartbeat gives {}", count(each.into(), "container")), Some(setting)),
-            false => (detail, self.period("timing.node_heartbeat", setup.timing.node_heartbeat)),
+        if self.spell.wants_many {
+            (format!("{detail}; a heartbeat gives {}", count(each.into(), "container")), Some(setting))
+        } else {
+            (detail, self.period("timing.node_heartbeat", setup.timing.node_heartbeat))
         }
     }
 

@@ -5,7 +5,7 @@ use crate::harness::{Sandbox, assert_near, files_in};
 use serde_json::{Deserializer, Value};
 
 /// An unoptimised build leaves out the traces that are larger; `cargo test --release` runs them all.
-const MOST_TASKS: f64 = if cfg!(debug_assertions) { 60_000.0 } else { f64::MAX };
+const MAX_TASKS: f64 = if cfg!(debug_assertions) { 60_000.0 } else { f64::MAX };
 
 /// The GB-seconds of the tasks in SLS's form, each rounded up to whole minimum allocations.
 fn work(sls: &str, minimum_mb: f64) -> f64 {
@@ -30,7 +30,7 @@ fn every_trace_finishes_on_the_scenario_that_init_writes_for_it() {
         }
         let sandbox = Sandbox::new();
         let info = sandbox.yarnsim(&["trace", "info", trace, "--json"]).json();
-        if info["tasks"].as_f64().unwrap() > MOST_TASKS {
+        if info["tasks"].as_f64().unwrap() > MAX_TASKS {
             continue;
         }
         let scenario = sandbox.yarnsim(&["init", "--trace", trace]).stdout;

@@ -11,6 +11,9 @@ const LEFT_OUT: [&str; 4] = ["cargo ", "perf ", "scripts/", ".ci/run"];
 /// Heartbeats now drift, which moves a few of the figures that the shipped scenarios expected exactly.
 const UPGRADE_STEP: &str = "--set timing.node_heartbeat_jitter=0";
 
+/// The upgrade step for a trace whose queues the scenario does not declare, as these pages show no queues.
+const BY_SHARE: &str = "queues = 'by-share'";
+
 /// Samples stand in for the files that a page takes the reader to have.
 const STAND_INS: &str = "mkdir checks etc; samples=tests/samples
     cp $samples/scenarios/small.toml my.toml; cp my.toml checks/small.toml; cp $samples/nodes/sls.json nodes.json
@@ -120,7 +123,7 @@ fn the_scenarios_on_the_pages_run() {
                 first if first.starts_with('[') => format!("{whole}{block}"),
                 _ => {
                     sandbox.write("workload", block);
-                    format!("until = '1h'\n{nodes}workloads = [{{ path = 'workload' }}]")
+                    format!("until = '1h'\n{nodes}workloads = [{{ path = 'workload', {BY_SHARE} }}]")
                 }
             };
             sandbox.write("shown.toml", &scenario);

@@ -75,7 +75,7 @@ function slider(more) {
   };
 }
 
-const MOST_LABELLED = 25;
+const MAX_LABELLED = 25;
 
 function tradeOff(parent, points) {
   if (points.length === 0) return parent.append(hint("No variant has a fairness deviation."));
@@ -91,9 +91,9 @@ function tradeOff(parent, points) {
     return shorten(first.name, 30) + (others.length > 0 ? ` and ${others.length} more` : "");
   };
   const isLabelled = (point) =>
-    (points.length <= MOST_LABELLED || point.is_baseline || point.is_on_front) && twins(point.at)[0] === point;
+    (points.length <= MAX_LABELLED || point.is_baseline || point.is_on_front) && twins(point.at)[0] === point;
   const whiskers =
-    points.length > MOST_LABELLED
+    points.length > MAX_LABELLED
       ? []
       : points.flatMap(({ at, across, up }) => [across.map((x) => [x, at[1]]), up.map((y) => [at[0], y])]);
   addChart(parent, null, 440, () => ({

@@ -170,15 +170,15 @@ function addTimeline(parent, { title, unit, edges, what, pixelsPerStep = 3, line
   });
 }
 
-const MOST_QUEUE_PANELS = 4;
+const MAX_QUEUE_PANELS = 4;
 
 function timelines(parent, { edges, queues, queues_left_out, deviations, wasted, counts }) {
   addZoomBar(parent, edges);
   const [weights, means] = [lengths(edges), (length) => `means over ${length}`];
-  queues.slice(0, MOST_QUEUE_PANELS).forEach((_, panel) => {
+  queues.slice(0, MAX_QUEUE_PANELS).forEach((_, panel) => {
     const choice = element("select", { ariaLabel: "Queue" }, ...queues.map(({ name }) => element("option", {}, name)));
     choice.selectedIndex = panel;
-    const title = element("span", {}, "Memory of ", queues.length > MOST_QUEUE_PANELS ? choice : queues[panel].name);
+    const title = element("span", {}, "Memory of ", queues.length > MAX_QUEUE_PANELS ? choice : queues[panel].name);
     const lines = () => [
       ["used", "area", "wash", mean(queues[choice.selectedIndex].used, weights)],
       ["entitled", "line", "ink", mean(queues[choice.selectedIndex].entitled, weights)],

@@ -34,7 +34,7 @@ pub struct Outcome {
     pub moves: Vec<(NodeId, NodeId)>,
     /// The leaves whose all-users limit was read.
     pub consulted: Vec<(PartitionId, QueueId)>,
-    /// That the reason for taking nothing has changed.
+    /// Given when the reason for taking nothing has changed.
     pub held_back: Option<Decision>,
 }
 

@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A service with more is left to the scheduler.
-const MOST_REPLICAS: u64 = 10_000;
+const MAX_REPLICAS: u64 = 10_000;
 
 /// An application or a group: it is placed whole or not at all.
 struct Unit {
@@ -74,7 +74,7 @@ impl Planner {
     pub fn submitted(&mut self, cluster: &mut Cluster, setup: &Setup, submission: &Submission) {
         let Some(tagging) = submission.tagging.as_deref() else { return };
         let Some(replicas) = &tagging.replicas else { return };
-        let is_plannable = replicas.iter().map(|ask| ask.count).sum::<u64>() <= MOST_REPLICAS;
+        let is_plannable = replicas.iter().map(|ask| ask.count).sum::<u64>() <= MAX_REPLICAS;
         let mut apps =
             Vec::from_iter((is_plannable && cluster.apps.get(submission.app).is_some()).then_some(submission.app));
         self.held.extend(apps.iter().map(|&app| (app, None)));

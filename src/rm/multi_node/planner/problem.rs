@@ -30,20 +30,20 @@ pub struct Part {
     pub subject: Arc<Subject>,
     pub size: Resource,
     pub count: i64,
-    /// Those where one fits and locality allows it.
+    /// The hosts on which one container fits and locality allows it.
     pub hosts: Vec<usize>,
 }
 
 /// The running containers that a cardinality counts, and the parts that add to them.
-pub struct Tally {
+pub struct CountedTag {
     cardinality: Cardinality,
     pub parts: Vec<usize>,
 }
 
 pub enum Test {
-    AtMost(Tally, i64),
-    AtLeast(Tally, i64),
-    NoneElsewhere(Tally),
+    AtMost(CountedTag, i64),
+    AtLeast(CountedTag, i64),
+    NoneElsewhere(CountedTag),
     And(Vec<Test>),
     Or(Vec<Test>),
 }
@@ -101,7 +101,9 @@ impl Layout {
 
     pub fn add(&mut self, problem: &Problem, part: usize, host: usize, change: i64) {
         let count = self.on_hosts[part].remove(&host).unwrap_or(0) + change;
-        self.on_hosts[part].extend((count > 0).then_some((host, count)));
+        if count > 0 {
+            self.on_hosts[part].insert(host, count);
+        }
         self.free[host] -= problem.parts[part].size * change;
         problem.hosts[host]
             .spot
@@ -146,7 +148,8 @@ impl Test {
             Rule::Or(rules) => return Test::Or(rules.iter().map(|rule| Test::of(rule, own, parts)).collect()),
         };
         let counts = |&part: &usize| parts[part].subject.counts_for(&parts[own].subject, cardinality);
-        let tally = |end: usize| Tally { cardinality: cardinality.clone(), parts: (0..end).filter(counts).collect() };
+        let tally =
+            |end: usize| CountedTag { cardinality: cardinality.clone(), parts: (0..end).filter(counts).collect() };
         let (is_own, is_hadoops) = (counts(&own), cardinality.counts_as_hadoop);
         let most = |max: u32| Test::AtMost(tally(parts.len()), i64::from(max) + i64::from(is_own && is_hadoops));
         let least = |min: u32| match Test::AtLeast(tally(own), min.into()) {

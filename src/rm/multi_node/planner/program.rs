@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The solver's time grows quickly with these. Past this, each part chooses among only some of its hosts.
-const MOST_PAIRS: usize = 400;
+const MAX_PAIRS: usize = 400;
 
 type Terms = Vec<(Variable, f64)>;
 
@@ -49,8 +49,8 @@ pub fn improve(problem: &Problem, start: &Layout) -> Option<(Layout, Option<f64>
 /// For each part: the hosts that it has in `start`, and as many of the emptiest as there is room for.
 fn choose_hosts(problem: &Problem, start: &Layout) -> Option<Vec<BTreeSet<usize>>> {
     let pairs: usize = problem.parts.iter().map(|part| part.hosts.len()).sum();
-    let spare = MOST_PAIRS.checked_sub(start.on_hosts.iter().map(BTreeMap::len).sum()).filter(|_| pairs > 0)?;
-    let more = if pairs <= MOST_PAIRS { pairs } else { spare / problem.parts.len() };
+    let spare = MAX_PAIRS.checked_sub(start.on_hosts.iter().map(BTreeMap::len).sum()).filter(|_| pairs > 0)?;
+    let more = if pairs <= MAX_PAIRS { pairs } else { spare / problem.parts.len() };
     let choose = |(index, used): (usize, &BTreeMap<usize, i64>)| {
         let mut others = problem.parts[index].hosts.clone();
         others.retain(|host| !used.contains_key(host));

@@ -8,7 +8,7 @@ use super::{Format, JobReader, Reading};
 use crate::input::quote;
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
-use crate::model::limits::{MOST_REMEMBERED_TASKS, MOST_TASKS};
+use crate::model::limits::{MAX_REMEMBERED_TASKS, MAX_TASKS};
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::json::{self, Fault, Objects, Value};
@@ -150,7 +150,7 @@ fn job(object: Value, number: u64, report: &mut Report) -> Result<TraceJob, Faul
             _ => ("tasks", index),
         };
         let name = if nth == 0 { base.into() } else { format!("{base}-{}", nth + 1) };
-        let too_many = || format!("has over {MOST_REMEMBERED_TASKS} containers of one kind with differing durations");
+        let too_many = || format!("has over {MAX_REMEMBERED_TASKS} containers of one kind with differing durations");
         let stage = stage(&name, &runs, lifetime).ok_or_else(|| object.get("job.tasks").fault(too_many()))?;
         let after = if group.is_reduce { (0..maps).collect() } else { Vec::new() };
         stages.push(TraceStage { size: size(group.size), priority: group.priority, after, ..stage });
@@ -188,7 +188,7 @@ fn containers(list: Value, is_mapreduce: bool, report: &mut Report) -> Result<In
         if group.size[0].is_none() {
             report.assume("a container with no `container.memory-mb` has the workload's usual size");
         }
-        let count = task.get("count").whole(0..=MOST_TASKS as i64)?.unwrap_or(1).max(1);
+        let count = task.get("count").whole(0..=MAX_TASKS as i64)?.unwrap_or(1).max(1);
         groups.entry(group).or_default().push((duration(task)?, count as u64));
     }
     if groups.is_empty() { Err(list.fault("is missing or empty; a job needs a container")) } else { Ok(groups) }
@@ -216,7 +216,7 @@ fn stage(name: &str, runs: &Runs, lifetime: Option<Millis>) -> Option<TraceStage
         return Some(TraceStage::new(name, tasks, TaskDuration::Fixed(millis)));
     }
     let all = runs.iter().flat_map(|&(millis, count)| std::iter::repeat_n(millis, count as usize));
-    (tasks <= MOST_REMEMBERED_TASKS).then(|| TraceStage::listed(name, all.collect()))
+    (tasks <= MAX_REMEMBERED_TASKS).then(|| TraceStage::listed(name, all.collect()))
 }
 
 fn amounts(object: Value, keys: [&str; 3], old_memory_key: &str) -> Result<[Option<i64>; 3], Fault> {

@@ -5,7 +5,7 @@ use super::{Format, JobReader, Reading, Source};
 use crate::model::draw::{DrawKey, Draws};
 use crate::model::error::{Error, Result};
 use crate::model::job::TaskDuration;
-use crate::model::limits::MOST_REMEMBERED_TASKS;
+use crate::model::limits::MAX_REMEMBERED_TASKS;
 use crate::model::time::{LONGEST_RUN, Millis, SECOND};
 use crate::trace::job::{Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::json::{self, Objects};
@@ -91,8 +91,8 @@ fn stages(class: &Class, draws: &mut Draws) -> Result<Vec<TraceStage>, String> {
     let mut stages = Vec::new();
     for Tasks { name, count, time, memory, vcores, priority } in &class.tasks {
         let count = count.draw(draws);
-        if count > MOST_REMEMBERED_TASKS {
-            return Err(format!("a job drew {count} tasks, and may have {MOST_REMEMBERED_TASKS}"));
+        if count > MAX_REMEMBERED_TASKS {
+            return Err(format!("a job drew {count} tasks, and may have {MAX_REMEMBERED_TASKS}"));
         } else if count == 0 {
             continue;
         }

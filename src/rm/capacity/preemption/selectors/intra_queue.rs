@@ -103,9 +103,12 @@ impl Selector<'_> {
         let mut ranked: Vec<(usize, Contender)> = apps.into_iter().enumerate().collect();
         if has_fair_ordering && self.is_user_limit_first() {
             let tasks = |app: &Contender| users[app.user].used - users[app.user].am_used;
-            java_order::sort(&mut ranked, |(a_place, a), (b_place, b)| match a.user == b.user {
-                true => a_place.cmp(b_place),
-                false => self.calculator.compare(tasks(a), tasks(b)).then(a.id.cmp(&b.id)),
+            java_order::sort(&mut ranked, |(a_place, a), (b_place, b)| {
+                if a.user == b.user {
+                    a_place.cmp(b_place)
+                } else {
+                    self.calculator.compare(tasks(a), tasks(b)).then(a.id.cmp(&b.id))
+                }
             });
         } else {
             ranked.sort_by_key(|(_, app)| (Reverse(app.priority), app.id));
@@ -179,9 +182,10 @@ impl Selector<'_> {
                 let (user, is_same_user) = (&mut users[donor.input.user], donor.input.user == taker.user);
                 let is_over_limit =
                     calculator.above(user.input.used - user.input.am_used, user.input.limit - user.input.am_used);
-                let may_take = match is_same_user {
-                    true => donor.input.priority < taker.priority,
-                    false => is_over_limit || !self.is_user_limit_first(),
+                let may_take = if is_same_user {
+                    donor.input.priority < taker.priority
+                } else {
+                    is_over_limit || !self.is_user_limit_first()
                 };
                 if !may_take || wants.is_zero() || !calculator.above(donor.spare, donor.gives) {
                     continue;
