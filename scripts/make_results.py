@@ -164,7 +164,11 @@ def eager_against_stock(outcome: Outcome) -> dict[str, str]:
 
 
 def costs_against_hadoop(outcome: Outcome) -> dict[str, str]:
-    costs = {"Fairness deviation": FAIRNESS, "Guarantee shortfall": "guarantee_shortfall", "Time to reclaim, p95": "reclaim_p95_s"}
+    costs = {
+        "Fairness deviation": FAIRNESS,
+        "Guarantee shortfall": "guarantee_shortfall",
+        "Time to reclaim, p95": "reclaim_p95_s",
+    }
     costs |= {"Warnings": "containers_warned", "Mean job time": "job_time_mean_s"}
     return {heading: outcome.change("least-waste", metric) for heading, metric in costs.items()}
 
