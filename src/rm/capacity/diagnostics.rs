@@ -214,7 +214,8 @@ impl CapacityScheduler {
         }
         let (leaf, used) = (self.queues[id].leaf(), self.queues[id].parts[offer.partition].usage.used);
         let (bound, rank) = (self.bound(cluster, offer, id, limit), leaf.member(app).rank);
-        if let Some(block) = blocks_in(id).find(|block| leaf.member(block.app).rank < rank) {
+        let is_ahead = |block: &Block| leaf.next_rank(block.app, &cluster.apps) < leaf.next_rank(app, &cluster.apps);
+        if let Some(block) = blocks_in(id).find(is_ahead) {
             blocker = Some((block, true));
         }
         let is_open = self.last_in_reach(cluster, id, used, bound).is_some_and(|last| rank <= last);

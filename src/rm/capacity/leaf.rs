@@ -314,6 +314,12 @@ impl Leaf {
         }
     }
 
+    /// The rank that the next offer will go by, which is not yet the member's if it awaits [`Leaf::rerank`].
+    pub fn next_rank(&self, app: AppId, apps: &AppMap<App>) -> Rank {
+        let &Member { rank, attempt_started, .. } = self.member(app);
+        if self.to_rerank.contains(&app) { Rank::of(app, &apps[app], attempt_started, self.ordering) } else { rank }
+    }
+
     /// The first candidate of each user, in order.
     pub fn heads(&self, partition: PartitionId) -> impl Iterator<Item = (Rank, UserSlot)> {
         self.heads[partition].iter().map(|(&rank, &user)| (rank, user))
