@@ -25,7 +25,7 @@ final class Partitions {
     }
   }
 
-  /** The label expression of a submission or an ask; null leaves the choice to Hadoop. */
+  /** The label expression for a message's number of a partition; null leaves the choice to Hadoop. */
   String expression(JsonNode partition) {
     return partition.isInt() ? labels.get(partition.asInt()).getName() : null;
   }
@@ -45,7 +45,7 @@ final class Partitions {
 
   /** The host counts as labelled long before it registers, so the scheduler hears of no change. */
   void labelHost(RMContext context, NodeId node, JsonNode joining) throws IOException {
-    String label = expression(joining);
+    String label = expression(joining.path("partition"));
     if (label != null && !label.isEmpty()) {
       RMNodeLabelsManager manager = context.getNodeLabelManager();
       NodeId host = NodeId.newInstance(node.getHost(), RMNodeLabelsManager.WILDCARD_PORT);
