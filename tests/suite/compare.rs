@@ -155,3 +155,14 @@ fn mistakes_are_refused_before_any_run() {
     typed(&sandbox, "compare s.toml --policies hadoop,none --out . --fresh").assert_fails(2, &["runs.csv"]);
     assert_eq!(sandbox.contents(".").len(), 2);
 }
+
+#[test]
+fn a_sweep_says_once_that_priorities_are_cut() {
+    let sandbox = Sandbox::with("s.toml", CONTENDED);
+    let ran = succeed(&sandbox, "sweep s.toml --vary apps.0.priority=1,2 --seeds 2 --out cut");
+    assert_eq!(ran.stderr.matches("priorities above 0 are cut").count(), 1, "{}", ran.stderr);
+    assert!(std::fs::read_to_string(sandbox.path("cut/report.html")).unwrap().contains("priorities above 0 are cut"));
+    let raised =
+        "sweep s.toml --vary apps.0.priority=1,2 --set scheduler.max_application_priority=2 --seeds 2 --out kept";
+    assert!(!succeed(&sandbox, raised).stderr.contains("are cut"));
+}

@@ -20,7 +20,7 @@ use crate::input;
 use crate::interrupt;
 use crate::meter::NoRecords;
 use crate::model::error::{Error, Result};
-use crate::model::settings::NO_POLICY;
+use crate::model::settings::{NO_POLICY, SchedulerKind};
 use crate::rm::policy::built_in::Policies;
 use crate::scenario::{self, Overrides, Scenario};
 use crate::sim::Mode;
@@ -169,7 +169,8 @@ impl<'a> Sweep<'a> {
 
     fn try_out(&self, variant: usize) -> Result<Trial> {
         let blamed = |error: Error| Error::Input(format!("with {}: {error}", self.plan.describe(variant)));
-        let scenario = self.load(variant, self.request.overrides.seed).map_err(blamed)?;
+        let mut scenario = self.load(variant, self.request.overrides.seed).map_err(blamed)?;
+        scenario.warnings.extend(warning_of_cut_priorities(&scenario).map_err(blamed)?);
         super::check_policy(&scenario.setup, self.request.policies).map_err(blamed)?;
         Ok(Trial {
             seed: scenario.setup.seed,
@@ -273,4 +274,19 @@ impl<'a> Sweep<'a> {
             drawn,
         })
     }
+}
+
+/// A single run says this in a note. A sweep shows no notes, and its variants would seem to make no difference.
+fn warning_of_cut_priorities(scenario: &Scenario) -> Result<Option<String>> {
+    let setup = &scenario.setup;
+    if setup.scheduler.kind != SchedulerKind::Capacity {
+        return Ok(None);
+    }
+    let mut highest = setup.queues.iter().map(|queue| queue.default_application_priority).max();
+    for app in scenario.apps()? {
+        highest = highest.max(app?.priority);
+    }
+    let max = setup.scheduler.max_application_priority;
+    let warning = format!("priorities above {max} are cut to {max} (raise scheduler.max_application_priority)");
+    Ok((highest > Some(max)).then_some(warning))
 }
