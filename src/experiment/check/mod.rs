@@ -47,7 +47,7 @@ pub struct Judged {
     pub expectations: usize,
     /// How many figures were compared with the baseline.
     pub compared: usize,
-    /// One of them is beyond its tolerance.
+    /// Some figure differs from the baseline by more than its tolerance.
     pub has_moved: bool,
     seeds: u64,
     pub mismatches: Vec<Mismatch>,

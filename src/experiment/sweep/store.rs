@@ -41,7 +41,7 @@ impl Store {
             Some(earlier) if SweepFolder::is_finished(dir) => earlier,
             unfinished => return Store::resume(dir, plan, unfinished, fresh),
         };
-        // One comparison follows another as one run does.
+        // A new comparison replaces an earlier one in its folder, as a new run replaces an earlier run.
         let supersedes = |other: &Saved| fresh || [plan.command, other.plan.command] == [Command::Compare; 2];
         let successor_dir = dir.join(SUCCESSOR);
         let successor = Saved::find(&successor_dir)?;

@@ -18,7 +18,7 @@ pub struct Container {
     pub allocated: Millis,
     /// When a preemption round first warned it.
     pub warned: Option<Millis>,
-    /// Its place among the attempt's containers. One that was reserved has the place of its reservation.
+    /// The container's place by age within its attempt. A container that was reserved has its reservation's place.
     pub sequence: u64,
     pub was_reserved: bool,
     pub subject: Option<Arc<Subject>>,
@@ -35,7 +35,7 @@ pub struct App {
     /// Lost AMs that count towards `max_attempts`.
     pub failures: u32,
     pub unregistered: bool,
-    /// Its lifetime is over.
+    /// The application's lifetime is over.
     pub expired: bool,
     pub requests: RequestTable,
     pub used: Resource,

@@ -32,7 +32,7 @@ pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &F
             section.insert(&[container], size);
         }
     }
-    // These are what a job has when the site says nothing.
+    // A value that equals what a job has when the site says nothing is left out.
     section.make_table(&translation.keys.origin).retain(|key, item| match &item.content {
         Content::Text(text) => !text.is_empty() && (key != "queue" || text != "default"),
         Content::Integer(number) => *number > 0 || key != "max_attempts",

@@ -20,7 +20,7 @@ pub enum Exit {
     Kill,
     /// The task exits by itself after a warning, with its work saved or done.
     Leave,
-    /// Its AM gives it up at the warning, which therefore costs as much as a kill.
+    /// The AM gives the task up at the warning, so a warning costs as much as a kill.
     Release,
 }
 

@@ -10,7 +10,7 @@ pub enum WarningResponse {
     Untried,
     /// The first warnings are still in their grace period.
     Undecided,
-    /// They run on until they are killed.
+    /// Warned tasks run on until they are killed.
     Stays,
     /// They exit, on average this many seconds after a warning.
     LeavesAfter(f64),
