@@ -31,6 +31,7 @@ mod model;
 mod nm;
 #[cfg(feature = "cli")]
 mod output;
+mod queue_tree;
 mod rm;
 mod scenario;
 mod sim;

@@ -1,13 +1,13 @@
 //! Keeping the RM's counts in step with what the AM wants.
 
 use super::{ByStage, Context, Work};
-use crate::model::constraints::Tagging;
 use crate::model::fact::Incident;
 use crate::model::ids::PartitionId;
 use crate::model::job::{AppSpec, Locality, StageSpec};
 use crate::model::protocol::{Ask, Grant, Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::model::settings::{MixedSizes, Setup};
+use crate::model::tagging::Tagging;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

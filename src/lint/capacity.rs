@@ -6,7 +6,7 @@ use crate::model::ids::QueueId;
 use crate::model::queue::Amount;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::shares;
+use crate::queue_tree::shares;
 
 pub fn surprises(setup: &Setup, tree: &Tree, requests: &Requests) -> [Surprise; 3] {
     [overpromised(setup, tree), am_limit_below_one_am(setup, tree, requests), cap_out_of_reach(setup, tree)]

@@ -3,10 +3,10 @@
 use super::tree::{Tree, in_gb, in_percent, in_scarce_resource, number};
 use super::{Requests, Surprise, about_the_cluster};
 use crate::model::fair::FairQueue;
-use crate::model::fair_shares;
 use crate::model::ids::QueueId;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
+use crate::queue_tree::fair_shares;
 
 pub fn surprises(setup: &Setup, tree: &Tree, requests: &Requests) -> Vec<Surprise> {
     let mut found = preemption(setup, tree);

@@ -10,9 +10,9 @@ use crate::experiment::check_policy;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::job::AppSpec;
 use crate::model::kind::Kind;
-use crate::model::queue_mapping::{self, Applicant, Destination};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
+use crate::queue_tree::{self, Applicant, Destination};
 use crate::rm::policy::built_in::Policies;
 use crate::scenario::{Inspection, Overrides};
 use std::path::Path;
@@ -111,9 +111,8 @@ impl Requests {
 
 /// `None` if it is rejected, or goes to a queue that has yet to be created.
 fn leaf_of(app: &AppSpec, setup: &Setup) -> Option<QueueId> {
-    let queues =
-        queue_mapping::Tree { queues: &setup.queues, directory: &setup.placement.directory, exists: &|_| false };
-    match queue_mapping::destination(setup, &queues, &Applicant::new(setup, &app.user, &app.name, &app.queue)) {
+    let queues = queue_tree::Tree { queues: &setup.queues, directory: &setup.placement.directory, exists: &|_| false };
+    match queue_tree::destination(setup, &queues, &Applicant::new(setup, &app.user, &app.name, &app.queue)) {
         Ok(Destination::Leaf(leaf)) => Some(leaf),
         _ => None,
     }

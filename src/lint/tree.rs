@@ -6,8 +6,8 @@ use crate::model::ids::{PartitionId, QueueId};
 use crate::model::queue::{Amount, QueueSettings};
 use crate::model::resource::{DIMENSIONS, Resource, gigabytes};
 use crate::model::settings::{SchedulerKind, Setup};
-use crate::model::{fair_shares, shares};
 use crate::output::significant;
+use crate::queue_tree::{fair_shares, shares};
 use crate::rm::{Limits, UserLoad};
 
 /// Where the size of the partition comes from.

@@ -9,6 +9,7 @@ mod backlog;
 mod balance;
 mod container;
 mod containers;
+pub mod dampers;
 mod demand;
 mod entitlement;
 mod fairness;

@@ -1,6 +1,7 @@
 //! Sentences that explain a result which the figures alone would leave a puzzle.
 
 use super::Meter;
+use super::dampers::explain;
 use super::leaf::Leaf;
 use super::partitions::caption;
 use super::tally::{AppCounts, QueueTotals};
@@ -232,39 +233,5 @@ fn limits_on_starting(setup: &Setup) -> &'static str {
             "a queue's maximum_am_resource_percent, or by max_parallel_apps"
         }
         _ => "a queue's maximum_am_resource_percent",
-    }
-}
-
-fn explain(damper: Damper, setup: &Setup) -> String {
-    let (path, dampers) = (|queue: QueueId| &setup.queues[queue].path, &setup.preemption.dampers);
-    match damper {
-        Damper::DeadZone { queue, threshold } => format!(
-            "{} was not above {} MB, the edge of its dead zone (lower preemption.max_ignored_over_capacity from {})",
-            path(queue),
-            threshold.memory_mb(),
-            dampers.max_ignored_over_capacity
-        ),
-        Damper::Disabled { queue } => format!("{} held the space, and has disable_preemption set", path(queue)),
-        Damper::LargerThanBudget { queue, budget } => format!(
-            "every task of {} was larger than the {} MB that a round may take \
-             (raise preemption.total_preemption_per_round from {})",
-            path(queue),
-            budget.memory_mb(),
-            dampers.total_preemption_per_round
-        ),
-        Damper::NothingChosen { queue } => format!(
-            "{} owed space, but policy {} chose no container there (try another preemption.policy)",
-            path(queue),
-            setup.preemption.policy
-        ),
-        Damper::Constrained { queue } => format!(
-            "{} owed space, but held none that the waiting requests' placement constraints let them use",
-            path(queue)
-        ),
-        Damper::Fair(damper) => damper.explain(setup),
-        Damper::NothingOwed => "by the monitor's totals no queue owed anything; there may have been free space that \
-             the requests could not use, or a user limit in the way (see user_limit_factor and \
-             minimum_user_limit_percent)"
-            .into(),
     }
 }

@@ -2,11 +2,12 @@
 
 use super::figures::PlacementFigures;
 use super::{Meter, percentile_of_counts, ratio};
-use crate::model::constraints::{Constraint, Spot, Subject, TagCounts, Tagging};
+use crate::model::constraints::{Constraint, Spot, Subject, TagCounts};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{AppId, ContainerId, NodeId};
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
+use crate::model::tagging::Tagging;
 use crate::model::time::{Millis, seconds};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;

@@ -8,7 +8,7 @@ use crate::model::ids::{PartitionId, QueueId};
 use crate::model::queue::{Amount, AutoCreate};
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::{SchedulerKind, Setup};
-use crate::model::shares::children;
+use crate::queue_tree::shares::children;
 use std::array::from_fn;
 
 #[derive(Clone, Copy, Default)]

@@ -2,8 +2,7 @@
 //!
 //! The float widths and the directions of rounding are Hadoop's. One MB either way can decide a container.
 
-use super::resource::{DIMENSIONS, Resource};
-use super::settings::round_up;
+use super::resource::{DIMENSIONS, Resource, round_up};
 use std::cmp::Ordering;
 
 /// Compares amounts by memory alone, or by their shares of a total, largest share first.

@@ -228,3 +228,8 @@ pub fn gigabytes(megabytes: i64) -> f64 {
 pub fn gigabyte_seconds(megabyte_millis: i128) -> f64 {
     megabyte_millis as f64 / 1_024_000.0
 }
+
+/// A step of 0 leaves the amount alone.
+pub fn round_up(amount: i64, step: i64) -> i64 {
+    if step == 0 { amount } else { (amount + step - 1) / step * step }
+}

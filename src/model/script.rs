@@ -1,8 +1,8 @@
 //! What happens to a cluster from outside: scripted events and random failures.
 
 use super::ids::NodeId;
-use super::protocol::Location;
 use super::queue::QueueSettings;
+use super::request::Location;
 use super::time::Millis;
 use std::sync::Arc;
 

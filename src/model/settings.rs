@@ -6,7 +6,7 @@ use super::fair::FairSettings;
 use super::ids::{NodeId, PartitionId, QueueId, RackId};
 use super::queue::QueueSettings;
 use super::queue_mapping::PlacementRules;
-use super::resource::{DIMENSIONS, Resource};
+use super::resource::{DIMENSIONS, Resource, round_up};
 use super::script::{Action, Failures, ScriptedEvent};
 use super::selectors::Selectors;
 use super::time::Millis;
@@ -244,11 +244,6 @@ impl SchedulerSettings {
         let (least_shares, least_mb) = if self.allow_zero { (10, 2) } else { (0, 0) };
         ((size.vcores() * 1024).max(least_shares), size.memory_mb().max(least_mb))
     }
-}
-
-/// A step of 0 leaves the amount alone.
-pub fn round_up(amount: i64, step: i64) -> i64 {
-    if step == 0 { amount } else { (amount + step - 1) / step * step }
 }
 
 /// What a preemption message asks of an AM.

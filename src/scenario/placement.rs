@@ -5,10 +5,12 @@ use super::keys::{self, CAPACITY_SCHEDULER, FAIR_SCHEDULER, Keys, MAPPING_RULE, 
 use super::suggest;
 use crate::model::error::Result;
 use crate::model::queue::QueueSettings;
-use crate::model::queue_mapping::mappings::{self, Action, Fallback, Mapping, Matcher};
-use crate::model::queue_mapping::rules::{Rule, RuleKind};
-use crate::model::queue_mapping::{Directory, PlacementRules, Tree, full_path, short_name};
+use crate::model::queue_mapping::{
+    Action, Directory, Fallback, Mapping, Matcher, PlacementRules, Rule, RuleKind, full_path, short_name,
+};
 use crate::model::settings::{SchedulerKind, UserSettings};
+use crate::queue_tree::Tree;
+use crate::queue_tree::mappings;
 use indexmap::IndexSet;
 use std::collections::BTreeMap;
 use std::sync::Arc;

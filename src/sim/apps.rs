@@ -3,12 +3,12 @@
 use super::Simulation;
 use super::agenda::{Agenda, Event};
 use crate::am::{Command, Context, Heard, Master, Outbox};
-use crate::model::constraints::Tagging;
 use crate::model::error::{Error, Result};
 use crate::model::fact::{AppState, Cause, Fact};
 use crate::model::ids::{AppId, ContainerId, QueueId};
 use crate::model::job::AppSpec;
 use crate::model::protocol::{Extension, Grant, Message, Submission};
+use crate::model::tagging::Tagging;
 use crate::model::time::Millis;
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -3,9 +3,8 @@
 use super::replay::World;
 use super::waits::{Spell, Wait};
 use super::wording::name_and_title;
-use crate::model::fair::FairDamper;
 use crate::model::ids::{ContainerId, QueueId};
-use crate::model::protocol::{Answer, Damper, Decision, Message};
+use crate::model::protocol::{Answer, Damper, Decision, FairDamper, Message};
 use crate::model::resource::Resource;
 use crate::model::settings::SchedulerKind;
 use crate::rm::diagnostics::{HeavyUser, Obstacle, Standing};

@@ -2,7 +2,7 @@
 
 use super::{Cardinality, Namespace, Owner, Scope, Subject, Tag};
 use crate::model::ids::{AppId, NodeId, RackId};
-use crate::model::protocol::Location;
+use crate::model::request::Location;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 

@@ -6,7 +6,7 @@ mod subject;
 
 pub use counts::{Spot, TagCounts};
 pub use settings::{NodeOrder, PlacementMode, PlacementSettings, PlannerMethod, PlannerSettings};
-pub use subject::{Owner, Subject, Tagging};
+pub use subject::{Owner, Subject};
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,11 +1,8 @@
 //! A request as constraints see it: whose it is, what it carries, and all that binds it.
 
-use super::{Cardinality, Constraint, PlacementMode, Rule, Scope, Spot, Tag, TagCounts, Tagged};
+use super::{Cardinality, Constraint, Rule, Scope, Spot, Tag, TagCounts};
 use crate::model::ids::AppId;
-use crate::model::job::{AppSpec, StageSpec};
-use crate::model::kind::Kind;
-use crate::model::protocol::{Ask, Location, RequestKey};
-use crate::model::settings::{MixedSizes, Setup};
+use crate::model::request::Location;
 use std::sync::Arc;
 
 #[derive(Debug, Default, PartialEq)]
@@ -26,16 +23,6 @@ pub struct Subject {
 }
 
 impl Subject {
-    fn new(owner: &Arc<Owner>, said: [Option<&Tagged>; 2], setup: &Setup) -> Arc<Subject> {
-        let mut tags: Vec<Tag> = said.iter().flatten().flat_map(|tagged| &tagged.tags).cloned().collect();
-        tags.sort();
-        tags.dedup();
-        let binds = |constraint: &&Arc<Constraint>| constraint.subject.as_ref().is_some_and(|tag| tags.contains(tag));
-        let own = said.iter().flatten().flat_map(|tagged| &tagged.constraints);
-        let constraints = own.chain(setup.constraints.iter().filter(binds)).cloned().collect();
-        Arc::new(Subject { owner: Arc::clone(owner), tags, constraints })
-    }
-
     /// Whether its containers count towards a cardinality of `asker`.
     pub fn counts_for(&self, asker: &Subject, cardinality: &Cardinality) -> bool {
         self.tags.contains(&cardinality.tag) && cardinality.namespace.includes(&asker.owner, &self.owner)
@@ -90,64 +77,5 @@ impl Subject {
     pub fn violations<'a>(&'a self, counts: &'a TagCounts, spot: Spot) -> impl Iterator<Item = f64> + 'a {
         let broken = move |soft: &Arc<Constraint>| soft.weight.filter(|_| !self.satisfies(&soft.rule, &[counts], spot));
         self.constraints.iter().filter_map(broken)
-    }
-}
-
-/// What a tagged application or a service registers when it is submitted.
-#[derive(Debug, PartialEq)]
-pub struct Tagging {
-    by_stage: Vec<Arc<Subject>>,
-    /// For requests that are not a stage's: executors, placeholders and failed maps.
-    others: Arc<Subject>,
-    /// All that a service will ask for.
-    pub replicas: Option<Vec<Ask>>,
-}
-
-impl Tagging {
-    /// If so, each of the application's requests needs an id of its own.
-    pub fn applies_to(spec: &AppSpec, setup: &Setup) -> bool {
-        let is_followed = setup.scheduler.placement.mode == PlacementMode::Planner
-            || setup.scheduler.mixed_sizes != MixedSizes::LastWins;
-        spec.is_tagged() || (matches!(spec.master.kind, Kind::Service) && is_followed)
-    }
-
-    pub fn of(app: AppId, spec: &AppSpec, setup: &Setup) -> Option<Tagging> {
-        if !Tagging::applies_to(spec, setup) {
-            return None;
-        }
-        let whole = spec.master.tags.as_deref();
-        let owner = Arc::new(Owner {
-            app,
-            name: Arc::clone(&spec.name),
-            user: Arc::clone(&spec.user),
-            group: whole.and_then(|whole| whole.group.clone()),
-            application_tags: whole.map_or_else(Vec::new, |whole| whole.application_tags.clone()),
-        });
-        let subject = |own: Option<&Tagged>| Subject::new(&owner, [whole.map(|whole| &whole.containers), own], setup);
-        let stages = spec.stages.iter().filter(|_| !matches!(spec.master.kind, Kind::Spark(_)));
-        let by_stage: Vec<Arc<Subject>> = stages.map(|stage| subject(stage.tagged.as_deref())).collect();
-        let replicas = |(request_id, stage): (u32, &StageSpec)| Ask {
-            key: RequestKey { priority: stage.priority, request_id },
-            location: Location::Any,
-            size: stage.size,
-            count: stage.tasks,
-            relax_locality: true,
-            partition: stage.partition,
-        };
-        let is_service = matches!(spec.master.kind, Kind::Service);
-        Some(Tagging {
-            others: by_stage.first().cloned().unwrap_or_else(|| subject(None)),
-            replicas: is_service.then(|| (1..).zip(&spec.stages).map(replicas).collect()),
-            by_stage,
-        })
-    }
-
-    pub fn owner(&self) -> &Owner {
-        &self.others.owner
-    }
-
-    /// `None` for the AM's own container.
-    pub fn subject(&self, request_id: u32) -> Option<&Arc<Subject>> {
-        Some(self.by_stage.get(request_id.checked_sub(1)? as usize).unwrap_or(&self.others))
     }
 }

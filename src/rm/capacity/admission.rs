@@ -4,9 +4,9 @@ use super::CapacityScheduler;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::protocol::Submission;
 use crate::model::queue::{Amount, AutoCreate};
-use crate::model::queue_mapping::place;
-use crate::model::shares;
-use crate::model::shares::shares;
+use crate::queue_tree::place;
+use crate::queue_tree::shares;
+use crate::queue_tree::shares::shares;
 use crate::rm::state::Cluster;
 
 impl CapacityScheduler {

@@ -5,7 +5,7 @@ use crate::model::ids::PartitionId;
 use crate::model::queue::QueueSettings;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::shares::QueueShare;
+use crate::queue_tree::shares::QueueShare;
 
 /// What the limits of one leaf depend on, apart from its usage.
 #[derive(Clone, Copy)]

@@ -32,7 +32,7 @@ use crate::model::protocol::{Ask, Grant, Location, Submission};
 use crate::model::queue::OrderingPolicy;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::shares::QueueShare;
+use crate::queue_tree::shares::QueueShare;
 use leaf::{Leaf, Stage};
 use parallel_apps::ParallelApps;
 use preemption::monitor::Monitor;

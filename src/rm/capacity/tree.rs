@@ -8,7 +8,7 @@ use super::{CapacityScheduler, Part, Queue};
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::shares;
+use crate::queue_tree::shares;
 use crate::rm::state::Cluster;
 use std::sync::Arc;
 

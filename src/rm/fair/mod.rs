@@ -24,13 +24,14 @@ use super::policy::{Mark, VictimPolicy};
 use super::scheduler::Scheduler;
 use super::state::{Cluster, Offered, Placement, UseFor};
 use crate::model::error::{Result, ensure};
+use crate::model::fair::FairQueue;
 use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, QueueId};
 use crate::model::protocol::{Ask, Grant, Submission};
-use crate::model::queue_mapping::place;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
-use crate::model::{fair::FairQueue, fair_shares};
+use crate::queue_tree::fair_shares;
+use crate::queue_tree::place;
 use std::sync::Arc;
 
 #[derive(Default)]

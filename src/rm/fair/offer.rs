@@ -3,9 +3,9 @@
 use super::allocator::Outcome;
 use super::line::Group;
 use super::{FairScheduler, less};
-use crate::model::fair_shares;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::resource::Resource;
+use crate::queue_tree::fair_shares;
 use crate::rm::scheduler::Scheduler;
 use crate::rm::state::Cluster;
 

@@ -3,10 +3,10 @@
 use super::{FairScheduler, tree_set};
 use crate::model::calculator::Calculator;
 use crate::model::fair::SchedulingPolicy;
-use crate::model::fair_shares::divided_dimensions;
 use crate::model::ids::{AppId, QueueId};
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::time::Millis;
+use crate::queue_tree::fair_shares::divided_dimensions;
 use crate::rm::state::Cluster;
 use std::cmp::Ordering;
 

@@ -2,9 +2,9 @@
 
 use super::FairScheduler;
 use crate::model::fair::SchedulingPolicy;
-use crate::model::fair_shares::{self, Member, UNLIMITED};
 use crate::model::ids::{AppId, QueueId};
 use crate::model::resource::Resource;
+use crate::queue_tree::fair_shares::{self, Member, UNLIMITED};
 use crate::rm::state::Cluster;
 
 /// What has changed since the last update.

@@ -4,10 +4,10 @@
 
 use super::FairScheduler;
 use super::line::Group;
-use crate::model::fair_shares::UNLIMITED;
 use crate::model::ids::{AppId, NodeId, QueueId};
 use crate::model::resource::Resource;
 use crate::model::settings::MixedSizes;
+use crate::queue_tree::fair_shares::UNLIMITED;
 use crate::rm::state::{Cluster, KeyRequests, Offered, UseFor};
 use std::cmp::Reverse;
 

@@ -2,9 +2,8 @@
 
 use super::{FairScheduler, less};
 use crate::model::error::Result;
-use crate::model::fair::FairDamper;
 use crate::model::ids::{AppId, QueueId};
-use crate::model::protocol::{Damper, Decision, follow};
+use crate::model::protocol::{Damper, Decision, FairDamper, follow};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
 use crate::rm::policy::VictimPolicy;

@@ -3,9 +3,8 @@
 use super::{FairScheduler, less};
 use crate::model::constraints::{Subject, TagCounts};
 use crate::model::error::Result;
-use crate::model::fair::{EntryName, FairDamper};
 use crate::model::ids::{AppId, ContainerId, NodeId, RackId};
-use crate::model::protocol::{Damper, Grant, Location, RequestKey, follow};
+use crate::model::protocol::{Damper, EntryName, FairDamper, Grant, Location, RequestKey, follow};
 use crate::model::resource::Resource;
 use crate::rm::policy::{HoldingId, Victim, VictimPolicy};
 use crate::rm::state::{Cluster, Entry};

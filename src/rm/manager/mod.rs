@@ -100,7 +100,7 @@ impl ResourceManager {
             Err(reason) => self.cluster.decisions.push(Decision::Rejected { app, reason }),
         }
         if let Some(planner) = &mut self.planner {
-            planner.submitted(&mut self.cluster, &self.setup, submission);
+            planner.submitted(&mut self.cluster, submission);
         }
     }
 

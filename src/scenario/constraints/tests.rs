@@ -1,7 +1,8 @@
 use super::spec;
-use crate::model::constraints::{Spot, TagCounts, Tagging};
+use crate::model::constraints::{Spot, TagCounts};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, NodeId, RackId};
+use crate::model::tagging::Tagging;
 use crate::scenario::{Overrides, Scenario};
 use serde_json::{Value, json};
 use std::path::Path;

@@ -3,8 +3,7 @@
 use super::*;
 use crate::model::constraints::{NodeOrder, PlacementMode, PlannerMethod};
 use crate::model::fair::SchedulingPolicy;
-use crate::model::queue_mapping::mappings::{Fallback, Matcher};
-use crate::model::queue_mapping::rules::RuleKind;
+use crate::model::queue_mapping::{Fallback, Matcher, RuleKind};
 use crate::model::resource::Resource;
 use crate::model::settings::{CalculatorKind, MixedSizes};
 

@@ -6,8 +6,9 @@ use crate::model::ids::QueueId;
 use crate::model::job::AppSpec;
 use crate::model::limits::{DEEPEST_QUEUE, MAX_QUEUES};
 use crate::model::queue::AutoCreate;
-use crate::model::queue_mapping::{Applicant, Destination, Tree, ancestors, destination};
+use crate::model::queue_mapping::ancestors;
 use crate::model::settings::{SchedulerKind, Setup};
+use crate::queue_tree::{Applicant, Destination, Tree, destination};
 use crate::scenario::field::Field;
 use rustc_hash::FxHashSet;
 

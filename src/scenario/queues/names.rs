@@ -1,14 +1,13 @@
 //! The names by which a scenario's applications refer to queues.
 
 use crate::model::error::Result;
-use crate::model::fair_shares;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::queue::{Amount, AutoCreate};
-use crate::model::queue_mapping::rules::RuleKind;
-use crate::model::queue_mapping::{NO_QUEUE, ancestors, full_path, short_name};
+use crate::model::queue_mapping::{NO_QUEUE, RuleKind, ancestors, full_path, short_name};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
-use crate::model::shares::{self, shares};
+use crate::queue_tree::fair_shares;
+use crate::queue_tree::shares::{self, shares};
 use crate::scenario::field::Field;
 use crate::scenario::suggest;
 use std::sync::Arc;

@@ -4,11 +4,11 @@ use super::quoted;
 use crate::model::fair::MaxResources;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::queue::AutoCreate;
-use crate::model::queue_mapping::mappings::Matcher;
-use crate::model::queue_mapping::{Applicant, Destination, NO_QUEUE, Tree, ancestors, destination, short_name};
+use crate::model::queue_mapping::{Matcher, NO_QUEUE, ancestors, short_name};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
-use crate::model::shares::{QueueShare, shares};
+use crate::queue_tree::shares::{QueueShare, shares};
+use crate::queue_tree::{Applicant, Destination, Tree, destination};
 use indexmap::IndexMap;
 use std::sync::Arc;
 

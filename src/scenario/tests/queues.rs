@@ -1,10 +1,10 @@
 use super::*;
 use crate::model::ids::QueueId;
 use crate::model::queue::{Amount, QueueSettings};
-use crate::model::queue_mapping::{Applicant, Destination, Tree, destination};
 use crate::model::resource::Resource;
 use crate::model::script::Action;
 use crate::model::settings::{CalculatorKind, Setup};
+use crate::queue_tree::{Applicant, Destination, Tree, destination};
 
 fn queue<'a>(setup: &'a Setup, name: &str) -> &'a QueueSettings {
     &setup.queues[setup.placement.directory.find(&format!("root.{name}")).unwrap()]

@@ -3,8 +3,8 @@
 use super::{GPU_NAMES, Usage};
 use crate::model::ids::PartitionId;
 use crate::model::limits::MAX_NODES;
-use crate::model::resource::{DIMENSIONS, Resource};
-use crate::model::settings::{SchedulerKind, Setup, round_up};
+use crate::model::resource::{DIMENSIONS, Resource, round_up};
+use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::{Millis, SECOND};
 use std::collections::BTreeMap;
 

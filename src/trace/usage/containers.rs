@@ -7,8 +7,7 @@ use super::Usage;
 use super::cluster::{Amounts, Cluster, Nodes, Sizes};
 use crate::model::ids::PartitionId;
 use crate::model::limits::MAX_REMEMBERED_TASKS;
-use crate::model::resource::{DIMENSIONS, Resource};
-use crate::model::settings::round_up;
+use crate::model::resource::{DIMENSIONS, Resource, round_up};
 use crate::model::time::Millis;
 
 /// A difference from the record, as a part of it, that is worth a warning.

@@ -2,8 +2,8 @@
 
 use super::{Amounts, Setting};
 use crate::model::protocol::RequestKey;
-use crate::model::resource::Resource;
-use crate::model::settings::{SchedulerKind, round_up};
+use crate::model::resource::{Resource, round_up};
+use crate::model::settings::SchedulerKind;
 use crate::rm::diagnostics::{Fit, Obstacle, Sum};
 use crate::why::replay::World;
 use crate::why::waits::{Spell, Wait};

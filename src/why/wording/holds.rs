@@ -1,9 +1,9 @@
 //! Why preemption did not end a queue's wait, or not at once.
 
 use super::{Amounts, Draft, Setting};
-use crate::model::fair::FairDamper;
+use crate::meter::dampers;
 use crate::model::ids::QueueId;
-use crate::model::protocol::Damper;
+use crate::model::protocol::{Damper, FairDamper};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::{Millis, SECOND, spell};
@@ -340,7 +340,7 @@ impl Writer<'_> {
                 threshold(queue),
             ),
             FairDamper::RoomExists { queue } | FairDamper::NoVictims { queue } | FairDamper::Constrained { queue } => {
-                (format!("{}; {}", stood(queue, named), damper.explain(setup)), None)
+                (format!("{}; {}", stood(queue, named), dampers::explain(Damper::Fair(damper), setup)), None)
             }
         }
     }

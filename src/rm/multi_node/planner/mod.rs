@@ -71,7 +71,7 @@ impl Planner {
     }
 
     /// The planner is told of rejected applications too, so that their group does not wait for them.
-    pub fn submitted(&mut self, cluster: &mut Cluster, setup: &Setup, submission: &Submission) {
+    pub fn submitted(&mut self, cluster: &mut Cluster, submission: &Submission) {
         let Some(tagging) = submission.tagging.as_deref() else { return };
         let Some(replicas) = &tagging.replicas else { return };
         let is_plannable = replicas.iter().map(|ask| ask.count).sum::<u64>() <= MAX_REPLICAS;
@@ -82,7 +82,7 @@ impl Planner {
             let (submitted, members) = self.groups.entry(Arc::clone(group)).or_default();
             *submitted += 1;
             members.append(&mut apps);
-            if *submitted == setup.services_by_group[group] {
+            if *submitted == tagging.group_size {
                 apps = std::mem::take(members);
             }
         }

@@ -2,8 +2,7 @@
 
 use super::shares;
 use crate::model::error::Result;
-use crate::model::resource::Resource;
-use crate::model::settings::round_up;
+use crate::model::resource::{Resource, round_up};
 use crate::policy::{Round, Victim, VictimPolicy};
 
 #[derive(Clone, Copy)]

@@ -1,9 +1,9 @@
 //! How the FairScheduler divides a cluster among its queues, and a leaf among its applications.
 
-use super::fair::{FairQueue, MaxResources, SchedulingPolicy};
-use super::ids::QueueId;
-use super::resource::Resource;
-use super::settings::Setup;
+use crate::model::fair::{FairQueue, MaxResources, SchedulingPolicy};
+use crate::model::ids::QueueId;
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
 use std::array::from_fn;
 
 /// The maximum of a resource that has none.

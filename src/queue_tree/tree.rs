@@ -1,55 +1,10 @@
-//! Finds queues by name, without a walk through the tree.
+//! The queues that exist at one moment, as placement looks them up.
 
-use super::{Destination, ancestors, short_name};
+use super::Destination;
 use crate::model::ids::QueueId;
 use crate::model::queue::QueueSettings;
-use rustc_hash::FxHashMap;
-use std::sync::Arc;
+use crate::model::queue_mapping::{Directory, ancestors};
 
-/// Every queue, whether or not it has been created yet.
-#[derive(Clone, Debug, Default)]
-pub struct Directory {
-    by_path: FxHashMap<Arc<str>, QueueId>,
-    by_short_name: FxHashMap<Box<str>, Vec<QueueId>>,
-    limits: Vec<CreationLimits>,
-}
-
-/// On what the CapacityScheduler creates below one parent.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct CreationLimits {
-    pub max_queues: u32,
-    pub maximum_depth: u32,
-}
-
-impl Default for CreationLimits {
-    fn default() -> CreationLimits {
-        CreationLimits { max_queues: 1000, maximum_depth: 2 }
-    }
-}
-
-impl Directory {
-    /// Queues are added in the order of their ids.
-    pub fn add(&mut self, path: &Arc<str>, limits: CreationLimits) {
-        let id = QueueId(self.limits.len() as u32);
-        self.by_path.insert(Arc::clone(path), id);
-        self.by_short_name.entry(short_name(path).into()).or_default().push(id);
-        self.limits.push(limits);
-    }
-
-    pub fn find(&self, path: &str) -> Option<QueueId> {
-        self.by_path.get(path).copied()
-    }
-
-    pub fn named(&self, short_name: &str) -> &[QueueId] {
-        self.by_short_name.get(short_name).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn limits(&self, parent: QueueId) -> CreationLimits {
-        self.limits[parent]
-    }
-}
-
-/// The queues that exist at one moment.
 pub struct Tree<'a> {
     pub queues: &'a [QueueSettings],
     pub directory: &'a Directory,

@@ -1,11 +1,18 @@
 //! What the ResourceManager hears and answers. The JSON forms are those of `docs/reference/engine-protocol.md`.
 
-use super::constraints::{Subject, Tagging};
-use super::fair::{FairDamper, FairOrder};
+mod damper;
+mod hash_order;
+
+pub use super::request::{Ask, Location, RequestKey};
+pub use damper::{Damper, FairDamper};
+pub use hash_order::{EntryName, HashOrder, Picked, follow};
+
+use super::constraints::Subject;
 use super::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId};
 use super::queue::QueueSettings;
 use super::resource::Resource;
 use super::script::Notice;
+use super::tagging::Tagging;
 use super::time::Millis;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -127,45 +134,6 @@ impl Submission {
     }
 }
 
-/// Requests are served in the order of their keys.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct RequestKey {
-    pub priority: i32,
-    pub request_id: u32,
-}
-
-impl RequestKey {
-    pub const AM: RequestKey = RequestKey { priority: 0, request_id: 0 };
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Location {
-    Node(NodeId),
-    Rack(RackId),
-    Any,
-}
-
-impl Location {
-    pub fn covers(self, node: NodeId, rack: RackId) -> bool {
-        [Location::Any, Location::Node(node), Location::Rack(rack)].contains(&self)
-    }
-}
-
-/// A ResourceRequest. It replaces the earlier one with its key and location.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ask {
-    #[serde(flatten)]
-    pub key: RequestKey,
-    pub location: Location,
-    pub size: Resource,
-    pub count: u64,
-    pub relax_locality: bool,
-    /// Only at `Location::Any`. `None` leaves it to the application, and then to its queue.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub partition: Option<PartitionId>,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Answer {
@@ -270,35 +238,6 @@ impl KillCause {
     }
 }
 
-/// The rule that kept a preemption round from taking anything.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Damper {
-    /// The queue is over its share, but not above `threshold`.
-    DeadZone {
-        queue: QueueId,
-        threshold: Resource,
-    },
-    Disabled {
-        queue: QueueId,
-    },
-    /// Every task of the queue is larger than what a round may take.
-    LargerThanBudget {
-        queue: QueueId,
-        budget: Resource,
-    },
-    /// The queue owes something, and the policy chose nothing there.
-    NothingChosen {
-        queue: QueueId,
-    },
-    /// The queue owes something, but holds nothing where the waiting requests may go.
-    Constrained {
-        queue: QueueId,
-    },
-    /// By the monitor's books no queue holds what another is owed.
-    NothingOwed,
-    Fair(FairDamper),
-}
-
 /// The reply to an AM's heartbeat.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -335,45 +274,6 @@ pub struct PreemptionRequest {
     pub location: Location,
     pub size: Resource,
     pub count: u32,
-}
-
-/// The choices that Hadoop left to the order of a hash table while it handled one message.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct HashOrder {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub offers: Vec<QueueId>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub reservations: Vec<NodeId>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub nodes: Vec<NodeId>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub containers: Vec<ContainerId>,
-    /// For each partition.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub underserved: Vec<Vec<QueueId>>,
-    /// For each selector.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub picked: Vec<Vec<Picked>>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub fair: FairOrder,
-    /// Taken from the answer's decisions.
-    #[serde(skip)]
-    pub kills: Vec<ContainerId>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Picked {
-    Container(ContainerId),
-    Reservation(NodeId),
-}
-
-/// Puts the items that `order` lists first, in its order; the rest keep theirs.
-pub fn follow<T, K: PartialEq>(order: &[K], items: &mut [T], key: impl Fn(&T) -> K) {
-    if !order.is_empty() {
-        items.sort_by_cached_key(|item| order.iter().position(|listed| *listed == key(item)).unwrap_or(order.len()));
-    }
 }
 
 /// The reason with which a drain warns the containers on its nodes.

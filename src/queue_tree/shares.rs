@@ -1,10 +1,10 @@
 //! The guarantee and the maximum that each of the CapacityScheduler's queues has of a partition.
 
-use super::calculator::Calculator;
-use super::ids::{PartitionId, QueueId};
-use super::queue::{Amount, AutoCreate, PartitionShare};
-use super::resource::Resource;
-use super::settings::Setup;
+use crate::model::calculator::Calculator;
+use crate::model::ids::{PartitionId, QueueId};
+use crate::model::queue::{Amount, AutoCreate, PartitionShare, QueueSettings};
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct QueueShare {
@@ -55,7 +55,7 @@ pub fn application_limit(setup: &Setup, leaf: QueueId, largest_share: f32) -> u3
     }
 }
 
-pub fn application_limit_of_a_user(leaf: &super::queue::QueueSettings, limit: u32) -> u32 {
+pub fn application_limit_of_a_user(leaf: &QueueSettings, limit: u32) -> u32 {
     let share = limit as f32 * (leaf.minimum_user_limit_percent as f32 / 100.0);
     leaf.user_limit_factor.map_or(limit, |factor| limit.min((share * factor as f32) as u32))
 }

@@ -1,31 +1,17 @@
-//! Which queue a submission lands in.
+//! Pure functions on the tree of queues: which queue a submission lands in, and what each queue's share is.
 
-mod directory;
+pub mod fair_shares;
 pub mod mappings;
-pub mod rules;
+pub mod placement_rules;
+pub mod shares;
+mod tree;
 
-pub use directory::{CreationLimits, Directory, Tree};
+pub use tree::Tree;
 
-use super::ids::QueueId;
-use super::protocol::Submission;
-use super::settings::{SchedulerKind, Setup};
+use crate::model::ids::QueueId;
+use crate::model::protocol::Submission;
+use crate::model::settings::{SchedulerKind, Setup};
 use std::sync::Arc;
-
-/// What an application asks for when it names no queue.
-pub const NO_QUEUE: &str = "default";
-
-#[derive(Clone, Debug, Default)]
-pub struct PlacementRules {
-    pub directory: Directory,
-    /// The CapacityScheduler's.
-    pub mappings: Vec<mappings::Mapping>,
-    /// The mappings also apply to an application that names a queue.
-    pub mappings_override: bool,
-    /// The FairScheduler's.
-    pub rules: Vec<rules::Rule>,
-    /// Of the queues that the FairScheduler creates.
-    pub default_policy: super::fair::SchedulingPolicy,
-}
 
 /// What placement looks at in a submission.
 #[derive(Clone, Copy)]
@@ -54,7 +40,7 @@ pub enum Destination {
 pub fn destination(setup: &Setup, tree: &Tree, applicant: &Applicant) -> Result<Destination, String> {
     match setup.scheduler.kind {
         SchedulerKind::Capacity => mappings::destination(setup, tree, applicant),
-        SchedulerKind::Fair => rules::destination(&setup.placement, tree, applicant),
+        SchedulerKind::Fair => placement_rules::destination(&setup.placement, tree, applicant),
     }
 }
 
@@ -73,17 +59,4 @@ pub fn place(setup: &Setup, submission: &Submission, exists: &dyn Fn(QueueId) ->
 /// A user's or a group's name as one part of a path.
 fn as_queue_name(name: &str) -> String {
     name.replace('.', "_dot_")
-}
-
-pub fn short_name(path: &str) -> &str {
-    path.rsplit('.').next().unwrap_or(path)
-}
-
-pub fn full_path(name: &str) -> String {
-    if name == "root" || name.starts_with("root.") { name.into() } else { format!("root.{name}") }
-}
-
-/// The parent's path, then its parent's, and so on.
-pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('.').map(|(end, _)| &path[..end])
 }

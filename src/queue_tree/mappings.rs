@@ -1,46 +1,13 @@
 //! The CapacityScheduler's queue mappings, and its rules for creating a queue.
 
-use super::{Applicant, Destination, NO_QUEUE, Tree, ancestors, as_queue_name};
+use super::{Applicant, Destination, Tree, as_queue_name};
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::queue::{Amount, AutoCreate};
+use crate::model::queue_mapping::{Action, Fallback, Mapping, Matcher, NO_QUEUE, ancestors};
 use crate::model::settings::Setup;
 
 /// Longest first, since one may begin another.
 const VARIABLES: [&str; 6] = ["%secondary_group", "%primary_group", "%application", "%specified", "%default", "%user"];
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Mapping {
-    pub matcher: Matcher,
-    pub action: Action,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Matcher {
-    Everyone,
-    User(String),
-    Group(String),
-    Application(String),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Action {
-    /// Any part of `pattern` may be a variable.
-    Place {
-        pattern: String,
-        create: bool,
-        fallback: Fallback,
-    },
-    SetDefault(String),
-    Reject,
-}
-
-/// What a mapping does when its queue cannot be used.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fallback {
-    Skip,
-    PlaceDefault,
-    Reject,
-}
 
 struct Variables<'a> {
     applicant: &'a Applicant<'a>,

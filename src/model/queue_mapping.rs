@@ -1,0 +1,146 @@
+//! Queues' names, and the settings that say which queue an application lands in. `queue_tree` applies them.
+
+use super::fair::SchedulingPolicy;
+use super::ids::QueueId;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// What an application asks for when it names no queue.
+pub const NO_QUEUE: &str = "default";
+
+#[derive(Clone, Debug, Default)]
+pub struct PlacementRules {
+    pub directory: Directory,
+    /// The CapacityScheduler's.
+    pub mappings: Vec<Mapping>,
+    /// The mappings also apply to an application that names a queue.
+    pub mappings_override: bool,
+    /// The FairScheduler's.
+    pub rules: Vec<Rule>,
+    /// Of the queues that the FairScheduler creates.
+    pub default_policy: SchedulingPolicy,
+}
+
+/// One of the CapacityScheduler's queue mappings.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mapping {
+    pub matcher: Matcher,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Matcher {
+    Everyone,
+    User(String),
+    Group(String),
+    Application(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Any part of `pattern` may be a variable.
+    Place {
+        pattern: String,
+        create: bool,
+        fallback: Fallback,
+    },
+    SetDefault(String),
+    Reject,
+}
+
+/// What a mapping does when its queue cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fallback {
+    Skip,
+    PlaceDefault,
+    Reject,
+}
+
+/// One of the FairScheduler's placement rules.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    pub kind: RuleKind,
+    /// Its queue need not be declared.
+    pub create: bool,
+    /// Gives the parent of its queue, in place of root.
+    pub parent: Option<Box<Rule>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum RuleKind {
+    Specified,
+    User,
+    PrimaryGroup,
+    SecondaryGroupExistingQueue,
+    /// With a full path.
+    Default(String),
+    Reject,
+}
+
+impl Rule {
+    /// Whether no application can get past it.
+    pub fn is_terminal(&self) -> bool {
+        let itself = match self.kind {
+            RuleKind::Specified | RuleKind::SecondaryGroupExistingQueue => false,
+            RuleKind::User | RuleKind::PrimaryGroup | RuleKind::Default(_) => self.create,
+            RuleKind::Reject => true,
+        };
+        itself && self.parent.as_deref().is_none_or(Rule::is_terminal)
+    }
+}
+
+/// Finds queues by name, without a walk through the tree.
+#[derive(Clone, Debug, Default)]
+pub struct Directory {
+    by_path: FxHashMap<Arc<str>, QueueId>,
+    by_short_name: FxHashMap<Box<str>, Vec<QueueId>>,
+    limits: Vec<CreationLimits>,
+}
+
+/// On what the CapacityScheduler creates below one parent.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CreationLimits {
+    pub max_queues: u32,
+    pub maximum_depth: u32,
+}
+
+impl Default for CreationLimits {
+    fn default() -> CreationLimits {
+        CreationLimits { max_queues: 1000, maximum_depth: 2 }
+    }
+}
+
+impl Directory {
+    /// Queues are added in the order of their ids.
+    pub fn add(&mut self, path: &Arc<str>, limits: CreationLimits) {
+        let id = QueueId(self.limits.len() as u32);
+        self.by_path.insert(Arc::clone(path), id);
+        self.by_short_name.entry(short_name(path).into()).or_default().push(id);
+        self.limits.push(limits);
+    }
+
+    pub fn find(&self, path: &str) -> Option<QueueId> {
+        self.by_path.get(path).copied()
+    }
+
+    pub fn named(&self, short_name: &str) -> &[QueueId] {
+        self.by_short_name.get(short_name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn limits(&self, parent: QueueId) -> CreationLimits {
+        self.limits[parent]
+    }
+}
+
+pub fn short_name(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or(path)
+}
+
+pub fn full_path(name: &str) -> String {
+    if name == "root" || name.starts_with("root.") { name.into() } else { format!("root.{name}") }
+}
+
+/// The parent's path, then its parent's, and so on.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('.').map(|(end, _)| &path[..end])
+}
