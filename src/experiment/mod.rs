@@ -60,7 +60,7 @@ pub fn check_policy(Setup { preemption, seed, .. }: &Setup, policies: &Policies)
 pub fn built_in_engine(setup: &Arc<Setup>, policies: &Policies) -> Result<ResourceManager> {
     let policy =
         setup.preemption.is_on().then(|| create_policy(policies, &setup.preemption, setup.seed)).transpose()?;
-    Ok(ResourceManager::new(Arc::clone(setup), policy))
+    Ok(ResourceManager::new(setup, policy))
 }
 
 /// Turns a panic, which may be that of another crate's policy, into a fault.

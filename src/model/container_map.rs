@@ -13,7 +13,6 @@ type Slot = NonZeroU32;
 const SPAN_FOR_EACH: usize = 4;
 const LEAST_SPAN: usize = 1024;
 
-/// In no order.
 pub struct ContainerMap<T> {
     slots: Vec<Option<(ContainerId, T)>>,
     /// The last to be vacated is filled first, while it is still in the cache.
@@ -55,7 +54,7 @@ impl<T> ContainerMap<T> {
         self.len() == 0
     }
 
-    /// The container is new.
+    /// The container must be new.
     pub fn insert(&mut self, container: ContainerId, value: T) {
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.slots.push(None);

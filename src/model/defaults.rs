@@ -36,9 +36,9 @@ pub struct MapReduceDefaults {
     pub queue: Option<Arc<str>>,
     pub priority: Option<i32>,
     pub partition: Option<PartitionId>,
-    /// Of maps, and of reduces.
+    /// The size of a map, and of a reduce.
     pub task_sizes: [Resource; 2],
     pub task_partitions: [Option<PartitionId>; 2],
-    /// Of the reduces that are made from a trace's bytes, which are larger unless the scenario sizes all reduces.
+    /// The size of the reduces that are made from a trace's bytes, which are larger unless the scenario sizes all reduces.
     pub estimated_reduce_size: Resource,
 }

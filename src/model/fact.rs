@@ -9,7 +9,7 @@ use super::time::Millis;
 use serde::Serialize;
 use std::sync::Arc;
 
-/// Every one is copied to the meter's thread, so what is large and rare is boxed.
+/// Every fact is copied to the meter's thread, so what is large and rare is boxed.
 #[derive(Clone, Debug)]
 pub enum Fact {
     /// All of its capacity is on offer, for the first time or again.
@@ -78,7 +78,7 @@ pub enum Fact {
         app: AppId,
         cause: Cause,
     },
-    /// Some of it is gone.
+    /// Some of the application's provisional work is gone.
     WorkLost {
         app: AppId,
         amount: Box<ResourceTime>,

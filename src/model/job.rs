@@ -61,7 +61,7 @@ pub struct MasterSpec {
     pub max_attempts: u32,
     /// Finished and saved work survives the loss of the AM.
     pub recover: bool,
-    /// Running containers survive it too.
+    /// Running containers survive the loss of the AM too.
     pub keep_containers: bool,
     pub on_preempt: OnPreempt,
     pub honours: Honours,
@@ -120,7 +120,7 @@ pub enum Honours {
 pub struct AnswerCosts {
     pub save: Millis,
     pub restore: Millis,
-    /// At which a task's state is saved, restored or handed over.
+    /// The rate at which a task's state is saved, restored or handed over.
     pub bytes_per_second: u64,
     pub commit: Millis,
     pub hand_over: Millis,

@@ -4,7 +4,7 @@ pub const MAX_NODES: u32 = 1_000_000;
 pub const MAX_QUEUES: usize = 10_000;
 pub const DEEPEST_QUEUE: usize = 64;
 
-/// In one stage, and in a whole run.
+/// The most tasks in one stage, and in a whole run.
 pub const MAX_TASKS: u64 = 1_000_000_000;
 
 /// MapReduce and Spark remember something about every task, so their stages are smaller than a batch's may be.

@@ -11,13 +11,11 @@ pub const NO_QUEUE: &str = "default";
 #[derive(Clone, Debug, Default)]
 pub struct PlacementRules {
     pub directory: Directory,
-    /// The CapacityScheduler's.
     pub mappings: Vec<Mapping>,
     /// The mappings also apply to an application that names a queue.
     pub mappings_override: bool,
-    /// The FairScheduler's.
     pub rules: Vec<Rule>,
-    /// Of the queues that the FairScheduler creates.
+    /// The scheduling policy of the queues that the FairScheduler creates.
     pub default_policy: SchedulingPolicy,
 }
 
@@ -97,7 +95,7 @@ pub struct Directory {
     limits: Vec<CreationLimits>,
 }
 
-/// On what the CapacityScheduler creates below one parent.
+/// The limits on what the CapacityScheduler creates below one parent.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CreationLimits {
     pub max_queues: u32,
@@ -113,10 +111,14 @@ impl Default for CreationLimits {
 impl Directory {
     /// Queues are added in the order of their ids.
     pub fn add(&mut self, path: &Arc<str>, limits: CreationLimits) {
-        let id = QueueId(self.limits.len() as u32);
+        self.insert(QueueId(self.limits.len() as u32), path, limits);
+    }
+
+    pub fn insert(&mut self, id: QueueId, path: &Arc<str>, limits: CreationLimits) {
         self.by_path.insert(Arc::clone(path), id);
         self.by_short_name.entry(short_name(path).into()).or_default().push(id);
-        self.limits.push(limits);
+        self.limits.resize(self.limits.len().max(id.0 as usize + 1), limits);
+        self.limits[id] = limits;
     }
 
     pub fn find(&self, path: &str) -> Option<QueueId> {

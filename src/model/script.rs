@@ -57,7 +57,7 @@ pub struct Failures {
     /// The mean time for which a node works before it fails.
     pub node_uptime: Option<Millis>,
     pub node_repair: Millis,
-    /// Of each attempt at a task.
+    /// The chance that an attempt at a task fails.
     pub task_probability: f64,
     /// A task that fails this often fails its application.
     pub max_task_failures: u32,

@@ -19,14 +19,14 @@ use std::sync::Arc;
 pub struct Setup {
     pub seed: u64,
     pub until: Option<Millis>,
-    /// The summary starts then.
+    /// The summary leaves out what happens before this time.
     pub warmup: Millis,
     pub stall_after: Millis,
     pub sample_interval: Millis,
     /// `memory`, `vcores`, then the extras.
     pub resource_names: Vec<String>,
     pub nodes: Vec<NodeSpec>,
-    /// The unlabelled one first.
+    /// The partition without a label is first.
     pub partitions: Vec<Partition>,
     /// The nodes that are there from the start, in order of rack. Blocks are stored on them.
     pub data_nodes: Vec<NodeId>,
@@ -41,11 +41,11 @@ pub struct Setup {
     pub placement: PlacementRules,
     /// The users about whom the scenario says anything.
     pub users: BTreeMap<Arc<str>, UserSettings>,
-    /// The operator's.
+    /// The operator's constraints, which bind every application.
     pub constraints: Vec<Arc<Constraint>>,
     /// Some application has a tag or a constraint.
     pub has_tags: bool,
-    /// The planner waits until it has them all.
+    /// How many services each group has.
     pub services_by_group: BTreeMap<Arc<str>, u64>,
     pub preemption: PreemptionSettings,
     pub failures: Failures,

@@ -9,7 +9,6 @@ mod tree;
 pub use tree::Tree;
 
 use crate::model::ids::QueueId;
-use crate::model::protocol::Submission;
 use crate::model::settings::{SchedulerKind, Setup};
 use std::sync::Arc;
 
@@ -41,18 +40,6 @@ pub fn destination(setup: &Setup, tree: &Tree, applicant: &Applicant) -> Result<
     match setup.scheduler.kind {
         SchedulerKind::Capacity => mappings::destination(setup, tree, applicant),
         SchedulerKind::Fair => placement_rules::destination(&setup.placement, tree, applicant),
-    }
-}
-
-/// The leaf for an application, or why Hadoop refuses it. `exists` says whether a dynamic queue has been created;
-/// the scheduler creates the leaf, and any dynamic parent, if not.
-pub fn place(setup: &Setup, submission: &Submission, exists: &dyn Fn(QueueId) -> bool) -> Result<QueueId, String> {
-    let tree = Tree { queues: &setup.queues, directory: &setup.placement.directory, exists };
-    let applicant = Applicant::new(setup, &submission.user, &submission.name, &submission.queue);
-    match destination(setup, &tree, &applicant)? {
-        Destination::Leaf(leaf) => Ok(leaf),
-        Destination::New(path) => (tree.directory.find(&path).filter(|&leaf| setup.queues[leaf].is_leaf()))
-            .ok_or_else(|| format!("an earlier application has kept {path} from being created")),
     }
 }
 

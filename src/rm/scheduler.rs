@@ -2,7 +2,7 @@
 
 use super::diagnostics::Diagnostics;
 use super::policy::{Mark, VictimPolicy};
-use super::state::{Cluster, Container, EndedAm, Offered, Placement, Purpose, UseFor, note_end};
+use super::state::{Cluster, Container, EndedAm, Offered, Placement, Purpose, QueueConfiguration, UseFor, note_end};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
 use crate::model::protocol::{Ask, Decision, Grant, KillCause, Submission};
@@ -11,9 +11,14 @@ use crate::model::settings::Setup;
 use std::any::Any;
 use std::sync::Arc;
 
+/// The leaf for a new application and its submission as Hadoop amends it, or why Hadoop refuses it.
+pub type Admitted = Result<(QueueId, Submission), String>;
+
 pub trait Scheduler: Diagnostics + Any {
-    /// The leaf for a new application and its submission as Hadoop amends it, or why Hadoop refuses it.
-    fn admit(&mut self, cluster: &mut Cluster, submission: &Submission) -> Result<(QueueId, Submission), String>;
+    /// The settings as they stand, with the queues that are known so far.
+    fn setup(&self) -> &Arc<Setup>;
+
+    fn admit(&mut self, cluster: &mut Cluster, queues: &QueueConfiguration, submission: &Submission) -> Admitted;
 
     /// The request as it is stored, or why Hadoop refuses it.
     fn normalize(&self, cluster: &Cluster, app: AppId, ask: &Ask) -> Result<Ask, String>;
@@ -47,7 +52,7 @@ pub trait Scheduler: Diagnostics + Any {
     fn cluster_resized(&mut self, cluster: &mut Cluster);
 
     /// `setup` has the same tree of queues.
-    fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>);
+    fn reconfigure(&mut self, cluster: &mut Cluster, setup: Setup);
 
     /// The periodic message. `policy` is `None` while preemption is off. Returns whether the next one could do
     /// something even though nothing changes in between.
@@ -67,8 +72,8 @@ pub trait Scheduler: Diagnostics + Any {
     /// The warning that stands against a container.
     fn mark(&self, container: ContainerId) -> Option<&Mark>;
 
-    /// Called at the end of each message. Returns the most that an offer could be of use for, and adds to `leaves`
-    /// those in which the next heartbeat of any AM would change something.
+    /// Called at the end of each message. Returns the widest set of nodes whose offer could be of use, and adds to
+    /// `leaves` those in which the next heartbeat of any AM would change something.
     fn outlook(&mut self, cluster: &Cluster, leaves: &mut Vec<QueueId>) -> UseFor;
 
     fn audit(&self, cluster: &Cluster) -> Result<()>;

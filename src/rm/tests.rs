@@ -19,7 +19,7 @@ impl Rm {
         let setup = Scenario::parse(Path::new("test.toml"), scenario, &Overrides::default(), &[]).unwrap().setup;
         let nodes = (0..).zip(&setup.nodes).map(|(id, node)| json!({"node": id, "rack": 0, "capacity": node.capacity}));
         let joined = json!({"type": "nodes_joined", "nodes": nodes.collect::<Value>()});
-        let mut rm = Rm(ResourceManager::new(setup, None));
+        let mut rm = Rm(ResourceManager::new(&setup, None));
         rm.send(joined);
         rm.submit(1);
         rm

@@ -40,9 +40,8 @@ impl Simulation<'_> {
                     self.accept(app, queue)?;
                 }
                 Decision::Rejected { app, reason } => {
-                    require(self.live_app(app)?.queue.is_none(), || {
-                        format!("{app} was rejected after it was accepted")
-                    })?;
+                    let is_new = self.live_app(app)?.queue.is_none();
+                    require(is_new, || format!("{app} was rejected after it was accepted"))?;
                     self.end_app(app, AppState::Rejected, Some(reason));
                 }
                 Decision::Activated { app } => {

@@ -10,6 +10,7 @@ use crate::model::ids::{AppId, ContainerId, NodeId};
 use crate::model::job::OnPreempt;
 use crate::model::protocol::{Extension, JoiningNode, Message};
 use crate::model::script::{Action, Notice};
+use crate::model::settings::NodeSpec;
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::nm::Health;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,9 +21,9 @@ use std::sync::Arc;
 pub struct Standing {
     /// Nodes that only an event can bring back.
     held_out: FxHashSet<NodeId>,
-    /// With whether the AMs were told.
+    /// The draining nodes, each with whether the AMs were told.
     draining: FxHashMap<NodeId, bool>,
-    /// For applications that have yet to be accepted.
+    /// Operators' caps in MB by name, for applications that have yet to be accepted.
     caps: FxHashMap<Arc<str>, i64>,
 }
 
@@ -100,14 +101,8 @@ impl Simulation<'_> {
         for &node in nodes {
             self.nodes.set_health(node, Health::Up);
             self.facts.push(Fact::NodeJoined(node));
-            let spec = &self.setup.nodes[node];
-            joining.push(JoiningNode {
-                node,
-                rack: spec.rack,
-                capacity: spec.capacity,
-                partition: spec.partition,
-                io_bytes_per_second: spec.io_bytes_per_second,
-            });
+            let NodeSpec { rack, capacity, partition, io_bytes_per_second, .. } = self.setup.nodes[node];
+            joining.push(JoiningNode { node, rack, capacity, partition, io_bytes_per_second });
         }
         if joining.is_empty() { Ok(()) } else { self.send(&Message::NodesJoined { nodes: joining }) }
     }

@@ -19,7 +19,7 @@ const GANG_ROUNDS: Millis = 4;
 
 #[derive(Default)]
 struct Setback {
-    /// Instants, since one lost node takes many outputs.
+    /// The instants at which it lost work. One lost node takes many outputs, and counts once.
     losses: u32,
     latest: Millis,
     /// The work that would bring it back to where it was, in vcore and MB milliseconds together.
@@ -29,7 +29,7 @@ struct Setback {
 #[derive(Default)]
 pub struct StallWatch {
     patience: Millis,
-    /// The part of that which is for gangs to back off in.
+    /// The part of the patience that is for gangs to back off in.
     for_gangs: Millis,
     /// When the last scripted event has had its effect.
     script_ends: Millis,

@@ -27,7 +27,7 @@ impl TaskTimers {
         }
     }
 
-    /// The first, unless it is after `latest`.
+    /// The first timer, unless it is after `latest`.
     pub fn pop_until(&mut self, latest: Millis) -> Option<Timer> {
         if self.near.is_empty() && latest >= self.horizon {
             let (start, timers) = self.far.first_entry().filter(|stretch| *stretch.key() <= latest)?.remove_entry();

@@ -2,7 +2,7 @@
 
 use super::causes::{Cause, Causes, Kind, kind_of};
 use super::replay::{Follow, World};
-use super::tally::{Tally, Total};
+use super::time_spent::{TimeByKind, Total};
 use super::trials::Trials;
 use super::waits::{Spell, Waits};
 use super::wording::{self, Reason, count, exact, percent, rounded};
@@ -126,7 +126,7 @@ pub struct Answer {
 
 impl Follower {
     pub fn answer(self, world: &World, trials: &Trials) -> Answer {
-        let (setup, leaf) = (world.manager.setup(), self.app.and_then(|app| world.app(app).queue));
+        let (setup, leaf) = (&world.setup, self.app.and_then(|app| world.app(app).queue));
         let queue = Arc::clone(leaf.map_or(&self.spec.queue, |leaf| &setup.queues[leaf].path));
         let (end, state, reason) = self.ending.unwrap_or((world.now, AppState::Unfinished, None));
         let causes = self.causes.biggest(usize::MAX, world, trials);
@@ -180,7 +180,7 @@ impl Answer {
             let text = match intervals {
                 [Interval { reason, .. }] => format!("{}: {}", reason.title, reason.detail),
                 _ => {
-                    let mut titles = Tally::default();
+                    let mut titles = TimeByKind::default();
                     intervals.iter().for_each(|interval| titles.add(interval.reason.title, length(interval), || ()));
                     format!("in {} shorter intervals, most of all {}", intervals.len(), titles.longest_first()[0].0)
                 }

@@ -1,7 +1,7 @@
 //! Spells of waiting, added up by their rule.
 
 use super::replay::World;
-use super::tally::{Tally, Total};
+use super::time_spent::{TimeByKind, Total};
 use super::trials::Trials;
 use super::waits::Spell;
 use super::wording::{self, Reason};
@@ -29,7 +29,7 @@ pub fn kind_of(spell: &Spell) -> Kind {
 
 #[derive(Default)]
 pub struct Causes {
-    tally: Tally<Kind, Spell>,
+    by_kind: TimeByKind<Kind, Spell>,
     by_app: FxHashMap<&'static str, FxHashMap<AppId, Millis>>,
 }
 
@@ -58,17 +58,17 @@ pub struct Cause {
 impl Causes {
     pub fn add(&mut self, spell: &Spell) {
         let (kind, time) = (kind_of(spell), spell.time.end - spell.time.start);
-        self.tally.add(kind, time, || spell.clone());
+        self.by_kind.add(kind, time, || spell.clone());
         *self.by_app.entry(kind.0).or_default().entry(spell.app).or_default() += time;
     }
 
     pub fn time(&self) -> Millis {
-        self.tally.time()
+        self.by_kind.time()
     }
 
     /// One for each rule.
     pub fn biggest(&self, count: usize, world: &World, trials: &Trials) -> Vec<Cause> {
-        let by_rule = self.tally.longest_first().into_iter().fold(IndexMap::new(), |mut by_rule, (kind, total)| {
+        let by_rule = self.by_kind.longest_first().into_iter().fold(IndexMap::new(), |mut by_rule, (kind, total)| {
             by_rule.entry(kind.0).or_insert_with(Vec::new).push((kind.1, total));
             by_rule
         });

@@ -123,13 +123,13 @@ impl Rounds {
             }
         }
         if is_round {
-            self.standings = world.manager.standings();
+            self.standings = world.standings();
         }
     }
 
-    /// `neediest` is the spell of the leaf's with the greatest need.
+    /// `neediest` is the leaf's spell with the greatest need.
     pub fn hold(&self, world: &World, leaf: QueueId, neediest: Option<&Spell>, is_starved: bool) -> Hold {
-        let (setup, total) = (world.manager.setup(), world.manager.total());
+        let (setup, total) = (&world.setup, world.manager.total());
         let (settings, is_capacity) = (&setup.preemption, setup.scheduler.kind == SchedulerKind::Capacity);
         let spell = match neediest.map(|spell| (spell, need_of(spell))) {
             Some((spell, Need::Room)) => spell,
@@ -171,7 +171,7 @@ fn at_guarantee(world: &World, leaf: QueueId) -> Hold {
         let (held, guaranteed) = world.manager.holding_in_all(queue);
         (queue, held, guaranteed)
     };
-    let others = world.manager.setup().leaves().filter(|&other| other != leaf).map(holding);
+    let others = world.setup.leaves().filter(|&other| other != leaf).map(holding);
     let over = |&(_, held, guaranteed): &(QueueId, Resource, Resource)| (held - guaranteed).memory_mb();
     let (_, held, guaranteed) = holding(leaf);
     Hold::AtGuarantee { held, guaranteed, borrower: others.max_by_key(over).filter(|other| over(other) > 0) }

@@ -1,16 +1,16 @@
 //! Repeats a run to answer one question about it: why something waited, was killed or was not preempted.
 
 mod app;
+mod budget;
 mod causes;
 mod container;
 mod holds;
 mod overview;
 mod priorities;
-mod purse;
 mod queue;
 mod replay;
 mod subjects;
-mod tally;
+mod time_spent;
 mod trials;
 mod waits;
 mod wording;

@@ -4,7 +4,7 @@ use super::causes::{Cause, Causes, WORTH_A_TRIAL};
 use super::holds::{Hold, Need, Rounds, need_of};
 use super::overview::{CAUSES_SHOWN, write_causes};
 use super::replay::{Follow, World};
-use super::tally::Tally;
+use super::time_spent::TimeByKind;
 use super::trials::Trials;
 use super::waits::{Spell, Waits};
 use super::wording::{self, Reason, count, exact, rounded};
@@ -14,9 +14,10 @@ use crate::model::ids::{PartitionId, QueueId};
 use crate::model::protocol::{self, Decision, Message};
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use indexmap::IndexSet;
 use serde::Serialize;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -26,7 +27,7 @@ const MAX_EPISODES_SHOWN: usize = 10;
 #[derive(Default)]
 struct Holds {
     /// Each example is a hold, with its leaf and the settings of the time.
-    tally: Tally<&'static str, (Hold, QueueId, Arc<Setup>)>,
+    by_kind: TimeByKind<&'static str, (Hold, QueueId, Arc<Setup>)>,
     /// The last to be added, and how long it has lasted.
     latest: Option<(Hold, Millis)>,
 }
@@ -39,7 +40,7 @@ impl Holds {
                 other => other.insert((hold.clone(), 0)),
             };
             *lasted += time;
-            self.tally.extend(hold.name_and_title().0, time, *lasted, || (hold.clone(), leaf, Arc::clone(setup)));
+            self.by_kind.extend(hold.name_and_title().0, time, *lasted, || (hold.clone(), leaf, Arc::clone(setup)));
         }
     }
 }
@@ -70,9 +71,10 @@ struct ClosedEpisode {
     after: Counts,
 }
 
+#[derive(Default)]
 pub struct Follower {
     queue: QueueId,
-    leaves: BTreeSet<QueueId>,
+    leaves: IndexSet<QueueId>,
     waits: Waits,
     causes: Causes,
     rounds: Rounds,
@@ -92,23 +94,7 @@ pub struct Follower {
 impl Follower {
     pub fn new(setup: &Setup, queue: QueueId) -> Follower {
         let leaves = setup.leaves().filter(|&leaf| setup.up_from(leaf).any(|above| above == queue)).collect();
-        let (waits, causes, rounds, all, own, open, closed, while_starved, otherwise) = Default::default();
-        Follower {
-            queue,
-            leaves,
-            waits,
-            causes,
-            rounds,
-            all,
-            own,
-            earlier: Counts::default(),
-            first_killed: None,
-            open,
-            closed,
-            brief: 0,
-            while_starved,
-            otherwise,
-        }
+        Follower { queue, leaves, ..Follower::default() }
     }
 
     /// Returns whether the leaf is starved in any partition.
@@ -129,17 +115,16 @@ impl Follower {
                 self.open.entry(place).or_insert_with(opened);
                 is_starved = true;
             }
-            let ending = match standing.is_starved {
-                true if !time.is_empty() => continue,
-                true => "never",
-                false if standing.last_allocation == Some(now) => "reclaimed",
-                false => "withdrawn",
-            };
+            if standing.is_starved && !time.is_empty() {
+                continue;
+            }
+            let way_out = if standing.last_allocation == Some(now) { "reclaimed" } else { "withdrawn" };
+            let ending = if standing.is_starved { "never" } else { way_out };
             let Some(opened) = self.open.remove(&place) else { continue };
             // As in the summary: any request waits for a heartbeat or two.
             if now - opened.from > setup.preemption.monitoring_interval || standing.is_starved {
-                for (rule, total) in opened.holds.tally.iter() {
-                    self.while_starved.tally.add(rule, total.time, || total.example.clone());
+                for (rule, total) in opened.holds.by_kind.iter() {
+                    self.while_starved.by_kind.add(rule, total.time, || total.example.clone());
                 }
                 self.closed.push(ClosedEpisode { place, opened, to: now, ending, held_mb, after: self.all });
             } else {
@@ -180,10 +165,9 @@ impl Follow for Follower {
     fn rest(&mut self, world: &mut World, meter: &Meter, time: Range<Millis>) {
         self.waits.rest(world, &time);
         self.waits.ended.drain(..).for_each(|spell| self.causes.add(&spell));
-        let setup = world.manager.setup();
-        let mut next = self.leaves.first().copied();
-        while let Some(leaf) = next {
-            next = self.leaves.range(QueueId(leaf.0 + 1)..).next().copied();
+        let setup = &world.setup;
+        for index in 0..self.leaves.len() {
+            let leaf = self.leaves[index];
             let is_starved = self.follow_episodes(setup, meter, leaf, &time);
             let neediest = neediest(self.waits.current().filter(|spell| spell.queue == leaf));
             let hold = self.rounds.hold(world, leaf, neediest, is_starved);
@@ -266,7 +250,7 @@ pub struct Answer {
 
 /// The longest first. One that is a small part of `whole` gets no command.
 fn worded(holds: &Holds, trials: Option<&Trials>, whole: Millis) -> Vec<Held> {
-    let held = holds.tally.longest_first().into_iter().map(|(_, total)| {
+    let held = holds.by_kind.longest_first().into_iter().map(|(_, total)| {
         let (hold, leaf, setup) = &total.example;
         let is_worth_a_trial = total.time as f64 >= WORTH_A_TRIAL * whole as f64;
         Held {
@@ -279,10 +263,10 @@ fn worded(holds: &Holds, trials: Option<&Trials>, whole: Millis) -> Vec<Held> {
 
 impl Follower {
     pub fn answer(mut self, world: &World, trials: &Trials) -> Answer {
-        let (setup, mut causes) = (world.manager.setup(), self.causes.biggest(CAUSES_SHOWN, world, trials));
+        let (setup, mut causes) = (&world.setup, self.causes.biggest(CAUSES_SHOWN, world, trials));
         causes.retain(|cause| cause.share >= WORTH_A_TRIAL);
         causes.iter_mut().for_each(|cause| cause.about_preemption = None);
-        let whole = self.while_starved.tally.time() + self.otherwise.tally.time();
+        let whole = self.while_starved.by_kind.time() + self.otherwise.by_kind.time();
         self.closed.sort_by_key(|episode| (episode.opened.from, episode.place));
         let episode =
             |ClosedEpisode { place: (leaf, partition), opened, to, ending, held_mb, after }: ClosedEpisode| Episode {
@@ -300,8 +284,8 @@ impl Follower {
             };
         Answer {
             queue: Arc::clone(&setup.queues[self.queue].path),
-            starved: self.while_starved.tally.time(),
-            dampers: worded(&self.while_starved, Some(trials), self.while_starved.tally.time()),
+            starved: self.while_starved.by_kind.time(),
+            dampers: worded(&self.while_starved, Some(trials), self.while_starved.by_kind.time()),
             episodes: self.closed.into_iter().map(episode).collect(),
             brief_episodes: self.brief,
             not_starved: worded(&self.otherwise, Some(trials), whole),
@@ -348,11 +332,13 @@ impl Answer {
             )?;
             write!(f, "  it went from {held_at_start_mb} to {held_at_end_mb} of {guarantee_mb} MB; ")?;
             writeln!(f, "the cluster saw {} and {}", count(*warned, "warning"), count(*killed, "kill"))?;
-            // A lone episode's are those above.
+            // The causes of a lone episode have been listed already.
             if let ([_, _, ..], [longest, others @ ..]) = (&self.episodes[..], &episode.dampers[..]) {
                 write_holds(f, std::slice::from_ref(longest), "  ")?;
                 let others = others.iter().map(|held| format!("{} {}", rounded(held.time), held.reason.title));
-                others.reduce(|all, next| all + ", " + &next).iter().try_for_each(|all| writeln!(f, "  also {all}"))?;
+                if let Some(all) = others.reduce(|all, next| all + ", " + &next) {
+                    writeln!(f, "  also {all}")?;
+                }
             }
         }
         Ok(())

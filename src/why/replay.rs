@@ -1,4 +1,4 @@
-//! Stands between the simulation and the ResourceManager, to let a follower question the latter between instants.
+//! Stands between the simulation and the ResourceManager, so that a follower can question the RM between instants.
 
 use crate::meter::{Cell, Meter, Records, Report, Table};
 use crate::model::engine::{Engine, Hints};
@@ -6,11 +6,12 @@ use crate::model::error::{Result, ensure};
 use crate::model::fact::Fact;
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
 use crate::model::job::AppSpec;
-use crate::model::protocol::{Answer, Decision, Grant, Message};
+use crate::model::protocol::{Answer, Decision, Extension, Grant, Message};
 use crate::model::resource::Resource;
+use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use crate::rm::ResourceManager;
-use crate::rm::diagnostics::Obstacle;
+use crate::rm::diagnostics::{Obstacle, Standing};
 use crate::scenario::Scenario;
 use crate::sim::{Mode, Simulation};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -44,6 +45,8 @@ pub struct Identity {
 pub struct World {
     pub now: Millis,
     pub manager: ResourceManager,
+    /// The whole scenario's settings, as events have changed them.
+    pub setup: Arc<Setup>,
     identities: Vec<Identity>,
     /// Of the applications that have not ended.
     pub specs: FxHashMap<AppId, Arc<AppSpec>>,
@@ -58,6 +61,15 @@ pub struct World {
 impl World {
     pub fn app(&self, app: AppId) -> &Identity {
         &self.identities[app.0 as usize - 1]
+    }
+
+    /// One for each of the scenario's queues, or none before the first round.
+    pub fn standings(&self) -> Vec<Standing> {
+        let mut standings = self.manager.standings();
+        if !standings.is_empty() {
+            standings.resize(self.setup.queues.len(), Standing::default());
+        }
+        standings
     }
 
     pub fn obstacle(&mut self, app: AppId) -> Option<Obstacle> {
@@ -139,8 +151,8 @@ pub fn replay<F: Follow>(
 ) -> Result<(F, World, Report)> {
     manager.start_notes();
     let (identities, specs, containers, stopped, failed) = Default::default();
-    let (world, facts) =
-        (World { now: 0, manager, identities, specs, containers, stopped, failed }, RefCell::default());
+    let (setup, facts) = (Arc::clone(&scenario.setup), RefCell::default());
+    let world = World { now: 0, manager, setup, identities, specs, containers, stopped, failed };
     let mut replay = Replay { world, meter: Meter::new(Arc::clone(&scenario.setup)), follower, facts: &facts, audit };
     let simulation = Simulation::new(&scenario.setup, scenario.apps()?, &mut replay, Mode { audit, ..Mode::default() });
     let ending = simulation.run(&mut |now, fact| {
@@ -198,6 +210,9 @@ impl<F: Follow> Replay<'_, F> {
 impl<F: Follow> Engine for Replay<'_, F> {
     fn handle(&mut self, now: Millis, message: &Message, answer: &mut Answer) -> Result<()> {
         self.catch_up(now)?;
+        if let Message::BuiltInOnly(Extension::SetQueues(queues)) = message {
+            self.world.setup = Arc::new(self.world.setup.with_queues(queues));
+        }
         match *message {
             Message::NodeHeartbeat { node, ref exited, .. } if self.audit && exited.is_empty() => {
                 self.handle_audited(now, node, message, answer)?

@@ -2,8 +2,8 @@
 //!
 //! An application waits while it has no AM, or has a task that could run and no container for it.
 
+use super::budget::{Budget, REHEARSAL};
 use super::priorities::{LastServed, Overtaking};
-use super::purse::{Purse, REHEARSAL};
 use super::replay::World;
 use crate::model::fact::{Fact, Incident};
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
@@ -66,10 +66,10 @@ pub struct Spell {
     pub queue: QueueId,
     pub time: Range<Millis>,
     pub wait: Wait,
-    /// Whether it lacked more than one container.
+    /// Whether the application lacked more than one container.
     pub wants_many: bool,
     pub is_unmanaged: bool,
-    /// What it lacked at the start, before any rounding.
+    /// The sizes that the application lacked at the start, before any rounding.
     pub sizes_asked: Vec<Resource>,
     pub overtaking: Option<Overtaking>,
     /// The containers that the application was allocated meanwhile.
@@ -120,8 +120,8 @@ pub struct Waits {
     stale: usize,
     last_asked: Option<AppId>,
     last_served: LastServed,
-    for_obstacles: Purse,
-    for_passings: Purse,
+    for_obstacles: Budget,
+    for_passings: Budget,
     /// Since the last rest.
     facts: i64,
     /// For the follower to take.
@@ -166,7 +166,7 @@ impl Waits {
         });
         let grants: Vec<Grant> = grants.collect();
         for (index, grant) in grants.iter().enumerate() {
-            // The books have all of the answer in them.
+            // The RM's books already hold this grant and the later ones, so their room is given back for the question.
             let from_then = &grants[index..];
             let taken = from_then.iter().filter(|it| it.node == grant.node).map(|it| it.size).sum();
             self.waiters.entry(grant.app).and_modify(|waiter| waiter.passing = None);
@@ -191,7 +191,7 @@ impl Waits {
         if let Fact::Decided(Decision::Activated { app } | Decision::Allocated(Grant { app, .. })) = *fact
             && let Some((spec, leaf)) = world.specs.get(&app).zip(world.app(app).queue)
         {
-            self.last_served.record(world.now, app, spec, leaf, world.manager.setup());
+            self.last_served.record(world.now, app, spec, leaf, &world.setup);
         }
         let owner = |container: &ContainerId| world.containers.get(container).map(|grant| grant.app);
         let app = match fact {
@@ -230,12 +230,12 @@ impl Waits {
             return self.waiting.clone().into_iter().for_each(|app| self.begin_spell(world, app, None));
         }
         let facts = std::mem::take(&mut self.facts);
-        for purse in [&mut self.for_obstacles, &mut self.for_passings] {
-            purse.earn(facts, time.end - time.start);
+        for budget in [&mut self.for_obstacles, &mut self.for_passings] {
+            budget.earn(facts, time.end - time.start);
         }
-        // Each with whether the scheduler may be asked again.
+        // The applications to look at, each with whether the budget allows asking the scheduler again.
         let mut apps: BTreeMap<AppId, bool> = self.touched.drain(..).map(|app| (app, false)).collect();
-        let cost = REHEARSAL + world.manager.setup().nodes.len() as i64;
+        let cost = REHEARSAL + world.setup.nodes.len() as i64;
         self.stale = self.stale.min(self.waiting.len());
         while self.stale > 0 && self.for_obstacles.spend(cost) {
             let after = self.last_asked.map_or(Bound::Unbounded, Bound::Excluded);
@@ -258,7 +258,7 @@ impl Waits {
 
     fn begin_spell(&mut self, world: &World, app: AppId, wait: Option<Wait>) {
         let Some(waiter) = self.waiters.get_mut(&app) else { return };
-        let (now, setup) = (world.now, world.manager.setup());
+        let (now, setup) = (world.now, &world.setup);
         let goes_on = |spell: &Spell| Some(&spell.wait) == wait.as_ref() && Arc::ptr_eq(&spell.setup, setup);
         let (is_unchanged, mut containers) =
             (waiter.spell.as_ref().map_or(wait.is_none(), goes_on), std::mem::take(&mut waiter.granted));
@@ -305,9 +305,9 @@ impl Waits {
     }
 }
 
-/// The queues at which the paths to a leaf and to the first grant's part, as they stood before the grants.
+/// The two siblings at which the paths to `leaf` and to the first grant's leaf divide, as they stood before the grants.
 fn siblings(world: &World, leaf: QueueId, grants: &[Grant]) -> Option<[(QueueId, Resource, Resource); 2]> {
-    let (setup, manager) = (world.manager.setup(), &world.manager);
+    let (setup, manager) = (&world.setup, &world.manager);
     let is_below = |leaf: QueueId, queue: QueueId| setup.up_from(leaf).any(|above| above == queue);
     let side = |own: QueueId, other: QueueId| {
         let queue = setup.up_from(own).take_while(|&queue| !is_below(other, queue)).last()?;

@@ -101,22 +101,21 @@ fn each_folder_of_the_engine_imports_only_what_its_table_allows() {
     }
 }
 
-/// The types of a scenario's settings refer to each other. The algorithms on them stand apart.
 #[test]
-fn the_vocabulary_depends_on_no_algorithm() {
-    let imports = imports_inside("model");
-    for algorithm in ["calculator", "shares", "fair_shares", "engine", "fact"] {
-        assert!(imports.contains_key(algorithm), "model has no {algorithm}");
-        for file in imports.values().filter_map(|found| found.get(algorithm)) {
-            assert_eq!((file.as_str(), algorithm), ("model/shares", "calculator"));
-        }
+fn the_files_of_the_vocabulary_import_each_other_one_way() {
+    let mut left = imports_inside("model");
+    assert!(left["settings"].contains_key("queue") && left["protocol"].contains_key("ids"));
+    while let Some(lowest) = left.keys().find(|&name| left[name].keys().all(|other| !left.contains_key(other))) {
+        left.remove(&lowest.clone());
     }
+    assert!(left.is_empty(), "these are in a cycle, or import one: {:?}", left.keys());
 }
 
 #[test]
 fn the_engine_reads_no_script_and_only_its_manager_knows_of_wake_ups() {
     for (file, code) in sources().into_iter().filter(|(file, _)| file.starts_with("rm/")) {
-        let future = ["setup.nodes", "setup.node_ids", "setup.events", "setup.failures", "nodes_can_leave"];
+        let future =
+            ["setup.node", "setup.events", "setup.failures", "setup.has_tags", "largest_container", "nodes_can_leave"];
         let hints = if ["rm/skip", "rm/manager/mod"].contains(&file.as_str()) { &[][..] } else { &["akeups", "Hints"] };
         for word in future.iter().chain(hints) {
             assert!(!code.contains(word), "{file} uses {word}");

@@ -3,7 +3,7 @@
 use crate::harness::{Sandbox, files_in, project_file, run_shipped};
 use std::path::Path;
 use std::sync::mpsc;
-use yarnsim::policy::Policies;
+use yarnsim::policy::{Policies, Round, Victim, VictimPolicy};
 use yarnsim::{Cancellation, Error, Outcome, Simulation, Table};
 
 const WITH_MANY_FILES: &str = r#"
@@ -145,4 +145,26 @@ fn a_cancellation_stops_its_own_run_and_no_other() {
     assert!(matches!(cancelled, Err(Error::Interrupted(_))));
     assert_eq!(beside.summary(), next_on_its_thread.summary());
     assert!(matches!(two_queues().cancelled_by(&cancellation).load(&Policies::default()), Err(Error::Interrupted(_))));
+}
+
+/// Sends the time of each round and the paths of its queues, and takes nothing.
+struct Onlooker(mpsc::Sender<(u64, Vec<String>)>);
+
+impl VictimPolicy for Onlooker {
+    fn choose(&mut self, round: &Round) -> yarnsim::Result<Vec<Victim>> {
+        self.0.send((round.now(), round.queues().iter().map(|queue| queue.path.to_string()).collect())).unwrap();
+        Ok(Vec::new())
+    }
+}
+
+#[test]
+fn a_policy_sees_a_dynamic_queue_only_once_an_application_has_been_placed_there() {
+    let (sender, rounds) = mpsc::channel();
+    let policies = Policies::default().with("onlooker", move |_| Ok(Onlooker(sender.clone())));
+    let scenario = Simulation::from_file(project_file("scenarios/auto-queues-flexible.toml"));
+    scenario.policy("onlooker").set("apps.2.submit", "2m").set("until", "3m").run(&policies).unwrap();
+    let (early, late): (Vec<_>, Vec<_>) = rounds.try_iter().partition(|&(time, _)| time < 120_000);
+    let before = ["root", "root.default", "root.users", "root.users.ann", "root.users.bob"];
+    assert!(!early.is_empty() && early.iter().all(|(_, paths)| *paths == before), "{early:?}");
+    assert_eq!(late.last().unwrap().1, [&before[..], &["root.users.cy"]].concat());
 }

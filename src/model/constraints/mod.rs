@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub type Tag = Arc<str>;
 
-/// The finer one first.
+/// Where containers are counted, the finer scope first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
     Node,

@@ -64,7 +64,7 @@ pub struct PlannerSettings {
     pub solve_time: Millis,
     /// After so many plans without a place, an application is left to the scheduler.
     pub retry_attempts: u32,
-    /// Of the solver's search tree.
+    /// The most nodes that the solver's search tree may have.
     pub node_limit: u64,
     pub placed_weight: f64,
     pub violation_weight: f64,

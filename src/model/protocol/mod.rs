@@ -168,7 +168,7 @@ pub enum Decision {
     },
     Failed {
         app: AppId,
-        /// Without one, its AM was lost and no attempt remains.
+        /// Without a reason, its AM was lost and no attempt remains.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
     },

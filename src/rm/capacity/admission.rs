@@ -4,19 +4,14 @@ use super::CapacityScheduler;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::protocol::Submission;
 use crate::model::queue::{Amount, AutoCreate};
-use crate::queue_tree::place;
 use crate::queue_tree::shares;
 use crate::queue_tree::shares::shares;
+use crate::rm::scheduler::Admitted;
 use crate::rm::state::Cluster;
 
 impl CapacityScheduler {
     /// Hadoop: `CapacityScheduler#addApplication`.
-    pub(super) fn take_in(
-        &mut self,
-        cluster: &mut Cluster,
-        asked: &Submission,
-    ) -> Result<(QueueId, Submission), String> {
-        let id = place(&self.setup, asked, &|queue| self.exists(queue))?;
+    pub(super) fn take_in(&mut self, cluster: &mut Cluster, id: QueueId, asked: &Submission) -> Admitted {
         let submission = self.amend(cluster, id, asked)?;
         let cluster_limit = self.setup.scheduler.maximum_applications;
         if self.queues[QueueId::ROOT].applications >= cluster_limit {

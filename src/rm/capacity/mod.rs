@@ -24,8 +24,8 @@ mod usage;
 mod users;
 
 use super::policy::{Mark, VictimPolicy};
-use super::scheduler::Scheduler;
-use super::state::{Cluster, Offered, Placement, UseFor};
+use super::scheduler::{Admitted, Scheduler};
+use super::state::{Cluster, Offered, Placement, QueueConfiguration, UseFor};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ByPartition, ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Ask, Grant, Location, Submission};
@@ -103,9 +103,9 @@ pub struct CapacityScheduler {
 impl CapacityScheduler {
     pub fn new(setup: Arc<Setup>) -> CapacityScheduler {
         let mut scheduler = CapacityScheduler {
-            queues: tree::grow(&setup),
+            queues: setup.queue_ids().map(|id| Queue::new(&setup, id)).collect(),
             created: Vec::new(),
-            parallel: ParallelApps::new(&setup),
+            parallel: ParallelApps::default(),
             monitor: Some(Monitor::new(setup.preemption.clone())),
             killable: BTreeMap::new(),
             killable_reservations: BTreeSet::new(),
@@ -137,8 +137,14 @@ impl CapacityScheduler {
 }
 
 impl Scheduler for CapacityScheduler {
-    fn admit(&mut self, cluster: &mut Cluster, submission: &Submission) -> Result<(QueueId, Submission), String> {
-        self.take_in(cluster, submission)
+    fn setup(&self) -> &Arc<Setup> {
+        &self.setup
+    }
+
+    fn admit(&mut self, cluster: &mut Cluster, queues: &QueueConfiguration, submission: &Submission) -> Admitted {
+        let leaf = queues.place(&mut self.setup, submission, &|queue| self.queues[queue].created.is_some())?;
+        self.make_books_for(leaf);
+        self.take_in(cluster, leaf, submission)
     }
 
     fn normalize(&self, cluster: &Cluster, app: AppId, ask: &Ask) -> Result<Ask, String> {
@@ -247,11 +253,11 @@ impl Scheduler for CapacityScheduler {
     }
 
     /// Hadoop: `CapacityScheduler#reinitialize`.
-    fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>) {
+    fn reconfigure(&mut self, cluster: &mut Cluster, setup: Setup) {
         for id in setup.leaves() {
             self.queues[id].leaf_mut().reconfigure(&setup.queues[id], &cluster.apps);
         }
-        self.setup = setup;
+        self.setup = Arc::new(setup);
         self.cluster_resized(cluster);
         self.let_in_parked(cluster);
     }

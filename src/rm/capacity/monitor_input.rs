@@ -7,10 +7,10 @@ use super::rank::Rank;
 use super::users::{LimitKind, UserSlot};
 use crate::model::calculator::Calculator;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
-use crate::model::protocol::{Ask, Location, follow};
+use crate::model::protocol::{Ask, follow};
 use crate::model::queue::{ChildOrdering, OrderingPolicy};
 use crate::model::resource::Resource;
-use crate::rm::policy::{AppView, Holding, HoldingDetail, HoldingId, NodeView, QueueDetail, QueueView, RoundInput};
+use crate::rm::policy::{AppView, Holding, HoldingId, NodeView, QueueDetail, QueueView, RoundInput};
 use crate::rm::state::{Cluster, Container, History};
 use indexmap::IndexMap;
 use std::sync::Arc;
@@ -78,58 +78,6 @@ impl LiveInput<'_> {
             },
         }
     }
-
-    fn reservation(&self, id: NodeId) -> Option<Holding> {
-        let node = self.cluster.nodes.get(id.0 as usize)?;
-        let (reservation, app) = (node.reservation?, &self.cluster.apps[node.reservation?.app]);
-        let requests = app.requests.keys().iter().find(|requests| requests.key == reservation.key)?;
-        Some(Holding {
-            id: HoldingId::Reservation(id.0),
-            app: reservation.app,
-            queue: app.queue,
-            node: Some(id),
-            size: reservation.size,
-            is_am: false,
-            priority: reservation.key.priority,
-            since: reservation.made,
-            warned: None,
-            detail: HoldingDetail {
-                partition: node.partition,
-                asked: reservation.asked,
-                sequence: reservation.sequence,
-                may_move: !reservation.was_moved
-                    && app.submission.subject(reservation.key).is_none_or(|subject| subject.constraints.is_empty())
-                    && requests.wanted_at(Location::Any).is_none_or(|any| any.relax_locality),
-                ..HoldingDetail::default()
-            },
-        })
-    }
-
-    fn container(
-        &self,
-        &Container { grant, queue, asked, allocated, warned, sequence, killed, .. }: &Container,
-    ) -> Holding {
-        Holding {
-            id: HoldingId::Container(grant.container),
-            app: grant.app,
-            queue,
-            node: Some(grant.node),
-            size: grant.size,
-            is_am: grant.is_am,
-            priority: grant.key.priority,
-            since: allocated,
-            warned,
-            detail: HoldingDetail {
-                partition: self.cluster.nodes[grant.node].partition,
-                asked,
-                request_id: grant.key.request_id,
-                sequence,
-                is_killable: self.scheduler.killable.contains_key(&grant.container),
-                is_dead: killed,
-                may_move: false,
-            },
-        }
-    }
 }
 
 impl RoundInput for LiveInput<'_> {
@@ -143,31 +91,18 @@ impl RoundInput for LiveInput<'_> {
 
     fn apps(&self, queue: QueueId) -> Vec<AppView> {
         let leaf = self.scheduler.queues.get(queue.0 as usize).and_then(|queue| queue.leaf.as_ref());
-        let view = |id: AppId| {
-            let app = &self.cluster.apps[id];
-            let user = Arc::clone(&app.submission.user);
-            AppView {
-                id,
-                user,
-                priority: app.submission.priority.unwrap_or(0),
-                held: app.used + app.reserved,
-                fair_share: None,
-            }
-        };
-        leaf.into_iter().flat_map(|leaf| leaf.activated()).map(view).collect()
+        leaf.into_iter().flat_map(|leaf| leaf.activated()).map(|app| self.cluster.app_view(app)).collect()
     }
 
     fn holdings(&self, app: AppId) -> Box<dyn Iterator<Item = Holding> + '_> {
-        let Some(app) = self.cluster.apps.get(app) else { return Box::new(std::iter::empty()) };
-        let reserved = app.reserved_nodes(&self.cluster.order).into_iter().filter_map(|node| self.reservation(node));
-        Box::new(reserved.chain(app.live.values().rev().map(|id| self.container(&self.cluster.containers[id]))))
+        Box::new(self.cluster.holding_ids(app).filter_map(|id| self.holding(id)))
     }
 
     fn holding(&self, id: HoldingId) -> Option<Holding> {
-        match id {
-            HoldingId::Container(container) => Some(self.container(self.cluster.live_container(container)?)),
-            HoldingId::Reservation(node) => self.reservation(NodeId(node)),
-        }
+        let mut holding = self.cluster.holding(id)?;
+        holding.detail.is_killable =
+            matches!(id, HoldingId::Container(it) if self.scheduler.killable.contains_key(&it));
+        Some(holding)
     }
 
     fn waiting(&self, app: AppId) -> Vec<Ask> {
@@ -183,15 +118,8 @@ impl RoundInput for LiveInput<'_> {
     }
 
     fn nodes(&self) -> Vec<NodeView> {
-        let live = (0..).zip(&self.cluster.nodes).filter(|(_, node)| !node.capacity.is_zero());
-        live.map(|(id, node)| NodeView {
-            id: NodeId(id),
-            rack: node.rack,
-            capacity: node.capacity,
-            free: node.free,
-            partition: node.partition,
-        })
-        .collect()
+        let live = self.cluster.node_ids().filter(|&node| !self.cluster.nodes[node].capacity.is_zero());
+        live.map(|node| self.cluster.node_view(node)).collect()
     }
 }
 
@@ -211,21 +139,15 @@ impl MonitorInput for LiveInput<'_> {
             return Vec::new();
         }
         let occupied = |id: NodeId| {
-            let node = &self.cluster.nodes[id];
-            OccupiedNode {
-                id,
-                partition: node.partition,
-                free: node.free,
-                reservation: self.reservation(id),
-                containers: Vec::new(),
-            }
+            let (node, reservation) = (&self.cluster.nodes[id], self.cluster.reservation_holding(id));
+            OccupiedNode { id, partition: node.partition, free: node.free, reservation, containers: Vec::new() }
         };
         let mut nodes: Vec<OccupiedNode> = self.cluster.node_ids().map(occupied).collect();
         let mut records: Vec<&Container> = self.cluster.containers.values().collect();
         records.sort_unstable_by_key(|record| record.grant.container);
         follow(&self.cluster.order.containers, &mut records, |record| record.grant.container);
         for record in records {
-            let (mut holding, grant) = (self.container(record), record.grant);
+            let (mut holding, grant) = (self.cluster.container_holding(record), record.grant);
             holding.detail.is_killable =
                 self.cluster.nodes[grant.node].killable.contains(&(grant.container, grant.size));
             nodes[grant.node].containers.push(holding);

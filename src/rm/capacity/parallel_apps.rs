@@ -10,8 +10,9 @@ use std::sync::Arc;
 /// Attempts of one user in one leaf pass or wait alike.
 type Owner = (QueueId, Arc<str>);
 
+#[derive(Default)]
 pub struct ParallelApps {
-    in_queue: Vec<u32>,
+    in_queue: FxHashMap<QueueId, u32>,
     of_user: FxHashMap<Arc<str>, u32>,
     /// By order of arrival.
     parked: BTreeMap<Owner, BTreeMap<u64, AppId>>,
@@ -19,14 +20,10 @@ pub struct ParallelApps {
 }
 
 impl ParallelApps {
-    pub fn new(setup: &Setup) -> ParallelApps {
-        let in_queue = vec![0; setup.queues.len()];
-        ParallelApps { in_queue, of_user: FxHashMap::default(), parked: BTreeMap::new(), arrivals: 0 }
-    }
-
     /// Hadoop: `CSMaxRunningAppsEnforcer#checkRunnabilityWithUpdate`.
     pub fn limit_reached(&self, setup: &Setup, (queue, user): &Owner) -> Option<AppLimit> {
-        let of_queue = |id| AppLimit::reached(Some(id), self.in_queue[id], setup.queues[id].max_parallel_apps);
+        let of_queue =
+            |id| AppLimit::reached(Some(id), *self.in_queue.get(&id).unwrap_or(&0), setup.queues[id].max_parallel_apps);
         AppLimit::reached(None, self.of_user.get(user).copied().unwrap_or(0), setup.running_apps_of(user))
             .or_else(|| setup.up_from(*queue).find_map(of_queue))
     }
@@ -38,7 +35,7 @@ impl ParallelApps {
     fn count(&mut self, setup: &Setup, (queue, user): Owner, change: i32) {
         let add = |count: &mut u32| *count = count.saturating_add_signed(change);
         add(self.of_user.entry(user).or_default());
-        setup.up_from(queue).for_each(|queue| add(&mut self.in_queue[queue]));
+        setup.up_from(queue).for_each(|queue| add(self.in_queue.entry(queue).or_default()));
     }
 
     /// Says whether the attempt may go on. If not, it is parked.

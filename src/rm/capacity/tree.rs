@@ -12,8 +12,8 @@ use crate::queue_tree::shares;
 use crate::rm::state::Cluster;
 use std::sync::Arc;
 
-pub(super) fn grow(setup: &Setup) -> Vec<Queue> {
-    let queue = |id: QueueId| {
+impl Queue {
+    pub(super) fn new(setup: &Setup, id: QueueId) -> Queue {
         let (settings, partitions) = (&setup.queues[id], setup.partitions.len());
         Queue {
             parts: smallvec::smallvec![Part::default(); partitions],
@@ -21,11 +21,19 @@ pub(super) fn grow(setup: &Setup) -> Vec<Queue> {
             leaf: settings.is_leaf().then(|| Box::new(Leaf::new(settings, partitions))),
             ..Queue::default()
         }
-    };
-    setup.queue_ids().map(queue).collect()
+    }
 }
 
 impl CapacityScheduler {
+    /// Opens the books of a leaf that placement has just added, and of any parents that came with it.
+    pub(super) fn make_books_for(&mut self, leaf: QueueId) {
+        let new = self.setup.queue_ids().skip(self.queues.len());
+        self.queues.extend(new.map(|id| Queue::new(&self.setup, id)));
+        if !self.exists(leaf) {
+            self.queues[leaf] = Queue::new(&self.setup, leaf);
+        }
+    }
+
     pub(super) fn exists(&self, queue: QueueId) -> bool {
         !self.setup.queues[queue].is_dynamic || self.queues[queue].created.is_some()
     }

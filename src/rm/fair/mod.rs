@@ -21,8 +21,8 @@ mod vectors;
 mod victims;
 
 use super::policy::{Mark, VictimPolicy};
-use super::scheduler::Scheduler;
-use super::state::{Cluster, Offered, Placement, UseFor};
+use super::scheduler::{Admitted, Scheduler};
+use super::state::{Cluster, Offered, Placement, QueueConfiguration, UseFor};
 use crate::model::error::{Result, ensure};
 use crate::model::fair::FairQueue;
 use crate::model::ids::{AppId, AppMap, ContainerId, NodeId, QueueId};
@@ -31,7 +31,7 @@ use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use crate::queue_tree::fair_shares;
-use crate::queue_tree::place;
+use std::mem::take;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -39,7 +39,8 @@ struct Queue {
     exists: bool,
     /// The children that exist, oldest first.
     children: Vec<QueueId>,
-    /// Its place among all the queues by name.
+    children_by_name: Vec<QueueId>,
+    /// Its place among its siblings by name.
     by_name: u32,
     maximum: Resource,
     /// Reservations are not included.
@@ -124,27 +125,27 @@ impl FairScheduler {
             last_outlook: None,
             setup: Arc::clone(&setup),
         };
-        let mut by_name: Vec<QueueId> = setup.queue_ids().collect();
-        by_name.sort_by_key(|&id| &setup.queues[id].path);
-        for (place, id) in (0..).zip(by_name) {
-            scheduler.queues[id].by_name = place;
-        }
         for id in tree_set::creation_order(&setup) {
-            scheduler.create(id, 0);
+            scheduler.create(id, 0, Resource::ZERO);
         }
         scheduler.start_afresh(Resource::ZERO);
         scheduler
     }
 
     /// Creates a queue and its ancestors, where they do not exist.
-    fn create(&mut self, id: QueueId, now: Millis) {
+    fn create(&mut self, id: QueueId, now: Millis, total: Resource) {
         if std::mem::replace(&mut self.queues[id].exists, true) {
             return;
         }
         self.queues[id].last_at_min_share = now;
+        self.queues[id].maximum = fair_shares::maximum(self.settings(id), total);
         if let Some(parent) = self.setup.queues[id].parent {
-            self.create(parent, now);
+            self.create(parent, now, total);
             self.queues[parent].children.push(id);
+            let (settings, mut siblings) = (&self.setup.queues, take(&mut self.queues[parent].children_by_name));
+            siblings.insert(siblings.partition_point(|&sibling| settings[sibling].path < settings[id].path), id);
+            (0..).zip(&siblings).for_each(|(place, &sibling)| self.queues[sibling].by_name = place);
+            self.queues[parent].children_by_name = siblings;
         }
         if self.setup.queues[id].is_leaf() {
             self.leaves.push(id);
@@ -192,13 +193,18 @@ impl FairScheduler {
 }
 
 impl Scheduler for FairScheduler {
+    fn setup(&self) -> &Arc<Setup> {
+        &self.setup
+    }
+
     /// Hadoop: `FairScheduler#addApplication`.
-    fn admit(&mut self, cluster: &mut Cluster, submission: &Submission) -> Result<(QueueId, Submission), String> {
-        let queue = place(&self.setup, submission, &|queue| self.queues[queue].exists)?;
+    fn admit(&mut self, cluster: &mut Cluster, queues: &QueueConfiguration, submission: &Submission) -> Admitted {
+        let queue = queues.place(&mut self.setup, submission, &|queue| self.queues[queue].exists)?;
+        self.queues.resize_with(self.setup.queues.len(), Queue::default);
         // A queue that is yet to be created does not refuse a large AM. It cuts it down later.
         let limiting = if self.queues[queue].exists { queue } else { QueueId::ROOT };
         let am = submission.am.map(|am| cluster.container_size(&self.setup, limiting, am)).transpose()?;
-        self.create(queue, cluster.now);
+        self.create(queue, cluster.now, cluster.calculator.total());
         cluster.changes.note_books();
         am.map_or(Ok(()), |am| self.check_against_maximum(queue, am))?;
         let am = am.map(|am| am.each_min(self.setup.queues[queue].maximum_allocation.unwrap_or(am)));
@@ -285,8 +291,8 @@ impl Scheduler for FairScheduler {
         }
     }
 
-    fn reconfigure(&mut self, cluster: &mut Cluster, setup: Arc<Setup>) {
-        self.setup = setup;
+    fn reconfigure(&mut self, cluster: &mut Cluster, setup: Setup) {
+        self.setup = Arc::new(setup);
         // A maximum may now keep an attempt from a node that it has reserved.
         for node in cluster.node_ids() {
             cluster.wake(node);
@@ -304,7 +310,7 @@ impl Scheduler for FairScheduler {
 
     /// A node that joins or leaves brings an update of its own.
     fn take_update_request(&mut self) -> bool {
-        std::mem::take(&mut self.stale.nodes)
+        take(&mut self.stale.nodes)
     }
 
     /// Every reply lists every marked container. Hadoop: `FSAppAttempt#getPreemptionContainerIds`.

@@ -5,13 +5,13 @@
 use super::FairScheduler;
 use crate::model::calculator::Calculator;
 use crate::model::error::Result;
-use crate::model::ids::{AppId, NodeId, QueueId};
+use crate::model::ids::{AppId, QueueId};
 use crate::model::protocol::{Ask, Grant};
 use crate::model::resource::Resource;
 use crate::rm::policy::{
     AppView, Holding, HoldingId, NodeView, Openings, QueueView, Round, RoundInput, Terms, Victim, VictimPolicy,
 };
-use crate::rm::state::{Cluster, History, Reservation};
+use crate::rm::state::{Cluster, History};
 use std::sync::Arc;
 
 /// Leaves out what is already marked, a protected AM, and whatever the starved attempt holds.
@@ -91,66 +91,22 @@ impl RoundInput for LiveInput<'_> {
         line.retain(|&app| app != self.starved);
         self.scheduler.line_up_attempts(self.cluster, &mut line);
         let view = |id: AppId| {
-            let app = &self.cluster.apps[id];
-            let held = app.used + app.reserved - self.scheduler.attempts[id].marked_amount;
-            AppView {
-                id,
-                user: Arc::clone(&app.submission.user),
-                priority: 0,
-                held,
-                fair_share: Some(self.scheduler.attempts[id].share),
-            }
+            let (app, attempt) = (self.cluster.app_view(id), &self.scheduler.attempts[id]);
+            AppView { held: app.held - attempt.marked_amount, fair_share: Some(attempt.share), ..app }
         };
         line.into_iter().map(view).collect()
     }
 
     fn holdings(&self, app: AppId) -> Box<dyn Iterator<Item = Holding> + '_> {
-        let Some(app) = self.cluster.apps.get(app) else { return Box::new(std::iter::empty()) };
-        let reserved = app.reserved_nodes(&self.cluster.order).into_iter().map(|node| HoldingId::Reservation(node.0));
-        let containers = app.live.values().rev().map(|&container| HoldingId::Container(container));
-        Box::new(reserved.chain(containers).filter_map(|id| self.holding(id)))
+        Box::new(self.cluster.holding_ids(app).filter_map(|id| self.holding(id)))
     }
 
     fn holding(&self, id: HoldingId) -> Option<Holding> {
-        let holding = match id {
-            HoldingId::Container(container) => {
-                let record = self.cluster.live_container(container)?;
-                let is_protected = record.grant.is_am && !self.scheduler.settings(record.queue).am_preemption;
-                if is_protected || self.scheduler.marks.get(container).is_some() {
-                    return None;
-                }
-                let Grant { app, node, size, key, is_am, .. } = record.grant;
-                Holding {
-                    id,
-                    app,
-                    queue: record.queue,
-                    node: Some(node),
-                    size,
-                    is_am,
-                    priority: key.priority,
-                    since: record.allocated,
-                    warned: record.warned,
-                    detail: Default::default(),
-                }
-            }
-            HoldingId::Reservation(node) => {
-                let Reservation { app, key, size, made, .. } = self.cluster.nodes.get(node as usize)?.reservation?;
-                let (queue, node) = (self.cluster.apps[app].queue, Some(NodeId(node)));
-                Holding {
-                    id,
-                    app,
-                    queue,
-                    node,
-                    size,
-                    is_am: false,
-                    priority: key.priority,
-                    since: made,
-                    warned: None,
-                    detail: Default::default(),
-                }
-            }
-        };
-        (holding.app != self.starved).then_some(holding)
+        let holding = self.cluster.holding(id)?;
+        let is_protected = holding.is_am && !self.scheduler.settings(holding.queue).am_preemption;
+        let is_marked = matches!(id, HoldingId::Container(container) if self.scheduler.marks.get(container).is_some());
+        let is_candidate = !is_protected && !is_marked && holding.app != self.starved;
+        is_candidate.then_some(Holding { detail: Default::default(), ..holding })
     }
 
     fn waiting(&self, app: AppId) -> Vec<Ask> {
@@ -162,10 +118,6 @@ impl RoundInput for LiveInput<'_> {
     }
 
     fn nodes(&self) -> Vec<NodeView> {
-        let view = |&id: &NodeId| {
-            let node = &self.cluster.nodes[id];
-            NodeView { id, rack: node.rack, capacity: node.capacity, free: node.free, partition: node.partition }
-        };
-        self.scheduler.nodes.all.iter().map(view).collect()
+        self.scheduler.nodes.all.iter().map(|&node| self.cluster.node_view(node)).collect()
     }
 }

@@ -6,13 +6,13 @@ use crate::model::calculator::Calculator;
 use crate::model::error::Result;
 use crate::model::fair::SchedulingPolicy;
 use crate::model::ids::{AppId, NodeId, QueueId, RackId};
-use crate::model::protocol::{Ask, Decision, JoiningNode, Location, RequestKey};
+use crate::model::protocol::{Ask, Decision, Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::queue_tree::fair_shares::{self, Member, UNLIMITED};
 use crate::rm::policy::built_in::{Params, Policies};
 use crate::rm::scheduler::Scheduler;
-use crate::rm::state::{App, Cluster};
+use crate::rm::state::{App, Cluster, QueueConfiguration};
 use crate::scenario::{Overrides, Scenario};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -175,6 +175,7 @@ fn node_named(name: &Value) -> NodeId {
 struct Bench {
     scheduler: FairScheduler,
     cluster: Cluster,
+    queues: QueueConfiguration,
 }
 
 impl Bench {
@@ -183,24 +184,20 @@ impl Bench {
         scenario["preemption"] = json!({"policy": "hadoop", "max_wait_before_kill": 0});
         scenario["scheduler"]["cluster_utilization_threshold"] = json!(0);
         let setup = load(&scenario).unwrap();
+        let queues = QueueConfiguration::split_from(&setup).0;
         let (mut cluster, mut scheduler) = (Cluster::new(&setup), FairScheduler::new(setup));
         for (name, node) in NODES {
             let capacity = resource(&case["nodes"][name]);
-            cluster.add_node(&JoiningNode {
-                node,
-                rack: RackId(0),
-                capacity,
-                partition: Default::default(),
-                io_bytes_per_second: None,
-            });
+            cluster.add_node(&serde_json::from_value(json!({"node": node, "rack": 0, "capacity": capacity})).unwrap());
         }
         scheduler.cluster_resized(&mut cluster);
-        Bench { scheduler, cluster }
+        Bench { scheduler, cluster, queues }
     }
 
     fn start(&mut self, app: AppId, queue: &Value, entries: &[Value]) {
         let submission = json!({"app": app, "user": "u", "queue": queue, "max_attempts": 1, "keep_containers": false});
-        let admitted = self.scheduler.admit(&mut self.cluster, &serde_json::from_value(submission).unwrap());
+        let admitted =
+            self.scheduler.admit(&mut self.cluster, &self.queues, &serde_json::from_value(submission).unwrap());
         let (queue, submission) = admitted.unwrap();
         self.cluster.apps.insert(app, App::new(submission, queue));
         self.scheduler.add_attempt(&mut self.cluster, app);

@@ -40,7 +40,8 @@ impl ResourceManager {
             let record = &mut self.cluster.apps[app];
             let Some(size) = record.submission.am else { continue };
             record.awaits_am_container = true;
-            let partition = Some(self.setup.partition_of_request(record.queue, record.submission.am_labels()));
+            let partition =
+                Some(self.scheduler.setup().partition_of_request(record.queue, record.submission.am_labels()));
             let ask =
                 Ask { key: RequestKey::AM, location: Location::Any, size, count: 1, relax_locality: true, partition };
             let began = self.cluster.update_requests(app, &[ask]);

@@ -4,21 +4,14 @@ use super::ResourceManager;
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
-use crate::model::settings::Setup;
 use crate::rm::diagnostics::{HeavyUser, Immunity, Obstacle, Standing};
 use crate::rm::policy::pays;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 impl ResourceManager {
     /// Comes before the first message, if the methods below are to be used.
     pub fn start_notes(&mut self) {
         self.scheduler.start_notes();
-    }
-
-    /// The settings, as events have changed them.
-    pub fn setup(&self) -> &Arc<Setup> {
-        &self.setup
     }
 
     /// `None` if the application has been activated and asks for nothing, or has ended.
@@ -45,9 +38,11 @@ impl ResourceManager {
         self.scheduler.holding(queue, self.cluster.nodes[node].partition)
     }
 
-    /// The same in all partitions, under the CapacityScheduler.
+    /// The same in all partitions, under the CapacityScheduler. A queue that is yet to be created has nothing.
     pub fn holding_in_all(&self, queue: QueueId) -> (Resource, Resource) {
-        let parts = self.setup.partition_ids().map(|partition| self.scheduler.holding(queue, partition));
+        let is_known = (queue.0 as usize) < self.setup().queues.len();
+        let parts =
+            self.setup().partition_ids().filter(|_| is_known).map(|partition| self.scheduler.holding(queue, partition));
         parts.fold(Default::default(), |sum, part| (sum.0 + part.0, sum.1 + part.1))
     }
 
@@ -79,7 +74,7 @@ impl ResourceManager {
 
     /// Why the container could not be the first victim of a round that goes after `target`.
     pub fn immunity(&self, grant: &Grant, target: Resource) -> Option<Immunity> {
-        let (calculator, settings) = (&self.cluster.calculator, &self.setup.preemption);
+        let (calculator, settings) = (&self.cluster.calculator, &self.setup().preemption);
         let counts = |budget| pays(calculator, grant.size, target, budget, settings.selectors.conservative_drf);
         match (counts(settings.dampers.budget(calculator.total())), counts(grant.size)) {
             (true, _) => None,

@@ -13,7 +13,7 @@ use super::policy::VictimPolicy;
 use super::scheduler::Scheduler;
 use super::skip::Wakeups;
 use super::snapshot::Snapshot;
-use super::state::{Cluster, News};
+use super::state::{Cluster, News, QueueConfiguration};
 use crate::model::constraints::PlacementMode;
 use crate::model::engine::{Engine, Hints};
 use crate::model::error::Result;
@@ -30,7 +30,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub struct ResourceManager {
-    setup: Arc<Setup>,
+    queues: QueueConfiguration,
     cluster: Cluster,
     scheduler: Box<dyn Scheduler>,
     policy: Option<Box<dyn VictimPolicy>>,
@@ -44,22 +44,27 @@ pub struct ResourceManager {
 }
 
 impl ResourceManager {
-    pub fn new(setup: Arc<Setup>, policy: Option<Box<dyn VictimPolicy>>) -> ResourceManager {
+    pub fn new(scenario: &Setup, policy: Option<Box<dyn VictimPolicy>>) -> ResourceManager {
+        let (queues, setup) = QueueConfiguration::split_from(scenario);
         let placement = setup.scheduler.placement;
         ResourceManager {
             planner: (placement.mode == PlacementMode::Planner).then(|| Planner::new(placement.planner)),
             wakeups: Wakeups::default(),
             placed_up_to: None,
-            cluster: Cluster::new(&setup),
+            cluster: Cluster::new(scenario),
             scheduler: match setup.scheduler.kind {
-                SchedulerKind::Capacity => Box::new(CapacityScheduler::new(Arc::clone(&setup))),
-                SchedulerKind::Fair => Box::new(FairScheduler::new(Arc::clone(&setup))),
+                SchedulerKind::Capacity => Box::new(CapacityScheduler::new(Arc::new(setup))),
+                SchedulerKind::Fair => Box::new(FairScheduler::new(Arc::new(setup))),
             },
             policy,
             drains: BTreeMap::new(),
             expiries: BTreeSet::new(),
-            setup,
+            queues,
         }
+    }
+
+    fn setup(&self) -> &Setup {
+        self.scheduler.setup()
     }
 
     /// Breaks the next message's ties as Hadoop did.
@@ -74,7 +79,7 @@ impl ResourceManager {
             Message::NodesJoined { ref nodes } => nodes.iter().all(|&JoiningNode { node, partition, .. }| {
                 !is_live(node)
                     && node.0 < self.cluster.max_nodes
-                    && (partition.0 as usize) < self.setup.partitions.len()
+                    && (partition.0 as usize) < self.setup().partitions.len()
             }),
             Message::NodeLost { node } | Message::NodeHeartbeat { node, .. } => is_live(node),
             Message::Register { app } | Message::Allocate { app, .. } | Message::Unregister { app } => {
@@ -87,7 +92,7 @@ impl ResourceManager {
     /// Hadoop: `RMAppManager#submitApplication`.
     fn submit(&mut self, submission: &Submission) {
         let app = submission.app;
-        match self.scheduler.admit(&mut self.cluster, submission) {
+        match self.scheduler.admit(&mut self.cluster, &self.queues, submission) {
             Ok((queue, submission)) => {
                 self.cluster.decisions.push(Decision::Accepted { app, queue });
                 if let Some(lifetime) = submission.lifetime {
@@ -127,7 +132,7 @@ impl ResourceManager {
     /// The placements that wait for no heartbeat.
     fn place_unprompted(&mut self) {
         if let Some(planner) = &mut self.planner {
-            planner.advance(&mut self.cluster, self.scheduler.as_mut(), &self.setup);
+            planner.advance(&mut self.cluster, self.scheduler.as_mut());
         } else if self.cluster.open_nodes.is_some() && self.placed_up_to != Some(self.cluster.changes.version()) {
             let first = self.cluster.decisions.len();
             self.scheduler.place_all(&mut self.cluster);
@@ -156,7 +161,7 @@ impl ResourceManager {
     fn add_nodes(&mut self, nodes: &[JoiningNode]) {
         // The CapacityScheduler activates after each node, so a small AM can pass a larger one that waits.
         let is_stepwise =
-            self.setup.scheduler.kind == SchedulerKind::Capacity && self.cluster.apps.iter().next().is_some();
+            self.setup().scheduler.kind == SchedulerKind::Capacity && self.cluster.apps.iter().next().is_some();
         for node in nodes {
             self.cluster.add_node(node);
             if is_stepwise {
@@ -211,7 +216,7 @@ impl ResourceManager {
             None => false,
         });
         Reply {
-            preemption: preemption_message::compose(&told, &self.cluster, self.scheduler.as_ref(), &self.setup),
+            preemption: preemption_message::compose(&told, &self.cluster, self.scheduler.as_ref()),
             allocated,
             completed,
             headroom: self.scheduler.headroom(&self.cluster, app),
@@ -230,8 +235,8 @@ impl ResourceManager {
             }
             Extension::Deadline => self.enforce_deadlines(),
             Extension::SetQueues(ref queues) => {
-                self.setup = Arc::new(self.setup.with_queues(queues));
-                self.scheduler.reconfigure(&mut self.cluster, Arc::clone(&self.setup));
+                let setup = self.queues.replace(queues, self.scheduler.setup());
+                self.scheduler.reconfigure(&mut self.cluster, setup);
             }
             Extension::IoReport { node, ref rates } => {
                 self.cluster.points.io_rates.insert(node, rates.clone());
@@ -285,7 +290,7 @@ impl Engine for ResourceManager {
             Message::Monitor => {
                 self.wakeups.hints.monitor_matters = false;
                 self.monitor()?;
-                self.wakeups.hints.monitor_matters |= self.setup.preemption.points.are_on() && self.decide_points();
+                self.wakeups.hints.monitor_matters |= self.setup().preemption.points.are_on() && self.decide_points();
             }
             Message::Timer => {
                 self.expire_apps();
@@ -313,6 +318,6 @@ impl Engine for ResourceManager {
 
     fn snapshot(&self, now: Millis) -> Option<serde_json::Value> {
         let scheduler: &CapacityScheduler = (self.scheduler.as_ref() as &dyn Any).downcast_ref()?;
-        serde_json::to_value(Snapshot::of(now, &scheduler.monitor_input(&self.cluster), &self.setup)).ok()
+        serde_json::to_value(Snapshot::of(now, &scheduler.monitor_input(&self.cluster), self.setup())).ok()
     }
 }

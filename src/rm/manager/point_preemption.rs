@@ -100,12 +100,12 @@ impl ResourceManager {
 
     fn try_to_move(&mut self, container: ContainerId, purpose: Purpose, promises: &mut Promises) -> bool {
         let queue = self.cluster.apps[self.cluster.containers[&container].grant.app].queue;
-        if self.setup.queues[queue].disable_preemption || self.cluster.orders.about(container).next().is_some() {
+        if self.setup().queues[queue].disable_preemption || self.cluster.orders.about(container).next().is_some() {
             return false;
         }
         let Some(destination) = self.destination(container, purpose, promises) else { return false };
         self.promise(container, destination, promises);
-        let deadline = self.cluster.now + self.setup.preemption.max_wait_before_kill;
+        let deadline = self.cluster.now + self.setup().preemption.max_wait_before_kill;
         self.cluster.give_order(container, purpose, Order { deadline, asked_at: None, destination: Some(destination) });
         true
     }
@@ -125,7 +125,7 @@ impl ResourceManager {
     }
 
     fn cool(&mut self, node: NodeId) {
-        let settings = &self.setup.preemption;
+        let settings = &self.setup().preemption;
         let until = self.cluster.now + settings.monitoring_interval + settings.points.io_cool_off;
         self.cluster.points.cooling_until.insert(node, until);
         self.drop_reservation(node);

@@ -3,15 +3,16 @@
 use crate::model::ids::ContainerId;
 use crate::model::protocol::{Location, PreemptionMessage, PreemptionRequest};
 use crate::model::resource::Resource;
-use crate::model::settings::{Contract, Setup};
+use crate::model::settings::Contract;
 use crate::rm::scheduler::Scheduler;
 use crate::rm::state::{Cluster, News};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub fn compose(news: &News, cluster: &Cluster, scheduler: &dyn Scheduler, setup: &Setup) -> Option<PreemptionMessage> {
+pub fn compose(news: &News, cluster: &Cluster, scheduler: &dyn Scheduler) -> Option<PreemptionMessage> {
     if news.warned.is_empty() && news.ordered.is_empty() {
         return None;
     }
+    let setup = scheduler.setup();
     let (contract, orders) = (setup.preemption.contract, &cluster.orders);
     let mut message = PreemptionMessage::default();
     let mut suggested_amount = Resource::ZERO;

@@ -3,6 +3,7 @@
 pub mod built_in;
 mod claim;
 pub(super) mod leaf_order;
+mod live;
 mod mark;
 mod openings;
 mod review;

@@ -29,7 +29,8 @@ pub struct Cluster {
     pub partition_totals: Vec<Resource>,
     /// By id, as far as the highest that has joined.
     pub nodes: Vec<Node>,
-    /// The most nodes that the cluster may ever have. It bounds counters, and takes part in no decision.
+    /// The most nodes that the cluster may ever have. Counts of missed offers stop there, so that a heartbeat which
+    /// would only raise them can be skipped. It takes part in no decision.
     pub max_nodes: u32,
     pub live_nodes: u32,
     /// The most of each resource that any one node has.

@@ -51,7 +51,7 @@ impl Follower {
             container: grant.container.0,
             app: Arc::clone(&owner.name),
             user: Arc::clone(&owner.user),
-            queue: Arc::clone(&world.manager.setup().queues[life.queue].path),
+            queue: Arc::clone(&world.setup.queues[life.queue].path),
             node: grant.node.to_string(),
             is_am: grant.is_am,
             outcome: match life.outcome {
@@ -82,46 +82,34 @@ impl Follower {
 
 impl Life {
     fn why_not_chosen(&mut self, world: &World) -> Draft {
-        let setup = world.manager.setup();
+        let setup = &world.setup;
         if let Some(draft) = self.passed_over.1.take() {
             let rounds = count(self.passed_over.0, "round");
             return Draft { detail: format!("{rounds} went after its queue, but {}", draft.detail), ..draft };
         }
-        let detail = if setup.preemption.is_on() {
-            "while it ran, preemption had no need of it".into()
-        } else {
-            "preemption was off".into()
-        };
-        Draft { rule: "never-warned", title: "Why it was never warned", detail, setting: None }
+        let detail =
+            if setup.preemption.is_on() { "while it ran, preemption had no need of it" } else { "preemption was off" };
+        Draft::plain("never-warned", "Why it was never warned", detail)
     }
 
     fn substitution(&self) -> Option<Draft> {
         let detail = format!("while it stood warned, its AM gave up {}", count(self.substitutes, "other container"));
-        (self.substitutes > 0 && self.outcome != Some(Outcome::Released)).then_some(Draft {
-            rule: "substitutes",
-            title: "What its AM did",
-            detail,
-            setting: None,
-        })
+        let was_spared = self.substitutes > 0 && self.outcome != Some(Outcome::Released);
+        was_spared.then(|| Draft::plain("substitutes", "What its AM did", detail))
     }
 
     fn loss(&self, world: &World, trials: &Trials, was_warned: bool) -> Option<Draft> {
         let (title, total) = ("What was lost", significant(self.wasted_gb_s, 4));
         if !matches!(self.outcome, Some(Outcome::Preempted | Outcome::Released)) {
-            let detail = "nothing to preemption".into();
-            return (was_warned && self.outcome != Some(Outcome::Lost)).then_some(Draft {
-                rule: "loss",
-                title,
-                detail,
-                setting: None,
-            });
+            let detail = "nothing to preemption";
+            return (was_warned && self.outcome != Some(Outcome::Lost)).then_some(Draft::plain("loss", title, detail));
         }
         let answer = |other: OnPreempt| {
             Setting::of_app(trials.scenario, &world.app(self.grant.app).name, "on_preempt", self.on_preempt().name())
                 .trying(other.name())
         };
         let (detail, setting) = if self.grant.is_am {
-            let (policy, dependants) = (&world.manager.setup().preemption.policy, count(self.dependants, "container"));
+            let (policy, dependants) = (&world.setup.preemption.policy, count(self.dependants, "container"));
             let setting = (policy == "am-blind").then(|| Setting::own("preemption.policy", policy).trying("hadoop"));
             let others =
                 if self.dependants > 0 { format!(", and {dependants} died with the AM") } else { String::new() };
@@ -139,7 +127,7 @@ impl Life {
     }
 
     fn heirs(&self, world: &World) -> Option<Draft> {
-        let (setup, space) = (world.manager.setup(), &self.space);
+        let (setup, space) = (&world.setup, &self.space);
         let one = |amount| Amounts(setup).one(amount, self.grant.size.leading_dimension());
         let mut parts = Vec::new();
         let mut is_returned = false;
@@ -162,7 +150,7 @@ impl Life {
             None => format!("nobody took {}", one(left)),
         }));
         let rule = if is_returned { "space-returned" } else { "space" };
-        (!parts.is_empty()).then(|| Draft { rule, title: "Who got the space", detail: parts.join("; "), setting: None })
+        (!parts.is_empty()).then(|| Draft::plain(rule, "Who got the space", parts.join("; ")))
     }
 }
 

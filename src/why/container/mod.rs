@@ -40,14 +40,14 @@ struct Warning {
     had_target: bool,
 }
 
-/// What is known once it has been allocated.
+/// What is known of the container once it has been allocated.
 struct Life {
     grant: Grant,
     /// `None` if its application had already ended.
     spec: Option<Arc<AppSpec>>,
     queue: QueueId,
     allocated: Millis,
-    /// Of those that stand, the one whose time is up first.
+    /// Of the warnings that stand, the one whose time is up first.
     warning: Option<Warning>,
     /// The source and the deadline of each that has been given.
     warnings_given: Vec<(WarningSource, Millis)>,
@@ -67,29 +67,21 @@ struct Life {
     space: Space,
 }
 
+#[derive(Default)]
 pub struct Follower {
     id: Option<ContainerId>,
     life: Option<Life>,
     events: Vec<Event>,
     last_allocated: u64,
     last_preempted: VecDeque<u64>,
-    /// These two are of its own application.
+    /// These two are about the container's own application.
     last_fallen_am: Option<ContainerId>,
     last_reducer_given_up: Option<Millis>,
 }
 
 impl Follower {
     pub fn new(id: Option<ContainerId>) -> Follower {
-        let (events, last_preempted) = Default::default();
-        Follower {
-            id,
-            life: None,
-            events,
-            last_allocated: 0,
-            last_preempted,
-            last_fallen_am: None,
-            last_reducer_given_up: None,
-        }
+        Follower { id, ..Follower::default() }
     }
 
     fn follow_others(&mut self, world: &World, fact: &Fact) {
@@ -99,7 +91,7 @@ impl Follower {
                 self.last_allocated = grant.container.0;
                 self.last_fallen_am = self.last_fallen_am.filter(|_| !(grant.is_am && is_own(grant.app)));
                 if Some(grant.container) == self.id {
-                    let size = Amounts(world.manager.setup()).all(grant.size);
+                    let size = Amounts(&world.setup).all(grant.size);
                     note(&mut self.events, world, "allocated", format!("allocated {size} on {}", grant.node));
                     self.life = Some(Life::new(world, grant));
                 }
@@ -146,7 +138,7 @@ impl Life {
     }
 
     fn warn(&mut self, world: &World, answer: &protocol::Answer, reason: &str, wait: Option<Millis>) -> String {
-        let (settings, standings) = (&world.manager.setup().preemption, world.manager.standings());
+        let (settings, standings) = (&world.setup.preemption, world.standings());
         let source = WarningSource::of(Some(reason), wait);
         let wait = wait.unwrap_or(settings.max_wait_before_kill);
         let deadline = world.now + wait + settings.monitoring_interval;
@@ -195,10 +187,10 @@ impl Life {
         Some(format!("its AM heard {how}; its answer is to {answer} (on_preempt = {})", self.on_preempt().name()))
     }
 
-    /// After a round that has not warned it.
+    /// Called after a round that has not warned the container.
     fn follow_round(&mut self, world: &World) -> Option<String> {
-        let standing = *world.manager.standings().get(self.queue.0 as usize)?;
-        let path = &world.manager.setup().queues[self.queue].path;
+        let standing = *world.standings().get(self.queue.0 as usize)?;
+        let path = &world.setup.queues[self.queue].path;
         match &self.warning {
             Some(warning) if warning.had_target && standing.target.is_zero() && !self.has_ended => {
                 if let Some(warning) = &mut self.warning {

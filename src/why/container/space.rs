@@ -47,14 +47,15 @@ impl Space {
             |container| world.containers.get(&container).filter(|it| it.node == node).map(|it| it.size.0[index]);
         match *fact {
             Fact::Decided(Decision::Killed { container, cause }) if cause.is_preemption() => {
-                match world.manager.setup().preemption.selectors.lazy {
-                    // The space is given away before it is free.
-                    true => self.vacancies.extend(size_here(container).map(|size| (container, size))),
-                    false => self.leaving.extend(size_here(container).map(|_| container)),
+                if world.setup.preemption.selectors.lazy {
+                    // Lazy preemption gives the space away before it is free.
+                    self.vacancies.extend(size_here(container).map(|size| (container, size)));
+                } else if size_here(container).is_some() {
+                    self.leaving.insert(container);
                 }
             }
-            Fact::Stopped { container, outcome: Outcome::Released, .. } => {
-                self.leaving.extend(size_here(container).map(|_| container))
+            Fact::Stopped { container, outcome: Outcome::Released, .. } if size_here(container).is_some() => {
+                self.leaving.insert(container);
             }
             Fact::Freed(container) if self.leaving.remove(&container) => {
                 self.vacancies.extend(size_here(container).map(|size| (container, size)))

@@ -28,7 +28,7 @@ impl Amounts<'_> {
         if parts.len() == 1 { parts.concat() } else { format!("<{}>", parts.join(", ")) }
     }
 
-    /// Both, without the resources that the second has none of, as a fair share of memory alone has not.
+    /// Both amounts, by memory alone if `due` has nothing else, as under the `fair` policy.
     pub fn against(&self, held: Resource, due: Resource) -> [String; 2] {
         let is_memory_only = due.0[1..].iter().all(|&amount| amount == 0);
         [held, due].map(|amount| if is_memory_only { self.one(amount, 0) } else { self.all(amount) })

@@ -1,6 +1,6 @@
 //! Why preemption did not end a queue's wait, or not at once.
 
-use super::{Amounts, Draft, Setting};
+use super::{Amounts, Draft, Setting, Worded};
 use crate::meter::dampers;
 use crate::model::ids::QueueId;
 use crate::model::protocol::{Damper, FairDamper};
@@ -9,8 +9,6 @@ use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::{Millis, SECOND, spell};
 use crate::rm::diagnostics::{HeavyUser, Standing};
 use crate::why::holds::Hold;
-
-type Worded = (String, Option<Setting>);
 
 impl Hold {
     /// A name for programs, and words that follow a length of time.

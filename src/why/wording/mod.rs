@@ -22,6 +22,9 @@ use std::fmt;
 pub const SAMPLED: &str =
     "The run is large, so reasons were sampled: the whole wait is exact, and its parts are close.";
 
+/// The numbers behind a reason as a sentence, and the setting that would change them.
+type Worded = (String, Option<Setting>);
+
 #[derive(Serialize)]
 pub struct Reason {
     pub rule: &'static str,
@@ -50,6 +53,10 @@ pub struct Draft {
 }
 
 impl Draft {
+    pub fn plain(rule: &'static str, title: &'static str, detail: impl Into<String>) -> Draft {
+        Draft { rule, title, detail: detail.into(), setting: None }
+    }
+
     pub fn finish(self, trials: Option<&Trials>) -> Reason {
         let Draft { rule, title, mut detail, setting } = self;
         let command = setting.as_ref().zip(trials).and_then(|(setting, trials)| trials.attempt(&setting.trials));

@@ -26,7 +26,7 @@ impl Setting {
         Setting::named(HadoopName::of(setup.scheduler.kind, key), key, vec![key.into()], value)
     }
 
-    /// One that Hadoop does not have in this form.
+    /// A setting that Hadoop does not have in this form.
     pub fn own(key: &str, value: impl Display) -> Setting {
         Setting::named(None, key, vec![key.into()], value)
     }

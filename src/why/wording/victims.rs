@@ -12,19 +12,18 @@ use std::collections::BTreeSet;
 
 const MAX_QUEUES_NAMED: usize = 3;
 
-/// Just after the round that has warned it, among these. `reason` is the policy's or the selector's.
+/// Called just after the round that has warned the container, as one of `warned`. `reason` is the chooser's.
 pub fn of_choice(world: &World, grant: &Grant, reason: &str, warned: &[&Grant], age: Millis) -> Vec<Draft> {
     let leaf_of = |grant: &Grant| world.app(grant.app).queue;
     let peers: Vec<&&Grant> = warned.iter().filter(|other| leaf_of(other) == leaf_of(grant)).collect();
     let apps: BTreeSet<_> = peers.iter().map(|peer| peer.app).collect();
     let place = 1 + peers.iter().take_while(|peer| peer.container != grant.container).count();
-    let (ams, setup) = (peers.iter().filter(|peer| peer.is_am).count(), world.manager.setup());
+    let (ams, setup) = (peers.iter().filter(|peer| peer.is_am).count(), &world.setup);
     let (apps, ams) = (count(apps.len() as u64, "application"), count(ams as u64, "AM"));
     let round = format!("pick {place} of the round's {} in its queue, which hit {apps} and {ams}", peers.len());
     let is_ordered = world.manager.is_under_orders(grant.container);
     // The other selectors do not ask the policy.
-    let has_target =
-        |leaf: QueueId| world.manager.standings().get(leaf.0 as usize).is_some_and(|it| !it.target.is_zero());
+    let has_target = |leaf: QueueId| world.standings().get(leaf.0 as usize).is_some_and(|it| !it.target.is_zero());
     let is_policys =
         !is_ordered && (setup.scheduler.kind == SchedulerKind::Fair || leaf_of(grant).is_some_and(has_target));
     let chooser = if is_policys { format!(", under policy {}", setup.preemption.policy) } else { String::new() };
@@ -36,12 +35,12 @@ pub fn of_choice(world: &World, grant: &Grant, reason: &str, warned: &[&Grant], 
     });
     let detail = format!("\"{reason}\"{chooser}; {user}{own}, and was {round}");
     let queue = leaf_of(grant).filter(|_| !is_ordered).and_then(|leaf| why_this_queue(world, grant, leaf));
-    let queue = queue.map(|detail| Draft { rule: "queue", title: "Why this queue", detail, setting: None });
-    queue.into_iter().chain([Draft { rule: "container", title: "Why this container", detail, setting: None }]).collect()
+    let queue = queue.map(|detail| Draft::plain("queue", "Why this queue", detail));
+    queue.into_iter().chain([Draft::plain("container", "Why this container", detail)]).collect()
 }
 
 fn why_this_queue(world: &World, grant: &Grant, leaf: QueueId) -> Option<String> {
-    let (setup, standings) = (world.manager.setup(), world.manager.standings());
+    let (setup, standings) = (&world.setup, world.standings());
     let (amounts, own) = (Amounts(setup), *standings.get(leaf.0 as usize)?);
     let is_fair = setup.scheduler.kind == SchedulerKind::Fair;
     let stood = |queue: QueueId| {
@@ -85,7 +84,7 @@ fn why_this_queue(world: &World, grant: &Grant, leaf: QueueId) -> Option<String>
 
 /// Just after a round that has gone after `target` in its queue.
 pub fn of_passing_over(world: &World, grant: &Grant, target: Resource, immunity: Option<Immunity>) -> Draft {
-    let (setup, total) = (world.manager.setup(), world.manager.total());
+    let (setup, total) = (&world.setup, world.manager.total());
     let (amounts, dampers) = (Amounts(setup), setup.preemption.dampers);
     let (size, owed, fraction) = (amounts.all(grant.size), amounts.all(target), dampers.total_preemption_per_round);
     let (rule, detail, setting) = match immunity {

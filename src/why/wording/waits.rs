@@ -1,7 +1,7 @@
 //! Why an application waited.
 
 use super::adjustments::{self, Adjustment};
-use super::{Amounts, Draft, Setting, count};
+use super::{Amounts, Draft, Setting, Worded, count};
 use crate::model::fair::{MaxResources, SchedulingPolicy};
 use crate::model::ids::{AppId, PartitionId, QueueId};
 use crate::model::queue::{Amount, ChildOrdering, OrderingPolicy};
@@ -12,8 +12,6 @@ use crate::rm::diagnostics::{AppLimit, Obstacle, PlannerWait, Sum, UserLimitTerm
 use crate::why::replay::World;
 use crate::why::trials::Trials;
 use crate::why::waits::{Passing, Spell, Wait};
-
-type Worded = (String, Option<Setting>);
 
 /// A name for programs, and words that follow "waited 5m".
 pub fn name_and_title(wait: &Wait) -> (&'static str, &'static str) {
@@ -411,15 +409,17 @@ impl Writer<'_> {
     fn node_heartbeat(&self, detail: String) -> Worded {
         let (setup, scheduler) = (self.setup, &self.setup.scheduler);
         let most = scheduler.maximum_offswitch_assignments;
-        let (each, setting) = match self.is_fair() {
-            true if !scheduler.fair.assign_multiple => {
+        let (each, setting) = match scheduler.kind {
+            SchedulerKind::Fair if !scheduler.fair.assign_multiple => {
                 (1, Setting::new(setup, "scheduler.assign_multiple", false).trying(true))
             }
-            false if !scheduler.multiple_assignments_enabled => {
+            SchedulerKind::Capacity if !scheduler.multiple_assignments_enabled => {
                 (1, Setting::new(setup, "scheduler.multiple_assignments_enabled", false).trying(true))
             }
-            false => (most, Setting::new(setup, "scheduler.maximum_offswitch_assignments", most).trying(most.max(100))),
-            true => return (detail, self.period("timing.node_heartbeat", setup.timing.node_heartbeat)),
+            SchedulerKind::Capacity => {
+                (most, Setting::new(setup, "scheduler.maximum_offswitch_assignments", most).trying(most.max(100)))
+            }
+            SchedulerKind::Fair => return (detail, self.period("timing.node_heartbeat", setup.timing.node_heartbeat)),
         };
         if self.spell.wants_many {
             (format!("{detail}; a heartbeat gives {}", count(each.into(), "container")), Some(setting))

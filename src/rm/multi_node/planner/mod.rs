@@ -12,7 +12,6 @@ use crate::model::constraints::{PlannerMethod, PlannerSettings};
 use crate::model::ids::{AppId, NodeId};
 use crate::model::protocol::{Ask, Decision, RequestKey, Submission};
 use crate::model::resource::Resource;
-use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use crate::rm::diagnostics::PlannerWait;
 use crate::rm::scheduler::Scheduler;
@@ -126,7 +125,7 @@ impl Planner {
     }
 
     /// Does whatever is due at the end of a message.
-    pub fn advance(&mut self, cluster: &mut Cluster, scheduler: &mut dyn Scheduler, setup: &Setup) {
+    pub fn advance(&mut self, cluster: &mut Cluster, scheduler: &mut dyn Scheduler) {
         loop {
             if let Some(plan) = self.plan.take_if(|plan| plan.due <= cluster.now) {
                 self.hand_over(cluster, scheduler, plan);
@@ -137,7 +136,7 @@ impl Planner {
             units.iter_mut().for_each(|unit| unit.apps.retain(|app| self.held.contains_key(app)));
             units.retain(|unit| !unit.apps.is_empty());
             if !units.is_empty() {
-                self.plan = Some(self.make_plan(cluster, scheduler, setup, units));
+                self.plan = Some(self.make_plan(cluster, scheduler, units));
             }
         }
     }
@@ -148,8 +147,8 @@ impl Planner {
         now >= batch.closes && (now >= batch.closes + self.settings.am_wait || newcomers.all(has_asked))
     }
 
-    fn make_plan(&self, cluster: &mut Cluster, scheduler: &dyn Scheduler, setup: &Setup, units: Vec<Unit>) -> Plan {
-        let problem = self.state_problem(cluster, scheduler, setup, &units);
+    fn make_plan(&self, cluster: &mut Cluster, scheduler: &dyn Scheduler, units: Vec<Unit>) -> Plan {
+        let problem = self.state_problem(cluster, scheduler, &units);
         let (layout, gap) = solve(&problem);
         let (steps, is_placed) = (problem.steps(&layout), layout.is_placed);
         let due = cluster.now + self.settings.solve_time;

@@ -4,7 +4,6 @@ use super::problem::{Host, Part, Problem};
 use super::{Planner, Unit};
 use crate::model::ids::{AppId, NodeId};
 use crate::model::protocol::{Ask, Location};
-use crate::model::settings::Setup;
 use crate::rm::scheduler::Scheduler;
 use crate::rm::state::{Cluster, RequestTable};
 use std::sync::Arc;
@@ -14,10 +13,9 @@ impl Planner {
         &self,
         cluster: &'a Cluster,
         scheduler: &dyn Scheduler,
-        setup: &Setup,
         units: &[Unit],
     ) -> Problem<'a> {
-        let settings = setup.scheduler.placement;
+        let settings = scheduler.setup().scheduler.placement;
         let host = |id: NodeId| {
             let node = &cluster.nodes[id];
             Host { spot: cluster.spot(id), free: node.free, ample: settings.ample(node.capacity) }

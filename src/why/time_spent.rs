@@ -30,15 +30,15 @@ impl<T> Total<T> {
 }
 
 /// In order of first appearance.
-pub struct Tally<K, T>(IndexMap<K, Total<T>, FxBuildHasher>);
+pub struct TimeByKind<K, T>(IndexMap<K, Total<T>, FxBuildHasher>);
 
-impl<K, T> Default for Tally<K, T> {
+impl<K, T> Default for TimeByKind<K, T> {
     fn default() -> Self {
-        Tally(IndexMap::default())
+        TimeByKind(IndexMap::default())
     }
 }
 
-impl<K: Hash + Eq, T> Tally<K, T> {
+impl<K: Hash + Eq, T> TimeByKind<K, T> {
     pub fn add(&mut self, kind: K, time: Millis, example: impl FnOnce() -> T) {
         self.extend(kind, time, time, example);
     }
