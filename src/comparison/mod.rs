@@ -1,4 +1,4 @@
-//! What a sweep's runs say about its variants. It is data only: `output` prints and draws it.
+//! What a sweep's runs say about its variants. This is data only: `output` prints and draws it.
 
 mod runs;
 mod statistics;
@@ -10,6 +10,7 @@ pub use statistics::{Difference, Finding, Mean};
 
 use crate::meter::{Figure, List};
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 use runs::Run;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -25,17 +26,17 @@ pub struct Comparison {
     pub has_fixed_work: bool,
     /// Empty if each variant met the same work.
     pub varied_between_variants: Vec<String>,
-    /// The first is the baseline.
+    /// The first variant is the baseline.
     pub variants: Vec<Variant>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Variant {
     pub label: String,
-    /// Of each key.
+    /// The value of each varied key.
     pub values: Vec<String>,
     pub failed_runs: usize,
-    /// How many runs had each.
+    /// How many runs had each verdict.
     pub verdicts: IndexMap<String, usize>,
     /// Every number of the summary that some run has, by its dotted name.
     pub metrics: IndexMap<String, Metric>,
@@ -82,7 +83,9 @@ impl Comparison {
         mark_front(&mut variants);
         let mut between_seeds: IndexSet<String> = by_variant.iter().flat_map(|own| work_that_differs(*own)).collect();
         let has_fixed_work = between_seeds.is_empty();
-        between_seeds.extend(runs.rows.iter().filter(|_| seeds > 1).flat_map(|run| run.measured.drawn.clone()));
+        if seeds > 1 {
+            between_seeds.extend(runs.rows.iter().flat_map(|run| run.measured.drawn.clone()));
+        }
         let between_variants: IndexSet<String> =
             (0..seeds).flat_map(|seed| work_that_differs(by_variant.iter().map(|own| &own[seed]))).collect();
         Comparison {
@@ -99,11 +102,8 @@ impl Comparison {
 
     /// Where there is room for only so many: the baseline, the front, and then the first of the others, in their order.
     pub fn leading(&self, most: usize) -> Vec<&Variant> {
-        let mut chosen: Vec<usize> = (0..self.variants.len()).collect();
-        chosen.sort_by_key(|&index| (index > 0, !self.variants[index].is_on_front));
-        chosen.truncate(most);
-        chosen.sort_unstable();
-        chosen.into_iter().map(|index| &self.variants[index]).collect()
+        let ranked = (0..self.variants.len()).sorted_by_key(|&index| (index > 0, !self.variants[index].is_on_front));
+        ranked.take(most).sorted().map(|index| &self.variants[index]).collect()
     }
 
     pub fn headlines(&self) -> Vec<&'static Figure> {
@@ -137,7 +137,7 @@ impl Variant {
             }
         }
         let mut variant = Variant {
-            label: runs.label(index),
+            label: runs.variants[index].join(" / "),
             values: runs.variants[index].clone(),
             failed_runs: own.iter().filter(|run| run.error.is_some()).count(),
             verdicts,
@@ -167,6 +167,11 @@ impl Variant {
         self.metrics.get(metric).map(|metric| metric.mean)
     }
 
+    /// The mean without its interval.
+    pub fn value(&self, metric: &str) -> Option<f64> {
+        self.mean(metric).map(|mean| mean.value)
+    }
+
     pub fn difference(&self, metric: &str) -> Option<Difference> {
         self.metrics.get(metric)?.difference
     }
@@ -180,6 +185,11 @@ impl Variant {
     /// The fairness deviation and the wasted work.
     pub fn trade_off(&self) -> Option<(Mean, Mean)> {
         self.mean("fairness_deviation").zip(self.mean("wasted_work_gb_s"))
+    }
+
+    /// The same two means, without their intervals.
+    pub fn position(&self) -> Option<(f64, f64)> {
+        self.trade_off().map(|(deviation, waste)| (deviation.value, waste.value))
     }
 
     fn fortune(&self, path: &str) -> Option<Fortune> {
@@ -197,7 +207,7 @@ impl Variant {
 }
 
 fn mark_front(variants: &mut [Variant]) {
-    let points: Vec<_> = variants.iter().map(|one| one.trade_off().map(|(x, y)| (x.value, y.value))).collect();
+    let points: Vec<_> = variants.iter().map(Variant::position).collect();
     for (variant, point) in variants.iter_mut().zip(&points) {
         let is_beaten =
             |own: (f64, f64)| points.iter().flatten().any(|&(x, y)| x <= own.0 && y <= own.1 && (x, y) != own);

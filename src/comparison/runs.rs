@@ -48,7 +48,7 @@ pub struct Run {
     pub error: Option<String>,
     /// The summary in `measured` is empty, since it has moved to `figures`.
     pub(super) measured: Measured,
-    /// By column. It stops short of those that only later runs have.
+    /// By column, without the columns that only later runs have.
     figures: Vec<FigureValue>,
 }
 
@@ -82,24 +82,16 @@ impl Runs {
         let error = outcome.as_ref().err().cloned();
         let (mut measured, mut figures) = (outcome.unwrap_or_default(), Vec::new());
         for (key, value) in std::mem::take(&mut measured.summary) {
-            self.place(key, value, &mut figures);
+            let figure = match value {
+                Value::Null | Value::Array(_) | Value::Object(_) => FigureValue::Missing,
+                Value::Bool(flag) => FigureValue::Flag(flag),
+                Value::Number(number) => number.as_f64().map_or(FigureValue::Missing, FigureValue::Number),
+                Value::String(text) => FigureValue::Text(text.into()),
+            };
+            let (column, _) = self.columns.insert_full(key);
+            figures.resize(self.columns.len(), FigureValue::Missing);
+            figures[column] = figure;
         }
         self.rows.push(Run { variant, seed, error, measured, figures });
-    }
-
-    fn place(&mut self, key: String, value: Value, figures: &mut Vec<FigureValue>) {
-        let figure = match value {
-            Value::Null | Value::Array(_) | Value::Object(_) => FigureValue::Missing,
-            Value::Bool(flag) => FigureValue::Flag(flag),
-            Value::Number(number) => number.as_f64().map_or(FigureValue::Missing, FigureValue::Number),
-            Value::String(text) => FigureValue::Text(text.into()),
-        };
-        let (column, _) = self.columns.insert_full(key);
-        figures.resize(self.columns.len(), FigureValue::Missing);
-        figures[column] = figure;
-    }
-
-    pub fn label(&self, variant: usize) -> String {
-        self.variants[variant].join(" / ")
     }
 }

@@ -24,7 +24,7 @@ use std::sync::Arc;
 pub struct App {
     pub spec: Arc<AppSpec>,
     submitted: Millis,
-    /// `None` until a queue accepts it.
+    /// `None` until a queue accepts the application.
     pub account: Option<Account>,
     pub demand: Demand,
     /// The latest AM container.
@@ -41,11 +41,12 @@ pub struct App {
     pub first_task_started: Option<Millis>,
     /// Work that is useful only if the application finishes.
     pub provisional: ResourceTime,
-    /// The part of that which was done in the warm-up.
+    /// The part of `provisional` that was done in the warm-up.
     pub provisional_early: ResourceTime,
     /// The application was submitted after the warm-up.
     pub is_measured: bool,
     pub unserved: Unserved,
+    /// `None` unless the application has tags, constraints or replicas.
     pub waits: Option<Box<Waits>>,
     pub containers: u64,
     pub has_ended: bool,
@@ -55,14 +56,6 @@ impl App {
     pub fn age(&self, now: Millis) -> Millis {
         now - self.submitted
     }
-}
-
-#[derive(Default)]
-pub struct AppTotals {
-    /// Unfinished, and held back by a limit on AMs or on running applications.
-    pub inactive: u64,
-    /// One for each finished application.
-    pub slowdowns: Vec<f64>,
 }
 
 impl Meter {
@@ -88,7 +81,7 @@ impl Meter {
             containers: 0,
             has_ended: false,
         };
-        self.kinds_seen.add(spec);
+        self.kinds_seen.extend(super::unmeasured::needs_met_by(spec));
         self.apps.insert(id, app);
     }
 
@@ -183,7 +176,7 @@ impl Meter {
             return Ok(());
         }
         self.give_up_waiting(id);
-        let slowed_by = self.count_ending(id, state, reason);
+        let slowed_by = self.count_ending(id, state, reason.unwrap_or("no reason was given"));
         let (word, class) = match state {
             AppState::Finished => ("finished", Class::Useful),
             AppState::Failed => ("failed", Class::FailureLoss),
@@ -213,15 +206,17 @@ impl Meter {
             Cell::or_empty(matches!(kind, Kind::Elastic(_)).then_some(unmet_vcores), Cell::Real),
         ];
         records.write(Table::Apps, &row)?;
-        app.fallen_ams.drain(..).try_for_each(|am| am.write_preemption(&app.spec, &self.setup, records))?;
         app.has_ended = true;
+        for am in take(&mut app.fallen_ams) {
+            self.write_preemption(&am, records)?;
+        }
         self.retiring.push(id);
         self.change_demand(id, |demand, _| demand.is_active = false);
         Ok(())
     }
 
     /// Adds an application to its queue's figures, and returns its slowdown.
-    fn count_ending(&mut self, id: AppId, state: AppState, reason: Option<&str>) -> Option<f64> {
+    fn count_ending(&mut self, id: AppId, state: AppState, reason: &str) -> Option<f64> {
         let app = &mut self.apps[id];
         let queue = app.account.map_or(QueueId::ROOT, |account| account.queue);
         let took = app.age(self.now);
@@ -235,7 +230,6 @@ impl Meter {
         counts.rejected += u64::from(state == AppState::Rejected);
         counts.unfinished += u64::from(state == AppState::Unfinished);
         counts.held_back += u64::from(app.admission.held_back_for > 0);
-        counts.longest_held_back = counts.longest_held_back.max(app.admission.held_back_for);
         let can_never_finish = matches!(state, AppState::Failed | AppState::Rejected);
         counts.with_deadline += u64::from(app.spec.deadline.is_some());
         counts.deadlines_missed += u64::from(app.spec.deadline.is_some_and(|due| took > due || can_never_finish));
@@ -244,6 +238,7 @@ impl Meter {
         }
 
         let times = &mut self.app_times[queue];
+        times.longest_held_back = times.longest_held_back.max(app.admission.held_back_for);
         match app.first_task_started {
             Some(started) => times.waits.push(started - app.submitted),
             // To leave these out would hide the applications that have waited longest.
@@ -252,20 +247,19 @@ impl Meter {
         }
         match state {
             AppState::Finished => {
-                self.app_totals.slowdowns.extend(slowed_by);
-                self.tallies[queue].job_time.add(took);
+                self.slowdowns.extend(slowed_by);
+                self.tallies[queue].job_time.record(took);
                 times.job_times.push(took);
             }
-            AppState::Failed => self.explanations.note_failure(&app.spec.name, reason),
-            AppState::Rejected => {
-                self.explanations.note_rejection(&app.spec.name, reason.unwrap_or("no reason was given"));
-            }
-            AppState::Unfinished => self.app_totals.inactive += u64::from(!app.demand.is_active),
+            AppState::Failed => self.explanations.failures.note(|| format!("{} failed: {reason}", app.spec.name)),
+            AppState::Rejected => self.explanations.note_rejection(&app.spec.name, reason),
+            AppState::Unfinished => self.explanations.unfinished_inactive += u64::from(!app.demand.is_active),
         }
         slowed_by
     }
 
-    /// Waits for the end of the instant: the heartbeat that frees an AM can still give its application a container.
+    /// Called only at the end of an instant, because the heartbeat that frees an AM can still give its application a
+    /// container.
     pub(super) fn forget_retired_apps(&mut self) {
         for id in self.retiring.drain(..) {
             if self.apps.get(id).is_some_and(|app| app.containers == 0) {

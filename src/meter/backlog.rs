@@ -1,4 +1,4 @@
-//! The applications that wait for an AM. They are no demand, so fairness does not show them.
+//! The applications that wait for an AM. They do not count as demand, so the figures of fairness miss them.
 
 use crate::model::ids::QueueId;
 use crate::model::settings::Setup;
@@ -8,7 +8,7 @@ use crate::model::time::Millis;
 #[derive(Default)]
 pub struct Admission {
     is_in_backlog: bool,
-    /// Since when a limit on AMs or on running applications has kept it from being activated.
+    /// Since when a limit on AMs or on running applications has kept the application from being activated.
     held_back_since: Option<Millis>,
     /// The earlier such spans, added up.
     pub held_back_for: Millis,

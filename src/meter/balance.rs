@@ -88,7 +88,11 @@ impl UserBalance {
         let (mut fits, mut too_high) = (0, self.peers.iter().map(all_met).max().unwrap_or(0) + 1);
         while too_high - fits > 1 {
             let level = fits.midpoint(too_high);
-            *(if self.due_at(level) <= self.held { &mut fits } else { &mut too_high }) = level;
+            if self.due_at(level) <= self.held {
+                fits = level;
+            } else {
+                too_high = level;
+            }
         }
         self.due_at(fits);
     }

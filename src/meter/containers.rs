@@ -1,4 +1,4 @@
-//! Following containers from allocation until their nodes have the space back, and booking all of that time.
+//! Follows containers from allocation until their nodes have the space back, and books all of that time.
 
 use super::Meter;
 use super::container::{Container, Warning};
@@ -12,6 +12,7 @@ use crate::model::protocol::{Grant, KillCause, WarningSource};
 use crate::model::resource::{Resource, ResourceTime};
 use crate::model::settings::SchedulerKind;
 use crate::model::time::Millis;
+use itertools::Itertools;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -24,12 +25,18 @@ impl Meter {
         self.containers.get_mut(&id).ok_or_else(|| unknown(id))
     }
 
+    /// In order of their ids.
+    pub(super) fn containers_where(&self, is_wanted: impl Fn(&Container) -> bool) -> Vec<ContainerId> {
+        self.containers.iter().filter(|(_, container)| is_wanted(container)).map(|(&id, _)| id).sorted().collect()
+    }
+
     pub(super) fn allocate(&mut self, grant: Grant) -> Result<()> {
         let Grant { container: id, node, size, .. } = grant;
         let Some((account, app)) = self.apps.get_mut(grant.app).and_then(|app| Some((app.account?, app))) else {
             return Err(Error::Fault(format!("{id} went to {}, which is in no queue", grant.app)));
         };
-        let (mut container, tally) = (Container::new(grant, account, self.now), &mut self.tallies[account.queue]);
+        let mut container = Container { grant, account, allocated: self.now, ..Container::default() };
+        let tally = &mut self.tallies[account.queue];
         let partition = self.nodes.partition(node);
         tally.allocated += 1;
         app.containers += 1;
@@ -41,7 +48,7 @@ impl Meter {
             self.change_demand(grant.app, |demand, _| demand.am_state = AmState::Starting);
         } else {
             if !std::mem::replace(&mut app.has_had_a_task, true) && app.is_measured {
-                tally.wait.add(app.age(self.now));
+                tally.wait.record(app.age(self.now));
             }
             let is_borrowed =
                 !self.setup.partitions[partition].exclusive && !app.demand.is_waiting_for(size, partition);
@@ -57,7 +64,7 @@ impl Meter {
         Ok(())
     }
 
-    /// The container stands in for a ready task no longer: the AM has it, or it was killed first.
+    /// The AM has the container, or it was killed first. Until now it has offset one ready task in the demand.
     pub(super) fn acquire(&mut self, id: ContainerId, stage: Option<&Arc<str>>) -> Result<()> {
         let container = self.container(id)?;
         if let Some(asked_in) = container.on_its_way_for.take() {
@@ -126,7 +133,7 @@ impl Meter {
     pub(super) fn warn(
         &mut self,
         id: ContainerId,
-        reason: Option<&str>,
+        reason: &Option<String>,
         wait: Option<Millis>,
         records: &mut dyn Records,
     ) -> Result<()> {
@@ -134,28 +141,23 @@ impl Meter {
         if !std::mem::replace(&mut container.was_warned, true) {
             self.tallies[container.account.queue].warned += 1;
         }
-        let spec = &self.apps[container.grant.app].spec;
-        container.end_warnings(|warning| self.now > warning.deadline, spec, &self.setup, records)?;
-        let source = WarningSource::of(reason, wait);
+        let expired = container.warnings.extract_if(.., |warning| self.now > warning.deadline).collect_vec();
+        let source = WarningSource::of(reason.as_deref(), wait);
         if container.warnings.iter().all(|standing| standing.source != source) {
             // The kill comes with the first round after the wait.
             let settings = &self.setup.preemption;
             let deadline = self.now + wait.unwrap_or(settings.max_wait_before_kill) + settings.monitoring_interval;
-            container.warnings.push(Warning { source, at: self.now, deadline, reason: reason.map(String::from) });
+            container.warnings.push(Warning { source, at: self.now, deadline, reason: reason.clone() });
         }
-        Ok(())
+        self.write_ended(id, &expired, records)
     }
 
     /// The node's drain has been called off, so its running containers are spared.
     pub(super) fn withdraw_drain_warnings(&mut self, node: NodeId, records: &mut dyn Records) -> Result<()> {
-        let is_spared = |container: &&Container| container.grant.node == node && container.stopped.is_none();
-        let mut spared: Vec<ContainerId> =
-            self.containers.values().filter(is_spared).map(|it| it.grant.container).collect();
-        spared.sort_unstable();
-        for id in spared {
-            let container = self.containers.get_mut(&id).ok_or_else(|| unknown(id))?;
-            let spec = &self.apps[container.grant.app].spec;
-            container.end_warnings(|warning| warning.source == WarningSource::Drain, spec, &self.setup, records)?;
+        for id in self.containers_where(|container| container.grant.node == node && container.stopped.is_none()) {
+            let warnings = &mut self.container(id)?.warnings;
+            let withdrawn = warnings.extract_if(.., |warning| warning.source == WarningSource::Drain).collect_vec();
+            self.write_ended(id, &withdrawn, records)?;
         }
         Ok(())
     }
@@ -185,7 +187,8 @@ impl Meter {
         self.leave(id, outcome)?;
         if is_am {
             self.apps[app].preempted_am = (is_preempted || has_moved_out).then_some(id);
-            self.change_demand(app, |demand, _| (demand.is_active, demand.am_state) = (false, AmState::Absent));
+            self.apps[app].demand.is_active = false;
+            self.change_demand(app, |demand, _| demand.am_state = AmState::Absent);
         }
         let tally = &mut self.tallies[queue];
         tally.preempted += u64::from(is_preempted);
@@ -240,18 +243,18 @@ impl Meter {
             self.retiring.push(app);
         }
         if owner.demand.cap_mb.is_some() {
+            // The cap now leaves room for more of its requests.
             self.change_demand(app, |_, _| {});
         }
         self.close_container(id, Some(self.now), records)
     }
 
     pub(super) fn close_remaining_containers(&mut self, records: &mut dyn Records) -> Result<()> {
-        let mut remaining: Vec<ContainerId> = self.containers.iter().map(|(&id, _)| id).collect();
-        remaining.sort_unstable();
-        remaining.into_iter().try_for_each(|id| {
+        for id in self.containers_where(|_| true) {
             self.book_repeated_startup(id);
-            self.close_container(id, None, records)
-        })
+            self.close_container(id, None, records)?;
+        }
+        Ok(())
     }
 
     /// Books whatever of its time no fact has accounted for, and writes its rows.
@@ -266,13 +269,13 @@ impl Meter {
         self.ledger.add(Class::Overhead, ResourceTime::of(size, self.now - left));
         self.warmup.close_container(&container, class, left..self.now);
 
+        self.write_container(&container, freed, records)?;
         let app = &mut self.apps[container.grant.app];
-        container.write(freed, &app.spec, &self.setup, records)?;
         let has_fallen = container.outcome() == Outcome::Preempted || container.was_given_up;
         if container.grant.is_am && has_fallen && !app.has_ended {
             app.fallen_ams.push(container);
         } else if container.has_met_preemption() {
-            container.write_preemption(&app.spec, &self.setup, records)?;
+            self.write_preemption(&container, records)?;
         }
         Ok(())
     }

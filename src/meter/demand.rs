@@ -5,6 +5,7 @@ use super::partitions::Partitions;
 use crate::model::ids::PartitionId;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
+use itertools::Itertools;
 
 /// The kinds of node, to tell which requests could ever be met.
 pub struct NodeShapes {
@@ -17,17 +18,14 @@ pub struct NodeShapes {
 
 impl NodeShapes {
     pub fn new(setup: &Setup) -> NodeShapes {
-        let mut shapes: Vec<(PartitionId, Resource)> =
-            setup.nodes.iter().map(|node| (node.partition, node.capacity)).collect();
         let mut reach_mb = vec![0; setup.partitions.len()];
-        for &(partition, capacity) in &shapes {
-            reach_mb[partition] += capacity.memory_mb();
-            if !setup.partitions[partition].exclusive {
-                reach_mb[PartitionId::UNLABELLED] += capacity.memory_mb();
+        for node in &setup.nodes {
+            reach_mb[node.partition] += node.capacity.memory_mb();
+            if !setup.partitions[node.partition].exclusive {
+                reach_mb[PartitionId::UNLABELLED] += node.capacity.memory_mb();
             }
         }
-        shapes.sort_unstable_by(|a, b| b.cmp(a));
-        shapes.dedup();
+        let shapes = setup.nodes.iter().map(|node| (node.partition, node.capacity)).sorted().rev().dedup().collect();
         let (dimensions, largest_container) = (setup.scheduled_dimensions(), setup.largest_container);
         NodeShapes { shapes, dimensions, largest_container, reach_mb }
     }
@@ -45,7 +43,7 @@ struct Requests {
     can_be_met: bool,
     /// Ready tasks, less the containers that are on their way to the AM.
     open: i64,
-    /// How many of them the queue's books hold.
+    /// How many of the open requests the queue's books hold.
     booked: i64,
 }
 
@@ -62,11 +60,8 @@ impl Requests {
             *room_mb -= waiting * self.size.memory_mb();
         }
         if waiting != self.booked {
-            partitions.books[self.partition].change_waiting(
-                account,
-                self.size,
-                waiting - std::mem::replace(&mut self.booked, waiting),
-            );
+            partitions.books[self.partition].change_waiting(account, self.size, waiting - self.booked);
+            self.booked = waiting;
         }
     }
 }
@@ -85,7 +80,7 @@ pub struct Demand {
     pub is_active: bool,
     pub am_state: AmState,
     pub held_mb: i64,
-    /// The most that an operator lets it hold.
+    /// The most that an operator lets the application hold.
     pub cap_mb: Option<i64>,
     am: Option<Requests>,
     tasks: Vec<Requests>,

@@ -17,7 +17,7 @@ use std::mem::{replace, take};
 use std::sync::Arc;
 
 /// A user in one queue; the same name in another queue is another account.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Account {
     pub queue: QueueId,
     pub index: usize,
@@ -43,7 +43,7 @@ pub struct Fairness {
     pub entitlements: Entitlements,
     /// By queue; a parent's stays empty.
     pub leaves: Vec<Leaf>,
-    /// Of all the leaves together.
+    /// The sum of the leaves' conditions.
     pub condition: Condition,
     /// By account.
     users: Vec<User>,
@@ -75,6 +75,10 @@ impl Fairness {
         self.setup = setup;
         self.created = created.to_vec();
         self.was_reconfigured = true;
+    }
+
+    pub fn user_name(&self, account: Account) -> &str {
+        &self.users[account.index].name
     }
 
     /// Adds the next account.
@@ -132,10 +136,10 @@ impl Fairness {
         }
         for queue in leaves.drain(..) {
             let leaf = &mut self.leaves[queue];
-            let before = leaf.condition;
+            self.condition -= leaf.condition;
             leaf.measure(now, self.scale, self.entitlements.of(queue));
             leaf.follow_episode(now, self.setup.preemption.monitoring_interval);
-            self.condition.replace(before, leaf.condition);
+            self.condition += leaf.condition;
         }
         self.changed_leaves = leaves;
         has_changed

@@ -10,15 +10,19 @@ type Amounts = [f64; DIMENSIONS];
 /// What a queue counts for beside its siblings.
 #[derive(Clone, Copy, Default)]
 pub struct Stake {
-    /// With none, it gets only what the others leave.
+    /// A queue of weight 0 gets only what the others leave.
     pub weight: f64,
-    /// What it gets whatever its weight, if it wants that much.
+    /// What the queue gets whatever its weight, if it wants that much.
     pub minimum: i64,
     /// Siblings are compared by their memory, and not by their dominant shares.
     pub by_memory: bool,
 }
 
 impl Stake {
+    fn has_weight(&self) -> bool {
+        self.weight > 0.0
+    }
+
     fn size_of(&self, share: Share) -> i64 {
         if self.by_memory && share.memory_mb() > 0 { share.memory_mb() } else { dominant(share) }
     }
@@ -29,10 +33,9 @@ pub struct Claim {
     pub granted: Share,
     demand: Share,
     stake: Stake,
-    has_guarantee: bool,
     /// The level at which the whole demand is met.
     met_at: f64,
-    /// What it takes of each resource for each unit that the level rises.
+    /// What the claim takes of each resource for each unit that the level rises.
     pace: Amounts,
     is_growing: bool,
 }
@@ -40,19 +43,10 @@ pub struct Claim {
 impl Claim {
     /// `demand` is not zero.
     pub fn new(queue: QueueId, demand: Share, stake: Stake) -> Claim {
-        let has_guarantee = stake.weight > 0.0;
-        let (weight, largest) = (if has_guarantee { stake.weight } else { 1.0 }, stake.size_of(demand) as f64);
+        let weight = if stake.has_weight() { stake.weight } else { 1.0 };
+        let largest = stake.size_of(demand) as f64;
         let pace = demand.0.map(|amount| if amount == 0 { 0.0 } else { amount as f64 / largest * weight });
-        Claim {
-            queue,
-            granted: Resource::ZERO,
-            demand,
-            stake,
-            has_guarantee,
-            met_at: largest / weight,
-            pace,
-            is_growing: true,
-        }
+        Claim { queue, granted: Resource::ZERO, demand, stake, met_at: largest / weight, pace, is_growing: true }
     }
 
     /// The part of its demand that is inside its minimum.
@@ -100,9 +94,9 @@ fn by_weight(supply: Share, dimensions: usize, mut order: Vec<&mut Claim>) {
     for claim in order.iter_mut() {
         claim.is_growing = true;
     }
-    order.sort_by(|a, b| b.has_guarantee.cmp(&a.has_guarantee).then(a.met_at.total_cmp(&b.met_at)));
-    let guaranteed = order.partition_point(|claim| claim.has_guarantee);
-    let (first, second) = order.split_at_mut(guaranteed);
+    order.sort_by(|a, b| b.stake.has_weight().cmp(&a.stake.has_weight()).then(a.met_at.total_cmp(&b.met_at)));
+    let weighted = order.partition_point(|claim| claim.stake.has_weight());
+    let (first, second) = order.split_at_mut(weighted);
     let mut left = supply.0.map(|amount| amount as f64);
     for tier in [first, second] {
         while tier.iter().any(|claim| claim.is_growing) {

@@ -1,6 +1,7 @@
 //! A leaf queue's levels, each integrated exactly from one change to the next.
 
 use crate::model::time::Millis;
+use std::array::from_fn;
 use std::ops::{AddAssign, Index, SubAssign};
 
 /// In dominant shares, unless the name says otherwise.
@@ -26,16 +27,28 @@ const GAUGES: usize = Gauge::HasSeveralUsers as usize + 1;
 /// A standard deviation is not a whole number of MB, but its integral should not depend on the order of a sum.
 pub const STDDEV_STEPS_PER_MB: f64 = 65536.0;
 
+/// A level, and its integral over time.
 #[derive(Clone, Copy, Default)]
-struct Integral {
+pub struct Integral {
     level: i64,
     since: Millis,
     before: i128,
 }
 
 impl Integral {
-    fn until(&self, now: Millis) -> i128 {
+    pub fn add(&mut self, now: Millis, change: i64) {
+        if change != 0 {
+            *self = Integral { level: self.level + change, since: now, before: self.until(now) };
+        }
+    }
+
+    pub fn until(&self, now: Millis) -> i128 {
         self.before + i128::from(self.level) * i128::from(now - self.since)
+    }
+
+    /// Forgets the time before `now`.
+    pub fn restart(&mut self, now: Millis) {
+        *self = Integral { level: self.level, since: now, before: 0 };
     }
 }
 
@@ -45,9 +58,7 @@ pub struct Gauges([Integral; GAUGES]);
 impl Gauges {
     pub fn set(&mut self, gauge: Gauge, now: Millis, level: i64) {
         let integral = &mut self.0[gauge as usize];
-        if integral.level != level {
-            *integral = Integral { level, since: now, before: integral.until(now) };
-        }
+        integral.add(now, level - integral.level);
     }
 
     pub fn until(&self, now: Millis) -> Integrals {
@@ -74,16 +85,12 @@ impl Index<Gauge> for Integrals {
 
 impl AddAssign for Integrals {
     fn add_assign(&mut self, other: Integrals) {
-        for (own, other) in self.0.iter_mut().zip(other.0) {
-            *own += other;
-        }
+        self.0 = from_fn(|gauge| self.0[gauge] + other.0[gauge]);
     }
 }
 
 impl SubAssign for Integrals {
     fn sub_assign(&mut self, other: Integrals) {
-        for (own, other) in self.0.iter_mut().zip(other.0) {
-            *own -= other;
-        }
+        self.0 = from_fn(|gauge| self.0[gauge] - other.0[gauge]);
     }
 }

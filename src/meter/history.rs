@@ -1,5 +1,6 @@
 //! The course of the run for the charts: running totals at evenly spaced times, in bounded memory.
 
+use super::gauges::Integrals;
 use super::ledger::ByCause;
 use crate::model::time::{DAY, HOUR, MINUTE, Millis, SECOND};
 use std::sync::Arc;
@@ -25,7 +26,7 @@ pub fn longer_interval(interval: Millis) -> Millis {
 pub struct History {
     /// A caption for each leaf queue, in each partition that it can use.
     pub leaves: Vec<Arc<str>>,
-    /// The first is at time 0 and the last at the end of the run.
+    /// The first point is at time 0 and the last at the end of the run.
     pub points: Vec<Point>,
     interval: Millis,
 }
@@ -34,7 +35,8 @@ pub struct History {
 #[derive(Clone, Default)]
 pub struct Point {
     pub time: Millis,
-    pub leaves: Vec<LeafPoint>,
+    /// In the order of [`History::leaves`].
+    pub leaves: Vec<Integrals>,
     pub wasted: ByCause<i128>,
     pub warned: u64,
     /// AM containers included.
@@ -42,25 +44,9 @@ pub struct Point {
     pub ams_killed: u64,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct LeafPoint {
-    pub used: i128,
-    pub entitled: i128,
-    pub fairness: Fraction,
-    pub guarantee: Fraction,
-    pub users: Fraction,
-}
-
-/// The two integrals of a deviation.
-#[derive(Clone, Copy, Default)]
-pub struct Fraction {
-    pub missing: i128,
-    pub due: i128,
-}
-
 impl History {
     pub(super) fn new(leaves: Vec<Arc<str>>) -> History {
-        let start = Point { leaves: vec![LeafPoint::default(); leaves.len()], ..Point::default() };
+        let start = Point { leaves: vec![Integrals::default(); leaves.len()], ..Point::default() };
         History { leaves, points: vec![start], interval: FINEST_INTERVAL }
     }
 

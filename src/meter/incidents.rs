@@ -1,4 +1,4 @@
-//! Counts of what befalls tasks, services and nodes, apart from preemption.
+//! Counts of what happens to tasks, services and nodes, apart from preemption.
 
 use super::figures::IncidentCounts;
 use super::ratio;

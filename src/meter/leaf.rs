@@ -8,6 +8,7 @@ use super::share::{Scale, Share, dominant};
 use super::terms::Terms;
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
+use derive_more::{AddAssign, SubAssign};
 use std::collections::BTreeMap;
 
 #[derive(Default)]
@@ -24,7 +25,7 @@ pub struct Leaf {
     pub gauges: Gauges,
     pub episodes: Episodes,
     pub starved_since: Option<Millis>,
-    /// Since when it has been short, with no request that its whole guarantee could hold.
+    /// Since when the leaf has been short, with no request that its whole guarantee could hold.
     pub outsized_since: Option<Millis>,
     pub condition: Condition,
     /// Whether any request was waiting when the last instant ended.
@@ -33,21 +34,13 @@ pub struct Leaf {
 }
 
 /// How a leaf stands against its guarantee, as 0 or 1, or how many leaves stand so.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, AddAssign, SubAssign)]
 pub struct Condition {
     /// The leaf holds less than it wants and less than its guarantee.
     pub short: u32,
     /// The leaf is short by at least a whole request.
     pub starved: u32,
     pub borrowing: u32,
-}
-
-impl Condition {
-    pub fn replace(&mut self, before: Condition, after: Condition) {
-        self.short = self.short + after.short - before.short;
-        self.starved = self.starved + after.starved - before.starved;
-        self.borrowing = self.borrowing + after.borrowing - before.borrowing;
-    }
 }
 
 impl Leaf {

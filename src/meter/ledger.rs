@@ -75,7 +75,7 @@ impl Class {
 }
 
 /// Wasted memory-time, by what brought it about.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, derive_more::SubAssign)]
 pub struct ByCause<T> {
     pub kill: T,
     pub release: T,
@@ -85,6 +85,10 @@ pub struct ByCause<T> {
 impl<T> ByCause<T> {
     pub fn map<U>(self, f: impl Fn(T) -> U) -> ByCause<U> {
         ByCause { kill: f(self.kill), release: f(self.release), cascade: f(self.cascade) }
+    }
+
+    pub fn into_array(self) -> [T; 3] {
+        [self.kill, self.release, self.cascade]
     }
 }
 
@@ -125,9 +129,7 @@ impl Ledger {
         for (own, part) in self.classes.iter_mut().zip(part.classes) {
             *own -= part;
         }
-        self.wasted_by.kill -= part.wasted_by.kill;
-        self.wasted_by.release -= part.wasted_by.release;
-        self.wasted_by.cascade -= part.wasted_by.cascade;
+        self.wasted_by -= part.wasted_by;
     }
 
     pub fn sum(&self, include: impl Fn(Class) -> bool) -> ResourceTime {

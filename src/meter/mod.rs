@@ -1,9 +1,8 @@
-//! Turns the stream of facts into figures. It knows nothing of the scheduler, so it can judge any engine.
+//! Turns the stream of facts into figures. The meter knows nothing of the scheduler, so it can judge any engine.
 //!
 //! Every sum is in integers and every level is integrated from one change to the next, so no result depends on
 //! facts that change nothing, on the sampling interval, or on the order of a hash table.
 
-mod app_times;
 mod apps;
 mod backlog;
 mod balance;
@@ -39,7 +38,8 @@ mod timeline;
 mod unmeasured;
 mod warmup;
 
-pub use figures::{FORMAT_VERSION, Figure, List, Summary, Unit};
+pub use figures::{FORMAT_VERSION, Figure, List, SharedFigures, Summary, Unit};
+pub use gauges::Gauge;
 pub use ledger::Class;
 pub use records::{Cell, NoRecords, Records, Row, Table};
 
@@ -51,8 +51,8 @@ use crate::model::protocol::Decision;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
-use gauges::Gauge;
-use history::{Fraction, History, LeafPoint, Point};
+use history::{History, Point};
+use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
@@ -65,9 +65,7 @@ pub struct Report {
     pub history: History,
     /// The slowdowns behind the summary's percentiles, in ascending order.
     pub slowdowns: Vec<f64>,
-    kinds_seen: unmeasured::KindsSeen,
-    /// By the path of each queue.
-    coverage: unmeasured::Coverages,
+    kinds_seen: FxHashSet<figures::Needs>,
 }
 
 pub struct Meter {
@@ -84,12 +82,14 @@ pub struct Meter {
     partitions: partitions::Partitions,
     /// By partition.
     returns: Vec<returns::Returns>,
-    /// `tallies` and `app_times` are by queue. A parent's stay empty, but the root counts the applications that no queue accepted.
+    /// `tallies` and `app_times` are by queue, and leave out the warm-up. A parent's stay empty, but the root counts
+    /// the applications that no queue accepted.
     tallies: Vec<tally::QueueTotals>,
-    app_times: Vec<app_times::AppTimes>,
+    app_times: Vec<tally::AppTimes>,
     backlogs: backlog::Backlogs,
-    kinds_seen: unmeasured::KindsSeen,
-    app_totals: apps::AppTotals,
+    kinds_seen: FxHashSet<figures::Needs>,
+    /// One for each finished application.
+    slowdowns: Vec<f64>,
     incidents: incidents::Incidents,
     placements: placement::Placements,
     explanations: notes::Explanations,
@@ -118,7 +118,7 @@ impl Meter {
             app_times: vec![Default::default(); setup.queues.len()],
             backlogs: backlog::Backlogs::new(&setup),
             kinds_seen: Default::default(),
-            app_totals: Default::default(),
+            slowdowns: Vec::new(),
             incidents: Default::default(),
             placements: Default::default(),
             explanations: Default::default(),
@@ -188,9 +188,7 @@ impl Meter {
             Decision::Allocated(grant) => self.allocate(grant)?,
             Decision::Reserved { node, size, .. } => self.nodes.reserve(self.now, node, size),
             Decision::Unreserved { node } => self.nodes.reserve(self.now, node, Resource::ZERO),
-            Decision::Warned { container, ref reason, wait } => {
-                self.warn(container, reason.as_deref(), wait, records)?
-            }
+            Decision::Warned { container, ref reason, wait } => self.warn(container, reason, wait, records)?,
             Decision::Killed { container, cause } => self.kill(container, cause)?,
             Decision::Decommissioned(node) => {
                 self.incidents.counts.nodes_decommissioned += 1;
@@ -219,10 +217,10 @@ impl Meter {
         self.forget_retired_apps();
         self.backlogs.settle(&self.setup);
         if is_contested {
-            self.explanations.pass(next - self.now);
+            self.explanations.note_contested_time(next - self.now);
         }
         if let Some(time) = self.timelines.take_due(next) {
-            self.timelines.sample(time, false, &self.setup, &self.partitions, records)?;
+            self.sample(time, false, records)?;
         }
         while self.history.next_time() <= next && records.wants_details() {
             self.history.push(self.point(self.history.next_time()));
@@ -234,25 +232,16 @@ impl Meter {
         Ok(())
     }
 
+    fn leaf(&self, queue: QueueId, partition: PartitionId) -> &leaf::Leaf {
+        &self.partitions.books[partition].leaves[queue]
+    }
+
     fn point(&self, time: Millis) -> Point {
-        let leaf_point = |&(leaf, partition): &(QueueId, PartitionId)| {
-            let integrals = self.partitions.books[partition].leaves[leaf].gauges.until(time);
-            let fraction = |missing: Gauge, due: Gauge| Fraction { missing: integrals[missing], due: integrals[due] };
-            LeafPoint {
-                used: integrals[Gauge::UsedMb],
-                entitled: integrals[Gauge::EntitledMb],
-                fairness: fraction(Gauge::BelowEntitlement, Gauge::Entitled),
-                guarantee: fraction(Gauge::BelowGuarantee, Gauge::Guaranteed),
-                users: fraction(Gauge::UsersBelowDue, Gauge::HeldByUsers),
-            }
-        };
-        let mut total = tally::QueueTotals::default();
-        for tally in &self.tallies {
-            total.include(tally);
-        }
+        let integrals = |&(leaf, partition): &(QueueId, PartitionId)| self.leaf(leaf, partition).gauges.until(time);
+        let total = self.warmup.totals + self.tallies.iter().copied().sum();
         Point {
             time,
-            leaves: self.charted.iter().map(leaf_point).collect(),
+            leaves: self.charted.iter().map(integrals).collect(),
             wasted: self.ledger.wasted_by,
             warned: total.warned,
             killed: total.preempted,
@@ -263,7 +252,7 @@ impl Meter {
     pub fn finish(mut self, end: Millis, verdict: Verdict, records: &mut dyn Records) -> Result<Report> {
         self.advance(end, records)?;
         self.end_warmup(end);
-        self.timelines.sample(end, true, &self.setup, &self.partitions, records)?;
+        self.sample(end, true, records)?;
         for books in &mut self.partitions.books {
             books.close(end);
         }
@@ -276,18 +265,10 @@ impl Meter {
         self.history.end_with(self.point(end));
         let capacity = self.leave_out_warmup(capacity)?;
 
-        let subtrees = self.subtrees();
-        let notes = self.notes(verdict, &subtrees[QueueId::ROOT].tally);
-        let summary = self.summary(verdict, capacity, &subtrees);
-        Ok(Report {
-            summary,
-            notes,
-            warnings: Vec::new(),
-            history: self.history,
-            slowdowns: self.app_totals.slowdowns,
-            kinds_seen: self.kinds_seen,
-            coverage: unmeasured::coverages(&self.setup, &subtrees),
-        })
+        let summary = self.summary(verdict, capacity);
+        let notes = self.notes(&summary);
+        let Meter { history, slowdowns, kinds_seen, .. } = self;
+        Ok(Report { summary, notes, warnings: Vec::new(), history, slowdowns, kinds_seen })
     }
 }
 

@@ -1,18 +1,19 @@
 //! The nodes' own books: the side of the ledger that knows nothing of what containers do.
 
+use super::gauges::Integral;
 use super::ledger::{Class, Ledger};
-use super::ratio;
 use crate::model::calculator::Calculator;
 use crate::model::constraints::PlacementSettings;
 use crate::model::ids::{NodeId, PartitionId};
 use crate::model::resource::{Resource, ResourceTime};
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use itertools::Itertools;
 
 #[derive(Clone, Copy, Default)]
 struct Node {
     partition: PartitionId,
-    /// `None` while it is absent or draining, when its capacity is what it holds.
+    /// `None` while the node is absent or draining. Its capacity is then what it holds.
     offered: Option<Resource>,
     allocated: Resource,
     reserved: Resource,
@@ -30,11 +31,13 @@ impl Node {
         self.capacity() - self.allocated
     }
 
-    /// The node's free MB, and how many of those are a fragment: all if they are too few for general use, else none.
-    fn spare_mb(&self, calculator: &Calculator, settings: &PlacementSettings) -> [i64; 2] {
-        let free = self.unallocated();
-        let is_fragment = !calculator.fits(settings.ample(self.capacity()), free);
-        [free.memory_mb().max(0), free.memory_mb().max(0) * i64::from(is_fragment)]
+    fn free_mb(&self) -> i64 {
+        self.unallocated().memory_mb().max(0)
+    }
+
+    /// All the free memory if it is too little for general use, and otherwise none.
+    fn fragment_mb(&self, calculator: &Calculator, settings: &PlacementSettings) -> i64 {
+        if calculator.fits(settings.ample(self.capacity()), self.unallocated()) { 0 } else { self.free_mb() }
     }
 
     fn reserved_idle(&self) -> Resource {
@@ -66,24 +69,12 @@ impl Stock {
     }
 }
 
-/// Free memory, and the part of it that lies in fragments.
-#[derive(Default)]
-struct Spare {
-    mb: [i64; 2],
-    since: Millis,
-    integrals: [i128; 2],
-}
-
-impl Spare {
-    fn until(&self, now: Millis) -> [i128; 2] {
-        [0, 1].map(|i| self.integrals[i] + i128::from(self.mb[i]) * i128::from(now - self.since))
-    }
-}
-
 pub struct Nodes {
     calculator: Calculator,
     placement: PlacementSettings,
-    spare: Spare,
+    /// Free memory, and the part of it that lies in fragments.
+    free_mb: Integral,
+    fragments_mb: Integral,
     nodes: Vec<Node>,
     /// By partition.
     pub capacities: Vec<Resource>,
@@ -96,20 +87,16 @@ pub struct Nodes {
 
 impl Nodes {
     pub fn new(setup: &Setup) -> Nodes {
-        let (capacity, free, reserved_idle) = Default::default();
-        let nodes = setup.nodes.iter().map(|node| Node { partition: node.partition, ..Node::default() });
-        let capacities = vec![Resource::ZERO; setup.partitions.len()];
-        let (calculator, placement) =
-            (Calculator::new(setup.scheduled_dimensions(), Resource::ZERO), setup.scheduler.placement);
         Nodes {
-            calculator,
-            placement,
-            spare: Spare::default(),
-            nodes: nodes.collect(),
-            capacities,
-            capacity,
-            free,
-            reserved_idle,
+            calculator: Calculator::new(setup.scheduled_dimensions(), Resource::ZERO),
+            placement: setup.scheduler.placement,
+            free_mb: Integral::default(),
+            fragments_mb: Integral::default(),
+            nodes: setup.nodes.iter().map(|node| Node { partition: node.partition, ..Node::default() }).collect(),
+            capacities: vec![Resource::ZERO; setup.partitions.len()],
+            capacity: Stock::default(),
+            free: Stock::default(),
+            reserved_idle: Stock::default(),
             longest_drain: None,
         }
     }
@@ -123,11 +110,13 @@ impl Nodes {
     }
 
     pub fn join(&mut self, now: Millis, node: NodeId, capacity: Resource) {
-        self.change(now, node, |node| (node.offered, node.draining_since) = (Some(capacity), None));
+        self.nodes[node].draining_since = None;
+        self.change(now, node, |node| node.offered = Some(capacity));
     }
 
     pub fn drain(&mut self, now: Millis, node: NodeId) {
-        self.change(now, node, |node| (node.offered, node.draining_since) = (None, node.draining_since.or(Some(now))));
+        self.nodes[node].draining_since.get_or_insert(now);
+        self.leave(now, node);
     }
 
     pub fn leave(&mut self, now: Millis, node: NodeId) {
@@ -151,9 +140,9 @@ impl Nodes {
         let node = &mut self.nodes[node];
         let before = *node;
         change(node);
-        let [old, new] = [&before, &*node].map(|node| node.spare_mb(&self.calculator, &self.placement));
-        let mb = [0, 1].map(|i| self.spare.mb[i] + new[i] - old[i]);
-        self.spare = Spare { mb, since: now, integrals: self.spare.until(now) };
+        let fragment_mb = |node: &Node| node.fragment_mb(&self.calculator, &self.placement);
+        self.fragments_mb.add(now, fragment_mb(node) - fragment_mb(&before));
+        self.free_mb.add(now, node.free_mb() - before.free_mb());
         let newly_idle = node.reserved_idle() - before.reserved_idle();
         self.reserved_idle.add(now, newly_idle);
         self.free.add(now, node.unallocated() - before.unallocated() - newly_idle);
@@ -167,23 +156,20 @@ impl Nodes {
     }
 
     pub fn fragmentation(&self, now: Millis) -> Option<f64> {
-        let [free, fragments] = self.spare.until(now);
-        ratio(fragments, free)
+        super::ratio(self.fragments_mb.until(now), self.free_mb.until(now))
     }
 
     pub fn restart_figures(&mut self, now: Millis) {
         self.longest_drain = None;
-        self.spare = Spare { mb: self.spare.mb, since: now, integrals: [0; 2] };
+        self.free_mb.restart(now);
+        self.fragments_mb.restart(now);
     }
 
     /// The nodes that are large enough for a container, and those of them that have room for it.
     pub fn able_to_hold(&self, size: Resource) -> (Vec<NodeId>, Vec<NodeId>) {
         let with = |room: fn(&Node) -> Resource| {
-            let nodes = (0..).map(NodeId).zip(&self.nodes);
-            nodes
-                .filter(|(_, node)| node.offered.is_some() && self.calculator.fits(size, room(node)))
-                .map(|(id, _)| id)
-                .collect()
+            let fits = |node: &Node| node.offered.is_some() && self.calculator.fits(size, room(node));
+            self.nodes.iter().positions(fits).map(|index| NodeId(index as u32)).collect()
         };
         (with(Node::capacity), with(Node::unallocated))
     }

@@ -1,16 +1,17 @@
-//! Sentences that explain a result which the figures alone would leave a puzzle.
+//! Sentences that explain a result where the figures alone would be puzzling.
 
 use super::Meter;
 use super::dampers::explain;
+use super::figures::{SharedFigures, Summary};
 use super::leaf::Leaf;
 use super::partitions::caption;
-use super::tally::{AppCounts, QueueTotals};
 use crate::model::fact::{Incident, Verdict};
 use crate::model::ids::QueueId;
 use crate::model::job::AppSpec;
 use crate::model::protocol::Damper;
 use crate::model::settings::{SchedulerKind, Setup};
-use crate::model::time::{MINUTE, Millis, SECOND, spell};
+use crate::model::time::{Millis, SECOND, spell};
+use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,12 +20,31 @@ use std::sync::Arc;
 const MAX_REJECTION_REASONS: usize = 3;
 
 /// In a burst of submissions, some are held back for a few seconds in almost any run.
-const NOTABLE_HOLD: Millis = MINUTE;
+const NOTABLE_HOLD_S: f64 = 60.0;
 
 struct Rejections {
     reason: String,
     first: Arc<str>,
     count: u64,
+}
+
+/// Something that can happen many times. A note describes the first time, and counts them all.
+#[derive(Default)]
+pub struct Occurrences {
+    first: Option<String>,
+    pub count: u64,
+}
+
+impl Occurrences {
+    pub fn note(&mut self, describe: impl FnOnce() -> String) {
+        self.first.get_or_insert_with(describe);
+        self.count += 1;
+    }
+
+    fn sentence(&self) -> Option<String> {
+        let first = self.first.as_ref()?;
+        Some(if self.count > 1 { format!("{first}; that is the first of {}", self.count) } else { first.clone() })
+    }
 }
 
 #[derive(Default)]
@@ -34,30 +54,30 @@ pub struct Explanations {
     /// How long each damper has held while one queue starved and another borrowed.
     held_for: BTreeMap<Option<Damper>, Millis>,
     rejections: Vec<Rejections>,
-    first_failure: Option<String>,
-    first_overwrite: Option<String>,
-    /// Of the applications that went to another queue than they named.
-    first_diverted: Option<String>,
-    diverted: u64,
-    /// Of the applications whose priority the scheduler lowered.
-    first_priority_cut: Option<String>,
-    priorities_cut: u64,
+    pub failures: Occurrences,
+    pub overwrites: Occurrences,
+    /// Applications whose containers a constraint kept from being placed.
+    pub barred: Occurrences,
+    /// Applications that went to another queue than they named.
+    diverted: Occurrences,
+    priorities_cut: Occurrences,
+    /// How many unfinished applications a limit on AMs or on running applications was still holding back.
+    pub unfinished_inactive: u64,
 }
 
 impl Explanations {
     /// For this long one queue has starved while another borrowed in the same partition.
-    pub fn pass(&mut self, time: Millis) {
+    pub fn note_contested_time(&mut self, time: Millis) {
         if time > 0 {
             *self.held_for.entry(self.damper).or_default() += time;
         }
     }
 
-    /// To ask for the default queue is to leave the choice to the rules.
+    /// An application that asks for the default queue leaves the choice to the rules, and so is never diverted.
     pub fn note_placement(&mut self, app: &AppSpec, path: &str) {
         let is_named = path.strip_suffix(&*app.queue).is_some_and(|above| above.is_empty() || above.ends_with('.'));
         if !is_named && !matches!(&*app.queue, "default" | "root.default") {
-            self.diverted += 1;
-            self.first_diverted.get_or_insert_with(|| {
+            self.diverted.note(|| {
                 format!("{} asked for {}, but a mapping or placement rule put it in {path}", app.name, app.queue)
             });
         }
@@ -67,27 +87,20 @@ impl Explanations {
     pub fn note_priority(&mut self, app: &AppSpec, queue: QueueId, setup: &Setup) {
         let (asked, max) = (app.priority_in(queue, setup), setup.scheduler.max_application_priority);
         if setup.scheduler.kind == SchedulerKind::Capacity && asked > max {
-            self.priorities_cut += 1;
-            self.first_priority_cut.get_or_insert_with(|| {
-                format!(
-                    "the priority of {} was cut from {asked} to {max} (raise scheduler.max_application_priority)",
-                    app.name
-                )
-            });
+            let advice = "raise scheduler.max_application_priority";
+            self.priorities_cut
+                .note(|| format!("the priority of {} was cut from {asked} to {max} ({advice})", app.name));
         }
-    }
-
-    pub fn note_failure(&mut self, app: &str, reason: Option<&str>) {
-        self.first_failure.get_or_insert_with(|| format!("{app} failed: {}", reason.unwrap_or("no reason was given")));
     }
 
     pub fn note_incident(&mut self, app: &str, incident: Incident) {
-        if let (Incident::AskOverwritten { priority, lost, by }, None) = (incident, &self.first_overwrite) {
-            self.first_overwrite = Some(format!(
+        let Incident::AskOverwritten { priority, lost, by } = incident else { return };
+        self.overwrites.note(|| {
+            format!(
                 "{app}'s request for {lost} was overwritten by its request for {by}, because both have priority \
                  {priority} (give them different priorities, or set scheduler.mixed_sizes to separate)"
-            ));
-        }
+            )
+        });
     }
 
     pub fn note_rejection(&mut self, app: &Arc<str>, reason: &str) {
@@ -100,48 +113,37 @@ impl Explanations {
 }
 
 impl Meter {
-    pub(super) fn notes(&self, verdict: Verdict, total: &QueueTotals) -> Vec<String> {
-        let starvation = match total.preempted + total.released {
-            0 => self.why_nothing_was_preempted(total),
+    pub(super) fn notes(&self, summary: &Summary) -> Vec<String> {
+        let cluster = &summary.cluster;
+        let starvation = match cluster.containers_preempted + cluster.containers_released {
+            0 => self.why_nothing_was_preempted(cluster.containers_warned > 0),
             _ => self.why_still_starved(),
         };
-        let firsts = [
-            (&self.explanations.first_overwrite, self.incidents.counts.asks_overwritten),
-            (&self.explanations.first_failure, total.apps.failed),
-            (&self.placements.first_barred, self.placements.barred),
-            (&self.explanations.first_diverted, self.explanations.diverted),
-            (&self.explanations.first_priority_cut, self.explanations.priorities_cut),
-        ];
-        let firsts = firsts.into_iter().filter_map(|(first, count)| match count {
-            0 | 1 => first.clone(),
-            _ => Some(format!("{}; that is the first of {count}", first.as_ref()?)),
-        });
-        starvation
-            .into_iter()
-            .chain(self.what_was_held_back())
-            .chain(firsts)
-            .chain(self.why_rejected(total.apps.rejected))
-            .chain(self.what_is_unfinished(verdict, &total.apps))
-            .chain(self.what_the_warmup_hides())
-            .collect()
+        let mut notes = Vec::from_iter(starvation);
+        notes.extend(self.what_was_held_back(summary));
+        let Explanations { overwrites, failures, barred, diverted, priorities_cut, .. } = &self.explanations;
+        notes.extend(
+            [overwrites, failures, barred, diverted, priorities_cut].into_iter().filter_map(Occurrences::sentence),
+        );
+        notes.extend(self.why_rejected(cluster.apps_rejected));
+        notes.extend(self.what_is_unfinished(summary.verdict, cluster));
+        notes.extend(self.what_the_warmup_hides());
+        notes
     }
 
     /// The leaf with the longest wait by this measure, if that is more than a monitor interval.
     fn most_starved(&self, wait: impl Fn(&Leaf) -> Millis) -> Option<(Arc<str>, String)> {
-        let waits = self
-            .charted
-            .iter()
-            .map(|&(leaf, partition)| (leaf, partition, wait(&self.partitions.books[partition].leaves[leaf])));
+        let waits = self.charted.iter().map(|&(leaf, partition)| (leaf, partition, wait(self.leaf(leaf, partition))));
         let (leaf, partition, wait) = waits.min_by_key(|&(_, _, wait)| Reverse(wait))?;
         (wait > self.setup.preemption.monitoring_interval).then(|| (caption(leaf, partition, &self.setup), spell(wait)))
     }
 
-    fn why_nothing_was_preempted(&self, total: &QueueTotals) -> Option<String> {
+    fn why_nothing_was_preempted(&self, has_warned: bool) -> Option<String> {
         // A lone queue waits only for itself.
         self.setup.leaves().nth(1)?;
         let (queue, wait) = self.most_starved(|leaf| leaf.episodes.longest)?;
         let (settings, held_for) = (&self.setup.preemption, &self.explanations.held_for);
-        let longest = held_for.iter().filter(|(damper, _)| damper.is_some() || total.warned > 0);
+        let longest = held_for.iter().filter(|(damper, _)| damper.is_some() || has_warned);
         let reason = match longest.max_by_key(|&(_, time)| time) {
             _ if held_for.is_empty() => {
                 "no other queue was above its guarantee, so there was nothing to take back".into()
@@ -174,20 +176,19 @@ impl Meter {
     }
 
     /// About the leaf in which a limit held an application back for longest.
-    fn what_was_held_back(&self) -> Option<String> {
-        let leaves = self.setup.leaves().map(|leaf| (leaf, self.tallies[leaf].apps));
-        let notable: Vec<_> = leaves.filter(|(_, apps)| apps.longest_held_back > NOTABLE_HOLD).collect();
-        let (leaf, apps) = notable.iter().min_by_key(|(_, apps)| Reverse(apps.longest_held_back))?;
+    fn what_was_held_back(&self, summary: &Summary) -> Option<String> {
+        let notable = summary.leaves().filter(|(_, leaf)| leaf.figures.held_back_max_s > NOTABLE_HOLD_S).collect_vec();
+        let (path, leaf) =
+            notable.iter().min_by(|(_, a), (_, b)| b.figures.held_back_max_s.total_cmp(&a.figures.held_back_max_s))?;
         let others = match notable.len() - 1 {
             0 => String::new(),
             count => format!("; see `apps_held_back` for {count} more of the queues"),
         };
         Some(format!(
-            "in {}, {} of {} applications were held back for up to {} by {}; fairness does not count them{others}",
-            self.setup.queues[*leaf].path,
-            apps.held_back,
-            apps.submitted,
-            spell(apps.longest_held_back / SECOND * SECOND),
+            "in {path}, {} of {} applications were held back for up to {} by {}; fairness does not count them{others}",
+            leaf.figures.apps_held_back,
+            leaf.figures.apps_submitted,
+            spell(leaf.figures.held_back_max_s as Millis * SECOND),
             limits_on_starting(&self.setup)
         ))
     }
@@ -203,17 +204,17 @@ impl Meter {
         explained.chain(others).collect()
     }
 
-    fn what_is_unfinished(&self, verdict: Verdict, totals: &AppCounts) -> Option<String> {
+    fn what_is_unfinished(&self, verdict: Verdict, cluster: &SharedFigures) -> Option<String> {
         let ending = match verdict {
             Verdict::Finished | Verdict::TimeLimit => "at its time limit",
             Verdict::Deadlock => "in a deadlock",
             Verdict::Livelock => "in a livelock",
         };
-        let inactive = match self.app_totals.inactive {
+        let inactive = match self.explanations.unfinished_inactive {
             0 => String::new(),
             count => format!(", {count} of them held back by {}", limits_on_starting(&self.setup)),
         };
-        let (unfinished, submitted) = (totals.unfinished, totals.submitted);
+        let (unfinished, submitted) = (cluster.apps_unfinished, cluster.apps_submitted);
         (unfinished > 0).then(|| {
             format!(
                 "the run ended {ending} with {unfinished} of {submitted} applications unfinished{inactive}; \

@@ -8,6 +8,7 @@ use super::timeline::Levels;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -32,21 +33,14 @@ pub struct Partitions {
     /// By partition.
     pub books: Vec<Fairness>,
     accounts: FxHashMap<(QueueId, Arc<str>), Account>,
-    /// By account.
-    user_names: Vec<Arc<str>>,
     /// The dynamic queues that have had an application in or below them, oldest first.
     created: Vec<QueueId>,
 }
 
 impl Partitions {
     pub fn new(setup: Arc<Setup>) -> Partitions {
-        Partitions {
-            books: setup.partition_ids().map(|partition| Fairness::new(Arc::clone(&setup), partition)).collect(),
-            accounts: FxHashMap::default(),
-            user_names: Vec::new(),
-            created: Vec::new(),
-            setup,
-        }
+        let books = setup.partition_ids().map(|partition| Fairness::new(Arc::clone(&setup), partition)).collect();
+        Partitions { setup, books, accounts: FxHashMap::default(), created: Vec::new() }
     }
 
     pub fn reconfigure(&mut self, setup: Arc<Setup>) {
@@ -56,7 +50,7 @@ impl Partitions {
         self.setup = setup;
     }
 
-    /// Opens it if it is new, and so creates a dynamic queue.
+    /// Opens the account if it is new. The first account in or below a dynamic queue creates that queue.
     pub fn account(&mut self, queue: QueueId, user: &Arc<str>) -> Account {
         let key = (queue, Arc::clone(user));
         if let Some(&account) = self.accounts.get(&key) {
@@ -68,17 +62,12 @@ impl Partitions {
             self.created.extend(new_queues);
             self.reconfigure(Arc::clone(&self.setup));
         }
-        let account = Account { queue, index: self.user_names.len() };
-        self.user_names.push(Arc::clone(user));
+        let account = Account { queue, index: self.accounts.len() };
         self.accounts.insert(key, account);
         for books in &mut self.books {
             books.open(user);
         }
         account
-    }
-
-    pub fn user_name(&self, account: Account) -> &str {
-        &self.user_names[account.index]
     }
 
     pub fn guarantee_mb(&self, queue: QueueId) -> i64 {
@@ -102,9 +91,7 @@ impl Partitions {
 
     /// The users who hold or want something, in order.
     pub fn user_levels(&self) -> impl Iterator<Item = (Account, Levels)> {
-        let mut busy: Vec<Account> = self.books.iter().flat_map(Fairness::busy_users).collect();
-        busy.sort();
-        busy.dedup();
-        busy.into_iter().map(|account| (account, self.books.iter().map(|books| books.user_levels(account)).sum()))
+        let busy = self.books.iter().flat_map(Fairness::busy_users).sorted().dedup();
+        busy.map(|account| (account, self.books.iter().map(|books| books.user_levels(account)).sum()))
     }
 }

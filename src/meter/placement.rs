@@ -9,6 +9,7 @@ use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::tagging::Tagging;
 use crate::model::time::{Millis, seconds};
+use itertools::Itertools;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
@@ -73,8 +74,6 @@ pub struct Placements {
     tags: TagCounts,
     pub figures: PlacementFigures,
     latencies: BTreeMap<Millis, u64>,
-    pub first_barred: Option<String>,
-    pub barred: u64,
 }
 
 impl Placements {
@@ -118,7 +117,7 @@ impl Meter {
         }
     }
 
-    /// Returns what the container carries.
+    /// Returns the container's tags and constraints.
     pub(super) fn place(&mut self, grant: &Grant) -> Result<Option<Arc<Subject>>> {
         let (spot, placements) = (self.spot(grant.node), &mut self.placements);
         let Some(waits) = &mut self.apps[grant.app].waits else { return Ok(None) };
@@ -150,9 +149,8 @@ impl Meter {
 
     /// The ResourceManager forgets a departed node's containers at once, though their space is freed later in the instant.
     pub(super) fn drop_tags_on(&mut self, node: NodeId) {
-        let on_node = self.containers.iter().filter(|(_, container)| container.grant.node == node);
         if self.setup.has_tags {
-            for id in Vec::from_iter(on_node.map(|(&id, _)| id)) {
+            for id in self.containers_where(|container| container.grant.node == node) {
                 self.drop_tags(id);
             }
         }
@@ -160,13 +158,11 @@ impl Meter {
 
     /// The application or the run has ended.
     pub(super) fn give_up_waiting(&mut self, app: AppId) {
-        let waits = self.apps.get(app).and_then(|app| app.waits.as_ref()).filter(|waits| waits.registered.is_some());
+        let Some(waits) = self.apps[app].waits.as_ref().filter(|waits| waits.registered.is_some()) else { return };
         // Containers that are stopped by the end itself are wanted again, but only in this instant.
         let waiting =
             |line: &WaitingLine| line.waiting.iter().filter(|(since, _)| *since < self.now).map(|(_, n)| n).sum();
-        let open: Vec<(u32, i64)> =
-            waits.iter().flat_map(|it| &it.lines).map(|(&id, line)| (id, waiting(line))).collect();
-        for (request_id, count) in open {
+        for (request_id, count) in waits.lines.iter().map(|(&id, line)| (id, waiting(line))).collect_vec() {
             self.count_unplaced(app, request_id, count);
         }
     }
@@ -177,11 +173,10 @@ impl Meter {
         }
         self.placements.figures.containers_unplaced += count as u64;
         let Some(cause) = self.why_barred(app, request_id) else { return };
-        let (record, placements) = (&mut self.apps[app], &mut self.placements);
+        let record = &mut self.apps[app];
         let reason = format!("{count} of its containers waited on {cause}");
         if let Some(waits) = record.waits.as_mut().filter(|waits| waits.reason.is_none()) {
-            placements.barred += 1;
-            placements.first_barred.get_or_insert_with(|| format!("{}: {reason}", record.spec.name));
+            self.explanations.barred.note(|| format!("{}: {reason}", record.spec.name));
             waits.reason = Some(reason);
         }
     }

@@ -56,11 +56,7 @@ impl Table {
 
     /// The names of the columns, in the order of a row's cells.
     pub fn columns(self) -> impl Iterator<Item = &'static str> {
-        self.header().split(',')
-    }
-
-    fn header(self) -> &'static str {
-        match self {
+        let header = match self {
             Table::Apps => {
                 "app,user,queue,state,submit_s,am_start_s,finish_s,attempts,slowdown,reason,\
                  kind,on_preempt,downtime_s,unmet_load_gb_s,unmet_load_vcore_s"
@@ -72,7 +68,8 @@ impl Table {
             Table::Preemptions => "container,app,user,queue,node,is_am,reason,warned_s,ended_s,outcome,wasted_gb_s",
             Table::Queues => "time_s,queue,used_mb,demand_mb,entitled_mb",
             Table::Users => "time_s,user,queue,used_mb,demand_mb,entitled_mb",
-        }
+        };
+        header.split(',')
     }
 }
 
@@ -101,6 +98,15 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// The text of a [`Cell::Text`], and nothing for any other cell.
+    pub(crate) fn word(&self, column: &str) -> &'a str {
+        if let Some(Cell::Text(text)) = self.get(column) { text } else { "" }
+    }
+
+    pub(crate) fn time(&self, column: &str) -> Option<Millis> {
+        self.get(column)?.time()
+    }
+
     /// Any cell as text. `None` if the cell is missing or empty.
     pub fn text(&self, column: &str) -> Option<String> {
         self.get(column).filter(|cell| *cell != Cell::Empty).map(|cell| cell.to_string())
@@ -125,6 +131,10 @@ pub enum Cell<'a> {
 impl<'a> Cell<'a> {
     pub(crate) fn or_empty<T>(value: Option<T>, cell: impl FnOnce(T) -> Cell<'a>) -> Cell<'a> {
         value.map_or(Cell::Empty, cell)
+    }
+
+    pub(crate) fn time(self) -> Option<Millis> {
+        if let Cell::Time(time) = self { Some(time) } else { None }
     }
 }
 

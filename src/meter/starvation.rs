@@ -20,12 +20,11 @@ impl Meter {
     }
 
     pub fn starvation(&self, queue: QueueId, partition: PartitionId) -> Starvation {
-        let books = &self.partitions.books[partition];
-        let leaf = &books.leaves[queue];
+        let leaf = self.leaf(queue, partition);
         Starvation {
             is_starved: leaf.starved_since.is_some(),
             held_mb: leaf.held.memory_mb(),
-            guarantee_mb: books.entitlements.of(queue).terms.guarantee_mb,
+            guarantee_mb: self.partitions.books[partition].entitlements.of(queue).terms.guarantee_mb,
             last_allocation: leaf.last_allocation,
         }
     }

@@ -1,33 +1,46 @@
 //! Works out the figures of a run, which `figures` declares.
 
-use super::app_times::Percentiles;
 use super::figures::{FORMAT_VERSION, QueueSummary, SharedFigures, Summary};
 use super::gauges::{Gauge, Integrals, STDDEV_STEPS_PER_MB};
 use super::ledger::Class;
 use super::reclaim::Episodes;
-use super::tally::QueueTotals;
+use super::tally::{AppTimes, QueueTotals};
 use super::{Meter, nearest_rank, ratio};
 use crate::model::fact::Verdict;
-use crate::model::ids::QueueId;
 use crate::model::job::Distance;
 use crate::model::resource::{ResourceTime, gigabyte_seconds, gigabytes};
-use crate::model::time::seconds;
+use crate::model::time::{Millis, seconds};
+use indexmap::IndexMap;
+use std::mem::take;
 use std::sync::Arc;
 
 /// The sums over the leaves at or below a queue.
-#[derive(Clone)]
-pub struct Subtree {
-    pub tally: QueueTotals,
+#[derive(Default)]
+struct Subtree {
+    tally: QueueTotals,
     integrals: Integrals,
-    pub episodes: Episodes,
-    job_times: Percentiles,
-    waits: Percentiles,
-    backlog_max: u64,
+    episodes: Episodes,
+    times: AppTimes,
+}
+
+fn percentile<T: Copy>(sorted: &[T], percent: u64) -> Option<T> {
+    let index = nearest_rank(sorted.len() as u64, percent).checked_sub(1)?;
+    Some(sorted[index as usize])
 }
 
 impl Subtree {
-    fn figures(&self) -> SharedFigures {
-        let Subtree { tally, integrals, episodes, job_times, waits, backlog_max } = self;
+    fn include(&mut self, other: Subtree) {
+        self.tally += other.tally;
+        self.integrals += other.integrals;
+        self.episodes.include(&other.episodes);
+        self.times.include(other.times);
+    }
+
+    fn figures(&mut self, backlog_max: u64) -> SharedFigures {
+        let Subtree { tally, integrals, episodes, times } = self;
+        times.job_times.sort_unstable();
+        times.waits.sort_unstable();
+        let percentile_s = |sorted: &[Millis], percent| percentile(sorted, percent).map(seconds);
         let stddev_steps = integrals.ratio(Gauge::UserStddev, Gauge::HasSeveralUsers);
         SharedFigures {
             apps_submitted: tally.apps.submitted,
@@ -36,16 +49,16 @@ impl Subtree {
             apps_unfinished: tally.apps.unfinished,
             apps_finished: tally.job_time.count,
             job_time_mean_s: tally.job_time.seconds(),
-            job_time_p50_s: job_times.p50,
-            job_time_p95_s: job_times.p95,
-            job_time_max_s: job_times.max,
+            job_time_p50_s: percentile_s(&times.job_times, 50),
+            job_time_p95_s: percentile_s(&times.job_times, 95),
+            job_time_max_s: percentile_s(&times.job_times, 100),
             wait_mean_s: tally.wait.seconds(),
-            wait_p50_s: waits.p50,
-            wait_p95_s: waits.p95,
-            wait_max_s: waits.max,
-            backlog_max: *backlog_max,
+            wait_p50_s: percentile_s(&times.waits, 50),
+            wait_p95_s: percentile_s(&times.waits, 95),
+            wait_max_s: percentile_s(&times.waits, 100),
+            backlog_max,
             apps_held_back: tally.apps.held_back,
-            held_back_max_s: seconds(tally.apps.longest_held_back),
+            held_back_max_s: seconds(times.longest_held_back),
             deadlines_missed: tally.apps.deadlines_missed,
             containers_allocated: tally.allocated,
             containers_warned: tally.warned,
@@ -71,52 +84,48 @@ impl Subtree {
     }
 }
 
+impl Summary {
+    /// Each leaf queue, with its path.
+    pub fn leaves(&self) -> impl Iterator<Item = (&Arc<str>, &QueueSummary)> {
+        self.queues.iter().filter(|(_, queue)| queue.leaf)
+    }
+}
+
 impl Meter {
-    /// By queue.
-    pub(super) fn subtrees(&mut self) -> Vec<Subtree> {
-        let own = |queue: QueueId| {
+    /// By path. Children come after their parent, so the loop goes backwards and hands each sum up.
+    fn queue_summaries(&mut self) -> IndexMap<Arc<str>, QueueSummary> {
+        let mut subtrees: Vec<Subtree> = self.setup.queue_ids().map(|_| Subtree::default()).collect();
+        let mut summaries = IndexMap::new();
+        for queue in self.setup.queue_ids().rev() {
             let (mut integrals, episodes) = self.partitions.totals(queue, self.now);
             integrals -= self.warmup.integrals[queue];
-            Subtree {
-                tally: self.tallies[queue],
-                integrals,
-                episodes,
-                job_times: Percentiles::default(),
-                waits: Percentiles::default(),
-                backlog_max: self.backlogs.longest(queue),
+            let times = take(&mut self.app_times[queue]);
+            let mut subtree = Subtree { tally: self.tallies[queue], integrals, episodes, times };
+            subtree.include(take(&mut subtrees[queue]));
+            let settings = &self.setup.queues[queue];
+            let summary = QueueSummary {
+                leaf: settings.is_leaf(),
+                guarantee_gb: gigabytes(self.partitions.guarantee_mb(queue)),
+                figures: subtree.figures(self.backlogs.longest(queue)),
+                has_deadline: subtree.tally.apps.with_deadline > 0,
+                longest_outsized_wait_s: seconds(subtree.episodes.longest_outsized),
+            };
+            summaries.insert(Arc::clone(&settings.path), summary);
+            if let Some(parent) = settings.parent {
+                subtrees[parent].include(subtree);
             }
-        };
-        let mut subtrees: Vec<Subtree> = self.setup.queue_ids().map(own).collect();
-        for queue in self.setup.queue_ids().rev() {
-            let mut times = std::mem::take(&mut self.app_times[queue]);
-            subtrees[queue].job_times = Percentiles::of(&mut times.job_times);
-            subtrees[queue].waits = Percentiles::of(&mut times.waits);
-            let Some(parent) = self.setup.queues[queue].parent else { continue };
-            self.app_times[parent].include(times);
-            let (child, parent) = (subtrees[queue].clone(), &mut subtrees[parent]);
-            parent.tally.include(&child.tally);
-            parent.integrals += child.integrals;
-            parent.episodes.include(&child.episodes);
         }
-        subtrees
+        summaries.reverse();
+        summaries
     }
 
-    pub(super) fn summary(&mut self, verdict: Verdict, capacity: ResourceTime, subtrees: &[Subtree]) -> Summary {
-        self.app_totals.slowdowns.sort_unstable_by(f64::total_cmp);
-        let (apps, ledger) = (&self.app_totals, &self.ledger);
-        let slowdown = |percent: u64| {
-            let rank = nearest_rank(apps.slowdowns.len() as u64, percent);
-            apps.slowdowns.get(rank.checked_sub(1)? as usize).copied()
-        };
+    pub(super) fn summary(&mut self, verdict: Verdict, capacity: ResourceTime) -> Summary {
+        self.slowdowns.sort_unstable_by(f64::total_cmp);
+        let queues = self.queue_summaries();
+        let ledger = &self.ledger;
         let (wasted, allocated) = (ledger.sum(Class::is_wasted), ledger.sum(Class::is_allocated));
         let unit_seconds = wasted.0.map(|unit_millis| unit_millis as f64 / 1000.0);
         let class_gb_s = |class: Class| (class, gigabyte_seconds(ledger.sum(|other| other == class).memory()));
-        let queue_summary = |(queue, subtree): (QueueId, &Subtree)| {
-            let settings = &self.setup.queues[queue];
-            let guarantee_gb = gigabytes(self.partitions.guarantee_mb(queue));
-            let summary = QueueSummary { leaf: settings.is_leaf(), guarantee_gb, figures: subtree.figures() };
-            (Arc::clone(&settings.path), summary)
-        };
         let [downtime_s, unmet_load_gb_s, unmet_load_vcore_s] = self.incidents.unserved.in_seconds();
         Summary {
             format_version: FORMAT_VERSION,
@@ -124,14 +133,14 @@ impl Meter {
             end_time_s: seconds(self.now),
             warmup_s: (self.setup.warmup > 0).then(|| seconds(self.setup.warmup)),
             apps_in_warmup: (self.setup.warmup > 0).then_some(self.warmup.apps.submitted),
-            cluster: subtrees[0].figures(),
+            cluster: queues[0].figures,
             wasted_work_vcore_s: unit_seconds[1],
             wasted_work_extra_s: self.setup.resource_names.iter().cloned().zip(unit_seconds).skip(2).collect(),
             wasted_by_cause_gb_s: ledger.wasted_by.map(gigabyte_seconds),
             wasted_fraction: ratio(wasted.memory(), allocated.memory()),
-            slowdown_p50: slowdown(50),
-            slowdown_p95: slowdown(95),
-            slowdown_max: slowdown(100),
+            slowdown_p50: percentile(&self.slowdowns, 50),
+            slowdown_p95: percentile(&self.slowdowns, 95),
+            slowdown_max: percentile(&self.slowdowns, 100),
             downtime_s,
             unmet_load_gb_s,
             unmet_load_vcore_s,
@@ -143,7 +152,7 @@ impl Meter {
             utilization: ratio(allocated.memory(), capacity.memory()),
             capacity_gb_s: gigabyte_seconds(capacity.memory()),
             ledger: Class::ALL.iter().copied().map(class_gb_s).collect(),
-            queues: self.setup.queue_ids().zip(subtrees).map(queue_summary).collect(),
+            queues,
         }
     }
 }

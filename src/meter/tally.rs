@@ -1,22 +1,18 @@
-//! Counts and sums that are kept for each queue.
+//! The counts, sums and times that are kept for each queue.
 
 use crate::model::time::Millis;
+use derive_more::{Add, AddAssign, Sum};
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Add, AddAssign, Sum)]
 pub struct MeanTime {
     pub count: u64,
     total: i128,
 }
 
 impl MeanTime {
-    pub fn add(&mut self, time: Millis) {
+    pub fn record(&mut self, time: Millis) {
         self.count += 1;
         self.total += i128::from(time);
-    }
-
-    fn include(&mut self, other: MeanTime) {
-        self.count += other.count;
-        self.total += other.total;
     }
 
     pub fn seconds(&self) -> Option<f64> {
@@ -25,7 +21,7 @@ impl MeanTime {
 }
 
 /// The applications that have ended, or that the end of the run has cut short.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Add, AddAssign, Sum)]
 pub struct AppCounts {
     pub submitted: u64,
     pub failed: u64,
@@ -35,23 +31,9 @@ pub struct AppCounts {
     pub deadlines_missed: u64,
     /// By a limit on AMs or on running applications.
     pub held_back: u64,
-    pub longest_held_back: Millis,
 }
 
-impl AppCounts {
-    fn include(&mut self, other: AppCounts) {
-        self.submitted += other.submitted;
-        self.failed += other.failed;
-        self.rejected += other.rejected;
-        self.unfinished += other.unfinished;
-        self.with_deadline += other.with_deadline;
-        self.deadlines_missed += other.deadlines_missed;
-        self.held_back += other.held_back;
-        self.longest_held_back = self.longest_held_back.max(other.longest_held_back);
-    }
-}
-
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Add, AddAssign, Sum)]
 pub struct QueueTotals {
     pub allocated: u64,
     pub warned: u64,
@@ -68,30 +50,18 @@ pub struct QueueTotals {
     pub wait: MeanTime,
 }
 
-impl QueueTotals {
-    /// The figures of applications need nothing taken out, since they never had those of the warm-up.
-    pub fn leave_out(&mut self, part: &QueueTotals) {
-        self.allocated -= part.allocated;
-        self.warned -= part.warned;
-        self.preempted -= part.preempted;
-        self.am_preemptions -= part.am_preemptions;
-        self.released -= part.released;
-        self.returned_kills -= part.returned_kills;
-        self.over_preempted_mb -= part.over_preempted_mb;
-        self.wasted -= part.wasted;
-    }
+/// The times of one queue's applications, in no order. All are kept until the end, so that percentiles are exact.
+#[derive(Clone, Default)]
+pub struct AppTimes {
+    pub waits: Vec<Millis>,
+    pub job_times: Vec<Millis>,
+    pub longest_held_back: Millis,
+}
 
-    pub fn include(&mut self, other: &QueueTotals) {
-        self.allocated += other.allocated;
-        self.warned += other.warned;
-        self.preempted += other.preempted;
-        self.am_preemptions += other.am_preemptions;
-        self.released += other.released;
-        self.returned_kills += other.returned_kills;
-        self.over_preempted_mb += other.over_preempted_mb;
-        self.wasted += other.wasted;
-        self.apps.include(other.apps);
-        self.job_time.include(other.job_time);
-        self.wait.include(other.wait);
+impl AppTimes {
+    pub fn include(&mut self, other: AppTimes) {
+        self.waits.extend(other.waits);
+        self.job_times.extend(other.job_times);
+        self.longest_held_back = self.longest_held_back.max(other.longest_held_back);
     }
 }

@@ -22,12 +22,16 @@ pub struct Terms {
 
 /// By queue. `created` lists the dynamic queues that exist, oldest first; the others have nothing.
 pub fn of_queues(setup: &Setup, partition: PartitionId, scale: Scale, created: &[QueueId]) -> Vec<Terms> {
-    let parents = setup.queue_ids().filter(|&queue| !setup.queues[queue].children.is_empty());
-    let families = parents.map(|parent| (parent, children(setup, parent, created)));
     match setup.scheduler.kind {
-        SchedulerKind::Capacity => by_capacities(setup, partition, scale, families),
-        SchedulerKind::Fair => by_fair_shares(setup, scale, families),
+        SchedulerKind::Capacity => by_capacities(setup, partition, scale, created),
+        SchedulerKind::Fair => by_fair_shares(setup, scale, created),
     }
+}
+
+/// Each parent, from the root down, with those of its children that exist.
+fn families(setup: &Setup, created: &[QueueId]) -> impl Iterator<Item = (QueueId, Vec<QueueId>)> {
+    let parents = setup.queue_ids().filter(|&queue| !setup.queues[queue].children.is_empty());
+    parents.map(move |parent| (parent, children(setup, parent, created)))
 }
 
 /// Of each resource of the partition.
@@ -36,15 +40,10 @@ type Fractions = [f64; DIMENSIONS];
 /// Capacities that add up to their parent's on paper may pass it by this much.
 const ROUNDING: f64 = 1e-4;
 
-fn by_capacities(
-    setup: &Setup,
-    partition: PartitionId,
-    scale: Scale,
-    families: impl Iterator<Item = (QueueId, Vec<QueueId>)>,
-) -> Vec<Terms> {
+fn by_capacities(setup: &Setup, partition: PartitionId, scale: Scale, created: &[QueueId]) -> Vec<Terms> {
     let mut fractions: Vec<(Fractions, Fractions)> = vec![Default::default(); setup.queues.len()];
     fractions[QueueId::ROOT] = ([1.0; DIMENSIONS], [1.0; DIMENSIONS]);
-    for (parent, children) in families {
+    for (parent, children) in families(setup, created) {
         let (whole, parents_most) = fractions[parent];
         let is_managed = matches!(setup.queues[parent].auto_create, AutoCreate::Managed { .. });
         let shares = || children.iter().map(|&child| setup.queues[child].shares[partition]);
@@ -119,7 +118,7 @@ fn first_come(whole: Fractions, capacities: &[Amount], scale: Scale) -> Vec<Frac
 }
 
 /// A guarantee is what the queue would be entitled to if every queue wanted all that it may have.
-fn by_fair_shares(setup: &Setup, scale: Scale, families: impl Iterator<Item = (QueueId, Vec<QueueId>)>) -> Vec<Terms> {
+fn by_fair_shares(setup: &Setup, scale: Scale, created: &[QueueId]) -> Vec<Terms> {
     let maximum = |queue: QueueId| {
         let settings = &setup.queues[queue].fair;
         let most = match settings.max_resources {
@@ -135,7 +134,7 @@ fn by_fair_shares(setup: &Setup, scale: Scale, families: impl Iterator<Item = (Q
     let whole = maximum(QueueId::ROOT);
     let guarantee = whole.memory_mb();
     terms[QueueId::ROOT] = Terms { guarantee, guarantee_mb: guarantee, maximum: whole, stake: Stake::default() };
-    for (parent, children) in families {
+    for (parent, children) in families(setup, created) {
         let by_memory = setup.queues[parent].fair.scheduling_policy != SchedulingPolicy::Drf;
         let mut claims = Vec::new();
         for child in children {
@@ -153,8 +152,8 @@ fn by_fair_shares(setup: &Setup, scale: Scale, families: impl Iterator<Item = (Q
         }
         filling::divide(Resource::new(terms[parent].guarantee, 0), 1, &mut claims);
         for claim in claims {
-            let terms = &mut terms[claim.queue];
-            (terms.guarantee, terms.guarantee_mb) = (claim.granted.memory_mb(), claim.granted.memory_mb());
+            terms[claim.queue].guarantee = claim.granted.memory_mb();
+            terms[claim.queue].guarantee_mb = claim.granted.memory_mb();
         }
     }
     terms

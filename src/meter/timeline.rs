@@ -1,16 +1,16 @@
 //! Samples of queues and users. A stretch of equal samples is written as its first and its last, so the rows
 //! grow with what happens and not with the length of the run.
 
+use super::Meter;
 use super::fairness::Account;
-use super::partitions::Partitions;
 use super::records::{Cell, Records, Table};
 use crate::model::error::Result;
 use crate::model::ids::QueueId;
 use crate::model::resource::Resource;
-use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use derive_more::{Add, Sum};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Add, Sum)]
 pub struct Levels {
     used_mb: i64,
     demand_mb: i64,
@@ -24,16 +24,6 @@ impl Levels {
 
     fn cells(self) -> [Cell<'static>; 3] {
         [self.used_mb, self.demand_mb, self.entitled_mb].map(Cell::Whole)
-    }
-}
-
-impl std::iter::Sum for Levels {
-    fn sum<I: Iterator<Item = Levels>>(levels: I) -> Levels {
-        levels.fold(Levels::default(), |sum, levels| Levels {
-            used_mb: sum.used_mb + levels.used_mb,
-            demand_mb: sum.demand_mb + levels.demand_mb,
-            entitled_mb: sum.entitled_mb + levels.entitled_mb,
-        })
     }
 }
 
@@ -56,7 +46,7 @@ pub struct Timelines {
     interval: Millis,
     /// The first sampling time since the last change, until it has been sampled.
     due: Option<Millis>,
-    /// The last row of each, in order of key.
+    /// The last row of each queue and of each user, in order of key.
     queues: Vec<Sample<QueueId>>,
     users: Vec<Sample<Account>>,
 }
@@ -74,27 +64,24 @@ impl Timelines {
     pub fn take_due(&mut self, next: Millis) -> Option<Millis> {
         self.due.take_if(|&mut due| due < next)
     }
+}
 
-    pub fn sample(
-        &mut self,
-        time: Millis,
-        is_last: bool,
-        setup: &Setup,
-        partitions: &Partitions,
-        records: &mut dyn Records,
-    ) -> Result<()> {
+impl Meter {
+    pub(super) fn sample(&mut self, time: Millis, is_last: bool, records: &mut dyn Records) -> Result<()> {
         if !records.wants_details() {
             return Ok(());
         }
-        let previous = time.checked_sub(1).map(|before| before / self.interval * self.interval);
+        let Meter { setup, partitions, timelines, .. } = self;
+        let previous = time.checked_sub(1).map(|before| before / timelines.interval * timelines.interval);
         let moment = Moment { time, previous, is_last };
         let path = |queue: QueueId| Cell::Text(&setup.queues[queue].path);
-        for Sample { key, time, levels } in new_rows(&mut self.queues, partitions.queue_levels(), moment) {
+        for Sample { key, time, levels } in new_rows(&mut timelines.queues, partitions.queue_levels(), moment) {
             let [used, demand, entitled] = levels.cells();
             records.write(Table::Queues, &[Cell::Time(time), path(key), used, demand, entitled])?;
         }
-        for Sample { key, time, levels } in new_rows(&mut self.users, partitions.user_levels(), moment) {
-            let ([used, demand, entitled], user) = (levels.cells(), Cell::Text(partitions.user_name(key)));
+        for Sample { key, time, levels } in new_rows(&mut timelines.users, partitions.user_levels(), moment) {
+            let [used, demand, entitled] = levels.cells();
+            let user = Cell::Text(partitions.books[0].user_name(key));
             records.write(Table::Users, &[Cell::Time(time), user, path(key.queue), used, demand, entitled])?;
         }
         Ok(())

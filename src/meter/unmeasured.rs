@@ -2,59 +2,29 @@
 
 use super::Report;
 use super::figures::{Figure, Needs, SharedFigures};
-use super::summary::Subtree;
 use crate::model::job::AppSpec;
 use crate::model::kind::Kind;
-use crate::model::settings::Setup;
-use crate::model::time::Millis;
-use std::collections::BTreeMap;
-use std::sync::Arc;
 
-/// The kinds of application that a run has had, where some figure is about one kind alone.
-#[derive(Clone, Copy, Default)]
-pub struct KindsSeen {
-    service: bool,
-    elastic: bool,
-    mapreduce: bool,
-    gang: bool,
-}
-
-impl KindsSeen {
-    pub fn add(&mut self, app: &AppSpec) {
-        self.service |= matches!(app.master.kind, Kind::Service);
-        self.elastic |= matches!(app.master.kind, Kind::Elastic(_));
-        self.mapreduce |= matches!(app.master.kind, Kind::MapReduce(_));
-        self.gang |= app.has_gangs();
-    }
-
-    /// The kind that a figure is about, if the run has had none.
-    fn lacking_for(self, needs: Needs) -> Option<&'static str> {
-        let (is_seen, kind) = match needs {
-            Needs::Service => (self.service, "service"),
-            Needs::ElasticApp => (self.elastic, "elastic application"),
-            Needs::MapReduceJob => (self.mapreduce, "MapReduce job"),
-            Needs::Gang => (self.gang, "gang"),
-            _ => return None,
-        };
-        (!is_seen).then_some(kind)
-    }
-}
-
-/// What a queue's figures cover, and what they leave out.
-#[derive(Clone)]
-pub struct Coverage {
-    has_deadline: bool,
-    longest_outsized_wait: Millis,
-}
-
-pub type Coverages = BTreeMap<Arc<str>, Coverage>;
-
-pub fn coverages(setup: &Setup, subtrees: &[Subtree]) -> Coverages {
-    let coverage = |subtree: &Subtree| Coverage {
-        has_deadline: subtree.tally.apps.with_deadline > 0,
-        longest_outsized_wait: subtree.episodes.longest_outsized,
+/// Which of the needs for one kind of application this application meets.
+pub fn needs_met_by(app: &AppSpec) -> impl Iterator<Item = Needs> {
+    let by_kind = match app.master.kind {
+        Kind::Service => Some(Needs::Service),
+        Kind::Elastic(_) => Some(Needs::ElasticApp),
+        Kind::MapReduce(_) => Some(Needs::MapReduceJob),
+        _ => None,
     };
-    setup.queues.iter().map(|queue| Arc::clone(&queue.path)).zip(subtrees.iter().map(coverage)).collect()
+    by_kind.into_iter().chain(app.has_gangs().then_some(Needs::Gang))
+}
+
+/// The kind of application that a figure is about, if it is about one kind alone.
+fn kind_needed(needs: Needs) -> Option<&'static str> {
+    match needs {
+        Needs::Service => Some("service"),
+        Needs::ElasticApp => Some("elastic application"),
+        Needs::MapReduceJob => Some("MapReduce job"),
+        Needs::Gang => Some("gang"),
+        _ => None,
+    }
 }
 
 /// The queue that a full dotted key is about, if it is about one, and the figure's name.
@@ -81,7 +51,7 @@ impl Report {
     /// For `reclaim_max_s`: the longest wait, in seconds, that it leaves out since no request fitted the guarantee.
     pub fn wait_left_out(&self, key: &str) -> Option<f64> {
         let (queue, "reclaim_max_s") = split_key(key) else { return None };
-        Some(self.coverage.get(queue.unwrap_or("root"))?.longest_outsized_wait as f64 / 1000.0)
+        Some(self.summary.queues.get(queue.unwrap_or("root"))?.longest_outsized_wait_s)
     }
 
     /// Why a figure, given by its full dotted key, had nothing to measure. `is_zero_asked` says that the expectation is
@@ -96,25 +66,21 @@ impl Report {
             Needs::EpisodeUnlessZero if is_zero_asked => Needs::Activity,
             needs => needs,
         };
-        if needs == Needs::Nothing {
-            return None;
-        }
-        if needs == Needs::AnyApp && !self.has_no_apps() {
+        if needs == Needs::Nothing || (needs == Needs::AnyApp && !self.has_no_apps()) {
             return None;
         }
         if let Some(lack) = self.why_nothing_was_measured() {
             return Some(lack.into());
         }
-        if let Some(kind) = self.kinds_seen.lacking_for(needs) {
+        if let Some(kind) = kind_needed(needs).filter(|_| !self.kinds_seen.contains(&needs)) {
             return Some(format!("the run had no {kind}"));
         }
-        let figures = match queue {
-            Some(_) if figure.is_some_and(|figure| figure.shows_use) => return None,
-            Some(path) => &summary.queues.get(path)?.figures,
-            None => &summary.cluster,
-        };
-        let lacks_deadline = name == "deadlines_missed" && !self.coverage.get(queue.unwrap_or("root"))?.has_deadline;
-        let lack = what_is_lacking(figures, needs).or(lacks_deadline.then_some("deadline"))?;
+        if queue.is_some() && figure.is_some_and(|figure| figure.shows_use) {
+            return None;
+        }
+        let subject = summary.queues.get(queue.unwrap_or("root"))?;
+        let lacks_deadline = name == "deadlines_missed" && !subject.has_deadline;
+        let lack = what_is_lacking(&subject.figures, needs).or(lacks_deadline.then_some("deadline"))?;
         let when = if summary.warmup_s.is_some() { " after the warm-up" } else { "" };
         Some(format!("{} had no {lack}{when}", queue.unwrap_or("the run")))
     }

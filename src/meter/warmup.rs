@@ -1,5 +1,6 @@
-//! The start of a run, which the summary leaves out. The books are kept for the whole run, and a second set for the
-//! warm-up alone, because what came of its work may not be known until long after it.
+//! The start of a run, which the summary leaves out. Counts start again at its end. The ledger is kept for the whole
+//! run, and a second one for the warm-up alone, because what came of its work may not be known until long
+//! after it.
 
 use super::Meter;
 use super::container::Container;
@@ -20,8 +21,9 @@ pub struct Warmup {
     is_over: bool,
     capacity: ResourceTime,
     pub ledger: Ledger,
-    /// `tallies` and `integrals` are by queue.
-    tallies: Vec<QueueTotals>,
+    /// The sum of the queues' tallies at the end of the warm-up. The history needs it.
+    pub totals: QueueTotals,
+    /// By queue.
     pub integrals: Vec<Integrals>,
     pub unserved: Unserved,
     pub apps: AppCounts,
@@ -29,13 +31,8 @@ pub struct Warmup {
 
 impl Warmup {
     pub fn new(setup: &Setup) -> Warmup {
-        Warmup {
-            ends: setup.warmup,
-            is_over: setup.warmup == 0,
-            tallies: vec![QueueTotals::default(); setup.queues.len()],
-            integrals: vec![Integrals::default(); setup.queues.len()],
-            ..Warmup::default()
-        }
+        let integrals = vec![Integrals::default(); setup.queues.len()];
+        Warmup { ends: setup.warmup, is_over: setup.warmup == 0, integrals, ..Warmup::default() }
     }
 
     pub fn part_of(&self, size: Resource, period: Range<Millis>) -> ResourceTime {
@@ -71,7 +68,7 @@ impl Meter {
     pub(super) fn lose_early(&mut self, app: AppId, waste: Waste, cause: Cause, amount: ResourceTime) {
         let wasted = self.warmup.ledger.lose(waste, cause, amount);
         if let Some(account) = self.apps[app].account {
-            self.warmup.tallies[account.queue].wasted += wasted;
+            self.tallies[account.queue].wasted -= wasted;
         }
     }
 
@@ -87,13 +84,13 @@ impl Meter {
         self.lose_early(id, Waste::Redone, cause, lost);
     }
 
-    /// Closes the warm-up's books at `now`, since when nothing has happened. Later calls do nothing.
+    /// Closes the warm-up's books at `now`, which is after the last fact. Later calls do nothing.
     pub(super) fn end_warmup(&mut self, now: Millis) {
         if std::mem::replace(&mut self.warmup.is_over, true) {
             return;
         }
         self.warmup.capacity = self.nodes.book(now, &mut self.warmup.ledger);
-        self.warmup.tallies.clone_from(&self.tallies);
+        self.warmup.totals = self.tallies.iter_mut().map(std::mem::take).sum();
         self.warmup.integrals = self.setup.queue_ids().map(|queue| self.partitions.totals(queue, now).0).collect();
         for leaf in self.partitions.books.iter_mut().flat_map(|books| &mut books.leaves) {
             leaf.episodes = Default::default();
@@ -103,6 +100,7 @@ impl Meter {
         self.backlogs.restart();
         self.incidents.restart_counts();
         self.placements.restart_counts();
+        self.explanations.overwrites.count = 0;
         self.nodes.restart_figures(now);
     }
 
@@ -110,9 +108,6 @@ impl Meter {
     pub(super) fn leave_out_warmup(&mut self, mut capacity: ResourceTime) -> Result<ResourceTime> {
         self.warmup.ledger.check_balance(self.warmup.capacity)?;
         self.ledger.leave_out(&self.warmup.ledger);
-        for (tally, early) in self.tallies.iter_mut().zip(&self.warmup.tallies) {
-            tally.leave_out(early);
-        }
         self.incidents.unserved.replica_time -= self.warmup.unserved.replica_time;
         self.incidents.unserved.load -= self.warmup.unserved.load;
         capacity -= self.warmup.capacity;

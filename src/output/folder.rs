@@ -56,8 +56,7 @@ impl RunFolder {
         }
         self.close_tables()?;
         self.add(SUMMARY_JSON, super::summary_json(report).as_bytes())?;
-        tables::write_summary(&report.summary, self.staging.create(SUMMARY_CSV)?)
-            .map_err(|error| self.staging.write_failure(SUMMARY_CSV, &error))?;
+        self.staging.add_with(SUMMARY_CSV, |file| tables::write_summary(&report.summary, file))?;
 
         let partial = self.staging.folder().join(PARTIAL);
         self.staging.publish_with(manifest)?;
@@ -95,7 +94,7 @@ impl Records for RunFolder {
     fn write(&mut self, table: Table, row: &[Cell]) -> Result<()> {
         let Some(writer) = self.tables.get_mut(table as usize) else { return Ok(()) };
         if let Some(digest) = &mut self.digest {
-            digest.take(table, row);
+            digest.add_row(table, row);
         }
         writer.write(row.iter().copied()).map_err(|error| self.staging.write_failure(table.file_name(), &error))
     }

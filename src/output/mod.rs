@@ -4,8 +4,9 @@ mod charts;
 mod comparison;
 mod folder;
 mod report;
+mod series;
 mod staging;
-mod sweep_folder;
+pub mod sweep_folder;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -14,19 +15,18 @@ pub mod whole_file;
 
 pub use comparison::comparison_text;
 pub use folder::{MANIFEST, RunFolder};
-pub use sweep_folder::SweepFolder;
+pub use staging::Staging;
 pub use text::summary_text;
 
 use crate::escape::printable;
 use crate::meter::{Report, Summary};
 use serde::Serialize;
+use std::ffi::OsStr;
 use std::path::Path;
 
 /// Whether a run or a sweep has listed the file among those that it wrote in the file's folder.
 pub fn is_listed(file: &Path) -> bool {
-    let (Some(folder), Some(name)) = (file.parent(), file.file_name().and_then(|name| name.to_str())) else {
-        return false;
-    };
+    let Some((folder, name)) = file.parent().zip(file.file_name().and_then(OsStr::to_str)) else { return false };
     let lists = [MANIFEST, folder::PARTIAL_LIST, sweep_folder::FINISHED];
     lists.iter().any(|list| staging::listed_files(folder, list).contains(name))
 }
@@ -47,9 +47,12 @@ pub fn summary_json(report: &Report) -> String {
     serde_json::to_string_pretty(&summary_with_notes(report)).expect("every key is text") + "\n"
 }
 
-/// Lines up a table's columns: the first to the left, and the others to the right.
+/// Lines up a table's columns: the first to the left, and the others to the right. A later row may be shorter than the
+/// first.
 pub fn aligned(rows: &[Vec<String>]) -> Vec<String> {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let align = |(column, cell): (usize, &String)| {
         let padding = " ".repeat(widths[column] - cell.chars().count());

@@ -41,7 +41,11 @@ impl Staging {
     }
 
     pub fn add(&mut self, name: &str, contents: &[u8]) -> Result<()> {
-        self.create(name)?.write_all(contents).map_err(|error| self.write_failure(name, &error))
+        self.add_with(name, |mut file| file.write_all(contents))
+    }
+
+    pub fn add_with(&mut self, name: &str, write: impl FnOnce(File) -> io::Result<()>) -> Result<()> {
+        write(self.create(name)?).map_err(|error| self.write_failure(name, &error))
     }
 
     /// Puts one file in place now, whole or not at all, even if the machine stops. It is not listed.
@@ -101,22 +105,20 @@ impl Staging {
     /// Refuses names under which the folder has something that no earlier run wrote.
     pub fn check_free<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let ours = self.earlier_files();
-        let unknown = names.into_iter().filter(|&name| !ours.contains(name) && !self.is_neighbours(name));
+        let unknown = names.into_iter().filter(|&name| !ours.contains(name) && !self.is_others_report(name));
         let mut paths = unknown.map(|name| self.folder.join(name));
-        paths.find(|path| path.symlink_metadata().is_ok()).map_or(Ok(()), |path| {
-            let path = path.display();
-            Err(Error::Input(format!("{path} is not from an earlier run; move it, or choose another --out")))
-        })
+        let Some(path) = paths.find(|path| path.symlink_metadata().is_ok()) else { return Ok(()) };
+        Err(Error::Input(format!("{} is not from an earlier run; move it, or choose another --out", path.display())))
     }
 
     /// A run and a sweep can share a folder, and the report is that of whichever came last.
-    fn is_neighbours(&self, name: &str) -> bool {
+    fn is_others_report(&self, name: &str) -> bool {
         name == REPORT && report::list_that_names(&self.folder.join(name)).is_some_and(|list| list != self.list)
     }
 
     fn earlier_files(&self) -> BTreeSet<String> {
         let mut names = listed_files(&self.folder, self.list);
-        names.retain(|name| !self.is_neighbours(name));
+        names.retain(|name| !self.is_others_report(name));
         names
     }
 
@@ -147,9 +149,8 @@ impl Staging {
 
     pub fn remove(&self, name: &str) -> Result<()> {
         let path = self.folder.join(name);
-        match fs::remove_file(&path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(failure("remove", &path, &error)),
-            _ => {}
+        if let Some(error) = fs::remove_file(&path).err().filter(|error| error.kind() != ErrorKind::NotFound) {
+            return Err(failure("remove", &path, &error));
         }
         if let Some(subfolder) = path.parent().filter(|_| name.contains('/')) {
             // Succeeds only once it is empty.

@@ -1,7 +1,7 @@
 //! The summary as a person reads it, on one screen.
 
 use super::{aligned, printable, round_number};
-use crate::meter::{Class, Report, Summary};
+use crate::meter::{Class, Report, SharedFigures, Summary};
 use crate::model::fact::Verdict;
 use crate::model::time::{MINUTE, Millis, SECOND, spell};
 
@@ -20,12 +20,9 @@ pub(super) fn ending(verdict: Verdict) -> &'static str {
 pub fn summary_text(name: &str, report: &Report) -> String {
     let (summary, ending) = (&report.summary, ending(report.summary.verdict));
     let mut lines = vec![format!("{}: {ending} at {}", printable(name), time(summary.end_time_s)), String::new()];
-    lines.extend(
-        headlines(summary)
-            .into_iter()
-            .chain(sidelines(summary))
-            .map(|(label, figures)| format!("{label:<14}{figures}")),
-    );
+    for (label, figures) in figure_lines(summary) {
+        lines.push(format!("{label:<14}{figures}"));
+    }
     lines.push(String::new());
     lines.extend(queue_table(summary));
     for note in &report.notes {
@@ -35,15 +32,16 @@ pub fn summary_text(name: &str, report: &Report) -> String {
     lines.join("\n") + "\n"
 }
 
-pub(super) fn headlines(summary: &Summary) -> [(&'static str, String); 9] {
+/// The figures of the whole cluster in a few lines, each with its label.
+pub(super) fn figure_lines(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
+    usual_lines(summary).into_iter().chain(occasional_lines(summary))
+}
+
+fn usual_lines(summary: &Summary) -> [(&'static str, String); 9] {
     let (cluster, cause) = (&summary.cluster, &summary.wasted_by_cause_gb_s);
-    let applications = format!(
-        "{} submitted: {} finished, {} failed, {} rejected, {} unfinished",
-        cluster.apps_submitted,
-        cluster.apps_finished,
-        cluster.apps_failed,
-        cluster.apps_rejected,
-        cluster.apps_unfinished
+    let SharedFigures { apps_finished, apps_failed, apps_rejected, apps_unfinished, .. } = cluster;
+    let states = format!(
+        "{apps_finished} finished, {apps_failed} failed, {apps_rejected} rejected, {apps_unfinished} unfinished"
     );
     let times = |first: &str, figures: [Option<f64>; 3]| {
         let [usual, p95, longest] = figures.map(|value| or_dash(value, time));
@@ -66,7 +64,7 @@ pub(super) fn headlines(summary: &Summary) -> [(&'static str, String); 9] {
         [cluster.fairness_deviation, cluster.guarantee_shortfall, cluster.user_deviation]
             .map(|value| or_dash(value, percent));
     [
-        ("applications", applications),
+        ("applications", format!("{} submitted: {states}", cluster.apps_submitted)),
         ("job time", job_time),
         ("wait to start", format!("{wait}; at most {} waited for an AM", cluster.backlog_max)),
         ("slowdown", format!("median {median}, 95th percentile {p95}, worst {worst}")),
@@ -82,35 +80,24 @@ pub(super) fn headlines(summary: &Summary) -> [(&'static str, String); 9] {
 }
 
 /// The figures that most runs have no use for, where this one has.
-pub(super) fn sidelines(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
-    let incidents = &summary.incidents;
-    let locality = summary.node_local_fraction.zip(summary.rack_local_fraction);
+fn occasional_lines(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
+    let warmup = summary.warmup_s.map(time).zip(summary.apps_in_warmup);
+    let warmup =
+        warmup.map(|(length, apps)| format!("the figures leave out the first {length} and its {apps} applications"));
+    let locality = summary.node_local_fraction.map(percent).zip(summary.rack_local_fraction.map(percent));
+    let if_any = |count: u64, what: &str| (count > 0).then(|| format!("{count} {what}"));
     let [downtime, memory, vcores] = [summary.downtime_s, summary.unmet_load_gb_s, summary.unmet_load_vcore_s];
-    let missed = summary.cluster.deadlines_missed;
+    let unmet_load = format!("{} GB-s, {} vcore-s", round_number(memory), round_number(vcores));
     let lines = [
-        (
-            "warm-up",
-            (summary.warmup_s.zip(summary.apps_in_warmup)).map(|(length, apps)| {
-                format!("the figures leave out the first {} and its {apps} applications", time(length))
-            }),
-        ),
-        (
-            "locality",
-            locality.map(|(node, rack)| format!("{} node-local, {} rack-local", percent(node), percent(rack))),
-        ),
-        (
-            "reducers",
-            (incidents.reducers_given_up > 0).then(|| format!("{} given up for maps", incidents.reducers_given_up)),
-        ),
-        ("gangs", (incidents.gang_timeouts > 0).then(|| format!("{} timeouts", incidents.gang_timeouts))),
+        ("warm-up", warmup),
+        ("locality", locality.map(|(node, rack)| format!("{node} node-local, {rack} rack-local"))),
+        ("reducers", if_any(summary.incidents.reducers_given_up, "given up for maps")),
+        ("gangs", if_any(summary.incidents.gang_timeouts, "timeouts")),
         ("placement", placement(summary)),
         ("downtime", (downtime > 0.0).then(|| format!("{} replica-seconds", round_number(downtime)))),
-        (
-            "unmet load",
-            (memory + vcores > 0.0).then(|| format!("{} GB-s, {} vcore-s", round_number(memory), round_number(vcores))),
-        ),
+        ("unmet load", (memory + vcores > 0.0).then_some(unmet_load)),
         ("failures", failures(summary)),
-        ("deadlines", (missed > 0).then(|| format!("{missed} missed"))),
+        ("deadlines", if_any(summary.cluster.deadlines_missed, "missed")),
         ("drains", summary.drain_max_s.map(|longest| format!("the slowest node took {} to empty", time(longest)))),
     ];
     lines.into_iter().filter_map(|(label, figures)| Some((label, figures?)))
@@ -145,7 +132,7 @@ fn placement(summary: &Summary) -> Option<String> {
 
 /// The leaves. If there are many, those that waited longest and those furthest from their entitlement.
 fn queue_table(summary: &Summary) -> Vec<String> {
-    let mut leaves: Vec<_> = summary.queues.iter().filter(|(_, queue)| queue.leaf).collect();
+    let mut leaves: Vec<_> = summary.leaves().collect();
     let left_out = leaves.len().saturating_sub(MAX_QUEUES);
     if left_out > 0 {
         let worst_first = |a: Option<f64>, b: Option<f64>| b.unwrap_or(-1.0).total_cmp(&a.unwrap_or(-1.0));
@@ -153,18 +140,8 @@ fn queue_table(summary: &Summary) -> Vec<String> {
         leaves[MAX_QUEUES / 2..].sort_by(|(_, a), (_, b)| worst_first(a.figures.wait_p95_s, b.figures.wait_p95_s));
         leaves.truncate(MAX_QUEUES);
     }
-    let header = [
-        "queue",
-        "guarantee",
-        "mean use",
-        "deviation",
-        "longest starved",
-        "p95 wait",
-        "backlog",
-        "killed",
-        "wasted GB-s",
-    ];
-    let mut rows = vec![header.map(String::from).to_vec()];
+    let header = "queue,guarantee,mean use,deviation,longest starved,p95 wait,backlog,killed,wasted GB-s";
+    let mut rows = vec![header.split(',').map(String::from).collect()];
     rows.extend(leaves.into_iter().map(|(path, queue)| {
         let figures = &queue.figures;
         vec![

@@ -9,7 +9,7 @@ fn unwritable(path: &Path, error: &std::io::Error) -> Error {
     Error::Input(format!("cannot write {}: {error}", path.display()))
 }
 
-/// Such as /dev/stdout, which has to be written to and not replaced.
+/// A stream, such as /dev/stdout, has to be written to and not replaced.
 fn is_stream(path: &Path) -> bool {
     ["/dev/fd", "/dev/stdout", "/dev/stderr"].iter().any(|stream| path.starts_with(stream))
 }
@@ -35,7 +35,9 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&File) -> Result<()>) -> Result
     let mut drafts = tempfile::Builder::new();
     let draft = drafts.prefix(".yarnsim-draft-").make_in(folder, |draft| File::create_new(draft)).map_err(failed)?;
     fill(draft.as_file())?;
-    earlier.map(|found| draft.as_file().set_permissions(found.permissions())).transpose().map_err(failed)?;
+    if let Some(found) = earlier {
+        draft.as_file().set_permissions(found.permissions()).map_err(failed)?;
+    }
     draft.persist(&target).map(drop).map_err(|failure| failed(failure.error))
 }
 

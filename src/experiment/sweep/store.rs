@@ -4,7 +4,7 @@ use super::plan::{Command, FORMAT_VERSION, RunId, SweepPlan};
 use super::saved::{PLAN, Record, Results, RunResult, Saved, file_name};
 use crate::escape::shell_word;
 use crate::model::error::{Error, Result};
-use crate::output::SweepFolder;
+use crate::output::{Staging, sweep_folder};
 use std::path::{Path, PathBuf};
 
 /// The subfolder in which the successor of a finished sweep is made.
@@ -14,14 +14,14 @@ pub const SUCCESSOR: &str = "unfinished-sweep";
 pub struct Store {
     /// Where runs are saved as they end.
     pub saved: Saved,
-    folder: SweepFolder,
+    folder: Staging,
     predecessor: Option<Predecessor>,
 }
 
 /// The finished sweep whose place the new one is to take.
 struct Predecessor {
     saved: Saved,
-    folder: SweepFolder,
+    folder: Staging,
     /// The new sweep is the same one, perhaps with more seeds.
     shares_runs: bool,
 }
@@ -38,19 +38,19 @@ impl Store {
     /// Keeps the runs that the same sweep left in `dir`, unless it is to start `fresh`.
     pub fn open(dir: &Path, plan: SweepPlan, fresh: bool) -> Result<Store> {
         let earlier = match Saved::find(dir)? {
-            Some(earlier) if SweepFolder::is_finished(dir) => earlier,
+            Some(earlier) if dir.join(sweep_folder::FINISHED).exists() => earlier,
             unfinished => return Store::resume(dir, plan, unfinished, fresh),
         };
         // A new comparison replaces an earlier one in its folder, as a new run replaces an earlier run.
         let supersedes = |other: &Saved| fresh || [plan.command, other.plan.command] == [Command::Compare; 2];
         let successor_dir = dir.join(SUCCESSOR);
         let successor = Saved::find(&successor_dir)?;
-        // A successor that has been started was let in then, perhaps by --fresh.
+        // A successor that exists has passed this check already, or was started with --fresh.
         if successor.is_none() && !supersedes(&earlier) {
             refuse_if_different(&plan, &earlier)?;
         }
         let shares_runs = !supersedes(&earlier) && obstacle(&plan, &earlier.plan).is_none();
-        let folder = SweepFolder::create(dir)?;
+        let folder = sweep_folder::create(dir)?;
         let is_superseded = |successor: &Saved| supersedes(successor) && obstacle(&plan, &successor.plan).is_some();
         let fresh = fresh || successor.as_ref().is_some_and(is_superseded);
         let store = Store::resume(&successor_dir, plan, successor, fresh)?;
@@ -70,15 +70,15 @@ impl Store {
                 }
             }
         }
-        let folder = SweepFolder::create(dir)?;
+        let folder = sweep_folder::create(dir)?;
         if let Some(earlier) = earlier {
             // Tables here are those of a successor that had failed runs.
-            folder.remove_results()?;
+            folder.remove_earlier()?;
             if fresh {
                 earlier.ended_runs().into_iter().try_for_each(|run| folder.remove(&file_name(run)))?;
             }
         }
-        folder.save(PLAN, format!("{:#}\n", serde_json::json!(saved.plan)).as_bytes())?;
+        folder.add_at_once(PLAN, format!("{:#}\n", serde_json::json!(saved.plan)).as_bytes())?;
         Ok(Store { saved, folder, predecessor: None })
     }
 
@@ -99,7 +99,7 @@ impl Store {
     pub fn save(&self, run: RunId, executable: Option<String>, outcome: RunResult) -> Result<()> {
         let sweep = self.saved.digest.clone();
         let record = Record { format_version: FORMAT_VERSION, sweep, executable, run, outcome };
-        self.folder.save(&file_name(run), format!("{}\n", serde_json::json!(record)).as_bytes())
+        self.folder.add_at_once(&file_name(run), format!("{}\n", serde_json::json!(record)).as_bytes())
     }
 
     /// Whether the predecessor would lose a result to a run that has failed.
@@ -114,24 +114,22 @@ impl Store {
         let results = Results::read(&self.saved.plan, ended, |run| self.holder(run).record(run))?;
         let plan = serde_json::json!(self.saved.plan);
         let is_partial = ended.len() < self.saved.plan.runs().len();
-        let (earlier, spared) = match self.predecessor.take() {
-            Some(earlier) if is_partial || self.falls_short_of(&earlier) => (None, Some(earlier.saved.dir)),
-            earlier => (earlier, None),
-        };
-        let Some(mut earlier) = earlier else {
-            self.folder.finish(&results.runs, results.comparison.as_ref(), &plan)?;
-            return Ok(FinishedSweep { results, dir: self.saved.dir, spared });
+        let mut predecessor = self.predecessor.take();
+        let spared = predecessor.take_if(|earlier| is_partial || self.falls_short_of(earlier));
+        let Some(mut earlier) = predecessor else {
+            sweep_folder::finish(&mut self.folder, &results.runs, results.comparison.as_ref(), &plan)?;
+            return Ok(FinishedSweep { results, dir: self.saved.dir, spared: spared.map(|earlier| earlier.saved.dir) });
         };
 
         // The tables go first, since they are what a full disk can stop. The rest is only moved.
-        earlier.folder.finish(&results.runs, results.comparison.as_ref(), &plan)?;
+        sweep_folder::finish(&mut earlier.folder, &results.runs, results.comparison.as_ref(), &plan)?;
         if !earlier.shares_runs {
             earlier.saved.ended_runs().into_iter().try_for_each(|run| earlier.folder.remove(&file_name(run)))?;
         }
         for name in self.saved.ended_runs().into_iter().map(file_name).chain([PLAN.into()]) {
-            earlier.folder.take_from(&self.folder, &name)?;
+            earlier.folder.take_placed(&self.folder, &name)?;
         }
-        self.folder.remove_if_empty();
+        self.folder.remove_folder_if_empty();
         Ok(FinishedSweep { results, dir: earlier.saved.dir, spared: None })
     }
 }

@@ -63,7 +63,7 @@ pub enum List {
 }
 
 /// What a run must have had for a figure to measure anything. An expectation fails on a figure that measured nothing.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Needs {
     /// The figure describes the scenario.
     Nothing,
@@ -113,7 +113,7 @@ impl Figure {
 }
 
 /// Defines structs that serialize in the order of their fields, each with its [`Figure`]s in `FIGURES`. A field
-/// without `=>` only holds other figures.
+/// without `=>` is no figure itself.
 macro_rules! figures {
     ($($(#[$attribute:meta])* pub struct $group:ident {
         $($(#[doc = $doc:literal])* $(#[serde $serde:tt])? $name:ident: $type:ty $(=> $figure:expr)?,)*

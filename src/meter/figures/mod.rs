@@ -123,9 +123,16 @@ figures! {
         guarantee_gb: f64 => neutral(Gb, "Guarantee").needs(Needs::Nothing),
         #[serde(flatten)]
         figures: SharedFigures,
+        /// Whether any application had a deadline. Expectations need this field and the next, and no file has them.
+        #[serde(skip)]
+        has_deadline: bool,
+        /// The longest wait that was no episode of starvation, because every request was larger than the guarantee.
+        #[serde(skip)]
+        longest_outsized_wait_s: f64,
     }
 
     /// What is reported both for the cluster and for each queue.
+    #[derive(Clone, Copy)]
     pub struct SharedFigures {
         /// The sum of `apps_finished`, `apps_failed`, `apps_rejected` and `apps_unfinished`. An application that no
         /// queue accepted counts for the run and for `root`.

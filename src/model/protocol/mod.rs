@@ -209,7 +209,7 @@ pub enum Decision {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Grant {
     pub container: ContainerId,
     pub app: AppId,

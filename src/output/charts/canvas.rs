@@ -1,8 +1,10 @@
 //! What the charts have in common: colours, headings, legends and axes.
 
 use crate::comparison::Variant;
+use crate::meter::history::History;
 use crate::model::time::{DAY, HOUR, MINUTE, Millis, SECOND};
 use crate::output::{printable, round_number};
+use itertools::Itertools;
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
@@ -101,7 +103,8 @@ pub struct TimeAxis {
 }
 
 impl TimeAxis {
-    pub fn until(end: Millis) -> TimeAxis {
+    pub fn of(history: &History) -> TimeAxis {
+        let end = history.last().time;
         let units = [(DAY, "time (days)"), (HOUR, "time (hours)"), (MINUTE, "time (minutes)")];
         let (unit, label) = units.into_iter().find(|&(unit, _)| end >= 4 * unit).unwrap_or((SECOND, "time (seconds)"));
         TimeAxis { end: end.max(1), unit, label }
@@ -110,18 +113,19 @@ impl TimeAxis {
     pub fn at(self, time: Millis) -> f64 {
         time as f64 / self.unit as f64
     }
+}
 
-    /// A line that holds each value for its interval, without the corners that equal values would add.
-    pub fn steps(self, intervals: impl Iterator<Item = (Millis, Millis, f64)>) -> Line {
-        let mut line = Line::new();
-        for (from, to, value) in intervals {
-            if line.pop_if(|last| last.1 == value).is_none() {
-                line.push((self.at(from), value));
-            }
-            line.push((self.at(to), value));
+/// A line that holds each value of a series for its interval, without the corners that equal values would add.
+pub fn steps(history: &History, series: Vec<f64>) -> Line {
+    let time = TimeAxis::of(history);
+    let mut line = Line::new();
+    for ((from, to), value) in history.points.iter().tuple_windows().zip(series) {
+        if line.pop_if(|last| last.1 == value).is_none() {
+            line.push((time.at(from.time), value));
         }
-        line
+        line.push((time.at(to.time), value));
     }
+    line
 }
 
 pub struct ValueAxis<'a> {
@@ -130,32 +134,17 @@ pub struct ValueAxis<'a> {
     pub is_count: bool,
 }
 
-pub fn plot<'a, 'b>(area: &'a Area<'b>, time: TimeAxis, values: ValueAxis) -> Drawn<Plot<'a, 'b>> {
+/// A plot of values from 0, against the time of a run.
+pub fn plot<'a, 'b>(area: &'a Area<'b>, history: &History, values: ValueAxis) -> Drawn<Plot<'a, 'b>> {
+    let time = TimeAxis::of(history);
     let top = if values.highest > 0.0 { values.highest * 1.1 } else { 1.0 };
     let (width, height) = area.dim_in_pixel();
+    let most_times = (width as usize / 70).max(6);
     let most_lines = (height as usize / 45).max(5);
-    let label_width = 10 * round_number(top).len().max(3) as u32;
-    let mut plot = ChartBuilder::on(area)
-        .margin(8)
-        .margin_right(24)
-        .x_label_area_size(38)
-        .y_label_area_size(28 + label_width)
-        .build_cartesian_2d(0.0..time.at(time.end), 0.0..top)?;
-    plot.configure_mesh()
-        .disable_x_mesh()
-        .max_light_lines(0)
-        .bold_line_style(GRID)
-        .axis_style(GREY)
-        .label_style(text_style(14, GREY))
-        .axis_desc_style(text_style(14, INK))
-        .x_labels((width as usize / 70).max(6))
-        .y_labels(if values.is_count { most_lines.min(top as usize + 1) } else { most_lines })
-        .x_label_formatter(&|&value| round_number(value))
-        .y_label_formatter(&|&value| round_number(value))
-        .x_desc(time.label)
-        .y_desc(values.label)
-        .draw()?;
-    Ok(plot)
+    let most_lines = if values.is_count { most_lines.min(top as usize + 1) } else { most_lines };
+    let x = Axis { label: time.label, range: 0.0..time.at(time.end), most_ticks: most_times, tick: round_number };
+    let y = Axis { label: values.label, range: 0.0..top, most_ticks: most_lines, tick: round_number };
+    plane(area, x, y, Grid::Horizontal)
 }
 
 /// Writes a caption, shortened from the left if it must be, and returns the area below it.
@@ -176,8 +165,7 @@ fn ending(text: &str, room: usize) -> String {
 /// A variant's label, in which every key keeps a part of its value.
 pub fn short_label(Variant { label, values, .. }: &Variant) -> String {
     let room = if label.chars().count() <= LONGEST_LABEL { LONGEST_LABEL } else { (LONGEST_LABEL + 3) / values.len() };
-    let values: Vec<String> = values.iter().map(|value| ending(value, room.saturating_sub(3).max(6))).collect();
-    ending(&values.join(" / "), LONGEST_LABEL)
+    ending(&values.iter().map(|value| ending(value, room.saturating_sub(3).max(6))).join(" / "), LONGEST_LABEL)
 }
 
 /// Splits off a legend on the right, with a line for each entry, and returns the rest.
@@ -198,8 +186,14 @@ pub struct Axis<'a> {
     pub tick: fn(f64) -> String,
 }
 
+#[derive(PartialEq)]
+pub enum Grid {
+    Horizontal,
+    Both,
+}
+
 /// A plot whose axes need not be time, nor start at 0.
-pub fn plane<'a, 'b>(area: &'a Area<'b>, x: Axis, y: Axis) -> Drawn<Plot<'a, 'b>> {
+pub fn plane<'a, 'b>(area: &'a Area<'b>, x: Axis, y: Axis, grid: Grid) -> Drawn<Plot<'a, 'b>> {
     let label_width = if y.most_ticks == 0 { 0 } else { 28 + 10 * (y.tick)(y.range.end).len().max(3) as u32 };
     let mut plot = ChartBuilder::on(area)
         .margin(8)
@@ -207,8 +201,11 @@ pub fn plane<'a, 'b>(area: &'a Area<'b>, x: Axis, y: Axis) -> Drawn<Plot<'a, 'b>
         .x_label_area_size(if x.label.is_empty() { 20 } else { 38 })
         .y_label_area_size(label_width)
         .build_cartesian_2d(x.range, y.range)?;
-    plot.configure_mesh()
-        .max_light_lines(0)
+    let mut mesh = plot.configure_mesh();
+    if grid == Grid::Horizontal {
+        mesh.disable_x_mesh();
+    }
+    mesh.max_light_lines(0)
         .bold_line_style(GRID)
         .axis_style(GREY)
         .label_style(text_style(14, GREY))

@@ -1,8 +1,8 @@
 //! Each variant's difference from the baseline, with its interval: a panel for each figure.
 
-use super::canvas::{self, Area, Axis, DEEP_BLUE, Drawn, GREY, Heading, INK, LEFT, Mark, VERMILION};
+use super::canvas::{self, Area, Axis, DEEP_BLUE, Drawn, GREY, Grid, Heading, INK, LEFT, Mark, VERMILION};
 use crate::comparison::{Comparison, Finding, Variant};
-use crate::output::{printable, round_number, significant};
+use crate::output::{printable, round_number};
 use plotters::prelude::*;
 
 const TITLE: &str = "Difference from the baseline";
@@ -56,16 +56,9 @@ fn draw_panel(area: &Area, metric: &str, baseline: &Variant, others: &[&Variant]
     let ends = differences.clone().flatten().flat_map(|difference| difference.mean.ends());
     let rows = others.len() as f64;
     let area = area.margin(TOP - 8, BOTTOM - 28, 0, 0);
-    let mut plot = canvas::plane(
-        &area,
-        Axis {
-            label: "",
-            range: canvas::around(ends.chain([0.0])),
-            most_ticks: 4,
-            tick: |value| significant(value, 3),
-        },
-        Axis { label: "", range: 0.0..rows, most_ticks: 0, tick: round_number },
-    )?;
+    let x = Axis { label: "", range: canvas::around(ends.chain([0.0])), most_ticks: 4, tick: round_number };
+    let y = Axis { label: "", range: 0.0..rows, most_ticks: 0, tick: round_number };
+    let mut plot = canvas::plane(&area, x, y, Grid::Both)?;
     canvas::stroke(&mut plot, vec![(0.0, 0.0), (0.0, rows)], INK, 1)?;
     for (row, difference) in differences.enumerate() {
         let Some(difference) = difference else { continue };

@@ -15,7 +15,7 @@ use crate::comparison::Comparison;
 use crate::meter::history::History;
 use crate::model::error::{Error, Result};
 use crate::model::time::spell;
-use canvas::{Drawn, TimeAxis};
+use canvas::Drawn;
 
 pub struct Chart<Subject> {
     pub file_name: &'static str,
@@ -37,14 +37,6 @@ impl<Subject> Chart<Subject> {
     pub fn svg(&self, subject: &Subject) -> Result<String> {
         (self.draw)(subject).map_err(|error| Error::Fault(format!("cannot draw {}: {error}", self.file_name)))
     }
-}
-
-fn intervals<T>(points: &[T]) -> impl Iterator<Item = (&T, &T)> {
-    points.windows(2).map(|pair| (&pair[0], &pair[1]))
-}
-
-fn time_axis(history: &History) -> TimeAxis {
-    TimeAxis::until(history.last().time)
 }
 
 fn averaging(history: &History) -> String {

@@ -1,6 +1,6 @@
 //! Wasted work against fairness deviation, with the variants that no other beats in both.
 
-use super::canvas::{self, Axis, DEEP_BLUE, Drawn, GREY, Heading, INK, Line, Mark};
+use super::canvas::{self, Axis, DEEP_BLUE, Drawn, GREY, Grid, Heading, INK, Line, Mark};
 use crate::comparison::{Comparison, Variant};
 use crate::output::significant;
 use plotters::prelude::*;
@@ -11,10 +11,6 @@ const MAX_NAMED: usize = 18;
 
 fn colour(variant: &Variant) -> RGBColor {
     if variant.is_on_front { DEEP_BLUE } else { GREY }
-}
-
-fn position(variant: &Variant) -> Option<(f64, f64)> {
-    variant.trade_off().map(|(deviation, waste)| (deviation.value, waste.value))
 }
 
 pub fn draw(comparison: &Comparison) -> Drawn<String> {
@@ -29,7 +25,7 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
         (a.0 - b.0).abs() < 0.02 * (across.end - across.start) && (a.1 - b.1).abs() < 0.03 * (up.end - up.start)
     };
     let (mut numbered, mut names) = (Line::new(), Vec::new());
-    for (variant, point) in comparison.leading(MAX_NAMED).into_iter().filter_map(|one| Some((one, position(one)?))) {
+    for (variant, point) in comparison.leading(MAX_NAMED).into_iter().filter_map(|one| Some((one, one.position()?))) {
         let index = numbered.iter().position(|&other| is_near(other, point)).unwrap_or(numbered.len());
         if index == numbered.len() {
             numbered.push(point);
@@ -46,17 +42,16 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
     canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend: &legend }, canvas::PLOT_HEIGHT + 100, |area| {
         let area = canvas::side_legend(area, &names)?;
         let percent = |fraction| significant(100.0 * fraction, 5);
-        let mut plot = canvas::plane(
-            &area,
-            Axis { label: "fairness deviation (%)", range: across, most_ticks: 8, tick: percent },
-            Axis { label: "wasted work (GB-s)", range: up, most_ticks: 8, tick: |waste| significant(waste, 5) },
-        )?;
+        let x = Axis { label: "fairness deviation (%)", range: across, most_ticks: 8, tick: percent };
+        let y = Axis { label: "wasted work (GB-s)", range: up, most_ticks: 8, tick: |waste| significant(waste, 5) };
+        let mut plot = canvas::plane(&area, x, y, Grid::Both)?;
         for (_, (deviation, waste)) in &points {
             let pale = RGBColor(190, 190, 190);
             canvas::stroke(&mut plot, deviation.ends().map(|x| (x.max(0.0), waste.value)).into(), pale, 1)?;
             canvas::stroke(&mut plot, waste.ends().map(|y| (deviation.value, y.max(0.0))).into(), pale, 1)?;
         }
-        let mut front: Line = comparison.variants.iter().filter(|one| one.is_on_front).filter_map(position).collect();
+        let mut front: Line =
+            comparison.variants.iter().filter(|one| one.is_on_front).filter_map(Variant::position).collect();
         front.sort_by(|a, b| a.0.total_cmp(&b.0));
         canvas::stroke(&mut plot, front, DEEP_BLUE, 2)?;
         plot.draw_series(points.iter().map(|(one, (x, y))| Circle::new((x.value, y.value), 5, colour(one).filled())))?;

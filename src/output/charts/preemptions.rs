@@ -1,9 +1,9 @@
 //! Warnings and kills over time, with the kills of AM containers marked.
 
-use super::canvas::{self, DEEP_BLUE, Drawn, Heading, Mark, ORANGE, VERMILION, ValueAxis};
-use super::{intervals, time_axis};
+use super::canvas::{self, DEEP_BLUE, Drawn, Heading, Mark, ORANGE, TimeAxis, VERMILION, ValueAxis};
 use crate::meter::history::{History, Point};
 use crate::model::time::spell;
+use itertools::Itertools;
 use plotters::prelude::{Color, EmptyElement, Rectangle, TriangleMarker};
 
 const TITLE: &str = "Preemptions";
@@ -18,11 +18,10 @@ pub fn draw(history: &History) -> Drawn<String> {
         return canvas::draw_empty(TITLE, "No container was warned or preempted.");
     }
     let stride = ROUND_STRIDES.into_iter().find(|stride| history.points.len() <= stride * MAX_BINS).unwrap_or(12);
-    let edges: Vec<&Point> = history.points.iter().step_by(stride).filter(|point| point.time < end).collect();
-    let edges = [edges, vec![history.last()]].concat();
-    let bins = || intervals(&edges);
+    let starts = history.points.iter().step_by(stride).filter(|point| point.time < end);
+    let bins: Vec<(&Point, &Point)> = starts.chain([history.last()]).tuple_windows().collect();
 
-    let label = format!("containers per {}", spell(edges[1].time));
+    let label = format!("containers per {}", spell(bins[0].1.time));
     let subtitle = format!("{warned} warned and {killed} killed; AM containers among the killed: {ams_killed}.");
     let legend = [
         (Mark::Fill(ORANGE), "warned"),
@@ -30,10 +29,10 @@ pub fn draw(history: &History) -> Drawn<String> {
         (Mark::Triangle(VERMILION), "an AM was killed"),
     ];
     canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend: &legend }, canvas::PLOT_HEIGHT, |area| {
-        let most = bins().map(|(from, to)| (to.warned - from.warned).max(to.killed - from.killed)).max();
-        let (time, highest) = (time_axis(history), most.unwrap_or(0) as f64);
-        let mut plot = canvas::plot(area, time, ValueAxis { label: &label, highest, is_count: true })?;
-        for (from, to) in bins() {
+        let most = bins.iter().map(|(from, to)| (to.warned - from.warned).max(to.killed - from.killed)).max();
+        let (time, highest) = (TimeAxis::of(history), most.unwrap_or(0) as f64);
+        let mut plot = canvas::plot(area, history, ValueAxis { label: &label, highest, is_count: true })?;
+        for (from, to) in bins {
             let across = |fraction: f64| time.at(from.time) + fraction * time.at(to.time - from.time);
             let (warned, killed) = ((to.warned - from.warned) as f64, (to.killed - from.killed) as f64);
             let bars = [(0.1, warned, ORANGE), (0.5, killed, DEEP_BLUE)].into_iter().filter(|bar| bar.1 > 0.0);
@@ -41,7 +40,9 @@ pub fn draw(history: &History) -> Drawn<String> {
                 Rectangle::new([(across(left), 0.0), (across(left + 0.4), count)], colour.filled())
             }))?;
             let marker = EmptyElement::at((across(0.7), killed)) + TriangleMarker::new((0, -8), 7, VERMILION.filled());
-            plot.draw_series((to.ams_killed > from.ams_killed).then_some(marker))?;
+            if to.ams_killed > from.ams_killed {
+                plot.draw_series([marker])?;
+            }
         }
         Ok(())
     })

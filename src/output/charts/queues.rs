@@ -1,11 +1,10 @@
 //! A panel for each leaf queue: what it held against what it was entitled to.
 
-use super::canvas::{self, Area, Drawn, Heading, INK, Mark, SKY_BLUE, TimeAxis, ValueAxis};
-use super::{averaging, intervals, time_axis};
-use crate::meter::history::{History, LeafPoint, Point};
-use crate::model::resource::gigabyte_seconds;
-use crate::model::time::seconds;
-use std::cmp::Reverse;
+use super::averaging;
+use super::canvas::{self, Area, Drawn, Heading, INK, Mark, SKY_BLUE, ValueAxis};
+use crate::meter::history::History;
+use crate::output::series;
+use itertools::Itertools;
 
 const TITLE: &str = "Memory used and entitlement, by queue";
 const MAX_PANELS: usize = 12;
@@ -36,37 +35,27 @@ pub fn draw(history: &History) -> Drawn<String> {
     let height = (rows as u32 * PANEL_HEIGHT).max(canvas::PLOT_HEIGHT);
     canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend: &legend }, height, |area| {
         let areas = area.split_evenly((rows, columns));
-        panels.iter().zip(&areas).try_for_each(|(panel, area)| draw_panel(area, panel, history, time_axis(history)))
+        panels.iter().zip(&areas).try_for_each(|(panel, area)| draw_panel(area, panel, history))
     })
 }
 
 /// The busy leaves. If there are too many, those that missed most of their entitlement, and then the rest as one.
 fn panels(history: &History) -> Vec<Panel> {
-    let totals = &history.last().leaves;
-    let mut busy: Vec<usize> =
-        (0..totals.len()).filter(|&leaf| totals[leaf].used + totals[leaf].entitled > 0).collect();
-    let mut rest = Vec::new();
-    if busy.len() > MAX_PANELS {
-        busy.sort_by_key(|&leaf| Reverse((totals[leaf].fairness.missing, totals[leaf].used)));
-        rest = busy.split_off(MAX_PANELS - 1);
+    let own_panel = |leaf: usize| Panel { caption: history.leaves[leaf].to_string(), leaves: vec![leaf] };
+    let mut busy = series::busy_leaves(history);
+    if busy.len() <= MAX_PANELS {
+        return busy.into_iter().sorted().map(own_panel).collect();
     }
-    let rest = (!rest.is_empty())
-        .then(|| Panel { caption: format!("{} others, which missed less", rest.len()), leaves: rest });
-    let own = busy.into_iter().map(|leaf| Panel { caption: history.leaves[leaf].to_string(), leaves: vec![leaf] });
-    own.chain(rest).collect()
+    let rest = busy.split_off(MAX_PANELS - 1);
+    let rest = Panel { caption: format!("{} others, which missed less", rest.len()), leaves: rest };
+    busy.into_iter().map(own_panel).chain([rest]).collect()
 }
 
-fn draw_panel(area: &Area, panel: &Panel, history: &History, time: TimeAxis) -> Drawn {
-    let mean_gb = |integral: fn(&LeafPoint) -> i128| {
-        let sum = |point: &Point| panel.leaves.iter().map(|&leaf| integral(&point.leaves[leaf])).sum::<i128>();
-        time.steps(intervals(&history.points).map(|(from, to)| {
-            (from.time, to.time, gigabyte_seconds(sum(to) - sum(from)) / seconds(to.time - from.time))
-        }))
-    };
-    let (used, entitled) = (mean_gb(|leaf| leaf.used), mean_gb(|leaf| leaf.entitled));
+fn draw_panel(area: &Area, panel: &Panel, history: &History) -> Drawn {
+    let [used, entitled] = series::used_and_entitled_gb(history, &panel.leaves).map(|gb| canvas::steps(history, gb));
     let area = canvas::caption(area, &panel.caption)?;
     let values = ValueAxis { label: "GB", highest: canvas::highest([&used, &entitled]), is_count: false };
-    let mut plot = canvas::plot(&area, time, values)?;
+    let mut plot = canvas::plot(&area, history, values)?;
     canvas::fill(&mut plot, used, SKY_BLUE)?;
     canvas::stroke(&mut plot, entitled, INK, 2)
 }

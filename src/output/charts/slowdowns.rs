@@ -1,6 +1,6 @@
 //! The distribution of slowdown under each variant.
 
-use super::canvas::{self, Axis, Drawn, Heading, Line, PALETTE};
+use super::canvas::{self, Axis, Drawn, Grid, Heading, Line, PALETTE};
 use crate::comparison::{Comparison, Variant};
 use crate::output::round_number;
 
@@ -33,12 +33,11 @@ pub fn draw(comparison: &Comparison) -> Drawn<String> {
             tick: |doublings| round_number(libm::exp2(doublings)),
         };
         let label = "applications with at most this slowdown (%)";
-        let mut plot = canvas::plane(&area, x, Axis { label, range: 0.0..101.0, most_ticks: 6, tick: round_number })?;
+        let y = Axis { label, range: 0.0..101.0, most_ticks: 6, tick: round_number };
+        let mut plot = canvas::plane(&area, x, y, Grid::Both)?;
         // The baseline is widest, so that it shows beside a variant that follows it.
-        for (index, (variant, colour)) in
-            shown.iter().zip(PALETTE).enumerate().filter(|(index, (one, _))| twin(one) == *index)
-        {
-            canvas::stroke(&mut plot, staircase(variant, doublings), colour, if index == 0 { 4 } else { 2 })?;
+        for (index, variant) in shown.iter().enumerate().filter(|&(index, one)| twin(one) == index) {
+            canvas::stroke(&mut plot, staircase(variant, doublings), PALETTE[index], if index == 0 { 4 } else { 2 })?;
         }
         Ok(())
     })
@@ -51,6 +50,8 @@ fn staircase(variant: &Variant, end: f64) -> Line {
         line.extend([(x, level), (x, 100.0 * step.fraction)]);
         level = 100.0 * step.fraction;
     }
-    line.extend(variant.slowdowns.last().map(|_| (end, level)));
+    if !line.is_empty() {
+        line.push((end, level));
+    }
     line
 }

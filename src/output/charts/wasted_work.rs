@@ -1,10 +1,9 @@
 //! The running total of wasted work, stacked by cause.
 
 use super::canvas::{self, DEEP_BLUE, Drawn, Heading, Mark, ORANGE, SKY_BLUE, ValueAxis};
-use super::{intervals, time_axis};
 use crate::meter::history::{History, Point};
 use crate::model::resource::gigabyte_seconds;
-use crate::output::round_number;
+use crate::output::{round_number, series};
 
 const TITLE: &str = "Wasted work, cumulative";
 
@@ -12,7 +11,7 @@ const TITLE: &str = "Wasted work, cumulative";
 const MAX_GB_SECONDS: f64 = 100_000.0;
 
 pub fn draw(history: &History) -> Drawn<String> {
-    let causes = |point: &Point| [point.wasted.kill, point.wasted.release, point.wasted.cascade];
+    let causes = |point: &Point| point.wasted.into_array();
     let total = gigabyte_seconds(causes(history.last()).iter().sum());
     if total == 0.0 {
         return canvas::draw_empty(TITLE, "No work was lost to preemption.");
@@ -22,14 +21,12 @@ pub fn draw(history: &History) -> Drawn<String> {
     let subtitle = format!("{} {label} in all, each loss counted when it became certain.", round_number(total / unit));
     let legend = layers.map(|(colour, name)| (Mark::Fill(colour), name));
     canvas::draw(Heading { title: TITLE, subtitle: &subtitle, legend: &legend }, canvas::PLOT_HEIGHT, |area| {
-        let time = time_axis(history);
-        let mut plot = canvas::plot(area, time, ValueAxis { label, highest: total / unit, is_count: false })?;
+        let mut plot = canvas::plot(area, history, ValueAxis { label, highest: total / unit, is_count: false })?;
         // Each layer is drawn down to the axis, over the taller ones.
         let mut used = layers.iter().enumerate().rev().filter(|&(layer, _)| causes(history.last())[layer] > 0);
         used.try_for_each(|(layer, &(colour, _))| {
             let height = |point: &Point| gigabyte_seconds(causes(point)[..=layer].iter().sum()) / unit;
-            let line = time.steps(intervals(&history.points).map(|(from, to)| (from.time, to.time, height(to))));
-            canvas::fill(&mut plot, line, colour)
+            canvas::fill(&mut plot, canvas::steps(history, series::of(history, |_, to| height(to))), colour)
         })
     })
 }

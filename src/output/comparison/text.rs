@@ -4,6 +4,7 @@ use crate::comparison::{Comparison, Difference, Finding, Fortune, Variant};
 use crate::meter::List;
 use crate::output::text::{or_dash, percent, wrap};
 use crate::output::{aligned, printable, round_number, significant};
+use itertools::Itertools;
 
 const MAX_VARIANTS: usize = 12;
 /// For each variant.
@@ -12,8 +13,8 @@ const MAX_QUEUES: usize = 6;
 pub fn comparison_text(comparison: &Comparison) -> String {
     let shown = comparison.leading(MAX_VARIANTS);
     let sections = [introduction(comparison), metric_table(comparison, &shown), queue_table(&shown), notes(comparison)];
-    let lines = |section: &Vec<String>| section.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n");
-    sections.iter().filter(|section| !section.is_empty()).map(lines).collect::<Vec<_>>().join("\n\n") + "\n"
+    let lines = |section: &Vec<String>| section.iter().map(|line| line.trim_end()).join("\n");
+    sections.iter().filter(|section| !section.is_empty()).map(lines).join("\n\n") + "\n"
 }
 
 fn introduction(comparison: &Comparison) -> Vec<String> {
@@ -25,15 +26,13 @@ fn introduction(comparison: &Comparison) -> Vec<String> {
 /// What the seeds and the variants had in common, in sentences.
 pub fn method(comparison: &Comparison) -> Vec<String> {
     let Comparison { first_seed, seeds, varied_between_seeds, varied_between_variants, .. } = comparison;
-    let mut sentences = vec![match (seeds, varied_between_seeds.is_empty()) {
-        (1, _) => format!(
+    let varied = if varied_between_seeds.is_empty() { "nothing".into() } else { varied_between_seeds.join("; ") };
+    let last_seed = first_seed + (*seeds as u64 - 1);
+    let mut sentences = vec![match seeds {
+        1 => format!(
             "One seed ({first_seed}), so there is no interval and any difference may be chance; add --seeds 10."
         ),
-        (_, is_fixed) => format!(
-            "{seeds} seeds ({first_seed} to {}). What varied between seeds: {}.",
-            first_seed + (*seeds as u64 - 1),
-            if is_fixed { "nothing".into() } else { varied_between_seeds.join("; ") }
-        ),
+        _ => format!("{seeds} seeds ({first_seed} to {last_seed}). What varied between seeds: {varied}."),
     }];
     if *seeds > 1 && comparison.has_fixed_work {
         sentences.push("The applications are the same in every seed, so the intervals hold for these alone.".into());
@@ -55,24 +54,20 @@ pub fn change(fraction: f64) -> String {
 }
 
 fn metric_table(comparison: &Comparison, shown: &[&Variant]) -> Vec<String> {
-    let has_intervals = comparison.seeds > 1;
-    let mut rows = vec![
-        ["", "mean", "difference", "change", if has_intervals { "95% interval" } else { "" }, ""]
-            .map(String::from)
-            .to_vec(),
-    ];
+    let interval = if comparison.seeds > 1 { "95% interval" } else { "" };
+    let mut rows = vec![["", "mean", "difference", "change", interval, ""].map(String::from).to_vec()];
     let mut alike = Vec::new();
     let ran = || comparison.variants.iter().filter(|variant| variant.failed_runs < comparison.seeds);
     for metric in comparison.headlines().iter().map(|figure| figure.name) {
-        let mut means = ran().map(|variant| variant.mean(metric).map(|mean| mean.value));
+        let mut means = ran().map(|variant| variant.value(metric));
         let Some(first) = means.next() else { return Vec::new() };
         if means.all(|mean| mean == first) && !comparison.differs_in(metric) {
             alike.extend(first.map(|mean| format!("{metric} {}", significant(mean, 4))));
             continue;
         }
-        rows.push([metric, "", "", "", "", ""].map(String::from).to_vec());
+        rows.push(vec![metric.into()]);
         for variant in shown {
-            let mean = or_dash(variant.mean(metric).map(|mean| mean.value), |mean| significant(mean, 4));
+            let mean = or_dash(variant.value(metric), |mean| significant(mean, 4));
             let cells = variant.difference(metric).map(difference_cells).unwrap_or_default();
             rows.push([format!("  {}", printable(&variant.label)), mean].into_iter().chain(cells).collect());
         }
@@ -120,7 +115,6 @@ fn queue_table(shown: &[&Variant]) -> Vec<String> {
     let figures = List::QueueHeadlines.figures();
     let header = ["queues that gain and lose"].into_iter().chain(figures.iter().map(|figure| figure.name)).chain([""]);
     let mut rows = vec![header.map(String::from).collect::<Vec<_>>()];
-    let heading = |text: String| [text].into_iter().chain(vec![String::new(); figures.len() + 1]).collect();
     for variant in shown {
         let mut queues: Vec<_> = variant.queues.iter().filter(|&(_, &fortune)| fortune != Fortune::Identical).collect();
         let left_out = queues.len().saturating_sub(MAX_QUEUES);
@@ -129,7 +123,7 @@ fn queue_table(shown: &[&Variant]) -> Vec<String> {
             queues.truncate(MAX_QUEUES);
         }
         if !queues.is_empty() {
-            rows.push(heading(printable(&variant.label)));
+            rows.push(vec![printable(&variant.label)]);
         }
         for (path, fortune) in queues {
             let cells =
@@ -138,7 +132,7 @@ fn queue_table(shown: &[&Variant]) -> Vec<String> {
             rows.push([format!("  {}", printable(path))].into_iter().chain(cells).chain([reading.into()]).collect());
         }
         if left_out > 0 {
-            rows.push(heading(format!("  and {left_out} more")));
+            rows.push(vec![format!("  and {left_out} more")]);
         }
     }
     if rows.len() == 1 {
@@ -160,12 +154,9 @@ pub fn caveats(comparison: &Comparison) -> Vec<String> {
         if *failed_runs > 0 {
             notes.push(format!("{label}: {failed_runs} of {seeds} runs failed, and are left out"));
         }
-        for (verdict, runs) in
-            verdicts.iter().filter(|(verdict, _)| ["deadlock", "livelock"].contains(&verdict.as_str()))
-        {
-            notes.push(format!(
-                "{label}: {runs} of {seeds} runs ended in a {verdict}, so their figures cover only part of the work"
-            ));
+        for (verdict, runs) in verdicts.iter().filter(|(verdict, _)| matches!(&verdict[..], "deadlock" | "livelock")) {
+            let effect = "so their figures cover only part of the work";
+            notes.push(format!("{label}: {runs} of {seeds} runs ended in a {verdict}, {effect}"));
         }
     }
     if notes.len() > MAX_VARIANTS {

@@ -4,13 +4,14 @@ use super::findings::{self, Findings};
 use super::ledger::{self, Bar};
 use super::page::{Headline, Page};
 use super::settings;
-use super::table::{Entry, Table};
+use super::table::{Entry, TableRow};
 use super::wording::{amount, counted, enumeration, gb_seconds, hundredths, name};
 use crate::comparison::{Comparison, Difference, Finding, Fortune, Variant};
 use crate::meter::{Figure, List, Unit};
 use crate::output::comparison::{caveats, change, fortune_name, method, reading};
 use crate::output::sweep_folder::FINISHED;
 use crate::output::text::{or_dash, percent, time};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 /// How many variants are shown: in sentences and lines, in panels and bars, and as points.
@@ -18,6 +19,9 @@ const MAX_NAMED: usize = 8;
 const MAX_DRAWN: usize = 25;
 const MAX_PLOTTED: usize = 2000;
 const MAX_IN_A_SENTENCE: usize = 4;
+
+/// The figures at the top of the page.
+const MAIN_FIGURES: [&str; 3] = ["fairness_deviation", "wasted_work_gb_s", "am_preemptions"];
 
 fn declared(name: &str) -> &'static Figure {
     Figure::named(name).expect("the summary has the figure")
@@ -32,10 +36,6 @@ impl Figure {
             Unit::GbSeconds => gb_seconds,
             _ => amount,
         }
-    }
-
-    fn mean(&self, variant: &Variant) -> Option<f64> {
-        variant.mean(self.name).map(|mean| mean.value)
     }
 
     fn signed(&self, value: f64) -> String {
@@ -62,17 +62,16 @@ impl Figure {
 }
 
 pub fn html(comparison: &Comparison, plan: &Value) -> String {
-    let (baseline, drawn) = (&comparison.variants[0], comparison.leading(MAX_DRAWN));
-    let headlines = ["fairness_deviation", "wasted_work_gb_s", "am_preemptions"];
-    let headlines = headlines.map(|key| headline(comparison, declared(key)));
+    let baseline = &comparison.variants[0];
+    let [named, drawn] = [MAX_NAMED, MAX_DRAWN].map(|most| comparison.leading(most));
+    let [some_named, some_drawn] = [&named, &drawn].map(|shown| selection(comparison, shown));
+    let headlines = MAIN_FIGURES.map(|key| headline(comparison, declared(key)));
     let is_alarming = comparison.variants.iter().any(|variant| variant.failed_runs > 0);
     let mut page = Page::new(&comparison.name, &verdict(comparison), is_alarming, headlines);
-    page.set_version(plan["yarnsim_version"].as_str().unwrap_or_default());
 
     page.section("Findings");
-    let named = comparison.leading(MAX_NAMED);
     let notes = caveats(comparison).into_iter().map(|note| format!("Note: {note}."));
-    page.list(named[1..].iter().filter_map(|variant| account(variant)).chain(notes));
+    page.list(named[1..].iter().filter_map(|variant| what_it_changes(variant)).chain(notes));
     page.hint(&method(comparison).join(" "));
     if baseline.failed_runs < comparison.seeds {
         page.subheading(if comparison.seeds > 1 { "In the baseline, on average" } else { "In the baseline" });
@@ -88,41 +87,35 @@ pub fn html(comparison: &Comparison, plan: &Value) -> String {
         page.hint("No variant differs from the baseline in any headline figure.");
     } else {
         let lines = if comparison.seeds > 1 { " A line is a 95% interval." } else { "" };
-        page.hint(&format!("Each variant less the baseline; left is better.{lines}{}", selection(comparison, &drawn)));
+        page.hint(&format!("Each variant less the baseline; left is better.{lines}{some_drawn}"));
         page.chart("differences", &differences(&differing, &drawn));
-        page.table(&difference_table(&differing, comparison));
+        let pairs = differing.iter().cartesian_product(&comparison.variants);
+        page.table(pairs.filter_map(|(figure, variant)| difference_row(figure, variant)));
     }
 
     page.section("Trade-off");
     page.hint("Lower and further left is better. No variant beats one on the front in both. The sliders zoom.");
     page.chart("tradeOff", &trade_offs(comparison));
     page.section("Slowdown");
-    page.hint(&format!(
-        "The finished applications of all seeds. A higher line is better.{}",
-        selection(comparison, &named)
-    ));
+    page.hint(&format!("The finished applications of all seeds. A higher line is better.{some_named}"));
     page.chart("slowdowns", &slowdowns(&named));
 
     page.section("Ledger");
-    page.hint(&format!(
-        "Every GB-second of the cluster is in one class. Waste is striped.{}",
-        selection(comparison, &drawn)
-    ));
-    let bar = |one: &&Variant| Bar::new(name(&one.label), |class| Some(one.mean(&format!("ledger.{class}"))?.value));
+    page.hint(&format!("Every GB-second of the cluster is in one class. Waste is striped.{some_drawn}"));
+    let bar = |one: &&Variant| Bar::new(name(&one.label), |class| one.value(&format!("ledger.{class}")));
     ledger::add(&mut page, &Vec::from_iter(drawn.iter().map(bar)));
 
     page.section("Variants");
     page.hint("Means over the seeds. Click a heading to sort any table.");
-    page.table(&variant_table(comparison));
+    let others = comparison.variants[1..].iter().sorted_by_key(|variant| !variant.is_on_front);
+    page.table([baseline].into_iter().chain(others).map(variant_row));
     page.section("Queues");
-    page.hint(&format!(
-        "The leaves, against the baseline. A ? marks a change that is inconclusive.{}",
-        selection(comparison, &drawn)
-    ));
-    page.table(&queue_table(&drawn));
+    page.hint(&format!("The leaves, against the baseline. A ? marks a change that is inconclusive.{some_drawn}"));
+    let leaves = drawn.iter().flat_map(|&one| findings::leaves(one).into_iter().map(move |path| (one, path)));
+    page.table(leaves.sorted_by_key(|&(_, path)| path).map(|(variant, path)| queue_row(variant, path)));
     page.section("Settings");
     settings::add_of_sweep(&mut page, plan);
-    page.finish(FINISHED)
+    page.finish(FINISHED, plan["yarnsim_version"].as_str().unwrap_or_default())
 }
 
 fn quoted(variant: &Variant) -> String {
@@ -138,13 +131,8 @@ fn selection(comparison: &Comparison, shown: &[&Variant]) -> String {
 
 /// How the variant compares with the baseline: a verb for one variant, the same for several, and what follows the verb.
 fn standing(variant: &Variant) -> [&'static str; 3] {
-    let has = |finding| {
-        variant
-            .headlines()
-            .iter()
-            .filter_map(|figure| variant.difference(figure.name))
-            .any(|one| one.finding == finding)
-    };
+    let differences = variant.headlines().iter().filter_map(|figure| variant.difference(figure.name)).collect_vec();
+    let has = |finding| differences.iter().any(|difference| difference.finding == finding);
     match (has(Finding::Lower), has(Finding::Higher)) {
         (true, false) => ["is", "are", " better in some figures and clearly worse in none"],
         (true, true) => ["is", "are", " better in some figures and worse in others"],
@@ -166,15 +154,15 @@ fn verdict(comparison: &Comparison) -> String {
         ..=MAX_IN_A_SENTENCE => format!("{} {several}{rest}", enumeration(names, MAX_IN_A_SENTENCE)),
         many => format!("{} {several}{rest}", counted(many as f64, "variant")),
     };
-    match Vec::from_iter(groups.into_iter().map(clause)).join("; ") {
-        clauses if clauses.is_empty() => format!("There is only the baseline, {baseline}."),
-        clauses => format!("Against {baseline} (the baseline), {clauses}."),
+    if groups.is_empty() {
+        return format!("There is only the baseline, {baseline}.");
     }
+    format!("Against {baseline} (the baseline), {}.", groups.into_iter().map(clause).join("; "))
 }
 
 fn headline(comparison: &Comparison, figure: &Figure) -> Headline {
     let others =
-        comparison.variants.iter().filter_map(|one| Some((one, figure.mean(one)?, one.difference(figure.name)?)));
+        comparison.variants.iter().filter_map(|one| Some((one, one.value(figure.name)?, one.difference(figure.name)?)));
     let detail = match others.min_by(|a, b| a.1.total_cmp(&b.1)) {
         None => "in the baseline".into(),
         Some(_) if !comparison.differs_in(figure.name) => "in every variant".into(),
@@ -185,11 +173,11 @@ fn headline(comparison: &Comparison, figure: &Figure) -> Headline {
             format!("in the baseline. The {rank}, {variant}, has {mean} ({remarks}).")
         }
     };
-    Headline { label: figure.label, value: or_dash(figure.mean(&comparison.variants[0]), figure.show()), detail }
+    Headline { label: figure.label, value: or_dash(comparison.variants[0].value(figure.name), figure.show()), detail }
 }
 
 /// The variant's differences that are more than chance, or with one seed all of them.
-fn account(variant: &Variant) -> Option<String> {
+fn what_it_changes(variant: &Variant) -> Option<String> {
     let figures = |finding: Finding| {
         let found = variant.headlines().into_iter().filter_map(|figure| {
             let difference = variant.difference(figure.name).filter(|difference| difference.finding == finding)?;
@@ -209,10 +197,9 @@ fn account(variant: &Variant) -> Option<String> {
         ("hurts", queues(Fortune::Loses)),
         ("both helps and hurts", queues(Fortune::Mixed)),
     ];
-    let clauses = Vec::from_iter(
-        clauses.iter().filter(|(_, what)| !what.is_empty()).map(|(verb, what)| format!("{verb} {what}")),
-    );
-    (!clauses.is_empty()).then(|| format!("{} {}.", quoted(variant), clauses.join(". It ")))
+    let clauses = clauses.iter().filter(|(_, what)| !what.is_empty());
+    let text = clauses.map(|(verb, what)| format!("{verb} {what}")).join(". It ");
+    (!text.is_empty()).then(|| format!("{} {text}.", quoted(variant)))
 }
 
 fn differences(figures: &[&Figure], drawn: &[&Variant]) -> Value {
@@ -220,35 +207,31 @@ fn differences(figures: &[&Figure], drawn: &[&Variant]) -> Value {
         let row = |variant: &&Variant| {
             let difference = variant.difference(figure.name)?;
             let details = [
-                ("mean", or_dash(figure.mean(variant), figure.show())),
+                ("mean", or_dash(variant.value(figure.name), figure.show())),
                 ("difference", figure.signed(difference.mean.value)),
                 ("95% interval", figure.interval(difference)),
             ];
             let (mean, finding) = (difference.mean, difference.finding);
             Some(json!({"value": mean.value, "ends": mean.ends(), "finding": finding, "details": details}))
         };
-        let title = format!("{} (baseline {})", figure.label, or_dash(figure.mean(drawn[0]), figure.show()));
+        let title = format!("{} (baseline {})", figure.label, or_dash(drawn[0].value(figure.name), figure.show()));
         json!({"unit": figure.unit, "title": title, "rows": Vec::from_iter(drawn[1..].iter().map(row))})
     };
     let names = Vec::from_iter(drawn[1..].iter().map(|variant| name(&variant.label)));
     json!({"names": names, "panels": Vec::from_iter(figures.iter().map(panel))})
 }
 
-fn difference_table(figures: &[&Figure], comparison: &Comparison) -> Table {
-    let row = |figure: &Figure, variant: &Variant| {
-        let difference = variant.difference(figure.name)?;
-        Some(vec![
-            Entry::Text(figure.label.into()),
-            Entry::name(&variant.label),
-            Entry::number(figure.mean(variant), figure.show()),
-            Entry::number(difference.mean.value, |value| figure.signed(value)),
-            Entry::number(difference.relative, change),
-            Entry::Number(difference.mean.interval.map(|[low, _]| low), figure.interval(difference)),
-            Entry::Text(reading(difference.finding).into()),
-        ])
-    };
-    let rows = figures.iter().flat_map(|&figure| comparison.variants.iter().filter_map(move |one| row(figure, one)));
-    Table::new(&["Figure", "Variant", "Mean", "Difference", "Change", "95% interval", "Finding"], rows)
+fn difference_row(figure: &Figure, variant: &Variant) -> Option<TableRow> {
+    let difference = variant.difference(figure.name)?;
+    Some(vec![
+        ("Figure", Entry::Text(figure.label.into())),
+        ("Variant", Entry::name(&variant.label)),
+        ("Mean", Entry::number(variant.value(figure.name), figure.show())),
+        ("Difference", Entry::number(difference.mean.value, |value| figure.signed(value))),
+        ("Change", Entry::number(difference.relative, change)),
+        ("95% interval", Entry::Number(difference.mean.interval.map(|[low, _]| low), figure.interval(difference))),
+        ("Finding", Entry::Text(reading(difference.finding).into())),
+    ])
 }
 
 fn trade_offs(comparison: &Comparison) -> Vec<Value> {
@@ -274,43 +257,28 @@ fn slowdowns(variants: &[&Variant]) -> Vec<Value> {
     variants.iter().map(line).collect()
 }
 
-fn variant_table(comparison: &Comparison) -> Table {
-    let figures =
-        ["fairness_deviation", "wasted_work_gb_s", "am_preemptions", "containers_preempted", "job_time_mean_s"];
-    let figures = figures.map(declared);
-    let mut variants = Vec::from_iter(&comparison.variants);
-    variants[1..].sort_by_key(|variant| !variant.is_on_front);
-    let rows = variants.into_iter().map(|variant| {
-        let findings = Findings::of_variant(variant);
-        let rest = [
-            Entry::number(declared("returned_kills").mean(variant), amount),
-            Entry::name(findings.starved.as_ref().map_or("-", |starved| starved.queue)),
-            Entry::name(findings.main_waste().map_or("-", |(cause, _)| cause)),
-        ];
-        let means = figures.map(|figure| Entry::number(figure.mean(variant), figure.show()));
-        [Entry::name(&variant.label)].into_iter().chain(means).chain(rest).collect()
-    });
-    let columns =
-        [&["Variant"][..], &figures.map(|figure| figure.label), &["Returned kills", "Worst starved", "Main waste"]];
-    Table::new(&columns.concat(), rows)
+fn variant_row(variant: &Variant) -> TableRow {
+    let mut row = vec![("Variant", Entry::name(&variant.label))];
+    let others = ["containers_preempted", "job_time_mean_s", "returned_kills"];
+    for figure in MAIN_FIGURES.into_iter().chain(others).map(declared) {
+        row.push((figure.label, Entry::number(variant.value(figure.name), figure.show())));
+    }
+    let findings = Findings::of_variant(variant);
+    row.push(("Worst starved", Entry::name(findings.starved.as_ref().map_or("-", |starved| starved.queue))));
+    row.push(("Main waste", Entry::name(findings.main_waste().map_or("-", |(cause, _)| cause))));
+    row
 }
 
-fn queue_table(variants: &[&Variant]) -> Table {
-    let figures = List::QueueHeadlines.figures();
-    let row = |variant: &Variant, path: &str| {
-        let cells = figures.iter().zip(variant.queue_differences(path)).flat_map(|(figure, difference)| {
-            let mean = variant.mean(&format!("queues.{path}.{}", figure.name)).map(|mean| mean.value);
-            let doubt = |difference: Difference| if difference.finding == Finding::Inconclusive { "?" } else { "" };
-            let text = difference.map_or("-".into(), |difference| figure.change(difference) + doubt(difference));
-            [Entry::number(mean, figure.show()), Entry::Number(difference.and_then(|one| one.relative), text)]
-        });
-        let fortune = Entry::Text(variant.queues.get(path).map_or("", |&fortune| fortune_name(fortune)).into());
-        [Entry::name(path), Entry::name(&variant.label)].into_iter().chain(cells).chain([fortune]).collect()
-    };
-    let mut pairs =
-        Vec::from_iter(variants.iter().flat_map(|&one| findings::leaves(one).into_iter().map(move |path| (one, path))));
-    pairs.sort_by_key(|&(_, path)| path);
-    let labels = Vec::from_iter(figures.iter().flat_map(|figure| [figure.label, "Change"]));
-    let columns = [&["Queue", "Variant"][..], &labels, &["The queue"]];
-    Table::new(&columns.concat(), pairs.into_iter().map(|(variant, path)| row(variant, path)))
+fn queue_row(variant: &Variant, path: &str) -> TableRow {
+    let mut row = vec![("Queue", Entry::name(path)), ("Variant", Entry::name(&variant.label))];
+    for (figure, difference) in List::QueueHeadlines.figures().into_iter().zip(variant.queue_differences(path)) {
+        let mean = variant.value(&format!("queues.{path}.{}", figure.name));
+        let doubt = |difference: Difference| if difference.finding == Finding::Inconclusive { "?" } else { "" };
+        let text = difference.map_or("-".into(), |difference| figure.change(difference) + doubt(difference));
+        row.push((figure.label, Entry::number(mean, figure.show())));
+        row.push(("Change", Entry::Number(difference.and_then(|difference| difference.relative), text)));
+    }
+    let fortune = variant.queues.get(path).map_or("", |&fortune| fortune_name(fortune));
+    row.push(("The queue", Entry::Text(fortune.into())));
+    row
 }

@@ -2,7 +2,7 @@
 
 use super::node_map::{Mark, NodeMap};
 use super::wording::name;
-use crate::meter::{Cell, Table};
+use crate::meter::{Cell, Row, Table};
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
@@ -20,9 +20,8 @@ pub struct Digest {
     pub(super) users: FxHashMap<Box<str>, User>,
     pub(super) other_users: Option<User>,
     pub(super) apps: Vec<App>,
-    app_columns: [usize; 9],
+    /// Containers' rows are so many that their columns are looked up only once.
     container_columns: [usize; 5],
-    preemption_columns: [usize; 6],
 }
 
 #[derive(Default)]
@@ -51,41 +50,28 @@ pub struct App {
     pub submitted: Millis,
     pub am_started: Option<Millis>,
     pub ended: Option<Millis>,
-    pub attempts: i64,
+    pub attempts: Option<f64>,
     pub slowdown: Option<f64>,
-}
-
-fn columns<const N: usize>(table: Table, names: [&str; N]) -> [usize; N] {
-    names.map(|name| table.columns().position(|column| column == name).expect("the table has the column"))
-}
-
-fn time(cell: Cell) -> Option<Millis> {
-    if let Cell::Time(time) = cell { Some(time) } else { None }
 }
 
 impl Digest {
     pub fn new(setup: &Arc<Setup>) -> Digest {
-        let app = ["app", "user", "queue", "state", "submit_s", "am_start_s", "finish_s", "attempts", "slowdown"];
+        let column = |name| Table::Containers.columns().position(|column| column == name).expect("a known column");
         Digest {
             setup: Arc::clone(setup),
             nodes: NodeMap::new(&setup.nodes),
             users: FxHashMap::default(),
             other_users: None,
             apps: Vec::new(),
-            app_columns: columns(Table::Apps, app),
-            container_columns: columns(Table::Containers, ["user", "node", "memory_mb", "allocated_s", "ended_s"]),
-            preemption_columns: columns(
-                Table::Preemptions,
-                ["user", "node", "is_am", "warned_s", "ended_s", "outcome"],
-            ),
+            container_columns: ["user", "node", "memory_mb", "allocated_s", "ended_s"].map(column),
         }
     }
 
-    pub fn take(&mut self, table: Table, row: &[Cell]) {
+    pub fn add_row(&mut self, table: Table, cells: &[Cell]) {
         match table {
-            Table::Apps => self.take_app(self.app_columns.map(|column| row[column])),
-            Table::Containers => self.take_container(self.container_columns.map(|column| row[column])),
-            Table::Preemptions => self.take_preemption(self.preemption_columns.map(|column| row[column])),
+            Table::Apps => self.add_app(Row { table, cells }),
+            Table::Containers => self.add_container(self.container_columns.map(|column| cells[column])),
+            Table::Preemptions => self.add_preemption(Row { table, cells }),
             Table::Queues | Table::Users => {}
         }
     }
@@ -100,24 +86,11 @@ impl Digest {
         }
     }
 
-    fn take_app(&mut self, cells: [Cell; 9]) {
-        use Cell::{Text, Time, Whole};
-        let [
-            Text(app),
-            Text(user),
-            Text(queue),
-            Text(state),
-            Time(submitted),
-            am_started,
-            ended,
-            Whole(attempts),
-            slowdown,
-        ] = cells
-        else {
-            unreachable!("an application's row has these cells")
-        };
-        let (am_started, ended) = (time(am_started), time(ended));
-        let slowdown = if let Cell::Real(slowdown) = slowdown { Some(slowdown) } else { None };
+    fn add_app(&mut self, row: Row) {
+        let words @ [_, user, _, state] = ["app", "user", "queue", "state"].map(|column| row.word(column));
+        let [submitted, am_started, ended] = ["submit_s", "am_start_s", "finish_s"].map(|column| row.time(column));
+        let submitted = submitted.expect("every application was submitted");
+        let [attempts, slowdown] = ["attempts", "slowdown"].map(|column| row.number(column));
         self.change_user(user, |user| {
             user.apps += 1;
             if let Some(ended) = ended.filter(|_| state == "finished") {
@@ -128,14 +101,13 @@ impl Digest {
                 user.worst_slowdown = slowdown;
             }
         });
-        let words = [app, user, queue, state].map(name);
-        self.apps.push(App { words, submitted, am_started, ended, attempts, slowdown });
+        self.apps.push(App { words: words.map(name), submitted, am_started, ended, attempts, slowdown });
         if self.apps.len() >= 10 * SLOWEST_APPS {
             self.keep_slowest_apps();
         }
     }
 
-    /// Leaves them in order of slowdown, after any that never ended.
+    /// Leaves the applications in order of slowdown, after any that never ended.
     pub(super) fn keep_slowest_apps(&mut self) {
         let by_slowdown = |a: &App, b: &App| b.slowdown.unwrap_or(0.0).total_cmp(&a.slowdown.unwrap_or(0.0));
         let took = |app: &App| app.ended.unwrap_or(Millis::MAX) - app.submitted;
@@ -146,11 +118,11 @@ impl Digest {
         self.apps.sort_by(|a, b| a.ended.is_some().cmp(&b.ended.is_some()).then(by_slowdown(a, b)));
     }
 
-    fn take_container(&mut self, cells: [Cell; 5]) {
+    fn add_container(&mut self, cells: [Cell; 5]) {
         let [Cell::Text(user), Cell::Node(node), Cell::Whole(memory_mb), Cell::Time(allocated), ended] = cells else {
             unreachable!("a container's row has these cells")
         };
-        let ended = time(ended);
+        let ended = ended.time();
         self.nodes.change(node, allocated, memory_mb);
         if let Some(ended) = ended {
             self.nodes.change(node, ended, -memory_mb);
@@ -162,18 +134,18 @@ impl Digest {
         });
     }
 
-    fn take_preemption(&mut self, cells: [Cell; 6]) {
-        let [Cell::Text(user), Cell::Node(node), Cell::Flag(is_am), warned, ended, Cell::Text(outcome)] = cells else {
-            unreachable!("a preemption's row has these cells")
-        };
-        let (warned, killed) = (time(warned), time(ended).filter(|_| outcome == "killed"));
+    fn add_preemption(&mut self, row: Row) {
+        let Some(Cell::Node(node)) = row.get("node") else { unreachable!("a preemption has a node") };
+        let is_am = row.get("is_am") == Some(Cell::Flag(true));
+        let warned = row.time("warned_s");
+        let killed = row.time("ended_s").filter(|_| row.word("outcome") == "killed");
         if let Some(warned) = warned {
             self.nodes.mark(node, warned, Mark::Warning);
         }
         if let Some(killed) = killed {
             self.nodes.mark(node, killed, if is_am { Mark::AmKill } else { Mark::Kill });
         }
-        self.change_user(user, |user| {
+        self.change_user(row.word("user"), |user| {
             user.warnings += u64::from(warned.is_some());
             user.killed += u64::from(killed.is_some());
         });

@@ -23,7 +23,7 @@ pub struct Starved<'a> {
     shortfall: Option<f64>,
 }
 
-/// The first of the worst.
+/// The leaf that was starved for longest. The first wins a tie.
 fn worst<'a>(leaves: impl Iterator<Item = Starved<'a>>) -> Option<Starved<'a>> {
     leaves.filter(|leaf| leaf.longest_s > 0.0).min_by(|a, b| b.longest_s.total_cmp(&a.longest_s))
 }
@@ -37,30 +37,30 @@ pub fn leaves(variant: &Variant) -> Vec<&str> {
 
 impl<'a> Findings<'a> {
     pub fn of_run(summary: &'a Summary) -> Findings<'a> {
-        let (cluster, wasted) = (&summary.cluster, summary.wasted_by_cause_gb_s);
-        let leaves = summary.queues.iter().filter(|(_, queue)| queue.leaf).map(|(path, queue)| Starved {
+        let cluster = &summary.cluster;
+        let leaves = summary.leaves().map(|(path, queue)| Starved {
             queue: path,
             longest_s: queue.figures.reclaim_max_s,
             shortfall: queue.figures.guarantee_shortfall,
         });
         Findings {
             starved: worst(leaves).filter(|_| cluster.reclaim_p50_s.is_some() || cluster.episodes_never > 0),
-            wasted_gb_s: [wasted.kill, wasted.release, wasted.cascade],
+            wasted_gb_s: summary.wasted_by_cause_gb_s.into_array(),
             killed: cluster.containers_preempted as f64,
             returned: cluster.returned_kills as f64,
         }
     }
 
     pub fn of_variant(variant: &'a Variant) -> Findings<'a> {
-        let mean = |key: &str| variant.mean(key).map(|mean| mean.value);
-        let or_zero = |key: &str| mean(key).unwrap_or(0.0);
+        let or_zero = |key: &str| variant.value(key).unwrap_or(0.0);
         let leaves = leaves(variant).into_iter().map(|queue| Starved {
             queue,
             longest_s: or_zero(&format!("queues.{queue}.reclaim_max_s")),
-            shortfall: mean(&format!("queues.{queue}.guarantee_shortfall")),
+            shortfall: variant.value(&format!("queues.{queue}.guarantee_shortfall")),
         });
         Findings {
-            starved: worst(leaves).filter(|_| mean("reclaim_p50_s").is_some() || or_zero("episodes_never") > 0.0),
+            starved: worst(leaves)
+                .filter(|_| variant.value("reclaim_p50_s").is_some() || or_zero("episodes_never") > 0.0),
             wasted_gb_s: ["kill", "release", "cascade"].map(|cause| or_zero(&format!("wasted_by_cause_gb_s.{cause}"))),
             killed: or_zero("containers_preempted"),
             returned: or_zero("returned_kills"),

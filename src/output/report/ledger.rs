@@ -1,10 +1,11 @@
 //! Where the cluster's memory-time went, as a bar with a table for its key.
 
 use super::page::Page;
-use super::table::{Entry, Table};
+use super::table::Entry;
 use super::wording::amount;
 use crate::meter::Class;
 use crate::output::text::percent;
+use itertools::Itertools;
 use serde_json::json;
 
 pub struct Bar {
@@ -20,8 +21,7 @@ impl Bar {
 
 /// The table has the first bar's figures.
 pub fn add(page: &mut Page, bars: &[Bar]) {
-    let used =
-        Vec::from_iter((0..Class::ALL.len()).filter(|&class| bars.iter().any(|bar| bar.gb_seconds[class] > 0.0)));
+    let used = (0..Class::ALL.len()).filter(|&class| bars.iter().any(|bar| bar.gb_seconds[class] > 0.0)).collect_vec();
     if used.is_empty() {
         return page.hint("No time passed, so there is nothing to account for.");
     }
@@ -34,11 +34,14 @@ pub fn add(page: &mut Page, bars: &[Bar]) {
     page.chart("ledger", &json!({"names": names, "classes": Vec::from_iter(series)}));
 
     let total: f64 = bars[0].gb_seconds.iter().sum();
-    let rows = used.iter().map(|&class| {
-        let (entry, value) = (Class::ALL[class].entry(), bars[0].gb_seconds[class]);
-        let share = Entry::number((total > 0.0).then(|| value / total), percent);
-        vec![Entry::Key(entry.name, entry.label), Entry::Text(entry.gist.into()), Entry::number(value, amount), share]
-    });
     let amounts = if bars.len() == 1 { "GB-s" } else { "GB-s in the baseline" };
-    page.table(&Table::new(&["Class", "Holds", amounts, "Share"], rows));
+    page.table(used.iter().map(|&class| {
+        let (entry, value) = (Class::ALL[class].entry(), bars[0].gb_seconds[class]);
+        vec![
+            ("Class", Entry::Key(entry.name, entry.label)),
+            ("Holds", Entry::Text(entry.gist.into())),
+            (amounts, Entry::number(value, amount)),
+            ("Share", Entry::number((total > 0.0).then(|| value / total), percent)),
+        ]
+    }));
 }

@@ -1,7 +1,8 @@
 //! The frame of a report. Every method escapes the text that it is given, and sentences lose their paths' folders.
 
-use super::table::Table;
+use super::table::{self, TableRow};
 use crate::escape::{is_unfit, json_without, markup, without_folders};
+use itertools::Itertools;
 use serde::Serialize;
 use std::fs::File;
 use std::io::Read;
@@ -29,7 +30,8 @@ const LICENCES: [&str; 4] = [
     include_str!("echarts/LICENSE-d3"),
 ];
 
-/// Whether a run or a sweep wrote the report at `path`. `None` if it is no report.
+/// The name of the file that lists the report at `path`, which tells a run's report from a sweep's. `None` if the file
+/// is no report.
 pub fn list_that_names(path: &Path) -> Option<String> {
     let mut start = String::new();
     File::open(path.is_file().then_some(path)?).ok()?.take(2 * OPENING.len() as u64).read_to_string(&mut start).ok()?;
@@ -44,20 +46,13 @@ pub struct Headline {
 
 pub struct Page {
     name: String,
-    /// The version of the yarnsim that made the runs.
-    version: String,
     body: String,
     sections: Vec<&'static str>,
 }
 
 impl Page {
     pub fn new(name: &str, verdict: &str, is_alarming: bool, headlines: [Headline; 3]) -> Page {
-        let mut page = Page {
-            name: markup(name),
-            version: env!("CARGO_PKG_VERSION").into(),
-            body: String::new(),
-            sections: Vec::new(),
-        };
+        let mut page = Page { name: markup(name), body: String::new(), sections: Vec::new() };
         page.element("p", if is_alarming { "verdict alarming" } else { "verdict" }, verdict);
         page.body += "<div class=\"headlines\">\n";
         for Headline { label, value, detail } in headlines {
@@ -69,10 +64,6 @@ impl Page {
         }
         page.body += "</div>\n<section>\n";
         page
-    }
-
-    pub fn set_version(&mut self, version: &str) {
-        self.version = markup(version);
     }
 
     fn element(&mut self, tag: &str, class: &str, text: &str) {
@@ -120,8 +111,8 @@ impl Page {
         self.body += "</dl>\n";
     }
 
-    pub fn table(&mut self, table: &Table) {
-        self.body += &table.html();
+    pub fn table(&mut self, rows: impl Iterator<Item = TableRow>) {
+        self.body += &table::html(rows);
     }
 
     /// `kind` names the function in `script/` that draws it.
@@ -132,11 +123,12 @@ impl Page {
         self.body += &format!("<script type=\"application/json\" data-chart=\"{kind}\">{json}</script>\n");
     }
 
-    /// `list` is the file that will list it.
-    pub fn finish(self, list: &str) -> String {
-        let Page { name, version, body, sections } = self;
+    /// `list` is the file that will list the report, and `version` is that of the yarnsim that made the runs.
+    pub fn finish(self, list: &str, version: &str) -> String {
+        let Page { name, body, sections } = self;
+        let version = markup(version);
         let link = |title: &&str| format!("<a href=\"#{}\">{title}</a>", anchor(title));
-        let links = sections.iter().map(link).collect::<Vec<_>>().join(" ");
+        let links = sections.iter().map(link).join(" ");
         let licences = markup(&LICENCES.join("\n\n").replace('\r', ""));
         format!(
             r#"{OPENING}{list}">

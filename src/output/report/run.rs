@@ -5,8 +5,8 @@ use super::findings::Findings;
 use super::ledger::{self, Bar};
 use super::page::{Headline, Page};
 use super::settings;
-use super::table::{Entry, Table};
-use super::timelines::Timelines;
+use super::table::{Entry, TableRow};
+use super::timelines;
 use super::wording::{amount, counted, enumeration, gb_seconds};
 use crate::meter::{Report, Summary};
 use crate::model::fact::Verdict;
@@ -14,6 +14,7 @@ use crate::model::resource::gigabyte_seconds;
 use crate::model::time::{Millis, seconds};
 use crate::output::MANIFEST;
 use crate::output::text::{self, or_dash, percent, time};
+use itertools::Itertools;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
@@ -25,9 +26,8 @@ pub fn html(Report { summary, notes, warnings, history, .. }: &Report, mut diges
     let mut page = Page::new(name, &verdict(summary), is_alarming, headlines(summary));
 
     page.section("Findings");
-    page.list(
-        Findings::of_run(summary).sentences().into_iter().chain(notes.iter().map(|note| format!("Note: {note}"))),
-    );
+    let notes = notes.iter().map(|note| format!("Note: {note}"));
+    page.list(Findings::of_run(summary).sentences().into_iter().chain(notes));
     page.hint("For the reason behind a wait or a kill, give this run's folder to “yarnsim why”.");
     if let Some(warmup) = summary.warmup_s {
         page.hint(&format!(
@@ -39,10 +39,10 @@ pub fn html(Report { summary, notes, warnings, history, .. }: &Report, mut diges
     page.input_warnings(warnings);
 
     digest.keep_slowest_apps();
-    let (users, apps) = (users(&digest, end), apps(&digest.apps, end));
+    let users = users(&digest, end);
     if end > 0 {
         page.section("Timelines");
-        page.chart("timelines", &Timelines::of(history));
+        page.chart("timelines", &timelines::data(history));
         page.chart("nodes", &digest.nodes.drawing(end));
     }
 
@@ -53,21 +53,21 @@ pub fn html(Report { summary, notes, warnings, history, .. }: &Report, mut diges
 
     page.section("Queues");
     page.hint("The leaves. Click a heading to sort any table.");
-    page.table(&queues(summary));
+    page.table(queues(summary));
     page.section("Users");
-    page.table(&users);
+    page.table(users.into_iter());
     page.section("Slowest applications");
     page.hint(&format!(
         "Slowdown is an application's time over what it would take alone. \
          These include the {SLOWEST_APPS} highest, and the {SLOWEST_APPS} that took longest or never ended."
     ));
-    page.table(&apps);
+    page.table(digest.apps.iter().map(|app| app_row(app, end)));
 
     page.section("Figures");
-    page.definitions(text::headlines(summary).into_iter().chain(text::sidelines(summary)));
+    page.definitions(text::figure_lines(summary));
     page.section("Settings");
     settings::add_of_run(&mut page, &digest.setup, manifest);
-    page.finish(MANIFEST)
+    page.finish(MANIFEST, env!("CARGO_PKG_VERSION"))
 }
 
 fn verdict(summary: &Summary) -> String {
@@ -108,87 +108,58 @@ fn headlines(Summary { cluster, wasted_fraction, .. }: &Summary) -> [Headline; 3
     ]
 }
 
-fn queues(summary: &Summary) -> Table {
-    let mut leaves = Vec::from_iter(summary.queues.iter().filter(|(_, queue)| queue.leaf));
-    leaves.sort_by(|(_, a), (_, b)| b.figures.reclaim_max_s.total_cmp(&a.figures.reclaim_max_s));
-    let rows = leaves.into_iter().map(|(path, queue)| {
+fn queues(summary: &Summary) -> impl Iterator<Item = TableRow> {
+    let leaves =
+        summary.leaves().sorted_by(|(_, a), (_, b)| b.figures.reclaim_max_s.total_cmp(&a.figures.reclaim_max_s));
+    leaves.map(|(path, queue)| {
         let figures = &queue.figures;
         vec![
-            Entry::name(path),
-            Entry::number(queue.guarantee_gb, amount),
-            Entry::number(text::mean_gb(figures.used_gb_s, summary), amount),
-            Entry::number(figures.fairness_deviation, percent),
-            Entry::number(figures.reclaim_max_s, time),
-            Entry::number(figures.wait_p95_s, time),
-            Entry::count(figures.backlog_max),
-            Entry::count(figures.apps_finished),
-            Entry::number(figures.job_time_mean_s, time),
-            Entry::count(figures.containers_preempted),
-            Entry::count(figures.returned_kills),
-            Entry::number(figures.wasted_work_gb_s, amount),
+            ("Queue", Entry::name(path)),
+            ("Guarantee GB", Entry::number(queue.guarantee_gb, amount)),
+            ("Mean use GB", Entry::number(text::mean_gb(figures.used_gb_s, summary), amount)),
+            ("Deviation", Entry::number(figures.fairness_deviation, percent)),
+            ("Longest starved", Entry::number(figures.reclaim_max_s, time)),
+            ("95th pct. wait", Entry::number(figures.wait_p95_s, time)),
+            ("Longest backlog", Entry::count(figures.backlog_max)),
+            ("Finished", Entry::count(figures.apps_finished)),
+            ("Mean job time", Entry::number(figures.job_time_mean_s, time)),
+            ("Killed", Entry::count(figures.containers_preempted)),
+            ("Returned kills", Entry::count(figures.returned_kills)),
+            // A hyphen that does not break.
+            ("Wasted GB\u{2011}s", Entry::number(figures.wasted_work_gb_s, amount)),
         ]
-    });
-    let columns = [
-        "Queue",
-        "Guarantee GB",
-        "Mean use GB",
-        "Deviation",
-        "Longest starved",
-        "95th pct. wait",
-        "Longest backlog",
-        "Finished",
-        "Mean job time",
-        "Killed",
-        "Returned kills",
-        // A hyphen that does not break.
-        "Wasted GB\u{2011}s",
-    ];
-    Table::new(&columns, rows)
+    })
 }
 
-fn users(digest: &Digest, end: Millis) -> Table {
+fn users(digest: &Digest, end: Millis) -> Vec<TableRow> {
     let mut users: Vec<(&str, &User)> = digest.users.iter().map(|(name, user)| (&**name, user)).collect();
     users.extend(digest.other_users.as_ref().map(|others| ("(all later users)", others)));
     users.sort_by_key(|&(name, user)| (Reverse(user.held_until(end)), name));
-    let rows = users.into_iter().map(|(name, user)| {
+    let row = |(name, user): (&str, &User)| {
+        let job_time_mean_s = (user.finished > 0).then(|| user.job_time as f64 / 1000.0 / user.finished as f64);
         vec![
-            Entry::name(name),
-            Entry::number(gigabyte_seconds(user.held_until(end)), amount),
-            Entry::count(user.apps),
-            Entry::count(user.finished),
-            Entry::number((user.finished > 0).then(|| user.job_time as f64 / 1000.0 / user.finished as f64), time),
-            Entry::number(user.worst_slowdown, amount),
-            Entry::count(user.containers),
-            Entry::count(user.warnings),
-            Entry::count(user.killed),
+            ("User", Entry::name(name)),
+            ("Held GB-s", Entry::number(gigabyte_seconds(user.held_until(end)), amount)),
+            ("Applications", Entry::count(user.apps)),
+            ("Finished", Entry::count(user.finished)),
+            ("Mean job time", Entry::number(job_time_mean_s, time)),
+            ("Worst slowdown", Entry::number(user.worst_slowdown, amount)),
+            ("Containers", Entry::count(user.containers)),
+            ("Warnings", Entry::count(user.warnings)),
+            ("Killed", Entry::count(user.killed)),
         ]
-    });
-    let columns = [
-        "User",
-        "Held GB-s",
-        "Applications",
-        "Finished",
-        "Mean job time",
-        "Worst slowdown",
-        "Containers",
-        "Warnings",
-        "Killed",
-    ];
-    Table::new(&columns, rows)
+    };
+    users.into_iter().map(row).collect()
 }
 
-fn apps(apps: &[App], end: Millis) -> Table {
-    let rows = apps.iter().map(|app| {
-        let numbers = [
-            Entry::number(seconds(app.submitted), time),
-            Entry::number(app.am_started.map(|started| seconds(started - app.submitted)), time),
-            Entry::number(seconds(app.ended.unwrap_or(end) - app.submitted), time),
-            Entry::number(app.attempts as f64, amount),
-            Entry::number(app.slowdown, amount),
-        ];
-        app.words.iter().cloned().map(Entry::Text).chain(numbers).collect()
-    });
-    let columns =
-        ["Application", "User", "Queue", "State", "Submitted", "Wait for AM", "Time", "AM attempts", "Slowdown"];
-    Table::new(&columns, rows)
+fn app_row(app: &App, end: Millis) -> TableRow {
+    let words = ["Application", "User", "Queue", "State"].into_iter().zip(app.words.clone().map(Entry::Text));
+    let numbers = [
+        ("Submitted", Entry::number(seconds(app.submitted), time)),
+        ("Wait for AM", Entry::number(app.am_started.map(|started| seconds(started - app.submitted)), time)),
+        ("Time", Entry::number(seconds(app.ended.unwrap_or(end) - app.submitted), time)),
+        ("AM attempts", Entry::number(app.attempts, amount)),
+        ("Slowdown", Entry::number(app.slowdown, amount)),
+    ];
+    words.chain(numbers).collect()
 }

@@ -5,6 +5,7 @@ use super::wording::{amount, counted, name};
 use crate::model::resource::gigabytes;
 use crate::model::settings::{Dampers, SchedulerKind, Setup};
 use crate::model::time::spell;
+use itertools::Itertools;
 use serde_json::Value;
 
 const MAX_KEYS: usize = 400;
@@ -39,13 +40,11 @@ fn in_force(Setup { nodes, scheduler, preemption, timing, seed, .. }: &Setup) ->
     let memory = amount(gigabytes(nodes.iter().map(|node| node.capacity.memory_mb()).sum()));
     let vcores = counted(nodes.iter().map(|node| node.capacity.vcores() as f64).sum(), "vcore");
     let is_capacity = scheduler.kind == SchedulerKind::Capacity;
+    let [node_heartbeat, am_heartbeat] = [timing.node_heartbeat, timing.am_heartbeat].map(spell);
     let mut settings = vec![
         ("cluster", format!("{}, with {memory} GB and {vcores}", counted(nodes.len() as f64, "node"))),
         ("scheduler", if is_capacity { "CapacityScheduler" } else { "FairScheduler" }.into()),
-        (
-            "heartbeats",
-            format!("nodes every {}, AMs every {}", spell(timing.node_heartbeat), spell(timing.am_heartbeat)),
-        ),
+        ("heartbeats", format!("nodes every {node_heartbeat}, AMs every {am_heartbeat}")),
         ("seed", seed.to_string()),
         ("policy", name(&preemption.policy)),
     ];
@@ -81,12 +80,12 @@ fn spelt(value: &Value) -> String {
             let path = std::path::Path::new(text);
             name(path.file_name().filter(|_| path.is_absolute()).and_then(|file| file.to_str()).unwrap_or(text))
         }
-        Value::Array(items) => name(&items.iter().map(spelt).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => name(&items.iter().map(spelt).join(", ")),
         other => name(&other.to_string()),
     }
 }
 
-/// To the dotted keys that `--set` takes. Applications can be many, so they come last.
+/// Adds the dotted keys that `--set` takes. Applications can be many, so they come last.
 fn flatten(key: &str, value: &Value, keys: &mut Vec<(String, String)>) {
     let dot = if key.is_empty() { "" } else { "." };
     let mut members: Vec<(String, &Value)> = match value {

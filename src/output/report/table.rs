@@ -2,12 +2,13 @@
 
 use super::wording::{self, amount};
 use crate::escape::markup;
+use itertools::Itertools;
 
 const MAX_ROWS: usize = 500;
 
 pub enum Entry {
     Text(String),
-    /// What it sorts by, and how it reads.
+    /// The value by which the column sorts, and the text that is shown.
     Number(Option<f64>, String),
     /// A name beside the style that a chart gives it.
     Key(&'static str, &'static str),
@@ -31,46 +32,33 @@ impl Entry {
         match self {
             Entry::Text(text) => format!("<td>{}</td>", markup(text)),
             Entry::Number(value, text) => {
-                format!(
-                    "<td data-value=\"{}\">{}</td>",
-                    value.map(|value| value.to_string()).unwrap_or_default(),
-                    markup(text)
-                )
+                let value = value.map(|value| value.to_string()).unwrap_or_default();
+                format!("<td data-value=\"{value}\">{}</td>", markup(text))
             }
             Entry::Key(style, text) => format!("<td class=\"key\"><span class=\"swatch {style}\"></span>{text}</td>"),
         }
     }
 }
 
-pub struct Table {
-    columns: Vec<&'static str>,
-    rows: Vec<Vec<Entry>>,
-    left_out: usize,
-}
+/// Each entry comes with the title of its column.
+pub type TableRow = Vec<(&'static str, Entry)>;
 
-impl Table {
-    /// Only so many rows are kept, so those that matter most come first.
-    pub fn new(columns: &[&'static str], rows: impl IntoIterator<Item = Vec<Entry>>) -> Table {
-        let mut all = rows.into_iter();
-        let rows = all.by_ref().take(MAX_ROWS).collect();
-        Table { columns: columns.into(), rows, left_out: all.count() }
-    }
-
-    pub fn html(&self) -> String {
-        let Some(first) = self.rows.first() else { return "<p class=\"hint\">There are none.</p>\n".into() };
-        let heading = |(title, entry): (&&str, &Entry)| {
-            let class = if matches!(entry, Entry::Number(..)) { " class=\"number\"" } else { "" };
-            format!("<th scope=\"col\"{class}><button>{title}</button></th>")
-        };
-        let headings: String = self.columns.iter().zip(first).map(heading).collect();
-        let row = |row: &Vec<Entry>| format!("<tr>{}</tr>\n", row.iter().map(Entry::html).collect::<String>());
-        let rows: String = self.rows.iter().map(row).collect();
-        let rest = match self.left_out {
-            0 => String::new(),
-            more => format!("<p class=\"hint\">Rows left out: {}. The CSV files have them.</p>\n", amount(more as f64)),
-        };
-        format!(
-            "<div class=\"table\"><table><thead><tr>{headings}</tr></thead><tbody>\n{rows}</tbody></table></div>\n{rest}"
-        )
-    }
+/// Only so many rows are shown, so those that matter most have to come first.
+pub fn html(rows: impl Iterator<Item = TableRow>) -> String {
+    let mut rows = rows.peekable();
+    let Some(first) = rows.peek() else { return "<p class=\"hint\">There are none.</p>\n".into() };
+    let heading = |(title, entry): &(&str, Entry)| {
+        let class = if matches!(entry, Entry::Number(..)) { " class=\"number\"" } else { "" };
+        format!("<th scope=\"col\"{class}><button>{title}</button></th>")
+    };
+    let headings: String = first.iter().map(heading).collect();
+    let row = |row: TableRow| format!("<tr>{}</tr>\n", row.iter().map(|(_, entry)| entry.html()).join(""));
+    let body: String = rows.by_ref().take(MAX_ROWS).map(row).collect();
+    let rest = match rows.count() {
+        0 => String::new(),
+        more => format!("<p class=\"hint\">Rows left out: {}. The CSV files have them.</p>\n", amount(more as f64)),
+    };
+    format!(
+        "<div class=\"table\"><table><thead><tr>{headings}</tr></thead><tbody>\n{body}</tbody></table></div>\n{rest}"
+    )
 }
