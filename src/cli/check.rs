@@ -1,8 +1,9 @@
 //! `yarnsim check`
 
-use super::{AsExpected, ScenarioOptions, create_folder, print, tell, thread_pool, warn};
+use super::{AsExpected, ScenarioOptions, create_folder, print, progress_bar, tell, thread_pool, warn};
 use crate::escape::{printable, shell_word};
-use crate::experiment::check::{self, Baseline, Case, Checked, Checker, Found, PassCounts, junit, markdown};
+use crate::experiment::check::{self, Baseline, Case, Checked, Checker, PassCounts, junit, markdown};
+use crate::input::error_in;
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::output::whole_file;
@@ -10,7 +11,7 @@ use crate::rm::policy::built_in::Policies;
 use crate::scenario::Overrides;
 use clap::Args;
 use indexmap::IndexSet;
-use indicatif::{ProgressBar, ProgressFinish};
+use itertools::Itertools;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -90,11 +91,11 @@ impl Arguments {
         for report in self.junit.iter().chain(&self.markdown) {
             if check::has_scenario_ending(report) || report.is_dir() || !taken.insert(real(report)) {
                 let what = "a report needs a file of its own, which is not named like a scenario";
-                return Err(Error::Input(format!("{}: {what}", report.display())));
+                return Err(error_in(report, what));
             }
             if whole_file::would_replace_contents(report) && !check::is_report(report) {
                 let what = "this is not an earlier report, so it is not replaced; move it, or choose another name";
-                return Err(Error::Input(format!("{}: {what}", report.display())));
+                return Err(error_in(report, what));
             }
         }
         let outputs =
@@ -104,7 +105,7 @@ impl Arguments {
 
     fn check_all(&self, baseline: Option<&Baseline>, policies: &Policies) -> Result<Vec<Checked>> {
         let overrides = self.changes.overrides();
-        let Found { cases, hidden } = check::find(&self.paths, overrides.variant.as_deref(), self.baseline.as_deref());
+        let (cases, hidden) = check::find(&self.paths, overrides.variant.as_deref(), self.baseline.as_deref());
         for path in hidden {
             tell("note", &format!("{} is hidden, so it is not checked unless it is named", path.display()));
         }
@@ -119,7 +120,7 @@ impl Arguments {
         };
         interrupt::catch()?;
         let pool = thread_pool(self.jobs)?;
-        let progress = ProgressBar::new(cases.len() as u64).with_finish(ProgressFinish::AndClear);
+        let progress = progress_bar(cases.len() as u64, "{wide_bar} {pos}/{len}");
         Ok(pool.install(|| checker.check_all(cases, || progress.inc(1))))
     }
 }
@@ -139,8 +140,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let read = |path| Baseline::read(path, arguments.update_baseline);
     let mut baseline = arguments.baseline.as_deref().map(read).transpose()?;
     let mut checked = arguments.check_all(baseline.as_ref(), policies)?;
-    let warnings: IndexSet<&String> = checked.iter().flat_map(|checked| &checked.warnings).collect();
-    warn(warnings);
+    warn(checked.iter().flat_map(|checked| &checked.warnings).unique());
     if interrupt::is_requested() {
         print(&checked.iter().map(describe).collect::<String>())?;
         let so_far = PassCounts::of(&checked);
@@ -158,8 +158,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         }
     }
     // Failures go last, where the end of a log shows them.
-    let (passed, failed): (Vec<_>, Vec<_>) = checked.iter().partition(|checked| checked.has_passed());
-    let lines: String = passed.into_iter().chain(failed).map(describe).collect();
+    let lines = checked.iter().sorted_by_key(|checked| !checked.has_passed()).map(describe).join("");
     print(&format!("{lines}{}", PassCounts::of(&checked)))?;
 
     let has_moved = checked.iter().any(|checked| checked.result.as_ref().is_ok_and(|judged| judged.has_moved));

@@ -2,14 +2,16 @@
 
 use super::{AsExpected, print, print_json};
 use crate::experiment;
+use crate::external::from_json;
 use crate::input::error_in;
 use crate::model::error::{Error, Result};
 use crate::rm::policy::built_in::Policies;
-use crate::rm::snapshot::{Decided, Snapshot, decide};
+use crate::rm::snapshot::{Decided, decide};
 use crate::scenario::{self, Overrides};
 use clap::Args;
+use itertools::Itertools;
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -29,18 +31,9 @@ pub struct Arguments {
     json: bool,
 }
 
-fn read(path: &Path) -> Result<Snapshot> {
-    let text = experiment::stored::text(path, "a snapshot")?;
-    let mut json = serde_json::Deserializer::from_str(&text);
-    let snapshot = serde_path_to_error::deserialize(&mut json).map_err(|error| error_in(path, error))?;
-    json.end().map_err(|error| error_in(path, error))?;
-    Ok(snapshot)
-}
-
 fn section<K: Display, V: Display>(title: &str, rows: impl IntoIterator<Item = (K, V)>) -> String {
-    let rows: Vec<String> =
-        rows.into_iter().map(|(key, value)| format!("  {:<24} {value}\n", key.to_string())).collect();
-    if rows.is_empty() { String::new() } else { format!("{title}\n{}", rows.concat()) }
+    let rows = rows.into_iter().map(|(key, value)| format!("  {:<24} {value}\n", key.to_string())).join("");
+    if rows.is_empty() { rows } else { format!("{title}\n{rows}") }
 }
 
 fn describe(decided: &Decided) -> String {
@@ -57,7 +50,8 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let overrides =
         Overrides { policy: Some(arguments.policy.clone()), sets: arguments.sets.clone(), ..Overrides::default() };
     let settings = scenario::policy_alone(&overrides, &policies.names())?;
-    let snapshot = read(&arguments.snapshot)?;
+    let text = experiment::stored::text(&arguments.snapshot, "a snapshot")?;
+    let snapshot = from_json(&text).map_err(|why| error_in(&arguments.snapshot, why))?;
     if settings.command.is_some() {
         crate::interrupt::catch()?;
     }

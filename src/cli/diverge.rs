@@ -8,7 +8,7 @@ use crate::model::time::{seconds, spell};
 use crate::rm::policy::built_in::Policies;
 use crate::scenario::Overrides;
 use clap::Args;
-use indexmap::IndexSet;
+use itertools::Itertools;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -106,8 +106,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         experiment::load(&arguments.scenario, &overrides, policies)
     };
     let scenarios = [load(names[0])?, load(names[1])?];
-    let warnings: IndexSet<&String> = scenarios.iter().flat_map(|scenario| &scenario.warnings).collect();
-    warn(warnings);
+    warn(scenarios.iter().flat_map(|scenario| &scenario.warnings).unique());
     if scenarios[0].setup.preemption.observe_only {
         return Err(Error::Input("under `preemption.observe_only` no policy does anything; set it to false".into()));
     }

@@ -52,9 +52,8 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
             lockstep::recorded(path, &arguments.changes.overrides(), policies)?
         } else {
             let scenario = experiment::load(path, &arguments.changes.overrides(), policies)?;
-            if let Some(gap) =
-                outside::beyond_hadoop(&scenario.setup).or_else(|| outside::needs_built_in_engine(&scenario.setup))
-            {
+            let setup = &scenario.setup;
+            if let Some(gap) = outside::beyond_hadoop(setup).or_else(|| outside::needs_built_in_engine(setup)) {
                 print(&format!("skipped  {name}: {gap}"))?;
                 continue;
             }

@@ -26,7 +26,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use options::{EngineOptions, ScenarioOptions};
 use std::path::Path;
 use std::process::ExitCode;
-use terminal::{print, print_json, tell, warn};
+use terminal::{print, print_json, progress_bar, tell, warn};
 
 /// A discrete-event simulator of Hadoop YARN scheduling and preemption.
 #[derive(Parser)]
@@ -130,7 +130,7 @@ pub fn main(policies: &Policies) -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
         Err(error) if interrupt::is_requested() => {
-            // A fault came of the stop, as when a policy was not given the time to answer.
+            // The stop can cause a fault, as when a policy was not given the time to answer.
             let error = if matches!(error, Error::Fault(_)) { interrupt::nothing_kept() } else { error };
             tell("interrupted", &error.to_string());
             interrupt::pass_on();

@@ -1,8 +1,9 @@
 //! `yarnsim run`
 
-use super::{AsExpected, EngineOptions, ScenarioOptions, print, print_json, tell, warn};
+use super::{AsExpected, EngineOptions, ScenarioOptions, print, print_json, progress_bar, tell, warn};
 use crate::experiment::manifest::{self, Recipe};
 use crate::experiment::{self, run};
+use crate::input::error_in;
 use crate::interrupt;
 use crate::model::engine::Engine;
 use crate::model::error::{Error, Result};
@@ -12,7 +13,6 @@ use crate::output::{self, RunFolder};
 use crate::rm::policy::built_in::Policies;
 use crate::sim::Mode;
 use clap::Args;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -47,20 +47,14 @@ impl Arguments {
     fn recipe(&self, policies: &Policies) -> Result<Recipe> {
         let (engine, snapshot_at) = (self.engine.engine.clone(), self.snapshot_at);
         if !manifest::is_at(&self.scenario) {
-            return Ok(Recipe {
-                scenario: self.changes.load(&self.scenario, policies)?,
-                engine,
-                snapshot_at,
-                changes: Vec::new(),
-            });
+            let scenario = self.changes.load(&self.scenario, policies)?;
+            return Ok(Recipe { scenario, engine, snapshot_at, changes: Vec::new() });
         }
         let earlier = manifest::load(&self.scenario, &self.changes.overrides(), policies)?;
         warn(earlier.scenario.warnings.iter().chain(&earlier.changes));
         if let Some(command) = earlier.engine.as_ref().filter(|_| engine.is_none() && !self.changes.allow_exec) {
-            let path = self.scenario.display();
-            return Err(Error::Input(format!(
-                "{path}: this would run `{command}`; if you trust the file, add --allow-exec"
-            )));
+            let why = format!("this would run `{command}`; if you trust the file, add --allow-exec");
+            return Err(error_in(&self.scenario, why));
         }
         let engine = engine.or(earlier.engine.clone());
         let snapshot_at = snapshot_at.or(earlier.snapshot_at).filter(|_| engine.is_none());
@@ -90,9 +84,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         }
     };
 
-    let style =
-        ProgressStyle::with_template("{wide_bar} {pos}/{len} applications, at {msg}").expect("a valid template");
-    let progress = ProgressBar::new(scenario.app_count).with_style(style).with_finish(ProgressFinish::AndClear);
+    let progress = progress_bar(scenario.app_count, "{wide_bar} {pos}/{len} applications, at {msg}");
     let &Arguments { every_heartbeat, audit, .. } = arguments;
     let mode = Mode { every_heartbeat, audit, snapshot_at };
     let finished = run::run_on_two_threads(scenario, engine.as_mut(), mode, &mut folder, |now| {
@@ -101,25 +93,19 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     });
     let apps_ended = progress.position();
     drop(progress);
-    let finished = match finished {
-        Err(_) if interrupt::is_requested() => {
-            let kept = folder.keep_partial(apps_ended, scenario.app_count)?;
-            let kept =
-                kept.map_or("nothing is kept".into(), |kept| format!("the rows so far are in {}", kept.display()));
-            return Err(Error::Interrupted(format!(
-                "{apps_ended} of {} applications had ended; {kept}",
-                scenario.app_count
-            )));
-        }
-        other => other?,
-    };
+    if finished.is_err() && interrupt::is_requested() {
+        let apps = scenario.app_count;
+        let kept = folder.keep_partial(apps_ended, apps)?;
+        let kept = kept.map_or("nothing is kept".into(), |kept| format!("the rows so far are in {}", kept.display()));
+        return Err(Error::Interrupted(format!("{apps_ended} of {apps} applications had ended; {kept}")));
+    }
+    let (report, snapshot) = &finished?;
 
-    match (&finished.snapshot, snapshot_at) {
+    match (snapshot, snapshot_at) {
         (Some(snapshot), _) => folder.add("snapshot.json", format!("{snapshot:#}\n").as_bytes())?,
         (None, Some(at)) => tell("warning", &format!("the run ended before {}, so there is no snapshot", spell(at))),
         (None, None) => {}
     }
-    let report = &finished.report;
     folder.finish(report, serde_json::json!(recipe.manifest()))?;
     if arguments.json {
         for note in &report.notes {

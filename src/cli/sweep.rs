@@ -1,13 +1,12 @@
 //! `yarnsim sweep`, and what `compare` and `merge` share with it.
 
-use super::{AsExpected, ScenarioOptions, print, print_json, tell};
-use crate::experiment::sweep::{Axis, Command, FinishedSweep, Remaining, Request, Results, Shard, Store, Sweep};
+use super::{AsExpected, ScenarioOptions, print, print_json, progress_bar, tell};
+use crate::experiment::sweep::{Axis, Command, FinishedSweep, Request, Results, Shard, Store, Sweep, first_few};
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::output;
 use crate::rm::policy::built_in::Policies;
 use clap::{Args, value_parser};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -77,8 +76,8 @@ impl SweepOptions {
         tell_some("warning", sweep.warnings.iter().cloned());
         if self.dry_run {
             let (variants, seeds) = (sweep.plan.variant_count() as u64, self.seeds);
-            return print(&format!("variants x seeds = {variants} x {seeds} = {} runs", variants * seeds))
-                .map(|()| true);
+            print(&format!("variants x seeds = {variants} x {seeds} = {} runs", variants * seeds))?;
+            return Ok(true);
         }
 
         let out = self.out.clone().unwrap_or_else(|| {
@@ -95,7 +94,7 @@ impl SweepOptions {
         }
         interrupt::catch()?;
         let store = Store::open(&out, sweep.plan.clone(), self.fresh)?;
-        let Remaining { runs: remaining, doubted } =
+        let (remaining, doubted) =
             sweep.remaining(&store, |error| tell("warning", &format!("{error}; the run is made again")));
         let (total, left) = (sweep.plan.runs().len(), remaining.len());
         if doubted > 0 {
@@ -105,8 +104,7 @@ impl SweepOptions {
         if left < total {
             tell("resuming", &format!("{} of {total} runs are done; --fresh would make them again", total - left));
         }
-        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} runs, {eta} left").expect("a valid template");
-        let progress = ProgressBar::new(left as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+        let progress = progress_bar(left as u64, "{wide_bar} {pos}/{len} runs, {eta} left");
         progress.enable_steady_tick(Duration::from_millis(500));
         let ran = pool.install(|| sweep.run(&remaining, &store, || progress.inc(1)));
         let done = total - left + progress.position() as usize;
@@ -127,13 +125,9 @@ impl SweepOptions {
     }
 }
 
-fn tell_some(level: &str, lines: impl ExactSizeIterator<Item = String>) {
-    let more = lines.len().saturating_sub(MAX_TOLD);
-    for line in lines.take(MAX_TOLD) {
+fn tell_some(level: &str, lines: impl Iterator<Item = String>) {
+    for line in first_few(lines.collect(), MAX_TOLD) {
         tell(level, &line);
-    }
-    if more > 0 {
-        tell(level, &format!("and {more} more"));
     }
 }
 
@@ -165,9 +159,6 @@ fn conclude(Results { runs, failures, .. }: &Results) -> Result<AsExpected> {
     tell_some("failed", failures.iter().map(|(run, failure)| format!("{run}: {}", failure.message)));
     let complaint =
         format!("{} of {runs} runs failed; runs.csv has their reasons, and the others' results", failures.len());
-    Err(if failures.iter().any(|(_, failure)| failure.is_fault) {
-        Error::Fault(complaint)
-    } else {
-        Error::Input(complaint)
-    })
+    let is_fault = failures.iter().any(|(_, failure)| failure.is_fault);
+    Err(if is_fault { Error::Fault(complaint) } else { Error::Input(complaint) })
 }

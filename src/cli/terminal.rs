@@ -2,6 +2,7 @@
 
 use crate::escape::{self, printable_lines};
 use crate::model::error::{Error, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::io::{ErrorKind, Write};
 
 /// Prints a result. A reader that has gone away is no error.
@@ -12,9 +13,15 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// Unlike [`print`], it loses no character of a name.
+/// Unlike [`print`], this loses no character of a name.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(&escape::json_without(&serde_json::to_string_pretty(value).expect("every key is text"), escape::is_unfit))
+}
+
+/// The bar goes away when it is dropped.
+pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("a valid template");
+    ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 pub fn tell(level: &str, text: &str) {

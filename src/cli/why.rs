@@ -2,6 +2,7 @@
 
 use super::{AsExpected, print, print_json, tell, warn};
 use crate::experiment::{self, manifest, sweep};
+use crate::input::error_in;
 use crate::meter::Summary;
 use crate::model::error::{Error, Result};
 use crate::output::MANIFEST;
@@ -73,10 +74,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let recipe = manifest::load(dir, &Overrides { allow_exec, ..Overrides::default() }, policies)?;
     if let Some(engine) = &recipe.engine {
         let advice = "run the scenario without --engine, and ask about that run";
-        return Err(Error::Input(format!(
-            "{}: `{engine}` made this run, and gives no reasons; {advice}",
-            dir.display()
-        )));
+        return Err(error_in(dir, format!("`{engine}` made this run, and gives no reasons; {advice}")));
     }
     let scenario = &recipe.scenario;
     warn(scenario.warnings.iter().chain(&recipe.changes));
@@ -89,8 +87,8 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
 
     let progress = ProgressBar::new_spinner().with_message("repeating the run").with_finish(ProgressFinish::AndClear);
     progress.enable_steady_tick(Duration::from_millis(200));
-    let (manager, trials) =
-        (experiment::built_in_engine(&scenario.setup, policies)?, Trials::new(dir, scenario, policies));
+    let manager = experiment::built_in_engine(&scenario.setup, policies)?;
+    let trials = Trials::new(dir, scenario, policies);
     let (answer, report) = why::ask(question, scenario, manager, &trials, audit)?;
     drop(progress);
 

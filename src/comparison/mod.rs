@@ -230,7 +230,7 @@ fn pooled_slowdowns(rows: &[Run]) -> Vec<SlowdownStep> {
 
 fn work_that_differs<'a>(rows: impl IntoIterator<Item = &'a Run>) -> Vec<String> {
     let works: Vec<_> = rows.into_iter().filter(|run| run.error.is_none()).map(|run| &run.measured.work).collect();
-    let sides = works.first().into_iter().flat_map(|first| first.iter());
-    let differing = sides.filter(|&(side, digest)| works.iter().any(|work| work.get(side) != Some(digest)));
-    differing.map(|(side, _)| side.clone()).collect()
+    let aspects = works.first().into_iter().flat_map(|first| first.iter());
+    let differing = aspects.filter(|&(aspect, digest)| works.iter().any(|work| work.get(aspect) != Some(digest)));
+    differing.map(|(aspect, _)| aspect.clone()).collect()
 }

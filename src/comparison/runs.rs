@@ -15,7 +15,7 @@ pub struct Measured {
     pub summary: IndexMap<String, Value>,
     /// How many applications fall in each step.
     pub slowdowns: BTreeMap<u16, u64>,
-    /// A digest of each side of the work, by its name in a sentence.
+    /// A digest of each aspect of the work, by its name in a sentence.
     pub work: IndexMap<String, String>,
     /// What else was drawn from the seed.
     pub drawn: Vec<String>,

@@ -1,7 +1,7 @@
 //! Runs one scenario under two policies side by side, up to the first instant at which they preempt differently.
 //!
-//! What is compared is what the ResourceManager does, not what the policies return. So this also works for `none` and
-//! for the FairScheduler's own choice, where no policy is asked.
+//! The comparison is of what the ResourceManager does, not of what the policies return. So it also works for `none`
+//! and for the FairScheduler's own choice, where no policy is asked.
 
 use super::{STACK_SIZE, built_in_engine, without_panic};
 use crate::model::error::{Error, Result};

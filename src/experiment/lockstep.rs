@@ -4,6 +4,7 @@ use super::{built_in_engine, outside};
 use crate::external::ExternalEngine;
 use crate::external::lockstep::{Comparison, Lockstep};
 use crate::external::recording::{self, Recorder};
+use crate::input::error_in;
 use crate::model::error::{Error, Result};
 use crate::model::protocol::Answer;
 use crate::output::whole_file;
@@ -34,15 +35,13 @@ pub fn live(
         return Err(Error::Input(format!("{path} is not an earlier recording; move it, or choose another --record")));
     }
     let has_dynamic_queues = setup.queues.iter().any(|queue| queue.is_dynamic);
-    let mut recorder =
-        path.map(|path| Recorder::new(path, scenario.resolved.clone(), has_dynamic_queues)).transpose()?;
+    let mut recorder = path.is_some().then(|| Recorder::new(scenario.resolved.clone(), has_dynamic_queues));
     outside::start(theirs, scenario)?;
     let mut both = Lockstep { comparison: &mut comparison, theirs, recorder: recorder.as_mut() };
     let ending = Simulation::new(setup, scenario.apps()?, &mut both, Mode::default()).run(&mut |_, _| Ok(()));
     let comparison = conclude(comparison, ending.map(drop))?;
-    if let Some(recorder) = recorder {
-        let (path, bytes) = recorder.finish()?;
-        whole_file::write(&path, bytes)?;
+    if let Some((path, recorder)) = path.zip(recorder) {
+        whole_file::write(&path, recorder.finish())?;
     }
     Ok(comparison)
 }
@@ -56,10 +55,7 @@ pub fn recorded(path: &Path, overrides: &Overrides, policies: &Policies) -> Resu
     let ending = exchanges.try_for_each(|exchange| {
         let (time, message, theirs) = exchange?;
         if !comparison.can_follow(&message) {
-            let path = path.display();
-            return Err(Error::Input(format!(
-                "{path}: at {time} ms it names a node or an application that is not there"
-            )));
+            return Err(error_in(path, format!("at {time} ms it names a node or an application that is not there")));
         }
         comparison.step(time, &message, &theirs, &mut Answer::default())
     });

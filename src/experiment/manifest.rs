@@ -22,7 +22,7 @@ pub struct Manifest {
     snapshot_at_ms: Option<Millis>,
     inputs: Vec<InputFile>,
     scenario: Value,
-    /// As in the summary. Those about a configuration file cannot be found again in the resolved scenario.
+    /// The same as in the summary. Warnings about a configuration file cannot be found again in the resolved scenario.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
 }
@@ -33,7 +33,7 @@ pub struct InputFile {
     pub sha256: String,
 }
 
-/// With paths that hold from any folder.
+/// The scenario's inputs, with paths that hold from any folder.
 pub fn input_files(scenario: &Scenario) -> Vec<InputFile> {
     let file = |Input { path, sha256 }: &Input| InputFile {
         path: path.canonicalize().as_ref().unwrap_or(path).to_string_lossy().into(),
@@ -48,7 +48,7 @@ pub struct Recipe {
     /// The command of an outside engine. From a manifest, it is not to be run without `--allow-exec`.
     pub engine: Option<String>,
     pub snapshot_at: Option<Millis>,
-    /// What has changed since a stored run was made. These are for the terminal, and no part of the results.
+    /// What has changed since a stored run was made. The remarks are for the terminal, and no part of the results.
     pub changes: Vec<String>,
 }
 
@@ -110,9 +110,9 @@ pub fn load(path: &Path, overrides: &Overrides, policies: &Policies) -> Result<R
     }
     let is_read_again =
         |input: &InputFile| read_again.iter().any(|file| file.path == input.path || file.sha256 == input.sha256);
-    let harmless = changes.iter().filter(|(input, _)| !is_read_again(input));
-    remarks
-        .extend(harmless.map(|(_, change)| format!("{change}; this run does not read it, but goes by the manifest")));
+    for (_, change) in changes.iter().filter(|(input, _)| !is_read_again(input)) {
+        remarks.push(format!("{change}; this run does not read it, but goes by the manifest"));
+    }
     if manifest.yarnsim_version != env!("CARGO_PKG_VERSION") {
         remarks.push(format!("yarnsim {} made the run, so this one's results may differ", manifest.yarnsim_version));
     }

@@ -29,10 +29,8 @@ pub fn needs_built_in_engine(setup: &Setup) -> Option<String> {
         ("`increment`", has_unreleased_increment(setup)),
         ("`fit-first`", matches!(scheduler.mixed_sizes, MixedSizes::FitFirst { .. })),
     ];
-    features
-        .into_iter()
-        .find(|&(_, is_used)| is_used)
-        .map(|(name, _)| format!("the engine protocol cannot carry {name}"))
+    let (name, _) = features.into_iter().find(|&(_, is_used)| is_used)?;
+    Some(format!("the engine protocol cannot carry {name}"))
 }
 
 fn has_unreleased_increment(Setup { scheduler, .. }: &Setup) -> bool {

@@ -7,7 +7,7 @@ use crate::sim::Observer;
 use std::sync::mpsc;
 use std::{panic, thread};
 
-/// Large enough that handing one over costs nothing, and small enough to stay in the cache.
+/// A batch is large enough that handing it over costs nothing, and small enough to stay in the cache.
 const FACTS_IN_A_BATCH: usize = 1024;
 const BATCHES_UNDER_WAY: usize = 16;
 

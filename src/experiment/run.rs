@@ -13,11 +13,6 @@ use crate::sim::{Ending, Mode, Simulation};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-pub struct Finished {
-    pub report: Report,
-    pub snapshot: Option<Value>,
-}
-
 /// Runs and meters on this thread, for runs that go side by side and so have no core to spare.
 pub fn run(scenario: &Scenario, policies: &Policies, mode: Mode, records: &mut dyn Records) -> Result<Report> {
     let mut engine = super::built_in_engine(&scenario.setup, policies)?;
@@ -28,13 +23,14 @@ pub fn run(scenario: &Scenario, policies: &Policies, mode: Mode, records: &mut d
 }
 
 /// Runs on this thread, and meters on a second. `on_app_ended` is told the simulated time whenever an application ends.
+/// Returns the report, and the snapshot if one was taken.
 pub fn run_on_two_threads(
     scenario: &Scenario,
     engine: &mut dyn Engine,
     mode: Mode,
     records: &mut (dyn Records + Send),
     mut on_app_ended: impl FnMut(Millis) + Send,
-) -> Result<Finished> {
+) -> Result<(Report, Option<Value>)> {
     let mut meter = Meter::new(Arc::clone(&scenario.setup));
     let simulation = Simulation::new(&scenario.setup, scenario.apps()?, engine, mode);
     let read = |now: Millis, fact: &Fact| {
@@ -44,7 +40,7 @@ pub fn run_on_two_threads(
         meter.observe(now, fact, records)
     };
     let ending = relay(|observer| simulation.run(observer), read)?;
-    Ok(Finished { report: report(scenario, meter, &ending, records)?, snapshot: ending.snapshot })
+    Ok((report(scenario, meter, &ending, records)?, ending.snapshot))
 }
 
 fn report(scenario: &Scenario, meter: Meter, ending: &Ending, records: &mut dyn Records) -> Result<Report> {
@@ -67,14 +63,20 @@ pub fn warnings_to_publish(scenario: &Scenario) -> Vec<String> {
     scenario.warnings.iter().map(shorten).collect()
 }
 
-/// An expectation that a run broke, or that had nothing to measure.
-pub struct Unmet<'a> {
-    pub expectation: &'a Expectation,
-    /// The figure, or why there is none.
+/// A figure that is not as it was expected to be.
+#[derive(derive_more::Display)]
+#[display("{source}: {figure} is {actual}, expected {expected}")]
+pub struct Mismatch {
+    /// The line, the baseline or the rule that says what was expected.
+    pub source: String,
+    pub figure: String,
+    /// The figure's value, or why it has none.
     pub actual: String,
+    pub expected: String,
 }
 
-pub fn unmet_expectations<'a>(scenario: &'a Scenario, report: &Report) -> Result<Vec<Unmet<'a>>> {
+/// The expectations that the run broke, or that had nothing to measure.
+pub fn unmet_expectations(scenario: &Scenario, report: &Report) -> Result<Vec<Mismatch>> {
     let figures = figures(&json!(report.summary));
     let mut unmet = Vec::new();
     for expectation in &scenario.expectations {
@@ -92,7 +94,8 @@ pub fn unmet_expectations<'a>(scenario: &'a Scenario, report: &Report) -> Result
                 None => continue,
             },
         };
-        unmet.push(Unmet { expectation, actual });
+        let Expectation { origin, key, written, .. } = expectation;
+        unmet.push(Mismatch { source: origin.to_string(), figure: key.clone(), actual, expected: written.clone() });
     }
     Ok(unmet)
 }
@@ -108,10 +111,7 @@ fn hidden_wait(expectation: &Expectation, key: &str, figures: &Figures, report: 
 
 /// A line for each expectation that is not met.
 pub fn broken_expectations(scenario: &Scenario, report: &Report) -> Result<Vec<String>> {
-    let line = |Unmet { expectation: Expectation { origin, key, written, .. }, actual }| {
-        format!("{origin}: {key} is {actual}, expected {written}")
-    };
-    Ok(unmet_expectations(scenario, report)?.into_iter().map(line).collect())
+    Ok(unmet_expectations(scenario, report)?.iter().map(Mismatch::to_string).collect())
 }
 
 /// Refuses an expectation about a figure that no summary has, before time is spent on the run.

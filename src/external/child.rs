@@ -177,7 +177,7 @@ fn wait_until(mut is_done: impl FnMut() -> bool) {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        // The child's last error output may still be on their way to the terminal.
+        // The child's last error output may still be on its way to the terminal.
         self.last_errors();
     }
 }

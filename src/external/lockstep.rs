@@ -10,6 +10,7 @@ use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::{Millis, spell};
 use crate::rm::ResourceManager;
+use itertools::Itertools;
 
 /// How much has been found to agree.
 #[derive(Clone, Copy, Default)]
@@ -57,9 +58,7 @@ impl Comparison {
             message.strict.sort();
             message.suggested.sort();
         }
-        let mut timers = answer.timers.clone();
-        timers.sort();
-        timers.dedup();
+        let timers = answer.timers.iter().cloned().sorted().dedup().collect();
         to_json(&Answer { decisions, reply, order: HashOrder::default(), timers })
     }
 
@@ -117,7 +116,7 @@ impl Engine for Lockstep<'_> {
         let mut theirs = Answer::default();
         self.theirs.handle(now, message, &mut theirs)?;
         if let Some(recorder) = &mut self.recorder {
-            recorder.record(now, message, &theirs)?;
+            recorder.record(now, message, &theirs);
         }
         self.comparison.step(now, message, &theirs, answer)
     }

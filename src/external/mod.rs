@@ -9,6 +9,13 @@ pub mod recording;
 pub use engine::ExternalEngine;
 pub use policy::ExternalPolicy;
 
+/// An error names the path to the value that is at fault.
+pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
+    let mut json = serde_json::Deserializer::from_str(text);
+    let value = serde_path_to_error::deserialize(&mut json).map_err(|error| error.to_string())?;
+    json.end().map(|()| value).map_err(|error| error.to_string())
+}
+
 fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("messages are plain data")
 }

@@ -75,10 +75,7 @@ impl ExternalPolicy {
         // The reason quotes the answer, so it goes on a later line, which reports leave out.
         let not_understood =
             |why: String| self.fault(format!("gave an answer that is not understood:\n  {}", quote(&why)));
-        let mut json = serde_json::Deserializer::from_str(line);
-        let answer: Answer =
-            serde_path_to_error::deserialize(&mut json).map_err(|error| not_understood(error.to_string()))?;
-        json.end().map_err(|error| not_understood(error.to_string()))?;
+        let answer: Answer = super::from_json(line).map_err(not_understood)?;
         match answer {
             Answer { protocol: Some(other), .. } if other != PROTOCOL_VERSION => {
                 Err(self.fault(format!("speaks protocol {other}, not {PROTOCOL_VERSION}")))
@@ -137,8 +134,12 @@ impl VictimPolicy for ExternalPolicy {
         };
         victims.map_err(|error| {
             let mut report = format!("{error}\n  in round {}, at {}", self.rounds, spell(round.now()));
-            report.extend(answer.map(|line| format!("\n  it answered: {}", quote(&line))));
-            report.extend(self.child.last_errors().pop().map(|line| format!("\n  its last error output: {line}")));
+            if let Ok(line) = answer {
+                report += &format!("\n  it answered: {}", quote(&line));
+            }
+            if let Some(line) = self.child.last_errors().pop() {
+                report += &format!("\n  its last error output: {line}");
+            }
             Error::Fault(report)
         })
     }

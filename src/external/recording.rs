@@ -9,8 +9,8 @@ use crate::model::time::Millis;
 use flate2::{Compression, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 pub const SUFFIX: &str = ".jsonl.gz";
 const FORMAT_VERSION: u32 = 1;
@@ -23,38 +23,33 @@ struct Header {
 
 pub type Exchange = (Millis, Message, Answer);
 
-pub struct Recorder {
-    path: PathBuf,
-    lines: BufWriter<GzEncoder<Vec<u8>>>,
-}
+/// Keeps the recording in memory, so that a comparison which fails leaves no file.
+pub struct Recorder(BufWriter<GzEncoder<Vec<u8>>>);
 
 impl Recorder {
-    pub fn new(path: PathBuf, mut scenario: Value, has_dynamic_queues: bool) -> Result<Recorder> {
+    pub fn new(mut scenario: Value, has_dynamic_queues: bool) -> Recorder {
         // The messages carry the work, and a trace's path would tie the file to one machine. But dynamic queues
         // are worked out from the work.
         let work: &[&str] = if has_dynamic_queues { &[] } else { &["apps", "workloads"] };
         if let Some(keys) = scenario.as_object_mut() {
             keys.retain(|key, _| !work.iter().chain(&["variants", "expect"]).any(|dropped| dropped == key));
         }
-        let mut recorder = Recorder { path, lines: BufWriter::new(GzEncoder::new(Vec::new(), Compression::best())) };
-        recorder.write(&Header { format_version: FORMAT_VERSION, scenario })?;
-        Ok(recorder)
+        let mut recorder = Recorder(BufWriter::new(GzEncoder::new(Vec::new(), Compression::best())));
+        recorder.write(&Header { format_version: FORMAT_VERSION, scenario });
+        recorder
     }
 
-    fn write(&mut self, line: &impl Serialize) -> Result<()> {
-        serde_json::to_writer(&mut self.lines, line).map_err(|error| error_in(&self.path, error))?;
-        writeln!(self.lines).map_err(|error| error_in(&self.path, error))
+    fn write(&mut self, line: &impl Serialize) {
+        serde_json::to_writer(&mut self.0, line).expect("messages are plain data");
+        writeln!(self.0).expect("memory takes any bytes");
     }
 
-    pub fn record(&mut self, time: Millis, message: &Message, answer: &Answer) -> Result<()> {
-        self.write(&(time, message, answer))
+    pub fn record(&mut self, time: Millis, message: &Message, answer: &Answer) {
+        self.write(&(time, message, answer));
     }
 
-    /// Where the recording is meant to go, and its bytes.
-    pub fn finish(self) -> Result<(PathBuf, Vec<u8>)> {
-        let bytes = self.lines.into_inner().map_err(|error| error.into_error()).and_then(GzEncoder::finish);
-        let bytes = bytes.map_err(|error| error_in(&self.path, error))?;
-        Ok((self.path, bytes))
+    pub fn finish(self) -> Vec<u8> {
+        self.0.into_inner().map_err(io::Error::from).and_then(GzEncoder::finish).expect("memory takes any bytes")
     }
 }
 

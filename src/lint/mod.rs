@@ -37,6 +37,15 @@ fn about_the_cluster(warning: Option<String>) -> Surprise {
     warning.map(|warning| (QueueId::ROOT, warning)).into_iter().collect()
 }
 
+fn can_never_act(why: &str) -> Vec<Surprise> {
+    vec![about_the_cluster(Some(format!("preemption is on but can never act: {why}")))]
+}
+
+/// `warning` gives the sentence about a queue, if the queue is affected.
+fn about_queues(queues: impl Iterator<Item = QueueId>, warning: impl Fn(QueueId) -> Option<String>) -> Surprise {
+    queues.filter_map(|queue| Some((queue, warning(queue)?))).collect()
+}
+
 impl Lint {
     pub fn of(scenario: Option<&Path>, overrides: &Overrides, policies: &Policies) -> Lint {
         let Inspection { setup, apps, mut errors, warnings } = Inspection::of(scenario, overrides, &policies.names());
@@ -46,17 +55,7 @@ impl Lint {
             trees = setup.partition_ids().map(|partition| Tree::new(setup, partition)).collect();
             let requests = Requests::new(setup, &apps);
             surprises = match setup.scheduler.kind {
-                SchedulerKind::Capacity => {
-                    let closed = capacity::no_application_accepted(setup, &trees);
-                    let mut limits: Vec<Surprise> =
-                        trees.iter().flat_map(|tree| capacity::surprises(setup, tree, &requests)).collect();
-                    // How a leaf would run its applications is of no interest if it accepts none.
-                    let is_open = |(queue, _): &(QueueId, String)| closed.iter().all(|(other, _)| other != queue);
-                    for surprise in limits.iter_mut() {
-                        surprise.retain(is_open);
-                    }
-                    preemption::surprises(setup, &trees, &requests).into_iter().chain([closed]).chain(limits).collect()
-                }
+                SchedulerKind::Capacity => capacity::surprises(setup, &trees, &requests),
                 SchedulerKind::Fair => fair::surprises(setup, &trees[PartitionId::UNLABELLED], &requests),
             };
         }
@@ -109,7 +108,7 @@ impl Requests {
     }
 }
 
-/// `None` if it is rejected, or goes to a queue that has yet to be created.
+/// `None` if the application is rejected, or goes to a queue that has yet to be created.
 fn leaf_of(app: &AppSpec, setup: &Setup) -> Option<QueueId> {
     let queues = queue_tree::Tree { queues: &setup.queues, directory: &setup.placement.directory, exists: &|_| false };
     match queue_tree::destination(setup, &queues, &Applicant::new(setup, &app.user, &app.name, &app.queue)) {

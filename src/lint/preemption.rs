@@ -1,7 +1,7 @@
 //! Surprises in the CapacityScheduler's preemption.
 
-use super::tree::{Basis, Tree, at_least, in_scarce_resource, number};
-use super::{Requests, Surprise, about_the_cluster};
+use super::tree::{Basis, Row, Tree, at_least, in_scarce_resource, number};
+use super::{Requests, Surprise, about_queues, about_the_cluster, can_never_act};
 use crate::model::calculator::Calculator;
 use crate::model::ids::QueueId;
 use crate::model::queue::{AutoCreate, ChildOrdering, QueueSettings};
@@ -9,6 +9,7 @@ use crate::model::resource::Resource;
 use crate::model::selectors::Selectors;
 use crate::model::settings::Setup;
 use crate::model::time::spell;
+use itertools::Itertools;
 
 pub fn surprises(setup: &Setup, trees: &[Tree], requests: &Requests) -> Vec<Surprise> {
     if !setup.preemption.is_on() {
@@ -18,20 +19,22 @@ pub fn surprises(setup: &Setup, trees: &[Tree], requests: &Requests) -> Vec<Surp
     let cluster: Resource = trees.iter().filter(|tree| matches!(tree.basis, Basis::Nodes(_))).map(Tree::total).sum();
     let cluster = (!cluster.is_zero()).then(|| Calculator::new(setup.scheduled_dimensions(), cluster));
     if let Some(why) = why_nothing_happens(setup, cluster) {
-        return vec![about_the_cluster(Some(format!("preemption is on but can never act: {why}")))];
+        return can_never_act(&why);
     }
     let mut found = Vec::new();
     let selectors = &setup.preemption.selectors;
     match why_no_queue_owes(setup, trees) {
         Some(why) if selectors.intra_queue.is_none() && selectors.queue_priority.is_none() => {
-            return vec![about_the_cluster(Some(format!("preemption is on but can never act: {why}")))];
+            return can_never_act(&why);
         }
         // Preemption within a lone queue is no surprise.
         Some(_) if setup.leaves().nth(1).is_none() => {}
         Some(why) => found.push(about_the_cluster(Some(format!("no queue can preempt for its guarantee: {why}")))),
         None => found.extend(trees.iter().flat_map(|tree| [dead_zone(setup, tree), protected(setup, tree)])),
     }
-    found.extend(cluster.map(|cluster| over_budget(setup, cluster, requests)));
+    if let Some(cluster) = cluster {
+        found.push(over_budget(setup, cluster, requests));
+    }
     found.extend([balancing(setup), queue_priority(setup), intra_queue(setup)].map(about_the_cluster));
     found
 }
@@ -57,11 +60,8 @@ fn idle_selectors(setup: &Setup) -> Option<String> {
 fn against_budget(setup: &Setup, cluster: Calculator, size: Resource) -> [String; 2] {
     let (dampers, total) = (&setup.preemption.dampers, cluster.total());
     let (budget, part) = (dampers.budget(total), number(dampers.total_preemption_per_round));
-    let spell = in_scarce_resource(setup, size, budget);
-    [
-        spell(size),
-        format!("a round's budget is {} x total_preemption_per_round {part} = {}", spell(total), spell(budget)),
-    ]
+    let [size, total, budget] = [size, total, budget].map(in_scarce_resource(setup, size, budget));
+    [size, format!("a round's budget is {total} x total_preemption_per_round {part} = {budget}")]
 }
 
 fn why_nothing_happens(setup: &Setup, cluster: Option<Calculator>) -> Option<String> {
@@ -78,6 +78,10 @@ fn why_nothing_happens(setup: &Setup, cluster: Option<Calculator>) -> Option<Str
         .then(|| format!("{budget}, and the smallest container takes {size}"))
 }
 
+fn can_create_queues(setup: &Setup) -> bool {
+    setup.queues.iter().any(|queue| queue.auto_create != AutoCreate::Off)
+}
+
 fn why_no_queue_owes(setup: &Setup, trees: &[Tree]) -> Option<String> {
     let (dampers, selectors) = (&setup.preemption.dampers, &setup.preemption.selectors);
     let has_gross_targets =
@@ -85,7 +89,7 @@ fn why_no_queue_owes(setup: &Setup, trees: &[Tree]) -> Option<String> {
     if dampers.natural_termination_factor == 0.0 && !has_gross_targets {
         return Some("natural_termination_factor is 0, so a round asks for none of what is owed".into());
     }
-    if setup.queues.iter().any(|queue| queue.auto_create != AutoCreate::Off) {
+    if can_create_queues(setup) {
         return None;
     }
     let can_owe = |leaf: QueueId| {
@@ -101,14 +105,10 @@ fn why_no_queue_owes(setup: &Setup, trees: &[Tree]) -> Option<String> {
         return Some(format!("{} is the only leaf, so no other can claim its space", setup.queues[first].path));
     }
     let (tree, row) = (&trees[0], &trees[0].rows[first]);
-    (!preemptable.any(can_owe)).then(|| {
-        format!(
-            "no preemptable leaf can grow past its dead zone. {}, for one, is capped at {} and left alone up to {}",
-            setup.queues[first].path,
-            tree.memory(row.cap),
-            dead_zone_sum(setup, tree, row.guarantee)
-        )
-    })
+    let (path, cap, edge) =
+        (&setup.queues[first].path, tree.memory(row.cap), dead_zone_sum(setup, tree, row.guarantee));
+    let example = format!("{path}, for one, is capped at {cap} and left alone up to {edge}");
+    (!preemptable.any(can_owe)).then(|| format!("no preemptable leaf can grow past its dead zone. {example}"))
 }
 
 fn dead_zone_sum(setup: &Setup, tree: &Tree, guarantee: Resource) -> String {
@@ -138,42 +138,37 @@ fn dead_zone(setup: &Setup, tree: &Tree) -> Surprise {
         setup.up_from(leaf).skip(1).fold((leaf, Resource::ZERO), step).1
     };
     let guaranteed: Resource = setup.leaves().map(|leaf| tree.rows[leaf].guarantee).sum();
-    let warning = |leaf: QueueId, own: Resource| {
+    about_queues(setup.leaves(), |leaf| {
+        let own = tree.leaf(leaf)?.0.guarantee;
+        if own.memory_mb() <= 0 || safe_without(leaf).memory_mb() < tree.total().memory_mb() {
+            return None;
+        }
         let others = guaranteed - own;
         let enough = tree.total().memory_mb() as f64 / others.memory_mb() as f64 - 1.0;
-        format!(
-            "the dead zone can make the guarantee of {}, which is {}, unreclaimable: the other leaves are left alone \
-             up to {}, and so can keep all {}. It takes a max_ignored_over_capacity below {}",
-            tree.name(setup, leaf),
-            tree.memory(own),
-            dead_zone_sum(setup, tree, others),
-            tree.memory(tree.total()),
-            (enough * 1e4).floor() / 1e4
-        )
-    };
-    let leaves = tree.leaves().map(|(leaf, row, _)| (leaf, row.guarantee));
-    let starved =
-        leaves.filter(|&(leaf, own)| own.memory_mb() > 0 && safe_without(leaf).memory_mb() >= tree.total().memory_mb());
-    starved.map(|(leaf, own)| (leaf, warning(leaf, own))).collect()
+        let enough = (enough * 1e4).floor() / 1e4;
+        let (name, edge) = (tree.name(setup, leaf), dead_zone_sum(setup, tree, others));
+        let [own, total] = [own, tree.total()].map(|amount| tree.memory(amount));
+        Some(format!(
+            "the dead zone can make the guarantee of {name}, which is {own}, unreclaimable: the other leaves are left \
+             alone up to {edge}, and so can keep all {total}. It takes a max_ignored_over_capacity below {enough}"
+        ))
+    })
 }
 
+/// The leaves that can borrow, and can never be made to give anything back.
 fn protected(setup: &Setup, tree: &Tree) -> Surprise {
-    let borrowers = tree.leaves().filter(|&(leaf, row, _)| {
-        let is_all_its_own = row.guarantee == tree.total();
-        setup.queues[leaf].disable_preemption && !is_all_its_own && tree.calculator.above(row.cap, row.guarantee)
-    });
-    let warning = |leaf: QueueId| {
-        let (guarantee, cap) = (tree.rows[leaf].guarantee, tree.rows[leaf].cap);
-        format!(
-            "{} has disable_preemption set and may grow from {} to {}, so the other queues cannot reclaim the {} that \
-             it can borrow. A lower maximum-capacity protects them",
-            tree.name(setup, leaf),
-            tree.memory(guarantee),
-            tree.memory(cap),
-            tree.memory(cap - guarantee)
-        )
-    };
-    borrowers.map(|(leaf, ..)| (leaf, warning(leaf))).collect()
+    about_queues(setup.leaves().filter(|&leaf| setup.queues[leaf].disable_preemption), |leaf| {
+        let (Row { guarantee, cap, .. }, _) = tree.leaf(leaf)?;
+        if guarantee == tree.total() || !tree.calculator.above(cap, guarantee) {
+            return None;
+        }
+        let name = tree.name(setup, leaf);
+        let [guarantee, cap, loan] = [guarantee, cap, cap - guarantee].map(|amount| tree.memory(amount));
+        Some(format!(
+            "{name} has disable_preemption set and may grow from {guarantee} to {cap}, so the other queues cannot \
+             reclaim the {loan} that it can borrow. A lower maximum-capacity protects them"
+        ))
+    })
 }
 
 /// The scenario's own containers that no round can take, or else the largest that are allowed.
@@ -195,11 +190,8 @@ fn over_budget(setup: &Setup, cluster: Calculator, requests: &Requests) -> Surpr
         let whose = |leaf: QueueId, app| format!("of {app}, in {}", setup.queues[leaf].path);
         return tasks.iter().map(|(leaf, task)| (*leaf, warning(task.size, &whose(*leaf, &task.owner)))).collect();
     }
-    let largest = |leaf: QueueId| {
-        setup.queues[leaf]
-            .maximum_allocation
-            .map_or(setup.largest_container, |own| own.each_min(setup.largest_container))
-    };
+    let most = setup.largest_container;
+    let largest = |leaf: QueueId| setup.queues[leaf].maximum_allocation.map_or(most, |own| own.each_min(most));
     let allowed = setup.leaves().filter(|&leaf| is_safe(leaf, largest(leaf))).map(largest).max();
     about_the_cluster(allowed.map(|size| warning(size, "the largest allowed")))
 }
@@ -210,12 +202,10 @@ fn balancing(setup: &Setup) -> Option<String> {
     let (wait, general) = (settings.selectors.balancing?, settings.max_wait_before_kill);
     let last_chance = (2 * general / settings.monitoring_interval + 1) * settings.monitoring_interval;
     (wait > last_chance).then(|| {
+        let [wait, general, twice] = [wait, general, 2 * general].map(spell);
         format!(
-            "preemption to balance queues warns but can never kill: it waits {}, and a mark is forgotten after 2 x \
-             max_wait_before_kill {} = {}",
-            spell(wait),
-            spell(general),
-            spell(2 * general)
+            "preemption to balance queues warns but can never kill: it waits {wait}, and a mark is forgotten after \
+             2 x max_wait_before_kill {general} = {twice}"
         )
     })
 }
@@ -223,8 +213,7 @@ fn balancing(setup: &Setup) -> Option<String> {
 fn queue_priority(setup: &Setup) -> Option<String> {
     setup.preemption.selectors.queue_priority?;
     let ranks_children = |parent: &QueueSettings| {
-        let differ =
-            parent.children.windows(2).any(|pair| setup.queues[pair[0]].priority != setup.queues[pair[1]].priority);
+        let differ = !parent.children.iter().map(|&child| setup.queues[child].priority).all_equal();
         parent.child_ordering == ChildOrdering::PriorityUtilization && (differ || parent.auto_create != AutoCreate::Off)
     };
     (!setup.queues.iter().any(ranks_children)).then(|| {
@@ -235,14 +224,10 @@ fn queue_priority(setup: &Setup) -> Option<String> {
 }
 
 fn intra_queue(setup: &Setup) -> Option<String> {
+    let is_off = |leaf: &QueueSettings| leaf.disable_preemption || leaf.disable_intra_queue_preemption;
     let why = if setup.preemption.selectors.intra_queue?.max_allowable_limit == 0.0 {
         "max-allowable-limit is 0"
-    } else if setup.queues.iter().all(|queue| queue.auto_create == AutoCreate::Off)
-        && setup
-            .leaves()
-            .map(|leaf| &setup.queues[leaf])
-            .all(|leaf| leaf.disable_preemption || leaf.disable_intra_queue_preemption)
-    {
+    } else if !can_create_queues(setup) && setup.leaves().all(|leaf| is_off(&setup.queues[leaf])) {
         "it is disabled in every leaf"
     } else {
         return None;

@@ -1,7 +1,7 @@
 //! A lint as a person reads it, and as JSON.
 
 use super::Lint;
-use super::tree::{Basis, Row, Tree, in_gb, in_percent};
+use super::tree::{Basis, Row, Tree, absolute, in_gb, in_percent};
 use crate::model::fair::MaxResources;
 use crate::model::ids::QueueId;
 use crate::model::queue::{Amount, AutoCreate, QueueSettings};
@@ -9,6 +9,7 @@ use crate::model::queue_mapping::short_name;
 use crate::model::resource::{Resource, gigabytes};
 use crate::model::settings::{CalculatorKind, SchedulerKind, Setup};
 use crate::output::{aligned, significant};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 /// If one cause affects more queues than this, the first gets a sentence, and as many again are named.
@@ -18,16 +19,17 @@ impl Lint {
     /// The warnings, without the repetition that a large tree would bring.
     pub fn brief_warnings(&self) -> Vec<String> {
         let mut warnings = self.remarks.clone();
-        for (surprise, setup) in self.surprises.iter().filter_map(|surprise| Some((surprise, self.setup.as_ref()?))) {
-            let (told, others) = surprise.split_at(if surprise.len() > MAX_SENTENCES { 1 } else { surprise.len() });
-            warnings.extend(told.iter().map(|(_, warning)| warning.clone()));
-            if let Some(last) = warnings.last_mut().filter(|_| !others.is_empty()) {
-                let names: Vec<&str> =
-                    others.iter().take(MAX_SENTENCES).map(|(queue, _)| &*setup.queues[*queue].path).collect();
-                let unnamed = others.len() - names.len();
-                let more = if unnamed > 0 { format!(" and {unnamed} more") } else { String::new() };
-                *last += &format!(".\n  Likewise {}{more}; --json has the figures of each", names.join(", "));
+        let Some(setup) = &self.setup else { return warnings };
+        for surprise in &self.surprises {
+            if surprise.len() <= MAX_SENTENCES {
+                warnings.extend(surprise.iter().map(|(_, warning)| warning.clone()));
+                continue;
             }
+            let ((_, first), others) = (&surprise[0], &surprise[1..]);
+            let names = others[..MAX_SENTENCES].iter().map(|(queue, _)| &setup.queues[*queue].path).join(", ");
+            let unnamed = others.len() - MAX_SENTENCES;
+            let more = if unnamed > 0 { format!(" and {unnamed} more") } else { String::new() };
+            warnings.push(format!("{first}.\n  Likewise {names}{more}; --json has the figures of each"));
         }
         warnings
     }
@@ -92,19 +94,16 @@ fn heading(setup: &Setup, tree: &Tree) -> String {
         (label, false) => format!("Label {label}, not exclusive"),
     };
     let (memory, vcores) = (in_gb(tree.total()), tree.total().vcores());
-    match tree.basis {
-        Basis::Nodes(1) => format!("{partition}: 1 node, {memory}, {vcores} vcores"),
-        Basis::Nodes(count) => format!("{partition}: {count} nodes, {memory}, {vcores} vcores"),
-        Basis::SumOfCapacities => {
-            format!("{partition}: no nodes given, so taken to be the sum of the capacities, {memory}")
-        }
+    let size = match tree.basis {
+        Basis::Nodes(1) => format!("1 node, {memory}, {vcores} vcores"),
+        Basis::Nodes(count) => format!("{count} nodes, {memory}, {vcores} vcores"),
+        Basis::SumOfCapacities => format!("no nodes given, so taken to be the sum of the capacities, {memory}"),
         Basis::Unknown if tree.rows.iter().any(|row| row.needs_nodes) => {
-            format!(
-                "{partition}: no nodes given, so percentages leave out absolute settings, and ? depends on the size"
-            )
+            "no nodes given, so percentages leave out absolute settings, and ? depends on the size".into()
         }
-        Basis::Unknown => format!("{partition}: no nodes given, so figures are parts of the whole"),
-    }
+        Basis::Unknown => "no nodes given, so figures are parts of the whole".into(),
+    };
+    format!("{partition}: {size}")
 }
 
 fn table(setup: &Setup, tree: &Tree) -> Vec<String> {
@@ -133,10 +132,7 @@ fn cells(setup: &Setup, tree: &Tree, queue: QueueId) -> [String; 5] {
         Some(amount) => tree.memory(amount),
     };
     // Where the size of the whole is unknown, an absolute setting speaks for itself.
-    let absolute = |amount: Amount| match amount {
-        Amount::Absolute(amount) if amount.memory_mb() > 0 => Some(amount),
-        _ => None,
-    };
+    let absolute = |amount: Amount| absolute(amount).filter(|amount| amount.memory_mb() > 0);
     let own_cap = |queue: QueueId| match (setup.scheduler.kind, setup.queues[queue].fair.max_resources) {
         (SchedulerKind::Capacity, _) => absolute(setup.queues[queue].shares[tree.partition].maximum_capacity),
         (_, MaxResources::Amounts(amounts)) => amounts[0].map(|memory| Resource::new(memory, 0)),
@@ -174,5 +170,5 @@ fn remark(setup: &Setup, queue: QueueId) -> String {
         ("creates queues", creates_queues(settings)),
         ("not preemptable", settings.disable_preemption && settings.is_leaf() && setup.preemption.is_on()),
     ];
-    remarks.into_iter().filter_map(|(remark, applies)| applies.then_some(remark)).collect::<Vec<_>>().join(", ")
+    remarks.into_iter().filter_map(|(remark, applies)| applies.then_some(remark)).join(", ")
 }

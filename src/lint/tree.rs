@@ -82,10 +82,10 @@ impl Tree {
         self.basis != Basis::Unknown
     }
 
-    /// The leaves that have access, and whose figures can be told.
-    pub fn leaves(&self) -> impl Iterator<Item = (QueueId, &Row, LeafLimits)> {
-        let known = (0..).map(QueueId).zip(&self.rows).filter(|(_, row)| !row.needs_nodes);
-        known.filter_map(|(queue, row)| Some((queue, row, row.leaf?)))
+    /// `None` unless the queue is a leaf that has access, and whose figures can be told.
+    pub fn leaf(&self, queue: QueueId) -> Option<(Row, LeafLimits)> {
+        let row = self.rows[queue];
+        Some((row, row.leaf.filter(|_| !row.needs_nodes)?))
     }
 
     pub fn name(&self, setup: &Setup, queue: QueueId) -> String {
@@ -101,6 +101,10 @@ impl Tree {
     }
 }
 
+pub fn absolute(amount: Amount) -> Option<Resource> {
+    if let Amount::Absolute(amount) = amount { Some(amount) } else { None }
+}
+
 /// Spells amounts in the first resource of which `size` has more than `room`.
 pub fn in_scarce_resource(setup: &Setup, size: Resource, room: Resource) -> impl Fn(Resource) -> String {
     let scarce = (0..setup.scheduled_dimensions()).find(|&i| size.0[i] > room.0[i]).unwrap_or(0);
@@ -110,7 +114,7 @@ pub fn in_scarce_resource(setup: &Setup, size: Resource, room: Resource) -> impl
     }
 }
 
-/// In MB where that reads better.
+/// The amount's memory in GB, or in MB if it is less than 1 GB.
 pub fn in_gb(amount: Resource) -> String {
     match amount.memory_mb() {
         megabytes @ 1..1024 => format!("{megabytes} MB"),
@@ -118,7 +122,8 @@ pub fn in_gb(amount: Resource) -> String {
     }
 }
 
-/// A setting to suggest: three digits, rounded up unless it is only Hadoop's truncation that puts it above them.
+/// Spells a setting to suggest, rounded up to three digits. An excess that comes only from Hadoop's truncation does not
+/// round up.
 pub fn at_least(value: f32) -> String {
     let scale = libm::exp10(2.0 - libm::log10(value.into()).floor());
     number((f64::from(value) * scale * (1.0 - 5e-4)).ceil() / scale)
@@ -147,7 +152,7 @@ fn size_of(setup: &Setup, partition: PartitionId) -> (Basis, Resource) {
     }
 }
 
-/// Returns whether the queue had any that limits it.
+/// Removes the queue's absolute settings, and returns whether it had any that limits it.
 fn drop_absolutes(setup: &mut Setup, queue: QueueId, partition: PartitionId) -> bool {
     let settings = &mut setup.queues[queue];
     let (share, fair) = (&mut settings.shares[partition], &mut settings.fair);
@@ -157,7 +162,8 @@ fn drop_absolutes(setup: &mut Setup, queue: QueueId, partition: PartitionId) -> 
     }
     for (amount, percent) in [(&mut share.capacity, 0.0), (&mut share.maximum_capacity, 100.0)] {
         if matches!(amount, Amount::Absolute(_)) {
-            (*amount, had_any) = (Amount::Percent(percent), true);
+            *amount = Amount::Percent(percent);
+            had_any = true;
         }
     }
     had_any

@@ -38,10 +38,8 @@ impl Files {
     fn scan(&self, seed: u64) -> Result<Trace> {
         let unknown = |names: Vec<&str>| Error::Input(format!("--format: choose one of {}", names.join(", ")));
         let format = self.format.as_deref().map(formats::by_name).transpose().map_err(unknown)?;
-        Trace::scan(
-            Source { skip_bad_rows: self.skip_bad_rows, seed, ..Source::new(trace::all_shards(&self.files)?) },
-            format,
-        )
+        let source = Source::new(trace::all_shards(&self.files)?);
+        Trace::scan(Source { skip_bad_rows: self.skip_bad_rows, seed, ..source }, format)
     }
 }
 

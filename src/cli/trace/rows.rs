@@ -1,9 +1,10 @@
 //! What `yarnsim trace info` says of any file's rows.
 
 use crate::trace::report::Report;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-/// `facts` is an object, and these go at its end.
+/// Adds the figures about rows at the end of `facts`, which is an object.
 pub fn add_to_json(mut facts: Value, report: &Report) -> Value {
     facts["rows_read"] = json!(report.rows_read);
     facts["rows_kept"] = json!(report.rows_kept());
@@ -20,5 +21,5 @@ pub fn describe(format: &str, report: &Report, facts: &[(&str, String)], details
     let facts = first.iter().chain(facts).map(|(name, value)| format!("{name:<18}{value}"));
     let findings = report.sentences();
     let gap = (!findings.is_empty()).then(String::new);
-    facts.chain(details).chain(gap).chain(findings).collect::<Vec<_>>().join("\n")
+    facts.chain(details).chain(gap).chain(findings).join("\n")
 }

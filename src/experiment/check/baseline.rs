@@ -1,18 +1,19 @@
 //! The stored figures that `check --baseline` compares with: TOML, with a table for each scenario and variant.
 
-use super::find::{Case, VARIANT, located};
+use super::find::{Case, VARIANT, located, with_variant};
 use super::{Checked, Judged, Mismatch};
-use crate::input;
+use crate::input::{self, error_in};
 use crate::meter::List;
-use crate::model::error::{Error, Result};
+use crate::model::error::Result;
 use crate::scenario::{Figures, Margin, Tolerance, spell_figure};
+use itertools::Itertools;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 const FORMAT_VERSION: i64 = 1;
 const VERSION_KEY: &str = "baseline_version";
-/// The yarnsim that last wrote the file. Those of 0.1.0 do not have this key.
+/// The yarnsim that last wrote the file. Baselines of 0.1.0 do not have this key.
 const WRITER_KEY: &str = "yarnsim_version";
 const FIRST_WRITER: &str = "0.1.0";
 const THIS_WRITER: &str = env!("CARGO_PKG_VERSION");
@@ -41,18 +42,16 @@ pub struct Baseline {
 
 /// The version that wrote the baseline, and its runs.
 fn parse(path: &Path, text: &str) -> Result<(String, BTreeMap<String, Figures>)> {
-    let problem = |what: String| input::error_in(path, what);
+    let problem = |what: String| error_in(path, what);
     let mut tables: toml::Table = text.parse().map_err(|error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() as u64 + 1;
         input::error_at(path, line, format!("this is not a baseline: {}", error.message()))
     })?;
-    match tables.remove(VERSION_KEY) {
-        Some(toml::Value::Integer(FORMAT_VERSION)) => {}
-        Some(other) => {
-            return Err(problem(format!("this yarnsim reads baselines of version {FORMAT_VERSION}, not {other}")));
-        }
-        None => return Err(problem(format!("this is not a baseline, since it has no `{VERSION_KEY}`"))),
+    let version = tables.remove(VERSION_KEY);
+    let version = version.ok_or_else(|| problem(format!("this is not a baseline, since it has no `{VERSION_KEY}`")))?;
+    if version.as_integer() != Some(FORMAT_VERSION) {
+        return Err(problem(format!("this yarnsim reads baselines of version {FORMAT_VERSION}, not {version}")));
     }
     let writer = tables.remove(WRITER_KEY);
     let writer = writer.as_ref().and_then(toml::Value::as_str).unwrap_or(FIRST_WRITER).into();
@@ -73,7 +72,7 @@ fn parse(path: &Path, text: &str) -> Result<(String, BTreeMap<String, Figures>)>
 }
 
 impl Baseline {
-    /// One that is about to be updated may be missing or empty. Any other file is refused, and so never overwritten.
+    /// A baseline that is about to be updated may be missing or empty. Any other file is refused, and so never overwritten.
     pub fn read(path: &Path, is_updating: bool) -> Result<Baseline> {
         let is_missing = path.try_exists().is_ok_and(|exists| !exists);
         let bytes = if is_missing { Vec::new() } else { input::read_whole(path, "a baseline", LARGEST_FILE_MB)? };
@@ -81,10 +80,7 @@ impl Baseline {
             (false, _) => parse(path, &input::with_lf(&input::decode(path, &bytes)?))?,
             (true, true) => (THIS_WRITER.into(), BTreeMap::new()),
             (true, false) => {
-                let path = path.display();
-                return Err(Error::Input(format!(
-                    "{path}: the baseline is missing or empty; --update-baseline writes it"
-                )));
+                return Err(error_in(path, "the baseline is missing or empty; --update-baseline writes it"));
             }
         };
         Ok(Baseline { path: path.into(), folder: located(path).parent().unwrap_or(path).into(), writer, runs })
@@ -99,22 +95,17 @@ impl Baseline {
         if self.is_from_this_version() {
             return "if the change is meant, refresh the baseline with --update-baseline".into();
         }
-        let writer = &self.writer;
-        format!(
-            "yarnsim {writer} wrote the baseline, and results move between versions; refresh it with --update-baseline"
-        )
+        let advice = "results move between versions; refresh it with --update-baseline";
+        format!("yarnsim {} wrote the baseline, and {advice}", self.writer)
     }
 
-    /// The same from any working directory, in any checkout and on any platform.
-    fn relative(&self, real: &Path) -> Vec<String> {
+    /// The name of the case's entry. It is the same from any working directory, in any checkout and on any platform.
+    fn name(&self, case: &Case) -> String {
+        let real = located(&case.path);
         let shared = real.components().zip(self.folder.components()).take_while(|(a, b)| a == b).count();
         let up = self.folder.components().skip(shared).map(|_| Component::ParentDir);
-        up.chain(real.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy().into()).collect()
-    }
-
-    fn name(&self, case: &Case) -> String {
-        let file = self.relative(&located(&case.path)).join("/");
-        case.variant.iter().fold(file, |file, variant| format!("{file}{VARIANT}{variant}"))
+        let file = up.chain(real.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).join("/");
+        with_variant(file, &case.variant)
     }
 
     fn mismatch(&self, figure: &str, actual: &str, expected: String) -> Mismatch {

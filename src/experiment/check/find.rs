@@ -13,6 +13,8 @@ use walkdir::{DirEntry, WalkDir};
 pub(super) const VARIANT: &str = " --variant ";
 
 /// A scenario, or one of its variants.
+#[derive(derive_more::Display)]
+#[display("{}", with_variant(path.display(), variant))]
 pub struct Case {
     pub path: PathBuf,
     /// Without the folders above an absolute path on the command line.
@@ -21,27 +23,19 @@ pub struct Case {
     pub(super) is_from_folder: bool,
 }
 
+/// What a file's variant is called on the terminal, in reports and in a baseline.
+pub(super) fn with_variant(file: impl fmt::Display, variant: &Option<String>) -> String {
+    variant.as_ref().map_or_else(|| file.to_string(), |variant| format!("{file}{VARIANT}{variant}"))
+}
+
 impl Case {
     pub(super) fn name_in_reports(&self) -> String {
-        let file = self.path_in_reports.display().to_string();
-        self.variant.iter().fold(file, |file, variant| format!("{file}{VARIANT}{variant}"))
+        with_variant(self.path_in_reports.display(), &self.variant)
     }
 }
 
-#[derive(Default)]
-pub struct Found {
-    /// Each case once, or with the reason why it cannot be run. A path that leads to no scenario is such a case.
-    pub cases: Vec<(Case, Result<()>)>,
-    /// The hidden files and folders that were passed over, although they are or hold something named like a scenario.
-    pub hidden: Vec<PathBuf>,
-}
-
-impl fmt::Display for Case {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}", self.path.display())?;
-        self.variant.iter().try_for_each(|variant| write!(f, "{VARIANT}{variant}"))
-    }
-}
+/// A case, or the reason why it cannot be run.
+pub type Found = (Case, Result<()>);
 
 fn is_hidden(entry: &DirEntry) -> bool {
     entry.file_name().as_encoded_bytes().starts_with(b".")
@@ -65,15 +59,14 @@ fn files_below(folder: &Path, hidden: &mut Vec<PathBuf>) -> Vec<(PathBuf, Result
                 if entry.file_type().is_dir() {
                     walk.skip_current_dir();
                 }
-                if is_candidate(&entry)
-                    || WalkDir::new(entry.path()).into_iter().flatten().any(|one| is_candidate(&one))
-                {
+                let mut below = WalkDir::new(entry.path()).into_iter().flatten();
+                if is_candidate(&entry) || below.any(|one| is_candidate(&one)) {
                     hidden.push(entry.into_path());
                 }
             }
             Ok(entry) if is_candidate(&entry) => files.push((entry.into_path(), Ok(()))),
             Ok(_) => {}
-            // What a link leads back to is being walked already.
+            // A link that leads back up points at a folder that is being walked already.
             Err(error) if error.loop_ancestor().is_some() => {}
             Err(error) => files.push((error.path().unwrap_or(folder).into(), Err(Error::Input(error.to_string())))),
         }
@@ -91,15 +84,17 @@ fn variants_of(file: &Path, only: Option<&str>, is_from_folder: bool) -> Vec<Opt
     }
 }
 
-pub fn find(paths: &[PathBuf], only_variant: Option<&str>, baseline: Option<&Path>) -> Found {
+/// Returns each case once. A path that leads to no scenario is a case that cannot be run. Also returns the hidden files
+/// and folders that were passed over, although they are or hold something named like a scenario.
+pub fn find(paths: &[PathBuf], only_variant: Option<&str>, baseline: Option<&Path>) -> (Vec<Found>, Vec<PathBuf>) {
     let baseline = baseline.and_then(|path| path.canonicalize().ok());
-    let Found { mut cases, mut hidden } = Found::default();
+    let (mut cases, mut hidden) = (Vec::new(), Vec::new());
     let mut seen = BTreeSet::new();
     for path in paths {
         let is_from_folder = path.is_dir();
-        let private = path.parent().filter(|_| path.is_absolute()).unwrap_or(Path::new(""));
+        let folders_above = path.parent().filter(|_| path.is_absolute()).unwrap_or(Path::new(""));
         let case = |path: &Path, variant| {
-            let path_in_reports = path.strip_prefix(private).unwrap_or(path).into();
+            let path_in_reports = path.strip_prefix(folders_above).unwrap_or(path).into();
             Case { path: path.into(), path_in_reports, variant, is_from_folder }
         };
         let files = if is_from_folder { files_below(path, &mut hidden) } else { vec![(path.clone(), Ok(()))] };
@@ -127,7 +122,7 @@ pub fn find(paths: &[PathBuf], only_variant: Option<&str>, baseline: Option<&Pat
             cases.push((case(path, None), Err(error)));
         }
     }
-    Found { cases, hidden }
+    (cases, hidden)
 }
 
 /// The file's name in the real path of its folder. A link is a scenario of its own, since paths in it start there.

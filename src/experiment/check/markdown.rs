@@ -2,6 +2,7 @@
 
 use super::{Checked, Mismatch, PassCounts};
 use crate::escape::{printable_lines, without_folders};
+use itertools::Itertools;
 
 pub(super) const OPENING: &str = "### yarnsim check: ";
 const NOTE: &str = "Note: ";
@@ -16,7 +17,7 @@ fn backticks_for(text: &str, least: usize) -> String {
 
 /// Inside a code span nothing is markup, a link or a mention.
 fn cell(text: &str) -> String {
-    let text = printable_lines(&without_folders(text)).lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    let text = printable_lines(&without_folders(text)).lines().map(str::trim).join(" ");
     // A table is split at its bars first, and renderers disagree on a backslash before an escaped one.
     let text = text.replace("\\|", "\\ |").replace('|', "\\|");
     let ticks = backticks_for(&text, 1);
@@ -57,7 +58,7 @@ pub fn report(checked: &[Checked], advice: Option<&str>) -> String {
     }
     text += &table(&["Not checked", "Why"], &errors);
     let failed = checked.iter().filter(|checked| !checked.has_passed());
-    let commands = failed.filter_map(|checked| checked.repeat.as_deref()).collect::<Vec<_>>().join("\n");
+    let commands = failed.filter_map(|checked| checked.repeat.as_deref()).join("\n");
     let commands = printable_lines(&without_folders(&commands));
     if !commands.is_empty() {
         let fence = backticks_for(&commands, 3);

@@ -8,18 +8,20 @@ pub mod markdown;
 mod own_files;
 
 pub use baseline::Baseline;
-pub use find::{Case, Found, find, has_scenario_ending};
-pub use judge::Mismatch;
+pub use find::{Case, find, has_scenario_ending};
 pub use own_files::is_report;
 
-use super::{run, without_panic};
+use super::run::{self, Mismatch};
+use super::without_panic;
 use crate::escape::without_quotations;
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::rm::policy::built_in::Policies;
 use crate::scenario::{self, Figures, Overrides, Scenario};
 use crate::sim::Mode;
+use find::Found;
 use indexmap::IndexSet;
+use itertools::Itertools;
 use judge::BadEnds;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -74,7 +76,7 @@ impl Checked {
         self.result.as_ref().is_ok_and(|judged| judged.mismatches.is_empty())
     }
 
-    /// What is wrong, one thing each.
+    /// A line for each thing that is wrong.
     pub fn problems(&self) -> Vec<String> {
         match &self.result {
             Ok(judged) => judged.mismatches.iter().map(Mismatch::to_string).collect(),
@@ -93,7 +95,7 @@ impl Checked {
 }
 
 impl Judged {
-    /// What it was held to.
+    /// How much was checked, in words.
     pub fn extent(&self) -> String {
         let mut extent = count(self.expectations, "expectation");
         if self.seeds > 1 {
@@ -134,8 +136,8 @@ impl std::fmt::Display for PassCounts {
 
 impl Checker<'_> {
     /// On the current thread pool, with results in the order of the cases. Those that Ctrl-C cuts short are left out.
-    pub fn check_all(&self, cases: Vec<(Case, Result<()>)>, on_done: impl Fn() + Sync) -> Vec<Checked> {
-        let check = |(case, found): (Case, Result<()>)| {
+    pub fn check_all(&self, cases: Vec<Found>, on_done: impl Fn() + Sync) -> Vec<Checked> {
+        let check = |(case, found): Found| {
             interrupt::check().ok()?;
             let checked = match found {
                 Ok(()) => self.check(case),
@@ -146,8 +148,7 @@ impl Checker<'_> {
         };
         let mut all: Vec<Checked> = cases.into_par_iter().with_max_len(1).filter_map(check).collect();
         // A trace or a workload model may lie beside the scenario that reads it.
-        let inputs: BTreeSet<PathBuf> =
-            all.iter_mut().flat_map(|checked| std::mem::take(&mut checked.inputs)).collect();
+        let inputs: BTreeSet<PathBuf> = all.iter().flat_map(|checked| checked.inputs.clone()).collect();
         let is_input =
             |case: &Case| case.is_from_folder && case.path.canonicalize().is_ok_and(|path| inputs.contains(&path));
         all.retain(|checked| checked.result.is_ok() || !is_input(&checked.case));
@@ -239,14 +240,12 @@ impl Checker<'_> {
 }
 
 fn failing_seeds(failing: &[u64], seeds: u64) -> Mismatch {
-    let mut named: Vec<String> = failing.iter().take(MAX_SEEDS_NAMED).map(u64::to_string).collect();
-    if failing.len() > MAX_SEEDS_NAMED {
-        named.push("...".into());
-    }
+    let named = failing.iter().take(MAX_SEEDS_NAMED).join(", ");
+    let more = if failing.len() > MAX_SEEDS_NAMED { ", ..." } else { "" };
     Mismatch {
         source: format!("--seeds {seeds}"),
         figure: "the number of seeds that fail".into(),
-        actual: format!("{} (seed {})", failing.len(), named.join(", ")),
+        actual: format!("{} (seed {named}{more})", failing.len()),
         expected: "0".into(),
     }
 }

@@ -34,13 +34,13 @@ impl Axis {
         Ok(Axis { key: key.into(), values })
     }
 
-    /// Two keys that give the same answer vary the same thing.
+    /// What the axis varies, with `policy` spelt out as its scenario key.
     pub fn subject(&self) -> &str {
         if self.key == "policy" { POLICY } else { &self.key }
     }
 
-    /// The option among these that would fix what this varies.
-    pub fn rival(&self, overrides: &Overrides) -> Option<&'static str> {
+    /// The option in `overrides` that would fix what the axis varies.
+    pub fn conflicting_option(&self, overrides: &Overrides) -> Option<&'static str> {
         match self.subject() {
             POLICY => overrides.policy.as_ref().map(|_| "--policy"),
             "variant" => overrides.variant.as_ref().map(|_| "--variant"),

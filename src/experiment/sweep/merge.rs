@@ -16,12 +16,8 @@ pub fn merge(dirs: &[PathBuf], out: &Path, fresh: bool, is_partial: bool) -> Res
         Saved::find(dir)?.ok_or_else(complaint)
     };
     let shards = dirs.iter().map(open).collect::<Result<Vec<_>>>()?;
-    let mut problems = problems(&shards, is_partial);
+    let problems = first_few(problems(&shards, is_partial), MAX_NAMED);
     if !problems.is_empty() {
-        if problems.len() > MAX_NAMED {
-            let more = problems.split_off(MAX_NAMED).len();
-            problems.push(format!("and {more} more"));
-        }
         return Err(Error::Input(format!("these shards do not make one sweep:\n  {}", problems.join("\n  "))));
     }
     let is_out = |dir: &&PathBuf| dir.canonicalize().is_ok_and(|dir| out.canonicalize().is_ok_and(|out| out == dir));
@@ -41,15 +37,20 @@ pub fn merge(dirs: &[PathBuf], out: &Path, fresh: bool, is_partial: bool) -> Res
     store.finish(&ended)
 }
 
-fn part(saved: &Saved) -> Shard {
-    saved.plan.shard.unwrap_or(Shard { index: 0, count: 1 })
+/// At most so many lines, and then one that counts the rest.
+pub fn first_few(mut lines: Vec<String>, most: usize) -> Vec<String> {
+    if lines.len() > most {
+        let more = lines.split_off(most).len();
+        lines.push(format!("and {more} more"));
+    }
+    lines
 }
 
 fn problems(shards: &[Saved], is_partial: bool) -> Vec<String> {
     let (first, mut problems, mut seen) = (&shards[0], Vec::new(), BTreeMap::new());
-    let count = part(first).count;
+    let count = first.plan.part().count;
     for shard in shards {
-        let (dir, own) = (shard.dir.display(), part(shard));
+        let (dir, own) = (shard.dir.display(), shard.plan.part());
         let seeds = (shard.plan.seeds != first.plan.seeds)
             .then(|| format!("it has {} seeds, not {}", shard.plan.seeds, first.plan.seeds));
         let split = (own.count != count).then(|| format!("it is shard {own}, not one of {count}"));

@@ -8,23 +8,24 @@ mod store;
 mod work;
 
 pub use axis::Axis;
-pub use merge::merge;
+pub use merge::{first_few, merge};
 pub use plan::{Command, Shard};
 pub use saved::{PLAN, Results, is_stored};
 pub use store::{FinishedSweep, Store};
 
-use super::manifest::{InputFile, input_files};
+use super::manifest::input_files;
 use super::run;
 use crate::comparison::{Measured, count_slowdowns};
 use crate::input;
 use crate::interrupt;
 use crate::meter::NoRecords;
 use crate::model::error::{Error, Result};
-use crate::model::settings::{NO_POLICY, SchedulerKind};
+use crate::model::settings::SchedulerKind;
 use crate::rm::policy::built_in::Policies;
 use crate::scenario::{self, Overrides, Scenario};
 use crate::sim::Mode;
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 use plan::{RunId, SweepPlan};
 use rayon::prelude::*;
 use saved::{Failure, RunResult, Saved};
@@ -61,39 +62,19 @@ pub struct Sweep<'a> {
     has_own_policy: bool,
 }
 
-/// What a sweep has still to do.
-#[derive(Default)]
-pub struct Remaining {
-    pub runs: Vec<RunId>,
-    /// How many of them have a result already, from a policy that may have changed since.
-    pub doubted: usize,
-}
-
-/// What loading a variant has shown.
-struct Trial {
-    seed: u64,
-    files: Vec<InputFile>,
-    warnings: Vec<String>,
-    warnings_to_publish: Vec<String>,
-    policy: String,
-    is_command: bool,
-}
-
 impl Request<'_> {
     fn check(&self) -> Result<()> {
         for (index, axis) in self.axes.iter().enumerate() {
             if self.axes[..index].iter().any(|earlier| earlier.subject() == axis.subject()) {
                 return Err(Error::Input(format!("`{}` is varied twice; give all its values in one list", axis.key)));
             }
-            if let Some(option) = axis.rival(&self.overrides) {
+            if let Some(option) = axis.conflicting_option(&self.overrides) {
                 return Err(Error::Input(format!("`{}` is varied, so remove {option}", axis.key)));
             }
         }
         if self.scenario.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
-            let path = self.scenario.display();
-            return Err(Error::Input(format!(
-                "{path} is read for every run, so it cannot be a pipe; save it as a file"
-            )));
+            let why = "is read for every run, so it cannot be a pipe; save it as a file";
+            return Err(Error::Input(format!("{} {why}", self.scenario.display())));
         }
         Ok(())
     }
@@ -125,61 +106,52 @@ impl<'a> Sweep<'a> {
             warnings: Vec::new(),
         };
         plan.check_size()?;
-        let mut sweep = Sweep {
-            request,
-            plan,
-            warnings: IndexSet::new(),
-            hashes: IndexMap::new(),
-            command_variants: BTreeSet::new(),
-            has_own_policy: false,
-        };
-        let built_in = Policies::default();
-
-        // Between them these have every value of every axis, and so every input. A shard need not load all the rest.
-        let is_probe = |variant| sweep.plan.choices(variant).iter().filter(|&&choice| choice > 0).count() <= 1;
-        let probes: BTreeSet<usize> = (0..sweep.plan.variant_count()).filter(|&variant| is_probe(variant)).collect();
-        let variants: BTreeSet<usize> = sweep.plan.runs().iter().map(|run| run.variant).chain(probes.clone()).collect();
-        let variants = Vec::from_iter(variants);
-        let mut inputs = IndexSet::new();
-        let mut published = IndexSet::new();
-        for batch in variants.chunks(rayon::current_num_threads() * 4) {
-            let tried: Vec<_> = batch.par_iter().map(|&variant| sweep.try_out(variant)).collect();
-            for (variant, tried) in batch.iter().zip(tried) {
-                let Trial { seed, files, warnings, warnings_to_publish, policy, is_command } = tried?;
-                if *variant == 0 {
-                    sweep.plan.first_seed = seed;
-                }
-                if is_command {
-                    sweep.command_variants.insert(*variant);
-                }
-                sweep.has_own_policy |= policy != NO_POLICY && !built_in.names().contains(&policy.as_str());
-                sweep.warnings.extend(warnings);
-                sweep.hashes.extend(files.iter().map(|file| (file.path.clone(), file.sha256.clone())));
-                if probes.contains(variant) {
-                    inputs.extend(files);
-                    published.extend(warnings_to_publish);
-                }
-            }
-        }
-        sweep.plan.warnings = published.into_iter().collect();
-        sweep.plan.inputs = inputs.into_iter().collect();
+        let (warnings, hashes, command_variants) = Default::default();
+        let mut sweep = Sweep { request, plan, warnings, hashes, command_variants, has_own_policy: false };
+        sweep.load_variants()?;
         sweep.plan.check_size()?;
         Ok(sweep)
     }
 
-    fn try_out(&self, variant: usize) -> Result<Trial> {
-        let blamed = |error: Error| Error::Input(format!("with {}: {error}", self.plan.describe(variant)));
-        let mut scenario = self.load(variant, self.request.overrides.seed).map_err(blamed)?;
-        scenario.warnings.extend(warning_of_cut_priorities(&scenario).map_err(blamed)?);
-        super::check_policy(&scenario.setup, self.request.policies).map_err(blamed)?;
-        Ok(Trial {
-            seed: scenario.setup.seed,
-            files: input_files(&scenario),
-            policy: scenario.setup.preemption.policy.clone(),
-            is_command: scenario.setup.preemption.command.is_some(),
-            warnings_to_publish: super::run::warnings_to_publish(&scenario),
-            warnings: scenario.warnings,
-        })
+    fn load_variants(&mut self) -> Result<()> {
+        // Between them the probes have every value of every axis, and so every input. A shard need not load the rest.
+        let is_probe = |variant| self.plan.choices(variant).iter().filter(|&&choice| choice > 0).count() <= 1;
+        let probes: BTreeSet<usize> = (0..self.plan.variant_count()).filter(|&variant| is_probe(variant)).collect();
+        let variants =
+            self.plan.runs().iter().map(|run| run.variant).chain(probes.clone()).sorted().dedup().collect_vec();
+        let built_in = Policies::default();
+        let (mut inputs, mut published) = (IndexSet::new(), IndexSet::new());
+        for batch in variants.chunks(rayon::current_num_threads() * 4) {
+            let loaded: Vec<_> = batch.par_iter().map(|&variant| self.load_and_check(variant)).collect();
+            for (&variant, scenario) in batch.iter().zip(loaded) {
+                let scenario =
+                    scenario.map_err(|error| Error::Input(format!("with {}: {error}", self.plan.describe(variant))))?;
+                let (preemption, files) = (&scenario.setup.preemption, input_files(&scenario));
+                if variant == 0 {
+                    self.plan.first_seed = scenario.setup.seed;
+                }
+                if preemption.command.is_some() {
+                    self.command_variants.insert(variant);
+                }
+                self.has_own_policy |= preemption.is_on() && !built_in.names().contains(&&*preemption.policy);
+                self.hashes.extend(files.iter().map(|file| (file.path.clone(), file.sha256.clone())));
+                if probes.contains(&variant) {
+                    inputs.extend(files);
+                    published.extend(run::warnings_to_publish(&scenario));
+                }
+                self.warnings.extend(scenario.warnings);
+            }
+        }
+        self.plan.warnings = published.into_iter().collect();
+        self.plan.inputs = inputs.into_iter().collect();
+        Ok(())
+    }
+
+    fn load_and_check(&self, variant: usize) -> Result<Scenario> {
+        let mut scenario = self.load(variant, self.request.overrides.seed)?;
+        scenario.warnings.extend(warning_of_cut_priorities(&scenario)?);
+        super::check_policy(&scenario.setup, self.request.policies)?;
+        Ok(scenario)
     }
 
     fn load(&self, variant: usize, seed: Option<u64>) -> Result<Scenario> {
@@ -215,11 +187,11 @@ impl<'a> Sweep<'a> {
     }
 
     /// The runs that have no result in the store yet, or have failed, or whose policy may have changed.
-    /// `on_damage` is told of a file that is unfit.
-    pub fn remaining(&self, store: &Store, on_damage: impl Fn(Error)) -> Remaining {
+    /// Also returns how many are of the last kind. `on_damage` is told of a file that cannot be used.
+    pub fn remaining(&self, store: &Store, on_damage: impl Fn(Error)) -> (Vec<RunId>, usize) {
         // Read before the first run, since a rebuild may replace the file while the runs go on.
         let executable = &*EXECUTABLE;
-        let mut remaining = Remaining::default();
+        let (mut remaining, mut doubted) = (Vec::new(), 0);
         for run in self.plan.runs() {
             match store.record(run) {
                 Some(Ok(record)) if record.outcome.is_ok() => {
@@ -228,14 +200,14 @@ impl<'a> Sweep<'a> {
                     if is_unchanged || self.request.trusts_policies {
                         continue;
                     }
-                    remaining.doubted += 1;
+                    doubted += 1;
                 }
                 Some(Err(error)) => on_damage(error),
                 _ => {}
             }
-            remaining.runs.push(run);
+            remaining.push(run);
         }
-        remaining
+        (remaining, doubted)
     }
 
     pub fn has_command_policy(&self) -> bool {
@@ -261,22 +233,18 @@ impl<'a> Sweep<'a> {
 
     fn measure(&self, RunId { variant, seed }: RunId) -> Result<Measured> {
         let scenario = self.load(variant, Some(seed))?;
-        if let Some(file) = input_files(&scenario).iter().find(|file| self.hashes.get(&file.path) != Some(&file.sha256))
-        {
+        let files = input_files(&scenario);
+        if let Some(file) = files.iter().find(|file| self.hashes.get(&file.path) != Some(&file.sha256)) {
             return Err(Error::Input(format!("{} has changed since the sweep started", file.path)));
         }
         let (work, drawn) = work::survey(&scenario)?;
         let report = run::run(&scenario, self.request.policies, Mode::default(), &mut NoRecords)?;
-        Ok(Measured {
-            summary: scenario::figures(&serde_json::json!(report.summary)),
-            slowdowns: count_slowdowns(&report.slowdowns),
-            work,
-            drawn,
-        })
+        let summary = scenario::figures(&serde_json::json!(report.summary));
+        Ok(Measured { summary, slowdowns: count_slowdowns(&report.slowdowns), work, drawn })
     }
 }
 
-/// A single run says this in a note. A sweep shows no notes, and its variants would seem to make no difference.
+/// A single run reports cut priorities in a note. A sweep shows no notes, and its variants would seem to make no difference.
 fn warning_of_cut_priorities(scenario: &Scenario) -> Result<Option<String>> {
     let setup = &scenario.setup;
     if setup.scheduler.kind != SchedulerKind::Capacity {

@@ -3,13 +3,13 @@
 use super::axis::{Axis, unquoted};
 use crate::experiment::manifest::InputFile;
 use crate::model::error::{Error, Result};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use std::fmt;
 use std::str::FromStr;
 
-/// Of `sweep.json` and of the runs' files.
+/// The version of `sweep.json` and of the runs' files.
 pub const FORMAT_VERSION: u32 = 1;
 
 const MAX_VARIANTS: u128 = 10_000;
@@ -29,7 +29,7 @@ pub struct SweepPlan {
     pub first_seed: u64,
     pub seeds: u64,
     pub shard: Option<Shard>,
-    /// About the input, for the report.
+    /// The warnings about the input, for the report.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
@@ -41,7 +41,8 @@ pub enum Command {
     Sweep,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[display("{index}/{count}")]
 #[serde(try_from = "String", into = "String")]
 pub struct Shard {
     pub index: u32,
@@ -53,13 +54,14 @@ impl FromStr for Shard {
 
     fn from_str(text: &str) -> Result<Shard, String> {
         let numbers = text.split_once('/').and_then(|(a, b)| a.trim().parse().ok().zip(b.trim().parse().ok()));
-        match numbers.ok_or("write I/N, such as 0/4")? {
-            (_, count) if !(1..=MAX_RUNS).contains(&u128::from(count)) => Err(format!("N is from 1 to {MAX_RUNS}")),
-            (index, count) if index >= count => {
-                Err(format!("shards count from 0, so the last is {}/{count}", count - 1))
-            }
-            (index, count) => Ok(Shard { index, count }),
+        let (index, count) = numbers.ok_or("write I/N, such as 0/4")?;
+        if !(1..=MAX_RUNS).contains(&u128::from(count)) {
+            return Err(format!("N is from 1 to {MAX_RUNS}"));
         }
+        if index >= count {
+            return Err(format!("shards count from 0, so the last is {}/{count}", count - 1));
+        }
+        Ok(Shard { index, count })
     }
 }
 
@@ -77,12 +79,6 @@ impl From<Shard> for String {
     }
 }
 
-impl fmt::Display for Shard {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}/{}", self.index, self.count)
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunId {
     pub variant: usize,
@@ -90,13 +86,13 @@ pub struct RunId {
 }
 
 impl SweepPlan {
-    /// Has to pass before anything is counted.
+    /// This check has to pass before variants or runs are counted, since the counts could overflow.
     pub fn check_size(&self) -> Result<()> {
         let variants = self.axes.iter().fold(1_u128, |product, axis| product.saturating_mul(axis.values.len() as u128));
         let runs = variants.saturating_mul(self.seeds.into());
         let refusal = if variants > MAX_VARIANTS {
-            let lengths: Vec<String> = self.axes.iter().map(|axis| axis.values.len().to_string()).collect();
-            format!("{} values make more than the {MAX_VARIANTS} variants that a sweep may have", lengths.join(" x "))
+            let lengths = self.axes.iter().map(|axis| axis.values.len()).join(" x ");
+            format!("{lengths} values make more than the {MAX_VARIANTS} variants that a sweep may have")
         } else if !(1..=MAX_RUNS).contains(&runs) {
             format!("{variants} variants x {} seeds make {runs} runs, and a sweep has 1 to {MAX_RUNS}", self.seeds)
         } else if self.first_seed.checked_add(self.seeds - 1).is_none() {
@@ -115,7 +111,8 @@ impl SweepPlan {
     pub fn choices(&self, mut variant: usize) -> Vec<usize> {
         let mut choices = vec![0; self.axes.len()];
         for (choice, axis) in choices.iter_mut().zip(&self.axes).rev() {
-            (variant, *choice) = (variant / axis.values.len(), variant % axis.values.len());
+            *choice = variant % axis.values.len();
+            variant /= axis.values.len();
         }
         choices
     }
@@ -129,33 +126,31 @@ impl SweepPlan {
     }
 
     pub fn describe(&self, variant: usize) -> String {
-        self.settings(variant).map(|(axis, value)| format!("{}={value}", axis.key)).collect::<Vec<_>>().join(" ")
+        self.settings(variant).map(|(axis, value)| format!("{}={value}", axis.key)).join(" ")
+    }
+
+    /// A whole sweep is the only shard of one.
+    pub fn part(&self) -> Shard {
+        self.shard.unwrap_or(Shard { index: 0, count: 1 })
     }
 
     /// The shard's runs, by variant and then by seed. Runs are dealt out in turn, so slow variants are shared.
     pub fn runs(&self) -> Vec<RunId> {
-        let Shard { index, count } = self.shard.unwrap_or(Shard { index: 0, count: 1 });
+        let Shard { index, count } = self.part();
         let of_variant = |variant| (0..self.seeds).map(move |offset| RunId { variant, seed: self.first_seed + offset });
         (0..self.variant_count()).flat_map(of_variant).skip(index as usize).step_by(count as usize).collect()
     }
 
-    fn hashes(&self) -> Vec<&str> {
-        self.inputs.iter().map(|input| input.sha256.as_str()).collect()
-    }
-
     /// Stands for all that decides the result of a given variant and seed.
     pub fn digest(&self) -> String {
-        format!(
-            "{:x}",
-            Sha256::digest(json!([self.yarnsim_version, self.axes, self.options, self.hashes()]).to_string())
-        )
+        let hashes = self.inputs.iter().map(|input| &input.sha256).collect_vec();
+        format!("{:x}", Sha256::digest(json!([self.yarnsim_version, self.axes, self.options, hashes]).to_string()))
     }
 
     /// Why `other`, which the sentence calls "it", is not the same sweep. The number of seeds and the shard may differ.
     pub fn mismatch(&self, other: &SweepPlan) -> Option<String> {
-        let varied = |plan: &SweepPlan| {
-            plan.axes.iter().map(|axis| format!("{}={}", axis.key, axis.values.join(","))).collect::<Vec<_>>().join(" ")
-        };
+        let varied =
+            |plan: &SweepPlan| plan.axes.iter().map(|axis| format!("{}={}", axis.key, axis.values.join(","))).join(" ");
         let options = |plan: &SweepPlan| if plan.options.is_empty() { "none".into() } else { plan.options.join(" ") };
         let mut inputs = self.inputs.iter().zip(&other.inputs);
         if self.yarnsim_version != other.yarnsim_version {

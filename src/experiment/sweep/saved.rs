@@ -13,7 +13,7 @@ const RUNS: &str = "runs";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub message: String,
-    /// Not bad input.
+    /// The cause was a fault, and not bad input.
     pub is_fault: bool,
 }
 
@@ -68,7 +68,7 @@ impl Saved {
             return Ok(None);
         }
         let plan = read_plan(&path)?;
-        plan.check_size().map_err(|error| Error::Input(format!("{}: {error}", path.display())))?;
+        plan.check_size().map_err(|error| crate::input::error_in(&path, error))?;
         Ok(Some(Saved::new(dir, plan)))
     }
 
@@ -113,7 +113,7 @@ impl Results {
             }
             runs.push(run.variant, run.seed, outcome.map_err(|failure| failure.message));
         }
-        let is_whole = plan.shard.is_none_or(|shard| shard.count == 1) && ended.len() == plan.runs().len();
+        let is_whole = plan.part().count == 1 && ended.len() == plan.runs().len();
         let comparison = is_whole.then(|| Comparison::of(&plan.name, &runs));
         Ok(Results { runs, comparison, failures })
     }

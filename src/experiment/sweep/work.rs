@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 const MAX_APPS: usize = 100_000;
 const MAX_TASKS: u64 = 16;
 
-const SIDES: [&str; 6] = [
+const ASPECTS: [&str; 6] = [
     "which applications come",
     "arrival times",
     "the number and size of tasks",
@@ -20,7 +20,7 @@ const SIDES: [&str; 6] = [
     "how each AM answers a warning",
 ];
 
-/// For each of [`SIDES`].
+/// The application's text for each of [`ASPECTS`].
 fn describe(app: &AppSpec, seed: u64) -> [String; 6] {
     let sizes: Vec<_> = app.stages.iter().map(|stage| (stage.tasks, stage.size)).collect();
     let durations = app.stages.iter().flat_map(|stage| {
@@ -37,16 +37,18 @@ fn describe(app: &AppSpec, seed: u64) -> [String; 6] {
     ]
 }
 
-/// A digest of each side of the applications, and the names of whatever else is drawn.
+/// A digest of each aspect of the applications, and the names of whatever else is drawn.
 pub fn survey(scenario: &Scenario) -> Result<(IndexMap<String, String>, Vec<String>)> {
-    let (setup, mut sums, mut has_blocks, mut has_gangs) = (&scenario.setup, [0_u64; SIDES.len()], false, false);
+    let setup = &scenario.setup;
+    let mut sums = [0_u64; ASPECTS.len()];
+    let (mut has_blocks, mut has_gangs) = (false, false);
     for app in scenario.apps()?.take(MAX_APPS) {
         let app = app?;
         has_blocks |= matches!(app.master.kind, Kind::MapReduce(_));
         has_gangs |= app.has_gangs() && app.master.gang_timeout.is_some();
-        for (sum, side) in sums.iter_mut().zip(describe(&app, setup.seed)) {
-            // A sum, so that another order of arrival changes no other side.
-            let hash = Sha256::digest(format!("{}\0{side}", app.name));
+        for (sum, aspect) in sums.iter_mut().zip(describe(&app, setup.seed)) {
+            // A sum, so that another order of arrival changes no other aspect.
+            let hash = Sha256::digest(format!("{}\0{aspect}", app.name));
             *sum = sum.wrapping_add(u64::from_le_bytes(hash[..8].try_into().expect("eight bytes")));
         }
     }
@@ -59,8 +61,6 @@ pub fn survey(scenario: &Scenario) -> Result<(IndexMap<String, String>, Vec<Stri
         ("any draws of the policy's own", setup.preemption.command.is_some()),
         ("the order of the nodes' heartbeats", setup.nodes.len() > 1),
     ];
-    Ok((
-        SIDES.into_iter().zip(sums).map(|(side, sum)| (side.into(), format!("{sum:016x}"))).collect(),
-        drawn.into_iter().filter(|&(_, is_drawn)| is_drawn).map(|(name, _)| name.into()).collect(),
-    ))
+    let digests = ASPECTS.into_iter().zip(sums).map(|(aspect, sum)| (aspect.into(), format!("{sum:016x}"))).collect();
+    Ok((digests, drawn.into_iter().filter(|&(_, is_drawn)| is_drawn).map(|(name, _)| name.into()).collect()))
 }
