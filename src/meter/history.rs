@@ -2,6 +2,7 @@
 
 use super::gauges::Integrals;
 use super::ledger::ByCause;
+use super::tally::QueueTotals;
 use crate::model::time::{DAY, HOUR, MINUTE, Millis, SECOND};
 use std::sync::Arc;
 
@@ -38,10 +39,8 @@ pub struct Point {
     /// In the order of [`History::leaves`].
     pub leaves: Vec<Integrals>,
     pub wasted: ByCause<i128>,
-    pub warned: u64,
-    /// AM containers included.
-    pub killed: u64,
-    pub ams_killed: u64,
+    /// The sums over all queues.
+    pub totals: QueueTotals,
 }
 
 impl History {

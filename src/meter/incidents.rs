@@ -5,19 +5,11 @@ use super::ratio;
 use crate::model::fact::{Incident, Unserved};
 use crate::model::job::Distance;
 use crate::model::resource::gigabyte_seconds;
-use std::ops::AddAssign;
 
 impl Unserved {
     /// In replica-seconds, GB-seconds and vcore-seconds.
     pub fn in_seconds(&self) -> [f64; 3] {
         [self.replica_time as f64 / 1000.0, gigabyte_seconds(self.load.memory()), self.load.0[1] as f64 / 1000.0]
-    }
-}
-
-impl AddAssign for Unserved {
-    fn add_assign(&mut self, other: Unserved) {
-        self.replica_time += other.replica_time;
-        self.load += other.load;
     }
 }
 

@@ -42,6 +42,7 @@ pub use figures::{FORMAT_VERSION, Figure, List, SharedFigures, Summary, Unit};
 pub use gauges::Gauge;
 pub use ledger::Class;
 pub use records::{Cell, NoRecords, Records, Row, Table};
+pub use tally::QueueTotals;
 
 use crate::model::container_map::ContainerMap;
 use crate::model::error::Result;
@@ -84,7 +85,7 @@ pub struct Meter {
     returns: Vec<returns::Returns>,
     /// `tallies` and `app_times` are by queue, and leave out the warm-up. A parent's stay empty, but the root counts
     /// the applications that no queue accepted.
-    tallies: Vec<tally::QueueTotals>,
+    tallies: Vec<QueueTotals>,
     app_times: Vec<tally::AppTimes>,
     backlogs: backlog::Backlogs,
     kinds_seen: FxHashSet<figures::Needs>,
@@ -132,7 +133,7 @@ impl Meter {
 
     pub fn observe(&mut self, now: Millis, fact: &Fact, records: &mut dyn Records) -> Result<()> {
         if now > self.now {
-            self.advance(now, records)?;
+            self.settle(now, records)?;
         }
         match *fact {
             Fact::NodeJoined(node) => {
@@ -203,8 +204,9 @@ impl Meter {
         Ok(())
     }
 
-    /// Takes stock of the instant that has ended, and lets its levels stand until `next`.
-    fn advance(&mut self, next: Millis, records: &mut dyn Records) -> Result<()> {
+    /// Takes stock of the instant that has ended, and lets its levels stand until `next`. No fact may come before
+    /// `next`.
+    pub fn settle(&mut self, next: Millis, records: &mut dyn Records) -> Result<()> {
         let mut is_contested = false;
         for partition in self.setup.partition_ids() {
             let books = &mut self.partitions.books[partition];
@@ -238,19 +240,12 @@ impl Meter {
 
     fn point(&self, time: Millis) -> Point {
         let integrals = |&(leaf, partition): &(QueueId, PartitionId)| self.leaf(leaf, partition).gauges.until(time);
-        let total = self.warmup.totals + self.tallies.iter().copied().sum();
-        Point {
-            time,
-            leaves: self.charted.iter().map(integrals).collect(),
-            wasted: self.ledger.wasted_by,
-            warned: total.warned,
-            killed: total.preempted,
-            ams_killed: total.am_preemptions,
-        }
+        let totals = self.warmup.totals + self.tallies.iter().copied().sum();
+        Point { time, leaves: self.charted.iter().map(integrals).collect(), wasted: self.ledger.wasted_by, totals }
     }
 
     pub fn finish(mut self, end: Millis, verdict: Verdict, records: &mut dyn Records) -> Result<Report> {
-        self.advance(end, records)?;
+        self.settle(end, records)?;
         self.end_warmup(end);
         self.sample(end, true, records)?;
         for books in &mut self.partitions.books {

@@ -5,7 +5,7 @@ use super::ledger::{Class, Ledger};
 use crate::model::calculator::Calculator;
 use crate::model::constraints::PlacementSettings;
 use crate::model::ids::{NodeId, PartitionId};
-use crate::model::resource::{Resource, ResourceTime};
+use crate::model::resource::{DIMENSIONS, Resource, ResourceTime};
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use itertools::Itertools;
@@ -45,27 +45,19 @@ impl Node {
     }
 }
 
-/// An amount and its integral over time.
+/// An amount of each resource, and its integral over time.
 #[derive(Default)]
-struct Stock {
-    amount: Resource,
-    since: Millis,
-    integral: ResourceTime,
-}
+struct Stock([Integral; DIMENSIONS]);
 
 impl Stock {
     fn add(&mut self, now: Millis, change: Resource) {
-        if !change.is_zero() {
-            self.integral = self.until(now);
-            self.since = now;
-            self.amount += change;
+        for (integral, change) in self.0.iter_mut().zip(change.0) {
+            integral.add(now, change);
         }
     }
 
     fn until(&self, now: Millis) -> ResourceTime {
-        let mut integral = self.integral;
-        integral += ResourceTime::of(self.amount, now - self.since);
-        integral
+        ResourceTime(self.0.map(|integral| integral.until(now)))
     }
 }
 

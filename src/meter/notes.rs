@@ -11,6 +11,7 @@ use crate::model::job::AppSpec;
 use crate::model::protocol::Damper;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::{Millis, SECOND, spell};
+use indexmap::IndexMap;
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -21,12 +22,6 @@ const MAX_REJECTION_REASONS: usize = 3;
 
 /// In a burst of submissions, some are held back for a few seconds in almost any run.
 const NOTABLE_HOLD_S: f64 = 60.0;
-
-struct Rejections {
-    reason: String,
-    first: Arc<str>,
-    count: u64,
-}
 
 /// Something that can happen many times. A note describes the first time, and counts them all.
 #[derive(Default)]
@@ -53,7 +48,8 @@ pub struct Explanations {
     pub damper: Option<Damper>,
     /// How long each damper has held while one queue starved and another borrowed.
     held_for: BTreeMap<Option<Damper>, Millis>,
-    rejections: Vec<Rejections>,
+    /// By reason: the first application that was rejected, and how many were.
+    rejections: IndexMap<String, (Arc<str>, u64)>,
     pub failures: Occurrences,
     pub overwrites: Occurrences,
     /// Applications whose containers a constraint kept from being placed.
@@ -104,10 +100,9 @@ impl Explanations {
     }
 
     pub fn note_rejection(&mut self, app: &Arc<str>, reason: &str) {
-        if let Some(known) = self.rejections.iter_mut().find(|known| known.reason == reason) {
-            known.count += 1;
-        } else if self.rejections.len() < MAX_REJECTION_REASONS {
-            self.rejections.push(Rejections { reason: reason.into(), first: Arc::clone(app), count: 1 });
+        if self.rejections.len() < MAX_REJECTION_REASONS || self.rejections.contains_key(reason) {
+            let (_, count) = self.rejections.entry(reason.into()).or_insert((Arc::clone(app), 0));
+            *count += 1;
         }
     }
 }
@@ -195,11 +190,11 @@ impl Meter {
 
     fn why_rejected(&self, rejected: u64) -> Vec<String> {
         let known = &self.explanations.rejections;
-        let explained = known.iter().map(|Rejections { reason, first, count }| match count {
+        let explained = known.iter().map(|(reason, (first, count))| match count {
             1 => format!("{first} was rejected: {reason}"),
             _ => format!("{first} and {} more were rejected: {reason}", count - 1),
         });
-        let others = rejected - known.iter().map(|known| known.count).sum::<u64>();
+        let others = rejected - known.values().map(|(_, count)| count).sum::<u64>();
         let others = (others > 0).then(|| format!("rejected for other reasons, which apps.csv gives: {others}"));
         explained.chain(others).collect()
     }

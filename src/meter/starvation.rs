@@ -1,7 +1,6 @@
 //! The starved episodes, for a reader who follows them as the run goes.
 
-use super::{Meter, Records};
-use crate::model::error::Result;
+use super::Meter;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::time::Millis;
 
@@ -14,11 +13,6 @@ pub struct Starvation {
 }
 
 impl Meter {
-    /// Ends the current instant. No fact may come before `next`.
-    pub fn settle(&mut self, next: Millis, records: &mut dyn Records) -> Result<()> {
-        self.advance(next, records)
-    }
-
     pub fn starvation(&self, queue: QueueId, partition: PartitionId) -> Starvation {
         let leaf = self.leaf(queue, partition);
         Starvation {

@@ -108,8 +108,7 @@ impl Meter {
     pub(super) fn leave_out_warmup(&mut self, mut capacity: ResourceTime) -> Result<ResourceTime> {
         self.warmup.ledger.check_balance(self.warmup.capacity)?;
         self.ledger.leave_out(&self.warmup.ledger);
-        self.incidents.unserved.replica_time -= self.warmup.unserved.replica_time;
-        self.incidents.unserved.load -= self.warmup.unserved.load;
+        self.incidents.unserved -= self.warmup.unserved;
         capacity -= self.warmup.capacity;
         Ok(capacity)
     }

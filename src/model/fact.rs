@@ -100,7 +100,7 @@ pub enum Fact {
 }
 
 /// How long replicas were down, and the load that was not met.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, derive_more::AddAssign, derive_more::SubAssign)]
 pub struct Unserved {
     pub replica_time: u128,
     pub load: ResourceTime,

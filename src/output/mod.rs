@@ -19,8 +19,8 @@ pub use staging::Staging;
 pub use text::summary_text;
 
 use crate::escape::printable;
-use crate::meter::{Report, Summary};
-use serde::Serialize;
+use crate::meter::Report;
+use serde_json::{Value, json};
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -31,20 +31,16 @@ pub fn is_listed(file: &Path) -> bool {
     lists.iter().any(|list| staging::listed_files(folder, list).contains(name))
 }
 
-pub fn summary_with_notes(report: &Report) -> impl Serialize {
-    #[derive(Serialize)]
-    struct WithNotes<'a> {
-        #[serde(flatten)]
-        summary: &'a Summary,
-        notes: &'a [String],
-        warnings: &'a [String],
-    }
-    WithNotes { summary: &report.summary, notes: &report.notes, warnings: &report.warnings }
+pub fn summary_with_notes(report: &Report) -> Value {
+    let mut summary = json!(report.summary);
+    summary["notes"] = json!(report.notes);
+    summary["warnings"] = json!(report.warnings);
+    summary
 }
 
 /// The contents of `summary.json`.
 pub fn summary_json(report: &Report) -> String {
-    serde_json::to_string_pretty(&summary_with_notes(report)).expect("every key is text") + "\n"
+    format!("{:#}\n", summary_with_notes(report))
 }
 
 /// Lines up a table's columns: the first to the left, and the others to the right. A later row may be shorter than the

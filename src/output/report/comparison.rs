@@ -2,7 +2,7 @@
 
 use super::findings::{self, Findings};
 use super::ledger::{self, Bar};
-use super::page::{Headline, Page};
+use super::page::{MAIN_FIGURES, Page, declared};
 use super::settings;
 use super::table::{Entry, TableRow};
 use super::wording::{amount, counted, enumeration, gb_seconds, hundredths, name};
@@ -19,13 +19,6 @@ const MAX_NAMED: usize = 8;
 const MAX_DRAWN: usize = 25;
 const MAX_PLOTTED: usize = 2000;
 const MAX_IN_A_SENTENCE: usize = 4;
-
-/// The figures at the top of the page.
-const MAIN_FIGURES: [&str; 3] = ["fairness_deviation", "wasted_work_gb_s", "am_preemptions"];
-
-fn declared(name: &str) -> &'static Figure {
-    Figure::named(name).expect("the summary has the figure")
-}
 
 /// How the report words a figure.
 impl Figure {
@@ -160,7 +153,8 @@ fn verdict(comparison: &Comparison) -> String {
     format!("Against {baseline} (the baseline), {}.", groups.into_iter().map(clause).join("; "))
 }
 
-fn headline(comparison: &Comparison, figure: &Figure) -> Headline {
+/// The baseline's value, and a remark on the best of the other variants.
+fn headline(comparison: &Comparison, figure: &Figure) -> (String, String) {
     let others =
         comparison.variants.iter().filter_map(|one| Some((one, one.value(figure.name)?, one.difference(figure.name)?)));
     let detail = match others.min_by(|a, b| a.1.total_cmp(&b.1)) {
@@ -173,7 +167,7 @@ fn headline(comparison: &Comparison, figure: &Figure) -> Headline {
             format!("in the baseline. The {rank}, {variant}, has {mean} ({remarks}).")
         }
     };
-    Headline { label: figure.label, value: or_dash(comparison.variants[0].value(figure.name), figure.show()), detail }
+    (or_dash(comparison.variants[0].value(figure.name), figure.show()), detail)
 }
 
 /// The variant's differences that are more than chance, or with one seed all of them.

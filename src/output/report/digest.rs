@@ -76,14 +76,11 @@ impl Digest {
         }
     }
 
-    fn change_user(&mut self, name: &str, change: impl FnOnce(&mut User)) {
-        if let Some(user) = self.users.get_mut(name) {
-            change(user);
-        } else if self.users.len() < MAX_USERS {
-            change(self.users.entry(name.into()).or_default());
-        } else {
-            change(self.other_users.get_or_insert_default());
+    fn user(&mut self, name: &str) -> &mut User {
+        if !self.users.contains_key(name) && self.users.len() < MAX_USERS {
+            self.users.insert(name.into(), User::default());
         }
+        self.users.get_mut(name).unwrap_or_else(|| self.other_users.get_or_insert_default())
     }
 
     fn add_app(&mut self, row: Row) {
@@ -91,16 +88,15 @@ impl Digest {
         let [submitted, am_started, ended] = ["submit_s", "am_start_s", "finish_s"].map(|column| row.time(column));
         let submitted = submitted.expect("every application was submitted");
         let [attempts, slowdown] = ["attempts", "slowdown"].map(|column| row.number(column));
-        self.change_user(user, |user| {
-            user.apps += 1;
-            if let Some(ended) = ended.filter(|_| state == "finished") {
-                user.finished += 1;
-                user.job_time += u128::from(ended - submitted);
-            }
-            if slowdown > user.worst_slowdown {
-                user.worst_slowdown = slowdown;
-            }
-        });
+        let user = self.user(user);
+        user.apps += 1;
+        if let Some(ended) = ended.filter(|_| state == "finished") {
+            user.finished += 1;
+            user.job_time += u128::from(ended - submitted);
+        }
+        if slowdown > user.worst_slowdown {
+            user.worst_slowdown = slowdown;
+        }
         self.apps.push(App { words: words.map(name), submitted, am_started, ended, attempts, slowdown });
         if self.apps.len() >= 10 * SLOWEST_APPS {
             self.keep_slowest_apps();
@@ -127,11 +123,10 @@ impl Digest {
         if let Some(ended) = ended {
             self.nodes.change(node, ended, -memory_mb);
         }
-        self.change_user(user, |user| {
-            user.containers += 1;
-            user.held += i128::from(memory_mb) * (i128::from(ended.unwrap_or(0)) - i128::from(allocated));
-            user.running_mb += if ended.is_none() { memory_mb } else { 0 };
-        });
+        let user = self.user(user);
+        user.containers += 1;
+        user.held += i128::from(memory_mb) * (i128::from(ended.unwrap_or(0)) - i128::from(allocated));
+        user.running_mb += if ended.is_none() { memory_mb } else { 0 };
     }
 
     fn add_preemption(&mut self, row: Row) {
@@ -145,9 +140,8 @@ impl Digest {
         if let Some(killed) = killed {
             self.nodes.mark(node, killed, if is_am { Mark::AmKill } else { Mark::Kill });
         }
-        self.change_user(row.word("user"), |user| {
-            user.warnings += u64::from(warned.is_some());
-            user.killed += u64::from(killed.is_some());
-        });
+        let user = self.user(row.word("user"));
+        user.warnings += u64::from(warned.is_some());
+        user.killed += u64::from(killed.is_some());
     }
 }

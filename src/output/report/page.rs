@@ -2,6 +2,7 @@
 
 use super::table::{self, TableRow};
 use crate::escape::{is_unfit, json_without, markup, without_folders};
+use crate::meter::Figure;
 use itertools::Itertools;
 use serde::Serialize;
 use std::fs::File;
@@ -38,10 +39,11 @@ pub fn list_that_names(path: &Path) -> Option<String> {
     Some(start.strip_prefix(OPENING)?.split_once('"')?.0.into())
 }
 
-pub struct Headline {
-    pub label: &'static str,
-    pub value: String,
-    pub detail: String,
+/// The figures at the top of every report.
+pub const MAIN_FIGURES: [&str; 3] = ["fairness_deviation", "wasted_work_gb_s", "am_preemptions"];
+
+pub fn declared(name: &str) -> &'static Figure {
+    Figure::named(name).expect("the summary has the figure")
 }
 
 pub struct Page {
@@ -51,15 +53,16 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(name: &str, verdict: &str, is_alarming: bool, headlines: [Headline; 3]) -> Page {
+    /// `headlines` has a value and a remark for each of [`MAIN_FIGURES`].
+    pub fn new(name: &str, verdict: &str, is_alarming: bool, headlines: [(String, String); 3]) -> Page {
         let mut page = Page { name: markup(name), body: String::new(), sections: Vec::new() };
         page.element("p", if is_alarming { "verdict alarming" } else { "verdict" }, verdict);
         page.body += "<div class=\"headlines\">\n";
-        for Headline { label, value, detail } in headlines {
+        for (figure, (value, remark)) in MAIN_FIGURES.map(declared).into_iter().zip(headlines) {
             page.body += "<div>\n";
-            page.element("p", "label", label);
+            page.element("p", "label", figure.label);
             page.element("p", "value", &value);
-            page.element("p", "hint", &detail);
+            page.element("p", "hint", &remark);
             page.body += "</div>\n";
         }
         page.body += "</div>\n<section>\n";

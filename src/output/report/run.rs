@@ -3,7 +3,7 @@
 use super::digest::{App, Digest, SLOWEST_APPS, User};
 use super::findings::Findings;
 use super::ledger::{self, Bar};
-use super::page::{Headline, Page};
+use super::page::Page;
 use super::settings;
 use super::table::{Entry, TableRow};
 use super::timelines;
@@ -88,23 +88,13 @@ fn verdict(summary: &Summary) -> String {
     format!("The run {} at {}. {apps}.", text::ending(summary.verdict), time(summary.end_time_s))
 }
 
-fn headlines(Summary { cluster, wasted_fraction, .. }: &Summary) -> [Headline; 3] {
+fn headlines(Summary { cluster, wasted_fraction, .. }: &Summary) -> [(String, String); 3] {
+    let wasted_part = percent(wasted_fraction.unwrap_or(0.0));
+    let kills = counted(cluster.containers_preempted as f64, "killed container");
     [
-        Headline {
-            label: "Fairness deviation",
-            value: or_dash(cluster.fairness_deviation, percent),
-            detail: "of what queues were entitled to was not delivered".into(),
-        },
-        Headline {
-            label: "Wasted work",
-            value: gb_seconds(cluster.wasted_work_gb_s),
-            detail: format!("{} of all that was allocated", percent(wasted_fraction.unwrap_or(0.0))),
-        },
-        Headline {
-            label: "AMs preempted",
-            value: amount(cluster.am_preemptions as f64),
-            detail: format!("among {}", counted(cluster.containers_preempted as f64, "killed container")),
-        },
+        (or_dash(cluster.fairness_deviation, percent), "of what queues were entitled to was not delivered".into()),
+        (gb_seconds(cluster.wasted_work_gb_s), format!("{wasted_part} of all that was allocated")),
+        (amount(cluster.am_preemptions as f64), format!("among {kills}")),
     ]
 }
 

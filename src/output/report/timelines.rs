@@ -1,8 +1,8 @@
 //! A run's history as series, which the page's script merges into as many steps as suit the span on show.
 
 use super::wording::{hundredths, name};
-use crate::meter::Gauge;
-use crate::meter::history::{History, Point};
+use crate::meter::history::History;
+use crate::meter::{Gauge, QueueTotals};
 use crate::model::resource::gigabyte_seconds;
 use crate::model::time::seconds;
 use crate::output::series;
@@ -15,14 +15,14 @@ const GREATEST_WEIGHT: f64 = 1e6;
 pub fn data(history: &History) -> Value {
     let busy = series::busy_leaves(history);
     let wasted_gb_s = |cause: usize| series::of(history, |_, to| gigabyte_seconds(to.wasted.into_array()[cause]));
-    let counts: [fn(&Point) -> u64; 3] = [|at| at.warned, |at| at.killed, |at| at.ams_killed];
+    let counts: [fn(&QueueTotals) -> u64; 3] = [|all| all.warned, |all| all.preempted, |all| all.am_preemptions];
     json!({
         "edges": Vec::from_iter(history.points.iter().map(|point| seconds(point.time))),
         "queues": Vec::from_iter(busy.iter().take(MAX_QUEUES).map(|&leaf| queue(history, leaf))),
         "queues_left_out": busy.len().saturating_sub(MAX_QUEUES),
         "deviations": series::DEVIATIONS.map(|gauges| deviation(history, gauges)),
         "wasted": ([0, 1, 2].map(wasted_gb_s).map(rounded)),
-        "counts": counts.map(|total| series::of(history, |from, to| total(to) - total(from))),
+        "counts": counts.map(|count| series::of(history, |from, to| count(&to.totals) - count(&from.totals))),
     })
 }
 
