@@ -1,21 +1,23 @@
-//! Remembers what loading a scenario found in the file system, so that the scenario can be loaded again without it.
+//! Remembers the files that loading a scenario read, and what it parsed from them, so that later loads do neither.
 //!
 //! Whatever loads a scenario asks the file system through this module. Outside [`FileCache::during`], which only the
 //! library's `Simulation` calls, each function here is the plain call.
 
 use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
-use std::fmt::{self, Debug};
+use std::fmt::Debug;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-type Answers = FxHashMap<(TypeId, String), Box<dyn Any + Send>>;
+/// By the type of the answer and a hash of the question, which may hold the whole text of a file.
+type Answers = FxHashMap<(TypeId, [u8; 32]), Box<dyn Any + Send>>;
 
 /// Clones share their contents.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct FileCache(Arc<Mutex<Answers>>);
 
 thread_local! {
@@ -34,12 +36,6 @@ impl FileCache {
     }
 }
 
-impl Debug for FileCache {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("FileCache")
-    }
-}
-
 pub fn is_active() -> bool {
     ACTIVE.with_borrow(Option::is_some)
 }
@@ -50,7 +46,7 @@ pub fn remember<T: Clone + Send + 'static, E>(
     find: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, E> {
     let Some(cache) = ACTIVE.with_borrow(Option::clone) else { return find() };
-    let key = (TypeId::of::<T>(), format!("{question:?}"));
+    let key = (TypeId::of::<T>(), Sha256::digest(format!("{question:?}")).into());
     if let Some(known) = cache.answers().get(&key).and_then(|answer| answer.downcast_ref::<T>()) {
         return Ok(known.clone());
     }

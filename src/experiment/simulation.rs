@@ -106,9 +106,10 @@ impl Simulation {
 
     /// Checks the scenario, and keeps its file, its Hadoop configuration, its lists of nodes and its traces in memory.
     ///
-    /// The result and its clones share that memory, on any thread, and never read those files again. They can be
-    /// changed in every way, and give the same outcomes as without `load`. A file that only a later change names is
-    /// read when a run first needs it, and is then kept too.
+    /// The result and its clones share that memory, on any thread, and never read those files again. They hold the
+    /// files parsed, so a run only applies its changes and checks the settings. They can be changed in every way, and
+    /// give the same outcomes as without `load`. A file that only a later change names is read when a run first needs
+    /// it, and is then kept too.
     ///
     /// ```
     /// use yarnsim::{Simulation, policy::Policies};

@@ -98,6 +98,16 @@ impl Item {
         Item::new(Content::Table(Entries::new()), origin)
     }
 
+    /// Clones of a numeral share its `is_name`. This gives a clone its own, so that one run leaves no mark on another.
+    pub fn unshare_numerals(&mut self) {
+        match &mut self.content {
+            Content::Numeral(old) => self.content = Content::number_written_as(old.number.clone(), &old.written),
+            Content::List(items) => items.iter_mut().for_each(Item::unshare_numerals),
+            Content::Table(entries) => entries.values_mut().for_each(Item::unshare_numerals),
+            _ => {}
+        }
+    }
+
     /// The values in a table and in the tables within it.
     pub fn dotted_keys(&self) -> Vec<(String, &Item)> {
         let mut flat = Vec::new();

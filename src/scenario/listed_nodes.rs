@@ -24,7 +24,9 @@ pub fn expand(document: &mut Item, folder: &Path, skips_bad_rows: bool, warnings
             return Err(entry.get("path").error("a list of nodes is one file, not a folder or a pipe"));
         }
         let skips_bad_rows = skips_bad_rows || NODE_LIST.skip_bad_rows.read(&entry)?;
-        let (list, report) = NodeList::read(&path, NODE.memory.given(&entry)?, skips_bad_rows)?;
+        let memory_mb = NODE.memory.given(&entry)?;
+        let read = || NodeList::read(&path, memory_mb, skips_bad_rows);
+        let (list, report) = file_cache::remember((&path, memory_mb, skips_bad_rows), read)?;
         for sentence in report.sentences() {
             entry.get("path").warn_about_file(sentence);
         }

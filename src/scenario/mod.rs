@@ -199,9 +199,11 @@ fn arrivals(entries: &[AppEntry], most_copies: usize, workloads: &[Arc<Workload>
 
 /// `what` is the kind of file, for the complaint that it is too large.
 fn read_file(path: &Path, what: &str) -> Result<(String, Input)> {
-    let bytes = file_cache::remember(path, || input::read_whole(path, what, MAX_FILE_MB))?;
-    let text = hadoop::xml::decode_as_declared(&bytes).map_or_else(|| input::decode(path, &bytes), Ok)?;
-    Ok((text, Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(&bytes)) }))
+    file_cache::remember(path, || {
+        let bytes = input::read_whole(path, what, MAX_FILE_MB)?;
+        let text = hadoop::xml::decode_as_declared(&bytes).map_or_else(|| input::decode(path, &bytes), Ok)?;
+        Ok((text, Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(&bytes)) }))
+    })
 }
 
 pub fn name(path: &Path, variant: Option<&str>) -> String {

@@ -1,6 +1,7 @@
 //! Turns TOML or JSON text into a document.
 
 use super::document::{Content, Entries, Item, Origin};
+use crate::file_cache;
 use crate::model::error::Result;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
@@ -44,7 +45,14 @@ impl Lines {
     }
 }
 
+/// Under a file cache the text is parsed only once, and each caller gets a document of its own.
 pub fn parse_file(path: &Path, text: &str) -> Result<Item> {
+    let mut document = file_cache::remember((path, text), || parse_text(path, text))?;
+    document.unshare_numerals();
+    Ok(document)
+}
+
+fn parse_text(path: &Path, text: &str) -> Result<Item> {
     let text = &Lines::normalize(text);
     let lines = Lines::new(path, text);
     let locate = |offset| lines.at(offset);

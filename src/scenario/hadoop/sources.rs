@@ -49,6 +49,7 @@ impl Role {
     }
 }
 
+#[derive(Clone)]
 pub struct Source {
     pub role: Role,
     pub origin: Origin,
@@ -61,6 +62,7 @@ pub struct Source {
 }
 
 /// A property as a file gives it.
+#[derive(Clone)]
 pub(super) struct RawProperty {
     pub name: String,
     pub value: String,
@@ -182,6 +184,10 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
 
 /// `None` if it is some other kind of file.
 fn read_one(path: &Path) -> Result<Option<Source>> {
+    file_cache::remember(path, || parse(path))
+}
+
+fn parse(path: &Path) -> Result<Option<Source>> {
     let (text, input) = read_file(path, "a configuration")?;
     let origin = Origin::Line { file: path.display().to_string().into(), line: 1 };
     let mut source = Source {

@@ -9,6 +9,7 @@ use std::path::Path;
 
 const MAX_ELEMENT_DEPTH: usize = 100;
 
+#[derive(Clone)]
 pub struct Element {
     /// Without any prefix.
     pub tag: String,

@@ -1,4 +1,5 @@
 mod applications;
+mod cached;
 mod fuzz;
 mod queues;
 mod refusals;

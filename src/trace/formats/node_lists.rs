@@ -54,7 +54,7 @@ pub struct Node {
     pub label: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct NodeList {
     pub kind: Kind,
     pub nodes: Vec<Node>,
