@@ -255,6 +255,8 @@ mod tests {
                 "<apps>\n<app>\n<id>a</id>\n<startedTime>soon</startedTime></app></apps>",
                 ":4: `startedTime` is \"soon\"",
             ),
+            ("<apps>\r<app>\r<id>a</id>\r<startedTime>soon</startedTime></app></apps>", ":4: `startedTime`"),
+            ("<apps>\r\n<app>\r<id>a</app>", ":3: this is not well-formed XML"),
             ("<apps>\n<app><id>a</id>", ":2: the file is cut short"),
             ("<apps>\n<app><id>a</app>", ":2: this is not well-formed XML"),
             (&format!("<apps><app>{}", "<a>".repeat(100_000)), "nested over 64 deep"),

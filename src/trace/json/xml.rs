@@ -48,7 +48,7 @@ impl Object {
 
 impl XmlCutter {
     pub fn open(path: &Path, tag: &'static str) -> Result<XmlCutter> {
-        let mut reader = Reader::from_reader(input::open_as_saved(path)?);
+        let mut reader = Reader::from_reader(input::open(path)?);
         reader.config_mut().expand_empty_elements = true;
         let place = Place { file: path.into(), line: 1 };
         Ok(XmlCutter { reader, tag, place, depth: 0, objects: 0, last_object_line: 0 })
