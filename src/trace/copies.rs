@@ -64,14 +64,12 @@ fn digest(path: &Path, limit: usize) -> Result<Vec<u8>> {
         };
         let mut text = Vec::with_capacity(buffer.len());
         for &byte in buffer {
-            let is_line_end = byte == b'\n';
-            if follows_line_end && !is_line_end {
-                text.push(b'\n');
+            match byte {
+                b'\n' => {}
+                _ if follows_line_end => text.extend([b'\n', byte]),
+                _ => text.push(byte),
             }
-            if !is_line_end {
-                text.push(byte);
-            }
-            follows_line_end = is_line_end;
+            follows_line_end = byte == b'\n';
         }
         text.truncate(limit - length);
         hash.update(&text);

@@ -54,22 +54,21 @@ pub struct Trace {
 
 /// One pass through the files. A job that could not run counts as a bad row.
 struct Pass {
-    reader: Box<dyn JobReader>,
+    reader: JobReader,
     report: Report,
 }
 
 impl Pass {
     fn new(format: &Format, source: &Source) -> Result<Pass> {
-        let report = Report { skips_bad_rows: source.skip_bad_rows, ..Report::default() };
-        Ok(Pass { reader: (format.open)(source)?, report })
+        let mut report = Report { skips_bad_rows: source.skip_bad_rows, ..Report::default() };
+        Ok(Pass { reader: (format.open)(source, &mut report)?, report })
     }
 
     fn next(&mut self) -> Result<Option<TraceJob>> {
-        while let Some(job) = self.reader.next_job(&mut self.report)? {
+        while let Some(job) = (self.reader)(&mut self.report)? {
             crate::interrupt::check()?;
-            match job.check(job.style) {
-                Ok(()) => return Ok(Some(job)),
-                Err(complaint) => self.report.bad_row(&job.place, complaint)?,
+            if self.report.admits(&job, 1)? {
+                return Ok(Some(job));
             }
         }
         Ok(None)
@@ -82,7 +81,7 @@ impl Trace {
         let copies = copies::remove_copied_files(&mut source.paths)?;
         let format = format.map_or_else(|| formats::recognise(&source.paths), Ok)?;
         let mut pass = Pass::new(format, &source)?;
-        pass.report.remarks.extend(copies);
+        pass.report.remarks.splice(..0, copies);
         let (mut job_count, mut earliest, mut latest, mut first_unsorted) = (0, Millis::MAX, 0, None);
         let mut held = Vec::new();
         let (mut users, mut queues) = (Spellings::default(), Spellings::default());

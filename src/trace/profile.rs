@@ -63,7 +63,7 @@ impl Profile {
         let (model, span) = (TaskModel::default(), trace.last_submit - trace.first_submit);
         for job in trace.jobs() {
             let job = job?;
-            model.check(&job, job.style).map_err(|complaint| job.place.error(complaint))?;
+            model.check(&job)?;
             let (stages, before) = (model.stages(&job), profile.totals);
             profile.totals.add_job(&job, &stages, &model, |size| size);
             if let Work::Usage(usage) = &job.work {

@@ -1,5 +1,6 @@
 //! What became of a trace's rows, so that nothing vanishes in silence.
 
+use super::TraceJob;
 use crate::input::Place;
 use crate::model::error::{Error, Result};
 use indexmap::IndexMap;
@@ -44,11 +45,7 @@ impl Report {
 
     /// Well-formed rows that hold no work to replay. `reason` is a few fixed words, such as "no run time".
     pub fn skip(&mut self, reason: &str, rows: u64, place: impl Display) {
-        if let Some(skipped) = self.skipped.get_mut(reason) {
-            skipped.rows += rows;
-        } else {
-            self.skipped.insert(reason.into(), Skipped { rows, first: place.to_string() });
-        }
+        self.skipped.entry(reason.into()).or_insert_with(|| Skipped { rows: 0, first: place.to_string() }).rows += rows;
     }
 
     /// `what` is a fixed sentence. Call this once for the file, or once for each time that it applies.
@@ -72,6 +69,21 @@ impl Report {
         }
         self.skip(MALFORMED, 1, format_args!("{place}: {complaint}"));
         Ok(())
+    }
+
+    /// The same for a job that is made of several rows, all of which are counted.
+    pub fn bad_job(&mut self, place: &Place, complaint: String, rows: usize) -> Result<()> {
+        self.bad_row(place, complaint)?;
+        if rows > 1 {
+            self.skip("part of a malformed job", rows as u64 - 1, place);
+        }
+        Ok(())
+    }
+
+    /// Whether the job could run. One that could not is a bad job.
+    pub fn admits(&mut self, job: &TraceJob, rows: usize) -> Result<bool> {
+        let Err(complaint) = job.check(job.style) else { return Ok(true) };
+        self.bad_job(&job.place, complaint, rows).map(|()| false)
     }
 
     /// The number of rows skipped for each reason.

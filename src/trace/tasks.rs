@@ -2,6 +2,7 @@
 
 use super::job::{Am, Size, Style, TraceJob, TraceStage, Work};
 use super::usage::{Cluster, Request, Shape, Usage};
+use crate::model::error::Result;
 use crate::model::ids::PartitionId;
 use crate::model::job::{Locality, Slowdown, StageSpec, TaskDuration};
 use crate::model::kind::{MAP_PRIORITY, REDUCE_PRIORITY};
@@ -85,29 +86,28 @@ impl TaskModel {
         (shuffle > 0).then(|| self.phase(tasks, bytes, self.reduce_bytes_per_second))
     }
 
-    /// Refuses a job that cannot run as this style, or is beyond the simulator's limits.
-    pub fn check(&self, job: &TraceJob, style: Style) -> Result<(), String> {
-        job.check(style)?;
-        let max_tasks = style.max_tasks();
-        match job.work {
-            Work::Stages(ref stages) if self.gpu_index.is_none() && stages.iter().any(|stage| stage.size.gpus > 0) => {
-                Err("the job wants GPUs, and no node has any; give [[nodes]] `resources = { gpu = 8 }`".into())
-            }
-            Work::Stages(_) | Work::Usage(_) => Ok(()),
-            Work::Bytes { input, shuffle, output } => {
-                let phases = || self.reduces(shuffle, output).into_iter().chain([self.maps(input)]);
-                if phases().any(|phase| phase.tasks > max_tasks) {
-                    Err(format!(
-                        "the job would have over {max_tasks} maps or reduces; check its bytes, or raise `block_size`"
-                    ))
-                } else if phases().any(|phase| phase.mean_millis > LONGEST_RUN as f64) {
-                    Err("a task of the job would take over ten years; check its bytes, or raise the throughputs".into())
-                } else if self.reduces(shuffle, output).is_some_and(|phase| shuffle / phase.tasks > MAX_BYTES) {
-                    Err("a reduce of the job would fetch over 1024T; check its bytes".into())
-                } else {
-                    Ok(())
-                }
-            }
+    pub fn style_of(&self, job: &TraceJob) -> Style {
+        self.style.unwrap_or(job.style)
+    }
+
+    /// Refuses a job that cannot run in its style, or is beyond the simulator's limits.
+    pub fn check(&self, job: &TraceJob) -> Result<()> {
+        let refuse = |complaint: &str| Err(job.place.error(complaint));
+        job.check(self.style_of(job)).or_else(|complaint| refuse(&complaint))?;
+        if matches!(&job.work, Work::Stages(all) if self.gpu_index.is_none() && all.iter().any(|it| it.size.gpus > 0)) {
+            return refuse("the job wants GPUs, and no node has any; give [[nodes]] `resources = { gpu = 8 }`");
+        }
+        let Work::Bytes { input, shuffle, output } = job.work else { return Ok(()) };
+        let phases = || self.reduces(shuffle, output).into_iter().chain([self.maps(input)]);
+        let max = self.style_of(job).max_tasks();
+        if phases().any(|phase| phase.tasks > max) {
+            refuse(&format!("the job would have over {max} maps or reduces; check its bytes, or raise `block_size`"))
+        } else if phases().any(|phase| phase.mean_millis > LONGEST_RUN as f64) {
+            refuse("a task of the job would take over ten years; check its bytes, or raise the throughputs")
+        } else if self.reduces(shuffle, output).is_some_and(|phase| shuffle / phase.tasks > MAX_BYTES) {
+            refuse("a reduce of the job would fetch over 1024T; check its bytes")
+        } else {
+            Ok(())
         }
     }
 
@@ -146,7 +146,7 @@ impl TaskModel {
             self.spec(stage, usual_size, if is_reduce { REDUCE_PRIORITY } else { MAP_PRIORITY })
         };
         match job.work {
-            Work::Stages(ref stages) if self.style.unwrap_or(job.style) == Style::MapReduce => {
+            Work::Stages(ref stages) if self.style_of(job) == Style::MapReduce => {
                 let sized = stages.iter().zip(self.mapreduce_task_sizes).enumerate();
                 sized.map(|(index, (stage, usual_size))| spec(index, stage, usual_size)).collect()
             }

@@ -51,8 +51,7 @@ pub struct Workload {
     partitions: Partitions,
     ignores_resources: bool,
     answers: Vec<(OnPreempt, f64)>,
-    /// The scenario's `kind`, and whether it gives `am`. Both beat what the trace says.
-    style: Option<Style>,
+    /// Whether the scenario gives `am`, and so beats the trace.
     has_own_am: bool,
     /// The size of a MapReduce AM, if the site sets one.
     site_am: Option<Resource>,
@@ -140,7 +139,6 @@ impl Workload {
             partitions: Partitions::read(table, setup, ignored.contains(&Recorded::Label))?,
             ignores_resources: ignored.contains(&Recorded::Resources),
             answers: answer_weights(&table.get("on_preempt"))?,
-            style: table.get("kind").choice(&Style::BY_NAME[..3])?,
             has_own_am: table.get("am").is_given(),
             site_am: setup.defaults.mapreduce.am,
             has_own_mapreduce: MAPREDUCE_KEYS.map(|key| table.get("mapreduce").get(key).is_given()),
@@ -187,7 +185,7 @@ impl Workload {
         let mut first = Totals::default();
         for job in self.shaped(Shaping { repeat: 1, ..self.shaping }) {
             let job = job?;
-            self.tasks.check(&job, self.style.unwrap_or(job.style)).map_err(|complaint| job.place.error(complaint))?;
+            self.tasks.check(&job)?;
             first.add(job.submit, &self.tasks.stages(&job), |size| setup.container_size(size));
         }
         let whole_rounds = self.shaping.max_jobs.checked_div(first.jobs).unwrap_or(0).min(self.shaping.repeat.into());
@@ -209,8 +207,8 @@ impl Workload {
         let mut run = Some(NameSequence::default());
         for job in self.jobs() {
             let job = job?;
-            let style = self.style.unwrap_or(job.style);
-            self.tasks.check(&job, style).map_err(|complaint| job.place.error(complaint))?;
+            let style = self.tasks.style_of(&job);
+            self.tasks.check(&job)?;
             if !self.masters.contains_key(&style) {
                 self.masters.insert(style, master::read(table, setup, style.name(), self.answers[0].0)?);
             }
@@ -343,7 +341,7 @@ impl Workload {
 
     fn replay(&self, job: &TraceJob) -> Result<ReplayedJob> {
         let changed = || Error::Input(format!("{} changed during the run; run again", job.place));
-        let mut master = self.masters.get(&self.style.unwrap_or(job.style)).ok_or_else(changed)?.clone();
+        let mut master = self.masters.get(&self.tasks.style_of(job)).ok_or_else(changed)?.clone();
         master.partition = self.partitions.of_am(job).or(master.partition);
         master.container = match job.am {
             _ if self.has_own_am => master.container,

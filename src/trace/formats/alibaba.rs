@@ -1,7 +1,7 @@
 //! Alibaba's 2018 `batch_task` table: a row for each stage, whose name says which others it waits for.
 
 use super::cells::Row;
-use super::table::{self, Table, TableReader, WHOLE_VCORES};
+use super::table::{Table, whole_vcores};
 use super::{Format, JobReader, Reading, Source, rows};
 use crate::input::Place;
 use crate::model::error::Result;
@@ -48,65 +48,16 @@ fn recognises(start: &str) -> bool {
     })
 }
 
-fn open(source: &Source) -> Result<Box<dyn JobReader>> {
-    let machine_memory_mb = source.machine.memory_mb.unwrap_or(MACHINE_MEMORY_MB);
-    Ok(Box::new(AlibabaReader { table: TABLE.read(&source.paths)?, machine_memory_mb, jobs: None }))
-}
-
-struct AlibabaReader {
-    table: TableReader,
-    machine_memory_mb: i64,
-    jobs: Option<indexmap::map::IntoIter<String, Job>>,
-}
-
 struct Job {
     place: Place,
     first_start: Millis,
     stages: Vec<TraceStage>,
 }
 
-impl AlibabaReader {
-    /// Nothing marks a job's last row, so all are read first.
-    fn read_all(&mut self, report: &mut Report) -> Result<IndexMap<String, Job>> {
-        report.starts_at_first_job = true;
-        report.assume("no submit time is recorded, so a job arrives when its first task started, and has no AM");
-        report.assume("every instance of a task runs from the task's start to its end, which overstates the work");
-        report.assume(&format!("a machine has {} MB; `machine.memory` changes that", self.machine_memory_mb));
-        let mut jobs: IndexMap<String, Job> = IndexMap::new();
-        let (mut with_skipped_rows, mut skipped_instances) = (IndexSet::new(), 0u64);
-        self.table.for_each(report, |row, report| {
-            let name = row.need("job_name", Row::name)?.to_string();
-            match stage(row, self.machine_memory_mb, report)? {
-                Ok((first_start, stage)) => {
-                    let new = || Job { place: row.place.clone(), first_start, stages: Vec::with_capacity(1) };
-                    let job = jobs.entry(name).or_insert_with(new);
-                    job.first_start = job.first_start.min(first_start);
-                    job.stages.push(stage);
-                }
-                Err(reason) => {
-                    report.skip(reason, 1, &row.place);
-                    skipped_instances = skipped_instances.saturating_add(row.whole("instance_num")?.unwrap_or(0));
-                    with_skipped_rows.insert(name);
-                }
-            }
-            Ok(())
-        })?;
-        if !with_skipped_rows.is_empty() {
-            let lost = with_skipped_rows.iter().filter(|&name| !jobs.contains_key(name)).count();
-            let remark = format!("the skipped rows hold {skipped_instances} instances; {lost} jobs have no other row");
-            report.remarks.push(remark);
-        }
-        jobs.sort_by_cached_key(|name, job| (job.first_start, serial_number(name)));
-        Ok(jobs)
-    }
-}
-
-impl JobReader for AlibabaReader {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        if self.jobs.is_none() {
-            self.jobs = Some(self.read_all(report)?.into_iter());
-        }
-        for (name, Job { place, first_start, mut stages }) in self.jobs.iter_mut().flatten() {
+fn open(source: &Source, report: &mut Report) -> Result<JobReader> {
+    let mut jobs = read_rows(source, report)?.into_iter();
+    Ok(Box::new(move |report| {
+        for (name, Job { place, first_start, mut stages }) in jobs.by_ref() {
             for stage in &mut stages {
                 if let Starts::Together(start) = &mut stage.starts {
                     *start -= first_start;
@@ -118,12 +69,47 @@ impl JobReader for AlibabaReader {
                 continue;
             };
             let job = TraceJob { am: Am::Unmanaged, ..TraceJob::new(place, name, first_start, Work::Stages(stages)) };
-            if let Some(job) = table::checked(job, rows, report)? {
+            if report.admits(&job, rows)? {
                 return Ok(Some(job));
             }
         }
         Ok(None)
+    }))
+}
+
+/// Nothing marks a job's last row, so all are read first.
+fn read_rows(source: &Source, report: &mut Report) -> Result<IndexMap<String, Job>> {
+    let machine_memory_mb = source.machine.memory_mb.unwrap_or(MACHINE_MEMORY_MB);
+    report.starts_at_first_job = true;
+    report.assume("no submit time is recorded, so a job arrives when its first task started, and has no AM");
+    report.assume("every instance of a task runs from the task's start to its end, which overstates the work");
+    report.assume(&format!("a machine has {machine_memory_mb} MB; `machine.memory` changes that"));
+    let mut jobs: IndexMap<String, Job> = IndexMap::new();
+    let (mut with_skipped_rows, mut skipped_instances) = (IndexSet::new(), 0u64);
+    TABLE.read(&source.paths)?.for_each(report, |row, report| {
+        let name = row.need("job_name", Row::name)?.to_string();
+        match stage(row, machine_memory_mb, report)? {
+            Ok((first_start, stage)) => {
+                let new = || Job { place: row.place.clone(), first_start, stages: Vec::with_capacity(1) };
+                let job = jobs.entry(name).or_insert_with(new);
+                job.first_start = job.first_start.min(first_start);
+                job.stages.push(stage);
+            }
+            Err(reason) => {
+                report.skip(reason, 1, &row.place);
+                skipped_instances = skipped_instances.saturating_add(row.whole("instance_num")?.unwrap_or(0));
+                with_skipped_rows.insert(name);
+            }
+        }
+        Ok(())
+    })?;
+    if !with_skipped_rows.is_empty() {
+        let lost = with_skipped_rows.iter().filter(|&name| !jobs.contains_key(name)).count();
+        let remark = format!("the skipped rows hold {skipped_instances} instances; {lost} jobs have no other row");
+        report.remarks.push(remark);
     }
+    jobs.sort_by_cached_key(|name, job| (job.first_start, serial_number(name)));
+    Ok(jobs)
 }
 
 /// The stage and when it started, or why the row holds no work.
@@ -148,7 +134,7 @@ fn stage(row: &Row, machine_memory_mb: i64, report: &mut Report) -> Result<Outco
     }
     let size = Size {
         memory_mb: memory.map(|percent| (percent * machine_memory_mb as f64 / 100.0).ceil() as i64),
-        vcores: cpu.map(|percent| table::round_up(percent / 100.0, WHOLE_VCORES, report)),
+        vcores: cpu.map(|percent| whole_vcores(percent / 100.0, report)),
         gpus: 0,
     };
     let stage = TraceStage::new(name, instances, TaskDuration::Fixed(duration));

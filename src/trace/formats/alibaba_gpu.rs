@@ -1,20 +1,15 @@
 //! Alibaba's 2023 GPU trace: a row for each Kubernetes pod.
 
 use super::cells::Row;
-use super::table::{self, Table, TableReader, WHOLE_VCORES};
-use super::{Format, JobReader, Reading, rows};
+use super::table::{Table, whole_vcores};
+use super::{Format, JobReader, Reading, Source, rows};
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
 use crate::trace::job::{Am, Size, Starts, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
 
-pub const FORMAT: Format = Format {
-    name: "alibaba-gpu",
-    layout: TABLE.layout,
-    recognises,
-    open: |source| Ok(Box::new(PodReader(TABLE.read(&source.paths)?))),
-    reading: Reading::Streamed,
-};
+pub const FORMAT: Format =
+    Format { name: "alibaba-gpu", layout: TABLE.layout, recognises, open, reading: Reading::Streamed };
 
 const TABLE: Table = Table {
     layout: "a list of pods needs name, cpu_milli, memory_mib, num_gpu, creation_time, deletion_time and \
@@ -51,17 +46,16 @@ fn recognises(start: &str) -> bool {
     })
 }
 
-struct PodReader(TableReader);
-
-impl JobReader for PodReader {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        report.starts_at_first_job = true;
-        let job = self.0.next(report, job)?;
+fn open(source: &Source, report: &mut Report) -> Result<JobReader> {
+    report.starts_at_first_job = true;
+    let mut table = TABLE.read(&source.paths)?;
+    Ok(Box::new(move |report| {
+        let job = table.next(report, job)?;
         if job.is_none() {
             report.assume("a pod is a job of one task with no AM, and its QoS class is its queue");
         }
         Ok(job)
-    }
+    }))
 }
 
 fn job(row: &Row, report: &mut Report) -> Result<Option<TraceJob>, String> {
@@ -78,16 +72,15 @@ fn job(row: &Row, report: &mut Report) -> Result<Option<TraceJob>, String> {
     let duration = deleted.checked_sub(scheduled);
     let duration = duration.ok_or_else(|| row.complain("deletion_time", "that is before its scheduled_time"))?;
     let is_unfinished = ["running", "failed"].iter().any(|phase| row.text("pod_phase").eq_ignore_ascii_case(phase));
-    let assumptions = [
+    report.assume_those_that_apply(&[
         (is_unfinished, "a pod marked Running or Failed is work, up to its deletion time"),
         (gpus > 0 && gpu_milli.is_some_and(|milli| milli < 1000.0), "a share of a GPU is rounded up to a whole one"),
         (!["", "nan"].contains(&row.text("gpu_spec")), "a pod that names models of GPU can use any"),
         (cpu_milli.is_none() || memory_mb.is_none(), "a pod with no recorded size has the usual one, `task`"),
-    ];
-    report.assume_those_that_apply(&assumptions);
+    ]);
     let size = Size {
         memory_mb: memory_mb.map(|memory_mb| memory_mb.ceil() as i64),
-        vcores: cpu_milli.map(|milli| table::round_up(milli / 1000.0, WHOLE_VCORES, report)),
+        vcores: cpu_milli.map(|milli| whole_vcores(milli / 1000.0, report)),
         gpus: i64::try_from(gpus).unwrap_or(i64::MAX),
     };
     let starts = Starts::Together(scheduled.saturating_sub(created));

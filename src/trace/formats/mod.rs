@@ -28,25 +28,13 @@ use crate::model::error::{Error, Result};
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub trait JobReader {
-    /// The next job in the order of the file. Counts every row that it reads in `report`.
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>>;
-}
+/// Gives the next job in the order of the file, and counts every row that it reads in the report.
+pub type JobReader = Box<dyn FnMut(&mut Report) -> Result<Option<TraceJob>>>;
 
-/// A reader for a [`Reading::Whole`] format, which makes all the jobs when the first is asked for.
-fn all_at_once(read: impl FnOnce(&mut Report) -> Result<Vec<TraceJob>> + 'static) -> Box<dyn JobReader> {
-    Box::new(AllAtOnce(Some(read), Vec::new().into_iter()))
-}
-
-struct AllAtOnce<F>(Option<F>, std::vec::IntoIter<TraceJob>);
-
-impl<F: FnOnce(&mut Report) -> Result<Vec<TraceJob>>> JobReader for AllAtOnce<F> {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        if let Some(read) = self.0.take() {
-            self.1 = read(report)?.into_iter();
-        }
-        Ok(self.1.next())
-    }
+/// For a [`Reading::Whole`] format, which makes all its jobs when it is opened.
+fn reader_of(jobs: Vec<TraceJob>) -> JobReader {
+    let mut jobs = jobs.into_iter();
+    Box::new(move |_| Ok(jobs.next()))
 }
 
 /// What a reader is opened on.
@@ -69,14 +57,11 @@ impl Source {
 
     /// For generators, which have no shards.
     fn only_path(&self) -> Result<&Path> {
-        match &self.paths[..] {
-            [path] => Ok(path),
-            paths => Err(Error::Input(format!(
-                "{} generates jobs by itself; give {} its own [[workloads]] entry",
-                paths[0].display(),
-                paths[1].display()
-            ))),
+        if let [first, second, ..] = &self.paths[..] {
+            let advice = format!("give {} its own [[workloads]] entry", second.display());
+            return Err(Error::Input(format!("{} generates jobs by itself; {advice}", first.display())));
         }
+        Ok(&self.paths[0])
     }
 }
 
@@ -87,7 +72,7 @@ pub struct Format {
     pub layout: &'static str,
     /// Whether a file has this format, given its start, which may be cut anywhere.
     pub recognises: fn(&str) -> bool,
-    pub open: fn(&Source) -> Result<Box<dyn JobReader>>,
+    pub open: fn(&Source, &mut Report) -> Result<JobReader>,
     pub reading: Reading,
 }
 

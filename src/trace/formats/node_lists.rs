@@ -4,7 +4,7 @@ use super::alibaba::MACHINE_MEMORY_MB;
 use super::cells::Row;
 use super::rows;
 use super::table::Table;
-use crate::input::{self, Place};
+use crate::input;
 use crate::model::error::Result;
 use crate::model::limits::MAX_OF_A_RESOURCE;
 use crate::trace::job::Size;
@@ -143,12 +143,12 @@ impl NodeList {
         self.nodes.push(Node { rack, size, label });
     }
 
-    fn is_repeat(&mut self, name: &str, place: &Place, report: &mut Report) -> bool {
-        let is_repeat = !self.names.insert(name.into());
-        if is_repeat {
-            report.skip("a machine that is listed before", 1, place);
+    fn add_unless_listed(&mut self, name: &str, rack: Option<&str>, size: Size, row: &Row, report: &mut Report) {
+        if self.names.insert(name.into()) {
+            self.add(rack, size, None);
+        } else {
+            report.skip("a machine that is listed before", 1, &row.place);
         }
-        is_repeat
     }
 
     /// Hadoop: `SLSUtils#parseNodesFromNodeFile`.
@@ -165,13 +165,11 @@ impl NodeList {
         };
         let nodes: Result<Vec<_>, Fault> = object.get("nodes").objects()?.into_iter().map(read).collect();
         for (name, size, labels) in nodes? {
-            match name {
-                Some(name) if !self.names.insert(format!("{rack}/{name}")) => {
-                    report.assume("a node that its rack lists twice is one node");
-                    continue;
-                }
-                Some(_) => {}
-                None => report.assume("an entry with no name is a node too, as in SLS"),
+            if name.is_none() {
+                report.assume("an entry with no name is a node too, as in SLS");
+            } else if name.is_some_and(|name| !self.names.insert(format!("{rack}/{name}"))) {
+                report.assume("a node that its rack lists twice is one node");
+                continue;
             }
             if labels.len() > 1 {
                 report.assume("a node is in one partition, so of several labels it has the first");
@@ -190,9 +188,7 @@ impl NodeList {
         let (memory_mb, vcores) = (amount(row, "mem_size", memory_mb)?, row.need("cpu_num", Row::amount)?);
         let size = Size { memory_mb: Some(memory_mb), vcores: Some(amount(row, "cpu_num", vcores)?), gpus: 0 };
         let rack = row.name("failure_domain_1")?.unwrap_or("");
-        if !self.is_repeat(row.need("machine_id", Row::name)?, &row.place, report) {
-            self.add(Some(rack), size, None);
-        }
+        self.add_unless_listed(row.need("machine_id", Row::name)?, Some(rack), size, row, report);
         Ok(())
     }
 
@@ -203,9 +199,7 @@ impl NodeList {
             vcores: Some(amount(row, "cpu_milli", row.need("cpu_milli", Row::fine_amount)? / 1000.0)?),
             gpus: row.whole("gpu")?.filter(|&gpus| gpus > 0).map_or(Ok(0), |gpus| amount(row, "gpu", gpus as f64))?,
         };
-        if !self.is_repeat(row.need("sn", Row::name)?, &row.place, report) {
-            self.add(None, size, None);
-        }
+        self.add_unless_listed(row.need("sn", Row::name)?, None, size, row, report);
         Ok(())
     }
 

@@ -98,10 +98,13 @@ impl Rows {
                 }
             }
         }
-        report.remarks.extend(self.headings.take().map(|(count, first)| match count {
-            1 => format!("skipped a heading or comment on line {first}"),
-            _ => format!("skipped {count} lines as headings or comments, from line {first}"),
-        }));
+        match self.headings.take() {
+            Some((1, line)) => report.remarks.push(format!("skipped a heading or comment on line {line}")),
+            Some((n, line)) => {
+                report.remarks.push(format!("skipped {n} lines as headings or comments, from line {line}"))
+            }
+            None => {}
+        }
         Ok(None)
     }
 }

@@ -1,6 +1,6 @@
 //! Rumen traces: an object for each MapReduce job, drawn from its history file, with every attempt of every task.
 
-use super::{Format, JobReader, Reading};
+use super::{Format, JobReader, Reading, Source};
 use crate::model::error::Result;
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::trace::job::{Am, MAPREDUCE_KEYS, Size, Starts, Style, TraceJob, TraceStage, Work};
@@ -11,7 +11,7 @@ pub const FORMAT: Format = Format {
     name: "rumen",
     layout: "a Rumen job is a JSON object with `jobID`, `submitTime` and `mapTasks`",
     recognises: |start| json::has_key(start, &["mapTasks", "jobProperties", "computonsPerMapInputByte"]),
-    open: |source| Ok(Box::new(RumenReader(Objects::open(&source.paths, &[])?))),
+    open,
     reading: Reading::Streamed,
 };
 
@@ -39,13 +39,10 @@ const OLD_NAMES: [(&str, &str); 3] = [
     (PHASES[1].2[0], "mapred.job.reduce.memory.mb"),
 ];
 
-struct RumenReader(Objects);
-
-impl JobReader for RumenReader {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        report.count_from_first_date();
-        self.0.next(report, job)
-    }
+fn open(source: &Source, report: &mut Report) -> Result<JobReader> {
+    report.count_from_first_date();
+    let mut objects = Objects::open(&source.paths, &[])?;
+    Ok(Box::new(move |report| objects.next(report, job)))
 }
 
 fn job(object: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
@@ -125,7 +122,9 @@ fn replayed_attempt<'a>(task: Value<'a>, report: &mut Report) -> Result<Option<(
         }
         longest = longest.filter(|&(most, _)| most > millis).or(Some((millis, attempt)));
     }
-    (1..timed).for_each(|_| report.assume("a failed, killed or speculative attempt is left out: a task runs once"));
+    for _ in 1..timed {
+        report.assume("a failed, killed or speculative attempt is left out: a task runs once");
+    }
     match (success, longest) {
         (None, None) => report.assume("a task with no attempt that ran is left out"),
         (None, Some(_)) => report.assume("a task that never succeeded lasts as long as its longest attempt"),

@@ -1,7 +1,7 @@
 //! The Standard Workload Format of the Parallel Workloads Archive: a row for each parallel job.
 
 use super::cells::Row;
-use super::table::{Table, TableReader};
+use super::table::Table;
 use super::{Format, JobReader, Reading, Source, rows};
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
@@ -12,16 +12,7 @@ use crate::trace::report::Report;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub const FORMAT: Format = Format {
-    name: "swf",
-    layout: TABLE.layout,
-    recognises,
-    open: |source| {
-        let (table, parted_jobs) = (TABLE.read(&source.paths)?, jobs_in_parts(source)?);
-        Ok(Box::new(SwfReader { table, queue_names: BTreeMap::new(), parted_jobs }))
-    },
-    reading: Reading::Streamed,
-};
+pub const FORMAT: Format = Format { name: "swf", layout: TABLE.layout, recognises, open, reading: Reading::Streamed };
 
 const FIELDS: usize = 18;
 
@@ -64,12 +55,6 @@ fn recognises(start: &str) -> bool {
         |cells: &[String]| cells.get(..FIELDS).is_some_and(|row| row.iter().all(|c| rows::looks_like_number(c)));
     let has_header = start.starts_with(';') && ["; Version:", "; MaxProcs:"].iter().any(|key| start.contains(key));
     has_header || TABLE.any_first_line(start, is_row)
-}
-
-struct SwfReader {
-    table: TableReader,
-    queue_names: BTreeMap<u64, Arc<str>>,
-    parted_jobs: BTreeMap<u64, Parts>,
 }
 
 /// The runs of a job that no row sums up.
@@ -129,18 +114,20 @@ fn start_date(comment: &str) -> Option<i64> {
     Some(i64::from(seconds.parse::<u32>().ok()?) * 1000)
 }
 
-impl JobReader for SwfReader {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        let job = self.table.next(report, |row, report| {
-            self.queue_names.extend(row.comments.iter().filter_map(|comment| queue_name(comment)));
+fn open(source: &Source, _: &mut Report) -> Result<JobReader> {
+    let (mut table, mut parted_jobs) = (TABLE.read(&source.paths)?, jobs_in_parts(source)?);
+    let mut queue_names = BTreeMap::new();
+    Ok(Box::new(move |report| {
+        let job = table.next(report, |row, report| {
+            queue_names.extend(row.comments.iter().filter_map(|comment| queue_name(comment)));
             report.epoch = report.epoch.or_else(|| row.comments.iter().find_map(|comment| start_date(comment)));
-            job(row, &self.queue_names, &mut self.parted_jobs, report)
+            job(row, &queue_names, &mut parted_jobs, report)
         })?;
         if job.is_none() {
             report.assume("a job is a gang of one-vcore tasks, one for each processor, with no AM");
         }
         Ok(job)
-    }
+    }))
 }
 
 /// From `Queue: 3 normal`. A description of several words is no name.
@@ -191,13 +178,12 @@ fn job(
     let name_of = |number| queue_names.get(&number).cloned().unwrap_or_else(|| format!("queue{number}").into());
     let queue = row.name("queue name")?.filter(|_| is_dialect).map(Arc::from).or_else(|| queue.map(name_of));
     let has_preceding_job = !is_dialect && positive(row, "preceding job")?.is_some();
-    let assumptions = [
+    report.assume_those_that_apply(&[
         (is_joined, "a job that is recorded only in parts runs once, for their processor time together"),
         (allocated.is_none(), "a job with no allocated processors had those that it requested"),
         (matches!(status, Some(0 | 5)), "a job that failed or was cancelled is work, for as long as it ran"),
         (has_preceding_job, "a job comes at its submit time, whatever job preceded it"),
-    ];
-    report.assume_those_that_apply(&assumptions);
+    ]);
     if submit > LONGEST_RUN {
         report.count_from_first_date();
     }

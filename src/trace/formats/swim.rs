@@ -1,21 +1,16 @@
 //! SWIM traces: a row for each MapReduce job, with its submit time and the bytes that it moved.
 
 use super::rows::{self, Layout, LineKind, Rows};
-use super::{Format, JobReader, Reading};
+use super::{Format, JobReader, Reading, Source};
 use crate::input::{LINE_ENDS, NOT_TEXT, Place, SAVE_AS_UTF8, quote};
 use crate::model::error::Result;
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::trace::job::{Style, TraceJob, Work};
 use crate::trace::report::Report;
 
-pub const FORMAT: Format = Format {
-    name: "swim",
-    layout: LAYOUT,
-    // See `resembles`, which is asked once every other format has declined.
-    recognises: |_| false,
-    open: |source| Ok(Box::new(SwimReader(Rows::open(&source.paths)?))),
-    reading: Reading::Streamed,
-};
+/// SWIM has no mark of its own. [`resembles`] is asked instead, once every other format has declined.
+pub const FORMAT: Format =
+    Format { name: "swim", layout: LAYOUT, recognises: |_| false, open, reading: Reading::Streamed };
 
 const LAYOUT: &str = "a SWIM row is: job name, submit seconds, gap seconds, input bytes, shuffle bytes, output bytes";
 
@@ -29,8 +24,6 @@ const COLUMNS: [(&str, &[&str]); 6] = [
     ("output bytes", &["output"]),
 ];
 
-struct SwimReader(Rows);
-
 struct SwimLayout;
 
 impl Layout for SwimLayout {
@@ -43,17 +36,18 @@ impl Layout for SwimLayout {
     }
 }
 
-impl JobReader for SwimReader {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        while let Some(cells) = self.0.next(&mut SwimLayout, report)? {
-            match parse_row(&cells, &self.0.lines.place) {
+fn open(source: &Source, _: &mut Report) -> Result<JobReader> {
+    let mut rows = Rows::open(&source.paths)?;
+    Ok(Box::new(move |report| {
+        while let Some(cells) = rows.next(&mut SwimLayout, report)? {
+            match parse_row(&cells, &rows.lines.place) {
                 Ok(job) => return Ok(Some(job)),
-                Err(complaint) => report.bad_row(&self.0.lines.place, complaint)?,
+                Err(complaint) => report.bad_row(&rows.lines.place, complaint)?,
             }
         }
         report.assume("SWIM records only bytes, so tasks and their durations are modelled");
         Ok(None)
-    }
+    }))
 }
 
 /// Whether a file has a row like SWIM's, and nothing to show that it is some other table. Under a header that does

@@ -2,9 +2,8 @@
 
 use super::cells::Row;
 use super::rows::{self, Layout, LineKind, Rows};
-use crate::input::{LINE_ENDS, Place, quote};
+use crate::input::{LINE_ENDS, quote};
 use crate::model::error::Result;
-use crate::trace::job::TraceJob;
 use crate::trace::report::Report;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -167,8 +166,9 @@ impl Layout for Columns {
 
     fn takes_comment(&mut self, line: &str) -> bool {
         let comment = self.table.comment.and_then(|mark| line.trim_start_matches([' ', '\t', '"']).strip_prefix(mark));
-        self.comments.extend(comment.map(String::from));
-        comment.is_some()
+        let Some(comment) = comment else { return false };
+        self.comments.push(comment.into());
+        true
     }
 }
 
@@ -213,28 +213,9 @@ impl TableReader {
     }
 }
 
-/// Checks a job that is made of several rows, so that all of them are counted if it is refused.
-pub fn checked(job: TraceJob, rows: usize, report: &mut Report) -> Result<Option<TraceJob>> {
-    match job.check(job.style) {
-        Ok(()) => Ok(Some(job)),
-        Err(complaint) => refuse_job(&job.place, complaint, rows, report).map(|()| None),
+pub fn whole_vcores(cores: f64, report: &mut Report) -> i64 {
+    if cores.fract() > 0.0 {
+        report.assume("a fraction of a core is rounded up to a whole vcore");
     }
+    cores.ceil() as i64
 }
-
-pub fn refuse_job(place: &Place, complaint: String, rows: usize, report: &mut Report) -> Result<()> {
-    report.bad_row(place, complaint)?;
-    if rows > 1 {
-        report.skip("part of a malformed job", rows as u64 - 1, place);
-    }
-    Ok(())
-}
-
-/// Containers come in whole units. `what` is the assumption to report if the amount is not whole.
-pub fn round_up(amount: f64, what: &str, report: &mut Report) -> i64 {
-    if amount.fract() > 0.0 {
-        report.assume(what);
-    }
-    amount.ceil() as i64
-}
-
-pub const WHOLE_VCORES: &str = "a fraction of a core is rounded up to a whole vcore";

@@ -1,6 +1,6 @@
 //! Saved answers of the ResourceManager's `/ws/v1/cluster/apps`, which have totals but no containers.
 
-use super::{Format, Reading, all_at_once};
+use super::{Format, Reading, reader_of};
 use crate::input::Place;
 use crate::model::error::Result;
 use crate::model::time::{LONGEST_RUN, Millis, SECOND};
@@ -9,7 +9,7 @@ use crate::trace::json::{self, Fault, Objects, Value};
 use crate::trace::report::Report;
 use crate::trace::usage::Usage;
 use indexmap::IndexMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub const FORMAT: Format = Format {
@@ -19,10 +19,7 @@ pub const FORMAT: Format = Format {
         json::has_key(start, &["apps", "memorySeconds", "startedTime"])
             || json::has_tag(start, &["apps", "startedTime"])
     },
-    open: |source| {
-        let objects = Objects::open(&source.paths, &["apps", "app"])?;
-        Ok(all_at_once(|report| Ok(jobs(newest_records(objects, report)?, report))))
-    },
+    open: |source, report| Ok(reader_of(jobs(newest_records(&source.paths, report)?, report))),
     // The ResourceManager lists applications in no order. Hadoop: `ClientRMService#getApplications`.
     reading: Reading::Whole,
 };
@@ -55,7 +52,8 @@ impl Record {
     }
 }
 
-fn newest_records(mut objects: Objects, report: &mut Report) -> Result<Vec<Record>> {
+fn newest_records(paths: &[PathBuf], report: &mut Report) -> Result<Vec<Record>> {
+    let mut objects = Objects::open(paths, &["apps", "app"])?;
     report.count_from_first_date();
     let mut newest: IndexMap<String, Record> = IndexMap::new();
     let mut completed: IndexMap<Arc<Path>, u64> = IndexMap::new();
@@ -123,17 +121,7 @@ fn record(app: Value, report: &mut Report) -> Result<Option<Record>, Fault> {
         _ if submit == 0 => Err("no submit time"),
         _ if memory_seconds <= 0 => Err("no memory-seconds"),
         _ if memory_seconds as u64 <= preempted_seconds => Err("all its work was preempted"),
-        Some(elapsed @ ..=LONGEST_RUN) => {
-            let usage = usage(app, submit, elapsed)?;
-            let is_mapreduce = usage.is_mapreduce;
-            let mut job = TraceJob::new(app.place(), id.into(), submit, Work::Usage(usage));
-            if app.get("unmanagedApplication").flag()? == Some(true) {
-                job.am = Am::Unmanaged;
-            } else if is_mapreduce {
-                job.am = Am::Container(Size { memory_mb: Some(MAPREDUCE_AM_MB), ..Size::default() });
-            }
-            Ok(with_owner_and_labels(job, app)?)
-        }
+        Some(elapsed @ ..=LONGEST_RUN) => Ok(job(app, id, submit, usage(app, submit, elapsed)?)?),
         _ => return Err(app.get("elapsedTime").expected("milliseconds, or a `finishedTime` within ten years")),
     };
     Ok(Some(Record {
@@ -148,7 +136,9 @@ fn record(app: Value, report: &mut Report) -> Result<Option<Record>, Fault> {
     }))
 }
 
-fn with_owner_and_labels(job: TraceJob, app: Value) -> Result<TraceJob, Fault> {
+fn job(app: Value, id: &str, submit: Millis, usage: Usage) -> Result<TraceJob, Fault> {
+    let is_unmanaged = app.get("unmanagedApplication").flag()? == Some(true);
+    let am_size = Size { memory_mb: usage.is_mapreduce.then_some(MAPREDUCE_AM_MB), ..Size::default() };
     let label_in = |key| Ok(app.get(key).text()?.filter(|label| !["<Not set>", DEFAULT_PARTITION].contains(label)));
     let (label, mut am_label) = (label_in("appNodeLabelExpression")?, label_in("amNodeLabelExpression")?);
     // An AM's empty label is worth keeping only where it sets the AM apart from its tasks.
@@ -162,7 +152,8 @@ fn with_owner_and_labels(job: TraceJob, app: Value) -> Result<TraceJob, Fault> {
         priority: app.get("priority").whole(i32::MIN.into()..=i32::MAX.into())?.map(|priority| priority as i32),
         label: label.map(Into::into),
         am_label: am_label.map(Into::into),
-        ..job
+        am: if is_unmanaged { Am::Unmanaged } else { Am::Container(am_size) },
+        ..TraceJob::new(app.place(), id.into(), submit, Work::Usage(usage))
     })
 }
 

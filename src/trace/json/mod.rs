@@ -45,30 +45,23 @@ pub fn is_json(mut start: &str) -> bool {
     }
 }
 
-enum File {
-    Json(Cutter),
-    Xml(Box<XmlCutter>),
-}
+/// Gives one file's objects in turn.
+type Cuts = Box<dyn FnMut() -> Result<Option<Cut>>>;
 
-impl File {
-    fn open(path: &Path, envelopes: &'static [&'static str]) -> Result<File> {
-        match envelopes.last() {
-            Some(tag) if is_xml(&input::start_of(path)?) => Ok(File::Xml(Box::new(XmlCutter::open(path, tag)?))),
-            _ => Ok(File::Json(Cutter::open(path, envelopes)?)),
-        }
+fn cuts(path: &Path, envelopes: &'static [&'static str]) -> Result<Cuts> {
+    if let Some(tag) = envelopes.last()
+        && is_xml(&input::start_of(path)?)
+    {
+        let mut cutter = XmlCutter::open(path, tag)?;
+        return Ok(Box::new(move || cutter.next()));
     }
-
-    fn next(&mut self) -> Result<Option<Cut>> {
-        match self {
-            File::Json(cutter) => cutter.next(),
-            File::Xml(cutter) => cutter.next(),
-        }
-    }
+    let mut cutter = Cutter::open(path, envelopes)?;
+    Ok(Box::new(move || cutter.next()))
 }
 
 /// The objects of one file after another. Only one is in memory at a time.
 pub struct Objects {
-    file: File,
+    cuts: Cuts,
     later_files: std::vec::IntoIter<PathBuf>,
     envelopes: &'static [&'static str],
 }
@@ -78,7 +71,7 @@ impl Objects {
     /// which the elements that are named as the last of `envelopes` are the objects.
     pub fn open(paths: &[PathBuf], envelopes: &'static [&'static str]) -> Result<Objects> {
         let later_files = Vec::from(&paths[1..]).into_iter();
-        Ok(Objects { file: File::open(&paths[0], envelopes)?, later_files, envelopes })
+        Ok(Objects { cuts: cuts(&paths[0], envelopes)?, later_files, envelopes })
     }
 
     /// Gives objects to `read` until it returns something. Each object counts as a row, and a fault as a bad row.
@@ -88,9 +81,9 @@ impl Objects {
         mut read: impl FnMut(Value, &mut Report) -> Result<Option<T>, Fault>,
     ) -> Result<Option<T>> {
         loop {
-            let Some(cut) = self.file.next()? else {
+            let Some(cut) = (self.cuts)()? else {
                 let Some(path) = self.later_files.next() else { return Ok(None) };
-                self.file = File::open(&path, self.envelopes)?;
+                self.cuts = cuts(&path, self.envelopes)?;
                 continue;
             };
             report.rows_read += 1;

@@ -74,8 +74,8 @@ impl XmlCutter {
                     self.depth += 1;
                     let name = String::from_utf8_lossy(start.local_name().into_inner());
                     if object.is_none() && name.eq_ignore_ascii_case(self.tag) {
-                        let (json, has_children, text) = Default::default();
-                        *object = Some(Object { json, place, has_children, text });
+                        *object =
+                            Some(Object { place, json: String::new(), has_children: vec![], text: String::new() });
                     }
                     if let Some(object) = object {
                         object.open(&name);

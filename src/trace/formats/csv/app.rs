@@ -8,7 +8,7 @@ use crate::model::order::in_running_order;
 use crate::model::time::Millis;
 use crate::model::units::{MEGABYTE, looks_like_gigabytes, parse_bytes};
 use crate::trace::formats::cells::{AMBIGUOUS_MARK, Row, is_grouped};
-use crate::trace::formats::table::{self, simplified};
+use crate::trace::formats::table::simplified;
 use crate::trace::job::{Am, MAPREDUCE_KEYS, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
 use rustc_hash::FxHashMap;
@@ -18,28 +18,21 @@ use std::sync::Arc;
 pub const NOTHING: [&str; 2] = ["none", "-"];
 
 pub struct App {
-    name: String,
-    submit: Millis,
-    shared: Shared,
+    /// The job so far, without its stages. Any one of its rows may say something for all of them.
+    job: TraceJob,
+    kind: Option<Style>,
+    am: AmCells,
     stages: Vec<StageRow>,
     /// The headings and texts of the first row's cells that are not read.
     ignored: Vec<(String, String)>,
 }
 
-/// What any one of an application's rows may say for all of them.
 #[derive(Default)]
-struct Shared {
-    user: Option<String>,
-    queue: Option<String>,
-    kind: Option<Style>,
-    priority: Option<i32>,
+struct AmCells {
     is_unmanaged: Option<bool>,
-    am_memory: Option<i64>,
-    am_vcores: Option<i64>,
-    am_gpus: Option<i64>,
-    label: Option<String>,
-    am_label: Option<String>,
-    mapreduce: [Option<f64>; MAPREDUCE_KEYS.len()],
+    memory_mb: Option<i64>,
+    vcores: Option<i64>,
+    gpus: Option<i64>,
 }
 
 struct StageRow {
@@ -47,13 +40,14 @@ struct StageRow {
     part: u32,
     /// The stage without its `after`, and with an empty name if it was given none.
     stage: TraceStage,
-    after: String,
+    after: Arc<str>,
 }
 
 impl App {
     pub fn new(row: &Row, name: String, submit: Millis) -> Result<App, String> {
         let ignored = row.ignored_cells().map(|(heading, cell)| (heading.into(), cell.into())).collect();
-        let mut app = App { name, submit, shared: Shared::default(), stages: Vec::new(), ignored };
+        let job = TraceJob::new(row.place.clone(), name, submit, Work::Stages(Vec::new()));
+        let mut app = App { job, kind: None, am: AmCells::default(), stages: Vec::new(), ignored };
         app.add(row, false).map(|()| app)
     }
 
@@ -64,23 +58,22 @@ impl App {
         if stage.name.is_empty() && !has("after") && has("app") && has("submit") {
             self.refuse_another_app(row, &stage, is_apart)?;
         }
-        let shared = &mut self.shared;
         let kind = |row: &Row, column: &str| choice(row, column, &Style::BY_NAME);
         let am = |row: &Row, column: &str| choice(row, column, &[("unmanaged", true), ("managed", false)]);
-        agree(&mut shared.user, row, "user", name)?;
-        agree(&mut shared.queue, row, "queue", name)?;
-        agree(&mut shared.kind, row, "kind", kind)?;
-        agree(&mut shared.priority, row, "priority", priority)?;
-        agree(&mut shared.is_unmanaged, row, "am", am)?;
-        agree(&mut shared.am_memory, row, "am_memory", megabytes)?;
-        agree(&mut shared.am_vcores, row, "am_vcores", count)?;
-        agree(&mut shared.am_gpus, row, "am_gpus", count)?;
-        agree(&mut shared.label, row, "node_label", name)?;
-        agree(&mut shared.am_label, row, "am_node_label", name)?;
-        for (known, column) in shared.mapreduce.iter_mut().zip(MAPREDUCE_KEYS) {
+        agree(&mut self.job.user, row, "user", name)?;
+        agree(&mut self.job.queue, row, "queue", name)?;
+        agree(&mut self.kind, row, "kind", kind)?;
+        agree(&mut self.job.priority, row, "priority", priority)?;
+        agree(&mut self.am.is_unmanaged, row, "am", am)?;
+        agree(&mut self.am.memory_mb, row, "am_memory", megabytes)?;
+        agree(&mut self.am.vcores, row, "am_vcores", count)?;
+        agree(&mut self.am.gpus, row, "am_gpus", count)?;
+        agree(&mut self.job.label, row, "node_label", name)?;
+        agree(&mut self.job.am_label, row, "am_node_label", name)?;
+        for (known, column) in self.job.mapreduce.iter_mut().zip(MAPREDUCE_KEYS) {
             agree(known, row, column, fraction)?;
         }
-        if stage.tasks == 0 && shared.kind != Some(Style::Service) {
+        if stage.tasks == 0 && self.kind != Some(Style::Service) {
             return Err(row.complain("tasks", "a stage needs at least one"));
         }
         let after = name(row, "after")?.unwrap_or_default();
@@ -111,30 +104,18 @@ impl App {
 
     /// `None` if the application is malformed, and the user has asked to skip such rows.
     pub fn finish(mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        let (style, rows) = (self.shared.kind.unwrap_or(Style::Batch), self.stages.len());
+        let (style, rows) = (self.kind.unwrap_or(Style::Batch), self.stages.len());
         for (index, row) in self.stages.iter_mut().enumerate().filter(|(_, row)| row.stage.name.is_empty()) {
             row.stage.name = style.stage_name(index).into();
         }
         let stages = match self.ordered_stages(style, report) {
             Ok(stages) => stages,
-            Err((index, complaint)) => {
-                return table::refuse_job(&self.stages[index].place, complaint, rows, report).map(|()| None);
-            }
+            Err((index, why)) => return report.bad_job(&self.stages[index].place, why, rows).map(|()| None),
         };
-        let shared = self.shared;
-        let am_size = Size { memory_mb: shared.am_memory, vcores: shared.am_vcores, gpus: shared.am_gpus.unwrap_or(0) };
-        let job = TraceJob {
-            user: shared.user.map(Arc::from),
-            queue: shared.queue.map(Arc::from),
-            priority: shared.priority,
-            style,
-            am: if shared.is_unmanaged == Some(true) { Am::Unmanaged } else { Am::Container(am_size) },
-            label: shared.label.map(Arc::from),
-            am_label: shared.am_label.map(Arc::from),
-            mapreduce: shared.mapreduce,
-            ..TraceJob::new(self.stages[0].place.clone(), self.name, self.submit, Work::Stages(stages))
-        };
-        table::checked(job, rows, report)
+        let am_size = Size { memory_mb: self.am.memory_mb, vcores: self.am.vcores, gpus: self.am.gpus.unwrap_or(0) };
+        let am = if self.am.is_unmanaged == Some(true) { Am::Unmanaged } else { Am::Container(am_size) };
+        let job = TraceJob { style, am, work: Work::Stages(stages), ..self.job };
+        Ok(report.admits(&job, rows)?.then_some(job))
     }
 
     /// The stages in running order. Fails with the index of a row and a complaint.
@@ -142,13 +123,13 @@ impl App {
         let mut indices = FxHashMap::default();
         for (index, StageRow { stage, .. }) in self.stages.iter().enumerate() {
             if indices.insert(&*stage.name, index).is_some() {
-                return Err((index, format!("{} has two stages called {}", quote(&self.name), quote(&stage.name))));
+                return Err((index, format!("{} has two stages called {}", quote(&self.job.name), quote(&stage.name))));
             }
         }
         let mut named = Vec::new();
         for (index, row) in self.stages.iter().enumerate() {
             let after = parents(&row.after, &indices).map_err(|missing| {
-                let (missing, app) = (quote(&missing), quote(&self.name));
+                let (missing, app) = (quote(&missing), quote(&self.job.name));
                 (index, format!("`after` names {missing}, and {app} has no such stage with this submit time"))
             })?;
             named.push(TraceStage { after, ..row.stage.clone() });
@@ -157,7 +138,9 @@ impl App {
         let without_after: Vec<usize> = (1..named.len()).filter(without_after).collect();
         if !without_after.is_empty() {
             let mut chained = named.clone();
-            without_after.iter().for_each(|&index| chained[index].after.push(index - 1));
+            for index in without_after {
+                chained[index].after.push(index - 1);
+            }
             if let Ok(stages) = in_running_order(chained, |stage| &mut stage.after) {
                 report.assume("a stage with an empty `after` waits for the row above it; `none` starts it at once");
                 return Ok(stages);

@@ -24,12 +24,12 @@ use app::App;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
+use std::sync::Arc;
 use sums::{Amounts, Sums};
 use survey::Survey;
 use times::{Clock, DateOrder};
 
-pub const FORMAT: Format =
-    Format { name: "csv", layout: TABLE.layout, recognises, open: CsvReader::open, reading: Reading::Streamed };
+pub const FORMAT: Format = Format { name: "csv", layout: TABLE.layout, recognises, open, reading: Reading::Streamed };
 
 const VERSION: u64 = 1;
 
@@ -94,22 +94,13 @@ fn is_headless_row(cells: &[String]) -> bool {
 }
 
 /// A leading apostrophe marks text, as in a spreadsheet. JSON after it keeps spaces at the ends of a name.
-fn name(row: &Row, column: &str) -> Result<Option<String>, String> {
+fn name(row: &Row, column: &str) -> Result<Option<Arc<str>>, String> {
     let unmarked = |rest: &str| serde_json::from_str(rest).unwrap_or_else(|_| rest.into());
     Ok(row.name(column)?.map(|cell| cell.strip_prefix('\'').map_or_else(|| cell.into(), unmarked)))
 }
 
-/// The sums of the rows in this part of the input, and of the last run of one application's rows.
-const SUMS_OF_PART: usize = 1;
-const SUMS_OF_APP: usize = 2;
-
 /// What tells one application from another: its name, its submit time and its `instance`.
-type Key = (String, Millis, String);
-
-struct CsvReader {
-    table: TableReader,
-    apps: Apps,
-}
+type Key = (Arc<str>, Millis, String);
 
 /// Gathers rows into applications.
 #[derive(Default)]
@@ -118,11 +109,14 @@ struct Apps {
     clock: Option<Clock>,
     /// The applications that may get more rows, and which of them each name and the last row meant.
     open: IndexMap<Key, App>,
-    latest_by_name: FxHashMap<String, usize>,
+    latest_by_name: FxHashMap<Arc<str>, usize>,
     latest: Option<usize>,
     complete: VecDeque<App>,
-    /// What a row of totals might add up, by [`SUMS_OF_PART`] and [`SUMS_OF_APP`]. The first is of all rows so far.
-    sums: [Sums; 3],
+    /// What a row of totals might add up: all rows so far, those of this part of the input, or the last run of one
+    /// application's rows.
+    of_all: Sums,
+    of_part: Sums,
+    of_app: Sums,
     part: u32,
     /// The latest row, if it has a name and yet holds the sums or the means of those above. Only the last row is
     /// refused for that, since among many rows one may do so by chance.
@@ -131,11 +125,10 @@ struct Apps {
     first_day: Option<String>,
 }
 
-impl CsvReader {
-    fn open(source: &Source) -> Result<Box<dyn JobReader>> {
-        let apps = Apps { survey: survey::survey(source)?, ..Apps::default() };
-        Ok(Box::new(CsvReader { table: TABLE.read(&source.paths)?, apps }))
-    }
+fn open(source: &Source, _: &mut Report) -> Result<JobReader> {
+    let mut apps = Apps { survey: survey::survey(source)?, ..Apps::default() };
+    let mut table = TABLE.read(&source.paths)?;
+    Ok(Box::new(move |report| apps.next_job(&mut table, report)))
 }
 
 impl Apps {
@@ -181,16 +174,16 @@ impl Apps {
     fn refuse_totals(&mut self, row: &Row) -> Result<Amounts, String> {
         rows::refuse_totals(row.text("app"))?;
         if std::mem::replace(&mut self.part, row.part) != row.part {
-            self.sums[SUMS_OF_PART] = Sums::default();
+            self.of_part = Sums::default();
         }
         let amounts = Amounts::of(row);
         let names_a_stage = !row.text("stage").is_empty() && rows::refuse_totals(row.text("stage")).is_ok();
         let could_be_totals = row.text("app").is_empty() && row.text("after").is_empty() && !names_a_stage;
-        if could_be_totals && self.sums.iter().any(|sums| sums.are_in(amounts)) {
+        if could_be_totals && [&self.of_all, &self.of_part, &self.of_app].iter().any(|sums| sums.are_in(amounts)) {
             let doubt = "this looks like a row of totals, since it has the sums of the rows above";
             return Err(format!("{doubt}; remove it, or fill in `app`"));
         }
-        let is_summing = self.sums[..SUMS_OF_APP].iter().any(|sums| sums.fill(amounts));
+        let is_summing = self.of_all.are_all_in(amounts) || self.of_part.are_all_in(amounts);
         self.summing_row = (is_summing && !row.text("app").is_empty()).then(|| row.place.clone());
         Ok(amounts)
     }
@@ -216,17 +209,17 @@ impl Apps {
         }
         let is_apart = above.and_then(|index| self.open.get_index(index)).is_none_or(|(last, _)| *last != key);
         if is_apart {
-            self.sums[SUMS_OF_APP] = Sums::default();
+            self.of_app = Sums::default();
         }
         let index = match self.open.get_full_mut(&key) {
             Some((index, _, app)) => app.add(row, is_apart).map(|()| index)?,
-            None => self.open.insert_full(key.clone(), App::new(row, key.0.clone(), key.1)?).0,
+            None => self.open.insert_full(key.clone(), App::new(row, key.0.to_string(), key.1)?).0,
         };
         let lists_durations = || matches!(row.parse("duration", times::duration), Ok(Some(TaskDuration::Listed(_))));
         if row.has_column("tasks") && row.whole("tasks")?.is_none() && !lists_durations() {
             report.assume("a row with no number under `tasks` has one task");
         }
-        for sums in &mut self.sums {
+        for sums in [&mut self.of_all, &mut self.of_part, &mut self.of_app] {
             sums.add(amounts);
         }
         self.latest = Some(index);
@@ -238,27 +231,23 @@ impl Apps {
         self.complete.extend(self.open.drain(..).map(|(_, app)| app));
         self.latest_by_name.clear();
     }
-}
 
-impl JobReader for CsvReader {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        let CsvReader { table, apps } = self;
+    fn next_job(&mut self, table: &mut TableReader, report: &mut Report) -> Result<Option<TraceJob>> {
         loop {
-            if apps.complete.is_empty() {
+            if self.complete.is_empty() {
                 let completes = |row: &Row, report: &mut Report| {
-                    apps.add(row, report).map(|()| (!apps.complete.is_empty()).then_some(()))
+                    self.add(row, report).map(|()| (!self.complete.is_empty()).then_some(()))
                 };
                 if table.next(report, completes)?.is_none() {
-                    if let Some(place) = apps.summing_row.take() {
-                        return Err(place.error(
-                            "this looks like a row of totals, since it has the sums or the means of the rows above; \
-                             remove it, or move it up if it is an application",
-                        ));
+                    if let Some(place) = self.summing_row.take() {
+                        let doubt =
+                            "this looks like a row of totals, since it has the sums or the means of the rows above";
+                        return Err(place.error(format!("{doubt}; remove it, or move it up if it is an application")));
                     }
-                    apps.close();
+                    self.close();
                 }
             }
-            let Some(app) = apps.complete.pop_front() else { return Ok(None) };
+            let Some(app) = self.complete.pop_front() else { return Ok(None) };
             if let Some(job) = app.finish(report)? {
                 return Ok(Some(job));
             }

@@ -77,7 +77,7 @@ impl Sums {
     }
 
     /// A row with a name, in any language, needs more to count: its time and two more amounts are all sums or all means.
-    pub fn fill(&self, amounts: Amounts) -> bool {
+    pub fn are_all_in(&self, amounts: Amounts) -> bool {
         let found = self.likenesses(amounts, 0);
         let has_time = found.len() > self.likenesses(amounts, 1).len();
         has_time

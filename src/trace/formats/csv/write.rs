@@ -31,7 +31,9 @@ pub fn write(out: &mut dyn Write, jobs: impl Iterator<Item = Result<TraceJob>>, 
             jobs_by_name.clear();
         }
         let instance = *jobs_by_name.entry(job.name.clone()).and_modify(|seen| *seen += 1).or_insert(1);
-        let rows = job_rows(&job, instance, tasks).map_err(|why| Error::Input(format!("{}: {why}", job.place)))?;
+        tasks.check(&job)?;
+        let job = tasks.with_stages(job);
+        let rows = job_rows(&job, instance).map_err(|why| job.place.error(why))?;
         if let Err(error) = rows.iter().try_for_each(|row| table.write_record(row)) {
             return give_up(error);
         }
@@ -46,9 +48,7 @@ fn give_up(error: csv::Error) -> Result<()> {
     }
 }
 
-fn job_rows(job: &TraceJob, instance: u64, tasks: &TaskModel) -> Result<Vec<[String; WIDTH]>, String> {
-    tasks.check(job, job.style)?;
-    let job = &tasks.with_stages(job.clone());
+fn job_rows(job: &TraceJob, instance: u64) -> Result<Vec<[String; WIDTH]>, String> {
     let Work::Stages(stages) = &job.work else { unreachable!("it was given stages") };
     let am = if let Am::Container(size) = job.am { size } else { Size::default() };
     let has_plain_names = stages.iter().all(|stage| is_plain(&stage.name));

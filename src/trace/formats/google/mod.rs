@@ -5,8 +5,8 @@ mod history;
 mod tests;
 
 use super::cells::Row;
-use super::table::{self, Table, WHOLE_VCORES};
-use super::{Format, JobReader, Reading, Source, all_at_once, rows};
+use super::table::{Table, whole_vcores};
+use super::{Format, JobReader, Reading, Source, reader_of, rows};
 use crate::input::Place;
 use crate::model::error::Result;
 use crate::model::time::Millis;
@@ -31,6 +31,8 @@ const BEFORE: Micros = 0;
 const AFTER: Micros = 1 << 62;
 /// A task that is submitted this long after its job is reported.
 const LATE: Micros = 60_000_000;
+
+const STOPPED_TASKS: &str = "a task that was killed, failed or never came back is work, for as long as it ran";
 
 const TABLE: Table = Table {
     layout: "a task_events row is: time, missing info, job ID, task index, machine ID, event type, user, \
@@ -68,18 +70,15 @@ fn recognises(start: &str) -> bool {
 }
 
 /// A task's length is known only at its last event, which may be in the last shard.
-fn open(source: &Source) -> Result<Box<dyn JobReader>> {
+fn open(source: &Source, report: &mut Report) -> Result<JobReader> {
     let memory_mb = source.machine.memory_mb.unwrap_or(MACHINE_MEMORY_MB);
     let vcores = source.machine.vcores.unwrap_or(MACHINE_VCORES);
-    let mut table = TABLE.read(&source.paths)?;
-    Ok(all_at_once(move |report| {
-        report.starts_at_first_job = true;
-        report.assume(&format!("the largest machine has {memory_mb} MB and {vcores} vcores; `machine` changes that"));
-        report.assume("a job has no AM, and its queue is free, normal or production for priorities 0-1, 2-8 and 9-11");
-        let mut log = Log::default();
-        table.for_each(report, |row, _| log.add(row))?;
-        Ok(log.into_jobs((memory_mb, vcores), report))
-    }))
+    report.starts_at_first_job = true;
+    report.assume(&format!("the largest machine has {memory_mb} MB and {vcores} vcores; `machine` changes that"));
+    report.assume("a job has no AM, and its queue is free, normal or production for priorities 0-1, 2-8 and 9-11");
+    let mut log = Log::default();
+    TABLE.read(&source.paths)?.for_each(report, |row, _| log.add(row))?;
+    Ok(reader_of(log.into_jobs((memory_mb, vcores), report)))
 }
 
 #[derive(Default)]
@@ -186,21 +185,17 @@ impl Job {
         let arrival = tasks.iter().map(|(_, history)| history.arrival).min()?;
         let mut by_size: IndexMap<(Option<i64>, Option<i64>), Vec<Millis>> = IndexMap::new();
         for (task, history) in tasks {
-            let assumptions = [
+            report.assume_those_that_apply(&[
                 (history.began_earlier, "a task that was running when the files begin starts then"),
                 (history.ended_later, "a task that is running when the files end stops then"),
-                (
-                    history.was_stopped,
-                    "a task that was killed, failed or never came back is work, for as long as it ran",
-                ),
+                (history.was_stopped, STOPPED_TASKS),
                 (history.runs > 1, "a task that ran several times is one task, as long as its runs together"),
                 (history.lost_work_to_eviction, "the evicted runs of a task that then finished are left out"),
                 (history.arrival > arrival + LATE, "a task submitted over a minute after its job arrives with the job"),
                 (task.cpu.is_none() || task.memory.is_none(), "a task with no request has the usual size, `task`"),
-            ];
-            report.assume_those_that_apply(&assumptions);
+            ]);
             let memory_mb = task.memory.map(|share| (share * machine.0 as f64).ceil() as i64);
-            let vcores = task.cpu.map(|share| table::round_up(share * machine.1 as f64, WHOLE_VCORES, report));
+            let vcores = task.cpu.map(|share| whole_vcores(share * machine.1 as f64, report));
             by_size.entry((memory_mb, vcores)).or_default().push((history.work + 500) / 1000);
         }
         let stages = by_size.into_iter().enumerate().map(|(index, ((memory_mb, vcores), durations))| TraceStage {

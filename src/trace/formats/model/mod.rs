@@ -15,8 +15,9 @@ use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
 use crate::trace::tasks::varying_duration;
 use arrivals::SubmitTimes;
-use file::{Class, File, Stage};
-use std::sync::Arc;
+use distribution::Distribution;
+use file::{Class, File, Stage, Users};
+use toml::Spanned;
 
 pub const FORMAT: Format = Format {
     name: "model",
@@ -35,75 +36,60 @@ fn recognises(start: &str) -> bool {
     })
 }
 
-struct Generator {
-    name: String,
-    submit_times: SubmitTimes,
-    classes: Vec<((Place, Class), f64)>,
-    queues: Vec<(Arc<str>, f64)>,
-    /// The sum of the weights of each user and those before.
-    users: Vec<f64>,
-    key: DrawKey,
-    drawn: u64,
-}
-
-fn open(source: &Source) -> Result<Box<dyn JobReader>> {
+fn open(source: &Source, _: &mut Report) -> Result<JobReader> {
     let file = File::read(source.only_path()?)?;
     let model = file.model()?;
     let name = model.name.unwrap_or_else(|| "job".into());
-    let key = |purpose| DrawKey::new(source.seed, &["model", purpose, &name]);
-    let submit_times = SubmitTimes::new(model.arrivals.get_ref(), model.length.0, source.rate_factor, key("arrivals"));
-    check_job_count(submit_times.expected_jobs())
-        .map_err(|complaint| file.place(model.arrivals.span()).error(complaint))?;
-    let classes = model.classes.into_inner().into_iter().map(|class| {
+    let [of_arrivals, of_jobs] = ["arrivals", "jobs"].map(|what| DrawKey::new(source.seed, &["model", what, &name]));
+    let submit_times = SubmitTimes::new(model.arrivals.get_ref(), model.length.0, source.rate_factor, of_arrivals);
+    check_job_count(submit_times.expected_jobs(), &file.place(model.arrivals.span()))?;
+    let weighted = |class: Spanned<Class>| {
         let weight = class.get_ref().weight();
         ((file.place(class.span()), class.into_inner()), weight)
-    });
-    let queues = model.queues.into_iter().flat_map(toml::Spanned::into_inner).map(|(name, weight)| (name, weight.0));
-    let users = model.users.map(toml::Spanned::into_inner);
-    let (count, skew) = users.map_or((0, 0.0), |users| (users.count, users.skew.map_or(0.0, |skew| skew.0)));
-    let users = (1..=count).scan(0.0, |sum, rank| {
-        *sum += libm::pow(rank.into(), -skew);
-        Some(*sum)
-    });
-    let (classes, queues, users, key) = (classes.collect(), queues.collect(), users.collect(), key("jobs"));
-    Ok(Box::new(Generator { name, submit_times, classes, queues, users, key, drawn: 0 }))
+    };
+    let classes: Vec<_> = model.classes.into_inner().into_iter().map(weighted).collect();
+    let queues = model.queues.into_iter().flat_map(Spanned::into_inner);
+    let queues: Vec<_> = queues.map(|(name, weight)| (name, weight.0)).collect();
+    let users = model.users.map(|users| cumulative_weights(users.into_inner())).unwrap_or_default();
+    let mut arrivals = (0..).zip(submit_times);
+    Ok(Box::new(move |report| {
+        let Some((number, submit)) = arrivals.next() else { return Ok(None) };
+        report.rows_read += 1;
+        // The n-th job is the same at any rate, and its work the same whoever owns it.
+        let (mut draws, mut owners) = (of_jobs.item(2 * number), of_jobs.item(2 * number + 1));
+        let (place, class) = draws.weighted(&classes);
+        let mut job = TraceJob::new(place.clone(), format!("{name}-{number}"), submit, work(class, &mut draws));
+        let user = users.last().map(|total| owners.fraction() * total);
+        job.user = user.map(|point| format!("user-{}", 1 + users.partition_point(|&sum| sum < point)).into());
+        let queue = (!queues.is_empty()).then(|| owners.weighted(&queues));
+        job.queue = class.queue.as_ref().or(queue).cloned();
+        job.am = if class.unmanaged { Am::Unmanaged } else { job.am };
+        Ok(Some(TraceJob { priority: class.priority, style: class.style(), ..job }))
+    }))
 }
 
-pub fn check_job_count(jobs: f64) -> Result<(), String> {
+/// The sum of the weights of each user and those before.
+fn cumulative_weights(users: Users) -> Vec<f64> {
+    let (skew, mut sum) = (users.skew.map_or(0.0, |skew| skew.0), 0.0);
+    let add = |rank: u32| {
+        sum += libm::pow(rank.into(), -skew);
+        sum
+    };
+    (1..=users.count).map(add).collect()
+}
+
+pub fn check_job_count(jobs: f64, place: &Place) -> Result<()> {
     if jobs <= MAX_JOBS {
         return Ok(());
     }
     let advice = "ask for fewer, or lower `load` or --rate";
-    Err(format!("this would make about {jobs:.0} jobs, and the most is {MAX_JOBS}; {advice}"))
-}
-
-impl JobReader for Generator {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        let Some(submit) = self.submit_times.next() else { return Ok(None) };
-        // The n-th job is the same at any rate, and its work the same whoever owns it.
-        let (mut draws, mut owners) = (self.key.item(2 * self.drawn), self.key.item(2 * self.drawn + 1));
-        let (place, class) = draws.weighted(&self.classes);
-        let name = format!("{}-{}", self.name, self.drawn);
-        let mut job = TraceJob::new(place.clone(), name, submit, work(class, &mut draws));
-        let user = self.users.last().map(|total| owners.fraction() * total);
-        job.user = user.map(|point| format!("user-{}", 1 + self.users.partition_point(|&sum| sum < point)).into());
-        let queue = (!self.queues.is_empty()).then(|| owners.weighted(&self.queues));
-        job.queue = class.queue.as_ref().or(queue).cloned();
-        job.priority = class.priority;
-        job.style = class.style();
-        job.am = if class.unmanaged { Am::Unmanaged } else { job.am };
-        self.drawn += 1;
-        report.rows_read += 1;
-        Ok(Some(job))
-    }
+    Err(place.error(format!("this would make about {jobs:.0} jobs, and the most is {MAX_JOBS}; {advice}")))
 }
 
 fn work(class: &Class, draws: &mut Draws) -> Work {
     if class.stages.is_empty() {
-        let distributions = [&class.input, &class.shuffle, &class.output];
-        let [input, shuffle, output] = distributions
-            .map(|distribution| distribution.as_ref().map_or(0, |distribution| distribution.draw(draws).ceil() as u64));
-        return Work::Bytes { input, shuffle, output };
+        let mut draw = |bytes: &Option<Distribution<_>>| bytes.as_ref().map_or(0, |it| it.draw(draws).ceil() as u64);
+        return Work::Bytes { input: draw(&class.input), shuffle: draw(&class.shuffle), output: draw(&class.output) };
     }
     let stages = class.stages.iter().enumerate().map(|(index, spec)| stage(spec, index, class.style(), draws));
     Work::Stages(stages.collect())

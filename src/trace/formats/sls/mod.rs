@@ -4,7 +4,7 @@ mod writer;
 
 pub use writer::write;
 
-use super::{Format, JobReader, Reading};
+use super::{Format, JobReader, Reading, Source};
 use crate::input::quote;
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
@@ -14,13 +14,12 @@ use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::json::{self, Fault, Objects, Value};
 use crate::trace::report::Report;
 use indexmap::IndexMap;
-use std::ops::RangeInclusive;
 
 pub const FORMAT: Format = Format {
     name: "sls",
     layout: "an SLS job is a JSON object with `job.start.ms` and a list `job.tasks`",
     recognises: |start| json::has_key(start, &["job.tasks", "job.start.ms", "num.nodes"]),
-    open: |source| Ok(Box::new(SlsReader { objects: Objects::open(&source.paths, &[])?, jobs: 0, copied: None })),
+    open,
     reading: Reading::Streamed,
 };
 
@@ -58,40 +57,34 @@ const MAX_COPIES: i64 = 1_000_000;
 /// Ignored keys are named in the report until it has this many assumptions.
 const MAX_NAMED_KEYS: usize = 30;
 
-struct SlsReader {
-    objects: Objects,
-    jobs: u64,
-    /// A job with a `job.count`, and the numbers of the copies still to come.
-    copied: Option<(TraceJob, RangeInclusive<i64>)>,
-}
-
-impl JobReader for SlsReader {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
+fn open(source: &Source, _: &mut Report) -> Result<JobReader> {
+    let (mut objects, mut jobs_read) = (Objects::open(&source.paths, &[])?, 0);
+    // What is still to come of a job with a `job.count`.
+    let mut copies: Box<dyn Iterator<Item = TraceJob>> = Box::new(std::iter::empty());
+    Ok(Box::new(move |report| {
         loop {
-            if let Some((job, numbers)) = &mut self.copied
-                && let Some(number) = numbers.next()
-            {
-                return Ok(Some(TraceJob { name: format!("{}-{number}", job.name), ..job.clone() }));
+            if let Some(copy) = copies.next() {
+                return Ok(Some(copy));
             }
             let read = |object: Value, report: &mut Report| {
                 if object.get("num.nodes").is_given() && !object.get("job.tasks").is_given() {
                     report.skip("the size of SLS's cluster, for which a scenario has [[nodes]]", 1, object.place());
                     return Ok(None);
                 }
-                self.jobs += 1;
+                jobs_read += 1;
                 // A count of 0 means 1. Hadoop: `AMDefinitionSLS.Builder#withJobCount`.
-                let copies = object.get("job.count").whole(0..=MAX_COPIES)?.unwrap_or(1);
-                Ok(Some((job(object, self.jobs - 1, report)?, copies)))
+                let count = object.get("job.count").whole(0..=MAX_COPIES)?.unwrap_or(1);
+                Ok(Some((job(object, jobs_read - 1, report)?, count)))
             };
-            match self.objects.next(report, read)? {
-                Some((job, copies)) if copies > 1 => match job.check(job.style) {
-                    Ok(()) => self.copied = Some((job, 1..=copies)),
-                    Err(complaint) => report.bad_row(&job.place, complaint)?,
-                },
-                other => return Ok(other.map(|(job, _)| job)),
+            let Some((job, count)) = objects.next(report, read)? else { return Ok(None) };
+            if count <= 1 {
+                return Ok(Some(job));
+            } else if report.admits(&job, 1)? {
+                let copy = move |number| TraceJob { name: format!("{}-{number}", job.name), ..job.clone() };
+                copies = Box::new((1..=count).map(copy));
             }
         }
-    }
+    }))
 }
 
 /// What the containers of one stage have in common.

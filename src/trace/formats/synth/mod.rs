@@ -27,23 +27,20 @@ pub const FORMAT: Format = Format {
 /// SLS raises smaller containers to this. Hadoop: `SynthJob#MIN_MEMORY`.
 const MIN_MEMORY_MB: u64 = 1024;
 
-struct Generator {
-    settings: Settings,
-    /// The second at which each job comes, and its workload, in order.
-    arrivals: std::iter::Enumerate<std::vec::IntoIter<(u32, u32)>>,
-    key: DrawKey,
-}
-
-fn open(source: &Source) -> Result<Box<dyn JobReader>> {
+fn open(source: &Source, report: &mut Report) -> Result<JobReader> {
     let path = source.only_path()?;
-    let (mut objects, mut report) = (Objects::open(&source.paths, &[])?, Report::default());
-    let mut read = || objects.next(&mut report, |object, _| Ok(Some(Settings::read(object))));
+    let mut objects = Objects::open(&source.paths, &[])?;
+    // The report counts the jobs that are drawn, and not the object of settings.
+    let mut read = || objects.next(&mut Report::default(), |object, _| Ok(Some(Settings::read(object))));
     let (Some(settings), None) = (read()?, read()?) else {
         return Err(Error::Input(format!("{}: {}", path.display(), FORMAT.layout)));
     };
     let settings = settings.map_err(|fault| fault.place.error(fault.complaint))?;
     let jobs = (settings.jobs as f64 * source.rate_factor).round();
-    check_job_count(jobs).map_err(|complaint| settings.place.error(complaint))?;
+    check_job_count(jobs, &settings.place)?;
+    for assumption in &settings.assumptions {
+        report.assume(assumption);
+    }
 
     let key = |purpose| DrawKey::new(source.seed, &["synth", purpose, &settings.seed.to_string()]);
     let (mut draws, key) = (key("arrivals").item(0), key("jobs"));
@@ -56,15 +53,11 @@ fn open(source: &Source) -> Result<Box<dyn JobReader>> {
     };
     let mut arrivals: Vec<(u32, u32)> = (0..jobs as u64).map(arrival).collect();
     arrivals.sort_by_key(|&(second, _)| second);
-    Ok(Box::new(Generator { settings, arrivals: arrivals.into_iter().enumerate(), key }))
-}
-
-impl JobReader for Generator {
-    fn next_job(&mut self, report: &mut Report) -> Result<Option<TraceJob>> {
-        self.settings.assumptions.drain(..).for_each(|assumption| report.assume(assumption));
-        for (index, (second, workload)) in &mut self.arrivals {
+    let mut arrivals = arrivals.into_iter().enumerate();
+    Ok(Box::new(move |report| {
+        for (index, (second, workload)) in arrivals.by_ref() {
             report.rows_read += 1;
-            let (workload, mut draws) = (&self.settings.workloads[workload as usize].0, self.key.item(index as u64));
+            let (workload, mut draws) = (&settings.workloads[workload as usize].0, key.item(index as u64));
             let class = draws.weighted(&workload.classes);
             let stages = stages(class, &mut draws).map_err(|complaint| class.place.error(complaint))?;
             if stages.is_empty() {
@@ -82,7 +75,7 @@ impl JobReader for Generator {
             }));
         }
         Ok(None)
-    }
+    }))
 }
 
 /// A size is drawn for each kind of task, and a time for each task. Hadoop: `SynthJob#SynthJob`.

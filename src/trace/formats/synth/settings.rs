@@ -5,6 +5,7 @@ use crate::model::draw::Draws;
 use crate::model::time::{LONGEST_RUN, SECOND};
 use crate::trace::job::Style;
 use crate::trace::json::{Fault, Value};
+use indexmap::IndexSet;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
@@ -22,7 +23,7 @@ pub struct Settings {
     pub jobs: i64,
     pub seed: i64,
     pub workloads: Vec<(Workload, f64)>,
-    pub assumptions: Vec<&'static str>,
+    pub assumptions: IndexSet<&'static str>,
 }
 
 pub struct Workload {
@@ -126,7 +127,7 @@ impl Settings {
             jobs: jobs.whole(0..=i64::MAX)?.ok_or_else(|| jobs.missing())?,
             seed: object.get("rand_seed").whole(i64::MIN..=i64::MAX)?.unwrap_or(0),
             workloads: Vec::new(),
-            assumptions: Vec::new(),
+            assumptions: IndexSet::new(),
         };
         let workload = |one| Ok((settings.workload(one)?, weight(one, "workload_weight")?));
         settings.workloads = with_weight(list, list.objects()?.into_iter().map(workload).collect::<Result<_>>()?)?;
@@ -134,8 +135,8 @@ impl Settings {
     }
 
     fn assume(&mut self, what: &'static str, applies: bool) {
-        if applies && !self.assumptions.contains(&what) {
-            self.assumptions.push(what);
+        if applies {
+            self.assumptions.insert(what);
         }
     }
 
