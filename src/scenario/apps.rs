@@ -55,11 +55,11 @@ impl AppEntry {
     }
 }
 
-pub fn read(list: &Field, setup: &Setup, queues: &QueueNames, names: &mut AppNames) -> Result<Vec<AppEntry>> {
+pub fn read(list: &Field, setup: &Setup, names: &mut AppNames) -> Result<Vec<AppEntry>> {
     let mut entries = Vec::new();
     let mut all_tasks: u64 = 0;
     for (index, table) in list.list()?.iter().enumerate() {
-        let first = app(table, index, setup, queues)?;
+        let first = app(table, index, setup)?;
         let entry = AppEntry { series: series(table, first.submit)?, first };
         all_tasks = all_tasks.saturating_add(entry.tasks());
         if all_tasks > MAX_TASKS {
@@ -77,15 +77,15 @@ pub fn read(list: &Field, setup: &Setup, queues: &QueueNames, names: &mut AppNam
     Ok(entries)
 }
 
-fn app(table: &Field, index: usize, setup: &Setup, queues: &QueueNames) -> Result<AppSpec> {
+fn app(table: &Field, index: usize, setup: &Setup) -> Result<AppSpec> {
     APP.allow(table)?;
     let queue = table.get("queue");
     let master = master::read(table, setup, MASTER.kind.default(), MASTER.on_preempt.read(table)?)?;
     let site = setup.defaults.of_mapreduce(&master.kind);
     let queue = match (queue.name()?, site.and_then(|site| site.queue.clone())) {
-        (Some(name), _) => queues.resolve(&name, &queue)?,
+        (Some(name), _) => QueueNames(setup).resolve(&name, &queue)?,
         (None, Some(usual)) => usual,
-        (None, None) => queues.default_queue(&queue)?,
+        (None, None) => QueueNames(setup).default_queue(&queue)?,
     };
     let partition = labels::requested(&table.get("label"), setup)?.or(site.and_then(|site| site.partition));
     let stages = stages::read(&table.get("stages"), &master.kind, setup)?;

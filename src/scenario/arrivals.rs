@@ -13,11 +13,10 @@ pub fn merge(mut streams: Vec<Apps>) -> Apps {
     let mut to_advance: Vec<usize> = (0..streams.len()).collect();
     Box::new(std::iter::from_fn(move || {
         while let Some(stream) = to_advance.pop() {
-            match streams[stream].next() {
-                Some(Ok(app)) => heads.insert((app.submit, stream), app),
-                Some(Err(error)) => return Some(Err(error)),
-                None => None,
-            };
+            if let Some(next) = streams[stream].next() {
+                let Ok(app) = next else { return Some(next) };
+                heads.insert((app.submit, stream), app);
+            }
         }
         let ((_, stream), app) = heads.pop_first()?;
         to_advance.push(stream);

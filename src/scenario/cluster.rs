@@ -4,7 +4,7 @@ use super::field::Field;
 use super::keys::{Keys, NODE, SIZE};
 use super::{labels, suggest};
 use crate::model::error::Result;
-use crate::model::ids::{NodeId, RackId};
+use crate::model::ids::{NodeId, PartitionId, RackId};
 use crate::model::limits::MAX_NODES;
 use crate::model::resource::{DIMENSIONS, Resource};
 use crate::model::settings::{CalculatorKind, NodeSpec, SchedulerKind, Setup};
@@ -14,11 +14,16 @@ use std::collections::BTreeSet;
 /// Memory and vcores come before the extras.
 pub const FIRST_EXTRA: usize = 2;
 
+/// The tables of `[[nodes]]`, and those of the nodes that events bring.
+pub fn groups<'a>(scenario: &Field<'a>) -> Result<Vec<Field<'a>>> {
+    let (at_the_start, events) = (scenario.get("nodes").list()?, scenario.get("events").list()?);
+    Ok(at_the_start.into_iter().chain(events.iter().map(|event| event.get("join"))).collect())
+}
+
 /// Memory, vcores and the extra resources. Applications add none, so a scenario has the same without them.
 pub fn resource_names(scenario: &Field) -> Result<Vec<String>> {
     let scheduler = scenario.get("scheduler");
-    let mut owners = scenario.get("nodes").list()?;
-    owners.extend(scenario.get("events").list()?.iter().map(|event| event.get("join")));
+    let mut owners = groups(scenario)?;
     owners.extend([scheduler.get("minimum_allocation"), scheduler.get("maximum_allocation")]);
     let mut extras = BTreeSet::new();
     for owner in owners {
@@ -46,12 +51,11 @@ pub fn amounts(table: &Field, names: &[String], default: Resource) -> Result<Res
     size.0[1] = SIZE.vcores.read_or(table, default.vcores())?;
     let extras = &names[FIRST_EXTRA..];
     for (name, amount) in table.get("resources").dotted_entries()? {
-        let index = extras.iter().position(|extra| *extra == name).ok_or_else(|| {
-            amount.error(match suggest::nearest(&name, extras.iter().map(String::as_str)) {
-                Some(nearest) => format!("no node has this resource; did you mean `{nearest}`?"),
-                None => "no node has this resource; add it to the `resources` of some [[nodes]]".into(),
-            })
-        })?;
+        let Some(index) = extras.iter().position(|extra| *extra == name) else {
+            let otherwise = "add it to the `resources` of some [[nodes]]";
+            let advice = suggest::advice_or(&name, extras.iter().map(String::as_str), otherwise);
+            return Err(amount.error(format!("no node has this resource; {advice}")));
+        };
         size.0[FIRST_EXTRA + index] = SIZE.vcores.given_in(&amount)?.unwrap_or(default.0[FIRST_EXTRA + index]);
     }
     Ok(size)
@@ -69,10 +73,8 @@ pub fn check_request(table: &Field, setup: &Setup, size: Resource) -> Result<Res
         return Err(table.error("a container cannot be zero in every resource; give it some memory or a vcore"));
     }
     if setup.scheduler.allow_zero && size.memory_mb() == 0 && setup.scheduler.calculator == CalculatorKind::Memory {
-        table.warn(
-            "the memory calculator counts only memory, so any number of containers with none fit on a node; \
-             set scheduler.calculator to \"dominant\"",
-        );
+        let remark = "the memory calculator counts only memory, so any number of containers with none fit on a node";
+        table.warn(format!("{remark}; set scheduler.calculator to \"dominant\""));
     }
     let memory = table.get("memory");
     let is_rounded_up = size.memory_mb() < setup.scheduler.minimum_allocation.memory_mb();
@@ -90,9 +92,10 @@ pub fn request_table(table: &Field, setup: &Setup, default: Resource) -> Result<
 pub fn add_group(group: &Field, setup: &mut Setup) -> Result<()> {
     let Setup { nodes, scheduler, resource_names: names, .. } = setup;
     NODE.allow(group)?;
-    let label =
-        (scheduler.kind == SchedulerKind::Capacity).then(|| labels::read(&group.get("label"), &setup.partitions));
-    let partition = label.transpose()?.flatten().unwrap_or_default();
+    let partition = match scheduler.kind {
+        SchedulerKind::Capacity => labels::read(&group.get("label"), &setup.partitions)?.unwrap_or_default(),
+        SchedulerKind::Fair => PartitionId::UNLABELLED,
+    };
     let count = NODE.count.read(group)?;
     if nodes.len() + count as usize > MAX_NODES as usize {
         return Err(group.get("count").error(format!("the groups may have at most {MAX_NODES} nodes in all")));
@@ -108,14 +111,9 @@ pub fn add_group(group: &Field, setup: &mut Setup) -> Result<()> {
         group.get("memory").warn(format!("{own} MB is below the minimum allocation of {least} MB, so nothing fits"));
     }
     let io_bytes_per_second = NODE.io_bandwidth.given(group)?;
-    let node = |index| NodeSpec {
-        rack: RackId(first_rack + index % racks),
-        capacity,
-        io_bytes_per_second,
-        partition,
-        joins_late: false,
-    };
-    nodes.extend((0..count).map(node));
+    for rack in (0..count).map(|index| RackId(first_rack + index % racks)) {
+        nodes.push(NodeSpec { rack, capacity, io_bytes_per_second, partition, joins_late: false });
+    }
     Ok(())
 }
 
@@ -127,9 +125,8 @@ pub fn rack_count(nodes: &[NodeSpec]) -> u32 {
 pub fn place(field: &Field, kind: &str, count: u32) -> Result<u32> {
     let name = field.name()?.unwrap_or_default().trim().to_lowercase();
     let number = name.strip_prefix(kind).and_then(|rest| rest.strip_prefix('-')?.parse().ok());
-    (number.filter(|&number| number < count)).ok_or_else(|| {
-        field.error(format!("there is no such {kind}; they are {kind}-0 to {kind}-{}", count.max(1) - 1))
-    })
+    let unknown = || field.error(format!("there is no such {kind}; they are {kind}-0 to {kind}-{}", count.max(1) - 1));
+    number.filter(|&number| number < count).ok_or_else(unknown)
 }
 
 /// Works out the largest container and each rack's nodes, once all nodes are known.

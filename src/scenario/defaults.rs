@@ -7,10 +7,9 @@ use super::{cluster, kinds, labels, suggest};
 use crate::model::defaults::{Defaults, MapReduceDefaults};
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
-use crate::model::job::AppSpec;
-use crate::model::kind::{Kind, MapReduceSpec};
+use crate::model::kind::MapReduceSpec;
 use crate::model::settings::Setup;
-use crate::trace::{TaskModel, TraceJob};
+use crate::trace::TaskModel;
 use std::sync::Arc;
 
 const LABEL_KEYS: [&str; 4] = ["label", "am_label", "map_label", "reduce_label"];
@@ -34,10 +33,8 @@ fn am_partition(field: &Field, setup: &Setup) -> Result<Option<PartitionId>> {
     let leaves = setup.leaves().map(|leaf| &setup.queues[leaf]);
     let closed: Vec<&str> = leaves.filter(|leaf| !leaf.shares[partition].accessible).map(|leaf| &*leaf.path).collect();
     if !closed.is_empty() {
-        field.warn(format!(
-            "applications are rejected in the queues with no access to this label: {}",
-            suggest::list(&closed)
-        ));
+        let closed = suggest::list(&closed);
+        field.warn(format!("applications are rejected in the queues with no access to this label: {closed}"));
     }
     Ok(Some(partition))
 }
@@ -80,35 +77,4 @@ fn queue(field: &Field, setup: &Setup) -> Result<Option<Arc<str>>> {
         return Ok(Some(name.into()));
     };
     Ok(Some(path))
-}
-
-/// What the `[mapreduce]` section gives a workload's jobs beyond their AMs and their sizes.
-#[derive(Debug)]
-pub struct SiteDefaults(MapReduceDefaults);
-
-impl SiteDefaults {
-    pub fn new(workload: &Field, setup: &Setup) -> SiteDefaults {
-        let mut defaults = setup.defaults.mapreduce.clone();
-        if workload.get("queues").is_given() || workload.get("queue_map").get("*").is_given() {
-            defaults.queue = None;
-        }
-        SiteDefaults(defaults)
-    }
-
-    /// Fills in what neither the trace nor the workload says of `app`, which was made from `job`.
-    pub fn complete(&self, mut app: AppSpec, job: &TraceJob) -> AppSpec {
-        if !matches!(app.master.kind, Kind::MapReduce(_)) {
-            return app;
-        }
-        let site = &self.0;
-        if let (None, Some(queue)) = (&job.queue, &site.queue) {
-            app.queue = Arc::clone(queue);
-        }
-        app.priority = app.priority.or(site.priority);
-        app.partition = app.partition.or(site.partition);
-        for (stage, partition) in app.stages.iter_mut().zip(site.task_partitions) {
-            stage.partition = stage.partition.or(partition);
-        }
-        app
-    }
 }

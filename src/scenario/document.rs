@@ -28,10 +28,7 @@ impl Origin {
 
     /// The line, with arguments after every line. Of several values that disagree, the last is the likeliest cause.
     pub fn position(&self) -> usize {
-        match self {
-            Origin::Line { line, .. } => *line,
-            Origin::Argument(_) => usize::MAX,
-        }
+        if let Origin::Line { line, .. } = self { *line } else { usize::MAX }
     }
 
     pub fn error(&self, complaint: impl fmt::Display) -> Error {
@@ -112,21 +109,16 @@ impl Item {
     pub fn dotted_keys(&self) -> Vec<(String, &Item)> {
         let mut flat = Vec::new();
         for (key, item) in self.entries().into_iter().flatten() {
-            match item.entries() {
-                Some(_) => {
-                    flat.extend(item.dotted_keys().into_iter().map(|(rest, item)| (format!("{key}.{rest}"), item)))
-                }
-                None => flat.push((key.clone(), item)),
+            if item.entries().is_none() {
+                flat.push((key.clone(), item));
             }
+            flat.extend(item.dotted_keys().into_iter().map(|(rest, item)| (format!("{key}.{rest}"), item)));
         }
         flat
     }
 
     pub fn entries(&self) -> Option<&Entries> {
-        match &self.content {
-            Content::Table(entries) => Some(entries),
-            _ => None,
-        }
+        if let Content::Table(entries) = &self.content { Some(entries) } else { None }
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Item> {

@@ -21,10 +21,8 @@ pub struct Expectation {
 enum Condition {
     /// The figure must compare with each bound in one of the listed ways.
     Number(Vec<(f64, &'static [Ordering])>),
-    Text {
-        text: String,
-        is_equal: bool,
-    },
+    /// The figure must be this word, or any other.
+    Text { text: String, is_equal: bool },
 }
 
 const AT_MOST: &[Ordering] = &[Ordering::Less, Ordering::Equal];
@@ -64,10 +62,8 @@ impl Condition {
 
     fn holds(&self, figure: &Value) -> bool {
         match self {
-            Condition::Number(bounds) => figure.as_f64().is_some_and(|figure| {
-                bounds
-                    .iter()
-                    .all(|(bound, allowed)| figure.partial_cmp(bound).is_some_and(|way| allowed.contains(&way)))
+            Condition::Number(bounds) => bounds.iter().all(|(bound, allowed)| {
+                figure.as_f64().and_then(|figure| figure.partial_cmp(bound)).is_some_and(|way| allowed.contains(&way))
             }),
             Condition::Text { text, is_equal } => (spell_figure(figure) == *text) == *is_equal,
         }
@@ -108,10 +104,9 @@ impl Expectation {
                 _ => &["null"],
             };
             if !words.contains(&text.as_str()) {
-                let advice = match words {
-                    ["null"] => "it is a number or null".into(),
-                    _ => suggest::advice(text, words.iter().copied()),
-                };
+                let known = words.iter().copied();
+                let advice =
+                    if words == ["null"] { "it is a number or null".into() } else { suggest::advice(text, known) };
                 return Err(self.origin.error(format!("`{}` is never `{text}`; {advice}", self.key)));
             }
         }

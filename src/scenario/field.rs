@@ -5,7 +5,7 @@ use super::suggest;
 use super::warnings::Warnings;
 use crate::file_cache;
 use crate::model::error::{Error, Result};
-use crate::model::time::{Millis, SECOND, seconds, spell};
+use crate::model::time::Millis;
 use crate::model::units;
 use serde_json::Value;
 use std::fmt::Display;
@@ -105,6 +105,13 @@ impl<'a> Field<'a> {
         self.warnings.add(self.describe(remark));
     }
 
+    /// Warns of each of these keys that this table gives.
+    pub fn warn_of_keys(&self, keys: &[&str], remark: &str) {
+        for field in keys.iter().map(|key| self.get(key)).filter(Field::is_given) {
+            field.warn(remark);
+        }
+    }
+
     /// For a remark about the contents of the file that this field names, and not about the field.
     pub fn warn_about_file(&self, remark: impl Display) {
         match self.content() {
@@ -138,24 +145,21 @@ impl<'a> Field<'a> {
 
     /// Checks that this is a table with no other keys than these.
     pub fn allow(&self, keys: &[&str]) -> Result<()> {
-        match self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) {
-            Some((key, field)) => {
-                let advice = suggest::advice(key, keys.iter().copied());
-                Err(field.origin.error(format!("unknown key `{}`; {advice}", field.key)))
-            }
-            None => Ok(()),
-        }
+        let Some((key, field)) = self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) else {
+            return Ok(());
+        };
+        Err(field.origin.error(format!("unknown key `{}`; {}", field.key, suggest::advice(key, keys.iter().copied()))))
+    }
+
+    fn children(&self, items: &'a [Item]) -> impl Iterator<Item = Field<'a>> {
+        items.iter().enumerate().map(|(index, item)| self.child(index, Some(item)))
     }
 
     pub fn list(&self) -> Result<Vec<Field<'a>>> {
+        let given = |field: Field<'a>| if field.is_given() { Ok(field) } else { Err(field.error("remove the null")) };
         match self.content() {
             None => Ok(Vec::new()),
-            Some(Content::List(items)) => {
-                let fields = items.iter().enumerate().map(|(index, item)| self.child(index, Some(item)));
-                fields
-                    .map(|field| if field.is_given() { Ok(field) } else { Err(field.error("remove the null")) })
-                    .collect()
-            }
+            Some(Content::List(items)) => self.children(items).map(given).collect(),
             Some(Content::Table(_)) => Err(self.error("expected a list, not a table; in TOML, use double brackets")),
             Some(_) => Err(self.error("expected a list, in square brackets")),
         }
@@ -192,30 +196,17 @@ impl<'a> Field<'a> {
     /// The path of something that exists. `folder` is the scenario's.
     pub fn path(&self, folder: &Path) -> Result<Option<PathBuf>> {
         let Some(written) = self.name()? else { return Ok(None) };
-        let (path, base) = if self.origin.is_argument() {
-            (PathBuf::from(written), "the working directory")
-        } else {
-            (folder.join(written), "the scenario's folder")
-        };
-        match file_cache::metadata(&path) {
-            Ok(_) => Ok(Some(path)),
-            Err(error) => {
-                Err(self.error(format!("cannot read {}: {error}; a path starts from {base}", path.display())))
-            }
+        let is_argument = self.origin.is_argument();
+        let path = if is_argument { PathBuf::from(written) } else { folder.join(written) };
+        if let Err(error) = file_cache::metadata(&path) {
+            let base = if is_argument { "the working directory" } else { "the scenario's folder" };
+            return Err(self.error(format!("cannot read {}: {error}; a path starts from {base}", path.display())));
         }
+        Ok(Some(path))
     }
 
     pub fn choice<T: Clone>(&self, choices: &[(&str, T)]) -> Result<Option<T>> {
         self.read(|content| choose(&scalar(content), choices))
-    }
-
-    /// One of `choices` in its exact spelling, for a word that is passed on to Hadoop.
-    pub fn exact_choice<T: Clone>(&self, choices: &[(&str, T)]) -> Result<Option<T>> {
-        match choices.iter().find(|(name, _)| self.is_word(name) && self.content().map(scalar).as_deref() != Some(name))
-        {
-            Some((name, _)) => Err(self.error(format!("write it exactly as `{name}`"))),
-            None => self.choice(choices),
-        }
     }
 
     pub fn whole<T: TryFrom<i128> + Into<i128> + Copy>(&self, range: RangeInclusive<T>) -> Result<Option<T>> {
@@ -235,15 +226,6 @@ impl<'a> Field<'a> {
         })
     }
 
-    /// A fraction that Hadoop does not hold to 1, so that a percent in its place would pass unnoticed.
-    pub fn unbounded_fraction(&self) -> Result<Option<f64>> {
-        let fraction = self.number(0.0..=1e6)?;
-        if let Some(number) = fraction.filter(|&number| number > 1.0) {
-            self.warn(format!("this is a fraction from 0 to 1; for {number}%, write {}", number / 100.0));
-        }
-        Ok(fraction)
-    }
-
     pub fn bare_number(&self) -> Option<f64> {
         scalar(self.content()?).trim().parse().ok()
     }
@@ -261,36 +243,6 @@ impl<'a> Field<'a> {
         Ok(self.bytes()?.map(|bytes| (bytes / units::MEGABYTE).ceil() as i64))
     }
 
-    /// A time that cannot be 0.
-    pub fn positive_time(&self) -> Result<Option<Millis>> {
-        if self.time()? == Some(0) { Err(self.error("it must be at least 1ms")) } else { self.time() }
-    }
-
-    /// A time that Hadoop's files give in milliseconds, so that a number copied from them is 1,000 times too long.
-    pub fn delay(&self, default: Millis) -> Result<Option<Millis>> {
-        let time = self.time()?;
-        if let Some(number) = self.bare_number().filter(|&number| number >= (60.0 * seconds(default)).max(100.0)) {
-            let spelt = spell(time.unwrap_or(default));
-            self.warn(format!("a number means seconds, so this is {spelt}; for milliseconds, write \"{number}ms\""));
-        }
-        Ok(time)
-    }
-
-    pub fn whole_seconds(&self) -> Result<Option<Millis>> {
-        match self.time()? {
-            Some(time) if time % SECOND != 0 => Err(self.error("Hadoop counts this in whole seconds")),
-            time => Ok(time),
-        }
-    }
-
-    /// A size or a rate that cannot be 0.
-    pub fn positive_bytes(&self) -> Result<Option<u64>> {
-        match self.bytes()? {
-            Some(bytes) if bytes < 1.0 => Err(self.error("it must be at least one byte")),
-            bytes => Ok(bytes.map(|bytes| bytes.round() as u64)),
-        }
-    }
-
     pub fn json(&self) -> Result<Value> {
         let out_of_range = || self.error("expected a finite number that fits in 64 bits");
         if let Some(numeral) = self.numeral().filter(|numeral| numeral.is_name.load(Relaxed)) {
@@ -303,10 +255,7 @@ impl<'a> Field<'a> {
             Some(Content::Integer(number)) => serde_json::Number::from_i128(*number).ok_or_else(out_of_range)?.into(),
             Some(Content::Float(number)) => serde_json::Number::from_f64(*number).ok_or_else(out_of_range)?.into(),
             Some(Content::Text(text)) => Value::String(text.clone()),
-            Some(Content::List(items)) => {
-                let values = items.iter().enumerate().map(|(index, item)| self.child(index, Some(item)).json());
-                values.collect::<Result<_>>()?
-            }
+            Some(Content::List(items)) => self.children(items).map(|field| field.json()).collect::<Result<_>>()?,
             Some(Content::Table(_)) => {
                 self.entries()?.into_iter().map(|(key, field)| Ok((key, field.json()?))).collect::<Result<_>>()?
             }

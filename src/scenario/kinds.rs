@@ -31,7 +31,7 @@ pub fn read(app: &Field, setup: &Setup, default: &'static str) -> Result<Kind> {
 
 /// Reads the keys of [`MAPREDUCE`] from a table that may have others.
 pub fn mapreduce(table: &Field, usual: MapReduceSpec) -> Result<MapReduceSpec> {
-    let keys = &MAPREDUCE;
+    let (keys, longest_delay) = (&MAPREDUCE, &MAPREDUCE.unconditional_preempt_delay);
     Ok(MapReduceSpec {
         replication: keys.replication.given(table)?.map_or(usual.replication, |copies| copies as usize),
         slow_start: keys.slow_start.read_or(table, usual.slow_start)?,
@@ -40,9 +40,7 @@ pub fn mapreduce(table: &Field, usual: MapReduceSpec) -> Result<MapReduceSpec> {
         preempt_reducers: keys.preempt_reducers.read_or(table, usual.preempt_reducers)?,
         preemption_limit: keys.preemption_limit.read_or(table, usual.preemption_limit)?,
         preempt_delay: keys.preempt_delay.read_or(table, usual.preempt_delay)?,
-        unconditional_preempt_delay: keys
-            .unconditional_preempt_delay
-            .read_or(table, usual.unconditional_preempt_delay)?,
+        unconditional_preempt_delay: longest_delay.read_or(table, usual.unconditional_preempt_delay)?,
         max_task_attempts: [
             keys.map_max_attempts.given(table)?.or(usual.max_task_attempts[0]),
             keys.reduce_max_attempts.given(table)?.or(usual.max_task_attempts[1]),
@@ -116,10 +114,8 @@ fn load(list: &Field, setup: &Setup) -> Result<Vec<(Millis, Resource)>> {
 
 /// How long something long-running lasts; `None` is for ever.
 pub fn duration(field: &Field, setup: &Setup) -> Result<Option<Millis>> {
-    match field.time()? {
-        None if setup.until.is_none() => {
-            Err(field.error("without this it never ends; give it, or the scenario's `until`"))
-        }
-        duration => Ok(duration),
+    if !field.is_given() && setup.until.is_none() {
+        return Err(field.error("without this it never ends; give it, or the scenario's `until`"));
     }
+    field.time()
 }

@@ -3,7 +3,7 @@
 use super::document::Content;
 use super::field::Field;
 use super::keys::{Keys, LABEL};
-use super::{defaults, suggest};
+use super::{cluster, defaults, suggest};
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
 use crate::model::settings::{Partition, SchedulerKind, Setup};
@@ -17,8 +17,8 @@ fn queue_tables<'a>(section: &Field<'a>) -> Result<Vec<Field<'a>>> {
     let mut tables: Vec<Field> = section.entries()?.into_iter().map(|(_, table)| table).collect();
     let mut next = 0;
     while let Some(table) = tables.get(next) {
-        tables
-            .extend(["leaf_template", "parent_template"].map(|key| table.get(key)).into_iter().filter(Field::is_given));
+        let templates = ["leaf_template", "parent_template"].map(|key| table.get(key));
+        tables.extend(templates.into_iter().filter(Field::is_given));
         next += 1;
     }
     Ok(tables)
@@ -45,25 +45,18 @@ pub fn partitions(scenario: &Field) -> Result<Vec<Partition>> {
         LABEL.allow(&table)?;
         labels.insert(label.into(), label.is_empty() || LABEL.exclusive.read(&table)?);
         if labels.len() > MAX_LABELS + 1 {
-            Err(field.error(format!("there may be at most {MAX_LABELS} labels")))
-        } else {
-            Ok(())
+            return Err(field.error(format!("there may be at most {MAX_LABELS} labels")));
         }
+        Ok(())
     };
-    let mut groups = scenario.get("nodes").list()?;
-    groups.extend(scenario.get("events").list()?.iter().map(|event| event.get("join")));
-    for field in groups.iter().map(|group| group.get("label")) {
+    for field in cluster::groups(scenario)?.iter().map(|group| group.get("label")) {
         add(&name(&field)?.unwrap_or_default(), &field)?;
     }
     scenario.get("labels").entries()?.iter().try_for_each(|(label, table)| add(label, table))?;
     for table in queue_tables(&scenario.get("queues"))? {
         table.get("labels").entries()?.iter().try_for_each(|(label, table)| add(label, table))?;
-        for field in table
-            .get("accessible_node_labels")
-            .one_or_list()?
-            .iter()
-            .chain([&table.get("default_node_label_expression")])
-        {
+        let accessible = table.get("accessible_node_labels").one_or_list()?;
+        for field in accessible.iter().chain([&table.get("default_node_label_expression")]) {
             add(&name(field)?.filter(|label| label != "*").unwrap_or_default(), field)?;
         }
     }
@@ -83,12 +76,11 @@ fn name(field: &Field) -> Result<Option<String>> {
 
 pub fn find(label: &str, field: &Field, partitions: &[Partition]) -> Result<PartitionId> {
     let labels = partitions.iter().map(|partition| &*partition.label);
-    labels.clone().position(|known| known == label).map(|index| PartitionId(index as u32)).ok_or_else(|| {
-        field.error(match suggest::nearest(label, labels) {
-            Some(nearest) => format!("no node has this label; did you mean `{nearest}`?"),
-            None => "no node has this label; add it as the `label` of some [[nodes]]".into(),
-        })
-    })
+    let Some(index) = labels.clone().position(|known| known == label) else {
+        let advice = suggest::advice_or(label, labels, "add it as the `label` of some [[nodes]]");
+        return Err(field.error(format!("no node has this label; {advice}")));
+    };
+    Ok(PartitionId(index as u32))
 }
 
 pub fn read(field: &Field, partitions: &[Partition]) -> Result<Option<PartitionId>> {

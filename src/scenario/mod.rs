@@ -39,10 +39,9 @@ mod workloads;
 
 pub use expect::{Expectation, Figures, figures, spell_figure};
 pub use hadoop::naming::HadoopName;
-pub use inspect::Inspection;
+pub use inspect::{Inspection, policy_alone};
 pub use keys::SCHEMA;
 pub use overrides::{Overrides, plain_key};
-pub use preemption::policy_alone;
 pub use suggest::likeness;
 pub use tolerance::{Margin, Tolerance};
 
@@ -58,7 +57,7 @@ use field::Field;
 use indexmap::IndexMap;
 use keys::{FORMAT_VERSION, Keys, ROOT};
 use names::AppNames;
-use queues::{QueueNames, dynamic};
+use queues::dynamic;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
@@ -113,16 +112,14 @@ impl Scenario {
         check_sections(&root)?;
         let mut setup = settings::setup(&root, policy_names, &[]).map_err(|error| warnings.with_likely_cause(error))?;
         if setup.nodes.is_empty() {
-            return Err(root
-                .get("nodes")
-                .error("the cluster has no nodes; add [[nodes]] with a `count` of at least 1"));
+            let advice = "add [[nodes]] with a `count` of at least 1";
+            return Err(root.get("nodes").error(format!("the cluster has no nodes; {advice}")));
         }
         let expectations = expect::read(&root.get("expect"))?;
         let tolerance = Tolerance::read(&root.get("tolerance"))?;
 
-        let queues = QueueNames(&setup);
         let mut names = AppNames::default();
-        let entries = apps::read(&root.get("apps"), &setup, &queues, &mut names)?;
+        let entries = apps::read(&root.get("apps"), &setup, &mut names)?;
         let workloads = workloads::read(&root.get("workloads"), folder, &setup, &mut names)?;
         let tasks = entries.iter().map(AppEntry::tasks).chain(workloads.iter().map(|workload| workload.totals.tasks));
         if tasks.fold(0, u64::saturating_add) > MAX_TASKS {
@@ -228,11 +225,9 @@ fn resolved(root: &Field, seed: u64, workloads: &[Arc<Workload>]) -> Result<Valu
         resolved[key] = section.json()?;
     }
     for (index, workload) in workloads.iter().enumerate() {
-        let absolute = |Input { path, .. }: &Input| match file_cache::canonicalize(path) {
-            Ok(absolute) => Ok(Value::from(absolute.to_string_lossy())),
-            Err(error) => Err(input::unreadable(path, &error)),
-        };
-        let mut paths = workload.inputs.iter().map(absolute).collect::<Result<Vec<Value>>>()?;
+        let absolute = |path: &Path| file_cache::canonicalize(path).map_err(|error| input::unreadable(path, &error));
+        let paths = workload.inputs.iter().map(|input| Ok(absolute(&input.path)?.to_string_lossy().into()));
+        let mut paths = paths.collect::<Result<Vec<Value>>>()?;
         resolved["workloads"][index]["path"] = if paths.len() == 1 { paths.remove(0) } else { paths.into() };
     }
     Ok(resolved)

@@ -9,7 +9,7 @@ use super::keys::{self, Keys, QUEUE_TABLES, SCHEDULER, VARIANT};
 use super::warnings::Warnings;
 use super::{command, listed_nodes, spelling, suggest, syntax};
 use crate::file_cache;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::queue_mapping::full_path;
 use crate::model::settings::SchedulerKind;
 use crate::trace::formats::node_lists;
@@ -54,13 +54,8 @@ impl Overrides {
         early.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
         let mut inputs = listed_nodes::expand(document, folder, self.skip_bad_rows, warnings)?;
         let forced = variant.iter().chain(&sets).rfind(|(key, _)| key == "scheduler.kind");
-        let forced = match forced {
-            Some((key, value)) => {
-                let field = Field::root(document, warnings).in_place_of(key, value);
-                Some(SCHEDULER.kind.given_in(&field)?.unwrap_or(SCHEDULER.kind.default()))
-            }
-            None => None,
-        };
+        let root = Field::root(document, warnings);
+        let forced = forced.map(|(key, value)| SCHEDULER.kind.read_in(&root.in_place_of(key, value))).transpose()?;
         inputs.extend(self.configure(document, folder, forced, warnings)?);
         variant.into_iter().try_for_each(|(key, value)| set(document, &key, value))?;
         self.put_traces(document, &shards)?;
@@ -155,19 +150,17 @@ fn take_variant(document: &mut Item, chosen: Option<&str>) -> Result<Vec<(String
     for (name, variant) in Field::root(document, &warnings).get("variants").entries()? {
         VARIANT.allow(&variant)?;
         let assigned = assignments(&variant.get("set"))?;
-        changes = changes.or((Some(name) == chosen).then(|| (variant.get("expect").to_item(), assigned)));
+        if Some(name) == chosen {
+            changes = Some((variant.get("expect").to_item(), assigned));
+        }
         names.push(name.to_string());
     }
     document.remove("variants");
     let Some(chosen) = chosen else { return Ok(Vec::new()) };
     let (expect, assigned) = changes.ok_or_else(|| {
-        let advice = if names.is_empty() {
-            "it has none".into()
-        } else {
-            suggest::advice(chosen, names.iter().map(String::as_str))
-        };
-        Origin::Argument(format!("--variant {chosen}").into())
-            .error(format!("the scenario has no such variant; {advice}"))
+        let known = names.iter().map(String::as_str);
+        let advice = if names.is_empty() { "it has none".into() } else { suggest::advice(chosen, known) };
+        Error::Input(format!("--variant {chosen}: the scenario has no such variant; {advice}"))
     })?;
     Ok([("expect".into(), expect)].into_iter().chain(assigned).collect())
 }
@@ -209,9 +202,8 @@ pub fn set_in_queues(queues: &mut Item, parts: &[&str], value: Item) -> Result<(
     // A queue may be named like a key, and then it comes first.
     let is_queue =
         |end: usize| queues.entries().is_some_and(|known| known.contains_key(&full_path(&parts[..=end].join("."))));
-    if let Some(key) =
-        (1..parts.len().saturating_sub(1)).find(|&end| QUEUE_TABLES.contains(&parts[end]) && !is_queue(end))
-    {
+    let is_table_key = |&end: &usize| QUEUE_TABLES.contains(&parts[end]) && !is_queue(end);
+    if let Some(key) = (1..parts.len().saturating_sub(1)).find(is_table_key) {
         set_in_queues(queues, &parts[..key], Item::empty_table(&origin))?;
         return put(&mut queues.make_table(&origin)[&full_path(&parts[..key].join("."))], &parts[key..], value);
     }

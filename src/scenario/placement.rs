@@ -40,26 +40,20 @@ pub fn read(scheduler: &Field, queues: &[QueueSettings], directory: Directory) -
 }
 
 fn queue_mappings(scheduler: &Field, tree: &Tree) -> Result<Vec<Mapping>> {
-    type Reader = fn(&Field) -> Result<Mapping>;
-    let readers: [(&str, Reader); 3] = [
-        ("queue_mappings", user_mapping),
-        ("application_mappings", application_mapping),
-        ("mapping_rules", mapping_rule),
-    ];
     let mut all = Vec::new();
-    for (key, read) in readers {
+    for key in ["queue_mappings", "application_mappings", "mapping_rules"] {
         let fields = scheduler.get(key).one_or_list()?;
         if key == "mapping_rules" && !fields.is_empty() && !all.is_empty() {
             return Err(fields[0].error("Hadoop reads either these rules or the other mappings; keep one kind"));
         }
         for field in fields {
-            let mapping = read(&field)?;
+            let mapping = if key == "mapping_rules" { mapping_rule(&field)? } else { short_mapping(key, &field)? };
             if let Action::Place { pattern, .. } = &mapping.action {
                 mappings::check_pattern(pattern, tree).map_err(|complaint| {
                     let names = tree.queues.iter().map(|queue| short_name(&queue.path));
                     let mut unknown = pattern.split('.').filter(|part| tree.directory.named(part).is_empty());
                     let doubt = unknown.next().and_then(|part| suggest::nearest(part, names));
-                    field.error(complaint + &doubt.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default())
+                    field.error(complaint + &suggest::did_you_mean(doubt))
                 })?;
             }
             all.push(mapping);
@@ -68,32 +62,20 @@ fn queue_mappings(scheduler: &Field, tree: &Tree) -> Result<Vec<Mapping>> {
     Ok(all)
 }
 
-fn parts(field: &Field) -> Result<Vec<String>> {
+/// An entry of `queue_mappings` or `application_mappings`, as `key` says.
+fn short_mapping(key: &str, field: &Field) -> Result<Mapping> {
     let text = field.name()?.unwrap_or_default();
-    Ok(text.split(':').map(str::trim).filter(|part| !part.is_empty()).map(String::from).collect())
-}
-
-fn short_mapping(matcher: Matcher, queue: &str) -> Result<Mapping> {
-    Ok(Mapping {
-        matcher,
-        action: Action::Place { pattern: queue.into(), create: true, fallback: Fallback::PlaceDefault },
-    })
-}
-
-fn user_mapping(field: &Field) -> Result<Mapping> {
-    match &parts(field)?[..] {
-        [kind, user, queue] if kind == "u" && user == "%user" => short_mapping(Matcher::Everyone, queue),
-        [kind, user, queue] if kind == "u" => short_mapping(Matcher::User(user.clone()), queue),
-        [kind, group, queue] if kind == "g" => short_mapping(Matcher::Group(group.clone()), queue),
-        _ => Err(field.error("expected u:USER:QUEUE or g:GROUP:QUEUE")),
-    }
-}
-
-fn application_mapping(field: &Field) -> Result<Mapping> {
-    match &parts(field)?[..] {
-        [name, queue] => short_mapping(Matcher::Application(name.clone()), queue),
-        _ => Err(field.error("expected NAME:QUEUE")),
-    }
+    let parts: Vec<&str> = text.split(':').map(str::trim).filter(|part| !part.is_empty()).collect();
+    let (matcher, queue) = match (key, &parts[..]) {
+        ("queue_mappings", &["u", "%user", queue]) => (Matcher::Everyone, queue),
+        ("queue_mappings", &["u", user, queue]) => (Matcher::User(user.into()), queue),
+        ("queue_mappings", &["g", group, queue]) => (Matcher::Group(group.into()), queue),
+        ("queue_mappings", _) => return Err(field.error("expected u:USER:QUEUE or g:GROUP:QUEUE")),
+        (_, &[name, queue]) => (Matcher::Application(name.into()), queue),
+        _ => return Err(field.error("expected NAME:QUEUE")),
+    };
+    let action = Action::Place { pattern: queue.into(), create: true, fallback: Fallback::PlaceDefault };
+    Ok(Mapping { matcher, action })
 }
 
 fn mapping_rule(table: &Field) -> Result<Mapping> {
@@ -125,8 +107,8 @@ fn mapping_rule(table: &Field) -> Result<Mapping> {
 
 fn placement_rules(scheduler: &Field) -> Result<Vec<Rule>> {
     let tables = scheduler.get("placement_rules").list()?;
-    let switches = [&FAIR_SCHEDULER.allow_undeclared_pools, &FAIR_SCHEDULER.user_as_default_queue];
-    let (create, by_user) = (switches[0].read(scheduler)?, switches[1].read(scheduler)?);
+    let create = FAIR_SCHEDULER.allow_undeclared_pools.read(scheduler)?;
+    let by_user = FAIR_SCHEDULER.user_as_default_queue.read(scheduler)?;
     let allows_unreachable = FAIR_SCHEDULER.no_terminal_rule_check.read(scheduler)?;
     if tables.is_empty() {
         let rule = |kind, create| Rule { kind, create, parent: None };
@@ -139,9 +121,8 @@ fn placement_rules(scheduler: &Field) -> Result<Vec<Rule>> {
         }
         return Ok(rules);
     }
-    for switch in switches.iter().map(|key| key.at(scheduler)).filter(Field::is_given) {
-        switch.warn("this has no effect, since there are placement rules");
-    }
+    let switches = ["allow_undeclared_pools", "user_as_default_queue"];
+    scheduler.warn_of_keys(&switches, "this has no effect, since there are placement rules");
     let rules = tables.iter().map(|table| rule(table, false)).collect::<Result<Vec<_>>>()?;
     // Hadoop: `QueuePlacementPolicy#updateRuleSet`.
     let last = rules.len() - 1;
@@ -153,9 +134,8 @@ fn placement_rules(scheduler: &Field) -> Result<Vec<Rule>> {
         )));
     }
     if !rules[last].is_terminal() {
-        return Err(tables[last].error(
-            "an application could get past the last rule; end with `reject`, or with one that creates its queue",
-        ));
+        let advice = "end with `reject`, or with one that creates its queue";
+        return Err(tables[last].error(format!("an application could get past the last rule; {advice}")));
     }
     Ok(rules)
 }

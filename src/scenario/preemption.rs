@@ -2,12 +2,10 @@
 
 use super::field::Field;
 use super::keys::{BALANCING, CAPACITY_PREEMPTION, INTRA_QUEUE, Key, PREEMPTION, QUEUE_PRIORITY};
-use super::warnings::Warnings;
-use super::{Overrides, command, keys, syntax};
+use super::{command, keys};
 use crate::model::error::Result;
 use crate::model::selectors::{IntraQueue, QueuePriority, Selectors};
 use crate::model::settings::{Contract, Dampers, NO_POLICY, PointDecisions, PreemptionSettings, SchedulerKind};
-use std::path::Path;
 
 pub fn read(table: &Field, kind: SchedulerKind, policy_names: &[&str]) -> Result<PreemptionSettings> {
     keys::allow_for(kind, &PREEMPTION, table)?;
@@ -83,14 +81,4 @@ fn intra_queue(table: &Field) -> Result<IntraQueue> {
         order: INTRA_QUEUE.preemption_order_policy.read(table)?,
         conservative_drf: INTRA_QUEUE.conservative_drf.read(table)?,
     })
-}
-
-/// The policy and its own settings from the command line alone, for a round on a snapshot.
-pub fn policy_alone(overrides: &Overrides, policy_names: &[&str]) -> Result<PreemptionSettings> {
-    let (mut document, warnings) = (syntax::parse_file(Path::new("defaults"), "")?, Warnings::default());
-    overrides.apply(&mut document, Path::new(""), &warnings)?;
-    let root = Field::root(&document, &warnings);
-    root.allow(&["preemption"])?;
-    root.get("preemption").allow(&["policy", "params", "command_folder", "command_timeout"])?;
-    read(&root.get("preemption"), SchedulerKind::Capacity, policy_names)
 }

@@ -1,9 +1,9 @@
 //! The `[scheduler]` section, but for its placement rules and its defaults for queues.
 
 use super::cluster::{self, FIRST_EXTRA};
-use super::constraints::modes;
 use super::field::Field;
-use super::keys::{self, CAPACITY_SCHEDULER, FAIR_SCHEDULER, SCHEDULER};
+use super::keys::{self, CAPACITY_SCHEDULER, FAIR_SCHEDULER, PLANNER, PLANNER_WEIGHTS, SCHEDULER};
+use crate::model::constraints::{PlacementSettings, PlannerSettings};
 use crate::model::error::Result;
 use crate::model::fair::FairSettings;
 use crate::model::limits::MAX_OF_A_RESOURCE;
@@ -27,10 +27,8 @@ pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
         (SchedulerKind::Fair, _) => CalculatorKind::Dominant,
     };
     if calculator == CalculatorKind::Memory && names.len() > FIRST_EXTRA {
-        let extras = names[FIRST_EXTRA..].join(", ");
-        table.get("calculator").warn(format!(
-            "the memory calculator ignores {extras}, and Hadoop would refuse to start; set it to \"dominant\""
-        ));
+        let remark = format!("the memory calculator ignores {}", names[FIRST_EXTRA..].join(", "));
+        table.get("calculator").warn(format!("{remark}, and Hadoop would refuse to start; set it to \"dominant\""));
     }
     let (minimum_allocation, maximum_allocation) = allocation_bounds(table, names, kind)?;
     let usual_increment =
@@ -54,7 +52,7 @@ pub fn read(table: &Field, names: &[String]) -> Result<SchedulerSettings> {
             SchedulerKind::Fair => FAIR_SCHEDULER.user_max_apps_default.read(table)?,
         },
         fair: fair(table)?,
-        placement: modes::read(table, names, maximum_allocation)?,
+        placement: placement(table, names, maximum_allocation)?,
         legacy_queue_mode: capacity.legacy_queue_mode.read(table)?,
         global_queue_max_application: capacity.global_queue_max_application.read(table)?.filter(|&most| most > 0),
         calculator,
@@ -108,5 +106,32 @@ fn fair(table: &Field) -> Result<FairSettings> {
         reservation_threshold_increment_multiple: keys.reservation_threshold_increment_multiple.read(table)?,
         cluster_utilization_threshold: keys.cluster_utilization_threshold.read(table)?,
         wait_time_before_next_starvation_check: keys.wait_time_before_next_starvation_check.read(table)?,
+    })
+}
+
+/// How containers are matched with nodes.
+fn placement(table: &Field, names: &[String], maximum_allocation: Resource) -> Result<PlacementSettings> {
+    let largest = Resource::new(maximum_allocation.memory_mb(), maximum_allocation.vcores());
+    Ok(PlacementSettings {
+        mode: SCHEDULER.placement.read(table)?,
+        node_order: SCHEDULER.node_order.read(table)?,
+        soft_constraint_delay: SCHEDULER.soft_constraint_delay.read(table)?,
+        fragmented_below: cluster::size(&table.get("fragmented_below"), names, largest)?,
+        planner: planner(&SCHEDULER.planner.open(table)?)?,
+    })
+}
+
+fn planner(table: &Field) -> Result<PlannerSettings> {
+    let weights = PLANNER.weights.open(table)?;
+    Ok(PlannerSettings {
+        method: PLANNER.method.read(table)?,
+        interval: PLANNER.interval.read(table)?,
+        am_wait: PLANNER.am_wait.read(table)?,
+        solve_time: PLANNER.solve_time.read(table)?,
+        retry_attempts: PLANNER.retry_attempts.read(table)?,
+        node_limit: PLANNER.node_limit.read(table)?,
+        placed_weight: PLANNER_WEIGHTS.placed.read(&weights)?,
+        violation_weight: PLANNER_WEIGHTS.violations.read(&weights)?,
+        fragmentation_weight: PLANNER_WEIGHTS.fragmentation.read(&weights)?,
     })
 }

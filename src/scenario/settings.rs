@@ -90,18 +90,13 @@ fn timing(table: &Field) -> Result<Timing> {
         let culprit = table.get("liveness_expiry");
         culprit.warn("Hadoop would refuse to start, since it is shorter than `node_heartbeat`");
     }
-    for (key, heartbeat) in [
-        ("node_heartbeat", timing.node_heartbeat),
-        ("am_heartbeat", timing.am_heartbeat),
-        ("task_heartbeat", timing.task_heartbeat),
-    ] {
+    let heartbeats = [timing.node_heartbeat, timing.am_heartbeat, timing.task_heartbeat];
+    for (key, heartbeat) in ["node_heartbeat", "am_heartbeat", "task_heartbeat"].into_iter().zip(heartbeats) {
         if 2 * timing.latency >= heartbeat {
-            let culprit = if table.get("latency").is_given() { "latency" } else { key };
-            return Err(table.get(culprit).error(format!(
-                "a reply must arrive before the next heartbeat, so twice `latency` ({}) must be less than `{key}` ({})",
-                spell(timing.latency),
-                spell(heartbeat)
-            )));
+            let (latency, heartbeat) = (spell(timing.latency), spell(heartbeat));
+            let rule = format!("twice `latency` ({latency}) must be less than `{key}` ({heartbeat})");
+            let culprit = table.get(if table.get("latency").is_given() { "latency" } else { key });
+            return Err(culprit.error(format!("a reply must arrive before the next heartbeat, so {rule}")));
         }
     }
     Ok(timing)

@@ -10,6 +10,7 @@ use crate::model::kind::{Kind, MAP_PRIORITY, REDUCE_PRIORITY};
 use crate::model::limits::{MAX_REMEMBERED_TASKS, MAX_TASKS};
 use crate::model::order::in_running_order;
 use crate::model::settings::Setup;
+use crate::trace::job::Style;
 use indexmap::IndexSet;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -36,18 +37,14 @@ pub fn read(list: &Field, kind: &Kind, setup: &Setup) -> Result<Vec<StageSpec>> 
     match (kind, &tables[..]) {
         (Kind::Elastic(_), []) => {}
         (Kind::Elastic(_), _) => return Err(list.error("an elastic application has no stages; give `elastic.load`")),
-        (Kind::MapReduce(_), [_, _, third, ..]) => {
-            return Err(third.error("MapReduce has two stages, maps and reduces"));
-        }
+        (Kind::MapReduce(_), [_, _, more, ..]) => return Err(more.error("MapReduce has two stages, maps and reduces")),
         (_, []) => return Err(list.missing("[[apps.stages]] with `tasks` and `duration`")),
         _ => {}
     }
+    let style = if matches!(kind, Kind::MapReduce(_)) { Style::MapReduce } else { Style::Batch };
     let mut names = IndexSet::new();
     for (index, table) in tables.iter().enumerate() {
-        let usual = || {
-            if matches!(kind, Kind::MapReduce(_)) { ["map", "reduce"][index].into() } else { format!("stage-{index}") }
-        };
-        if !names.insert(STAGE.name.given(table)?.unwrap_or_else(usual)) {
+        if !names.insert(STAGE.name.given(table)?.unwrap_or_else(|| style.stage_name(index))) {
             return Err(table.get("name").error("another stage of this application has that name; rename one"));
         }
     }
@@ -69,19 +66,16 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         return Err(table.error("an executor runs every stage; move `tags` and `constraints` to the application"));
     }
     let (unused, why) = unused_keys(kind, index);
-    for field in unused.iter().map(|key| table.get(key)).filter(Field::is_given) {
-        field.warn(format!("this has no effect, since {why}"));
-    }
+    table.warn_of_keys(unused, &format!("this has no effect, since {why}"));
     let earlier_stage = |field: &Field| {
         let name = field.name()?.unwrap_or_default();
-        names.get_index_of(&name).ok_or_else(|| {
-            field.error(format!("there is no such stage; {}", suggest::advice(&name, names.iter().map(String::as_str))))
-        })
+        let advice = || suggest::advice(&name, names.iter().map(String::as_str));
+        names.get_index_of(&name).ok_or_else(|| field.error(format!("there is no such stage; {}", advice())))
     };
-    let after: BTreeSet<usize> = match table.get("after") {
-        after if after.is_given() => after.list()?.iter().map(earlier_stage).collect::<Result<_>>()?,
-        _ => index.checked_sub(1).into_iter().collect(),
-    };
+    let mut after: BTreeSet<usize> = table.get("after").list()?.iter().map(earlier_stage).collect::<Result<_>>()?;
+    if index > 0 && !table.get("after").is_given() {
+        after.insert(index - 1);
+    }
     let is_mapreduce = matches!(kind, Kind::MapReduce(_));
     if is_mapreduce && !after.iter().copied().eq(0..index) {
         return Err(table.get("after").error("in MapReduce the second stage follows the first; remove the key"));
@@ -154,9 +148,8 @@ fn locality(table: &Field, usual: Slowdown, setup: &Setup) -> Result<Locality> {
         return Err(table.get("relax_locality").error("the tasks could run nowhere; give `nodes` or `racks` too"));
     }
     if locality.strict && locality.nodes.is_empty() && setup.scheduler.node_locality_delay > 0 {
-        table.get("relax_locality").warn(
-            "as in Hadoop, a request for racks alone is then never served; set scheduler.node_locality_delay to 0",
-        );
+        let remark = "as in Hadoop, a request for racks alone is then never served";
+        table.get("relax_locality").warn(format!("{remark}; set scheduler.node_locality_delay to 0"));
     }
     Ok(locality)
 }

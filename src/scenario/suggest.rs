@@ -19,10 +19,16 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 /// The end of a message: the nearest known word, or else a list of them.
 pub fn advice<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    match nearest(word, known.iter().copied()) {
-        Some(nearest) => format!("did you mean `{nearest}`?"),
-        None => format!("choose one of {}", list(&known)),
-    }
+    advice_or(word, known.iter().copied(), &format!("choose one of {}", list(&known)))
+}
+
+pub fn advice_or<'a>(word: &str, known: impl IntoIterator<Item = &'a str>, otherwise: &str) -> String {
+    nearest(word, known).map_or(otherwise.into(), |nearest| format!("did you mean `{nearest}`?"))
+}
+
+/// The end of a message, which is empty if there is nothing to suggest.
+pub fn did_you_mean(word: Option<&str>) -> String {
+    word.map(|word| format!("; did you mean `{word}`?")).unwrap_or_default()
 }
 
 pub fn list(words: &[impl AsRef<str>]) -> String {

@@ -26,10 +26,8 @@ impl Lines {
     }
 
     pub fn new(path: &Path, text: &str) -> Lines {
-        Lines {
-            file: path.display().to_string().into(),
-            ends: text.match_indices('\n').map(|(offset, _)| offset).collect(),
-        }
+        let ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        Lines { file: path.display().to_string().into(), ends }
     }
 
     fn index(&self, offset: usize) -> usize {

@@ -75,10 +75,8 @@ impl Tolerance {
             Ok(Allowance { key: key.into(), margin: Margin::read(&field)?, origin: field.origin.clone() })
         };
         let rules = section.entries()?.into_iter().filter(|(key, field)| *key != "default" && field.is_given());
-        Ok(Tolerance {
-            default: Margin::read(&section.get("default"))?,
-            rules: rules.map(rule).collect::<Result<_>>()?,
-        })
+        let default = Margin::read(&section.get("default"))?;
+        Ok(Tolerance { default, rules: rules.map(rule).collect::<Result<_>>()? })
     }
 
     /// Refuses a rule that covers no figure.

@@ -1,6 +1,5 @@
 //! Tags and constraints: an application's, a stage's and the operator's.
 
-pub mod modes;
 mod spec;
 #[cfg(test)]
 mod tests;
@@ -19,6 +18,13 @@ const MAX_NESTING_DEPTH: usize = 16;
 const COMPOUND_KEYS: [&str; 3] = ["and", "or", "spec"];
 /// The keys that only a whole constraint may have, and no member of `and` or `or`.
 const OUTER_KEYS: [&str; 3] = ["subject", "weight", "soft"];
+const NAMESPACES: [(&str, Namespace); 5] = [
+    ("all", Namespace::All),
+    ("self", Namespace::Own),
+    ("not-self", Namespace::Others),
+    ("user", Namespace::User),
+    ("group", Namespace::Group),
+];
 
 fn tag(text: &str) -> Result<Tag, String> {
     let is_sign = |c: char| c.is_whitespace() || c.is_control() || ",:()/=".contains(c);
@@ -33,19 +39,12 @@ fn scope(text: &str) -> Result<Scope, String> {
 }
 
 fn namespace(text: &str) -> Result<Namespace, String> {
-    let plain = [
-        ("all", Namespace::All),
-        ("self", Namespace::Own),
-        ("not-self", Namespace::Others),
-        ("user", Namespace::User),
-        ("group", Namespace::Group),
-    ];
     match text.trim().split_once('/') {
         Some((kind, name)) if kind.eq_ignore_ascii_case("app-id") && !name.is_empty() => {
             Ok(Namespace::App(name.into()))
         }
         Some((kind, name)) if kind.eq_ignore_ascii_case("app-tag") => tag(name).map(Namespace::AppTag),
-        _ => choose(text, &plain).map_err(|advice| format!("unknown namespace; {advice}, app-id/NAME or app-tag/TAG")),
+        _ => choose(text, &NAMESPACES).map_err(|why| format!("unknown namespace; {why}, app-id/NAME or app-tag/TAG")),
     }
 }
 
@@ -58,13 +57,10 @@ fn text<T>(field: &Field, convert: impl FnOnce(&str) -> Result<T, String>) -> Re
 }
 
 fn spec_text<T>(field: &Field, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T> {
-    match field.content() {
-        Some(Content::Text(text)) => parse(text).map_err(|complaint| field.error(complaint)),
-        _ => {
-            Err(field
-                .error("expected a table such as { tag = \"db\", scope = \"node\", max = 1 }, or a spec in quotes"))
-        }
+    if let Some(Content::Text(text)) = field.content() {
+        return parse(text).map_err(|complaint| field.error(complaint));
     }
+    Err(field.error("expected a table such as { tag = \"db\", scope = \"node\", max = 1 }, or a spec in quotes"))
 }
 
 fn tags(list: &Field) -> Result<Vec<Tag>> {
@@ -120,7 +116,8 @@ fn constraint(field: &Field, is_operators: bool) -> Result<Arc<Constraint>> {
     let rule = rule(field, if is_operators { &OUTER_KEYS } else { &OUTER_KEYS[1..] }, 0)?;
     let weight = match (CONSTRAINT.soft.given(field)?, CONSTRAINT.weight.given(field)?) {
         (Some(false), Some(_)) => return Err(field.get("weight").error("only a soft constraint has a weight")),
-        (is_soft, weight) => weight.or(is_soft.filter(|&is_soft| is_soft).map(|_| 1.0)),
+        (Some(true), None) => Some(1.0),
+        (_, weight) => weight,
     };
     let subject = text(&field.get("subject"), tag)?;
     if is_operators && subject.is_none() {
@@ -164,19 +161,16 @@ pub fn apply_spec(app: &Field, kind: &Kind, mut stages: Vec<StageSpec>) -> Resul
     }
     let mut seen = rustc_hash::FxHashSet::default();
     for spec::SpecItem { tag, count, rule } in items {
+        let refuse = |complaint: String| Err(field.error(complaint));
         let Some(stage) = stages.iter_mut().find(|stage| stage.name == tag) else {
-            return Err(
-                field.error(format!("there is no stage {tag}; name one so, or give one stage for all the tags"))
-            );
+            return refuse(format!("there is no stage {tag}; name one so, or give one stage for all the tags"));
         };
         if !seen.insert(Arc::clone(&tag)) {
-            return Err(field.error(format!("it has two items for {tag}; keep one")));
+            return refuse(format!("it has two items for {tag}; keep one"));
         } else if u64::from(count) > MAX_REMEMBERED_TASKS {
-            return Err(field.error(format!("an item may have at most {MAX_REMEMBERED_TASKS} containers")));
+            return refuse(format!("an item may have at most {MAX_REMEMBERED_TASKS} containers"));
         } else if ![1, count.into()].contains(&stage.tasks) {
-            return Err(
-                field.error(format!("it has {count} of {tag}, but the stage has {}; remove `tasks`", stage.tasks))
-            );
+            return refuse(format!("it has {count} of {tag}, but the stage has {}; remove `tasks`", stage.tasks));
         }
         stage.tasks = count.into();
         let tagged = Arc::make_mut(stage.tagged.get_or_insert_default());

@@ -13,10 +13,7 @@ pub struct SpecItem {
 
 pub fn items(text: &str) -> Result<Vec<SpecItem>, String> {
     let mut parser = Parser { text, at: 0 };
-    let mut items = vec![parser.item()?];
-    while parser.takes(':') {
-        items.push(parser.item()?);
-    }
+    let items = parser.list(Parser::item)?;
     parser.end().map(|()| items)
 }
 
@@ -60,11 +57,17 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, sign: char, example: &str) -> Result<(), String> {
-        if self.takes(sign) {
-            Ok(())
-        } else {
-            Err(self.complain(self.at, format!("expected `{sign}`, as in {example}")))
+        let is_next = self.takes(sign);
+        if is_next { Ok(()) } else { Err(self.complain(self.at, format!("expected `{sign}`, as in {example}"))) }
+    }
+
+    /// One or more, with colons between them.
+    fn list<T>(&mut self, read: impl Fn(&mut Self) -> Result<T, String>) -> Result<Vec<T>, String> {
+        let mut all = vec![read(self)?];
+        while self.takes(':') {
+            all.push(read(self)?);
         }
+        Ok(all)
     }
 
     fn end(&mut self) -> Result<(), String> {
@@ -109,10 +112,7 @@ impl<'a> Parser<'a> {
             }
             operator @ ("and" | "or") => {
                 self.expect('(', "AND(IN,RACK,db:NOTIN,NODE,web)")?;
-                let mut rules = vec![self.rule(depth + 1)?];
-                while self.takes(':') {
-                    rules.push(self.rule(depth + 1)?);
-                }
+                let rules = self.list(|parser| parser.rule(depth + 1))?;
                 self.expect(')', "AND(IN,RACK,db:NOTIN,NODE,web)")?;
                 Ok(if operator == "and" { Rule::And(rules) } else { Rule::Or(rules) })
             }

@@ -3,7 +3,7 @@
 use crate::model::error::Result;
 use crate::model::resource::Resource;
 use crate::model::settings::SchedulerKind;
-use crate::model::time::Millis;
+use crate::model::time::{Millis, SECOND, seconds, spell};
 use crate::scenario::document::{Content, Item, Origin};
 use crate::scenario::field::Field;
 use crate::scenario::hadoop::forms::Form;
@@ -11,7 +11,7 @@ use crate::scenario::hadoop::properties::{Group, Property};
 use crate::scenario::warnings::Warnings;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 /// Hadoop reads its counts as Java's `int`.
 pub const MAX_COUNT: u32 = i32::MAX as u32;
@@ -32,7 +32,7 @@ macro_rules! keys {
             $type { $($name: $key.named(stringify!($name), concat!($($meaning),+), _scheduler.first()),)* }
         });
 
-        impl Keys for $type {
+        impl Keys for std::sync::LazyLock<$type> {
             fn parts(&'static self) -> Vec<Part> {
                 let (name, intro) = (stringify!($table), concat!($($intro),*));
                 let own = Part { name, intro, keys: vec![$(&self.$name.declaration),*] };
@@ -58,12 +58,6 @@ pub trait Keys: Sync {
     /// Checks that `table` has no other keys.
     fn allow(&'static self, table: &Field) -> Result<()> {
         if table.is_given() { table.allow(&self.names()) } else { Ok(()) }
-    }
-}
-
-impl<K: Keys + Send> Keys for LazyLock<K> {
-    fn parts(&'static self) -> Vec<Part> {
-        K::parts(self)
     }
 }
 
@@ -160,6 +154,12 @@ impl<T: 'static> Key<T> {
         Key { declaration, parse: Arc::new(parse), default: None }.or(-1)
     }
 
+    /// Has `check` refuse a value, or warn of it, once it is parsed.
+    fn checked(self, check: impl Fn(&Field, &T) -> Result<()> + Send + Sync + 'static) -> Key<T> {
+        let parse = move |field: &Field| (self.parse)(field)?.map(|it| check(field, &it).map(|()| it)).transpose();
+        Key { parse: Arc::new(parse), ..self }
+    }
+
     /// Adds a way to write the value, which the code that uses the key handles.
     pub fn also(mut self, shape: Shape) -> Key<T> {
         self.declaration.shapes.push(shape);
@@ -221,14 +221,18 @@ impl<T: Clone + 'static> Key<T> {
         self.given_in(&self.at(table))
     }
 
+    pub fn read_in(&self, field: &Field) -> Result<T> {
+        Ok(self.given_in(field)?.unwrap_or_else(|| self.default()))
+    }
+
     /// The value that `table` gives, or else that of a key elsewhere which is the default for this one.
     pub fn read_else<'a>(&self, table: &Field<'a>, other: Field<'a>) -> Result<T> {
-        Ok(self.given_in(&self.at(table).or(other))?.unwrap_or_else(|| self.default()))
+        self.read_in(&self.at(table).or(other))
     }
 
     /// The value that `table` gives, or else the default.
     pub fn read(&self, table: &Field) -> Result<T> {
-        Ok(self.given(table)?.unwrap_or_else(|| self.default()))
+        self.read_in(&self.at(table))
     }
 
     pub fn read_or(&self, table: &Field, inherited: T) -> Result<T> {
@@ -300,8 +304,11 @@ pub fn choice<T: Clone + Send + Sync + 'static>(choices: &[(&'static str, T)]) -
 
 /// For a word that is passed on to Hadoop, which minds its letter case.
 pub fn exact_choice<T: Clone + Send + Sync + 'static>(choices: &[(&'static str, T)]) -> Key<T> {
-    let choices = choices.to_vec();
-    Key::new(words(&choices), move |field| field.exact_choice(&choices))
+    let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
+    choice(choices).checked(move |field, _| match words.iter().find(|word| field.is_word(word)) {
+        Some(word) if field.text() != *word => Err(field.error(format!("write it exactly as `{word}`"))),
+        _ => Ok(()),
+    })
 }
 
 pub fn whole<T: TryFrom<i128> + Into<i128> + Copy + Send + Sync + 'static>(range: RangeInclusive<T>) -> Key<T> {
@@ -324,8 +331,14 @@ pub fn fraction() -> Key<f64> {
     number(0.0..=1.0)
 }
 
+/// A fraction that Hadoop does not hold to 1, so that a percent in its place would pass unnoticed.
 pub fn unbounded_fraction() -> Key<f64> {
-    Key::new(Shape::Number(0.0, 1e6), |field| field.unbounded_fraction())
+    number(0.0..=1e6).checked(|field, &number| {
+        if number > 1.0 {
+            field.warn(format!("this is a fraction from 0 to 1; for {number}%, write {}", number / 100.0));
+        }
+        Ok(())
+    })
 }
 
 pub fn time() -> Key<Millis> {
@@ -333,11 +346,12 @@ pub fn time() -> Key<Millis> {
 }
 
 pub fn positive_time() -> Key<Millis> {
-    Key::new(Shape::Time, |field| field.positive_time())
+    time().checked(|field, &time| if time == 0 { Err(field.error("it must be at least 1ms")) } else { Ok(()) })
 }
 
 pub fn whole_seconds() -> Key<Millis> {
-    Key::new(Shape::Time, |field| field.whole_seconds())
+    let complaint = "Hadoop counts this in whole seconds";
+    time().checked(move |field, &time| if time % SECOND == 0 { Ok(()) } else { Err(field.error(complaint)) })
 }
 
 /// A time that gets a warning if it looks like a number of milliseconds, copied from Hadoop's files.
@@ -351,8 +365,14 @@ pub fn period(default: impl Display) -> Key<Millis> {
 }
 
 fn warning_of_milliseconds(key: Key<Millis>) -> Key<Millis> {
-    let (parse, default) = (Arc::clone(&key.parse), key.default());
-    Key { parse: Arc::new(move |field| parse(field).and_then(|_| field.delay(default))), ..key }
+    let suspicious = (60.0 * seconds(key.default())).max(100.0);
+    key.checked(move |field, &time| {
+        if let Some(number) = field.bare_number().filter(|&number| number >= suspicious) {
+            let spelt = spell(time);
+            field.warn(format!("a number means seconds, so this is {spelt}; for milliseconds, write \"{number}ms\""));
+        }
+        Ok(())
+    })
 }
 
 pub fn bytes() -> Key<f64> {
@@ -360,7 +380,10 @@ pub fn bytes() -> Key<f64> {
 }
 
 pub fn positive_bytes() -> Key<u64> {
-    Key::new(Shape::Bytes, |field| field.positive_bytes())
+    Key::new(Shape::Bytes, |field| match field.bytes()? {
+        Some(bytes) if bytes < 1.0 => Err(field.error("it must be at least one byte")),
+        bytes => Ok(bytes.map(|bytes| bytes.round() as u64)),
+    })
 }
 
 pub fn megabytes() -> Key<i64> {

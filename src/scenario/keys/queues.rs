@@ -4,6 +4,7 @@ use super::*;
 use crate::model::fair::SchedulingPolicy;
 use crate::model::queue::{AutoCreate, ChildOrdering, OrderingPolicy};
 use crate::model::queue_mapping::CreationLimits;
+use crate::scenario::field::Field;
 use std::sync::LazyLock;
 
 keys! {
@@ -177,7 +178,6 @@ fn maximum() -> Key {
 }
 
 fn timeout() -> Key<Option<Millis>> {
-    let key =
-        Key::new(Shape::Time, |field| Ok(Some(if field.is_word("never") { None } else { field.whole_seconds()? })));
-    key.also(Shape::Words(vec!["never"])).otherwise("inherited")
+    let time = |field: &Field| if field.is_word("never") { Ok(None) } else { whole_seconds().given_in(field) };
+    Key::new(Shape::Time, move |field| time(field).map(Some)).also(Shape::Words(vec!["never"])).otherwise("inherited")
 }

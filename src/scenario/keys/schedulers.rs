@@ -51,32 +51,23 @@ pub fn allow_for(kind: SchedulerKind, keys: &'static dyn Keys, table: &Field) ->
 pub fn remove_foreign(document: &mut Item, kind: SchedulerKind, warnings: &Warnings) {
     let mut removed = indexmap::IndexSet::new();
     let Content::Table(sections) = &mut document.content else { return };
-    let mut tables: Vec<(&mut Item, &'static dyn Keys)> = Vec::new();
-    for (name, section) in sections {
-        let keys: &'static dyn Keys = match name.as_str() {
-            "scheduler" => &SCHEDULER,
-            "preemption" => &PREEMPTION,
-            "queues" => &QUEUE,
-            "users" => &USER,
-            _ => continue,
+    let mut remove = |keys: &'static dyn Keys, table: &mut Item| {
+        let Content::Table(entries) = &mut table.content else { return };
+        // The FairScheduler has only one value for each of these.
+        let is_fixed = |key: &str| kind == SchedulerKind::Fair && ["calculator", "contract"].contains(&key);
+        let goes = |key: &String, value: &mut Item| {
+            (is_fixed(key) || is_foreign(keys, key, kind)) && !value.origin.is_argument()
         };
-        if name == "scheduler" || name == "preemption" {
-            tables.push((section, keys));
-        } else if let Content::Table(by_name) = &mut section.content {
-            tables.extend(by_name.values_mut().map(|table| (table, keys)));
+        removed.extend(entries.extract_if(.., goes).map(|(key, _)| key));
+    };
+    for (name, section) in sections {
+        match (name.as_str(), &mut section.content) {
+            ("scheduler", _) => remove(&SCHEDULER, section),
+            ("preemption", _) => remove(&PREEMPTION, section),
+            ("queues", Content::Table(queues)) => queues.values_mut().for_each(|queue| remove(&QUEUE, queue)),
+            ("users", Content::Table(users)) => users.values_mut().for_each(|user| remove(&USER, user)),
+            _ => {}
         }
-    }
-    for (table, keys) in tables {
-        let Content::Table(entries) = &mut table.content else { continue };
-        entries.retain(|key, value| {
-            // The FairScheduler has only one value for each of these.
-            let is_fixed = kind == SchedulerKind::Fair && ["calculator", "contract"].contains(&key.as_str());
-            let goes = (is_fixed || is_foreign(keys, key, kind)) && !value.origin.is_argument();
-            if goes {
-                removed.insert(key.clone());
-            }
-            !goes
-        });
     }
     let removed: Vec<String> = removed.into_iter().collect();
     if !removed.is_empty() {

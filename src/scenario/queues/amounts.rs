@@ -20,11 +20,9 @@ pub fn shares(
     let setup = queues.setup;
     let is_flexible =
         queue.is_dynamic && queue.parent.is_some_and(|id| queues.list[id].auto_create == AutoCreate::Flexible);
-    let usual_am_percent = if is_flexible && queue.is_leaf() {
-        1.0
-    } else {
-        am_resource_percent(&queues.scheduler)?.unwrap_or(CAPACITY_QUEUE.maximum_am_resource_percent.default())
-    };
+    let usual_am_percent =
+        if is_flexible && queue.is_leaf() { Some(1.0) } else { am_resource_percent(&queues.scheduler)? };
+    let usual_am_percent = usual_am_percent.unwrap_or(CAPACITY_QUEUE.maximum_am_resource_percent.default());
     let am_percent = am_resource_percent(table)?.unwrap_or(usual_am_percent);
     let whole =
         |capacity| PartitionShare { capacity, maximum_am_resource_percent: am_percent, ..PartitionShare::percent(0.0) };
@@ -85,6 +83,8 @@ fn share(queues: &Queues, table: &Field, usual: PartitionShare) -> Result<Partit
 }
 
 fn amount(queues: &Queues, field: &Field) -> Result<Option<Amount>> {
+    const EXPECTED: &str =
+        r#"expected a percent from 0 to 100, a weight such as "2w", or a size such as { memory = "64G" }"#;
     match field.content() {
         Some(Content::Table(_)) => {
             let size = cluster::size(field, &queues.setup.resource_names, Resource::ZERO)?;
@@ -96,11 +96,7 @@ fn amount(queues: &Queues, field: &Field) -> Result<Option<Amount>> {
             let weight = weight.filter(|weight| (0.0..=10_000.0).contains(weight));
             Ok(Some(Amount::Weight(weight.ok_or_else(|| field.error("expected a weight from \"0w\" to \"10000w\""))?)))
         }
-        _ => CAPACITY_QUEUE.capacity.given_in(field).map(|percent| percent.map(Amount::Percent)).map_err(|_| {
-            field.error(
-                "expected a percent from 0 to 100, a weight such as \"2w\", or a size such as { memory = \"64G\" }",
-            )
-        }),
+        _ => Ok(CAPACITY_QUEUE.capacity.given_in(field).map_err(|_| field.error(EXPECTED))?.map(Amount::Percent)),
     }
 }
 

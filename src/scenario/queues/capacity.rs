@@ -30,11 +30,13 @@ pub struct Inheritance {
 pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> Result<NewQueue> {
     let top = QueueSettings::new("", None);
     let parent = queue.parent.map_or(&top, |parent| &queues.list[parent]);
-    let mut inheritance = queue.parent.map(|parent| queues.inheritances[parent].clone()).unwrap_or_default();
+    let inheritance = queue.parent.map(|parent| queues.inheritances[parent].clone()).unwrap_or_default();
     let limits = read_creation(queues, table, &mut queue)?;
-    read_labels(queues, table, parent, &mut queue, &mut inheritance)?;
-    read_lifetimes(table, parent, &mut queue, &mut inheritance)?;
+    let mut new = NewQueue { queue, limits, inheritance };
+    read_labels(queues, table, parent, &mut new)?;
+    read_lifetimes(table, parent, &mut new)?;
 
+    let queue = &mut new.queue;
     queue.disable_preemption = KEYS.disable_preemption.read_or(table, parent.disable_preemption)?;
     queue.disable_intra_queue_preemption =
         KEYS.disable_intra_queue_preemption.read_or(table, parent.disable_intra_queue_preemption)?;
@@ -66,7 +68,7 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
     }
 
     if queue.is_leaf() {
-        read_leaf(queues, table, parent, &mut queue)?;
+        read_leaf(queues, table, parent, queue)?;
     } else {
         let ordering = KEYS.ordering_policy.at(table);
         if ["fifo", "fair"].iter().any(|word| ordering.is_word(word)) {
@@ -75,17 +77,15 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
                 .error(format!("Hadoop 3.4 refuses this on a parent, where older releases ignored it; {advice}")));
         }
         queue.child_ordering = ordering.choice(&CHILD_ORDERINGS)?.unwrap_or(parent.child_ordering);
-        for field in LEAF_KEYS.map(|key| table.get(key)).iter().filter(|field| field.is_given()) {
-            field.warn("children do not inherit this, so it has no effect; set it on the leaf queues");
-        }
+        table.warn_of_keys(&LEAF_KEYS, "children do not inherit this, so it has no effect; set it on the leaf queues");
     }
-    Ok(NewQueue { queue, limits, inheritance })
+    Ok(new)
 }
 
 fn read_leaf(queues: &Queues, table: &Field, parent: &QueueSettings, queue: &mut QueueSettings) -> Result<()> {
     let usual_percent = CAPACITY_SCHEDULER.minimum_user_limit_percent.at(&queues.scheduler);
-    let percent = KEYS.minimum_user_limit_percent.at(table).or(usual_percent.clone());
-    queue.minimum_user_limit_percent = KEYS.minimum_user_limit_percent.read_else(table, usual_percent)?;
+    let percent = KEYS.minimum_user_limit_percent.at(table).or(usual_percent);
+    queue.minimum_user_limit_percent = KEYS.minimum_user_limit_percent.read_in(&percent)?;
     if queue.minimum_user_limit_percent > 100.0 {
         percent.warn("this is a percent of the queue, so 100 already lets one user have it all");
     }
@@ -122,34 +122,21 @@ fn read_creation(queues: &Queues, table: &Field, queue: &mut QueueSettings) -> R
         way => way.unwrap_or_default(),
     };
     queue.is_parent |= queue.auto_create != AutoCreate::Off;
+    const OF_FLEXIBLE: [&str; 2] = ["parent_template", "maximum_queue_depth"];
+    const OF_MANAGED: &str = "fail_on_exceeding_parent_capacity";
     let unused: &[&str] = match queue.auto_create {
-        AutoCreate::Off => &[
-            "leaf_template",
-            "parent_template",
-            "max_queues",
-            "maximum_queue_depth",
-            "fail_on_exceeding_parent_capacity",
-        ],
-        AutoCreate::Managed { .. } => &["parent_template", "maximum_queue_depth"],
-        AutoCreate::Flexible => &["fail_on_exceeding_parent_capacity"],
+        AutoCreate::Off => &["leaf_template", OF_FLEXIBLE[0], "max_queues", OF_FLEXIBLE[1], OF_MANAGED],
+        AutoCreate::Managed { .. } => &OF_FLEXIBLE,
+        AutoCreate::Flexible => &[OF_MANAGED],
     };
-    for field in unused.iter().map(|key| table.get(key)).filter(Field::is_given) {
-        field.warn("this has no effect with the queue's `auto_create`");
-    }
+    table.warn_of_keys(unused, "this has no effect with the queue's `auto_create`");
     let usual_depth = CAPACITY_SCHEDULER.maximum_queue_depth.at(&queues.scheduler);
-    Ok(CreationLimits {
-        max_queues: KEYS.max_queues.read(table)?,
-        maximum_depth: KEYS.maximum_queue_depth.read_else(table, usual_depth)?,
-    })
+    let max_queues = KEYS.max_queues.read(table)?;
+    Ok(CreationLimits { max_queues, maximum_depth: KEYS.maximum_queue_depth.read_else(table, usual_depth)? })
 }
 
-fn read_labels(
-    queues: &Queues,
-    table: &Field,
-    parent: &QueueSettings,
-    queue: &mut QueueSettings,
-    inheritance: &mut Inheritance,
-) -> Result<()> {
+fn read_labels(queues: &Queues, table: &Field, parent: &QueueSettings, new: &mut NewQueue) -> Result<()> {
+    let NewQueue { queue, inheritance, .. } = new;
     let partitions = &queues.setup.partitions;
     let covers = |all: &Option<Vec<PartitionId>>, some: &Option<Vec<PartitionId>>| match (all, some) {
         (Some(all), Some(some)) => some.iter().all(|label| all.contains(label)),
@@ -167,9 +154,8 @@ fn read_labels(
             inheritance.labels = if is_all { None } else { Some(names.iter().map(find).collect::<Result<_>>()?) };
         }
         if !covers(&parents_labels, &inheritance.labels) {
-            return Err(
-                field.error(format!("a queue can have only labels that its parent has; add them to {}", parent.path))
-            );
+            let advice = format!("add them to {}", parent.path);
+            return Err(field.error(format!("a queue can have only labels that its parent has; {advice}")));
         }
     }
     queue.shares = amounts::shares(queues, table, queue, inheritance.labels.as_deref())?;
@@ -183,12 +169,8 @@ fn read_labels(
     Ok(())
 }
 
-fn read_lifetimes(
-    table: &Field,
-    parent: &QueueSettings,
-    queue: &mut QueueSettings,
-    inheritance: &mut Inheritance,
-) -> Result<()> {
+fn read_lifetimes(table: &Field, parent: &QueueSettings, new: &mut NewQueue) -> Result<()> {
+    let NewQueue { queue, inheritance, .. } = new;
     // As in Hadoop, -1 inherits and 0 is for ever.
     let finite = |lifetime: Millis| (lifetime > 0).then_some(lifetime);
     let maximum = KEYS.maximum_application_lifetime.read(table)?.map_or(parent.maximum_application_lifetime, finite);

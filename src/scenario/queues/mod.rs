@@ -59,13 +59,11 @@ impl<'a> Queues<'a> {
         };
         for (path, table) in tables {
             // Hadoop's list of children is split at commas, trimmed, and searched for `${variables}`.
-            if path.ends_with(['.', ' '])
-                || path.contains(". ")
-                || path.contains(|c: char| c.is_control() || ",$".contains(c))
-            {
-                return Err(table.error(
-                    "a queue's name cannot be empty, start or end with a space, or hold a comma or a dollar sign",
-                ));
+            let is_unfit = |c: char| c.is_control() || ",$".contains(c);
+            if path.ends_with(['.', ' ']) || path.contains(". ") || path.contains(is_unfit) {
+                let rule =
+                    "a queue's name cannot be empty, start or end with a space, or hold a comma or a dollar sign";
+                return Err(table.error(rule));
             }
             let parent = ancestors(path).next().and_then(|parent| queues.directory.find(parent));
             let is_parent = parent.is_none() || parents.contains(path);
@@ -85,14 +83,11 @@ impl<'a> Queues<'a> {
 
     fn read_queue(&self, table: &Field, blank: QueueSettings) -> Result<NewQueue> {
         keys::allow_for(self.setup.scheduler.kind, &keys::QUEUE, table)?;
-        match self.setup.scheduler.kind {
-            SchedulerKind::Capacity => capacity::read(self, table, blank),
-            SchedulerKind::Fair => fair::read(self, table, blank).map(|queue| NewQueue {
-                queue,
-                limits: Default::default(),
-                inheritance: Default::default(),
-            }),
+        if self.setup.scheduler.kind == SchedulerKind::Capacity {
+            return capacity::read(self, table, blank);
         }
+        let queue = fair::read(self, table, blank)?;
+        Ok(NewQueue { queue, limits: Default::default(), inheritance: Default::default() })
     }
 
     fn push(&mut self, read: NewQueue, table: Field<'a>) -> QueueId {

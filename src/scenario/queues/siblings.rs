@@ -88,6 +88,7 @@ impl<'a> Queues<'a> {
     }
 
     fn check_maximums(&self, partition: PartitionId) -> Result<()> {
+        const ADVICE: &str = "raise it, or lower `capacity`";
         let mut sizes: Vec<Option<Resource>> = Vec::new();
         // The guarantee and the maximum as percents of the partition, while only percents lead to them.
         let mut percents: Vec<(f64, f64)> = Vec::new();
@@ -99,9 +100,7 @@ impl<'a> Queues<'a> {
                 return Err(field.error(format!("{own} is above the parent's maximum of {parents}")));
             }
             if let Some((least, most)) = least.zip(most).filter(|&(least, most)| self.exceeds(least, most)) {
-                return Err(
-                    field.error(format!("{most} is below the capacity of {least}; raise it, or lower `capacity`"))
-                );
+                return Err(field.error(format!("{most} is below the capacity of {least}; {ADVICE}")));
             }
             sizes.push(most);
 
@@ -109,9 +108,8 @@ impl<'a> Queues<'a> {
             let own_maximum = if let Amount::Percent(percent) = share.maximum_capacity { percent } else { 100.0 };
             let (guarantee, maximum) = (guarantee * percent(share.capacity) / 100.0, maximum * own_maximum / 100.0);
             if guarantee > maximum + 1e-7 && field.is_given() {
-                field.warn(format!(
-                    "that is {maximum:.2}% of the cluster, below the queue's guarantee of {guarantee:.2}%; raise it, or lower `capacity`"
-                ));
+                let remark = format!("that is {maximum:.2}% of the cluster, below the queue's guarantee");
+                field.warn(format!("{remark} of {guarantee:.2}%; {ADVICE}"));
             }
             percents.push((guarantee, maximum));
         }
@@ -144,35 +142,26 @@ impl Siblings<'_> {
         };
         let siblings = children.iter().filter(|&&sibling| field(sibling).is_given()).map(|&sibling| name(sibling));
         let doubt = suggest::nearest(name(child), siblings).map(|name| format!(", or did you mean `{name}`?"));
-        Err(field(child).error(format!(
-            "give queue {} its percent of {}{}",
-            self.queues.list[child].path,
-            self.parent().path,
-            doubt.unwrap_or_default()
-        )))
+        let (child_path, parent_path) = (&self.queues.list[child].path, &self.parent().path);
+        let advice = format!("give queue {child_path} its percent of {parent_path}");
+        Err(field(child).error(advice + &doubt.unwrap_or_default()))
     }
 
     /// Blames the capacity that was written last, and lists them all.
     fn error(&self, partition: PartitionId, what: &str, advice: &str) -> Error {
         let children = self.parent().children.iter();
-        let listed: Vec<String> = (children.clone())
-            .map(|&child| {
-                let name = short_name(&self.queues.list[child].path);
-                match self.capacity(child, partition) {
-                    Amount::Percent(percent) => format!("{name} {percent}"),
-                    Amount::Weight(weight) => format!("{name} {weight}w"),
-                    Amount::Absolute(size) => format!("{name} {size}"),
-                }
-            })
-            .collect();
+        let name = |child: QueueId| short_name(&self.queues.list[child].path);
+        let spell = |&child: &QueueId| match self.capacity(child, partition) {
+            Amount::Percent(percent) => format!("{} {percent}", name(child)),
+            Amount::Weight(weight) => format!("{} {weight}w", name(child)),
+            Amount::Absolute(size) => format!("{} {size}", name(child)),
+        };
+        let listed = suggest::list(&children.clone().map(spell).collect::<Vec<_>>());
         let origins = children.map(|&child| self.queues.table_for(child, partition).get("capacity").origin);
+        let last = origins.max_by_key(|origin| origin.position()).expect("a parent has children");
         let label = &self.queues.setup.partitions[partition].label;
-        origins.max_by_key(|origin| origin.position()).expect("a parent has children").error(format!(
-            "the capacities under {}{} {what} ({}); {advice}",
-            self.parent().path,
-            if label.is_empty() { String::new() } else { format!(" for label {label}") },
-            suggest::list(&listed)
-        ))
+        let for_label = if label.is_empty() { String::new() } else { format!(" for label {label}") };
+        last.error(format!("the capacities under {}{for_label} {what} ({listed}); {advice}", self.parent().path))
     }
 
     /// `None` if the queues mix forms. A size hides the percents before it, as in

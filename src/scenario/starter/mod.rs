@@ -3,7 +3,7 @@
 mod replay;
 mod stress;
 
-use super::keys::{NODE, QUEUE_TABLES};
+use super::keys::NODE;
 use super::{Inspection, Overrides, Scenario};
 use crate::escape::{is_unfit, json_without};
 use crate::input;
@@ -111,11 +111,6 @@ fn replay(traces: &[PathBuf], skips_bad_rows: bool) -> Result<Replay> {
     Ok(Replay { profile: Profile::of(&Trace::scan(source, None)?)?, path, skips_bad_rows })
 }
 
-/// A queue of this name would be taken for one of its parent's keys.
-fn is_reserved(name: &str) -> bool {
-    QUEUE_TABLES.contains(&name)
-}
-
 fn quoted_paths(paths: &[PathBuf]) -> Result<String> {
     Ok(paths.iter().map(|path| quoted_path(path)).collect::<Result<Vec<_>>>()?.join(", "))
 }
@@ -183,10 +178,8 @@ fn nodes_for_queues(setup: &Setup, node: Resource) -> i64 {
     let promised = |partition: PartitionId| -> Resource {
         let capacities = setup.leaves().map(|leaf| setup.queues[leaf].shares[partition].capacity);
         let minimums = setup.leaves().map(|leaf| setup.queues[leaf].fair.min_resources);
-        capacities
-            .filter_map(|capacity| if let Amount::Absolute(size) = capacity { Some(size) } else { None })
-            .chain(minimums)
-            .sum()
+        let size = |capacity| if let Amount::Absolute(size) = capacity { Some(size) } else { None };
+        capacities.filter_map(size).chain(minimums).sum()
     };
     let most = setup.partition_ids().map(promised).fold(Resource::ZERO, Resource::each_max);
     let needed = |index: usize| (most.0[index] + node.0[index] - 1) / node.0[index].max(1);

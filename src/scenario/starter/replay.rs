@@ -3,6 +3,7 @@
 use super::{MIN_NODES, QUEUES, quoted};
 use crate::model::resource::Resource;
 use crate::model::time::{HOUR, MINUTE, Millis, SECOND, spell};
+use crate::scenario::keys::QUEUE_TABLES;
 use crate::trace::profile::Profile;
 use crate::trace::usage::GPU_NAMES;
 use indexmap::IndexSet;
@@ -58,10 +59,8 @@ impl Replay {
     }
 
     fn is_dominant(&self) -> bool {
-        self.profile.has_vcores
-            || !self.profile.gangs.is_empty()
-            || self.largest().0[2] > 0
-            || !self.profile.resource_names.is_empty()
+        let Profile { has_vcores, gangs, resource_names, .. } = &self.profile;
+        *has_vcores || !gangs.is_empty() || self.largest().0[2] > 0 || !resource_names.is_empty()
     }
 
     /// The scheduler, the queues and preemption, for when no configuration gives them.
@@ -105,7 +104,8 @@ impl Replay {
         let name = |recorded: &'_ std::sync::Arc<str>| {
             let plain = recorded.strip_prefix("root.").unwrap_or(recorded);
             let mut name = plain.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-            while name.is_empty() || super::is_reserved(&name) || !taken.insert(name.to_lowercase()) {
+            // A queue that is named like a table would be taken for one of its parent's keys.
+            while name.is_empty() || QUEUE_TABLES.contains(&&*name) || !taken.insert(name.to_lowercase()) {
                 name.push('_');
             }
             name

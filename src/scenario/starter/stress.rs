@@ -27,7 +27,7 @@ struct Submitter {
 }
 
 /// How many containers of a size fit in an amount; at least one.
-pub fn how_many(setup: &Setup, size: Resource, amount: Resource) -> i64 {
+fn how_many(setup: &Setup, size: Resource, amount: Resource) -> i64 {
     let dimensions = (0..setup.scheduled_dimensions()).filter(|&index| size.0[index] > 0);
     dimensions.map(|index| amount.0[index] / size.0[index]).min().unwrap_or(1).max(1)
 }
@@ -69,9 +69,8 @@ pub fn apps(setup: &Setup, total: Resource) -> String {
         }
         users.insert(submitter.user, submitter.groups);
     }
-    for (user, groups) in
-        users.iter().filter(|_| !setup.placement.mappings.is_empty() || !setup.placement.rules.is_empty())
-    {
+    let has_rules = !setup.placement.mappings.is_empty() || !setup.placement.rules.is_empty();
+    for (user, groups) in users.iter().filter(|_| has_rules) {
         let groups: Vec<String> = groups.iter().map(|group| quoted(group)).collect();
         text += &format!("\n[users.{}]\ngroups = [{}]\n", quoted(user), groups.join(", "));
     }

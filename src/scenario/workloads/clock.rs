@@ -1,12 +1,13 @@
 //! When each workload's window opens and closes. Traces that record dates share one clock.
 
+use super::source::Opened;
 use crate::model::error::Result;
 use crate::model::time::{DAY, LONGEST_RUN, Millis, spell};
 use crate::scenario::document::Content;
 use crate::scenario::field::Field;
 use crate::scenario::keys::WORKLOAD;
-use crate::trace::Trace;
 use crate::trace::formats::csv::unix_time;
+use crate::trace::{Shaping, Trace};
 
 /// A workload that begins later than this has probably nothing to do with the first.
 const LONGEST_UNREMARKED_DELAY: Millis = 7 * DAY;
@@ -20,11 +21,20 @@ pub struct Window {
     pub start: Millis,
 }
 
+impl Window {
+    /// Adds the workload's other keys that say which jobs are replayed.
+    pub fn shaping(self, table: &Field, seed: u64) -> Result<Shaping> {
+        let Window { from, to, start } = self;
+        let (sample, repeat) = (WORKLOAD.sample.read(table)?, WORKLOAD.repeat.read(table)?);
+        Ok(Shaping { from, to, start, sample, seed, repeat, max_jobs: WORKLOAD.max_jobs.read(table)?, stretch: 1.0 })
+    }
+}
+
 /// One for each workload.
-pub fn windows(workloads: &[(&Field, &Trace)]) -> Result<Vec<Window>> {
-    let first_date = workloads.iter().filter_map(|(_, trace)| trace.start_date).min();
+pub fn windows(workloads: &[Opened]) -> Result<Vec<Window>> {
+    let first_date = workloads.iter().filter_map(|one| one.trace.start_date).min();
     let mut windows = Vec::new();
-    for (table, trace) in workloads {
+    for Opened { table, trace, .. } in workloads {
         // How much later than the shared clock this trace's own clock starts. A `start` keeps a trace on its own.
         let lag = trace.start_date.zip(first_date).filter(|_| !table.get("start").is_given());
         let lag = lag.map_or(0, |(own, first)| own - first);
@@ -37,9 +47,9 @@ pub fn windows(workloads: &[(&Field, &Trace)]) -> Result<Vec<Window>> {
         windows.push(Window { from, to, start: WORKLOAD.start.read(table)? });
     }
     let opening_date = |trace: &Trace, window: &Window| Some(trace.start_date? + window.from);
-    let openings = workloads.iter().zip(&windows).filter_map(|((_, trace), window)| opening_date(trace, window));
+    let openings = workloads.iter().zip(&windows).filter_map(|(one, window)| opening_date(&one.trace, window));
     let Some(first_opening) = openings.min() else { return Ok(windows) };
-    for ((table, trace), window) in workloads.iter().zip(&mut windows) {
+    for (Opened { table, trace, .. }, window) in workloads.iter().zip(&mut windows) {
         let Some(opening) = opening_date(trace, window).filter(|_| !table.get("start").is_given()) else { continue };
         window.start = opening.abs_diff(first_opening);
         let advice = "to replay it from the start of the run, give it `start = 0`";

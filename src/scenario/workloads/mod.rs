@@ -7,12 +7,12 @@ mod source;
 mod tasks;
 
 use super::arrivals::Apps;
-use super::defaults::SiteDefaults;
 use super::field::{Field, choose};
 use super::names::{AppNames, NameSequence};
 use super::queues::QueueNames;
 use super::{Input, master};
-use crate::input::{self, quote};
+use crate::input::quote;
+use crate::model::defaults::MapReduceDefaults;
 use crate::model::draw::DrawKey;
 use crate::model::error::{Error, Result};
 use crate::model::ids::PartitionId;
@@ -22,7 +22,7 @@ use crate::model::limits::MAX_TASKS;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::LONGEST_RUN;
-use crate::scenario::keys::{Keys, MASTER, Recorded, WEIGHTS, WORKLOAD};
+use crate::scenario::keys::{MASTER, Recorded, WEIGHTS, WORKLOAD};
 use crate::trace::job::{Am, MAPREDUCE_KEYS, Style, Work};
 use crate::trace::usage::{Request, Shape};
 use crate::trace::{Jobs, Reading, Shaping, Source, TaskModel, Totals, Trace, TraceJob};
@@ -31,6 +31,7 @@ use indexmap::IndexMap;
 use owners::Owners;
 use partitions::Partitions;
 use rustc_hash::FxHashMap;
+use source::{Opened, refuse_a_copy};
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::path::Path;
@@ -45,7 +46,8 @@ pub struct Workload {
     pub totals: Totals,
     trace: Arc<Trace>,
     shaping: Shaping,
-    site: SiteDefaults,
+    /// For what neither the trace nor the workload says of a MapReduce job.
+    site: MapReduceDefaults,
     tasks: TaskModel,
     owners: Owners,
     partitions: Partitions,
@@ -53,8 +55,6 @@ pub struct Workload {
     answers: Vec<(OnPreempt, f64)>,
     /// Whether the scenario gives `am`, and so beats the trace.
     has_own_am: bool,
-    /// The size of a MapReduce AM, if the site sets one.
-    site_am: Option<Resource>,
     /// Whether the scenario gives each of [`MAPREDUCE_KEYS`], and so beats the trace.
     has_own_mapreduce: [bool; MAPREDUCE_KEYS.len()],
     masters: BTreeMap<Style, MasterSpec>,
@@ -75,92 +75,50 @@ struct ReplayedJob {
 
 /// `list` is the scenario's `workloads`, and `folder` its folder.
 pub fn read(list: &Field, folder: &Path, setup: &Setup, names: &mut AppNames) -> Result<Vec<Arc<Workload>>> {
-    let tables = list.list()?;
-    let opened = tables.iter().map(|table| open(table, folder, setup)).collect::<Result<Vec<_>>>()?;
-    refuse_a_copy(&tables, &opened)?;
-    let windows = clock::windows(&tables.iter().zip(opened.iter().map(|(trace, _)| &**trace)).collect::<Vec<_>>())?;
-    let mut workloads = Vec::new();
-    for ((table, (trace, inputs)), window) in tables.iter().zip(opened).zip(windows) {
-        workloads.push(Arc::new(Workload::read(table, trace, inputs, window, setup, names)?));
-    }
-    Ok(workloads)
-}
-
-/// A trace may be replayed twice on purpose, but then something tells the two workloads apart.
-fn refuse_a_copy(tables: &[Field], opened: &[(Arc<Trace>, Vec<Input>)]) -> Result<()> {
-    let settings = |table: &Field| -> Result<Vec<_>> {
-        let entries = table.dotted_entries()?.into_iter().filter(|(key, _)| key != "path");
-        entries.map(|(key, field)| Ok((key, field.json()?))).collect()
-    };
-    for (later, (trace, _)) in opened.iter().enumerate() {
-        for (earlier, (other, _)) in opened[..later].iter().enumerate() {
-            if trace.format.reading != Reading::Generated
-                && trace.job_count == other.job_count
-                && settings(&tables[later])? == settings(&tables[earlier])?
-                && crate::trace::copies::have_same_text(&trace.source.paths, &other.source.paths)?
-            {
-                return Err(tables[later].get("path").error(format!(
-                    "workload {earlier} has the same trace and settings, so every job would run twice; remove one, \
-                     or add `start = 0` to one if that is meant"
-                )));
-            }
-        }
-    }
-    Ok(())
-}
-
-fn open(table: &Field, folder: &Path, setup: &Setup) -> Result<(Arc<Trace>, Vec<Input>)> {
-    WORKLOAD.allow(table)?;
-    let kind = table.get("kind");
-    if kind.is_word("service") || kind.is_word("elastic") {
-        return Err(kind.error("a trace's jobs are work to be done; choose mapreduce, batch or spark"));
-    }
-    let (source, format) = source::read(table, folder, setup.seed)?;
-    let input = |path: &std::path::PathBuf| Ok(Input { path: path.clone(), sha256: input::sha256(path)? });
-    let inputs = source.paths.iter().map(input).collect::<Result<_>>()?;
-    Ok((Trace::scan_or_recall(source, format)?, inputs))
+    let opened = list.list()?.into_iter().map(|table| Opened::new(table, folder, setup)).collect::<Result<Vec<_>>>()?;
+    refuse_a_copy(&opened)?;
+    let windows = clock::windows(&opened)?;
+    opened
+        .into_iter()
+        .zip(windows)
+        .map(|(one, window)| Workload::read(one, window, setup, names).map(Arc::new))
+        .collect()
 }
 
 impl Workload {
-    fn read(
-        table: &Field,
-        trace: Arc<Trace>,
-        inputs: Vec<Input>,
-        window: Window,
-        setup: &Setup,
-        names: &mut AppNames,
-    ) -> Result<Workload> {
-        let queues = &QueueNames(setup);
+    fn read(opened: Opened, window: Window, setup: &Setup, names: &mut AppNames) -> Result<Workload> {
+        let Opened { ref table, trace, inputs } = opened;
+        let (queues, site) = (&QueueNames(setup), &setup.defaults.mapreduce);
+        let chooses_queues = table.get("queues").is_given() || table.get("queue_map").get("*").is_given();
         let ignored = owners::ignored(table)?;
         let mut workload = Workload {
-            shaping: source::shaping(table, window, setup.seed)?,
+            shaping: window.shaping(table, setup.seed)?,
             tasks: tasks::read(table, setup)?,
             owners: Owners::read(table, queues, &ignored)?,
             partitions: Partitions::read(table, setup, ignored.contains(&Recorded::Label))?,
             ignores_resources: ignored.contains(&Recorded::Resources),
             answers: answer_weights(&table.get("on_preempt"))?,
             has_own_am: table.get("am").is_given(),
-            site_am: setup.defaults.mapreduce.am,
             has_own_mapreduce: MAPREDUCE_KEYS.map(|key| table.get("mapreduce").get(key).is_given()),
             inputs,
             trace,
             totals: Totals::default(),
-            site: SiteDefaults::new(table, setup),
+            site: MapReduceDefaults { queue: site.queue.clone().filter(|_| !chooses_queues), ..site.clone() },
             masters: BTreeMap::new(),
             renamed: FxHashMap::default(),
             too_small: 0,
             too_short: 0,
         };
         workload.check_repeats(table, setup)?;
-        let mut run = workload.survey(table, setup, queues)?;
+        let mut sequence = workload.survey(table, setup)?;
         if let Some(load) = WORKLOAD.load.given(table)? {
             workload.scale_to(load, &table.get("load"), setup)?;
-            run = workload.survey(table, setup, queues)?;
+            sequence = workload.survey(table, setup)?;
         }
         if workload.totals.last_submit > LONGEST_RUN {
             return Err(table.error(TOO_LATE));
         }
-        if !run.is_some_and(|run| names.claim_sequence(run)) {
+        if !sequence.is_some_and(|sequence| names.claim_sequence(sequence)) {
             workload.rename(&table.get("path"), names)?;
         }
         workload.owners.check(table, queues)?;
@@ -200,11 +158,11 @@ impl Workload {
     }
 
     /// Checks and adds up the jobs that will be replayed. Returns their names, if those are one sequence of numbers.
-    fn survey(&mut self, table: &Field, setup: &Setup, queues: &QueueNames) -> Result<Option<NameSequence>> {
+    fn survey(&mut self, table: &Field, setup: &Setup) -> Result<Option<NameSequence>> {
         self.totals = Totals::default();
         self.too_small = 0;
         self.too_short = 0;
-        let mut run = Some(NameSequence::default());
+        let mut sequence = Some(NameSequence::default());
         for job in self.jobs() {
             let job = job?;
             let style = self.tasks.style_of(&job);
@@ -212,7 +170,7 @@ impl Workload {
             if !self.masters.contains_key(&style) {
                 self.masters.insert(style, master::read(table, setup, style.name(), self.answers[0].0)?);
             }
-            self.owners.meet(&job, table, queues);
+            self.owners.meet(&job, table, &QueueNames(setup));
             self.partitions.meet(&job, table, setup)?;
             self.check_resources(&job)?;
             let ReplayedJob { stages, shape, .. } = self.replay(&job)?;
@@ -221,21 +179,17 @@ impl Workload {
                 self.too_small += u64::from(shape.is_too_small);
                 self.too_short += u64::from(shape.is_too_short);
             }
-            run = run.and_then(|run| run.followed_by(&job.name));
+            sequence = sequence.and_then(|sequence| sequence.followed_by(&job.name));
         }
-        Ok(run)
+        Ok(sequence)
     }
 
     fn check_resources(&self, job: &TraceJob) -> Result<()> {
         let Work::Usage(usage) = &job.work else { return Ok(()) };
-        match usage.extras.iter().find(|(name, _)| self.tasks.cluster.index_of(name).is_none()) {
-            Some((name, _)) => Err(job.place.error(format!(
-                "no node has the resource {}; add it to the `resources` of some [[nodes]], or give the workload \
-                 `ignore = [\"resources\"]`",
-                quote(name)
-            ))),
-            None => Ok(()),
-        }
+        let unknown = usage.extras.iter().find(|(name, _)| self.tasks.cluster.index_of(name).is_none());
+        let Some((name, _)) = unknown else { return Ok(()) };
+        let advice = "add it to the `resources` of some [[nodes]], or give the workload `ignore = [\"resources\"]`";
+        Err(job.place.error(format!("no node has the resource {}; {advice}", quote(name))))
     }
 
     /// The share of the cluster that the tasks would hold, of the resource that they want most of.
@@ -296,15 +250,12 @@ impl Workload {
                  raise scheduler.maximum_allocation and the size of the nodes"
             ));
         }
-        if self.too_small > 0 {
-            let count = self.too_small;
-            path.warn_about_file(format!(
-                "{count} of its jobs held less than the minimum allocation, so their AMs hold more than was recorded"
-            ));
-        }
-        if self.too_short > 0 {
-            let count = self.too_short;
-            path.warn_about_file(format!("{count} of its jobs ran for less than `timing` needs to start them, so they take longer than was recorded"));
+        let small = "held less than the minimum allocation, so their AMs hold more than was recorded";
+        let short = "ran for less than `timing` needs to start them, so they take longer than was recorded";
+        for (count, remark) in [(self.too_small, small), (self.too_short, short)] {
+            if count > 0 {
+                path.warn_about_file(format!("{count} of its jobs {remark}"));
+            }
         }
     }
 
@@ -313,30 +264,25 @@ impl Workload {
     }
 
     pub fn apps(self: Arc<Self>) -> Apps {
-        Box::new(self.jobs().enumerate().map(move |(index, job)| {
-            let job = job?;
-            Ok(self.site.complete(self.app(index, &job)?, &job))
-        }))
+        Box::new(self.jobs().enumerate().map(move |(index, job)| self.app(index, &job?)))
     }
 
     fn app(&self, index: usize, job: &TraceJob) -> Result<AppSpec> {
         let name = self.renamed.get(&index).unwrap_or(&job.name).as_str();
-        let (queue, user, priority) = self.owners.of(job, name);
-        let ReplayedJob { mut master, stages, .. } = self.replay(job)?;
+        let (mut queue, user, mut priority) = self.owners.of(job, name);
+        let ReplayedJob { mut master, mut stages, .. } = self.replay(job)?;
         master.on_preempt = *DrawKey::new(self.shaping.seed, &["on_preempt", name]).item(0).weighted(&self.answers);
-        let (submit, partition) = (job.submit, self.partitions.of_tasks(job));
-        Ok(AppSpec {
-            name: name.into(),
-            user,
-            queue,
-            submit,
-            priority,
-            partition,
-            lifetime: None,
-            deadline: None,
-            master,
-            stages,
-        })
+        let mut partition = self.partitions.of_tasks(job);
+        if matches!(master.kind, Kind::MapReduce(_)) {
+            queue = self.site.queue.clone().filter(|_| job.queue.is_none()).unwrap_or(queue);
+            priority = priority.or(self.site.priority);
+            partition = partition.or(self.site.partition);
+            for (stage, usual) in stages.iter_mut().zip(self.site.task_partitions) {
+                stage.partition = stage.partition.or(usual);
+            }
+        }
+        let (name, submit) = (name.into(), job.submit);
+        Ok(AppSpec { name, user, queue, submit, priority, partition, lifetime: None, deadline: None, master, stages })
     }
 
     fn replay(&self, job: &TraceJob) -> Result<ReplayedJob> {
@@ -357,7 +303,7 @@ impl Workload {
         let Work::Usage(usage) = &job.work else {
             return Ok(ReplayedJob { master, stages: self.tasks.stages(job), shape: None });
         };
-        let site_am = self.site_am.filter(|_| usage.is_mapreduce && !self.has_own_am);
+        let site_am = self.site.am.filter(|_| usage.is_mapreduce && !self.has_own_am);
         let request = Request {
             am: master.container.map(|usual| site_am.unwrap_or(usual)),
             is_am_given: self.has_own_am,
@@ -376,7 +322,7 @@ impl Workload {
 
 fn answer_weights(field: &Field) -> Result<Vec<(OnPreempt, f64)>> {
     if !field.is_table() {
-        return Ok(vec![(MASTER.on_preempt.given_in(field)?.unwrap_or(MASTER.on_preempt.default()), 1.0)]);
+        return Ok(vec![(MASTER.on_preempt.read_in(field)?, 1.0)]);
     }
     let mut mix = weights(field, |word, weight| choose(word, &OnPreempt::BY_NAME).map_err(|why| weight.error(why)))?;
     mix.sort_by_key(|(answer, _)| *answer as u8);
@@ -396,8 +342,7 @@ fn weights<T: Hash + Eq>(table: &Field, resolve: impl Fn(&str, &Field) -> Result
     }
     weights.retain(|_, weight| *weight > 0.0);
     if weights.is_empty() {
-        Err(table.error("give at least one weight above 0"))
-    } else {
-        Ok(weights.into_iter().collect())
+        return Err(table.error("give at least one weight above 0"));
     }
+    Ok(weights.into_iter().collect())
 }

@@ -5,6 +5,7 @@ use crate::input::{Place, quote};
 use crate::model::draw::DrawKey;
 use crate::model::error::Result;
 use crate::scenario::field::Field;
+use crate::scenario::keys::Recorded::{Priority, Queue, User};
 use crate::scenario::keys::{IGNORABLE, Recorded, WORKLOAD};
 use crate::scenario::queues::QueueNames;
 use crate::scenario::suggest;
@@ -28,10 +29,10 @@ pub struct Owners {
     queues: IndexMap<String, Arc<str>>,
     users: IndexMap<String, Arc<str>>,
     priorities: IndexMap<String, i32>,
-    /// Whether the recorded queues, users and priorities are ignored.
-    ignores: [bool; 3],
-    /// What the trace has, as far as the maps name it; and its queues that do not exist.
+    ignored: Vec<Recorded>,
+    /// The trace's queues, and those of its users and priorities that the maps name.
     seen: [IndexSet<String>; 3],
+    /// Where the trace first names each queue that does not exist.
     unknown_queues: IndexMap<String, Place>,
 }
 
@@ -46,7 +47,6 @@ fn look_up<'a, T>(map: &'a IndexMap<String, T>, recorded: Option<&str>) -> Optio
 
 impl Owners {
     pub fn read(table: &Field, names: &QueueNames, ignored: &[Recorded]) -> Result<Owners> {
-        let ignores = [Recorded::Queue, Recorded::User, Recorded::Priority].map(|what| ignored.contains(&what));
         Ok(Owners {
             seed: names.0.seed,
             dealt_queues: queue_weights(&table.get("queues"), names)?,
@@ -54,41 +54,36 @@ impl Owners {
             queues: map(&table.get("queue_map"), |to| to.name()?.map(|name| names.resolve(&name, to)).transpose())?,
             users: map(&table.get("user_map"), |to| Ok(to.name()?.map(Arc::from)))?,
             priorities: map(&table.get("priority_map"), |to| to.whole(i32::MIN..=i32::MAX))?,
-            ignores,
+            ignored: ignored.to_vec(),
             seen: Default::default(),
             unknown_queues: IndexMap::new(),
         })
     }
 
     fn recorded(&self, job: &TraceJob) -> [Option<String>; 3] {
-        let text = |name: &Option<Arc<str>>| name.as_deref().map(String::from);
-        let [queue, user, priority] = self.ignores.map(|is_ignored| !is_ignored);
-        [
-            text(&job.queue).filter(|_| queue),
-            text(&job.user).filter(|_| user),
-            job.priority.filter(|_| priority).map(|priority| priority.to_string()),
-        ]
+        let (queue, user) = (job.queue.as_deref().map(String::from), job.user.as_deref().map(String::from));
+        let priority = job.priority.map(|priority| priority.to_string());
+        let heeds = |what| !self.ignored.contains(&what);
+        [queue.filter(|_| heeds(Queue)), user.filter(|_| heeds(User)), priority.filter(|_| heeds(Priority))]
     }
 
     /// Takes note of a job before the run.
     pub fn meet(&mut self, job: &TraceJob, table: &Field, names: &QueueNames) {
         let [queue, user, priority] = self.recorded(job);
-        self.seen[1].extend(user.filter(|user| self.users.contains_key(user)));
-        self.seen[2].extend(priority.filter(|priority| self.priorities.contains_key(priority)));
-        let Some(queue) = queue.filter(|queue| self.seen[0].insert(queue.clone())) else { return };
-        if look_up(&self.queues, Some(&queue)).is_none() {
-            // With `queues`, the workload has said where jobs go whose queue the scenario lacks.
-            let path = table.get("path");
-            let asked = if table.get("queues").is_given() {
-                names.resolve(&queue, &path).ok()
-            } else {
-                names.of_recorded(&queue, &path)
-            };
-            if let Some(asked) = asked {
-                self.queues.insert(queue, asked);
-            } else {
-                self.unknown_queues.insert(queue, job.place.clone());
-            }
+        let [seen_queues, seen_users, seen_priorities] = &mut self.seen;
+        seen_users.extend(user.filter(|user| self.users.contains_key(user)));
+        seen_priorities.extend(priority.filter(|priority| self.priorities.contains_key(priority)));
+        let Some(queue) = queue.filter(|queue| seen_queues.insert(queue.clone())) else { return };
+        if look_up(&self.queues, Some(&queue)).is_some() {
+            return;
+        }
+        // With `queues`, the workload has said where jobs go whose queue the scenario lacks.
+        let (path, deals_out) = (table.get("path"), table.get("queues").is_given());
+        let asked = if deals_out { names.resolve(&queue, &path).ok() } else { names.of_recorded(&queue, &path) };
+        if let Some(asked) = asked {
+            self.queues.insert(queue, asked);
+        } else {
+            self.unknown_queues.insert(queue, job.place.clone());
         }
     }
 
@@ -103,9 +98,8 @@ impl Owners {
                      the workload `queue_map` to name another, or `queues` to deal them out"
                 )));
             }
-            table
-                .get("path")
-                .warn(format!("the scenario has no queue {unknown}, so those jobs are dealt out by `queues`"));
+            let remark = format!("the scenario has no queue {unknown}, so those jobs are dealt out by `queues`");
+            table.get("path").warn(remark);
         }
         for (key, seen) in ["queue_map", "user_map", "priority_map"].into_iter().zip(&self.seen) {
             let entries = table.get(key).dotted_entries()?;
@@ -124,12 +118,9 @@ impl Owners {
         let queue =
             look_up(&self.queues, queue.as_deref()).unwrap_or_else(|| draw("queue").weighted(&self.dealt_queues));
         let user = look_up(&self.users, user.as_deref()).cloned().or(user.map(Arc::from));
-        let mapped_priority = look_up(&self.priorities, priority.as_deref()).copied();
-        (
-            Arc::clone(queue),
-            user.unwrap_or_else(|| format!("user-{}", draw("user").below(self.dealt_users)).into()),
-            mapped_priority.or(priority.and(job.priority)),
-        )
+        let user = user.unwrap_or_else(|| format!("user-{}", draw("user").below(self.dealt_users)).into());
+        let priority = look_up(&self.priorities, priority.as_deref()).copied().or(priority.and(job.priority));
+        (Arc::clone(queue), user, priority)
     }
 }
 

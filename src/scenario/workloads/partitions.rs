@@ -50,10 +50,8 @@ impl Partitions {
             }
             let mut partitions = setup.nodes.iter().map(|node| node.partition);
             let Some(partition) = partitions.find(|&partition| setup.partitions[partition].label == *label) else {
-                return Err(job.place.error(format!(
-                    "no node has the label {}; add it to some [[nodes]], or give the workload `ignore = [\"label\"]`",
-                    quote(label)
-                )));
+                let advice = "add it to some [[nodes]], or give the workload `ignore = [\"label\"]`";
+                return Err(job.place.error(format!("no node has the label {}; {advice}", quote(label))));
             };
             self.recorded.insert(Arc::clone(label), partition);
         }

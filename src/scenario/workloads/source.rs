@@ -1,42 +1,67 @@
-//! The keys that say which files a workload reads, and which of their jobs it replays when.
+//! Opens the files that a workload names.
 
-use super::clock::Window;
+use crate::input;
 use crate::model::error::Result;
+use crate::model::settings::Setup;
+use crate::scenario::Input;
 use crate::scenario::field::Field;
-use crate::scenario::keys::{MACHINE, WORKLOAD};
+use crate::scenario::keys::{Keys, MACHINE, WORKLOAD};
 use crate::trace::job::Size;
-use crate::trace::{self, Format, Shaping, Source};
-use std::path::Path;
+use crate::trace::{self, Reading, Source, Trace, copies};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-/// `folder` is the scenario's.
-pub fn read(table: &Field, folder: &Path, seed: u64) -> Result<(Source, Option<&'static Format>)> {
-    let mut paths = Vec::new();
-    for field in table.get("path").one_or_list()? {
-        paths.extend(field.path(folder)?.map(|path| trace::shards(&path)).transpose()?.into_iter().flatten());
-    }
-    if paths.is_empty() {
-        return Err(table.get("path").missing("path = \"day.tsv\", or with --trace FILE"));
-    }
-    let machine = WORKLOAD.machine.open(table)?;
-    let (memory_mb, vcores) = (MACHINE.memory.given(&machine)?, MACHINE.vcores.given(&machine)?);
-    let source = Source {
-        skip_bad_rows: WORKLOAD.skip_bad_rows.read(table)?,
-        machine: Size { memory_mb, vcores, gpus: 0 },
-        seed,
-        ..Source::new(paths)
-    };
-    Ok((source, WORKLOAD.format.given(table)?))
+/// A workload's table, with the trace that it names.
+pub struct Opened<'a> {
+    pub table: Field<'a>,
+    pub trace: Arc<Trace>,
+    pub inputs: Vec<Input>,
 }
 
-pub fn shaping(table: &Field, Window { from, to, start }: Window, seed: u64) -> Result<Shaping> {
-    Ok(Shaping {
-        from,
-        to,
-        sample: WORKLOAD.sample.read(table)?,
-        seed,
-        repeat: WORKLOAD.repeat.read(table)?,
-        max_jobs: WORKLOAD.max_jobs.read(table)?,
-        stretch: 1.0,
-        start,
-    })
+impl<'a> Opened<'a> {
+    /// `folder` is the scenario's.
+    pub fn new(table: Field<'a>, folder: &Path, setup: &Setup) -> Result<Opened<'a>> {
+        WORKLOAD.allow(&table)?;
+        let kind = table.get("kind");
+        if kind.is_word("service") || kind.is_word("elastic") {
+            return Err(kind.error("a trace's jobs are work to be done; choose mapreduce, batch or spark"));
+        }
+        let mut paths = Vec::new();
+        for field in table.get("path").one_or_list()? {
+            paths.extend(trace::shards(&field.path(folder)?.unwrap_or_default())?);
+        }
+        if paths.is_empty() {
+            return Err(table.get("path").missing("path = \"day.tsv\", or with --trace FILE"));
+        }
+        let machine = WORKLOAD.machine.open(&table)?;
+        let machine =
+            Size { memory_mb: MACHINE.memory.given(&machine)?, vcores: MACHINE.vcores.given(&machine)?, gpus: 0 };
+        let (skip_bad_rows, format) = (WORKLOAD.skip_bad_rows.read(&table)?, WORKLOAD.format.given(&table)?);
+        let input = |path: &PathBuf| Ok(Input { path: path.clone(), sha256: input::sha256(path)? });
+        let inputs = paths.iter().map(input).collect::<Result<_>>()?;
+        let source = Source { skip_bad_rows, machine, seed: setup.seed, ..Source::new(paths) };
+        Ok(Opened { trace: Trace::scan_or_recall(source, format)?, table, inputs })
+    }
+}
+
+/// A trace may be replayed twice on purpose, but then something tells the two workloads apart.
+pub fn refuse_a_copy(workloads: &[Opened]) -> Result<()> {
+    let settings = |table: &Field| -> Result<Vec<_>> {
+        let entries = table.dotted_entries()?.into_iter().filter(|(key, _)| key != "path");
+        entries.map(|(key, field)| Ok((key, field.json()?))).collect()
+    };
+    for (later, Opened { table, trace, .. }) in workloads.iter().enumerate() {
+        for (earlier, other) in workloads[..later].iter().enumerate() {
+            if trace.format.reading != Reading::Generated
+                && trace.job_count == other.trace.job_count
+                && settings(table)? == settings(&other.table)?
+                && copies::have_same_text(&trace.source.paths, &other.trace.source.paths)?
+            {
+                let fault = format!("workload {earlier} has the same trace and settings, so every job would run twice");
+                let advice = "remove one, or add `start = 0` to one if that is meant";
+                return Err(table.get("path").error(format!("{fault}; {advice}")));
+            }
+        }
+    }
+    Ok(())
 }
