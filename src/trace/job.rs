@@ -12,6 +12,9 @@ use std::sync::Arc;
 /// The label of the nodes that have none. Hadoop: `NodeLabel#DEFAULT_NODE_LABEL_PARTITION`.
 pub const DEFAULT_PARTITION: &str = "<DEFAULT_PARTITION>";
 
+/// MapReduce's words for the priorities from 0. Hadoop: `TypeConverter#toYarnApplicationPriority`.
+pub const JOB_PRIORITIES: [&str; 6] = ["DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"];
+
 /// The keys of `mapreduce` that a job may set for itself.
 pub const MAPREDUCE_KEYS: [&str; 3] = ["slow_start", "ramp_up_limit", "preemption_limit"];
 

@@ -31,6 +31,11 @@ const HARMLESS: [&str; 7] = [
     "reservation-policy",
 ];
 
+const POLICY_CLASSES: [(&str, &str); 3] =
+    [("FairSharePolicy", "fair"), ("DominantResourceFairnessPolicy", "drf"), ("FifoPolicy", "fifo")];
+
+const RESERVATIONS: &str = "not modelled: the reservation system, so the queue is an ordinary leaf";
+
 /// The attributes of a `<rule>`, which have the names of their keys.
 pub const RULE_ATTRIBUTES: [&str; 3] = ["name", "create", "queue"];
 
@@ -40,12 +45,11 @@ pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &m
     let named = translation.store.take("yarn.scheduler.fair.allocation.file")?;
     let mut files = sources.iter().filter_map(|source| source.allocations.as_ref()).rev();
     if let Some(file) = files.next() {
-        let mut reader =
-            AllocationReader { translation, keys: Item::empty_table(&file.origin), notes: Notes::default() };
+        let keys = Item::empty_table(&file.origin);
+        let mut reader = AllocationReader { translation, keys, notes: Notes::default() };
         reader.read_top(file)?;
-        let AllocationReader { keys, notes, .. } = reader;
-        notes.tell(translation.store.warnings);
-        translation.keys.overlay(keys, &mut |_, _| {});
+        reader.notes.tell(translation.store.warnings);
+        translation.keys.overlay(reader.keys, &mut |_, _| {});
     } else if let Some(named) = named {
         named.warn("the file is not among those given, so its queues are not used; add it");
     }
@@ -87,10 +91,9 @@ impl<'a> AllocationReader<'a> {
         let (name, warnings) = (element.tag.clone(), self.translation.store.warnings);
         let value = Value { name, text: element.text.clone(), origin: &element.origin, warnings };
         if element.text.is_empty() {
-            Err(value.error("Hadoop fails on an empty element; give a value, or remove it"))
-        } else {
-            Ok(value)
+            return Err(value.error("Hadoop fails on an empty element; give a value, or remove it"));
         }
+        Ok(value)
     }
 
     fn read_top(&mut self, file: &'a Element) -> Result<()> {
@@ -145,13 +148,10 @@ impl<'a> AllocationReader<'a> {
             match tag(element) {
                 "queue" => self.read_queue(element, &format!("{path}.{}", queue_name(element)?))?,
                 "reservation" if is_parent => {
-                    return Err(element
-                        .origin
-                        .error("Hadoop 3.4 refuses <reservation> on a parent queue; remove this line"));
+                    let complaint = "Hadoop 3.4 refuses <reservation> on a parent queue; remove this line";
+                    return Err(element.origin.error(complaint));
                 }
-                "reservation" => {
-                    self.note(element, "not modelled: the reservation system, so the queue is an ordinary leaf")
-                }
+                "reservation" => self.note(element, RESERVATIONS),
                 "aclSubmitApps" if self.value(element)?.text.trim() == "*" => {}
                 "aclSubmitApps" => self.note(element, "not modelled: access control, so anyone may submit"),
                 "minResources" | "maxContainerAllocation" if element.text.contains('%') => {
@@ -181,10 +181,8 @@ impl<'a> AllocationReader<'a> {
         };
         let mut value = self.value(element)?;
         if form == Form::Word && value.text.contains('.') {
-            let classes =
-                [("FairSharePolicy", "fair"), ("DominantResourceFairnessPolicy", "drf"), ("FifoPolicy", "fifo")];
-            let Some((_, word)) = classes.iter().find(|(class, _)| value.text.trim().rsplit('.').next() == Some(class))
-            else {
+            let class = value.text.trim().rsplit('.').next();
+            let Some((_, word)) = POLICY_CLASSES.iter().find(|(known, _)| class == Some(known)) else {
                 value.not_modelled("this class, so the default policy stands in for it");
                 return Ok(());
             };
@@ -293,7 +291,7 @@ fn about_an_unknown(name: &str, known: &[Property]) -> Remark {
     {
         return Remark::likely_typo(name, format!("Hadoop ignores this element here; did you mean `{meant}`?"));
     } else {
-        suggest::nearest(name, tags).map(|tag| format!("; did you mean `{tag}`?")).unwrap_or_default()
+        suggest::did_you_mean(suggest::nearest(name, tags))
     };
     Remark::new(name, format!("Hadoop ignores this element here{advice}"))
 }

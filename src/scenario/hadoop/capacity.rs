@@ -2,15 +2,14 @@
 
 use super::forms::Form;
 use super::properties::*;
-use super::queue::fill_queue;
+use super::queues::add_queue;
 use super::sources::{Role, Source};
 use super::translation::Translation;
+use super::typos;
 use super::values::Value;
-use super::{templates, typos};
 use crate::file_cache;
 use crate::model::error::Result;
-use crate::model::limits::{DEEPEST_QUEUE, MAX_QUEUES};
-use crate::scenario::document::{Content, Item, Origin};
+use crate::scenario::document::{Content, Item};
 use crate::scenario::field::Field;
 use crate::scenario::{read_file, syntax};
 use std::path::Path;
@@ -24,9 +23,8 @@ pub fn translate(translation: &mut Translation, sources: &[Source], types: Optio
     let prefix = format!("{CAPACITY_PREFIX}user.");
     for user in translation.store.endings(&prefix).iter().filter_map(|rest| rest.strip_suffix(".max-parallel-apps")) {
         let value = translation.store.take(&format!("{prefix}{user}.max-parallel-apps"))?.expect("it was listed");
-        translation
-            .keys
-            .insert(&["users", user, "max_parallel_apps"], value.item(Content::Integer(value.whole()?.max(0).into())));
+        let limit = value.item(Content::Integer(value.whole()?.max(0).into()));
+        translation.keys.insert(&["users", user, "max_parallel_apps"], limit);
     }
     for source in sources.iter().filter(|source| source.role == Role::Allocations) {
         let remark = format!("{}: this file has no effect, since the CapacityScheduler runs", source.origin);
@@ -43,49 +41,11 @@ pub fn translate(translation: &mut Translation, sources: &[Source], types: Optio
         return Err(origin.error(format!("`{root}queues` is missing, and Hadoop does not start without it")));
     }
     translation.keys.insert(&["queues"], queues);
-    let is_dominant = Field::root(&translation.keys, translation.store.warnings)
-        .get("scheduler")
-        .get("calculator")
-        .is_word("dominant");
-    match types.filter(|_| !translation.extras.is_empty() && !is_dominant) {
-        Some(types) => {
-            Err(types.error("Hadoop does not start with extra resources unless it has the DominantResourceCalculator"))
-        }
-        None => Ok(()),
-    }
-}
-
-/// Adds a queue and all below it. `origin` is that of the list that names it.
-fn add_queue(translation: &Translation, queues: &mut Item, path: &str, origin: &Origin) -> Result<()> {
-    if queues.get_mut(path).is_some() {
-        return Err(origin.error(format!("queue {path} is listed twice")));
-    }
-    if path.matches('.').count() > DEEPEST_QUEUE || queues.entries().is_some_and(|all| all.len() > MAX_QUEUES) {
-        return Err(origin.error(format!("there may be at most {MAX_QUEUES} queues, {DEEPEST_QUEUE} deep")));
-    }
-    let prefix = format!("{CAPACITY_PREFIX}{path}.");
-    let children = translation.store.take(&format!("{prefix}queues"))?;
-    let mut table = Item::empty_table(origin);
-    if path != "root" {
-        table.insert(&["capacity"], Item::new(Content::Float(0.0), origin));
-    }
-    fill_queue(translation, &mut table, &prefix)?;
-    templates::fill(translation, &mut table, path)?;
-    let is_empty = matches!(table.get_mut("capacity"), Some(Item { content: Content::Float(0.0), .. }));
-    if is_empty && children.is_some() && table.get_mut("allow_zero_capacity_sum").is_none() {
-        // A scenario would allow it.
-        table.insert(&["allow_zero_capacity_sum"], Item::new(Content::Flag(false), origin));
-    }
-    queues.insert(&[path], table);
-    let Some(children) = children else { return Ok(()) };
-    for name in children.list() {
-        if name.contains('.') {
-            let advice = "list each queue under its own parent, by its short name";
-            return Err(children.error(format!("{name} has a dot; {advice}")));
-        }
-        add_queue(translation, queues, &format!("{path}.{name}"), children.origin)?;
-    }
-    Ok(())
+    let calculator = Field::root(&translation.keys, translation.store.warnings).get("scheduler").get("calculator");
+    let Some(types) = types.filter(|_| !translation.extras.is_empty() && !calculator.is_word("dominant")) else {
+        return Ok(());
+    };
+    Err(types.error("Hadoop does not start with extra resources unless it has the DominantResourceCalculator"))
 }
 
 fn add_mappings(translation: &mut Translation) -> Result<()> {
@@ -93,33 +53,27 @@ fn add_mappings(translation: &mut Translation) -> Result<()> {
     let format = take("mapping-rule-format")?;
     let (inline, file) = (take("mapping-rule-json")?, take("mapping-rule-json-file")?);
     let (by_user, by_name) = (take("queue-mappings")?, translation.store.take(APPLICATION_MAPPINGS)?);
-    let is_json = match format {
-        Some(format) if !["legacy", "json"].contains(&format.text.trim()) => {
-            return Err(format.error("choose legacy or json"));
-        }
-        format => format.is_some_and(|format| format.text.trim() == "json"),
-    };
-    let unused = if is_json { [&by_user, &by_name] } else { [&inline, &file] };
-    for value in unused.into_iter().flatten().filter(|value| !value.text.trim().is_empty()) {
-        value.warn(format!(
-            "this has no effect, since mapping-rule-format is {}",
-            if is_json { "json" } else { "legacy" }
-        ));
+    let word = format.as_ref().map_or("legacy", |format| format.text.trim());
+    if let Some(format) = format.as_ref().filter(|_| !["legacy", "json"].contains(&word)) {
+        return Err(format.error("choose legacy or json"));
     }
-    let rules = match (is_json, inline, file) {
-        (false, ..) => {
-            if let Some(list) = by_name.map(|value| value.read(Form::List, &[])).transpose()?.flatten() {
-                translation.keys.insert(&["scheduler", "application_mappings"], list);
-            }
-            return Ok(());
+    let unused = if word == "json" { [&by_user, &by_name] } else { [&inline, &file] };
+    for value in unused.into_iter().flatten().filter(|value| !value.text.trim().is_empty()) {
+        value.warn(format!("this has no effect, since mapping-rule-format is {word}"));
+    }
+    if word == "legacy" {
+        if let Some(list) = by_name.map(|value| value.read(Form::List, &[])).transpose()?.flatten() {
+            translation.keys.insert(&["scheduler", "application_mappings"], list);
         }
-        (_, Some(inline), _) => Some(syntax::parse_json(&inline.text, &|_| inline.origin.clone())?),
-        (_, None, Some(file)) => rules_from_file(translation, &file)?,
-        (_, None, None) => None,
+        return Ok(());
+    }
+    let rules = match inline {
+        Some(inline) => Some(syntax::parse_json(&inline.text, &|_| inline.origin.clone())?),
+        None => file.map(|file| rules_from_file(translation, &file)).transpose()?,
     };
     translation.keys.get_mut("scheduler").and_then(|table| table.remove("queue_mappings"));
     let Some(mut list) = rules.and_then(|mut rules| rules.remove("rules")) else { return Ok(()) };
-    let known = MAPPING_RULE.properties();
+    let (known, warnings) = (MAPPING_RULE.properties(), translation.store.warnings);
     if let Content::List(rules) = &mut list.content {
         for rule in rules {
             let fields: Vec<_> =
@@ -127,10 +81,8 @@ fn add_mappings(translation: &mut Translation) -> Result<()> {
             for (name, item) in rule.entries().into_iter().flatten() {
                 let remark = format!("{}: a mapping rule has no field `{name}`, so Hadoop ignores it", item.origin);
                 match typos::near_miss(name, known.iter().map(|(field, ..)| *field)) {
-                    Some(meant) => {
-                        translation.store.warnings.add_likely_typo(format!("{remark}; did you mean `{meant}`?"))
-                    }
-                    None => translation.store.warnings.add(remark),
+                    Some(meant) => warnings.add_likely_typo(format!("{remark}; did you mean `{meant}`?")),
+                    None => warnings.add(remark),
                 }
             }
             rule.content = Content::Table(fields.into_iter().collect());
@@ -141,7 +93,7 @@ fn add_mappings(translation: &mut Translation) -> Result<()> {
 }
 
 /// The property has a path on the ResourceManager's host, so the file is looked for beside the one that names it.
-fn rules_from_file(translation: &mut Translation, value: &Value) -> Result<Option<Item>> {
+fn rules_from_file(translation: &mut Translation, value: &Value) -> Result<Item> {
     let name = value.text.trim().rsplit(['/', '\\']).next().unwrap_or_default();
     let path = Path::new(value.origin.file()).with_file_name(name);
     if !file_cache::is_file(&path) {
@@ -149,5 +101,5 @@ fn rules_from_file(translation: &mut Translation, value: &Value) -> Result<Optio
     }
     let (text, input) = read_file(&path, "a configuration")?;
     translation.inputs.push(input);
-    syntax::parse_file(&path, &text).map(Some)
+    syntax::parse_file(&path, &text)
 }

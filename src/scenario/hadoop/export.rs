@@ -115,17 +115,11 @@ impl<'a> Properties<'a> {
     }
 
     fn into_xml(self) -> String {
-        let property = |(name, value): (&String, &String)| {
-            format!(
-                "  <property>\n    <name>{}</name>\n    <value>{}</value>\n  </property>\n",
-                entities(name),
-                entities(value)
-            )
-        };
-        format!(
-            "{DECLARATION}<configuration>\n{}</configuration>\n",
-            self.values.iter().map(property).collect::<String>()
-        )
+        let mut text = format!("{DECLARATION}<configuration>\n");
+        for (name, value) in self.values.iter().map(|(name, value)| (entities(name), entities(value))) {
+            text += &format!("  <property>\n    <name>{name}</name>\n    <value>{value}</value>\n  </property>\n");
+        }
+        text + "</configuration>\n"
     }
 }
 
@@ -178,10 +172,9 @@ fn capacity_scheduler(scenario: &Field, site: &mut Properties) -> Result<String>
 }
 
 fn mapping_rule(table: &Field) -> Result<Value> {
-    let fields = MAPPING_RULE.properties().iter().map(|&(name, key, _)| (name, table.get(key)));
-    (fields.filter(|(_, field)| field.is_given()))
-        .map(|(name, field)| Ok((name, if name == "create" { json!(field.flag()?) } else { json!(field.text()) })))
-        .collect()
+    let value = |name, field: Field| Ok(if name == "create" { json!(field.flag()?) } else { json!(field.text()) });
+    let given = MAPPING_RULE.properties().iter().filter(|(_, key, _)| table.get(key).is_given());
+    given.map(|&(name, key, _)| value(name, table.get(key)).map(|value| (name, value))).collect()
 }
 
 fn add_declared_queue(file: &mut Properties, queue: &QueueSettings, table: &Field) -> Result<()> {
@@ -219,12 +212,12 @@ fn add_queue(file: &mut Properties, prefix: &str, table: &Field) -> Result<()> {
     }
     for (label, share) in table.get("labels").entries()? {
         let prefix = format!("{prefix}accessible-node-labels.{label}.");
-        // Some property has to tell Hadoop of the label.
-        file.set(format!("{prefix}maximum-capacity"), 100);
+        // Some property has to tell Hadoop of the label, and Hadoop refuses a maximum of -1 there.
+        let maximum = format!("{prefix}maximum-capacity");
+        file.set(&maximum, 100);
         file.add(&prefix, SHARE.properties(), &share)?;
-        if let Some(maximum) = file.values.get_mut(&format!("{prefix}maximum-capacity")).filter(|value| *value == "-1")
-        {
-            *maximum = "100".into();
+        if file.values[&maximum] == "-1" {
+            file.set(&maximum, 100);
         }
     }
     Ok(())
@@ -273,10 +266,8 @@ fn element(tag: &str, attributes: &str, inside: Vec<String>) -> Vec<String> {
 }
 
 fn elements(properties: &[Property], table: &Field, setup: &Setup) -> Result<Vec<String>> {
-    Ok(given(properties, table, setup)?
-        .iter()
-        .map(|(tag, value)| format!("<{tag}>{}</{tag}>", entities(value)))
-        .collect())
+    let element = |(tag, value): (&str, String)| format!("<{tag}>{}</{tag}>", entities(&value));
+    Ok(given(properties, table, setup)?.into_iter().map(element).collect())
 }
 
 fn fair_queue(queue: &QueueSettings, section: &Field, setup: &Setup) -> Result<Vec<String>> {

@@ -18,9 +18,8 @@ pub fn read(value: &Value, extras: &[String], form: Form) -> Result<Content> {
 }
 
 fn malformed(value: &Value) -> Error {
-    value.error(
-        "expected a form such as `4096 mb, 4 vcores`, `memory-mb=4096, vcores=4`, `50%` or `50% memory, 25% cpu`",
-    )
+    let forms = "`4096 mb, 4 vcores`, `memory-mb=4096, vcores=4`, `50%` or `50% memory, 25% cpu`";
+    value.error(format!("expected a form such as {forms}"))
 }
 
 /// Java's `String#split`, which drops the empty parts at the end.
@@ -111,9 +110,8 @@ fn memory_and_vcores(value: &Value, extras: &[String]) -> Result<Content> {
         parts = amounts_with_units(&text);
     }
     if parts.len() > 2 {
-        return Err(value.error(
-            "Hadoop 3.4 refuses a third amount, which older releases ignored; keep only the mb and the vcores",
-        ));
+        let cause = "Hadoop 3.4 refuses a third amount, which older releases ignored";
+        return Err(value.error(format!("{cause}; keep only the mb and the vcores")));
     }
     let (mut size, mut amounts, mut digits_read) =
         (SizeTable::filled(value, extras, &Content::Integer(0)), Vec::new(), 0);
@@ -129,10 +127,8 @@ fn memory_and_vcores(value: &Value, extras: &[String]) -> Result<Content> {
         digits_read += count_digits(if fraction.len() == 3 { whole } else { number });
     }
     if digits_read < count_digits(&text) {
-        value.likely_typo(format!(
-            "Hadoop reads this as {} mb and {} vcores; write each number with no comma, point or blank in it",
-            amounts[0], amounts[1]
-        ));
+        let advice = "write each number with no comma, point or blank in it";
+        value.likely_typo(format!("Hadoop reads this as {} mb and {} vcores; {advice}", amounts[0], amounts[1]));
     }
     Ok(size.table.content)
 }

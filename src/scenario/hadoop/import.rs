@@ -5,7 +5,7 @@ use super::sources::{Role, Source};
 use super::store::Store;
 use super::translation::Translation;
 use super::values::Value;
-use super::{allocations, capacity, leftovers, mapreduce, nodes, sizes};
+use super::{allocations, capacity, mapreduce, nodes, sizes, unused};
 use crate::model::error::Result;
 use crate::model::limits::MAX_OF_A_RESOURCE;
 use crate::model::settings::{NO_POLICY, SchedulerKind};
@@ -20,19 +20,13 @@ const ABOUT_THE_TREE: [&str; 4] = ["queue_mappings", "application_mappings", "ma
 impl Translation<'_> {
     /// Adds the bounds under `yarn.resource-types.NAME`, which beat the older properties for memory and vcores.
     fn add_resource_types(&mut self, kind: SchedulerKind) -> Result<()> {
-        let bounds = [
-            ("minimum-allocation", "minimum_allocation"),
-            ("maximum-allocation", "maximum_allocation"),
-            ("increment-allocation", "increment"),
-        ];
-        let usual = [("memory-mb", vec!["memory"]), ("vcores", vec!["vcores"])];
-        for (name, place) in usual.into_iter().chain(self.extras.iter().map(|name| (&**name, vec!["resources", name])))
-        {
-            for (bound, key) in &bounds[..if kind == SchedulerKind::Fair { 3 } else { 2 }] {
+        let bounds = &BOUNDS[..if kind == SchedulerKind::Fair { 3 } else { 2 }];
+        for name in ["memory-mb", "vcores"].into_iter().chain(self.extras.iter().map(String::as_str)) {
+            for (bound, key) in bounds {
                 let Some(value) = self.store.take(&format!("{RESOURCE_TYPES}.{name}.{bound}"))? else { continue };
                 let amount = sizes::mebibytes(&value.text).ok_or_else(|| value.error("expected a whole number"))?;
                 let item = value.item(Content::Integer(amount.min(MAX_OF_A_RESOURCE).into()));
-                self.keys.insert(&[&["scheduler", key], &place[..]].concat(), item);
+                self.keys.insert(&[&["scheduler", key], &sizes::keys_of(name)[..]].concat(), item);
             }
         }
         Ok(())
@@ -61,9 +55,8 @@ impl Translation<'_> {
         {
             self.store.mark_used(MONITOR);
             self.store.take(MONITOR_POLICIES)?;
-            own.warn(
-                "the monitor runs, but this protects every queue from it; keep the property in yarn-site.xml alone",
-            );
+            let advice = "keep the property in yarn-site.xml alone";
+            own.warn(format!("the monitor runs, but this protects every queue from it; {advice}"));
             return Ok(Some((false, own.origin.clone())));
         }
         let Some(policies) = self.store.take(MONITOR_POLICIES)?.filter(|_| !matches!(switch, Some((false, _)))) else {
@@ -107,12 +100,9 @@ fn chosen_kind(store: &Store, sources: &[Source]) -> Result<Option<(SchedulerKin
         let by_file = |role, kind| Some((kind, sources.iter().find(|source| source.role == role)?.origin.clone()));
         return Ok(by_file(Role::Capacity, SchedulerKind::Capacity).or(by_file(Role::Allocations, SchedulerKind::Fair)));
     };
-    let kind = [SchedulerKind::Capacity, SchedulerKind::Fair]
-        .into_iter()
-        .find(|&kind| class.text.trim().ends_with(keys::class_name(kind)));
-    let kind = kind.ok_or_else(|| {
-        class.error("not modelled: a scheduler other than the CapacityScheduler and the FairScheduler")
-    })?;
+    let is_chosen = |kind: &SchedulerKind| class.text.trim().ends_with(keys::class_name(*kind));
+    let other = || class.error("not modelled: a scheduler other than the CapacityScheduler and the FairScheduler");
+    let kind = [SchedulerKind::Capacity, SchedulerKind::Fair].into_iter().find(is_chosen).ok_or_else(other)?;
     Ok(Some((kind, class.origin.clone())))
 }
 
@@ -162,7 +152,7 @@ pub fn apply(
         let name = if is_on { "hadoop" } else { NO_POLICY };
         translation.keys.insert(&["preemption", "policy"], Item::new(Content::Text(name.into()), &origin));
     }
-    leftovers::report(&translation, kind);
+    unused::report(&translation, kind);
 
     if let Some(tree) = translation.keys.get_mut("queues") {
         let mut gone = vec![document.remove("queues")];

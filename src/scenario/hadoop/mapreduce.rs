@@ -41,11 +41,8 @@ pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &F
     cap_attempts(translation, &mut section, scenario);
 
     let file = sources.iter().find(|source| source.role == Role::MapReduce && source.is_named_for_its_role());
-    let Some(origin) =
-        file.map(|file| &file.origin).or(section.dotted_keys().first().map(|(_, item)| &item.origin)).cloned()
-    else {
-        return Ok(());
-    };
+    let first_key = section.dotted_keys().first().map(|(_, item)| item.origin.clone());
+    let Some(origin) = file.map(|file| file.origin.clone()).or(first_key) else { return Ok(()) };
     for (container, memory_mb) in HADOOPS_MEMORY {
         let is_given = section.get_mut(container).and_then(|size| size.get_mut("memory")).is_some();
         if !is_given && !scenario.get("mapreduce").get(container).get("memory").is_given() {
@@ -89,8 +86,7 @@ fn cap_attempts(translation: &Translation, section: &mut Item, scenario: &Field)
         && !is_limit_given
     {
         *attempts = usual.into();
-        translation.store.warnings.add(format!(
-            "{origin}: `mapreduce.am.max-attempts`: a job gets only {usual}, unless yarn.resourcemanager.am.max-attempts allows more"
-        ));
+        let remark = format!("a job gets only {usual}, unless yarn.resourcemanager.am.max-attempts allows more");
+        translation.store.warnings.add(format!("{origin}: `mapreduce.am.max-attempts`: {remark}"));
     }
 }

@@ -1,10 +1,7 @@
 //! Hadoop's name for a key of a scenario.
 
-use super::properties::{
-    ALLOCATIONS, AM_LABEL, CAPACITY, CAPACITY_PREFIX, FAIR, FAIR_PREEMPTION, FAIR_QUEUE, MONITOR, PREEMPTION, Property,
-    QUEUE, QUEUE_PRIORITY, SHARE, SITE,
-};
-use crate::model::settings::SchedulerKind;
+use super::properties::*;
+use crate::model::settings::SchedulerKind::{self, Capacity, Fair};
 
 pub struct HadoopName {
     /// Without what it shares with its neighbours.
@@ -12,58 +9,50 @@ pub struct HadoopName {
     pub full: String,
 }
 
-fn name_in(properties: &[Property], key: &str) -> Option<&'static str> {
-    properties.iter().find(|property| property.1 == key).map(|property| property.0)
+fn name_in(group: &Group, key: &str) -> Option<&'static str> {
+    group.properties().iter().find(|property| property.1 == key).map(|property| property.0)
 }
 
 impl HadoopName {
+    fn new(short: &str, full: String) -> HadoopName {
+        HadoopName { short: short.into(), full }
+    }
+
     /// `key` includes its section.
     pub fn of(kind: SchedulerKind, key: &str) -> Option<HadoopName> {
         let (groups, switch) = match kind {
-            SchedulerKind::Capacity => (&[&SITE, &AM_LABEL, &CAPACITY, &PREEMPTION, &QUEUE_PRIORITY][..], MONITOR),
-            SchedulerKind::Fair => (&[&SITE, &FAIR][..], FAIR_PREEMPTION),
+            Capacity => (&[&SITE, &AM_LABEL, &CAPACITY, &PREEMPTION, &QUEUE_PRIORITY][..], MONITOR),
+            Fair => (&[&SITE, &FAIR][..], FAIR_PREEMPTION),
         };
         if key == "preemption.policy" {
-            return Some(HadoopName { short: switch.into(), full: switch.into() });
+            return Some(HadoopName::new(switch, switch.into()));
         }
-        let in_a_group = groups.iter().find_map(|group| {
-            let short = name_in(group.properties(), key)?;
-            let full = format!("{}{short}", group.prefix);
-            // These prefixes are too short to leave out.
-            let short = if [SITE.prefix, FAIR.prefix].contains(&group.prefix) { full.clone() } else { short.into() };
-            Some(HadoopName { short, full })
-        });
-        in_a_group.or_else(|| {
-            let short = name_in(ALLOCATIONS.properties(), key.strip_prefix("scheduler.")?)?;
-            Some(HadoopName { short: short.into(), full: format!("{short}, in the allocation file") })
-        })
+        if let Some((prefix, name)) = groups.iter().find_map(|group| Some((group.prefix, name_in(group, key)?))) {
+            let full = format!("{prefix}{name}");
+            let is_prefix_too_short_to_omit = [SITE.prefix, FAIR.prefix].contains(&prefix);
+            return Some(HadoopName::new(if is_prefix_too_short_to_omit { &full } else { name }, full.clone()));
+        }
+        let name = name_in(&ALLOCATIONS, key.strip_prefix("scheduler.")?)?;
+        Some(HadoopName::new(name, format!("{name}, in the allocation file")))
     }
 
     /// `label` is empty for the nodes that have none.
     pub fn of_queue(kind: SchedulerKind, path: &str, label: &str, key: &str) -> Option<HadoopName> {
-        let short = match kind {
-            SchedulerKind::Capacity => name_in(SHARE.properties(), key).or(name_in(QUEUE.properties(), key))?,
-            SchedulerKind::Fair => name_in(FAIR_QUEUE.properties(), key)?,
-        };
+        let name =
+            if kind == Fair { name_in(&FAIR_QUEUE, key) } else { name_in(&SHARE, key).or(name_in(&QUEUE, key)) }?;
         let full = match kind {
-            SchedulerKind::Capacity if label.is_empty() => format!("{CAPACITY_PREFIX}{path}.{short}"),
-            SchedulerKind::Capacity => format!("{CAPACITY_PREFIX}{path}.accessible-node-labels.{label}.{short}"),
-            SchedulerKind::Fair => format!("{short} of queue {path}, in the allocation file"),
+            Capacity if label.is_empty() => format!("{CAPACITY_PREFIX}{path}.{name}"),
+            Capacity => format!("{CAPACITY_PREFIX}{path}.accessible-node-labels.{label}.{name}"),
+            Fair => format!("{name} of queue {path}, in the allocation file"),
         };
-        Some(HadoopName { short: short.into(), full })
+        Some(HadoopName::new(name, full))
     }
 
     /// One user's limit on running applications.
     pub fn of_user(kind: SchedulerKind, user: &str) -> HadoopName {
         match kind {
-            SchedulerKind::Capacity => HadoopName {
-                short: "max-parallel-apps".into(),
-                full: format!("{CAPACITY_PREFIX}user.{user}.max-parallel-apps"),
-            },
-            SchedulerKind::Fair => HadoopName {
-                short: "maxRunningApps".into(),
-                full: format!("maxRunningApps of user {user}, in the allocation file"),
-            },
+            Capacity => HadoopName::new("max-parallel-apps", format!("{CAPACITY_PREFIX}user.{user}.max-parallel-apps")),
+            Fair => HadoopName::new("maxRunningApps", format!("maxRunningApps of user {user}, in the allocation file")),
         }
     }
 }

@@ -33,50 +33,40 @@ pub fn size(translation: &Translation, sources: &[Source], document: &mut Item) 
     for (dotted, item) in size.dotted_keys() {
         let keys: Vec<&str> = dotted.splitn(2, '.').collect();
         let configured = Field::root(item, warnings).bare_number();
+        let not_used = |why: &str| warnings.add(format!("{}: this is not used, since {why}", item.origin));
         // A list of nodes says `gpu` for Hadoop's `yarn.io/gpu`, and nothing for the nodes that have none.
         let has_short_name = |group: &&mut Item| {
             let short_name = dotted.strip_prefix("resources.yarn.io/");
             short_name.is_some_and(|name| Field::root(group, warnings).get("resources").get(name).is_given())
         };
         if groups.iter().any(has_short_name) {
-            warnings.add(format!(
-                "{}: this is not used, since the scenario says which nodes have that resource",
-                item.origin
-            ));
+            not_used("the scenario says which nodes have that resource");
             continue;
         }
         let mut is_used = groups.is_empty();
         for group in &mut groups {
-            match own_amount(&Field::root(group, warnings), &keys) {
-                Some(own) => is_used |= own == configured,
-                None => {
-                    group.insert(&keys, item.clone());
-                    is_used = true;
-                }
-            }
+            let Some(own) = own_value(&Field::root(group, warnings), &keys) else {
+                group.insert(&keys, item.clone());
+                is_used = true;
+                continue;
+            };
+            let in_mb = || own.megabytes().ok().flatten().map(|mb| mb as f64);
+            is_used |= configured == if keys == ["memory"] { in_mb() } else { own.bare_number() };
         }
         if !is_used {
-            warnings.add(format!(
-                "{}: this is not used, since the scenario's nodes have their own `{dotted}`",
-                item.origin
-            ));
+            not_used(&format!("the scenario's nodes have their own `{dotted}`"));
         }
     }
     Ok(())
 }
 
-/// `None` if the group does not give the key. Memory is in MB.
-fn own_amount(group: &Field, keys: &[&str]) -> Option<Option<f64>> {
+/// `None` if the group does not give the key.
+fn own_value<'a>(group: &Field<'a>, keys: &[&str]) -> Option<Field<'a>> {
     let field = match keys {
-        [table, resource] => {
-            let entries = group.get(table).dotted_entries().unwrap_or_default();
-            entries.into_iter().find(|(name, _)| name == resource)?.1
-        }
+        [table, resource] => group.get(table).dotted_entries().ok()?.into_iter().find(|(name, _)| name == resource)?.1,
         _ => group.get(keys[0]),
     };
-    let amount =
-        if keys == ["memory"] { field.megabytes().ok().flatten().map(|mb| mb as f64) } else { field.bare_number() };
-    field.is_given().then_some(amount)
+    field.is_given().then_some(field)
 }
 
 /// Hadoop: `NodeManagerHardwareUtils#getNodeResources`.
@@ -90,12 +80,11 @@ fn configured_size(translation: &Translation, sources: &[Source]) -> Result<Item
     let names = store.endings(NODE_RESOURCE_PREFIX).into_iter().filter(|name| !["memory-mb", "vcores"].contains(name));
     let extras: Vec<String> = names.map(String::from).collect();
     let declares_types = sources.iter().any(|source| matches!(source.role, Role::Site | Role::ResourceTypes));
-    if let Some(name) =
-        extras.iter().find(|&name| name == "memory" || declares_types && !translation.extras.contains(name))
-    {
-        return Err(store.origin(&format!("{NODE_RESOURCE_PREFIX}{name}")).error(format!(
-            "a NodeManager does not start with the resource {name}, which is not memory-mb, vcores or one of {RESOURCE_TYPES}"
-        )));
+    let is_undeclared = |name: &&String| *name == "memory" || declares_types && !translation.extras.contains(name);
+    if let Some(name) = extras.iter().find(is_undeclared) {
+        let cause = format!("the resource {name}, which is not memory-mb, vcores or one of {RESOURCE_TYPES}");
+        let origin = store.origin(&format!("{NODE_RESOURCE_PREFIX}{name}"));
+        return Err(origin.error(format!("a NodeManager does not start with {cause}")));
     }
     size.overlay(translation.amounts(NODE_RESOURCE_PREFIX, &extras)?, &mut |_, _| {});
     Ok(size)
@@ -114,9 +103,8 @@ pub fn label(translation: &mut Translation, sources: &[Source], document: &mut I
     let switch = store.take(NODE_LABELS)?;
     if let Some(switch) = switch.as_ref().filter(|switch| switch.flag() == Some(false)) {
         if let Some(label) = apaches {
-            return Err(
-                label.error(format!("Hadoop then rejects every application, since {} turns labels off", switch.origin))
-            );
+            let cause = format!("{} turns labels off", switch.origin);
+            return Err(label.error(format!("Hadoop then rejects every application, since {cause}")));
         }
         if let Some(label) = emrs {
             label.warn(format!("this has no effect, since {NODE_LABELS} is false"));
@@ -131,10 +119,8 @@ pub fn label(translation: &mut Translation, sources: &[Source], document: &mut I
     }
     let site = sources.iter().find(|source| source.role == Role::Site && source.is_named_for_its_role());
     if let Some(site) = site.filter(|_| switch.is_none() && !labelled.is_empty()) {
-        store.warnings.add(format!(
-            "{}: the scenario's nodes have labels, for which a cluster needs {NODE_LABELS} here",
-            site.origin
-        ));
+        let remark = format!("the scenario's nodes have labels, for which a cluster needs {NODE_LABELS} here");
+        store.warnings.add(format!("{}: {remark}", site.origin));
     }
     if let (Some(apaches), Some(emrs)) = (&apaches, &emrs)
         && apaches.text.trim() != emrs.text.trim()

@@ -123,6 +123,13 @@ pub const MAPREDUCE_CONTAINERS: [(&str, &str); 3] = [
     ("reduce", "mapreduce.reduce.resource."),
 ];
 
+/// The ends of the properties that bound a resource, with their keys. Only the FairScheduler has the last.
+pub const BOUNDS: [(&str, &str); 3] = [
+    ("minimum-allocation", "minimum_allocation"),
+    ("maximum-allocation", "maximum_allocation"),
+    ("increment-allocation", "increment"),
+];
+
 pub const CALCULATORS: Form = Words(&[
     ("org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator", "memory"),
     ("org.apache.hadoop.yarn.util.resource.DominantResourceCalculator", "dominant"),

@@ -2,7 +2,7 @@
 
 use super::sources::{RawProperty, Source};
 use super::xml::{self, Element};
-use super::{leftovers, typos};
+use super::{typos, unused};
 use crate::file_cache;
 use crate::input;
 use crate::model::error::Result;
@@ -22,12 +22,10 @@ pub fn add_json(document: &Item, source: &mut Source) -> Result<bool> {
     let list = root.get("property").or(root.get("properties"));
     for entry in list.one_or_list()? {
         let name = entry.get("name").or(entry.get("key"));
-        if !name.is_given() {
-            return if source.properties.is_empty() {
-                Ok(false)
-            } else {
-                Err(entry.error("this property has no name"))
-            };
+        if !name.is_given() && source.properties.is_empty() {
+            return Ok(false);
+        } else if !name.is_given() {
+            return Err(entry.error("this property has no name"));
         }
         source.properties.push(RawProperty {
             name: name.text().trim_ascii().into(),
@@ -74,7 +72,7 @@ fn note_lost_properties(element: &Element, source: &mut Source) {
     let stray_value = parts.iter().find(|(tag, ..)| *tag != "value" && typos::is_near(tag, "value"));
     for (tag, text, origin) in &parts {
         let name = text.trim();
-        if !(*tag == "key" || typos::is_near(tag, "name")) || !leftovers::affects_scheduling(name) {
+        if !(*tag == "key" || typos::is_near(tag, "name")) || !unused::affects_scheduling(name) {
             continue;
         }
         let cause = if element.tag != "property" {

@@ -27,24 +27,28 @@ impl<'a> SizeTable<'a> {
     }
 
     /// False if there is no such resource.
-    pub fn set(&mut self, name: &str, amount: Content) -> bool {
-        let key: &[&str] = match name {
-            "memory-mb" => &["memory"],
-            "vcores" => &["vcores"],
-            _ if self.extras.iter().any(|extra| extra == name) => &["resources", name],
-            _ => return false,
-        };
-        let amount = if let Content::Integer(number) = amount {
-            Content::Integer(number.min(MAX_OF_A_RESOURCE.into()))
-        } else {
-            amount
-        };
-        self.table.insert(key, self.value.item(amount));
+    pub fn set(&mut self, name: &str, mut amount: Content) -> bool {
+        if !["memory-mb", "vcores"].contains(&name) && !self.extras.iter().any(|extra| extra == name) {
+            return false;
+        }
+        if let Content::Integer(number) = &mut amount {
+            *number = (*number).min(MAX_OF_A_RESOURCE.into());
+        }
+        self.table.insert(&keys_of(name), self.value.item(amount));
         true
     }
 
     pub fn set_known(&mut self, name: &str, amount: Content) -> Result<()> {
         if self.set(name, amount) { Ok(()) } else { Err(self.value.error(unknown(name))) }
+    }
+}
+
+/// Where a size has the resource that Hadoop calls `name`.
+pub fn keys_of(name: &str) -> Vec<&str> {
+    match name {
+        "memory-mb" => vec!["memory"],
+        "vcores" => vec!["vcores"],
+        _ => vec!["resources", name],
     }
 }
 
@@ -67,11 +71,8 @@ fn split_unit(text: &str) -> (&str, &str) {
 fn unit_size(unit: &str) -> Option<i128> {
     let power =
         |units: [&str; 5], base: i128| Some(base.pow(1 + units.iter().position(|&known| known == unit)? as u32));
-    if unit.is_empty() {
-        Some(1)
-    } else {
-        power(["Ki", "Mi", "Gi", "Ti", "Pi"], 1024).or(power(["k", "M", "G", "T", "P"], 1000))
-    }
+    let prefixed = || power(["Ki", "Mi", "Gi", "Ti", "Pi"], 1024).or(power(["k", "M", "G", "T", "P"], 1000));
+    if unit.is_empty() { Some(1) } else { prefixed() }
 }
 
 /// A whole number with one of Hadoop's units, in the unit `wanted`. Without a unit it stays as it is.
@@ -100,12 +101,8 @@ pub fn capacity(value: &Value, extras: &[String]) -> Result<Content> {
         value.not_modelled("percents or weights that differ between resources, so only the memory's part is used");
     }
     if is_relative(memory) {
-        return memory
-            .strip_suffix('%')
-            .and_then(java_number)
-            .map(Content::Float)
-            .or(weight(memory))
-            .ok_or_else(malformed);
+        let percent = memory.strip_suffix('%').and_then(java_number).map(Content::Float);
+        return percent.or(weight(memory)).ok_or_else(malformed);
     }
     let mut size = SizeTable::new(value, extras);
     for (name, amount) in pairs.into_iter().filter(|(_, amount)| !is_relative(amount)) {

@@ -1,9 +1,9 @@
 //! Finds a configuration's files, and tells them apart by what they hold.
 
-use super::leftovers::affects_scheduling;
 use super::properties::CAPACITY_PREFIX;
 use super::property_files::{add_json, add_xml};
 use super::readers::Reader;
+use super::unused::affects_scheduling;
 use super::xml::{self, Element};
 use crate::file_cache;
 use crate::input;
@@ -150,10 +150,8 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
     for (usual, role) in USUAL_NAMES {
         let is_there = |name: &&str| sources.iter().any(|source| source.role == role && source.path().ends_with(name));
         let chosen = named.as_deref().filter(is_there).or(Some(usual).filter(is_there));
-        let is_rival = |source: &Source| {
-            let is_chosen = chosen.is_some_and(|name| source.path().ends_with(name));
-            source.role == role && !is_chosen
-        };
+        let is_rival =
+            |source: &Source| source.role == role && chosen.is_none_or(|name| !source.path().ends_with(name));
         let rivals: Vec<&Source> =
             sources.iter().filter(|source| is_rival(source) && source.has_scheduler_settings()).collect();
         if let Some(chosen) = chosen {
@@ -167,17 +165,12 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
             sources.retain(|source| !is_rival(source));
         } else if rivals.len() > 1 {
             let names: Vec<_> = rivals.iter().map(|rival| rival.path().display().to_string()).collect();
-            return Err(Error::Input(format!(
-                "any of {} could be {usual}; name the files to use",
-                suggest::list(&names)
-            )));
+            let names = suggest::list(&names);
+            return Err(Error::Input(format!("any of {names} could be {usual}; name the files to use")));
         }
     }
     if sources.is_empty() {
-        return Err(Error::Input(format!(
-            "{}: no .xml or .json file here is a Hadoop configuration",
-            folder.display()
-        )));
+        return Err(input::error_in(folder, "no .xml or .json file here is a Hadoop configuration"));
     }
     Ok(sources)
 }
@@ -213,9 +206,8 @@ fn parse(path: &Path) -> Result<Option<Source>> {
             root if root.tag.eq_ignore_ascii_case("allocations")
                 || path.ends_with(Role::Allocations.usual_name()) && root.tag != "configuration" =>
             {
-                return Err(root
-                    .origin
-                    .error("Hadoop refuses an allocation file unless its top element is <allocations>"));
+                let complaint = "Hadoop refuses an allocation file unless its top element is <allocations>";
+                return Err(root.origin.error(complaint));
             }
             // Hadoop's parser does not look at the name of the top element.
             root if root.tag.eq_ignore_ascii_case("configuration") || usual_rank(path).is_some() => {

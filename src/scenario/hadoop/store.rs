@@ -2,7 +2,7 @@
 
 use super::known;
 use super::readers::Reader;
-use super::sources::{Role, Source};
+use super::sources::{RawProperty, Role, Source};
 use super::values::Value;
 use crate::model::error::Result;
 use crate::scenario::document::Origin;
@@ -23,10 +23,8 @@ pub struct Store<'a> {
 }
 
 struct Entry<'a> {
-    value: &'a str,
-    origin: &'a Origin,
+    property: &'a RawProperty,
     file: Role,
-    is_final: bool,
     /// The property's place among all of them.
     order: usize,
     /// A warning about another value of the property, given only if the property is read.
@@ -46,16 +44,8 @@ impl<'a> Store<'a> {
         let has_defaults = written().any(|(_, property)| property.name == "yarn.resourcemanager.address");
         // An empty value sets nothing.
         for (order, (source, property)) in written().filter(|(_, property)| !property.value.is_empty()).enumerate() {
-            let (name, value, origin) = (known::present_name(&property.name), &*property.value, &property.origin);
-            let mut entry = Entry {
-                value,
-                origin,
-                file: source.role,
-                is_final: property.is_final,
-                order,
-                remark: None,
-                is_taken: false.into(),
-            };
+            let (name, origin) = (known::present_name(&property.name), &property.origin);
+            let mut entry = Entry { property, file: source.role, order, remark: None, is_taken: false.into() };
             let reader = Reader::of(name);
             if !reader.sees(source.role) && may_be_a_page(source) {
                 entry.file = Role::Site;
@@ -66,8 +56,9 @@ impl<'a> Store<'a> {
             }
             let entries = if reader.sees(entry.file) { &mut store.entries } else { &mut store.misplaced };
             if let Some(earlier) = entries.get_mut(name) {
-                let (differs, first) = (earlier.value.trim() != value.trim(), earlier.origin);
-                if earlier.is_final {
+                let (differs, first) =
+                    (earlier.property.value.trim() != property.value.trim(), &earlier.property.origin);
+                if earlier.property.is_final {
                     earlier.remark =
                         differs.then(|| format!("{origin}: `{name}` is final at {first}, so this has no effect"));
                     continue;
@@ -82,7 +73,7 @@ impl<'a> Store<'a> {
         store
     }
 
-    /// A property's value with its variables filled in. The property is then no leftover.
+    /// A property's value with its variables filled in. The property then counts as used.
     pub fn take(&self, name: &str) -> Result<Option<Value<'a>>> {
         let Some(entry) = self.entries.get(name) else { return Ok(None) };
         entry.is_taken.set(true);
@@ -104,7 +95,8 @@ impl<'a> Store<'a> {
     }
 
     fn as_written(&self, name: &str, entry: &Entry<'a>) -> Value<'a> {
-        Value { name: name.into(), text: entry.value.into(), origin: entry.origin, warnings: self.warnings }
+        let RawProperty { value, origin, .. } = entry.property;
+        Value { name: name.into(), text: value.clone(), origin, warnings: self.warnings }
     }
 
     /// What `${name}` stands for: a value in the files that `reader` sees, or else Hadoop's default.
@@ -113,7 +105,7 @@ impl<'a> Store<'a> {
         let given = [&self.entries, &self.misplaced].into_iter().filter_map(|entries| entries.get(name));
         let seen = given.filter(|entry| reader.sees(entry.file)).max_by_key(|entry| entry.order);
         let has_defaults = reader == Reader::Job || Reader::of(name) != Reader::Job;
-        seen.map(|entry| entry.value).or(known::default_of(name).filter(|_| has_defaults))
+        seen.map(|entry| &*entry.property.value).or(known::default_of(name).filter(|_| has_defaults))
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -122,15 +114,11 @@ impl<'a> Store<'a> {
 
     /// Where a property that is given was written.
     pub fn origin(&self, name: &str) -> &'a Origin {
-        self.entries[name].origin
-    }
-
-    pub fn flag(&self, name: &str) -> Result<Option<bool>> {
-        Ok(self.take(name)?.and_then(|value| value.flag()))
+        &self.entries[name].property.origin
     }
 
     /// A variable that has no value and no default stays as it is. The environment is never read.
-    fn substitute(&self, mut value: Value<'a>, reader: Reader) -> Result<Value<'a>> {
+    fn substitute(&self, value: Value<'a>, reader: Reader) -> Result<Value<'a>> {
         let mut text = value.text.clone();
         for _ in 0..MAX_SUBSTITUTIONS {
             let variable = text.match_indices("${").find_map(|(start, _)| {
@@ -142,14 +130,11 @@ impl<'a> Store<'a> {
                 let default = name.strip_prefix("env.").and_then(|name| Some(name.split_once('-')?.1));
                 Some((self.variable(name, reader).or(default)?.to_string(), range))
             });
-            match known {
-                Some((known, range)) if text.len() + known.len() < MAX_VALUE_BYTES => text.replace_range(range, &known),
-                Some(_) => break,
-                None => {
-                    value.text = text;
-                    return Ok(value);
-                }
+            let Some((known, range)) = known else { return Ok(Value { text, ..value }) };
+            if text.len() + known.len() >= MAX_VALUE_BYTES {
+                break;
             }
+            text.replace_range(range, &known);
         }
         Err(value.error("its variables refer to themselves, or go on for too long"))
     }
@@ -163,7 +148,7 @@ impl<'a> Store<'a> {
     }
 
     /// The properties not taken, as they are written, in the order of the files.
-    pub fn leftovers(&self) -> Vec<Value<'a>> {
+    pub fn unused(&self) -> Vec<Value<'a>> {
         let left = self.endings("").into_iter().filter(|name| !self.entries[name].is_taken.get());
         left.map(|name| self.as_written(name, &self.entries[name])).collect()
     }
@@ -171,8 +156,8 @@ impl<'a> Store<'a> {
     /// The properties in a file that their reader does not see, but for any that only repeat the value that counts.
     pub fn misplaced(&self) -> Vec<Value<'a>> {
         let differs = |name: &str, entry: &Entry| {
-            let counted = self.entries.get(name).map(|counted| counted.value).or(known::default_of(name));
-            counted.is_none_or(|counted| counted.trim() != entry.value.trim())
+            let counted = self.entries.get(name).map(|it| &*it.property.value).or(known::default_of(name));
+            counted.is_none_or(|counted| counted.trim() != entry.property.value.trim())
         };
         let mut found: Vec<_> =
             self.misplaced.iter().filter(|(name, entry)| !entry.is_taken.get() && differs(name, entry)).collect();

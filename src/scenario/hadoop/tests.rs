@@ -1,8 +1,8 @@
-use super::leftovers::{modelled_names, unmodelled_names};
 use super::properties::{CAPACITY_PREFIX, EMR_AM_LABEL, FLEXIBLE, MANAGED, QUEUE_PREFIX, SINGLES};
 use super::store::Store;
 use super::translation::Translation;
-use super::{allocations, known, leftovers, sources};
+use super::unused::{modelled_names, unmodelled_names};
+use super::{allocations, known, sources, unused};
 use crate::model::fair::{MaxResources, SchedulingPolicy};
 use crate::model::queue::{Amount, QueueSettings};
 use crate::model::resource::Resource;
@@ -64,7 +64,7 @@ fn properties_are_read_as_hadoop_reads_them() {
 }
 
 #[test]
-fn each_leftover_is_reported_once_or_passes_in_silence() {
+fn each_unused_property_is_reported_once_or_passes_in_silence() {
     for (lines, remark) in [
         ("yarn.resourcemanager.scheduler.address=rm:8030\nyarn.log-aggregation-enable=true", ""),
         ("~schedule-asynchronously.enable=false\n~root.a.acl_submit_applications=*\n~root.acl_administer_queue=x", ""),
@@ -106,7 +106,7 @@ fn typos_in(lines: &str) -> Vec<String> {
     let store = Store::new(&sources, &store_warnings);
     let translation = Translation { store, extras: Vec::new(), keys: Item::empty_table(&origin), inputs: Vec::new() };
     for kind in [SchedulerKind::Capacity, SchedulerKind::Fair] {
-        leftovers::report(&translation, kind);
+        unused::report(&translation, kind);
     }
     store_warnings.likely_typos()
 }

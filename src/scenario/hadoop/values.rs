@@ -9,10 +9,8 @@ use crate::model::time::{LONGEST_RUN, SECOND};
 use crate::scenario::document::{Content, Item, Origin};
 use crate::scenario::suggest;
 use crate::scenario::warnings::Warnings;
+use crate::trace::job::JOB_PRIORITIES;
 use std::fmt::Display;
-
-/// MapReduce's words for the priorities from 0. Hadoop: `TypeConverter#toYarnApplicationPriority`.
-const JOB_PRIORITIES: [&str; 6] = ["DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"];
 
 /// The value of a property, or of an element of the allocation file.
 pub struct Value<'a> {
@@ -130,10 +128,8 @@ impl Value<'_> {
     fn held_within(&self, least: f64, most: f64) -> Result<Content> {
         let number = self.number()?;
         if number > most {
-            self.warn(format!(
-                "this is a fraction from 0 to 1, so it counts as 1; for {number}%, write {}",
-                number / 100.0
-            ));
+            let advice = format!("for {number}%, write {}", number / 100.0);
+            self.warn(format!("this is a fraction from 0 to 1, so it counts as 1; {advice}"));
         } else if number < least {
             self.warn(format!("this cannot be below {least}, so it counts as {least}"));
         }
@@ -142,12 +138,11 @@ impl Value<'_> {
 
     fn word(&self, words: &[(&str, &str)]) -> Result<Option<Item>> {
         let text = self.text.trim_ascii();
+        let is_foreign_class = text.contains('.') && !text.starts_with("org.apache.hadoop.yarn.util");
         // Hadoop puts the name of a constant into capitals.
         match words.iter().find(|(theirs, _)| *theirs == text || *theirs == text.to_uppercase()) {
             Some(&(_, ours)) => Ok(Some(self.item(Content::Text(ours.into())))),
-            None if text.starts_with("fifo-")
-                || (text.contains('.') && !text.starts_with("org.apache.hadoop.yarn.util")) =>
-            {
+            None if is_foreign_class || text.starts_with("fifo-") => {
                 self.not_modelled("this policy or class, so the default stands in for it");
                 Ok(None)
             }

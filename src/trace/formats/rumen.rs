@@ -3,7 +3,7 @@
 use super::{Format, JobReader, Reading, Source};
 use crate::model::error::Result;
 use crate::model::time::{LONGEST_RUN, Millis};
-use crate::trace::job::{Am, MAPREDUCE_KEYS, Size, Starts, Style, TraceJob, TraceStage, Work};
+use crate::trace::job::{Am, JOB_PRIORITIES, MAPREDUCE_KEYS, Size, Starts, Style, TraceJob, TraceStage, Work};
 use crate::trace::json::{self, Fault, Objects, Value};
 use crate::trace::report::Report;
 
@@ -14,10 +14,6 @@ pub const FORMAT: Format = Format {
     open,
     reading: Reading::Streamed,
 };
-
-/// In the order of the YARN priorities that MapReduce gives them, from 0.
-/// Hadoop: `TypeConverter#toYarnApplicationPriority`.
-const PRIORITIES: [&str; 6] = ["DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"];
 
 /// Each stage's name and list, and the properties for its size.
 const PHASES: [(&str, &str, [&str; 2]); 2] = [
@@ -89,7 +85,7 @@ fn job(object: Value, report: &mut Report) -> Result<Option<TraceJob>, Fault> {
         report.assume("a setup or cleanup task is left out");
     }
     let priority = object.get("priority").text()?;
-    let priority = priority.and_then(|word| PRIORITIES.iter().position(|known| known.eq_ignore_ascii_case(word)));
+    let priority = priority.and_then(|word| JOB_PRIORITIES.iter().position(|known| known.eq_ignore_ascii_case(word)));
     Ok(Some(TraceJob {
         user: object.get("user").text()?.map(Into::into),
         queue: object.get("queue").text()?.map(Into::into),

@@ -10,7 +10,8 @@ use super::{known, typos};
 use crate::model::queue_mapping::{ancestors, short_name};
 use crate::model::settings::SchedulerKind;
 use crate::scenario::document::{Entries, Item};
-use crate::scenario::{keys, suggest};
+use crate::scenario::keys;
+use crate::scenario::suggest::{self, did_you_mean};
 use std::sync::LazyLock;
 
 /// Under these, a name that Hadoop does not know is reported even if it is like no other.
@@ -39,16 +40,13 @@ pub fn report(translation: &Translation, kind: SchedulerKind) {
     let queues =
         translation.keys.entries().and_then(|keys| keys.get("queues")).and_then(Item::entries).unwrap_or(&empty);
     let (mut notes, mut explainer) = (Notes::default(), Explainer { kind, queues, translation, comparisons: 0 });
-    for value in translation.store.leftovers() {
-        if let Some(remark) = explainer.remark(&value) {
+    let mut note = |value: &Value, remark: Option<Remark>| {
+        if let Some(remark) = remark {
             notes.add(&format!("`{}`", value.name), value.origin, remark);
         }
-    }
-    for value in translation.store.misplaced() {
-        if let Some(remark) = explainer.about_a_misplaced(&value) {
-            notes.add(&format!("`{}`", value.name), value.origin, remark);
-        }
-    }
+    };
+    translation.store.unused().iter().for_each(|value| note(value, explainer.remark(value)));
+    translation.store.misplaced().iter().for_each(|value| note(value, explainer.about_a_misplaced(value)));
     notes.tell(translation.store.warnings);
 }
 
@@ -68,10 +66,8 @@ fn is_harmless(name: &str) -> bool {
 
 /// Every modelled name that has no queue, user or resource in it.
 pub fn modelled_names() -> Vec<String> {
-    let grouped = GLOBAL_GROUPS
-        .iter()
-        .flat_map(|group| group.properties().iter().map(|(name, ..)| format!("{}{name}", group.prefix)));
-    grouped.chain(SINGLES.map(String::from)).collect()
+    let names = |group: &'static Group| group.properties().iter().map(|(name, ..)| format!("{}{name}", group.prefix));
+    GLOBAL_GROUPS.into_iter().flat_map(names).chain(SINGLES.map(String::from)).collect()
 }
 
 /// The same for the names that are not modelled.
@@ -85,7 +81,7 @@ pub fn queue_names() -> impl Iterator<Item = &'static str> + Clone {
     tables.map(|(name, ..)| *name).chain(["queues", MANAGED, FLEXIBLE])
 }
 
-/// Works out why a property was left over.
+/// Works out why a property was not used.
 struct Explainer<'a> {
     kind: SchedulerKind,
     queues: &'a Entries,
@@ -94,9 +90,8 @@ struct Explainer<'a> {
 }
 
 fn find_unmodelled(name: &str) -> Option<&'static Unmodelled> {
-    UNMODELLED
-        .iter()
-        .find_map(|(prefix, list)| list.iter().find(|(known, ..)| name.strip_prefix(prefix) == Some(known)))
+    let mut all = UNMODELLED.iter().flat_map(|(prefix, list)| list.iter().map(move |entry| (prefix, entry)));
+    all.find(|(prefix, entry)| name.strip_prefix(**prefix) == Some(entry.0)).map(|(_, entry)| entry)
 }
 
 /// `None` if the value is one with which the property changes nothing.
@@ -133,10 +128,8 @@ impl Explainer<'_> {
     fn remark(&mut self, value: &Value) -> Option<Remark> {
         let name = value.name.as_str();
         if self.is_foreign(name) && !is_harmless(name) {
-            return Some(Remark::new(
-                "",
-                format!("this has no effect, since the {} runs", keys::class_name(self.kind)),
-            ));
+            let scheduler = keys::class_name(self.kind);
+            return Some(Remark::new("", format!("this has no effect, since the {scheduler} runs")));
         }
         if let Some(entry) = find_unmodelled(name) {
             return not_modelled(entry, value);
@@ -181,7 +174,7 @@ impl Explainer<'_> {
             Some(resource) => resource,
             None => {
                 let (resource, last) = name.strip_prefix(RESOURCE_TYPES)?.strip_prefix('.')?.rsplit_once('.')?;
-                let bounds = ["minimum-allocation", "maximum-allocation", "increment-allocation"];
+                let bounds = BOUNDS.map(|(bound, _)| bound);
                 if !bounds.contains(&last) {
                     return typos::near_miss(last, bounds).map(|meant| Remark::misspelt(name, meant));
                 }
@@ -211,10 +204,8 @@ impl Explainer<'_> {
             return Some(Remark::misspelt(name, &meant));
         }
         // A long common start would make any two names look alike.
-        let start = [CAPACITY_PREFIX, FAIR_PREFIX, PREEMPTION.prefix]
-            .into_iter()
-            .find(|start| name.starts_with(start))
-            .or(area)?;
+        let starts = [CAPACITY_PREFIX, FAIR_PREFIX, PREEMPTION.prefix];
+        let start = starts.into_iter().find(|start| name.starts_with(start)).or(area)?;
         let endings = || GLOBAL_NAMES.iter().filter_map(|known| known.strip_prefix(start));
         if let Some(ending) = typos::near_miss(&name[start.len()..], endings()) {
             return Some(Remark::misspelt(name, &format!("{start}{ending}")));
@@ -314,11 +305,6 @@ fn meant_in_a_queue(own: &str, has_known_ending: bool) -> Option<&'static str> {
     let mut endings = [own].into_iter().chain(own.match_indices('.').map(|(dot, _)| &own[dot + 1..]));
     let is_reworded =
         |name: &&str| words.len() == 1 && (typos::is_reworded(own, name) || typos::is_reworded(name, own));
-    endings
-        .find_map(|ending| typos::near_miss(ending, all_queue_names()))
-        .or_else(|| all_queue_names().find(is_reworded))
-}
-
-fn did_you_mean(name: Option<&str>) -> String {
-    name.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+    let near = endings.find_map(|ending| typos::near_miss(ending, all_queue_names()));
+    near.or_else(|| all_queue_names().find(is_reworded))
 }
