@@ -14,6 +14,15 @@ use std::sync::Arc;
 const DIGITS: u8 = 4;
 pub const ARRIVAL_BINS: usize = 24;
 
+pub struct Spread(pub Histogram<u64>);
+
+impl Default for Spread {
+    fn default() -> Spread {
+        Spread(Histogram::new(DIGITS).expect("four digits are allowed"))
+    }
+}
+
+#[derive(Default)]
 pub struct Profile {
     pub totals: Totals,
     pub users: FxHashSet<Arc<str>>,
@@ -31,9 +40,9 @@ pub struct Profile {
     /// Whether any task wants other than one vcore, and other than whole GB.
     pub has_vcores: bool,
     pub has_odd_sizes: bool,
-    pub tasks_by_job: Histogram<u64>,
-    pub millis_by_task: Histogram<u64>,
-    pub megabytes_by_task: Histogram<u64>,
+    pub tasks_by_job: Spread,
+    pub millis_by_task: Spread,
+    pub megabytes_by_task: Spread,
     /// Jobs in each equal part of the span.
     pub arrivals: [u64; ARRIVAL_BINS],
 }
@@ -41,25 +50,7 @@ pub struct Profile {
 impl Profile {
     /// What the trace leaves open is filled in as in a scenario that says nothing.
     pub fn of(trace: &Trace) -> Result<Profile> {
-        let histogram = || Histogram::new(DIGITS).expect("four digits are allowed");
-        let mut profile = Profile {
-            totals: Totals::default(),
-            users: FxHashSet::default(),
-            queues: BTreeMap::new(),
-            styles: BTreeMap::new(),
-            highest_priority: 0,
-            largest_am: Resource::ZERO,
-            labels: BTreeSet::new(),
-            largest_mean_mb: 0.0,
-            resource_names: BTreeSet::new(),
-            gangs: BTreeMap::new(),
-            has_vcores: false,
-            has_odd_sizes: false,
-            tasks_by_job: histogram(),
-            millis_by_task: histogram(),
-            megabytes_by_task: histogram(),
-            arrivals: [0; ARRIVAL_BINS],
-        };
+        let mut profile = Profile::default();
         let (model, span) = (TaskModel::default(), trace.last_submit - trace.first_submit);
         for job in trace.jobs() {
             let job = job?;
@@ -106,7 +97,7 @@ impl Profile {
     }
 }
 
-fn record(histogram: &mut Histogram<u64>, value: u64, times: u64) {
+fn record(Spread(histogram): &mut Spread, value: u64, times: u64) {
     if histogram.record_n(value, times).is_err() {
         histogram.saturating_record_n(value, times);
     }

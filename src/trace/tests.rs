@@ -1,34 +1,24 @@
 use super::*;
 use crate::model::job::TaskDuration;
 use crate::model::resource::Resource;
-use flate2::{Compression, write::GzEncoder};
-use std::io::Write;
+use crate::trace::formats::testing::{gzip, scan, with_file};
 
 const CLEAN: &str = "job0\t5\t5\t100\t0\t7\njob1\t5\t0\t85090049531843\t20\t30\njob2\t9\t4\t0\t0\t0\n";
 
 type Row = (String, Millis, u64, u64, u64);
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<(Vec<Row>, Vec<String>)> {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("t.tsv");
-    std::fs::write(&path, bytes).unwrap();
-    let trace = Trace::scan(Source::new(vec![path]), None)?;
+    let read = with_file("t.tsv", bytes, |path| scan(Source::new(vec![path])))?;
     let row = |job: TraceJob| match job.work {
         job::Work::Bytes { input, shuffle, output } => (job.name, job.submit, input, shuffle, output),
         _ => panic!("not read as SWIM"),
     };
-    Ok((trace.jobs().map(|job| job.map(row)).collect::<Result<_>>()?, trace.report.remarks))
+    Ok((read.jobs.into_iter().map(row).collect(), read.trace.report.remarks))
 }
 
 fn clean_rows() -> Vec<Row> {
     let big = 85_090_049_531_843;
     vec![("job0".into(), 5000, 100, 0, 7), ("job1".into(), 5000, big, 20, 30), ("job2".into(), 9000, 0, 0, 0)]
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
 }
 
 #[test]

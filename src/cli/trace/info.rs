@@ -56,9 +56,9 @@ fn distributions(profile: &Profile) -> [(&'static str, &'static str, [f64; 5]); 
         })
     };
     [
-        ("job_tasks", "tasks in a job", percentiles(&profile.tasks_by_job, 1.0)),
-        ("task_duration_s", "task duration, s", percentiles(&profile.millis_by_task, 1000.0)),
-        ("task_memory_mb", "task memory, MB", percentiles(&profile.megabytes_by_task, 1.0)),
+        ("job_tasks", "tasks in a job", percentiles(&profile.tasks_by_job.0, 1.0)),
+        ("task_duration_s", "task duration, s", percentiles(&profile.millis_by_task.0, 1000.0)),
+        ("task_memory_mb", "task memory, MB", percentiles(&profile.megabytes_by_task.0, 1.0)),
     ]
 }
 

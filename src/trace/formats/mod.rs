@@ -17,7 +17,7 @@ mod swim;
 mod synth;
 mod table;
 #[cfg(test)]
-mod testing;
+pub mod testing;
 mod yarn_apps;
 
 pub use recognition::recognise;

@@ -237,10 +237,10 @@ fn labels(value: Value) -> Result<Vec<(String, bool)>, Fault> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::trace::json::tests::{jobs, real_file, with_file};
+    use crate::trace::formats::testing::{jobs, real_file, with_file};
 
     fn read(text: &str) -> Result<NodeList> {
-        with_file(text, |path| NodeList::read(&path, Some(1000), false).map(|(list, _)| list))
+        with_file("t.json", text, |path| NodeList::read(&path, Some(1000), false).map(|(list, _)| list))
     }
 
     #[test]

@@ -144,7 +144,7 @@ fn size(properties: Value, keys: [&str; 2]) -> Size {
 
 #[cfg(test)]
 mod tests {
-    use crate::trace::json::tests::{durations, jobs, real_profile, stages};
+    use crate::trace::formats::testing::{durations, jobs, real_profile, stages};
 
     const TRACE: &str = r#"
     {"jobID": "job_1", "user": "ann", "queue": "q", "priority": "HIGH", "submitTime": 1400000001000, "jobMapMB": 200,

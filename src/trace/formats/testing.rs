@@ -1,10 +1,14 @@
-//! What the tests of the tables share.
+//! What the tests of traces share.
 
 use super::Source;
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
-use crate::trace::job::{TraceJob, Work};
+use crate::model::time::Millis;
+use crate::trace::job::{TraceJob, TraceStage, Work};
+use crate::trace::profile::Profile;
 use crate::trace::{TaskModel, Totals, Trace, shards};
+use flate2::{Compression, write::GzEncoder};
+use std::io::Write;
 use std::path::PathBuf;
 
 pub struct Read {
@@ -22,7 +26,7 @@ pub fn read_with(texts: &[&str], change: impl FnOnce(&mut Source)) -> Result<Rea
     scan(source)
 }
 
-fn scan(source: Source) -> Result<Read> {
+pub fn scan(source: Source) -> Result<Read> {
     let trace = Trace::scan(source, None)?;
     Ok(Read { jobs: trace.jobs().collect::<Result<_>>()?, trace })
 }
@@ -32,9 +36,46 @@ pub fn read(text: &str) -> Read {
 }
 
 /// A public trace. They are not ours to ship: `YARNSIM_TEST_DATA` names their folder.
-pub fn real(path: &str) -> Read {
-    let folder = PathBuf::from(std::env::var("YARNSIM_TEST_DATA").unwrap_or_else(|_| "../shared".into()));
-    scan(Source::new(shards(&folder.join("data/traces").join(path)).unwrap())).unwrap()
+pub fn real_file(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("YARNSIM_TEST_DATA").unwrap_or("../shared".into())).join("data/traces").join(name)
+}
+
+pub fn real_profile(name: &str) -> Profile {
+    Profile::of(&real(name).trace).unwrap()
+}
+
+pub fn real(name: &str) -> Read {
+    scan(Source::new(shards(&real_file(name)).unwrap())).unwrap()
+}
+
+pub fn with_file<T>(name: &str, bytes: impl AsRef<[u8]>, read: impl FnOnce(PathBuf) -> T) -> T {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), bytes).unwrap();
+    read(folder.path().join(name))
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// The jobs of a trace whose format is told by its content, and the report's sentences.
+pub fn jobs(text: &str) -> Result<(Vec<TraceJob>, String)> {
+    read_with(&[text], |_| ()).map(|Read { jobs, trace }| (jobs, trace.report.sentences().join("\n")))
+}
+
+pub fn stages(job: &TraceJob) -> &[TraceStage] {
+    let Work::Stages(stages) = &job.work else { panic!("no stages") };
+    stages
+}
+
+pub fn durations(stage: &TraceStage) -> Vec<Millis> {
+    match stage.duration {
+        TaskDuration::Fixed(millis) => vec![millis; stage.tasks as usize],
+        TaskDuration::Listed(ref all) => all.to_vec(),
+        _ => panic!("drawn"),
+    }
 }
 
 pub fn assert_refused(text: &str, expected: &str) {
@@ -66,7 +107,7 @@ impl Read {
         let line = |job: &TraceJob| {
             let (user, queue) = (job.user.as_deref().unwrap_or("?"), job.queue.as_deref().unwrap_or("?"));
             let mut line = format!("{}@{} {user} {queue}", job.name, job.submit);
-            let Work::Stages(stages) = &job.work else { panic!("read as SWIM") };
+            let stages = stages(job);
             for stage in stages {
                 let duration = match &stage.duration {
                     TaskDuration::Fixed(millis) => millis.to_string(),

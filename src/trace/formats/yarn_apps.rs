@@ -205,8 +205,8 @@ fn seconds_by_resource(map: Value<'_>) -> Result<IndexMap<&str, u64>, Fault> {
 
 #[cfg(test)]
 mod tests {
+    use crate::trace::formats::testing::{jobs, real_profile};
     use crate::trace::job::{TraceJob, Work};
-    use crate::trace::json::tests::{jobs, real_profile};
 
     const APPS: &str = r#"{"apps": {"app": [
       {"id": "b", "user": "bo", "queue": "q", "startedTime": 1500000009000, "finishedTime": 0, "elapsedTime": 10000,

@@ -101,4 +101,4 @@ impl Objects {
 }
 
 #[cfg(test)]
-pub mod tests;
+mod tests;

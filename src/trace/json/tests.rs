@@ -1,50 +1,9 @@
 use super::*;
-use crate::model::job::TaskDuration;
-use crate::model::time::Millis;
-use crate::trace::job::{TraceStage, Work};
-use crate::trace::profile::Profile;
-use crate::trace::{Source, Trace, TraceJob};
-use flate2::{Compression, write::GzEncoder};
-use std::io::Write;
-
-pub fn with_file<T>(bytes: impl AsRef<[u8]>, read: impl FnOnce(PathBuf) -> T) -> T {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("t.json"), bytes).unwrap();
-    read(folder.path().join("t.json"))
-}
-
-/// The jobs of a trace whose format is told by its content, and the report's sentences.
-pub fn jobs(text: &str) -> Result<(Vec<TraceJob>, String)> {
-    with_file(text, |path| {
-        let trace = Trace::scan(Source::new(vec![path]), None)?;
-        Ok((trace.jobs().collect::<Result<_>>()?, trace.report.sentences().join("\n")))
-    })
-}
-
-pub fn stages(job: &TraceJob) -> &[TraceStage] {
-    let Work::Stages(stages) = &job.work else { panic!("no stages") };
-    stages
-}
-
-pub fn durations(stage: &TraceStage) -> Vec<Millis> {
-    match stage.duration {
-        TaskDuration::Fixed(millis) => vec![millis; stage.tasks as usize],
-        TaskDuration::Listed(ref all) => all.to_vec(),
-        _ => panic!("drawn"),
-    }
-}
-
-pub fn real_file(name: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("YARNSIM_TEST_DATA").unwrap_or("../shared".into())).join("data/traces").join(name)
-}
-
-pub fn real_profile(name: &str) -> Profile {
-    Profile::of(&Trace::scan(Source::new(vec![real_file(name)]), None).unwrap()).unwrap()
-}
+use crate::trace::formats::testing::{gzip, with_file};
 
 /// Each object's `n`.
 fn numbers(bytes: impl AsRef<[u8]>, skips_bad_rows: bool) -> Result<Vec<i64>> {
-    with_file(bytes, |path| {
+    with_file("t.json", bytes, |path| {
         let (mut objects, mut report) =
             (Objects::open(&[path], &["all"])?, Report { skips_bad_rows, ..Report::default() });
         std::iter::from_fn(|| objects.next(&mut report, |object, _| object.get("n").whole(0..=9)).transpose()).collect()
@@ -86,9 +45,7 @@ fn damage_is_refused_with_its_line() {
 
 #[test]
 fn gzip_is_read_unless_it_is_cut_short() {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(b"{\"n\": 1} {\"n\": 2}").unwrap();
-    let bytes = encoder.finish().unwrap();
+    let bytes = gzip(b"{\"n\": 1} {\"n\": 2}");
     assert_eq!(numbers(&bytes, false).unwrap(), [1, 2]);
     assert!(numbers(&bytes[..bytes.len() - 4], true).unwrap_err().to_string().contains("cut short or damaged"));
 }

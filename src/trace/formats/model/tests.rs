@@ -2,17 +2,15 @@
 
 use crate::model::error::Result;
 use crate::model::time::{DAY, HOUR, Millis};
-use crate::trace::job::{Style, TraceStage, Work};
+use crate::trace::formats::testing::{scan, stages, with_file};
+use crate::trace::job::{Style, TraceStage};
 use crate::trace::{Source, TaskModel, Totals, Trace, TraceJob};
 use libm::{exp, log, pow};
 
 const ONE_CLASS: &str = "[[classes]]\nstages = [{ duration = 1 }]\n";
 
 fn draw_with(text: &str, seed: u64, rate_factor: f64) -> Result<Vec<TraceJob>> {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("m.toml");
-    std::fs::write(&path, text).unwrap();
-    Trace::scan(Source { seed, rate_factor, ..Source::new(vec![path]) }, None)?.jobs().collect()
+    with_file("m.toml", text, |path| Ok(scan(Source { seed, rate_factor, ..Source::new(vec![path]) })?.jobs))
 }
 
 /// Forty days at 50 jobs an hour: 48,000 jobs.
@@ -25,8 +23,7 @@ fn draw(arrivals: &str, rest: &str) -> Vec<TraceJob> {
 }
 
 fn first_stage(job: &TraceJob) -> &TraceStage {
-    let Work::Stages(stages) = &job.work else { panic!("{job:?} has no stages") };
-    &stages[0]
+    &stages(job)[0]
 }
 
 #[track_caller]

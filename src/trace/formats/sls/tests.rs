@@ -1,7 +1,7 @@
 use super::*;
 use crate::model::job::Durations;
 use crate::trace::TaskModel;
-use crate::trace::json::tests::{durations, jobs, real_profile, stages};
+use crate::trace::formats::testing::{durations, jobs, real_profile, stages};
 
 const TRACE: &str = r#"
 {"num.nodes": 3, "num.racks": 1}

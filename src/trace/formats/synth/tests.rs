@@ -1,7 +1,8 @@
 use crate::model::error::Result;
 use crate::model::job::TaskDuration;
-use crate::trace::job::{Style, TraceStage, Work};
-use crate::trace::{Source, Trace, TraceJob};
+use crate::trace::formats::testing::{scan, stages, with_file};
+use crate::trace::job::Style;
+use crate::trace::{Source, TraceJob};
 use std::path::PathBuf;
 
 const FLAT: &str = r#""mtasks_avg": 20, "mtasks_stddev": 4, "mtime_avg": 6000, "map_max_memory_avg": 100,
@@ -19,18 +20,11 @@ fn settings(class: &str) -> String {
 }
 
 fn draw_file(path: PathBuf, rate_factor: f64) -> Result<Vec<TraceJob>> {
-    Trace::scan(Source { rate_factor, ..Source::new(vec![path]) }, None)?.jobs().collect()
+    Ok(scan(Source { rate_factor, ..Source::new(vec![path]) })?.jobs)
 }
 
 fn draw(text: &str, rate_factor: f64) -> Result<Vec<TraceJob>> {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("s.json"), text).unwrap();
-    draw_file(folder.path().join("s.json"), rate_factor)
-}
-
-fn stages(job: &TraceJob) -> &[TraceStage] {
-    let Work::Stages(stages) = &job.work else { panic!("{job:?} has no stages") };
-    stages
+    with_file("s.json", text, |path| draw_file(path, rate_factor))
 }
 
 fn mean_and_sd(values: impl Iterator<Item = u64>) -> (f64, f64) {
