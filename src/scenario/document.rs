@@ -134,7 +134,8 @@ impl Item {
         *keys.iter().fold(self, enter) = value;
     }
 
-    /// Tables are merged, and anything else gives way. `replaced` is told of the old and the new value where they differ.
+    /// Tables are merged, and anything else gives way. `replaced` is told of the old and the new value
+    /// where they differ.
     pub fn overlay(&mut self, over: Item, replaced: &mut dyn FnMut(&Item, &Item)) {
         match (&mut self.content, over.content) {
             (Content::Table(own), Content::Table(entries)) => {

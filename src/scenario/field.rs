@@ -85,7 +85,7 @@ impl<'a> Field<'a> {
         matches!(self.content(), Some(Content::Text(text)) if text.trim().eq_ignore_ascii_case(word))
     }
 
-    /// This key if it is given, else the other if that is.
+    /// The first of the two keys that is given, or else `self`.
     pub fn or(self, other: Field<'a>) -> Field<'a> {
         if self.is_given() || !other.is_given() { self } else { other }
     }

@@ -187,9 +187,9 @@ impl Scenario {
     }
 }
 
-fn arrivals(entries: &[AppEntry], most_copies: usize, workloads: &[Arc<Workload>], seed: u64) -> Result<Apps> {
+fn arrivals(entries: &[AppEntry], max_copies: usize, workloads: &[Arc<Workload>], seed: u64) -> Result<Apps> {
     let written =
-        entries.iter().map(|entry| Ok(Box::new(entry.clone().into_apps(seed).take(most_copies).map(Ok)) as Apps));
+        entries.iter().map(|entry| Ok(Box::new(entry.clone().into_apps(seed).take(max_copies).map(Ok)) as Apps));
     let replayed = workloads.iter().map(|workload| Ok(Arc::clone(workload).apps()));
     Ok(arrivals::merge(written.chain(replayed).collect::<Result<_>>()?))
 }

@@ -81,10 +81,12 @@ impl Tolerance {
 
     /// Refuses a rule that covers no figure.
     pub fn check_keys(&self, figures: &Figures) -> Result<()> {
-        match self.rules.iter().find(|rule| figures.keys().all(|figure| rule.matched_length(figure).is_none())) {
-            Some(rule) => Err(unknown_figure(&rule.key, &rule.origin, figures)),
-            None => Ok(()),
-        }
+        self.idle(figures).next().map_or(Ok(()), |rule| Err(unknown_figure(&rule.key, &rule.origin, figures)))
+    }
+
+    /// The rules that cover none of these figures.
+    fn idle(&self, figures: &Figures) -> impl Iterator<Item = &Allowance> {
+        self.rules.iter().filter(move |rule| figures.keys().all(|figure| rule.matched_length(figure).is_none()))
     }
 
     /// The margin of the narrowest rule that covers the figure.
@@ -100,7 +102,6 @@ impl Tolerance {
 
     /// The figures of the rules that would have no effect if only the `usual` ones were compared.
     pub fn beyond<'a>(&self, usual: &Figures, all: &'a Figures) -> Vec<&'a String> {
-        let idle = self.rules.iter().filter(|rule| usual.keys().all(|figure| rule.matched_length(figure).is_none()));
-        idle.flat_map(|rule| all.keys().filter(|figure| rule.matched_length(figure).is_some())).collect()
+        self.idle(usual).flat_map(|rule| all.keys().filter(|figure| rule.matched_length(figure).is_some())).collect()
     }
 }

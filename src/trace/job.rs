@@ -92,7 +92,7 @@ pub struct TraceStage {
     pub after: Vec<usize>,
     /// The priority of its requests; the smaller goes first.
     pub priority: Option<i32>,
-    /// Its tasks start together.
+    /// Whether the stage's tasks start together.
     pub is_gang: bool,
     pub state_bytes: u64,
     /// A recorded duration already has any slowdown in it.
@@ -175,6 +175,7 @@ impl TraceJob {
         let mut names = BTreeSet::new();
         for (index, stage) in stages.iter().enumerate() {
             let refuse = |complaint: String| Err(format!("stage {:?} of {:?} {complaint}", stage.name, self.name));
+            let is_fixed = matches!(stage.duration, TaskDuration::Fixed(_));
             stage.size.check()?;
             if !names.insert(&stage.name) || stage.name.is_empty() || stage.name.contains(char::is_control) {
                 return refuse("needs a name of its own, with no control characters".into());
@@ -190,9 +191,7 @@ impl TraceJob {
                 return refuse(format!("is a gang, which a {} application cannot have", style.name()));
             } else if style == Style::MapReduce && (index > 1 || stage.after.len() != index) {
                 return refuse("does not fit MapReduce, which has maps and then reduces; run it as batch".into());
-            } else if style == Style::Service
-                && !(stage.after.is_empty() && matches!(stage.duration, TaskDuration::Fixed(_)))
-            {
+            } else if style == Style::Service && !(stage.after.is_empty() && is_fixed) {
                 return refuse("does not fit a service, whose replicas start at once and last one time".into());
             }
         }
@@ -203,10 +202,8 @@ impl TraceJob {
 impl Size {
     fn check(self) -> Result<(), String> {
         let mut amounts = [self.memory_mb, self.vcores, Some(self.gpus)].into_iter().flatten();
-        match amounts.find(|amount| !(0..=MAX_OF_A_RESOURCE).contains(amount)) {
-            Some(amount) => Err(format!("a container cannot have {amount} MB, vcores or GPUs; the range is 0 to 2^30")),
-            None => Ok(()),
-        }
+        let Some(amount) = amounts.find(|amount| !(0..=MAX_OF_A_RESOURCE).contains(amount)) else { return Ok(()) };
+        Err(format!("a container cannot have {amount} MB, vcores or GPUs; the range is 0 to 2^30"))
     }
 }
 

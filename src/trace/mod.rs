@@ -86,8 +86,8 @@ impl Trace {
         let mut held = Vec::new();
         let (mut users, mut queues) = (Spellings::default(), Spellings::default());
         while let Some(job) = pass.next()? {
-            pass.report.remarks.extend(users.note("user", job.user.as_ref(), &job.place));
-            pass.report.remarks.extend(queues.note("queue", job.queue.as_ref(), &job.place));
+            users.note("user", job.user.as_ref(), &job.place, &mut pass.report);
+            queues.note("queue", job.queue.as_ref(), &job.place, &mut pass.report);
             if job.submit < latest {
                 first_unsorted.get_or_insert_with(|| job.place.clone());
             }
@@ -131,23 +131,18 @@ impl Trace {
 
     /// Like [`Trace::scan`], but under a file cache a recorded trace is parsed only once, and its jobs stay in memory.
     pub fn scan_or_recall(source: Source, format: Option<&'static Format>) -> Result<Arc<Trace>> {
-        if file_cache::is_active() {
-            let seedless = (Source { seed: 0, ..source.clone() }, format.map(|format| format.name));
-            let recorded = file_cache::remember(seedless, || Trace::scan(source.clone(), format)?.held_if_recorded())?;
-            if let Some(trace) = recorded {
-                return Ok(trace);
+        let scan = || Trace::scan(source.clone(), format);
+        // `None` stands for a model, whose jobs depend on the seed.
+        let in_memory = || -> Result<Option<Arc<Trace>>> {
+            let trace = scan()?;
+            if trace.format.reading == Reading::Generated {
+                return Ok(None);
             }
-        }
-        Trace::scan(source, format).map(Arc::new)
-    }
-
-    /// `None` for a model, whose jobs depend on the seed.
-    fn held_if_recorded(self) -> Result<Option<Arc<Trace>>> {
-        if self.format.reading == Reading::Generated {
-            return Ok(None);
-        }
-        let held = Some(self.jobs().collect::<Result<_>>()?);
-        Ok(Some(Arc::new(Trace { held, origin: 0, ..self })))
+            Ok(Some(Arc::new(Trace { held: Some(trace.jobs().collect::<Result<_>>()?), origin: 0, ..trace })))
+        };
+        let seedless = (Source { seed: 0, ..source.clone() }, format.map(|format| format.name));
+        let recalled = if file_cache::is_active() { file_cache::remember(seedless, in_memory)? } else { None };
+        recalled.map_or_else(|| scan().map(Arc::new), Ok)
     }
 
     /// The jobs, in order of submit time.

@@ -60,15 +60,11 @@ impl Shaping {
             move |job: &Result<TraceJob>| job.as_ref().map_or(true, |job| self.to.is_none_or(|to| is_before(job, to)));
         let is_drawn = move |name: &str| DrawKey::new(self.seed, &["sample", name]).item(0).fraction() < self.sample;
         let kept = move |job: TraceJob| {
-            if self.sample < 1.0 && !is_drawn(&job.name) {
-                None
-            } else if !is_before(&job, self.from) {
-                Some(job)
-            } else if round == 0 {
-                remainder::at(job, self.from as Millis)
-            } else {
-                None
+            let is_early = is_before(&job, self.from);
+            if (is_early && round > 0) || (self.sample < 1.0 && !is_drawn(&job.name)) {
+                return None;
             }
+            if is_early { remainder::at(job, self.from as Millis) } else { Some(job) }
         };
         Box::new(trace.jobs().take_while(is_open).filter_map(move |job| job.map(kept).transpose()))
     }

@@ -1,5 +1,6 @@
 //! Notices a user or a queue that a trace spells in two ways, which would count as two.
 
+use super::report::Report;
 use crate::input::{Place, quote};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -15,19 +16,18 @@ pub struct Spellings {
 }
 
 impl Spellings {
-    /// A remark for the first name that differs from an earlier one only in letter case.
-    pub fn note(&mut self, what: &str, name: Option<&Arc<str>>, place: &Place) -> Option<String> {
-        let name = name.filter(|name| !self.has_remarked && !self.seen.contains(*name))?;
+    /// Remarks on the first name that differs from an earlier one only in letter case.
+    pub fn note(&mut self, what: &str, name: Option<&Arc<str>>, place: &Place, report: &mut Report) {
+        let Some(name) = name.filter(|name| !self.has_remarked && !self.seen.contains(*name)) else { return };
         let lowercase = name.to_lowercase();
         if let Some(earlier) = self.by_lowercase.get(&lowercase) {
             self.has_remarked = true;
             let (name, earlier) = (quote(name), quote(earlier));
-            return Some(format!("{place}: the {what} {name} is not the same as {earlier}, since letter case counts"));
-        }
-        if self.seen.len() < MAX_NAMES {
+            let remark = format!("the {what} {name} is not the same as {earlier}, since letter case counts");
+            report.remarks.push(format!("{place}: {remark}"));
+        } else if self.seen.len() < MAX_NAMES {
             self.seen.insert(Arc::clone(name));
             self.by_lowercase.insert(lowercase, Arc::clone(name));
         }
-        None
     }
 }

@@ -175,7 +175,9 @@ pub fn apply_spec(app: &Field, kind: &Kind, mut stages: Vec<StageSpec>) -> Resul
         stage.tasks = count.into();
         let tagged = Arc::make_mut(stage.tagged.get_or_insert_default());
         tagged.tags.push(tag);
-        tagged.constraints.extend(rule.map(|rule| Arc::new(Constraint { rule, weight: None, subject: None })));
+        if let Some(rule) = rule {
+            tagged.constraints.push(Arc::new(Constraint { rule, weight: None, subject: None }));
+        }
     }
     Ok(stages)
 }

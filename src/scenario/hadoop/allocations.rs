@@ -3,7 +3,7 @@
 use super::forms::Form;
 use super::notes::{Notes, Remark};
 use super::properties::*;
-use super::sources::Source;
+use super::sources::ConfFile;
 use super::translation::Translation;
 use super::values::Value;
 use super::xml::Element;
@@ -40,7 +40,7 @@ const RESERVATIONS: &str = "not modelled: the reservation system, so the queue i
 pub const RULE_ATTRIBUTES: [&str; 3] = ["name", "create", "queue"];
 
 /// Without an allocation file, the queues of `scenario` stay.
-pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &mut Item) -> Result<()> {
+pub fn translate(translation: &mut Translation, sources: &[ConfFile], scenario: &mut Item) -> Result<()> {
     translation.add_group(&FAIR)?;
     let named = translation.store.take("yarn.scheduler.fair.allocation.file")?;
     let mut files = sources.iter().filter_map(|source| source.allocations.as_ref()).rev();

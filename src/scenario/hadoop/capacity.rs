@@ -3,7 +3,7 @@
 use super::forms::Form;
 use super::properties::*;
 use super::queues::add_queue;
-use super::sources::{Role, Source};
+use super::sources::{ConfFile, Role};
 use super::translation::Translation;
 use super::typos;
 use super::values::Value;
@@ -15,7 +15,7 @@ use crate::scenario::{read_file, syntax};
 use std::path::Path;
 
 /// `types` is the property that declares extra resources.
-pub fn translate(translation: &mut Translation, sources: &[Source], types: Option<&Value>) -> Result<()> {
+pub fn translate(translation: &mut Translation, sources: &[ConfFile], types: Option<&Value>) -> Result<()> {
     for group in [&CAPACITY, &QUEUE_PRIORITY, &PREEMPTION] {
         translation.add_group(group)?;
     }

@@ -1,4 +1,5 @@
-//! The FairScheduler's ways to write an amount of resources. Hadoop: `FairSchedulerConfiguration#parseResourceConfigValue`.
+//! The FairScheduler's ways to write an amount of resources.
+//! Hadoop: `FairSchedulerConfiguration#parseResourceConfigValue`.
 
 use super::forms::Form;
 use super::sizes::SizeTable;

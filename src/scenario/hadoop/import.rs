@@ -1,7 +1,7 @@
 //! Lays a Hadoop configuration over a scenario.
 
 use super::properties::*;
-use super::sources::{Role, Source};
+use super::sources::{ConfFile, Role};
 use super::store::Store;
 use super::translation::Translation;
 use super::values::Value;
@@ -71,8 +71,8 @@ impl Translation<'_> {
         Ok(if preempting.is_empty() { Some((false, policies.origin.clone())) } else { switch })
     }
 
-    /// The CapacityScheduler holds each queue to the maximum allocation in its own file too, so a lower one there counts.
-    /// Hadoop: `QueueAllocationSettings#setupMaximumAllocation`.
+    /// The CapacityScheduler holds each queue to the maximum allocation in its own file too, so a lower one there
+    /// counts. Hadoop: `QueueAllocationSettings#setupMaximumAllocation`.
     fn lower_maximum_allocation(&mut self, scenario: &Field) -> Result<()> {
         let default = keys::SCHEDULER.maximum_allocation.default_size();
         for (ending, key, usual) in [("mb", "memory", default.memory_mb()), ("vcores", "vcores", default.vcores())] {
@@ -95,7 +95,7 @@ impl Translation<'_> {
 }
 
 /// The scheduler that the files choose, and where.
-fn chosen_kind(store: &Store, sources: &[Source]) -> Result<Option<(SchedulerKind, Origin)>> {
+fn chosen_kind(store: &Store, sources: &[ConfFile]) -> Result<Option<(SchedulerKind, Origin)>> {
     let Some(class) = store.take(SCHEDULER_CLASS)? else {
         let by_file = |role, kind| Some((kind, sources.iter().find(|source| source.role == role)?.origin.clone()));
         return Ok(by_file(Role::Capacity, SchedulerKind::Capacity).or(by_file(Role::Allocations, SchedulerKind::Fair)));
@@ -110,7 +110,7 @@ fn chosen_kind(store: &Store, sources: &[Source]) -> Result<Option<(SchedulerKin
 /// that gives way, and of the new one. Returns the files that were read.
 pub fn apply(
     document: &mut Item,
-    mut sources: Vec<Source>,
+    mut sources: Vec<ConfFile>,
     forced: Option<SchedulerKind>,
     warnings: &Warnings,
     replaced: &mut dyn FnMut(&Item, &Item),

@@ -1,7 +1,7 @@
 //! The properties of MapReduce jobs, as the scenario's `[mapreduce]` section.
 
 use super::properties::*;
-use super::sources::{Role, Source};
+use super::sources::{ConfFile, Role};
 use super::translation::Translation;
 use crate::model::error::Result;
 use crate::scenario::document::{Content, Item};
@@ -13,7 +13,7 @@ const HADOOPS_MEMORY: [(&str, i128); 2] = [("am", 1536), ("reduce", 1024)];
 
 const DEFAULT_HEAP_RATIO: f32 = 0.8;
 
-pub fn translate(translation: &mut Translation, sources: &[Source], scenario: &Field) -> Result<()> {
+pub fn translate(translation: &mut Translation, sources: &[ConfFile], scenario: &Field) -> Result<()> {
     let mut keys = Item::empty_table(&translation.keys.origin);
     translation.fill(&mut keys, MAPREDUCE.prefix, MAPREDUCE.properties())?;
     let mut section = keys.remove("mapreduce").unwrap_or(keys);

@@ -1,7 +1,7 @@
 //! What the files say of nodes: their sizes, and whether they have labels.
 
 use super::properties::*;
-use super::sources::{Role, Source};
+use super::sources::{ConfFile, Role};
 use super::translation::Translation;
 use super::values::Value;
 use crate::model::error::Result;
@@ -26,7 +26,7 @@ fn groups(document: &mut Item) -> Vec<&mut Item> {
 }
 
 /// A NodeManager's size is the default for the scenario's groups, since each host has a file of its own.
-pub fn size(translation: &Translation, sources: &[Source], document: &mut Item) -> Result<()> {
+pub fn size(translation: &Translation, sources: &[ConfFile], document: &mut Item) -> Result<()> {
     let size = configured_size(translation, sources)?;
     let warnings = translation.store.warnings;
     let mut groups = groups(document);
@@ -70,7 +70,7 @@ fn own_value<'a>(group: &Field<'a>, keys: &[&str]) -> Option<Field<'a>> {
 }
 
 /// Hadoop: `NodeManagerHardwareUtils#getNodeResources`.
-fn configured_size(translation: &Translation, sources: &[Source]) -> Result<Item> {
+fn configured_size(translation: &Translation, sources: &[ConfFile]) -> Result<Item> {
     let store = &translation.store;
     let mut size = Item::empty_table(&translation.keys.origin);
     translation.fill(&mut size, NODE.prefix, NODE.properties())?;
@@ -91,7 +91,7 @@ fn configured_size(translation: &Translation, sources: &[Source]) -> Result<Item
 }
 
 /// Obeys the switch for node labels, and then the default label for AMs under Apache's name or EMR's.
-pub fn label(translation: &mut Translation, sources: &[Source], document: &mut Item) -> Result<()> {
+pub fn label(translation: &mut Translation, sources: &[ConfFile], document: &mut Item) -> Result<()> {
     let store = &translation.store;
     let (name, key, form) = AM_LABEL.properties()[0];
     let is_set = |label: &Value| !label.text.trim().is_empty();

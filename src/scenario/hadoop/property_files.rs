@@ -1,6 +1,6 @@
 //! The properties in one file, of XML or of JSON.
 
-use super::sources::{RawProperty, Source};
+use super::sources::{ConfFile, RawProperty};
 use super::xml::{self, Element};
 use super::{typos, unused};
 use crate::file_cache;
@@ -15,7 +15,7 @@ use std::path::Path;
 const MAX_INCLUDES: usize = 32;
 
 /// False if the document is not a list of properties.
-pub fn add_json(document: &Item, source: &mut Source) -> Result<bool> {
+pub fn add_json(document: &Item, source: &mut ConfFile) -> Result<bool> {
     let warnings = Warnings::default();
     let root = Field::root(document, &warnings);
     // The first is scheduler-conf, and the second the /conf page.
@@ -37,7 +37,7 @@ pub fn add_json(document: &Item, source: &mut Source) -> Result<bool> {
     Ok(list.is_given())
 }
 
-pub fn add_xml(parent: &Element, path: &Path, source: &mut Source) -> Result<()> {
+pub fn add_xml(parent: &Element, path: &Path, source: &mut ConfFile) -> Result<()> {
     note_lost_properties(parent, source);
     for element in &parent.children {
         if element.tag == "include" {
@@ -65,7 +65,7 @@ fn part<'a>(property: &'a Element, tag: &str) -> Option<&'a str> {
 
 /// Notes each scheduling property that `element` names and Hadoop's parser drops without a word.
 /// Hadoop: `Configuration.Parser#handleStartElement`.
-fn note_lost_properties(element: &Element, source: &mut Source) {
+fn note_lost_properties(element: &Element, source: &mut ConfFile) {
     let children = element.children.iter().map(|child| (&child.tag, &child.text, &child.origin));
     let attributes = element.attributes.iter().map(|(key, value)| (key, value, &element.origin));
     let parts: Vec<_> = children.chain(attributes).collect();
@@ -92,7 +92,7 @@ fn note_lost_properties(element: &Element, source: &mut Source) {
     }
 }
 
-fn include(element: &Element, from: &Path, source: &mut Source) -> Result<()> {
+fn include(element: &Element, from: &Path, source: &mut ConfFile) -> Result<()> {
     let target = element.attribute("href").unwrap_or_default();
     let refuse = |why: &str| element.origin.error(format!("cannot include {}: {why}", input::quote(target)));
     if target.contains(':') || target.replace('\\', "/").starts_with("//") {

@@ -123,7 +123,7 @@ fn maximum_depth(translation: &Translation, prefix: &str) -> Result<usize> {
 
 /// `parts` is the path of a parent, with `*` for each dynamic queue in it. `levels` may still be created below it.
 fn fill_flexible(translation: &Translation, table: &mut Item, parts: Vec<&str>, levels: usize) -> Result<()> {
-    // Its own path, then that with ever more of its end as `*`.
+    // A template is named by the parent's path, or by that path with its last parts as `*`.
     let most_wild = maximum_depth(translation, &format!("{CAPACITY_PREFIX}{}.", parts.join(".")))?.min(parts.len() - 1);
     let pattern = |wild: usize| [&parts[..parts.len() - wild], &vec!["*"; wild][..]].concat().join(".");
     let patterns: Vec<String> =

@@ -50,7 +50,7 @@ impl Role {
 }
 
 #[derive(Clone)]
-pub struct Source {
+pub struct ConfFile {
     pub role: Role,
     pub origin: Origin,
     pub(super) properties: Vec<RawProperty>,
@@ -70,7 +70,7 @@ pub(super) struct RawProperty {
     pub origin: Origin,
 }
 
-impl Source {
+impl ConfFile {
     pub fn path(&self) -> &Path {
         &self.inputs[0].path
     }
@@ -88,7 +88,7 @@ impl Source {
 }
 
 /// `path` is a file or a folder.
-pub fn read(path: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
+pub fn read(path: &Path, warnings: &Warnings) -> Result<Vec<ConfFile>> {
     if file_cache::is_dir(path) {
         return read_folder(path, warnings);
     }
@@ -120,7 +120,7 @@ fn role_by_content(properties: &[RawProperty]) -> Role {
     }
 }
 
-fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
+fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<ConfFile>> {
     let mut paths = file_cache::list(folder).map_err(|error| input::unreadable(folder, &error))?;
     let has_ending =
         |path: &Path| path.extension().is_some_and(|end| ["xml", "json"].iter().any(|e| end.eq_ignore_ascii_case(e)));
@@ -151,11 +151,11 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
         let is_there = |name: &&str| sources.iter().any(|source| source.role == role && source.path().ends_with(name));
         let chosen = named.as_deref().filter(is_there).or(Some(usual).filter(is_there));
         let is_rival =
-            |source: &Source| source.role == role && chosen.is_none_or(|name| !source.path().ends_with(name));
-        let rivals: Vec<&Source> =
+            |source: &ConfFile| source.role == role && chosen.is_none_or(|name| !source.path().ends_with(name));
+        let rivals: Vec<&ConfFile> =
             sources.iter().filter(|source| is_rival(source) && source.has_scheduler_settings()).collect();
         if let Some(chosen) = chosen {
-            let matters = |source: &Source| {
+            let matters = |source: &ConfFile| {
                 source.has_scheduler_settings()
                     || source.properties.iter().any(|property| affects_scheduling(&property.name))
             };
@@ -176,14 +176,14 @@ fn read_folder(folder: &Path, warnings: &Warnings) -> Result<Vec<Source>> {
 }
 
 /// `None` if it is some other kind of file.
-fn read_one(path: &Path) -> Result<Option<Source>> {
+fn read_one(path: &Path) -> Result<Option<ConfFile>> {
     file_cache::remember(path, || parse(path))
 }
 
-fn parse(path: &Path) -> Result<Option<Source>> {
+fn parse(path: &Path) -> Result<Option<ConfFile>> {
     let (text, input) = read_file(path, "a configuration")?;
     let origin = Origin::Line { file: path.display().to_string().into(), line: 1 };
-    let mut source = Source {
+    let mut source = ConfFile {
         role: Role::Site,
         origin,
         properties: Vec::new(),
@@ -201,7 +201,7 @@ fn parse(path: &Path) -> Result<Option<Source>> {
                     let cause = "Hadoop 3.4 refuses an allocation file with a DOCTYPE, though an older release may not";
                     return Err(origin.error(format!("{cause}; remove this line")));
                 }
-                return Ok(Some(Source { role: Role::Allocations, allocations: Some(root), ..source }));
+                return Ok(Some(ConfFile { role: Role::Allocations, allocations: Some(root), ..source }));
             }
             root if root.tag.eq_ignore_ascii_case("allocations")
                 || path.ends_with(Role::Allocations.usual_name()) && root.tag != "configuration" =>

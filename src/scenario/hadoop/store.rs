@@ -2,7 +2,7 @@
 
 use super::known;
 use super::readers::Reader;
-use super::sources::{RawProperty, Role, Source};
+use super::sources::{ConfFile, RawProperty, Role};
 use super::values::Value;
 use crate::model::error::Result;
 use crate::scenario::document::Origin;
@@ -33,12 +33,12 @@ struct Entry<'a> {
 }
 
 impl<'a> Store<'a> {
-    pub fn new(sources: &'a [Source], warnings: &'a Warnings) -> Store<'a> {
+    pub fn new(sources: &'a [ConfFile], warnings: &'a Warnings) -> Store<'a> {
         let mut store = Store { entries: BTreeMap::new(), misplaced: BTreeMap::new(), warnings };
         let has_site = sources.iter().any(|source| source.role == Role::Site);
         // The ResourceManager's `/conf` page has all its files in one, and lists the defaults too.
         let may_be_a_page =
-            |source: &Source| source.role == Role::Capacity && !has_site && !source.is_named_for_its_role();
+            |source: &ConfFile| source.role == Role::Capacity && !has_site && !source.is_named_for_its_role();
         let written =
             || sources.iter().flat_map(|source| source.properties.iter().map(move |property| (source, property)));
         let has_defaults = written().any(|(_, property)| property.name == "yarn.resourcemanager.address");

@@ -40,13 +40,13 @@ pub fn report(translation: &Translation, kind: SchedulerKind) {
     let queues =
         translation.keys.entries().and_then(|keys| keys.get("queues")).and_then(Item::entries).unwrap_or(&empty);
     let (mut notes, mut explainer) = (Notes::default(), Explainer { kind, queues, translation, comparisons: 0 });
-    let mut note = |value: &Value, remark: Option<Remark>| {
+    let (unused, misplaced) = (translation.store.unused(), translation.store.misplaced());
+    for (value, is_misplaced) in unused.iter().map(|it| (it, false)).chain(misplaced.iter().map(|it| (it, true))) {
+        let remark = if is_misplaced { explainer.about_a_misplaced(value) } else { explainer.remark(value) };
         if let Some(remark) = remark {
             notes.add(&format!("`{}`", value.name), value.origin, remark);
         }
-    };
-    translation.store.unused().iter().for_each(|value| note(value, explainer.remark(value)));
-    translation.store.misplaced().iter().for_each(|value| note(value, explainer.about_a_misplaced(value)));
+    }
     notes.tell(translation.store.warnings);
 }
 

@@ -103,13 +103,10 @@ fn read_leaf(queues: &Queues, table: &Field, parent: &QueueSettings, queue: &mut
     };
 
     let heaviest = 100.0 / queue.minimum_user_limit_percent.min(100.0) as f32;
-    match queue.user_weights.iter().find(|&(_, &weight)| weight as f32 > heaviest) {
-        Some((user, weight)) => Err(table.get("user_weights").get(user).error(format!(
-            "in {} a user may weigh at most 100 / minimum_user_limit_percent = {heaviest}, and {user} weighs {weight}",
-            queue.path
-        ))),
-        None => Ok(()),
-    }
+    let too_heavy = queue.user_weights.iter().find(|&(_, &weight)| weight as f32 > heaviest);
+    let Some((user, weight)) = too_heavy else { return Ok(()) };
+    let rule = format!("in {} a user may weigh at most 100 / minimum_user_limit_percent = {heaviest}", queue.path);
+    Err(table.get("user_weights").get(user).error(format!("{rule}, and {user} weighs {weight}")))
 }
 
 fn read_creation(queues: &Queues, table: &Field, queue: &mut QueueSettings) -> Result<CreationLimits> {

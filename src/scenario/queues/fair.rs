@@ -22,7 +22,8 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
     max_resources(&table.get("max_child_resources"), names)?;
     let am_share = table.get("max_am_share");
     if am_share.is_given() && queue.is_parent {
-        return Err(am_share.error("only a leaf can have this. Hadoop 3.4 refuses it on a parent, where older releases ignored it; move this line to the children"));
+        let cause = "Hadoop 3.4 refuses it on a parent, where older releases ignored it";
+        return Err(am_share.error(format!("only a leaf can have this. {cause}; move this line to the children")));
     }
     let policy = table.get("scheduling_policy");
     let (keys, defaults) = (&FAIR_QUEUE, &FAIR_SCHEDULER);
@@ -52,13 +53,12 @@ pub(super) fn read(queues: &Queues, table: &Field, mut queue: QueueSettings) -> 
     if queue.is_parent && queue.fair.scheduling_policy == SchedulingPolicy::Fifo {
         return Err(policy.error("Hadoop creates no queue below a fifo one; choose fair or drf for a parent"));
     }
-    match parent.filter(|parent| !allows_child(parent.fair.scheduling_policy, queue.fair.scheduling_policy)) {
-        Some(parent) => Err(policy.error(format!(
-            "Hadoop does not create a drf queue below a fair one; make {} drf too, or {} fair",
-            parent.path, queue.path
-        ))),
-        None => Ok(queue),
-    }
+    let own = queue.fair.scheduling_policy;
+    let Some(parent) = parent.filter(|parent| !allows_child(parent.fair.scheduling_policy, own)) else {
+        return Ok(queue);
+    };
+    let advice = format!("make {} drf too, or {} fair", parent.path, queue.path);
+    Err(policy.error(format!("Hadoop does not create a drf queue below a fair one; {advice}")))
 }
 
 /// What root inherits.

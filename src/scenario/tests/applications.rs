@@ -1,18 +1,10 @@
 use super::*;
 use crate::model::job::OnPreempt;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
-
-fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
 
 fn replay(traces: &[&Path], sets: &[&str]) -> Scenario {
-    let overrides = Overrides {
-        traces: traces.iter().map(PathBuf::from).collect(),
-        sets: sets.iter().map(|&set| set.into()).collect(),
-        ..Overrides::default()
-    };
+    let (traces, sets) = (traces.iter().map(PathBuf::from).collect(), sets.iter().map(|&set| set.into()).collect());
+    let overrides = Overrides { traces, sets, ..Overrides::default() };
     Scenario::parse(Path::new("elsewhere/s.toml"), &format!("{QUEUES}{CLUSTER}"), &overrides, &[]).unwrap()
 }
 
@@ -58,7 +50,7 @@ fn what_the_resource_manager_rejects_still_loads() {
 #[test]
 fn a_trace_is_dealt_to_queues_users_and_answers() {
     let sets = ["workloads.0.users=3", "workloads.0.on_preempt={ ignore = 4, release = 1 }"];
-    let apps = apps(&replay(&[&in_repository("workloads/small-day.tsv")], &sets));
+    let apps = apps(&replay(&[&project_path("workloads/small-day.tsv")], &sets));
     assert_eq!((apps.len(), maps(&apps)), (1500, 98_834));
     // 70% and 20% of the jobs, within four standard deviations.
     assert!((979..=1121).contains(&apps.iter().filter(|app| &*app.queue == "root.prod").count()));
@@ -69,7 +61,7 @@ fn a_trace_is_dealt_to_queues_users_and_answers() {
 
 #[test]
 fn a_trace_replayed_twice_keeps_names_unique() {
-    let path = in_repository("workloads/small-day.tsv");
+    let path = project_path("workloads/small-day.tsv");
     let second = format!("workloads.1.path={}", path.display());
     let scenario = replay(&[&path], &["workloads.0.max_jobs=1", &second, "workloads.1.max_jobs=2"]);
     let names: Vec<_> = apps(&scenario).iter().map(|app| app.name.to_string()).collect();
@@ -81,7 +73,7 @@ fn a_trace_replayed_twice_keeps_names_unique() {
 #[test]
 #[ignore = "needs SWIM's traces under $YARNSIM_TEST_DATA"]
 fn facebook_2009() {
-    let data = std::env::var_os("YARNSIM_TEST_DATA").map_or_else(|| in_repository("../shared"), PathBuf::from);
+    let data = std::env::var_os("YARNSIM_TEST_DATA").map_or_else(|| project_path("../shared"), PathBuf::from);
     let apps = apps(&replay(&[&data.join("data/traces/swim/FB-2009_samples_24_times_1hr_0.tsv")], &[]));
     assert_eq!((apps.len(), maps(&apps)), (5894, 406_005));
 }

@@ -1,4 +1,4 @@
-use super::{Overrides, Path, Scenario, load};
+use super::{Overrides, Path, Scenario, load, project_path};
 use crate::file_cache::FileCache;
 use crate::scenario::document::Origin;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 #[test]
 fn a_scenario_and_its_configuration_are_parsed_once() {
     let text = "nodes = [{}]\nscheduler.conf = 'examples/hadoop-conf'";
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("s.toml");
+    let path = project_path("s.toml");
     // Each parse makes one copy of the file's name, which all the values from it share.
     let file_names = |cache| {
         let scenario = FileCache::during(cache, || Scenario::parse(&path, text, &Overrides::default(), &["hadoop"]));

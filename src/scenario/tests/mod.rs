@@ -8,11 +8,15 @@ mod settings;
 use super::{Overrides, Scenario};
 use crate::model::error::Result;
 use crate::model::job::AppSpec;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const CLUSTER: &str = "\n[[nodes]]\n";
 
 const QUEUES: &str = "queues = { prod.capacity = 70, adhoc.capacity = 30 }\n";
+
+fn project_path(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
 
 /// `text` is followed by a cluster of one node, unless it has its own.
 fn try_load(text: &str, sets: &[&str]) -> Result<Scenario> {

@@ -71,8 +71,12 @@ impl Owners {
     pub fn meet(&mut self, job: &TraceJob, table: &Field, names: &QueueNames) {
         let [queue, user, priority] = self.recorded(job);
         let [seen_queues, seen_users, seen_priorities] = &mut self.seen;
-        seen_users.extend(user.filter(|user| self.users.contains_key(user)));
-        seen_priorities.extend(priority.filter(|priority| self.priorities.contains_key(priority)));
+        if let Some(user) = user.filter(|user| self.users.contains_key(user)) {
+            seen_users.insert(user);
+        }
+        if let Some(priority) = priority.filter(|priority| self.priorities.contains_key(priority)) {
+            seen_priorities.insert(priority);
+        }
         let Some(queue) = queue.filter(|queue| seen_queues.insert(queue.clone())) else { return };
         if look_up(&self.queues, Some(&queue)).is_some() {
             return;
@@ -93,10 +97,10 @@ impl Owners {
             let unknown = suggest::list(&self.unknown_queues.keys().map(|name| quote(name)).collect::<Vec<_>>());
             if !table.get("queues").is_given() {
                 let problem = if names.0.placement.directory.named(first).len() > 1 { "more than one" } else { "no" };
-                return Err(place.error(format!(
-                    "the scenario has {problem} queue {unknown}, so Hadoop would reject those jobs; declare it, or give \
-                     the workload `queue_map` to name another, or `queues` to deal them out"
-                )));
+                let cause = format!("the scenario has {problem} queue {unknown}, so Hadoop would reject those jobs");
+                let advice =
+                    "declare it, or give the workload `queue_map` to name another, or `queues` to deal them out";
+                return Err(place.error(format!("{cause}; {advice}")));
             }
             let remark = format!("the scenario has no queue {unknown}, so those jobs are dealt out by `queues`");
             table.get("path").warn(remark);

@@ -96,12 +96,9 @@ fn check_header(cells: &[String]) -> Result<(), String> {
     let named: Vec<(usize, usize)> =
         (0..).zip(cells).filter_map(|(place, cell)| Some((place, column_named(cell)?))).collect();
     let is_header = named.len() >= 3 && cells.len() >= COLUMNS.len();
-    match named.iter().find(|(place, column)| is_header && place != column && *place < COLUMNS.len()) {
-        Some(&(place, _)) => {
-            Err(format!("column {} is {}; reorder the columns, since {LAYOUT}", place + 1, quote(&cells[place])))
-        }
-        None => Ok(()),
-    }
+    let misplaced = named.iter().find(|(place, column)| is_header && place != column && *place < COLUMNS.len());
+    let Some(&(place, _)) = misplaced else { return Ok(()) };
+    Err(format!("column {} is {}; reorder the columns, since {LAYOUT}", place + 1, quote(&cells[place])))
 }
 
 fn parse_row(cells: &[String], place: &Place) -> Result<TraceJob, String> {

@@ -69,11 +69,8 @@ fn newest_records(paths: &[PathBuf], report: &mut Report) -> Result<Vec<Record>>
         report.skip("listed again, and the newest listing counts", 1, &record.place);
     }
     if let Some((file, count)) = completed.iter().find(|(_, count)| COMPLETED_LIMITS.contains(count)) {
-        report.remarks.push(format!(
-            "{} has exactly {count} completed applications, so earlier ones are probably missing; see \
-                 yarn.resourcemanager.max-completed-applications",
-            file.display()
-        ));
+        let doubt = "so earlier ones are probably missing; see yarn.resourcemanager.max-completed-applications";
+        report.remarks.push(format!("{} has exactly {count} completed applications, {doubt}", file.display()));
     }
     Ok(newest.into_values().collect())
 }

@@ -142,13 +142,8 @@ impl Cluster {
             let chosen = self.nodes.iter().filter(|((own, node), _)| test(*own, *node));
             chosen.map(|(&(_, node), &count)| (node, count)).collect()
         };
-        let mut groups = those(&|own, node| own == partition && has_extras(node));
-        if groups.is_empty() {
-            groups = those(&|_, node| has_extras(node));
-        }
-        if groups.is_empty() {
-            groups = those(&|_, _| true);
-        }
+        let choices = [those(&|own, node| own == partition && has_extras(node)), those(&|_, node| has_extras(node))];
+        let groups = choices.into_iter().find(|groups| !groups.is_empty()).unwrap_or_else(|| those(&|_, _| true));
         Nodes { groups, scheduled_dimensions: self.scheduled_dimensions }
     }
 }

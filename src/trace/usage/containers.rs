@@ -77,6 +77,9 @@ struct Space<'a> {
 
 type Group = (Resource, Vec<Slot>);
 
+/// An application's tasks by size, and whether any of them lasts to the end.
+type Tasks = (Vec<Group>, bool);
+
 impl Cluster {
     pub fn shape(&self, usage: &Usage, request: Request) -> Shape {
         let (delays, total) = (self.delays, self.amounts(usage));
@@ -160,13 +163,7 @@ impl Space<'_> {
     }
 
     /// As many tasks as were recorded, unless those would need a second wave and others would not.
-    fn fitting_tasks(
-        &self,
-        rest: Amounts,
-        total: &Amounts,
-        am: Option<Resource>,
-        could_fit: bool,
-    ) -> (Vec<Group>, bool) {
+    fn fitting_tasks(&self, rest: Amounts, total: &Amounts, am: Option<Resource>, could_fit: bool) -> Tasks {
         for percent in 0..=if could_fit { MAX_STRETCH_PERCENT } else { CLOSE_STRETCH_PERCENT } {
             let space = Space { end: self.end * (f64::from(100 + percent) / 100.0), ..*self };
             if rest[0] > self.nodes.memory_mb() * space.end {
@@ -175,9 +172,9 @@ impl Space<'_> {
             // Once the time is missed anyway, a little more of it is better than the risk of a second wave.
             let is_close = percent <= CLOSE_STRETCH_PERCENT;
             let mut choices = COUNT_FACTORS.iter().map(|&factor| space.tasks(rest, total, factor));
-            if let Some(tasks) =
-                choices.find(|(groups, _)| space.fits(groups, am) && (is_close || space.fits_in_any_order(groups, am)))
-            {
+            let fits =
+                |(groups, _): &Tasks| space.fits(groups, am) && (is_close || space.fits_in_any_order(groups, am));
+            if let Some(tasks) = choices.find(fits) {
                 return tasks;
             }
         }
@@ -190,8 +187,8 @@ impl Space<'_> {
         recorded
     }
 
-    /// `factor` multiplies the recorded number of containers. Also tells whether any task lasts to the end.
-    fn tasks(&self, mut rest: Amounts, total: &Amounts, factor: f64) -> (Vec<Group>, bool) {
+    /// `factor` multiplies the recorded number of containers.
+    fn tasks(&self, mut rest: Amounts, total: &Amounts, factor: f64) -> Tasks {
         let least = self.sizes.least;
         let longest_hold = self.slot(0).held();
         // A GPU cannot be divided, so a fraction of one is a whole one for a part of the time.

@@ -4,14 +4,11 @@ use super::fuzz;
 use super::mutation::one_mutated;
 use crate::model::error::Result;
 use crate::rm::policy::built_in::Policies;
+use crate::scenario::tests::project_path;
 use crate::scenario::{Overrides, Scenario};
 use crate::trace::formats::csv;
 use crate::trace::{Source, TaskModel, Trace};
 use std::path::{Path, PathBuf};
-
-fn project_path(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
 
 fn texts_in(folder: &str) -> Vec<String> {
     let mut paths: Vec<_> =

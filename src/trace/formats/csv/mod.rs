@@ -161,13 +161,12 @@ impl Apps {
     /// Times of day count from one midnight, so a column of days beside them would be lost.
     fn refuse_another_day(&mut self, row: &Row) -> Result<(), String> {
         let mut days = row.ignored_cells().filter(|(heading, _)| DAY_HEADINGS.contains(&simplified(heading).as_str()));
-        match days.next() {
-            Some((heading, day)) if self.first_day.get_or_insert_with(|| day.into()) != day => Err(format!(
-                "the column {} is not read, so all rows would come on one day; put the date in `submit`, as in 2024-03-01 09:30",
-                quote(heading)
-            )),
-            _ => Ok(()),
+        let Some((heading, day)) = days.next() else { return Ok(()) };
+        if self.first_day.get_or_insert_with(|| day.into()) == day {
+            return Ok(());
         }
+        let advice = "put the date in `submit`, as in 2024-03-01 09:30";
+        Err(format!("the column {} is not read, so all rows would come on one day; {advice}", quote(heading)))
     }
 
     /// Gives the row's amounts, unless it is a row of totals.

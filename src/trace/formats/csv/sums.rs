@@ -76,12 +76,12 @@ impl Sums {
         sums >= found.len().clamp(1, 2) || (sums == 1 && found.contains(&Likeness::Mean))
     }
 
-    /// A row with a name, in any language, needs more to count: its time and two more amounts are all sums or all means.
+    /// For a row with a name, which may say "total" in any language: its time and at least two more amounts are all
+    /// sums, or all means.
     pub fn are_all_in(&self, amounts: Amounts) -> bool {
         let found = self.likenesses(amounts, 0);
         let has_time = found.len() > self.likenesses(amounts, 1).len();
-        has_time
-            && found.len() >= 3
-            && [Likeness::Sum, Likeness::Mean].iter().any(|all| found.iter().all(|it| it == all))
+        let are_all = |likeness| found.iter().all(|&found| found == likeness);
+        has_time && found.len() >= 3 && (are_all(Likeness::Sum) || are_all(Likeness::Mean))
     }
 }

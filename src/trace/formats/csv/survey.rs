@@ -21,7 +21,8 @@ pub struct Survey {
 
 pub fn survey(source: &Source) -> Result<Survey> {
     let mut orders = DateOrders::default();
-    let (mut submits, mut durations) = (Numbers::of("submit"), Numbers::of("duration"));
+    let numbers = |column| Numbers { column, least: f64::MAX, ..Numbers::default() };
+    let (mut submits, mut durations) = (numbers("submit"), numbers("duration"));
     let (mut is_sorted, mut last_app, mut last_submit) = (true, String::new(), 0);
     TABLE.preview(&source.paths, |row| {
         orders.add(row.text("submit"));
@@ -49,6 +50,7 @@ pub fn survey(source: &Source) -> Result<Survey> {
 }
 
 /// The plain numbers in a column of times.
+#[derive(Default)]
 struct Numbers {
     column: &'static str,
     /// The error to give if the numbers are days. It points at the first of them.
@@ -58,25 +60,12 @@ struct Numbers {
     least: f64,
     most: f64,
     most_decimals: usize,
-    are_whole_minutes: bool,
-    /// Taken as days, each is a whole number of seconds.
-    are_whole_as_days: bool,
+    has_part_of_a_minute: bool,
+    /// Taken as days, one of them is no whole number of seconds.
+    is_inexact_as_days: bool,
 }
 
 impl Numbers {
-    fn of(column: &'static str) -> Numbers {
-        Numbers {
-            column,
-            refusal: None,
-            are_seconds: false,
-            least: f64::MAX,
-            most: 0.0,
-            most_decimals: 0,
-            are_whole_minutes: true,
-            are_whole_as_days: true,
-        }
-    }
-
     fn add(&mut self, row: &Row) {
         if self.are_seconds {
             return;
@@ -90,30 +79,29 @@ impl Numbers {
             // Only `trace convert` writes all of these columns, and it writes seconds.
             let is_converted = ["am_gpus", "off_rack_slowdown", "instance"].iter().all(|column| row.has_column(column));
             self.are_seconds = is_converted || row.heading(self.column).to_lowercase().ends_with("_s");
-            let cause = format!(
-                "these look like a spreadsheet's days; format them as dates or times, or for seconds call the column {}_s",
-                self.column
-            );
+            let advice = format!("format them as dates or times, or for seconds call the column {}_s", self.column);
+            let cause = format!("these look like a spreadsheet's days; {advice}");
             self.refusal = Some(row.place.error(row.complain(self.column, cause)));
         }
         let decimals = row.text(self.column).split_once(['.', ',']).map_or("", |(_, decimals)| decimals);
         self.most_decimals = self.most_decimals.max(decimals.trim_end_matches('0').len());
         self.least = self.least.min(number);
         self.most = self.most.max(number);
-        self.are_whole_minutes &= number % 60.0 == 0.0;
+        self.has_part_of_a_minute |= number % 60.0 != 0.0;
         let seconds = number * SECONDS_IN_A_DAY;
-        self.are_whole_as_days &= (seconds - seconds.round()).abs() < 0.05;
+        self.is_inexact_as_days |= !seconds.is_finite() || (seconds - seconds.round()).abs() >= 0.05;
     }
 
     /// Whole numbers that span over a year of days, or that are all whole minutes, are likelier to be seconds.
     fn look_like_dates(&self) -> bool {
-        let could_be_seconds = self.most_decimals == 0 && (self.are_whole_minutes || self.most - self.least > 366.0);
+        let could_be_seconds =
+            self.most_decimals == 0 && (!self.has_part_of_a_minute || self.most - self.least > 366.0);
         DAY_NUMBERS.contains(&self.least) && DAY_NUMBERS.contains(&self.most) && !could_be_seconds
     }
 
     /// As 0.006944444 is ten minutes. Nobody would write so many decimals of a second.
     fn look_like_parts_of_a_day(&self) -> bool {
-        self.most < 7.0 && self.most_decimals > 4 && self.are_whole_as_days
+        self.most < 7.0 && self.most_decimals > 4 && !self.is_inexact_as_days
     }
 
     fn refuse_unless_seconds(self) -> Result<()> {
