@@ -6,7 +6,7 @@ use super::resource::{DIMENSIONS, Resource, round_up};
 use std::cmp::Ordering;
 
 /// Compares amounts by memory alone, or by their shares of a total, largest share first.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Calculator {
     dimensions: usize,
     total: Resource,

@@ -53,14 +53,8 @@ pub fn parse_bytes(text: &str) -> Result<f64, String> {
         "p" | "pb" | "pi" | "pib" => Some(MEGABYTE * MEGABYTE * 1024.0),
         _ => None,
     };
-    match number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .zip(unit)
-        .map(|(number, unit)| number * unit)
-        .filter(|bytes| !bytes.is_nan())
-    {
+    let bytes = number.trim().parse::<f64>().ok().zip(unit).map(|(number, unit)| number * unit);
+    match bytes.filter(|bytes| !bytes.is_nan()) {
         None => Err("write a size such as 512M or 4G, or a number of MB".into()),
         Some(bytes) if bytes < 0.0 => Err("a size cannot be negative".into()),
         Some(bytes) if bytes > MAX_BYTES as f64 => Err("a size may be at most 1024T".into()),

@@ -105,7 +105,7 @@ pub trait Scheduler: Diagnostics + Any {
         if purposes.contains(&Purpose::MoveToData) {
             let requests = cluster.apps[grant.app].requests.key_mut(grant.key);
             requests.moving += 1;
-            requests.opportunities = 0;
+            requests.counters.opportunities = 0;
         }
         if grant.is_am {
             cluster.ended_ams.push(EndedAm { app: grant.app, counts_as_failure: killed.is_none() });

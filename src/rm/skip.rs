@@ -110,16 +110,18 @@ impl Wakeups {
         };
         let Watched { interest, refused_in } = &mut self.nodes[node];
         let least_useful_mb = &mut self.hints.least_useful_mb;
-        // Nodes with too little room are passed over, unless nodes are already being counted off: that count has to
-        // reach them all.
-        if self.open.refused == 0 {
+        // There are two ways to be done with the open nodes. A refusal that more room would have avoided raises the
+        // threshold. Any other refusal starts a count, which has to reach every open node, so the threshold stays at 0.
+        let is_counting = self.open.refused > 0;
+        if !is_counting {
             *least_useful_mb = least_useful_mb.map(|least| least.max(needed_mb));
         }
         match *interest {
             NodeInterest::Full if refused_in.replace(self.version) != Some(self.version) => self.full.refused += 1,
-            NodeInterest::Open { room_mb } if room_mb.max(0) >= needed_mb || self.open.refused > 0 => {
+            NodeInterest::Open { room_mb } if is_counting || room_mb.max(0) >= needed_mb => {
                 self.open.refused += usize::from(refused_in.replace(self.version) != Some(self.version));
-                *least_useful_mb = least_useful_mb.and(Some(0)).filter(|_| self.open.refused < self.open.nodes);
+                let is_any_left = self.open.refused < self.open.nodes;
+                *least_useful_mb = (least_useful_mb.is_some() && is_any_left).then_some(0);
             }
             _ => {}
         }

@@ -18,6 +18,7 @@ struct Held {
     stopped: bool,
 }
 
+#[derive(Default)]
 pub struct Audit {
     dimensions: usize,
     usual_wait: Millis,
@@ -35,22 +36,17 @@ pub struct Audit {
 
 impl Audit {
     pub fn new(setup: &Setup) -> Audit {
+        let (usual_wait, balancing) = (setup.preemption.max_wait_before_kill, setup.preemption.selectors.balancing);
         Audit {
             dimensions: setup.scheduled_dimensions(),
-            usual_wait: setup
-                .preemption
-                .max_wait_before_kill
-                .min(setup.preemption.selectors.balancing.unwrap_or(Millis::MAX)),
+            usual_wait: usual_wait.min(balancing.unwrap_or(Millis::MAX)),
             is_lazy: setup.preemption.selectors.lazy,
             capacity: setup.nodes.iter().map(|node| node.capacity).collect(),
             allocated: vec![Resource::ZERO; setup.nodes.len()],
             reserved: vec![false; setup.nodes.len()],
-            last_unreserved: None,
             is_lent: setup.nodes.iter().map(|node| !setup.partitions[node.partition].exclusive).collect(),
             draining: vec![false; setup.nodes.len()],
-            containers: FxHashMap::default(),
-            submitted: 0,
-            facts_since_recount: 0,
+            ..Audit::default()
         }
     }
 
@@ -95,10 +91,8 @@ impl Audit {
                 ensure!(fits, "{container} over-commits {node}, which now holds {allocated} of {capacity}");
                 // A loan can be marked while it is a reservation, and is then not warned.
                 let unwarned = (self.is_lent[node] && self.last_unreserved == Some((now, node))).then_some(now);
-                self.containers.insert(
-                    container,
-                    Held { grant, grace_ends: [None, unwarned], first_grace_ends: unwarned, stopped: false },
-                );
+                let held = Held { grant, grace_ends: [None, unwarned], first_grace_ends: unwarned, stopped: false };
+                self.containers.insert(container, held);
             }
             Fact::Decided(Decision::Reserved { node, .. }) => {
                 ensure!(!std::mem::replace(&mut self.reserved[node], true), "{node} was reserved twice");

@@ -83,7 +83,9 @@ pub fn need_of(spell: &Spell) -> Need {
             | Obstacle::AmLimit { .. }
             | Obstacle::UserAmLimit { .. }
             | Obstacle::OperatorCap(_) => Need::Limited,
-            _ => Need::None,
+            Obstacle::NoNodes(_) | Obstacle::FailedNode(_) | Obstacle::Constraint { .. } => Need::None,
+            Obstacle::LocalityDelay { .. } | Obstacle::LoanDelay { .. } | Obstacle::Planner(_) => Need::None,
+            Obstacle::Update | Obstacle::NodeHeartbeat(_) => Need::None,
         },
         _ => Need::None,
     }

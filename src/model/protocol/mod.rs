@@ -95,7 +95,7 @@ pub struct JoiningNode {
     pub io_bytes_per_second: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Submission {
     pub app: AppId,
     pub user: Arc<str>,

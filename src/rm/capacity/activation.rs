@@ -31,11 +31,8 @@ impl CapacityScheduler {
             if !is_exempt && !calculator.fits(am_used + am_size, am_limit) {
                 if let Some(notes) = &mut self.notes {
                     let sum = Sum { used: am_used, asked: am_size, limit: am_limit };
-                    notes.turn_away(
-                        queue,
-                        line,
-                        Obstacle::AmLimit { queue, partition: am_partition, sum, whole: limits.guaranteed },
-                    );
+                    let (partition, whole) = (am_partition, limits.guaranteed);
+                    notes.turn_away(queue, line, Obstacle::AmLimit { queue, partition, sum, whole });
                 }
                 continue;
             }

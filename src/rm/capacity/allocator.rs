@@ -58,8 +58,8 @@ impl Refusal {
         Refusal { blocked_with: Some(room), ..self }
     }
 
-    /// Takes note that a node with this much room might fare better.
-    pub fn lower_need_to(&mut self, room_mb: i64) {
+    /// Takes note that a node with this much room might fare better. With 0, any other node might.
+    pub fn retry_from(&mut self, room_mb: i64) {
         self.room_needed_mb = self.room_needed_mb.min(room_mb);
     }
 }
@@ -81,6 +81,12 @@ pub struct Allowance {
     /// Reservations that could be given up for more.
     pub tradable: Resource,
     pub over_user_limit: Resource,
+}
+
+/// Why an offer passes over an application without looking at its requests.
+#[derive(Clone, Copy)]
+pub enum Barred {
+    ByUserLimit,
 }
 
 /// What a key may do with any node.
@@ -167,24 +173,22 @@ impl<'a> Allocator<'a> {
         }
         let counts_misses = offer.asked() == PartitionId::UNLABELLED
             && self.setup.partitions.iter().any(|partition| !partition.exclusive);
-        let under_cap_mb = app.room_under_cap_mb();
+        let own_limits = app.own_limits(app.reserved);
         let (tagging, names_no_places) = (app.submission.tagging.clone(), app.submission.names_no_places);
         self.with_keys(|rules, keys, max_opportunities| {
             let (mut refusal, mut has_counted) = (Refusal::OF_ANY_NODE, false);
             for index in 0..keys.len() {
                 let (requests, later) = keys[index..].split_first_mut().expect("a key");
                 let Some(size) = requests.wanted_at(Location::Any).map(|any| any.size) else { continue };
-                if requests.partition != offer.asked()
-                    || (size.memory_mb() > under_cap_mb && requests.key != RequestKey::AM)
-                {
+                if requests.partition != offer.asked() || !own_limits.allow(size) {
                     continue;
                 }
-                let bypasses = requests.bypasses;
+                let bypasses = requests.counters.bypasses;
                 if rules.may_step_aside() {
-                    refusal.lower_need_to(0);
+                    refusal.retry_from(0);
                 }
                 if rules.steps_aside(requests, size, later, allowance.room) {
-                    has_counted |= requests.bypasses != bypasses;
+                    has_counted |= requests.counters.bypasses != bypasses;
                     continue;
                 }
                 if !may_trade && !rules.wants_another(requests, size) {
@@ -201,28 +205,25 @@ impl<'a> Allocator<'a> {
                     subject.has_soft_constraints() || later.iter().any(|later| later.demand() > 0)
                 });
                 let notices_any_node = counts_offers || counts_misses || is_choosy;
-                refusal.lower_need_to(if notices_any_node {
-                    0
-                } else {
-                    rules.room_needed_mb(requests, size, allowance)
-                });
+                refusal.retry_from(if notices_any_node { 0 } else { rules.room_needed_mb(requests, size, allowance) });
                 if subject.is_some_and(|subject| rules.is_kept_off(subject, requests, &mut has_counted)) {
                     refusal.rule = Some((requests.key, Rule::Constraint));
                     continue;
                 }
-                if counts_misses && requests.missed_unlabelled < max_opportunities {
-                    (requests.missed_unlabelled, has_counted) = (requests.missed_unlabelled + 1, true);
+                if counts_misses && requests.counters.missed_unlabelled < max_opportunities {
+                    requests.counters.missed_unlabelled += 1;
+                    has_counted = true;
                 }
-                if offer.is_loan && requests.missed_unlabelled < rules.live_nodes {
+                if offer.is_loan && requests.counters.missed_unlabelled < rules.live_nodes {
                     refusal.rule = Some((requests.key, Rule::LoanDelay));
                     return (Err(refusal), has_counted);
                 }
-                let before = requests.opportunities;
-                requests.opportunities = max_opportunities.min(before + 1);
+                let before = requests.counters.opportunities;
+                requests.counters.opportunities = max_opportunities.min(before + 1);
                 let attempt = |placement| rules.allocate_or_reserve(requests, placement, allowance);
                 let search = match rules.closest(requests, false, attempt) {
                     Verdict::Forbidden => {
-                        requests.opportunities = before;
+                        requests.counters.opportunities = before;
                         refusal.rule = Some((requests.key, Rule::Pinned));
                         continue;
                     }
@@ -233,15 +234,15 @@ impl<'a> Allocator<'a> {
                     Verdict::Takes(proposal) => {
                         let level = proposal.placement.level;
                         if level == Level::Node || (level == Level::Rack && rules.settings.rack_locality_full_reset) {
-                            requests.opportunities = 0;
+                            requests.counters.opportunities = 0;
                         }
                         if offer.partition == PartitionId::UNLABELLED {
-                            has_counted |= std::mem::take(&mut requests.missed_unlabelled) > 0;
+                            has_counted |= std::mem::take(&mut requests.counters.missed_unlabelled) > 0;
                         }
                         Ok(proposal)
                     }
                 };
-                return (search, has_counted || (counts_offers && requests.opportunities != before));
+                return (search, has_counted || (counts_offers && requests.counters.opportunities != before));
             }
             (Err(refusal), has_counted)
         })
@@ -251,14 +252,14 @@ impl<'a> Allocator<'a> {
     pub fn retry(self, key: RequestKey) -> Option<(Placement, usize)> {
         self.with_keys(|rules, keys, max_opportunities| {
             let requests = keys.iter_mut().find(|requests| requests.key == key).expect("a reserved key");
-            let (before, wanted_another) = (requests.opportunities, rules.entries_that_want_another(requests));
-            requests.opportunities = max_opportunities.min(before + 1);
+            let (before, wanted_another) = (requests.counters.opportunities, rules.entries_that_want_another(requests));
+            requests.counters.opportunities = max_opportunities.min(before + 1);
             let mut granted = None;
             if let Verdict::Takes(placement) = rules.closest(requests, true, Some) {
                 granted = rules.kills_to_fit(placement.size).map(|kills| (placement, kills));
-                requests.retries = requests.retries.saturating_add(granted.is_none().into());
+                requests.counters.retries = requests.counters.retries.saturating_add(granted.is_none().into());
             }
-            let delay_advanced = requests.located_entries() > 0 && requests.opportunities != before;
+            let delay_advanced = requests.located_entries() > 0 && requests.counters.opportunities != before;
             (granted, delay_advanced || rules.entries_that_want_another(requests) != wanted_another)
         })
     }
@@ -280,7 +281,7 @@ impl<'a> Rules<'a> {
         }
         let delay = self.settings.placement.soft_constraint_delay.min(self.live_nodes);
         let declines = holds_out(subject, requests, self.tags, spot, delay);
-        requests.soft_misses += u32::from(declines);
+        requests.counters.soft_misses += u32::from(declines);
         *has_counted |= declines;
         declines
     }
@@ -309,8 +310,8 @@ impl<'a> Rules<'a> {
             return false;
         }
         let has_reserved_enough = !self.wants_another(requests, size);
-        let may_wait = requests.bypasses < most_bypasses;
-        requests.bypasses += u32::from(may_wait && !has_reserved_enough);
+        let may_wait = requests.counters.bypasses < most_bypasses;
+        requests.counters.bypasses += u32::from(may_wait && !has_reserved_enough);
         has_reserved_enough || may_wait
     }
 
@@ -349,7 +350,7 @@ impl<'a> Rules<'a> {
     }
 
     fn has_waited_for(&self, level: Level, requests: &KeyRequests) -> bool {
-        self.delay_before(level, requests).is_none_or(|delay| requests.opportunities > delay)
+        self.delay_before(level, requests).is_none_or(|delay| requests.counters.opportunities > delay)
     }
 
     /// How many offers a key lets pass before it goes this far. Hadoop: `RegularContainerAllocator#canAssign`.
@@ -377,7 +378,7 @@ impl<'a> Rules<'a> {
         }
         let (minimum, maximum) = (self.settings.minimum_allocation, self.maximum_allocation);
         let bulk = self.calculator.ratio(size, maximum).min(self.calculator.ratio(maximum - minimum, maximum));
-        let bonus = requests.retries as f32 / reserved as f32 * (1.0 - bulk);
+        let bonus = requests.counters.retries as f32 / reserved as f32 * (1.0 - bulk);
         requests.demand() + bonus as u64 > reserved
     }
 

@@ -1,7 +1,10 @@
 //! Takes one application through the checks of an offer, and says which stops it.
+//!
+//! An offer visits every queue that wants something, which is too slow to repeat for each waiting application. So only
+//! the path to the application's own leaf is followed, through the functions of `offer` that a real offer calls.
 
 use super::CapacityScheduler;
-use super::allocator::{Allocator, Allowance, Offer, Refusal, Rules, Search};
+use super::allocator::{Allocator, Allowance, Barred, Offer, Refusal, Rules, Search};
 use super::commit::room_for_reservation;
 use super::global::search_everywhere;
 use super::leaf::{Line, Stage};
@@ -167,7 +170,7 @@ impl CapacityScheduler {
     fn allowance_of(&self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) -> Option<Allowance> {
         let (id, limit) = (cluster.apps[app].queue, self.user_limit_of(cluster, offer, app).0);
         let user = (self.queues[id].leaf().user_of(app), app);
-        self.allowance(cluster, (id, offer.partition), user, (room?, limit))
+        self.allowance(cluster, (id, offer.partition), user, (room?, limit)).ok()
     }
 
     fn search_node(
@@ -241,7 +244,7 @@ impl CapacityScheduler {
         let (user, unweighted) =
             (leaf.user_of(app), self.peek_user_limit(cluster, queue, partition, offer.limit_kind()));
         let has_factor = limits.user_limit_factor.is_some() && !limits.guaranteed.is_zero() && !offer.is_loan;
-        let term = if has_factor && !limits.calculator.above(limits.cap(), unweighted) {
+        let term = if has_factor && !limits.calculator.above(limits.ceiling(), unweighted) {
             UserLimitTerm::Factor { guaranteed: limits.guaranteed }
         } else {
             UserLimitTerm::Share { active_weight: leaf.users.load(partition).active_weight }
@@ -283,8 +286,10 @@ impl CapacityScheduler {
         }
     }
 
+    /// What keeps the application from a container through one kind of offer. A reservation that is about to be served
+    /// comes first, then the application's own limits, and then whatever an offer would meet on its way down.
     fn obstacle_to(&self, cluster: &mut Cluster, app: AppId, offer: &Offer, failed: &BTreeSet<NodeId>) -> Obstacle {
-        let (id, partition, wanted) = (cluster.apps[app].queue, offer.partition, wanted(cluster, app, offer.asked()));
+        let (partition, wanted) = (offer.partition, wanted(cluster, app, offer.asked()));
         let delay = |cluster: &Cluster, requests: &KeyRequests, node: NodeId| {
             let is_on_rack = requests.wanted_at(Location::Rack(cluster.nodes[node].rack)).is_some();
             let rules = Rules::new(&self.setup, cluster, node, app, false);
@@ -293,51 +298,81 @@ impl CapacityScheduler {
         };
         let survey =
             Survey { app, partition, wanted: &wanted, failed, promise: &Promise::of_reservation, delay: &delay };
-        let mut blocks = self.blocks_met(cluster, offer);
-        let descent @ Descent { room, .. } = self.descend_to(cluster, offer, app, &blocks);
-        // A reserved node serves its reservation past every limit.
-        let reservation = survey.own_reservation(cluster, |cluster, key, node| {
-            let may_kill = self.may_kill(cluster, id, cluster.nodes[node].partition);
+        let blocks = self.blocks_met(cluster, offer);
+        let descent = self.descend_to(cluster, offer, app, &blocks);
+        let reservation = self.own_reservation(cluster, &survey, offer, descent);
+        if let Some(ready @ Obstacle::NodeHeartbeat(_)) = reservation {
+            return ready;
+        }
+        let record = &cluster.apps[app];
+        let Some(&first) = wanted.iter().find(|(_, size)| record.own_limits(record.reserved).allow(*size)) else {
+            let limit = Resource::new(record.cap_mb.unwrap_or(0), 0);
+            return reservation.unwrap_or(Obstacle::OperatorCap(Sum { used: record.used, asked: wanted[0].1, limit }));
+        };
+        let obstacle =
+            self.obstacle_on_the_way(cluster, (&survey, first), offer, (blocks, descent), reservation.is_some());
+        // An application that lacks only room is said to wait for the node that it has reserved.
+        let yields = |obstacle: &Obstacle| matches!(obstacle, Obstacle::NoRoom { .. }) && reservation.is_some();
+        obstacle.filter(|obstacle| !yields(obstacle)).or(reservation).expect("a reservation, or another obstacle")
+    }
+
+    /// A reserved node serves its reservation past every limit.
+    fn own_reservation(
+        &self,
+        cluster: &mut Cluster,
+        survey: &Survey,
+        offer: &Offer,
+        descent: Descent,
+    ) -> Option<Obstacle> {
+        let app = survey.app;
+        survey.own_reservation(cluster, |cluster, key, node| {
+            let may_kill = self.may_kill(cluster, cluster.apps[app].queue, cluster.nodes[node].partition);
             if let Some((_, kills)) = Allocator::new(&self.setup, cluster, node, app, may_kill).retry(key) {
                 return cluster.may_go(app, key, node) && room_for_reservation(cluster, node, kills).is_some();
             }
             // A failed retry can earn a container elsewhere, which global scheduling then places at once.
             let is_next = cluster.open_nodes.is_some() && !descent.is_cut_off();
-            self.allowance_of(cluster, offer, app, room).filter(|_| is_next).is_some_and(|allowance| {
+            self.allowance_of(cluster, offer, app, descent.room).filter(|_| is_next).is_some_and(|allowance| {
                 matches!(
                     search_everywhere(&self.setup, cluster, (app, may_kill), allowance, offer),
                     Ok(found) if !found.reserves && self.last_check(cluster, offer, found).is_some()
                 )
             })
-        });
-        if let Some(ready @ Obstacle::NodeHeartbeat(_)) = reservation {
-            return ready;
-        }
-        let record = &cluster.apps[app];
-        let is_under_cap =
-            |it: &&(RequestKey, Resource)| it.0 == RequestKey::AM || it.1.memory_mb() <= record.room_under_cap_mb();
-        let Some(&(first, asked)) = wanted.iter().find(is_under_cap) else {
-            let limit = Resource::new(record.cap_mb.unwrap_or(0), 0);
-            return reservation.unwrap_or(Obstacle::OperatorCap(Sum { used: record.used, asked: wanted[0].1, limit }));
-        };
+        })
+    }
 
+    /// Rehearses the offer of every node. `first` is the application's first request that its own limits allow.
+    /// `None` if it has reserved all that it asks for.
+    fn obstacle_on_the_way(
+        &self,
+        cluster: &mut Cluster,
+        (survey, (first, asked)): (&Survey, (RequestKey, Resource)),
+        offer: &Offer,
+        (mut blocks, descent): (Vec<Block>, Descent),
+        has_reservation: bool,
+    ) -> Option<Obstacle> {
+        let (app, id, room) = (survey.app, cluster.apps[survey.app].queue, descent.room);
         let mut worst = descent;
         if cluster.open_nodes.is_none() && self.wants(offer, id) {
             blocks.extend(self.earlier_blocks(cluster, offer));
             worst = self.descend_to(cluster, offer, app, &blocks);
             if worst.blocker.is_some()
                 && let Ok(ready @ Obstacle::NodeHeartbeat(_)) =
-                    self.survey_past_blocks(cluster, (&survey, first), offer, (&blocks, worst))
+                    self.survey_past_blocks(cluster, (survey, first), offer, (&blocks, worst))
             {
-                return ready;
+                return Some(ready);
             }
         }
         let (limit, user_limit) = self.user_limit_of(cluster, offer, app);
         let user = (self.queues[id].leaf().user_of(app), app);
-        let allowance = self.allowance(cluster, (id, partition), user, (room.unwrap_or_default(), limit));
+        let allowance = self.allowance(cluster, (id, offer.partition), user, (room.unwrap_or_default(), limit));
+        let barred_by = match allowance {
+            Ok(allowance) => (!allowance.over_user_limit.is_zero()).then_some(user_limit),
+            Err(Barred::ByUserLimit) => Some(user_limit),
+        };
         let blocked_in = |descent: Descent| {
             descent.blocker.map(|(Block { app: by, room, .. }, _)| {
-                let asked = self::wanted(cluster, by, offer.asked()).first().map_or(Resource::ZERO, |wanted| wanted.1);
+                let asked = wanted(cluster, by, offer.asked()).first().map_or(Resource::ZERO, |wanted| wanted.1);
                 Obstacle::Blocked { by, asked, room }
             })
         };
@@ -345,38 +380,32 @@ impl CapacityScheduler {
         let run = |cluster: &mut Cluster, terms| {
             survey.run(cluster, |cluster, node| self.react(cluster, (app, first), offer, node, terms))
         };
-        let found = match allowance.filter(|_| room.is_some() && self.wants(offer, id)) {
-            Some(allowance) => run(cluster, (allowance, true)),
-            None => Err(first),
+        let found = match allowance {
+            Ok(allowance) if room.is_some() && self.wants(offer, id) => run(cluster, (allowance, true)),
+            _ => Err(first),
         };
-        let obstacle = match found {
-            Ok(ready @ Obstacle::NodeHeartbeat(_)) => return cut_off.unwrap_or(ready),
-            Ok(delayed) if delayed.distance() < 2 => return delayed,
-            _ if reservation.is_some() && survey.has_reserved_all(cluster) => None,
-            Ok(Obstacle::NoRoom { fit, .. }) if self.maximum_in_the_way(cluster, offer, id, fit.asked).is_some() => {
-                self.maximum_in_the_way(cluster, offer, id, fit.asked)
+        Some(match found {
+            Ok(ready @ Obstacle::NodeHeartbeat(_)) => cut_off.unwrap_or(ready),
+            Ok(delayed) if delayed.distance() < 2 => delayed,
+            _ if has_reservation && survey.has_reserved_all(cluster) => return None,
+            Ok(no_room @ Obstacle::NoRoom { fit, .. }) => {
+                self.maximum_in_the_way(cluster, offer, id, fit.asked).or(barred_by).unwrap_or(no_room)
             }
-            Ok(Obstacle::NoRoom { .. }) if allowance.is_some_and(|it| !it.over_user_limit.is_zero()) => {
-                Some(user_limit)
-            }
-            Ok(obstacle) => Some(obstacle),
+            Ok(obstacle) => obstacle,
             Err(key) => {
-                let asked = wanted.iter().find(|wanted| wanted.0 == key).map_or(asked, |wanted| wanted.1);
-                let is_over = allowance.is_none_or(|allowance| !allowance.over_user_limit.is_zero());
-                let limit = self.maximum_in_the_way(cluster, offer, id, asked).or(is_over.then_some(user_limit));
+                let asked = survey.wanted.iter().find(|wanted| wanted.0 == key).map_or(asked, |wanted| wanted.1);
+                let limit = self.maximum_in_the_way(cluster, offer, id, asked).or(barred_by);
                 // Otherwise the partition as a whole is short, of room or only by the books.
-                limit.or_else(|| match run(cluster, (unlimited(), false)) {
-                    Ok(obstacle) if obstacle.distance() > 0 => Some(obstacle),
-                    _ => blocked.or_else(|| {
-                        let usage = self.queues[QueueId::ROOT].parts[partition].usage;
-                        let sum = Sum { used: usage.used, asked, limit: cluster.partition_totals[partition] };
-                        Some(Obstacle::Booked { sum, reserved: usage.reserved })
+                limit.unwrap_or_else(|| match run(cluster, (unlimited(), false)) {
+                    Ok(obstacle) if obstacle.distance() > 0 => obstacle,
+                    _ => blocked.unwrap_or_else(|| {
+                        let usage = self.queues[QueueId::ROOT].parts[offer.partition].usage;
+                        let sum = Sum { used: usage.used, asked, limit: cluster.partition_totals[offer.partition] };
+                        Obstacle::Booked { sum, reserved: usage.reserved }
                     }),
                 })
             }
-        };
-        let yields = |obstacle: &Obstacle| matches!(obstacle, Obstacle::NoRoom { .. }) && reservation.is_some();
-        obstacle.filter(|obstacle| !yields(obstacle)).or(reservation).expect("a reservation, or another obstacle")
+        })
     }
 
     /// The ways in which a partition's nodes can come to an application.

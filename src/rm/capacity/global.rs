@@ -4,7 +4,7 @@ use super::CapacityScheduler;
 use super::allocator::{Allowance, Offer, Proposal, Refusal, Rules, Search};
 use super::leaf::Stage;
 use crate::model::ids::{AppId, PartitionId};
-use crate::model::protocol::{Location, RequestKey};
+use crate::model::protocol::Location;
 use crate::model::settings::{MixedSizes, Setup};
 use crate::rm::multi_node::global::Seeker;
 use crate::rm::state::{Cluster, Placement};
@@ -30,7 +30,7 @@ impl CapacityScheduler {
         let (record, partition) = (&cluster.apps[placement.app], cluster.nodes[placement.node].partition);
         let offer = Offer::new(Some(placement.node), partition);
         self.queues[record.queue].leaf().member(placement.app).stage == Stage::Activated
-            && placement.size.memory_mb() <= record.room_under_cap_mb()
+            && record.own_limits(record.reserved).allow(placement.size)
             && self.commit(cluster, &offer, Proposal { placement, reserves: false, gives_up: None, kills: 0 })
     }
 }
@@ -46,9 +46,8 @@ pub fn search_everywhere(
     let record = &cluster.apps[app];
     for requests in record.requests.keys().iter().filter(|requests| requests.partition == offer.asked()) {
         let Some(size) = requests.wanted_at(Location::Any).map(|any| any.size) else { continue };
-        let is_am = requests.key == RequestKey::AM && record.awaits_am_container;
-        let is_barred = if is_am { offer.is_loan } else { size.memory_mb() > record.room_under_cap_mb() };
-        if is_barred {
+        // An AM never borrows.
+        if !record.own_limits(record.reserved).allow(size) || (record.awaits_am_container && offer.is_loan) {
             continue;
         }
         if !cluster.calculator.fits(size, allowance.room + allowance.tradable) {

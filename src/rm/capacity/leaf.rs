@@ -52,6 +52,7 @@ pub struct Line {
     pub am_partition: PartitionId,
 }
 
+#[derive(Default)]
 pub struct Leaf {
     pub users: Users,
     /// The limit that the last offer to reach an application brought down the tree.
@@ -77,16 +78,10 @@ impl Leaf {
         users.set_weights(&settings.user_weights);
         Leaf {
             users,
-            reach: Resource::ZERO,
             am_used: vec![Resource::ZERO; partitions],
-            watched_until: None,
             ordering: settings.ordering_policy,
-            members: FxHashMap::default(),
-            waiting: BTreeMap::new(),
-            activated: BTreeSet::new(),
             heads: smallvec![BTreeMap::new(); partitions],
-            unvisited: BTreeSet::new(),
-            to_rerank: Vec::new(),
+            ..Leaf::default()
         }
     }
 
@@ -359,10 +354,8 @@ impl Leaf {
         }
         for (slot, user) in self.users.iter() {
             for (partition, usage) in self.partitions().zip(&user.usage) {
-                let (counted, booked) = (
-                    counted.remove(&(slot, partition)).unwrap_or_default(),
-                    [usage.used, usage.am_used, usage.pending],
-                );
+                let counted = counted.remove(&(slot, partition)).unwrap_or_default();
+                let booked = [usage.used, usage.am_used, usage.pending];
                 ensure!(
                     counted == booked,
                     "a user's usage, AMs and demand are {counted:?}, but its books say {booked:?}"

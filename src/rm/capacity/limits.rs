@@ -54,7 +54,7 @@ impl Limits {
     /// The user limit: a user who already holds more than this gets no further container, whatever its size.
     /// Hadoop: `UsersManager#getComputedResourceLimitForActiveUsers`.
     pub fn user_limit(&self, load: &UserLoad, weight: f32) -> Resource {
-        self.weigh(self.share_out(load, load.used_by_active + self.minimum, self.cap()), weight)
+        self.weigh(self.share_out(load, load.used_by_active + self.minimum, self.ceiling()), weight)
     }
 
     /// The limit of a user of weight 1 who borrows a non-exclusive partition.
@@ -65,7 +65,11 @@ impl Limits {
     /// The limit of a user of weight 1, if every user who has an application were to want it.
     /// Hadoop: `UsersManager#getComputedResourceLimitForAllUsers`.
     pub(super) fn all_users_limit(&self, load: &UserLoad, present_weight: f32) -> Resource {
-        self.share_out(&UserLoad { active_weight: present_weight, ..*load }, self.current_capacity(load), self.cap())
+        self.share_out(
+            &UserLoad { active_weight: present_weight, ..*load },
+            self.current_capacity(load),
+            self.ceiling(),
+        )
     }
 
     pub(super) fn weigh(&self, limit: Resource, weight: f32) -> Resource {
@@ -80,7 +84,7 @@ impl Limits {
     }
 
     /// `user_limit_factor` times the guarantee, which no user limit exceeds.
-    pub(super) fn cap(&self) -> Resource {
+    pub(super) fn ceiling(&self) -> Resource {
         match self.user_limit_factor {
             Some(factor) if !self.guaranteed.is_zero() => {
                 self.calculator.max(self.guaranteed, self.minimum).times(factor.into())
@@ -90,17 +94,17 @@ impl Limits {
     }
 
     /// An even share of `shared` among the active users, but at least `minimum_user_limit_percent` of the current
-    /// capacity, and at most `cap`. It is rounded up to the minimum allocation.
+    /// capacity, and at most `ceiling`. It is rounded up to the minimum allocation.
     /// Hadoop: `UsersManager#computeUserLimit`.
-    fn share_out(&self, load: &UserLoad, shared: Resource, cap: Resource) -> Resource {
+    fn share_out(&self, load: &UserLoad, shared: Resource, ceiling: Resource) -> Resource {
         let calculator = &self.calculator;
         let even = match load.active_weight {
             0.0 => Resource::ZERO,
             users => calculator.build(|i| (shared.0[i] as f32 / users).ceil() as i64),
         };
         let percent = self.current_capacity(load).times(self.minimum_user_limit_percent.into());
-        let least = calculator.build(|i| (percent.0[i] + 99) / 100);
-        calculator.round_up(calculator.min(calculator.max(even, least), cap), self.minimum)
+        let floor = calculator.build(|i| (percent.0[i] + 99) / 100);
+        calculator.round_up(calculator.min(calculator.max(even, floor), ceiling), self.minimum)
     }
 
     /// How far the leaf could grow, given the limit that its parent passed down.

@@ -65,9 +65,6 @@ impl LiveInput<'_> {
             preemption_disabled: settings.disable_preemption,
             absolute_capacity: part.share.absolute_capacity,
             max_am_percent: settings.unlabelled().maximum_am_resource_percent as f32,
-            ideal: Resource::ZERO,
-            excess: Resource::ZERO,
-            target: Resource::ZERO,
             detail: QueueDetail {
                 reserved: part.usage.reserved,
                 killable: part.killable,
@@ -76,6 +73,7 @@ impl LiveInput<'_> {
                 intra_queue_preemption_disabled: settings.disable_intra_queue_preemption || settings.disable_preemption,
                 ..QueueDetail::default()
             },
+            ..QueueView::default()
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A node's heartbeat: down the queue tree to an application.
 
 use super::CapacityScheduler;
-use super::allocator::{Allocator, Allowance, Offer, Refusal, Search};
+use super::allocator::{Allocator, Allowance, Barred, Offer, Refusal, Search};
 use super::global::search_everywhere;
 use super::rank::Rank;
 use super::users::User;
@@ -125,7 +125,7 @@ impl CapacityScheduler {
                 Ok(proposal) => return Ok(proposal),
                 Err(of_child) => of_child,
             };
-            refusal.lower_need_to(of_child.room_needed_mb);
+            refusal.retry_from(of_child.room_needed_mb);
             // Room that a blocked child could not use is kept from its later siblings, or it would starve.
             if let Some(room) = of_child.blocked_with {
                 let room = calculator.max(room, Resource::ZERO);
@@ -192,7 +192,7 @@ impl CapacityScheduler {
             && !cluster.calculator.above(user.usage[PartitionId::UNLABELLED].used - reserved, limit)
     }
 
-    /// The user limit as an offer applies it: `None` if the user is already above the limit.
+    /// The user limit as an offer applies it: a user who is at or below the limit gets a container of any size.
     /// Hadoop: `AbstractLeafQueue#canAssignToUser`.
     pub(super) fn allowance(
         &self,
@@ -200,16 +200,16 @@ impl CapacityScheduler {
         (id, partition): (QueueId, PartitionId),
         (user, app): (&User, AppId),
         (room, limit): (Resource, Resource),
-    ) -> Option<Allowance> {
+    ) -> Result<Allowance, Barred> {
         let (used, may_trade) = (user.usage[partition].used, self.setup.scheduler.reservations_continue_look_all_nodes);
         let over_limit = cluster.calculator.above(used, limit);
         if over_limit && !self.trade_brings_within_limit(cluster, user, self.tradable(id, app), limit) {
-            return None;
+            return Err(Barred::ByUserLimit);
         }
         let over_user_limit = if over_limit { used - limit } else { Resource::ZERO };
         let tradable =
             if may_trade { self.queues[id].leaf().member(app).usage[partition].reserved } else { Resource::ZERO };
-        Some(Allowance { room, tradable, over_user_limit })
+        Ok(Allowance { room, tradable, over_user_limit })
     }
 
     /// Walks the leaf's candidates in order, as far as `last`. Also returns where it stopped early.
@@ -235,11 +235,12 @@ impl CapacityScheduler {
             };
             let user = &leaf.users[slot];
             let (used, limit) = (user.usage[partition].used, limits.weigh(unweighted_limit, user.weight));
+            // If not even all of the queue's reservations would do, the user's later applications need no turn either.
             let reserved = queue.parts[PartitionId::UNLABELLED].usage.reserved;
             if calculator.above(used, limit) && !self.trade_brings_within_limit(cluster, user, reserved, limit) {
                 continue;
             }
-            if let Some(allowance) = self.allowance(cluster, (id, partition), (user, rank.app), (room, limit)) {
+            if let Ok(allowance) = self.allowance(cluster, (id, partition), (user, rank.app), (room, limit)) {
                 let search = match offer.node {
                     Some(node) => {
                         Allocator::new(&self.setup, cluster, node, rank.app, may_kill).search(allowance, offer)
@@ -247,7 +248,7 @@ impl CapacityScheduler {
                     None => search_everywhere(&self.setup, cluster, (rank.app, may_kill), allowance, offer),
                 };
                 let Err(of_app) = search else { return (search, Some(rank)) };
-                refusal.lower_need_to(of_app.room_needed_mb);
+                refusal.retry_from(of_app.room_needed_mb);
                 if let Some(room) = of_app.blocked_with {
                     return (Err(refusal.blocked(room)), Some(rank));
                 }

@@ -9,12 +9,12 @@ use std::collections::BTreeSet;
 
 /// Runs a part of an offer that may count, but allocates nothing, and leaves no trace of it.
 pub fn rehearse<T>(cluster: &mut Cluster, app: AppId, offer: impl FnOnce(&mut Cluster) -> T) -> T {
-    let bookmarks: Vec<_> = cluster.apps[app].requests.keys().iter().map(KeyRequests::bookmark).collect();
+    let counters: Vec<_> = cluster.apps[app].requests.keys().iter().map(|requests| requests.counters).collect();
     let changes = std::mem::take(&mut cluster.changes);
     let result = offer(cluster);
     cluster.changes = changes;
-    for (requests, rewind) in cluster.apps[app].requests.keys_mut().iter_mut().zip(bookmarks) {
-        rewind(requests);
+    for (requests, counters) in cluster.apps[app].requests.keys_mut().iter_mut().zip(counters) {
+        requests.counters = counters;
     }
     result
 }
@@ -44,14 +44,11 @@ impl Reaction {
     /// Why global scheduling passes over a node for a key.
     pub fn unprompted(cluster: &Cluster, app: AppId, key: RequestKey, node: NodeId) -> Reaction {
         let requests = requests_of(cluster, app, key);
-        Reaction::Refuses(
-            key,
-            match cluster.level_on(app, requests, node) {
-                Some(_) => Rule::NoRoom,
-                None if requests.level_at(cluster.spot(node)).is_none() => Rule::Pinned,
-                None => Rule::Constraint,
-            },
-        )
+        match cluster.level_on(app, requests, node) {
+            Some(_) => Reaction::Refuses(key, Rule::NoRoom),
+            None if requests.level_at(cluster.spot(node)).is_none() => Reaction::Refuses(key, Rule::Pinned),
+            None => Reaction::Refuses(key, Rule::Constraint),
+        }
     }
 }
 
@@ -229,11 +226,13 @@ impl Survey<'_> {
             Finding::LocalityDelay => {
                 let delay = (self.delay)(cluster, requests, fit.node);
                 let is_on_rack = requests.wanted_at(Location::Rack(spot.rack)).is_some();
-                Some(Obstacle::LocalityDelay { fit, missed: requests.opportunities, delay, is_on_rack })
+                Some(Obstacle::LocalityDelay { fit, missed: requests.counters.opportunities, delay, is_on_rack })
             }
-            Finding::LoanDelay => {
-                Some(Obstacle::LoanDelay { fit, missed: requests.missed_unlabelled, delay: cluster.live_nodes })
-            }
+            Finding::LoanDelay => Some(Obstacle::LoanDelay {
+                fit,
+                missed: requests.counters.missed_unlabelled,
+                delay: cluster.live_nodes,
+            }),
             Finding::Failed => Some(Obstacle::FailedNode(fit.node)),
             Finding::Promised => {
                 promise.map(|Promise { to: by, size, is_earmark }| Obstacle::Reserved { fit, by, size, is_earmark })

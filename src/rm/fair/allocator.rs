@@ -5,7 +5,7 @@ use crate::model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 use crate::model::protocol::{Decision, Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::rm::scheduler::Scheduler;
-use crate::rm::state::{Cluster, KeyRequests, Level, Placement, Reservation, Rule, holds_out};
+use crate::rm::state::{Cluster, Counters, KeyRequests, Level, Placement, Reservation, Rule, holds_out};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,8 +56,7 @@ impl FairScheduler {
     /// The size of a key's containers, if it wants one that its queues and an operator's cap leave room for.
     pub(super) fn permitted_size(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests) -> Option<Resource> {
         let (record, size) = (&cluster.apps[app], requests.wanted_at(Location::Any)?.size);
-        let is_under_cap = record.cap_mb.is_none_or(|cap| size.memory_mb() <= 0.max(cap - record.used.memory_mb()));
-        ((is_under_cap || record.awaits_am_container) && self.is_within_maximums(record.queue, size)).then_some(size)
+        (record.own_limits(Resource::ZERO).allow(size) && self.is_within_maximums(record.queue, size)).then_some(size)
     }
 
     /// Hadoop: `FSQueue#fitsInMaxShare`.
@@ -91,7 +90,7 @@ impl FairScheduler {
         let declines =
             subject.is_some_and(|subject| holds_out(subject, requests, &cluster.tags, cluster.spot(node), delay));
         if declines && cluster.has_room(node) {
-            cluster.apps[app].requests.keys_mut()[index].soft_misses += 1;
+            cluster.apps[app].requests.keys_mut()[index].counters.soft_misses += 1;
             cluster.changes.note_counters();
         }
         declines
@@ -111,9 +110,9 @@ impl FairScheduler {
 
     /// Whether an offer would move the key's delay on.
     pub(super) fn counts_offers(&self, cluster: &Cluster, requests: &KeyRequests) -> bool {
-        let can_count = requests.opportunities < cluster.max_opportunities();
+        let can_count = requests.counters.opportunities < cluster.max_opportunities();
         match self.locality_thresholds() {
-            Some(_) => can_count || requests.allowed_level != Some(Level::OffSwitch),
+            Some(_) => can_count || requests.counters.allowed_level != Some(Level::OffSwitch),
             None => can_count && is_moving(requests),
         }
     }
@@ -125,18 +124,18 @@ impl FairScheduler {
         if thresholds.is_none() && !is_moving(requests) {
             return Level::OffSwitch;
         }
-        let before = (requests.allowed_level, requests.opportunities);
-        let missed = most.min(requests.opportunities + 1);
+        let (is_moving, Counters { allowed_level, opportunities, .. }) = (is_moving(requests), &mut requests.counters);
+        let (before, missed) = ((*allowed_level, *opportunities), most.min(*opportunities + 1));
         let has_waited = |threshold: f64| f64::from(missed) > f64::from(nodes) * threshold;
-        (requests.allowed_level, requests.opportunities) = match (requests.allowed_level, thresholds) {
+        (*allowed_level, *opportunities) = match (*allowed_level, thresholds) {
             (None, Some(_)) => (Some(Level::Node), missed),
             (Some(Level::Node), Some((node, _))) if has_waited(node) => (Some(Level::Rack), 0),
             (Some(Level::Rack), Some((_, rack))) if has_waited(rack) => (Some(Level::OffSwitch), 0),
             (level, _) => (level, missed),
         };
-        let stays_near = is_moving(requests) && requests.opportunities <= nodes;
-        let allowed = if stays_near { Level::Node } else { requests.allowed_level.unwrap_or(Level::OffSwitch) };
-        if (requests.allowed_level, requests.opportunities) != before {
+        let stays_near = is_moving && *opportunities <= nodes;
+        let allowed = if stays_near { Level::Node } else { allowed_level.unwrap_or(Level::OffSwitch) };
+        if (*allowed_level, *opportunities) != before {
             cluster.changes.note_counters();
         }
         allowed
@@ -152,16 +151,13 @@ impl FairScheduler {
     ) -> Result<Placement, Rule> {
         let (allowed, rack) = (self.count_offer(cluster, app, key), Location::Rack(cluster.nodes[node].rack));
         let requests = &*cluster.apps[app].requests.key_mut(key);
-        let on_rack = requests.wanted_at(rack);
+        let (on_rack, anywhere) = (requests.wanted_at(rack), requests.relaxed_any());
         let (level, entry) = match on_rack.and(requests.wanted_at(Location::Node(node))) {
             Some(entry) => (Level::Node, entry),
             None if !requests.relaxes_at(rack) => return Err(Rule::Pinned),
             None if on_rack.is_some() && allowed >= Level::Rack => (Level::Rack, on_rack.ok_or(Rule::Pinned)?),
             None if allowed < Level::OffSwitch && requests.located_entries() > 0 => return Err(Rule::LocalityDelay),
-            None => (
-                Level::OffSwitch,
-                requests.wanted_at(Location::Any).filter(|any| any.relax_locality).ok_or(Rule::Pinned)?,
-            ),
+            None => (Level::OffSwitch, anywhere.ok_or(Rule::Pinned)?),
         };
         Ok(Placement { app, key, node, size: entry.size, level })
     }
@@ -265,7 +261,7 @@ impl FairScheduler {
     pub(super) fn allocate(&mut self, cluster: &mut Cluster, placement: Placement, sequence: Option<u64>) {
         let Placement { app, key, node, size, level } = placement;
         // The count of offers is not reset with the level.
-        let allowed = &mut cluster.apps[app].requests.key_mut(key).allowed_level;
+        let allowed = &mut cluster.apps[app].requests.key_mut(key).counters.allowed_level;
         *allowed = allowed.map(|allowed| allowed.min(level));
         cluster.allocate(placement, sequence);
         let Some(&Decision::Allocated(grant)) = cluster.decisions.last() else { unreachable!("the grant just made") };

@@ -107,7 +107,7 @@ impl FairScheduler {
     /// How many offers a key lets pass at the level that it has come to.
     fn delay_of(&self, cluster: &Cluster, requests: &KeyRequests) -> u32 {
         let threshold = match self.locality_thresholds().filter(|_| !is_moving(requests)) {
-            Some((_, rack)) if requests.allowed_level == Some(Level::Rack) => rack,
+            Some((_, rack)) if requests.counters.allowed_level == Some(Level::Rack) => rack,
             Some((node, _)) => node,
             None => 1.0,
         };

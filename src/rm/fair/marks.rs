@@ -87,9 +87,8 @@ impl FairScheduler {
         };
         let Grant { app, node, size, .. } = cluster.containers[&container].grant;
         let (at, wait) = (cluster.now, victim.wait.unwrap_or(self.setup.preemption.max_wait_before_kill));
-        self.marks
-            .marks
-            .insert(container, Mark { at, wait, is_own_wait: victim.wait.is_some(), app, size, substitutable: false });
+        let mark = Mark { at, wait, is_own_wait: victim.wait.is_some(), app, size, substitutable: false };
+        self.marks.marks.insert(container, mark);
         self.attempts[app].marked.push(container);
         self.attempts[app].marked_amount += size;
         cluster.warn(container, victim.reason, victim.wait);

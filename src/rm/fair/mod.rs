@@ -106,9 +106,7 @@ pub struct FairScheduler {
 /// Hadoop's subtraction "without going below zero", which floors only memory and vcores.
 /// Hadoop: `Resources#subtractFromNonNegative`.
 fn less(from: Resource, amount: Resource) -> Resource {
-    let mut rest = from - amount;
-    rest.0[..2].iter_mut().for_each(|amount| *amount = 0.max(*amount));
-    rest
+    (from - amount).partly_floored()
 }
 
 impl FairScheduler {

@@ -59,12 +59,8 @@ impl LiveInput<'_> {
                 pending,
                 preemption_disabled: settings.disable_preemption,
                 ideal: queue.share,
-                target: Resource::ZERO,
                 pending_unreserved: pending,
-                absolute_capacity: 0.0,
-                max_am_percent: 0.0,
-                excess: Resource::ZERO,
-                detail: Default::default(),
+                ..QueueView::default()
             }
         };
         let mut queues: Vec<QueueView> = setup.queue_ids().map(view).collect();

@@ -66,7 +66,7 @@ impl FairScheduler {
         let (leaf, policy) = (&self.queues[id], self.settings(id).scheduling_policy);
         let dimensions = 0..fair_shares::divided_dimensions(&self.setup, policy);
         if policy == SchedulingPolicy::Fifo {
-            // One that was the earliest until an older one became runnable keeps what it had.
+            // An attempt that was the earliest until an older one became runnable keeps what it had.
             let earliest = leaf.running.iter().min_by_key(|&&app| self.attempts[app].start);
             if let Some(&app) = earliest {
                 self.attempts[app].share = leaf.share;

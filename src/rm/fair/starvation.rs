@@ -156,7 +156,7 @@ impl FairScheduler {
     fn credit(&mut self, cluster: &mut Cluster, app: AppId, deficit: Resource) -> Resource {
         let (attempt, leaf) = (&self.attempts[app], self.attempts[app].queue);
         let unmet = less(attempt.demand - cluster.apps[app].used, attempt.fair_share_starvation);
-        // One that wants more than the deficit is credited with the difference, not with the deficit.
+        // An attempt that wants more than the deficit is credited with the difference, not with the deficit.
         let wants_more = self.calculator_in(cluster, leaf).above(unmet, deficit);
         let (credit, rest) =
             if wants_more { (less(unmet, deficit), Resource::ZERO) } else { (unmet, less(deficit, unmet)) };

@@ -5,7 +5,7 @@
 
 use crate::model::ids::QueueId;
 use crate::model::settings::Setup;
-use crate::rm::state::java_order::java_hash;
+use crate::rm::state::java_order::as_hash_set;
 use std::cmp::Ordering;
 
 /// The declared leaves, then the declared parents, each in the order of a `HashSet` of their paths.
@@ -13,8 +13,7 @@ pub fn creation_order(setup: &Setup) -> Vec<QueueId> {
     let declared = setup.queue_ids().filter(|&id| !setup.queues[id].is_dynamic);
     let (mut leaves, mut parents): (Vec<_>, Vec<_>) = declared.partition(|&id| setup.queues[id].is_leaf());
     for set in [&mut leaves, &mut parents] {
-        let buckets = (set.len() * 4).div_ceil(3).next_power_of_two().max(16) as u32;
-        set.sort_by_key(|&id| java_hash(&setup.queues[id].path) % buckets);
+        as_hash_set(set, |&id| &setup.queues[id].path);
     }
     [leaves, parents].concat()
 }

@@ -47,11 +47,9 @@ pub fn compose(news: &News, cluster: &Cluster, scheduler: &dyn Scheduler) -> Opt
             None => message.strict.push(container),
         }
     }
-    message.requests.extend(owed.into_iter().map(|((location, size), count)| PreemptionRequest {
-        location,
-        size,
-        count,
-    }));
+    for ((location, size), count) in owed {
+        message.requests.push(PreemptionRequest { location, size, count });
+    }
     if !message.suggested.is_empty() {
         // The suggested containers are the alternative to all the requests together.
         message.suggested.extend(stood_for);

@@ -16,7 +16,7 @@ pub fn leaves(queues: &[QueueView]) -> Vec<QueueId> {
         if queue.is_leaf {
             set.push(queue);
         }
-        java_order::as_hash_set(&mut set, |leaf| &leaf.path);
+        java_order::as_hash_set(&mut set, |&leaf| &leaf.path);
         match queue.parent {
             Some(parent) => below[parent].push((queue.detail.created, queue.id, set)),
             None => return set.into_iter().map(|leaf| leaf.id).collect(),

@@ -74,12 +74,12 @@ impl<'a> Openings<'a> {
         })
     }
 
-    /// Whether it would be of use as the round's first victim.
+    /// Whether the holding would be of use as the round's first victim.
     pub fn could_use(&self, holding: &Holding) -> bool {
         !self.are_all_constrained() || holding.node.is_some_and(|node| self.heir(holding, node).is_some())
     }
 
-    /// Whether it is of use after those admitted before it.
+    /// Whether the holding is of use after those admitted before it.
     pub fn admit(&mut self, holding: &Holding) -> bool {
         let (Some(node), calculator) = (holding.node, self.cluster.calculator) else { return true };
         let mut room = self.room.get(&node).copied().unwrap_or(self.cluster.nodes[node].free);

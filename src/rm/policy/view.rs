@@ -55,20 +55,13 @@ impl Victim {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Display)]
 pub enum HoldingId {
+    #[display("container-{}", _0.0)]
     Container(ContainerId),
     /// The number means nothing outside the round.
+    #[display("reservation-{_0}")]
     Reservation(u32),
-}
-
-impl std::fmt::Display for HoldingId {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            HoldingId::Container(container) => write!(f, "container-{}", container.0),
-            HoldingId::Reservation(number) => write!(f, "reservation-{number}"),
-        }
-    }
 }
 
 /// A container or a reservation.
@@ -114,7 +107,7 @@ impl Holding {
 }
 
 /// A queue as the round sees it, with the cluster's partitions added up.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct QueueView {
     pub id: QueueId,
@@ -333,7 +326,8 @@ impl<'a> Round<'a> {
         self.books.calculator().compare(a, b)
     }
 
-    /// Every queue, parents before their children; a queue's id is its index.
+    /// Every queue that is known so far, parents before their children. A queue's id is its index, and an id that is
+    /// not in use has an empty path.
     pub fn queues(&self) -> &[QueueView] {
         &self.queues
     }

@@ -16,6 +16,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::repeat_n;
 
+#[derive(Default)]
 pub struct FrozenInput {
     calculator: Calculator,
     minimum: Resource,
@@ -45,14 +46,8 @@ impl FrozenInput {
         let mut books = FrozenInput {
             calculator: Calculator::new(dimensions, snapshot.cluster_total),
             minimum: minimum.unwrap_or(Resource::new(1, 1)),
-            partitions: Vec::new(),
-            contenders: BTreeMap::new(),
             apps_by_queue: vec![Vec::new(); snapshot.queues.len()],
-            holdings: Vec::new(),
-            by_app: BTreeMap::new(),
-            asks: BTreeMap::new(),
-            histories: BTreeMap::new(),
-            nodes: IndexMap::new(),
+            ..FrozenInput::default()
         };
         let unlabelled = snapshot.cluster_total - snapshot.labels.values().map(|labelled| labelled.total).sum();
         books.add_partition("", unlabelled.floored(), &snapshot.nodes, &snapshot.queues)?;
@@ -245,9 +240,6 @@ fn tree(listed: &[&format::Queue], total: Resource) -> Result<Vec<QueueView>, St
             preemption_disabled: queue.preemption_disabled,
             absolute_capacity: queue.absolute_capacity.unwrap_or(by_memory),
             max_am_percent: queue.max_am_percent.unwrap_or(0.1),
-            ideal: Resource::ZERO,
-            excess: Resource::ZERO,
-            target: Resource::ZERO,
             detail: QueueDetail {
                 reserved: queue.reserved,
                 killable: queue.killable,
@@ -255,6 +247,7 @@ fn tree(listed: &[&format::Queue], total: Resource) -> Result<Vec<QueueView>, St
                 intra_queue_preemption_disabled: queue.intra_queue_preemption_disabled || queue.preemption_disabled,
                 ..QueueDetail::default()
             },
+            ..QueueView::default()
         });
     }
     Ok(queues)

@@ -29,6 +29,7 @@ pub struct Container {
     pub killed: bool,
 }
 
+#[derive(Default)]
 pub struct App {
     pub submission: Submission,
     pub queue: QueueId,
@@ -50,6 +51,19 @@ pub struct App {
     pub history: Vec<History>,
 }
 
+/// Every way to a new container or reservation passes this gate, under either scheduler. An AM is exempt.
+#[derive(Clone, Copy)]
+pub struct OwnLimits {
+    /// What an operator's cap leaves.
+    room_mb: i64,
+}
+
+impl OwnLimits {
+    pub fn allow(self, size: Resource) -> bool {
+        size.memory_mb() <= self.room_mb
+    }
+}
+
 /// What an AM will hear at its next heartbeat.
 #[derive(Default)]
 pub struct News {
@@ -61,25 +75,11 @@ pub struct News {
 
 impl App {
     pub fn new(submission: Submission, queue: QueueId) -> App {
-        App {
-            submission,
-            queue,
-            failures: 0,
-            unregistered: false,
-            expired: false,
-            requests: RequestTable::default(),
-            used: Resource::ZERO,
-            reserved: Resource::ZERO,
-            live: BTreeMap::new(),
-            next_sequence: 0,
-            awaits_am_container: false,
-            cap_mb: None,
-            news: News::default(),
-            history: Vec::new(),
-        }
+        App { submission, queue, ..App::default() }
     }
 
-    /// What the application asks for, within an operator's cap.
+    /// What the application asks for, within its own limits. Preemption goes by this, and so kills nothing for a request
+    /// that [`OwnLimits`] would refuse.
     pub fn pending(&self) -> Resource {
         self.cap_mb
             .map_or(self.requests.pending(), |cap| self.requests.pending_within(None, cap - self.used.memory_mb()))
@@ -93,9 +93,10 @@ impl App {
         }
     }
 
-    /// What an operator's cap leaves for more containers.
-    pub fn room_under_cap_mb(&self) -> i64 {
-        self.cap_mb.map_or(i64::MAX, |cap| (cap - (self.used + self.reserved).memory_mb()).max(0))
+    /// The limits that bind the application itself. `reserved` is what counts as held beside its containers.
+    pub fn own_limits(&self, reserved: Resource) -> OwnLimits {
+        let cap_mb = self.cap_mb.filter(|_| !self.awaits_am_container);
+        OwnLimits { room_mb: cap_mb.map_or(i64::MAX, |cap| (cap - (self.used + reserved).memory_mb()).max(0)) }
     }
 
     pub(super) fn take_sequence(&mut self) -> u64 {

@@ -23,6 +23,7 @@ pub struct Placement {
     pub level: Level,
 }
 
+#[derive(Default)]
 pub struct Cluster {
     pub now: Millis,
     pub calculator: Calculator,
@@ -66,30 +67,13 @@ impl Cluster {
     pub fn new(setup: &Setup) -> Cluster {
         let placement = &setup.scheduler.placement;
         Cluster {
-            now: 0,
             calculator: Calculator::new(setup.scheduled_dimensions(), Resource::ZERO),
             partition_totals: vec![Resource::ZERO; setup.partitions.len()],
-            nodes: Vec::new(),
             max_nodes: setup.max_nodes(),
-            live_nodes: 0,
-            largest_node: Resource::ZERO,
-            apps: AppMap::default(),
-            containers: ContainerMap::default(),
-            tags: TagCounts::default(),
-            has_tags: false,
             open_nodes: (placement.mode == PlacementMode::Global).then(|| OpenNodes::new(placement.node_order)),
-            decisions: Vec::new(),
-            order: HashOrder::default(),
-            timers: Vec::new(),
-            ended_ams: Vec::new(),
-            orders: Orders::default(),
-            points: PointReports::default(),
-            changes: Changes::default(),
-            beats: None,
-            was_resized: false,
             minimum_allocation: setup.scheduler.minimum_allocation,
             allow_zero: setup.scheduler.allow_zero,
-            last_container: 0,
+            ..Cluster::default()
         }
     }
 
@@ -273,7 +257,7 @@ impl Cluster {
         if let Some(subject) = &subject {
             let spot = Spot { node, rack: self.nodes[node].rack };
             if subject.violations(&self.tags, spot).next().is_none() {
-                owner.requests.key_mut(key).soft_misses = 0;
+                owner.requests.key_mut(key).counters.soft_misses = 0;
             }
             self.tags.add(subject, spot, 1);
         }

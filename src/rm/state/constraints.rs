@@ -29,5 +29,5 @@ impl Cluster {
 
 /// Whether a request that is offered a node holds out for one that breaks no soft constraint.
 pub fn holds_out(subject: &Subject, requests: &KeyRequests, tags: &TagCounts, spot: Spot, delay: u32) -> bool {
-    requests.soft_misses < delay && subject.violations(tags, spot).next().is_some()
+    requests.counters.soft_misses < delay && subject.violations(tags, spot).next().is_some()
 }

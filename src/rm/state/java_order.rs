@@ -3,13 +3,13 @@
 use std::cmp::Ordering;
 
 /// What a `HashMap` makes of a string.
-pub fn java_hash(text: &str) -> u32 {
+fn java_hash(text: &str) -> u32 {
     let hash = text.encode_utf16().fold(0u32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
     hash ^ (hash >> 16)
 }
 
 /// Puts names, given in order of insertion, in the order of a `HashSet`.
-pub fn as_hash_set<T>(items: &mut [T], name: impl Fn(&T) -> &str) {
+pub fn as_hash_set<'a, T>(items: &mut [T], name: impl Fn(&T) -> &'a str) {
     let buckets = (items.len() * 4).div_ceil(3).next_power_of_two().max(16) as u32;
     items.sort_by_cached_key(|item| java_hash(name(item)) % buckets);
 }

@@ -24,4 +24,4 @@ pub use open_nodes::OpenNodes;
 pub use orders::{Order, Purpose};
 pub use queues::QueueConfiguration;
 pub use refusal::{Offered, Rule, UseFor};
-pub use requests::{Entry, KeyRequests, Level, RequestTable};
+pub use requests::{Counters, Entry, KeyRequests, Level, RequestTable};

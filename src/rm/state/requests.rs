@@ -37,13 +37,9 @@ pub struct Taken {
     partition: PartitionId,
 }
 
-/// The requests of one key. Its counters outlive its entries.
-#[derive(Debug, Default)]
-pub struct KeyRequests {
-    pub key: RequestKey,
-    pub partition: PartitionId,
-    any: Option<Entry>,
-    located: FxHashMap<Location, Entry>,
+/// All that an offer can change without placing anything. `why` puts these back after it has rehearsed an offer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counters {
     /// Offers seen since the last local grant.
     pub opportunities: u32,
     /// Offers seen since the last placement on a node without a label.
@@ -52,49 +48,36 @@ pub struct KeyRequests {
     pub allowed_level: Option<Level>,
     /// Failed retries since a reservation was last made or dropped.
     pub retries: u32,
-    pub reservations: Vec<NodeId>,
-    pub(super) sleeping: SleepingNodes,
-    /// Tasks that were preempted to be nearer their data, each of which waits for an offer from every node.
-    pub moving: u32,
     /// Smaller requests that have gone first since its last grant.
     pub bypasses: u32,
     /// Offers turned down since it last got a container that broke no soft constraint.
     pub soft_misses: u32,
 }
 
-impl KeyRequests {
-    /// Returns a function that puts back every counter that an offer can move, for `why`'s rehearsals.
-    pub fn bookmark(&self) -> impl Fn(&mut KeyRequests) + use<> {
-        // No `..`, so that a new counter cannot be forgotten.
-        let &KeyRequests {
-            key: _,
-            partition: _,
-            any: _,
-            located: _,
-            reservations: _,
-            sleeping: _,
-            moving: _,
-            opportunities,
-            missed_unlabelled,
-            allowed_level,
-            retries,
-            bypasses,
-            soft_misses,
-        } = self;
-        move |requests| {
-            requests.opportunities = opportunities;
-            requests.missed_unlabelled = missed_unlabelled;
-            requests.allowed_level = allowed_level;
-            requests.retries = retries;
-            requests.bypasses = bypasses;
-            requests.soft_misses = soft_misses;
-        }
-    }
+/// The requests of one key. Its counters outlive its entries.
+#[derive(Debug, Default)]
+pub struct KeyRequests {
+    pub key: RequestKey,
+    pub partition: PartitionId,
+    any: Option<Entry>,
+    located: FxHashMap<Location, Entry>,
+    pub counters: Counters,
+    pub reservations: Vec<NodeId>,
+    pub(super) sleeping: SleepingNodes,
+    /// Tasks that were preempted to be nearer their data, each of which waits for an offer from every node.
+    pub moving: u32,
+}
 
+impl KeyRequests {
     /// The entry at a location, if it wants anything.
     pub fn wanted_at(&self, location: Location) -> Option<&Entry> {
         let entry = if location == Location::Any { self.any.as_ref() } else { self.located.get(&location) };
         entry.filter(|entry| entry.count > 0)
+    }
+
+    /// The entry for any node, if it wants anything and may go anywhere.
+    pub fn relaxed_any(&self) -> Option<&Entry> {
+        self.wanted_at(Location::Any).filter(|any| any.relax_locality)
     }
 
     /// Whether the entry at a location, even one that the AM has set to 0, lets a container go there or further.
@@ -108,7 +91,7 @@ impl KeyRequests {
         match self.wanted_at(Location::Rack(rack)) {
             Some(_) if self.wanted_at(Location::Node(node)).is_some() => Some(Level::Node),
             Some(on_rack) => on_rack.relax_locality.then_some(Level::Rack),
-            None => self.wanted_at(Location::Any)?.relax_locality.then_some(Level::OffSwitch),
+            None => self.relaxed_any().and(Some(Level::OffSwitch)),
         }
     }
 
@@ -229,7 +212,8 @@ impl RequestTable {
         let mut taken = Taken { level, relax_locality: [true; 3], partition: PartitionId::UNLABELLED };
         self.edit(key, |requests| {
             taken.partition = requests.partition;
-            (requests.moving, requests.bypasses) = (requests.moving.saturating_sub(1), 0);
+            requests.moving = requests.moving.saturating_sub(1);
+            requests.counters.bypasses = 0;
             for (index, location) in level.locations(node, rack).enumerate() {
                 let entry = *requests.wanted_at(location).expect("a grant answers an entry at each level");
                 taken.relax_locality[index] = entry.relax_locality;

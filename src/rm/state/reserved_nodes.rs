@@ -7,7 +7,6 @@ use super::cluster::Cluster;
 use super::requests::KeyRequests;
 use crate::model::ids::{AppId, NodeId};
 use crate::model::node_clock::BeatTime;
-use crate::model::protocol::Location;
 use crate::model::resource::Resource;
 
 /// The sleeping nodes of one key.
@@ -22,14 +21,13 @@ pub struct SleepingNodes {
     retries_from: BeatTime,
 }
 
-/// The size of a key that would take any node.
-fn unpinned_size(requests: &KeyRequests) -> Option<Resource> {
-    requests.wanted_at(Location::Any).filter(|any| any.relax_locality).map(|any| any.size)
+fn takes_any_node(requests: &KeyRequests, size: Resource) -> bool {
+    requests.relaxed_any().is_some_and(|any| any.size == size)
 }
 
 fn is_disturbed(requests: &KeyRequests) -> bool {
     let SleepingNodes { count, size, is_settled, .. } = requests.sleeping;
-    count > 0 && !(unpinned_size(requests) == Some(size) && is_settled.is_some_and(|holds| holds(requests)))
+    count > 0 && !(takes_any_node(requests, size) && is_settled.is_some_and(|holds| holds(requests)))
 }
 
 impl Cluster {
@@ -43,7 +41,7 @@ impl Cluster {
             && node.killable.is_empty()
             && size.within(&node.capacity);
         let requests = app.requests.key_mut(reservation.key);
-        if has_nothing_else_to_wait_for && unpinned_size(requests) == Some(size) && is_settled(requests) {
+        if has_nothing_else_to_wait_for && takes_any_node(requests, size) && is_settled(requests) {
             let count = requests.sleeping.count + 1;
             requests.sleeping = SleepingNodes { count, size, is_settled: Some(is_settled), ..requests.sleeping };
             node.asleep_since = Some(beats.under_way.end);
@@ -58,7 +56,7 @@ impl Cluster {
         let (reservation, beats) = node.reservation.zip(self.beats.as_ref()).expect("a sleeping node");
         let requests = self.apps[reservation.app].requests.key_mut(reservation.key);
         let missed = beats.count_since(id, since.max(requests.sleeping.retries_from));
-        requests.retries = requests.retries.saturating_add(missed.try_into().unwrap_or(u32::MAX));
+        requests.counters.retries = requests.counters.retries.saturating_add(missed.try_into().unwrap_or(u32::MAX));
         requests.sleeping.count -= 1;
         self.changes.nodes.push(id);
     }
@@ -81,7 +79,7 @@ impl Cluster {
 impl KeyRequests {
     /// The retries that sleeping nodes have missed so far go too. Hadoop: `SchedulerApplicationAttempt#resetReReservations`.
     pub(super) fn forget_retries(&mut self, next_beat: BeatTime) {
-        self.retries = 0;
+        self.counters.retries = 0;
         self.sleeping.retries_from = next_beat;
     }
 }

@@ -41,6 +41,7 @@ struct Warning {
 }
 
 /// What is known of the container once it has been allocated.
+#[derive(Default)]
 struct Life {
     grant: Grant,
     /// `None` if its application had already ended.
@@ -119,17 +120,8 @@ impl Life {
             spec: world.specs.get(&grant.app).cloned(),
             queue: world.app(grant.app).queue.expect("an application with a container"),
             allocated: world.now,
-            warning: None,
-            warnings_given: Vec::new(),
-            outcome: None,
-            has_ended: false,
-            passed_over: (0, None),
-            why_chosen: Vec::new(),
-            substitutes: 0,
-            dependants: 0,
-            wasted: Default::default(),
-            wasted_gb_s: 0.0,
             space: Space::new(grant),
+            ..Life::default()
         }
     }
 

@@ -16,6 +16,7 @@ pub struct Heir {
 }
 
 /// The space is counted in the container's leading resource.
+#[derive(Default)]
 pub struct Space {
     grant: Grant,
     /// Taken by preemption on its node, and not yet free.
@@ -27,7 +28,7 @@ pub struct Space {
 
 impl Space {
     pub fn new(grant: Grant) -> Space {
-        Space { grant, leaving: BTreeSet::new(), vacancies: VecDeque::new(), heirs: Vec::new(), reserved_by: None }
+        Space { grant, ..Space::default() }
     }
 
     fn amount(&self, amount: i64) -> Resource {

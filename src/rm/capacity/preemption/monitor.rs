@@ -40,14 +40,8 @@ pub struct Outcome {
 
 impl Monitor {
     pub fn new(settings: PreemptionSettings) -> Monitor {
-        Monitor {
-            settings,
-            marks: BTreeMap::new(),
-            marked_reservations: BTreeMap::new(),
-            credit: BTreeMap::new(),
-            had_targets: false,
-            damper: None,
-        }
+        let (marks, marked_reservations, credit) = Default::default();
+        Monitor { settings, marks, marked_reservations, credit, had_targets: false, damper: None }
     }
 
     /// Whether the next round could do something even if the books do not change.
@@ -116,19 +110,11 @@ impl Monitor {
             self.marked_reservations.entry(key).or_insert(now);
             return;
         };
+        let Holding { app, size, .. } = holding;
+        let mark = Mark { at: now, wait: usual, is_own_wait: false, app, size, substitutable: false };
         // A mark outlives the reservation that it was made on, and the AM never hears of it.
-        if let Some(at) = self.marked_reservations.remove(&(holding.app, holding.detail.sequence)) {
-            self.marks.insert(
-                container,
-                Mark {
-                    at,
-                    wait: usual,
-                    is_own_wait: false,
-                    app: holding.app,
-                    size: holding.size,
-                    substitutable: false,
-                },
-            );
+        if let Some(at) = self.marked_reservations.remove(&(app, holding.detail.sequence)) {
+            self.marks.insert(container, Mark { at, ..mark });
         }
         match self.marks.get(&container) {
             Some(mark) if mark.due(selectors_wait) <= now => {
@@ -142,10 +128,7 @@ impl Monitor {
             None => {
                 let (wait, is_own_wait) = (victim.wait.unwrap_or(usual), victim.wait.is_some());
                 let substitutable = self.settings.contract == Contract::Additive && !holding.is_am;
-                self.marks.insert(
-                    container,
-                    Mark { at: now, wait, is_own_wait, app: holding.app, size: holding.size, substitutable },
-                );
+                self.marks.insert(container, Mark { wait, is_own_wait, substitutable, ..mark });
                 outcome.warned.push(victim);
             }
         }

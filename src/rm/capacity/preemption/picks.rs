@@ -26,7 +26,7 @@ impl Picks {
         self.ids.contains(&holding.id)
     }
 
-    /// The caller has taken it from the budget.
+    /// The caller has taken the holding from the budget.
     pub fn add(&mut self, holding: Holding, victim: Victim, wait: Option<Millis>) {
         if victim.treatment != Treatment::Uncounted {
             self.ids.insert(holding.id);

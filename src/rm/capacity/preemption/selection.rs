@@ -45,7 +45,7 @@ impl<'a> Selection<'a> {
         let mut labels: Vec<(PartitionId, &str)> =
             (0..).map(PartitionId).zip(views.iter().map(|view| &*view.label)).collect();
         labels.rotate_left(1);
-        java_order::as_hash_set(&mut labels, |(_, label)| label);
+        java_order::as_hash_set(&mut labels, |&(_, label)| label);
         Selection {
             partition_order: labels.into_iter().map(|(partition, _)| partition).collect(),
             offers: OfferOrder::new(&order.offers, &views[0].queues),

@@ -67,13 +67,10 @@ impl Selector<'_> {
             self.find_spare(&mut plan, queue, picks.budget);
             self.match_up(&mut plan);
             // Every donor is let off all that was picked anywhere in the leaf.
-            for holding in
-                earlier.iter().filter(|holding| (holding.detail.partition, holding.queue) == (partition, leaf))
-            {
-                plan.apps
-                    .iter_mut()
-                    .filter(|app| calculator.above(app.gives, holding.size))
-                    .for_each(|app| app.gives -= holding.size);
+            for holding in earlier.iter().filter(|it| (it.detail.partition, it.queue) == (partition, leaf)) {
+                for app in plan.apps.iter_mut().filter(|app| calculator.above(app.gives, holding.size)) {
+                    app.gives -= holding.size;
+                }
             }
             Some(plan)
         };
@@ -94,12 +91,8 @@ impl Selector<'_> {
         self.calculator.above(amount, Resource::ZERO)
     }
 
-    fn rank(
-        &self,
-        partition: PartitionId,
-        leaf: QueueId,
-        Contenders { has_fair_ordering, apps, users }: Contenders,
-    ) -> LeafPlan {
+    fn rank(&self, partition: PartitionId, leaf: QueueId, contenders: Contenders) -> LeafPlan {
+        let Contenders { has_fair_ordering, apps, users } = contenders;
         let mut ranked: Vec<(usize, Contender)> = apps.into_iter().enumerate().collect();
         if has_fair_ordering && self.is_user_limit_first() {
             let tasks = |app: &Contender| users[app.user].used - users[app.user].am_used;
@@ -116,12 +109,8 @@ impl Selector<'_> {
         let none = Resource::ZERO;
         let app = |(_, input)| App { input, picked: none, ideal: none, wants: none, spare: none, gives: none };
         let user = |input| User { input, picked: none, ideal: none, has_given_all_above_limit: false };
-        LeafPlan {
-            partition,
-            leaf,
-            apps: ranked.into_iter().map(app).collect(),
-            users: users.into_iter().map(user).collect(),
-        }
+        let (apps, users) = (ranked.into_iter().map(app).collect(), users.into_iter().map(user).collect());
+        LeafPlan { partition, leaf, apps, users }
     }
 
     /// Deals out again what the leaf's tasks hold and will keep, best rank first, within each user's limit.
@@ -155,8 +144,8 @@ impl Selector<'_> {
     fn find_spare(&self, plan: &mut LeafPlan, queue: &QueueView, budget: Resource) {
         let calculator = &self.calculator;
         let most = queue.guaranteed.times(f64::from(self.settings.max_allowable_limit as f32));
-        let mut left = calculator
-            .min(if calculator.above(most, queue.target) { most - queue.target } else { Resource::ZERO }, budget);
+        let beyond_target = if calculator.above(most, queue.target) { most - queue.target } else { Resource::ZERO };
+        let mut left = calculator.min(beyond_target, budget);
         let margin = if self.is_user_limit_first() { self.books.minimum_allocation() } else { Resource::ZERO };
         for app in plan.apps.iter_mut().rev().filter(|app| self.is_positive(app.input.used)) {
             if self.is_positive(left) {
