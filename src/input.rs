@@ -30,6 +30,10 @@ pub fn error_in(path: &Path, complaint: impl Display) -> Error {
     Error::Input(format!("{}: {complaint}", path.display()))
 }
 
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn error_at(path: &Path, line: u64, complaint: impl Display) -> Error {
     Error::Input(format!("{}:{line}: {complaint}", path.display()))
 }
@@ -75,7 +79,8 @@ pub fn sha256(path: &Path) -> Result<String> {
 }
 
 /// Where in a file something is.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
+#[display("{}:{line}", file.display())]
 pub struct Place {
     pub file: Arc<Path>,
     pub line: u64,
@@ -88,12 +93,6 @@ impl Place {
 
     pub fn damaged(&self, error: &io::Error) -> Error {
         self.error(format!("the file is cut short or damaged here ({error}); fetch or compress it again"))
-    }
-}
-
-impl Display for Place {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}:{}", self.file.display(), self.line)
     }
 }
 

@@ -46,11 +46,8 @@ fn compared(summaries: &[Value], slowdowns: [&[f64]; 2]) -> Comparison {
     for (variant, summary) in summaries.iter().enumerate() {
         for (seed, slowdowns) in (1..).zip(slowdowns) {
             let summary = serde_json::from_value(summary.clone()).unwrap();
-            runs.push(
-                variant,
-                seed,
-                Ok(Measured { summary, slowdowns: count_slowdowns(slowdowns), ..Measured::default() }),
-            );
+            let slowdowns = count_slowdowns(slowdowns);
+            runs.push(variant, seed, Ok(Measured { summary, slowdowns, ..Measured::default() }));
         }
     }
     Comparison::of("test", &runs)

@@ -3,20 +3,15 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
-use std::fmt;
 use std::ops::{Index, IndexMut};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident($number:ty), $prefix:literal) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(derive_more::Display)]
+        #[display("{}{_0}", $prefix)]
         pub struct $name(pub $number);
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                write!(f, concat!($prefix, "{}"), self.0)
-            }
-        }
     };
 }
 
@@ -35,39 +30,27 @@ impl QueueId {
     pub const ROOT: QueueId = QueueId(0);
 }
 
-macro_rules! indexes_vectors {
-    ($($id:ty),+) => {$(
-        impl<T> Index<$id> for Vec<T> {
+macro_rules! indexes {
+    ($list:ty: $($id:ty),+) => {$(
+        impl<T> Index<$id> for $list {
             type Output = T;
             fn index(&self, id: $id) -> &T {
                 &self[id.0 as usize]
             }
         }
 
-        impl<T> IndexMut<$id> for Vec<T> {
+        impl<T> IndexMut<$id> for $list {
             fn index_mut(&mut self, id: $id) -> &mut T {
                 &mut self[id.0 as usize]
             }
         }
     )+};
 }
-indexes_vectors!(NodeId, PartitionId, QueueId, RackId);
+indexes!(Vec<T>: NodeId, PartitionId, QueueId, RackId);
+indexes!(ByPartition<T>: PartitionId);
 
 /// Most clusters have one partition, whose value is then found without following a pointer.
 pub type ByPartition<T> = SmallVec<[T; 1]>;
-
-impl<T> Index<PartitionId> for ByPartition<T> {
-    type Output = T;
-    fn index(&self, id: PartitionId) -> &T {
-        &self[id.0 as usize]
-    }
-}
-
-impl<T> IndexMut<PartitionId> for ByPartition<T> {
-    fn index_mut(&mut self, id: PartitionId) -> &mut T {
-        &mut self[id.0 as usize]
-    }
-}
 
 /// A value for each live application. One that has ended costs a pointer, until all before it have ended too.
 pub struct AppMap<T> {

@@ -140,7 +140,7 @@ impl AnswerCosts {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct StageSpec {
     pub name: Arc<str>,
     pub tasks: u64,
@@ -222,7 +222,7 @@ impl Slowdown {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum TaskDuration {
     Fixed(Millis),
     /// One for each task, as a trace recorded them.
@@ -239,6 +239,7 @@ pub enum TaskDuration {
         most: Millis,
     },
     /// Only a service can last for ever.
+    #[default]
     Endless,
 }
 

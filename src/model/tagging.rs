@@ -52,14 +52,11 @@ impl Tagging {
             partition: stage.partition,
         };
         let is_service = matches!(spec.master.kind, Kind::Service);
+        let group_size = owner.group.as_ref().and_then(|group| setup.services_by_group.get(group));
         Some(Tagging {
             others: by_stage.first().cloned().unwrap_or_else(|| subject(None)),
             replicas: is_service.then(|| (1..).zip(&spec.stages).map(replicas).collect()),
-            group_size: owner
-                .group
-                .as_ref()
-                .and_then(|group| setup.services_by_group.get(group))
-                .map_or(0, |&size| size),
+            group_size: group_size.copied().unwrap_or(0),
             by_stage,
         })
     }

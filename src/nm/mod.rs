@@ -9,6 +9,7 @@ use crate::model::ids::{ContainerId, NodeId};
 use crate::model::protocol::Grant;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use itertools::Itertools;
 
 /// A container that holds space on its node.
 pub struct Process {
@@ -68,9 +69,7 @@ impl NodeManagers {
     /// The node's containers, in order of allocation.
     pub fn containers_on(&self, node: NodeId) -> Vec<ContainerId> {
         let on_node = self.processes.values().filter(|process| process.grant.node == node);
-        let mut containers: Vec<ContainerId> = on_node.map(|process| process.grant.container).collect();
-        containers.sort();
-        containers
+        on_node.map(|process| process.grant.container).sorted().collect()
     }
 
     /// Takes a node out of the cluster, and returns the containers whose end it never reported.

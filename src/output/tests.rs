@@ -5,6 +5,7 @@ use crate::meter::Cell;
 use crate::meter::tests::script::{Script, cluster, gb, reclaim_half};
 use crate::model::error::{Error, Result};
 use crate::model::ids::{NodeId, RackId};
+use itertools::Itertools;
 use serde_json::{Value, json};
 use std::fs;
 use std::path::Path;
@@ -25,9 +26,7 @@ fn read(dir: &Path, name: &str) -> String {
 }
 
 fn listing(dir: &Path) -> Vec<String> {
-    let mut names: Vec<_> = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name()).collect();
-    names.sort();
-    names.into_iter().map(|name| name.into_string().unwrap()).collect()
+    fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).sorted().collect()
 }
 
 #[test]

@@ -6,12 +6,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
 pub enum Origin {
-    Line {
-        file: Arc<str>,
-        line: usize,
-    },
+    #[display("{file}:{line}")]
+    Line { file: Arc<str>, line: usize },
     /// An option with its value, such as `--set seed=3`.
     Argument(Arc<str>),
 }
@@ -33,15 +31,6 @@ impl Origin {
 
     pub fn error(&self, complaint: impl fmt::Display) -> Error {
         Error::Input(format!("{self}: {complaint}"))
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Origin::Line { file, line } => write!(f, "{file}:{line}"),
-            Origin::Argument(argument) => f.write_str(argument),
-        }
     }
 }
 

@@ -44,14 +44,9 @@ impl App {
 }
 
 /// Of a leaf's AMs, the one whose heartbeat comes next.
-pub fn next_to_beat(
-    beating: &BTreeSet<(Millis, AppId)>,
-    now: Millis,
-    period: Millis,
-    agenda: &Agenda,
-) -> Option<AppId> {
+pub fn next_to_beat(ams: &BTreeSet<(Millis, AppId)>, now: Millis, period: Millis, agenda: &Agenda) -> Option<AppId> {
     let is_to_come = |&&(phase, app): &&_| phase != now % period || !agenda.has_passed(now, Event::AmBeat(app));
-    beating.range((now % period, AppId(0))..).find(is_to_come).or(beating.first()).map(|&(_, app)| app)
+    ams.range((now % period, AppId(0))..).find(is_to_come).or(ams.first()).map(|&(_, app)| app)
 }
 
 impl Simulation<'_> {
@@ -190,10 +185,8 @@ impl Simulation<'_> {
         let grant = |(index, container): (usize, &ContainerId)| {
             let process = self.nodes.get(*container).filter(|process| process.grant.app == app);
             let is_new = containers[..index].last().is_none_or(|before| before < container);
-            process
-                .filter(|process| is_new && !process.launched && !process.killed)
-                .map(|process| process.grant)
-                .ok_or(*container)
+            let unused = process.filter(|process| is_new && !process.launched && !process.killed);
+            unused.map(|process| process.grant).ok_or(*container)
         };
         containers.iter().enumerate().map(grant).collect::<Result<_, _>>().map_err(|container| {
             Error::Fault(self.engine.blame(format!("{container} is not a new container of {app}, or is out of order")))

@@ -51,10 +51,8 @@ fn weigh(work: ResourceTime) -> i128 {
 /// The longest that a starved queue is made to wait before anything is warned for it, or a balancing mark stands.
 fn preemption_delay(setup: &Setup) -> Millis {
     let selectors = &setup.preemption.selectors;
-    let timeouts = setup
-        .queues
-        .iter()
-        .flat_map(|queue| [queue.fair.min_share_preemption_timeout, queue.fair.fair_share_preemption_timeout]);
+    let queues = setup.queues.iter().map(|queue| &queue.fair);
+    let timeouts = queues.flat_map(|fair| [fair.min_share_preemption_timeout, fair.fair_share_preemption_timeout]);
     let waits = [selectors.balancing, selectors.queue_priority.map(|priority| priority.reserved_container_delay)];
     timeouts.chain(waits).flatten().max().filter(|_| setup.preemption.is_on()).unwrap_or(0)
 }

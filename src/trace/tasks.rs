@@ -132,11 +132,9 @@ impl TaskModel {
             priority: stage.priority.unwrap_or(usual_priority),
             after: stage.after.clone(),
             locality: Locality { slowdown: stage.slowdown, ..Locality::default() },
-            tagged: None,
             is_gang: stage.is_gang,
             state_bytes: stage.state_bytes,
-            io_bytes_per_second: 0,
-            partition: None,
+            ..StageSpec::default()
         }
     }
 

@@ -91,12 +91,8 @@ fn bytes_become_tasks() {
         ..TaskModel::default()
     };
     let tasks = |[input, shuffle, output]: [u64; 3]| -> Vec<(u64, Millis)> {
-        let job = TraceJob::new(
-            input::Place { file: std::path::Path::new("t").into(), line: 1 },
-            "job0".into(),
-            0,
-            job::Work::Bytes { input, shuffle, output },
-        );
+        let place = input::Place { file: std::path::Path::new("t").into(), line: 1 };
+        let job = TraceJob::new(place, "job0".into(), 0, job::Work::Bytes { input, shuffle, output });
         let fixed = |duration| if let TaskDuration::Fixed(millis) = duration { millis } else { panic!("no variation") };
         model.stages(&job).iter().map(|stage| (stage.tasks, fixed(stage.duration.clone()))).collect()
     };

@@ -24,7 +24,6 @@ use crate::rm::ResourceManager;
 use crate::scenario::Scenario;
 use replay::replay;
 use serde::{Serialize, Serializer};
-use std::fmt;
 
 /// Of the JSON form of an answer.
 pub const FORMAT_VERSION: u32 = 1;
@@ -38,24 +37,13 @@ pub enum Question<'a> {
     Queue(&'a str),
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, derive_more::Display)]
 #[serde(untagged)]
 pub enum Answer {
     Run(overview::Answer),
     App(app::Answer),
     Container(container::Answer),
     Queue(queue::Answer),
-}
-
-impl fmt::Display for Answer {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Answer::Run(answer) => answer.fmt(f),
-            Answer::App(answer) => answer.fmt(f),
-            Answer::Container(answer) => answer.fmt(f),
-            Answer::Queue(answer) => answer.fmt(f),
-        }
-    }
 }
 
 /// Also returns the report of the repeated run. With `audit`, each reason is checked against what the scheduler does.

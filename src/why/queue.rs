@@ -15,6 +15,7 @@ use crate::model::protocol::{self, Decision, Message};
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use indexmap::IndexSet;
+use itertools::Itertools;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -309,10 +310,8 @@ fn write_holds(f: &mut fmt::Formatter, holds: &[Held], indent: &str) -> fmt::Res
 
 impl Answer {
     fn write_episodes(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut shown: Vec<&Episode> = self.episodes.iter().collect();
-        shown.sort_by_key(|episode| Reverse(episode.to - episode.from));
-        shown.truncate(MAX_EPISODES_SHOWN);
-        shown.sort_by_key(|episode| episode.from);
+        let longest = self.episodes.iter().sorted_by_key(|episode| Reverse(episode.to - episode.from));
+        let shown = longest.take(MAX_EPISODES_SHOWN).sorted_by_key(|episode| episode.from).collect_vec();
         if shown.len() < self.episodes.len() {
             writeln!(f, "\nThe {} longest; --json lists them all:", shown.len())?;
         }

@@ -2,6 +2,7 @@
 
 use crate::model::time::Millis;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 use std::cmp::Reverse;
 use std::hash::Hash;
@@ -62,8 +63,6 @@ impl<K: Hash + Eq, T> TimeByKind<K, T> {
     }
 
     pub fn longest_first(&self) -> Vec<(&K, &Total<T>)> {
-        let mut totals: Vec<_> = self.iter().collect();
-        totals.sort_by_key(|(_, total)| Reverse(total.time));
-        totals
+        self.iter().sorted_by_key(|(_, total)| Reverse(total.time)).collect()
     }
 }

@@ -14,6 +14,7 @@ pub use own_files::is_report;
 use super::run::{self, Mismatch};
 use super::without_panic;
 use crate::escape::without_quotations;
+use crate::input;
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::rm::policy::built_in::Policies;
@@ -97,20 +98,16 @@ impl Checked {
 impl Judged {
     /// How much was checked, in words.
     pub fn extent(&self) -> String {
-        let mut extent = count(self.expectations, "expectation");
+        let mut extent = input::count(self.expectations as u64, "expectation");
         if self.seeds > 1 {
             extent += &format!(" with each of {} seeds", self.seeds);
         }
         if self.compared > 0 {
-            extent += &format!(", {}", count(self.compared, "baseline figure"));
+            extent += &format!(", {}", input::count(self.compared as u64, "baseline figure"));
             extent += if self.seeds > 1 { " with the first" } else { "" };
         }
         extent
     }
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 pub struct PassCounts {

@@ -1,7 +1,7 @@
 use super::script::{Script, cluster, gb, reclaim_half};
 use crate::meter::{Meter, NoRecords, Table};
 use crate::model::fact::{AppState, Cause, Effort, Fact, Outcome, Verdict, Waste};
-use crate::model::job::{Locality, StageSpec, TaskDuration};
+use crate::model::job::{StageSpec, TaskDuration};
 use crate::model::protocol::{Decision, KillCause};
 use crate::model::time::SECOND;
 use serde_json::json;
@@ -127,18 +127,11 @@ fn an_application_can_get_a_container_in_the_instant_that_its_am_is_freed() {
 #[test]
 fn slowdown_compares_with_the_longest_path_on_an_empty_cluster() {
     let stage = |tasks: u64, seconds: u64, after: &[usize]| StageSpec {
-        state_bytes: 0,
-        is_gang: false,
-        tagged: None,
-        io_bytes_per_second: 0,
-        partition: None,
-        name: "stage".into(),
         tasks,
         size: gb(2),
         duration: TaskDuration::Fixed(seconds * SECOND),
-        priority: 20,
         after: after.into(),
-        locality: Locality::default(),
+        ..StageSpec::default()
     };
     let mut script = Script::new(cluster(10, &[("a", 100.0)]));
     // 5 s for the AM; 1 + 40 s for twenty tasks, five at a time, beside 1 + 30 s for one; then 1 + 3 s.

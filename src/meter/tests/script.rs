@@ -131,16 +131,9 @@ impl Script {
         self.start_in(None, queue, user, tasks, size)
     }
 
-    pub fn start_in(
-        &mut self,
-        partition: Option<PartitionId>,
-        queue: &str,
-        user: &str,
-        tasks: i64,
-        size: Resource,
-    ) -> AppId {
-        let app = self.submit(queue, user, |spec| spec.partition = partition);
-        self.labels.insert(app, partition);
+    pub fn start_in(&mut self, at: Option<PartitionId>, queue: &str, user: &str, tasks: i64, size: Resource) -> AppId {
+        let app = self.submit(queue, user, |spec| spec.partition = at);
+        self.labels.insert(app, at);
         self.decide(Decision::Activated { app });
         self.tell(Fact::AmRegistered(app));
         self.change_ready(app, size, tasks);
@@ -148,14 +141,8 @@ impl Script {
     }
 
     fn change_ready(&mut self, app: AppId, size: Resource, change: i64) {
-        self.tell(Fact::Ready {
-            app,
-            request: 0,
-            request_id: 1,
-            size,
-            partition: self.labels.get(&app).copied().flatten(),
-            change,
-        });
+        let partition = self.labels.get(&app).copied().flatten();
+        self.tell(Fact::Ready { app, request: 0, request_id: 1, size, partition, change });
     }
 
     pub fn allocate(&mut self, app: AppId, size: Resource, is_am: bool) -> ContainerId {

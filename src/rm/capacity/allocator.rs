@@ -291,20 +291,14 @@ impl<'a> Rules<'a> {
     }
 
     /// Whether a key that does not fit lets the later ones have the node, which in Hadoop it never does.
-    fn steps_aside(
-        &self,
-        requests: &mut KeyRequests,
-        size: Resource,
-        later: &[KeyRequests],
-        queue_room: Resource,
-    ) -> bool {
+    fn steps_aside(&self, requests: &mut KeyRequests, size: Resource, later: &[KeyRequests], room: Resource) -> bool {
         let free = self.nodes[self.node].free;
         // Such a node is on offer only for the sake of requests with a zero, and is not to be reserved.
         if self.settings.allow_zero && !self.calculator.fits(self.settings.minimum_allocation, free) {
             return !self.calculator.fits(size, free);
         }
         let MixedSizes::FitFirst { most_bypasses } = self.settings.mixed_sizes else { return false };
-        let fits = |size: Resource| self.calculator.fits(size, free.each_min(queue_room));
+        let fits = |size: Resource| self.calculator.fits(size, free.each_min(room));
         let peers = later.iter().take_while(|peer| peer.key.priority == requests.key.priority);
         if fits(size) || !peers.filter_map(|peer| peer.wanted_at(Location::Any)).any(|any| fits(any.size)) {
             return false;

@@ -17,7 +17,7 @@ impl CapacityScheduler {
         let (id, partition) = (cluster.apps[app].queue, offer.partition);
         let Some(victims) = self.last_check(cluster, offer, proposal) else {
             if let Some(notes) = &mut self.notes {
-                notes.note_failure(cluster, offer, app);
+                notes.note_block(cluster, offer, app, None);
             }
             return false;
         };

@@ -4,7 +4,7 @@
 //! the path to the application's own leaf is followed, through the functions of `offer` that a real offer calls.
 
 use super::CapacityScheduler;
-use super::allocator::{Allocator, Allowance, Barred, Offer, Refusal, Rules, Search};
+use super::allocator::{Allocator, Allowance, Barred, Offer, Proposal, Refusal, Rules, Search};
 use super::commit::room_for_reservation;
 use super::global::search_everywhere;
 use super::leaf::{Line, Stage};
@@ -17,6 +17,7 @@ use crate::rm::diagnostics::{
 };
 use crate::rm::policy::QueueView;
 use crate::rm::state::{Cluster, KeyRequests, Level, Rule};
+use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -48,15 +49,7 @@ impl Notes {
         self.turned_away.insert((queue, line), obstacle);
     }
 
-    pub fn note_block(&mut self, cluster: &Cluster, offer: &Offer, app: AppId, room: Resource) {
-        self.note(cluster, offer, app, Some(room));
-    }
-
-    pub fn note_failure(&mut self, cluster: &Cluster, offer: &Offer, app: AppId) {
-        self.note(cluster, offer, app, None);
-    }
-
-    fn note(&mut self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) {
+    pub fn note_block(&mut self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) {
         let leaf = cluster.apps[app].queue;
         let block = Block { version: cluster.changes.version(), app, leaf, room };
         self.blocks.insert((offer.partition, offer.is_loan, leaf), block);
@@ -91,53 +84,48 @@ fn unlimited() -> Allowance {
     Allowance { room: Resource::ZERO.map(|_| i64::MAX / 4), tradable: Resource::ZERO, over_user_limit: Resource::ZERO }
 }
 
-impl CapacityScheduler {
-    /// A search that places nothing can still move a counter, which does not outdate the blocks that it met.
-    pub(super) fn renew_blocks(&mut self, cluster: &Cluster, since: u64) {
-        let blocks = self.notes.iter_mut().flat_map(|notes| notes.blocks.values_mut());
-        for block in blocks.filter(|block| block.version >= since) {
-            block.version = cluster.changes.version();
-        }
-    }
+/// One kind of offer, as it comes to one application.
+#[derive(Clone, Copy)]
+struct Rehearsal<'a> {
+    scheduler: &'a CapacityScheduler,
+    offer: Offer,
+    app: AppId,
+    /// The request that is said to be refused where no rule names one.
+    first: RequestKey,
+}
 
-    fn blocks_noted(&self, offer: &Offer) -> impl Iterator<Item = Block> {
-        let (blocks, wanted) = (self.notes.iter().flat_map(|notes| &notes.blocks), (offer.partition, offer.is_loan));
-        blocks.filter(move |&(&(partition, is_loan, _), _)| (partition, is_loan) == wanted).map(|(_, &block)| block)
-    }
-
-    /// The blocks that offers have met since the books last changed.
-    fn blocks_met(&self, cluster: &Cluster, offer: &Offer) -> Vec<Block> {
-        self.blocks_noted(offer).filter(|block| block.version == cluster.changes.version()).collect()
+impl Rehearsal<'_> {
+    fn blocks_noted(&self) -> impl Iterator<Item = Block> {
+        let blocks = self.scheduler.notes.iter().flat_map(|notes| &notes.blocks);
+        blocks
+            .filter(|(place, _)| (place.0, place.1) == (self.offer.partition, self.offer.is_loan))
+            .map(|(_, &block)| block)
     }
 
     /// The latest blocks from before the books last changed. Their applications are the likeliest to block again.
-    fn earlier_blocks(&self, cluster: &Cluster, offer: &Offer) -> Vec<Block> {
+    fn earlier_blocks(&self, cluster: &Cluster) -> Vec<Block> {
         let still_asks = |block: &Block| {
-            cluster.apps.get(block.app).is_some_and(|app| !app.pending_in(offer.asked()).is_zero())
-                && self.queues[block.leaf].leaf().member(block.app).stage == Stage::Activated
+            cluster.apps.get(block.app).is_some_and(|app| !app.pending_in(self.offer.asked()).is_zero())
+                && self.scheduler.queues[block.leaf].leaf().member(block.app).stage == Stage::Activated
         };
-        let outdated = self.blocks_noted(offer).filter(|block| block.version != cluster.changes.version());
-        let mut blocks: Vec<Block> = outdated.filter(still_asks).collect();
-        blocks.sort_by_key(|block| Reverse(block.version));
+        let outdated = self.blocks_noted().filter(|block| block.version != cluster.changes.version());
+        let blocks = outdated.filter(still_asks).sorted_by_key(|block| Reverse(block.version));
         // What each keeps from the others has to be worked out again.
-        blocks.into_iter().take(MAX_EARLIER_BLOCKS).map(|block| Block { room: None, ..block }).collect()
+        blocks.take(MAX_EARLIER_BLOCKS).map(|block| Block { room: None, ..block }).collect()
     }
 
     /// A block is what the offer of one node met. The application may let another node pass, and then blocks nobody.
-    fn blocks_on(&self, cluster: &mut Cluster, offer: &Offer, node: NodeId, met: &[Block]) -> Vec<Block> {
+    fn blocks_on(&self, cluster: &mut Cluster, node: NodeId, met: &[Block]) -> Vec<Block> {
         let (mut blocks, mut index) = (met.to_vec(), 0);
         while let Some(&Block { app, room, .. }) = blocks.get(index) {
             // Once a block has gone, the queues after it have more room than was noted.
             let noted_room = room.filter(|_| blocks.len() == met.len());
-            let room = noted_room.or_else(|| self.descend_to(cluster, offer, app, &blocks).room);
-            let search = self.allowance_of(cluster, offer, app, room).map(|allowance| {
-                rehearse(cluster, app, |cluster| self.search_node(cluster, app, offer, node, allowance))
-            });
+            let blocker = Rehearsal { app, ..*self };
+            let allowance = blocker.allowance(cluster, noted_room.or_else(|| blocker.descend(cluster, &blocks).room));
+            let search = allowance.map(|it| rehearse(cluster, app, |cluster| blocker.search_node(cluster, node, it)));
             match search {
                 Some(Err(Refusal { blocked_with: Some(room), .. })) => blocks[index].room = Some(room),
-                Some(Ok(found)) if self.last_check(cluster, offer, found).is_none() => {
-                    blocks[index].room = None;
-                }
+                Some(Ok(found)) if !self.passes_last_check(cluster, found) => blocks[index].room = None,
                 _ => {
                     blocks.remove(index);
                     continue;
@@ -148,58 +136,49 @@ impl CapacityScheduler {
         blocks
     }
 
-    /// Offers the nodes with only those blocks that hold on each. `worst` is the descent if all of them hold.
-    fn survey_past_blocks(
-        &self,
-        cluster: &mut Cluster,
-        (survey, first): (&Survey, RequestKey),
-        offer: &Offer,
-        (blocks, worst): (&[Block], Descent),
-    ) -> Result<Obstacle, RequestKey> {
-        survey.run(cluster, |cluster, node| {
-            let holding = self.blocks_on(cluster, offer, node, blocks);
-            let descent = if holding == blocks { worst } else { self.descend_to(cluster, offer, survey.app, &holding) };
-            match self.allowance_of(cluster, offer, survey.app, descent.room).filter(|_| !descent.is_cut_off()) {
-                Some(allowance) => self.react(cluster, (survey.app, first), offer, node, (allowance, true)),
-                None => Reaction::Refuses(first, Rule::Limit),
-            }
-        })
+    /// What the application makes of a node past only those blocks that hold there. `worst` is the descent if all do.
+    fn react_past(&self, cluster: &mut Cluster, node: NodeId, blocks: &[Block], worst: Descent) -> Reaction {
+        let holding = self.blocks_on(cluster, node, blocks);
+        let descent = if holding == blocks { worst } else { self.descend(cluster, &holding) };
+        match self.allowance(cluster, descent.room).filter(|_| !descent.is_cut_off()) {
+            Some(allowance) => self.react(cluster, node, allowance, true),
+            None => Reaction::Refuses(self.first, Rule::Limit),
+        }
     }
 
     /// `None` if its queue is full, or its user is above the limit.
-    fn allowance_of(&self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) -> Option<Allowance> {
-        let (id, limit) = (cluster.apps[app].queue, self.user_limit_of(cluster, offer, app).0);
-        let user = (self.queues[id].leaf().user_of(app), app);
-        self.allowance(cluster, (id, offer.partition), user, (room?, limit)).ok()
+    fn allowance(&self, cluster: &Cluster, room: Option<Resource>) -> Option<Allowance> {
+        let (id, limit) = (cluster.apps[self.app].queue, self.user_limit(cluster).0);
+        let user = (self.scheduler.queues[id].leaf().user_of(self.app), self.app);
+        self.scheduler.allowance(cluster, (id, self.offer.partition), user, (room?, limit)).ok()
     }
 
-    fn search_node(
-        &self,
-        cluster: &mut Cluster,
-        app: AppId,
-        offer: &Offer,
-        node: NodeId,
-        allowance: Allowance,
-    ) -> Search {
-        let may_kill = self.may_kill(cluster, cluster.apps[app].queue, offer.partition);
-        Allocator::new(&self.setup, cluster, node, app, may_kill).search(allowance, offer)
+    fn passes_last_check(&self, cluster: &Cluster, proposal: Proposal) -> bool {
+        self.scheduler.last_check(cluster, &self.offer, proposal).is_some()
     }
 
-    fn descend_to(&self, cluster: &Cluster, offer: &Offer, app: AppId, blocks: &[Block]) -> Descent {
+    fn search_node(&self, cluster: &mut Cluster, node: NodeId, allowance: Allowance) -> Search {
+        let may_kill = self.scheduler.may_kill(cluster, cluster.apps[self.app].queue, self.offer.partition);
+        Allocator::new(&self.scheduler.setup, cluster, node, self.app, may_kill).search(allowance, &self.offer)
+    }
+
+    fn descend(&self, cluster: &Cluster, blocks: &[Block]) -> Descent {
+        let Rehearsal { scheduler, ref offer, app, .. } = *self;
+
         let blocks_in = |queue: QueueId| {
-            blocks.iter().copied().filter(move |block| self.setup.up_from(block.leaf).any(|above| above == queue))
+            blocks.iter().copied().filter(move |block| scheduler.setup.up_from(block.leaf).any(|above| above == queue))
         };
         let (id, mut blocker) = (cluster.apps[app].queue, None::<(Block, bool)>);
-        let path: Vec<QueueId> = self.setup.up_from(id).collect();
+        let path: Vec<QueueId> = scheduler.setup.up_from(id).collect();
         let mut limit = cluster.partition_totals[offer.asked()];
         for step in path.windows(2).rev() {
             let (child, parent) = (step[0], step[1]);
-            let Some(mut bound) = self.enter_parent(cluster, offer, parent, limit) else {
+            let Some(mut bound) = scheduler.enter_parent(cluster, offer, parent, limit) else {
                 return Descent { room: None, blocker };
             };
             if blocks_in(parent).next().is_some() {
                 let earlier =
-                    self.children_in_order(cluster, offer, parent).into_iter().take_while(|it| it.id != child);
+                    scheduler.children_in_order(cluster, offer, parent).into_iter().take_while(|it| it.id != child);
                 for block in earlier.flat_map(|sibling| blocks_in(sibling.id)) {
                     let withheld = cluster.calculator.max(block.room.unwrap_or_default(), Resource::ZERO);
                     bound -= withheld;
@@ -208,41 +187,39 @@ impl CapacityScheduler {
                     }
                 }
             }
-            limit = self.limit_for_child(
-                cluster,
-                offer.partition,
-                self.spare(cluster, offer.partition, parent, bound),
-                child,
-            );
+            let spare = scheduler.spare(cluster, offer.partition, parent, bound);
+            limit = scheduler.limit_for_child(cluster, offer.partition, spare, child);
         }
-        let (leaf, used) = (self.queues[id].leaf(), self.queues[id].parts[offer.partition].usage.used);
-        let (bound, rank) = (self.bound(cluster, offer, id, limit), leaf.member(app).rank);
+        let (leaf, used) = (scheduler.queues[id].leaf(), scheduler.queues[id].parts[offer.partition].usage.used);
+        let (bound, rank) = (scheduler.bound(cluster, offer, id, limit), leaf.member(app).rank);
         let is_ahead = |block: &Block| leaf.next_rank(block.app, &cluster.apps) < leaf.next_rank(app, &cluster.apps);
         if let Some(block) = blocks_in(id).find(is_ahead) {
             blocker = Some((block, true));
         }
-        let is_open = self.last_in_reach(cluster, id, used, bound).is_some_and(|last| rank <= last);
+        let is_open = scheduler.last_in_reach(cluster, offer, id, bound).is_some_and(|last| rank <= last);
         Descent { room: is_open.then_some(bound - used), blocker }
     }
 
     /// The lowest queue whose maximum, which is less than its parent's, leaves no room for this.
-    fn maximum_in_the_way(&self, cluster: &Cluster, offer: &Offer, leaf: QueueId, asked: Resource) -> Option<Obstacle> {
-        let (partition, calculator) = (offer.partition, cluster.calculator);
-        self.setup.up_from(leaf).filter(|_| !offer.is_loan).find_map(|queue| {
-            let part = &self.queues[queue].parts[partition];
+    fn maximum_in_the_way(&self, cluster: &Cluster, leaf: QueueId, asked: Resource) -> Option<Obstacle> {
+        let (scheduler, partition, calculator) = (self.scheduler, self.offer.partition, cluster.calculator);
+        scheduler.setup.up_from(leaf).filter(|_| !self.offer.is_loan).find_map(|queue| {
+            let part = &scheduler.queues[queue].parts[partition];
             let sum = Sum { used: part.usage.used, asked, limit: part.share.maximum };
-            let above = self.queues[self.setup.queues[queue].parent?].parts[partition].share.maximum;
+            let above = scheduler.queues[scheduler.setup.queues[queue].parent?].parts[partition].share.maximum;
             let is_capped = !calculator.fits(above, sum.limit);
             let is_full = !calculator.fits(sum.used + asked, sum.limit) || !calculator.above(sum.limit, sum.used);
             (is_capped && is_full).then_some(Obstacle::QueueMaximum { queue, partition, sum })
         })
     }
 
-    fn user_limit_of(&self, cluster: &Cluster, offer: &Offer, app: AppId) -> (Resource, Obstacle) {
+    fn user_limit(&self, cluster: &Cluster) -> (Resource, Obstacle) {
+        let Rehearsal { scheduler, ref offer, app, .. } = *self;
+
         let (queue, partition) = (cluster.apps[app].queue, offer.partition);
-        let (limits, leaf) = (self.limits(cluster, queue, partition), self.queues[queue].leaf());
+        let (limits, leaf) = (scheduler.limits(cluster, queue, partition), scheduler.queues[queue].leaf());
         let (user, unweighted) =
-            (leaf.user_of(app), self.peek_user_limit(cluster, queue, partition, offer.limit_kind()));
+            (leaf.user_of(app), scheduler.peek_user_limit(cluster, queue, partition, offer.limit_kind()));
         let has_factor = limits.user_limit_factor.is_some() && !limits.guaranteed.is_zero() && !offer.is_loan;
         let term = if has_factor && !limits.calculator.above(limits.ceiling(), unweighted) {
             UserLimitTerm::Factor { guaranteed: limits.guaranteed }
@@ -254,22 +231,17 @@ impl CapacityScheduler {
     }
 
     /// `is_checked` says that what it proposes has to pass the last check too.
-    fn react(
-        &self,
-        cluster: &mut Cluster,
-        (app, first): (AppId, RequestKey),
-        offer: &Offer,
-        node: NodeId,
-        (allowance, is_checked): (Allowance, bool),
-    ) -> Reaction {
-        let may_kill = self.may_kill(cluster, cluster.apps[app].queue, offer.partition);
-        let offer = Offer { node: Some(node), ..*offer };
+    fn react(&self, cluster: &mut Cluster, node: NodeId, allowance: Allowance, is_checked: bool) -> Reaction {
+        let here @ Rehearsal { scheduler, offer, app, first } =
+            Rehearsal { offer: Offer { node: Some(node), ..self.offer }, ..*self };
+        let may_kill = scheduler.may_kill(cluster, cluster.apps[app].queue, offer.partition);
+
         if !cluster.has_room(node) {
             return Reaction::Refuses(first, Rule::NoRoom);
         }
         let search = match cluster.open_nodes {
-            None => self.search_node(cluster, app, &offer, node, allowance),
-            Some(_) => match search_everywhere(&self.setup, cluster, (app, may_kill), allowance, &offer) {
+            None => here.search_node(cluster, node, allowance),
+            Some(_) => match search_everywhere(&scheduler.setup, cluster, (app, may_kill), allowance, &offer) {
                 Ok(proposal) if !proposal.reserves => Ok(proposal),
                 Err(Refusal { blocked_with: Some(_), .. }) => return Reaction::Refuses(first, Rule::Limit),
                 _ => return Reaction::unprompted(cluster, app, first, node),
@@ -277,7 +249,7 @@ impl CapacityScheduler {
         };
         match search {
             Ok(proposal) if proposal.reserves => Reaction::Refuses(proposal.placement.key, Rule::NoRoom),
-            Ok(proposal) if is_checked && self.last_check(cluster, &offer, proposal).is_none() => {
+            Ok(proposal) if is_checked && !here.passes_last_check(cluster, proposal) => {
                 Reaction::Refuses(proposal.placement.key, Rule::Limit)
             }
             Ok(proposal) => Reaction::Takes(proposal.placement.key),
@@ -288,84 +260,78 @@ impl CapacityScheduler {
 
     /// What keeps the application from a container through one kind of offer. A reservation that is about to be served
     /// comes first, then the application's own limits, and then whatever an offer would meet on its way down.
-    fn obstacle_to(&self, cluster: &mut Cluster, app: AppId, offer: &Offer, failed: &BTreeSet<NodeId>) -> Obstacle {
+    fn obstacle(&self, cluster: &mut Cluster, failed: &BTreeSet<NodeId>) -> Obstacle {
+        let Rehearsal { scheduler, ref offer, app, .. } = *self;
+
         let (partition, wanted) = (offer.partition, wanted(cluster, app, offer.asked()));
         let delay = |cluster: &Cluster, requests: &KeyRequests, node: NodeId| {
             let is_on_rack = requests.wanted_at(Location::Rack(cluster.nodes[node].rack)).is_some();
-            let rules = Rules::new(&self.setup, cluster, node, app, false);
+            let rules = Rules::new(&scheduler.setup, cluster, node, app, false);
             let delays = [Level::Rack, Level::OffSwitch].map(|level| rules.delay_before(level, requests).unwrap_or(0));
             if is_on_rack { delays[0].min(delays[1]) } else { delays[1] }
         };
         let survey =
             Survey { app, partition, wanted: &wanted, failed, promise: &Promise::of_reservation, delay: &delay };
-        let blocks = self.blocks_met(cluster, offer);
-        let descent = self.descend_to(cluster, offer, app, &blocks);
-        let reservation = self.own_reservation(cluster, &survey, offer, descent);
+        let blocks = self.blocks_noted().filter(|block| block.version == cluster.changes.version()).collect_vec();
+        let descent = self.descend(cluster, &blocks);
+        let reservation = self.own_reservation(cluster, &survey, descent);
         if let Some(ready @ Obstacle::NodeHeartbeat(_)) = reservation {
             return ready;
         }
         let record = &cluster.apps[app];
-        let Some(&first) = wanted.iter().find(|(_, size)| record.own_limits(record.reserved).allow(*size)) else {
+        let Some(&(first, _)) = wanted.iter().find(|(_, size)| record.own_limits(record.reserved).allow(*size)) else {
             let limit = Resource::new(record.cap_mb.unwrap_or(0), 0);
             return reservation.unwrap_or(Obstacle::OperatorCap(Sum { used: record.used, asked: wanted[0].1, limit }));
         };
         let obstacle =
-            self.obstacle_on_the_way(cluster, (&survey, first), offer, (blocks, descent), reservation.is_some());
+            Rehearsal { first, ..*self }.on_the_way(cluster, &survey, blocks, descent, reservation.is_some());
         // An application that lacks only room is said to wait for the node that it has reserved.
         let yields = |obstacle: &Obstacle| matches!(obstacle, Obstacle::NoRoom { .. }) && reservation.is_some();
         obstacle.filter(|obstacle| !yields(obstacle)).or(reservation).expect("a reservation, or another obstacle")
     }
 
     /// A reserved node serves its reservation past every limit.
-    fn own_reservation(
-        &self,
-        cluster: &mut Cluster,
-        survey: &Survey,
-        offer: &Offer,
-        descent: Descent,
-    ) -> Option<Obstacle> {
-        let app = survey.app;
+    fn own_reservation(&self, cluster: &mut Cluster, survey: &Survey, descent: Descent) -> Option<Obstacle> {
+        let Rehearsal { scheduler, ref offer, app, .. } = *self;
+
         survey.own_reservation(cluster, |cluster, key, node| {
-            let may_kill = self.may_kill(cluster, cluster.apps[app].queue, cluster.nodes[node].partition);
-            if let Some((_, kills)) = Allocator::new(&self.setup, cluster, node, app, may_kill).retry(key) {
+            let may_kill = scheduler.may_kill(cluster, cluster.apps[app].queue, cluster.nodes[node].partition);
+            if let Some((_, kills)) = Allocator::new(&scheduler.setup, cluster, node, app, may_kill).retry(key) {
                 return cluster.may_go(app, key, node) && room_for_reservation(cluster, node, kills).is_some();
             }
             // A failed retry can earn a container elsewhere, which global scheduling then places at once.
             let is_next = cluster.open_nodes.is_some() && !descent.is_cut_off();
-            self.allowance_of(cluster, offer, app, descent.room).filter(|_| is_next).is_some_and(|allowance| {
-                matches!(
-                    search_everywhere(&self.setup, cluster, (app, may_kill), allowance, offer),
-                    Ok(found) if !found.reserves && self.last_check(cluster, offer, found).is_some()
-                )
+            self.allowance(cluster, descent.room).filter(|_| is_next).is_some_and(|allowance| {
+                let search = search_everywhere(&scheduler.setup, cluster, (app, may_kill), allowance, offer);
+                search.is_ok_and(|found| !found.reserves && self.passes_last_check(cluster, found))
             })
         })
     }
 
-    /// Rehearses the offer of every node. `first` is the application's first request that its own limits allow.
-    /// `None` if it has reserved all that it asks for.
-    fn obstacle_on_the_way(
+    /// Rehearses the offer of every node. `None` if the application has reserved all that it asks for.
+    fn on_the_way(
         &self,
         cluster: &mut Cluster,
-        (survey, (first, asked)): (&Survey, (RequestKey, Resource)),
-        offer: &Offer,
-        (mut blocks, descent): (Vec<Block>, Descent),
+        survey: &Survey,
+        mut blocks: Vec<Block>,
+        descent: Descent,
         has_reservation: bool,
     ) -> Option<Obstacle> {
-        let (app, id, room) = (survey.app, cluster.apps[survey.app].queue, descent.room);
-        let mut worst = descent;
-        if cluster.open_nodes.is_none() && self.wants(offer, id) {
-            blocks.extend(self.earlier_blocks(cluster, offer));
-            worst = self.descend_to(cluster, offer, app, &blocks);
+        let Rehearsal { scheduler, ref offer, app, first } = *self;
+        let (id, room, mut worst) = (cluster.apps[app].queue, descent.room, descent);
+        if cluster.open_nodes.is_none() && scheduler.wants(offer, id) {
+            blocks.extend(self.earlier_blocks(cluster));
+            worst = self.descend(cluster, &blocks);
             if worst.blocker.is_some()
                 && let Ok(ready @ Obstacle::NodeHeartbeat(_)) =
-                    self.survey_past_blocks(cluster, (survey, first), offer, (&blocks, worst))
+                    survey.run(cluster, |cluster, node| self.react_past(cluster, node, &blocks, worst))
             {
                 return Some(ready);
             }
         }
-        let (limit, user_limit) = self.user_limit_of(cluster, offer, app);
-        let user = (self.queues[id].leaf().user_of(app), app);
-        let allowance = self.allowance(cluster, (id, offer.partition), user, (room.unwrap_or_default(), limit));
+        let (limit, user_limit) = self.user_limit(cluster);
+        let user = (scheduler.queues[id].leaf().user_of(app), app);
+        let allowance = scheduler.allowance(cluster, (id, offer.partition), user, (room.unwrap_or_default(), limit));
         let barred_by = match allowance {
             Ok(allowance) => (!allowance.over_user_limit.is_zero()).then_some(user_limit),
             Err(Barred::ByUserLimit) => Some(user_limit),
@@ -377,11 +343,11 @@ impl CapacityScheduler {
             })
         };
         let (blocked, cut_off) = (blocked_in(descent), blocked_in(worst).filter(|_| worst.is_cut_off()));
-        let run = |cluster: &mut Cluster, terms| {
-            survey.run(cluster, |cluster, node| self.react(cluster, (app, first), offer, node, terms))
+        let run = |cluster: &mut Cluster, allowance, is_checked| {
+            survey.run(cluster, |cluster, node| self.react(cluster, node, allowance, is_checked))
         };
         let found = match allowance {
-            Ok(allowance) if room.is_some() && self.wants(offer, id) => run(cluster, (allowance, true)),
+            Ok(allowance) if room.is_some() && scheduler.wants(offer, id) => run(cluster, allowance, true),
             _ => Err(first),
         };
         Some(match found {
@@ -389,17 +355,18 @@ impl CapacityScheduler {
             Ok(delayed) if delayed.distance() < 2 => delayed,
             _ if has_reservation && survey.has_reserved_all(cluster) => return None,
             Ok(no_room @ Obstacle::NoRoom { fit, .. }) => {
-                self.maximum_in_the_way(cluster, offer, id, fit.asked).or(barred_by).unwrap_or(no_room)
+                self.maximum_in_the_way(cluster, id, fit.asked).or(barred_by).unwrap_or(no_room)
             }
             Ok(obstacle) => obstacle,
             Err(key) => {
-                let asked = survey.wanted.iter().find(|wanted| wanted.0 == key).map_or(asked, |wanted| wanted.1);
-                let limit = self.maximum_in_the_way(cluster, offer, id, asked).or(barred_by);
+                let size_of = |key| survey.wanted.iter().find(|wanted| wanted.0 == key).map(|wanted| wanted.1);
+                let asked = size_of(key).or(size_of(first)).expect("the first request is wanted");
+                let limit = self.maximum_in_the_way(cluster, id, asked).or(barred_by);
                 // Otherwise the partition as a whole is short, of room or only by the books.
-                limit.unwrap_or_else(|| match run(cluster, (unlimited(), false)) {
+                limit.unwrap_or_else(|| match run(cluster, unlimited(), false) {
                     Ok(obstacle) if obstacle.distance() > 0 => obstacle,
                     _ => blocked.unwrap_or_else(|| {
-                        let usage = self.queues[QueueId::ROOT].parts[offer.partition].usage;
+                        let usage = scheduler.queues[QueueId::ROOT].parts[offer.partition].usage;
                         let sum = Sum { used: usage.used, asked, limit: cluster.partition_totals[offer.partition] };
                         Obstacle::Booked { sum, reserved: usage.reserved }
                     }),
@@ -407,13 +374,22 @@ impl CapacityScheduler {
             }
         })
     }
+}
 
-    /// The ways in which a partition's nodes can come to an application.
-    fn offers_for(&self, cluster: &Cluster, app: AppId, partition: PartitionId) -> impl Iterator<Item = Offer> {
+impl CapacityScheduler {
+    /// A search that places nothing can still move a counter, which does not outdate the blocks that it met.
+    pub(super) fn renew_blocks(&mut self, cluster: &Cluster, since: u64) {
+        let blocks = self.notes.iter_mut().flat_map(|notes| notes.blocks.values_mut());
+        blocks.filter(|block| block.version >= since).for_each(|block| block.version = cluster.changes.version());
+    }
+
+    /// One for each way in which a partition's nodes can come to an application.
+    fn rehearsals(&self, cluster: &Cluster, app: AppId, partition: PartitionId) -> Vec<Rehearsal<'_>> {
         let may_borrow = !self.setup.partitions[partition].exclusive && !cluster.apps[app].awaits_am_container;
         let loan = may_borrow.then(|| Offer { is_loan: true, ..Offer::new(None, partition) });
+        let first = |offer: Offer| wanted(cluster, app, offer.asked()).first().map(|&(key, _)| key);
         let offers = [Offer::new(None, partition)].into_iter().chain(loan);
-        offers.filter(|offer| !wanted(cluster, app, offer.asked()).is_empty()).collect::<Vec<_>>().into_iter()
+        offers.filter_map(|offer| Some(Rehearsal { scheduler: self, offer, app, first: first(offer)? })).collect()
     }
 }
 
@@ -433,22 +409,19 @@ impl Diagnostics for CapacityScheduler {
             Stage::Waiting if cluster.live_nodes == 0 => Some(Obstacle::NoNodes(member.line.am_partition)),
             Stage::Waiting => self.notes.as_ref()?.turned_away.get(&(record.queue, member.line)).cloned(),
             Stage::Activated => {
-                let partitions = self.setup.partition_ids();
-                let mut offers: Vec<Offer> = partitions.flat_map(|it| self.offers_for(cluster, app, it)).collect();
-                offers.sort_by_key(|offer| offer.is_loan);
-                offers.iter().map(|offer| self.obstacle_to(cluster, app, offer, failed)).min_by_key(Obstacle::distance)
+                let rehearsals = self.setup.partition_ids().flat_map(|it| self.rehearsals(cluster, app, it));
+                let loans_last = rehearsals.sorted_by_key(|rehearsal| rehearsal.offer.is_loan);
+                loans_last.map(|rehearsal| rehearsal.obstacle(cluster, failed)).min_by_key(Obstacle::distance)
             }
         }
     }
 
     fn would_take(&self, cluster: &mut Cluster, app: AppId, node: NodeId) -> bool {
-        let offers: Vec<Offer> = self.offers_for(cluster, app, cluster.nodes[node].partition).collect();
-        offers.iter().any(|offer| {
-            let wanted = wanted(cluster, app, offer.asked());
+        self.rehearsals(cluster, app, cluster.nodes[node].partition).iter().any(|rehearsal| {
             if cluster.open_nodes.is_some() {
-                return Reaction::fits_unprompted(cluster, app, &wanted, node);
+                return Reaction::fits_unprompted(cluster, app, &wanted(cluster, app, rehearsal.offer.asked()), node);
             }
-            let react = |cluster: &mut _| self.react(cluster, (app, wanted[0].0), offer, node, (unlimited(), false));
+            let react = |cluster: &mut _| rehearsal.react(cluster, node, unlimited(), false);
             matches!(rehearse(cluster, app, react), Reaction::Takes(_))
         })
     }

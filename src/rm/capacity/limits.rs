@@ -65,11 +65,8 @@ impl Limits {
     /// The limit of a user of weight 1, if every user who has an application were to want it.
     /// Hadoop: `UsersManager#getComputedResourceLimitForAllUsers`.
     pub(super) fn all_users_limit(&self, load: &UserLoad, present_weight: f32) -> Resource {
-        self.share_out(
-            &UserLoad { active_weight: present_weight, ..*load },
-            self.current_capacity(load),
-            self.ceiling(),
-        )
+        let all_users = UserLoad { active_weight: present_weight, ..*load };
+        self.share_out(&all_users, self.current_capacity(load), self.ceiling())
     }
 
     pub(super) fn weigh(&self, limit: Resource, weight: f32) -> Resource {

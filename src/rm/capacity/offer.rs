@@ -137,14 +137,8 @@ impl CapacityScheduler {
     }
 
     /// The last rank that an offer reaches in the leaf, or `None` if it reaches no application.
-    pub(super) fn last_in_reach(
-        &self,
-        cluster: &Cluster,
-        id: QueueId,
-        used: Resource,
-        bound: Resource,
-    ) -> Option<Rank> {
-        let leaf = self.queues[id].leaf();
+    pub(super) fn last_in_reach(&self, cluster: &Cluster, offer: &Offer, id: QueueId, bound: Resource) -> Option<Rank> {
+        let (leaf, used) = (self.queues[id].leaf(), self.queues[id].parts[offer.partition].usage.used);
         if cluster.calculator.above(bound, used) {
             return leaf.has_activated().then_some(Rank::LAST);
         }
@@ -162,7 +156,7 @@ impl CapacityScheduler {
         let used = self.queues[id].parts[offer.partition].usage.used;
         let bound = self.bound(cluster, offer, id, limit);
 
-        let Some(last) = self.last_in_reach(cluster, id, used, bound) else { return Err(Refusal::OF_ANY_NODE) };
+        let Some(last) = self.last_in_reach(cluster, offer, id, bound) else { return Err(Refusal::OF_ANY_NODE) };
 
         let reach = self.reach(cluster, id, limit);
         if std::mem::replace(&mut self.queues[id].leaf_mut().reach, reach) != reach {
@@ -173,7 +167,7 @@ impl CapacityScheduler {
         if let (Some(notes), Err(Refusal { blocked_with: Some(room), .. }), Some(rank)) =
             (&mut self.notes, search, stopped_at)
         {
-            notes.note_block(cluster, offer, rank.app, room);
+            notes.note_block(cluster, offer, rank.app, Some(room));
         }
         self.visit_up_to(id, stopped_at.unwrap_or(last));
         search

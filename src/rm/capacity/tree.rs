@@ -93,14 +93,8 @@ impl CapacityScheduler {
     }
 
     /// What a parent that may grow to `bound` has left for a child.
-    pub(super) fn spare(
-        &self,
-        cluster: &Cluster,
-        partition: PartitionId,
-        parent: QueueId,
-        bound: Resource,
-    ) -> Resource {
-        let part = &self.queues[parent].parts[partition];
+    pub(super) fn spare(&self, cluster: &Cluster, partition: PartitionId, id: QueueId, bound: Resource) -> Resource {
+        let part = &self.queues[id].parts[partition];
         cluster.calculator.build(|i| bound.0[i] - part.usage.used.0[i] + part.killable.0[i])
     }
 

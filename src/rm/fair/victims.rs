@@ -169,24 +169,18 @@ impl FairScheduler {
         location: Location,
         entry: Entry,
     ) -> Option<Vec<Grant>> {
-        let near = self.with_fewest_ams(cluster, chosen, nodes, entry.size)?;
+        let near = self.fewest_ams(cluster, chosen, nodes, entry.size)?;
         if !entry.relax_locality || location == Location::Any || ams_among(&near) == 0 {
             return Some(near);
         }
         let mut others = self.nodes_at(cluster, Location::Any);
         others.retain(|&node| !location.covers(node, cluster.nodes[node].rack));
-        let far = self.with_fewest_ams(cluster, chosen, &others, entry.size);
+        let far = self.fewest_ams(cluster, chosen, &others, entry.size);
         Some(far.filter(|far| ams_among(far) < ams_among(&near)).unwrap_or(near))
     }
 
     /// Hadoop: `FSPreemptionThread#identifyContainersToPreemptForOneContainer`.
-    fn with_fewest_ams(
-        &self,
-        cluster: &Cluster,
-        chosen: &Chosen,
-        nodes: &[NodeId],
-        size: Resource,
-    ) -> Option<Vec<Grant>> {
+    fn fewest_ams(&self, cluster: &Cluster, chosen: &Chosen, nodes: &[NodeId], size: Resource) -> Option<Vec<Grant>> {
         let mut best: Option<Vec<Grant>> = None;
         for victims in nodes.iter().filter_map(|&node| self.make_room(cluster, chosen, node, size)) {
             if ams_among(&victims) == 0 {

@@ -247,12 +247,7 @@ pub struct Round<'a> {
 }
 
 impl<'a> Round<'a> {
-    pub(in crate::rm) fn new(
-        now: Millis,
-        books: &'a dyn RoundInput,
-        queues: Vec<QueueView>,
-        budget: Resource,
-    ) -> Round<'a> {
+    pub(in crate::rm) fn new(now: Millis, books: &'a dyn RoundInput, queues: Vec<QueueView>, budget: Resource) -> Self {
         let has_targets = queues.iter().any(|queue| !queue.target.is_zero());
         let leaves = if has_targets { leaf_order::leaves(&queues) } else { Vec::new() };
         Round {

@@ -12,6 +12,7 @@ use crate::model::protocol::{Ask, Decision, Grant, HashOrder, JoiningNode, Reque
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use itertools::Itertools;
 
 /// A container or a reservation that the scheduler has settled on.
 #[derive(Clone, Copy)]
@@ -151,9 +152,7 @@ impl Cluster {
     /// In order of allocation, with those that have been killed and still hold their space.
     pub fn containers_on(&self, node: NodeId) -> Vec<ContainerId> {
         let on_node = self.containers.values().filter(|record| record.grant.node == node);
-        let mut containers: Vec<ContainerId> = on_node.map(|record| record.grant.container).collect();
-        containers.sort();
-        containers
+        on_node.map(|record| record.grant.container).sorted().collect()
     }
 
     /// The size of the container that a request to this queue gets, or why Hadoop refuses it.

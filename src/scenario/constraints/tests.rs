@@ -133,11 +133,8 @@ fn hadoops_constraint_cases() {
         };
         let mut counts = TagCounts::default();
         for (id, entry) in (2..).zip(held) {
-            counts.add(
-                &subject(&entry["app"], id),
-                spot(entry["node"].as_str().unwrap()),
-                entry["count"].as_i64().unwrap(),
-            );
+            let (node, count) = (entry["node"].as_str().unwrap(), entry["count"].as_i64().unwrap());
+            counts.add(&subject(&entry["app"], id), spot(node), count);
         }
         for (node, is_allowed) in case["expect"]["allowed"].as_object().unwrap() {
             assert_eq!(

@@ -2,6 +2,7 @@
 
 use super::forms::Form::{self, Words};
 use crate::scenario::keys::{self, Keys, Shape};
+use itertools::Itertools;
 use std::sync::OnceLock;
 
 /// Hadoop's name, the scenario's key, and how the value is written.
@@ -22,9 +23,8 @@ impl Group {
 
     pub fn properties(&self) -> &[Property] {
         self.properties.get_or_init(|| {
-            let mut found = self.declared_in(self.table, "");
-            found.sort_by_key(|&(place, _)| place);
-            found.into_iter().map(|(_, property)| property).collect()
+            let found = self.declared_in(self.table, "").into_iter().sorted_by_key(|&(place, _)| place);
+            found.map(|(_, property)| property).collect()
         })
     }
 

@@ -7,6 +7,7 @@ use super::values::Value;
 use crate::model::error::Result;
 use crate::scenario::document::Origin;
 use crate::scenario::warnings::Warnings;
+use itertools::Itertools;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -142,9 +143,8 @@ impl<'a> Store<'a> {
     /// What follows `prefix` in each name that starts with it, in the order of the files.
     pub fn endings(&self, prefix: &str) -> Vec<&'a str> {
         let from = self.entries.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
-        let mut found: Vec<_> = from.take_while(|(name, _)| name.starts_with(prefix)).collect();
-        found.sort_by_key(|(_, entry)| entry.order);
-        found.into_iter().map(|(name, _)| &name[prefix.len()..]).collect()
+        let found = from.take_while(|(name, _)| name.starts_with(prefix)).sorted_by_key(|(_, entry)| entry.order);
+        found.map(|(name, _)| &name[prefix.len()..]).collect()
     }
 
     /// The properties not taken, as they are written, in the order of the files.
@@ -159,9 +159,7 @@ impl<'a> Store<'a> {
             let counted = self.entries.get(name).map(|it| &*it.property.value).or(known::default_of(name));
             counted.is_none_or(|counted| counted.trim() != entry.property.value.trim())
         };
-        let mut found: Vec<_> =
-            self.misplaced.iter().filter(|(name, entry)| !entry.is_taken.get() && differs(name, entry)).collect();
-        found.sort_by_key(|(_, entry)| entry.order);
-        found.into_iter().map(|(name, entry)| self.as_written(name, entry)).collect()
+        let found = self.misplaced.iter().filter(|(name, entry)| !entry.is_taken.get() && differs(name, entry));
+        found.sorted_by_key(|(_, entry)| entry.order).map(|(name, entry)| self.as_written(name, entry)).collect()
     }
 }

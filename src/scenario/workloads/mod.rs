@@ -34,6 +34,7 @@ use rustc_hash::FxHashMap;
 use source::{Opened, refuse_a_copy};
 use std::collections::BTreeMap;
 use std::hash::Hash;
+use std::iter::zip;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -78,11 +79,7 @@ pub fn read(list: &Field, folder: &Path, setup: &Setup, names: &mut AppNames) ->
     let opened = list.list()?.into_iter().map(|table| Opened::new(table, folder, setup)).collect::<Result<Vec<_>>>()?;
     refuse_a_copy(&opened)?;
     let windows = clock::windows(&opened)?;
-    opened
-        .into_iter()
-        .zip(windows)
-        .map(|(one, window)| Workload::read(one, window, setup, names).map(Arc::new))
-        .collect()
+    zip(opened, windows).map(|(one, window)| Workload::read(one, window, setup, names).map(Arc::new)).collect()
 }
 
 impl Workload {

@@ -43,9 +43,11 @@ impl Follower {
         if !was_warned && life.outcome != Some(Outcome::Preempted) {
             findings.push(life.why_not_chosen(world));
         }
-        findings.extend(
-            life.substitution().into_iter().chain(life.loss(world, trials, was_warned)).chain(life.heirs(world)),
-        );
+        findings.extend(itertools::chain!(
+            life.substitution(),
+            life.loss(world, trials, was_warned),
+            life.heirs(world)
+        ));
         let (grant, owner) = (life.grant, world.app(life.grant.app));
         Ok(Answer {
             container: grant.container.0,

@@ -183,19 +183,15 @@ impl Life {
     fn follow_round(&mut self, world: &World) -> Option<String> {
         let standing = *world.standings().get(self.queue.0 as usize)?;
         let path = &world.setup.queues[self.queue].path;
-        match &self.warning {
+        match &mut self.warning {
             Some(warning) if warning.had_target && standing.target.is_zero() && !self.has_ended => {
-                if let Some(warning) = &mut self.warning {
-                    warning.had_target = false;
-                }
+                warning.had_target = false;
                 Some(format!("the monitor no longer wanted anything from {path}"))
             }
             None if !standing.target.is_zero() && !self.has_ended => {
                 let immunity = world.manager.immunity(&self.grant, standing.target);
-                self.passed_over = (
-                    self.passed_over.0 + 1,
-                    Some(wording::of_passing_over(world, &self.grant, standing.target, immunity)),
-                );
+                let why = wording::of_passing_over(world, &self.grant, standing.target, immunity);
+                self.passed_over = (self.passed_over.0 + 1, Some(why));
                 None
             }
             _ => None,

@@ -15,6 +15,7 @@ pub use waits::{name_and_title, of_ending, of_wait, rule_of};
 
 use super::trials::Trials;
 use crate::escape::printable;
+pub use crate::input::count;
 use crate::model::time::{HOUR, MINUTE, Millis, SECOND, spell};
 use serde::Serialize;
 use std::fmt;
@@ -71,10 +72,6 @@ impl Draft {
             command,
         }
     }
-}
-
-pub fn count(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn percent(fraction: f64) -> String {

@@ -4,8 +4,10 @@ use crate::model::ids::{PartitionId, QueueId};
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::scenario::{HadoopName, Scenario};
 use crate::why::trials::Changes;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
+#[derive(derive_more::Display)]
+#[display("{name} = {value}")]
 pub struct Setting {
     name: String,
     value: String,
@@ -88,11 +90,5 @@ impl Setting {
     /// Changes that are not a value for this key.
     pub fn instead(self, changes: &[&str]) -> Setting {
         Setting { trials: vec![changes.iter().map(|&change| change.into()).collect()], ..self }
-    }
-}
-
-impl Display for Setting {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} = {}", self.name, self.value)
     }
 }

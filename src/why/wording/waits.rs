@@ -151,13 +151,8 @@ impl Writer<'_> {
             Wait::Scheduler(ref obstacle) => self.obstacle(obstacle),
             Wait::Behind(passing) => self.behind(passing),
             Wait::OwnReducers { held, may_give_up } => {
-                let setting = Setting::of_app(
-                    self.trials.scenario,
-                    self.name(self.spell.app),
-                    "mapreduce.preempt_reducers",
-                    may_give_up,
-                );
-                let held = Amounts(self.setup).all(held);
+                let (app, held) = (self.name(self.spell.app), Amounts(self.setup).all(held));
+                let setting = Setting::of_app(self.trials.scenario, app, "mapreduce.preempt_reducers", may_give_up);
                 (format!("they hold {held} and wait for maps, for which no room is left"), Some(setting.trying(true)))
             }
             Wait::AmStart => {

@@ -1,7 +1,7 @@
 //! One round's selectors, in Hadoop's order: queue priority, reservations, ordinary, balancing, in-queue.
 
 use super::ideal::{Assignment, Goal, OfferOrder};
-use super::input::MonitorInput;
+use super::input::{MonitorInput, PartitionView};
 use super::picks::Picks;
 use super::selectors::{intra_queue, queue_priority, reservation};
 use crate::model::error::Result;
@@ -40,19 +40,17 @@ impl<'a> Selection<'a> {
         books: &'a dyn MonitorInput,
         settings: &'a PreemptionSettings,
         order: &'a HashOrder,
-    ) -> Selection<'a> {
+    ) -> Self {
         let (calculator, views) = (books.calculator(), books.partitions());
         let mut labels: Vec<(PartitionId, &str)> =
             (0..).map(PartitionId).zip(views.iter().map(|view| &*view.label)).collect();
         labels.rotate_left(1);
         java_order::as_hash_set(&mut labels, |&(_, label)| label);
+        let assignment = |view: PartitionView| Assignment::new(view.queues, calculator.within(view.total));
         Selection {
             partition_order: labels.into_iter().map(|(partition, _)| partition).collect(),
             offers: OfferOrder::new(&order.offers, &views[0].queues),
-            partitions: views
-                .into_iter()
-                .map(|view| Assignment::new(view.queues, calculator.within(view.total)))
-                .collect(),
+            partitions: views.into_iter().map(assignment).collect(),
             picks: Picks::new(settings.dampers.budget(calculator.total())),
             now,
             books,

@@ -148,7 +148,7 @@ impl Planner {
     }
 
     fn make_plan(&self, cluster: &mut Cluster, scheduler: &dyn Scheduler, units: Vec<Unit>) -> Plan {
-        let problem = self.state_problem(cluster, scheduler, &units);
+        let problem = self.problem(cluster, scheduler, &units);
         let (layout, gap) = solve(&problem);
         let (steps, is_placed) = (problem.steps(&layout), layout.is_placed);
         let due = cluster.now + self.settings.solve_time;

@@ -8,6 +8,7 @@ use crate::model::calculator::Calculator;
 use crate::model::constraints::{Cardinality, PlacementSettings, Rule, Scope, Spot, Subject, TagCounts};
 use crate::model::protocol::{Location, RequestKey};
 use crate::model::resource::Resource;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -105,11 +106,9 @@ impl Layout {
             self.on_hosts[part].insert(host, count);
         }
         self.free[host] -= problem.parts[part].size * change;
-        problem.hosts[host]
-            .spot
-            .locations()
-            .into_iter()
-            .for_each(|at| *self.at.entry((part, at)).or_default() += change);
+        for place in problem.hosts[host].spot.locations() {
+            *self.at.entry((part, place)).or_default() += change;
+        }
     }
 
     pub fn count(&self, parts: &[usize], place: Location) -> i64 {
@@ -178,9 +177,7 @@ fn providers_first(mut parts: Vec<Part>) -> Vec<Part> {
         let next = (0..parts.len()).filter(|&part| places[part].is_none()).min_by_key(urgency);
         places[next.expect("a part is left")] = Some(place);
     }
-    let mut placed: Vec<(Option<usize>, Part)> = places.into_iter().zip(parts.drain(..)).collect();
-    placed.sort_by_key(|&(place, _)| place);
-    placed.into_iter().map(|(_, part)| part).collect()
+    places.into_iter().zip(parts.drain(..)).sorted_by_key(|&(place, _)| place).map(|(_, part)| part).collect()
 }
 
 impl<'a> Problem<'a> {
@@ -200,11 +197,8 @@ impl<'a> Problem<'a> {
         // So no unit can lose more than the whole weight of violations, and placing it is always worth that.
         let scale = settings.planner.violation_weight / at_stake.into_iter().fold(f64::MIN_POSITIVE, f64::max);
         let mut checks = Vec::new();
-        for (part, constraint) in parts
-            .iter()
-            .enumerate()
-            .flat_map(|(index, part)| part.subject.constraints.iter().map(move |it| (index, it)))
-        {
+        let constraints_of = |part: usize| parts[part].subject.constraints.iter().map(move |it| (part, it));
+        for (part, constraint) in (0..parts.len()).flat_map(constraints_of) {
             let scope = constraint.rule.cardinalities().iter().map(|it| it.scope).min().unwrap_or(Scope::Rack);
             let (test, cost) = (Test::of(&constraint.rule, part, &parts), constraint.weight.map(|it| it * scale));
             let mut check = Check { part, test, scope, cost };

@@ -9,12 +9,7 @@ use crate::rm::state::{Cluster, RequestTable};
 use std::sync::Arc;
 
 impl Planner {
-    pub(super) fn state_problem<'a>(
-        &self,
-        cluster: &'a Cluster,
-        scheduler: &dyn Scheduler,
-        units: &[Unit],
-    ) -> Problem<'a> {
+    pub(super) fn problem<'a>(&self, cluster: &'a Cluster, scheduler: &dyn Scheduler, units: &[Unit]) -> Problem<'a> {
         let settings = scheduler.setup().scheduler.placement;
         let host = |id: NodeId| {
             let node = &cluster.nodes[id];
@@ -22,16 +17,11 @@ impl Planner {
         };
         let hosts: Vec<Host> = cluster.node_ids().filter(|&node| cluster.is_open(node)).map(host).collect();
         let mut parts = Vec::new();
-        for (unit, &app) in
-            units.iter().enumerate().flat_map(|(index, unit)| unit.apps.iter().map(move |app| (index, app)))
-        {
+        for (unit, &app) in (0..units.len()).flat_map(|unit| units[unit].apps.iter().map(move |app| (unit, app))) {
             let declared = declared(cluster, scheduler, app);
             for requests in self.held[&app].as_ref().unwrap_or(&declared).keys() {
-                let (Some(any), Some(subject)) =
-                    (requests.wanted_at(Location::Any), cluster.subject(app, requests.key))
-                else {
-                    continue;
-                };
+                let Some(any) = requests.wanted_at(Location::Any) else { continue };
+                let Some(subject) = cluster.subject(app, requests.key) else { continue };
                 let suits = |&index: &usize| {
                     let Host { spot, free, .. } = hosts[index];
                     cluster.nodes[spot.node].partition == requests.partition

@@ -8,13 +8,12 @@ use crate::scenario::tests::project_path;
 use crate::scenario::{Overrides, Scenario};
 use crate::trace::formats::csv;
 use crate::trace::{Source, TaskModel, Trace};
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 
 fn texts_in(folder: &str) -> Vec<String> {
-    let mut paths: Vec<_> =
-        std::fs::read_dir(project_path(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
-    paths.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect()
+    let paths = std::fs::read_dir(project_path(folder)).unwrap().map(|entry| entry.unwrap().path());
+    paths.sorted().map(|path| std::fs::read_to_string(path).unwrap()).collect()
 }
 
 fn saved(folder: &Path, name: &str, text: impl AsRef<[u8]>) -> PathBuf {

@@ -143,10 +143,8 @@ impl Log {
     fn into_jobs(mut self, machine: (i64, i64), report: &mut Report) -> Vec<TraceJob> {
         let window = self.window();
         self.events.sort_by_key(|event| (event.task, event.time));
-        let mut tasks: Vec<(&(u64, u64), &Task, &[Event])> = (self.tasks.iter())
-            .zip(self.events.chunk_by(|a, b| a.task == b.task))
-            .map(|((key, task), events)| (key, task, events))
-            .collect();
+        let tasks = self.tasks.iter().zip(self.events.chunk_by(|a, b| a.task == b.task));
+        let mut tasks: Vec<_> = tasks.map(|((key, task), events)| (key, task, events)).collect();
         tasks.sort_unstable_by_key(|(key, ..)| **key);
         let (mut jobs, mut idle_tasks) = (Vec::new(), 0);
         for tasks in tasks.chunk_by(|a, b| a.0.0 == b.0.0) {

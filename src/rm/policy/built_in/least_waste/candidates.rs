@@ -2,10 +2,9 @@
 //! it is free.
 
 use super::response::{self, WarningResponse};
-use super::seconds;
 use super::settings::Settings;
 use crate::model::ids::AppId;
-use crate::model::time::Millis;
+use crate::model::time::{Millis, seconds};
 use crate::policy::{Claim, Holding, HoldingId, Round};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;

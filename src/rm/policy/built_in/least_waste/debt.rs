@@ -1,7 +1,6 @@
 //! How long a queue has been over its share, and how fast it has been shrinking without kills.
 
-use super::seconds;
-use crate::model::time::Millis;
+use crate::model::time::{Millis, seconds};
 use crate::policy::{QueueView, Round};
 
 /// The rate is that of about this many recent seconds.

@@ -13,7 +13,7 @@ mod settings;
 use super::hadoop::take_ams;
 use crate::model::error::Result;
 use crate::model::ids::QueueId;
-use crate::model::time::Millis;
+use crate::model::time::seconds;
 use crate::policy::{Claim, Params, Round, Victim, VictimPolicy};
 use candidates::{Candidate, Candidates, Exit};
 use debt::DebtHistory;
@@ -135,8 +135,4 @@ impl<'a> Steps<'a> {
             }
         }
     }
-}
-
-fn seconds(time: Millis) -> f64 {
-    time as f64 / 1000.0
 }
