@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
-from scenario import Refusal, Scenario, for_export
 from toolchain import Framework
+
+from scenario import Refusal, Scenario, for_export
 
 RM = "org.apache.hadoop.yarn.server.resourcemanager"
 # Only at this level do these classes log warnings, heartbeats, and the FairScheduler's allocations.
@@ -33,7 +34,8 @@ def jvm_options(out: Path, framework: str) -> str:
 def export(scenario: Scenario, yarnsim: Path, out: Path) -> None:
     exported = out / "exported.json"
     exported.write_text(json.dumps(for_export(scenario)))
-    result = subprocess.run([yarnsim, "export", exported, "--out", out / "conf"], capture_output=True, text=True)
+    command = [str(yarnsim), "export", str(exported), "--out", str(out / "conf")]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
     # A warning says that a key has no effect, or no counterpart in Hadoop.
     if result.returncode or result.stderr:
         raise Refusal(f"yarnsim export says:\n{result.stderr.rstrip()}")

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import scenario as keys
 from configuration import RM, jvm_options
-from scenario import App, Refusal, Scenario, Size, Table, size_at, whole_seconds
 from toolchain import Framework, java_home
+
+import scenario as keys
+from scenario import App, Refusal, Scenario, Size, Table, size_at, whole_seconds
 
 # Spark starts with no less than 450 MB. The rest of a container is its overhead.
 SPARK_HEAP_MB = 512
@@ -19,7 +20,11 @@ def framework_of(app: App) -> str:
 
 def java(out: Path, framework: str, heap_mb: int) -> list[str]:
     command = [str(java_home() / "bin/java"), f"-Xmx{heap_mb}m", jvm_options(out, framework)]
-    return command if framework == "spark" else [*command, f"-Dlog4j.configuration=file:{out}/conf/hadoop-log4j.properties"]
+    return (
+        command
+        if framework == "spark"
+        else [*command, f"-Dlog4j.configuration=file:{out}/conf/hadoop-log4j.properties"]
+    )
 
 
 def client(out: Path, framework: str) -> list[str]:

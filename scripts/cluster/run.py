@@ -15,14 +15,14 @@ import toolchain
 from configuration import configure
 from programme import framework_of, programme
 from record import write_record
+
 from scenario import Refusal, Scenario, read_scenario
 
-REPOSITORY = toolchain.PROJECT.parent.parent
-QUICK_SCENARIO = REPOSITORY / "tests/cluster/quick/scenario.toml"
+QUICK_SCENARIO = toolchain.REPOSITORY / "tests/cluster/quick/scenario.toml"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--yarnsim", type=Path, default=REPOSITORY / "target/release/yarnsim", help="the binary")
+    parser.add_argument("--yarnsim", type=Path, default=toolchain.DEFAULT_YARNSIM, help="the binary")
     parser.add_argument("--hadoop", default=toolchain.DEFAULT_HADOOP, help="Hadoop's version (%(default)s)")
     parser.add_argument("--user", help="the unprivileged account for the daemons, which root must give")
     parser.add_argument("--time-limit", type=float, default=600, help="seconds, start-up included (%(default)s)")

@@ -6,8 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from scenario import Refusal
 from toolchain import PROJECT
+
+from scenario import Refusal
 
 # The conductor keeps the time limit itself. This much later, the sandbox is ended from outside.
 GRACE_SECONDS = 30
@@ -43,7 +44,9 @@ def conduct(out: Path, account: pwd.struct_passwd | None, time_limit: float) -> 
     shell = ["sh", "-c", 'ip link set lo up && "$@"; exit $?', "sh"]
     command = [*unshare, *shell, *setpriv, "python3", "-B", str(PROJECT / "conductor.py")]
     try:
-        ended = subprocess.run(command, cwd=out, env={"PATH": SYSTEM_PATH}, timeout=time_limit + GRACE_SECONDS)
+        ended = subprocess.run(
+            command, cwd=out, env={"PATH": SYSTEM_PATH}, timeout=time_limit + GRACE_SECONDS, check=False
+        )
     except subprocess.TimeoutExpired:
         return False
     return ended.returncode == 0

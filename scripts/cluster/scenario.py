@@ -263,6 +263,9 @@ def read_event(table: Table, nodes: list[Node], where: str) -> Event:
         require(table, "by", "containers", ["waiting"], f"{where}, since Hadoop warns no AM of a drain")
     places = table.get(verb, [])
     places = [places] if isinstance(places, str) else places
+    known = {place for node in nodes for place in (node.name, node.rack)}
+    if not places or not known.issuperset(places):
+        raise Refusal(f"{where}: `{verb}` needs nodes or racks of the cluster")
     return Event(
         at=seconds(table.get("at"), f"{where}.at"),
         verb=verb,
@@ -294,8 +297,9 @@ def read_scenario(path: Path) -> Scenario:
 
 
 def for_export(scenario: Scenario) -> Table:
-    """The scenario without what only the cluster knows. The scheduler's configuration does not depend on that."""
+    """The scenario without its events, and without what only the cluster knows. Neither is part of the configuration."""
     table = copy.deepcopy(scenario.table)
+    table.pop("events", None)
     for app in table["apps"]:
         app.pop("after", None)
     return table

@@ -9,6 +9,8 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent
 TARGET = PROJECT / "target"
+REPOSITORY = PROJECT.parent.parent
+DEFAULT_YARNSIM = REPOSITORY / "target/release/yarnsim"
 DEFAULT_HADOOP = "3.4.1"
 SPARK = "3.5.3"
 COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"

@@ -149,7 +149,8 @@ public final class BatchMaster {
 
     private void launch(Container container, Task task) {
         int attempt = launches.merge(task, 1, Integer::sum) - 1;
-        String note = "echo $(date +%s%3N) $CONTAINER_ID " + task.name() + "." + attempt;
+        // The NodeManager puts the command in double quotes, where an unescaped date would be taken at once.
+        String note = "echo \\$(date +%s%3N) $CONTAINER_ID " + task.name() + "." + attempt;
         String log = " >>" + WorkLog.PATH;
         String command = note + " started" + log + " && sleep " + task.stage().millis() / 1000.0 + " && " + note
                 + " ended" + log;
