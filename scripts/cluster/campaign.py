@@ -3,6 +3,7 @@
 
 import argparse
 import shutil
+import subprocess
 import sys
 import time
 import traceback
@@ -23,6 +24,9 @@ def record(folder: Path, options: argparse.Namespace) -> bool:
     began = time.monotonic()
     try:
         complete = run(folder / "scenario.toml", out, options)
+    except Refusal as refusal:
+        print(f"error: {refusal}", file=sys.stderr)
+        complete = False
     except Exception:  # noqa: BLE001 (nobody is watching, and the other scenarios may well work)
         traceback.print_exc()
         complete = False
@@ -39,10 +43,9 @@ def main() -> int:
     add_options(parser)
     options = parser.parse_args()
     try:
-        for folder in options.folders:
-            read_scenario(folder / "scenario.toml")
-        warm_up(options)
-    except (Refusal, OSError) as error:
+        apps = [app for folder in options.folders for app in read_scenario(folder / "scenario.toml").apps]
+        warm_up(options, with_tez=any(app.kind == "tez" for app in apps))
+    except (Refusal, OSError, subprocess.CalledProcessError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     results = [record(folder, options) for _ in range(options.runs) for folder in options.folders]

@@ -101,8 +101,8 @@ def compare(folder: Path, options: argparse.Namespace) -> Comparison:
     command = [options.yarnsim, "run", folder / "scenario.toml", "--out", out / "simulation"]
     command += [f"--set={setting}" for setting in options.set]
     # Status 1 only says that an expectation is broken.
-    if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode not in (0, 1):
-        sys.exit(f"error: yarnsim could not run {folder}")
+    if (result := subprocess.run(command, capture_output=True, text=True, check=False)).returncode not in (0, 1):
+        sys.exit(f"yarnsim could not run {folder}:\n{result.stderr.rstrip()}")
     comparison = Comparison(name, [recorded(path) for path in records_in(folder)], simulated(out / "simulation"))
     if any(record.jobs.keys() != comparison.simulation.jobs.keys() for record in comparison.records):
         sys.exit(f"error: a record in {folder} has other applications than the scenario")

@@ -114,12 +114,22 @@ class Conductor:
             client.open_gate()
             self.ids[app] = self.wait_at_gate(client, 2)
 
+    def prime(self) -> None:
+        primer = self.programme["primer"]
+        client = self.start("primer", primer["client"], HADOOP_USER_NAME=primer["user"])
+        client.open_gate()
+        app_id = self.wait_at_gate(client, 2)
+        client.open_gate()
+        while app_id not in self.ended:
+            self.pause()
+
     def start_everything(self) -> None:
         self.start("rm", self.programme["resource_manager"])
         for node, command in self.programme["node_managers"].items():
             self.start(node, command)
         while self.nodes_up < len(self.programme["node_managers"]):
             self.pause()
+        self.prime()
         apps = self.programme["apps"]
         clients = [self.start(f"client-{app['name']}", app["client"], HADOOP_USER_NAME=app["user"]) for app in apps]
         for number, event in enumerate(self.programme["events"]):

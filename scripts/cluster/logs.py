@@ -29,7 +29,6 @@ class Work:
 class Container:
     node: str = ""
     memory_mb: int = 0
-    vcores: int = 0
     rm_states: dict[str, float] = field(default_factory=dict)
     nm_states: dict[str, float] = field(default_factory=dict)
     is_am: bool = False
@@ -78,11 +77,9 @@ def read_resource_manager(path: Path, history: History) -> None:
             history.heartbeats[found[1]].append(time)
         elif found := re.search(rf"{CONTAINER} Container Transitioned from \w+ to (\w+)", line):
             containers[found[1]].rm_states[found[2]] = time
-        elif found := re.search(
-            rf"Assigned container {CONTAINER} of capacity <\D+(\d+)\D+(\d+).*? host ([\w-]+)", line
-        ):
+        elif found := re.search(rf"Assigned container {CONTAINER} of capacity <\D+(\d+).*? host ([\w-]+)", line):
             container = containers[found[1]]
-            container.memory_mb, container.vcores, container.node = int(found[2]), int(found[3]), found[4]
+            container.memory_mb, container.node = int(found[2]), found[3]
         elif found := re.search(rf"Storing attempt: .*? MasterContainer: .*?{CONTAINER}", line):
             containers[found[1]].is_am = True
         elif found := re.search(rf"AM container preempted, .*containerId={CONTAINER}", line):

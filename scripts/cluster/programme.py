@@ -1,13 +1,14 @@
 """Turns a scenario into the commands of its daemons and clients, for conductor.py."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from configuration import RM, jvm_options
 from toolchain import Framework, java_home
 
 import scenario as keys
-from scenario import App, Refusal, Scenario, Size, Table, size_at, whole_seconds
+from scenario import App, Refusal, Scenario, Size, Stage, Table, spark_executor, whole_seconds
 
 # Spark starts with no less than 450 MB. The rest of a container is its overhead.
 SPARK_HEAP_MB = 512
@@ -15,7 +16,7 @@ SPARK_OPENS = ["java.nio", "sun.nio.ch", "java.net", "java.util", "java.lang.inv
 
 
 def framework_of(app: App) -> str:
-    return "spark" if app.kind == "spark" else "hadoop"
+    return app.kind if app.kind in ("spark", "tez") else "hadoop"
 
 
 def java(out: Path, framework: str, heap_mb: int) -> list[str]:
@@ -88,7 +89,6 @@ def mapreduce_client(app: App, out: Path) -> list[str]:
 
 
 def spark_client(app: App, spark: Framework, out: Path) -> list[str]:
-    executor = size_at(app.settings, "executor", Size(4096, 4), f"{app.name}: spark")
     properties: dict[str, object] = {
         "spark.master": "yarn",
         "spark.submit.deployMode": "cluster",
@@ -102,7 +102,7 @@ def spark_client(app: App, spark: Framework, out: Path) -> list[str]:
         "spark.eventLog.enabled": "true",
         "spark.eventLog.dir": out / "logs" / "spark",
     }
-    for role, size in (("driver", app.am), ("executor", executor)):
+    for role, size in (("driver", app.am), ("executor", spark_executor(app))):
         if size.memory_mb <= SPARK_HEAP_MB:
             raise Refusal(f"{app.name}: Spark's {role} needs more than {SPARK_HEAP_MB} MB")
         properties[f"spark.{role}.memory"] = f"{SPARK_HEAP_MB}m"
@@ -124,6 +124,23 @@ def spark_client(app: App, spark: Framework, out: Path) -> list[str]:
     return [*client(out, "spark"), *opens, "org.apache.spark.deploy.SparkSubmit", *options("--conf", properties), *job]
 
 
+def tez_client(app: App, out: Path) -> list[str]:
+    properties = {
+        "name": app.name,
+        "tez.queue.name": app.queue,
+        "tez.am.application.priority": app.priority,
+        "tez.am.max.app.attempts": app.max_attempts,
+        "tez.am.resource.memory.mb": app.am.memory_mb,
+        "tez.am.resource.cpu.vcores": app.am.vcores,
+        "tez.am.launch.cmd-opts": f"-Xmx300m {jvm_options(out, 'tez')}",
+        "tez.task.launch.cmd-opts": f"-Xmx200m {jvm_options(out, 'tez')}",
+        "tez.runtime.io.sort.mb": 4,
+        "tez.ignore.lib.uris": "true",
+        "tez.staging-dir": out / "scratch" / "staging" / app.name,
+    }
+    return [*client(out, "tez"), "yarnsim.cluster.TezJob", *options("-D", properties), *stage_arguments(app)]
+
+
 def batch_client(app: App, out: Path) -> list[str]:
     properties = {
         "name": app.name,
@@ -141,11 +158,19 @@ def batch_client(app: App, out: Path) -> list[str]:
 def app_client(app: App, frameworks: dict[str, Framework], out: Path) -> list[str]:
     if app.kind == "spark":
         return spark_client(app, frameworks["spark"], out)
-    return mapreduce_client(app, out) if app.kind == "mapreduce" else batch_client(app, out)
+    return {"mapreduce": mapreduce_client, "tez": tez_client, "batch": batch_client}[app.kind](app, out)
+
+
+def primer(scenario: Scenario) -> App:
+    """A job with an empty task for each node. A daemon's first application costs it seconds, and later ones do not."""
+    stage = Stage("primer", tasks=len(scenario.nodes), seconds=0, size=Size(1, 1), priority=20, after=[])
+    first = min(scenario.apps, key=lambda app: app.submit)
+    return replace(first, name="+primer", kind="batch", stages=[stage])
 
 
 def programme(scenario: Scenario, frameworks: dict[str, Framework], out: Path, time_limit: float) -> Table:
     drain = ["org.apache.hadoop.yarn.client.cli.RMAdminCLI", "-refreshNodes", "-g", "-server"]
+    priming = primer(scenario)
     return {
         "time_limit": time_limit,
         "environment": {
@@ -157,6 +182,7 @@ def programme(scenario: Scenario, frameworks: dict[str, Framework], out: Path, t
         "resource_manager": [*java(out, "hadoop", 400), f"-Djava.io.tmpdir={out}/scratch", f"{RM}.ResourceManager"],
         "node_managers": {node.name: node_manager(scenario, n, out) for n, node in enumerate(scenario.nodes)},
         "drain_client": [*client(out, "hadoop"), *drain],
+        "primer": {"user": priming.user, "client": batch_client(priming, out)},
         "apps": [
             {"name": app.name, "user": app.user, "at": app.submit, "after": app.after}
             | {"client": app_client(app, frameworks, out)}

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from logs import Container, History, attempt_of, read_history
 
-from scenario import App, Scenario, read_scenario, seconds
+from scenario import App, Scenario, read_scenario, seconds, spark_executor
 
 COLUMNS = {
     "apps": "app kind queue submitted_s am_allocated_s am_registered_s unregistered_s finished_s state attempts"
     " memory_mb_s containers_preempted",
-    "containers": "container app attempt role task node memory_mb vcores allocated_s acquired_s launched_s ready_s"
+    "containers": "container app attempt role task node memory_mb slots allocated_s acquired_s launched_s ready_s"
     " work_started_s work_ended_s stopped_s ended_s outcome",
     "warnings": "container app warned_s last_warned_s warnings",
     "tasks": "app attempt stage task container launched_s work_started_s work_ended_s reported_s outcome",
@@ -37,9 +37,13 @@ class Record:
         self.scenario, self.history = scenario, history
         by_name = {app.name: app for app in scenario.apps}
         self.apps = {app_id: by_name[name] for app_id, name in history.names.items()}
-        self.start = min((min(states.values()) for states in history.app_states.values()), default=0)
-        # A reservation that came to nothing has an id too.
-        allocated = [item for item in history.containers.items() if "ALLOCATED" in item[1].rm_states]
+        self.start = earliest(time for app_id in self.apps for time in history.app_states[app_id].values()) or 0
+        # The primer's containers have ids too, as has a reservation that came to nothing.
+        allocated = [
+            (container_id, container)
+            for container_id, container in history.containers.items()
+            if "ALLOCATED" in container.rm_states and attempt_of(container_id)[0] in self.apps
+        ]
         self.containers = dict(sorted(allocated, key=lambda item: item[1].rm_states["ALLOCATED"]))
         self.numbers = {container_id: number for number, container_id in enumerate(self.containers, 1)}
         self.masters = {attempt_of(key): container for key, container in self.containers.items() if container.is_am}
@@ -71,7 +75,7 @@ class Record:
         if container.preempted:
             return "preempted"
         unregistered = self.history.unregistered.get(attempt, NEVER) <= ended
-        if container.is_am or self.apps[attempt[0]].kind == "spark":
+        if container.is_am or self.apps[attempt[0]].has_executors:
             done = unregistered
         else:
             done = any("ended" in work.times for work in container.work.values())
@@ -113,7 +117,8 @@ class Record:
                 earliest([*map(container.nm_states.get, NM_ENDS), node_failed]),
                 earliest(map(container.rm_states.get, RM_ENDS)),
             )
-            place = [container.node, container.memory_mb, container.vcores]
+            slots = spark_executor(app).vcores if app.kind == "spark" and not container.is_am else 1
+            place = [container.node, container.memory_mb, slots]
             whose = [self.numbers[container_id], app.name, attempt[1], *role_and_task(container, app)]
             yield [*whose, *place, *times, self.outcome(container, attempt)]
 
@@ -127,10 +132,11 @@ class Record:
         for container_id, container in self.containers.items():
             app_id, attempt = attempt_of(container_id)
             app = self.apps[app_id]
-            for _, work in sorted(container.work.items()) if app.kind == "spark" else []:
+            for _, work in sorted(container.work.items()) if app.has_executors else []:
                 stage = None if work.stage is None else app.stages[work.stage].name
-                times = self.times(*map(work.times.get, ("launched", "started", "ended", "reported")))
-                outcome = work.outcome or ("finished" if "ended" in work.times else "am-lost")
+                times = self.times(*map(work.times.get, ("started", "ended", "reported")))
+                times = self.times(work.times.get("launched", work.times.get("ready"))) + times
+                outcome = work.outcome or ("finished" if "ended" in work.times else "executor-lost")
                 yield [app.name, attempt, stage, work.index, self.numbers[container_id], *times, outcome]
 
     def node_rows(self) -> Iterator[list[object]]:
@@ -153,7 +159,7 @@ class Record:
 def role_and_task(container: Container, app: App) -> tuple[str, str]:
     if container.is_am:
         return "am", ""
-    if app.kind == "spark":
+    if app.has_executors:
         return "executor", ""
     for work in container.work.values():
         if work.stage is not None:

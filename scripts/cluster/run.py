@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import sandbox
@@ -54,18 +55,21 @@ def play(scenario: Scenario, out: Path, options: argparse.Namespace, list_classe
         shutil.rmtree(out / "scratch", ignore_errors=True)
 
 
-def warm_up(options: argparse.Namespace) -> None:
+def warm_up(options: argparse.Namespace, with_tez: bool) -> None:
     """Plays the quick scenario to learn which classes the JVMs load, and archives those for a cheaper start."""
     scenario = read_scenario(QUICK_SCENARIO)
+    if with_tez:
+        scenario.apps.append(replace(scenario.apps[-1], name="tez", kind="tez"))
     needed = needed_by(scenario, options.hadoop)
     toolchain.build(needed, options.hadoop)
-    if all(framework.archive.exists() for framework in needed):
+    lacking = [framework for framework in needed if not framework.archive.exists()]
+    if not lacking:
         return
     print("warming up", file=sys.stderr)
     out = Path(tempfile.mkdtemp(prefix="yarnsim-warm-up-"))
     if not play(scenario, out, options, list_classes=True):
         raise Refusal(f"the warm-up did not end; its logs are in {out}")
-    for framework in needed:
+    for framework in lacking:
         toolchain.archive_classes(framework, sorted(out.glob(f"logs/{framework.name}-*.classes")))
     shutil.rmtree(out)
 
@@ -92,7 +96,7 @@ def main() -> int:
         if options.build:
             toolchain.build(list(toolchain.frameworks(options.hadoop).values()), options.hadoop)
         elif options.warm_up:
-            warm_up(options)
+            warm_up(options, with_tez=True)
         elif not options.out:
             parser.error("a scenario needs --out")
         elif not run(options.scenario, options.out.resolve(), options):

@@ -72,7 +72,7 @@ def wasted_gb_s(containers: list[Row], tasks: list[Row], kinds: dict[str, str]) 
     preempted_ams = {
         (row["app"], int(row["attempt"])) for row in containers if row["role"] == "am" and row["outcome"] == "preempted"
     }
-    # Spark's tasks have rows of their own. Any other container is its one task.
+    # An executor's tasks have rows of their own. Any other container is its one task.
     attempts = tasks + [row | {"stage": ""} for row in containers if row["task"]]
     last_start: dict[tuple[str, str, str], float] = {}
     for row in attempts:
@@ -91,7 +91,7 @@ def wasted_gb_s(containers: list[Row], tasks: list[Row], kinds: dict[str, str]) 
         if not cut_short and (app, attempt) not in preempted_ams:
             continue
         wasted += gb * launch if cut_short else 0
-        slot_gb = gb / int(container["vcores"]) if container["role"] == "executor" else gb
+        slot_gb = gb / int(container["slots"])
         for row in (row for row in attempts if row["container"] == container["container"]):
             started, ended = time(row, "work_started_s"), time(row, "work_ended_s")
             if ended is None:

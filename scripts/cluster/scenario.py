@@ -32,6 +32,7 @@ STAGE_KEYS = {
     "batch": {"name", "tasks", "duration", "memory", "vcores", "after", "priority"},
     "mapreduce": {"name", "tasks", "duration", "memory", "vcores"},
     "spark": {"name", "tasks", "duration", "after"},
+    "tez": {"name", "tasks", "duration", "memory", "vcores", "after"},
 }
 MAPREDUCE_FRACTIONS = {
     "slow_start": "mapreduce.job.reduce.slowstart.completedmaps",
@@ -98,6 +99,11 @@ class App:
     stages: list[Stage]
     settings: Table  # The table that is named after the kind.
 
+    @property
+    def has_executors(self) -> bool:
+        """Whether one container runs many tasks."""
+        return self.kind in ("spark", "tez")
+
 
 @dataclass(frozen=True)
 class Event:
@@ -158,6 +164,10 @@ def size_in(table: Table, default: Size, where: str) -> Size:
 def size_at(table: Table, key: str, default: Size, where: str) -> Size:
     allow_only({"memory", "vcores"}, table.get(key, {}), f"{where}.{key}")
     return size_in(table.get(key, {}), default, f"{where}.{key}")
+
+
+def spark_executor(app: App) -> Size:
+    return size_at(app.settings, "executor", Size(4096, 4), f"{app.name}: spark")
 
 
 def read_nodes(groups: list[Table]) -> list[Node]:
@@ -297,9 +307,11 @@ def read_scenario(path: Path) -> Scenario:
 
 
 def for_export(scenario: Scenario) -> Table:
-    """The scenario without its events, and without what only the cluster knows. Neither is part of the configuration."""
+    """The scenario without its events and what only the cluster knows, which are no part of the configuration."""
     table = copy.deepcopy(scenario.table)
     table.pop("events", None)
     for app in table["apps"]:
         app.pop("after", None)
+        if app.get("kind") == "tez":
+            app["kind"] = "batch"
     return table

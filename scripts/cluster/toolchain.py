@@ -1,4 +1,4 @@
-"""Fetches Hadoop and Spark into target/, and compiles the jobs against them."""
+"""Fetches Hadoop, Spark and Tez into target/, and compiles the jobs against them."""
 
 import fcntl
 import shutil
@@ -13,12 +13,13 @@ REPOSITORY = PROJECT.parent.parent
 DEFAULT_YARNSIM = REPOSITORY / "target/release/yarnsim"
 DEFAULT_HADOOP = "3.4.1"
 SPARK = "3.5.3"
+TEZ = "0.10.4"
 COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
 
 
 @dataclass(frozen=True)
 class Framework:
-    """A class path: the jars of Hadoop or of Spark, and our jobs for it."""
+    """A class path: the jars of Hadoop, of Spark, or of Tez with Hadoop, and our jobs for it."""
 
     name: str
     home: Path
@@ -39,9 +40,11 @@ class Framework:
 
 def frameworks(hadoop_version: str) -> dict[str, Framework]:
     hadoop, spark = TARGET / f"hadoop-{hadoop_version}", TARGET / f"spark-{SPARK}"
+    tez = TARGET / f"tez-{TEZ}-hadoop-{hadoop_version}"
     return {
         "hadoop": Framework("hadoop", hadoop, hadoop / "lib"),
         "spark": Framework("spark", spark, spark / "pyspark" / "jars"),
+        "tez": Framework("tez", tez, tez / "lib"),
     }
 
 
@@ -60,6 +63,7 @@ def fetch(framework: Framework, hadoop_version: str) -> None:
     else:
         command = ["mvn", "--batch-mode", "--quiet", "--file", str(PROJECT / "pom.xml"), COPY_DEPENDENCIES]
         command += [f"-Dhadoop.version={hadoop_version}", f"-DoutputDirectory={framework.library}"]
+        command += ["--activate-profiles", "tez", f"-Dtez.version={TEZ}"] if framework.name == "tez" else []
     subprocess.run(command, check=True)
     stamp.touch()
 

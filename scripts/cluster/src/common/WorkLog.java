@@ -12,8 +12,9 @@ final class WorkLog {
 
     /** A task is named STAGE.INDEX.ATTEMPT, all three numbers. */
     static void note(String event, String task) throws IOException {
+        String container = System.getenv("CONTAINER_ID");
         try (Writer log = new FileWriter(PATH, true)) {
-            log.write(System.currentTimeMillis() + " " + System.getenv("CONTAINER_ID") + " " + task + " " + event + "\n");
+            log.write(System.currentTimeMillis() + " " + container + " " + task + " " + event + "\n");
         }
     }
 

@@ -79,8 +79,9 @@ public final class MapReduceJob {
             int reduces = context.getNumReduceTasks();
             while (context.nextKeyValue()) {
                 pace.step();
+                int firstKey = context.getCurrentKey().get() * reduces;
                 for (int reduce = 0; reduce < reduces; reduce++) {
-                    context.write(new IntWritable(context.getCurrentKey().get() * reduces + reduce), NullWritable.get());
+                    context.write(new IntWritable(firstKey + reduce), NullWritable.get());
                 }
             }
             note("ended", context);
@@ -123,7 +124,7 @@ public final class MapReduceJob {
         }
 
         @Override
-        public RecordReader<IntWritable, NullWritable> createRecordReader(InputSplit split, TaskAttemptContext context) {
+        public RecordReader<IntWritable, NullWritable> createRecordReader(InputSplit split, TaskAttemptContext task) {
             return new StepReader();
         }
     }
