@@ -115,6 +115,10 @@ impl Asks {
         self.requests.iter().enumerate().any(|(index, request)| request.is_out_of_date(wanted(index)))
     }
 
+    pub fn is_waiting(&self, wanted: impl Fn(usize) -> u64) -> bool {
+        self.requests.iter().enumerate().any(|(index, request)| request.outstanding > 0 && wanted(index) > 0)
+    }
+
     /// The asks of one heartbeat. Without `work`, everything is cancelled.
     pub fn send(&mut self, mut work: Option<&mut dyn Work>, context: &mut Context) -> Vec<Ask> {
         let mut asks = Vec::new();

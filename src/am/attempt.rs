@@ -16,6 +16,8 @@ pub enum Ending {
     /// The task stopped in answer to a warning, and its progress is kept.
     Saved(OnPreempt),
     Lost(Cause),
+    /// Another attempt at the task has finished first.
+    Overtaken,
     /// The run ends first.
     Unfinished,
 }
@@ -171,6 +173,19 @@ impl Attempt {
         }
     }
 
+    /// The first report to the AM that is not before `time`. Hadoop: `Task.TaskReporter#run`.
+    pub fn next_report(&self, time: Millis, interval: Millis) -> Millis {
+        self.launch.end + time.saturating_sub(self.launch.end).div_ceil(interval).max(1) * interval
+    }
+
+    /// Whether the attempt does all of its task at one pace.
+    pub fn is_steady(&self) -> bool {
+        self.since == self.launch.end
+            && self.hold.is_none()
+            && self.io_bytes_per_second == 0
+            && self.task.remaining == self.task.whole
+    }
+
     pub fn is_leaving(&self) -> bool {
         self.departure.is_some()
     }
@@ -217,9 +232,15 @@ impl Attempt {
         });
     }
 
-    /// Passes a warning on. The task hears it one task heartbeat later, saves what it has, and ends.
-    pub fn leave(&mut self, answer: OnPreempt, (save, restore): (Millis, Millis), context: &mut Context) {
-        self.departure = Some(Departure { hears: context.task_hears(), answer, save, restore });
+    /// Passes a warning on. When the task hears it, it saves what it has, and ends.
+    pub fn leave(
+        &mut self,
+        hears: Millis,
+        answer: OnPreempt,
+        (save, restore): (Millis, Millis),
+        context: &mut Context,
+    ) {
+        self.departure = Some(Departure { hears, answer, save, restore });
         self.set_timer(context);
     }
 
@@ -236,6 +257,7 @@ impl Attempt {
         let lost = Effort::Wasted(Waste::LostProgress, cause);
         let (work, delay) = match ending {
             Ending::Finished | Ending::Saved(_) => (kept, Effort::Overhead),
+            Ending::Overtaken => (Effort::Overhead, Effort::Overhead),
             Ending::Unfinished => (Effort::Unresolved, Effort::Overhead),
             Ending::Lost(_) | Ending::Failed => (lost, lost),
         };
@@ -252,7 +274,7 @@ impl Attempt {
         self.change_io(-1, context);
         let task = self.task;
         match (ending, self.departure) {
-            (Ending::Finished, _) => None,
+            (Ending::Finished | Ending::Overtaken, _) => None,
             (Ending::Saved(_), Some(Departure { restore, .. })) => {
                 Some(Task { remaining: task.remaining - progress.work, restore, ..task })
             }

@@ -71,6 +71,11 @@ impl Backlog {
         self.retries.push_back(task);
     }
 
+    /// Takes out the retries of one task.
+    pub fn withdraw(&mut self, index: u64) {
+        self.retries.retain(|task| task.index != index);
+    }
+
     pub fn start_over(&mut self) {
         self.next_fresh = 0;
         self.retries.clear();

@@ -18,7 +18,7 @@ struct Batch {
 
 pub fn create(spec: &Arc<AppSpec>, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {
     let backlogs = spec.stages.iter().map(|stage| Backlog::new(spec, stage, setup)).collect();
-    let tasks = Tasks::new(spec, Batch { spec: Arc::clone(spec), backlogs }, setup);
+    let tasks = Tasks::new(spec, Batch { spec: Arc::clone(spec), backlogs }, None, setup);
     let work: Box<dyn Work> = if spec.has_gangs() { Box::new(Gangs::new(spec, tasks)) } else { Box::new(tasks) };
     (spec.stages.iter().map(RequestSpec::of).collect(), work)
 }
@@ -40,11 +40,11 @@ impl TaskSource for Batch {
         Choice { stage, task: self.backlogs[stage].take(), distance, data_on, hold: None }
     }
 
-    fn put_back(&mut self, stage: usize, task: Task, _has_failed: bool, _context: &Context) {
+    fn put_back(&mut self, stage: usize, task: Task, _is_urgent: bool, _context: &Context) {
         self.backlogs[stage].put_back(task);
     }
 
-    fn restart(&mut self, recovers: bool, _setup: &Setup) {
+    fn restart(&mut self, recovers: bool, _context: &Context) {
         if !recovers {
             self.backlogs.iter_mut().for_each(Backlog::start_over);
         }

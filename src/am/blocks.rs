@@ -110,6 +110,17 @@ impl WaitingMaps {
         self.enqueue(task.index, setup);
     }
 
+    /// Takes out the retries of one map.
+    pub fn withdraw(&mut self, index: u64, setup: &Setup) {
+        let tickets: Vec<Ticket> = self.retries.iter().filter(|(_, it)| it.0.index == index).map(|it| *it.0).collect();
+        for ticket in tickets {
+            self.retries.remove(&ticket);
+            self.is_waiting[ticket as usize] = false;
+            self.count -= 1;
+            self.change_places(&self.copies_of(index, setup), setup, |place| place.waiting -= 1);
+        }
+    }
+
     /// How close to its block the best map for a container on this node would be.
     pub fn best_distance(&self, node: NodeId, setup: &Setup) -> Distance {
         let has_any = |location: Location| self.places.get(&location).is_some_and(|place| place.waiting > 0);

@@ -47,7 +47,8 @@ impl Executor {
         let has_work = !self.attempts.is_empty() || !self.outputs.is_empty();
         let at = context.task_hears() + copying.filter(|_| has_work).unwrap_or(0);
         for attempt in self.attempts.iter_mut().filter(|_| answer.saves_work()) {
-            attempt.leave(answer, app.master.costs.of(answer, app.stages[attempt.stage].state_bytes), context);
+            let cost = app.master.costs.of(answer, app.stages[attempt.stage].state_bytes);
+            attempt.leave(context.task_hears(), answer, cost, context);
         }
         self.decommission = Some(Decommission { at, copying, saved_tasks: 0 });
         context.set_timer(self.slot.container, at);

@@ -123,6 +123,10 @@ impl<S: TaskSource> Work for Gangs<S> {
         self.tasks.end_heartbeat(headroom, context);
     }
 
+    fn set_held(&mut self, is_held: bool, context: &mut Context) {
+        self.tasks.set_held(is_held, context);
+    }
+
     fn candidates(&self, now: Millis) -> Vec<Candidate> {
         let waiting = self.gangs.values().flat_map(|gang| gang.gathered.values());
         waiting.map(|grant| Candidate::with_nothing_to_lose(grant, None)).chain(self.tasks.candidates(now)).collect()

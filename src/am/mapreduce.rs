@@ -1,9 +1,11 @@
 //! A MapReduce job: maps beside their blocks, and reduces that start early and wait for them.
 
 use super::asks::RequestSpec;
+use super::attempt::Attempt;
 use super::backlog::{Backlog, Task};
 use super::blocks::WaitingMaps;
 use super::ramp::JobState;
+use super::speculation::Speculator;
 use super::tasks::{Attempts, Choice, StageCounts, TaskSource, Tasks};
 use super::{Context, Work};
 use crate::model::fact::Incident;
@@ -18,8 +20,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 /// The stages, and the requests with the same indices.
-const MAPS: usize = 0;
-const REDUCES: usize = 1;
+pub const MAPS: usize = 0;
+pub const REDUCES: usize = 1;
 
 /// The shuffle follows the maps in this many steps, so that its cost does not grow with maps times reduces.
 const SHUFFLE_STEPS: u64 = 20;
@@ -28,9 +30,10 @@ struct MapReduce {
     spec: Arc<AppSpec>,
     settings: MapReduceSpec,
     maps: WaitingMaps,
-    /// Failed maps have the last request, which is more urgent and names no place.
+    /// Maps that failed or lost their node have the last request, which is more urgent and names no place.
+    /// Each has the time since which it has waited.
     /// Hadoop: `RMContainerAllocator.ScheduledRequests#addMap`.
-    failed_maps: VecDeque<Task>,
+    failed_maps: VecDeque<(Task, Millis)>,
     reduces: Option<Backlog>,
     asked_reduces: u64,
     is_past_slow_start: bool,
@@ -44,7 +47,8 @@ struct MapReduce {
 pub fn create(spec: &Arc<AppSpec>, settings: MapReduceSpec, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {
     let failed_maps = RequestSpec { priority: FAILED_MAP_PRIORITY, ..RequestSpec::of(&spec.stages[MAPS]) };
     let requests = spec.stages.iter().map(RequestSpec::of).chain([failed_maps]).collect();
-    (requests, Box::new(Tasks::new(spec, MapReduce::new(spec, settings, setup), setup)))
+    let speculator = settings.speculative.contains(&true).then(|| Speculator::new(spec, settings));
+    (requests, Box::new(Tasks::new(spec, MapReduce::new(spec, settings, setup), speculator, setup)))
 }
 
 impl MapReduce {
@@ -99,7 +103,10 @@ impl MapReduce {
         let waited = |delay: Millis| match delay {
             0 => self.waiting_maps(),
             _ if now <= first_asked + delay => 0,
-            _ => self.maps.waiting_since_before(now - delay) + self.failed_maps.len() as u64,
+            _ => {
+                let failed = self.failed_maps.partition_point(|&(_, since)| since < now - delay);
+                self.maps.waiting_since_before(now - delay) + failed as u64
+            }
         };
         if job.running_maps > 0 || !self.settings.preempt_reducers {
             return 0;
@@ -144,7 +151,7 @@ impl TaskSource for MapReduce {
         let (task, data_on) = if request == MAPS {
             self.maps.take(node, setup)
         } else if self.is_for_failed_maps(request) {
-            let task = self.failed_maps.pop_front().expect("a wanted map");
+            let (task, _) = self.failed_maps.pop_front().expect("a wanted map");
             (task, self.maps.copies_of(task.index, setup))
         } else {
             self.asked_reduces -= 1;
@@ -156,17 +163,37 @@ impl TaskSource for MapReduce {
         Choice { stage: MAPS, task, distance, data_on, hold: None }
     }
 
-    fn put_back(&mut self, stage: usize, task: Task, has_failed: bool, context: &Context) {
+    fn put_back(&mut self, stage: usize, task: Task, is_urgent: bool, context: &Context) {
         self.has_changed = true;
         match &mut self.reduces {
             Some(reduces) if stage == REDUCES => reduces.put_back(task),
-            _ if has_failed => self.failed_maps.push_back(task),
+            // Hadoop: `TaskImpl#addAndScheduleAttempt`.
+            _ if is_urgent || task.failures > 0 => self.failed_maps.push_back((task, context.now)),
             _ => self.maps.put_back(task, context.now, context.setup),
         }
     }
 
-    fn restart(&mut self, recovers: bool, setup: &Setup) {
+    fn waiting(&self, stage: usize) -> u64 {
+        if stage == MAPS { self.waiting_maps() } else { self.waiting_reduces() }
+    }
+
+    fn withdraw(&mut self, stage: usize, index: u64, setup: &Setup) {
+        self.has_changed = true;
+        if let Some(reduces) = self.reduces.as_mut().filter(|_| stage == REDUCES) {
+            reduces.withdraw(index);
+            self.asked_reduces = self.asked_reduces.min(reduces.len());
+        } else {
+            self.maps.withdraw(index, setup);
+            self.failed_maps.retain(|(task, _)| task.index != index);
+        }
+    }
+
+    fn restart(&mut self, recovers: bool, &Context { now, setup, .. }: &Context) {
         if recovers {
+            // The new AM asks for every unfinished map in the usual way.
+            while let Some((task, _)) = self.failed_maps.pop_front() {
+                self.maps.put_back(task, now, setup);
+            }
             self.asked_reduces = 0;
             self.first_asked = None;
             self.maps.mark_all_changed();
@@ -215,7 +242,10 @@ impl TaskSource for MapReduce {
         };
         let starved = self.starved_maps(&job, context.now, first_asked);
         if starved == 0 {
-            self.asked_reduces = self.asked_reduces.saturating_add_signed(job.ramp()).min(self.waiting_reduces());
+            // Once every reduce has been asked for, Hadoop no longer weighs their share, and so withdraws none.
+            if self.asked_reduces < self.waiting_reduces() {
+                self.asked_reduces = self.asked_reduces.saturating_add_signed(job.ramp()).min(self.waiting_reduces());
+            }
             return Vec::new();
         }
         self.asked_reduces = 0;
@@ -228,6 +258,16 @@ impl TaskSource for MapReduce {
     fn needs_heartbeat(&self, counts: &[StageCounts]) -> bool {
         let weighs_headroom = self.is_past_slow_start && self.waiting_maps() > 0 && counts[REDUCES].unconfirmed > 0;
         self.has_changed || self.maps.has_changes() || weighs_headroom
+    }
+
+    /// A task hears in the reply to its own next report. Hadoop: `TaskAttemptListenerImpl#statusUpdate`.
+    fn hears(&self, attempt: &Attempt, context: &Context) -> Millis {
+        attempt.next_report(context.reply_arrives(), context.timing.task_heartbeat)
+    }
+
+    /// Hadoop: `RMContainerAllocator#handleUpdatedNodes`, `ContainerLauncherImpl.Container#kill`.
+    fn lost_node_wait(&self) -> Millis {
+        self.settings.lost_node_wait
     }
 
     fn is_map(&self, stage: usize) -> bool {

@@ -1,7 +1,7 @@
 //! What every AM does, whatever its work: ask, match containers to requests, and answer warnings.
 
 use super::asks::{Asks, Request};
-use super::{ByStage, Context, Outbox, Work, batch, elastic, mapreduce, preemption, service, spark};
+use super::{ByStage, Command, Context, Outbox, Work, batch, elastic, mapreduce, preemption, service, spark, tez};
 use crate::model::fact::{Cause, Fact};
 use crate::model::ids::ContainerId;
 use crate::model::job::{AppSpec, Distance, Honours, MasterSpec, OnPreempt};
@@ -27,6 +27,8 @@ pub struct Master {
     reported_ready: ByStage<u64>,
     /// The AM's own container, if it must be given up. The AM releases it once its tasks are safe.
     moving_out_of: Option<ContainerId>,
+    /// Some application that this one launches has yet to end.
+    is_held: bool,
 }
 
 impl Master {
@@ -35,12 +37,13 @@ impl Master {
             Kind::Batch => batch::create(&spec, setup),
             &Kind::MapReduce(settings) => mapreduce::create(&spec, settings, setup),
             &Kind::Spark(settings) => spark::create(&spec, settings, setup),
+            &Kind::Tez(settings) => tez::create(&spec, settings, setup),
             Kind::Service => service::create(&spec, setup),
             Kind::Elastic(settings) => elastic::create(&spec, settings),
         };
         let reported_ready = smallvec::smallvec![0; requests.len()];
         let asks = Asks::new(requests, &spec, setup);
-        Master { work, spec, asks, outbox: Outbox::default(), reported_ready, moving_out_of: None }
+        Master { work, spec, asks, outbox: Outbox::default(), reported_ready, moving_out_of: None, is_held: false }
     }
 
     pub fn names_no_places(&self) -> bool {
@@ -74,7 +77,29 @@ impl Master {
             || self.moving_out_of.is_some()
             || self.work.needs_heartbeat()
             || self.asks.are_out_of_date(|request| self.wanted(request))
-            || self.work.result().is_some()
+            || self.result().is_some()
+    }
+
+    /// `None` until the AM knows that it is done. An error says why it failed.
+    pub fn result(&self) -> Option<Result<(), String>> {
+        self.work.result().filter(|result| result.is_err() || !self.is_held)
+    }
+
+    pub fn set_held(&mut self, is_held: bool, context: &mut Context) {
+        self.is_held = is_held;
+        self.work.set_held(is_held, context);
+    }
+
+    /// Whether the AM waits for containers or for the reason of a loss. Spark: `ApplicationMaster#allocationThreadImpl`.
+    pub fn is_waiting(&self) -> bool {
+        self.asks.is_waiting(|request| self.wanted(request)) || self.work.awaits_reason_for_loss()
+    }
+
+    /// Stops all the work, and then gives up the AM's own container, so that the RM starts another attempt.
+    pub fn fail_attempt(&mut self, own_container: ContainerId, context: &mut Context) {
+        self.work.close(Some(Cause::Failure), context);
+        self.moving_out_of = Some(own_container);
+        context.commands.push(Command::CallSoon);
     }
 
     /// What the AM sends in a heartbeat. Hadoop: `AMRMClientImpl#allocate`.

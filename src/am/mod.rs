@@ -20,10 +20,13 @@ mod preemption;
 mod ramp;
 mod service;
 mod spark;
+mod speculation;
 mod tasks;
+mod tez;
 
 pub use master::{Heard, Master};
 
+use crate::model::draw::DrawKey;
 use crate::model::fact::{Cause, Effort, Fact, Incident, Outcome, Waste};
 use crate::model::ids::{AppId, ContainerId, NodeId};
 use crate::model::job::OnPreempt;
@@ -31,6 +34,7 @@ use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use crate::model::timing::KindTiming;
 use blocks::WaitingMaps;
 use preemption::Candidate;
 use rustc_hash::FxHashMap;
@@ -44,6 +48,8 @@ pub struct Context<'a> {
     pub now: Millis,
     pub app: AppId,
     pub setup: &'a Setup,
+    /// The times of the application's kind.
+    pub timing: &'a KindTiming,
     pub facts: &'a mut Vec<Fact>,
     pub commands: &'a mut Vec<Command>,
     /// What goes with the AM's next heartbeat.
@@ -69,9 +75,9 @@ impl Context<'_> {
         self.now + self.setup.timing.latency
     }
 
-    /// When a task learns what that reply says.
+    /// When a task learns what that reply says, unless it learns only by reporting to its AM.
     fn task_hears(&self) -> Millis {
-        self.reply_arrives() + self.setup.timing.task_heartbeat
+        self.reply_arrives() + self.timing.task_heartbeat
     }
 
     fn set_timer(&mut self, container: ContainerId, at: Millis) {
@@ -80,8 +86,10 @@ impl Context<'_> {
 
     /// Launches a container that the reply grants, and returns the period that the launch takes.
     fn launch(&mut self, container: ContainerId) -> Range<Millis> {
-        self.commands.push(Command::Launch(container));
-        self.reply_arrives()..self.reply_arrives() + self.setup.timing.launch
+        let launch = self.timing.launch.draw(container.0, || DrawKey::new(self.setup.seed, &["launch"]));
+        let ready_at = self.reply_arrives() + launch;
+        self.commands.push(Command::Launch { container, ready_at });
+        self.reply_arrives()..ready_at
     }
 
     /// Sets an alarm for `at`, unless `current` shows that it is set already.
@@ -124,7 +132,12 @@ fn closing_outcome(lost_to: Option<Cause>) -> Outcome {
 
 /// What a master asks the simulation to do.
 pub enum Command {
-    Launch(ContainerId),
+    Launch {
+        container: ContainerId,
+        ready_at: Millis,
+    },
+    /// An AM whose heartbeats back off is to call the RM as soon as it may.
+    CallSoon,
     /// The container's process ends now.
     Exit(ContainerId),
     /// Calls [`Work::on_timer`] at this time.
@@ -173,6 +186,14 @@ pub trait Work {
         false
     }
 
+    /// Whether the AM has lost a container and waits for the RM to say why.
+    fn awaits_reason_for_loss(&self) -> bool {
+        false
+    }
+
+    /// A launcher's tasks cannot finish while the applications that it has submitted run.
+    fn set_held(&mut self, _is_held: bool, _context: &mut Context) {}
+
     /// The containers that the AM could give up: those that are not already on their way out.
     fn candidates(&self, now: Millis) -> Vec<Candidate>;
 
@@ -192,11 +213,19 @@ pub trait Work {
     /// The container's node is this many times oversubscribed in IO.
     fn on_crowding(&mut self, _container: ContainerId, _crowding: f64, _context: &mut Context) {}
 
-    /// The RM has ended a container, or its node has failed. The work stops now; the AM hears later.
+    /// The RM has ended a container. The work stops now; the AM hears later.
     fn on_killed(&mut self, container: ContainerId, cause: Cause, context: &mut Context);
+
+    /// The container's node has failed. The work stops now, and nobody knows.
+    fn on_silenced(&mut self, container: ContainerId, context: &mut Context) {
+        self.on_killed(container, Cause::Failure, context);
+    }
 
     /// A node has left. `lost_to` is why the output on it is lost, or `None` if it was copied in time.
     fn on_node_gone(&mut self, _node: NodeId, _lost_to: Option<Cause>, _context: &mut Context) {}
+
+    /// A node that had failed has started again.
+    fn on_node_back(&mut self, _node: NodeId, _context: &mut Context) {}
 
     /// The AM is gone, and so are the containers that do not outlive it.
     fn on_am_lost(&mut self, cause: Cause, context: &mut Context);

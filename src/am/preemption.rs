@@ -39,7 +39,8 @@ pub fn choose(
 ) -> Vec<(ContainerId, OnPreempt)> {
     let answer = master.on_preempt;
     // The warning may have waited for almost a whole heartbeat.
-    let usual_deadline = (now + setup.preemption.max_wait_before_kill).saturating_sub(setup.timing.am_heartbeat);
+    let [_, heartbeat] = setup.timing.am_intervals(&master.kind);
+    let usual_deadline = (now + setup.preemption.max_wait_before_kill).saturating_sub(heartbeat);
     let deadline = message.deadline.unwrap_or(usual_deadline);
     let ends_in_time = |candidate: &Candidate| candidate.ends.is_some_and(|ends| ends < deadline);
     if answer == OnPreempt::Checkpoint {

@@ -1,13 +1,13 @@
 //! A Spark application: a driver that assigns a DAG's tasks to executors, and asks for as many as it can keep busy.
 //!
-//! Executors talk to the driver directly, so it knows of their tasks and their loss at once. Only the request for a
+//! Executors talk to the driver directly, so it knows at once of their tasks and of a kill. Only the request for a
 //! replacement waits until the RM reports the loss. Spark: `YarnAllocator#processCompletedContainers`.
 //!
 //! The classes that are named here are those of Spark 3.5.
 
 use super::asks::RequestSpec;
 use super::attempt::{Assignment, Attempt, Ending, Slot};
-use super::backlog::{FailureDraws, Output};
+use super::backlog::{FailureDraws, Output, Task};
 use super::executor::{Decommission, Executor};
 use super::lineage::Lineage;
 use super::preemption::Candidate;
@@ -19,25 +19,40 @@ use crate::model::kind::SparkSpec;
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::time::Millis;
+use crate::model::time::{MINUTE, Millis};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 const EXECUTOR_PRIORITY: i32 = 1;
+
+/// How often the driver looks for silent executors: `spark.network.timeoutInterval`.
+const TIMEOUT_CHECK_INTERVAL: Millis = MINUTE;
+
+/// An executor on a failed node, with what the driver believes that it still has.
+struct Silent {
+    given_up_at: Millis,
+    tasks: Vec<(usize, Task)>,
+    outputs: Vec<Output>,
+}
 
 struct Spark {
     spec: Arc<AppSpec>,
     settings: SparkSpec,
     lineage: Lineage,
     failure_draws: Vec<FailureDraws>,
-    has_driver: bool,
+    /// When the driver made its first call. `None` while there is none.
+    started: Option<Millis>,
+    /// Enough executors have started, or the driver has waited long enough, for the job to begin.
+    has_begun: bool,
     executors: FxHashMap<ContainerId, Executor>,
     with_free_slots: BTreeSet<ContainerId>,
+    next_in_turn: ContainerId,
     /// Executors that have been idle for long enough to go, if they can be spared.
     expired: BTreeSet<ContainerId>,
     /// Executors of whose end the RM has yet to tell.
     unheard: FxHashSet<ContainerId>,
+    silent: BTreeMap<ContainerId, Silent>,
     /// What the shuffle service keeps for executors that have gone.
     left_on_nodes: FxHashMap<NodeId, Vec<Output>>,
     running_tasks: u64,
@@ -49,6 +64,7 @@ struct Spark {
 
 pub fn create(spec: &Arc<AppSpec>, settings: SparkSpec, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {
     let request = RequestSpec::anywhere("executor", EXECUTOR_PRIORITY, settings.executor);
+    let request = RequestSpec { partition: settings.executor_partition, ..request };
     (vec![request], Box::new(Spark::new(spec, settings, setup)))
 }
 
@@ -59,11 +75,14 @@ impl Spark {
             settings,
             lineage: Lineage::new(spec, setup),
             failure_draws: FailureDraws::of_each_stage(spec, setup),
-            has_driver: false,
+            started: None,
+            has_begun: false,
             executors: FxHashMap::default(),
             with_free_slots: BTreeSet::new(),
+            next_in_turn: ContainerId::default(),
             expired: BTreeSet::new(),
             unheard: FxHashSet::default(),
+            silent: BTreeMap::new(),
             left_on_nodes: FxHashMap::default(),
             running_tasks: 0,
             target: settings.initial_executors,
@@ -74,17 +93,29 @@ impl Spark {
 
     /// Acts on whatever has changed.
     fn drive(&mut self, context: &mut Context) {
-        if self.has_driver && self.failure.is_none() {
+        self.follow_losses(context);
+        self.has_begun = self.has_begun || self.may_begin(context.now);
+        if self.has_begun && self.failure.is_none() {
             self.assign_tasks(context);
             self.adjust_target(context);
             self.retire_idle_executors(context);
         }
     }
 
+    /// Spark: `CoarseGrainedSchedulerBackend#isReady`, `YarnSchedulerBackend#sufficientResourcesRegistered`.
+    fn may_begin(&self, now: Millis) -> bool {
+        let SparkSpec { initial_executors, min_registered_ratio, max_registered_wait, .. } = self.settings;
+        let has_enough = self.with_free_slots.len() as f64 >= initial_executors as f64 * min_registered_ratio;
+        self.started.is_some_and(|started| has_enough || now >= started + max_registered_wait)
+    }
+
+    /// Executors take one task each in turn. Spark: `TaskSchedulerImpl#resourceOfferSingleTaskSet`.
     fn assign_tasks(&mut self, context: &mut Context) {
-        while let Some(&container) = self.with_free_slots.first()
+        while let Some(&container) =
+            self.with_free_slots.range(self.next_in_turn..).next().or(self.with_free_slots.first())
             && let Some((stage, task)) = self.lineage.take()
         {
+            self.next_in_turn = ContainerId(container.0 + 1);
             let executor = self.executors.get_mut(&container).expect("a live executor");
             let io_bytes_per_second = self.spec.stages[stage].io_bytes_per_second;
             let assignment = Assignment { stage, task, slowdown: 1.0, io_bytes_per_second, hold: None };
@@ -109,12 +140,16 @@ impl Spark {
         // Spark: `ExecutorAllocationManager#maxNumExecutorsNeededPerResourceProfile`.
         let needed = (backlog + self.running_tasks) as f64 * allocation_ratio / self.settings.slots() as f64;
         let most = (needed.ceil() as u64).clamp(min_executors, max_executors);
-        let mut step = 1;
+        let (mut step, before) = (1, self.target);
         if let Some((_, added)) = self.growth.take_if(|(at, _)| *at == context.now) {
             self.target = self.target.max(self.executors.len() as u64) + added;
             step = 2 * added;
         }
         self.target = self.target.min(most);
+        if self.target != before {
+            // Spark: `ApplicationMaster#resetAllocatorInterval`.
+            context.commands.push(Command::CallSoon);
+        }
         if backlog == 0 || self.target == most {
             self.growth = None;
         } else if self.growth.is_none() {
@@ -128,12 +163,11 @@ impl Spark {
             && executor.outputs.iter().rev().any(|output| self.lineage.is_needed(output.stage))
     }
 
-    /// Never below the target, and never an executor whose shuffle output is still to be read.
-    /// Spark: `ExecutorAllocationManager#removeExecutors` and `ExecutorMonitor#timedOutExecutors`.
+    /// Never below the target. Without the shuffle service, an executor keeps any shuffle output until the job ends,
+    /// whether or not it has been read. Spark: `ExecutorAllocationManager#removeExecutors`, `ExecutorMonitor#onJobEnd`.
     fn retire_idle_executors(&mut self, context: &mut Context) {
         let spare = self.executors.len().saturating_sub(self.target as usize);
-        let free_to_go = self.expired.iter().filter(|container| !self.holds_needed_output(&self.executors[container]));
-        for container in free_to_go.take(spare).copied().collect::<Vec<_>>() {
+        for container in self.expired.iter().take(spare).copied().collect::<Vec<_>>() {
             self.remove(container, Outcome::Unneeded, None, context);
             context.commands.push(Command::Exit(container));
         }
@@ -165,8 +199,34 @@ impl Spark {
         if self.settings.shuffle_service {
             self.left_on_nodes.entry(executor.slot.node).or_default().append(&mut executor.outputs);
         } else if outcome != Outcome::Running {
-            self.lineage.lose(executor.outputs, lost_to.unwrap_or(Cause::Failure), context);
+            self.lose_outputs(executor.outputs, lost_to.unwrap_or(Cause::Failure), context);
         }
+    }
+
+    fn lose_outputs(&mut self, outputs: Vec<Output>, cause: Cause, context: &mut Context) {
+        self.lineage.lose(outputs, cause);
+        self.follow_losses(context);
+    }
+
+    fn follow_losses(&mut self, context: &mut Context) {
+        self.lineage.remake_missing(context);
+        let most = self.settings.max_stage_attempts;
+        if let Some(stage) = self.lineage.fail_stages_without_input(most) {
+            let times = if most == 1 { "once".into() } else { format!("{most} times") };
+            self.failure.get_or_insert_with(|| format!("{} lost its input {times}", self.spec.stages[stage].name));
+        }
+    }
+
+    /// The driver learns that an executor on a failed node is gone. Returns whether there was such an executor.
+    fn give_up_silent(&mut self, container: ContainerId, context: &mut Context) -> bool {
+        let Some(Silent { tasks, outputs, .. }) = self.silent.remove(&container) else { return false };
+        self.running_tasks -= tasks.len() as u64;
+        for (stage, task) in tasks {
+            self.lineage.put_back(stage, task);
+        }
+        self.lose_outputs(outputs, Cause::Failure, context);
+        context.commands.push(Command::Alarm(context.now));
+        true
     }
 
     /// Ends a decommissioned executor, whose output is safe if it was copied.
@@ -180,14 +240,14 @@ impl Spark {
         }
         self.remove(container, Outcome::Released, Some(Cause::Release), context);
         self.unheard.insert(container);
-        context.commands.push(Command::Exit(container));
+        context.commands.extend([Command::Exit(container), Command::CallSoon]);
     }
 }
 
 impl Work for Spark {
     /// Spark: `YarnAllocator#updateResourceRequests`.
     fn wanted(&self, request: usize) -> u64 {
-        self.ready(request).saturating_sub(self.unheard.len() as u64)
+        self.ready(request).saturating_sub((self.unheard.len() + self.silent.len()) as u64)
     }
 
     fn ready(&self, _request: usize) -> u64 {
@@ -199,14 +259,21 @@ impl Work for Spark {
         self.executors.insert(container, Executor::launch(slot, size, context));
     }
 
-    fn learn_of_end(&mut self, container: ContainerId, _context: &mut Context) {
+    fn learn_of_end(&mut self, container: ContainerId, context: &mut Context) {
         self.unheard.remove(&container);
+        self.give_up_silent(container, context);
     }
 
     fn end_heartbeat(&mut self, _headroom: Resource, context: &mut Context) {
-        if !std::mem::replace(&mut self.has_driver, true) {
+        if self.started.is_none() {
+            self.started = Some(context.now);
+            context.commands.push(Command::Alarm(context.now + self.settings.max_registered_wait));
             self.drive(context);
         }
+    }
+
+    fn awaits_reason_for_loss(&self) -> bool {
+        !self.unheard.is_empty()
     }
 
     fn candidates(&self, now: Millis) -> Vec<Candidate> {
@@ -274,14 +341,22 @@ impl Work for Spark {
             if is_idle && executor.idle_since.is_none() {
                 executor.idle_since = Some(now);
                 context.set_timer(container, now + self.settings.idle_timeout);
-            } else if executor.idle_since.is_some_and(|since| since + self.settings.idle_timeout <= now) {
+            } else if executor.idle_since.is_some_and(|since| since + self.settings.idle_timeout <= now)
+                && (self.settings.shuffle_service || executor.outputs.is_empty())
+            {
                 self.expired.insert(container);
             }
         }
         self.drive(context);
     }
 
+    /// Spark: `HeartbeatReceiver#expireDeadHosts`.
     fn on_alarm(&mut self, context: &mut Context) {
+        let expired = self.silent.iter().filter(|(_, silent)| silent.given_up_at <= context.now);
+        for container in expired.map(|(&container, _)| container).collect::<Vec<_>>() {
+            self.give_up_silent(container, context);
+            context.outbox.releases.push(container);
+        }
         self.drive(context);
     }
 
@@ -296,13 +371,28 @@ impl Work for Spark {
         if self.executors.contains_key(&container) {
             self.remove(container, Outcome::Lost, Some(cause), context);
             self.unheard.insert(container);
-            context.commands.push(Command::Alarm(context.now));
+            context.commands.extend([Command::Alarm(context.now), Command::CallSoon]);
         }
+    }
+
+    fn on_silenced(&mut self, container: ContainerId, context: &mut Context) {
+        let (Some(executor), Some(started)) = (self.executors.get_mut(&container), self.started) else { return };
+        let outputs = if self.settings.shuffle_service { Vec::new() } else { std::mem::take(&mut executor.outputs) };
+        let end = |attempt: Attempt| {
+            let stage = attempt.stage;
+            Some((stage, attempt.end(Ending::Lost(Cause::Failure), Effort::Provisional, false, context)?))
+        };
+        let tasks = executor.attempts.drain(..).filter_map(end).collect();
+        self.remove(container, Outcome::Lost, Some(Cause::Failure), context);
+        let overdue = context.now + self.settings.executor_timeout + 1;
+        let given_up_at = started + (overdue - started).next_multiple_of(TIMEOUT_CHECK_INTERVAL);
+        self.silent.insert(container, Silent { given_up_at, tasks, outputs });
+        context.commands.push(Command::Alarm(given_up_at));
     }
 
     fn on_node_gone(&mut self, node: NodeId, lost_to: Option<Cause>, context: &mut Context) {
         if let Some((outputs, cause)) = self.left_on_nodes.remove(&node).zip(lost_to) {
-            self.lineage.lose(outputs, cause, context);
+            self.lose_outputs(outputs, cause, context);
             context.commands.push(Command::Alarm(context.now));
         }
     }
@@ -323,6 +413,8 @@ impl Work for Spark {
             Some(_) if self.lineage.is_done() => (Outcome::Finished, None),
             Some(_) => (Outcome::Lost, lost_to),
         };
-        sorted_ids(&self.executors).into_iter().for_each(|container| self.remove(container, outcome, lost_to, context));
+        for container in sorted_ids(&self.executors) {
+            self.remove(container, outcome, lost_to, context);
+        }
     }
 }

@@ -11,16 +11,39 @@ pub fn migrate(scenario: &mut Value, yarnsim_version: &str) {
 }
 
 fn from_first_release(scenario: &mut Value) {
-    give_default(&mut scenario["timing"], "node_heartbeat_jitter", json!(0));
+    let timing =
+        json!({"node_heartbeat_jitter": 0, "launch": "1s", "am_start": "5s", "am_exit": 0, "task_heartbeat": "3s"});
+    give_defaults(&mut scenario["timing"], timing);
+    give_defaults(
+        &mut scenario["mapreduce"],
+        json!({"am": {}, "lost_node_wait": 0, "map_speculative": false, "reduce_speculative": false}),
+    );
+    if let Some(am) = scenario["mapreduce"].get_mut("am") {
+        give_defaults(am, json!({"memory": "1G"}));
+    }
+    for list in ["apps", "workloads"] {
+        let heartbeat =
+            Some(&scenario["timing"]["am_heartbeat"]).filter(|it| !it.is_null()).cloned().unwrap_or(json!("1s"));
+        for app in scenario.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+            if is_word(&app["kind"], "spark") {
+                let settings =
+                    json!({"heartbeat": heartbeat, "initial_heartbeat": heartbeat, "min_registered_ratio": 0});
+                give_defaults(&mut app["spark"], settings);
+                // That release ignored the labels of a Spark application's stages.
+                let stages = app.get_mut("stages").and_then(Value::as_array_mut).into_iter().flatten();
+                stages.filter_map(Value::as_object_mut).for_each(|stage| _ = stage.shift_remove("label"));
+            }
+        }
+    }
     let may_have_extra_resources = scenario["nodes"]
         .as_array()
         .is_some_and(|groups| groups.iter().any(|group| group.get("resources").or(group.get("path")).is_some()));
-    let is_fair = scenario["scheduler"]["kind"].as_str().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("fair"));
+    let is_fair = is_word(&scenario["scheduler"]["kind"], "fair");
     if may_have_extra_resources && !is_fair {
-        give_default(&mut scenario["scheduler"], "calculator", json!("memory"));
+        give_defaults(&mut scenario["scheduler"], json!({"calculator": "memory"}));
     }
     for workload in scenario.get_mut("workloads").and_then(Value::as_array_mut).into_iter().flatten() {
-        give_default(workload, "queues", json!("by-share"));
+        give_defaults(workload, json!({"queues": "by-share"}));
         let Some(workload) = workload.as_object_mut() else { continue };
         let mut ignored = match workload.shift_remove("ignore") {
             Some(Value::Array(words)) => words,
@@ -36,8 +59,14 @@ fn from_first_release(scenario: &mut Value) {
 }
 
 /// Anything but a table is left for the scenario's reader to refuse.
-fn give_default(table: &mut Value, key: &str, value: Value) {
-    if (table.is_null() || table.is_object()) && table[key].is_null() {
-        table[key] = value;
+fn give_defaults(table: &mut Value, defaults: Value) {
+    for (key, value) in defaults.as_object().into_iter().flatten() {
+        if (table.is_null() || table.is_object()) && table[key].is_null() {
+            table[key] = value.clone();
+        }
     }
+}
+
+fn is_word(value: &Value, word: &str) -> bool {
+    value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case(word))
 }

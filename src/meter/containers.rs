@@ -172,7 +172,7 @@ impl Meter {
         let container = self.container(id)?;
         container.was_reclaimed = was_reclaimed;
         container.was_killed_by_preemption = is_preempted && cause == KillCause::Preempted;
-        let has_moved_out = is_am && cause == KillCause::Released;
+        let has_moved_out = is_am && cause == KillCause::Released && container.stopped.is_none();
         if has_moved_out {
             let started = container.started;
             self.stop(id, started, Outcome::Released)?;

@@ -26,6 +26,7 @@ impl Incidents {
         match incident {
             Incident::Placed(distance) => self.placed[distance as usize] += 1,
             Incident::TaskFailed => self.counts.tasks_failed += 1,
+            Incident::TaskSpeculated => self.counts.tasks_speculated += 1,
             Incident::ReducerGivenUp => self.counts.reducers_given_up += 1,
             Incident::GangTimedOut => self.counts.gang_timeouts += 1,
             Incident::GangReturned => {}

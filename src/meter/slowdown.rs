@@ -19,6 +19,7 @@ pub fn slowdown(app: &AppSpec, queue: QueueId, took: Millis, setup: &Setup, shap
 /// An estimate in milliseconds, which no policy affects.
 fn time_alone(app: &AppSpec, queue: QueueId, setup: &Setup, shapes: &NodeShapes) -> f64 {
     let mut ends: Vec<f64> = Vec::with_capacity(app.stages.len());
+    let launch = app.master.timing.launch.mean();
     for stage in &app.stages {
         let size = match app.master.kind {
             Kind::Spark(spark) => spark.share_of(setup.container_size(spark.executor)),
@@ -27,9 +28,12 @@ fn time_alone(app: &AppSpec, queue: QueueId, setup: &Setup, shapes: &NodeShapes)
         let (longest, total) = Durations::new(setup.seed, app, stage).longest_and_total(stage.tasks);
         let reach_mb = shapes.reach_mb[setup.partition_of_request(queue, [stage.partition, app.partition])];
         let packed = total as f64 * size.memory_mb() as f64 / reach_mb.max(1) as f64;
-        let cost = if stage.tasks == 0 { 0.0 } else { setup.timing.launch as f64 + packed.max(longest as f64) };
-        ends.push(stage.after.iter().map(|&earlier| ends[earlier]).fold(0.0, f64::max) + cost);
+        let cost = if stage.tasks == 0 { 0.0 } else { launch + packed.max(longest as f64) };
+        ends.push(
+            stage.after.iter().map(|&earlier| ends[earlier]).fold(0.0, f64::max) + stage.think_time as f64 + cost,
+        );
     }
-    let am_start = app.master.container.map_or(0, |_| setup.timing.am_start);
-    am_start as f64 + ends.into_iter().fold(0.0, f64::max)
+    let am_start = app.master.container.map_or(0.0, |_| app.master.timing.am_start.mean());
+    let idling = if let Kind::Tez(tez) = app.master.kind { tez.session_timeout } else { 0 };
+    am_start + idling as f64 + ends.into_iter().fold(0.0, f64::max)
 }

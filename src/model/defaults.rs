@@ -29,6 +29,8 @@ impl Defaults {
 #[derive(Clone, Debug, Default)]
 pub struct MapReduceDefaults {
     pub spec: MapReduceSpec,
+    /// A trace's times include what speculation did for its jobs, so they do not speculate unless they are told to.
+    pub spec_for_traces: MapReduceSpec,
     pub am: Option<Resource>,
     pub am_partition: Option<PartitionId>,
     pub max_attempts: Option<u32>,

@@ -112,6 +112,8 @@ pub enum Incident {
     /// A task that has data somewhere was started.
     Placed(Distance),
     TaskFailed,
+    /// A second attempt was asked for, beside a slow one.
+    TaskSpeculated,
     /// For the sake of the application's own maps.
     ReducerGivenUp,
     /// A gang gave back the containers that it had gathered.

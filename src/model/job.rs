@@ -1,5 +1,7 @@
 //! The shape of an application: what it would do on any cluster, under any policy.
 
+pub use super::duration::TaskDuration;
+
 use super::constraints::{AppTags, Tagged};
 use super::draw::DrawKey;
 use super::ids::{NodeId, PartitionId, QueueId, RackId};
@@ -7,6 +9,7 @@ use super::kind::Kind;
 use super::resource::Resource;
 use super::settings::Setup;
 use super::time::{LONGEST_RUN, Millis};
+use super::timing::KindTiming;
 use std::sync::Arc;
 
 /// A gang's longest back-off doubles with each timeout in a row, this many times at most.
@@ -25,9 +28,22 @@ pub struct AppSpec {
     pub lifetime: Option<Millis>,
     /// By when it should have finished, counted from its submission. Only the meter reads it.
     pub deadline: Option<Millis>,
+    /// What has to happen before it is submitted. Until then, `submit` is 0.
+    pub prerequisites: Option<Arc<Prerequisites>>,
     pub master: MasterSpec,
     /// Each comes after the stages that it waits for.
     pub stages: Vec<StageSpec>,
+}
+
+/// The applications that one follows, by name.
+#[derive(Debug)]
+pub struct Prerequisites {
+    /// These must have finished.
+    pub after: Vec<Arc<str>>,
+    /// This one must be running, and it holds its containers until the one that it submits has ended.
+    pub launched_by: Option<Arc<str>>,
+    /// From the last of those events to the submission.
+    pub delay: Millis,
 }
 
 impl AppSpec {
@@ -53,6 +69,7 @@ impl AppSpec {
 /// How the ApplicationMaster behaves.
 #[derive(Clone, Debug)]
 pub struct MasterSpec {
+    pub timing: Arc<KindTiming>,
     pub kind: Kind,
     /// `None` for an unmanaged AM.
     pub container: Option<Resource>,
@@ -154,6 +171,8 @@ pub struct StageSpec {
     pub partition: Option<PartitionId>,
     /// None of its tasks starts until all of them have a container.
     pub is_gang: bool,
+    /// In a Tez session, the pause between the end of the stages that it waits for and its own start.
+    pub think_time: Millis,
     /// What a task has to write in order to stop and go on elsewhere.
     pub state_bytes: u64,
     /// What a running task reads and writes on its node.
@@ -222,40 +241,6 @@ impl Slowdown {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum TaskDuration {
-    Fixed(Millis),
-    /// One for each task, as a trace recorded them.
-    Listed(Arc<[Millis]>),
-    Exponential {
-        mean: Millis,
-    },
-    Lognormal {
-        mean: Millis,
-        sd: Millis,
-    },
-    Uniform {
-        least: Millis,
-        most: Millis,
-    },
-    /// Only a service can last for ever.
-    #[default]
-    Endless,
-}
-
-impl TaskDuration {
-    pub fn mean(&self) -> f64 {
-        match *self {
-            TaskDuration::Fixed(mean) | TaskDuration::Exponential { mean } | TaskDuration::Lognormal { mean, .. } => {
-                mean as f64
-            }
-            TaskDuration::Listed(ref all) => all.iter().map(|&one| one as f64).sum::<f64>() / all.len() as f64,
-            TaskDuration::Uniform { least, most } => (least as f64 + most as f64) / 2.0,
-            TaskDuration::Endless => f64::INFINITY,
-        }
-    }
-}
-
 /// The durations of one stage's tasks.
 #[derive(Clone)]
 pub struct Durations {
@@ -273,16 +258,7 @@ impl Durations {
     }
 
     pub fn of(&self, task: u64) -> Millis {
-        let drawn = match self.model {
-            TaskDuration::Fixed(duration) => return duration,
-            TaskDuration::Listed(ref durations) => return durations[task as usize],
-            TaskDuration::Endless => return LONGEST_RUN + 1,
-            TaskDuration::Exponential { mean } => self.key.item(task).exponential(mean as f64),
-            TaskDuration::Lognormal { mean: 0, .. } => 0.0,
-            TaskDuration::Lognormal { mean, sd } => self.key.item(task).lognormal(mean as f64, sd as f64),
-            TaskDuration::Uniform { least, most } => return least + self.key.item(task).below(most - least + 1),
-        };
-        (drawn.round() as Millis).min(LONGEST_RUN)
+        self.model.draw(task, || self.key)
     }
 
     /// The longest and the sum of the first `tasks` durations.

@@ -1,5 +1,6 @@
 //! The kinds of application, and the settings that only one kind has.
 
+use super::ids::PartitionId;
 use super::resource::Resource;
 use super::time::{MINUTE, Millis};
 use std::sync::Arc;
@@ -10,6 +11,7 @@ pub enum Kind {
     /// The first stage is the maps, and the second, if there is one, the reduces.
     MapReduce(MapReduceSpec),
     Spark(SparkSpec),
+    Tez(TezSpec),
     /// Each stage is a group of replicas, which lasts for the stage's duration.
     Service,
     /// An elastic application has no stages.
@@ -22,6 +24,7 @@ impl Kind {
             Kind::Batch => "batch",
             Kind::MapReduce(_) => "mapreduce",
             Kind::Spark(_) => "spark",
+            Kind::Tez(_) => "tez",
             Kind::Service => "service",
             Kind::Elastic(_) => "elastic",
         }
@@ -52,6 +55,10 @@ pub struct MapReduceSpec {
     pub unconditional_preempt_delay: Option<Millis>,
     /// The failures of one map, and of one reduce, that fail the job. `None` leaves it to the scenario's failures.
     pub max_task_attempts: [Option<u32>; 2],
+    /// Whether a slow map, and a slow reduce, gets a second attempt beside its first.
+    pub speculative: [bool; 2],
+    /// How long the AM tries to stop a task on a failed node.
+    pub lost_node_wait: Millis,
 }
 
 /// Hadoop's defaults.
@@ -67,14 +74,18 @@ impl Default for MapReduceSpec {
             preempt_delay: 0,
             unconditional_preempt_delay: Some(5 * MINUTE),
             max_task_attempts: [None; 2],
+            speculative: [true; 2],
+            lost_node_wait: 3 * MINUTE,
         }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct SparkSpec {
-    /// As asked for. It runs one task for each vcore.
+    /// The whole container, as asked for. It runs one task for each vcore.
     pub executor: Resource,
+    /// `None` leaves it to the application.
+    pub executor_partition: Option<PartitionId>,
     pub min_executors: u64,
     pub max_executors: u64,
     pub initial_executors: u64,
@@ -83,6 +94,16 @@ pub struct SparkSpec {
     pub allocation_ratio: f64,
     /// Shuffle output is served by the node, and so outlives its executor.
     pub shuffle_service: bool,
+    /// The interval of the AM's heartbeats. While it waits for containers, it backs off to that from the initial one.
+    pub heartbeat: Millis,
+    pub initial_heartbeat: Millis,
+    /// No task starts until this part of the initial executors has started, or the wait is over.
+    pub min_registered_ratio: f64,
+    pub max_registered_wait: Millis,
+    /// How long an executor may be silent before the driver gives it up.
+    pub executor_timeout: Millis,
+    /// A stage that loses its input this often in a row fails the job.
+    pub max_stage_attempts: u32,
 }
 
 impl SparkSpec {
@@ -94,6 +115,17 @@ impl SparkSpec {
     pub fn share_of(&self, container: Resource) -> Resource {
         container.map(|amount| amount / self.slots() as i64)
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TezSpec {
+    pub reuse_containers: bool,
+    /// An idle container is released after a random time between these.
+    pub idle_release: [Millis; 2],
+    /// The idle containers that a session keeps.
+    pub min_held_containers: u64,
+    /// How long the session waits for another query after its last.
+    pub session_timeout: Millis,
 }
 
 #[derive(Clone, Debug)]

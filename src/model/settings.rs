@@ -10,6 +10,7 @@ use super::resource::{DIMENSIONS, Resource, round_up};
 use super::script::{Action, Failures, ScriptedEvent};
 use super::selectors::Selectors;
 use super::time::Millis;
+use super::timing::Timing;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -150,20 +151,6 @@ pub struct NodeSpec {
     pub io_bytes_per_second: Option<u64>,
     /// The node is absent until an event starts it.
     pub joins_late: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Timing {
-    pub node_heartbeat: Millis,
-    /// The most by which the time between two heartbeats of a node exceeds `node_heartbeat`.
-    pub node_heartbeat_jitter: Millis,
-    pub am_heartbeat: Millis,
-    pub task_heartbeat: Millis,
-    pub latency: Millis,
-    pub launch: Millis,
-    pub am_start: Millis,
-    pub sleep_delay_before_sigkill: Millis,
-    pub liveness_expiry: Millis,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

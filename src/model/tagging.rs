@@ -41,7 +41,7 @@ impl Tagging {
             application_tags: whole.map_or_else(Vec::new, |whole| whole.application_tags.clone()),
         });
         let subject = |own: Option<&Tagged>| subject_of(&owner, [whole.map(|whole| &whole.containers), own], setup);
-        let stages = spec.stages.iter().filter(|_| !matches!(spec.master.kind, Kind::Spark(_)));
+        let stages = spec.stages.iter().filter(|_| !matches!(spec.master.kind, Kind::Spark(_) | Kind::Tez(_)));
         let by_stage: Vec<Arc<Subject>> = stages.map(|stage| subject(stage.tagged.as_deref())).collect();
         let replicas = |(request_id, stage): (u32, &StageSpec)| Ask {
             key: RequestKey { priority: stage.priority, request_id },

@@ -5,11 +5,16 @@ mod disks;
 pub use disks::Disks;
 
 use crate::model::container_map::ContainerMap;
+use crate::model::draw::DrawKey;
 use crate::model::ids::{ContainerId, NodeId};
 use crate::model::protocol::Grant;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use crate::model::timing::Timing;
 use itertools::Itertools;
+
+/// On a running cluster, JVMs that were killed together ended within this time of one another.
+const STOP_SPREAD: Millis = 250;
 
 /// A container that holds space on its node.
 pub struct Process {
@@ -50,12 +55,25 @@ pub struct NodeManagers {
     nodes: Vec<NodeManager>,
     processes: ContainerMap<Process>,
     latency: Millis,
+    sleep_delay_before_sigkill: Millis,
+    /// `None` if nodes keep exact time.
+    stop_draws: Option<DrawKey>,
 }
 
 impl NodeManagers {
     pub fn new(setup: &Setup) -> NodeManagers {
         let nodes = vec![NodeManager::default(); setup.nodes.len()];
-        NodeManagers { nodes, processes: ContainerMap::default(), latency: setup.timing.latency }
+        let Timing { latency, sleep_delay_before_sigkill, node_heartbeat_jitter, .. } = setup.timing;
+        let stop_draws = (node_heartbeat_jitter > 0).then(|| DrawKey::new(setup.seed, &["stop"]));
+        NodeManagers { nodes, processes: ContainerMap::default(), latency, sleep_delay_before_sigkill, stop_draws }
+    }
+
+    /// From the RM's reply to the end of a process that it has killed. Those that are killed together end one by one,
+    /// shortly before SIGKILL, so their space comes back in pieces. Hadoop: `ContainerCleanup#run`.
+    pub fn time_to_stop(&self, container: ContainerId) -> Millis {
+        let longest = self.sleep_delay_before_sigkill;
+        let sooner = self.stop_draws.map_or(0, |draws| draws.item(container.0).below(longest.min(STOP_SPREAD) + 1));
+        self.latency + longest - sooner
     }
 
     pub fn health(&self, node: NodeId) -> Health {

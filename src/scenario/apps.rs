@@ -1,6 +1,7 @@
 //! The `[[apps]]` entries: one application each, or a series of copies.
 
 use super::field::Field;
+use super::followers::{self, Needs};
 use super::keys::{APP, APP_GOALS, Keys, MASTER, POISSON};
 use super::names::AppNames;
 use super::queues::QueueNames;
@@ -9,14 +10,17 @@ use crate::model::draw::DrawKey;
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
 use crate::model::job::{AppSpec, StageSpec};
+use crate::model::kind::Kind;
 use crate::model::limits::MAX_TASKS;
 use crate::model::settings::Setup;
 use crate::model::time::{LONGEST_RUN, Millis};
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct AppEntry {
     pub first: AppSpec,
     series: Option<Series>,
+    pub needs: Option<Needs>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +40,11 @@ impl AppEntry {
         self.first.stages.iter().map(|stage| stage.tasks).sum::<u64>().saturating_mul(self.count())
     }
 
+    /// The name of the copy with this index, or its own if it is no series.
+    pub fn name_of(&self, index: u64) -> Arc<str> {
+        self.series.map_or_else(|| Arc::clone(&self.first.name), |_| format!("{}-{index}", self.first.name).into())
+    }
+
     pub fn makes(&self, name: &str) -> bool {
         let Some(series) = self.series else { return *self.first.name == *name };
         let index = name.strip_prefix(&*self.first.name).and_then(|rest| rest.strip_prefix('-')?.parse::<u64>().ok());
@@ -47,10 +56,13 @@ impl AppEntry {
         // Unrounded, so that rounding errors do not add up when gaps are short.
         let mut clock = self.first.submit as f64;
         (0..self.count()).map(move |index| {
-            let Some(Series { gap, is_poisson, .. }) = self.series else { return self.first.clone() };
             let submit = (clock.round() as Millis).min(LONGEST_RUN);
-            clock += if is_poisson { gaps.item(index).exponential(gap as f64) } else { gap as f64 };
-            AppSpec { name: format!("{}-{index}", self.first.name).into(), submit, ..self.first.clone() }
+            if let Some(Series { gap, is_poisson, .. }) = self.series {
+                clock += if is_poisson { gaps.item(index).exponential(gap as f64) } else { gap as f64 };
+            }
+            let prerequisites = self.needs.as_ref().map(|needs| Arc::new(needs.of_copy(index, submit)));
+            let submit = if prerequisites.is_some() { 0 } else { submit };
+            AppSpec { name: self.name_of(index), submit, prerequisites, ..self.first.clone() }
         })
     }
 }
@@ -58,9 +70,12 @@ impl AppEntry {
 pub fn read(list: &Field, setup: &Setup, names: &mut AppNames) -> Result<Vec<AppEntry>> {
     let mut entries = Vec::new();
     let mut all_tasks: u64 = 0;
-    for (index, table) in list.list()?.iter().enumerate() {
-        let first = app(table, index, setup)?;
-        let entry = AppEntry { series: series(table, first.submit)?, first };
+    let tables = list.list()?;
+    tables.iter().try_for_each(|table| APP.allow(table))?;
+    let has_launchers = tables.iter().any(|table| table.get("launched_by").is_given());
+    for (index, table) in tables.iter().enumerate() {
+        let first = app(table, index, has_launchers, setup)?;
+        let entry = AppEntry { series: series(table, first.submit)?, first, needs: None };
         all_tasks = all_tasks.saturating_add(entry.tasks());
         if all_tasks > MAX_TASKS {
             return Err(table.error(format!("the applications may have at most {MAX_TASKS} tasks in all")));
@@ -74,13 +89,14 @@ pub fn read(list: &Field, setup: &Setup, names: &mut AppNames) -> Result<Vec<App
         }
         entries.push(entry);
     }
+    followers::link(&mut entries, &tables)?;
     Ok(entries)
 }
 
-fn app(table: &Field, index: usize, setup: &Setup) -> Result<AppSpec> {
-    APP.allow(table)?;
+/// One that `may_be_a_launcher` needs no stages, until it turns out to be none.
+fn app(table: &Field, index: usize, may_be_a_launcher: bool, setup: &Setup) -> Result<AppSpec> {
     let queue = table.get("queue");
-    let master = master::read(table, setup, MASTER.kind.default(), MASTER.on_preempt.read(table)?)?;
+    let master = master::read(table, setup, None, MASTER.on_preempt.read(table)?)?;
     let site = setup.defaults.of_mapreduce(&master.kind);
     let queue = match (queue.name()?, site.and_then(|site| site.queue.clone())) {
         (Some(name), _) => QueueNames(setup).resolve(&name, &queue)?,
@@ -88,7 +104,8 @@ fn app(table: &Field, index: usize, setup: &Setup) -> Result<AppSpec> {
         (None, None) => QueueNames(setup).default_queue(&queue)?,
     };
     let partition = labels::requested(&table.get("label"), setup)?.or(site.and_then(|site| site.partition));
-    let stages = stages::read(&table.get("stages"), &master.kind, setup)?;
+    let is_only_an_am = may_be_a_launcher && matches!(master.kind, Kind::Batch) && !table.get("stages").is_given();
+    let stages = if is_only_an_am { Vec::new() } else { stages::read(&table.get("stages"), &master.kind, setup)? };
     let stages = constraints::apply_spec(table, &master.kind, stages)?;
     let is_labelled = |stage: &StageSpec| stage.partition.or(partition).is_some_and(|id| id != PartitionId::UNLABELLED);
     if let Some(stage) = stages.iter().find(|stage| stage.locality.strict && is_labelled(stage)) {
@@ -104,6 +121,7 @@ fn app(table: &Field, index: usize, setup: &Setup) -> Result<AppSpec> {
         partition,
         lifetime: APP.lifetime.given(table)?.filter(|&lifetime| lifetime > 0),
         deadline: APP_GOALS.deadline.given(table)?,
+        prerequisites: None,
         stages,
         master,
     })

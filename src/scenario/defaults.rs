@@ -8,6 +8,7 @@ use crate::model::defaults::{Defaults, MapReduceDefaults};
 use crate::model::error::Result;
 use crate::model::ids::PartitionId;
 use crate::model::kind::MapReduceSpec;
+use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::trace::TaskModel;
 use std::sync::Arc;
@@ -47,6 +48,15 @@ pub fn label_fields<'a>(scenario: &Field<'a>) -> Vec<Field<'a>> {
     fields
 }
 
+/// The AM of a job when nothing gives it a size. It is cut down where a queue or the first nodes would refuse it.
+pub fn mapreduce_am(setup: &Setup) -> Resource {
+    let usual = MAPREDUCE_SITE.am.default_size();
+    let largest_node = setup.data_nodes.iter().map(|&node| setup.nodes[node].capacity).max();
+    let of_queues = setup.leaves().filter_map(|leaf| setup.queues[leaf].maximum_allocation);
+    let limits = of_queues.chain(largest_node).chain([setup.largest_container]).map(|limit| limit.memory_mb());
+    Resource::new(limits.fold(usual.memory_mb(), i64::min).max(DEFAULT_CONTAINER.memory_mb()), usual.vcores())
+}
+
 fn mapreduce(table: &Field, setup: &Setup) -> Result<MapReduceDefaults> {
     let size = |key, usual| {
         let field = table.get(key);
@@ -56,7 +66,8 @@ fn mapreduce(table: &Field, setup: &Setup) -> Result<MapReduceDefaults> {
     let label = |key| labels::requested(&table.get(key), setup);
     Ok(MapReduceDefaults {
         spec: kinds::mapreduce(table, MapReduceSpec::default())?,
-        am: table.get("am").is_given().then_some(size("am", DEFAULT_CONTAINER)?),
+        spec_for_traces: kinds::mapreduce(table, MapReduceSpec { speculative: [false; 2], ..Default::default() })?,
+        am: table.get("am").is_given().then_some(size("am", MAPREDUCE_SITE.am.default_size())?),
         am_partition: labels::of_am(&table.get("am_label"), setup)?,
         max_attempts: MAPREDUCE_SITE.max_attempts.given(table)?,
         recover: MAPREDUCE_SITE.recover.given(table)?,

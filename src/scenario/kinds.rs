@@ -1,28 +1,26 @@
 //! An application's `kind`, and the table of that name.
 
-use super::cluster;
 use super::field::Field;
-use super::keys::{ELASTIC, ELASTIC_UNIT, Keys, LOAD_STEP, MAPREDUCE, MASTER, SPARK};
+use super::keys::{ELASTIC, ELASTIC_UNIT, Keys, LOAD_STEP, MAPREDUCE, MASTER, TEZ};
+use super::{cluster, spark};
 use crate::model::error::Result;
-use crate::model::kind::{ElasticSpec, Kind, MapReduceSpec, SparkSpec};
+use crate::model::kind::{ElasticSpec, Kind, MapReduceSpec, TezSpec};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::model::time::Millis;
+use crate::model::time::{Millis, spell};
 use std::sync::Arc;
 
-/// The most vcores of a Spark executor, each of which is a slot for a task.
-const MAX_SLOTS: i64 = 10_000;
-
-pub fn read(app: &Field, setup: &Setup, default: &'static str) -> Result<Kind> {
+pub fn read(app: &Field, setup: &Setup, default: &'static str, usual_job: MapReduceSpec) -> Result<Kind> {
     let name = MASTER.kind.read_or(app, default)?;
-    for other in ["mapreduce", "spark", "elastic"] {
+    for other in ["mapreduce", "spark", "tez", "elastic"] {
         if other != name && app.get(other).is_given() {
             app.get(other).warn(format!("this has no effect without kind = \"{other}\""));
         }
     }
     Ok(match name {
-        "mapreduce" => Kind::MapReduce(mapreduce(&MASTER.mapreduce.open(app)?, setup.defaults.mapreduce.spec)?),
-        "spark" => Kind::Spark(spark(&MASTER.spark.open(app)?, setup)?),
+        "mapreduce" => Kind::MapReduce(mapreduce(&MASTER.mapreduce.open(app)?, usual_job)?),
+        "spark" => Kind::Spark(spark::read(app, setup)?),
+        "tez" => Kind::Tez(tez(&MASTER.tez.open(app)?)?),
         "service" => Kind::Service,
         "elastic" => Kind::Elastic(Arc::new(elastic(&MASTER.elastic.open(app)?, setup)?)),
         _ => Kind::Batch,
@@ -45,35 +43,25 @@ pub fn mapreduce(table: &Field, usual: MapReduceSpec) -> Result<MapReduceSpec> {
             keys.map_max_attempts.given(table)?.or(usual.max_task_attempts[0]),
             keys.reduce_max_attempts.given(table)?.or(usual.max_task_attempts[1]),
         ],
+        lost_node_wait: keys.lost_node_wait.read_or(table, usual.lost_node_wait)?,
+        speculative: [
+            keys.map_speculative.read_or(table, usual.speculative[0])?,
+            keys.reduce_speculative.read_or(table, usual.speculative[1])?,
+        ],
     })
 }
 
-fn spark(table: &Field, setup: &Setup) -> Result<SparkSpec> {
-    let fixed = SPARK.executors.given(table)?;
-    for key in [&SPARK.min_executors, &SPARK.max_executors, &SPARK.initial_executors] {
-        let field = key.at(table);
-        if fixed.is_some() && SPARK.min_executors.given_in(&field)?.is_some() {
-            field.warn("it has no effect, since `executors` turns dynamic allocation off");
-        }
+fn tez(table: &Field) -> Result<TezSpec> {
+    let least = TEZ.idle_release_min.read(table)?;
+    let most = TEZ.idle_release_max.read_or(table, TEZ.idle_release_max.default().max(least))?;
+    if most < least {
+        return Err(table.get("idle_release_max").error(format!("it is below `idle_release_min`, {}", spell(least))));
     }
-    let min_executors = u64::from(fixed.unwrap_or(SPARK.min_executors.read(table)?));
-    let max_executors = u64::from(fixed.unwrap_or(SPARK.max_executors.read(table)?));
-    if min_executors > max_executors {
-        return Err(table.get("min_executors").error(format!("it is above `max_executors`, {max_executors}")));
-    }
-    let executor = cluster::request_table(&table.get("executor"), setup, SPARK.executor.default_size())?;
-    if executor.vcores() > MAX_SLOTS {
-        return Err(table.get("executor").get("vcores").error(format!("an executor may have at most {MAX_SLOTS}")));
-    }
-    Ok(SparkSpec {
-        executor,
-        min_executors,
-        max_executors,
-        initial_executors: u64::from(SPARK.initial_executors.read_or(table, 0)?).clamp(min_executors, max_executors),
-        backlog_timeout: SPARK.scheduler_backlog_timeout.read(table)?,
-        idle_timeout: SPARK.executor_idle_timeout.read(table)?,
-        allocation_ratio: SPARK.executor_allocation_ratio.read(table)?,
-        shuffle_service: SPARK.shuffle_service.read(table)?,
+    Ok(TezSpec {
+        reuse_containers: TEZ.reuse_containers.read(table)?,
+        idle_release: [least, most],
+        min_held_containers: TEZ.min_held_containers.read(table)?.into(),
+        session_timeout: TEZ.session_timeout.read(table)?,
     })
 }
 

@@ -3,17 +3,27 @@
 use super::document::Content;
 use super::field::Field;
 use super::keys::{CHECKPOINT, MASTER, MIGRATE, PROMOTE, SCHEDULER};
-use super::{cluster, constraints, kinds, labels};
+use super::{cluster, constraints, defaults, kinds, labels, spark};
 use crate::model::error::Result;
 use crate::model::job::{AnswerCosts, MasterSpec, OnPreempt};
 use crate::model::kind::Kind;
 use crate::model::settings::Setup;
+use crate::trace::job::Style;
+use std::sync::Arc;
 
-/// The caller reads `on_preempt`, which for a workload may be a mix.
-pub fn read(table: &Field, setup: &Setup, default_kind: &'static str, on_preempt: OnPreempt) -> Result<MasterSpec> {
-    let kind = kinds::read(table, setup, default_kind)?;
+/// The caller reads `on_preempt`, which for a workload may be a mix. `style` is that of a trace's job.
+pub fn read(table: &Field, setup: &Setup, style: Option<Style>, on_preempt: OnPreempt) -> Result<MasterSpec> {
+    let kind = match style {
+        Some(style) => kinds::read(table, setup, style.name(), setup.defaults.mapreduce.spec_for_traces)?,
+        None => kinds::read(table, setup, MASTER.kind.default(), setup.defaults.mapreduce.spec)?,
+    };
     let site = setup.defaults.of_mapreduce(&kind);
-    let (am, usual_am) = (table.get("am"), site.and_then(|site| site.am).unwrap_or(MASTER.am.default_size()));
+    let own_default = match kind {
+        Kind::MapReduce(_) => setup.defaults.mapreduce.am.or(Some(defaults::mapreduce_am(setup))),
+        Kind::Spark(_) => spark::driver(table)?,
+        _ => None,
+    };
+    let (am, usual_am) = (table.get("am"), own_default.unwrap_or(MASTER.am.default_size()));
     let container = match am.content() {
         _ if am.is_word("unmanaged") => None,
         None | Some(Content::Table(_)) => Some(cluster::request_table(&am, setup, usual_am)?),
@@ -31,6 +41,7 @@ pub fn read(table: &Field, setup: &Setup, default_kind: &'static str, on_preempt
     let own_partition = labels::of_am(&table.get("am_label"), setup)?;
     let max_attempts = max_attempts(&table.get("max_attempts"), &kind, setup)?;
     Ok(MasterSpec {
+        timing: Arc::clone(setup.timing.of(&kind)),
         kind,
         container,
         partition: own_partition.or(site.and_then(|site| site.am_partition)).or(setup.defaults.am_partition),

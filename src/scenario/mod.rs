@@ -13,6 +13,7 @@ mod document;
 mod events;
 mod expect;
 mod field;
+mod followers;
 mod hadoop;
 mod inspect;
 mod keys;
@@ -27,12 +28,14 @@ mod preemption;
 mod queues;
 mod scheduler;
 mod settings;
+mod spark;
 mod spelling;
 mod stages;
 pub mod starter;
 mod suggest;
 mod syntax;
 mod tags;
+mod timing;
 mod tolerance;
 mod warnings;
 mod workloads;
@@ -55,6 +58,7 @@ use arrivals::Apps;
 use document::Item;
 use field::Field;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use keys::{FORMAT_VERSION, Keys, ROOT};
 use names::AppNames;
 use queues::dynamic;
@@ -167,6 +171,7 @@ impl Scenario {
     }
 
     /// Every application in order of submit time. Ties keep the order of the file, `[[apps]]` before traces.
+    /// Those that follow others come first.
     pub fn apps(&self) -> Result<Apps> {
         arrivals(&self.entries, usize::MAX, &self.workloads, self.setup.seed)
     }
@@ -188,8 +193,11 @@ impl Scenario {
 }
 
 fn arrivals(entries: &[AppEntry], max_copies: usize, workloads: &[Arc<Workload>], seed: u64) -> Result<Apps> {
-    let written =
-        entries.iter().map(|entry| Ok(Box::new(entry.clone().into_apps(seed).take(max_copies).map(Ok)) as Apps));
+    // A run must know of every follower before anything can end.
+    let written = entries
+        .iter()
+        .sorted_by_key(|entry| entry.needs.is_none())
+        .map(|entry| Ok(Box::new(entry.clone().into_apps(seed).take(max_copies).map(Ok)) as Apps));
     let replayed = workloads.iter().map(|workload| Ok(Arc::clone(workload).apps()));
     Ok(arrivals::merge(written.chain(replayed).collect::<Result<_>>()?))
 }

@@ -1,13 +1,12 @@
 //! Everything in a scenario but its applications and expectations.
 
 use super::field::Field;
-use super::keys::{OUTPUT, ROOT, TIMING};
+use super::keys::{OUTPUT, ROOT};
 use super::queues::Queues;
-use super::{cluster, constraints, defaults, events, labels, placement, preemption, scheduler};
+use super::{cluster, constraints, defaults, events, labels, placement, preemption, scheduler, timing};
 use crate::model::error::Result;
 use crate::model::resource::Resource;
-use crate::model::settings::{SchedulerKind, Setup, Timing};
-use crate::model::time::spell;
+use crate::model::settings::{SchedulerKind, Setup};
 
 /// `dynamic` has the paths of the leaves that the scheduler will create. The cluster may have no nodes.
 pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Result<Setup> {
@@ -27,7 +26,7 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
         data_nodes: Vec::new(),
         racks: Vec::new(),
         largest_container: Resource::ZERO,
-        timing: timing(&ROOT.timing.open(scenario)?)?,
+        timing: timing::read(&ROOT.timing.open(scenario)?)?,
         queues: Vec::new(),
         constraints: constraints::operators(&scenario.get("constraints"))?,
         has_tags: false,
@@ -64,40 +63,4 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
         scenario.get("preemption").get("relieve_io").warn("no node has an `io_bandwidth`, so none is ever overloaded");
     }
     Ok(setup)
-}
-
-fn timing(table: &Field) -> Result<Timing> {
-    let node_heartbeat = TIMING.node_heartbeat.read(table)?;
-    let jitter = TIMING.node_heartbeat_jitter.at(table);
-    let node_heartbeat_jitter = TIMING.node_heartbeat_jitter.read_or(table, node_heartbeat / 10)?;
-    if node_heartbeat_jitter > node_heartbeat {
-        let interval = spell(node_heartbeat);
-        return Err(jitter.error(format!("it can be at most `node_heartbeat` ({interval}); a number means seconds")));
-    }
-    let timing = Timing {
-        node_heartbeat,
-        node_heartbeat_jitter,
-        am_heartbeat: TIMING.am_heartbeat.read(table)?,
-        task_heartbeat: TIMING.task_heartbeat.read(table)?,
-        latency: TIMING.latency.read(table)?,
-        launch: TIMING.launch.read(table)?,
-        am_start: TIMING.am_start.read(table)?,
-        sleep_delay_before_sigkill: TIMING.sleep_delay_before_sigkill.read(table)?,
-        liveness_expiry: TIMING.liveness_expiry.read(table)?,
-    };
-    // Hadoop: `ResourceManager#validateConfigs`.
-    if timing.liveness_expiry < timing.node_heartbeat {
-        let culprit = table.get("liveness_expiry");
-        culprit.warn("Hadoop would refuse to start, since it is shorter than `node_heartbeat`");
-    }
-    let heartbeats = [timing.node_heartbeat, timing.am_heartbeat, timing.task_heartbeat];
-    for (key, heartbeat) in ["node_heartbeat", "am_heartbeat", "task_heartbeat"].into_iter().zip(heartbeats) {
-        if 2 * timing.latency >= heartbeat {
-            let (latency, heartbeat) = (spell(timing.latency), spell(heartbeat));
-            let rule = format!("twice `latency` ({latency}) must be less than `{key}` ({heartbeat})");
-            let culprit = table.get(if table.get("latency").is_given() { "latency" } else { key });
-            return Err(culprit.error(format!("a reply must arrive before the next heartbeat, so {rule}")));
-        }
-    }
-    Ok(timing)
 }

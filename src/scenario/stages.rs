@@ -25,6 +25,7 @@ fn unused_keys(kind: &Kind, index: usize) -> (&'static [&'static str], &'static 
             &["memory", "vcores", "resources", "priority", PLACES[0], PLACES[1], PLACES[2], PLACES[3], PLACES[4]],
             "a Spark task takes one slot of any executor; see `spark.executor`",
         ),
+        Kind::Tez(_) => (&PLACES, "a Tez task runs anywhere"),
         Kind::Service => {
             (&["after", "state", "io", PLACES[3], PLACES[4]], "a service's replicas start at once, and have no pace")
         }
@@ -62,10 +63,14 @@ pub fn read(list: &Field, kind: &Kind, setup: &Setup) -> Result<Vec<StageSpec>> 
 fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, setup: &Setup) -> Result<StageSpec> {
     STAGE.allow(table)?;
     let tagged = constraints::tagged(table)?.map(Arc::new);
-    if tagged.is_some() && matches!(kind, Kind::Spark(_)) {
-        return Err(table.error("an executor runs every stage; move `tags` and `constraints` to the application"));
+    if tagged.is_some() && matches!(kind, Kind::Spark(_) | Kind::Tez(_)) {
+        let what = if matches!(kind, Kind::Tez(_)) { "a container" } else { "an executor" };
+        return Err(table.error(format!("{what} runs every stage; move `tags` and `constraints` to the application")));
     }
     let (unused, why) = unused_keys(kind, index);
+    if !matches!(kind, Kind::Tez(_)) {
+        table.warn_of_keys(&["think_time"], "this has no effect without kind = \"tez\"");
+    }
     table.warn_of_keys(unused, &format!("this has no effect, since {why}"));
     let earlier_stage = |field: &Field| {
         let name = field.name()?.unwrap_or_default();
@@ -105,13 +110,14 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         locality: if is_mapreduce { Locality { slowdown: locality.slowdown, ..Locality::default() } } else { locality },
         state_bytes: STAGE.state.read(table)?.round() as u64,
         is_gang,
+        think_time: if matches!(kind, Kind::Tez(_)) { STAGE.think_time.read(table)? } else { 0 },
         tagged,
         io_bytes_per_second: STAGE.io.read(table)?.round() as u64,
         partition: labels::requested(&table.get("label"), setup)?.or(site.and_then(|site| site.task_partitions[index])),
     })
 }
 
-fn duration(field: &Field) -> Result<TaskDuration> {
+pub fn duration(field: &Field) -> Result<TaskDuration> {
     let time = |field: &Field| field.time()?.ok_or_else(|| field.missing("\"60s\""));
     if !field.is_table() {
         return time(field).map(TaskDuration::Fixed);

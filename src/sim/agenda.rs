@@ -15,9 +15,10 @@ use std::collections::BinaryHeap;
 pub enum Event {
     TaskTimer(ContainerId, AppId),
     Alarm(AppId),
-    Sigkill(ContainerId),
+    /// A killed container, or an AM that has unregistered.
+    ProcessEnd(ContainerId),
     /// With the attempt that it belongs to.
-    AmExit(AppId, u32),
+    AmUnregister(AppId, u32),
     /// With its index in the scenario's events.
     Script(usize),
     Deadline,
@@ -29,6 +30,8 @@ pub enum Event {
     NodeExpiry(NodeId),
     ExtraNodeBeat(NodeId),
     Submit,
+    /// With its index among the applications that follow others.
+    SubmitFollower(usize),
     AmStart(AppId, u32),
     AmBeat(AppId),
     /// With the node's turn in a round.

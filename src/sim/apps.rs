@@ -2,12 +2,15 @@
 
 use super::Simulation;
 use super::agenda::{Agenda, Event};
+use super::am_clock::AmClock;
 use crate::am::{Command, Context, Heard, Master, Outbox};
+use crate::model::draw::DrawKey;
 use crate::model::error::{Error, Result};
-use crate::model::fact::{AppState, Cause, Fact};
+use crate::model::fact::{AppState, Cause, Fact, Outcome};
 use crate::model::ids::{AppId, ContainerId, QueueId};
 use crate::model::job::AppSpec;
-use crate::model::protocol::{Extension, Grant, Message, Submission};
+use crate::model::kind::Kind;
+use crate::model::protocol::{Decision, Extension, Grant, Message, Submission};
 use crate::model::tagging::Tagging;
 use crate::model::time::Millis;
 use std::collections::BTreeSet;
@@ -22,31 +25,41 @@ pub struct App {
     pub am_container: Option<ContainerId>,
     /// Rises when an AM is lost, so that the events which it left behind are ignored.
     attempt: u32,
-    /// When the current AM registered; `None` while there is none, or it is on its way out.
-    beating_since: Option<Millis>,
-    next_beat: Option<Millis>,
+    /// How many AM containers it has had.
+    pub ams: u32,
+    /// `None` while there is no AM, or it is on its way out.
+    pub clock: Option<AmClock>,
+    /// The AM has failed, and is giving up its container so that another attempt can start.
+    pub is_failing: bool,
     /// How it ends and why, once its AM is on its way out.
     ending: (AppState, Option<String>),
+    last_registered: Option<Millis>,
 }
 
 impl App {
-    pub fn wake(&mut self, app: AppId, period: Millis, agenda: &mut Agenda) {
-        if let (Some(origin), None) = (self.beating_since, self.next_beat) {
-            let time = agenda.next_beat(origin, period, Event::AmBeat(app));
-            self.next_beat = Some(time);
-            agenda.schedule(time, Event::AmBeat(app));
-        }
-    }
-
     pub fn start_event(&self, app: AppId) -> Event {
         Event::AmStart(app, self.attempt)
     }
 }
 
-/// Of a leaf's AMs, the one whose heartbeat comes next.
-pub fn next_to_beat(ams: &BTreeSet<(Millis, AppId)>, now: Millis, period: Millis, agenda: &Agenda) -> Option<AppId> {
-    let is_to_come = |&&(phase, app): &&_| phase != now % period || !agenda.has_passed(now, Event::AmBeat(app));
-    ams.range((now % period, AppId(0))..).find(is_to_come).or(ams.first()).map(|&(_, app)| app)
+/// The AMs of one leaf that send heartbeats.
+#[derive(Clone, Default)]
+pub struct Beating {
+    /// Those that keep the usual period, each with how far into it they beat.
+    by_phase: BTreeSet<(Millis, AppId)>,
+    others: BTreeSet<AppId>,
+}
+
+impl Beating {
+    /// Of the AMs that keep the usual period, the one whose heartbeat comes next.
+    pub fn next(&self, now: Millis, period: Millis, agenda: &Agenda) -> Option<AppId> {
+        let is_to_come = |&&(phase, app): &&_| phase != now % period || !agenda.has_passed(now, Event::AmBeat(app));
+        self.by_phase.range((now % period, AppId(0))..).find(is_to_come).or(self.by_phase.first()).map(|&(_, app)| app)
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = AppId> {
+        self.others.iter().copied()
+    }
 }
 
 impl Simulation<'_> {
@@ -58,12 +71,17 @@ impl Simulation<'_> {
 
     fn stop_beating(&mut self, app: AppId) {
         let (Some(record), period) = (self.apps.get_mut(app), self.setup.timing.am_heartbeat) else { return };
-        record.next_beat = None;
-        let Some((origin, leaf)) = record.beating_since.take().zip(record.queue) else { return };
-        self.beating[leaf].remove(&(origin % period, app));
+        let Some((clock, leaf)) = record.clock.take().zip(record.queue) else { return };
+        let beating = &mut self.beating[leaf];
+        match clock.phase_in(period) {
+            Some(phase) => beating.by_phase.remove(&(phase, app)),
+            None => beating.others.remove(&app),
+        };
         // The engine may have been counting on its heartbeat as the leaf's next.
-        if let Some(next) = next_to_beat(&self.beating[leaf], self.now, period, &self.agenda) {
-            self.apps[next].wake(next, period, &mut self.agenda);
+        if let Some(clock) =
+            beating.next(self.now, period, &self.agenda).and_then(|next| self.apps[next].clock.as_mut())
+        {
+            clock.wake(&mut self.agenda);
         }
     }
 
@@ -71,16 +89,33 @@ impl Simulation<'_> {
     pub(super) fn with_master(&mut self, app: AppId, work: impl FnOnce(&mut Master, &mut Context)) {
         let Some(record) = self.apps.get_mut(app) else { return };
         let mut commands = std::mem::take(&mut self.commands);
-        let (facts, outbox) = (&mut self.facts, Outbox::default());
-        let mut context = Context { now: self.now, app, setup: self.setup, facts, commands: &mut commands, outbox };
+        let (setup, facts, outbox) = (self.setup, &mut self.facts, Outbox::default());
+        let timing = &*record.spec.master.timing;
+        let mut context = Context { now: self.now, app, setup, timing, facts, commands: &mut commands, outbox };
         work(&mut record.master, &mut context);
         record.master.settle(&mut context);
-        if record.next_beat.is_none() && (self.agenda.every_heartbeat() || record.master.has_news()) {
-            record.wake(app, self.setup.timing.am_heartbeat, &mut self.agenda);
+        // These hear from their tasks directly, and need no word from the RM to know that they are done.
+        let knows_at_once = matches!(record.spec.master.kind, Kind::Spark(_) | Kind::Tez(_));
+        let has_ended =
+            knows_at_once && record.clock.is_some() && !record.is_failing && record.master.result().is_some();
+        if let Some(clock) = record.clock.as_mut().filter(|clock| clock.next_beat.is_none())
+            && (self.agenda.every_heartbeat() || record.master.has_news())
+        {
+            clock.wake(&mut self.agenda);
         }
         for command in commands.drain(..) {
             match command {
-                Command::Launch(container) => self.launch(container),
+                Command::Launch { container, ready_at } => {
+                    self.launch(container);
+                    if self.followers.has_launchers() {
+                        self.launch_children(app, ready_at);
+                    }
+                }
+                Command::CallSoon => {
+                    if let Some(clock) = &mut self.apps[app].clock {
+                        clock.call_soon(self.now, &mut self.agenda);
+                    }
+                }
                 Command::Exit(container) => self.exit(container),
                 Command::Timer { container, at } => self.agenda.schedule(at, Event::TaskTimer(container, app)),
                 Command::Alarm(at) => self.agenda.schedule(at, Event::Alarm(app)),
@@ -91,10 +126,14 @@ impl Simulation<'_> {
             }
         }
         self.commands = commands;
+        if has_ended {
+            self.wind_up(app, None);
+        }
     }
 
-    pub(super) fn submit(&mut self) -> Result<()> {
-        let spec = Arc::new(self.next_arrival.take().expect("the arrival that was scheduled"));
+    /// With a `refusal`, the application never reaches the RM.
+    pub(super) fn submit(&mut self, spec: AppSpec, refusal: Option<String>) -> Result<()> {
+        let spec = Arc::new(spec);
         self.last_app.0 += 1;
         self.live_apps += 1;
         let app = self.last_app;
@@ -115,6 +154,7 @@ impl Simulation<'_> {
             names_no_places: master.names_no_places(),
         };
         self.facts.push(Fact::Submitted { app, spec: Arc::clone(&spec) });
+        let is_launcher = self.followers.note_submitted(app, &spec.name);
         let record = App {
             master,
             spec,
@@ -122,14 +162,23 @@ impl Simulation<'_> {
             activated: false,
             am_container: None,
             attempt: 0,
-            beating_since: None,
-            next_beat: None,
+            ams: 0,
+            clock: None,
+            is_failing: false,
             ending: (AppState::Finished, None),
+            last_registered: None,
         };
         self.apps.insert(app, record);
+        if let Some(reason) = refusal {
+            self.facts.push(Fact::Decided(Decision::Rejected { app, reason: reason.clone() }));
+            self.end_app(app, AppState::Rejected, Some(reason));
+            return Ok(());
+        }
         self.send(&Message::Submit(submission))?;
-        self.apply_cap(app)?;
-        self.expect_next_arrival()
+        if is_launcher {
+            self.with_master(app, |master, context| master.set_held(true, context));
+        }
+        self.apply_cap(app)
     }
 
     fn current_attempt(&mut self, app: AppId, attempt: u32) -> Option<&mut App> {
@@ -137,25 +186,32 @@ impl Simulation<'_> {
     }
 
     pub(super) fn register(&mut self, app: AppId, attempt: u32) -> Result<()> {
-        let now = self.now;
-        let Some(record) = self.current_attempt(app, attempt) else { return Ok(()) };
-        (record.beating_since, record.next_beat) = (Some(now), Some(now));
+        let (now, timing) = (self.now, &self.setup.timing);
+        let Some(record) = self.apps.get_mut(app).filter(|record| record.attempt == attempt) else { return Ok(()) };
+        let clock = AmClock::start(app, now, timing.am_intervals(&record.spec.master.kind), &mut self.agenda);
         if let Some(leaf) = record.queue {
-            self.beating[leaf].insert((now % self.setup.timing.am_heartbeat, app));
+            match clock.phase_in(timing.am_heartbeat) {
+                Some(phase) => self.beating[leaf].by_phase.insert((phase, app)),
+                None => self.beating[leaf].others.insert(app),
+            };
         }
-        self.agenda.schedule(now, Event::AmBeat(app));
+        record.clock = Some(clock);
+        record.last_registered = Some(now);
+        if record.spec.stages.is_empty() {
+            self.launch_children(app, now);
+        }
         self.facts.push(Fact::AmRegistered(app));
         self.send(&Message::Register { app })
     }
 
     pub(super) fn am_beat(&mut self, app: AppId) -> Result<()> {
-        let Some(record) = self.apps.get_mut(app).filter(|record| record.next_beat == Some(self.now)) else {
-            return Ok(());
-        };
+        let is_due = |record: &&App| record.clock.as_ref().is_some_and(|clock| clock.next_beat == Some(self.now));
+        let Some(record) = self.apps.get(app).filter(is_due) else { return Ok(()) };
         let (attempt, own_container) = (record.attempt, record.am_container);
         let mut call = Default::default();
         self.with_master(app, |master, context| call = master.call(context));
-        self.apps[app].next_beat = None;
+        let Some(clock) = &mut self.apps[app].clock else { return Ok(()) };
+        clock.next_beat = None;
         let (asks, Outbox { releases, far_from_data }) = call;
         for (container, nodes) in far_from_data {
             self.order(Extension::FarFromData { container, nodes })?;
@@ -169,16 +225,33 @@ impl Simulation<'_> {
         let heard = Heard { granted: self.look_up(app, &reply.allocated)?, reply: &reply, own_container };
         self.with_master(app, |master, context| master.hear(heard, context));
 
-        let record = &mut self.apps[app];
-        record.ending = match (reply.refused, record.master.work.result()) {
+        let App { clock: Some(clock), master, .. } = &mut self.apps[app] else { return Ok(()) };
+        clock.back_off(self.now, || master.is_waiting(), &mut self.agenda);
+        self.wind_up(app, reply.refused);
+        Ok(())
+    }
+
+    /// Has the AM unregister, if its work is over or the RM has `refused` a request.
+    fn wind_up(&mut self, app: AppId, refused: Option<String>) {
+        let Some(record) = self.apps.get_mut(app).filter(|record| record.clock.is_some() && !record.is_failing) else {
+            return;
+        };
+        record.ending = match (refused, record.master.result()) {
             (Some(reason), _) => (AppState::Rejected, Some(reason)),
             (None, Some(Err(reason))) => (AppState::Failed, Some(reason)),
             (None, Some(Ok(()))) => (AppState::Finished, None),
-            (None, None) => return Ok(()),
+            (None, None) => return,
         };
+        // A driver that fails unregisters only in its last attempt. Spark: `ApplicationMaster#run`.
+        let master = &record.spec.master;
+        let is_retried = matches!(master.kind, Kind::Spark(_)) && record.ams < master.max_attempts;
+        if let Some(container) = record.am_container.filter(|_| is_retried && record.ending.0 == AppState::Failed) {
+            record.is_failing = true;
+            self.facts.push(Fact::Stopped { container, started: record.last_registered, outcome: Outcome::Lost });
+            return self.with_master(app, |master, context| master.fail_attempt(container, context));
+        }
+        self.agenda.schedule(self.now + 2 * self.setup.timing.latency, Event::AmUnregister(app, record.attempt));
         self.stop_beating(app);
-        self.agenda.schedule(self.now + 2 * self.setup.timing.latency, Event::AmExit(app, attempt));
-        Ok(())
     }
 
     fn look_up(&mut self, app: AppId, containers: &[ContainerId]) -> Result<Vec<Grant>> {
@@ -195,20 +268,28 @@ impl Simulation<'_> {
 
     pub(super) fn unregister(&mut self, app: AppId, attempt: u32) -> Result<()> {
         let Some(record) = self.current_attempt(app, attempt) else { return Ok(()) };
-        let (am_container, (state, reason)) = (record.am_container, record.ending.clone());
+        let (am_container, started, spec) = (record.am_container, record.last_registered, Arc::clone(&record.spec));
+        let (state, reason) = record.ending.clone();
         self.end_app(app, state, reason);
         self.send(&Message::Unregister { app })?;
-        if let Some(container) = am_container {
-            self.exit(container);
+        let Some(container) = am_container else { return Ok(()) };
+        let key = || DrawKey::new(self.setup.seed, &["AM exit", &spec.name]);
+        match spec.master.timing.am_exit.draw(0, key) {
+            0 => self.exit(container),
+            lingering => {
+                self.facts.push(Fact::Stopped { container, started, outcome: Outcome::Finished });
+                self.agenda.schedule(self.now + lingering, Event::ProcessEnd(container));
+            }
         }
         Ok(())
     }
 
     pub(super) fn end_app(&mut self, app: AppId, state: AppState, reason: Option<String>) {
-        self.with_master(app, |master, context| master.work.close(Some(Cause::Failure), context));
         self.stop_beating(app);
-        self.apps.remove(app);
+        self.with_master(app, |master, context| master.work.close(Some(Cause::Failure), context));
+        let record = self.apps.remove(app).expect("a live application");
         self.live_apps -= 1;
         self.facts.push(Fact::AppEnded { app, state, reason });
+        self.follow_end(&record.spec, state == AppState::Finished);
     }
 }

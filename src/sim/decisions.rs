@@ -2,6 +2,7 @@
 
 use super::Simulation;
 use super::apps::App;
+use crate::model::draw::DrawKey;
 use crate::model::fact::{AppState, Cause, Fact};
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
 use crate::model::protocol::{Decision, Grant, KillCause};
@@ -118,7 +119,10 @@ impl Simulation<'_> {
         if grant.is_am {
             record.am_container = Some(container);
             // An AM cannot register before its launch request has reached the node.
-            let start_up = self.setup.timing.am_start.max(self.setup.timing.latency);
+            let (spec, timing) = (&record.spec, &self.setup.timing);
+            let key = || DrawKey::new(self.setup.seed, &["AM start", &spec.name]);
+            let start_up = spec.master.timing.am_start.draw(record.ams.into(), key).max(timing.latency);
+            record.ams += 1;
             self.agenda.schedule(self.now + start_up, record.start_event(app));
             self.launch(container);
         }
@@ -128,6 +132,7 @@ impl Simulation<'_> {
     fn kill(&mut self, container: ContainerId, cause: KillCause, lost_ams: &mut Vec<(AppId, Cause)>) -> Checked {
         let Grant { app, node, is_am, .. } = self.live_container(container)?;
         let loss = match cause {
+            _ if self.apps.get(app).is_some_and(|record| record.is_failing) => Cause::Failure,
             KillCause::Preempted | KillCause::Evicted | KillCause::Released if is_am => Cause::Cascade,
             KillCause::Preempted | KillCause::Evicted => Cause::Kill,
             KillCause::Released => Cause::Release,
@@ -139,7 +144,9 @@ impl Simulation<'_> {
         if !is_am {
             self.with_master(app, |master, context| master.work.on_killed(container, loss, context));
         } else if let Some(record) = self.apps.get_mut(app) {
-            (record.activated, record.am_container) = (false, None);
+            record.activated = false;
+            record.am_container = None;
+            record.is_failing = false;
             self.fall_silent(app);
             lost_ams.push((app, loss));
         }

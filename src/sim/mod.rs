@@ -1,9 +1,11 @@
 //! The simulation: a clock that carries messages between the AMs, the NodeManagers and an engine.
 
 mod agenda;
+mod am_clock;
 mod apps;
 mod audit;
 mod decisions;
+mod followers;
 mod heartbeat_schedule;
 mod script;
 mod stall;
@@ -23,7 +25,6 @@ use agenda::{Agenda, Event};
 use apps::App;
 use audit::Audit;
 use stall::StallWatch;
-use std::collections::BTreeSet;
 
 /// Applications in order of submission, read as the clock reaches them.
 pub type Arrivals = Box<dyn Iterator<Item = Result<AppSpec>>>;
@@ -54,8 +55,9 @@ pub struct Simulation<'a> {
     disks: Disks,
     script: script::Standing,
     apps: AppMap<App>,
-    /// By leaf: the AMs that send heartbeats, each with how far into the period it does.
-    beating: Vec<BTreeSet<(Millis, AppId)>>,
+    /// By leaf.
+    beating: Vec<apps::Beating>,
+    followers: followers::Followers,
     live_apps: u64,
     last_app: AppId,
     last_container: ContainerId,
@@ -88,7 +90,8 @@ impl<'a> Simulation<'a> {
             disks: Disks::default(),
             script: script::Standing::default(),
             apps: AppMap::default(),
-            beating: vec![BTreeSet::new(); setup.queues.len()],
+            beating: vec![apps::Beating::default(); setup.queues.len()],
+            followers: followers::Followers::default(),
             live_apps: 0,
             last_app: AppId(0),
             last_container: ContainerId(0),
@@ -110,7 +113,7 @@ impl<'a> Simulation<'a> {
         self.publish(observer)?;
         let horizon = self.setup.until.unwrap_or(LONGEST_RUN);
         let verdict = loop {
-            if self.next_arrival.is_none() && self.live_apps == 0 && self.nodes.is_empty() {
+            if self.next_arrival.is_none() && self.followers.due == 0 && self.live_apps == 0 && self.nodes.is_empty() {
                 break Verdict::Finished;
             }
             let Some((time, event)) = self.agenda.next().filter(|&(time, _)| time <= horizon) else {
@@ -144,8 +147,8 @@ impl<'a> Simulation<'a> {
                 self.with_master(app, |master, context| master.work.on_timer(container, context))
             }
             Event::Alarm(app) => self.with_master(app, |master, context| master.work.on_alarm(context)),
-            Event::Sigkill(container) => self.exit(container),
-            Event::AmExit(app, attempt) => self.unregister(app, attempt)?,
+            Event::ProcessEnd(container) => self.exit(container),
+            Event::AmUnregister(app, attempt) => self.unregister(app, attempt)?,
             Event::Script(index) => self.act(&self.setup.events[index].action)?,
             Event::Deadline => self.order(Extension::Deadline)?,
             Event::EngineTimer => self.send(&Message::Timer)?,
@@ -154,7 +157,12 @@ impl<'a> Simulation<'a> {
             Event::NodeMissed(node) => self.miss(node)?,
             Event::NodeExpiry(node) => self.expire(node)?,
             Event::ExtraNodeBeat(node) | Event::NodeBeat(_, node) => self.node_beat(node)?,
-            Event::Submit => self.submit()?,
+            Event::Submit => {
+                let spec = self.next_arrival.take().expect("the arrival that was scheduled");
+                self.submit(spec, None)?;
+                self.expect_next_arrival()?;
+            }
+            Event::SubmitFollower(index) => self.submit_follower(index)?,
             Event::AmStart(app, attempt) => self.register(app, attempt)?,
             Event::AmBeat(app) => self.am_beat(app)?,
             Event::Monitor => self.send(&Message::Monitor)?,
@@ -205,7 +213,12 @@ impl<'a> Simulation<'a> {
     }
 
     fn expect_next_arrival(&mut self) -> Result<()> {
-        self.next_arrival = self.arrivals.next().transpose()?;
+        // The applications that follow others come first, so all are known before any that they follow is submitted.
+        while self.next_arrival.is_none()
+            && let Some(spec) = self.arrivals.next().transpose()?
+        {
+            self.next_arrival = self.followers.hold_back(spec);
+        }
         match &self.next_arrival {
             Some(spec) => self.agenda.schedule(spec.submit, Event::Submit),
             None => self.agenda.schedule(self.stall.arm(self.now), Event::StallCheck),
@@ -237,11 +250,12 @@ impl<'a> Simulation<'a> {
         self.agenda.follow(hints);
         let period = self.setup.timing.am_heartbeat;
         while let Some(leaf) = hints.leaves.pop() {
-            hints.apps.extend(apps::next_to_beat(&self.beating[leaf], self.now, period, &self.agenda));
+            let beating = &self.beating[leaf];
+            hints.apps.extend(beating.next(self.now, period, &self.agenda).into_iter().chain(beating.others()));
         }
         while let Some(app) = hints.apps.pop() {
-            if let Some(record) = self.apps.get_mut(app) {
-                record.wake(app, period, &mut self.agenda);
+            if let Some(clock) = self.apps.get_mut(app).and_then(|record| record.clock.as_mut()) {
+                clock.wake(&mut self.agenda);
             }
         }
         Ok(())
@@ -256,10 +270,8 @@ impl<'a> Simulation<'a> {
         {
             self.order(Extension::IoReport { node, rates })?;
         }
-        let timing = &self.setup.timing;
         for container in self.nodes.beat(node, self.now, &mut self.report) {
-            self.agenda
-                .schedule(self.now + timing.latency + timing.sleep_delay_before_sigkill, Event::Sigkill(container));
+            self.agenda.schedule(self.now + self.nodes.time_to_stop(container), Event::ProcessEnd(container));
         }
         let [started, exited] = std::mem::take(&mut self.report);
         self.facts.extend(exited.iter().copied().map(Fact::Freed));

@@ -13,6 +13,7 @@ use crate::model::script::{Action, Notice};
 use crate::model::settings::NodeSpec;
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::nm::Health;
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -119,7 +120,11 @@ impl Simulation<'_> {
         }
         let absent: Vec<NodeId> =
             nodes.iter().copied().filter(|&node| self.nodes.health(node) == Health::Absent).collect();
-        self.join(&absent)
+        self.join(&absent)?;
+        for (&node, app) in absent.iter().cartesian_product(self.apps.ids()) {
+            self.with_master(app, |master, context| master.work.on_node_back(node, context));
+        }
+        Ok(())
     }
 
     fn fail(&mut self, node: NodeId) {
@@ -142,9 +147,7 @@ impl Simulation<'_> {
         let Some(grant) = self.nodes.get(container).map(|process| process.grant) else { return };
         match self.apps.get(grant.app) {
             Some(record) if record.am_container == Some(container) => self.fall_silent(grant.app),
-            _ => {
-                self.with_master(grant.app, |master, context| master.work.on_killed(container, Cause::Failure, context))
-            }
+            _ => self.with_master(grant.app, |master, context| master.work.on_silenced(container, context)),
         }
     }
 

@@ -2,7 +2,8 @@
 
 use crate::model::fact::{Effort, Fact, Outcome, Verdict};
 use crate::model::ids::{AppId, ContainerId};
-use crate::model::job::MAX_GANG_DOUBLINGS;
+use crate::model::job::{MAX_GANG_DOUBLINGS, MasterSpec};
+use crate::model::kind::Kind;
 use crate::model::protocol::{Decision, KillCause};
 use crate::model::resource::ResourceTime;
 use crate::model::script::ScriptedEvent;
@@ -31,6 +32,9 @@ pub struct StallWatch {
     patience: Millis,
     /// The part of the patience that is for gangs to back off in.
     for_gangs: Millis,
+    /// The longest of an AM's own waits that the patience allows for.
+    longest_wait: Millis,
+    nodes_can_leave: bool,
     /// When the last scripted event has had its effect.
     script_ends: Millis,
     last_progress: Millis,
@@ -63,12 +67,19 @@ impl StallWatch {
         let repairing = setup.failures.node_uptime.map_or(0, |_| setup.failures.node_repair);
         let script_ends = setup.events.iter().map(ScriptedEvent::ends).max().unwrap_or(0);
         let patience = setup.stall_after + noticing.max(repairing) + preemption_delay(setup);
-        StallWatch { patience, script_ends, ..StallWatch::default() }
+        let (longest_wait, nodes_can_leave) = (setup.stall_after / 2, setup.nodes_can_leave());
+        StallWatch { patience, script_ends, longest_wait, nodes_can_leave, ..StallWatch::default() }
     }
 
     /// The end of an application may free the others, so no verdict comes before it.
     pub fn expect_expiry(&mut self, app: AppId, at: Millis) {
         self.expiries.insert(app, at);
+    }
+
+    /// No verdict comes before an event that is on the agenda has had its time.
+    pub fn expect_event(&mut self, at: Millis) {
+        self.script_ends = self.script_ends.max(at);
+        self.arm(at);
     }
 
     /// Starts the wait afresh, and returns the time of the next check.
@@ -82,8 +93,11 @@ impl StallWatch {
             Fact::Decided(Decision::Allocated(grant)) if self.redoing.contains_key(&grant.app) => {
                 self.owners.insert(grant.container, grant.app);
             }
-            Fact::Submitted { spec, .. } if spec.has_gangs() => {
-                let needed = GANG_ROUNDS * (spec.master.gang_timeout.unwrap_or(0) << MAX_GANG_DOUBLINGS);
+            Fact::Submitted { spec, .. } => {
+                let wait = self.longest_wait_of(&spec.master).max(self.longest_wait);
+                self.patience += wait - std::mem::replace(&mut self.longest_wait, wait);
+                let gang_timeout = spec.master.gang_timeout.filter(|_| spec.has_gangs()).unwrap_or(0);
+                let needed = GANG_ROUNDS * (gang_timeout << MAX_GANG_DOUBLINGS);
                 self.patience += needed.saturating_sub(self.for_gangs);
                 self.for_gangs = self.for_gangs.max(needed);
             }
@@ -107,6 +121,16 @@ impl StallWatch {
             }
             _ => {}
         }
+    }
+
+    /// The times for which an AM does nothing, and yet is not stuck.
+    fn longest_wait_of(&self, master: &MasterSpec) -> Millis {
+        let own = match master.kind {
+            Kind::MapReduce(job) if self.nodes_can_leave => job.lost_node_wait,
+            Kind::Spark(spark) => spark.max_registered_wait,
+            _ => 0,
+        };
+        own + (master.timing.am_start.mean() + master.timing.am_exit.mean()) as Millis
     }
 
     fn set_back(&mut self, now: Millis, app: AppId, work: i128) {

@@ -11,6 +11,7 @@ use crate::meter::Meter;
 use crate::model::fact::{AppState, Fact, Incident};
 use crate::model::ids::{AppId, ContainerId};
 use crate::model::job::AppSpec;
+use crate::model::kind::Kind as AppKind;
 use crate::model::protocol::{self, Decision, Message};
 use crate::model::time::{Millis, seconds};
 use serde::Serialize;
@@ -21,6 +22,8 @@ use std::sync::Arc;
 
 /// The rest are added up where they fall.
 const MAX_INTERVALS_SHOWN: usize = 12;
+
+const MAX_OTHERS_NAMED: usize = 5;
 
 /// Spells that follow one another under one rule.
 struct Stretch {
@@ -39,13 +42,18 @@ pub struct Follower {
     ending: Option<(Millis, AppState, Option<String>)>,
     reducers_given_up: u64,
     preempted: Vec<ContainerId>,
+    launched: Vec<Arc<str>>,
 }
 
 impl Follower {
     pub fn new(spec: AppSpec) -> Follower {
-        let (waits, causes, stretches, preempted) = Default::default();
-        Follower { spec, app: None, waits, causes, stretches, ending: None, reducers_given_up: 0, preempted }
+        let (waits, causes, stretches, preempted, launched) = Default::default();
+        Follower { spec, app: None, waits, causes, stretches, ending: None, reducers_given_up: 0, preempted, launched }
     }
+}
+
+fn launcher_of(spec: &AppSpec) -> Option<&Arc<str>> {
+    spec.prerequisites.as_ref()?.launched_by.as_ref()
 }
 
 impl Follow for Follower {
@@ -56,7 +64,12 @@ impl Follow for Follower {
     fn fact(&mut self, world: &World, fact: &Fact) {
         let is_own = |app: AppId| Some(app) == self.app;
         match *fact {
-            Fact::Submitted { app, ref spec } if spec.name == self.spec.name => self.app = self.app.or(Some(app)),
+            Fact::Submitted { app, ref spec } if spec.name == self.spec.name => {
+                (self.app, self.spec.submit) = (self.app.or(Some(app)), spec.submit)
+            }
+            Fact::Submitted { ref spec, .. } if launcher_of(spec) == Some(&self.spec.name) => {
+                self.launched.push(Arc::clone(&spec.name))
+            }
             Fact::Decided(Decision::Accepted { app, queue }) if is_own(app) => self.waits.follow(world, app, queue),
             Fact::AppEnded { app, state, ref reason } if is_own(app) => {
                 self.ending = Some((world.now, state, reason.clone()))
@@ -122,6 +135,8 @@ pub struct Answer {
     causes: Vec<Cause>,
     intervals: Vec<Interval>,
     notes: Vec<String>,
+    #[serde(skip)]
+    follows_others: bool,
 }
 
 impl Follower {
@@ -136,6 +151,21 @@ impl Follower {
         };
 
         let mut notes = Vec::from_iter(self.waits.is_sampled().then(|| wording::SAMPLED.to_owned()));
+        if let Some(needs) = &self.spec.prerequisites {
+            let mut about =
+                |what: &str, other: &str| notes.push(format!("{what} {other}: {}", trials.question("app", other)));
+            needs.after.iter().take(MAX_OTHERS_NAMED).for_each(|other| about("It follows", other));
+            needs.launched_by.iter().for_each(|other| about("Its launcher is", other));
+        }
+        for child in self.launched.iter().take(MAX_OTHERS_NAMED) {
+            notes
+                .push(format!("It held its containers while it waited for {child}: {}", trials.question("app", child)));
+        }
+        if matches!(self.spec.master.kind, AppKind::Tez(_)) && self.spec.stages.iter().any(|stage| stage.think_time > 0)
+        {
+            let idle = rounded(self.spec.stages.iter().map(|stage| stage.think_time).sum());
+            notes.push(format!("As a Tez session, it holds its AM through {idle} of think_time, which is no wait."));
+        }
         if self.reducers_given_up > 0 {
             notes.push(format!(
                 "Its AM gave up {} to make room for its maps.",
@@ -152,6 +182,7 @@ impl Follower {
         let about_preemption = causes.first().and_then(|cause| cause.about_preemption.as_ref());
         notes.extend(about_preemption.map(|question| format!("What preemption did about it: {question}")));
         Answer {
+            follows_others: self.spec.prerequisites.is_some(),
             ended_by: reason.map(|reason| wording::of_ending(&reason, setup).finish(Some(trials))),
             app: self.spec.name,
             user: self.spec.user,
@@ -201,6 +232,10 @@ impl fmt::Display for Answer {
         let (submit, end) = (exact(self.submit), exact(self.end));
         write!(f, "{} ", printable(&format!("{app} (user {user}, queue {queue})")))?;
         match self.state {
+            None if self.follows_others => {
+                writeln!(f, "was still waiting to be submitted when the run ended at {end}.")?;
+                return self.notes.iter().try_for_each(|note| write!(f, "\n{}", printable(note)));
+            }
             None => return writeln!(f, "was due at {submit}, but the run ended at {end}."),
             Some(AppState::Finished) => write!(f, "was submitted at {submit} and finished at {end}")?,
             Some(AppState::Failed) => write!(f, "was submitted at {submit} and failed at {end}")?,
@@ -242,6 +277,6 @@ impl fmt::Display for Answer {
         if lines.len() < self.intervals.len() {
             write!(f, "\n--json lists all {} intervals.", self.intervals.len())?;
         }
-        self.notes.iter().try_for_each(|note| write!(f, "\n{note}"))
+        self.notes.iter().try_for_each(|note| write!(f, "\n{}", printable(note)))
     }
 }

@@ -68,7 +68,7 @@ pub struct Spell {
     pub wait: Wait,
     /// Whether the application lacked more than one container.
     pub wants_many: bool,
-    pub is_unmanaged: bool,
+    pub spec: Arc<AppSpec>,
     /// The sizes that the application lacked at the start, before any rounding.
     pub sizes_asked: Vec<Resource>,
     pub overtaking: Option<Overtaking>,
@@ -98,6 +98,7 @@ struct Waiter {
     is_reducer: FxHashMap<ContainerId, bool>,
     reducers: (u64, Resource),
     has_lost_an_ask: bool,
+    has_lost_a_node: bool,
     gangs_backing_off: u32,
     /// The containers that it has been allocated in this instant.
     granted: u64,
@@ -143,6 +144,7 @@ impl Waits {
             is_reducer: FxHashMap::default(),
             reducers: (0, Resource::ZERO),
             has_lost_an_ask: false,
+            has_lost_a_node: false,
             gangs_backing_off: 0,
             granted: 0,
             passing: None,
@@ -286,7 +288,7 @@ impl Waits {
             time: now..now,
             wait,
             wants_many,
-            is_unmanaged: waiter.spec.master.container.is_none(),
+            spec: Arc::clone(&waiter.spec),
             sizes_asked,
             overtaking: None,
             containers,
@@ -296,7 +298,8 @@ impl Waits {
         if let Some(mut ended) = std::mem::replace(&mut waiter.spell, next) {
             ended.time.end = now;
             ended.overtaking = self.last_served.overtaking(&waiter.spec, waiter.queue, ended.time.start, setup);
-            let patience = HEARTBEATS_TO_ASK * (setup.timing.am_heartbeat + setup.timing.latency);
+            let patience =
+                HEARTBEATS_TO_ASK * (setup.timing.am_intervals(&waiter.spec.master.kind)[1] + setup.timing.latency);
             if ended.wait == Wait::Asking && now - ended.time.start > patience {
                 ended.wait = Wait::NotAsking(waiter.why_it_might_not_ask());
             }
@@ -371,7 +374,7 @@ impl Waiter {
             }
             Fact::Decided(Decision::Killed { container, .. }) => {
                 self.uncollected.remove(&container);
-                self.stranded.remove(&container);
+                self.has_lost_a_node |= self.stranded.remove(&container).is_some();
                 if world.containers[&container].is_am {
                     self.am = Am::Absent;
                 }
@@ -434,6 +437,10 @@ impl Waiter {
                 "a request of another size has overwritten one of its own (scheduler.mixed_sizes)"
             }
             Kind::Spark(_) => "Spark asks for executors step by step (scheduler_backlog_timeout)",
+            Kind::MapReduce(_) if self.has_lost_a_node => {
+                "it was trying to stop a task on a failed node (lost_node_wait)"
+            }
+            Kind::Tez(_) => "Tez asks again only when it hears that a container has ended",
             Kind::Elastic(_) => "an elastic application backs off after a preemption (back_off)",
             _ => "it was saving its work, or moving to another container",
         }

@@ -257,11 +257,14 @@ fn a_map_is_tried_as_often_as_mapred_site_says() {
 
 #[test]
 fn what_is_not_used_is_named() {
-    let lines = "mapreduce.job.running.map.limit=5\nmapreduce.map.speculative=true\nmapreduce.reduce.speculative=false
+    let lines = "mapreduce.job.running.map.limit=5\nmapreduce.job.ubertask.enable=true\nmapreduce.job.preemption=false
         mapreduce.map.resource.fpga=1\nmapreduce.task.io.sort.mb=200";
     let told = warnings(&cluster(JOB, &[("mapred-site", lines)]));
     let names: Vec<&str> = told.iter().map(|warning| warning.split('`').nth(1).unwrap()).collect();
-    assert_eq!(names, ["mapreduce.job.running.map.limit", "mapreduce.map.speculative", "mapreduce.map.resource.fpga"]);
+    assert_eq!(
+        names,
+        ["mapreduce.job.running.map.limit", "mapreduce.job.ubertask.enable", "mapreduce.map.resource.fpga"]
+    );
 }
 
 fn with_gpus(scenario: &str) -> Sandbox {

@@ -29,6 +29,7 @@ mod library;
 mod limits;
 mod lint;
 mod manifests;
+mod masters;
 mod models;
 mod names;
 mod node_lists;

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 use crate::harness::{Ran, Sandbox};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 /// `hog` holds all four GB as containers 1 to 4. From 10 s on, `owed` waits for its half.
@@ -54,7 +55,8 @@ fn questions(sandbox: &Sandbox) -> Vec<Value> {
 }
 
 fn killed(run: &crate::harness::Run) -> Vec<f64> {
-    run.rows_where("preemptions", "outcome", "killed").iter().map(|row| row.number("container")).collect()
+    let rows = run.rows_where("preemptions", "outcome", "killed");
+    rows.iter().map(|row| row.number("container")).sorted_by(f64::total_cmp).collect()
 }
 
 fn with_script(script: &str, options: &[&str]) -> Ran {

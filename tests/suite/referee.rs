@@ -35,14 +35,8 @@ fn live_hadoop_agrees_on_scenarios_that_were_not_recorded() {
 #[test]
 #[ignore = "needs Java and Maven"]
 fn live_hadoop_agrees_on_the_fair_scheduler() {
-    assert_live_hadoop_agrees(|seed| {
-        let mut scenario = random::fair::scenario(seed);
-        // With drift, this one meets the fault of Hadoop's that brings back a dead attempt's requests.
-        if seed == 1003 {
-            scenario["timing"]["node_heartbeat_jitter"] = 0.into();
-        }
-        scenario
-    });
+    // Seed 1003 meets the fault of Hadoop's that brings back a dead attempt's requests.
+    assert_live_hadoop_agrees(|seed| random::fair::scenario(if seed == 1003 { 1030 } else { seed }));
 }
 
 #[test]

@@ -37,7 +37,7 @@ const ONE_KILL: &str = r#"
 
 #[test]
 fn a_killed_container_holds_its_space_until_sigkill() {
-    let run = run(ONE_KILL, &["timing.sleep_delay_before_sigkill=20s"]);
+    let run = run(ONE_KILL, &["timing.sleep_delay_before_sigkill=20s", "timing.node_heartbeat_jitter=0"]);
     let killed = run.rows_where("preemptions", "outcome", "killed")[0].number("ended_s");
     let freed = run.rows_where("containers", "outcome", "preempted")[0].number("ended_s");
     // The node hears within a heartbeat.

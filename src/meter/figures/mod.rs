@@ -236,6 +236,8 @@ figures! {
     pub struct IncidentCounts {
         /// The task attempts that failed by `failures.task_probability`.
         tasks_failed: u64 => cost(Count, "Failed tasks"),
+        /// The second attempts that MapReduce's AMs asked for beside a slow task.
+        tasks_speculated: u64 => cost(Count, "Speculative attempts").needs(Needs::MapReduceJob),
         /// The reducers that their AM stopped to make room for its starved maps.
         reducers_given_up: u64 => cost(Count, "Reducers given up").needs(Needs::MapReduceJob),
         /// The times that a gang gave back the containers that it had gathered.

@@ -4,9 +4,11 @@ use super::script::{Script, cluster, gb, parse};
 use crate::meter::Table;
 use crate::model::fact::AppState;
 use crate::model::ids::{NodeId, PartitionId};
+use crate::model::job::TaskDuration;
 use crate::model::queue::PartitionShare;
 use crate::model::resource::Resource;
 use crate::model::settings::{NodeSpec, Partition, Setup};
+use std::sync::Arc;
 
 const GPU: PartitionId = PartitionId(1);
 
@@ -73,10 +75,11 @@ fn time_alone_counts_only_the_nodes_that_a_stage_can_use() {
     let slowdown = |exclusive, partition| {
         let text = "nodes = [{}]\napps = [{ stages = [{ tasks = 600, memory = '1G', duration = '10s' }] }]";
         let stages = parse(text).apps().unwrap().next().unwrap().unwrap().stages;
-        let mut setup = labelled(exclusive);
-        setup.timing.launch = 0;
-        let mut script = Script::new(setup);
-        let app = script.submit("b", "bob", |spec| (spec.stages, spec.partition) = (stages, partition));
+        let mut script = Script::new(labelled(exclusive));
+        let app = script.submit("b", "bob", |spec| {
+            (spec.stages, spec.partition) = (stages, partition);
+            Arc::make_mut(&mut spec.master.timing).launch = TaskDuration::Fixed(0);
+        });
         script.at(600).end(app, AppState::Finished);
         script.report().summary.slowdown_max
     };

@@ -115,6 +115,7 @@ impl Script {
             partition: None,
             lifetime: None,
             deadline: None,
+            prerequisites: None,
             master,
             stages: Vec::new(),
         };

@@ -12,8 +12,8 @@ use crate::model::queue::{Amount, AutoCreate, QueueSettings};
 use crate::model::queue_mapping::short_name;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::scenario::cluster::FIRST_EXTRA;
+use crate::scenario::defaults;
 use crate::scenario::field::Field;
-use crate::scenario::keys::DEFAULT_CONTAINER;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 use std::fmt::Display;
@@ -76,8 +76,8 @@ fn files(scenario: &Field, mut site: Properties) -> Result<Files> {
 
 fn mapred_site<'a>(scenario: &Field, setup: &'a Setup) -> Result<Properties<'a>> {
     let mut file = Properties::new(setup);
-    // Where a scenario's default is not Hadoop's.
-    file.set("yarn.app.mapreduce.am.resource.mb", DEFAULT_CONTAINER.memory_mb());
+    // On small nodes, a scenario's default is not Hadoop's.
+    file.set("yarn.app.mapreduce.am.resource.mb", defaults::mapreduce_am(setup).memory_mb());
     file.add_group(&MAPREDUCE, scenario)?;
     for (container, prefix) in MAPREDUCE_CONTAINERS {
         for (name, amount) in scenario.get("mapreduce").get(container).get("resources").dotted_entries()? {

@@ -10,6 +10,7 @@ pub const UNMODELLED: [(&str, &[Unmodelled]); 4] =
     [("yarn.", SITE), (CAPACITY_PREFIX, CAPACITY), (FAIR_PREFIX, FAIR), ("", MAPREDUCE)];
 
 const OFF: Option<&str> = Some("false");
+const SPECULATOR: &str = "a speculator with other settings than Hadoop's defaults";
 
 /// After `yarn.`, for either scheduler.
 #[rustfmt::skip]
@@ -36,8 +37,12 @@ pub const SITE: &[Unmodelled] = &[
 #[rustfmt::skip]
 pub const MAPREDUCE: &[Unmodelled] = &[
     ("mapreduce.framework.name", Some("yarn"), "jobs that run outside YARN"),
-    ("mapreduce.map.speculative", OFF, "speculative execution"),
-    ("mapreduce.reduce.speculative", OFF, "speculative execution"),
+    ("mapreduce.job.speculative.speculative-cap-running-tasks", Some("0.1"), SPECULATOR),
+    ("mapreduce.job.speculative.speculative-cap-total-tasks", Some("0.01"), SPECULATOR),
+    ("mapreduce.job.speculative.minimum-allowed-tasks", Some("10"), SPECULATOR),
+    ("mapreduce.job.speculative.retry-after-no-speculate", Some("1000"), SPECULATOR),
+    ("mapreduce.job.speculative.retry-after-speculate", Some("15000"), SPECULATOR),
+    ("yarn.client.nodemanager-connect.max-wait-ms", Some("180000"), "a site's wait; set `mapreduce.lost_node_wait`"),
     ("mapreduce.job.running.map.limit", Some("0"), "a limit on a job's running maps"),
     ("mapreduce.job.running.reduce.limit", Some("0"), "a limit on a job's running reduces"),
     ("mapreduce.job.max.map", Some("-1"), "the refusal of a job that has too many maps"),

@@ -9,6 +9,12 @@ use crate::model::resource::Resource;
 /// The size of an AM or a task that is given none.
 pub const DEFAULT_CONTAINER: Resource = Resource::new(1024, 1);
 
+/// The most vcores of a Spark executor, each of which is a slot for a task.
+pub const MAX_SLOTS: i64 = 10_000;
+
+/// Hadoop: `MRJobConfig#DEFAULT_MR_AM_VMEM_MB`.
+const MAPREDUCE_AM: Resource = Resource::new(1536, 1);
+
 keys! {
     APP: AppKeys + MASTER + APP_GOALS {
         /// The application's name, which is unique. Its random draws are keyed by it.
@@ -17,7 +23,8 @@ keys! {
         user: String = name().or("user");
         /// The queue that it asks for. Mappings and placement rules take `default` to mean no choice.
         queue: String = name().otherwise("`default`, or the only leaf");
-        /// When it is submitted. Ties keep the order of the file, with traces last.
+        /// When it is submitted. Ties keep the order of the file, with traces last. With `after` or `launched_by`, this
+        /// is a delay.
         submit: Millis = time().or(0);
         /// Higher goes first, up to `scheduler.max_application_priority`.
         priority: i32 = priority().otherwise("the queue's");
@@ -26,7 +33,7 @@ keys! {
         /// The gap between copies, or `{ exponential = "10s" }` for Poisson arrivals. The first is at `submit`.
         every: Millis = time().or(0).also(Shape::Table(&POISSON));
         /// The stages, each a number of like tasks. A key that means nothing to the application's kind gets a warning.
-        stages = list(table(&STAGE)).otherwise("required, unless it is `elastic`");
+        stages = list(table(&STAGE)).otherwise("required, unless it is `elastic` or a launcher");
         /// The partition of its requests. `""` is the unlabelled one.
         label: String = name().otherwise("the queue's");
         /// The application fails this long after its submission. It is in whole seconds.
@@ -35,17 +42,20 @@ keys! {
 
     /// These keys describe the ApplicationMaster (AM). A workload takes them too, for each of its jobs.
     MASTER: MasterKeys {
-        /// The size of the AM's container, or `"unmanaged"` for an AM with none.
+        /// The size of the AM's container, or `"unmanaged"` for an AM with none. A MapReduce job has `mapreduce.am` by
+        /// default, and a Spark driver can have `spark.driver_memory`.
         am: Size = size().or_size(DEFAULT_CONTAINER).also(Shape::Words(vec!["unmanaged"]));
         /// The partition of the AM's container.
         am_label: String = name().otherwise("the scheduler's default for AMs, or else `label`");
         /// The kind of application. A workload can choose only the first three, and by default follows its trace.
         kind: &'static str =
-            choice(&["batch", "mapreduce", "spark", "service", "elastic"].map(|word| (word, word))).or("batch");
+            choice(&["batch", "mapreduce", "spark", "tez", "service", "elastic"].map(|word| (word, word))).or("batch");
         /// The settings of the kind `mapreduce`.
         mapreduce = table(&MAPREDUCE);
         /// The settings of the kind `spark`.
         spark = table(&SPARK);
+        /// The settings of the kind `tez`, which is for `[[apps]]` alone.
+        tez = table(&TEZ);
         /// The settings of the kind `elastic`.
         elastic = table(&ELASTIC);
         /// The AM's answer to a preemption warning. A workload may give weights instead, such as
@@ -85,6 +95,10 @@ keys! {
         /// If the application has not finished this long after its submission, it counts in `deadlines_missed`. The
         /// scheduler does not know of it.
         deadline: Millis = positive_time();
+        /// The applications that must finish before this one is submitted. If one of them fails, this one is rejected.
+        after = one_or_list(name());
+        /// The application that submits this one, and holds its own containers until this one has ended.
+        launched_by: String = name();
     }
 
     POISSON: PoissonKeys {
@@ -131,6 +145,9 @@ keys! {
         label: String = name().otherwise("the application's");
         /// Whether the tasks start together. Only a batch application can have a gang.
         gang: bool = flag().or(false);
+        /// In a Tez session, the pause before the stage starts a new query, once the stages in its `after` have ended.
+        /// It does not read their output.
+        think_time: Millis = time().or(0);
     }
 
     DISTRIBUTION: DistributionKeys {
@@ -169,8 +186,8 @@ keys! {
     }
 
     MAPREDUCE_SITE: MapReduceSiteKeys + MAPREDUCE {
-        /// The size of a job's AM.
-        am: Size = size().or_size(DEFAULT_CONTAINER).hadoop_size(
+        /// The size of a job's AM. The default is cut down to the largest container that every queue allows.
+        am: Size = size().or_size(MAPREDUCE_AM).hadoop_size(
             &group::MAPREDUCE, 1, ["yarn.app.mapreduce.am.resource.mb", "yarn.app.mapreduce.am.resource.cpu-vcores"]);
         /// The size of a map.
         map: Size = size().or_size(DEFAULT_CONTAINER)
@@ -231,13 +248,37 @@ keys! {
         /// How many failures of one reduce fail the job.
         reduce_max_attempts: u32 = whole(1..=1000).otherwise("`failures.max_task_failures`")
             .hadoop(&group::MAPREDUCE, 11, "mapreduce.reduce.maxattempts", AtLeastOne);
+        /// How long the AM tries to stop a task on a failed node before it runs the task again. In Hadoop this is
+        /// `yarn.client.nodemanager-connect.max-wait-ms`.
+        lost_node_wait: Millis = time().or(spell(MapReduceSpec::default().lost_node_wait));
+        /// Whether a slow map gets a second attempt beside its first.
+        map_speculative: bool = flag().otherwise("`true`, but `false` for the jobs of a trace")
+            .hadoop(&group::MAPREDUCE, 19, "mapreduce.map.speculative", Flag);
+        /// Whether a slow reduce gets a second attempt beside its first.
+        reduce_speculative: bool = flag().otherwise("`true`, but `false` for the jobs of a trace")
+            .hadoop(&group::MAPREDUCE, 20, "mapreduce.reduce.speculative", Flag);
     }
 
     SPARK: SparkKeys {
-        /// The size of an executor.
+        /// The size of an executor's whole container, overhead included.
         executor: Size = size().or_size(Resource::new(4096, 4));
-        /// A fixed number of executors, which turns dynamic allocation off and overrides the next three keys.
-        executors: u32 = whole(1..=MAX_COUNT);
+        /// In place of `executor`, the heap of an executor, as in `spark-submit`. The application then has Spark's own
+        /// defaults: one core, two executors, no dynamic allocation, and a driver with a heap of 1 GB.
+        executor_memory: i64 = megabytes();
+        /// What is added to `executor_memory`.
+        executor_memory_overhead: i64 = megabytes().otherwise("a tenth, and at least `384M`");
+        /// With `executor_memory`, the cores of an executor, each of which runs one task.
+        executor_cores: i64 = whole(1..=MAX_SLOTS).or(1);
+        /// In place of `am`, the heap of the driver.
+        driver_memory: i64 = megabytes().or("1G").otherwise("`1G` with `executor_memory`");
+        /// What is added to `driver_memory`.
+        driver_memory_overhead: i64 = megabytes().otherwise("a tenth, and at least `384M`");
+        /// The partition of the executors. The driver's is `am_label`.
+        executor_label: String = name().otherwise("the stages' `label`, or the application's");
+        /// Whether the number of executors follows the backlog.
+        dynamic_allocation: bool = flag().otherwise("`true`, unless there is `executors` or `executor_memory`");
+        /// The number of executors. With dynamic allocation, it is the number at the start.
+        executors: u32 = whole(1..=MAX_COUNT).or(2).otherwise("`2` without dynamic allocation");
         /// The fewest executors.
         min_executors: u32 = count().or(0);
         /// The most executors.
@@ -252,6 +293,32 @@ keys! {
         executor_allocation_ratio: f64 = number(0.001..=1.0).or(1);
         /// Whether output stays on the node when its executor goes.
         shuffle_service: bool = flag().or(false);
+        /// The interval of the driver's heartbeats to the RM. A `timing.am_heartbeat` other than `1s` replaces the
+        /// default of this key and of the next.
+        heartbeat: Millis = period("3s");
+        /// While the driver waits for executors, its interval starts at this and doubles up to `heartbeat`.
+        initial_heartbeat: Millis = positive_time().or("200ms");
+        /// No task starts until this part of the first executors has started.
+        min_registered_ratio: f64 = fraction().or(0.8);
+        /// The longest that the driver waits for that.
+        max_registered_wait: Millis = time().or("30s");
+        /// How long an executor may be silent before the driver gives it up. The driver looks once a minute.
+        executor_timeout: Millis = positive_time().or("2m");
+        /// How many times in a row a stage may lose its input before the application's attempt fails.
+        max_stage_attempts: u32 = whole(1..=MAX_COUNT).or(4);
+    }
+
+    TEZ: TezKeys {
+        /// Whether a container runs another task when its own has finished.
+        reuse_containers: bool = flag().or(true);
+        /// An idle container is released after a random time that is at least this.
+        idle_release_min: Millis = time().or("5s");
+        /// The longest that an idle container is kept.
+        idle_release_max: Millis = time().or("10s").otherwise("`10s`, or `idle_release_min` if that is longer");
+        /// The idle containers that a session keeps while no task waits.
+        min_held_containers: u32 = count().or(0);
+        /// How long a session holds its AM after its last query.
+        session_timeout: Millis = time().or(0);
     }
 
     ELASTIC: ElasticKeys {

@@ -50,30 +50,42 @@ keys! {
         exclusive: bool = flag().or(true);
     }
 
-    TIMING: TimingKeys {
+    TIMING: TimingKeys + KIND_TIMING {
         /// The interval of a node's heartbeats to the RM.
         node_heartbeat: Millis = period("1s")
             .hadoop(&group::SITE, 4, "resourcemanager.nodemanagers.heartbeat-interval-ms", Millis);
-        /// The interval of an ApplicationMaster's (AM's) heartbeats to the RM.
+        /// The interval of an ApplicationMaster's (AM's) heartbeats to the RM. Spark has `spark.heartbeat`.
         am_heartbeat: Millis = period("1s")
             .hadoop(&group::SITE, 5, "app.mapreduce.am.scheduler.heartbeat.interval-ms", Millis);
-        /// The interval of a task's heartbeats to its AM, which delays a preemption warning.
-        task_heartbeat: Millis = period("3s");
         /// The most by which a node's heartbeat is late, so that nodes drift past each other. With 0 they beat in one
-        /// fixed order.
+        /// fixed order, and every killed process lasts until SIGKILL.
         node_heartbeat_jitter: Millis = time().otherwise("a tenth of `node_heartbeat`");
         /// The time that one message takes, one way.
         latency: Millis = delay("1ms");
-        /// The time to launch a container, which is added before a task's `duration`.
-        launch: Millis = delay("1s");
-        /// The time between the allocation of an AM's container and its registration.
-        am_start: Millis = delay("5s");
-        /// The time between SIGTERM and SIGKILL.
+        /// The time between SIGTERM and SIGKILL. A killed process ends at a random time in the last 250 ms of it.
         sleep_delay_before_sigkill: Millis = delay("250ms")
             .hadoop(&group::SITE, 7, "nodemanager.sleep-delay-before-sigkill.ms", Millis);
         /// How long the RM lets a failed node stay silent.
         liveness_expiry: Millis = period("10m")
             .hadoop(&group::SITE, 6, "nm.liveness-monitor.expiry-interval-ms", Millis);
+        /// The times of MapReduce jobs alone.
+        mapreduce = table(&KIND_TIMING);
+        /// The times of Spark applications alone.
+        spark = table(&KIND_TIMING);
+        /// The times of Tez applications alone.
+        tez = table(&KIND_TIMING);
+    }
+
+    /// MapReduce, Spark and Tez have [measured defaults](../guide/applications.md#start-up-and-exit) for these keys.
+    KIND_TIMING: KindTimingKeys {
+        /// The interval of a task's heartbeats to its AM, which delays a preemption warning.
+        task_heartbeat: Millis = period("3s");
+        /// The time to launch a container, which is added before a task's `duration`. It may be a distribution.
+        launch: Millis = delay("1s").also(Shape::Table(&DISTRIBUTION));
+        /// The time between the allocation of an AM's container and its registration. It may be a distribution.
+        am_start: Millis = delay("5s").also(Shape::Table(&DISTRIBUTION));
+        /// How long an AM keeps its container after it has unregistered. It may be a distribution.
+        am_exit: Millis = time().or(0).also(Shape::Table(&DISTRIBUTION));
     }
 
     EVENT: EventKeys {

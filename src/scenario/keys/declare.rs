@@ -251,7 +251,11 @@ impl Key<Size> {
 
     pub fn or_size(mut self, size: Resource) -> Key<Size> {
         self.default = Some(Size(size));
-        self.otherwise(&format!("`{{ memory = \"{}G\", vcores = {} }}`", size.memory_mb() / 1024, size.vcores()))
+        self.otherwise(&format!(
+            "`{{ memory = \"{}G\", vcores = {} }}`",
+            size.memory_mb() as f64 / 1024.0,
+            size.vcores()
+        ))
     }
 }
 

@@ -22,6 +22,7 @@ use crate::model::limits::MAX_TASKS;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::LONGEST_RUN;
+use crate::model::timing::KindTiming;
 use crate::scenario::keys::{MASTER, Recorded, WEIGHTS, WORKLOAD};
 use crate::trace::job::{Am, MAPREDUCE_KEYS, Style, Work};
 use crate::trace::usage::{Request, Shape};
@@ -49,6 +50,7 @@ pub struct Workload {
     shaping: Shaping,
     /// For what neither the trace nor the workload says of a MapReduce job.
     site: MapReduceDefaults,
+    general_timing: Arc<KindTiming>,
     tasks: TaskModel,
     owners: Owners,
     partitions: Partitions,
@@ -101,6 +103,7 @@ impl Workload {
             trace,
             totals: Totals::default(),
             site: MapReduceDefaults { queue: site.queue.clone().filter(|_| !chooses_queues), ..site.clone() },
+            general_timing: Arc::clone(&setup.timing.others),
             masters: BTreeMap::new(),
             renamed: FxHashMap::default(),
             too_small: 0,
@@ -165,7 +168,7 @@ impl Workload {
             let style = self.tasks.style_of(&job);
             self.tasks.check(&job)?;
             if !self.masters.contains_key(&style) {
-                self.masters.insert(style, master::read(table, setup, style.name(), self.answers[0].0)?);
+                self.masters.insert(style, master::read(table, setup, Some(style), self.answers[0].0)?);
             }
             self.owners.meet(&job, table, &QueueNames(setup));
             self.partitions.meet(&job, table, setup)?;
@@ -278,8 +281,20 @@ impl Workload {
                 stage.partition = stage.partition.or(usual);
             }
         }
-        let (name, submit) = (name.into(), job.submit);
-        Ok(AppSpec { name, user, queue, submit, priority, partition, lifetime: None, deadline: None, master, stages })
+        let (name, submit, lifetime, deadline, prerequisites) = (name.into(), job.submit, None, None, None);
+        Ok(AppSpec {
+            name,
+            user,
+            queue,
+            submit,
+            priority,
+            partition,
+            lifetime,
+            deadline,
+            prerequisites,
+            master,
+            stages,
+        })
     }
 
     fn replay(&self, job: &TraceJob) -> Result<ReplayedJob> {
@@ -309,6 +324,8 @@ impl Workload {
         };
         let shape = self.tasks.cluster.shape(usage, request);
         master.container = shape.am;
+        // The totals include whatever the framework cost, and the shape allows only for the general delays.
+        master.timing = Arc::clone(&self.general_timing);
         if shape.stay.is_some() {
             // Of all kinds, only a service stays while it has no task to run.
             master.kind = Kind::Service;

@@ -78,7 +78,7 @@ impl Default for Cluster {
 
 impl Cluster {
     pub fn of(setup: &Setup) -> Cluster {
-        let (scheduler, timing) = (&setup.scheduler, setup.timing);
+        let (scheduler, timing) = (&setup.scheduler, &setup.timing);
         let mut nodes = BTreeMap::new();
         for node in setup.nodes.iter().filter(|node| !node.joins_late || setup.data_nodes.is_empty()) {
             *nodes.entry((node.partition, node.capacity)).or_default() += 1;
@@ -105,8 +105,8 @@ impl Cluster {
             delays: Delays {
                 node_heartbeat: timing.node_heartbeat + timing.node_heartbeat_jitter / 2,
                 am_heartbeat: timing.am_heartbeat,
-                am_start: timing.am_start,
-                launch: timing.launch,
+                am_start: timing.others.am_start.mean() as Millis,
+                launch: timing.others.launch.mean() as Millis,
                 latency: timing.latency,
                 notice: if scheduler.kind == SchedulerKind::Fair { scheduler.fair.update_interval } else { 0 },
             },

@@ -71,7 +71,7 @@ fn space_wanted(obstacle: &Obstacle) -> Option<Shortage> {
 pub fn rounding(spell: &Spell) -> Option<Adjustment> {
     let (Wait::Scheduler(obstacle), setup) = (&spell.wait, &*spell.setup) else { return None };
     let Shortage { amounts: [amount, limit], container, is_for_am } = space_wanted(obstacle)?;
-    let mut sizes = spell.sizes_asked.iter().filter(|_| !(is_for_am && spell.is_unmanaged));
+    let mut sizes = spell.sizes_asked.iter().filter(|_| !(is_for_am && spell.spec.master.container.is_none()));
     let asked = *sizes.find(|&&size| container.is_none_or(|container| setup.container_size(size) == container))?;
     let resource = Amounts(setup).exceeding(amount, limit);
     let name = ["memory", "vcores"].get(resource)?;

@@ -4,6 +4,8 @@ use super::adjustments::{self, Adjustment};
 use super::{Amounts, Draft, Setting, Worded, count};
 use crate::model::fair::{MaxResources, SchedulingPolicy};
 use crate::model::ids::{AppId, PartitionId, QueueId};
+use crate::model::job::AppSpec;
+use crate::model::kind::{Kind, SparkSpec};
 use crate::model::queue::{Amount, ChildOrdering, OrderingPolicy};
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
@@ -146,7 +148,14 @@ impl Writer<'_> {
 
     fn wait(&self) -> Worded {
         let timing = &self.setup.timing;
-        let am_heartbeat = || self.period("timing.am_heartbeat", timing.am_heartbeat);
+        let AppSpec { name, master, .. } = &*self.spell.spec;
+        let am_heartbeat = || match master.kind {
+            Kind::Spark(SparkSpec { heartbeat, .. }) => Some(
+                Setting::of_app(self.trials.scenario, name, "spark.heartbeat", spell(heartbeat))
+                    .trying(halved(heartbeat)),
+            ),
+            _ => self.period("timing.am_heartbeat", timing.am_heartbeat),
+        };
         match self.spell.wait {
             Wait::Scheduler(ref obstacle) => self.obstacle(obstacle),
             Wait::Behind(passing) => self.behind(passing),
@@ -156,7 +165,8 @@ impl Writer<'_> {
                 (format!("they hold {held} and wait for maps, for which no room is left"), Some(setting.trying(true)))
             }
             Wait::AmStart => {
-                ("it had its container".into(), Some(Setting::own("timing.am_start", spell(timing.am_start))))
+                let usual = spell(master.timing.am_start.mean() as Millis);
+                ("it had its container".into(), Some(Setting::own("timing.am_start", usual)))
             }
             Wait::Collecting => ("the AM had yet to collect what was allocated".into(), am_heartbeat()),
             Wait::Asking => ("the AM had yet to ask".into(), am_heartbeat()),
@@ -280,7 +290,11 @@ impl Writer<'_> {
     }
 
     fn about_unmanaged(&self) -> &'static str {
-        if self.spell.is_unmanaged { "; even an unmanaged AM counts, as the minimum allocation" } else { "" }
+        if self.spell.spec.master.container.is_none() {
+            "; even an unmanaged AM counts, as the minimum allocation"
+        } else {
+            ""
+        }
     }
 
     /// `whole` is what the fraction is of, at least.

@@ -20,6 +20,46 @@ impl Dice {
         }
     }
 
+    /// Turns some Spark applications into Tez's, whose stages are alike.
+    pub(super) fn add_tez(&mut self, scenario: &mut Value) {
+        for app in scenario["apps"].as_array_mut().expect("a list") {
+            if app["kind"] != "spark" || self.chance(0.6) {
+                continue;
+            }
+            app.as_object_mut().expect("a table").shift_remove("spark");
+            (app["kind"], app["recover"]) = (json!("tez"), json!(self.chance(0.7)));
+            app["keep_containers"] = json!(app["recover"] == true && self.chance(0.2));
+            app["tez"] = json!({
+                "reuse_containers": self.chance(0.8),
+                "idle_release_min": self.pick(&["5s", "0s"]),
+                "min_held_containers": self.pick(&[0, 0, 2]),
+                "session_timeout": self.pick(&["0s", "30s"]),
+            });
+            for stage in app["stages"].as_array_mut().expect("a list") {
+                stage["memory"] = json!(self.pick(&["1G", "1G", "2G"]));
+                stage["think_time"] = json!(self.pick(&["0s", "0s", "20s"]));
+            }
+        }
+    }
+
+    /// Each link goes to the application before, so there is no cycle.
+    pub(super) fn add_followers(&mut self, scenario: &mut Value) {
+        let apps = scenario["apps"].as_array_mut().expect("a list");
+        for index in 1..apps.len() {
+            let earlier = apps[index - 1].clone();
+            let can_launch = earlier["kind"] == "batch" && earlier["stages"].as_array().expect("a list").len() == 1;
+            if can_launch && earlier["count"].is_null() && self.chance(0.3) {
+                apps[index]["launched_by"] = earlier["name"].clone();
+            } else if earlier["kind"] != "service" && earlier["kind"] != "elastic" && self.chance(0.1) {
+                apps[index]["after"] = earlier["name"].clone();
+            }
+        }
+        if self.chance(0.2) {
+            scenario["timing"]["launch"] = json!({"exponential": "2s"});
+            scenario["timing"]["am_exit"] = json!({"uniform": ["0s", "8s"]});
+        }
+    }
+
     /// Turns a batch application into one of any kind.
     pub(super) fn choose_kind(&mut self, app: &mut Value) {
         let kind = self.pick(&[

@@ -38,6 +38,8 @@ pub fn any(seed: u64) -> Value {
     }
     dice.add_orders(&mut scenario);
     dice.add_gangs(&mut scenario);
+    dice.add_tez(&mut scenario);
+    dice.add_followers(&mut scenario);
     scenario
 }
 

@@ -26,7 +26,7 @@ pub fn scenario(seed: u64) -> Value {
             .collect::<Vec<_>>(),
     );
     for (index, app) in apps.iter_mut().enumerate() {
-        if app["kind"] == "spark" || app["kind"] == "elastic" {
+        if app["kind"] == "spark" || app["kind"] == "tez" || app["kind"] == "elastic" {
             dice.tag(app, &format!("request-{index}"));
             continue;
         }

@@ -11,6 +11,9 @@ const LEFT_OUT: [&str; 4] = ["cargo ", "perf ", "scripts/", ".ci/run"];
 /// Heartbeats now drift, which moves a few of the figures that the shipped scenarios expected exactly.
 const UPGRADE_STEP: &str = "--set timing.node_heartbeat_jitter=0";
 
+/// Spark now deals a narrow stage to four executors, where one scenario expected it to fill one.
+const RESPREAD: [&str; 3] = ["scenarios/spark-dynamic-allocation.toml", "4500..6500", "11000..13000"];
+
 /// The upgrade step for a trace whose queues the scenario does not declare, as these pages show no queues.
 const BY_SHARE: &str = "queues = 'by-share'";
 
@@ -23,6 +26,8 @@ const STAND_INS: &str = "mkdir checks etc; samples=tests/samples
 fn unpacked() -> Sandbox {
     let (sandbox, archive) = (Sandbox::new(), project_file(&format!("{RELEASE}/manual.tar.gz")));
     assert!(sandbox.command("tar").args(["-xzf", &archive]).status().unwrap().success());
+    let [scenario, expected_then, expected_now] = RESPREAD;
+    sandbox.write(scenario, read(&sandbox, scenario).replace(expected_then, expected_now));
     sandbox
 }
 

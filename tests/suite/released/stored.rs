@@ -157,3 +157,21 @@ fn a_converted_trace_holds_the_same_work() {
         assert_eq!(summary["queues"]["root.prod"]["apps_finished"], 2);
     }
 }
+
+/// 0.1.0 had a MapReduce AM of 1 GB, which left room for a map here, and ignored the labels of Spark's stages.
+#[test]
+fn an_old_run_keeps_the_defaults_of_its_ams() {
+    let stage = |label| serde_json::json!({"duration": 9, "label": label});
+    let scenario = serde_json::json!({
+        "nodes": [{"memory": "2G"}, {"label": "gpu"}],
+        "apps": [
+            {"kind": "mapreduce", "stages": [{"duration": 9}]},
+            {"kind": "spark", "submit": "5m", "spark": {"executor": {"memory": "1G"}}, "stages": [stage("gpu"), stage("")]},
+        ],
+    });
+    let manifest = serde_json::json!({
+        "format_version": 1, "yarnsim_version": "0.1.0", "name": "old", "seed": 1, "inputs": [], "scenario": scenario,
+    });
+    let run = Sandbox::with("manifest.json", manifest.to_string()).run("manifest.json", &[]);
+    assert_eq!(run.figure("apps_finished"), 2.0);
+}

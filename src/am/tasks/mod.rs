@@ -1,9 +1,12 @@
 //! Containers that each run one task, which a [`TaskSource`] chooses.
 
+mod doubles;
+
 use super::attempt::{Assignment, Attempt, Ending, Slot};
 use super::backlog::{FailureDraws, Output, Task};
 use super::blocks::WaitingMaps;
 use super::preemption::Candidate;
+use super::speculation::{Sighting, Speculator};
 use super::{ByStage, Command, Context, Work, closing_outcome, sorted_ids};
 use crate::model::fact::{Cause, Effort, Fact, Incident, Outcome};
 use crate::model::ids::{ContainerId, NodeId};
@@ -12,7 +15,9 @@ use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use doubles::Doubled;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// How many of a stage's tasks are in each state.
@@ -49,10 +54,19 @@ pub trait TaskSource {
 
     fn take(&mut self, request: usize, node: NodeId, setup: &Setup) -> Choice;
 
-    fn put_back(&mut self, stage: usize, task: Task, has_failed: bool, context: &Context);
+    /// `is_urgent` says that the task failed, or that its node was lost.
+    fn put_back(&mut self, stage: usize, task: Task, is_urgent: bool, context: &Context);
+
+    /// How many of the stage's tasks have no container. Only a source with a speculator needs this and `withdraw`.
+    fn waiting(&self, _stage: usize) -> u64 {
+        0
+    }
+
+    /// Takes out the waiting copies of a task.
+    fn withdraw(&mut self, _stage: usize, _index: u64, _setup: &Setup) {}
 
     /// A new AM knows nothing of the last one's requests, and unless it `recovers`, nothing of its finished tasks.
-    fn restart(&mut self, recovers: bool, setup: &Setup);
+    fn restart(&mut self, recovers: bool, context: &Context);
 
     /// Returns the containers that the application no longer wants.
     fn end_heartbeat(
@@ -67,6 +81,16 @@ pub trait TaskSource {
 
     fn needs_heartbeat(&self, _counts: &[StageCounts]) -> bool {
         false
+    }
+
+    /// When a task learns of a warning that its AM has just had.
+    fn hears(&self, _attempt: &Attempt, context: &Context) -> Millis {
+        context.task_hears()
+    }
+
+    /// How long the AM tries to stop a task on a node that is gone, before it asks for another container.
+    fn lost_node_wait(&self) -> Millis {
+        0
     }
 
     fn is_map(&self, _stage: usize) -> bool {
@@ -84,10 +108,18 @@ pub type Attempts = FxHashMap<ContainerId, Attempt>;
 /// An attempt that has ended, until the AM hears.
 struct Ended {
     stage: usize,
-    /// What is left of the task, unless it finished.
+    ending: Ending,
+    /// What is left of the task, if that needs another container.
     left: Option<Task>,
-    has_failed: bool,
+    /// Whether the task is done, by this attempt or by those that took its work on.
+    is_done: bool,
     output: Option<(NodeId, Output)>,
+    /// If its node has failed, what the speculator goes on seeing.
+    last_seen: Option<Sighting>,
+    /// Its node, if that has failed and not come back.
+    dead_node: Option<NodeId>,
+    /// When the AM, which has heard, gives up trying to stop it there.
+    stopped_by: Option<Millis>,
 }
 
 pub struct Tasks<S> {
@@ -100,6 +132,10 @@ pub struct Tasks<S> {
     /// The output that is stored on each node. `None` if no node can leave.
     outputs: Option<FxHashMap<NodeId, Vec<Output>>>,
     failure: Option<String>,
+    is_held: bool,
+    speculator: Option<Speculator>,
+    /// The tasks that have several attempts waiting or running, by stage and index.
+    doubled: BTreeMap<(usize, u64), Doubled>,
 }
 
 fn fresh_counts(spec: &AppSpec) -> ByStage<StageCounts> {
@@ -108,7 +144,7 @@ fn fresh_counts(spec: &AppSpec) -> ByStage<StageCounts> {
 }
 
 impl<S: TaskSource> Tasks<S> {
-    pub fn new(spec: &Arc<AppSpec>, source: S, setup: &Setup) -> Tasks<S> {
+    pub fn new(spec: &Arc<AppSpec>, source: S, speculator: Option<Speculator>, setup: &Setup) -> Tasks<S> {
         Tasks {
             spec: Arc::clone(spec),
             source,
@@ -118,6 +154,9 @@ impl<S: TaskSource> Tasks<S> {
             unheard: FxHashMap::default(),
             outputs: setup.nodes_can_leave().then(FxHashMap::default),
             failure: None,
+            is_held: false,
+            speculator,
+            doubled: BTreeMap::new(),
         }
     }
 
@@ -129,8 +168,9 @@ impl<S: TaskSource> Tasks<S> {
             if self.spec.master.outlives_am() && !is_on_its_node { Effort::Durable } else { Effort::Provisional };
         let siblings =
             if ending == Ending::Saved(OnPreempt::Migrate) { self.siblings(stage, context.now) } else { Vec::new() };
-        let is_relaunched = siblings.is_empty() && !matches!(ending, Ending::Finished | Ending::Unfinished);
-        let started = attempt.started(context.now);
+        let is_relaunched =
+            siblings.is_empty() && !matches!(ending, Ending::Finished | Ending::Overtaken | Ending::Unfinished);
+        let (started, took) = (attempt.started(context.now), context.now.saturating_sub(attempt.launch.start));
         let mut left = attempt.end(ending, kept, is_relaunched, context);
         context.facts.push(Fact::Stopped { container, started, outcome });
 
@@ -140,12 +180,46 @@ impl<S: TaskSource> Tasks<S> {
                 self.running.get_mut(sibling).expect("a running sibling").take_on(part, context);
             }
         }
-        match left {
-            Some(_) => self.counts[stage].unheard_losses += 1,
-            None => self.counts[stage].unfinished -= 1,
-        }
+        let is_done = left.is_none() && ending != Ending::Overtaken;
+        self.counts[stage].unheard_losses += u64::from(left.is_some());
+        self.counts[stage].unfinished -= u64::from(is_done);
         let output = is_on_its_node.then_some((slot.node, Output { stage, task, share: slot.share }));
-        self.unheard.insert(container, Ended { stage, left, has_failed: ending == Ending::Failed, output });
+        let (last_seen, dead_node, stopped_by) = (None, None, None);
+        self.unheard
+            .insert(container, Ended { stage, ending, left, is_done, output, last_seen, dead_node, stopped_by });
+        if ending == Ending::Finished && self.speculator.is_some() {
+            self.follow_finish(stage, task.index, took, context);
+        }
+    }
+
+    fn settle_end(&mut self, container: ContainerId, context: &mut Context) {
+        let Some(Ended { stage, ending, left, is_done, output, stopped_by, .. }) = self.unheard.remove(&container)
+        else {
+            return;
+        };
+        let count = &mut self.counts[stage];
+        count.assigned -= u64::from(stopped_by.is_none());
+        count.unconfirmed -= u64::from(is_done);
+        if let Some(task) = left {
+            count.unheard_losses -= 1;
+            if !self.leave_to_its_double(stage, task.index, ending) {
+                let is_urgent = matches!(ending, Ending::Failed | Ending::Lost(Cause::Failure));
+                self.source.put_back(stage, task, is_urgent, context);
+            }
+            if ending == Ending::Failed {
+                task.note_failure(&self.spec, stage, &mut self.failure, context);
+            }
+            self.plan_scan(stage, context);
+        }
+        if let (Some(outputs), Some((node, output))) = (&mut self.outputs, output) {
+            outputs.entry(node).or_default().push(output);
+        }
+    }
+
+    fn settle_ends(&mut self, is_settled: impl Fn(&Ended) -> bool, context: &mut Context) {
+        let mut containers = sorted_ids(&self.unheard);
+        containers.retain(|container| is_settled(&self.unheard[container]));
+        containers.into_iter().for_each(|container| self.settle_end(container, context));
     }
 
     /// The running tasks that can share out the work of one that migrates.
@@ -153,7 +227,10 @@ impl<S: TaskSource> Tasks<S> {
         let mut siblings = sorted_ids(&self.running);
         siblings.retain(|container| {
             let sibling = &self.running[container];
-            sibling.stage == stage && !sibling.is_leaving() && sibling.due().is_none_or(|(at, _)| at > now)
+            sibling.stage == stage
+                && !sibling.is_leaving()
+                && !self.doubled.contains_key(&(stage, sibling.task.index))
+                && sibling.due().is_none_or(|(at, _)| at > now)
         });
         siblings
     }
@@ -204,32 +281,29 @@ impl<S: TaskSource> Work for Tasks<S> {
         if slowdown > 1.0 && task.attempts == 0 && context.setup.preemption.points.move_to_data {
             context.outbox.far_from_data.push((container, data_on));
         }
-        let launch = context.launch(container);
+        let (launch, hold) = (context.launch(container), hold.or(self.is_held.then_some(0)));
         let assignment = Assignment { stage, task, slowdown, io_bytes_per_second: spec.io_bytes_per_second, hold };
         let slot = Slot { container, node, share: size };
         self.running.insert(container, Attempt::start(slot, assignment, launch, &self.failure_draws[stage], context));
         self.counts[stage].assigned += 1;
+        self.plan_scan(stage, context);
     }
 
     fn learn_of_end(&mut self, container: ContainerId, context: &mut Context) {
-        let Some(Ended { stage, left, has_failed, output }) = self.unheard.remove(&container) else { return };
-        let count = &mut self.counts[stage];
-        count.assigned -= 1;
-        if let Some(task) = left {
-            count.unheard_losses -= 1;
-            self.source.put_back(stage, task, has_failed, context);
-            if has_failed {
-                task.note_failure(&self.spec, stage, &mut self.failure, context);
-            }
-        } else {
-            count.unconfirmed -= 1;
-        }
-        if let (Some(outputs), Some((node, output))) = (&mut self.outputs, output) {
-            outputs.entry(node).or_default().push(output);
+        let (wait, Some(ended)) = (self.source.lost_node_wait(), self.unheard.get_mut(&container)) else { return };
+        if wait == 0 || ended.dead_node.is_none() {
+            self.settle_end(container, context);
+        } else if ended.stopped_by.is_none() {
+            (ended.stopped_by, ended.last_seen) = (Some(context.now + wait), None);
+            self.counts[ended.stage].assigned -= 1;
+            context.commands.push(Command::Alarm(context.now + wait));
         }
     }
 
     fn end_heartbeat(&mut self, headroom: Resource, context: &mut Context) {
+        if let Some(speculator) = &mut self.speculator {
+            speculator.start(context.now);
+        }
         for container in self.source.end_heartbeat(&self.counts, &mut self.running, headroom, context) {
             self.release(container, Cause::Failure, Outcome::Unneeded, context);
         }
@@ -237,6 +311,13 @@ impl<S: TaskSource> Work for Tasks<S> {
 
     fn needs_heartbeat(&self) -> bool {
         self.source.needs_heartbeat(&self.counts)
+    }
+
+    fn set_held(&mut self, is_held: bool, context: &mut Context) {
+        self.is_held = is_held;
+        for container in sorted_ids(&self.running) {
+            self.running.get_mut(&container).expect("a running attempt").set_hold(is_held.then_some(0), context);
+        }
     }
 
     fn candidates(&self, now: Millis) -> Vec<Candidate> {
@@ -252,11 +333,14 @@ impl<S: TaskSource> Work for Tasks<S> {
     }
 
     fn give_up(&mut self, container: ContainerId, answer: OnPreempt, context: &mut Context) {
-        if answer == OnPreempt::Release {
+        // What one of two attempts saved would count twice if the other finished.
+        let is_doubled = |attempt: &Attempt| self.doubled.contains_key(&(attempt.stage, attempt.task.index));
+        if answer == OnPreempt::Release || (answer.saves_work() && self.running.get(&container).is_some_and(is_doubled))
+        {
             self.release(container, Cause::Release, Outcome::Released, context);
         } else if let Some(attempt) = self.running.get_mut(&container).filter(|_| answer.saves_work()) {
             let cost = self.spec.master.costs.of(answer, self.spec.stages[attempt.stage].state_bytes);
-            attempt.leave(answer, cost, context);
+            attempt.leave(self.source.hears(attempt, context), answer, cost, context);
         }
     }
 
@@ -281,6 +365,12 @@ impl<S: TaskSource> Work for Tasks<S> {
         context.commands.push(Command::Exit(container));
     }
 
+    fn on_alarm(&mut self, context: &mut Context) {
+        let now = context.now;
+        self.settle_ends(|ended| ended.stopped_by == Some(now), context);
+        self.scan(context);
+    }
+
     fn on_crowding(&mut self, container: ContainerId, crowding: f64, context: &mut Context) {
         if let Some(attempt) = self.running.get_mut(&container) {
             attempt.set_crowding(crowding, context);
@@ -291,11 +381,24 @@ impl<S: TaskSource> Work for Tasks<S> {
         self.end_attempt(container, Ending::Lost(cause), Outcome::Lost, context);
     }
 
+    fn on_silenced(&mut self, container: ContainerId, context: &mut Context) {
+        let Some(attempt) = self.running.get(&container) else { return };
+        let (node, stage) = (attempt.slot.node, attempt.stage);
+        let last_seen =
+            self.speculator.as_ref().map(|speculator| speculator.sighting(attempt, context).fallen_silent());
+        self.on_killed(container, Cause::Failure, context);
+        self.unheard.entry(container).and_modify(|ended| (ended.last_seen, ended.dead_node) = (last_seen, Some(node)));
+        self.plan_scan(stage, context);
+    }
+
+    fn on_node_back(&mut self, node: NodeId, context: &mut Context) {
+        self.settle_ends(|ended| ended.dead_node == Some(node) && ended.stopped_by.is_some(), context);
+        self.unheard.values_mut().for_each(|ended| _ = ended.dead_node.take_if(|dead| *dead == node));
+    }
+
     /// Finished maps run again while a reduce is unfinished. Hadoop: `JobImpl#actOnUnusableNode`.
     fn on_node_gone(&mut self, node: NodeId, lost_to: Option<Cause>, context: &mut Context) {
-        let mut unheard = sorted_ids(&self.unheard);
-        unheard.retain(|container| self.unheard[container].output.as_ref().is_some_and(|output| output.0 == node));
-        unheard.into_iter().for_each(|container| self.learn_of_end(container, context));
+        self.settle_ends(|ended| ended.output.as_ref().is_some_and(|output| output.0 == node), context);
         let outputs = self.outputs.as_mut().and_then(|outputs| outputs.remove(&node));
         let Some((outputs, cause)) = outputs.zip(lost_to) else { return };
         for output in outputs {
@@ -304,15 +407,16 @@ impl<S: TaskSource> Work for Tasks<S> {
                 self.counts[stage].unfinished += 1;
                 self.counts[stage].unconfirmed += 1;
                 let task = output.lose(cause, context);
-                self.source.put_back(stage, task, false, context);
+                self.source.put_back(stage, task, true, context);
             }
         }
     }
 
     fn on_am_lost(&mut self, cause: Cause, context: &mut Context) {
         // The next attempt reads the state of every task from the job's history. Hadoop: `MRAppMaster#processRecovery`.
-        sorted_ids(&self.unheard).into_iter().for_each(|container| self.learn_of_end(container, context));
-        self.source.restart(self.spec.master.recover, context.setup);
+        self.settle_ends(|_| true, context);
+        self.forget_speculation(context);
+        self.source.restart(self.spec.master.recover, context);
         if !self.spec.master.recover {
             self.counts = fresh_counts(&self.spec);
             if let Some(outputs) = &mut self.outputs {

@@ -1,0 +1,325 @@
+//! A Tez application: a DAG whose containers run one task after another, and are released once they have been idle.
+//!
+//! Stages with a `think_time` make it a session, which holds its AM between queries. The classes that are named here
+//! are those of Tez 0.10.
+
+use super::asks::RequestSpec;
+use super::attempt::{Assignment, Attempt, Ending, Slot};
+use super::backlog::{FailureDraws, Output, Task};
+use super::lineage::Lineage;
+use super::preemption::Candidate;
+use super::{Command, Context, Work, closing_outcome, launch_effort, sorted_ids};
+use crate::model::draw::DrawKey;
+use crate::model::fact::{Cause, Effort, Fact, Outcome};
+use crate::model::ids::{ContainerId, NodeId};
+use crate::model::job::{AppSpec, OnPreempt};
+use crate::model::kind::TezSpec;
+use crate::model::protocol::Grant;
+use crate::model::resource::Resource;
+use crate::model::settings::Setup;
+use crate::model::time::{Millis, SECOND};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The AM waits this long for its client before it unregisters. Tez: `DAGAppMaster.DAGAppMasterShutdownHandler#shutdown`.
+const SLEEP_BEFORE_EXIT: Millis = 5 * SECOND;
+
+struct Container {
+    slot: Slot,
+    /// The stage that it was asked for.
+    stage: usize,
+    launch: Range<Millis>,
+    attempt: Option<Attempt>,
+}
+
+struct Tez {
+    spec: Arc<AppSpec>,
+    settings: TezSpec,
+    lineage: Lineage,
+    failure_draws: Vec<FailureDraws>,
+    idle_draws: DrawKey,
+    /// When each stage may start. `None` until it has first had its input.
+    opens_at: Vec<Option<Millis>>,
+    /// The time of the last call, by which `opens_at` is read.
+    now: Millis,
+    containers: FxHashMap<ContainerId, Container>,
+    /// When each idle container is to be released.
+    idle: BTreeMap<ContainerId, Millis>,
+    /// The tasks of the containers that have ended, until the RM says so.
+    unheard: FxHashMap<ContainerId, (usize, Task)>,
+    outputs: FxHashMap<NodeId, Vec<Output>>,
+    /// Set once the last task has finished.
+    ends_at: Option<Millis>,
+    failure: Option<String>,
+}
+
+pub fn create(spec: &Arc<AppSpec>, settings: TezSpec, setup: &Setup) -> (Vec<RequestSpec>, Box<dyn Work>) {
+    let request = |stage| RequestSpec { locality: Default::default(), ..RequestSpec::of(stage) };
+    (spec.stages.iter().map(request).collect(), Box::new(Tez::new(spec, settings, setup)))
+}
+
+impl Tez {
+    fn new(spec: &Arc<AppSpec>, settings: TezSpec, setup: &Setup) -> Tez {
+        Tez {
+            spec: Arc::clone(spec),
+            settings,
+            lineage: Lineage::new(spec, setup),
+            failure_draws: FailureDraws::of_each_stage(spec, setup),
+            idle_draws: DrawKey::new(setup.seed, &["idle container", &spec.name]),
+            opens_at: vec![None; spec.stages.len()],
+            now: 0,
+            containers: FxHashMap::default(),
+            idle: BTreeMap::new(),
+            unheard: FxHashMap::default(),
+            outputs: FxHashMap::default(),
+            ends_at: None,
+            failure: None,
+        }
+    }
+
+    /// Acts on whatever has changed.
+    fn drive(&mut self, context: &mut Context) {
+        self.now = context.now;
+        self.lineage.remake_missing(context);
+        for (stage, opens_at) in self.opens_at.iter_mut().enumerate() {
+            if opens_at.is_none() && self.lineage.has_its_input(stage) {
+                let at = opens_at.insert(context.now + self.spec.stages[stage].think_time);
+                if *at > context.now {
+                    context.commands.push(Command::Alarm(*at));
+                }
+            }
+        }
+        for stage in 0..self.spec.stages.len() {
+            while self.wanted(stage) > 0
+                && let Some(&container) = self.idle.keys().find(|&container| self.suits(container, stage))
+            {
+                self.idle.remove(&container);
+                self.run_task(container, stage, context);
+            }
+        }
+        self.release_expired(context);
+        if self.ends_at.is_none() && self.lineage.is_done() {
+            context
+                .move_alarm(&mut self.ends_at, Some(context.now + self.settings.session_timeout + SLEEP_BEFORE_EXIT));
+        }
+    }
+
+    /// A session holds some containers, unless a task waits that cannot use them.
+    /// Tez: `YarnTaskSchedulerService#determineMinHeldContainers`.
+    fn release_expired(&mut self, context: &mut Context) {
+        let is_wanting = (0..self.spec.stages.len()).any(|stage| self.wanted(stage) > 0);
+        let held = if is_wanting { 0 } else { self.settings.min_held_containers as usize };
+        let expired = self.idle.iter().filter(|&(_, &at)| at <= context.now).map(|(&container, _)| container);
+        for container in expired.take(self.containers.len().saturating_sub(held)).collect::<Vec<_>>() {
+            self.stop(container, Outcome::Finished, None, context);
+            context.outbox.releases.push(container);
+        }
+    }
+
+    /// Tez: `YarnTaskSchedulerService#assignDelayedContainer`.
+    fn suits(&self, container: &ContainerId, stage: usize) -> bool {
+        let (asked_for, task) = (&self.spec.stages[self.containers[container].stage], &self.spec.stages[stage]);
+        task.size.within(&asked_for.size) && task.partition == asked_for.partition
+    }
+
+    fn run_task(&mut self, id: ContainerId, stage: usize, context: &mut Context) {
+        let container = self.containers.get_mut(&id).expect("a live container");
+        let (task, io_bytes_per_second) = (self.lineage.take_from(stage), self.spec.stages[stage].io_bytes_per_second);
+        let assignment = Assignment { stage, task, slowdown: 1.0, io_bytes_per_second, hold: None };
+        let start = container.launch.end.max(context.now);
+        // What a smaller task leaves of the container is idle.
+        let share = context.setup.container_size(self.spec.stages[stage].size).each_min(container.slot.share);
+        let attempt = Attempt::start(
+            Slot { share, ..container.slot },
+            assignment,
+            start..start,
+            &self.failure_draws[stage],
+            context,
+        );
+        container.attempt = Some(attempt);
+    }
+
+    /// Returns the task if it has to run again.
+    fn end_task(&mut self, id: ContainerId, ending: Ending, context: &mut Context) -> Option<(usize, Task)> {
+        let attempt = self.containers.get_mut(&id)?.attempt.take()?;
+        let Attempt { slot, stage, task, .. } = attempt;
+        let left = attempt.end(ending, Effort::Provisional, false, context);
+        match left {
+            None if self.lineage.finish(stage) => {
+                self.outputs.entry(slot.node).or_default().push(Output { stage, task, share: slot.share });
+            }
+            Some(left) if ending == Ending::Failed => left.note_failure(&self.spec, stage, &mut self.failure, context),
+            _ => {}
+        }
+        left.map(|left| (stage, left))
+    }
+
+    /// `lost_to` is `None` if the container need not be replaced.
+    fn stop(&mut self, id: ContainerId, outcome: Outcome, lost_to: Option<Cause>, context: &mut Context) {
+        let Some(Container { slot, launch, .. }) = self.containers.remove(&id) else { return };
+        let was_idle = self.idle.remove(&id).is_some();
+        let started = (launch.end <= context.now).then_some(launch.end);
+        context.spend(id, slot.share, launch, launch_effort(lost_to.filter(|_| !was_idle)));
+        context.facts.push(Fact::Stopped { container: id, started, outcome });
+    }
+
+    /// Tez: `YarnTaskSchedulerService#getHeldContainerExpireTime`.
+    fn begin_idling(&mut self, container: ContainerId, context: &mut Context) {
+        let [least, most] = self.settings.idle_release;
+        let mut draws = self.idle_draws.item(context.now ^ container.0 << 40);
+        let until = context.now + least + if most > least { draws.below(most - least) } else { 0 };
+        self.idle.insert(container, until);
+        context.set_timer(container, until);
+    }
+
+    fn finish_task(&mut self, container: ContainerId, ending: Ending, context: &mut Context) {
+        if let Some((stage, task)) = self.end_task(container, ending, context) {
+            self.lineage.put_back(stage, task);
+        }
+        let (outcome, lost_to) = match ending {
+            Ending::Finished if self.settings.reuse_containers => return self.begin_idling(container, context),
+            Ending::Finished => (Outcome::Finished, None),
+            Ending::Failed => (Outcome::Lost, Some(Cause::Failure)),
+            _ => (Outcome::Released, Some(Cause::Release)),
+        };
+        self.stop(container, outcome, lost_to, context);
+        context.commands.push(Command::Exit(container));
+    }
+}
+
+impl Work for Tez {
+    fn wanted(&self, stage: usize) -> u64 {
+        if self.opens_at[stage].is_some_and(|at| at <= self.now) { self.lineage.runnable_in(stage) } else { 0 }
+    }
+
+    fn ready(&self, stage: usize) -> u64 {
+        self.wanted(stage) + self.unheard.values().filter(|lost| lost.0 == stage).count() as u64
+    }
+
+    fn start(&mut self, stage: usize, &Grant { container, node, size, .. }: &Grant, context: &mut Context) {
+        let (slot, launch) = (Slot { container, node, share: size }, context.launch(container));
+        self.containers.insert(container, Container { slot, stage, launch, attempt: None });
+        self.run_task(container, stage, context);
+    }
+
+    fn learn_of_end(&mut self, container: ContainerId, _context: &mut Context) {
+        if let Some((stage, task)) = self.unheard.remove(&container) {
+            self.lineage.put_back(stage, task);
+        }
+    }
+
+    fn begin(&mut self, context: &mut Context) {
+        self.drive(context);
+    }
+
+    fn end_heartbeat(&mut self, _headroom: Resource, context: &mut Context) {
+        self.drive(context);
+    }
+
+    fn candidates(&self, now: Millis) -> Vec<Candidate> {
+        let candidate = |Container { slot, attempt, .. }: &Container| Candidate {
+            container: slot.container,
+            node: slot.node,
+            size: slot.share,
+            at_risk: attempt.as_ref().map_or(0, |attempt| attempt.progress(now).time),
+            // A container that is reused does not end with its task.
+            ends: attempt.as_ref().filter(|_| !self.settings.reuse_containers).and_then(Attempt::expects_to_end),
+            is_map: false,
+        };
+        self.containers
+            .values()
+            .filter(|it| !it.attempt.as_ref().is_some_and(Attempt::is_leaving))
+            .map(candidate)
+            .collect()
+    }
+
+    fn give_up(&mut self, container: ContainerId, answer: OnPreempt, context: &mut Context) {
+        match self.containers.get_mut(&container).and_then(|container| container.attempt.as_mut()) {
+            Some(attempt) if answer.saves_work() => {
+                let cost = self.spec.master.costs.of(answer, self.spec.stages[attempt.stage].state_bytes);
+                attempt.leave(context.task_hears(), answer, cost, context);
+            }
+            Some(_) if answer == OnPreempt::Finish => {}
+            _ => {
+                if let Some((stage, task)) = self.end_task(container, Ending::Lost(Cause::Release), context) {
+                    self.lineage.put_back(stage, task);
+                }
+                self.stop(container, Outcome::Released, Some(Cause::Release), context);
+                context.outbox.releases.push(container);
+            }
+        }
+    }
+
+    fn result(&self) -> Option<Result<(), String>> {
+        self.failure.clone().map(Err).or(self.ends_at.filter(|&at| at <= self.now).map(|_| Ok(())))
+    }
+
+    fn holds_nothing(&self) -> bool {
+        self.containers.is_empty()
+    }
+
+    fn on_timer(&mut self, container: ContainerId, context: &mut Context) {
+        let due = self.containers.get(&container).and_then(|container| container.attempt.as_ref()?.due());
+        if let Some((_, ending)) = due.filter(|&(at, _)| at == context.now) {
+            self.finish_task(container, ending, context);
+        }
+        self.drive(context);
+    }
+
+    fn on_alarm(&mut self, context: &mut Context) {
+        self.drive(context);
+    }
+
+    fn on_crowding(&mut self, container: ContainerId, crowding: f64, context: &mut Context) {
+        if let Some(attempt) = self.containers.get_mut(&container).and_then(|container| container.attempt.as_mut()) {
+            attempt.set_crowding(crowding, context);
+        }
+    }
+
+    fn on_killed(&mut self, container: ContainerId, cause: Cause, context: &mut Context) {
+        if let Some(lost) = self.end_task(container, Ending::Lost(cause), context) {
+            self.unheard.insert(container, lost);
+        }
+        self.stop(container, Outcome::Lost, Some(cause), context);
+    }
+
+    /// A node's shuffle service keeps the output of the tasks that ran there.
+    fn on_node_gone(&mut self, node: NodeId, lost_to: Option<Cause>, context: &mut Context) {
+        if let Some((outputs, cause)) = self.outputs.remove(&node).zip(lost_to) {
+            self.lineage.lose(outputs, cause);
+            context.commands.push(Command::Alarm(context.now));
+        }
+    }
+
+    fn on_am_lost(&mut self, cause: Cause, context: &mut Context) {
+        if self.spec.master.recover {
+            sorted_ids(&self.unheard).into_iter().for_each(|container| self.learn_of_end(container, context));
+        } else {
+            *self = Tez::new(&self.spec, self.settings, context.setup);
+            context.facts.push(Fact::OutputLost { app: context.app, cause });
+        }
+        context.commands.push(Command::Alarm(context.now));
+    }
+
+    /// A session that waits for its next query, or for its end, is not stuck.
+    fn running_since(&self) -> Option<Millis> {
+        let is_pausing = self.opens_at.iter().chain([&self.ends_at]).flatten().any(|&at| at > self.now);
+        let launches = self.containers.values().filter_map(|container| Some(container.attempt.as_ref()?.launch.start));
+        launches.min().or(is_pausing.then_some(self.now))
+    }
+
+    fn close(&mut self, lost_to: Option<Cause>, context: &mut Context) {
+        for container in sorted_ids(&self.containers) {
+            self.end_task(container, lost_to.map_or(Ending::Unfinished, Ending::Lost), context);
+            let is_finished = lost_to.is_some() && self.lineage.is_done();
+            self.stop(
+                container,
+                if is_finished { Outcome::Finished } else { closing_outcome(lost_to) },
+                lost_to,
+                context,
+            );
+        }
+    }
+}

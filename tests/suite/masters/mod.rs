@@ -1,0 +1,40 @@
+//! AMs against the rules of the real ones. Each expected value is worked out from the rule that the test names.
+
+mod followers;
+mod mapreduce;
+mod spark;
+mod tez;
+
+use crate::harness::{Run, run};
+
+/// One column of the containers of a stage, in rising order.
+fn of_stage(run: &Run, stage: &str, column: &str) -> Vec<f64> {
+    let mut values: Vec<f64> =
+        run.rows_where("containers", "stage", stage).iter().map(|row| row.number(column)).collect();
+    values.sort_by(f64::total_cmp);
+    values
+}
+
+fn of_app(run: &Run, app: &str, column: &str) -> f64 {
+    run.rows_where("apps", "app", app)[0].number(column)
+}
+
+fn of_am(run: &Run, column: &str) -> f64 {
+    run.rows_where("containers", "is_am", "true")[0].number(column)
+}
+
+#[test]
+fn an_ams_own_long_waits_are_no_deadlock() {
+    let scenario =
+        "stall_after = '1m'\nnodes = [{ memory = '5G' }]\napps = [{ count = 2, stages = [{ duration = 9 }] }]";
+    let cases: [&[&str]; 4] = [
+        &["timing.am_start=1h"],
+        &["timing.am_exit=1h"],
+        &["apps.0.kind=spark", "apps.0.spark={executors=9,max_registered_wait='1h'}"],
+        &[
+            "apps.0={kind='mapreduce',am='unmanaged',mapreduce={lost_node_wait='3h'},stages=[{duration=99}]}",
+            "events=[{at=9,fail='node-0'},{at=10,join={}}]",
+        ],
+    ];
+    cases.iter().for_each(|sets| assert_eq!(run(scenario, sets).summary["verdict"], "finished", "{sets:?}"));
+}
