@@ -1,8 +1,13 @@
 #!/usr/bin/env python3
-"""Simulates scenarios, and compares each with its records. An error is measured against the mean of the records."""
+"""Simulates scenarios, and compares each with its records.
+
+An error is measured against the mean of the records. A simulated job time is the median over the seeds, and any other
+figure is the mean. The pictures and the containers are those of the first seed.
+"""
 
 import argparse
 import csv
+import json
 import statistics
 import subprocess
 import sys
@@ -10,6 +15,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from math import inf
 from pathlib import Path
 
 from picture import timelines
@@ -51,15 +57,19 @@ class Figure:
 class Comparison:
     name: str
     records: list[Run]
-    simulation: Run
+    simulations: list[Run]
+
+    @property
+    def simulation(self) -> Run:
+        return self.simulations[0]
 
     def job_time(self, app: str) -> Figure:
         """A job that did not end takes for ever, so that it counts as a miss."""
-        times = [run.jobs[app].seconds or float("inf") for run in (*self.records, self.simulation)]
-        return Figure(times[:-1], times[-1])
+        real, modelled = ([run.jobs[app].seconds or inf for run in runs] for runs in (self.records, self.simulations))
+        return Figure(real, statistics.median(modelled))
 
     def total(self, of: Callable[[Run], float]) -> Figure:
-        return Figure([of(record) for record in self.records], of(self.simulation))
+        return Figure([of(record) for record in self.records], statistics.mean(map(of, self.simulations)))
 
     def job_gb_s(self, app: str) -> Figure:
         return self.total(lambda run: sum(span.gb_s for span in run.spans if span.app == app))
@@ -95,15 +105,21 @@ def write_containers(comparison: Comparison, path: Path) -> None:
                 writer.writerow([record.name, either.app, either.stage, *cells(real), *cells(modelled)])
 
 
-def compare(folder: Path, options: argparse.Namespace) -> Comparison:
-    name = folder.resolve().name
-    out = options.out / name
-    command = [options.yarnsim, "run", folder / "scenario.toml", "--out", out / "simulation"]
-    command += [f"--set={setting}" for setting in options.set]
+def simulate(folder: Path, seed: int, out: Path, options: argparse.Namespace) -> Run:
+    machine = json.loads(options.machine.read_text()) if options.machine else []
+    command = [options.yarnsim, "run", folder / "scenario.toml", "--out", out, f"--seed={seed}"]
+    command += [f"--set={setting}" for setting in (*machine, *options.set)]
     # Status 1 only says that an expectation is broken.
     if (result := subprocess.run(command, capture_output=True, text=True, check=False)).returncode not in (0, 1):
         sys.exit(f"yarnsim could not run {folder}:\n{result.stderr.rstrip()}")
-    comparison = Comparison(name, [recorded(path) for path in records_in(folder)], simulated(out / "simulation"))
+    return simulated(out)
+
+
+def compare(folder: Path, options: argparse.Namespace) -> Comparison:
+    name = folder.resolve().name
+    out = options.out / name
+    simulations = [simulate(folder, seed, out / f"seed-{seed}", options) for seed in range(1, options.seeds + 1)]
+    comparison = Comparison(name, [recorded(path) for path in records_in(folder)], simulations)
     if any(record.jobs.keys() != comparison.simulation.jobs.keys() for record in comparison.records):
         sys.exit(f"error: a record in {folder} has other applications than the scenario")
     (out / "timelines.svg").write_text(timelines(name, [*comparison.records, comparison.simulation]))
@@ -152,6 +168,8 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path, help="folders that hold a scenario.toml and run-N/")
     parser.add_argument("--yarnsim", type=Path, default=DEFAULT_YARNSIM, help="the binary")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="passed on to yarnsim")
+    parser.add_argument("--machine", type=Path, help="settings for the machine's own times, from timing.py --settings")
+    parser.add_argument("--seeds", type=int, default=15, help="how many seeds are simulated (%(default)s)")
     parser.add_argument("--out", type=Path, default=Path("out/cluster"), help="for the pictures (%(default)s)")
     options = parser.parse_args()
     if not options.yarnsim.is_file():

@@ -6,6 +6,7 @@ mod bad_input;
 #[cfg(unix)]
 mod browser;
 mod check;
+mod cluster;
 mod compare;
 mod conf;
 mod conf_files;
