@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = ["README.md", "CONTRIBUTING.md", "docs/**/*.md", "scenarios/README.md", "workloads/README.md"]
-LINKED_PAGES = [*PAGES, "results/**/*.md", "scripts/hadoop/README.md", "CHANGELOG.md"]
+LINKED_PAGES = [*PAGES, "results/**/*.md", "scripts/*/README.md", "CHANGELOG.md"]
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 CONSOLE_STEP = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
