@@ -1,8 +1,9 @@
 //! What a run's seed decided, so that a comparison can say what varied.
 
 use crate::model::error::Result;
-use crate::model::job::{AppSpec, Durations};
+use crate::model::job::{AppSpec, Durations, TaskDuration};
 use crate::model::kind::Kind;
+use crate::model::timing::KindTiming;
 use crate::scenario::Scenario;
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
@@ -41,10 +42,13 @@ fn describe(app: &AppSpec, seed: u64) -> [String; 6] {
 pub fn survey(scenario: &Scenario) -> Result<(IndexMap<String, String>, Vec<String>)> {
     let setup = &scenario.setup;
     let mut sums = [0_u64; ASPECTS.len()];
-    let (mut has_blocks, mut has_gangs) = (false, false);
+    let [mut has_blocks, mut has_gangs, mut has_tez, mut has_drawn_times] = [false; 4];
     for app in scenario.apps()?.take(MAX_APPS) {
         let app = app?;
         has_blocks |= matches!(app.master.kind, Kind::MapReduce(_));
+        has_tez |= matches!(app.master.kind, Kind::Tez(_));
+        let KindTiming { launch, am_start, am_exit, .. } = &*app.master.timing;
+        has_drawn_times |= [launch, am_start, am_exit].iter().any(|time| !matches!(time, TaskDuration::Fixed(_)));
         has_gangs |= app.has_gangs() && app.master.gang_timeout.is_some();
         for (sum, aspect) in sums.iter_mut().zip(describe(&app, setup.seed)) {
             // A sum, so that another order of arrival changes no other aspect.
@@ -55,6 +59,8 @@ pub fn survey(scenario: &Scenario) -> Result<(IndexMap<String, String>, Vec<Stri
     let drawn = [
         ("where blocks are stored", has_blocks && setup.nodes.len() > 1),
         ("gangs' waits after a timeout", has_gangs),
+        ("start-up and exit times", has_drawn_times),
+        ("how long Tez keeps an idle container", has_tez),
         ("node failures", setup.failures.node_uptime.is_some()),
         ("task failures", setup.failures.task_probability > 0.0),
         ("stragglers", setup.failures.straggler_probability > 0.0),

@@ -5,7 +5,7 @@ mod mapreduce;
 mod spark;
 mod tez;
 
-use crate::harness::{Run, run};
+use crate::harness::{Run, Sandbox, run};
 
 /// One column of the containers of a stage, in rising order.
 fn of_stage(run: &Run, stage: &str, column: &str) -> Vec<f64> {
@@ -37,4 +37,13 @@ fn an_ams_own_long_waits_are_no_deadlock() {
         ],
     ];
     cases.iter().for_each(|sets| assert_eq!(run(scenario, sets).summary["verdict"], "finished", "{sets:?}"));
+}
+
+#[test]
+fn a_comparison_says_that_the_seed_drew_the_ams_times() {
+    let scenario =
+        "nodes = [{}]\ntiming.tez.launch.exponential = 2\napps = [{ kind = 'tez', stages = [{ duration = 9 }] }]";
+    let ran =
+        Sandbox::with("test.toml", scenario).yarnsim(&["compare", "test.toml", "--policies=hadoop,none", "--seeds=2"]);
+    assert!(ran.stdout.contains("start-up and exit times; how long Tez"), "{}{}", ran.stdout, ran.stderr);
 }
