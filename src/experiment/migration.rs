@@ -29,7 +29,7 @@ fn from_first_release(scenario: &mut Value) {
                 let settings =
                     json!({"heartbeat": heartbeat, "initial_heartbeat": heartbeat, "min_registered_ratio": 0});
                 give_defaults(&mut app["spark"], settings);
-                // That release ignored the labels of a Spark application's stages.
+                // Release 0.1.0 ignored the labels of a Spark application's stages.
                 let stages = app.get_mut("stages").and_then(Value::as_array_mut).into_iter().flatten();
                 stages.filter_map(Value::as_object_mut).for_each(|stage| _ = stage.shift_remove("label"));
             }

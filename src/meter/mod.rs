@@ -89,7 +89,7 @@ pub struct Meter {
     app_times: Vec<tally::AppTimes>,
     backlogs: backlog::Backlogs,
     kinds_seen: FxHashSet<figures::Needs>,
-    /// One for each finished application.
+    /// The slowdown of each finished application.
     slowdowns: Vec<f64>,
     incidents: incidents::Incidents,
     placements: placement::Placements,

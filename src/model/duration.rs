@@ -7,7 +7,7 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum TaskDuration {
     Fixed(Millis),
-    /// One for each task, as a trace recorded them.
+    /// Each task's own time, as a trace recorded it.
     Listed(Arc<[Millis]>),
     Exponential {
         mean: Millis,

@@ -38,9 +38,9 @@ pub struct AppSpec {
 /// The applications that one follows, by name.
 #[derive(Debug)]
 pub struct Prerequisites {
-    /// These must have finished.
+    /// The applications that must have finished.
     pub after: Vec<Arc<str>>,
-    /// This one must be running, and it holds its containers until the one that it submits has ended.
+    /// The launcher, which must be running. It holds its containers until the follower has ended.
     pub launched_by: Option<Arc<str>>,
     /// From the last of those events to the submission.
     pub delay: Millis,

@@ -19,7 +19,7 @@ pub struct PlacementRules {
     pub default_policy: SchedulingPolicy,
 }
 
-/// One of the CapacityScheduler's queue mappings.
+/// A queue mapping of the CapacityScheduler.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mapping {
     pub matcher: Matcher,
@@ -54,11 +54,11 @@ pub enum Fallback {
     Reject,
 }
 
-/// One of the FairScheduler's placement rules.
+/// A placement rule of the FairScheduler.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
     pub kind: RuleKind,
-    /// Its queue need not be declared.
+    /// Whether the rule may name a queue that is not declared.
     pub create: bool,
     /// Gives the parent of its queue, in place of root.
     pub parent: Option<Box<Rule>>,

@@ -114,11 +114,11 @@ struct Ended {
     /// Whether the task is done, by this attempt or by those that took its work on.
     is_done: bool,
     output: Option<(NodeId, Output)>,
-    /// If its node has failed, what the speculator goes on seeing.
+    /// What the speculator goes on seeing, if the attempt's node has failed.
     last_seen: Option<Sighting>,
-    /// Its node, if that has failed and not come back.
+    /// The attempt's node, if that has failed and not come back.
     dead_node: Option<NodeId>,
-    /// When the AM, which has heard, gives up trying to stop it there.
+    /// When the AM gives up trying to stop the attempt on that node.
     stopped_by: Option<Millis>,
 }
 
