@@ -1,0 +1,137 @@
+#!/usr/bin/env python3
+"""Scenarios that are large in one respect, to show that time grows in proportion. To print one: bench_growth.py SHAPE N
+
+Ten times N means ten times the work, so the right cost is ten times the time, and a little more for sorting.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Table = dict[str, Any]
+
+NODES: list[Table] = [{"count": 20, "memory": "64G", "vcores": 64}]
+ONE_TASK: list[Table] = [{"duration": "10s"}]
+HALVES: Table = {"a": {"capacity": 50}, "b": {"capacity": 50}}
+ADMIT_ALL: Table = {"maximum_applications": 1_000_000}
+
+
+@dataclass(frozen=True)
+class Shape:
+    what: str
+    """What there are N of."""
+    n: int
+    """The smaller size, at which a release build takes about 0.1 s."""
+    scenario: Callable[[int], Table]
+    command: Literal["run", "check", "why"] = "run"
+    """What to time: `run --summary-only`, `check --jobs 1`, or `why --queue default` on the folder of a run."""
+
+
+def scenario(**sections: object) -> Table:
+    return {"nodes": NODES, **sections}
+
+
+def job(index: int, gap_s: int, **keys: object) -> Table:
+    """A one-task application that has a user of its own."""
+    return {"name": f"job{index}", "user": f"user{index}", "submit": index * gap_s, "stages": ONE_TASK, **keys}
+
+
+def fair_users(n: int) -> Table:
+    return scenario(scheduler={"kind": "fair"}, apps=[job(i, 5) for i in range(n)])
+
+
+def auto_queues(n: int) -> Table:
+    return scenario(
+        scheduler={"queue_mappings": ["u:%user:root.users.%user"], **ADMIT_ALL},
+        queues={"users": {"capacity": "1w", "auto_create": "flexible", "max_queues": n}},
+        apps=[job(i, 5) for i in range(n)],
+    )
+
+
+def static_queues(n: int) -> Table:
+    return scenario(
+        scheduler=ADMIT_ALL,
+        preemption={"policy": "hadoop"},
+        queues={f"q{i}": {"capacity": "1w"} for i in range(n)},
+        apps=[job(i, 5, queue=f"q{i}") for i in range(n)],
+    )
+
+
+def fair_queues(n: int) -> Table:
+    return scenario(
+        scheduler={"kind": "fair"},
+        queues={f"q{i}": {"weight": 1} for i in range(n)},
+        apps=[job(i, 5, queue=f"q{i}") for i in range(n)],
+    )
+
+
+def backlog(n: int) -> Table:
+    return scenario(scheduler=ADMIT_ALL, apps=[job(i, 0) for i in range(n)])
+
+
+def chain(n: int) -> Table:
+    return scenario(apps=[{"stages": ONE_TASK * n}])
+
+
+def wide(n: int) -> Table:
+    branches = [{"name": f"s{i}", "duration": "10s", "after": []} for i in range(n)]
+    return scenario(apps=[{"stages": [*branches, {"duration": "10s", "after": [f"s{i}" for i in range(n)]}]}])
+
+
+def set_events(n: int) -> Table:
+    changes = ({"queues.a.capacity": 30 + i % 40, "queues.b.capacity": 70 - i % 40} for i in range(n))
+    return scenario(
+        queues=HALVES,
+        events=[{"at": i + 1, "set": change} for i, change in enumerate(changes)],
+        apps=[{"queue": "a", "stages": [{"duration": n + 10}]}],
+    )
+
+
+def mappings(n: int) -> Table:
+    return scenario(
+        scheduler={"queue_mappings": [f"u:user{i}:{'ab'[i % 2]}" for i in range(n)]},
+        queues=HALVES,
+        apps=[job(i, 5) for i in range(n)],
+    )
+
+
+def variants(n: int) -> Table:
+    expect = {"apps_finished": 1}
+    return scenario(
+        apps=[job(0, 0)], expect=expect, variants={f"v{i}": {"set": f"seed={i}", "expect": expect} for i in range(n)}
+    )
+
+
+def one_user(n: int) -> Table:
+    return scenario(scheduler=ADMIT_ALL, apps=[job(i, 0, user="user") for i in range(n)])
+
+
+def waiting_leaves(n: int) -> Table:
+    return scenario(
+        scheduler=ADMIT_ALL,
+        queues={"default": {"capacity": "1w"}} | {f"default.q{i}": {"capacity": "1w"} for i in range(n)},
+        apps=[job(i, 0, queue=f"q{i // 4}") for i in range(4 * n)],
+    )
+
+
+SHAPES: dict[str, Shape] = {
+    "fair-users": Shape("users, each of whom gets a FairScheduler queue", 1000, fair_users),
+    "auto-queues": Shape("CapacityScheduler queues that are created on demand", 1000, auto_queues),
+    "static-queues": Shape("declared queues with one application each, and preemption", 1000, static_queues),
+    "fair-queues": Shape("declared FairScheduler queues with one application each", 1000, fair_queues),
+    "backlog": Shape("applications that arrive together, each with its own user", 1000, backlog),
+    "chain": Shape("stages of one application, one after another", 2000, chain),
+    "wide": Shape("stages of one application, side by side", 4000, wide),
+    "set-events": Shape("`set` events that change two capacities", 2000, set_events),
+    "mappings": Shape("queue mappings, and applications that match one each", 2000, mappings),
+    "variants": Shape("variants of a tiny scenario", 200, variants, "check"),
+    "one-user": Shape("applications that arrive together, all from one user", 400, one_user, "why"),
+    "waiting-leaves": Shape("leaves below one parent, each with a backlog", 100, waiting_leaves, "why"),
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3 or sys.argv[1] not in SHAPES or not sys.argv[2].isdigit():
+        sys.exit(f"usage: bench_growth.py {'|'.join(SHAPES)} N > scenario.json")
+    print(json.dumps(SHAPES[sys.argv[1]].scenario(int(sys.argv[2]))))
