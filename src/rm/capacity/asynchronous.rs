@@ -93,7 +93,7 @@ impl CapacityScheduler {
 
     fn expect_retries(&mut self, cluster: &mut Cluster) {
         for (app, key) in take(&mut unprompted(cluster).recounting) {
-            let requests = cluster.apps.get(app).and_then(|app| app.requests.keys().iter().find(|it| it.key == key));
+            let requests = cluster.apps.get(app).and_then(|app| app.requests.key(key));
             let passes = requests.and_then(|requests| {
                 Rules::new(&self.setup, cluster, *requests.reservations.first()?, app, false).passes_to_earn(requests)
             });

@@ -53,7 +53,7 @@ impl Reaction {
 }
 
 fn requests_of(cluster: &Cluster, app: AppId, key: RequestKey) -> &KeyRequests {
-    cluster.apps[app].requests.keys().iter().find(|requests| requests.key == key).expect("a key that was offered")
+    cluster.apps[app].requests.key(key).expect("a key that was offered")
 }
 
 /// What was met on a node, the nearest to a container first.

@@ -98,8 +98,8 @@ impl FairScheduler {
 
     /// Hadoop: `FSAppAttempt#isValidReservation`.
     pub(super) fn is_eligible(&self, cluster: &Cluster, app: AppId, key: RequestKey, node: NodeId) -> bool {
-        let mut keys = cluster.apps[app].requests.keys().iter();
-        keys.any(|requests| requests.key == key && self.could_run_on(cluster, app, requests, node).is_ok())
+        let requests = cluster.apps[app].requests.key(key);
+        requests.is_some_and(|requests| self.could_run_on(cluster, app, requests, node).is_ok())
     }
 
     pub(super) fn locality_thresholds(&self) -> Option<(f64, f64)> {
@@ -250,7 +250,7 @@ impl FairScheduler {
     /// Hadoop: `FSAppAttempt#reservationExceedsThreshold`.
     pub(super) fn is_under_reservation_limit(&self, cluster: &Cluster, app: AppId, rack: Option<RackId>) -> bool {
         let nodes = rack.map_or(self.nodes.all.len(), |rack| self.nodes.on_rack(rack).len());
-        let keys = cluster.apps[app].requests.keys().iter();
+        let keys = cluster.apps[app].requests.reserving();
         let reserved = match rack {
             Some(rack) => keys.flat_map(|key| &key.reservations).filter(|&&at| cluster.nodes[at].rack == rack).count(),
             None => keys.map(|key| key.reservations.len()).sum(),

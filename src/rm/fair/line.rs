@@ -6,7 +6,6 @@
 use super::FairScheduler;
 use super::order::SortKey;
 use crate::model::ids::{AppId, QueueId};
-use crate::model::protocol::Location;
 use crate::model::resource::Resource;
 use crate::rm::state::Cluster;
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,7 +22,7 @@ pub struct Line {
 #[derive(Default)]
 pub struct Group {
     members: BTreeSet<(SortKey, AppId)>,
-    /// How many keys ask for each size.
+    /// How many listings have each size.
     sizes: BTreeMap<Resource, u32>,
 }
 
@@ -63,8 +62,8 @@ impl Line {
         let group = self.group_of(listing);
         group.members.remove(&(listing.key, app));
         for size in &listing.sizes {
-            if let Some(keys @ 2..) = group.sizes.get_mut(size) {
-                *keys -= 1;
+            if let Some(listings @ 2..) = group.sizes.get_mut(size) {
+                *listings -= 1;
             } else {
                 group.sizes.remove(size);
             }
@@ -96,8 +95,7 @@ impl FairScheduler {
         if !attempt.is_runnable || attempt.demand == record.used {
             return None;
         }
-        let wanted = record.requests.keys().iter().filter_map(|requests| requests.wanted_at(Location::Any));
-        let sizes: Vec<Resource> = wanted.map(|any| any.size).collect();
+        let sizes: Vec<Resource> = record.requests.sizes().collect();
         let rank = self.rank_of_attempt(cluster, app);
         let (key, is_unordered, awaits_am) = (rank.sort_key(), rank.is_undefined(), record.awaits_am_container);
         (!sizes.is_empty()).then_some(Listing { key, is_unordered, awaits_am, sizes })

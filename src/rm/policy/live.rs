@@ -36,7 +36,7 @@ impl Cluster {
     pub(in crate::rm) fn reservation_holding(&self, id: NodeId) -> Option<Holding> {
         let node = self.nodes.get(id.0 as usize)?;
         let (reservation, app) = (node.reservation?, &self.apps[node.reservation?.app]);
-        let requests = app.requests.keys().iter().find(|requests| requests.key == reservation.key)?;
+        let requests = app.requests.key(reservation.key)?;
         Some(Holding {
             id: HoldingId::Reservation(id.0),
             app: reservation.app,

@@ -91,6 +91,7 @@ impl App {
         match *self.requests.partitions() {
             [only] if only == partition => self.pending(),
             ref asked if !asked.contains(&partition) => Resource::ZERO,
+            _ if self.cap_mb.is_none() => self.requests.pending_in(partition),
             _ => self.requests.pending_within(Some(partition), self.cap_mb.unwrap_or(i64::MAX) - self.used.memory_mb()),
         }
     }
@@ -107,7 +108,7 @@ impl App {
     }
 
     pub fn reserved_nodes(&self, order: &HashOrder) -> Vec<NodeId> {
-        let mut nodes: Vec<NodeId> = self.requests.keys().iter().flat_map(|key| &key.reservations).copied().collect();
+        let mut nodes: Vec<NodeId> = self.requests.reserving().flat_map(|key| &key.reservations).copied().collect();
         follow(&order.reservations, &mut nodes, |&node| node);
         nodes
     }

@@ -335,9 +335,8 @@ impl Cluster {
         let owner = &mut self.apps[app];
         let sequence = owner.take_sequence();
         owner.reserved += size;
-        let requests = owner.requests.key_mut(key);
-        requests.reservations.push(node);
-        let asked = requests.partition;
+        owner.requests.reserve(key, node);
+        let asked = owner.requests.key_mut(key).partition;
         self.forget_retries(app, key);
         self.nodes[node].reservation =
             Some(Reservation { app, key, size, sequence, made: self.now, asked, was_moved: false });
@@ -351,8 +350,7 @@ impl Cluster {
         let reservation = self.nodes[node].reservation.take().expect("a reserved node");
         let owner = &mut self.apps[reservation.app];
         owner.reserved -= reservation.size;
-        let requests = owner.requests.key_mut(reservation.key);
-        requests.reservations.retain(|&reserved| reserved != node);
+        owner.requests.unreserve(reservation.key, node);
         self.forget_retries(reservation.app, reservation.key);
         self.node_changed(node);
         self.decisions.push(Decision::Unreserved { node });
@@ -435,6 +433,7 @@ impl Cluster {
             let reserved: Resource =
                 nodes.iter().filter_map(|&node| self.nodes[node].reservation).map(|r| r.size).sum();
             ensure!(reserved == app.reserved, "{id} has reserved {reserved}, but its books say {}", app.reserved);
+            ensure!(app.requests.is_in_step(), "the totals of {id}'s requests disagree with its keys");
         }
         Ok(())
     }

@@ -6,6 +6,8 @@ use crate::model::ids::{ByPartition, NodeId, PartitionId, RackId};
 use crate::model::protocol::{Ask, Location, RequestKey};
 use crate::model::resource::Resource;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::collections::{BTreeMap, VecDeque};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
@@ -62,6 +64,7 @@ pub struct KeyRequests {
     any: Option<Entry>,
     located: FxHashMap<Location, Entry>,
     pub counters: Counters,
+    /// Only [`RequestTable::reserve`] and [`RequestTable::unreserve`] may change how many there are.
     pub reservations: Vec<NodeId>,
     pub(super) sleeping: SleepingNodes,
     /// Tasks that were preempted to be nearer their data, each of which waits for an offer from every node.
@@ -111,8 +114,12 @@ impl KeyRequests {
         self.located.len()
     }
 
-    fn pending(&self) -> Resource {
-        self.any.map_or(Resource::ZERO, |any| any.size * any.count as i64)
+    fn wanted(&self) -> Option<Wanted> {
+        self.wanted_at(Location::Any).map(|any| Wanted { size: any.size, partition: self.partition, count: any.count })
+    }
+
+    fn is_idle(&self) -> bool {
+        self.demand() == 0 && self.located.is_empty() && self.reservations.is_empty()
     }
 
     fn set(&mut self, location: Location, entry: Option<Entry>) {
@@ -126,10 +133,49 @@ impl KeyRequests {
     }
 }
 
+/// So many containers of one size in one partition.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Wanted {
+    size: Resource,
+    partition: PartitionId,
+    count: u64,
+}
+
+/// What all the keys want, in order of size and partition.
+#[derive(Debug, Default, PartialEq)]
+struct Totals(SmallVec<[Wanted; 1]>);
+
+impl Totals {
+    fn position(&self, wanted: &Wanted) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&(wanted.size, wanted.partition), |total| (total.size, total.partition))
+    }
+
+    fn add(&mut self, wanted: Wanted) {
+        match self.position(&wanted) {
+            Ok(index) => self.0[index].count += wanted.count,
+            Err(index) => self.0.insert(index, wanted),
+        }
+    }
+
+    fn subtract(&mut self, wanted: Wanted) {
+        let index = self.position(&wanted).expect("a size that was added");
+        self.0[index].count -= wanted.count;
+        if self.0[index].count == 0 {
+            self.0.remove(index);
+        }
+    }
+}
+
+/// An application may have a key for each of thousands of stages, so an offer meets only the keys that are in use.
 #[derive(Debug, Default)]
 pub struct RequestTable {
-    /// In order of key.
-    keys: Vec<KeyRequests>,
+    /// The keys that want a container, name a place or hold a reservation, in order. The first is usually served first.
+    in_use: VecDeque<KeyRequests>,
+    /// The other keys, which are kept for their counters.
+    idle: BTreeMap<RequestKey, Box<KeyRequests>>,
+    /// The keys that hold a reservation, in order.
+    reserving: SmallVec<[RequestKey; 2]>,
+    totals: Totals,
     pending: Resource,
     /// Every partition that the attempt has ever asked for.
     partitions: ByPartition<PartitionId>,
@@ -144,6 +190,16 @@ impl RequestTable {
         &self.partitions
     }
 
+    pub fn pending_in(&self, partition: PartitionId) -> Resource {
+        let totals = self.totals.0.iter().filter(|total| total.partition == partition);
+        totals.map(|total| total.size * total.count as i64).sum()
+    }
+
+    /// The sizes that are wanted, in order. A size comes once for each partition that it is wanted in.
+    pub fn sizes(&self) -> impl Iterator<Item = Resource> {
+        self.totals.0.iter().map(|total| total.size)
+    }
+
     /// What is pending in one partition or in all, leaving out what does not fit in this much memory.
     pub fn pending_within(&self, partition: Option<PartitionId>, mut room_mb: i64) -> Resource {
         let fitting = |requests: &KeyRequests| {
@@ -153,33 +209,90 @@ impl RequestTable {
             room_mb -= amount.memory_mb();
             partition.is_none_or(|partition| partition == requests.partition).then_some(amount)
         };
-        self.keys.iter().filter_map(fitting).sum()
+        self.in_use.iter().filter_map(fitting).sum()
     }
 
-    pub fn keys(&self) -> &[KeyRequests] {
-        &self.keys
+    /// The keys that are in use, in order.
+    pub fn keys(&self) -> &VecDeque<KeyRequests> {
+        &self.in_use
     }
 
     pub fn keys_mut(&mut self) -> &mut [KeyRequests] {
-        &mut self.keys
+        self.in_use.make_contiguous()
+    }
+
+    /// The keys that hold a reservation, in order.
+    pub fn reserving(&self) -> impl Iterator<Item = &KeyRequests> {
+        self.reserving.iter().map(|&key| self.key(key).expect("a key with a reservation is in use"))
+    }
+
+    fn position(&self, key: RequestKey) -> Result<usize, usize> {
+        self.in_use.binary_search_by_key(&key, |requests| requests.key)
+    }
+
+    /// `None` unless the key is in use.
+    pub fn key(&self, key: RequestKey) -> Option<&KeyRequests> {
+        self.position(key).ok().map(|index| &self.in_use[index])
     }
 
     pub fn key_mut(&mut self, key: RequestKey) -> &mut KeyRequests {
-        let index = self.keys.binary_search_by_key(&key, |requests| requests.key).unwrap_or_else(|index| {
-            self.keys.insert(index, KeyRequests { key, ..KeyRequests::default() });
-            index
-        });
-        &mut self.keys[index]
+        match self.position(key) {
+            Ok(index) => &mut self.in_use[index],
+            Err(_) => self.idle.entry(key).or_insert_with(|| Box::new(KeyRequests { key, ..KeyRequests::default() })),
+        }
     }
 
-    /// Changes one key's entries and keeps the total right. Returns whether the key began to want containers.
+    /// Changes one key, and keeps the rest of the table in step. Returns whether the key began to want containers.
     fn edit(&mut self, key: RequestKey, change: impl FnOnce(&mut KeyRequests)) -> bool {
-        let requests = self.key_mut(key);
-        let (pending, demand) = (requests.pending(), requests.demand());
+        let index = self.position(key).unwrap_or_else(|index| {
+            let requests = self.idle.remove(&key).map_or(KeyRequests { key, ..KeyRequests::default() }, |idle| *idle);
+            self.in_use.insert(index, requests);
+            index
+        });
+        let requests = &mut self.in_use[index];
+        let before = requests.wanted();
         change(requests);
-        let (difference, began) = (requests.pending() - pending, demand == 0 && requests.demand() > 0);
-        self.pending += difference;
-        began
+        let after = requests.wanted();
+        if requests.is_idle() {
+            self.idle.insert(key, Box::new(self.in_use.remove(index).expect("the key that has changed")));
+        }
+        if before != after {
+            if let Some(wanted) = before {
+                self.pending -= wanted.size * wanted.count as i64;
+                self.totals.subtract(wanted);
+            }
+            if let Some(wanted) = after {
+                self.pending += wanted.size * wanted.count as i64;
+                self.totals.add(wanted);
+            }
+        }
+        before.is_none() && after.is_some()
+    }
+
+    pub(super) fn reserve(&mut self, key: RequestKey, node: NodeId) {
+        self.edit(key, |requests| requests.reservations.push(node));
+        if let Err(index) = self.reserving.binary_search(&key) {
+            self.reserving.insert(index, key);
+        }
+    }
+
+    pub(super) fn unreserve(&mut self, key: RequestKey, node: NodeId) {
+        self.edit(key, |requests| requests.reservations.retain(|&reserved| reserved != node));
+        if self.key(key).is_none_or(|requests| requests.reservations.is_empty()) {
+            self.reserving.retain(|other| *other != key);
+        }
+    }
+
+    /// For the audit: whether all that is derived from the keys agrees with them.
+    pub(super) fn is_in_step(&self) -> bool {
+        let mut totals = Totals::default();
+        self.in_use.iter().filter_map(KeyRequests::wanted).for_each(|wanted| totals.add(wanted));
+        let reserving = self.in_use.iter().filter(|requests| !requests.reservations.is_empty());
+        totals == self.totals
+            && self.pending == totals.0.iter().map(|total| total.size * total.count as i64).sum()
+            && reserving.map(|requests| &requests.key).eq(&self.reserving)
+            && !self.in_use.iter().any(KeyRequests::is_idle)
+            && self.idle.values().all(|requests| requests.is_idle())
     }
 
     /// Applies one call's asks. Returns whether any key began to want containers.
@@ -188,18 +301,20 @@ impl RequestTable {
         let mut began = false;
         for ask in asks {
             let entry = Entry { size: ask.size, count: ask.count, relax_locality: ask.relax_locality };
-            began |= self.edit(ask.key, |requests| requests.set(ask.location, Some(entry)));
-            if ask.location == Location::Any {
-                self.key_mut(ask.key).partition = ask.partition.unwrap_or_default();
-            }
+            began |= self.edit(ask.key, |requests| {
+                requests.set(ask.location, Some(entry));
+                if ask.location == Location::Any {
+                    requests.partition = ask.partition.unwrap_or_default();
+                }
+            });
         }
         // Cancelling the total cancels the locations too, even those of the same call.
         for ask in asks.iter().filter(|ask| ask.location == Location::Any) {
             let requests = self.key_mut(ask.key);
-            if requests.demand() == 0 {
-                requests.located.clear();
-            }
             let partition = requests.partition;
+            if requests.demand() == 0 && !requests.located.is_empty() {
+                self.edit(ask.key, |requests| requests.located.clear());
+            }
             if !self.partitions.contains(&partition) {
                 self.partitions.push(partition);
             }
@@ -238,7 +353,7 @@ impl RequestTable {
     /// Every entry that wants something, in order of key and location.
     pub fn asks(&self) -> Vec<Ask> {
         let mut asks = Vec::new();
-        for requests in self.keys.iter().filter(|requests| requests.demand() > 0) {
+        for requests in self.in_use.iter().filter(|requests| requests.demand() > 0) {
             for &location in requests.located.keys().chain(&[Location::Any]) {
                 if let Some(&Entry { size, count, relax_locality }) = requests.wanted_at(location) {
                     let partition = (location == Location::Any).then_some(requests.partition);

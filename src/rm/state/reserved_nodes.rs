@@ -65,7 +65,7 @@ impl Cluster {
     /// An application's requests or reservations have changed.
     pub(super) fn wake_disturbed(&mut self, app: AppId) {
         if let Some(unprompted) = &mut self.unprompted {
-            for requests in self.apps[app].requests.keys() {
+            for requests in self.apps[app].requests.reserving() {
                 let is_as_reserved =
                     |&node: &NodeId| self.nodes[node].reservation.is_some_and(|it| takes_any_node(requests, it.size));
                 if requests.located_entries() > 0 || !requests.reservations.first().is_some_and(is_as_reserved) {
@@ -73,10 +73,9 @@ impl Cluster {
                 }
             }
         }
-        while let Some(requests) = self.apps[app].requests.keys().iter().find(|requests| is_disturbed(requests)) {
-            for node in requests.reservations.clone() {
-                self.wake(node);
-            }
+        let disturbed = self.apps[app].requests.reserving().filter(|requests| is_disturbed(requests));
+        for node in disturbed.flat_map(|requests| &requests.reservations).copied().collect::<Vec<_>>() {
+            self.wake(node);
         }
     }
 

@@ -36,7 +36,7 @@ impl Planner {
         }
         // What a queue's or a user's limit refuses stays with the scheduler, as an ordinary request.
         for Step { app, key, size, node, .. } in steps {
-            let requests = cluster.apps[app].requests.keys().iter().find(|requests| requests.key == key);
+            let requests = cluster.apps[app].requests.key(key);
             let Some(requests) = requests.filter(|requests| requests.demand() > 0) else { continue };
             let level = cluster.level_on(app, requests, node);
             if !level.is_some_and(|level| scheduler.place(cluster, Placement { app, key, node, size, level })) {
