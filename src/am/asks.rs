@@ -1,7 +1,9 @@
 //! Keeping the RM's counts in step with what the AM wants.
 
-use super::{ByStage, Context, Work};
-use crate::model::fact::Incident;
+use super::changed::Changed;
+use super::mapreduce::MAPS;
+use super::shared_keys::SharedKeys;
+use super::{ByStage, Context};
 use crate::model::ids::PartitionId;
 use crate::model::job::{AppSpec, Locality, StageSpec};
 use crate::model::protocol::{Ask, Grant, Location, RequestKey};
@@ -40,18 +42,17 @@ pub struct Request {
     /// `None` leaves it to the queue.
     pub partition: Option<PartitionId>,
     pub key: RequestKey,
-    size: Resource,
+    pub size: Resource,
     /// The places that the request names, each with its `relax_locality`.
-    locations: Vec<(Location, bool)>,
+    pub locations: Vec<(Location, bool)>,
+    pub wanted: u64,
     /// The RM's count, as far as the AM can tell.
-    outstanding: u64,
+    pub outstanding: u64,
     /// The RM may have counts for nodes or racks. A grant lowers only those that it matches, so the AM has to clear
     /// the others. Hadoop: `AMRMClientImpl#removeContainerRequest`.
     has_place_counts: bool,
-    /// The count was sent in the heartbeat that is being answered.
-    just_sent: bool,
-    /// The RM has dropped the request for another size, which the AM cannot know.
-    is_overwritten: bool,
+    /// The number of the last heartbeat that sent the count.
+    sent_in: u64,
 }
 
 impl Request {
@@ -76,15 +77,27 @@ impl Request {
             key: RequestKey { priority, request_id },
             size,
             locations: locations.into_iter().collect(),
+            wanted: 0,
             outstanding: 0,
             has_place_counts: false,
-            just_sent: false,
-            is_overwritten: false,
+            sent_in: 0,
         }
     }
 
-    fn is_out_of_date(&self, wanted: u64) -> bool {
-        wanted != self.outstanding || (wanted == 0 && self.has_place_counts)
+    fn is_out_of_date(&self) -> bool {
+        self.wanted != self.outstanding || (self.wanted == 0 && self.has_place_counts)
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.outstanding > 0 && self.wanted > 0
+    }
+
+    fn asks(&self) -> impl Iterator<Item = Ask> {
+        let Request { key, size, outstanding: count, partition, .. } = *self;
+        self.locations.iter().map(move |&(location, relax_locality)| {
+            let partition = partition.filter(|_| location == Location::Any);
+            Ask { key, location, size, count, relax_locality, partition }
+        })
     }
 }
 
@@ -95,120 +108,120 @@ fn is_labelled(partition: Option<PartitionId>) -> bool {
 }
 
 pub struct Asks {
-    pub requests: ByStage<Request>,
-    /// The AM sends no request ids, so its requests of one priority have one key.
-    share_keys: bool,
+    requests: ByStage<Request>,
+    /// `None` unless the AM sends no request ids.
+    shared_keys: Option<SharedKeys>,
+    /// How many requests are out of date, and how many wait for a container.
+    out_of_date: usize,
+    waiting: usize,
+    /// The requests that may have to be sent.
+    unsent: Changed,
+    heartbeats: u64,
 }
 
 impl Asks {
     pub fn new(specs: Vec<RequestSpec>, app: &AppSpec, setup: &Setup) -> Asks {
         let share_keys = setup.scheduler.mixed_sizes == MixedSizes::LastWins && !Tagging::applies_to(app, setup);
         let request = |(id, spec)| Request::new(if share_keys { 0 } else { id }, spec, app, setup);
-        Asks { requests: (1..).zip(specs).map(request).collect(), share_keys }
+        let requests: ByStage<Request> = (1..).zip(specs).map(request).collect();
+        let (shared_keys, unsent) = (share_keys.then(|| SharedKeys::new(&requests)), Changed::all(requests.len()));
+        Asks { requests, shared_keys, out_of_date: 0, waiting: 0, unsent, heartbeats: 0 }
+    }
+
+    pub fn request(&self, index: usize) -> &Request {
+        &self.requests[index]
     }
 
     pub fn name_no_places(&self) -> bool {
         self.requests.iter().all(|request| request.locations == [(Location::Any, true)])
     }
 
-    pub fn are_out_of_date(&self, wanted: impl Fn(usize) -> u64) -> bool {
-        self.requests.iter().enumerate().any(|(index, request)| request.is_out_of_date(wanted(index)))
+    pub fn are_out_of_date(&self) -> bool {
+        self.out_of_date > 0
     }
 
-    pub fn is_waiting(&self, wanted: impl Fn(usize) -> u64) -> bool {
-        self.requests.iter().enumerate().any(|(index, request)| request.outstanding > 0 && wanted(index) > 0)
+    pub fn is_waiting(&self) -> bool {
+        self.waiting > 0
     }
 
-    /// The asks of one heartbeat. Without `work`, everything is cancelled.
-    pub fn send(&mut self, mut work: Option<&mut dyn Work>, context: &mut Context) -> Vec<Ask> {
+    /// Changes one request's counts, and keeps all that is derived from them in step.
+    fn edit(&mut self, index: usize, change: impl FnOnce(&mut Request)) {
+        let request = &mut self.requests[index];
+        let was_outstanding = request.outstanding;
+        self.out_of_date -= usize::from(request.is_out_of_date());
+        self.waiting -= usize::from(request.is_waiting());
+        change(request);
+        self.waiting += usize::from(request.is_waiting());
+        if request.is_out_of_date() {
+            self.out_of_date += 1;
+            self.unsent.mark(index);
+        }
+        if let Some(shared_keys) = &mut self.shared_keys {
+            shared_keys.follow(index, request, was_outstanding);
+        }
+    }
+
+    pub fn set_wanted(&mut self, index: usize, wanted: u64) {
+        if self.requests[index].wanted != wanted {
+            self.edit(index, |request| request.wanted = wanted);
+        }
+    }
+
+    /// The asks of one heartbeat. `map_places` are the nodes and racks whose counts of waiting maps have changed.
+    pub fn send(&mut self, map_places: Vec<(Location, u64)>, context: &mut Context) -> Vec<Ask> {
+        self.heartbeats += 1;
         let mut asks = Vec::new();
-        for (index, request) in self.requests.iter_mut().enumerate() {
-            let wanted = work.as_ref().map_or(0, |work| work.wanted(index));
-            let maps = work.as_mut().and_then(|work| work.waiting_by_block(index));
-            let mut places = maps.map_or_else(Vec::new, |maps| maps.take_changes());
-            if is_labelled(request.partition) {
-                places.clear();
-            }
-            request.just_sent = request.is_out_of_date(wanted) || !places.is_empty();
-            request.outstanding = wanted;
-            let Request { key, size, .. } = *request;
-            for (location, count) in places {
-                asks.push(Ask { key, location, size, count, relax_locality: true, partition: None });
-            }
+        if !map_places.is_empty() && !is_labelled(self.requests[MAPS].partition) {
+            let Request { key, size, .. } = self.requests[MAPS];
+            let ask = |(location, count)| Ask { key, location, size, count, relax_locality: true, partition: None };
+            asks.extend(map_places.into_iter().map(ask));
+            self.unsent.mark(MAPS);
         }
-        if self.share_keys {
-            self.send_equals_together();
+        let mut sent = self.unsent.take();
+        sent.retain(|&mut index| self.requests[index].is_out_of_date() || (index == MAPS && !asks.is_empty()));
+        let heartbeat = self.heartbeats;
+        for &index in &sent {
+            self.edit(index, |request| {
+                request.outstanding = request.wanted;
+                request.has_place_counts = request.wanted > 0 && request.locations.len() > 1;
+                request.sent_in = heartbeat;
+            });
         }
-        for request in self.requests.iter_mut().filter(|request| request.just_sent) {
-            let Request { key, size, outstanding: count, partition, .. } = *request;
-            for &(location, relax_locality) in &request.locations {
-                let partition = partition.filter(|_| location == Location::Any);
-                asks.push(Ask { key, location, size, count, relax_locality, partition });
-            }
-            request.has_place_counts = count > 0 && request.locations.len() > 1;
-            request.is_overwritten = false;
-        }
-        if self.share_keys {
-            add_up_by_size(&mut asks);
-            self.note_overwritten(&asks, context);
+        match &mut self.shared_keys {
+            Some(shared_keys) => shared_keys.send(&sent, &mut asks, context),
+            None => sent.iter().for_each(|&index| asks.extend(self.requests[index].asks())),
         }
         asks
     }
 
-    /// Requests with the same key and size have one count. Hadoop: `RemoteRequestsTable#addResourceRequest`.
-    fn send_equals_together(&mut self) {
-        let sent: Vec<_> = self.requests.iter().filter(|sent| sent.just_sent).map(|r| (r.key, r.size)).collect();
-        self.requests.iter_mut().for_each(|request| request.just_sent = sent.contains(&(request.key, request.size)));
-    }
-
-    /// Of the asks with one key and place, the RM keeps the last.
-    /// Hadoop: `AppSchedulingInfo#internalAddResourceRequests`.
-    fn note_overwritten(&mut self, asks: &[Ask], context: &mut Context) {
-        for request in self.requests.iter_mut().filter(|request| request.outstanding > 0) {
-            let survivor = asks.iter().rfind(|ask| ask.key == request.key && ask.location == Location::Any);
-            if let Some(&Ask { size: by, .. }) = survivor.filter(|ask| ask.size != request.size)
-                && !std::mem::replace(&mut request.is_overwritten, true)
-            {
-                context.note(Incident::AskOverwritten { priority: request.key.priority, lost: request.size, by });
-            }
+    /// The request that a container answers.
+    pub fn matching(&self, grant: &Grant) -> Option<usize> {
+        if let Some(shared_keys) = &self.shared_keys {
+            return shared_keys.matching(grant);
         }
-    }
-
-    /// The request that a container answers, preferring one of its size that is still wanted.
-    pub fn matching(&self, grant: &Grant, wanted: impl Fn(usize) -> u64) -> Option<usize> {
-        let with_key = self.requests.iter().enumerate().filter(|(_, request)| request.key == grant.key);
-        let best = with_key.min_by_key(|&(index, request)| (request.container_size != grant.size, wanted(index) == 0));
-        best.map(|(index, _)| index)
+        let index = grant.key.request_id.checked_sub(1)? as usize;
+        (self.requests.get(index)?.key == grant.key).then_some(index)
     }
 
     /// Follows the RM, which lowers its count at a grant. A count that was just sent has replaced the lowered one,
     /// and will bring a container too many.
     pub fn granted(&mut self, index: usize) {
-        let request = &mut self.requests[index];
-        if !request.just_sent {
-            request.outstanding = request.outstanding.saturating_sub(1);
+        let was_just_sent = match &self.shared_keys {
+            Some(shared_keys) => shared_keys.has_just_sent(index),
+            None => self.requests[index].sent_in == self.heartbeats,
+        };
+        if !was_just_sent {
+            self.edit(index, |request| request.outstanding = request.outstanding.saturating_sub(1));
         }
     }
 
     /// A new attempt starts with no requests.
     pub fn forget(&mut self) {
-        for request in &mut self.requests {
-            request.outstanding = 0;
-            request.has_place_counts = false;
+        for index in 0..self.requests.len() {
+            self.edit(index, |request| {
+                request.outstanding = 0;
+                request.has_place_counts = false;
+            });
         }
     }
-}
-
-/// Hadoop's client keeps a count for each size and sends the smallest first, so the largest survives.
-/// Hadoop: `ResourceRequest.ResourceRequestComparator#compare`.
-fn add_up_by_size(asks: &mut Vec<Ask>) {
-    let identity = |ask: &Ask| (ask.key, ask.location, ask.size);
-    asks.sort_by_key(identity);
-    asks.dedup_by(|later, earlier| {
-        let is_same = identity(later) == identity(earlier);
-        if is_same {
-            *earlier = Ask { count: earlier.count + later.count, partition: later.partition, ..*earlier };
-        }
-        is_same
-    });
 }

@@ -75,11 +75,6 @@ impl Backlog {
     pub fn withdraw(&mut self, index: u64) {
         self.retries.retain(|task| task.index != index);
     }
-
-    pub fn start_over(&mut self) {
-        self.next_fresh = 0;
-        self.retries.clear();
-    }
 }
 
 /// Finished work that is stored where it ran.

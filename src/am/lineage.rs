@@ -1,121 +1,197 @@
 //! Which of a Spark or Tez application's tasks have to run, given that finished output can be lost.
 
 use super::backlog::{Backlog, Output, Task};
-use super::{Command, Context};
+use super::changed::Changed;
+use super::{ByStage, Command, Context};
 use crate::model::fact::Cause;
 use crate::model::job::AppSpec;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 struct Stage {
     backlog: Backlog,
     unfinished: u64,
-    parents: Vec<usize>,
-    /// The stages that wait for it, and those of them that read its output.
+    /// The stages that wait for this one.
     followers: Vec<usize>,
-    children: Vec<usize>,
+    /// The stages whose output this one reads. The next query or job follows the last, but does not read its output.
+    sources: Vec<usize>,
+    /// How many of the stages that this one waits for are unfinished. Spark: `DAGScheduler#submitStage`.
+    unfinished_parents: usize,
+    /// How many stages read this one's output, how many of them are unfinished, and how many have a task waiting.
+    readers: usize,
+    unfinished_readers: usize,
+    waiting_readers: usize,
     think_time: Millis,
-    /// When it may start. `None` until it has first had its input.
-    opens_at: Option<Millis>,
+    opening: Opening,
+    /// The tasks that wait only for a slot.
+    runnable: u64,
     /// Output that is gone, and that nothing needs unless a later stage has to run again.
     missing: Vec<(Output, Cause)>,
     /// Some task has started since the stage last had all of its input.
     is_under_way: bool,
-    /// How often in a row the stage has lost its input while it was under way.
-    failed_attempts: u32,
 }
 
-/// An application may have thousands of stages, so only those that are reached and unfinished are ever looked through.
+#[derive(Clone, Copy, PartialEq)]
+enum Opening {
+    /// The stage has never had its input.
+    Unreached,
+    Pausing,
+    Open,
+}
+
+/// An application may have thousands of stages, so a change touches only its stage and that stage's neighbours.
 pub struct Lineage {
     stages: Vec<Stage>,
-    /// The unfinished stages that have had their input.
-    reached: BTreeSet<usize>,
-    /// The stages that have `missing` output.
-    with_losses: BTreeSet<usize>,
-    /// The time of the last call to `end_pauses`, by which `opens_at` is read.
+    unfinished_stages: usize,
+    /// The stages whose pause begins at the next call to `end_pauses`.
+    just_reached: Vec<usize>,
+    /// The pauses that have begun, each as its end and its stage.
+    pauses: BTreeSet<(Millis, usize)>,
+    /// The time of the last call to `end_pauses`.
     now: Millis,
+    /// The stages that have runnable tasks, and the sum of those.
+    with_runnable: BTreeSet<usize>,
+    runnable: u64,
+    /// The stages whose count of runnable tasks has changed.
+    changed: Changed,
+    /// The stages whose missing output may have come to be needed.
+    to_remake: BTreeSet<usize>,
+    /// How often in a row a stage has lost its input while it was under way, if it has.
+    failed_attempts: BTreeMap<usize, u32>,
 }
 
 impl Lineage {
     pub fn new(app: &AppSpec, setup: &Setup) -> Lineage {
-        let mut lineage =
-            Lineage { stages: Vec::new(), reached: BTreeSet::new(), with_losses: BTreeSet::new(), now: 0 };
+        let mut lineage = Lineage {
+            stages: Vec::with_capacity(app.stages.len()),
+            unfinished_stages: app.stages.iter().filter(|stage| stage.tasks > 0).count(),
+            just_reached: Vec::new(),
+            pauses: BTreeSet::new(),
+            now: 0,
+            with_runnable: BTreeSet::new(),
+            runnable: 0,
+            changed: Changed::all(app.stages.len()),
+            to_remake: BTreeSet::new(),
+            failed_attempts: BTreeMap::new(),
+        };
         for (index, stage) in app.stages.iter().enumerate() {
-            for &parent in &stage.after {
-                lineage.stages[parent].followers.push(index);
-                // The next query or job follows the last, but does not read its output.
-                if stage.think_time == 0 {
-                    lineage.stages[parent].children.push(index);
-                }
+            let sources = if stage.think_time == 0 { stage.after.clone() } else { Vec::new() };
+            stage.after.iter().for_each(|&parent| lineage.stages[parent].followers.push(index));
+            for &source in &sources {
+                let source = &mut lineage.stages[source];
+                source.readers += 1;
+                source.unfinished_readers += usize::from(stage.tasks > 0);
+                source.waiting_readers += usize::from(stage.tasks > 0);
             }
             lineage.stages.push(Stage {
                 backlog: Backlog::new(app, stage, setup),
                 unfinished: stage.tasks,
-                parents: stage.after.clone(),
                 followers: Vec::new(),
-                children: Vec::new(),
+                sources,
+                unfinished_parents: stage.after.iter().filter(|&&parent| app.stages[parent].tasks > 0).count(),
+                readers: 0,
+                unfinished_readers: 0,
+                waiting_readers: 0,
                 think_time: stage.think_time,
-                opens_at: None,
+                opening: Opening::Unreached,
+                runnable: 0,
                 missing: Vec::new(),
                 is_under_way: false,
-                failed_attempts: 0,
             });
-            lineage.reach(index);
+            lineage.review(index);
         }
         lineage
     }
 
-    fn reach(&mut self, stage: usize) {
-        if self.stages[stage].unfinished > 0 && self.has_its_input(stage) {
-            self.reached.insert(stage);
+    /// Must follow each change to a stage's backlog, its input or its opening.
+    fn review(&mut self, index: usize) {
+        let stage = &mut self.stages[index];
+        let has_its_input = stage.unfinished_parents == 0;
+        if stage.opening == Opening::Unreached && has_its_input && stage.unfinished > 0 {
+            stage.opening = Opening::Pausing;
+            self.just_reached.push(index);
         }
-    }
-
-    /// Whether all the stage's parents have finished. Spark: `DAGScheduler#submitStage`.
-    fn has_its_input(&self, stage: usize) -> bool {
-        self.stages[stage].parents.iter().all(|&parent| self.stages[parent].unfinished == 0)
+        let runnable = if stage.opening == Opening::Open && has_its_input { stage.backlog.len() } else { 0 };
+        let before = std::mem::replace(&mut stage.runnable, runnable);
+        if runnable == before {
+            return;
+        }
+        self.runnable = self.runnable + runnable - before;
+        self.changed.mark(index);
+        if before == 0 {
+            self.with_runnable.insert(index);
+        } else if runnable == 0 {
+            self.with_runnable.remove(&index);
+        }
     }
 
     /// Begins the pause of each stage that has just been reached, and opens those whose pause is over.
     pub fn end_pauses(&mut self, context: &mut Context) {
         self.now = context.now;
-        for &index in &self.reached {
-            let stage = &mut self.stages[index];
-            if stage.opens_at.is_none() && *stage.opens_at.insert(context.now + stage.think_time) > context.now {
-                context.commands.push(Command::Alarm(context.now + stage.think_time));
+        self.just_reached.sort_unstable();
+        for index in self.just_reached.drain(..) {
+            let end = context.now + self.stages[index].think_time;
+            self.pauses.insert((end, index));
+            if end > context.now {
+                context.commands.push(Command::Alarm(end));
             }
+        }
+        while let Some(&(_, index)) = self.pauses.first().filter(|&&(end, _)| end <= context.now) {
+            self.pauses.pop_first();
+            self.stages[index].opening = Opening::Open;
+            self.review(index);
         }
     }
 
     /// An application that waits for its next query or job is not stuck.
     pub fn pausing_since(&self) -> Option<Millis> {
-        self.reached.iter().any(|&stage| self.stages[stage].opens_at > Some(self.now)).then_some(self.now)
+        (!self.pauses.is_empty()).then_some(self.now)
     }
 
     /// How many of the stage's tasks wait only for a slot.
     pub fn runnable_in(&self, stage: usize) -> u64 {
-        let (waiting, opens_at) = (self.stages[stage].backlog.len(), self.stages[stage].opens_at);
-        if waiting > 0 && opens_at.is_some_and(|at| at <= self.now) && self.has_its_input(stage) { waiting } else { 0 }
+        self.stages[stage].runnable
     }
 
     pub fn runnable(&self) -> u64 {
-        self.reached.iter().map(|&stage| self.runnable_in(stage)).sum()
+        self.runnable
+    }
+
+    /// The stages for which `runnable_in` may have changed since the last call, in order.
+    pub fn take_changed(&mut self) -> ByStage<usize> {
+        self.changed.take()
     }
 
     /// The stage must have a runnable task.
-    pub fn take_from(&mut self, stage: usize) -> Task {
-        self.stages[stage].is_under_way = true;
-        self.stages[stage].backlog.take()
+    pub fn take_from(&mut self, index: usize) -> Task {
+        self.stages[index].is_under_way = true;
+        let task = self.stages[index].backlog.take();
+        if self.stages[index].backlog.len() == 0 {
+            self.for_each_source(index, |source| source.waiting_readers -= 1);
+        }
+        self.review(index);
+        task
     }
 
     pub fn take(&mut self) -> Option<(usize, Task)> {
-        let stage = *self.reached.iter().find(|&&stage| self.runnable_in(stage) > 0)?;
+        let stage = *self.with_runnable.first()?;
         Some((stage, self.take_from(stage)))
     }
 
-    pub fn put_back(&mut self, stage: usize, task: Task) {
-        self.stages[stage].backlog.put_back(task);
+    pub fn put_back(&mut self, index: usize, task: Task) {
+        self.stages[index].backlog.put_back(task);
+        if self.stages[index].backlog.len() == 1 {
+            self.for_each_source(index, |source| source.waiting_readers += 1);
+            let sources = self.stages[index].sources.iter();
+            self.to_remake.extend(sources.filter(|&&source| !self.stages[source].missing.is_empty()));
+        }
+        self.review(index);
+    }
+
+    fn for_each_source(&mut self, index: usize, change: impl Fn(&mut Stage)) {
+        let (earlier, rest) = self.stages.split_at_mut(index);
+        rest[0].sources.iter().for_each(|&source| change(&mut earlier[source]));
     }
 
     /// Returns whether the task leaves shuffle output, rather than a result.
@@ -124,25 +200,43 @@ impl Lineage {
         stage.unfinished -= 1;
         if stage.unfinished == 0 {
             stage.is_under_way = false;
-            stage.failed_attempts = 0;
-            self.reached.remove(&index);
-            stage.followers.clone().into_iter().for_each(|follower| self.reach(follower));
+            self.failed_attempts.remove(&index);
+            self.unfinished_stages -= 1;
+            self.for_each_source(index, |source| source.unfinished_readers -= 1);
+            for follower in self.stages[index].followers.clone() {
+                self.stages[follower].unfinished_parents -= 1;
+                self.review(follower);
+            }
         }
-        !self.stages[index].children.is_empty()
+        self.stages[index].readers > 0
+    }
+
+    /// A finished stage has to run again, which ends the attempt of each follower that is under way.
+    /// Spark: `DAGScheduler#handleTaskCompletion`.
+    fn reopen(&mut self, index: usize) {
+        self.unfinished_stages += 1;
+        self.for_each_source(index, |source| source.unfinished_readers += 1);
+        for follower in self.stages[index].followers.clone() {
+            self.stages[follower].unfinished_parents += 1;
+            if std::mem::take(&mut self.stages[follower].is_under_way) {
+                *self.failed_attempts.entry(follower).or_default() += 1;
+            }
+            self.review(follower);
+        }
     }
 
     /// Whether some stage has yet to read this one's output.
     pub fn is_needed(&self, stage: usize) -> bool {
-        self.stages[stage].children.iter().any(|&child| self.stages[child].unfinished > 0)
+        self.stages[stage].unfinished_readers > 0
     }
 
     pub fn is_done(&self) -> bool {
-        self.reached.is_empty()
+        self.unfinished_stages == 0
     }
 
     pub fn lose(&mut self, outputs: Vec<Output>, cause: Cause) {
         for output in outputs {
-            self.with_losses.insert(output.stage);
+            self.to_remake.insert(output.stage);
             self.stages[output.stage].missing.push((output, cause));
         }
     }
@@ -150,28 +244,22 @@ impl Lineage {
     /// Queues the tasks that make lost output again, if a task that has yet to start must read it. One that is running
     /// has read its input already. Spark: `DAGScheduler#getMissingParentStages`.
     pub fn remake_missing(&mut self, context: &mut Context) {
-        let mut below = self.stages.len();
-        while let Some(&index) = self.with_losses.range(..below).next_back() {
-            below = index;
-            if self.stages[index].children.iter().any(|&child| self.stages[child].backlog.len() > 0) {
-                let stage = &mut self.stages[index];
-                stage.unfinished += stage.missing.len() as u64;
-                stage.missing.drain(..).for_each(|(output, cause)| stage.backlog.put_back(output.lose(cause, context)));
-                self.with_losses.remove(&index);
-                self.reached.insert(index);
+        while let Some(index) = self.to_remake.pop_last() {
+            if self.stages[index].waiting_readers == 0 {
+                continue;
+            }
+            if self.stages[index].unfinished == 0 {
+                self.reopen(index);
+            }
+            for (output, cause) in std::mem::take(&mut self.stages[index].missing) {
+                self.stages[index].unfinished += 1;
+                self.put_back(index, output.lose(cause, context));
             }
         }
     }
 
-    /// Ends the attempt of each stage that is under way and has lost input. Returns a stage that has failed `most`
-    /// times in a row. Spark: `DAGScheduler#handleTaskCompletion`.
-    pub fn fail_stages_without_input(&mut self, most: u32) -> Option<usize> {
-        for &index in &self.reached {
-            if self.stages[index].is_under_way && !self.has_its_input(index) {
-                self.stages[index].is_under_way = false;
-                self.stages[index].failed_attempts += 1;
-            }
-        }
-        self.reached.iter().copied().find(|&stage| self.stages[stage].failed_attempts >= most)
+    /// The first stage that has lost its input `most` times in a row while it was under way.
+    pub fn failed_stage(&self, most: u32) -> Option<usize> {
+        self.failed_attempts.iter().find(|&(_, &attempts)| attempts >= most).map(|(&stage, _)| stage)
     }
 }

@@ -1,6 +1,8 @@
 //! What every AM does, whatever its work: ask, match containers to requests, and answer warnings.
 
 use super::asks::{Asks, Request};
+use super::changed::Changed;
+use super::mapreduce::MAPS;
 use super::{ByStage, Command, Context, Outbox, Work, batch, elastic, mapreduce, preemption, service, spark, tez};
 use crate::model::fact::{Cause, Fact};
 use crate::model::ids::ContainerId;
@@ -25,6 +27,8 @@ pub struct Master {
     outbox: Outbox,
     /// For each request, what the `Ready` facts add up to.
     reported_ready: ByStage<u64>,
+    /// The requests for which that may be out of date.
+    unreported: Changed,
     /// The AM's own container, if it must be given up. The AM releases it once its tasks are safe.
     moving_out_of: Option<ContainerId>,
     /// Some application that this one launches has yet to end.
@@ -42,16 +46,39 @@ impl Master {
             Kind::Elastic(settings) => elastic::create(&spec, settings),
         };
         let reported_ready = smallvec::smallvec![0; requests.len()];
-        let asks = Asks::new(requests, &spec, setup);
-        Master { work, spec, asks, outbox: Outbox::default(), reported_ready, moving_out_of: None, is_held: false }
+        let unreported = Changed::all(requests.len());
+        let (asks, outbox) = (Asks::new(requests, &spec, setup), Outbox::default());
+        let mut master =
+            Master { work, spec, asks, outbox, reported_ready, unreported, moving_out_of: None, is_held: false };
+        master.follow_work();
+        master
     }
 
     pub fn names_no_places(&self) -> bool {
         !matches!(self.spec.master.kind, Kind::MapReduce(_)) && self.asks.name_no_places()
     }
 
-    fn wanted(&self, request: usize) -> u64 {
-        if self.moving_out_of.is_some() { 0 } else { self.work.wanted(request) }
+    /// An AM that is moving out wants nothing.
+    fn follow_request(&mut self, request: usize) {
+        self.asks.set_wanted(request, if self.moving_out_of.is_some() { 0 } else { self.work.wanted(request) });
+        self.unreported.mark(request);
+    }
+
+    fn follow_every_request(&mut self) {
+        (0..self.reported_ready.len()).for_each(|request| self.follow_request(request));
+    }
+
+    fn follow_work(&mut self) {
+        match self.work.take_changed() {
+            Some(requests) => requests.into_iter().for_each(|request| self.follow_request(request)),
+            None => self.follow_every_request(),
+        }
+    }
+
+    fn set_moving_out_of(&mut self, container: Option<ContainerId>) {
+        if replace(&mut self.moving_out_of, container) != container {
+            self.follow_every_request();
+        }
     }
 
     /// Must follow every call on the master or its work. Keeps the outbox, and reports changes in what is ready.
@@ -60,11 +87,12 @@ impl Master {
             self.outbox.releases.append(&mut context.outbox.releases);
             self.outbox.far_from_data.append(&mut context.outbox.far_from_data);
         }
-        for (request, reported) in self.reported_ready.iter_mut().enumerate() {
+        self.follow_work();
+        for request in self.unreported.take() {
             let ready = self.work.ready(request);
-            let change = ready as i64 - replace(reported, ready) as i64;
+            let change = ready as i64 - replace(&mut self.reported_ready[request], ready) as i64;
             if change != 0 {
-                let Request { key, container_size: size, partition, .. } = self.asks.requests[request];
+                let &Request { key, container_size: size, partition, .. } = self.asks.request(request);
                 let (app, request_id) = (context.app, key.request_id);
                 context.facts.push(Fact::Ready { app, request, request_id, size, partition, change });
             }
@@ -76,7 +104,7 @@ impl Master {
         !self.outbox.is_empty()
             || self.moving_out_of.is_some()
             || self.work.needs_heartbeat()
-            || self.asks.are_out_of_date(|request| self.wanted(request))
+            || self.asks.are_out_of_date()
             || self.result().is_some()
     }
 
@@ -92,13 +120,13 @@ impl Master {
 
     /// Whether the AM waits for containers or for the reason of a loss. Spark: `ApplicationMaster#allocationThreadImpl`.
     pub fn is_waiting(&self) -> bool {
-        self.asks.is_waiting(|request| self.wanted(request)) || self.work.awaits_reason_for_loss()
+        self.asks.is_waiting() || self.work.awaits_reason_for_loss()
     }
 
     /// Stops all the work, and then gives up the AM's own container, so that the RM starts another attempt.
     pub fn fail_attempt(&mut self, own_container: ContainerId, context: &mut Context) {
         self.work.close(Some(Cause::Failure), context);
-        self.moving_out_of = Some(own_container);
+        self.set_moving_out_of(Some(own_container));
         context.commands.push(Command::CallSoon);
     }
 
@@ -107,8 +135,9 @@ impl Master {
         let mut outbox = take(&mut self.outbox);
         let can_move = self.spec.master.keep_containers || self.work.holds_nothing();
         outbox.releases.extend(self.moving_out_of.filter(|_| can_move));
-        let work = self.moving_out_of.is_none().then_some(&mut *self.work as &mut dyn Work);
-        (self.asks.send(work, context), outbox)
+        let maps = self.work.waiting_by_block(MAPS).filter(|_| self.moving_out_of.is_none());
+        let places = maps.map_or_else(Vec::new, |maps| maps.take_changes());
+        (self.asks.send(places, context), outbox)
     }
 
     pub fn hear(&mut self, Heard { reply, mut granted, own_container }: Heard, context: &mut Context) {
@@ -129,8 +158,9 @@ impl Master {
     /// Uses a container, or releases it if it is not wanted. Does neither, and returns false, if its task would be
     /// further from its data than `within`. Hadoop: `RMContainerAllocator.ScheduledRequests#assign`.
     fn accept(&mut self, grant: &Grant, within: Distance, context: &mut Context) -> bool {
-        let matched = self.asks.matching(grant, |request| self.wanted(request));
-        let wanting = matched.filter(|&request| self.wanted(request) > 0);
+        self.follow_work();
+        let matched = self.asks.matching(grant);
+        let wanting = matched.filter(|&request| self.asks.request(request).wanted > 0);
         let maps = wanting.and_then(|request| self.work.waiting_by_block(request));
         if maps.is_some_and(|maps| maps.best_distance(grant.node, context.setup) > within) {
             return false;
@@ -138,7 +168,7 @@ impl Master {
         if let Some(request) = matched {
             self.asks.granted(request);
         }
-        let stage = wanting.map(|request| Arc::clone(&self.asks.requests[request].name));
+        let stage = wanting.map(|request| Arc::clone(&self.asks.request(request).name));
         context.facts.push(Fact::Acquired { container: grant.container, stage });
         match wanting {
             Some(request) => self.work.start(request, grant, context),
@@ -148,10 +178,11 @@ impl Master {
     }
 
     fn answer(&mut self, message: &PreemptionMessage, own: Option<ContainerId>, context: &mut Context) {
-        let (master, candidates) = (&self.spec.master, self.work.candidates(context.now));
+        let spec = Arc::clone(&self.spec);
+        let (master, candidates) = (&spec.master, self.work.candidates(context.now));
         let must_move = own.filter(|own| message.strict.contains(own));
         let moves = must_move.filter(|_| master.outlives_am() && master.honours != Honours::Requests);
-        self.moving_out_of = self.moving_out_of.or(moves);
+        self.set_moving_out_of(self.moving_out_of.or(moves));
         let chosen = if moves.is_some() && !master.keep_containers {
             // Every task will die with the AM, so none is left to migrate to.
             let on_preempt =
@@ -172,7 +203,7 @@ impl Master {
         if !self.spec.master.keep_containers {
             self.outbox = Outbox::default();
         }
-        self.moving_out_of = None;
+        self.set_moving_out_of(None);
         self.asks.forget();
         self.work.on_am_lost(cause, context);
     }

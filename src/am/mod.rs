@@ -9,6 +9,7 @@ mod attempt;
 mod backlog;
 mod batch;
 mod blocks;
+mod changed;
 mod elastic;
 mod executor;
 mod gang;
@@ -19,6 +20,7 @@ mod master;
 mod preemption;
 mod ramp;
 mod service;
+mod shared_keys;
 mod spark;
 mod speculation;
 mod tasks;
@@ -167,7 +169,13 @@ pub trait Work {
     /// How many containers could be put to use, including for losses that the AM has yet to hear of.
     fn ready(&self, request: usize) -> u64;
 
-    /// The request's waiting tasks, if each has a block of its own to run beside.
+    /// The requests whose `wanted` or `ready` may have changed since the last call, in order. The first call lists
+    /// all. `None` stands for all too, which is enough for a kind that has few requests.
+    fn take_changed(&mut self) -> Option<ByStage<usize>> {
+        None
+    }
+
+    /// The request's waiting tasks, if each has a block of its own to run beside. Only the first request's can.
     fn waiting_by_block(&mut self, _request: usize) -> Option<&mut WaitingMaps> {
         None
     }
@@ -246,7 +254,12 @@ pub trait Work {
 }
 
 fn sorted_ids<T>(containers: &FxHashMap<ContainerId, T>) -> Vec<ContainerId> {
-    let mut containers: Vec<ContainerId> = containers.keys().copied().collect();
+    sorted_ids_where(containers, |_| true)
+}
+
+/// The containers whose values pass a test, in order.
+fn sorted_ids_where<T>(containers: &FxHashMap<ContainerId, T>, passes: impl Fn(&T) -> bool) -> Vec<ContainerId> {
+    let mut containers: Vec<ContainerId> = containers.iter().filter(|(_, it)| passes(it)).map(|(&id, _)| id).collect();
     containers.sort();
     containers
 }

@@ -224,7 +224,7 @@ impl Spark {
     fn follow_losses(&mut self, context: &mut Context) {
         self.lineage.remake_missing(context);
         let most = self.settings.max_stage_attempts;
-        if let Some(stage) = self.lineage.fail_stages_without_input(most) {
+        if let Some(stage) = self.lineage.failed_stage(most) {
             let times = if most == 1 { "once".into() } else { format!("{most} times") };
             self.failure.get_or_insert_with(|| format!("{} lost its input {times}", self.spec.stages[stage].name));
         }

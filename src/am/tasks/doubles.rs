@@ -4,7 +4,7 @@ use super::{TaskSource, Tasks};
 use crate::am::attempt::Ending;
 use crate::am::backlog::Task;
 use crate::am::speculation::Sighting;
-use crate::am::{Command, Context, sorted_ids};
+use crate::am::{Command, Context, sorted_ids_where};
 use crate::model::fact::{Cause, Incident, Outcome};
 use crate::model::ids::ContainerId;
 use crate::model::time::Millis;
@@ -65,10 +65,9 @@ impl<S: TaskSource> Tasks<S> {
         let was_doubled = self.doubled.remove(&(stage, index)).is_some();
         if was_doubled {
             self.source.withdraw(stage, index, context.setup);
-            for ended in self.unheard.values_mut().filter(|ended| ended.stage == stage) {
-                self.counts[stage].unheard_losses -=
-                    u64::from(ended.left.take_if(|left| left.index == index).is_some());
-            }
+            let of_stage = self.unheard.values_mut().filter(|ended| ended.stage == stage);
+            let needless = of_stage.filter_map(|ended| ended.left.take_if(|left| left.index == index)).count();
+            self.recount(stage, |count| count.unheard_losses -= needless as u64);
             for container in self.attempts_at(stage, index) {
                 self.end_attempt(container, Ending::Overtaken, Outcome::Unneeded, context);
                 context.commands.push(Command::Exit(container));
@@ -80,10 +79,7 @@ impl<S: TaskSource> Tasks<S> {
     }
 
     fn attempts_at(&self, stage: usize, index: u64) -> Vec<ContainerId> {
-        let mut containers = sorted_ids(&self.running);
-        containers
-            .retain(|container| (self.running[container].stage, self.running[container].task.index) == (stage, index));
-        containers
+        sorted_ids_where(&self.running, |attempt| (attempt.stage, attempt.task.index) == (stage, index))
     }
 
     /// Returns whether an attempt that has ended needs no successor, because the task has another. Hadoop replaces an

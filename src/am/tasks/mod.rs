@@ -7,10 +7,10 @@ use super::backlog::{FailureDraws, Output, Task};
 use super::blocks::WaitingMaps;
 use super::preemption::Candidate;
 use super::speculation::{Sighting, Speculator};
-use super::{ByStage, Command, Context, Work, closing_outcome, sorted_ids};
+use super::{ByStage, Command, Context, Work, closing_outcome, sorted_ids, sorted_ids_where};
 use crate::model::fact::{Cause, Effort, Fact, Incident, Outcome};
 use crate::model::ids::{ContainerId, NodeId};
-use crate::model::job::{AppSpec, Distance, OnPreempt};
+use crate::model::job::{AppSpec, Distance, OnPreempt, StageSpec};
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
@@ -47,6 +47,13 @@ pub trait TaskSource {
     fn wanted(&self, request: usize, counts: &[StageCounts]) -> u64;
 
     fn ready(&self, request: usize, counts: &[StageCounts]) -> u64;
+
+    fn take_changed(&mut self) -> Option<ByStage<usize>> {
+        None
+    }
+
+    /// A stage's counts have changed.
+    fn follow_counts(&mut self, _stage: usize, _before: StageCounts, _after: StageCounts) {}
 
     fn waiting_by_block(&mut self, _request: usize) -> Option<&mut WaitingMaps> {
         None
@@ -130,7 +137,9 @@ struct Ended {
 pub struct Tasks<S> {
     spec: Arc<AppSpec>,
     source: S,
+    /// Only `recount` changes these.
     counts: ByStage<StageCounts>,
+    unconfirmed_stages: usize,
     failure_draws: Vec<FailureDraws>,
     running: Attempts,
     unheard: FxHashMap<ContainerId, Ended>,
@@ -143,9 +152,10 @@ pub struct Tasks<S> {
     doubled: BTreeMap<(usize, u64), Doubled>,
 }
 
-fn fresh_counts(spec: &AppSpec) -> ByStage<StageCounts> {
-    let fresh = |tasks| StageCounts { unfinished: tasks, unconfirmed: tasks, ..StageCounts::default() };
-    spec.stages.iter().map(|stage| fresh(stage.tasks)).collect()
+impl StageCounts {
+    fn fresh(stage: &StageSpec) -> StageCounts {
+        StageCounts { unfinished: stage.tasks, unconfirmed: stage.tasks, ..StageCounts::default() }
+    }
 }
 
 impl<S: TaskSource> Tasks<S> {
@@ -153,7 +163,8 @@ impl<S: TaskSource> Tasks<S> {
         Tasks {
             spec: Arc::clone(spec),
             source,
-            counts: fresh_counts(spec),
+            counts: spec.stages.iter().map(StageCounts::fresh).collect(),
+            unconfirmed_stages: spec.stages.iter().filter(|stage| stage.tasks > 0).count(),
             failure_draws: FailureDraws::of_each_stage(spec, setup),
             running: Attempts::default(),
             unheard: FxHashMap::default(),
@@ -163,6 +174,14 @@ impl<S: TaskSource> Tasks<S> {
             speculator,
             doubled: BTreeMap::new(),
         }
+    }
+
+    fn recount(&mut self, stage: usize, change: impl FnOnce(&mut StageCounts)) {
+        let before = self.counts[stage];
+        change(&mut self.counts[stage]);
+        self.unconfirmed_stages += usize::from(self.counts[stage].unconfirmed > 0);
+        self.unconfirmed_stages -= usize::from(before.unconfirmed > 0);
+        self.source.follow_counts(stage, before, self.counts[stage]);
     }
 
     fn end_attempt(&mut self, container: ContainerId, ending: Ending, outcome: Outcome, context: &mut Context) {
@@ -186,8 +205,10 @@ impl<S: TaskSource> Tasks<S> {
             }
         }
         let is_done = left.is_none() && ending != Ending::Overtaken;
-        self.counts[stage].unheard_losses += u64::from(left.is_some());
-        self.counts[stage].unfinished -= u64::from(is_done);
+        self.recount(stage, |count| {
+            count.unheard_losses += u64::from(left.is_some());
+            count.unfinished -= u64::from(is_done);
+        });
         let output = is_on_its_node.then_some((slot.node, Output { stage, task, share: slot.share }));
         let (last_seen, dead_node, stopped_by) = (None, None, None);
         self.unheard
@@ -202,11 +223,12 @@ impl<S: TaskSource> Tasks<S> {
         else {
             return;
         };
-        let count = &mut self.counts[stage];
-        count.assigned -= u64::from(stopped_by.is_none());
-        count.unconfirmed -= u64::from(is_done);
+        self.recount(stage, |count| {
+            count.assigned -= u64::from(stopped_by.is_none());
+            count.unconfirmed -= u64::from(is_done);
+            count.unheard_losses -= u64::from(left.is_some());
+        });
         if let Some(task) = left {
-            count.unheard_losses -= 1;
             if !self.leave_to_its_double(stage, task.index, ending) {
                 let is_urgent = matches!(ending, Ending::Failed | Ending::Lost(Cause::Failure));
                 self.source.put_back(stage, task, is_urgent, context);
@@ -222,22 +244,19 @@ impl<S: TaskSource> Tasks<S> {
     }
 
     fn settle_ends(&mut self, is_settled: impl Fn(&Ended) -> bool, context: &mut Context) {
-        let mut containers = sorted_ids(&self.unheard);
-        containers.retain(|container| is_settled(&self.unheard[container]));
-        containers.into_iter().for_each(|container| self.settle_end(container, context));
+        for container in sorted_ids_where(&self.unheard, is_settled) {
+            self.settle_end(container, context);
+        }
     }
 
     /// The running tasks that can share out the work of one that migrates.
     fn siblings(&self, stage: usize, now: Millis) -> Vec<ContainerId> {
-        let mut siblings = sorted_ids(&self.running);
-        siblings.retain(|container| {
-            let sibling = &self.running[container];
+        sorted_ids_where(&self.running, |sibling| {
             sibling.stage == stage
                 && !sibling.is_leaving()
                 && !self.doubled.contains_key(&(stage, sibling.task.index))
                 && sibling.due().is_none_or(|(at, _)| at > now)
-        });
-        siblings
+        })
     }
 
     pub fn count(&self, stage: usize) -> StageCounts {
@@ -251,7 +270,7 @@ impl<S: TaskSource> Tasks<S> {
 
     /// The stage's containers that are not on their way out.
     pub fn staying(&self, stage: usize) -> Vec<ContainerId> {
-        sorted_ids(&self.running).into_iter().filter(|&container| self.stage_of(container) == Some(stage)).collect()
+        sorted_ids_where(&self.running, |attempt| attempt.stage == stage && !attempt.is_leaving())
     }
 
     /// The AM stops a task itself, and so knows at once.
@@ -269,6 +288,10 @@ impl<S: TaskSource> Work for Tasks<S> {
 
     fn ready(&self, request: usize) -> u64 {
         self.source.ready(request, &self.counts)
+    }
+
+    fn take_changed(&mut self) -> Option<ByStage<usize>> {
+        self.source.take_changed()
     }
 
     fn waiting_by_block(&mut self, request: usize) -> Option<&mut WaitingMaps> {
@@ -290,7 +313,7 @@ impl<S: TaskSource> Work for Tasks<S> {
         let assignment = Assignment { stage, task, slowdown, io_bytes_per_second: spec.io_bytes_per_second, hold };
         let slot = Slot { container, node, share: size };
         self.running.insert(container, Attempt::start(slot, assignment, launch, &self.failure_draws[stage], context));
-        self.counts[stage].assigned += 1;
+        self.recount(stage, |count| count.assigned += 1);
         self.plan_scan(stage, context);
     }
 
@@ -300,7 +323,8 @@ impl<S: TaskSource> Work for Tasks<S> {
             self.settle_end(container, context);
         } else if ended.stopped_by.is_none() {
             (ended.stopped_by, ended.last_seen) = (Some(context.now + wait), None);
-            self.counts[ended.stage].assigned -= 1;
+            let stage = ended.stage;
+            self.recount(stage, |count| count.assigned -= 1);
             context.commands.push(Command::Alarm(context.now + wait));
         }
     }
@@ -350,8 +374,7 @@ impl<S: TaskSource> Work for Tasks<S> {
     }
 
     fn result(&self) -> Option<Result<(), String>> {
-        let is_done = || self.counts.iter().all(|count| count.unconfirmed == 0);
-        self.failure.clone().map(Err).or_else(|| is_done().then_some(Ok(())))
+        self.failure.clone().map(Err).or((self.unconfirmed_stages == 0).then_some(Ok(())))
     }
 
     fn holds_nothing(&self) -> bool {
@@ -409,8 +432,10 @@ impl<S: TaskSource> Work for Tasks<S> {
         for output in outputs {
             let stage = output.stage;
             if self.source.reader_of(stage).is_some_and(|reader| self.counts[reader].unfinished > 0) {
-                self.counts[stage].unfinished += 1;
-                self.counts[stage].unconfirmed += 1;
+                self.recount(stage, |count| {
+                    count.unfinished += 1;
+                    count.unconfirmed += 1;
+                });
                 let task = output.lose(cause, context);
                 self.source.put_back(stage, task, true, context);
             }
@@ -421,14 +446,17 @@ impl<S: TaskSource> Work for Tasks<S> {
         // The next attempt reads the state of every task from the job's history. Hadoop: `MRAppMaster#processRecovery`.
         self.settle_ends(|_| true, context);
         self.forget_speculation(context);
-        self.source.restart(self.spec.master.recover, context);
         if !self.spec.master.recover {
-            self.counts = fresh_counts(&self.spec);
+            for stage in 0..self.counts.len() {
+                let fresh = StageCounts::fresh(&self.spec.stages[stage]);
+                self.recount(stage, |count| *count = fresh);
+            }
             if let Some(outputs) = &mut self.outputs {
                 outputs.clear();
             }
             context.facts.push(Fact::OutputLost { app: context.app, cause });
         }
+        self.source.restart(self.spec.master.recover, context);
     }
 
     fn running_since(&self) -> Option<Millis> {

@@ -3,12 +3,15 @@
 //! Stages with a `think_time` make it a session, which holds its AM between queries. The classes that are named here
 //! are those of Tez 0.10.
 
+mod reuse;
+
 use super::asks::RequestSpec;
 use super::attempt::{Assignment, Attempt, Ending, Slot};
 use super::backlog::{FailureDraws, Output, Task};
+use super::changed::Changed;
 use super::lineage::Lineage;
 use super::preemption::Candidate;
-use super::{Command, Context, Work, closing_outcome, launch_effort, sorted_ids};
+use super::{ByStage, Command, Context, Work, closing_outcome, launch_effort, sorted_ids};
 use crate::model::draw::DrawKey;
 use crate::model::fact::{Cause, Effort, Fact, Outcome};
 use crate::model::ids::{ContainerId, NodeId};
@@ -18,8 +21,8 @@ use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::{Millis, SECOND};
+use reuse::{Reuse, Shape};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -43,10 +46,12 @@ struct Tez {
     /// The time of the last call, by which `ends_at` is read.
     now: Millis,
     containers: FxHashMap<ContainerId, Container>,
-    /// When each idle container is to be released.
-    idle: BTreeMap<ContainerId, Millis>,
+    reuse: Reuse,
     /// The tasks of the containers that have ended, until the RM says so.
     unheard: FxHashMap<ContainerId, (usize, Task)>,
+    unheard_by_stage: Vec<u64>,
+    /// The stages that have changed since the master last asked.
+    changed: Changed,
     outputs: FxHashMap<NodeId, Vec<Output>>,
     /// Set once the last task has finished.
     ends_at: Option<Millis>,
@@ -68,8 +73,10 @@ impl Tez {
             idle_draws: DrawKey::new(setup.seed, &["idle container", &spec.name]),
             now: 0,
             containers: FxHashMap::default(),
-            idle: BTreeMap::new(),
+            reuse: Reuse::default(),
             unheard: FxHashMap::default(),
+            unheard_by_stage: vec![0; spec.stages.len()],
+            changed: Changed::all(spec.stages.len()),
             outputs: FxHashMap::default(),
             ends_at: None,
             failure: None,
@@ -81,13 +88,11 @@ impl Tez {
         self.now = context.now;
         self.lineage.remake_missing(context);
         self.lineage.end_pauses(context);
-        for stage in 0..self.spec.stages.len() {
-            while self.wanted(stage) > 0
-                && let Some(&container) = self.idle.keys().find(|&container| self.suits(container, stage))
-            {
-                self.idle.remove(&container);
-                self.run_task(container, stage, context);
-            }
+        self.follow_lineage();
+        while let Some((stage, container)) = self.reuse.first_match() {
+            self.reuse.remove_idle(container);
+            self.run_task(container, stage, context);
+            self.follow_lineage();
         }
         self.release_expired(context);
         if self.ends_at.is_none() && self.lineage.is_done() {
@@ -96,22 +101,22 @@ impl Tez {
         }
     }
 
-    /// A session holds some containers, unless a task waits that cannot use them.
-    /// Tez: `YarnTaskSchedulerService#determineMinHeldContainers`.
-    fn release_expired(&mut self, context: &mut Context) {
-        let is_wanting = (0..self.spec.stages.len()).any(|stage| self.wanted(stage) > 0);
-        let held = if is_wanting { 0 } else { self.settings.min_held_containers as usize };
-        let expired = self.idle.iter().filter(|&(_, &at)| at <= context.now).map(|(&container, _)| container);
-        for container in expired.take(self.containers.len().saturating_sub(held)).collect::<Vec<_>>() {
-            self.stop(container, Outcome::Finished, None, context);
-            context.outbox.releases.push(container);
+    fn follow_lineage(&mut self) {
+        for stage in self.lineage.take_changed() {
+            self.reuse.set_waiting(stage, Shape::of(&self.spec.stages[stage]), self.lineage.runnable_in(stage) > 0);
+            self.changed.mark(stage);
         }
     }
 
-    /// Tez: `YarnTaskSchedulerService#assignDelayedContainer`.
-    fn suits(&self, container: &ContainerId, stage: usize) -> bool {
-        let (asked_for, task) = (&self.spec.stages[self.containers[container].stage], &self.spec.stages[stage]);
-        task.size.within(&asked_for.size) && task.partition == asked_for.partition
+    /// A session holds some containers, unless a task waits that cannot use them.
+    /// Tez: `YarnTaskSchedulerService#determineMinHeldContainers`.
+    fn release_expired(&mut self, context: &mut Context) {
+        let held = if self.lineage.runnable() > 0 { 0 } else { self.settings.min_held_containers as usize };
+        let spare = self.containers.len().saturating_sub(held);
+        for container in self.reuse.expired(context.now).take(spare).collect::<Vec<_>>() {
+            self.stop(container, Outcome::Finished, None, context);
+            context.outbox.releases.push(container);
+        }
     }
 
     fn run_task(&mut self, id: ContainerId, stage: usize, context: &mut Context) {
@@ -149,7 +154,7 @@ impl Tez {
     /// `lost_to` is `None` if the container need not be replaced.
     fn stop(&mut self, id: ContainerId, outcome: Outcome, lost_to: Option<Cause>, context: &mut Context) {
         let Some(Container { slot, launch, .. }) = self.containers.remove(&id) else { return };
-        let was_idle = self.idle.remove(&id).is_some();
+        let was_idle = self.reuse.remove_idle(id);
         let started = (launch.end <= context.now).then_some(launch.end);
         context.spend(id, slot.share, launch, launch_effort(lost_to.filter(|_| !was_idle)));
         context.facts.push(Fact::Stopped { container: id, started, outcome });
@@ -160,7 +165,7 @@ impl Tez {
         let [least, most] = self.settings.idle_release;
         let mut draws = self.idle_draws.item(context.now ^ container.0 << 40);
         let until = context.now + least + if most > least { draws.below(most - least) } else { 0 };
-        self.idle.insert(container, until);
+        self.reuse.add_idle(container, Shape::of(&self.spec.stages[self.containers[&container].stage]), until);
         context.set_timer(container, until);
     }
 
@@ -185,7 +190,12 @@ impl Work for Tez {
     }
 
     fn ready(&self, stage: usize) -> u64 {
-        self.wanted(stage) + self.unheard.values().filter(|lost| lost.0 == stage).count() as u64
+        self.wanted(stage) + self.unheard_by_stage[stage]
+    }
+
+    fn take_changed(&mut self) -> Option<ByStage<usize>> {
+        self.follow_lineage();
+        Some(self.changed.take())
     }
 
     fn start(&mut self, stage: usize, &Grant { container, node, size, .. }: &Grant, context: &mut Context) {
@@ -196,6 +206,8 @@ impl Work for Tez {
 
     fn learn_of_end(&mut self, container: ContainerId, _context: &mut Context) {
         if let Some((stage, task)) = self.unheard.remove(&container) {
+            self.unheard_by_stage[stage] -= 1;
+            self.changed.mark(stage);
             self.lineage.put_back(stage, task);
         }
     }
@@ -269,8 +281,10 @@ impl Work for Tez {
     }
 
     fn on_killed(&mut self, container: ContainerId, cause: Cause, context: &mut Context) {
-        if let Some(lost) = self.end_task(container, Ending::Lost(cause), context) {
-            self.unheard.insert(container, lost);
+        if let Some((stage, task)) = self.end_task(container, Ending::Lost(cause), context) {
+            self.unheard.insert(container, (stage, task));
+            self.unheard_by_stage[stage] += 1;
+            self.changed.mark(stage);
         }
         self.stop(container, Outcome::Lost, Some(cause), context);
     }
