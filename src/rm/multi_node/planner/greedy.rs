@@ -1,6 +1,8 @@
 //! Medea's two heuristics. Each places one part after another, and never moves a container.
 
-use super::problem::{Check, Layout, Problem};
+use super::candidates::{Candidates, Moves};
+use super::prices::Prices;
+use super::problem::{Layout, Problem};
 use crate::model::constraints::Tag;
 use std::collections::BTreeMap;
 
@@ -13,57 +15,51 @@ pub fn popular_tags(problem: &Problem) -> Layout {
         }
     }
     let popularity = |part: usize| problem.parts[part].subject.tags.iter().filter_map(|tag| mentions.get(tag)).max();
-    place_in_turn(problem, |_, part| -popularity(part).copied().unwrap_or(0))
+    let ranks: Vec<i64> = (0..problem.parts.len()).map(|part| -popularity(part).copied().unwrap_or(0)).collect();
+    place_in_turn(problem, |_, _, part| ranks[part])
 }
 
 /// First the part with the fewest nodes to go to, counted again after each.
 pub fn fewest_candidates(problem: &Problem) -> Layout {
-    let own_checks = |part: usize| -> Vec<&Check> {
-        problem.checks.iter().filter(|check| check.part == part && check.cost.is_none()).collect()
-    };
-    let checks: Vec<Vec<&Check>> = (0..problem.parts.len()).map(own_checks).collect();
-    place_in_turn(problem, |layout, part| {
-        let is_candidate = |&&host: &&usize| {
-            if !problem.calculator.fits(problem.parts[part].size, layout.free[host]) {
-                return false;
-            }
-            if checks[part].is_empty() {
-                return true;
-            }
-            layout.add(problem, part, host, 1);
-            let passes = checks[part].iter().all(|check| problem.passes(layout, part, &check.test, host));
-            layout.add(problem, part, host, -1);
-            passes
-        };
-        problem.parts[part].hosts.iter().filter(is_candidate).count() as i64
+    let mut by_part: Vec<Option<Candidates>> = problem.parts.iter().map(|_| None).collect();
+    place_in_turn(problem, |layout, moves, part| match &mut by_part[part] {
+        Some(candidates) => {
+            candidates.follow(layout, moves);
+            candidates.count()
+        }
+        unranked => unranked.insert(Candidates::new(problem, layout, part)).count(),
     })
 }
 
-/// The part of lowest `rank` goes next, once those that it asks to be near have gone.
-fn place_in_turn(problem: &Problem, rank: impl Fn(&mut Layout, usize) -> i64) -> Layout {
+/// The part of lowest `rank` goes next, once those that it asks to be near have gone. From then on a part is ranked
+/// in each turn until it goes, and `rank` is told what the last turn moved.
+fn place_in_turn(problem: &Problem, mut rank: impl FnMut(&mut Layout, &Moves, usize) -> i64) -> Layout {
     let parts = &problem.parts;
     let providers = |part: usize| (0..part).filter(move |&other| parts[part].subject.needs(&parts[other].subject));
     let providers: Vec<Vec<usize>> = (0..parts.len()).map(|part| providers(part).collect()).collect();
     let mut layout = Layout::empty(problem);
     layout.is_placed.fill(true);
     let mut is_waiting = vec![true; parts.len()];
+    let mut moves = Moves::default();
     loop {
         let is_due = |&part: &usize| is_waiting[part] && providers[part].iter().all(|&other| !is_waiting[other]);
-        let Some(part) = (0..parts.len()).filter(is_due).min_by_key(|&part| rank(&mut layout, part)) else {
+        let Some(part) = (0..parts.len()).filter(is_due).min_by_key(|&part| rank(&mut layout, &moves, part)) else {
             return layout;
         };
         is_waiting[part] = false;
-        let concerned: Vec<&Check> =
-            problem.checks.iter().filter(|check| check.part == part || check.test.involves(part)).collect();
-        if !(0..parts[part].count).all(|_| place_one(problem, &mut layout, part, &concerned)) {
-            withdraw(problem, &mut layout, parts[part].unit);
+        moves = Moves::default();
+        let mut prices = Prices::new(problem, part);
+        if (0..parts[part].count).all(|_| place_one(problem, &mut layout, part, &mut prices)) {
+            moves.note(&layout, part);
+        } else {
+            withdraw(problem, &mut layout, parts[part].unit, &mut moves);
             is_waiting.iter_mut().zip(parts).for_each(|(is_waiting, part)| *is_waiting &= layout.is_placed[part.unit]);
         }
     }
 }
 
 /// On the host where it breaks least, then where it fragments least, then by spread or pack.
-fn place_one(problem: &Problem, layout: &mut Layout, part: usize, concerned: &[&Check]) -> bool {
+fn place_one(problem: &Problem, layout: &mut Layout, part: usize, prices: &mut Prices) -> bool {
     let size = problem.parts[part].size;
     let mut hosts = problem.parts[part].hosts.clone();
     hosts.retain(|&host| problem.calculator.fits(size, layout.free[host]));
@@ -75,40 +71,25 @@ fn place_one(problem: &Problem, layout: &mut Layout, part: usize, concerned: &[&
     });
     let mut best: Option<(f64, usize)> = None;
     for host in hosts {
-        let Some(cost) = added_cost(problem, layout, (part, host), concerned) else { continue };
+        let Some(cost) = prices.on(layout, host) else { continue };
         best = best.filter(|&(least, _)| least <= cost).or(Some((cost, host)));
         if cost == 0.0 {
             break;
         }
     }
-    best.inspect(|&(_, host)| layout.add(problem, part, host, 1)).is_some()
-}
-
-/// `None` if a hard constraint would be broken, its own or another's.
-fn added_cost(problem: &Problem, layout: &mut Layout, (part, host): (usize, usize), checks: &[&Check]) -> Option<f64> {
-    let rack = problem.hosts[host].spot.rack;
-    let cost_in_rack = |layout: &Layout, checks: &mut dyn Iterator<Item = &&Check>| -> Option<f64> {
-        let cost = |check: &&Check| match problem.breaches(layout, check, |spot| spot.rack == rack) {
-            0 => Some(0.0),
-            breaches => check.cost.map(|cost| cost * breaches as f64),
-        };
-        checks.map(cost).sum()
-    };
-    layout.add(problem, part, host, 1);
-    let after = cost_in_rack(layout, &mut checks.iter());
-    layout.add(problem, part, host, -1);
-    Some(after? - cost_in_rack(layout, &mut checks.iter().filter(|check| check.cost.is_some()))?)
+    best.inspect(|&(_, host)| prices.place(layout, host)).is_some()
 }
 
 /// Takes a unit out, and then any that needed it.
-fn withdraw(problem: &Problem, layout: &mut Layout, unit: usize) {
+fn withdraw(problem: &Problem, layout: &mut Layout, unit: usize, moves: &mut Moves) {
     layout.is_placed[unit] = false;
     for part in (0..problem.parts.len()).filter(|&part| problem.parts[part].unit == unit) {
+        moves.note(layout, part);
         layout.on_hosts[part].clone().into_iter().for_each(|(host, count)| layout.add(problem, part, host, -count));
     }
     while let Some(check) =
-        problem.checks.iter().find(|check| check.cost.is_none() && problem.breaches(layout, check, |_| true) > 0)
+        problem.checks.iter().find(|check| check.cost.is_none() && problem.breaches(layout, check) > 0)
     {
-        withdraw(problem, layout, problem.parts[check.part].unit);
+        withdraw(problem, layout, problem.parts[check.part].unit, moves);
     }
 }

@@ -1,7 +1,9 @@
 //! YARN-4902's planner. It stands outside the scheduler, and keeps services' requests from it until they are planned.
 
+mod candidates;
 mod greedy;
 mod hand_over;
+mod prices;
 mod problem;
 mod program;
 mod statement;

@@ -6,6 +6,7 @@
 use super::Step;
 use crate::model::calculator::Calculator;
 use crate::model::constraints::{Cardinality, PlacementSettings, Rule, Scope, Spot, Subject, TagCounts};
+use crate::model::ids::NodeId;
 use crate::model::protocol::{Location, RequestKey};
 use crate::model::resource::Resource;
 use itertools::Itertools;
@@ -31,13 +32,14 @@ pub struct Part {
     pub subject: Arc<Subject>,
     pub size: Resource,
     pub count: i64,
-    /// The hosts on which one container fits and locality allows it.
+    /// The hosts on which one container fits and locality allows it, in order.
     pub hosts: Vec<usize>,
 }
 
 /// The running containers that a cardinality counts, and the parts that add to them.
 pub struct CountedTag {
     cardinality: Cardinality,
+    /// In order.
     pub parts: Vec<usize>,
 }
 
@@ -55,6 +57,8 @@ pub struct Check {
     pub test: Test,
     /// The test gives the same answer throughout one of these.
     pub scope: Scope,
+    /// The answer on a node depends on that node's containers alone.
+    pub is_local: bool,
     /// What each container that breaks it takes off the score; `None` if none may.
     pub cost: Option<f64>,
 }
@@ -74,6 +78,7 @@ pub struct Problem<'a> {
     pub parts: Vec<Part>,
     /// For each unit, how many applications it has.
     pub apps: Vec<usize>,
+    /// In order of part.
     pub checks: Vec<Check>,
     pub calculator: Calculator,
     pub settings: PlacementSettings,
@@ -87,7 +92,9 @@ pub struct Layout {
     pub on_hosts: Vec<BTreeMap<usize, i64>>,
     /// For each host.
     pub free: Vec<Resource>,
-    at: FxHashMap<(usize, Location), i64>,
+    /// A node has few of the parts, so it lists them with their counts. A rack or the cluster has a count for each.
+    on_nodes: FxHashMap<NodeId, Vec<(usize, i64)>>,
+    in_regions: FxHashMap<Location, Vec<i64>>,
 }
 
 impl Layout {
@@ -96,23 +103,46 @@ impl Layout {
             is_placed: vec![false; problem.apps.len()],
             on_hosts: vec![BTreeMap::new(); problem.parts.len()],
             free: problem.hosts.iter().map(|host| host.free).collect(),
-            at: FxHashMap::default(),
+            on_nodes: FxHashMap::default(),
+            in_regions: FxHashMap::default(),
         }
     }
 
     pub fn add(&mut self, problem: &Problem, part: usize, host: usize, change: i64) {
+        let Spot { node, rack } = problem.hosts[host].spot;
         let count = self.on_hosts[part].remove(&host).unwrap_or(0) + change;
+        let on_node = self.on_nodes.entry(node).or_default();
+        on_node.retain(|&(other, _)| other != part);
         if count > 0 {
             self.on_hosts[part].insert(host, count);
+            on_node.push((part, count));
         }
         self.free[host] -= problem.parts[part].size * change;
-        for place in problem.hosts[host].spot.locations() {
-            *self.at.entry((part, place)).or_default() += change;
+        for region in [Location::Rack(rack), Location::Any] {
+            self.in_regions.entry(region).or_insert_with(|| vec![0; problem.parts.len()])[part] += change;
         }
     }
 
+    /// Looks at the layout as it would be with one more container.
+    pub fn with<T>(&mut self, problem: &Problem, part: usize, host: usize, look: impl FnOnce(&Layout) -> T) -> T {
+        self.add(problem, part, host, 1);
+        let seen = look(self);
+        self.add(problem, part, host, -1);
+        seen
+    }
+
+    /// The parts that have containers on a node, each with how many.
+    pub fn on_node(&self, node: NodeId) -> &[(usize, i64)] {
+        self.on_nodes.get(&node).map_or(&[], Vec::as_slice)
+    }
+
+    /// `parts` must be in order.
     pub fn count(&self, parts: &[usize], place: Location) -> i64 {
-        parts.iter().filter_map(|&part| self.at.get(&(part, place))).sum()
+        if let Location::Node(node) = place {
+            let counted = self.on_node(node).iter().filter(|(part, _)| parts.binary_search(part).is_ok());
+            return counted.map(|(_, count)| count).sum();
+        }
+        self.in_regions.get(&place).map_or(0, |counts| parts.iter().map(|&part| counts[part]).sum())
     }
 
     /// By how many containers the limit is missed.
@@ -126,7 +156,12 @@ impl Layout {
 impl Check {
     /// Only the containers above such a maximum break it, not all that are there.
     pub fn is_own_ceiling(&self) -> bool {
-        self.cost.is_some() && matches!(&self.test, Test::AtMost(tally, _) if tally.parts.contains(&self.part))
+        self.cost.is_some() && matches!(self.test, Test::AtMost(..)) && self.test.involves(self.part)
+    }
+
+    /// What so many breaches take off the score. `None` if they are not allowed.
+    pub fn cost_of(&self, breaches: i64) -> Option<f64> {
+        if breaches == 0 { Some(0.0) } else { self.cost.map(|cost| cost * breaches as f64) }
     }
 }
 
@@ -134,9 +169,18 @@ impl Test {
     pub fn involves(&self, part: usize) -> bool {
         match self {
             Test::AtMost(tally, _) | Test::AtLeast(tally, _) | Test::NoneElsewhere(tally) => {
-                tally.parts.contains(&part)
+                tally.parts.binary_search(&part).is_ok()
             }
             Test::And(tests) | Test::Or(tests) => tests.iter().any(|test| test.involves(part)),
+        }
+    }
+
+    /// Whether the test counts containers outside the node or the rack that it is asked about.
+    pub fn looks_elsewhere(&self) -> bool {
+        match self {
+            Test::AtMost(..) | Test::AtLeast(..) => false,
+            Test::NoneElsewhere(_) => true,
+            Test::And(tests) | Test::Or(tests) => tests.iter().any(Test::looks_elsewhere),
         }
     }
 
@@ -199,9 +243,11 @@ impl<'a> Problem<'a> {
         let mut checks = Vec::new();
         let constraints_of = |part: usize| parts[part].subject.constraints.iter().map(move |it| (part, it));
         for (part, constraint) in (0..parts.len()).flat_map(constraints_of) {
-            let scope = constraint.rule.cardinalities().iter().map(|it| it.scope).min().unwrap_or(Scope::Rack);
+            let scopes: Vec<Scope> = constraint.rule.cardinalities().iter().map(|it| it.scope).collect();
+            let scope = scopes.iter().copied().min().unwrap_or(Scope::Rack);
             let (test, cost) = (Test::of(&constraint.rule, part, &parts), constraint.weight.map(|it| it * scale));
-            let mut check = Check { part, test, scope, cost };
+            let is_local = scopes.iter().max() == Some(&Scope::Node) && !test.looks_elsewhere();
+            let mut check = Check { part, test, scope, is_local, cost };
             // Later parts answer for their own containers above a ceiling that they share.
             if let (true, Test::AtMost(tally, _)) = (check.is_own_ceiling(), &mut check.test) {
                 tally.parts.retain(|&other| other <= part);
@@ -233,16 +279,30 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// How many containers break a check, on the hosts that `among` accepts.
-    pub fn breaches(&self, layout: &Layout, check: &Check, among: impl Fn(Spot) -> bool) -> i64 {
-        let hosts = layout.on_hosts[check.part].keys().filter(|&&host| among(self.hosts[host].spot));
-        let places: BTreeMap<Location, usize> =
-            hosts.map(|&host| (self.hosts[host].spot.within(check.scope), host)).collect();
-        let breaches = |(place, host): (Location, usize)| match layout.count(&[check.part], place) {
+    /// How many containers break a check on a host or, if that is the check's scope, in the host's rack.
+    pub fn breaches_at(&self, layout: &Layout, check: &Check, host: usize) -> i64 {
+        match layout.count(&[check.part], self.hosts[host].spot.within(check.scope)) {
+            0 => 0,
             all if check.is_own_ceiling() => all.min(layout.shortfall(&self.limit(check.part, &check.test, host))),
             all => all * i64::from(!self.passes(layout, check.part, &check.test, host)),
-        };
-        places.into_iter().map(breaches).sum()
+        }
+    }
+
+    /// How many containers break a check in a host's rack.
+    pub fn breaches_around(&self, layout: &Layout, check: &Check, host: usize) -> i64 {
+        if check.scope == Scope::Rack {
+            return self.breaches_at(layout, check, host);
+        }
+        let is_near = |&&other: &&usize| self.hosts[other].spot.rack == self.hosts[host].spot.rack;
+        layout.on_hosts[check.part].keys().filter(is_near).map(|&other| self.breaches_at(layout, check, other)).sum()
+    }
+
+    /// How many containers break a check.
+    pub fn breaches(&self, layout: &Layout, check: &Check) -> i64 {
+        let hosts = layout.on_hosts[check.part].keys();
+        let places: BTreeMap<Location, usize> =
+            hosts.map(|&host| (self.hosts[host].spot.within(check.scope), host)).collect();
+        places.into_values().map(|host| self.breaches_at(layout, check, host)).sum()
     }
 
     pub fn is_fragmented(&self, host: usize, free: Resource) -> bool {
@@ -260,10 +320,7 @@ impl<'a> Problem<'a> {
         };
         let fits = layout.free.iter().all(|&free| self.calculator.fits(Resource::ZERO, free));
         (fits && self.parts.iter().enumerate().all(is_whole)).then_some(())?;
-        let cost = |check: &Check| match self.breaches(layout, check, |_| true) {
-            0 => Some(0.0),
-            breaches => check.cost.map(|cost| cost * breaches as f64),
-        };
+        let cost = |check: &Check| check.cost_of(self.breaches(layout, check));
         let violations: f64 = self.checks.iter().map(cost).sum::<Option<f64>>()?;
         let placed: usize = self.apps.iter().zip(&layout.is_placed).map(|(apps, &is)| apps * usize::from(is)).sum();
         let fragmented = layout.free.iter().enumerate().filter(|&(host, &free)| self.is_fragmented(host, free)).count();
