@@ -1,13 +1,15 @@
 """A copy of the built-in `user-balanced`: one container at a time from whoever holds most.
 
-It looks again after each pick, so it keeps its own account of what a queue still owes.
+It looks again after each pick, so it keeps its own account of what a queue still owes. It also keeps a copy of
+the cluster, and asks only for the changes in the queues that have to pay. An argument, `whole` or `changes`, makes it
+ask for more.
 
 yarnsim diverge scenarios/yarn-2069.toml user-balanced 'exec:python3 examples/user_balanced.py'
 """
 
+import heapq
 import json
 import sys
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +24,38 @@ def plus(a: Amount, b: Amount) -> Amount:
 
 def minus(a: Amount, b: Amount) -> Amount:
     return [x - y for x, y in zip(a, b)]
+
+
+def splice(items: list[Json], splices: list[Json]) -> None:
+    for edit in splices:
+        items[edit["at"] : edit["at"] + edit["remove"]] = edit["insert"]
+
+
+class Cluster:
+    """The `queues` and `nodes` of a whole question, kept up to date from changes. Any policy can use it as it is."""
+
+    def __init__(self) -> None:
+        self.queues: list[Json] = []
+        self.nodes: list[Json] = []
+
+    def follow(self, question: Json) -> None:
+        if "changes" not in question:
+            self.queues, self.nodes = question["queues"], question["nodes"]
+            return
+        for queue in question["changes"]["queues"]:
+            if queue["id"] == len(self.queues):
+                self.queues.append({"apps": []})
+            self.queues[queue["id"]].update(queue)
+        for leaf in question["changes"]["leaves"]:
+            queue = self.queues[leaf["queue"]]
+            apps = {app["id"]: app for app in queue["apps"]}
+            for changed in leaf["apps"]:
+                app = apps.setdefault(changed["id"], {"holdings": []})
+                splice(app["holdings"], changed["holdings"])
+                app.update(changed, holdings=app["holdings"])
+            if "order" in leaf:
+                queue["apps"] = [apps[app_id] for app_id in leaf["order"]]
+        splice(self.nodes, question["changes"]["nodes"])
 
 
 class Round:
@@ -67,8 +101,11 @@ class Round:
 @dataclass
 class User:
     left: Amount
-    tasks: deque[Json] = field(default_factory=deque)
-    ams: deque[Json] = field(default_factory=deque)
+    apps: list[Json] = field(default_factory=list)
+
+    def holdings(self, of_ams: bool) -> Iterator[Json]:
+        """Lazy, since a round takes few of them."""
+        return (holding for app in self.apps for holding in app["holdings"] if holding["is_am"] == of_ams)
 
 
 def users_of(queue: Json) -> list[User]:
@@ -78,16 +115,23 @@ def users_of(queue: Json) -> list[User]:
         if any(app["held"]):
             user = users.setdefault(app["user"], User([0] * len(app["held"])))
             user.left = plus(user.left, app["held"])
-            for holding in app["holdings"]:
-                (user.ams if holding["is_am"] else user.tasks).append(holding)
+            user.apps.append(app)
     return list(users.values())
 
 
 def heaviest_first(this: Round, users: list[User], of_ams: bool) -> Iterator[tuple[User, Json]]:
     """Of two equal users, the one later in scheduling order goes first."""
-    while holders := [user for user in users if (user.ams if of_ams else user.tasks)]:
-        user = max(holders, key=lambda user: this.weight(user.left))
-        yield user, (user.ams if of_ams else user.tasks).popleft()
+
+    def place(index: int) -> tuple[list[float], int]:
+        return [-share for share in this.weight(users[index].left)], index
+
+    holdings = [user.holdings(of_ams) for user in users]
+    line = sorted(place(index) for index in range(len(users)))
+    while line:
+        _, index = heapq.heappop(line)
+        if holding := next(holdings[index], None):
+            yield users[index], holding
+            heapq.heappush(line, place(index))
 
 
 def choose(this: Round, queue: Json) -> None:
@@ -102,7 +146,8 @@ def choose(this: Round, queue: Json) -> None:
     if not this.more_needed() or not every_task_taken:
         return
 
-    held_by_ams = [sum(am["size"][i] for user in users for am in user.ams) for i in range(len(this.budget))]
+    ams = [am for user in users for am in user.holdings(of_ams=True)]
+    held_by_ams = [sum(am["size"][i] for am in ams) for i in range(len(this.budget))]
     for user, am in heaviest_first(this, users, of_ams=True):
         if this.weight(held_by_ams) <= this.weight(queue["am_floor"]):
             return
@@ -112,13 +157,17 @@ def choose(this: Round, queue: Json) -> None:
 
 
 def main() -> None:
+    send = sys.argv[1] if len(sys.argv) > 1 else "claimed_changes"
+    cluster = Cluster()
     for line in sys.stdin:
         question = json.loads(line)
+        cluster.follow(question)
         this = Round(question)
         for claim in question["claims"]:
             this.open(claim)
-            choose(this, question["queues"][claim["queue"]])
-        print(json.dumps({"protocol": 1, "round": question["round"], "candidates": this.candidates}), flush=True)
+            choose(this, cluster.queues[claim["queue"]])
+        answer = {"protocol": 1, "round": question["round"], "candidates": this.candidates, "send": send}
+        print(json.dumps(answer), flush=True)
 
 
 if __name__ == "__main__":

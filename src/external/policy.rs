@@ -8,7 +8,7 @@ use crate::model::ids::ContainerId;
 use crate::model::settings::PreemptionSettings;
 use crate::model::time::{Millis, spell};
 use crate::rm::policy::built_in::Params;
-use crate::rm::policy::wire::RoundData;
+use crate::rm::policy::wire::{Changes, ClusterData, Extent, RoundData};
 use crate::rm::policy::{HoldingId, Round, Victim, VictimPolicy};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,10 @@ struct Question<'a> {
     params: &'a Params,
     #[serde(flatten)]
     data: RoundData,
+    #[serde(flatten)]
+    whole: Option<&'a ClusterData>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<Changes>,
 }
 
 #[derive(Deserialize)]
@@ -33,6 +37,16 @@ struct Answer {
     round: Option<u64>,
     candidates: Option<Vec<Choice>>,
     victims: Option<Vec<Choice>>,
+    send: Option<Sending>,
+}
+
+/// What the policy would like the next question to say of the cluster.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Sending {
+    Whole,
+    Changes,
+    ClaimedChanges,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +63,8 @@ pub struct ExternalPolicy {
     params: Params,
     seed: u64,
     rounds: u64,
+    /// The policy's copy of the cluster, if it has asked for changes, and how much of it to keep up to date.
+    copy: Option<(ClusterData, Extent)>,
 }
 
 impl ExternalPolicy {
@@ -61,6 +77,7 @@ impl ExternalPolicy {
             params: settings.params.clone(),
             seed: 0,
             rounds: 0,
+            copy: None,
         })
     }
 
@@ -102,8 +119,7 @@ impl ExternalPolicy {
         Ok(Victim { wait: wait_ms, ..Victim::new(holding, reason) })
     }
 
-    fn victims(&self, round: &Round, line: &str) -> Result<Vec<Victim>> {
-        let answer = self.read(line.trim_start_matches('\u{feff}').trim())?;
+    fn victims(&self, round: &Round, answer: Answer) -> Result<Vec<Victim>> {
         let read = |choices: Vec<Choice>| choices.into_iter().map(|choice| self.victim(choice)).collect();
         let candidates: Option<Vec<Victim>> = answer.candidates.map(read).transpose()?;
         let named: Vec<Victim> = read(answer.victims.unwrap_or_default())?;
@@ -117,6 +133,32 @@ impl ExternalPolicy {
         victims.extend(named);
         Ok(victims)
     }
+
+    /// Also returns the cluster as the policy will know it once it has read the question.
+    fn question(&mut self, round: &Round) -> (String, ClusterData) {
+        let followed = self.copy.take().and_then(|(mut copy, extent)| Some((Some(copy.follow(round, extent)?), copy)));
+        let (changes, cluster) = followed.unwrap_or_else(|| (None, round.cluster_data()));
+        let question = Question {
+            protocol: PROTOCOL_VERSION,
+            round: self.rounds,
+            seed: self.seed,
+            params: &self.params,
+            data: round.data(),
+            whole: changes.is_none().then_some(&cluster),
+            changes,
+        };
+        (to_json(&question), cluster)
+    }
+
+    fn hear(&mut self, round: &Round, line: &str, cluster: ClusterData) -> Result<Vec<Victim>> {
+        let answer = self.read(line.trim_start_matches('\u{feff}').trim())?;
+        self.copy = match answer.send {
+            None | Some(Sending::Whole) => None,
+            Some(Sending::Changes) => Some((cluster, Extent::Everything)),
+            Some(Sending::ClaimedChanges) => Some((cluster, Extent::Claimed)),
+        };
+        self.victims(round, answer)
+    }
 }
 
 impl VictimPolicy for ExternalPolicy {
@@ -126,11 +168,10 @@ impl VictimPolicy for ExternalPolicy {
 
     fn choose(&mut self, round: &Round) -> Result<Vec<Victim>> {
         self.rounds += 1;
-        let (seed, params) = (self.seed, &self.params);
-        let question = Question { protocol: PROTOCOL_VERSION, round: self.rounds, seed, params, data: round.data() };
-        let answer = self.child.ask(&to_json(&question));
+        let (question, cluster) = self.question(round);
+        let answer = self.child.ask(&question);
         let victims = match &answer {
-            Ok(line) => self.victims(round, line),
+            Ok(line) => self.hear(round, line, cluster),
             Err(what) => Err(self.fault(what)),
         };
         victims.map_err(|error| {

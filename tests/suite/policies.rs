@@ -85,6 +85,25 @@ fn candidates_are_taken_in_order_until_the_queue_has_paid() {
 }
 
 #[test]
+fn a_policy_that_asks_for_changes_is_not_told_again_what_it_knows() {
+    let sandbox = Sandbox::with("s.toml", SCENARIO);
+    let answer = json!({"victims": in_order(&[3]), "send": "changes"});
+    sandbox.write(
+        "policy.sh",
+        format!(r#"while read -r line; do printf '%s\n' "$line" >> questions; echo '{answer}'; done"#),
+    );
+    let asked = questions(&sandbox.run("s.toml", &[&POLICY[..], &["--set", "until=22s"]].concat()).sandbox);
+    assert!(asked[0]["changes"].is_null() && asked[1]["queues"].is_null() && asked[1]["nodes"].is_null());
+
+    let mut warned = asked[0]["queues"][1]["apps"][0]["holdings"][1].clone();
+    warned["warned_ms"] = asked[0]["time_ms"].clone();
+    warned["due_ms"] = json!(asked[0]["time_ms"].as_u64().unwrap() + 15_000);
+    let hog = &asked[1]["changes"]["leaves"][0]["apps"][0];
+    assert_eq!(hog["holdings"], json!([{"at": 1, "remove": 1, "insert": [warned]}]));
+    assert_eq!(asked[2]["changes"], json!({"queues": [], "leaves": [], "nodes": []}));
+}
+
+#[test]
 fn a_policy_cannot_tell_how_long_a_task_has_left() {
     let asked = |duration: &str| {
         let set = format!("apps.0.stages.0.duration={duration}");
@@ -157,6 +176,7 @@ fn an_answer_that_is_not_allowed_is_a_fault() {
         ("thinking...", "standard error"),
         ("{}", "neither"),
         (r#"{"victim": []}"#, "unknown field"),
+        (r#"{"victims": [], "send": "less"}"#, "`claimed_changes`"),
         (r#"{"victims": []} {}"#, "trailing"),
         (r#"{"victims": [], "protocol": 2}"#, "protocol 2"),
         (r#"{"victims": [], "round": 1}"#, "answered round 1"),

@@ -1,9 +1,10 @@
 //! The example policies, and others in Python on random scenarios.
 #![cfg(unix)]
 
-use crate::harness::{Sandbox, project_file};
+use crate::harness::{Run, Sandbox, project_file};
 use crate::policies::{POLICY, SCENARIO};
 use crate::random;
+use itertools::Itertools;
 use serde_json::Value;
 use std::process::Command;
 
@@ -57,6 +58,66 @@ const MET: [&str; 6] = [
     r#""id": "reservation-"#,
     "no task left",
 ];
+
+/// Follows the questions with the example's `Cluster`, and keeps each as a whole one. It asks for each of its arguments
+/// in turn.
+const MIRROR: &str = r#"
+import json, sys
+from user_balanced import Cluster, Round, choose
+cluster, sends = Cluster(), sys.argv[1:]
+with open("views", "w") as views:
+    for line in sys.stdin:
+        question = json.loads(line)
+        cluster.follow(question)
+        had_changes = question.pop("changes", None) is not None
+        print(json.dumps([had_changes, {**question, "queues": cluster.queues, "nodes": cluster.nodes}]), file=views)
+        this = Round(question)
+        for claim in question["claims"]:
+            this.open(claim)
+            choose(this, cluster.queues[claim["queue"]])
+        print(json.dumps({"candidates": this.candidates, "send": sends[question["round"] % len(sends)]}), flush=True)
+"#;
+
+#[test]
+#[ignore = "needs Python"]
+fn changes_add_up_to_the_whole_questions_and_to_the_same_files() {
+    let mut rounds_of_changes = [0; FAMILIES.len()];
+    for (family, seed) in draws(12) {
+        let mut scenario = FAMILIES[family](seed);
+        scenario["preemption"]["policy"] = "user-balanced".into();
+        scenario["until"] = "10m".into();
+        let tables = |run: &Run| {
+            let mut files = run.sandbox.contents("out");
+            files.retain(|name, _| name.extension().is_some_and(|ending| ending == "csv"));
+            files
+        };
+        let built_in = tables(&Sandbox::with("s.json", scenario.to_string()).run("s.json", &[]));
+        let views = |sends: &[&str]| -> Vec<(bool, Value)> {
+            let sandbox = Sandbox::with("s.json", scenario.to_string());
+            sandbox.write("mirror.py", MIRROR);
+            sandbox.write("user_balanced.py", std::fs::read(project_file("examples/user_balanced.py")).unwrap());
+            let run = sandbox.run("s.json", &["--policy", &format!("exec:python3 mirror.py {}", sends.join(" "))]);
+            assert!(tables(&run) == built_in, "family {family}, seed {seed}, {sends:?}");
+            let views = std::fs::read_to_string(run.sandbox.path("views")).unwrap();
+            views.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        };
+        let whole = views(&["whole"]);
+        for sends in [&["changes"][..], &["claimed_changes"], &["claimed_changes", "changes", "changes", "whole"]] {
+            for (index, ((had_changes, view), (_, expected))) in views(sends).iter().zip_eq(&whole).enumerate() {
+                let sent = if index == 0 { "whole" } else { sends[index % sends.len()] };
+                let at = format!("family {family}, seed {seed}, {sends:?}, round {}", index + 1);
+                assert_eq!(*had_changes, sent != "whole", "{at}");
+                assert!(sent == "claimed_changes" || view == expected, "{at}");
+                for claim in expected["claims"].as_array().unwrap() {
+                    let queue = claim["queue"].as_u64().unwrap() as usize;
+                    assert_eq!(view["queues"][queue], expected["queues"][queue], "{at}");
+                }
+                rounds_of_changes[family] += u32::from(*had_changes);
+            }
+        }
+    }
+    assert!(rounds_of_changes.iter().all(|&rounds| rounds >= 50), "{rounds_of_changes:?}");
+}
 
 #[test]
 #[ignore = "needs Python, and builds the example"]

@@ -2,6 +2,10 @@
 //!
 //! The views are taken apart field by field, so that nothing can be added for Rust policies alone by mistake.
 
+mod changes;
+
+pub use changes::{Changes, Extent};
+
 use super::view::{AppView, Holding, HoldingId, NodeView, QueueView, RequestView, Round, Victim};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId, RackId};
@@ -13,6 +17,7 @@ use serde::{Serialize, Serializer};
 use std::sync::Arc;
 
 /// A resource, and the length that all of the round's have.
+#[derive(Clone, Copy, PartialEq)]
 struct Amount(Resource, usize);
 
 impl Serialize for Amount {
@@ -21,6 +26,7 @@ impl Serialize for Amount {
     }
 }
 
+/// What every question has in full.
 #[derive(Serialize)]
 pub struct RoundData {
     time_ms: Millis,
@@ -34,6 +40,10 @@ pub struct RoundData {
     can_spare: bool,
     starved: Option<StarvedData>,
     claims: Vec<ClaimData>,
+}
+
+#[derive(Serialize)]
+pub struct ClusterData {
     queues: Vec<QueueData>,
     nodes: Vec<NodeData>,
 }
@@ -55,6 +65,13 @@ struct ClaimData {
 
 #[derive(Serialize)]
 struct QueueData {
+    #[serde(flatten)]
+    summary: QueueSummary,
+    apps: Vec<AppData>,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+struct QueueSummary {
     id: QueueId,
     path: Arc<str>,
     parent: Option<QueueId>,
@@ -68,24 +85,30 @@ struct QueueData {
     target: Amount,
     debt: Amount,
     am_floor: Amount,
-    apps: Vec<AppData>,
 }
 
 #[derive(Serialize)]
 struct AppData {
-    id: AppId,
-    user: Arc<str>,
-    priority: i32,
-    held: Amount,
-    fair_share: Option<Amount>,
+    #[serde(flatten)]
+    summary: AppSummary,
     holdings: Vec<HoldingData>,
     waiting: Vec<RequestData>,
     history: Vec<History>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
+struct AppSummary {
+    id: AppId,
+    user: Arc<str>,
+    priority: i32,
+    held: Amount,
+    fair_share: Option<Amount>,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
 struct HoldingData {
-    id: String,
+    #[serde(serialize_with = "as_text")]
+    id: HoldingId,
     node: Option<NodeId>,
     partition: PartitionId,
     size: Amount,
@@ -97,7 +120,11 @@ struct HoldingData {
     due_ms: Option<Millis>,
 }
 
-#[derive(Serialize)]
+fn as_text<S: Serializer>(id: &HoldingId, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(id)
+}
+
+#[derive(Clone, PartialEq, Serialize)]
 struct RequestData {
     priority: i32,
     size: Amount,
@@ -107,7 +134,7 @@ struct RequestData {
     anywhere: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 struct NodeData {
     id: NodeId,
     rack: RackId,
@@ -120,7 +147,12 @@ struct Describer<'a> {
     length: usize,
 }
 
-impl Describer<'_> {
+impl<'a> Describer<'a> {
+    fn of(round: &'a Round) -> Describer<'a> {
+        let calculator = round.books.calculator();
+        Describer { round, length: calculator.total().dimensions().max(calculator.dimensions()) }
+    }
+
     fn amount(&self, resource: Resource) -> Amount {
         Amount(resource, self.length)
     }
@@ -134,6 +166,10 @@ impl Describer<'_> {
     }
 
     fn queue(&self, queue: &QueueView) -> QueueData {
+        QueueData { summary: self.summary(queue), apps: self.apps(queue) }
+    }
+
+    fn summary(&self, queue: &QueueView) -> QueueSummary {
         let &QueueView {
             id,
             ref path,
@@ -152,8 +188,7 @@ impl Describer<'_> {
             excess: _,
             detail: _,
         } = queue;
-        let apps = if is_leaf { self.round.apps(id) } else { Vec::new() };
-        QueueData {
+        QueueSummary {
             id,
             path: Arc::clone(path),
             parent,
@@ -167,18 +202,19 @@ impl Describer<'_> {
             target: self.amount(target),
             debt: self.amount(queue.debt()),
             am_floor: self.amount(queue.am_floor()),
-            apps: apps.into_iter().map(|app| self.app(app)).collect(),
         }
     }
 
+    fn apps(&self, queue: &QueueView) -> Vec<AppData> {
+        let apps = if queue.is_leaf { self.round.apps(queue.id) } else { Vec::new() };
+        apps.into_iter().map(|app| self.app(app)).collect()
+    }
+
     fn app(&self, AppView { id, user, priority, held, fair_share }: AppView) -> AppData {
+        let (held, fair_share) = (self.amount(held), fair_share.map(|share| self.amount(share)));
         AppData {
-            id,
-            user,
-            priority,
-            held: self.amount(held),
-            fair_share: fair_share.map(|share| self.amount(share)),
-            holdings: self.round.holdings(id).into_iter().map(|holding| self.holding(holding)).collect(),
+            summary: AppSummary { id, user, priority, held, fair_share },
+            holdings: self.round.each_holding(id).map(|holding| self.holding(holding)).collect(),
             waiting: self.waiting(id),
             history: self.round.history(id).to_vec(),
         }
@@ -187,7 +223,7 @@ impl Describer<'_> {
     fn holding(&self, holding: Holding) -> HoldingData {
         let Holding { id, app: _, queue: _, node, size, is_am, priority, since, warned, detail } = holding;
         HoldingData {
-            id: id.to_string(),
+            id,
             node,
             partition: detail.partition,
             size: self.amount(size),
@@ -212,6 +248,10 @@ impl Describer<'_> {
         RequestData { priority, size: self.amount(size), count, nodes, racks, anywhere }
     }
 
+    fn nodes(&self) -> Vec<NodeData> {
+        self.round.nodes().into_iter().map(|node| self.node(node)).collect()
+    }
+
     fn node(&self, NodeView { id, rack, capacity, free, .. }: NodeView) -> NodeData {
         NodeData { id, rack, capacity: self.amount(capacity), free: self.amount(free) }
     }
@@ -219,8 +259,7 @@ impl Describer<'_> {
 
 impl Round<'_> {
     pub(crate) fn data(&self) -> RoundData {
-        let calculator = self.books.calculator();
-        let describer = Describer { round: self, length: calculator.total().dimensions().max(calculator.dimensions()) };
+        let (calculator, describer) = (self.books.calculator(), Describer::of(self));
         RoundData {
             time_ms: self.now,
             cluster_total: describer.amount(calculator.total()),
@@ -233,8 +272,14 @@ impl Round<'_> {
             can_spare: self.can_spare(),
             starved: self.starved().map(|app| describer.starved(app)),
             claims: self.owing().map(|claim| describer.claim(claim)).collect(),
+        }
+    }
+
+    pub(crate) fn cluster_data(&self) -> ClusterData {
+        let describer = Describer::of(self);
+        ClusterData {
             queues: self.queues.iter().map(|queue| describer.queue(queue)).collect(),
-            nodes: self.nodes().into_iter().map(|node| describer.node(node)).collect(),
+            nodes: describer.nodes(),
         }
     }
 
