@@ -12,6 +12,8 @@ pub const NO_QUEUE: &str = "default";
 pub struct PlacementRules {
     pub directory: Directory,
     pub mappings: Vec<Mapping>,
+    /// The places in `mappings`, as `queue_tree::mappings::by_name` files them.
+    pub mappings_by_name: FxHashMap<Box<str>, Vec<usize>>,
     /// The mappings also apply to an application that names a queue.
     pub mappings_override: bool,
     pub rules: Vec<Rule>,

@@ -3,12 +3,40 @@
 use super::{Applicant, Destination, Tree, as_queue_name};
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::queue::{Amount, AutoCreate};
-use crate::model::queue_mapping::{Action, Fallback, Mapping, Matcher, NO_QUEUE, ancestors, short_name};
+use crate::model::queue_mapping::{
+    Action, Fallback, Mapping, Matcher, NO_QUEUE, PlacementRules, ancestors, short_name,
+};
 use crate::model::release::Release;
 use crate::model::settings::Setup;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 /// Longest first, since one may begin another.
 const VARIABLES: [&str; 6] = ["%secondary_group", "%primary_group", "%application", "%specified", "%default", "%user"];
+
+/// Stands for the name in a mapping that may match anyone.
+const ANY_NAME: &str = "%";
+
+/// The places of the mappings, by the name of the user, group or application that each matches.
+pub fn by_name(mappings: &[Mapping]) -> FxHashMap<Box<str>, Vec<usize>> {
+    let mut places: FxHashMap<Box<str>, Vec<usize>> = FxHashMap::default();
+    for (place, mapping) in mappings.iter().enumerate() {
+        let name = match &mapping.matcher {
+            Matcher::User(name) | Matcher::Group(name) | Matcher::Application(name) if !name.contains('%') => name,
+            _ => ANY_NAME,
+        };
+        places.entry(name.into()).or_default().push(place);
+    }
+    places
+}
+
+/// The mappings that could match, in order, each with its number from 1.
+fn candidates<'a>(placement: &'a PlacementRules, applicant: &Applicant) -> impl Iterator<Item = (usize, &'a Mapping)> {
+    let groups = applicant.groups.iter().map(|group| &**group);
+    let names = [ANY_NAME, applicant.user, applicant.name].into_iter().chain(groups);
+    let places = names.filter_map(|name| placement.mappings_by_name.get(name)).kmerge().dedup();
+    places.map(|&place| (place + 1, &placement.mappings[place]))
+}
 
 struct Variables<'a> {
     applicant: &'a Applicant<'a>,
@@ -64,8 +92,8 @@ pub(super) fn destination(setup: &Setup, tree: &Tree, applicant: &Applicant) -> 
     let placement = &setup.placement;
     let is_mappable = applicant.queue == NO_QUEUE || placement.mappings_override;
     let mapped = match setup.hadoop {
-        Release::V3_3 => first_match_in_3_3(&placement.mappings, tree, applicant, is_mappable)?,
-        _ if is_mappable => first_match(&placement.mappings, tree, applicant)?,
+        Release::V3_3 => first_match_in_3_3(placement, tree, applicant, is_mappable)?,
+        _ if is_mappable => first_match(placement, tree, applicant)?,
         _ => None,
     };
     let name = mapped.as_deref().unwrap_or(applicant.queue);
@@ -84,9 +112,9 @@ pub(super) fn destination(setup: &Setup, tree: &Tree, applicant: &Applicant) -> 
 }
 
 /// The full path that the mappings lead to, if any applies. Hadoop: `CSMappingPlacementRule#getPlacementForApp`.
-fn first_match(mappings: &[Mapping], tree: &Tree, applicant: &Applicant) -> Result<Option<String>, String> {
+fn first_match(placement: &PlacementRules, tree: &Tree, applicant: &Applicant) -> Result<Option<String>, String> {
     let mut variables = Variables { applicant, default: "root.default".into() };
-    for (number, mapping) in (1..).zip(mappings) {
+    for (number, mapping) in candidates(placement, applicant) {
         if !variables.matches(&mapping.matcher) {
             continue;
         }
@@ -113,14 +141,15 @@ fn first_match(mappings: &[Mapping], tree: &Tree, applicant: &Applicant) -> Resu
 /// very name applies even without an override.
 /// Hadoop 3.3: `UserGroupMappingPlacementRule#getPlacementForApp`, `AppNameMappingPlacementRule#getPlacementForApp`.
 fn first_match_in_3_3(
-    mappings: &[Mapping],
+    placement: &PlacementRules,
     tree: &Tree,
     applicant: &Applicant,
     is_mappable: bool,
 ) -> Result<Option<String>, String> {
     let variables = Variables { applicant, default: "root.default".into() };
     for by_name in [false, true] {
-        let mut of_its_rule = mappings.iter().filter(|it| matches!(it.matcher, Matcher::Application(_)) == by_name);
+        let mappings = candidates(placement, applicant).map(|(_, mapping)| mapping);
+        let mut of_its_rule = mappings.filter(|it| matches!(it.matcher, Matcher::Application(_)) == by_name);
         let first = of_its_rule.find(|mapping| variables.matches(&mapping.matcher));
         let Some(Mapping { action: Action::Place { pattern, .. }, .. }) = first else { continue };
         let name = variables.in_path(pattern, tree);
@@ -197,20 +226,20 @@ fn check_creation(path: &str, setup: &Setup, tree: &Tree) -> Result<QueueId, Str
         }
     }
     let most = tree.directory.limits(parent).max_queues as usize;
-    if tree.child_count(parent) >= most {
+    if tree.has_children(parent, most) {
         return refuse(format!("{} has reached its limit of {most} queues", settings.path));
     }
     Ok(parent)
 }
 
 fn children_have_weights(parent: QueueId, tree: &Tree) -> bool {
-    let children = tree.queue(parent).children.iter().map(|&child| tree.queue(child));
-    let capacities: Vec<Amount> = (children.filter(|child| tree.find(&child.path).is_some()))
-        .map(|child| child.shares[PartitionId::UNLABELLED].capacity)
-        .collect();
-    let is_weight = |capacity: &Amount| matches!(capacity, Amount::Weight(_));
-    capacities.is_empty()
-        || (capacities.iter().any(is_weight) && capacities.iter().all(|c| is_weight(c) || *c == Amount::Percent(0.0)))
+    let capacity = |child: QueueId| tree.queue(child).shares[PartitionId::UNLABELLED].capacity;
+    let is_weight = |child: QueueId| matches!(capacity(child), Amount::Weight(_));
+    let is_other_form = |child: QueueId| !is_weight(child) && capacity(child) != Amount::Percent(0.0);
+    let children = || tree.queue(parent).children.iter().copied();
+    let existing = || children().filter(|&child| tree.has(child));
+    existing().next().is_none()
+        || (existing().any(is_weight) && !children().any(|child| is_other_form(child) && tree.has(child)))
 }
 
 /// Hadoop's check at start-up that a mapping's pattern can lead anywhere.

@@ -17,7 +17,7 @@ impl Tree<'_> {
         &self.queues[id.0 as usize]
     }
 
-    fn has(&self, id: QueueId) -> bool {
+    pub(super) fn has(&self, id: QueueId) -> bool {
         !self.queue(id).is_dynamic || (self.exists)(id)
     }
 
@@ -39,8 +39,11 @@ impl Tree<'_> {
         ancestors(path).find_map(|ancestor| self.find(ancestor))
     }
 
-    pub(super) fn child_count(&self, parent: QueueId) -> usize {
-        self.queue(parent).children.iter().filter(|&&child| self.has(child)).count()
+    /// Whether at least `count` of the parent's children exist. The search starts with the latest, which seldom do.
+    pub(super) fn has_children(&self, parent: QueueId, count: usize) -> bool {
+        let children = &self.queue(parent).children;
+        let mut absent = children.iter().rev().filter(|&&child| !self.has(child));
+        children.len().checked_sub(count).is_some_and(|spare| absent.nth(spare).is_none())
     }
 
     pub(super) fn leaf(&self, id: QueueId) -> Result<Destination, String> {

@@ -34,6 +34,7 @@ pub fn read(scheduler: &Field, queues: &[QueueSettings], directory: Directory) -
         placement.default_policy = FAIR_SCHEDULER.default_queue_scheduling_policy.read(scheduler)?;
     } else {
         placement.mappings = queue_mappings(scheduler, &Tree { queues, directory: &directory, exists: &|_| false })?;
+        placement.mappings_by_name = mappings::by_name(&placement.mappings);
         placement.mappings_override = CAPACITY_SCHEDULER.queue_mappings_override.read(scheduler)?;
     }
     Ok(PlacementRules { directory, ..placement })

@@ -127,3 +127,12 @@ fn a_typo_is_an_error_unless_the_scheduler_would_create_the_queue() {
     let error = try_load(&text, &["scheduler.allow_undeclared_pools=false"]).unwrap_err().to_string();
     assert!(error.starts_with("s.toml:5: ") && error.contains("did you mean `root.adhoc`?"), "{error}");
 }
+
+#[test]
+fn the_first_mapping_that_matches_wins_whatever_it_matches_by() {
+    let text = "scheduler.queue_mappings = ['g:ops:a', 'u:eve:b', 'u:bo:b', 'u:%user:c', 'u:cy:a']
+        users = { eve.groups = ['staff', 'ops'], bo.groups = ['staff'] }
+        queues = { a.capacity = 30, b.capacity = 30, c.capacity = 40 }\n";
+    let setup = load(text, &[]).setup;
+    assert_eq!(["eve", "bo", "cy"].map(|user| placed(&setup, user, "default")), ["root.a", "root.b", "root.c"]);
+}
