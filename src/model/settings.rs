@@ -60,7 +60,7 @@ pub struct Setup {
     pub failures: Failures,
     pub defaults: Defaults,
     /// In order of time.
-    pub events: Vec<ScriptedEvent>,
+    pub events: Arc<Vec<ScriptedEvent>>,
 }
 
 impl Setup {

@@ -137,7 +137,7 @@ pub fn add_node(group: usize, racks: &Range<u32>, joins_late: bool, setup: &mut 
     setup.nodes.push(NodeSpec { rack, joins_late, ..group.node });
 }
 
-pub fn rack_count(nodes: &[NodeSpec]) -> u32 {
+fn rack_count(nodes: &[NodeSpec]) -> u32 {
     nodes.iter().map(|node| node.rack.0 + 1).max().unwrap_or(0)
 }
 

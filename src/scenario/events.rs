@@ -1,6 +1,6 @@
 //! The `[[events]]` entries and the `[failures]` section.
 
-use super::document::Item;
+use super::document::{Entries, Item};
 use super::field::Field;
 use super::keys::{EVENT, FAILURES, Keys, NODE, NOTICES};
 use super::names::AppNames;
@@ -17,6 +17,7 @@ use crate::model::time::Millis;
 use crate::model::units::MEGABYTE;
 use rustc_hash::FxHashSet;
 use std::mem::discriminant;
+use std::sync::Arc;
 
 const VERBS: [&str; 6] = ["drain", "fail", "recover", "join", "shrink", "set"];
 
@@ -60,7 +61,7 @@ fn options_of(verb: &str) -> &'static [&'static str] {
 pub fn read(scenario: &Field, setup: &mut Setup) -> Result<()> {
     let entries = in_order(&scenario.get("events"))?;
     let mut queue_section = scenario.get("queues").to_item();
-    let mut named = FxHashSet::default();
+    let (mut events, mut named, mut racks) = (Vec::new(), FxHashSet::default(), Racks::default());
     for (index, &(at, verb, ref table)) in entries.iter().enumerate() {
         let subject = table.get(verb);
         let actions = match verb {
@@ -79,10 +80,11 @@ pub fn read(scenario: &Field, setup: &mut Setup) -> Result<()> {
                 cluster::add_group(&subject, NODE.count.read(&subject)?, setup)?;
                 vec![Action::Start((first..setup.nodes.len()).map(|node| NodeId(node as u32)).collect())]
             }
-            _ => places(&subject, &setup.nodes)?
-                .into_iter()
-                .map(|place| at_place(verb, table, place, setup))
-                .collect::<Result<_>>()?,
+            _ => {
+                racks.add_new(&setup.nodes);
+                let at_place = |place| at_place(verb, table, place, &racks, setup);
+                places(&subject, &racks)?.into_iter().map(at_place).collect::<Result<_>>()?
+            }
         };
         for action in actions {
             if let Action::Start(nodes) | Action::Fail(nodes) | Action::Drain { nodes, .. } = &action {
@@ -92,9 +94,10 @@ pub fn read(scenario: &Field, setup: &mut Setup) -> Result<()> {
                     setup.nodes[node].joins_late |= named.insert(node) && verb == "join" && !is_elastic;
                 }
             }
-            setup.events.push(ScriptedEvent { at, action });
+            events.push(ScriptedEvent { at, action });
         }
     }
+    setup.events = Arc::new(events);
     Ok(())
 }
 
@@ -116,22 +119,41 @@ pub fn later_queue_sections(scenario: &Field, setup: &Setup) -> Result<Vec<Item>
     Ok(sections)
 }
 
+/// The nodes that an event can name, which are those of the groups so far.
+#[derive(Default)]
+struct Racks {
+    nodes_by_rack: Vec<Vec<NodeId>>,
+    node_count: u32,
+}
+
+impl Racks {
+    fn add_new(&mut self, nodes: &[NodeSpec]) {
+        for node in &nodes[self.node_count as usize..] {
+            let rack = node.rack.0 as usize;
+            self.nodes_by_rack.resize(self.nodes_by_rack.len().max(rack + 1), Vec::new());
+            self.nodes_by_rack[rack].push(NodeId(self.node_count));
+            self.node_count += 1;
+        }
+    }
+}
+
 /// Reads a node or a rack, or a list of them.
-fn places(subject: &Field, nodes: &[NodeSpec]) -> Result<Vec<Location>> {
+fn places(subject: &Field, racks: &Racks) -> Result<Vec<Location>> {
     let place = |field: &Field| {
         if field.name()?.unwrap_or_default().trim().to_lowercase().starts_with("rack") {
-            cluster::place(field, "rack", cluster::rack_count(nodes)).map(|rack| Location::Rack(RackId(rack)))
+            cluster::place(field, "rack", racks.nodes_by_rack.len() as u32).map(|rack| Location::Rack(RackId(rack)))
         } else {
-            cluster::place(field, "node", nodes.len() as u32).map(|node| Location::Node(NodeId(node)))
+            cluster::place(field, "node", racks.node_count).map(|node| Location::Node(NodeId(node)))
         }
     };
     subject.one_or_list()?.iter().map(place).collect()
 }
 
-fn at_place(verb: &str, table: &Field, place: Location, setup: &Setup) -> Result<Action> {
+fn at_place(verb: &str, table: &Field, place: Location, racks: &Racks, setup: &Setup) -> Result<Action> {
     let nodes = match place {
         Location::Node(node) => vec![node],
-        _ => setup.node_ids().filter(|&node| place.covers(node, setup.nodes[node].rack)).collect(),
+        Location::Rack(rack) => racks.nodes_by_rack[rack.0 as usize].clone(),
+        Location::Any => setup.node_ids().collect(),
     };
     Ok(match verb {
         "fail" => Action::Fail(nodes),
@@ -161,12 +183,12 @@ fn change_queues(changes: &Field, section: &mut Item, setup: &Setup) -> Result<(
             let advice = "only a queue's settings can change in a run, as in queues.prod.capacity";
             return Err(origin.error(format!("`{key}` cannot be set by an event; {advice}")));
         };
+        let known = section.entries().map_or(0, Entries::len);
         overrides::set_in_queues(section, parts, value)?;
         let is_declared =
             |path: &str| setup.placement.directory.find(path).is_some_and(|id| !setup.queues[id].is_dynamic);
-        if let Some(path) =
-            section.entries().into_iter().flatten().map(|(path, _)| path).rfind(|path| !is_declared(path))
-        {
+        let added = section.entries().and_then(|queues| queues.get_range(known..));
+        if let Some(path) = added.and_then(|added| added.keys().rfind(|path| !is_declared(path))) {
             let paths = setup.queues.iter().filter(|queue| !queue.is_dynamic).map(|queue| &*queue.path);
             return Err(origin.error(format!("`{key}` is no setting of a queue; {}", suggest::advice(path, paths))));
         }

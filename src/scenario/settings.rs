@@ -40,7 +40,7 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
         preemption: preemption::read(&scenario.get("preemption"), scheduler.kind, policy_names)?,
         failures: events::failures(&ROOT.failures.open(scenario)?)?,
         defaults: Default::default(),
-        events: Vec::new(),
+        events: Default::default(),
         scheduler,
         resource_names,
     };

@@ -54,7 +54,7 @@ impl Simulation<'_> {
         let setup = self.setup;
         let (late, present): (Vec<NodeId>, _) = setup.node_ids().partition(|&node| setup.nodes[node].joins_late);
         self.script.held_out.extend(late);
-        (0..).zip(&setup.events).for_each(|(index, event)| self.agenda.schedule(event.at, Event::Script(index)));
+        (0..).zip(&*setup.events).for_each(|(index, event)| self.agenda.schedule(event.at, Event::Script(index)));
         setup.node_ids().for_each(|node| self.expect_failure(node, 0));
         self.start_fleet(&present);
         self.join(&present)
