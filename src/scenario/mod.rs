@@ -40,6 +40,7 @@ mod syntax;
 mod tags;
 mod timing;
 mod tolerance;
+mod variants;
 mod warnings;
 mod workloads;
 
@@ -50,6 +51,7 @@ pub use keys::SCHEMA;
 pub use overrides::{Overrides, plain_key};
 pub use suggest::likeness;
 pub use tolerance::{Margin, Tolerance};
+pub use variants::Variants;
 
 use crate::file_cache;
 use crate::input;
@@ -104,14 +106,22 @@ pub struct Input {
 impl Scenario {
     pub fn load(path: &Path, overrides: &Overrides, policy_names: &[&str]) -> Result<Scenario> {
         let (text, input) = read_file(path, "a scenario")?;
-        let mut scenario = Scenario::parse(path, &text, overrides, policy_names)?;
-        scenario.inputs[0] = input;
-        Ok(scenario)
+        Scenario::of_document(syntax::parse_file(path, &text)?, input, overrides, policy_names)
     }
 
     /// `path` gives the name, the syntax and the folder that traces are found from.
     pub fn parse(path: &Path, text: &str, overrides: &Overrides, policy_names: &[&str]) -> Result<Scenario> {
-        let mut document = syntax::parse_file(path, text)?;
+        let own_file = Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(text)) };
+        Scenario::of_document(syntax::parse_file(path, text)?, own_file, overrides, policy_names)
+    }
+
+    fn of_document(
+        mut document: Item,
+        own_file: Input,
+        overrides: &Overrides,
+        policy_names: &[&str],
+    ) -> Result<Scenario> {
+        let path = &own_file.path;
         let warnings = Warnings::default();
         let folder = path.parent().unwrap_or(Path::new(""));
         let configuration = overrides.apply(&mut document, folder, &warnings)?;
@@ -146,7 +156,6 @@ impl Scenario {
         }
         tags::complete(&mut setup, &root, &entries, &workloads, &names);
 
-        let own_file = Input { path: path.into(), sha256: format!("{:x}", Sha256::digest(text)) };
         let traces = workloads.iter().flat_map(|workload| workload.inputs.clone());
         let resolved = resolved(&root, setup.seed, &workloads)?;
         document.remove("apps");
@@ -164,13 +173,6 @@ impl Scenario {
             entries,
             workloads,
         })
-    }
-
-    /// The names of a file's `[variants]`.
-    pub fn variants(path: &Path) -> Result<Vec<String>> {
-        let (document, warnings) = (syntax::parse_file(path, &read_file(path, "a scenario")?.0)?, Warnings::default());
-        let variants = Field::root(&document, &warnings).get("variants").entries()?;
-        Ok(variants.into_iter().map(|(name, _)| name.into()).collect())
     }
 
     /// Each key of a file that lists several values for a sweep to go through, with those values.

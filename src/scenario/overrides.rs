@@ -12,6 +12,7 @@ use super::warnings::Warnings;
 use super::{command, fleet, listed_nodes, spelling, suggest, syntax};
 use crate::file_cache;
 use crate::model::error::{Error, Result};
+use crate::model::limits::MAX_QUEUES;
 use crate::model::queue_mapping::full_path;
 use crate::model::settings::SchedulerKind;
 use crate::trace::formats::node_lists;
@@ -171,8 +172,7 @@ fn put_node_lists(document: &mut Item, lists: &[PathBuf]) -> Result<()> {
 fn take_variant(document: &mut Item, chosen: Option<&str>) -> Result<Vec<(String, Item)>> {
     let (warnings, mut names, mut changes) = (Warnings::default(), Vec::new(), None);
     for (name, variant) in Field::root(document, &warnings).get("variants").entries()? {
-        VARIANT.allow(&variant)?;
-        let assigned = assignments(&variant.get("set"))?;
+        let assigned = changes_of_variant(&variant)?;
         if Some(name) == chosen {
             changes = Some((variant.get("expect").to_item(), assigned));
         }
@@ -186,6 +186,11 @@ fn take_variant(document: &mut Item, chosen: Option<&str>) -> Result<Vec<(String
         Error::Input(format!("--variant {chosen}: the scenario has no such variant; {advice}"))
     })?;
     Ok([("expect".into(), expect)].into_iter().chain(assigned).collect())
+}
+
+pub(super) fn changes_of_variant(variant: &Field) -> Result<Vec<(String, Item)>> {
+    VARIANT.allow(variant)?;
+    assignments(&variant.get("set"))
 }
 
 /// Reads `{ KEY = VALUE, ... }`, `"KEY=VALUE"`, or a list of either.
@@ -243,6 +248,7 @@ pub fn set_in_queues(queues: &mut Item, parts: &[&str], value: Item) -> Result<(
 
 fn set(document: &mut Item, key: &str, value: Item) -> Result<()> {
     let (parts, origin) = (key.split('.').collect::<Vec<_>>(), value.origin.clone());
+    let is_table = value.entries().is_some();
     match parts[..] {
         ["queues", _, ..] => {
             let queues = document.make_table(&origin).entry("queues".into()).or_insert(Item::empty_table(&origin));
@@ -251,7 +257,9 @@ fn set(document: &mut Item, key: &str, value: Item) -> Result<()> {
         [section @ ("expect" | "tolerance"), _, ..] => put(document, &[section, &parts[1..].join(".")], value)?,
         _ => put(document, &parts, value)?,
     }
-    spelling::normalize(document)
+    // Only a table can bring another spelling. Any change can bring one queue too many, which `normalize` refuses.
+    let queue_count = document.get_mut("queues").and_then(|queues| queues.entries()).map_or(0, Entries::len);
+    if is_table || queue_count > MAX_QUEUES + 1 { spelling::normalize(document) } else { Ok(()) }
 }
 
 /// Creates the tables and list entries that are missing on the way.

@@ -328,3 +328,11 @@ fn a_policy_that_fails_is_exit_status_3_and_the_rest_is_still_checked() {
     let ran = sandbox.yarnsim(&["check", &preempting, "s.toml", "--policy", "exec:false"]);
     assert_says(&ran, 3, &["ok      s.toml", "policy `exec:false` ended"]);
 }
+
+#[test]
+fn a_malformed_variant_keeps_every_case_of_its_file_from_loading() {
+    let variants = "variants.good = { set = 'seed=2', expect.apps_finished = 1 }\nvariants.bad.sett = 'seed=3'";
+    let ran = check(JOB, &format!("expect.apps_finished = 1\n{variants}"));
+    assert_says(&ran, 2, &["3 could not be checked"]);
+    assert_eq!(ran.stdout.matches("unknown key `variants.bad.sett`").count(), 3);
+}

@@ -3,10 +3,11 @@
 use super::own_files::is_output;
 use crate::input::unreadable;
 use crate::model::error::{Error, Result};
-use crate::scenario::Scenario;
+use crate::scenario::Variants;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use walkdir::{DirEntry, WalkDir};
 
 /// Between a file and its variant, in reports and in a baseline.
@@ -34,8 +35,8 @@ impl Case {
     }
 }
 
-/// A case, or the reason why it cannot be run.
-pub type Found = (Case, Result<()>);
+/// A case, or the reason why it cannot be run. The cases of one file share what was parsed from it.
+pub type Found = (Case, Result<Option<Arc<Variants>>>);
 
 fn is_hidden(entry: &DirEntry) -> bool {
     entry.file_name().as_encoded_bytes().starts_with(b".")
@@ -75,12 +76,13 @@ fn files_below(folder: &Path, hidden: &mut Vec<PathBuf>) -> Vec<(PathBuf, Result
 }
 
 /// The scenario itself and each variant, or else the one that is asked for.
-fn variants_of(file: &Path, only: Option<&str>, is_from_folder: bool) -> Vec<Option<String>> {
-    // Loading a file that cannot be read says why.
-    match (Scenario::variants(file), only) {
-        (Ok(names), Some(only)) if is_from_folder && !names.iter().any(|name| name == only) => Vec::new(),
+fn variants_of(file: Option<&Variants>, only: Option<&str>, is_from_folder: bool) -> Vec<Option<String>> {
+    match (file.map(Variants::names), only) {
+        (Some(mut names), Some(only)) if is_from_folder => {
+            names.find(|name| *name == only).cloned().map(Some).into_iter().collect()
+        }
         (_, Some(only)) => vec![Some(only.into())],
-        (names, None) => [None].into_iter().chain(names.into_iter().flatten().map(Some)).collect(),
+        (names, None) => [None].into_iter().chain(names.into_iter().flatten().cloned().map(Some)).collect(),
     }
 }
 
@@ -103,10 +105,14 @@ pub fn find(paths: &[PathBuf], only_variant: Option<&str>, baseline: Option<&Pat
             match found.and_then(|()| file.canonicalize().map_err(|error| unreadable(&file, &error))) {
                 Ok(real) if Some(&real) == baseline.as_ref() => {}
                 Ok(_) => {
-                    let variants = variants_of(&file, only_variant, is_from_folder);
+                    // Loading a file that cannot be read says why.
+                    let parsed = Variants::read(&file).ok();
+                    let variants = variants_of(parsed.as_ref(), only_variant, is_from_folder);
                     is_empty &= variants.is_empty();
                     if !variants.is_empty() && seen.insert(located(&file)) {
-                        cases.extend(variants.into_iter().map(|variant| (case(&file, variant), Ok(()))));
+                        // A folder of large files would not fit in memory, so a lone case parses its file again.
+                        let shared = parsed.filter(|_| variants.len() > 1).map(Arc::new);
+                        cases.extend(variants.into_iter().map(|variant| (case(&file, variant), Ok(shared.clone()))));
                     }
                 }
                 Err(error) => {

@@ -18,7 +18,7 @@ use crate::input;
 use crate::interrupt;
 use crate::model::error::{Error, Result};
 use crate::rm::policy::built_in::Policies;
-use crate::scenario::{self, Figures, Overrides, Scenario};
+use crate::scenario::{self, Figures, Overrides, Scenario, Variants};
 use crate::sim::Mode;
 use find::Found;
 use indexmap::IndexSet;
@@ -137,7 +137,7 @@ impl Checker<'_> {
         let check = |(case, found): Found| {
             interrupt::check().ok()?;
             let checked = match found {
-                Ok(()) => self.check(case),
+                Ok(parsed) => self.check(case, parsed.as_deref()),
                 Err(error) => Checked::without_run(case, Err(error)),
             };
             on_done();
@@ -152,16 +152,20 @@ impl Checker<'_> {
         all
     }
 
-    fn check(&self, case: Case) -> Checked {
+    fn check(&self, case: Case, parsed: Option<&Variants>) -> Checked {
+        let load = |overrides: &Overrides| match parsed {
+            Some(parsed) => parsed.load(overrides, &self.policies.names()),
+            None => super::load(&case.path, overrides, self.policies),
+        };
         let mut overrides = Overrides { variant: case.variant.clone(), ..self.overrides.clone() };
         let (mut warnings, mut inputs) = (IndexSet::new(), Vec::new());
         let result = without_panic(|| {
-            let scenario = super::load(&case.path, &overrides, self.policies)?;
+            let scenario = load(&overrides)?;
             warnings.extend(scenario.warnings.iter().cloned());
             inputs.extend(scenario.inputs[1..].iter().filter_map(|input| input.path.canonicalize().ok()));
             let mut judged = self.run_first_seed(&case, &scenario)?;
             if self.seeds > 1 {
-                self.run_later_seeds(&case, scenario.setup.seed, &mut judged, &mut overrides)?;
+                self.run_later_seeds(&case, load, scenario.setup.seed, &mut judged, &mut overrides)?;
             }
             Ok(judged)
         });
@@ -191,14 +195,21 @@ impl Checker<'_> {
 
     /// Leaves the mismatches of the first seed that fails in `judged`, and that seed in `overrides`, for the command that
     /// repeats the failure.
-    fn run_later_seeds(&self, case: &Case, first: u64, judged: &mut Judged, overrides: &mut Overrides) -> Result<()> {
+    fn run_later_seeds(
+        &self,
+        case: &Case,
+        load: impl Fn(&Overrides) -> Result<Scenario> + Sync,
+        first: u64,
+        judged: &mut Judged,
+        overrides: &mut Overrides,
+    ) -> Result<()> {
         let last = first.checked_add(self.seeds - 1).ok_or_else(|| {
             Error::Input(format!("{case}: {} seeds from {first} pass the largest; choose a smaller --seed", self.seeds))
         })?;
         let run = |seed| {
             interrupt::check()?;
             let overrides = Overrides { seed: Some(seed), ..overrides.clone() };
-            without_panic(|| Ok(self.run(&super::load(&case.path, &overrides, self.policies)?)?.1))
+            without_panic(|| Ok(self.run(&load(&overrides)?)?.1))
         };
         let later: Vec<_> = (first + 1..=last).into_par_iter().map(|seed| (seed, run(seed))).collect();
 
