@@ -80,6 +80,9 @@ pub struct Mismatch {
 
 /// The expectations that the run broke, or that had nothing to measure.
 pub fn unmet_expectations(scenario: &Scenario, report: &Report) -> Result<Vec<Mismatch>> {
+    if scenario.expectations.is_empty() {
+        return Ok(Vec::new());
+    }
     let figures = figures(&json!(report.summary));
     let mut unmet = Vec::new();
     for expectation in &scenario.expectations {
@@ -107,8 +110,7 @@ pub fn unmet_expectations(scenario: &Scenario, report: &Report) -> Result<Vec<Mi
 fn hidden_wait(expectation: &Expectation, key: &str, figures: &Figures, report: &Report) -> Result<Option<f64>> {
     let is_longer = |wait: &f64| figures[key].as_f64().is_some_and(|figure| *wait > figure);
     let Some(wait) = report.wait_left_out(key).filter(is_longer) else { return Ok(None) };
-    let mut with_wait = figures.clone();
-    with_wait[key] = json!(wait);
+    let with_wait = Figures::from([(key.into(), json!(wait))]);
     Ok((!expectation.asks_for_zero() && expectation.broken_by(&with_wait)?.is_some()).then_some(wait))
 }
 
@@ -119,6 +121,9 @@ pub fn broken_expectations(scenario: &Scenario, report: &Report) -> Result<Vec<S
 
 /// Refuses an expectation about a figure that no summary has, before time is spent on the run.
 pub fn check_expectation_keys(scenario: &Scenario) -> Result<()> {
+    if scenario.expectations.is_empty() && !scenario.tolerance.has_rules() {
+        return Ok(());
+    }
     let empty = Meter::new(Arc::clone(&scenario.setup)).finish(0, Verdict::Finished, &mut NoRecords)?;
     scenario.tolerance.check_keys(&figures(&json!(empty.summary)))?;
     unmet_expectations(scenario, &empty)?;

@@ -10,7 +10,8 @@ use crate::queue_tree::shares;
 pub fn surprises(setup: &Setup, trees: &[Tree], requests: &Requests) -> Vec<Surprise> {
     let closed = about_queues(setup.leaves(), |leaf| no_application_accepted(setup, trees, leaf));
     // How a leaf would run its applications is of no interest if it accepts none.
-    let open = || setup.queue_ids().filter(|queue| closed.iter().all(|(other, _)| other != queue));
+    let is_open = |queue: &QueueId| closed.binary_search_by_key(queue, |(leaf, _)| *leaf).is_err();
+    let open = || setup.queue_ids().filter(is_open);
     let running = || open().filter(|&queue| !setup.queues[queue].is_stopped);
     let mut found = preemption::surprises(setup, trees, requests);
     found.push(closed.clone());

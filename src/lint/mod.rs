@@ -15,6 +15,7 @@ use crate::model::settings::{SchedulerKind, Setup};
 use crate::queue_tree::{self, Applicant, Destination};
 use crate::rm::policy::built_in::Policies;
 use crate::scenario::{Inspection, Overrides};
+use rustc_hash::FxHashMap;
 use std::path::Path;
 use std::sync::Arc;
 use tree::Tree;
@@ -72,7 +73,7 @@ struct Request {
 
 /// What the scenario's `[[apps]]` ask for.
 struct Requests {
-    ams: Vec<(QueueId, PartitionId, Request)>,
+    ams: FxHashMap<(QueueId, PartitionId), Vec<Request>>,
     tasks: Vec<(QueueId, Request)>,
     /// The AM that is assumed if the scenario has no applications.
     usual_am: Option<Request>,
@@ -86,10 +87,12 @@ impl Requests {
         let request = |size, owner: &str| Request { size: setup.container_size(size), owner: owner.into() };
         let am_size = setup.defaults.mapreduce.am.unwrap_or(Resource::new(MAPREDUCE_AM_MB, 1));
         let usual_am = apps.is_empty().then(|| request(am_size, "a default MapReduce job"));
-        let mut requests = Requests { ams: Vec::new(), tasks: Vec::new(), usual_am };
+        let mut requests = Requests { ams: FxHashMap::default(), tasks: Vec::new(), usual_am };
         for (app, leaf) in apps.iter().filter_map(|app| Some((app, leaf_of(app, setup)?))) {
             let partition = setup.partition_of_request(leaf, app.am_labels());
-            requests.ams.extend(app.master.container.map(|am| (leaf, partition, request(am, &app.name))));
+            if let Some(am) = app.master.container {
+                requests.ams.entry((leaf, partition)).or_default().push(request(am, &app.name));
+            }
             let sizes = match &app.master.kind {
                 Kind::Spark(spark) => vec![spark.executor],
                 _ => app.stages.iter().map(|stage| stage.size).collect(),
@@ -100,7 +103,7 @@ impl Requests {
     }
 
     fn largest_am(&self, setup: &Setup, leaf: QueueId, partition: PartitionId) -> Option<&Request> {
-        let own = self.ams.iter().filter(|am| (am.0, am.1) == (leaf, partition)).map(|am| &am.2);
+        let own = self.ams.get(&(leaf, partition)).into_iter().flatten();
         let site = &setup.defaults.mapreduce;
         let labels = [site.am_partition.or(setup.defaults.am_partition), site.partition];
         let usual = self.usual_am.as_ref().filter(|_| setup.partition_of_request(leaf, labels) == partition);

@@ -127,13 +127,19 @@ impl Expectation {
 pub type Figures = IndexMap<String, Value>;
 
 pub fn figures(summary: &Value) -> Figures {
-    let under = |(key, value): (&String, &Value)| match value {
-        Value::Object(_) => {
-            figures(value).into_iter().map(|(rest, figure)| (format!("{key}.{rest}"), figure)).collect()
+    let mut figures = Figures::new();
+    add_figures("", summary, &mut figures);
+    figures
+}
+
+fn add_figures(prefix: &str, table: &Value, figures: &mut Figures) {
+    for (key, value) in table.as_object().into_iter().flatten() {
+        if value.is_object() {
+            add_figures(&format!("{prefix}{key}."), value, figures);
+        } else {
+            figures.insert([prefix, key].concat(), value.clone());
         }
-        _ => vec![(key.clone(), value.clone())],
-    };
-    summary.as_object().into_iter().flatten().flat_map(under).collect()
+    }
 }
 
 pub fn spell_figure(figure: &Value) -> String {

@@ -6,17 +6,44 @@ use sha2::{Digest, Sha256};
 
 #[derive(Default)]
 pub struct AppNames {
-    /// Digests, because a trace may bring millions of names.
-    single: FxHashSet<u128>,
+    single: NameSet,
     /// For each stem, the count of its series, whose members are not spelled out.
     series: FxHashMap<String, u64>,
     /// For each stem, the lowest number among single names that look like members of its series.
     lowest_single: FxHashMap<String, u64>,
     /// Digests of what comes before the final number of each single name.
     stems: FxHashSet<u128>,
-    sequences: Vec<NameSequence>,
+    /// By stem.
+    sequences: FxHashMap<String, NameSequence>,
     /// For each name that came again, how often it has come.
     repeats: FxHashMap<String, u64>,
+}
+
+/// A trace may bring millions of names, so only digests are kept. Names that differ only in a last digit share an entry,
+/// which has a bit for each.
+#[derive(Default)]
+struct NameSet(FxHashMap<[u8; 12], u16>);
+
+impl NameSet {
+    fn entry_and_bit(name: &str) -> ([u8; 12], u16) {
+        let (start, bit) = match name.as_bytes() {
+            [start @ .., digit @ b'0'..=b'9'] => (start, digit - b'0'),
+            whole => (whole, 10),
+        };
+        (Sha256::digest(start)[..12].try_into().expect("twelve bytes"), 1 << bit)
+    }
+
+    /// False if the name was there already.
+    fn insert(&mut self, name: &str) -> bool {
+        let (entry, bit) = NameSet::entry_and_bit(name);
+        let bits = self.0.entry(entry).or_default();
+        std::mem::replace(bits, *bits | bit) & bit == 0
+    }
+
+    fn contains(&self, name: &str) -> bool {
+        let (entry, bit) = NameSet::entry_and_bit(name);
+        self.0.get(&entry).is_some_and(|bits| bits & bit != 0)
+    }
 }
 
 /// Names with one stem and rising numbers, as most traces have. Such names cannot repeat, so only the ends are kept.
@@ -38,9 +65,10 @@ impl NameSequence {
         }
     }
 
+    /// `name` has the sequence's stem.
     fn may_hold(&self, name: &str) -> bool {
         let numbers = self.numbers.zip(serial_number(name));
-        stem_of(name) == self.stem && numbers.is_some_and(|((first, last), number)| (first..=last).contains(&number))
+        numbers.is_some_and(|((first, last), number)| (first..=last).contains(&number))
     }
 }
 
@@ -54,7 +82,7 @@ impl AppNames {
         let meets_series = sequence.stem.strip_suffix('-').is_some_and(|stem| self.series.contains_key(stem));
         let is_free = !meets_series && self.stems.insert(digest(&sequence.stem));
         if is_free {
-            self.sequences.push(sequence);
+            self.sequences.insert(sequence.stem.clone(), sequence);
         }
         is_free
     }
@@ -69,15 +97,15 @@ impl AppNames {
             *lowest = number.min(*lowest);
         }
         self.stems.insert(digest(stem_of(name)));
-        self.single.insert(digest(name))
+        self.single.insert(name)
     }
 
     pub fn is_taken(&self, name: &str) -> bool {
-        self.is_in_a_series(name) || self.single.contains(&digest(name))
+        self.is_in_a_series(name) || self.single.contains(name)
     }
 
     fn is_in_a_series(&self, name: &str) -> bool {
-        self.sequences.iter().any(|sequence| sequence.may_hold(name))
+        self.sequences.get(stem_of(name)).is_some_and(|sequence| sequence.may_hold(name))
             || stem_and_number(name)
                 .is_some_and(|(stem, number)| self.series.get(stem).is_some_and(|&count| number < count))
     }
@@ -108,4 +136,13 @@ fn digest(name: &str) -> u128 {
 fn stem_and_number(name: &str) -> Option<(&str, u64)> {
     let (stem, digits) = name.rsplit_once('-')?;
     digits.parse().ok().filter(|number: &u64| number.to_string() == digits).map(|number| (stem, number))
+}
+
+#[test]
+fn names_that_share_an_entry_stay_apart() {
+    let (mut set, names) = (NameSet::default(), ["j_1", "j_10", "j_11", "j_19", "j_", "j_01", "7", "é"]);
+    for name in names {
+        assert!(!set.contains(name) && set.insert(name), "{name}");
+    }
+    assert!(names.iter().all(|name| set.contains(name) && !set.insert(name)));
 }

@@ -26,6 +26,7 @@ pub fn complete(setup: &mut Setup, root: &Field, entries: &[AppEntry], workloads
     setup.has_tags = tagged_parts.iter().any(|tagged| **tagged != Tagged::default());
 
     let carried: BTreeSet<&str> = tagged_parts.iter().flat_map(|tagged| &tagged.tags).map(|tag| &**tag).collect();
+    let application_tags: BTreeSet<_> = of_apps.iter().flat_map(|tags| &tags.application_tags).collect();
     let warn = |remark: String| root.get("constraints").warn(remark);
     let check = |tag: &Tag| {
         if !carried.contains(&**tag) {
@@ -41,7 +42,7 @@ pub fn complete(setup: &mut Setup, root: &Field, entries: &[AppEntry], workloads
             check(&cardinality.tag);
             match &cardinality.namespace {
                 Namespace::App(name) if !names.is_taken(name) => warn(format!("there is no application `{name}`")),
-                Namespace::AppTag(tag) if !of_apps.iter().any(|tags| tags.application_tags.contains(tag)) => {
+                Namespace::AppTag(tag) if !application_tags.contains(tag) => {
                     warn(format!("no application has `{tag}` among its `application_tags`"))
                 }
                 _ => {}

@@ -4,6 +4,9 @@ use super::document::Origin;
 use super::expect::{Figures, spellings, unknown_figure};
 use super::field::Field;
 use crate::model::error::Result;
+use crate::model::queue_mapping::ancestors;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -54,19 +57,17 @@ struct Allowance {
     origin: Origin,
 }
 
-impl Allowance {
-    /// How much of the figure's name it spells out, if it covers the figure.
-    fn matched_length(&self, figure: &str) -> Option<usize> {
-        let covers =
-            |key: &String| figure.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-        spellings(&self.key).find(covers).map(|key| key.len())
-    }
+/// The keys that cover a figure, the narrowest first.
+fn covering_keys(figure: &str) -> impl Iterator<Item = &str> {
+    [figure].into_iter().chain(ancestors(figure))
 }
 
 #[derive(Debug)]
 pub struct Tolerance {
     default: Margin,
     rules: Vec<Allowance>,
+    /// The margins of `rules`, by every spelling of their keys.
+    margins: FxHashMap<String, Margin>,
 }
 
 impl Tolerance {
@@ -76,32 +77,48 @@ impl Tolerance {
         };
         let rules = section.entries()?.into_iter().filter(|(key, field)| *key != "default" && field.is_given());
         let default = Margin::read(&section.get("default"))?;
-        Ok(Tolerance { default, rules: rules.map(rule).collect::<Result<_>>()? })
+        let rules: Vec<Allowance> = rules.map(rule).collect::<Result<_>>()?;
+        let margins = rules.iter().flat_map(|rule| spellings(&rule.key).map(|key| (key, rule.margin))).collect();
+        Ok(Tolerance { default, rules, margins })
+    }
+
+    pub fn has_rules(&self) -> bool {
+        !self.rules.is_empty()
     }
 
     /// Refuses a rule that covers no figure.
     pub fn check_keys(&self, figures: &Figures) -> Result<()> {
-        self.idle(figures).next().map_or(Ok(()), |rule| Err(unknown_figure(&rule.key, &rule.origin, figures)))
+        self.idle(figures).first().map_or(Ok(()), |rule| Err(unknown_figure(&rule.key, &rule.origin, figures)))
     }
 
     /// The rules that cover none of these figures.
-    fn idle(&self, figures: &Figures) -> impl Iterator<Item = &Allowance> {
-        self.rules.iter().filter(move |rule| figures.keys().all(|figure| rule.matched_length(figure).is_none()))
+    fn idle(&self, figures: &Figures) -> Vec<&Allowance> {
+        if !self.has_rules() {
+            return Vec::new();
+        }
+        let useful: FxHashSet<&str> = figures.keys().flat_map(|figure| covering_keys(figure)).collect();
+        self.rules.iter().filter(|rule| spellings(&rule.key).all(|key| !useful.contains(&*key))).collect()
     }
 
     /// The margin of the narrowest rule that covers the figure.
     pub fn margin(&self, figure: &str) -> Margin {
-        let covering = self.rules.iter().filter_map(|rule| Some((rule.matched_length(figure)?, rule.margin)));
-        covering.max_by_key(|&(matched_length, _)| matched_length).map_or(self.default, |(_, margin)| margin)
+        covering_keys(figure).find_map(|key| self.margins.get(key).copied()).unwrap_or(self.default)
     }
 
     /// Whether a rule is for this very figure.
     pub fn names(&self, figure: &str) -> bool {
-        self.rules.iter().any(|rule| rule.matched_length(figure) == Some(figure.len()))
+        self.margins.contains_key(figure)
     }
 
     /// The figures of the rules that would have no effect if only the `usual` ones were compared.
     pub fn beyond<'a>(&self, usual: &Figures, all: &'a Figures) -> Vec<&'a String> {
-        self.idle(usual).flat_map(|rule| all.keys().filter(|figure| rule.matched_length(figure).is_some())).collect()
+        let mut covered: FxHashMap<&str, Vec<&String>> = FxHashMap::default();
+        for figure in all.keys() {
+            for key in covering_keys(figure).filter(|key| self.margins.contains_key(*key)) {
+                covered.entry(key).or_default().push(figure);
+            }
+        }
+        let keys = self.idle(usual).into_iter().flat_map(|rule| spellings(&rule.key).dedup());
+        keys.filter_map(|key| covered.get(&*key)).flatten().copied().collect()
     }
 }
