@@ -33,4 +33,11 @@ impl Budget {
         self.has_run_out |= !can_pay;
         can_pay
     }
+
+    /// Like `count` calls of [`Budget::spend`] if all of them would succeed. Otherwise nothing is spent.
+    pub fn spend_on_all(&mut self, count: usize, cost: i64) -> bool {
+        let can_pay = self.left > (count as i64 - 1) * cost;
+        self.left -= if can_pay { count as i64 * cost } else { 0 };
+        can_pay
+    }
 }

@@ -8,6 +8,8 @@ use crate::model::protocol::{Answer, Damper, Decision, FairDamper, Message};
 use crate::model::resource::Resource;
 use crate::model::settings::SchedulerKind;
 use crate::rm::diagnostics::{HeavyUser, Obstacle, Standing};
+use itertools::Itertools;
+use std::cell::OnceCell;
 
 #[derive(Clone, PartialEq)]
 pub enum Hold {
@@ -24,7 +26,7 @@ pub enum Hold {
     AtGuarantee {
         held: Resource,
         guaranteed: Resource,
-        borrower: Option<(QueueId, Resource, Resource)>,
+        borrower: Option<Holding>,
     },
     HeavyUser(HeavyUser),
     /// All that it wants is reserved, which the ordinary selector counts as served.
@@ -55,7 +57,16 @@ pub struct Rounds {
     damper: Option<Damper>,
     /// The leaf of the last container to be warned.
     last_payer: Option<QueueId>,
+    /// The leaf that the round goes after most.
+    main_payer: Option<QueueId>,
+    /// Two of the leaves that the round found above their guarantee, so that one is another than the leaf in question.
+    some_borrowers: Vec<QueueId>,
+    /// The two leaves that are furthest above their guarantee since the last message, found when first asked for.
+    top_borrowers: OnceCell<Vec<Holding>>,
 }
+
+/// A leaf, what it holds, and its guarantee.
+type Holding = (QueueId, Resource, Resource);
 
 /// How a wait bears on preemption.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,26 +135,35 @@ impl Rounds {
                 _ => {}
             }
         }
+        self.top_borrowers.take();
         if is_round {
             self.standings = world.standings();
+            let leaves = || world.setup.leaves().filter_map(|leaf| Some((leaf, self.standings.get(leaf.0 as usize)?)));
+            let owing = leaves().filter(|(_, standing)| !standing.target.is_zero());
+            self.main_payer = owing.max_by_key(|(_, standing)| standing.target).map(|(leaf, _)| leaf);
+            let borrowers = leaves().filter(|(_, standing)| !standing.used.within(&standing.guaranteed));
+            self.some_borrowers = borrowers.map(|(leaf, _)| leaf).take(2).collect();
         }
     }
 
     /// `neediest` is the leaf's spell with the greatest need.
     pub fn hold(&self, world: &World, leaf: QueueId, neediest: Option<&Spell>, is_starved: bool) -> Hold {
-        let (setup, total) = (&world.setup, world.manager.total());
-        let (settings, is_capacity) = (&setup.preemption, setup.scheduler.kind == SchedulerKind::Capacity);
         let spell = match neediest.map(|spell| (spell, need_of(spell))) {
             Some((spell, Need::Room)) => spell,
             Some((spell, Need::Limited)) => return Hold::Limited(name_and_title(&spell.wait)),
             _ => return Hold::Unneeded,
         };
+        let (setup, total) = (&world.setup, world.manager.total());
+        let (settings, is_capacity) = (&setup.preemption, setup.scheduler.kind == SchedulerKind::Capacity);
         let own = self.standings.get(leaf.0 as usize).copied();
         let is_taking = own.is_some() && self.damper.is_none();
         let is_for_it = own.is_some_and(|own| !own.ideal.within(&own.used))
             || (settings.selectors.intra_queue.is_some() && self.last_payer == Some(leaf));
         if is_capacity && !is_starved && !(is_taking && is_for_it) {
-            return world.manager.heavy_rival(spell.app).map_or_else(|| at_guarantee(world, leaf), Hold::HeavyUser);
+            return world
+                .manager
+                .heavy_rival(spell.app)
+                .map_or_else(|| self.at_guarantee(world, leaf), Hold::HeavyUser);
         }
         match (own, self.damper) {
             _ if !settings.is_on() => Hold::Off,
@@ -151,30 +171,29 @@ impl Rounds {
             (Some(_), None) if settings.observe_only => Hold::ObserveOnly,
             (Some(_), None) if matches!(spell.wait, Wait::Scheduler(Obstacle::Pinned { .. })) => Hold::InVain,
             (Some(Standing { pending: wanted, .. }), None) => {
-                let owing = setup.leaves().filter(|&leaf| !self.standings[leaf].target.is_zero());
-                let payer = owing.max_by_key(|&leaf| self.standings[leaf].target).or(self.last_payer);
+                let payer = self.main_payer.or(self.last_payer);
                 Hold::Taking { payer: payer.map(|payer| (payer, self.standings[payer])), wanted, total, is_starved }
             }
             (Some(own), Some(_)) if !own.reserved.is_zero() && own.pending_unreserved.is_zero() => {
-                let borrows = |other: QueueId| {
-                    other != leaf && !self.standings[other].used.within(&self.standings[other].guaranteed)
-                };
-                Hold::Reserved { own, is_borrowed_from: setup.leaves().any(borrows) }
+                Hold::Reserved { own, is_borrowed_from: self.some_borrowers.iter().any(|&other| other != leaf) }
             }
             (Some(own), Some(damper)) => {
                 Hold::Damped { damper, own, named: Box::new(self.standings[named_by(damper)]), total }
             }
         }
     }
-}
 
-fn at_guarantee(world: &World, leaf: QueueId) -> Hold {
-    let holding = |queue: QueueId| {
-        let (held, guaranteed) = world.manager.holding_in_all(queue);
-        (queue, held, guaranteed)
-    };
-    let others = world.setup.leaves().filter(|&other| other != leaf).map(holding);
-    let over = |&(_, held, guaranteed): &(QueueId, Resource, Resource)| (held - guaranteed).memory_mb();
-    let (_, held, guaranteed) = holding(leaf);
-    Hold::AtGuarantee { held, guaranteed, borrower: others.max_by_key(over).filter(|other| over(other) > 0) }
+    fn at_guarantee(&self, world: &World, leaf: QueueId) -> Hold {
+        let holding = |queue: QueueId| {
+            let (held, guaranteed) = world.manager.holding_in_all(queue);
+            (queue, held, guaranteed)
+        };
+        let over = |&(_, held, guaranteed): &Holding| (held - guaranteed).memory_mb();
+        let top_borrowers = self.top_borrowers.get_or_init(|| {
+            let borrowers = world.setup.leaves().map(holding).filter(|holding| over(holding) > 0);
+            borrowers.k_largest_by_key(2, |holding| (over(holding), holding.0)).collect()
+        });
+        let (_, held, guaranteed) = holding(leaf);
+        Hold::AtGuarantee { held, guaranteed, borrower: top_borrowers.iter().find(|other| other.0 != leaf).copied() }
+    }
 }

@@ -5,6 +5,7 @@ mod budget;
 mod causes;
 mod container;
 mod holds;
+mod lines;
 mod overview;
 mod priorities;
 mod queue;

@@ -6,7 +6,7 @@ use super::overview::{CAUSES_SHOWN, write_causes};
 use super::replay::{Follow, World};
 use super::time_spent::TimeByKind;
 use super::trials::Trials;
-use super::waits::{Spell, Waits};
+use super::waits::Waits;
 use super::wording::{self, Reason, count, exact, rounded};
 use crate::meter::Meter;
 use crate::model::fact::Fact;
@@ -14,8 +14,8 @@ use crate::model::ids::{PartitionId, QueueId};
 use crate::model::protocol::{self, Decision, Message};
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
-use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -75,7 +75,9 @@ struct ClosedEpisode {
 #[derive(Default)]
 pub struct Follower {
     queue: QueueId,
-    leaves: IndexSet<QueueId>,
+    leaves: FxHashSet<QueueId>,
+    /// The leaves that have applications or an open episode, with how many applications. No other can wait or starve.
+    busy_leaves: BTreeMap<QueueId, u64>,
     waits: Waits,
     causes: Causes,
     rounds: Rounds,
@@ -134,6 +136,26 @@ impl Follower {
         }
         is_starved
     }
+
+    /// Counts the time under whatever held preemption back for the leaf.
+    fn add_hold(&mut self, world: &World, leaf: QueueId, is_starved: bool, time: &Range<Millis>) {
+        let (setup, neediest) = (&world.setup, self.waits.neediest(leaf));
+        let hold = self.rounds.hold(world, leaf, neediest, is_starved);
+        if !is_starved {
+            if hold != Hold::Unneeded {
+                self.otherwise.add(&hold, time.end - time.start, leaf, setup);
+            }
+            return;
+        }
+        let lacks_room = neediest.is_some_and(|spell| need_of(spell) == Need::Room);
+        let interval = setup.monitor_interval().filter(|_| lacks_room && setup.preemption.is_on());
+        for (_, episode) in self.open.range_mut((leaf, PartitionId(0))..=(leaf, PartitionId(u32::MAX))) {
+            let first_round = interval.map(|it| *episode.first_round.get_or_insert(time.start.next_multiple_of(it)));
+            let seen = first_round.map_or(time.start, |at| at.clamp(time.start, time.end));
+            episode.holds.add(&Hold::NextRound, seen - time.start, leaf, setup);
+            episode.holds.add(&hold, time.end - seen, leaf, setup);
+        }
+    }
 }
 
 impl Follow for Follower {
@@ -147,7 +169,13 @@ impl Follow for Follower {
             |container| world.app(world.containers[&container].app).queue.is_some_and(|it| self.leaves.contains(&it));
         match *fact {
             Fact::Decided(Decision::Accepted { app, queue }) if self.leaves.contains(&queue) => {
+                *self.busy_leaves.entry(queue).or_default() += 1;
                 self.waits.follow(world, app, queue)
+            }
+            Fact::AppEnded { app, .. } => {
+                if let Some(apps) = world.app(app).queue.and_then(|leaf| self.busy_leaves.get_mut(&leaf)) {
+                    *apps -= 1;
+                }
             }
             Fact::Decided(Decision::Warned { container, .. }) => {
                 self.own.warned += u64::from(is_own(container));
@@ -166,39 +194,15 @@ impl Follow for Follower {
     fn rest(&mut self, world: &mut World, meter: &Meter, time: Range<Millis>) {
         self.waits.rest(world, &time);
         self.waits.ended.drain(..).for_each(|spell| self.causes.add(&spell));
-        let setup = &world.setup;
-        for index in 0..self.leaves.len() {
-            let leaf = self.leaves[index];
-            let is_starved = self.follow_episodes(setup, meter, leaf, &time);
-            let neediest = neediest(self.waits.current().filter(|spell| spell.queue == leaf));
-            let hold = self.rounds.hold(world, leaf, neediest, is_starved);
-            if !is_starved && hold != Hold::Unneeded {
-                self.otherwise.add(&hold, time.end - time.start, leaf, setup);
-            }
-            let lacks_room = neediest.is_some_and(|spell| need_of(spell) == Need::Room);
-            let interval = setup.monitor_interval().filter(|_| lacks_room && setup.preemption.is_on());
-            for (_, episode) in self.open.range_mut((leaf, PartitionId(0))..=(leaf, PartitionId(u32::MAX))) {
-                let first_round =
-                    interval.map(|it| *episode.first_round.get_or_insert(time.start.next_multiple_of(it)));
-                let seen = first_round.map_or(time.start, |at| at.clamp(time.start, time.end));
-                episode.holds.add(&Hold::NextRound, seen - time.start, leaf, setup);
-                episode.holds.add(&hold, time.end - seen, leaf, setup);
-            }
-        }
+        let mut busy_leaves = std::mem::take(&mut self.busy_leaves);
+        busy_leaves.retain(|&leaf, &mut apps| {
+            let is_starved = self.follow_episodes(&world.setup, meter, leaf, &time);
+            self.add_hold(world, leaf, is_starved, &time);
+            is_starved || apps > 0
+        });
+        self.busy_leaves = busy_leaves;
         self.earlier = self.all;
     }
-}
-
-/// The first of those whose need is greatest.
-fn neediest<'a>(spells: impl Iterator<Item = &'a Spell>) -> Option<&'a Spell> {
-    let mut neediest: Option<&Spell> = None;
-    for spell in spells {
-        if need_of(spell) == Need::Room {
-            return Some(spell);
-        }
-        neediest = neediest.filter(|&best| need_of(best) >= need_of(spell)).or(Some(spell));
-    }
-    neediest
 }
 
 #[derive(Serialize)]

@@ -60,6 +60,7 @@ pub struct World {
     pub nodes_seen: u32,
     /// The nodes that are starting, or leaving through a scale-down or a spot notice.
     pub changing: BTreeMap<NodeId, NodeChange>,
+    pub is_audited: bool,
 }
 
 impl World {
@@ -173,7 +174,6 @@ struct Replay<'a, F> {
     follower: F,
     /// The facts published since the last message, during which the ResourceManager has stood still.
     facts: &'a RefCell<Vec<(Millis, Fact)>>,
-    audit: bool,
 }
 
 pub fn replay<F: Follow>(
@@ -185,9 +185,20 @@ pub fn replay<F: Follow>(
     manager.start_notes();
     let (identities, specs, containers, stopped, failed, changing) = Default::default();
     let (setup, facts) = (Arc::clone(&scenario.setup), RefCell::default());
-    let world =
-        World { now: 0, manager, setup, identities, specs, containers, stopped, failed, changing, nodes_seen: 0 };
-    let mut replay = Replay { world, meter: Meter::new(Arc::clone(&scenario.setup)), follower, facts: &facts, audit };
+    let world = World {
+        now: 0,
+        manager,
+        setup,
+        identities,
+        specs,
+        containers,
+        stopped,
+        failed,
+        changing,
+        nodes_seen: 0,
+        is_audited: audit,
+    };
+    let mut replay = Replay { world, meter: Meter::new(Arc::clone(&scenario.setup)), follower, facts: &facts };
     let simulation =
         Simulation::new(&scenario.setup, scenario.apps()?, &mut replay, autoscalers, Mode { audit, ..Mode::default() });
     let ending = simulation.run(&mut |now, fact| {
@@ -249,7 +260,7 @@ impl<F: Follow> Engine for Replay<'_, F> {
             self.world.setup = Arc::new(self.world.setup.with_queues(queues));
         }
         match *message {
-            Message::NodeHeartbeat { node, ref exited, .. } if self.audit && exited.is_empty() => {
+            Message::NodeHeartbeat { node, ref exited, .. } if self.world.is_audited && exited.is_empty() => {
                 self.handle_audited(now, node, message, answer)?
             }
             _ => self.world.manager.handle(now, message, answer)?,

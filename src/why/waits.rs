@@ -3,6 +3,8 @@
 //! An application waits while it has no AM, or has a task that could run and no container for it.
 
 use super::budget::{Budget, REHEARSAL};
+use super::holds::{Need, need_of};
+use super::lines::Lines;
 use super::priorities::{LastServed, Overtaking};
 use super::replay::World;
 use crate::model::fact::{Fact, Incident};
@@ -15,6 +17,7 @@ use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use crate::rm::diagnostics::Obstacle;
 use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, Range};
 use std::sync::Arc;
@@ -115,6 +118,9 @@ pub struct Waits {
     waiters: FxHashMap<AppId, Waiter>,
     /// The applications that have a spell.
     waiting: BTreeSet<AppId>,
+    lines: Lines,
+    /// The waiting applications that have some need, by leaf, and the greatest need first.
+    by_need: BTreeSet<(QueueId, Reverse<Need>, AppId)>,
     /// The waiting applications that lack only room, and have not been passed over.
     next_in_line: BTreeSet<AppId>,
     /// The applications to which something has happened in this instant.
@@ -157,9 +163,10 @@ impl Waits {
         self.touched.push(app);
     }
 
-    /// In order of submission.
-    pub fn current(&self) -> impl Iterator<Item = &Spell> {
-        self.waiting.iter().filter_map(|app| self.waiters[app].spell.as_ref())
+    /// The spell of the first application among those of the leaf whose need is greatest, if any has a need.
+    pub fn neediest(&self, leaf: QueueId) -> Option<&Spell> {
+        let &(queue, _, app) = self.by_need.range((leaf, Reverse(Need::Room), AppId(0))..).next()?;
+        if queue == leaf { self.waiters[&app].spell.as_ref() } else { None }
     }
 
     pub fn answered(&mut self, world: &mut World, answer: &Answer) {
@@ -237,22 +244,37 @@ impl Waits {
         for budget in [&mut self.for_obstacles, &mut self.for_passings] {
             budget.earn(facts, time.end - time.start);
         }
-        // The applications to look at, each with whether the budget allows asking the scheduler again.
+        for (app, may_ask) in self.due_for_a_look(world) {
+            if let Some(waiter) = self.waiters.get_mut(&app) {
+                let wait = waiter.wait(world, app, may_ask);
+                self.begin_spell(world, app, wait);
+            }
+        }
+    }
+
+    /// The applications whose wait may have changed, each with whether the budget allows asking the scheduler again.
+    fn due_for_a_look(&mut self, world: &mut World) -> BTreeMap<AppId, bool> {
         let mut apps: BTreeMap<AppId, bool> = self.touched.drain(..).map(|app| (app, false)).collect();
         let cost = REHEARSAL + world.nodes_seen as i64;
         self.stale = self.stale.min(self.waiting.len());
+        if self.stale > 0 && self.stale == self.waiting.len() && self.for_obstacles.spend_on_all(self.stale, cost) {
+            // Everyone has a turn, so the turns end where they began.
+            let before_first = self.last_asked.and_then(|last| self.waiting.range(..=last).next_back());
+            self.last_asked = before_first.or(self.waiting.last()).copied();
+            self.stale = 0;
+            for (app, may_ask) in &mut apps {
+                *may_ask = self.waiting.contains(app);
+            }
+            let in_doubt = self.lines.in_doubt(world, |app| apps.contains_key(&app));
+            apps.extend(in_doubt.into_iter().map(|app| (app, true)));
+        }
         while self.stale > 0 && self.for_obstacles.spend(cost) {
             let after = self.last_asked.map_or(Bound::Unbounded, Bound::Excluded);
             self.last_asked = self.waiting.range((after, Bound::Unbounded)).next().or(self.waiting.first()).copied();
             apps.extend(self.last_asked.map(|app| (app, true)));
             self.stale -= 1;
         }
-        for (app, may_ask) in apps {
-            if let Some(waiter) = self.waiters.get_mut(&app) {
-                let wait = waiter.wait(world, app, may_ask);
-                self.begin_spell(world, app, wait);
-            }
-        }
+        apps
     }
 
     /// Whether some reason stood for a while after it may have changed.
@@ -300,6 +322,19 @@ impl Waits {
             setup: Arc::clone(setup),
         };
         let next = wait.map(spell);
+        let [old_need, need] = [&waiter.spell, &next].map(|spell| spell.as_ref().map_or(Need::None, need_of));
+        if need != old_need {
+            self.by_need.remove(&(waiter.queue, Reverse(old_need), app));
+            if need != Need::None {
+                self.by_need.insert((waiter.queue, Reverse(need), app));
+            }
+        }
+        if let Some(old) = &waiter.spell {
+            self.lines.remove(old);
+        }
+        if let Some(next) = &next {
+            self.lines.add(next);
+        }
         if let Some(mut ended) = std::mem::replace(&mut waiter.spell, next) {
             ended.time.end = now;
             ended.overtaking = self.last_served.overtaking(&waiter.spec, waiter.queue, ended.time.start, setup);
@@ -352,8 +387,11 @@ impl Waiter {
             Fact::Decided(Decision::Activated { .. }) => self.obstacle = None,
             Fact::Ready { request, change, .. } => {
                 self.ready += change;
-                *self.ready_by_request.entry(request).or_default() += change;
-                self.ready_by_request.retain(|_, ready| *ready != 0);
+                let ready = self.ready_by_request.entry(request).or_default();
+                *ready += change;
+                if *ready == 0 {
+                    self.ready_by_request.remove(&request);
+                }
             }
             Fact::Noted(_, Incident::GangTimedOut) => self.gangs_backing_off += 1,
             Fact::Noted(_, Incident::GangReturned) => self.gangs_backing_off -= 1,

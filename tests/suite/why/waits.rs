@@ -77,3 +77,19 @@ fn reducers_starve_their_own_map() {
     let reducer = run.rows_where("containers", "outcome", "released")[0].text("container").to_owned();
     assert_has(&printed(&run, &["--container", &reducer]), &["gave up this reducer to make room for maps"]);
 }
+
+#[test]
+fn a_backlog_waits_in_lines_by_user_and_size_of_am() {
+    let scenario = r#"
+        nodes = [{ count = 4, memory = "16G" }]
+        queues.default = { capacity = 100, minimum_user_limit_percent = 50 }
+        events = [{ at = "40s", set = "queues.default.maximum_am_resource_percent=0.2" }]
+        apps = [
+            { name = "small", user = "ann", count = 12, stages = [{ duration = "20s" }] },
+            { name = "large", user = "ann", count = 12, am.memory = "2G", stages = [{ duration = "30s" }] },
+            { name = "other", user = "bo", count = 12, stages = [{ duration = "25s" }] },
+        ]"#;
+    // The audit asks about every application of a line, where `why` otherwise asks about one.
+    let answer = ask(&crate::harness::run(scenario, &[]), &[]);
+    assert!(has_rule(&answer["causes"], "am-limit"), "{answer:#}");
+}
