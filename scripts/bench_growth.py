@@ -116,6 +116,43 @@ def waiting_leaves(n: int) -> Table:
     )
 
 
+def leaves(n: int, **sections: object) -> Table:
+    """Many declared queues, of which only the first is used."""
+    queues = {f"q{i}": {"capacity": "1w"} for i in range(n)}
+    return scenario(scheduler=ADMIT_ALL, queues=queues, apps=[job(0, 0, queue="q0")], **sections)
+
+
+def variant_changes(n: int) -> Table:
+    expect, changes = {"apps_finished": 1}, {f"queues.q{i}.capacity": "2w" for i in range(n)}
+    return leaves(n, expect=expect, variants={"heavier": {"set": changes, "expect": expect}})
+
+
+def tolerances(n: int) -> Table:
+    return leaves(n, expect={"apps_finished": 1}, tolerance={f"queues.q{i}.apps_finished": 1 for i in range(n)})
+
+
+def user_weights(n: int) -> Table:
+    queue = {"capacity": 100, "user_weights": {f"user{i}": 0.5 for i in range(n)}}
+    return scenario(queues={"default": queue}, apps=[job(i, 5) for i in range(n)])
+
+
+def departures(n: int, verb: str, kind: str, nodes_each: int) -> Table:
+    """Nodes or racks leave one by one, but for the first few."""
+    return {
+        "nodes": [{"count": nodes_each * (n + 4), "racks": n + 4}],
+        "events": [{"at": i + 1, verb: f"{kind}-{i + 4}"} for i in range(n)],
+        "apps": [{"stages": [{"duration": n + 10}]}],
+    }
+
+
+def failed_nodes(n: int) -> Table:
+    return departures(n, "fail", "node", 1)
+
+
+def drained_racks(n: int) -> Table:
+    return departures(n, "drain", "rack", 4)
+
+
 SHAPES: dict[str, Shape] = {
     "fair-users": Shape("users, each of whom gets a FairScheduler queue", 1000, fair_users),
     "auto-queues": Shape("CapacityScheduler queues that are created on demand", 1000, auto_queues),
@@ -126,6 +163,11 @@ SHAPES: dict[str, Shape] = {
     "wide": Shape("stages of one application, side by side", 4000, wide),
     "set-events": Shape("`set` events that change two capacities", 2000, set_events),
     "mappings": Shape("queue mappings, and applications that match one each", 2000, mappings),
+    "user-weights": Shape("users with a weight, and one application each", 1000, user_weights),
+    "failed-nodes": Shape("nodes, and `fail` events that name one each", 2000, failed_nodes),
+    "drained-racks": Shape("racks, and `drain` events that name one each", 1000, drained_racks),
+    "tolerances": Shape("queues, and rules in `[tolerance]` that name one each", 300, tolerances, "check"),
+    "variant-changes": Shape("queues whose capacities one variant changes", 300, variant_changes, "check"),
     "variants": Shape("variants of a tiny scenario", 200, variants, "check"),
     "one-user": Shape("applications that arrive together, all from one user", 400, one_user, "why"),
     "waiting-leaves": Shape("leaves below one parent, each with a backlog", 100, waiting_leaves, "why"),
