@@ -5,7 +5,9 @@ mod compression;
 use crate::file_cache;
 use crate::model::error::{Error, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -79,11 +81,21 @@ pub fn sha256(path: &Path) -> Result<String> {
 }
 
 /// Where in a file something is.
-#[derive(Clone, Debug, PartialEq, derive_more::Display)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::Display)]
 #[display("{}:{line}", file.display())]
 pub struct Place {
+    #[serde(serialize_with = "write_path", deserialize_with = "read_path")]
     pub file: Arc<Path>,
     pub line: u64,
+}
+
+/// Serde's own form of a path refuses one that is not UTF-8.
+fn write_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    path.as_os_str().serialize(serializer)
+}
+
+fn read_path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Path>, D::Error> {
+    OsString::deserialize(deserializer).map(|path| Path::new(&path).into())
 }
 
 impl Place {

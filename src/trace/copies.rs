@@ -1,9 +1,9 @@
 //! Keeps a trace that is given twice from being replayed twice.
 
 use super::job::TraceJob;
-use super::report::Report;
 use crate::input;
 use crate::model::error::Result;
+use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 use std::collections::BTreeSet;
@@ -43,11 +43,9 @@ pub fn remove_copied_files(paths: &mut Vec<PathBuf>) -> Result<Option<String>> {
     })
 }
 
-/// Whether two lists of files hold the same texts, in any order.
-pub fn have_same_text(one: &[PathBuf], other: &[PathBuf]) -> Result<bool> {
-    let digests =
-        |paths: &[PathBuf]| paths.iter().map(|path| digest(path, usize::MAX)).collect::<Result<BTreeSet<_>>>();
-    Ok(digests(one)? == digests(other)?)
+/// Equal for two lists of files that hold the same texts, in any order.
+pub fn digests(paths: &[PathBuf]) -> Result<BTreeSet<Vec<u8>>> {
+    paths.iter().map(|path| digest(path, usize::MAX)).collect()
 }
 
 /// A hash of the first `limit` bytes of text, however the file is compressed and encoded. Empty lines do not count.
@@ -80,23 +78,21 @@ fn digest(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(hash.finalize().to_vec())
 }
 
-/// Leaves out each job that another file has too, as exports that overlap do. `jobs` are in order of time.
-pub fn remove_copied_jobs(jobs: Vec<TraceJob>, report: &mut Report) -> Vec<TraceJob> {
-    let mut kept: Vec<TraceJob> = Vec::with_capacity(jobs.len());
-    let mut first_by_name: FxHashMap<String, usize> = FxHashMap::default();
-    for job in jobs {
-        if kept.last().is_some_and(|last| last.submit != job.submit) {
-            first_by_name.clear();
+/// Finds the jobs that another file has too, as exports that overlap do.
+#[derive(Default)]
+pub struct CopiedJobs {
+    submit: Millis,
+    /// Among the jobs that were submitted at that time.
+    first_by_name: FxHashMap<String, TraceJob>,
+}
+
+impl CopiedJobs {
+    /// The jobs come in order of time.
+    pub fn is_copy(&mut self, job: &TraceJob) -> bool {
+        if std::mem::replace(&mut self.submit, job.submit) != job.submit {
+            self.first_by_name.clear();
         }
-        let first = *first_by_name.entry(job.name.clone()).or_insert(kept.len());
-        let is_copy = |first: &TraceJob| {
-            first.place.file != job.place.file && *first == TraceJob { place: first.place.clone(), ..job.clone() }
-        };
-        if kept.get(first).is_some_and(is_copy) {
-            report.skip("another file has the same job", 1, &job.place);
-        } else {
-            kept.push(job);
-        }
+        let first = self.first_by_name.entry(job.name.clone()).or_insert_with(|| job.clone());
+        first.place.file != job.place.file && *first == TraceJob { place: first.place.clone(), ..job.clone() }
     }
-    kept
 }

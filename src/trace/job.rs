@@ -1,11 +1,13 @@
 //! A job as a trace records it. What the trace does not say is `None`, and the scenario fills it in.
 
+use super::spill::Record;
 use super::usage::Usage;
 use crate::input::Place;
 use crate::model::job::{Slowdown, TaskDuration};
 use crate::model::limits::{MAX_OF_A_RESOURCE, MAX_REMEMBERED_TASKS, MAX_TASKS};
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::model::units::MAX_BYTES;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -18,7 +20,7 @@ pub const JOB_PRIORITIES: [&str; 6] = ["DEFAULT", "VERY_LOW", "LOW", "NORMAL", "
 /// The keys of `mapreduce` that a job may set for itself.
 pub const MAPREDUCE_KEYS: [&str; 3] = ["slow_start", "ramp_up_limit", "preemption_limit"];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TraceJob {
     /// Where its first row is.
     pub place: Place,
@@ -43,7 +45,7 @@ pub struct TraceJob {
 }
 
 /// What only a cluster's history tells of how an AM behaved.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conduct {
     /// Its own `launch`, `am_start` and `am_exit`, and the medians of its kind in its history.
     pub own_times: [Option<Millis>; 3],
@@ -56,7 +58,7 @@ pub struct Conduct {
 }
 
 /// The executors that a Spark application wanted.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Executors {
     /// With a vcore for each task that it runs at once.
     pub size: Size,
@@ -71,7 +73,7 @@ pub struct Executors {
 }
 
 /// The kind of application that a job runs as, unless the scenario names one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Style {
     Batch,
     /// Maps, and perhaps reduces after them.
@@ -81,21 +83,21 @@ pub enum Style {
     Tez,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Am {
     Container(Size),
     /// The job came from a system that has no AMs.
     Unmanaged,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Size {
     pub memory_mb: Option<i64>,
     pub vcores: Option<i64>,
     pub gpus: i64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Work {
     /// A MapReduce job of which only the bytes that it moved are known.
     Bytes { input: u64, shuffle: u64, output: u64 },
@@ -106,18 +108,19 @@ pub enum Work {
 }
 
 /// When a stage's tasks started, counted from the job's submission. Only the start of a window looks at this.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Starts {
     Unknown,
     Together(Millis),
     Each(Arc<[Millis]>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TraceStage {
     pub name: Arc<str>,
     pub tasks: u64,
     pub size: Size,
+    #[serde(with = "SpilledDuration")]
     pub duration: TaskDuration,
     pub starts: Starts,
     /// The indices of the stages that it waits for.
@@ -130,7 +133,44 @@ pub struct TraceStage {
     pub is_gang: bool,
     pub state_bytes: u64,
     /// A recorded duration already has any slowdown in it.
+    #[serde(with = "SpilledSlowdown")]
     pub slowdown: Slowdown,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "TaskDuration")]
+enum SpilledDuration {
+    Fixed(Millis),
+    Listed(Arc<[Millis]>),
+    Exponential { mean: Millis },
+    Lognormal { mean: Millis, sd: Millis },
+    Uniform { least: Millis, most: Millis },
+    Endless,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Slowdown")]
+struct SpilledSlowdown {
+    same_rack: f64,
+    off_rack: f64,
+}
+
+/// About what a short name takes on the heap.
+pub const NAME_BYTES: usize = 48;
+
+impl Record for TraceJob {
+    fn bytes(&self) -> usize {
+        let stages = if let Work::Stages(stages) = &self.work { &stages[..] } else { &[] };
+        size_of::<TraceJob>() + self.name.len() + 3 * NAME_BYTES + stages.iter().map(TraceStage::bytes).sum::<usize>()
+    }
+}
+
+impl Record for TraceStage {
+    fn bytes(&self) -> usize {
+        let durations = if let TaskDuration::Listed(each) = &self.duration { size_of_val(&**each) } else { 0 };
+        let starts = if let Starts::Each(each) = &self.starts { size_of_val(&**each) } else { 0 };
+        size_of::<TraceStage>() + NAME_BYTES + durations + starts + size_of_val(&*self.after)
+    }
 }
 
 impl Style {

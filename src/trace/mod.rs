@@ -12,6 +12,7 @@ pub mod report;
 mod shaping;
 mod shards;
 mod spellings;
+mod spill;
 mod tasks;
 mod totals;
 pub mod usage;
@@ -27,9 +28,11 @@ use crate::file_cache;
 use crate::input;
 use crate::model::error::{Error, Result};
 use crate::model::time::{LONGEST_RUN, Millis};
+use copies::CopiedJobs;
 use formats::JobReader;
 use report::Report;
 use spellings::Spellings;
+use spill::{Sorter, Spool};
 use std::sync::Arc;
 
 /// The year 10000, so that differences of dates cannot overflow.
@@ -51,7 +54,7 @@ pub struct Trace {
     /// The time on the trace's own clock that counts as 0.
     origin: Millis,
     /// The jobs in order of time, if the files cannot be streamed in that order.
-    held: Option<Arc<[TraceJob]>>,
+    held: Option<Arc<Spool<TraceJob>>>,
 }
 
 /// One pass through the files. A job that could not run counts as a bad row.
@@ -75,6 +78,11 @@ impl Pass {
         }
         Ok(None)
     }
+
+    /// Frees the reader's buffers.
+    fn into_report(self) -> Report {
+        self.report
+    }
 }
 
 impl Trace {
@@ -85,7 +93,7 @@ impl Trace {
         let mut pass = Pass::new(format, &source)?;
         pass.report.remarks.splice(..0, copies);
         let (mut job_count, mut earliest, mut latest, mut first_unsorted) = (0, Millis::MAX, 0, None);
-        let mut held = Vec::new();
+        let mut held = (format.reading == Reading::Whole).then(|| Spool::new(source.budget_bytes));
         let (mut users, mut queues) = (Spellings::default(), Spellings::default());
         while let Some(job) = pass.next()? {
             users.note("user", job.user.as_ref(), &job.place, &mut pass.report);
@@ -96,11 +104,11 @@ impl Trace {
             job_count += 1;
             earliest = earliest.min(job.submit);
             latest = latest.max(job.submit);
-            if format.reading == Reading::Whole {
-                held.push(job);
+            if let Some(held) = &mut held {
+                held.push(job)?;
             }
         }
-        let (mut report, name) = (pass.report, source.paths[0].display());
+        let (mut report, name) = (pass.into_report(), source.paths[0].display());
         if job_count == 0 && source.paths.len() == 1 && input::is_blank(&source.paths[0])? {
             return Err(Error::Input(format!("{name}: found no jobs, since the file is empty")));
         } else if job_count == 0 {
@@ -112,22 +120,21 @@ impl Trace {
         if latest - origin > LONGEST_RUN {
             return Err(Error::Input(format!("{name}: its submit times span over ten years; check their unit")));
         }
-        if let Some(place) = first_unsorted.as_ref().filter(|_| held.is_empty()) {
-            report.remarks.push(format!("{place} is out of order, so the jobs are sorted by time, in memory"));
-            let mut again = Pass::new(format, &source)?;
-            held = std::iter::from_fn(|| again.next().transpose()).collect::<Result<_>>()?;
-        }
-        if first_unsorted.is_some() {
-            // Many jobs share a second. Their numbers restore the order that they had before the rows were shuffled.
-            held.sort_by_key(|job| (job.submit, serial_number(&job.name)));
-            if source.paths.len() > 1 {
-                held = copies::remove_copied_jobs(held, &mut report);
-                job_count = held.len() as u64;
-            }
+        if let Some(place) = first_unsorted {
+            let unsorted: Jobs = if let Some(held) = held {
+                held.into_records()
+            } else {
+                report.remarks.push(format!("{place} is out of order, so the jobs are sorted by time, in memory"));
+                let mut again = Pass::new(format, &source)?;
+                Box::new(std::iter::from_fn(move || again.next().transpose()))
+            };
+            let sorted = sort(unsorted, &source, &mut report)?;
+            job_count = sorted.count();
+            held = Some(sorted);
         }
         let start_date = report.epoch.map(|epoch| epoch.saturating_add_unsigned(origin).min(MAX_DATE));
         let (first_submit, last_submit) = (earliest - origin, latest - origin);
-        let held = (!held.is_empty()).then(|| held.into());
+        let held = held.map(Arc::new);
         Ok(Trace { source, format, report, job_count, first_submit, last_submit, start_date, origin, held })
     }
 
@@ -140,7 +147,8 @@ impl Trace {
             if trace.format.reading == Reading::Generated {
                 return Ok(None);
             }
-            Ok(Some(Arc::new(Trace { held: Some(trace.jobs().collect::<Result<_>>()?), origin: 0, ..trace })))
+            let held = Some(Arc::new(Spool::of(trace.jobs(), usize::MAX)?));
+            Ok(Some(Arc::new(Trace { held, origin: 0, ..trace })))
         };
         let seedless = (Source { seed: 0, ..source.clone() }, format.map(|format| format.name));
         let recalled = if file_cache::is_active() { file_cache::remember(seedless, in_memory)? } else { None };
@@ -152,7 +160,7 @@ impl Trace {
         let origin = self.origin;
         let shifted = move |job: TraceJob| TraceJob { submit: job.submit - origin, ..job };
         if let Some(held) = self.held.clone() {
-            return Box::new((0..held.len()).map(move |index| Ok(shifted(held[index].clone()))));
+            return Box::new(held.records().map(move |job| job.map(shifted)));
         }
         let mut pass = match Pass::new(self.format, &self.source) {
             Ok(pass) => pass,
@@ -167,6 +175,28 @@ impl Trace {
             _ => Err(Error::Input(format!("{} changed during the run; run again", path.display()))),
         }))
     }
+}
+
+/// Puts the jobs in order of time, and leaves out those that an earlier file has too.
+fn sort(jobs: Jobs, source: &Source, report: &mut Report) -> Result<Spool<TraceJob>> {
+    // Many jobs share a second. Their numbers restore the order that they had before the rows were shuffled.
+    let order = |a: &TraceJob, b: &TraceJob| {
+        a.submit.cmp(&b.submit).then_with(|| serial_number(&a.name).cmp(&serial_number(&b.name)))
+    };
+    let mut sorter = Sorter::new(order, source.budget_bytes);
+    for job in jobs {
+        sorter.push(job?)?;
+    }
+    let (mut sorted, mut copies) = (Spool::new(source.budget_bytes), CopiedJobs::default());
+    for job in sorter.sorted()? {
+        let job = job?;
+        if source.paths.len() > 1 && copies.is_copy(&job) {
+            report.skip("another file has the same job", 1, &job.place);
+        } else {
+            sorted.push(job)?;
+        }
+    }
+    Ok(sorted)
 }
 
 /// The number that ends a name such as `job12`.

@@ -52,6 +52,13 @@ impl Report {
         self.skipped.entry(reason.into()).or_insert_with(|| Skipped { rows: 0, first: place.to_string() }).rows += rows;
     }
 
+    /// Like [`Report::skip`], for rows that are noticed late. The first was read when `skipped` had so many reasons.
+    pub fn skip_in_hindsight(&mut self, reason: &str, rows: u64, place: impl Display, earlier_reasons: usize) {
+        self.skip(reason, rows, place);
+        let index = self.skipped.get_index_of(reason).expect("the reason that was just counted");
+        self.skipped.move_index(index, index.min(earlier_reasons));
+    }
+
     /// `what` is a fixed sentence. Call this once for the file, or once for each time that it applies.
     pub fn assume(&mut self, what: &str) {
         if let Some(times) = self.assumptions.get_mut(what) {

@@ -8,6 +8,9 @@ use crate::scenario::field::Field;
 use crate::scenario::keys::{Keys, MACHINE, WORKLOAD};
 use crate::trace::job::Size;
 use crate::trace::{self, Reading, Source, Trace, copies};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -50,18 +53,28 @@ pub fn refuse_a_copy(workloads: &[Opened]) -> Result<()> {
         let entries = table.dotted_entries()?.into_iter().filter(|(key, _)| key != "path");
         entries.map(|(key, field)| Ok((key, field.json()?))).collect()
     };
-    for (later, Opened { table, trace, .. }) in workloads.iter().enumerate() {
-        for (earlier, other) in workloads[..later].iter().enumerate() {
-            if trace.format.reading != Reading::Generated
-                && trace.job_count == other.trace.job_count
-                && settings(table)? == settings(&other.table)?
-                && copies::have_same_text(&trace.source.paths, &other.trace.source.paths)?
-            {
-                let fault = format!("workload {earlier} has the same trace and settings, so every job would run twice");
-                let advice = "remove one, or add `start = 0` to one if that is meant";
-                return Err(table.get("path").error(format!("{fault}; {advice}")));
-            }
+    let recorded = (0..workloads.len()).filter(|&index| workloads[index].trace.format.reading != Reading::Generated);
+    // The cheap tests come first, so that a trace is seldom read again.
+    let alike = with_a_twin(recorded, |index| Ok(workloads[index].trace.job_count))?;
+    let outline = |index: usize| Ok((workloads[index].trace.job_count, settings(&workloads[index].table)?));
+    let mut originals = FxHashMap::default();
+    for later in with_a_twin(alike, outline)? {
+        let Opened { table, trace, .. } = &workloads[later];
+        if let Some(earlier) = originals.insert((outline(later)?, copies::digests(&trace.source.paths)?), later) {
+            let fault = format!("workload {earlier} has the same trace and settings, so every job would run twice");
+            let advice = "remove one, or add `start = 0` to one if that is meant";
+            return Err(table.get("path").error(format!("{fault}; {advice}")));
         }
     }
     Ok(())
+}
+
+/// The indices whose key another has too.
+fn with_a_twin<K: Hash + Eq>(
+    indices: impl IntoIterator<Item = usize>,
+    key: impl Fn(usize) -> Result<K>,
+) -> Result<Vec<usize>> {
+    let keyed = indices.into_iter().map(|index| Ok((index, key(index)?))).collect::<Result<Vec<_>>>()?;
+    let counts = keyed.iter().counts_by(|(_, key)| key);
+    Ok(keyed.iter().filter(|(_, key)| counts[key] > 1).map(|(index, _)| *index).collect())
 }

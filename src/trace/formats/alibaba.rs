@@ -8,10 +8,11 @@ use crate::model::error::Result;
 use crate::model::job::TaskDuration;
 use crate::model::order::in_running_order;
 use crate::model::time::Millis;
-use crate::trace::job::{Am, Size, Starts, TraceJob, TraceStage, Work};
+use crate::trace::job::{Am, NAME_BYTES, Size, Starts, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
 use crate::trace::serial_number;
-use indexmap::{IndexMap, IndexSet};
+use crate::trace::spill::{Groups, Record, Records, Sorter};
+use serde::{Deserialize, Serialize};
 
 pub const FORMAT: Format =
     Format { name: "alibaba-2018", layout: TABLE.layout, recognises, open, reading: Reading::Whole };
@@ -48,16 +49,47 @@ fn recognises(start: &str) -> bool {
     })
 }
 
-struct Job {
-    place: Place,
+/// A job's rows that hold work.
+#[derive(Serialize, Deserialize)]
+struct Rows {
+    /// Where the first is, and its number among all rows.
+    first: Option<(Place, u64)>,
     first_start: Millis,
     stages: Vec<TraceStage>,
 }
 
+impl Rows {
+    fn none() -> Rows {
+        Rows { first: None, first_start: Millis::MAX, stages: Vec::with_capacity(1) }
+    }
+
+    fn join(&mut self, later: Rows) {
+        self.first = self.first.take().or(later.first);
+        self.first_start = self.first_start.min(later.first_start);
+        self.stages.extend(later.stages);
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Job {
+    name: String,
+    place: Place,
+    first_start: Millis,
+    /// For jobs that start together: the number in the name, and then the number of the first row.
+    rank: (Option<u64>, u64),
+    stages: Vec<TraceStage>,
+}
+
+impl Record for Job {
+    fn bytes(&self) -> usize {
+        size_of::<Job>() + NAME_BYTES + self.stages.iter().map(TraceStage::bytes).sum::<usize>()
+    }
+}
+
 fn open(source: &Source, report: &mut Report) -> Result<JobReader> {
-    let mut jobs = read_rows(source, report)?.into_iter();
+    let mut jobs = read_rows(source, report)?;
     Ok(Box::new(move |report| {
-        for (name, Job { place, first_start, mut stages }) in jobs.by_ref() {
+        while let Some(Job { name, place, first_start, mut stages, .. }) = jobs.next().transpose()? {
             for stage in &mut stages {
                 if let Starts::Together(start) = &mut stage.starts {
                     *start -= first_start;
@@ -77,39 +109,49 @@ fn open(source: &Source, report: &mut Report) -> Result<JobReader> {
     }))
 }
 
-/// Nothing marks a job's last row, so all are read first.
-fn read_rows(source: &Source, report: &mut Report) -> Result<IndexMap<String, Job>> {
+/// Nothing marks a job's last row, so all are read first. The jobs come in order of time.
+fn read_rows(source: &Source, report: &mut Report) -> Result<Records<Job>> {
     let machine_memory_mb = source.machine.memory_mb.unwrap_or(MACHINE_MEMORY_MB);
     report.starts_at_first_job = true;
     report.assume("no submit time is recorded, so a job arrives when its first task started, and has no AM");
     report.assume("every instance of a task runs from the task's start to its end, which overstates the work");
     report.assume(&format!("a machine has {machine_memory_mb} MB; `machine.memory` changes that"));
-    let mut jobs: IndexMap<String, Job> = IndexMap::new();
-    let (mut with_skipped_rows, mut skipped_instances) = (IndexSet::new(), 0u64);
-    TABLE.read(&source.paths)?.for_each(report, |row, report| {
+    let (mut table, mut by_name) = (TABLE.read(&source.paths)?, Groups::new(source.budget_bytes));
+    let mut skipped_instances = None::<u64>;
+    let mut read = |row: &Row, report: &mut Report| {
         let name = row.need("job_name", Row::name)?.to_string();
-        match stage(row, machine_memory_mb, report)? {
-            Ok((first_start, stage)) => {
-                let new = || Job { place: row.place.clone(), first_start, stages: Vec::with_capacity(1) };
-                let job = jobs.entry(name).or_insert_with(new);
-                job.first_start = job.first_start.min(first_start);
-                job.stages.push(stage);
-            }
-            Err(reason) => {
-                report.skip(reason, 1, &row.place);
-                skipped_instances = skipped_instances.saturating_add(row.whole("instance_num")?.unwrap_or(0));
-                with_skipped_rows.insert(name);
-            }
+        let outcome = stage(row, machine_memory_mb, report)?;
+        if let Err(reason) = outcome {
+            report.skip(reason, 1, &row.place);
+            let instances = row.whole("instance_num")?.unwrap_or(0);
+            skipped_instances = Some(skipped_instances.unwrap_or(0).saturating_add(instances));
         }
-        Ok(())
-    })?;
-    if !with_skipped_rows.is_empty() {
-        let lost = with_skipped_rows.iter().filter(|&name| !jobs.contains_key(name)).count();
-        let remark = format!("the skipped rows hold {skipped_instances} instances; {lost} jobs have no other row");
-        report.remarks.push(remark);
+        Ok(Some((name, row.place.clone(), outcome.ok())))
+    };
+    while let Some((name, place, work)) = table.next(report, &mut read)? {
+        let rows = by_name.part(name, work.as_ref().map_or(0, |(_, stage)| stage.bytes()), Rows::none)?;
+        if let Some((start, stage)) = work {
+            rows.first.get_or_insert((place, report.rows_read));
+            rows.first_start = rows.first_start.min(start);
+            rows.stages.push(stage);
+        }
     }
-    jobs.sort_by_cached_key(|name, job| (job.first_start, serial_number(name)));
-    Ok(jobs)
+
+    let order = |a: &Job, b: &Job| (a.first_start, a.rank).cmp(&(b.first_start, b.rank));
+    let (mut by_start, mut lost) = (Sorter::new(order, source.budget_bytes), 0);
+    for job in by_name.joined(Rows::join)? {
+        let (name, Rows { first, first_start, stages }) = job?;
+        match first {
+            Some((place, row)) => {
+                by_start.push(Job { rank: (serial_number(&name), row), name, place, first_start, stages })?
+            }
+            None => lost += 1,
+        }
+    }
+    if let Some(instances) = skipped_instances {
+        report.remarks.push(format!("the skipped rows hold {instances} instances; {lost} jobs have no other row"));
+    }
+    by_start.sorted()
 }
 
 /// The stage and when it started, or why the row holds no work.

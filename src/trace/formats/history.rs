@@ -47,5 +47,5 @@ fn open(source: &Source, named: Kind, report: &mut Report) -> Result<JobReader> 
     let is_untold = source.paths.iter().all(|path| Kind::of_file(path).is_none());
     let history = files::read(&source.paths, is_untold.then_some(named), report)?;
     report.count_from_first_date();
-    Ok(reader_of(demand::jobs(&history, report).into_iter().map(|(_, job)| job).collect()))
+    Ok(reader_of(demand::jobs(&history, report).into_iter().map(|(_, job)| Ok(job))))
 }

@@ -27,6 +27,7 @@ pub use recognition::recognise;
 
 use super::job::{Size, TraceJob};
 use super::report::Report;
+use super::spill::BUDGET_BYTES;
 use crate::model::error::{Error, Result};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -35,9 +36,8 @@ use std::path::{Path, PathBuf};
 pub type JobReader = Box<dyn FnMut(&mut Report) -> Result<Option<TraceJob>>>;
 
 /// For a [`Reading::Whole`] format, which makes all its jobs when it is opened.
-fn reader_of(jobs: Vec<TraceJob>) -> JobReader {
-    let mut jobs = jobs.into_iter();
-    Box::new(move |_| Ok(jobs.next()))
+fn reader_of(mut jobs: impl Iterator<Item = Result<TraceJob>> + 'static) -> JobReader {
+    Box::new(move |_| jobs.next().transpose())
 }
 
 /// What a reader is opened on.
@@ -51,11 +51,20 @@ pub struct Source {
     /// `seed` and `rate_factor` are for formats that generate jobs.
     pub seed: u64,
     pub rate_factor: f64,
+    /// The memory that each step of sorting may take before it turns to a temporary file.
+    pub budget_bytes: usize,
 }
 
 impl Source {
     pub fn new(paths: Vec<PathBuf>) -> Source {
-        Source { paths, skip_bad_rows: false, machine: Size::default(), seed: 1, rate_factor: 1.0 }
+        Source {
+            paths,
+            skip_bad_rows: false,
+            machine: Size::default(),
+            seed: 1,
+            rate_factor: 1.0,
+            budget_bytes: BUDGET_BYTES,
+        }
     }
 
     /// For generators, which have no shards.

@@ -9,21 +9,35 @@ use crate::trace::profile::Profile;
 use crate::trace::{TaskModel, Totals, Trace, shards};
 use flate2::{Compression, write::GzEncoder};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub struct Read {
     pub trace: Trace,
     pub jobs: Vec<TraceJob>,
 }
 
-/// Each text is a shard, and the content decides the format.
-pub fn read_with(texts: &[&str], change: impl FnOnce(&mut Source)) -> Result<Read> {
-    let folder = tempfile::tempdir().unwrap();
-    let paths: Vec<PathBuf> = (0..texts.len()).map(|index| folder.path().join(format!("t{index}"))).collect();
+fn saved(texts: &[&str], folder: &Path, change: impl FnOnce(&mut Source)) -> Source {
+    let paths: Vec<PathBuf> = (0..texts.len()).map(|index| folder.join(format!("t{index}"))).collect();
     paths.iter().zip(texts).for_each(|(path, text)| std::fs::write(path, text).unwrap());
     let mut source = Source::new(paths);
     change(&mut source);
-    scan(source)
+    source
+}
+
+/// Each text is a shard, and the content decides the format.
+pub fn read_with(texts: &[&str], change: impl FnOnce(&mut Source)) -> Result<Read> {
+    scan(saved(texts, tempfile::tempdir().unwrap().path(), change))
+}
+
+/// The jobs and the report are the same with everything in memory, with a part on disk, and with all of it there.
+pub fn assert_spilling_changes_nothing(texts: &[&str], change: impl FnOnce(&mut Source)) {
+    let folder = tempfile::tempdir().unwrap();
+    let source = saved(texts, folder.path(), change);
+    let [in_memory, spilled @ ..] = [usize::MAX, 5000, 0].map(|budget_bytes| {
+        let Read { trace, jobs } = scan(Source { budget_bytes, ..source.clone() }).unwrap();
+        (jobs, trace.job_count, trace.report.sentences())
+    });
+    spilled.iter().for_each(|found| assert_eq!(*found, in_memory));
 }
 
 pub fn scan(source: Source) -> Result<Read> {

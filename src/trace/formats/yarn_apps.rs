@@ -1,15 +1,18 @@
 //! Saved answers of the ResourceManager's `/ws/v1/cluster/apps`, which have totals but no containers.
 
-use super::{Format, Reading, reader_of};
+use super::{Format, JobReader, Reading, Source, reader_of};
 use crate::input::Place;
 use crate::model::error::Result;
 use crate::model::time::{LONGEST_RUN, Millis};
 use crate::trace::history::demand::totals;
 use crate::trace::history::record::{Outcome, ResourceSeconds, Summary};
-use crate::trace::job::{DEFAULT_PARTITION, TraceJob};
+use crate::trace::job::{DEFAULT_PARTITION, NAME_BYTES};
 use crate::trace::json::{self, Fault, Objects, Value};
 use crate::trace::report::Report;
+use crate::trace::spill::{Record, Records, Sorter, Spool};
 use indexmap::IndexMap;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -20,7 +23,7 @@ pub const FORMAT: Format = Format {
         json::has_key(start, &["apps", "memorySeconds", "startedTime"])
             || json::has_tag(start, &["apps", "startedTime"])
     },
-    open: |source, report| Ok(reader_of(jobs(summaries(&source.paths, report)?, report))),
+    open,
     // The ResourceManager lists applications in no order. Hadoop: `ClientRMService#getApplications`.
     reading: Reading::Whole,
 };
@@ -30,7 +33,28 @@ pub const FORMAT: Format = Format {
 const COMPLETED_LIMITS: [u64; 2] = [1000, 10_000];
 
 /// An application's id, where it is listed, and what the listing says.
-pub type Listing = (String, Place, Summary);
+#[derive(Serialize, Deserialize)]
+pub struct Listing {
+    pub id: String,
+    pub place: Place,
+    pub summary: Summary,
+}
+
+/// A listing, with what sorting by id would lose.
+#[derive(Serialize, Deserialize)]
+struct Numbered {
+    listing: Box<Listing>,
+    row: u64,
+    /// How many reasons for skipping the report had when the row was read.
+    earlier_reasons: usize,
+}
+
+impl Record for Numbered {
+    fn bytes(&self) -> usize {
+        let name = self.listing.summary.name.as_ref().map_or(0, String::len);
+        size_of::<Numbered>() + size_of::<Listing>() + name + 5 * NAME_BYTES
+    }
+}
 
 fn is_completed(summary: &Summary) -> bool {
     summary.finished.is_some() || summary.outcome.is_some()
@@ -38,50 +62,66 @@ fn is_completed(summary: &Summary) -> bool {
 
 /// The totals only grow, so an earlier listing is a part of a later one.
 /// Hadoop: `RMAppAttemptMetrics#getAggregateAppResourceUsage`.
-fn progress((_, _, summary): &Listing) -> (bool, Millis, u64) {
+fn progress(Listing { summary, .. }: &Listing) -> (bool, Millis, u64) {
     (is_completed(summary), summary.elapsed.unwrap_or(0), summary.usage.as_ref().map_or(0, |usage| usage.memory_mb))
 }
 
-/// The newest listing of each application.
-pub fn summaries(paths: &[PathBuf], report: &mut Report) -> Result<Vec<Listing>> {
+/// The newest listing of each application, in the order in which the applications were first listed.
+pub fn summaries(paths: &[PathBuf], budget_bytes: usize, report: &mut Report) -> Result<Records<Listing>> {
+    let mut by_id = listings_by_id(paths, budget_bytes, report)?.peekable();
+    let mut by_row = Sorter::new(|a: &Numbered, b| a.row.cmp(&b.row), budget_bytes);
+    let (mut repeats, mut first_repeat) = (0, None::<Numbered>);
+    while let Some(mut newest) = by_id.next().transpose()? {
+        while let Some(next) = by_id.next_if(|next| next.as_ref().is_ok_and(|it| it.listing.id == newest.listing.id)) {
+            let mut repeat = next?;
+            if progress(&repeat.listing) > progress(&newest.listing) {
+                std::mem::swap(&mut newest.listing, &mut repeat.listing);
+            }
+            repeats += 1;
+            first_repeat = first_repeat.filter(|first| first.row < repeat.row).or(Some(repeat));
+        }
+        by_row.push(newest)?;
+    }
+    if let Some(Numbered { listing, earlier_reasons, .. }) = first_repeat {
+        let reason = "listed again, and the newest listing counts";
+        report.skip_in_hindsight(reason, repeats, &listing.place, earlier_reasons);
+    }
+    Ok(Box::new(by_row.sorted()?.map_ok(|newest| *newest.listing)))
+}
+
+fn listings_by_id(paths: &[PathBuf], budget_bytes: usize, report: &mut Report) -> Result<Records<Numbered>> {
     let mut objects = Objects::open(paths, &["apps", "app"])?;
     report.count_from_first_date();
-    let mut newest: IndexMap<String, Listing> = IndexMap::new();
+    let mut by_id = Sorter::new(|a: &Numbered, b| a.listing.id.cmp(&b.listing.id), budget_bytes);
     let mut completed: IndexMap<Arc<Path>, u64> = IndexMap::new();
-    while let Some(mut listing) = objects.next(report, listing)? {
-        let (id, place, summary) = &listing;
-        *completed.entry(Arc::clone(&place.file)).or_default() += u64::from(is_completed(summary));
-        let Some(other) = newest.get_mut(id) else {
-            newest.insert(id.clone(), listing);
-            continue;
-        };
-        if progress(&listing) > progress(other) {
-            std::mem::swap(other, &mut listing);
-        }
-        report.skip("listed again, and the newest listing counts", 1, &listing.1);
+    while let Some(listing) = objects.next(report, listing)? {
+        *completed.entry(Arc::clone(&listing.place.file)).or_default() += u64::from(is_completed(&listing.summary));
+        let (row, earlier_reasons) = (report.rows_read, report.skipped.len());
+        by_id.push(Numbered { listing: Box::new(listing), row, earlier_reasons })?;
     }
     if let Some((file, count)) = completed.iter().find(|(_, count)| COMPLETED_LIMITS.contains(count)) {
         let doubt = "so earlier ones are probably missing; see yarn.resourcemanager.max-completed-applications";
         report.remarks.push(format!("{} has exactly {count} completed applications, {doubt}", file.display()));
     }
-    Ok(newest.into_values().collect())
+    by_id.sorted()
 }
 
-fn jobs(listings: Vec<Listing>, report: &mut Report) -> Vec<TraceJob> {
-    let mut jobs = Vec::new();
-    for (id, place, summary) in listings {
+fn open(source: &Source, report: &mut Report) -> Result<JobReader> {
+    let mut jobs = Spool::new(source.budget_bytes);
+    for listing in summaries(&source.paths, source.budget_bytes, report)? {
+        let Listing { id, place, summary } = listing?;
         match totals::job(&summary, id, place.clone()) {
             Ok(job) => {
                 totals::note_assumptions(&summary, report);
-                jobs.push(job);
+                jobs.push(job)?;
             }
             Err(reason) => report.skip(reason, 1, &place),
         }
     }
-    if !jobs.is_empty() {
+    if jobs.count() > 0 {
         report.assume(totals::NO_CONTAINERS);
     }
-    jobs
+    Ok(reader_of(jobs.into_records()))
 }
 
 /// Reads the fields that Hadoop writes in the ResourceManager's `AppInfo#AppInfo`.
@@ -125,7 +165,7 @@ fn listing(app: Value, report: &mut Report) -> Result<Option<Listing>, Fault> {
         preempted,
         containers_allocated: None,
     };
-    Ok(Some((id.into(), app.place(), summary)))
+    Ok(Some(Listing { id: id.into(), place: app.place(), summary }))
 }
 
 fn outcome(app: Value) -> Result<Option<Outcome>, Fault> {

@@ -6,7 +6,7 @@ use super::{jhist, rm_log, spark_events, stored};
 use crate::input;
 use crate::model::error::{Error, Result};
 use crate::trace::formats::node_lists::{self, NodeList};
-use crate::trace::formats::yarn_apps;
+use crate::trace::formats::yarn_apps::{self, Listing};
 use crate::trace::json;
 use crate::trace::report::Report;
 use itertools::Itertools;
@@ -120,7 +120,9 @@ fn no_applications(paths: &[PathBuf], others: &[PathBuf]) -> Error {
 }
 
 fn add_apps(paths: &[PathBuf], history: &mut History, report: &mut Report) -> Result<()> {
-    for (id, place, summary) in yarn_apps::summaries(paths, report)? {
+    // A history is held in memory whole, so a temporary file would save nothing.
+    for listing in yarn_apps::summaries(paths, usize::MAX, report)? {
+        let Listing { id, place, summary } = listing?;
         match ApplicationId::of(&id) {
             Some(id) => history.app(id, &place).summary.complete_from(&summary),
             None => report.skip("its `id` is not that of an application", 1, &place),

@@ -9,6 +9,7 @@ pub use containers::{Request, Shape};
 pub use pace::Pace;
 
 use crate::model::time::Millis;
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The names under which a trace or a scenario may have GPUs.
@@ -19,7 +20,7 @@ const MAX_MEAN_MB: f64 = (1u64 << 30) as f64;
 const MAX_MEAN_COUNT: f64 = 1e6;
 
 /// What an application's containers held, the AM's among them and the preempted ones left out.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     /// From its submission until its AM was launched.
     pub wait: Millis,

@@ -1,11 +1,13 @@
 //! From one task's events to when it arrived and how long it ran.
 
+use crate::trace::spill::Record;
+use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 
 pub type Micros = u64;
 
 /// In the order of the trace's codes.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
     Submit,
     Schedule,
@@ -23,16 +25,33 @@ pub const KINDS: [Kind; 9] = {
     [Submit, Schedule, Evict, Fail, Finish, Kill, Lost, UpdatePending, UpdateRunning]
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Event {
+    pub job: u64,
+    pub task: u64,
     pub time: Micros,
-    pub task: u32,
     pub kind: Kind,
     pub has_machine: bool,
+    pub request: Request,
+}
+
+impl Record for Event {
+    fn bytes(&self) -> usize {
+        size_of::<Event>()
+    }
+}
+
+/// As fractions of a machine.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Request {
+    pub cpu: Option<f64>,
+    pub memory: Option<f64>,
 }
 
 #[derive(Default)]
 pub struct TaskHistory {
+    /// The most that the task ever requested.
+    pub request: Request,
     pub arrival: Micros,
     pub work: Micros,
     pub runs: u32,
@@ -53,8 +72,15 @@ pub fn of_task(events: &[Event], window: &RangeInclusive<Micros>) -> TaskHistory
         Kind::Submit | Kind::Schedule | Kind::UpdatePending => false,
     };
     let arrival = if first.kind == Kind::Submit { first.time.clamp(start, end) } else { start };
-    let mut history =
-        TaskHistory { arrival, began_earlier: was_running, runs: was_running.into(), ..TaskHistory::default() };
+    let most = |amount: fn(&Event) -> Option<f64>| events.iter().filter_map(amount).reduce(f64::max);
+    let request = Request { cpu: most(|event| event.request.cpu), memory: most(|event| event.request.memory) };
+    let mut history = TaskHistory {
+        request,
+        arrival,
+        began_earlier: was_running,
+        runs: was_running.into(),
+        ..TaskHistory::default()
+    };
     let (mut running_since, mut evicted) = (was_running.then_some(start), 0);
     for event in events {
         let now = event.time.clamp(start, end);

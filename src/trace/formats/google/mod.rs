@@ -12,9 +12,12 @@ use crate::model::error::Result;
 use crate::model::time::Millis;
 use crate::trace::job::{Am, Size, TraceJob, TraceStage, Work};
 use crate::trace::report::Report;
-use history::{Event, KINDS, Micros, TaskHistory};
+use crate::trace::spill::{Groups, Records, Sorter};
+use history::{Event, KINDS, Micros, Request, TaskHistory};
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use std::iter::Peekable;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -76,19 +79,43 @@ fn open(source: &Source, report: &mut Report) -> Result<JobReader> {
     report.starts_at_first_job = true;
     report.assume(&format!("the largest machine has {memory_mb} MB and {vcores} vcores; `machine` changes that"));
     report.assume("a job has no AM, and its queue is free, normal or production for priorities 0-1, 2-8 and 9-11");
-    let mut log = Log::default();
-    TABLE.read(&source.paths)?.for_each(report, |row, _| log.add(row))?;
-    Ok(reader_of(log.into_jobs((memory_mb, vcores), report)))
+    let (mut table, mut log) = (TABLE.read(&source.paths)?, Log::new(source.budget_bytes));
+    while let Some((event, job)) = table.next(report, |row, _| event(row).map(Some))? {
+        log.add(event, job)?;
+    }
+    Ok(reader_of(log.into_jobs((memory_mb, vcores), source.budget_bytes, report)?))
 }
 
-#[derive(Default)]
+/// The row's event, and what the row says of its job.
+fn event(row: &Row) -> Result<(Event, Job), String> {
+    let id = |row: &Row, column: &str| {
+        // A spreadsheet's 6.25E+09 would merge many jobs into one.
+        row.parse(column, |text| text.trim_end_matches(".0").parse::<u64>().map_err(|_| "expected all its digits"))
+    };
+    let fraction = |column| match row.amount(column)? {
+        Some(amount) if amount > 1.0 => Err(row.complain(column, "expected a fraction of a machine, up to 1")),
+        amount => Ok(amount),
+    };
+    let (time, job, task) = (row.need("time", id)?, row.need("job ID", id)?, row.need("task index", id)?);
+    let kind = usize::try_from(row.need("event type", Row::whole)?).ok().and_then(|code| KINDS.get(code));
+    let kind = *kind.ok_or_else(|| row.complain("event type", "expected a code from 0 to 8"))?;
+    let priority = row.whole("priority")?.map(|priority| i32::try_from(priority).unwrap_or(i32::MAX));
+    let (user, cpu, memory) = (row.name("user")?, fraction("CPU request")?, fraction("memory request")?);
+    let has_machine = row.number("machine ID")?.is_some();
+    let event = Event { job, task, time, kind, has_machine, request: Request { cpu, memory } };
+    Ok((event, Job { place: row.place.clone(), user: user.map(Arc::from), priority }))
+}
+
 struct Log {
-    jobs: IndexMap<u64, Job, FxBuildHasher>,
-    /// By job and index.
-    tasks: IndexMap<(u64, u64), Task, FxBuildHasher>,
-    events: Vec<Event>,
+    jobs: Groups<u64, Job>,
+    /// By job, task and time.
+    events: Sorter<Event>,
+    /// The first and the last time that lie within the trace.
+    span: Option<(Micros, Micros)>,
+    is_first_shard: bool,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 struct Job {
     place: Place,
     user: Option<Arc<str>>,
@@ -96,93 +123,82 @@ struct Job {
     priority: Option<i32>,
 }
 
-/// The most that a task ever requested, as fractions of a machine.
-#[derive(Default)]
-struct Task {
-    cpu: Option<f64>,
-    memory: Option<f64>,
-}
-
 impl Log {
-    fn add(&mut self, row: &Row) -> Result<(), String> {
-        let id = |row: &Row, column: &str| {
-            // A spreadsheet's 6.25E+09 would merge many jobs into one.
-            row.parse(column, |text| text.trim_end_matches(".0").parse::<u64>().map_err(|_| "expected all its digits"))
-        };
-        let fraction = |column| match row.amount(column)? {
-            Some(amount) if amount > 1.0 => Err(row.complain(column, "expected a fraction of a machine, up to 1")),
-            amount => Ok(amount),
-        };
-        let (time, job_id, index) = (row.need("time", id)?, row.need("job ID", id)?, row.need("task index", id)?);
-        let kind = usize::try_from(row.need("event type", Row::whole)?).ok().and_then(|code| KINDS.get(code));
-        let kind = *kind.ok_or_else(|| row.complain("event type", "expected a code from 0 to 8"))?;
-        let priority = row.whole("priority")?.map(|priority| i32::try_from(priority).unwrap_or(i32::MAX));
-        let (user, cpu, memory) = (row.name("user")?, fraction("CPU request")?, fraction("memory request")?);
-        let has_machine = row.number("machine ID")?.is_some();
+    fn new(budget_bytes: usize) -> Log {
+        let order = |a: &Event, b: &Event| (a.job, a.task, a.time).cmp(&(b.job, b.task, b.time));
+        let (jobs, events) = (Groups::new(budget_bytes), Sorter::new(order, budget_bytes));
+        Log { jobs, events, span: None, is_first_shard: false }
+    }
 
-        let job = self.jobs.entry(job_id).or_insert_with(|| Job { place: row.place.clone(), user: None, priority });
-        job.user = job.user.take().or_else(|| user.map(Arc::from));
-        job.priority = job.priority.max(priority);
-        let entry = self.tasks.entry((job_id, index));
-        let task = u32::try_from(entry.index()).map_err(|_| "the trace has over 2^32 tasks")?;
-        let most = |known: Option<f64>, new: Option<f64>| known.into_iter().chain(new).reduce(f64::max);
-        let request = entry.or_default();
-        *request = Task { cpu: most(request.cpu, cpu), memory: most(request.memory, memory) };
-        self.events.push(Event { time, task, kind, has_machine });
-        Ok(())
+    fn add(&mut self, event: Event, job: Job) -> Result<()> {
+        if event.time == BEFORE {
+            self.is_first_shard = true;
+        } else if event.time < AFTER {
+            let (first, last) = self.span.unwrap_or((event.time, event.time));
+            self.span = Some((first.min(event.time), last.max(event.time)));
+        }
+        self.jobs.part(event.job, 0, || job.clone())?.join(job);
+        self.events.push(event)
     }
 
     fn window(&self) -> RangeInclusive<Micros> {
-        let within = || self.events.iter().map(|event| event.time).filter(|&time| time != BEFORE && time < AFTER);
-        let first = within().min().unwrap_or(TRACE_START);
-        let is_first_shard = self.events.iter().any(|event| event.time == BEFORE);
-        (if is_first_shard { first.min(TRACE_START) } else { first })..=within().max().unwrap_or(first)
+        let (first, last) = self.span.unwrap_or((TRACE_START, TRACE_START));
+        (if self.is_first_shard { first.min(TRACE_START) } else { first })..=last
     }
 
     /// The jobs in order of time. `machine` is the MB and vcores of the largest machine.
-    fn into_jobs(mut self, machine: (i64, i64), report: &mut Report) -> Vec<TraceJob> {
+    fn into_jobs(self, machine: (i64, i64), budget_bytes: usize, report: &mut Report) -> Result<Records<TraceJob>> {
         let window = self.window();
-        self.events.sort_by_key(|event| (event.task, event.time));
-        let tasks = self.tasks.iter().zip(self.events.chunk_by(|a, b| a.task == b.task));
-        let mut tasks: Vec<_> = tasks.map(|((key, task), events)| (key, task, events)).collect();
-        tasks.sort_unstable_by_key(|(key, ..)| **key);
-        let (mut jobs, mut idle_tasks) = (Vec::new(), 0);
-        for tasks in tasks.chunk_by(|a, b| a.0.0 == b.0.0) {
-            let (id, mut ran) = (tasks[0].0.0, Vec::new());
-            let job = &self.jobs[&id];
-            for &(_, task, events) in tasks {
-                match history::of_task(events, &window) {
-                    TaskHistory { runs: 0, .. } => report.skip("its task never ran", events.len() as u64, &job.place),
-                    history => ran.push((task, history)),
+        let mut events = self.events.sorted()?.peekable();
+        let mut by_submit = Sorter::new(|a: &TraceJob, b| a.submit.cmp(&b.submit), budget_bytes);
+        let (mut all_jobs, mut idle_jobs, mut all_tasks, mut idle_tasks) = (0u64, 0u64, 0u64, 0u64);
+        for job in self.jobs.joined(Job::join)? {
+            let ((id, job), mut ran) = (job?, Vec::new());
+            while let Some(of_task) = next_task(&mut events, id)? {
+                all_tasks += 1;
+                match history::of_task(&of_task, &window) {
+                    TaskHistory { runs: 0, .. } => {
+                        idle_tasks += 1;
+                        report.skip("its task never ran", of_task.len() as u64, &job.place);
+                    }
+                    history => ran.push(history),
                 }
             }
-            idle_tasks += tasks.len() - ran.len();
-            jobs.extend(job.replayed(id, &ran, machine, report));
+            all_jobs += 1;
+            match job.replayed(id, &ran, machine, report) {
+                Some(replayed) => by_submit.push(replayed)?,
+                None => idle_jobs += 1,
+            }
         }
         if idle_tasks > 0 {
-            let (all_tasks, all_jobs) = (self.tasks.len(), self.jobs.len());
-            let idle_jobs = all_jobs - jobs.len();
             report.remarks.push(format!(
                 "{idle_tasks} of {all_tasks} tasks never ran, which leaves nothing of {idle_jobs} of {all_jobs} jobs"
             ));
         }
-        jobs.sort_by_key(|job| job.submit);
-        jobs
+        by_submit.sorted()
     }
 }
 
+/// The events of the job's next task, if it has another.
+fn next_task(events: &mut Peekable<Records<Event>>, job: u64) -> Result<Option<Vec<Event>>> {
+    let is_of_job = |event: &Result<Event>| event.as_ref().map_or(true, |event| event.job == job);
+    let Some(first) = events.next_if(is_of_job).transpose()? else { return Ok(None) };
+    let is_of_task = |event: &Result<Event>| event.as_ref().is_ok_and(|it| (it.job, it.task) == (job, first.task));
+    [Ok(first)].into_iter().chain(events.peeking_take_while(is_of_task)).collect::<Result<_>>().map(Some)
+}
+
 impl Job {
+    fn join(&mut self, later: Job) {
+        self.user = self.user.take().or(later.user);
+        self.priority = self.priority.max(later.priority);
+    }
+
     /// The job with a stage for each size of task, all of which start at once. `None` if no task ran.
-    fn replayed(
-        &self,
-        id: u64,
-        tasks: &[(&Task, TaskHistory)],
-        machine: (i64, i64),
-        report: &mut Report,
-    ) -> Option<TraceJob> {
-        let arrival = tasks.iter().map(|(_, history)| history.arrival).min()?;
+    fn replayed(&self, id: u64, tasks: &[TaskHistory], machine: (i64, i64), report: &mut Report) -> Option<TraceJob> {
+        let arrival = tasks.iter().map(|history| history.arrival).min()?;
         let mut by_size: IndexMap<(Option<i64>, Option<i64>), Vec<Millis>> = IndexMap::new();
-        for (task, history) in tasks {
+        for history in tasks {
+            let Request { cpu, memory } = history.request;
             report.assume_those_that_apply(&[
                 (history.began_earlier, "a task that was running when the files begin starts then"),
                 (history.ended_later, "a task that is running when the files end stops then"),
@@ -190,10 +206,10 @@ impl Job {
                 (history.runs > 1, "a task that ran several times is one task, as long as its runs together"),
                 (history.lost_work_to_eviction, "the evicted runs of a task that then finished are left out"),
                 (history.arrival > arrival + LATE, "a task submitted over a minute after its job arrives with the job"),
-                (task.cpu.is_none() || task.memory.is_none(), "a task with no request has the usual size, `task`"),
+                (cpu.is_none() || memory.is_none(), "a task with no request has the usual size, `task`"),
             ]);
-            let memory_mb = task.memory.map(|share| (share * machine.0 as f64).ceil() as i64);
-            let vcores = task.cpu.map(|share| whole_vcores(share * machine.1 as f64, report));
+            let memory_mb = memory.map(|share| (share * machine.0 as f64).ceil() as i64);
+            let vcores = cpu.map(|share| whole_vcores(share * machine.1 as f64, report));
             by_size.entry((memory_mb, vcores)).or_default().push((history.work + 500) / 1000);
         }
         let stages = by_size.into_iter().enumerate().map(|(index, ((memory_mb, vcores), durations))| TraceStage {
