@@ -55,8 +55,12 @@ pub(super) fn is_moving(requests: &KeyRequests) -> bool {
 impl FairScheduler {
     /// The size of a key's containers, if it wants one that its queues and an operator's cap leave room for.
     pub(super) fn permitted_size(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests) -> Option<Resource> {
-        let (record, size) = (&cluster.apps[app], requests.wanted_at(Location::Any)?.size);
-        (record.own_limits(Resource::ZERO).allow(size) && self.is_within_maximums(record.queue, size)).then_some(size)
+        Some(requests.wanted_at(Location::Any)?.size).filter(|&size| self.permits(cluster, app, size))
+    }
+
+    pub(super) fn permits(&self, cluster: &Cluster, app: AppId, size: Resource) -> bool {
+        let record = &cluster.apps[app];
+        record.own_limits(Resource::ZERO).allow(size) && self.is_within_maximums(record.queue, size)
     }
 
     /// Hadoop: `FSQueue#fitsInMaxShare`.

@@ -133,14 +133,23 @@ impl FairScheduler {
         else {
             return UseFor::NoNode;
         };
-        let uses_full =
-            |app: AppId| cluster.apps[app].requests.keys().iter().any(|key| self.uses_full_node(cluster, app, key));
-        if has_use_for_full && group.members().any(uses_full) {
+        if has_use_for_full && group.members().any(|app| self.any_key_uses_full_node(cluster, app)) {
             return UseFor::AnyNode;
         }
         // A soft constraint counts the offer of a node that is too small.
         let smallest = self.sizes_within_limits(leaf, group, room).next().filter(|_| !cluster.has_tags);
         UseFor::NodesWithRoom(Reverse(smallest.map_or(i64::MIN, |size| size.memory_mb())))
+    }
+
+    /// Keys that name no place and count no offers differ only in size, and a wide DAG has many of each size.
+    fn any_key_uses_full_node(&self, cluster: &Cluster, app: AppId) -> bool {
+        let record = &cluster.apps[app];
+        if !record.submission.names_no_places || self.locality_thresholds().is_some() {
+            return record.requests.keys().iter().any(|key| self.uses_full_node(cluster, app, key));
+        }
+        let has_limit_left = self.is_under_reservation_limit(cluster, app, None);
+        let mut sizes = record.requests.sizes().filter(|&size| self.permits(cluster, app, size));
+        sizes.any(|size| self.is_below_minimum(size) || (has_limit_left && self.may_reserve(cluster, app, size)))
     }
 
     fn uses_full_node(&self, cluster: &Cluster, app: AppId, requests: &KeyRequests) -> bool {
