@@ -3,6 +3,7 @@
 
 import json
 import sys
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -76,34 +77,16 @@ class Scenarios:
         return self.write(f"backlog-{applications}", scenario)
 
     def services(self, count: int, nodes: int) -> Path:
-        """HBase and Heron services, as in results/placement, all submitted at once so that one plan has them all."""
-
-        def stage(name: str, tasks: int, memory: str, *constraints: Table) -> Table:
-            sizes = {"tasks": tasks, "memory": memory, "duration": "30m"}
-            return {"name": name, **sizes, "tags": [name], "constraints": constraints}
-
-        def own(tag: str, scope: str, **bounds: int) -> Table:
-            return {"tag": tag, "scope": scope, "namespace": "self", **bounds}
-
-        apart = {"tag": "hbase", "scope": "node", "max": 1, "weight": 1}
-        hbase = [
-            stage("master", 1, "2G", own("hbase", "rack", min=1)),
-            stage("hbase", 10, "8G", own("hbase", "node", max=1), apart),
-        ]
-        heron = [
-            stage("heron", 8, "12G", own("heron", "rack", min=1), {"tag": "hbase", "scope": "node", "max": 2}),
-            stage("cache", 2, "4G", own("heron", "node", min=1, weight=1)),
-        ]
-        series = {"kind": "service", "every": "1ms", "am": "unmanaged"}
-        scenario = {
-            "nodes": [{"count": nodes, "racks": max(1, nodes // 50), "memory": "64G", "vcores": 32}],
-            "scheduler": {"placement": "planner", "maximum_allocation": {"memory": "16G", "vcores": 8}},
-            "constraints": [{"subject": "hbase", "tag": "hbase", "scope": "rack", "max": 150}],
-            "apps": [
-                {"name": "hbase", "count": 2 * count // 5, "stages": hbase, **series},
-                {"name": "heron", "count": count - 2 * count // 5, "stages": heron, **series},
-            ],
-        }
+        """The placement study's services and batch jobs, under the planner, until the last service has ended."""
+        study = Path(__file__).resolve().parent.parent / "results" / "placement"
+        scenario = tomllib.loads((study / "scenario.toml").read_text(encoding="utf-8"))
+        del scenario["until"], scenario["variants"]
+        scenario["nodes"][0]["count"] = nodes
+        scenario["scheduler"]["placement"] = "planner"
+        scenario["workloads"][0]["path"] = str(study / "batch.toml")
+        hbase, heron = scenario["apps"]
+        hbase["count"] = 2 * count // 5
+        heron["count"] = count - hbase["count"]
         return self.write(f"services-{count}-{nodes}", scenario)
 
     def ten_applications(self) -> Path:

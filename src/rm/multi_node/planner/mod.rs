@@ -1,6 +1,7 @@
 //! YARN-4902's planner. It stands outside the scheduler, and keeps services' requests from it until they are planned.
 
 mod candidates;
+mod ceiling;
 mod greedy;
 mod hand_over;
 mod prices;

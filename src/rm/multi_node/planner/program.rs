@@ -1,5 +1,6 @@
 //! The problem as an integer program, with a variable for the containers of each part on each host.
 
+use super::ceiling;
 use super::problem::{Check, Layout, Limit, Problem, Test};
 use crate::model::protocol::Location;
 use microlp::{ComparisonOp, OptimizationDirection, SolveOptions, Variable};
@@ -29,7 +30,11 @@ struct Program<'a> {
 /// The best layout that the solver finds from `start`, and its gap. It stops by a count of nodes, never by the
 /// clock, so that every machine gets the same answer.
 pub fn improve(problem: &Problem, start: &Layout) -> Option<(Layout, Option<f64>)> {
-    let mut program = Program::new(problem, choose_hosts(problem, start)?);
+    let hosts = choose_hosts(problem, start)?;
+    if ceiling::is_reached(problem, &hosts, start) {
+        return Some((start.clone(), Some(0.0)));
+    }
+    let mut program = Program::new(problem, hosts);
     program.place_units_whole();
     program.fill_hosts();
     problem.checks.iter().for_each(|check| program.enforce(check));
