@@ -38,6 +38,9 @@ pub struct Arguments {
     /// Write only the summary and the manifest
     #[arg(long)]
     summary_only: bool,
+    /// Also write work.json, which counts the events, offers and facts of the run
+    #[arg(long)]
+    count_work: bool,
     /// Also write snapshot.json, the state at this time, for `yarnsim decide`
     #[arg(long, value_name = "TIME", value_parser = crate::model::units::parse_time, conflicts_with = "engine")]
     snapshot_at: Option<Millis>,
@@ -105,6 +108,9 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
         (Some(snapshot), _) => folder.add("snapshot.json", format!("{snapshot:#}\n").as_bytes())?,
         (None, Some(at)) => tell("warning", &format!("the run ended before {}, so there is no snapshot", spell(at))),
         (None, None) => {}
+    }
+    if arguments.count_work {
+        folder.add("work.json", format!("{:#}\n", serde_json::json!(report.work)).as_bytes())?;
     }
     folder.finish(report, serde_json::json!(recipe.manifest()))?;
     if arguments.json {

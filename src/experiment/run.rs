@@ -49,6 +49,7 @@ pub fn run_on_two_threads(
 fn report(scenario: &Scenario, meter: Meter, ending: &Ending, records: &mut dyn Records) -> Result<Report> {
     let mut report = meter.finish(ending.time, ending.verdict, records)?;
     report.warnings = warnings_to_publish(scenario);
+    report.work = ending.work;
     Ok(report)
 }
 

@@ -55,6 +55,7 @@ use crate::model::protocol::Decision;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use crate::model::work::WorkCounts;
 use history::{History, Point};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
@@ -71,6 +72,8 @@ pub struct Report {
     pub slowdowns: Vec<f64>,
     /// Whoever replays a history fills this in.
     pub validation: Option<validation::Validation>,
+    /// Whoever runs the simulation fills this in.
+    pub work: WorkCounts,
     kinds_seen: FxHashSet<figures::Needs>,
 }
 
@@ -286,7 +289,16 @@ impl Meter {
         self.write_costs(&summary.fleet, records)?;
         let notes = self.notes(&summary);
         let Meter { history, slowdowns, kinds_seen, .. } = self;
-        Ok(Report { summary, notes, warnings: Vec::new(), history, slowdowns, kinds_seen, validation: None })
+        Ok(Report {
+            summary,
+            notes,
+            warnings: Vec::new(),
+            history,
+            slowdowns,
+            kinds_seen,
+            validation: None,
+            work: WorkCounts::default(),
+        })
     }
 }
 

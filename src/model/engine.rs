@@ -6,6 +6,7 @@ use super::node_clock::{BeatTime, NodeClock};
 use super::protocol::{Answer, Message};
 use super::resource::Resource;
 use super::time::Millis;
+use super::work::WorkCounts;
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -21,6 +22,11 @@ pub trait Engine {
     /// Recounts the engine's books, and compares them with what is allocated on each node.
     fn audit(&self, _allocated: &[Resource]) -> Result<()> {
         Ok(())
+    }
+
+    /// The offers that the engine has made so far, and how far they went.
+    fn work(&self) -> WorkCounts {
+        WorkCounts::default()
     }
 
     /// Adds what the engine knows about its last answer to a complaint about it.

@@ -32,3 +32,4 @@ pub mod tagging;
 pub mod time;
 pub mod timing;
 pub mod units;
+pub mod work;

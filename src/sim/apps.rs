@@ -217,6 +217,7 @@ impl Simulation<'_> {
         let is_due = |record: &&App| record.clock.as_ref().is_some_and(|clock| clock.next_beat == Some(self.now));
         let Some(record) = self.apps.get(app).filter(is_due) else { return Ok(()) };
         let (attempt, own_container) = (record.attempt, record.am_container);
+        self.work.am_heartbeats += 1;
         let mut call = Default::default();
         self.with_master(app, |master, context| call = master.call(context));
         let Some(clock) = &mut self.apps[app].clock else { return Ok(()) };

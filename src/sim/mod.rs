@@ -23,6 +23,7 @@ use crate::model::job::AppSpec;
 use crate::model::protocol::{Answer, Extension, Message};
 use crate::model::settings::Setup;
 use crate::model::time::{LONGEST_RUN, Millis};
+use crate::model::work::WorkCounts;
 use crate::nm::{Disks, Health, NodeManagers, Report};
 use agenda::{Agenda, Event};
 use apps::App;
@@ -50,6 +51,7 @@ pub struct Ending {
     pub time: Millis,
     pub verdict: Verdict,
     pub snapshot: Option<serde_json::Value>,
+    pub work: WorkCounts,
 }
 
 pub struct Simulation<'a> {
@@ -74,6 +76,7 @@ pub struct Simulation<'a> {
     stall: StallWatch,
     audit: Option<Audit>,
     snapshot: Option<serde_json::Value>,
+    work: WorkCounts,
     /// What the current event has produced so far.
     facts: Vec<Fact>,
     commands: Vec<Command>,
@@ -116,6 +119,7 @@ impl<'a> Simulation<'a> {
             stall: StallWatch::new(setup),
             audit: (mode.audit || is_outside).then(|| Audit::new(setup)),
             snapshot: None,
+            work: WorkCounts::default(),
             facts: Vec::new(),
             commands: Vec::new(),
             answer: Answer::default(),
@@ -138,6 +142,7 @@ impl<'a> Simulation<'a> {
             };
             crate::interrupt::check()?;
             self.now = time;
+            self.work.events += 1;
             let stalled = self.handle(event)?;
             self.publish(observer)?;
             if let Some(verdict) = stalled {
@@ -153,7 +158,7 @@ impl<'a> Simulation<'a> {
         if let Some(audit) = &self.audit {
             self.engine.audit(audit.allocated())?;
         }
-        Ok(Ending { time: self.now, verdict, snapshot: self.snapshot })
+        Ok(Ending { time: self.now, verdict, snapshot: self.snapshot, work: self.work + self.engine.work() })
     }
 
     /// Returns the verdict if the run has stalled.
@@ -186,7 +191,10 @@ impl<'a> Simulation<'a> {
             Event::SubmitFollower(index) => self.submit_follower(index)?,
             Event::AmStart(app, attempt) => self.register(app, attempt)?,
             Event::AmBeat(app) => self.am_beat(app)?,
-            Event::Monitor => self.send(&Message::Monitor)?,
+            Event::Monitor => {
+                self.work.monitor_rounds += 1;
+                self.send(&Message::Monitor)?;
+            }
             Event::Snapshot => self.snapshot = self.engine.snapshot(self.now),
             Event::StallCheck => {
                 let running_since = self.apps.iter().filter_map(|(_, app)| app.running_since()).min();
@@ -226,6 +234,7 @@ impl<'a> Simulation<'a> {
             self.stall.observe(self.now, fact);
             observer(self.now, fact)?;
         }
+        self.work.facts += self.facts.len() as u64;
         self.facts.clear();
         match &mut self.audit {
             Some(audit) if audit.recount_is_due() => self.engine.audit(audit.recount()),
@@ -286,6 +295,7 @@ impl<'a> Simulation<'a> {
         if self.nodes.health(node) != Health::Up {
             return Ok(());
         }
+        self.work.node_heartbeats += 1;
         if self.setup.preemption.points.relieve_io
             && let Some(rates) = self.disks.report(node)
         {

@@ -51,6 +51,7 @@ impl CapacityScheduler {
     /// The partition's own requests go before those that would borrow it.
     /// Hadoop: `CapacityScheduler#allocateOrReserveNewContainers`.
     pub(super) fn search(&mut self, cluster: &mut Cluster, offer: &mut Offer) -> Search {
+        cluster.work.offers += 1;
         let search = self.descend(cluster, offer, QueueId::ROOT, cluster.partition_totals[offer.partition]);
         if search.is_ok() || self.setup.partitions[offer.partition].exclusive {
             return search;
@@ -104,6 +105,7 @@ impl CapacityScheduler {
 
     /// Hadoop: `AbstractParentQueue#assignContainersToChildQueues`.
     fn descend(&mut self, cluster: &mut Cluster, offer: &Offer, id: QueueId, limit: Resource) -> Search {
+        cluster.work.queues_visited += 1;
         let (calculator, queue) = (cluster.calculator, &self.queues[id]);
         if !self.wants(offer, id) {
             return Err(Refusal::OF_ANY_NODE);
@@ -228,6 +230,7 @@ impl CapacityScheduler {
             let Some((rank, slot)) = next.filter(|&(rank, _)| rank <= last) else {
                 return (Err(refusal), None);
             };
+            cluster.work.applications_visited += 1;
             let user = &leaf.users[slot];
             let (used, limit) = (user.usage[partition].used, limits.weigh(unweighted_limit, user.weight));
             // If not even all of the queue's reservations would do, the user's later applications need no turn either.

@@ -196,6 +196,7 @@ impl FairScheduler {
 
     /// The first key that takes the node ends the attempt's turn, even if it does not fit and a later one would.
     pub(super) fn offer_to_attempt(&mut self, cluster: &mut Cluster, app: AppId, node: NodeId) -> Outcome {
+        cluster.work.applications_visited += 1;
         let Ok(placement @ Placement { size, level, .. }) = self.first_key_for(cluster, app, node) else {
             return Outcome::Nothing;
         };

@@ -79,6 +79,8 @@ impl FairScheduler {
 
     /// Hadoop: `FSParentQueue#assignContainer`.
     fn offer_to_queue(&mut self, cluster: &mut Cluster, id: QueueId, offer: Offer) -> Outcome {
+        cluster.work.offers += u64::from(id == QueueId::ROOT);
+        cluster.work.queues_visited += 1;
         let queue = &self.queues[id];
         if !self.might_take(cluster, id, offer) || !queue.used.within(&queue.maximum) {
             return Outcome::Nothing;

@@ -25,6 +25,7 @@ use crate::model::protocol::{
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::Millis;
+use crate::model::work::WorkCounts;
 use operator_commands::Drain;
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
@@ -316,6 +317,10 @@ impl Engine for ResourceManager {
 
     fn hints(&mut self) -> Option<&mut Hints> {
         Some(&mut self.wakeups.hints)
+    }
+
+    fn work(&self) -> WorkCounts {
+        self.cluster.work
     }
 
     fn audit(&self, allocated: &[Resource]) -> Result<()> {

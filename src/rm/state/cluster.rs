@@ -12,6 +12,7 @@ use crate::model::protocol::{Ask, Decision, Grant, HashOrder, JoiningNode, Reque
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use crate::model::work::WorkCounts;
 use itertools::Itertools;
 
 /// A container or a reservation that the scheduler has settled on.
@@ -57,6 +58,7 @@ pub struct Cluster {
     pub orders: Orders,
     pub points: PointReports,
     pub changes: Changes,
+    pub work: WorkCounts,
     /// During a message, unless every heartbeat is delivered.
     pub beats: Option<Beats>,
     /// The total has changed during the current message.
