@@ -144,6 +144,10 @@ impl TaskSource for Batch {
         !self.about_to_pause.is_empty() || !self.pauses.is_empty()
     }
 
+    fn waits_for_whole_stages(&self) -> bool {
+        true
+    }
+
     fn pausing_since(&self) -> Option<Millis> {
         self.pauses.iter().map(|&(end, stage)| end - self.spec.stages[stage].think_time).min()
     }

@@ -194,6 +194,11 @@ pub trait Work {
         false
     }
 
+    /// Whether word of the containers that have ended so far could change what the AM does.
+    fn heeds_ends(&self) -> bool {
+        true
+    }
+
     /// Whether the AM has lost a container and waits for the RM to say why.
     fn awaits_reason_for_loss(&self) -> bool {
         false

@@ -128,7 +128,7 @@ fn watch(scenario: &Scenario, policies: &Policies, listener: &SyncSender<Result<
                 if now != current.time {
                     send(std::mem::replace(&mut current, Instant { time: now, steps: Vec::new() }))?;
                 }
-                current.steps.extend(watcher.observe(setup, now, fact));
+                current.steps.extend(watcher.observe(setup, now, &fact));
                 Ok(())
             });
     send(current).and(ending.map(drop))

@@ -19,8 +19,9 @@ pub fn relay<T>(
     let (hand_over, full) = mpsc::sync_channel::<Vec<(Millis, Fact)>>(BATCHES_UNDER_WAY);
     let (hand_back, used) = mpsc::channel();
     let reading = move || -> Result<()> {
-        for batch in full {
+        for mut batch in full {
             batch.iter().try_for_each(|(now, fact)| read(*now, fact))?;
+            batch.clear();
             let _ = hand_back.send(batch);
         }
         Ok(())
@@ -30,10 +31,9 @@ pub fn relay<T>(
         let reader = reader.map_err(|error| Error::Fault(format!("cannot start a thread: {error}")))?;
         let mut batch = Vec::new();
         let ending = simulate(&mut |now, fact| {
-            batch.push((now, fact.clone()));
+            batch.push((now, fact));
             if batch.len() == FACTS_IN_A_BATCH {
                 let full = std::mem::replace(&mut batch, used.try_recv().unwrap_or_default());
-                batch.clear();
                 hand_over.send(full).map_err(|_| Error::Fault("the meter has stopped".into()))?;
             }
             Ok(())

@@ -80,6 +80,7 @@ impl Comparison {
         if let Some(hints) = self.ours.hints() {
             hints.nodes.clear();
             hints.apps.clear();
+            hints.apps_with_ends.clear();
         }
         if answer != theirs && self.comparable(answer) != self.comparable(theirs) {
             let difference = format!(

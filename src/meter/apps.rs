@@ -1,10 +1,10 @@
 //! An application's life, from submission to its row in `apps.csv`.
 
 use super::Meter;
+use super::accounts::Account;
 use super::backlog::Admission;
 use super::container::Container;
 use super::demand::{AmState, Demand, NodeShapes};
-use super::fairness::Account;
 use super::fleet::Level;
 use super::ledger::Class;
 use super::placement::Waits;

@@ -4,7 +4,7 @@
 //! kept as a cursor, and a change costs the same among two users as among thousands.
 
 use super::share::whole_mb;
-use std::collections::BTreeMap;
+use crate::model::bag::Bag;
 
 /// One user's dominant shares.
 #[derive(Clone, Copy, Default)]
@@ -113,15 +113,19 @@ impl UserBalance {
     /// The population standard deviation of the holdings, if there are users to compare.
     pub fn stddev(&self) -> Option<f64> {
         let scaled_variance = i128::from(self.users) * self.held_squared - i128::from(self.held).pow(2);
-        (self.users > 1).then(|| (scaled_variance as f64).sqrt() / self.users as f64)
+        // The conversion from 64 bits gives the same float, and is much faster.
+        let as_float = || i64::try_from(scaled_variance).map_or_else(|_| scaled_variance as f64, |small| small as f64);
+        (self.users > 1).then(|| as_float().sqrt() / self.users as f64)
     }
 }
 
 /// The sum of `min(value, cap)` over a bag of positive values.
 #[derive(Default)]
 struct CappedSum {
-    counts: BTreeMap<i64, i64>,
+    bag: Bag<i64>,
     cap: i64,
+    /// How many distinct values are at most the cap.
+    cursor: usize,
     sum_up_to_cap: i64,
     count_above_cap: i64,
 }
@@ -132,7 +136,7 @@ impl CappedSum {
     }
 
     fn largest(&self) -> i64 {
-        self.counts.last_key_value().map_or(0, |(&value, _)| value)
+        self.bag.counts().last().map_or(0, |&(value, _)| value)
     }
 
     fn replace(&mut self, before: i64, after: i64) {
@@ -140,8 +144,9 @@ impl CappedSum {
             if before == after || value == 0 {
                 continue;
             }
-            super::change_count(&mut self.counts, value, change);
+            let distinct = self.bag.change(value, change);
             if value <= self.cap {
+                self.cursor = self.cursor.saturating_add_signed(distinct);
                 self.sum_up_to_cap += change * value;
             } else {
                 self.count_above_cap += change;
@@ -150,13 +155,16 @@ impl CappedSum {
     }
 
     fn move_cap(&mut self, cap: i64) {
-        let sign = (cap - self.cap).signum();
-        if sign == 0 {
-            return;
+        let counts = self.bag.counts();
+        while let Some(&(value, count)) = counts.get(self.cursor).filter(|&&(value, _)| value <= cap) {
+            self.sum_up_to_cap += value * count;
+            self.count_above_cap -= count;
+            self.cursor += 1;
         }
-        for (value, count) in self.counts.range(self.cap.min(cap) + 1..=self.cap.max(cap)) {
-            self.sum_up_to_cap += sign * value * count;
-            self.count_above_cap -= sign * count;
+        while let Some(&(value, count)) = counts[..self.cursor].last().filter(|&&(value, _)| value > cap) {
+            self.sum_up_to_cap -= value * count;
+            self.count_above_cap += count;
+            self.cursor -= 1;
         }
         self.cap = cap;
     }
@@ -164,7 +172,8 @@ impl CappedSum {
     /// Moves the cap as high as it goes with a sum of at most `total`, or else above every value.
     fn fill(&mut self, total: i64) {
         while self.sum() > total {
-            self.move_cap(self.counts.range(..self.cap).next_back().map_or(0, |(&value, _)| value));
+            let below = self.bag.counts()[..self.cursor].iter().rfind(|&&(value, _)| value < self.cap);
+            self.move_cap(below.map_or(0, |&(value, _)| value));
         }
         while self.count_above_cap > 0 && total - self.sum() >= self.count_above_cap {
             self.move_cap((total - self.sum_up_to_cap) / self.count_above_cap);

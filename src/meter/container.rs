@@ -1,7 +1,7 @@
 //! What is known of one container, and the rows that it becomes.
 
 use super::Meter;
-use super::fairness::Account;
+use super::accounts::Account;
 use super::records::{Cell, Records, Table};
 use crate::model::constraints::Subject;
 use crate::model::error::Result;
@@ -49,7 +49,7 @@ pub struct Container {
     /// The part of its time that is in the ledger already.
     pub booked: ResourceTime,
     /// The part of `booked` that lay in the warm-up.
-    pub booked_early: ResourceTime,
+    pub booked_early: Option<Box<ResourceTime>>,
     /// MB x ms.
     pub wasted: i128,
 }

@@ -99,7 +99,7 @@ impl Meter {
             container.booked += amount;
             let Grant { app, size, .. } = container.grant;
             let early = self.warmup.part_of(size, container.allocated..self.now);
-            container.booked_early += early;
+            **container.booked_early.get_or_insert_default() += early;
             self.lose(app, Waste::RepeatedStartup, Cause::Cascade, amount);
             self.lose_early(app, Waste::RepeatedStartup, Cause::Cascade, early);
         }

@@ -1,6 +1,6 @@
 //! What one application is waiting for, by its own state and not by what the ResourceManager has heard.
 
-use super::fairness::Account;
+use super::accounts::Account;
 use super::partitions::Partitions;
 use crate::model::ids::PartitionId;
 use crate::model::resource::Resource;

@@ -2,10 +2,11 @@
 
 use super::filling::{self, Claim};
 use super::share::{Share, fitted};
-use super::terms::Terms;
+use super::terms::{Terms, TermsByQueue};
 use crate::model::ids::QueueId;
 use crate::model::queue::QueueSettings;
 use crate::model::settings::Setup;
+use std::collections::BTreeSet;
 use std::mem::{replace, take};
 
 #[derive(Default)]
@@ -19,8 +20,16 @@ pub struct Standing {
 #[derive(Default)]
 struct Queue {
     parent: Option<QueueId>,
-    children: Vec<QueueId>,
+    is_leaf: bool,
+    /// The claims of the children that want something, in order. They are mended only when they are needed.
+    claims: Vec<Claim>,
+    /// The children whose claims are out of date.
+    new_claims: Vec<QueueId>,
+    /// The children that want something.
+    wanting: BTreeSet<QueueId>,
     standing: Standing,
+    /// The version of the terms in `standing`.
+    terms_version: u64,
     /// The demand of its children or users, before its own maximum.
     wanted: Share,
     /// The queue's children wanted more than the queue had when it was last divided.
@@ -30,6 +39,7 @@ struct Queue {
     /// Children at or below which a demand has changed.
     changed: Vec<QueueId>,
     is_listed_as_changed: bool,
+    has_new_claim: bool,
 }
 
 pub struct Entitlements {
@@ -41,7 +51,7 @@ impl Entitlements {
     pub fn new(setup: &Setup) -> Entitlements {
         let queue = |settings: &QueueSettings| Queue {
             parent: settings.parent,
-            children: settings.children.clone(),
+            is_leaf: settings.children.is_empty(),
             ..Queue::default()
         };
         Entitlements { queues: setup.queues.iter().map(queue).collect(), dimensions: setup.scheduled_dimensions() }
@@ -51,30 +61,39 @@ impl Entitlements {
         &self.queues[queue].standing
     }
 
-    /// Every leaf's demand must be set again afterwards.
-    pub fn set_terms(&mut self, terms: Vec<Terms>) {
-        for (queue, terms) in self.queues.iter_mut().zip(terms) {
-            queue.standing.terms = terms;
-            queue.needs_dividing = true;
-        }
-        let root = &mut self.queues[QueueId::ROOT].standing;
-        root.entitled = root.terms.maximum;
-    }
-
-    pub fn set_demand(&mut self, leaf: QueueId, wanted: Share) {
+    /// When the terms have changed, the demand of every leaf that has any must be set again.
+    pub fn set_demand(&mut self, leaf: QueueId, wanted: Share, terms: &mut TermsByQueue) {
         self.queues[leaf].wanted = wanted;
         let mut id = leaf;
         loop {
+            let has_new_terms = replace(&mut self.queues[id].terms_version, terms.version()) != terms.version();
             let queue = &mut self.queues[id];
+            if has_new_terms {
+                queue.standing.terms = terms.of(id);
+                queue.needs_dividing = true;
+            }
             let demand = fitted(queue.wanted, queue.standing.terms.maximum);
             let before = replace(&mut queue.standing.demand, demand);
-            let Some(parent_id) = queue.parent else { return };
+            let Some(parent_id) = queue.parent else {
+                queue.standing.entitled = queue.standing.terms.maximum;
+                return;
+            };
+            if demand == before && !has_new_terms && queue.changed.is_empty() {
+                return;
+            }
             // How much more than its entitlement a queue wants makes no difference to its siblings.
             let stays_unmet = self.dimensions == 1
                 && queue.standing.terms.stake.minimum == 0
                 && queue.standing.entitled.memory_mb() < before.memory_mb().min(demand.memory_mb());
             let was_listed = replace(&mut queue.is_listed_as_changed, true);
+            let has_new_claim = (demand != before || has_new_terms) && !replace(&mut queue.has_new_claim, true);
             let parent = &mut self.queues[parent_id];
+            if has_new_claim {
+                parent.new_claims.push(id);
+            }
+            if demand.is_zero() != before.is_zero() && !parent.wanting.remove(&id) {
+                parent.wanting.insert(id);
+            }
             parent.wanted += demand - before;
             parent.needs_dividing |= demand != before && !stays_unmet;
             if !was_listed {
@@ -98,17 +117,14 @@ impl Entitlements {
         let mut changed = take(&mut queue.changed);
 
         if is_contended && (needs_dividing || !was_contended) {
-            let children = self.queues[id].children.iter().map(|&child| (child, &self.queues[child]));
-            let mut claims: Vec<Claim> = children
-                .filter(|(_, child)| !child.standing.demand.is_zero())
-                .map(|(id, child)| Claim::new(id, child.standing.demand, child.standing.terms.stake))
-                .collect();
+            let mut claims = self.mended_claims(id);
             filling::divide(supply, self.dimensions, &mut claims);
-            for claim in claims.iter() {
+            for claim in &claims {
                 self.entitle(claim.queue, claim.granted, moved);
             }
+            self.queues[id].claims = claims;
         } else if was_contended && !is_contended {
-            for child in self.queues[id].children.clone() {
+            for child in self.queues[id].wanting.clone() {
                 self.entitle(child, self.of(child).demand, moved);
             }
         }
@@ -123,12 +139,27 @@ impl Entitlements {
         self.queues[id].changed = changed;
     }
 
+    /// Takes out the claims of a parent's children.
+    fn mended_claims(&mut self, id: QueueId) -> Vec<Claim> {
+        let mut claims = take(&mut self.queues[id].claims);
+        claims.retain(|claim| !self.queues[claim.queue].has_new_claim);
+        while let Some(child) = self.queues[id].new_claims.pop() {
+            self.queues[child].has_new_claim = false;
+            let &Standing { demand, terms, .. } = self.of(child);
+            if !demand.is_zero() {
+                let claim = Claim::new(child, demand, terms.stake);
+                claims.insert(claims.partition_point(|other| other.order(&claim).is_lt()), claim);
+            }
+        }
+        claims
+    }
+
     fn entitle(&mut self, id: QueueId, entitled: Share, moved: &mut impl FnMut(QueueId, &Standing)) {
         let queue = &mut self.queues[id];
         if replace(&mut queue.standing.entitled, entitled) == entitled {
             return;
         }
-        if queue.children.is_empty() {
+        if queue.is_leaf {
             return moved(id, &queue.standing);
         }
         queue.needs_dividing = true;

@@ -1,12 +1,13 @@
 //! One partition's holdings and demands, by user and by queue. Facts only mark what has changed; `settle` does the
 //! sums, once in an instant.
 
+use super::accounts::{Account, Accounts};
 use super::balance::Position;
 use super::entitlement::Entitlements;
 use super::leaf::{Condition, Leaf};
 use super::reclaim::EpisodeEnd;
 use super::share::{Scale, Share, capped, dominant, whole_mb};
-use super::terms;
+use super::terms::TermsByQueue;
 use super::timeline::Levels;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::resource::Resource;
@@ -16,49 +17,45 @@ use std::collections::BTreeSet;
 use std::mem::{replace, take};
 use std::sync::Arc;
 
-/// A user in one queue; the same name in another queue is another account.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Account {
-    pub queue: QueueId,
-    pub index: usize,
-}
-
 #[derive(Default)]
 struct User {
-    name: Arc<str>,
     held: Resource,
     waiting: Resource,
     /// Capped at the user's limit.
     demand: Share,
     position: Position,
     has_changed: bool,
+    /// Whether the user held or waited for anything at the end of the last instant.
+    is_busy: bool,
 }
 
 pub struct Fairness {
     setup: Arc<Setup>,
-    partition: PartitionId,
-    /// The dynamic queues that exist, oldest first.
-    created: Vec<QueueId>,
-    scale: Scale,
+    /// Rises whenever `setup` is replaced.
+    setup_version: u64,
+    pub terms: TermsByQueue,
+    /// The version of the terms at the end of the last instant.
+    settled_terms: u64,
     pub entitlements: Entitlements,
     /// By queue; a parent's stays empty.
     pub leaves: Vec<Leaf>,
     /// The sum of the leaves' conditions.
     pub condition: Condition,
-    /// By account.
-    users: Vec<User>,
+    /// By account. A user who holds and wants nothing has no books.
+    users: Vec<Option<Box<User>>>,
     busy_users: BTreeSet<Account>,
     changed_users: Vec<Account>,
     changed_leaves: Vec<QueueId>,
-    was_reconfigured: bool,
 }
 
 impl Fairness {
     pub fn new(setup: Arc<Setup>, partition: PartitionId) -> Fairness {
+        let scale = Scale { cluster: Resource::ZERO, dimensions: setup.scheduled_dimensions() };
+        let terms = TermsByQueue::new(Arc::clone(&setup), partition, scale);
         Fairness {
-            partition,
-            created: Vec::new(),
-            scale: Scale { cluster: Resource::ZERO, dimensions: setup.scheduled_dimensions() },
+            setup_version: 0,
+            settled_terms: terms.version(),
+            terms,
             entitlements: Entitlements::new(&setup),
             leaves: setup.queue_ids().map(|_| Leaf::default()).collect(),
             condition: Condition::default(),
@@ -66,29 +63,25 @@ impl Fairness {
             busy_users: BTreeSet::new(),
             changed_users: Vec::new(),
             changed_leaves: Vec::new(),
-            was_reconfigured: false,
             setup,
         }
     }
 
-    pub fn reconfigure(&mut self, setup: Arc<Setup>, created: &[QueueId]) {
+    pub fn reconfigure(&mut self, setup: Arc<Setup>) {
+        self.terms.reconfigure(Arc::clone(&setup), self.terms.scale);
         self.setup = setup;
-        self.created = created.to_vec();
-        self.was_reconfigured = true;
-    }
-
-    pub fn user_name(&self, account: Account) -> &str {
-        &self.users[account.index].name
+        self.setup_version += 1;
     }
 
     /// Adds the next account.
-    pub fn open(&mut self, user: &Arc<str>) {
-        self.users.push(User { name: Arc::clone(user), ..User::default() });
+    pub fn open(&mut self, queue: QueueId) {
+        self.terms.create(queue);
+        self.users.push(None);
     }
 
     pub fn change_waiting(&mut self, account: Account, size: Resource, change: i64) {
         self.changing(account).waiting += size * change;
-        super::change_count(&mut self.leaves[account.queue].waiting, size, change);
+        self.leaves[account.queue].waiting.change(size, change);
     }
 
     pub fn allocate(&mut self, now: Millis, account: Account, size: Resource) {
@@ -104,7 +97,7 @@ impl Fairness {
     }
 
     fn changing(&mut self, account: Account) -> &mut User {
-        let user = &mut self.users[account.index];
+        let user = self.users[account.index as usize].get_or_insert_default();
         if !replace(&mut user.has_changed, true) {
             self.changed_users.push(account);
         }
@@ -112,67 +105,78 @@ impl Fairness {
     }
 
     /// Ends an instant. Returns whether anything may have changed in it.
-    pub fn settle(&mut self, now: Millis, cluster: Resource) -> bool {
-        let mut leaves = take(&mut self.changed_leaves);
-        let is_resized = replace(&mut self.scale.cluster, cluster) != cluster;
-        if take(&mut self.was_reconfigured) || is_resized {
-            self.entitlements.set_terms(terms::of_queues(&self.setup, self.partition, self.scale, &self.created));
-            self.changed_users.extend(&self.busy_users);
-            leaves.extend(self.setup.leaves());
+    pub fn settle(&mut self, now: Millis, cluster: Resource, accounts: &Accounts) -> bool {
+        if self.terms.scale.cluster != cluster {
+            self.terms.reconfigure(Arc::clone(&self.setup), Scale { cluster, ..self.terms.scale });
         }
+        let has_new_terms = replace(&mut self.settled_terms, self.terms.version()) != self.terms.version();
+        if has_new_terms {
+            for account in self.busy_users.clone() {
+                self.changing(account);
+            }
+        }
+        if self.changed_users.is_empty() {
+            return has_new_terms;
+        }
+        let mut leaves = take(&mut self.changed_leaves);
         while let Some(account) = self.changed_users.pop() {
-            self.settle_user(account);
+            self.settle_user(account, accounts);
             leaves.push(account.queue);
         }
         leaves.sort_unstable();
         leaves.dedup();
-        let has_changed = !leaves.is_empty();
 
         for &queue in &leaves {
-            self.entitlements.set_demand(queue, self.leaves[queue].wanted);
+            self.entitlements.set_demand(queue, self.leaves[queue].wanted, &mut self.terms);
         }
-        if has_changed {
-            self.entitlements.refresh(&mut |queue, standing| self.leaves[queue].measure_entitlement(now, standing));
-        }
+        self.entitlements.refresh(&mut |queue, standing| self.leaves[queue].measure_entitlement(now, standing));
         for queue in leaves.drain(..) {
             let leaf = &mut self.leaves[queue];
             self.condition -= leaf.condition;
-            leaf.measure(now, self.scale, self.entitlements.of(queue));
+            leaf.measure(now, self.terms.scale, self.entitlements.of(queue));
             leaf.follow_episode(now, self.setup.preemption.monitoring_interval);
             self.condition += leaf.condition;
         }
         self.changed_leaves = leaves;
-        has_changed
+        true
     }
 
     /// The most that a user may demand, and their weight as a part of the heaviest user's.
-    fn limit_and_weight(&self, account: Account) -> (i64, f64) {
+    fn limit_and_weight(&mut self, account: Account, accounts: &Accounts) -> (i64, f64) {
         if self.setup.scheduler.kind == SchedulerKind::Fair {
             return (i64::MAX, 1.0);
         }
         let settings = &self.setup.queues[account.queue];
-        let weight = settings.user_weights.get(&self.users[account.index].name).copied().unwrap_or(1.0);
-        let guarantee = self.entitlements.of(account.queue).terms.guarantee;
+        let (weights, leaf) = (&settings.user_weights, &mut self.leaves[account.queue]);
+        let weight = if weights.is_empty() { 1.0 } else { weights.get(accounts.user(account)).copied().unwrap_or(1.0) };
+        leaf.heaviest_weight.take_if(|(version, _)| *version != self.setup_version);
+        let heaviest = || (self.setup_version, weights.values().copied().fold(1.0, f64::max));
+        let (_, heaviest) = *leaf.heaviest_weight.get_or_insert_with(heaviest);
+        let guarantee = self.terms.of(account.queue).guarantee;
         let limit = match settings.user_limit_factor {
             Some(factor) if guarantee > 0 => whole_mb(guarantee as f64 * factor * weight),
             _ if weight == 0.0 => 0,
             _ => i64::MAX,
         };
-        (limit, weight / settings.user_weights.values().copied().fold(1.0, f64::max))
+        (limit, weight / heaviest)
     }
 
-    fn settle_user(&mut self, account: Account) {
-        let (limit, weight) = self.limit_and_weight(account);
-        let (user, leaf) = (&mut self.users[account.index], &mut self.leaves[account.queue]);
-        let demand = capped(self.scale.share(user.held + user.waiting), limit);
-        let position = Position { held: dominant(self.scale.share(user.held)), demand: dominant(demand), weight };
+    fn settle_user(&mut self, account: Account, accounts: &Accounts) {
+        let (limit, weight) = self.limit_and_weight(account, accounts);
+        let (books, leaf) = (&mut self.users[account.index as usize], &mut self.leaves[account.queue]);
+        let (user, scale) = (books.as_mut().expect("a user who has changed"), self.terms.scale);
+        let demand = capped(scale.share(user.held + user.waiting), limit);
+        let position = Position { held: dominant(scale.share(user.held)), demand: dominant(demand), weight };
         leaf.wanted += demand - replace(&mut user.demand, demand);
         let before = replace(&mut user.position, position);
         leaf.balance.replace(before, position);
         user.has_changed = false;
-        if position.is_idle() {
+        let was_busy = user.is_busy;
+        user.is_busy = !user.held.is_zero() || !user.waiting.is_zero();
+        if !user.is_busy {
+            *books = None;
             self.busy_users.remove(&account);
-        } else if before.is_idle() {
+        } else if !was_busy {
             self.busy_users.insert(account);
         }
     }
@@ -198,13 +202,25 @@ impl Fairness {
         Levels::of(self.leaves[leaf].held, standing.demand, standing.entitled)
     }
 
+    /// The leaves that hold something or have something waiting, some of them more than once.
+    pub fn busy_leaves(&self) -> impl Iterator<Item = QueueId> {
+        self.busy_users.iter().map(|account| account.queue)
+    }
+
     /// The users who hold or want something.
     pub fn busy_users(&self) -> impl Iterator<Item = Account> {
-        self.busy_users.iter().copied()
+        self.busy_users
+            .iter()
+            .copied()
+            .filter(|&account| self.user(account).is_some_and(|user| !user.position.is_idle()))
+    }
+
+    fn user(&self, account: Account) -> Option<&User> {
+        self.users[account.index as usize].as_deref()
     }
 
     pub fn user_levels(&self, account: Account) -> Levels {
-        let user = &self.users[account.index];
+        let Some(user) = self.user(account) else { return Levels::default() };
         let due = capped(user.demand, self.leaves[account.queue].balance.level(user.position.weight));
         Levels::of(user.held, user.demand, due)
     }

@@ -3,12 +3,13 @@
 use super::share::{Share, dominant, scaled, whole_mb};
 use crate::model::ids::QueueId;
 use crate::model::resource::{DIMENSIONS, Resource};
-use std::array::from_fn;
+use std::borrow::BorrowMut;
+use std::cmp::Ordering;
 
 type Amounts = [f64; DIMENSIONS];
 
 /// What a queue counts for beside its siblings.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Stake {
     /// A queue of weight 0 gets only what the others leave.
     pub weight: f64,
@@ -28,6 +29,7 @@ impl Stake {
     }
 }
 
+#[derive(Clone)]
 pub struct Claim {
     pub queue: QueueId,
     pub granted: Share,
@@ -37,6 +39,8 @@ pub struct Claim {
     met_at: f64,
     /// What the claim takes of each resource for each unit that the level rises.
     pace: Amounts,
+    /// The same for this claim and all that follow it and still grow.
+    pace_from_here: Amounts,
     is_growing: bool,
 }
 
@@ -46,7 +50,22 @@ impl Claim {
         let weight = if stake.has_weight() { stake.weight } else { 1.0 };
         let largest = stake.size_of(demand) as f64;
         let pace = demand.0.map(|amount| if amount == 0 { 0.0 } else { amount as f64 / largest * weight });
-        Claim { queue, granted: Resource::ZERO, demand, stake, met_at: largest / weight, pace, is_growing: true }
+        Claim {
+            queue,
+            granted: Resource::ZERO,
+            demand,
+            stake,
+            met_at: largest / weight,
+            pace,
+            pace_from_here: pace,
+            is_growing: true,
+        }
+    }
+
+    /// The order in which claims are met: those with a weight first, and the smallest for its weight first.
+    pub fn order(&self, other: &Claim) -> Ordering {
+        let by_tier = other.stake.has_weight().cmp(&self.stake.has_weight());
+        by_tier.then(self.met_at.total_cmp(&other.met_at)).then(self.queue.cmp(&other.queue))
     }
 
     /// The part of its demand that is inside its minimum.
@@ -56,10 +75,10 @@ impl Claim {
     }
 }
 
-/// Sets what each claim is granted.
+/// Sets what each claim is granted. The claims are in [`Claim::order`].
 pub fn divide(mut supply: Share, dimensions: usize, claims: &mut [Claim]) {
     if claims.iter().all(|claim| claim.stake.minimum == 0) {
-        return by_weight(supply, dimensions, claims.iter_mut().collect());
+        return by_weight(supply, dimensions, claims);
     }
     if !claims.iter().map(Claim::floor).sum::<Share>().within(&supply) {
         return by_minimum(supply, dimensions, claims);
@@ -67,7 +86,7 @@ pub fn divide(mut supply: Share, dimensions: usize, claims: &mut [Claim]) {
     // Lifting one claim to its minimum lowers the others, which may then fall below theirs.
     let mut open: Vec<&mut Claim> = claims.iter_mut().collect();
     loop {
-        by_weight(supply, dimensions, open.iter_mut().map(|claim| &mut **claim).collect());
+        by_weight(supply, dimensions, &mut open);
         let is_short = |claim: &mut &mut Claim| dominant(claim.granted) < dominant(claim.floor());
         let lifted: Vec<&mut Claim> = open.extract_if(.., is_short).collect();
         if lifted.is_empty() {
@@ -82,58 +101,61 @@ pub fn divide(mut supply: Share, dimensions: usize, claims: &mut [Claim]) {
 
 /// The minimums do not all fit, so they shrink alike. Claims without one have what that leaves.
 fn by_minimum(supply: Share, dimensions: usize, claims: &mut [Claim]) {
-    for claim in claims.iter_mut() {
+    let of_floor = |claim: &Claim| {
         let floor = claim.floor();
         let stake = Stake { weight: claim.stake.size_of(floor) as f64, ..claim.stake };
-        *claim = Claim::new(claim.queue, if floor.is_zero() { claim.demand } else { floor }, stake);
-    }
-    by_weight(supply, dimensions, claims.iter_mut().collect());
+        Claim::new(claim.queue, if floor.is_zero() { claim.demand } else { floor }, stake)
+    };
+    let mut floors: Vec<Claim> = claims.iter().map(of_floor).collect();
+    let mut in_order: Vec<&mut Claim> = floors.iter_mut().collect();
+    in_order.sort_by(|a, b| a.order(b));
+    by_weight(supply, dimensions, &mut in_order);
+    claims.iter_mut().zip(floors).for_each(|(claim, floor)| claim.granted = floor.granted);
 }
 
-fn by_weight(supply: Share, dimensions: usize, mut order: Vec<&mut Claim>) {
-    for claim in order.iter_mut() {
-        claim.is_growing = true;
-    }
-    order.sort_by(|a, b| b.stake.has_weight().cmp(&a.stake.has_weight()).then(a.met_at.total_cmp(&b.met_at)));
-    let weighted = order.partition_point(|claim| claim.stake.has_weight());
-    let (first, second) = order.split_at_mut(weighted);
+fn by_weight(supply: Share, dimensions: usize, claims: &mut [impl BorrowMut<Claim>]) {
+    let weighted = claims.partition_point(|claim| claim.borrow().stake.has_weight());
+    let (first, second) = claims.split_at_mut(weighted);
     let mut left = supply.0.map(|amount| amount as f64);
     for tier in [first, second] {
-        while tier.iter().any(|claim| claim.is_growing) {
-            fill_until_exhausted(&mut left[..dimensions], tier);
+        tier.iter_mut().for_each(|claim| claim.borrow_mut().is_growing = true);
+        while tier.iter().any(|claim| claim.borrow().is_growing) {
+            // This is the meter's innermost loop, so the usual numbers of resources have it unrolled.
+            match dimensions {
+                1 => fill_until_exhausted::<1>(&mut left, tier),
+                2 => fill_until_exhausted::<2>(&mut left, tier),
+                _ => fill_until_exhausted::<DIMENSIONS>(&mut left, tier),
+            }
         }
     }
 }
 
 /// Raises the level until a resource runs out, which stops the claims that need it, or every demand is met.
-fn fill_until_exhausted(left: &mut [f64], claims: &mut [&mut Claim]) {
+fn fill_until_exhausted<const RESOURCES: usize>(left: &mut Amounts, claims: &mut [impl BorrowMut<Claim>]) {
     // Summed from the back, so that no sum is the rounding error left by a subtraction.
-    let mut paces_from = vec![[0.0; DIMENSIONS]; claims.len() + 1];
-    for (index, claim) in claims.iter().enumerate().rev() {
-        let later = paces_from[index + 1];
-        paces_from[index] = if claim.is_growing { from_fn(|i| later[i] + claim.pace[i]) } else { later };
+    let mut later = [0.0; RESOURCES];
+    for claim in claims.iter_mut().rev().map(BorrowMut::borrow_mut).filter(|claim| claim.is_growing) {
+        later = std::array::from_fn(|i| later[i] + claim.pace[i]);
+        claim.pace_from_here[..RESOURCES].copy_from_slice(&later);
     }
-    for (index, pace) in paces_from[..claims.len()].iter().enumerate() {
-        if !claims[index].is_growing {
-            continue;
+    let mut exhausted: Option<(f64, usize)> = None;
+    for claim in claims.iter_mut().map(BorrowMut::borrow_mut).filter(|claim| claim.is_growing) {
+        if exhausted.is_none() {
+            let pace = &claim.pace_from_here;
+            let limits = (0..RESOURCES).filter(|&i| pace[i] > 0.0).map(|i| (left[i].max(0.0) / pace[i], i));
+            exhausted = limits.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|&(level, _)| level < claim.met_at);
         }
-        let limits = (0..left.len()).filter(|&i| pace[i] > 0.0).map(|i| (left[i].max(0.0) / pace[i], i));
-        let (level, scarce) = limits.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a claim demands something");
-        if claims[index].met_at <= level {
-            stop_at(f64::INFINITY, claims[index], left);
-            continue;
+        match exhausted {
+            None => stop_at::<RESOURCES>(f64::INFINITY, claim, left),
+            Some((level, scarce)) if claim.pace[scarce] > 0.0 => stop_at::<RESOURCES>(level, claim, left),
+            Some(_) => {}
         }
-        let stopped = claims[index..].iter_mut().filter(|claim| claim.is_growing && claim.pace[scarce] > 0.0);
-        for claim in stopped {
-            stop_at(level, claim, left);
-        }
-        return;
     }
 }
 
-fn stop_at(level: f64, claim: &mut Claim, left: &mut [f64]) {
+fn stop_at<const RESOURCES: usize>(level: f64, claim: &mut Claim, left: &mut Amounts) {
     claim.is_growing = false;
-    for (i, left) in left.iter_mut().enumerate() {
+    for (i, left) in left[..RESOURCES].iter_mut().enumerate() {
         let taken = if level < claim.met_at { level * claim.pace[i] } else { claim.demand.0[i] as f64 };
         claim.granted.0[i] = whole_mb(taken).min(claim.demand.0[i]);
         *left -= taken;

@@ -1,8 +1,8 @@
 //! The nodes that are paid for, what they cost, and who used them.
 
 use super::Meter;
+use super::accounts::Account;
 use super::container::Container;
-use super::fairness::Account;
 use super::figures::FleetFigures;
 use super::gauges::Integral;
 use super::records::{Cell, Records, Table};
@@ -200,7 +200,7 @@ impl Meter {
 
     pub(super) fn write_costs(&self, figures: &FleetFigures, records: &mut dyn Records) -> Result<()> {
         for (account, cost) in self.costs_by_account() {
-            let (queue, user) = (&self.setup.queues[account.queue].path, self.partitions.books[0].user_name(account));
+            let (queue, user) = (&self.setup.queues[account.queue].path, self.partitions.accounts.user(account));
             records.write(Table::Costs, &[Cell::Text(queue), Cell::Text(user), Cell::Real(cost)])?;
         }
         let idle = figures.cost_by_queue.get(IDLE);

@@ -31,15 +31,14 @@ pub const STDDEV_STEPS_PER_MB: f64 = 65536.0;
 #[derive(Clone, Copy, Default)]
 pub struct Integral {
     level: i64,
-    since: Millis,
-    before: i128,
+    /// Each change of the level times its time, added up.
+    moments: i128,
 }
 
 impl Integral {
     pub fn add(&mut self, now: Millis, change: i64) {
-        if change != 0 {
-            *self = Integral { level: self.level + change, since: now, before: self.until(now) };
-        }
+        self.level += change;
+        self.moments += i128::from(change) * i128::from(now as i64);
     }
 
     pub fn level(&self) -> i64 {
@@ -47,12 +46,12 @@ impl Integral {
     }
 
     pub fn until(&self, now: Millis) -> i128 {
-        self.before + i128::from(self.level) * i128::from(now - self.since)
+        i128::from(self.level) * i128::from(now) - self.moments
     }
 
     /// Forgets the time before `now`.
     pub fn restart(&mut self, now: Millis) {
-        *self = Integral { level: self.level, since: now, before: 0 };
+        self.moments = i128::from(self.level) * i128::from(now);
     }
 }
 

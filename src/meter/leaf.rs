@@ -6,10 +6,10 @@ use super::gauges::{Gauge, Gauges, STDDEV_STEPS_PER_MB};
 use super::reclaim::{EpisodeEnd, Episodes};
 use super::share::{Scale, Share, dominant};
 use super::terms::Terms;
+use crate::model::bag::Bag;
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
 use derive_more::{AddAssign, SubAssign};
-use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct Leaf {
@@ -17,9 +17,11 @@ pub struct Leaf {
     /// The part of `held` whose containers have ended, which their nodes have yet to report.
     pub leaving_mb: i64,
     /// How many requests of each size are waiting.
-    pub waiting: BTreeMap<Resource, i64>,
+    pub waiting: Bag<Resource>,
     /// The sum of its users' eligible demands.
     pub wanted: Share,
+    /// The largest weight that a user can have, and the version of the settings that says so.
+    pub heaviest_weight: Option<(u64, f64)>,
     pub last_allocation: Option<Millis>,
     pub balance: UserBalance,
     pub gauges: Gauges,
@@ -68,7 +70,7 @@ impl Leaf {
             borrowing: (self.held_share > standing.terms.guarantee).into(),
         };
         let is_outsized = |&size: &Resource| dominant(scale.share(size)) > standing.terms.guarantee;
-        if self.condition.short > 0 && self.was_waiting && self.waiting.keys().all(is_outsized) {
+        if self.condition.short > 0 && self.was_waiting && self.waiting.values().all(is_outsized) {
             self.outsized_since.get_or_insert(now);
         } else {
             self.end_outsized_wait(now);
@@ -91,7 +93,7 @@ impl Leaf {
     fn is_starved(&self, scale: Scale, &Terms { guarantee, maximum, .. }: &Terms) -> bool {
         let fits = |share: Share| dominant(share) <= guarantee && share.within(&maximum);
         // Sizes are in order of memory first.
-        let mut small = self.waiting.keys().take_while(|size| self.held.memory_mb() + size.memory_mb() <= guarantee);
+        let mut small = self.waiting.values().take_while(|size| self.held.memory_mb() + size.memory_mb() <= guarantee);
         self.balance.unmet > 0 && small.any(|&size| fits(scale.share(self.held + size)))
     }
 

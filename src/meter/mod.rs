@@ -3,6 +3,7 @@
 //! Every sum is in integers and every level is integrated from one change to the next, so no result depends on
 //! facts that change nothing, on the sampling interval, or on the order of a hash table.
 
+mod accounts;
 mod apps;
 mod backlog;
 mod balance;
@@ -59,7 +60,6 @@ use crate::model::work::WorkCounts;
 use history::{History, Point};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 pub struct Report {
@@ -123,7 +123,7 @@ impl Meter {
             nodes: nodes::Nodes::new(&setup),
             fleet: fleet::Fleet::new(&setup),
             ledger: Default::default(),
-            partitions: partitions::Partitions::new(Arc::clone(&setup)),
+            partitions: partitions::Partitions::new(&setup),
             returns: setup.partition_ids().map(|_| Default::default()).collect(),
             tallies: vec![Default::default(); setup.queues.len()],
             app_times: vec![Default::default(); setup.queues.len()],
@@ -168,7 +168,7 @@ impl Meter {
             }
             Fact::QueuesChanged(ref queues) => {
                 self.setup = Arc::new(self.setup.with_queues(queues));
-                self.partitions.reconfigure(Arc::clone(&self.setup));
+                self.partitions.reconfigure(&self.setup);
             }
             Fact::Capped { app, memory_mb } => self.change_demand(app, |demand, _| demand.cap_mb = Some(memory_mb)),
             Fact::Submitted { app, ref spec } => self.submit(app, spec),
@@ -228,7 +228,7 @@ impl Meter {
         let mut is_contested = false;
         for partition in self.setup.partition_ids() {
             let books = &mut self.partitions.books[partition];
-            if books.settle(self.now, self.nodes.capacities[partition]) {
+            if books.settle(self.now, self.nodes.capacities[partition], &self.partitions.accounts) {
                 self.timelines.note_change(self.now);
                 self.returns[partition].settle(books, |queue| self.tallies[queue].returned_kills += 1);
             }
@@ -318,12 +318,4 @@ fn percentile_of_counts(counts: &BTreeMap<Millis, u64>, percent: u64) -> Option<
         seen += count;
         (seen >= rank).then_some(time)
     })
-}
-
-/// Changes how many times a bag holds a value.
-fn change_count<K: Ord>(bag: &mut BTreeMap<K, i64>, value: K, change: i64) {
-    match bag.entry(value) {
-        Entry::Occupied(entry) if *entry.get() + change == 0 => _ = entry.remove(),
-        entry => *entry.or_default() += change,
-    }
 }

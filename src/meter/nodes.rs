@@ -42,7 +42,7 @@ impl Node {
     }
 
     fn reserved_idle(&self) -> Resource {
-        self.unallocated().floored().each_min(self.reserved)
+        if self.reserved.is_zero() { Resource::ZERO } else { self.unallocated().floored().each_min(self.reserved) }
     }
 }
 
@@ -52,7 +52,7 @@ struct Stock([Integral; DIMENSIONS]);
 
 impl Stock {
     fn add(&mut self, now: Millis, change: Resource) {
-        for (integral, change) in self.0.iter_mut().zip(change.0) {
+        for (integral, change) in self.0.iter_mut().zip(change.0).filter(|&(_, change)| change != 0) {
             integral.add(now, change);
         }
     }

@@ -68,5 +68,8 @@ pub fn whole_mb(amount: f64) -> i64 {
 }
 
 fn rescale(amount: i64, numerator: i64, denominator: i64) -> i64 {
-    (i128::from(amount) * i128::from(numerator) / i128::from(denominator)) as i64
+    match amount.checked_mul(numerator) {
+        Some(product) => product / denominator,
+        None => (i128::from(amount) * i128::from(numerator) / i128::from(denominator)) as i64,
+    }
 }

@@ -8,6 +8,7 @@ use crate::model::time::Millis;
 pub struct Starvation {
     pub is_starved: bool,
     pub held_mb: i64,
+    /// As it was when the leaf last held or wanted anything.
     pub guarantee_mb: i64,
     pub last_allocation: Option<Millis>,
 }

@@ -2,7 +2,8 @@
 //! grow with what happens and not with the length of the run.
 
 use super::Meter;
-use super::fairness::Account;
+use super::accounts::Account;
+use super::fairness::Fairness;
 use super::fleet::LEVELS;
 use super::records::{Cell, Records, Table};
 use crate::model::error::Result;
@@ -10,6 +11,8 @@ use crate::model::ids::QueueId;
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
 use derive_more::{Add, Sum};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Add, Sum)]
 pub struct Levels {
@@ -47,15 +50,18 @@ pub struct Timelines {
     interval: Millis,
     /// The first sampling time since the last change, until it has been sampled.
     due: Option<Millis>,
-    /// The last row of each queue and of each user, in order of key.
+    /// The last row of each leaf that is not at rest and of each user, in order of key.
     queues: Vec<Sample<QueueId>>,
+    /// The last row of each leaf whose levels were all 0 in it. Such a leaf is passed over until it is busy again.
+    resting: FxHashMap<QueueId, Sample<QueueId>>,
     users: Vec<Sample<Account>>,
     nodes: Vec<Sample<(), [i64; LEVELS]>>,
 }
 
 impl Timelines {
     pub fn new(interval: Millis) -> Timelines {
-        Timelines { interval: interval.max(1), due: Some(0), queues: Vec::new(), users: Vec::new(), nodes: Vec::new() }
+        let (queues, resting, users, nodes) = Default::default();
+        Timelines { interval: interval.max(1), due: Some(0), queues, resting, users, nodes }
     }
 
     pub fn note_change(&mut self, now: Millis) {
@@ -77,13 +83,29 @@ impl Meter {
         let previous = time.checked_sub(1).map(|before| before / timelines.interval * timelines.interval);
         let moment = Moment { time, previous, is_last };
         let path = |queue: QueueId| Cell::Text(&setup.queues[queue].path);
-        for Sample { key, time, levels } in new_rows(&mut timelines.queues, partitions.queue_levels(), moment) {
+        let is_first = timelines.queues.is_empty() && timelines.resting.is_empty();
+        let leaves: Vec<QueueId> = if is_first || is_last {
+            setup.leaves().collect()
+        } else {
+            let busy = partitions.books.iter().flat_map(Fairness::busy_leaves).dedup();
+            busy.chain(timelines.queues.iter().map(|row| row.key)).sorted().dedup().collect()
+        };
+        timelines.queues.extend(leaves.iter().filter_map(|leaf| timelines.resting.remove(leaf)));
+        timelines.queues.sort_by_key(|row| row.key);
+        let rows = new_rows(
+            &mut timelines.queues,
+            leaves.into_iter().map(|leaf| (leaf, partitions.queue_levels(leaf))),
+            moment,
+        );
+        let at_rest = timelines.queues.extract_if(.., |row| row.levels == Levels::default());
+        timelines.resting.extend(at_rest.map(|row| (row.key, row)));
+        for Sample { key, time, levels } in rows {
             let [used, demand, entitled] = levels.cells();
             records.write(Table::Queues, &[Cell::Time(time), path(key), used, demand, entitled])?;
         }
         for Sample { key, time, levels } in new_rows(&mut timelines.users, partitions.user_levels(), moment) {
             let [used, demand, entitled] = levels.cells();
-            let user = Cell::Text(partitions.books[0].user_name(key));
+            let user = Cell::Text(partitions.accounts.user(key));
             records.write(Table::Users, &[Cell::Time(time), user, path(key.queue), used, demand, entitled])?;
         }
         for Sample { time, levels, .. } in new_rows(&mut timelines.nodes, [((), fleet.levels())].into_iter(), moment) {

@@ -43,7 +43,7 @@ impl Warmup {
     pub fn close_container(&mut self, container: &Container, class: Class, leaving: Range<Millis>) {
         if container.allocated < self.ends {
             let mut rest = self.part_of(container.grant.size, container.allocated..leaving.start);
-            rest -= container.booked_early;
+            rest -= container.booked_early.as_deref().copied().unwrap_or_default();
             self.ledger.add(class, rest);
             self.ledger.add(Class::Overhead, self.part_of(container.grant.size, leaving));
         }
@@ -53,7 +53,7 @@ impl Warmup {
 impl Meter {
     pub(super) fn spend_early(&mut self, id: ContainerId, share: Resource, time: Millis, effort: Effort) -> Result<()> {
         let (amount, container) = (ResourceTime::of(share, time), self.container(id)?);
-        container.booked_early += amount;
+        **container.booked_early.get_or_insert_default() += amount;
         let app = container.grant.app;
         match effort {
             Effort::Overhead => self.warmup.ledger.add(Class::Overhead, amount),

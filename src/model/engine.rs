@@ -1,7 +1,7 @@
 //! The seam between the simulation and whatever plays the ResourceManager.
 
 use super::error::Result;
-use super::ids::{AppId, NodeId, QueueId};
+use super::ids::{AppId, AppMap, NodeId};
 use super::node_clock::{BeatTime, NodeClock};
 use super::protocol::{Answer, Message};
 use super::resource::Resource;
@@ -55,7 +55,7 @@ pub enum NodeInterest {
 }
 
 /// The simulation empties the lists after each message.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Hints {
     /// The room that an open node needs for its offer to matter. `None` if no open node's does.
     pub least_useful_mb: Option<i64>,
@@ -66,23 +66,52 @@ pub struct Hints {
     pub nodes: VecDeque<(NodeId, NodeInterest)>,
     /// Applications whose next heartbeat matters.
     pub apps: Vec<AppId>,
-    /// Leaves in which the next heartbeat of any application matters.
-    pub leaves: Vec<QueueId>,
+    /// Applications whose next heartbeat would tell them that a container has ended.
+    pub apps_with_ends: Vec<AppId>,
     /// The simulation sets this before each message, unless it delivers every heartbeat.
-    pub beats: Option<Beats>,
+    pub beats: Option<Box<Beats>>,
 }
 
-/// How far the nodes' regular heartbeats have come, delivered or not.
-#[derive(Debug)]
+/// A place in the order of all AMs' heartbeats: by time, and within one millisecond by application.
+pub type AmTurn = (Millis, AppId);
+
+/// When an AM's heartbeats are, delivered or not.
+#[derive(Clone, Copy, Default)]
+pub struct AmPace {
+    /// The first heartbeat, and the period of the later ones. `None` if the AM has stopped.
+    pub rhythm: Option<(Millis, Millis)>,
+    /// The last heartbeat before that rhythm began.
+    pub earlier: Option<Millis>,
+}
+
+impl AmPace {
+    pub fn last_before(&self, app: AppId, (time, turn): AmTurn) -> Option<Millis> {
+        let in_rhythm = self.rhythm.and_then(|(first, period)| {
+            let latest = time.checked_sub((app >= turn).into())?;
+            Some(latest - latest.checked_sub(first)? % period)
+        });
+        in_rhythm.or(self.earlier)
+    }
+}
+
+/// How far the regular heartbeats have come, delivered or not.
 pub struct Beats {
     pub clock: NodeClock,
     /// All before these have passed. It is empty between heartbeats.
     pub under_way: Range<BeatTime>,
-    /// Whether a node may miss heartbeats, so that the clock does not tell how many it has sent.
-    pub may_be_missed: bool,
+    /// Whether a node may drain, or miss heartbeats so that the clock does not tell how many it has sent.
+    pub nodes_can_leave: bool,
+    /// The simulation writes these, and the engine removes one when it forgets the application.
+    pub ams: AppMap<AmPace>,
+    /// The AMs' heartbeats before this have passed.
+    pub am_turn: AmTurn,
 }
 
 impl Beats {
+    pub fn has_called_since(&self, app: AppId, since: AmTurn) -> bool {
+        self.ams.get(app).and_then(|pace| pace.last_before(app, self.am_turn)).is_some_and(|last| (last, app) > since)
+    }
+
     /// How many of the node's heartbeats have passed that are not before `since`.
     pub fn count_since(&self, node: NodeId, since: BeatTime) -> u64 {
         self.clock.beats_before(node, self.under_way.start).saturating_sub(self.clock.beats_before(node, since))

@@ -1,6 +1,7 @@
 //! The vocabulary that every other part shares. It imports nothing from them.
 
 pub mod autoscale;
+pub mod bag;
 pub mod calculator;
 pub mod command;
 pub mod constraints;

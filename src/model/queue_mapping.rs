@@ -2,7 +2,9 @@
 
 use super::fair::SchedulingPolicy;
 use super::ids::QueueId;
+use super::queue::{Amount, QueueSettings};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// What an application asks for when it names no queue.
@@ -95,6 +97,8 @@ pub struct Directory {
     by_path: FxHashMap<Arc<str>, QueueId>,
     by_short_name: FxHashMap<Box<str>, Vec<QueueId>>,
     limits: Vec<CreationLimits>,
+    /// By parent, the dynamic queues that have, or once had, another form of capacity than a weight.
+    unweighted: FxHashMap<QueueId, BTreeSet<QueueId>>,
 }
 
 /// The limits on what the CapacityScheduler creates below one parent.
@@ -121,6 +125,19 @@ impl Directory {
         self.by_short_name.entry(short_name(path).into()).or_default().push(id);
         self.limits.resize(self.limits.len().max(id.0 as usize + 1), limits);
         self.limits[id] = limits;
+    }
+
+    /// A queue has been added, or has new settings.
+    pub fn note_capacity(&mut self, id: QueueId, settings: &QueueSettings) {
+        let has_weight = matches!(settings.unlabelled().capacity, Amount::Weight(_));
+        if let Some(parent) = settings.parent.filter(|_| settings.is_dynamic && !has_weight) {
+            self.unweighted.entry(parent).or_default().insert(id);
+        }
+    }
+
+    /// At least those of the parent's dynamic children whose capacity is no weight.
+    pub fn unweighted_below(&self, parent: QueueId) -> impl Iterator<Item = QueueId> {
+        self.unweighted.get(&parent).into_iter().flatten().copied()
     }
 
     pub fn find(&self, path: &str) -> Option<QueueId> {

@@ -79,18 +79,31 @@ pub fn shares(setup: &Setup, total: Resource, takes_part: &dyn Fn(QueueId) -> bo
     shares[QueueId::ROOT] = total;
     for (id, parent) in setup.queue_ids().zip(&setup.queues) {
         let children: Vec<QueueId> = parent.children.iter().copied().filter(|&child| takes_part(child)).collect();
-        if children.is_empty() {
-            continue;
-        }
-        for index in 0..divided_dimensions(setup, parent.fair.scheduling_policy) {
-            let member = |&child: &QueueId| {
-                let queue = &setup.queues[child].fair;
-                let (minimum, maximum) = (queue.min_resources.0[index], maximum(queue, total).0[index]);
-                Member { weight: queue.weight as f32, minimum, maximum }
-            };
-            let divided = divide(shares[id].0[index], &children.iter().map(member).collect::<Vec<_>>());
-            children.iter().zip(divided).for_each(|(&child, share)| shares[child].0[index] = share);
-        }
+        let divided = shares_of_children(setup, (id, shares[id]), &children, total);
+        children.into_iter().zip(divided).for_each(|(child, share)| shares[child] = share);
+    }
+    shares
+}
+
+/// How these children divide their parent's share.
+pub fn shares_of_children(
+    setup: &Setup,
+    (parent, share): (QueueId, Resource),
+    children: &[QueueId],
+    total: Resource,
+) -> Vec<Resource> {
+    let mut shares = vec![Resource::ZERO; children.len()];
+    if children.is_empty() {
+        return shares;
+    }
+    for index in 0..divided_dimensions(setup, setup.queues[parent].fair.scheduling_policy) {
+        let member = |&child: &QueueId| {
+            let queue = &setup.queues[child].fair;
+            let (minimum, maximum) = (queue.min_resources.0[index], maximum(queue, total).0[index]);
+            Member { weight: queue.weight as f32, minimum, maximum }
+        };
+        let divided = divide(share.0[index], &children.iter().map(member).collect::<Vec<_>>());
+        shares.iter_mut().zip(divided).for_each(|(share, amount)| share.0[index] = amount);
     }
     shares
 }

@@ -238,8 +238,10 @@ fn children_have_weights(parent: QueueId, tree: &Tree) -> bool {
     let is_other_form = |child: QueueId| !is_weight(child) && capacity(child) != Amount::Percent(0.0);
     let children = || tree.queue(parent).children.iter().copied();
     let existing = || children().filter(|&child| tree.has(child));
+    let declared = children().take_while(|&child| !tree.queue(child).is_dynamic);
+    let mut suspects = declared.chain(tree.directory.unweighted_below(parent));
     existing().next().is_none()
-        || (existing().any(is_weight) && !children().any(|child| is_other_form(child) && tree.has(child)))
+        || (existing().any(is_weight) && !suspects.any(|child| is_other_form(child) && tree.has(child)))
 }
 
 /// Hadoop's check at start-up that a mapping's pattern can lead anywhere.

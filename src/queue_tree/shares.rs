@@ -20,28 +20,22 @@ pub struct QueueShare {
 /// the others have nothing.
 /// Hadoop: `CapacitySchedulerQueueCapacityHandler#updateChildren`, `AbstractParentQueue#calculateEffectiveResourcesAndCapacity`.
 pub fn shares(setup: &Setup, partition: PartitionId, total: Resource, created: &[QueueId]) -> Vec<QueueShare> {
-    let calculator = Calculator::new(setup.scheduled_dimensions(), total);
     let mut shares = vec![QueueShare::default(); setup.queues.len()];
+    shares[QueueId::ROOT] = share_of_root(setup, partition, total);
+    for (parent, children) in setup.queue_ids().zip(children_by_queue(setup, created)) {
+        if !children.is_empty() {
+            let family = Family::new(setup, (parent, shares[parent]), &children, (partition, total));
+            children.into_iter().enumerate().for_each(|(place, child)| shares[child] = family.share(place));
+        }
+    }
+    shares
+}
+
+pub fn share_of_root(setup: &Setup, partition: PartitionId, total: Resource) -> QueueShare {
     let fraction = |amount| if let Amount::Percent(percent) = amount { percent as f32 / 100.0 } else { 1.0 };
     let root = setup.queues[QueueId::ROOT].shares[partition];
     let (absolute_capacity, absolute_maximum) = (fraction(root.capacity), fraction(root.maximum_capacity));
-    shares[QueueId::ROOT] = QueueShare { absolute_capacity, absolute_maximum, guaranteed: total, maximum: total };
-    for id in setup.queue_ids().filter(|&id| !setup.queues[id].children.is_empty()) {
-        let children = children(setup, id, created);
-        let settings = &setup.queues[id];
-        let family = Family {
-            hadoop: setup.hadoop,
-            calculator,
-            parent: shares[id],
-            parent_settings: settings.shares[partition],
-            shrinks: id != QueueId::ROOT || !total.is_zero(),
-            is_managed: matches!(settings.auto_create, AutoCreate::Managed { .. }),
-            children: children.iter().map(|&child| setup.queues[child].shares[partition]).collect(),
-        };
-        let divided = if setup.scheduler.legacy_queue_mode { family.divide() } else { family.divide_mixed() };
-        children.into_iter().zip(divided).for_each(|(child, share)| shares[child] = share);
-    }
-    shares
+    QueueShare { absolute_capacity, absolute_maximum, guaranteed: total, maximum: total }
 }
 
 /// The most applications that a leaf accepts, given its largest fraction of any partition.
@@ -65,21 +59,41 @@ pub fn application_limit_of_a_user(leaf: &QueueSettings, limit: u32) -> u32 {
     leaf.user_limit_factor.map_or(limit, |factor| limit.min((share * factor as f32) as u32))
 }
 
-/// The children that exist: the configured ones, then the dynamic ones, oldest first.
-pub fn children(setup: &Setup, parent: QueueId, created: &[QueueId]) -> Vec<QueueId> {
-    let configured = setup.queues[parent].children.iter().filter(|&&child| !setup.queues[child].is_dynamic);
-    configured.chain(created.iter().filter(|&&queue| setup.queues[queue].parent == Some(parent))).copied().collect()
+pub fn configured_children(setup: &Setup, parent: QueueId) -> Vec<QueueId> {
+    setup.queues[parent].children.iter().copied().filter(|&child| !setup.queues[child].is_dynamic).collect()
 }
 
-struct Family {
+/// Each queue's children that exist: the configured ones, then the dynamic ones, oldest first.
+fn children_by_queue(setup: &Setup, created: &[QueueId]) -> Vec<Vec<QueueId>> {
+    let mut children: Vec<Vec<QueueId>> = setup.queue_ids().map(|id| configured_children(setup, id)).collect();
+    for &queue in created {
+        if let Some(parent) = setup.queues[queue].parent {
+            children[parent].push(queue);
+        }
+    }
+    children
+}
+
+/// How one parent's share of a partition is divided. In the legacy queue mode, a child is added and its share is read
+/// without a look at its siblings, of which there may be one for each user.
+pub struct Family {
     hadoop: Release,
     calculator: Calculator,
     parent: QueueShare,
     parent_settings: PartitionShare,
+    is_legacy: bool,
     is_managed: bool,
     /// The children of root keep their sizes while there is no node at all.
     shrinks: bool,
     children: Vec<PartitionShare>,
+    /// Sums over the children.
+    weights: f32,
+    amounts: Resource,
+    children_with_amounts: usize,
+    /// Every child's share, where that depends on what the earlier ones have taken.
+    dealt: Vec<QueueShare>,
+    /// The fraction of the partition that a managed parent has left.
+    left: f32,
 }
 
 fn absolute(amount: Amount) -> Resource {
@@ -91,29 +105,91 @@ fn weight(amount: Amount) -> f64 {
 }
 
 impl Family {
-    /// Siblings have one form of capacity.
-    fn divide(&self) -> Vec<QueueShare> {
-        let weights: f32 = self.children.iter().map(|child| weight(child.capacity) as f32).sum();
-        let mut left = self.parent.absolute_capacity;
-        let mut configured: Resource = self.children.iter().map(|child| absolute(child.capacity)).sum();
-        if self.is_managed {
-            configured = absolute(self.parent_settings.capacity);
-        }
-        let divide = |child: &PartitionShare| {
-            let mut share = match child.capacity {
-                Amount::Percent(percent) => self.fraction(percent as f32 / 100.0, child),
-                Amount::Weight(weight) => {
-                    self.fraction(if weights > 1e-6 { weight as f32 / weights } else { 0.0 }, child)
-                }
-                Amount::Absolute(amount) => self.amount(amount, configured, child),
-            };
-            if self.is_managed && left + 1e-4 < share.absolute_capacity {
-                (share.absolute_capacity, share.guaranteed) = (0.0, Resource::ZERO);
-            }
-            left -= share.absolute_capacity;
-            share
+    pub fn new(
+        setup: &Setup,
+        (id, parent): (QueueId, QueueShare),
+        children: &[QueueId],
+        (partition, total): (PartitionId, Resource),
+    ) -> Family {
+        let mut family = Family {
+            hadoop: setup.hadoop,
+            calculator: Calculator::new(setup.scheduled_dimensions(), total),
+            parent,
+            parent_settings: setup.queues[id].shares[partition],
+            is_legacy: setup.scheduler.legacy_queue_mode,
+            is_managed: matches!(setup.queues[id].auto_create, AutoCreate::Managed { .. }),
+            shrinks: id != QueueId::ROOT || !total.is_zero(),
+            children: Vec::new(),
+            weights: 0.0,
+            amounts: Resource::ZERO,
+            children_with_amounts: 0,
+            dealt: Vec::new(),
+            left: parent.absolute_capacity,
         };
-        self.children.iter().map(divide).collect()
+        children.iter().for_each(|&child| family.count(setup.queues[child].shares[partition]));
+        family.deal();
+        family
+    }
+
+    /// Whether this is the division of that share of that total.
+    pub fn divides(&self, share: QueueShare, total: Resource) -> bool {
+        self.parent == share && self.calculator.total() == total
+    }
+
+    pub fn add(&mut self, child: PartitionShare) {
+        self.count(child);
+        self.deal();
+    }
+
+    /// `place` counts the children in the order in which they were given.
+    pub fn share(&self, place: usize) -> QueueShare {
+        self.dealt.get(place).copied().unwrap_or_else(|| self.configured_share(&self.children[place]))
+    }
+
+    /// Whether some children have an absolute amount, and some have none.
+    pub fn mixes_amounts(&self) -> bool {
+        (1..self.children.len()).contains(&self.children_with_amounts)
+    }
+
+    fn count(&mut self, child: PartitionShare) {
+        self.children.push(child);
+        self.weights += weight(child.capacity) as f32;
+        self.amounts += absolute(child.capacity);
+        self.children_with_amounts += usize::from(!absolute(child.capacity).is_zero());
+    }
+
+    /// Below a managed parent, a leaf has its whole capacity if that much is left, and otherwise none.
+    fn deal(&mut self) {
+        if !self.is_legacy {
+            self.dealt = self.divide_mixed();
+        } else if self.is_managed {
+            if self.weights > 0.0 {
+                self.dealt.clear();
+                self.left = self.parent.absolute_capacity;
+            }
+            while let Some(child) = self.children.get(self.dealt.len()) {
+                let mut share = self.configured_share(child);
+                if self.left + 1e-4 < share.absolute_capacity {
+                    (share.absolute_capacity, share.guaranteed) = (0.0, Resource::ZERO);
+                }
+                self.left -= share.absolute_capacity;
+                self.dealt.push(share);
+            }
+        }
+    }
+
+    /// In the legacy queue mode, where siblings have one form of capacity.
+    fn configured_share(&self, child: &PartitionShare) -> QueueShare {
+        match child.capacity {
+            Amount::Percent(percent) => self.fraction(percent as f32 / 100.0, child),
+            Amount::Weight(weight) => {
+                self.fraction(if self.weights > 1e-6 { weight as f32 / self.weights } else { 0.0 }, child)
+            }
+            Amount::Absolute(amount) => {
+                let configured = if self.is_managed { absolute(self.parent_settings.capacity) } else { self.amounts };
+                self.amount(amount, configured, child)
+            }
+        }
     }
 
     fn fraction(&self, capacity: f32, child: &PartitionShare) -> QueueShare {
@@ -158,7 +234,7 @@ impl Family {
     fn divide_mixed(&self) -> Vec<QueueShare> {
         let mut amounts = vec![(Resource::ZERO, Resource::ZERO); self.children.len()];
         let weights: f64 = self.children.iter().map(|child| f64::from(weight(child.capacity) as f32)).sum();
-        let configured: Resource = self.children.iter().map(|child| absolute(child.capacity)).sum();
+        let configured = self.amounts;
         for index in (0..self.calculator.total().0.len()).filter(|&index| self.calculator.total().0[index] > 0) {
             let total = self.calculator.total().0[index] as f64;
             let (whole, most) = (self.parent.guaranteed.0[index] as f64, self.parent.maximum.0[index] as f64);

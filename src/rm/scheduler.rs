@@ -76,9 +76,8 @@ pub trait Scheduler: Diagnostics + Any {
     /// The warning that stands against a container.
     fn mark(&self, container: ContainerId) -> Option<&Mark>;
 
-    /// Called at the end of each message. Returns the widest set of nodes whose offer could be of use, and adds to
-    /// `leaves` those in which the next heartbeat of any AM would change something.
-    fn outlook(&mut self, cluster: &Cluster, leaves: &mut Vec<QueueId>) -> UseFor;
+    /// Called at the end of each message. Returns the widest set of nodes whose offer could be of use.
+    fn outlook(&mut self, cluster: &Cluster) -> UseFor;
 
     fn audit(&self, cluster: &Cluster) -> Result<()>;
 

@@ -131,7 +131,9 @@ impl Wakeups {
     pub fn finish(&mut self, cluster: &mut Cluster, widest: UseFor) {
         self.follow_changes(cluster);
         self.hints.monitor_matters |= std::mem::take(&mut cluster.changes.in_books);
-        self.hints.apps.append(&mut cluster.changes.apps_with_news);
+        // The simulation has emptied the hints' lists.
+        std::mem::swap(&mut self.hints.apps, &mut cluster.changes.apps_with_news);
+        std::mem::swap(&mut self.hints.apps_with_ends, &mut cluster.changes.apps_with_ends);
         let widest = if cluster.waits_for_no_heartbeat() { UseFor::NoNode } else { widest };
         if widest == UseFor::NoNode {
             self.hints.least_useful_mb = None;

@@ -2,8 +2,8 @@
 
 use super::heartbeat_schedule::HeartbeatSchedule;
 use super::task_timers::TaskTimers;
-use crate::model::engine::{Beats, Hints};
-use crate::model::ids::{AppId, ContainerId, NodeId};
+use crate::model::engine::{AmTurn, Beats, Hints};
+use crate::model::ids::{AppId, AppMap, ContainerId, NodeId};
 use crate::model::node_clock::BeatTime;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
@@ -144,20 +144,34 @@ impl Agenda {
         }
     }
 
-    /// Tells the engine how far the nodes' regular heartbeats have come.
+    /// Tells the engine how far the regular heartbeats have come.
     pub fn count_beats(&self, hints: &mut Hints) {
-        if !self.every_heartbeat {
-            let end = self.first_beat_to_come();
-            let start = match self.passed {
-                (time, Event::NodeBeat(turn, _)) => BeatTime { time, turn },
-                _ => end,
-            };
-            let new_beats = || Beats {
+        if self.every_heartbeat {
+            return;
+        }
+        let end = self.first_beat_to_come();
+        let start = match self.passed {
+            (time, Event::NodeBeat(turn, _)) => BeatTime { time, turn },
+            _ => end,
+        };
+        let beats = hints.beats.get_or_insert_with(|| {
+            Box::new(Beats {
                 clock: self.node_beats.clock().clone(),
                 under_way: start..end,
-                may_be_missed: self.nodes_can_leave,
-            };
-            hints.beats.get_or_insert_with(new_beats).under_way = start..end;
+                nodes_can_leave: self.nodes_can_leave,
+                ams: AppMap::default(),
+                am_turn: AmTurn::default(),
+            })
+        });
+        beats.under_way = start..end;
+        beats.am_turn = self.am_turn();
+    }
+
+    pub fn am_turn(&self) -> AmTurn {
+        match self.passed {
+            (time, Event::AmBeat(app)) => (time, app),
+            (time, event) if event > Event::AmBeat(AppId(0)) => (time, AppId(u32::MAX)),
+            (time, _) => (time, AppId(0)),
         }
     }
 

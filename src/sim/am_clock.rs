@@ -25,9 +25,13 @@ impl AmClock {
         AmClock { app, origin: now, period: longest, shortest, longest, next_backoff: shortest, next_beat }
     }
 
-    /// How far into each period the AM beats, if it always keeps that period.
-    pub fn phase_in(&self, period: Millis) -> Option<Millis> {
-        (self.shortest == period && self.longest == period).then_some(self.origin % period)
+    /// The time of a heartbeat, and the period of those that follow it.
+    pub fn rhythm(&self) -> (Millis, Millis) {
+        (self.origin, self.period)
+    }
+
+    pub fn backs_off(&self) -> bool {
+        self.shortest != self.longest
     }
 
     /// Has the next heartbeat delivered.
@@ -41,11 +45,8 @@ impl AmClock {
 
     /// Sets the period after a heartbeat. Only heartbeats at the longest period may be skipped, since they leave this
     /// clock as it is. Spark: `ApplicationMaster#allocationThreadImpl`.
-    pub fn back_off(&mut self, now: Millis, is_waiting: impl FnOnce() -> bool, agenda: &mut Agenda) {
-        if self.shortest == self.longest {
-            return;
-        }
-        (self.period, self.next_backoff) = if is_waiting() {
+    pub fn back_off(&mut self, now: Millis, is_waiting: bool, agenda: &mut Agenda) {
+        (self.period, self.next_backoff) = if is_waiting {
             (self.next_backoff, self.longest.min(2 * self.next_backoff))
         } else {
             (self.longest, self.shortest)
@@ -59,7 +60,7 @@ impl AmClock {
     /// Brings the next heartbeat forward, to now or to the shortest period after the last one.
     /// Spark: `ApplicationMaster#resetAllocatorInterval`.
     pub fn call_soon(&mut self, now: Millis, agenda: &mut Agenda) {
-        if self.shortest == self.longest {
+        if !self.backs_off() {
             return;
         }
         let (event, upcoming) =

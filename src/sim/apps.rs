@@ -5,6 +5,7 @@ use super::agenda::{Agenda, Event};
 use super::am_clock::AmClock;
 use crate::am::{Command, Context, Heard, Master, Outbox};
 use crate::model::draw::DrawKey;
+use crate::model::engine::AmPace;
 use crate::model::error::{Error, Result};
 use crate::model::fact::{AppState, Cause, Fact, Outcome};
 use crate::model::ids::{AppId, ContainerId, QueueId};
@@ -13,7 +14,6 @@ use crate::model::kind::Kind;
 use crate::model::protocol::{Decision, Extension, Grant, Message, Submission};
 use crate::model::tagging::Tagging;
 use crate::model::time::Millis;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub struct App {
@@ -29,6 +29,8 @@ pub struct App {
     pub ams: u32,
     /// `None` while there is no AM, or it is on its way out.
     pub clock: Option<AmClock>,
+    /// The RM has word of ended containers for the AM.
+    has_unheard_ends: bool,
     /// The AM has failed, and is giving up its container so that another attempt can start.
     pub is_failing: bool,
     /// How it ends and why, once its AM is on its way out.
@@ -44,28 +46,16 @@ impl App {
         self.wraps_up_since.or_else(|| self.master.work.running_since())
     }
 
+    /// The RM has word of an ended container, which the AM fetches once that could make a difference to it.
+    pub fn note_unheard_end(&mut self, agenda: &mut Agenda) {
+        self.has_unheard_ends = true;
+        if let Some(clock) = self.clock.as_mut().filter(|_| self.master.work.heeds_ends()) {
+            clock.wake(agenda);
+        }
+    }
+
     pub fn start_event(&self, app: AppId) -> Event {
         Event::AmStart(app, self.attempt)
-    }
-}
-
-/// The AMs of one leaf that send heartbeats.
-#[derive(Clone, Default)]
-pub struct Beating {
-    /// Those that keep the usual period, each with how far into it they beat.
-    by_phase: BTreeSet<(Millis, AppId)>,
-    others: BTreeSet<AppId>,
-}
-
-impl Beating {
-    /// Of the AMs that keep the usual period, the one whose heartbeat comes next.
-    pub fn next(&self, now: Millis, period: Millis, agenda: &Agenda) -> Option<AppId> {
-        let is_to_come = |&&(phase, app): &&_| phase != now % period || !agenda.has_passed(now, Event::AmBeat(app));
-        self.by_phase.range((now % period, AppId(0))..).find(is_to_come).or(self.by_phase.first()).map(|&(_, app)| app)
-    }
-
-    pub fn others(&self) -> impl Iterator<Item = AppId> {
-        self.others.iter().copied()
     }
 }
 
@@ -78,18 +68,19 @@ impl Simulation<'_> {
     }
 
     fn stop_beating(&mut self, app: AppId) {
-        let (Some(record), period) = (self.apps.get_mut(app), self.setup.timing.am_heartbeat) else { return };
-        let Some((clock, leaf)) = record.clock.take().zip(record.queue) else { return };
-        let beating = &mut self.beating[leaf];
-        match clock.phase_in(period) {
-            Some(phase) => beating.by_phase.remove(&(phase, app)),
-            None => beating.others.remove(&app),
-        };
-        // The engine may have been counting on its heartbeat as the leaf's next.
-        if let Some(clock) =
-            beating.next(self.now, period, &self.agenda).and_then(|next| self.apps[next].clock.as_mut())
-        {
-            clock.wake(&mut self.agenda);
+        if self.apps.get_mut(app).and_then(|record| record.clock.take()).is_some() {
+            self.tell_pace(app);
+        }
+    }
+
+    /// Tells the engine when the AM's heartbeats are from now on, so that it can make up for those that are skipped.
+    fn tell_pace(&mut self, app: AppId) {
+        let Some(beats) = self.engine.hints().and_then(|hints| hints.beats.as_mut()) else { return };
+        let rhythm = self.apps[app].clock.as_ref().map(AmClock::rhythm);
+        match beats.ams.get_mut(app) {
+            Some(pace) => *pace = AmPace { rhythm, earlier: pace.last_before(app, self.agenda.am_turn()) },
+            None if rhythm.is_some() => beats.ams.insert(app, AmPace { rhythm, earlier: None }),
+            None => {}
         }
     }
 
@@ -107,7 +98,9 @@ impl Simulation<'_> {
         let has_ended =
             knows_at_once && record.clock.is_some() && !record.is_failing && record.master.result().is_some();
         if let Some(clock) = record.clock.as_mut().filter(|clock| clock.next_beat.is_none())
-            && (self.agenda.every_heartbeat() || record.master.has_news())
+            && (self.agenda.every_heartbeat()
+                || record.master.has_news()
+                || record.has_unheard_ends && record.master.work.heeds_ends())
         {
             clock.wake(&mut self.agenda);
         }
@@ -122,6 +115,7 @@ impl Simulation<'_> {
                 Command::CallSoon => {
                     if let Some(clock) = &mut self.apps[app].clock {
                         clock.call_soon(self.now, &mut self.agenda);
+                        self.tell_pace(app);
                     }
                 }
                 Command::Exit(container) => self.exit(container),
@@ -172,6 +166,7 @@ impl Simulation<'_> {
             attempt: 0,
             ams: 0,
             clock: None,
+            has_unheard_ends: false,
             is_failing: false,
             ending: (AppState::Finished, None),
             last_registered: None,
@@ -198,17 +193,12 @@ impl Simulation<'_> {
         let (now, timing) = (self.now, &self.setup.timing);
         let Some(record) = self.apps.get_mut(app).filter(|record| record.attempt == attempt) else { return Ok(()) };
         let clock = AmClock::start(app, now, timing.am_intervals(&record.spec.master.kind), &mut self.agenda);
-        if let Some(leaf) = record.queue {
-            match clock.phase_in(timing.am_heartbeat) {
-                Some(phase) => self.beating[leaf].by_phase.insert((phase, app)),
-                None => self.beating[leaf].others.insert(app),
-            };
-        }
         record.clock = Some(clock);
         record.last_registered = Some(now);
         if record.spec.stages.is_empty() {
             self.launch_children(app, now);
         }
+        self.tell_pace(app);
         self.facts.push(Fact::AmRegistered(app));
         self.send(&Message::Register { app })
     }
@@ -220,8 +210,9 @@ impl Simulation<'_> {
         self.work.am_heartbeats += 1;
         let mut call = Default::default();
         self.with_master(app, |master, context| call = master.call(context));
-        let Some(clock) = &mut self.apps[app].clock else { return Ok(()) };
+        let App { clock: Some(clock), has_unheard_ends, .. } = &mut self.apps[app] else { return Ok(()) };
         clock.next_beat = None;
+        *has_unheard_ends = false;
         let (asks, Outbox { releases, far_from_data }) = call;
         for (container, nodes) in far_from_data {
             self.order(Extension::FarFromData { container, nodes })?;
@@ -236,7 +227,10 @@ impl Simulation<'_> {
         self.with_master(app, |master, context| master.hear(heard, context));
 
         let App { clock: Some(clock), master, .. } = &mut self.apps[app] else { return Ok(()) };
-        clock.back_off(self.now, || master.is_waiting(), &mut self.agenda);
+        if clock.backs_off() {
+            clock.back_off(self.now, master.is_waiting(), &mut self.agenda);
+            self.tell_pace(app);
+        }
         self.wind_up(app, reply.refused);
         Ok(())
     }

@@ -37,7 +37,7 @@ pub type Arrivals = Box<dyn Iterator<Item = Result<AppSpec>>>;
 pub type Autoscalers = Vec<Box<dyn Autoscaler>>;
 
 /// Reads the stream of facts.
-pub type Observer<'a> = dyn FnMut(Millis, &Fact) -> Result<()> + 'a;
+pub type Observer<'a> = dyn FnMut(Millis, Fact) -> Result<()> + 'a;
 
 /// How to run. None of it changes a result.
 #[derive(Clone, Copy, Default)]
@@ -65,8 +65,6 @@ pub struct Simulation<'a> {
     fleet: fleet::Fleet,
     autoscalers: Autoscalers,
     apps: AppMap<App>,
-    /// By leaf.
-    beating: Vec<apps::Beating>,
     followers: followers::Followers,
     live_apps: u64,
     last_app: AppId,
@@ -109,7 +107,6 @@ impl<'a> Simulation<'a> {
             fleet: fleet::Fleet::default(),
             autoscalers,
             apps: AppMap::default(),
-            beating: vec![apps::Beating::default(); setup.queues.len()],
             followers: followers::Followers::default(),
             live_apps: 0,
             last_app: AppId(0),
@@ -227,15 +224,14 @@ impl<'a> Simulation<'a> {
 
     /// Hands the event's facts to everything that reads them.
     fn publish(&mut self, observer: &mut Observer) -> Result<()> {
-        for fact in &self.facts {
+        self.work.facts += self.facts.len() as u64;
+        for fact in self.facts.drain(..) {
             if let Some(audit) = &mut self.audit {
-                audit.observe(self.now, fact).map_err(|error| Error::Fault(self.engine.blame(error.to_string())))?;
+                audit.observe(self.now, &fact).map_err(|error| Error::Fault(self.engine.blame(error.to_string())))?;
             }
-            self.stall.observe(self.now, fact);
+            self.stall.observe(self.now, &fact);
             observer(self.now, fact)?;
         }
-        self.work.facts += self.facts.len() as u64;
-        self.facts.clear();
         match &mut self.audit {
             Some(audit) if audit.recount_is_due() => self.engine.audit(audit.recount()),
             _ => Ok(()),
@@ -278,14 +274,14 @@ impl<'a> Simulation<'a> {
         }
         let Some(hints) = self.engine.hints() else { return Ok(()) };
         self.agenda.follow(hints);
-        let period = self.setup.timing.am_heartbeat;
-        while let Some(leaf) = hints.leaves.pop() {
-            let beating = &self.beating[leaf];
-            hints.apps.extend(beating.next(self.now, period, &self.agenda).into_iter().chain(beating.others()));
-        }
         while let Some(app) = hints.apps.pop() {
             if let Some(clock) = self.apps.get_mut(app).and_then(|record| record.clock.as_mut()) {
                 clock.wake(&mut self.agenda);
+            }
+        }
+        while let Some(app) = hints.apps_with_ends.pop() {
+            if let Some(record) = self.apps.get_mut(app) {
+                record.note_unheard_end(&mut self.agenda);
             }
         }
         Ok(())

@@ -124,7 +124,7 @@ impl Trace {
             let unsorted: Jobs = if let Some(held) = held {
                 held.into_records()
             } else {
-                report.remarks.push(format!("{place} is out of order, so the jobs are sorted by time, in memory"));
+                report.remarks.push(format!("{place} is out of order, so the jobs are sorted by time"));
                 let mut again = Pass::new(format, &source)?;
                 Box::new(std::iter::from_fn(move || again.next().transpose()))
             };

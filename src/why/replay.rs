@@ -202,7 +202,7 @@ pub fn replay<F: Follow>(
     let simulation =
         Simulation::new(&scenario.setup, scenario.apps()?, &mut replay, autoscalers, Mode { audit, ..Mode::default() });
     let ending = simulation.run(&mut |now, fact| {
-        facts.borrow_mut().push((now, fact.clone()));
+        facts.borrow_mut().push((now, fact));
         Ok(())
     })?;
     replay.catch_up(ending.time)?;

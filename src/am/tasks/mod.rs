@@ -20,6 +20,9 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+/// Ends that make no difference are fetched once there are this many, which bounds their memory.
+const MAX_UNHEARD_ENDS: usize = 14;
+
 /// How many of a stage's tasks are in each state.
 #[derive(Clone, Copy, Default)]
 pub struct StageCounts {
@@ -90,6 +93,11 @@ pub trait TaskSource {
         false
     }
 
+    /// Whether a finished task makes no difference to the AM as long as its stage has others unfinished.
+    fn waits_for_whole_stages(&self) -> bool {
+        false
+    }
+
     /// When a pause between stages began, while there is one.
     fn pausing_since(&self) -> Option<Millis> {
         None
@@ -143,6 +151,8 @@ pub struct Tasks<S> {
     failure_draws: Vec<FailureDraws>,
     running: Attempts,
     unheard: FxHashMap<ContainerId, Ended>,
+    /// Some end in `unheard` may make a difference to the AM.
+    has_weighty_end: bool,
     /// The output that is stored on each node. `None` if no node can leave.
     outputs: Option<FxHashMap<NodeId, Vec<Output>>>,
     failure: Option<String>,
@@ -168,6 +178,7 @@ impl<S: TaskSource> Tasks<S> {
             failure_draws: FailureDraws::of_each_stage(spec, setup),
             running: Attempts::default(),
             unheard: FxHashMap::default(),
+            has_weighty_end: false,
             outputs: setup.nodes_can_leave().then(FxHashMap::default),
             failure: None,
             is_held: false,
@@ -209,6 +220,8 @@ impl<S: TaskSource> Tasks<S> {
             count.unheard_losses += u64::from(left.is_some());
             count.unfinished -= u64::from(is_done);
         });
+        self.has_weighty_end |=
+            ending != Ending::Finished || self.counts[stage].unfinished == 0 || self.unheard.len() >= MAX_UNHEARD_ENDS;
         let output = is_on_its_node.then_some((slot.node, Output { stage, task, share: slot.share }));
         let (last_seen, dead_node, stopped_by) = (None, None, None);
         self.unheard
@@ -223,6 +236,7 @@ impl<S: TaskSource> Tasks<S> {
         else {
             return;
         };
+        self.has_weighty_end &= !self.unheard.is_empty();
         self.recount(stage, |count| {
             count.assigned -= u64::from(stopped_by.is_none());
             count.unconfirmed -= u64::from(is_done);
@@ -340,6 +354,10 @@ impl<S: TaskSource> Work for Tasks<S> {
 
     fn needs_heartbeat(&self) -> bool {
         self.source.needs_heartbeat(&self.counts)
+    }
+
+    fn heeds_ends(&self) -> bool {
+        self.has_weighty_end || !self.source.waits_for_whole_stages()
     }
 
     fn set_held(&mut self, is_held: bool, context: &mut Context) {

@@ -4,7 +4,7 @@ use super::script::cluster;
 use crate::meter::balance::{Position, UserBalance};
 use crate::meter::entitlement::Entitlements;
 use crate::meter::share::Scale;
-use crate::meter::terms;
+use crate::meter::terms::TermsByQueue;
 use crate::model::draw::DrawKey;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::resource::Resource;
@@ -36,11 +36,8 @@ fn entitlements_do_not_depend_on_how_the_demands_came_about() {
         (setup.scheduler.calculator, setup.queues[1].shares[0].maximum_capacity) =
             (calculator, crate::model::queue::Amount::Percent(70.0));
         let scale = Scale { cluster: setup.nodes[0].capacity, dimensions: setup.scheduled_dimensions() };
-        let fresh = || {
-            let mut entitlements = Entitlements::new(&setup);
-            entitlements.set_terms(terms::of_queues(&setup, PartitionId::UNLABELLED, scale, &[]));
-            entitlements
-        };
+        let mut terms = TermsByQueue::new(setup.clone().into(), PartitionId::UNLABELLED, scale);
+        let fresh = || Entitlements::new(&setup);
         let leaves: Vec<QueueId> = setup.leaves().collect();
         let (mut kept, mut demands) = (fresh(), vec![Resource::ZERO; leaves.len()]);
         let mut draws = DrawKey::new(1, &["queues"]).item(0);
@@ -49,12 +46,12 @@ fn entitlements_do_not_depend_on_how_the_demands_came_about() {
                 let leaf = draws.below(leaves.len() as u64) as usize;
                 let size = Resource::new(draws.below(300) as i64, draws.below(300) as i64);
                 demands[leaf] = scale.share(size * draws.below(4) as i64);
-                kept.set_demand(leaves[leaf], demands[leaf]);
+                kept.set_demand(leaves[leaf], demands[leaf], &mut terms);
             }
             kept.refresh(&mut |_, _| {});
             let mut anew = fresh();
             for (&leaf, &demand) in leaves.iter().zip(&demands) {
-                anew.set_demand(leaf, demand);
+                anew.set_demand(leaf, demand, &mut terms);
             }
             anew.refresh(&mut |_, _| {});
             for &leaf in &leaves {

@@ -21,7 +21,7 @@ impl CapacityScheduler {
         self.check_room_to_create(cluster, id)?;
         self.create(cluster, id);
         self.check_leaf(cluster, id, &submission)?;
-        self.up_from(id, |queue| queue.applications += 1);
+        self.count_application(id, 1);
         Ok((id, submission))
     }
 

@@ -55,7 +55,7 @@ impl CapacityScheduler {
         });
         let user = self.queues[id].leaf().user_of(app);
         let limit = self.peek_user_limit(cluster, id, partition, offer.limit_kind());
-        let limit = self.limits(cluster, id, partition).weigh(limit, user.weight);
+        let limit = self.weigh(cluster, limit, user.weight);
         (within_maximum && !calculator.above(user.usage[partition].used - released, limit)).then_some(victims)
     }
 

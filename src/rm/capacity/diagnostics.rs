@@ -7,8 +7,9 @@ use super::CapacityScheduler;
 use super::allocator::{Allocator, Allowance, Barred, Offer, Proposal, Refusal, Rules, Search};
 use super::commit::room_for_reservation;
 use super::global::search_everywhere;
-use super::leaf::{Line, Stage};
+use super::leaf::Stage;
 use super::users::LimitKind;
+use super::waiting::{AmShape, Line};
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Location, RequestKey};
 use crate::model::resource::Resource;
@@ -36,17 +37,32 @@ struct Block {
 }
 
 #[derive(Default)]
+struct TurnedAway {
+    lines: BTreeMap<Line, Obstacle>,
+    /// For the lines that were not looked at one by one.
+    shapes: BTreeMap<AmShape, Obstacle>,
+}
+
+#[derive(Default)]
 pub struct Notes {
-    /// By the last pass that tried to activate the line.
-    turned_away: BTreeMap<(QueueId, Line), Obstacle>,
+    /// By each leaf's last pass of activation.
+    turned_away: BTreeMap<QueueId, TurnedAway>,
     /// By the partition on offer, whether as a loan, and the leaf.
     blocks: BTreeMap<(PartitionId, bool, QueueId), Block>,
     standings: Vec<Standing>,
 }
 
 impl Notes {
+    pub fn begin_activation(&mut self, queue: QueueId) {
+        self.turned_away.remove(&queue);
+    }
+
     pub fn turn_away(&mut self, queue: QueueId, line: Line, obstacle: Obstacle) {
-        self.turned_away.insert((queue, line), obstacle);
+        self.turned_away.entry(queue).or_default().lines.insert(line, obstacle);
+    }
+
+    pub fn turn_away_shape(&mut self, queue: QueueId, shape: AmShape, obstacle: Obstacle) {
+        self.turned_away.entry(queue).or_default().shapes.insert(shape, obstacle);
     }
 
     pub fn note_block(&mut self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) {
@@ -407,7 +423,10 @@ impl Diagnostics for CapacityScheduler {
                 self.parallel.limit_reached(&self.setup, &owner).map(Obstacle::RunningApps)
             }
             Stage::Waiting if cluster.live_nodes == 0 => Some(Obstacle::NoNodes(member.line.am_partition)),
-            Stage::Waiting => self.notes.as_ref()?.turned_away.get(&(record.queue, member.line)).cloned(),
+            Stage::Waiting => {
+                let TurnedAway { lines, shapes } = self.notes.as_ref()?.turned_away.get(&record.queue)?;
+                lines.get(&member.line).or(shapes.get(&member.line.am_shape())).cloned()
+            }
             Stage::Activated => {
                 let rehearsals = self.setup.partition_ids().flat_map(|it| self.rehearsals(cluster, app, it));
                 let loans_last = rehearsals.sorted_by_key(|rehearsal| rehearsal.offer.is_loan);
@@ -445,7 +464,8 @@ impl Diagnostics for CapacityScheduler {
     }
 
     fn holding(&self, queue: QueueId, partition: PartitionId) -> (Resource, Resource) {
-        let part = &self.queues[queue].parts[partition];
-        (part.usage.used, part.share.guaranteed)
+        let (part, is_idle) = (&self.queues[queue].parts[partition], self.queues[queue].applications == 0);
+        let share = if is_idle { self.current_shares(partition)[queue] } else { part.share };
+        (part.usage.used, share.guaranteed)
     }
 }

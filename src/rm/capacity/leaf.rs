@@ -2,7 +2,9 @@
 
 use super::rank::{Measure, Rank};
 use super::users::{User, UserSlot, Users};
+use super::waiting::{Line, WaitingLines};
 use crate::model::calculator::Calculator;
+use crate::model::engine::AmTurn;
 use crate::model::error::{Result, ensure};
 use crate::model::ids::{AppId, AppMap, ByPartition, PartitionId};
 use crate::model::protocol::Submission;
@@ -41,16 +43,20 @@ pub struct Member {
     measure: Measure,
     pub stage: Stage,
     pub usage: ByPartition<AppUsage>,
+    /// The partitions that the attempt has asked for.
+    pub partitions: ByPartition<PartitionId>,
     /// Whether the application makes its user active. This outlives an attempt.
     asking: bool,
 }
 
-/// Applications that wait for activation and would all pass or fail its checks alike.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Line {
-    pub user: UserSlot,
-    pub am_size: Resource,
-    pub am_partition: PartitionId,
+impl Member {
+    pub fn reads_limit_of(&self, partition: PartitionId) -> bool {
+        if self.partitions.is_empty() {
+            partition == PartitionId::UNLABELLED
+        } else {
+            self.partitions.contains(&partition)
+        }
+    }
 }
 
 #[derive(Default)]
@@ -59,11 +65,11 @@ pub struct Leaf {
     /// The limit that the last offer to reach an application brought down the tree.
     pub reach: Resource,
     pub am_used: Vec<Resource>,
-    /// Until when its AMs' heartbeats matter because a user limit is stale.
-    pub watched_until: Option<Millis>,
+    /// The AMs' heartbeats before this have had their effect on the user limits.
+    pub calls_replayed: AmTurn,
+    pub waiting: WaitingLines,
     ordering: OrderingPolicy,
     members: FxHashMap<AppId, Member>,
-    waiting: BTreeMap<Line, BTreeSet<Rank>>,
     activated: BTreeSet<Rank>,
     /// For each partition, the first candidate of each user, so that an offer passes over a blocked user in one step.
     heads: ByPartition<BTreeMap<Rank, UserSlot>>,
@@ -100,7 +106,7 @@ impl Leaf {
         &self.members[&app]
     }
 
-    fn member_mut(&mut self, app: AppId) -> &mut Member {
+    pub fn member_mut(&mut self, app: AppId) -> &mut Member {
         self.members.get_mut(&app).expect("an application of this leaf")
     }
 
@@ -121,10 +127,6 @@ impl Leaf {
         self.ranks().map(|rank| rank.app)
     }
 
-    pub fn waiting(&self) -> impl Iterator<Item = AppId> {
-        self.waiting.values().flatten().map(|rank| rank.app)
-    }
-
     /// The attempt is parked until [`Leaf::join_line`].
     pub fn add_attempt(
         &mut self,
@@ -136,19 +138,23 @@ impl Leaf {
         let rank = Rank::by_priority(app, submission.priority.unwrap_or(0));
         let (asking, usage) = match self.members.remove(&app) {
             Some(earlier) => (earlier.asking, earlier.usage),
-            None => (false, smallvec![AppUsage::default(); self.heads.len()]),
+            None => {
+                self.users.add_member(user);
+                (false, smallvec![AppUsage::default(); self.heads.len()])
+            }
         };
         let line = Line { user, am_size, am_partition };
         let measure = Measure::default();
+        let (stage, partitions) = (Stage::Parked, ByPartition::new());
         self.members
-            .insert(app, Member { line, attempt_started: now, rank, measure, stage: Stage::Parked, usage, asking });
+            .insert(app, Member { line, attempt_started: now, rank, measure, stage, usage, partitions, asking });
     }
 
     pub fn join_line(&mut self, submission: &Submission) {
         let member = self.member_mut(submission.app);
         member.stage = Stage::Waiting;
         let &mut Member { line, rank, .. } = member;
-        self.waiting.entry(line).or_default().insert(rank);
+        self.waiting.join(line, rank);
         self.users.enter(&submission.user);
         self.users.count_apps(line.user, 1, 0);
     }
@@ -165,7 +171,7 @@ impl Leaf {
                 self.users.count_apps(user, 0, -1);
             }
             Stage::Waiting => {
-                self.leave_line(line, rank);
+                self.waiting.leave(line, rank);
                 self.users.count_apps(user, -1, 0);
             }
             Stage::Parked => {}
@@ -175,27 +181,12 @@ impl Leaf {
 
     pub fn remove_app(&mut self, app: AppId) {
         self.set_asking(app, false);
-        self.members.remove(&app);
-    }
-
-    /// Each line with the rank of its first application.
-    pub fn lines(&self) -> impl Iterator<Item = (Rank, Line)> {
-        self.waiting.iter().filter_map(|(&line, ranks)| Some((*ranks.first()?, line)))
-    }
-
-    /// Returns the line's new first.
-    fn leave_line(&mut self, line: Line, rank: Rank) -> Option<Rank> {
-        let ranks = self.waiting.get_mut(&line)?;
-        ranks.remove(&rank);
-        let first = ranks.first().copied();
-        if first.is_none() {
-            self.waiting.remove(&line);
+        if let Some(member) = self.members.remove(&app) {
+            self.users.remove_member(member.line.user);
         }
-        first
     }
 
-    /// Activates a waiting application, and returns the next in its line.
-    pub fn activate(&mut self, waiting: Rank, line @ Line { user, am_size, am_partition }: Line) -> Option<Rank> {
+    pub fn activate(&mut self, waiting: Rank, line @ Line { user, am_size, am_partition }: Line) {
         let (app, is_fair) = (waiting.app, self.ordering != OrderingPolicy::Fifo);
         let member = self.member_mut(app);
         member.stage = Stage::Activated;
@@ -211,12 +202,10 @@ impl Leaf {
         self.users[user].usage[am_partition].am_used += am_size;
         for partition in self.partitions() {
             let AppUsage { pending, pending_unreserved, .. } = self.member(app).usage[partition];
-            let books = &mut self.users[user].usage[partition];
-            books.pending += pending;
-            books.pending_unreserved += pending_unreserved;
+            self.users.add_demand(user, partition, [pending, pending_unreserved]);
             self.set_candidate(user, partition, rank, !pending.is_zero());
         }
-        self.leave_line(line, waiting)
+        self.waiting.leave(line, waiting);
     }
 
     fn partitions(&self) -> impl Iterator<Item = PartitionId> + use<> {
@@ -228,12 +217,13 @@ impl Leaf {
         let member = self.member_mut(app);
         let usage = &mut member.usage[partition];
         let unreserved = (pending - usage.reserved).floored();
+        if usage.pending == pending && usage.pending_unreserved == unreserved {
+            return Resource::ZERO;
+        }
         let before = std::mem::replace(&mut usage.pending, pending);
         let unreserved_before = std::mem::replace(&mut usage.pending_unreserved, unreserved);
         if let &mut Member { stage: Stage::Activated, line: Line { user, .. }, rank, .. } = member {
-            let books = &mut self.users[user].usage[partition];
-            books.pending += pending - before;
-            books.pending_unreserved += unreserved - unreserved_before;
+            self.users.add_demand(user, partition, [pending - before, unreserved - unreserved_before]);
             if before.is_zero() != pending.is_zero() {
                 self.set_candidate(user, partition, rank, !pending.is_zero());
             }
@@ -339,13 +329,15 @@ impl Leaf {
         self.users[user].usage[partition].candidates.range((Bound::Excluded(after), Bound::Unbounded)).next().copied()
     }
 
-    /// Notes that an offer reached the applications as far as `last`. Says whether it is the first offer for any.
-    pub fn visit_up_to(&mut self, last: Rank) -> bool {
-        let before = self.unvisited.len();
-        while self.unvisited.first().is_some_and(|&first| first <= last) {
+    pub fn has_unvisited_up_to(&self, last: Rank) -> bool {
+        self.unvisited.first().is_some_and(|&first| first <= last)
+    }
+
+    /// Notes that an offer reached the applications as far as `last`.
+    pub fn visit_up_to(&mut self, last: Rank) {
+        while self.has_unvisited_up_to(last) {
             self.unvisited.pop_first();
         }
-        self.unvisited.len() < before
     }
 
     pub fn was_visited(&self, app: AppId) -> bool {
@@ -377,6 +369,8 @@ impl Leaf {
                 );
             }
         }
+        let is_in_step = self.partitions().all(|partition| self.users.has_demand_in_step(partition));
+        ensure!(is_in_step, "the sum of a leaf's demand does not agree with its users' books");
         Ok(())
     }
 }

@@ -29,6 +29,19 @@ pub struct UserLoad {
     pub active_weight: f32,
 }
 
+/// The user limit of a user of this weight, given that of a user of weight 1.
+#[inline]
+pub(super) fn weigh(calculator: &Calculator, minimum: Resource, limit: Resource, weight: f32) -> Resource {
+    if weight == 1.0 { limit } else { calculator.round_down(limit.times(weight.into()), minimum) }
+}
+
+/// How far a leaf could grow, given the limit that its parent passed down.
+/// Hadoop: `AbstractLeafQueue#updateCurrentResourceLimits`.
+#[inline]
+pub(super) fn reach(calculator: &Calculator, minimum: Resource, maximum: Resource, passed_down: Resource) -> Resource {
+    calculator.min(calculator.round_down(maximum, minimum), passed_down)
+}
+
 impl Limits {
     /// `calculator` and `share` are those of the partition.
     pub fn new(
@@ -73,7 +86,7 @@ impl Limits {
     }
 
     pub(super) fn weigh(&self, limit: Resource, weight: f32) -> Resource {
-        if weight == 1.0 { limit } else { self.calculator.round_down(limit.times(weight.into()), self.minimum) }
+        weigh(&self.calculator, self.minimum, limit, weight)
     }
 
     /// The guarantee, or once the leaf holds that much, what it holds and one more minimum allocation.
@@ -103,15 +116,13 @@ impl Limits {
             0.0 => Resource::ZERO,
             users => calculator.build(|i| (shared.0[i] as f32 / users).ceil() as i64),
         };
-        let percent = self.current_capacity(load).times(self.minimum_user_limit_percent.into());
-        let floor = calculator.build(|i| (percent.0[i] + 99) / 100);
+        let (capacity, percent) = (self.current_capacity(load), f64::from(self.minimum_user_limit_percent));
+        let floor = calculator.build(|i| ((capacity.0[i] as f64 * percent) as i64 + 99) / 100);
         calculator.round_up(calculator.min(calculator.max(even, floor), ceiling), self.minimum)
     }
 
-    /// How far the leaf could grow, given the limit that its parent passed down.
-    /// Hadoop: `AbstractLeafQueue#updateCurrentResourceLimits`.
     pub fn reach(&self, passed_down: Resource) -> Resource {
-        self.calculator.min(self.calculator.round_down(self.maximum, self.minimum), passed_down)
+        reach(&self.calculator, self.minimum, self.maximum, passed_down)
     }
 
     /// Hadoop: `AbstractLeafQueue#calculateAndGetAMResourceLimitPerPartition`.

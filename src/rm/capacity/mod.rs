@@ -20,9 +20,12 @@ pub mod preemption;
 mod rank;
 mod siblings;
 mod skip;
+mod skipped_calls;
 mod tree;
+mod unmet_demand;
 mod usage;
 mod users;
+mod waiting;
 
 use super::policy::{Mark, VictimPolicy};
 use super::scheduler::{Admitted, Scheduler};
@@ -35,7 +38,7 @@ use crate::model::release::Release;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::queue_tree::shares::QueueShare;
-use leaf::{Leaf, Stage};
+use leaf::Leaf;
 use parallel_apps::ParallelApps;
 use preemption::monitor::Monitor;
 use std::collections::{BTreeMap, BTreeSet};
@@ -63,6 +66,9 @@ struct Queue {
     parts: ByPartition<Part>,
     /// The children that exist, oldest first.
     children: Vec<QueueId>,
+    /// The children that have an application in or below them, by seniority.
+    occupied_children: BTreeMap<usize, QueueId>,
+    refresh: tree::Refresh,
     /// Its place among the dynamic queues, counted from 1, once it has been created.
     created: Option<u32>,
     applications: u32,
@@ -90,6 +96,9 @@ pub struct CapacityScheduler {
     queues: Vec<Queue>,
     /// The dynamic queues that exist, oldest first.
     created: Vec<QueueId>,
+    refreshes: u64,
+    /// Rises whenever a queue is added, or a share may have changed.
+    tree_version: u64,
     parallel: ParallelApps,
     /// Taken out for the length of a round.
     monitor: Option<Monitor>,
@@ -97,7 +106,6 @@ pub struct CapacityScheduler {
     killable: BTreeMap<ContainerId, (AppId, u64)>,
     /// The same for reservations, which stay flagged when they are fulfilled.
     killable_reservations: BTreeSet<(AppId, u64)>,
-    stale_limits: skip::StaleLimits,
     /// Kept only under asynchronous scheduling.
     thread: Option<asynchronous::Thread>,
     /// Kept only while someone asks why.
@@ -106,26 +114,26 @@ pub struct CapacityScheduler {
 
 impl CapacityScheduler {
     pub fn new(setup: Arc<Setup>) -> CapacityScheduler {
-        let mut scheduler = CapacityScheduler {
-            queues: setup.queue_ids().map(|id| Queue::new(&setup, id)).collect(),
+        CapacityScheduler {
+            queues: Queue::all(&setup),
+            refreshes: 0,
+            tree_version: 0,
             created: Vec::new(),
             parallel: ParallelApps::default(),
             monitor: Some(Monitor::new(setup.preemption.clone())),
             killable: BTreeMap::new(),
             killable_reservations: BTreeSet::new(),
-            stale_limits: skip::StaleLimits::default(),
             thread: setup.scheduler.asynchronous_interval.map(asynchronous::Thread::new),
             notes: None,
             setup,
-        };
-        scheduler.read_shares(&vec![Resource::ZERO; scheduler.setup.partitions.len()]);
-        scheduler
+        }
     }
 
     /// Hadoop: `AbstractLeafQueue#addApplicationAttempt`.
     fn let_in(&mut self, cluster: &mut Cluster, app: AppId) {
         let record = &cluster.apps[app];
         let queue = record.queue;
+        self.replay_skipped_calls(cluster, queue);
         self.queues[queue].leaf_mut().join_line(&record.submission);
         cluster.changes.in_books = true;
         // Only here does Hadoop wait for the cluster to have a node.
@@ -180,22 +188,22 @@ impl Scheduler for CapacityScheduler {
     fn remove_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
         self.count_demand(cluster, app);
         let (queue, user) = (cluster.apps[app].queue, Arc::clone(&cluster.apps[app].submission.user));
-        let leaf = self.queues[queue].leaf_mut();
-        let was_parked = leaf.member(app).stage == Stage::Parked;
-        leaf.remove_attempt(app);
+        self.replay_skipped_calls(cluster, queue);
+        self.queues[queue].leaf_mut().remove_attempt(app);
         cluster.changes.note_books();
         self.activate(cluster, queue);
-        self.parallel.leave(&self.setup, (queue, user), app, was_parked);
+        self.parallel.leave(&self.setup, (queue, user), app);
         self.let_in_parked(cluster);
     }
 
     fn remove_app(&mut self, cluster: &mut Cluster, app: AppId) {
         let queue = cluster.apps[app].queue;
-        self.edit_leaf(queue, |leaf| leaf.remove_app(app));
-        self.up_from(queue, |queue| queue.applications -= 1);
+        self.edit_leaf(cluster, queue, |leaf| leaf.remove_app(app));
+        self.count_application(queue, -1);
     }
 
     fn demand_changed(&mut self, cluster: &mut Cluster, app: AppId, began: bool) {
+        self.follow_partitions(cluster, app);
         self.follow_demand(cluster, app, began);
         let record = &cluster.apps[app];
         if self.setup.queues[record.queue].ordering_policy == OrderingPolicy::FairBySize && !record.awaits_am_container
@@ -254,11 +262,9 @@ impl Scheduler for CapacityScheduler {
     }
 
     fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resource {
-        self.note_am_heartbeat(cluster.apps[app].queue, cluster.now);
         self.headroom_of(cluster, app)
     }
 
-    /// Hadoop: `AbstractParentQueue#updateClusterResource`.
     fn cluster_resized(&mut self, cluster: &mut Cluster) {
         self.refresh_from(cluster, QueueId::ROOT);
     }
@@ -275,8 +281,10 @@ impl Scheduler for CapacityScheduler {
     /// Hadoop: `CapacityScheduler#reinitialize`.
     fn reconfigure(&mut self, cluster: &mut Cluster, setup: Setup) {
         for id in setup.leaves() {
+            self.replay_skipped_calls(cluster, id);
             self.queues[id].leaf_mut().reconfigure(&setup.queues[id], &cluster.apps);
         }
+        self.queues.iter_mut().for_each(|queue| queue.refresh.families.clear());
         self.setup = Arc::new(setup);
         // Hadoop 3.3 first activates as if each leaf could reach the whole cluster: `LeafQueue#reinitialize`.
         if self.setup.hadoop == Release::V3_3 {
@@ -297,8 +305,7 @@ impl Scheduler for CapacityScheduler {
         self.monitor.as_ref()?.mark(container)
     }
 
-    fn outlook(&mut self, cluster: &Cluster, leaves: &mut Vec<QueueId>) -> UseFor {
-        self.list_stale_leaves(cluster.now, leaves);
+    fn outlook(&mut self, _: &Cluster) -> UseFor {
         let is_asked = self.queues[QueueId::ROOT].parts.iter().any(|part| !part.usage.pending.is_zero());
         if is_asked { UseFor::ANY_OPEN_NODE } else { UseFor::NoNode }
     }

@@ -10,6 +10,7 @@ use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Ask, follow};
 use crate::model::queue::{ChildOrdering, OrderingPolicy};
 use crate::model::resource::Resource;
+use crate::queue_tree::shares::QueueShare;
 use crate::rm::policy::{AppView, Holding, HoldingId, NodeView, QueueDetail, QueueView, RoundInput};
 use crate::rm::state::{Cluster, Container, History};
 use indexmap::IndexMap;
@@ -28,42 +29,33 @@ impl CapacityScheduler {
 
 impl LiveInput<'_> {
     /// A leaf's demand within its user limit, with and without what is reserved.
-    /// Hadoop: `AbstractLeafQueue#getTotalPendingResourcesConsideringUserLimit`.
-    fn demand(&self, id: QueueId, partition: PartitionId) -> (Resource, Resource) {
+    fn demand(&self, id: QueueId, partition: PartitionId) -> [Resource; 2] {
         let queue = &self.scheduler.queues[id];
-        let mut demand = (Resource::ZERO, Resource::ZERO);
-        if let Some(leaf) = queue.leaf.as_ref().filter(|_| !queue.parts[partition].usage.pending.is_zero()) {
-            let limit = self.scheduler.peek_user_limit(self.cluster, id, partition, LimitKind::Active);
-            let limits = self.scheduler.limits(self.cluster, id, partition);
-            for (_, user) in leaf.heads(partition) {
-                let (weight, user) = (leaf.users[user].weight, &leaf.users[user].usage[partition]);
-                let room = (limits.weigh(limit, weight) - user.used).floored();
-                demand.0 += room.each_min(user.pending);
-                demand.1 += room.each_min(user.pending_unreserved);
-            }
+        match queue.leaf.as_ref().filter(|_| !queue.parts[partition].usage.pending.is_zero()) {
+            Some(leaf) => leaf.users.demand_within(partition, &self.scheduler.user_limit(self.cluster, id, partition)),
+            None => [Resource::ZERO; 2],
         }
-        demand
     }
 
     /// Hadoop: `ProportionalCapacityPreemptionPolicy#cloneQueues`.
-    fn queue(&self, id: QueueId, partition: PartitionId) -> QueueView {
+    fn view(&self, id: QueueId, partition: PartitionId, share: &QueueShare) -> QueueView {
         let setup = &self.scheduler.setup;
         let (queue, settings) = (&self.scheduler.queues[id], &setup.queues[id]);
-        let (part, (pending, pending_unreserved)) = (&queue.parts[partition], self.demand(id, partition));
-        let is_unbounded = part.share.maximum.is_zero() && !setup.partitions[partition].exclusive;
+        let (part, [pending, pending_unreserved]) = (&queue.parts[partition], self.demand(id, partition));
+        let is_unbounded = share.maximum.is_zero() && !setup.partitions[partition].exclusive;
         let has_priority = |parent: QueueId| setup.queues[parent].child_ordering == ChildOrdering::PriorityUtilization;
         QueueView {
             id,
             path: Arc::clone(&settings.path),
             parent: settings.parent,
             is_leaf: queue.leaf.is_some() && self.scheduler.exists(id),
-            guaranteed: part.share.guaranteed,
-            maximum: if is_unbounded { self.cluster.partition_totals[partition] } else { part.share.maximum },
+            guaranteed: share.guaranteed,
+            maximum: if is_unbounded { self.cluster.partition_totals[partition] } else { share.maximum },
             used: part.usage.used,
             pending,
             pending_unreserved,
             preemption_disabled: settings.disable_preemption,
-            absolute_capacity: part.share.absolute_capacity,
+            absolute_capacity: share.absolute_capacity,
             max_am_percent: settings.unlabelled().maximum_am_resource_percent as f32,
             detail: QueueDetail {
                 reserved: part.usage.reserved,
@@ -127,9 +119,38 @@ impl MonitorInput for LiveInput<'_> {
         let view = |partition: PartitionId| PartitionView {
             label: Arc::clone(&setup.partitions[partition].label),
             total: self.cluster.partition_totals[partition],
-            queues: setup.queue_ids().map(|id| self.queue(id, partition)).collect(),
+            queues: setup
+                .queue_ids()
+                .zip(self.scheduler.current_shares(partition))
+                .map(|(id, share)| self.view(id, partition, &share))
+                .collect(),
         };
         setup.partition_ids().map(view).collect()
+    }
+
+    fn labels(&self) -> Vec<(&str, Resource)> {
+        let labels = self.scheduler.setup.partitions.iter().map(|partition| &*partition.label);
+        labels.zip(self.cluster.partition_totals.iter().copied()).collect()
+    }
+
+    fn queue_count(&self) -> usize {
+        self.scheduler.setup.queues.len()
+    }
+
+    fn occupied_queues(&self) -> Vec<QueueId> {
+        self.scheduler.occupied_queues()
+    }
+
+    fn queue(&self, id: QueueId, partition: PartitionId) -> QueueView {
+        self.view(id, partition, &self.scheduler.queues[id].parts[partition].share)
+    }
+
+    fn tree_version(&self) -> u64 {
+        self.scheduler.tree_version
+    }
+
+    fn wants_queues_back(&self) -> bool {
+        self.scheduler.notes.is_some()
     }
 
     fn occupied_nodes(&self) -> Vec<OccupiedNode> {
@@ -158,7 +179,7 @@ impl MonitorInput for LiveInput<'_> {
     fn contenders(&self, id: QueueId, partition: PartitionId) -> Contenders {
         let (leaf, limits) = (self.scheduler.queues[id].leaf(), self.scheduler.limits(self.cluster, id, partition));
         let limit = self.scheduler.peek_user_limit(self.cluster, id, partition, LimitKind::AllUsers);
-        let mut apps: Vec<AppId> = leaf.activated().chain(leaf.waiting()).collect();
+        let mut apps: Vec<AppId> = leaf.activated().chain(leaf.waiting.apps()).collect();
         let has_fair_ordering = self.scheduler.setup.queues[id].ordering_policy != OrderingPolicy::Fifo;
         apps.sort_by_cached_key(|&app| match leaf.member(app) {
             member if has_fair_ordering && member.stage == Stage::Waiting => {

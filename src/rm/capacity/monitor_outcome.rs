@@ -8,7 +8,6 @@ use crate::model::protocol::{Grant, KillCause, follow};
 use crate::rm::policy::{HoldingId, Treatment, VictimPolicy};
 use crate::rm::scheduler::Scheduler;
 use crate::rm::state::Cluster;
-use std::sync::Arc;
 
 impl CapacityScheduler {
     /// Returns whether the next round could do something even if the books do not change.
@@ -63,14 +62,16 @@ impl CapacityScheduler {
 
     /// Brings up to date what Hadoop's monitor refreshes by looking at it.
     fn prepare_round(&mut self, cluster: &Cluster) {
-        let setup = Arc::clone(&self.setup);
-        for id in setup.leaves() {
-            if self.queues[id].leaf().has_activated() {
-                for partition in setup.partition_ids() {
+        for id in self.occupied_queues() {
+            let Some(leaf) = &self.queues[id].leaf else { continue };
+            if leaf.has_activated() {
+                for partition in self.setup.partition_ids() {
                     self.consult_user_limit(cluster, id, partition, LimitKind::Active);
+                    let limit = self.user_limit(cluster, id, partition);
+                    self.queues[id].leaf_mut().users.tidy_demand(partition, &limit);
                 }
             }
-            if !setup.queues[id].disable_preemption {
+            if !self.setup.queues[id].disable_preemption {
                 self.queues[id].leaf_mut().rerank(&cluster.apps);
             }
         }

@@ -172,7 +172,7 @@ impl CapacityScheduler {
         {
             notes.note_block(cluster, offer, rank.app, Some(room));
         }
-        self.visit_up_to(id, stopped_at.unwrap_or(last));
+        self.visit_up_to(cluster, id, stopped_at.unwrap_or(last));
         search
     }
 
@@ -220,7 +220,7 @@ impl CapacityScheduler {
     ) -> (Search, Option<Rank>) {
         let (calculator, queue, partition) = (cluster.calculator, &self.queues[id], offer.partition);
         let leaf = queue.leaf();
-        let (limits, may_kill) = (self.limits(cluster, id, partition), self.may_kill(cluster, id, partition));
+        let may_kill = self.may_kill(cluster, id, partition);
         let mut heads = leaf.heads(offer.asked()).peekable();
         let (mut successors, mut refusal) = (BinaryHeap::new(), Refusal::OF_ANY_NODE);
         loop {
@@ -232,7 +232,7 @@ impl CapacityScheduler {
             };
             cluster.work.applications_visited += 1;
             let user = &leaf.users[slot];
-            let (used, limit) = (user.usage[partition].used, limits.weigh(unweighted_limit, user.weight));
+            let (used, limit) = (user.usage[partition].used, self.weigh(cluster, unweighted_limit, user.weight));
             // If not even all of the queue's reservations would do, the user's later applications need no turn either.
             let reserved = queue.parts[PartitionId::UNLABELLED].usage.reserved;
             if calculator.above(used, limit) && !self.trade_brings_within_limit(cluster, user, reserved, limit) {

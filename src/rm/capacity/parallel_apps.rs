@@ -3,33 +3,31 @@
 use crate::model::ids::{AppId, QueueId};
 use crate::model::settings::Setup;
 use crate::rm::diagnostics::AppLimit;
+use crate::rm::state::{HeldAttempts, Owner};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
 use std::sync::Arc;
-
-/// Attempts of one user in one leaf pass or wait alike.
-type Owner = (QueueId, Arc<str>);
 
 #[derive(Default)]
 pub struct ParallelApps {
     in_queue: FxHashMap<QueueId, u32>,
     of_user: FxHashMap<Arc<str>, u32>,
-    /// By order of arrival.
-    parked: BTreeMap<Owner, BTreeMap<u64, AppId>>,
-    arrivals: u64,
+    parked: HeldAttempts,
 }
 
 impl ParallelApps {
     /// Hadoop: `CSMaxRunningAppsEnforcer#checkRunnabilityWithUpdate`.
     pub fn limit_reached(&self, setup: &Setup, (queue, user): &Owner) -> Option<AppLimit> {
-        let of_queue =
-            |id| AppLimit::reached(Some(id), *self.in_queue.get(&id).unwrap_or(&0), setup.queues[id].max_parallel_apps);
-        AppLimit::reached(None, self.of_user.get(user).copied().unwrap_or(0), setup.running_apps_of(user))
-            .or_else(|| setup.up_from(*queue).find_map(of_queue))
+        self.limit_of_user(setup, user).or_else(|| self.limit_of_queues(setup, *queue))
     }
 
-    fn has_room(&self, setup: &Setup, owner: &Owner) -> bool {
-        self.limit_reached(setup, owner).is_none()
+    fn limit_of_user(&self, setup: &Setup, user: &str) -> Option<AppLimit> {
+        AppLimit::reached(None, self.of_user.get(user).copied().unwrap_or(0), setup.running_apps_of(user))
+    }
+
+    fn limit_of_queues(&self, setup: &Setup, leaf: QueueId) -> Option<AppLimit> {
+        let of_queue =
+            |id| AppLimit::reached(Some(id), *self.in_queue.get(&id).unwrap_or(&0), setup.queues[id].max_parallel_apps);
+        setup.up_from(leaf).find_map(of_queue)
     }
 
     fn count(&mut self, setup: &Setup, (queue, user): Owner, change: i32) {
@@ -40,30 +38,29 @@ impl ParallelApps {
 
     /// Says whether the attempt may go on. If not, it is parked.
     pub fn arrive(&mut self, setup: &Setup, owner: Owner, app: AppId) -> bool {
-        let may_run = self.has_room(setup, &owner);
+        let may_run = self.limit_reached(setup, &owner).is_none();
         if may_run {
             self.count(setup, owner, 1);
         } else {
-            self.arrivals += 1;
-            self.parked.entry(owner).or_default().insert(self.arrivals, app);
+            self.parked.hold(owner, app);
         }
         may_run
     }
 
-    pub fn leave(&mut self, setup: &Setup, owner: Owner, app: AppId, was_parked: bool) {
-        match self.parked.get_mut(&owner) {
-            Some(line) if was_parked => line.retain(|_, &mut other| other != app),
-            _ => self.count(setup, owner, -1),
+    pub fn leave(&mut self, setup: &Setup, owner: Owner, app: AppId) {
+        if !self.parked.release(owner.clone(), app) {
+            self.count(setup, owner, -1);
         }
     }
 
     /// Lets in the parked attempt that has waited longest, of those that there is now room for.
     /// Hadoop: `CSMaxRunningAppsEnforcer#updateAppsRunnability`.
     pub fn admit_next(&mut self, setup: &Setup) -> Option<AppId> {
-        self.parked.retain(|_, line| !line.is_empty());
-        let with_room = self.parked.iter().filter(|(owner, _)| self.has_room(setup, owner));
-        let owner = with_room.min_by_key(|(_, line)| line.keys().next())?.0.clone();
-        let (_, app) = self.parked.get_mut(&owner)?.pop_first()?;
+        let (owner, app) = self.parked.oldest_with_room(
+            |leaf| self.limit_of_queues(setup, leaf).is_none(),
+            |user| self.limit_of_user(setup, user).is_none(),
+        )?;
+        self.parked.release(owner.clone(), app);
         self.count(setup, owner, 1);
         Some(app)
     }

@@ -8,7 +8,7 @@ use crate::model::release::Release;
 use crate::model::resource::Resource;
 use crate::rm::state::{Cluster, java_order};
 use std::cmp::Ordering;
-use std::mem::{replace, take};
+use std::mem::replace;
 
 /// What a parent sorts its children by.
 pub(super) struct Sibling {
@@ -58,7 +58,7 @@ impl CapacityScheduler {
     /// The children that want something: the least served first, those with no guarantee last.
     /// Hadoop: `PriorityUtilizationQueueOrderingPolicy#getAssignmentIterator`.
     pub(super) fn children_in_order(&self, cluster: &Cluster, offer: &Offer, parent: QueueId) -> Vec<Sibling> {
-        let wanting = self.queues[parent].children.iter().filter(|&&id| self.wants(offer, id));
+        let wanting = self.queues[parent].occupied_children.values().filter(|&&id| self.wants(offer, id));
         let mut children: Vec<Sibling> = wanting.map(|&id| self.sibling(cluster, offer, parent, id)).collect();
         java_order::sort(&mut children, Sibling::compare);
         children
@@ -87,14 +87,9 @@ impl CapacityScheduler {
             }
         }
         if !holds {
-            let children = take(&mut self.queues[parent].children);
-            for (seniority, &child) in children.iter().enumerate() {
-                self.queues[child].seniority = seniority;
-            }
             // Among queues with and without absolute amounts, the older comparison is not transitive.
-            let kinds = children.iter().map(|&child| self.absolute_amount(child, offer.partition).is_zero());
-            let is_mixed = self.setup.hadoop < Release::V3_4 && kinds.clone().min() != kinds.max();
-            self.queues[parent].children = children;
+            let family = &self.queues[parent].refresh.families[offer.partition];
+            let is_mixed = self.setup.hadoop < Release::V3_4 && family.mixes_amounts();
             self.queues[parent].order.siblings = self.children_in_order(cluster, offer, parent);
             self.queues[parent].order.holds_for = (!is_mixed).then_some(basis);
         }
@@ -130,12 +125,24 @@ impl CapacityScheduler {
     }
 }
 
+/// A queue moves little at a time, so only the siblings that it passes are shifted.
 fn place(siblings: &mut Vec<Sibling>, id: QueueId, sibling: Option<Sibling>) {
-    if let Some(before) = siblings.iter().position(|other| other.id == id) {
-        siblings.remove(before);
+    let before = siblings.iter().position(|other| other.id == id);
+    let Some(sibling) = sibling else {
+        if let Some(before) = before {
+            siblings.remove(before);
+        }
+        return;
+    };
+    let is_ahead = |other: &Sibling| other.compare(&sibling).then(other.seniority.cmp(&sibling.seniority)).is_lt();
+    let Some(mut at) = before else { return siblings.insert(siblings.partition_point(is_ahead), sibling) };
+    while at > 0 && !is_ahead(&siblings[at - 1]) {
+        siblings.swap(at, at - 1);
+        at -= 1;
     }
-    if let Some(sibling) = sibling {
-        let is_ahead = |other: &Sibling| other.compare(&sibling).then(other.seniority.cmp(&sibling.seniority)).is_lt();
-        siblings.insert(siblings.partition_point(is_ahead), sibling);
+    while siblings.get(at + 1).is_some_and(is_ahead) {
+        siblings.swap(at, at + 1);
+        at += 1;
     }
+    siblings[at] = sibling;
 }

@@ -5,10 +5,8 @@
 
 use super::CapacityScheduler;
 use super::allocator::{Offer, Refusal, Search, ignores_retries};
-use super::users::LimitKind;
 use crate::model::ids::{NodeId, QueueId};
 use crate::model::resource::Resource;
-use crate::model::time::Millis;
 use crate::rm::state::{Cluster, Offered, UseFor};
 use std::cmp::Reverse;
 
@@ -17,16 +15,6 @@ pub(super) struct CachedRefusal {
     /// What the queue's parent had left for it.
     spare: Resource,
     refusal: Refusal,
-}
-
-/// Hadoop refreshes a stale user limit when an AM next reads it, and the AM limit can notice when that was. So the
-/// AMs of such a leaf must not be skipped.
-#[derive(Default)]
-pub(super) struct StaleLimits {
-    /// Leaves whose limit went stale during this message.
-    new: Vec<QueueId>,
-    /// Leaves whose limit was stale before, and in which an AM has called during this message.
-    consulted: Vec<QueueId>,
 }
 
 impl CapacityScheduler {
@@ -46,7 +34,7 @@ impl CapacityScheduler {
 
     /// Retries earn further reservations, so a node may sleep only if the clock tells how many it has missed.
     pub(super) fn reservation_waits(cluster: &Cluster) -> Offered {
-        let can_count = cluster.beats.as_ref().is_some_and(|beats| !beats.may_be_missed);
+        let can_count = cluster.beats.as_ref().is_some_and(|beats| !beats.nodes_can_leave);
         if can_count { Offered::ReservationWaits(ignores_retries) } else { Offered::Inconclusive }
     }
 
@@ -80,35 +68,6 @@ impl CapacityScheduler {
     pub(super) fn note_leaf_changed(&mut self, leaf: QueueId) {
         for queue in self.setup.up_from(leaf) {
             self.queues[queue].last_refusal = None;
-        }
-    }
-
-    pub(super) fn note_stale_limit(&mut self, leaf: QueueId) {
-        // At 100 percent the count of users, which is refreshed with the limit, has no effect.
-        if self.setup.queues[leaf].minimum_user_limit_percent < 100.0 {
-            self.stale_limits.new.push(leaf);
-        }
-    }
-
-    pub(super) fn note_am_heartbeat(&mut self, leaf: QueueId, now: Millis) {
-        if self.queues[leaf].leaf().watched_until.is_some_and(|until| now <= until) {
-            self.stale_limits.consulted.push(leaf);
-        }
-    }
-
-    /// An AM refreshes only the limits that it reads, so each AM has its turn, for one period at most.
-    pub(super) fn list_stale_leaves(&mut self, now: Millis, leaves: &mut Vec<QueueId>) {
-        while let Some(queue) = self.stale_limits.new.pop() {
-            self.queues[queue].leaf_mut().watched_until = Some(now + self.setup.timing.am_heartbeat);
-            self.stale_limits.consulted.push(queue);
-        }
-        while let Some(queue) = self.stale_limits.consulted.pop() {
-            let leaf = self.queues[queue].leaf_mut();
-            if self.setup.partition_ids().any(|partition| leaf.users.limit(partition, LimitKind::Active).is_none()) {
-                leaves.push(queue);
-            } else {
-                leaf.watched_until = None;
-            }
         }
     }
 }

@@ -1,7 +1,10 @@
 //! The queues that exist, and what each is guaranteed as the cluster and the tree change.
+//!
+//! Hadoop refreshes every queue below a change. Here a queue without applications is passed over, and catches up when
+//! one is submitted to it, so a change costs nothing for the idle queues. No decision can tell the difference.
 
 use super::leaf::Leaf;
-use super::limits::Limits;
+use super::limits::{self, Limits};
 use super::rank::Rank;
 use super::users::LimitKind;
 use super::{CapacityScheduler, Part, Queue};
@@ -9,19 +12,39 @@ use crate::model::ids::{PartitionId, QueueId};
 use crate::model::release::Release;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
-use crate::queue_tree::shares;
+use crate::queue_tree::shares::{self, Family, QueueShare};
 use crate::rm::state::Cluster;
-use std::sync::Arc;
+
+/// What a queue's latest refresh has left for its children.
+#[derive(Default)]
+pub(super) struct Refresh {
+    /// Counts the refreshes of all queues from 1. A child with a lower number than its parent's has yet to catch up.
+    number: u64,
+    /// By partition.
+    pub families: Vec<Family>,
+    spare: Resource,
+}
 
 impl Queue {
     pub(super) fn new(setup: &Setup, id: QueueId) -> Queue {
         let (settings, partitions) = (&setup.queues[id], setup.partitions.len());
         Queue {
             parts: smallvec::smallvec![Part::default(); partitions],
-            children: shares::children(setup, id, &[]),
+            children: shares::configured_children(setup, id),
             leaf: settings.is_leaf().then(|| Box::new(Leaf::new(settings, partitions))),
             ..Queue::default()
         }
+    }
+
+    /// The books of the declared queues.
+    pub(super) fn all(setup: &Setup) -> Vec<Queue> {
+        let mut queues: Vec<Queue> = setup.queue_ids().map(|id| Queue::new(setup, id)).collect();
+        for parent in setup.queue_ids() {
+            for (seniority, child) in queues[parent].children.clone().into_iter().enumerate() {
+                queues[child].seniority = seniority;
+            }
+        }
+        queues
     }
 }
 
@@ -32,6 +55,7 @@ impl CapacityScheduler {
         self.queues.extend(new.map(|id| Queue::new(&self.setup, id)));
         if !self.exists(leaf) {
             self.queues[leaf] = Queue::new(&self.setup, leaf);
+            self.tree_version += 1;
         }
     }
 
@@ -39,57 +63,137 @@ impl CapacityScheduler {
         !self.setup.queues[queue].is_dynamic || self.queues[queue].created.is_some()
     }
 
-    /// Creates the queue, and first any ancestor that does not exist.
+    /// Creates the queue, and first any ancestor that does not exist. Leaves the queue up to date in any case.
     /// Hadoop: `CapacitySchedulerQueueManager#createQueue`.
     pub(super) fn create(&mut self, cluster: &mut Cluster, queue: QueueId) {
-        let Some(parent) = self.setup.queues[queue].parent.filter(|_| !self.exists(queue)) else { return };
-        self.create(cluster, parent);
-        self.created.push(queue);
-        self.queues[queue].created = Some(self.created.len() as u32);
-        self.queues[parent].children.push(queue);
-        let grandparent = self.setup.queues[parent].parent.filter(|_| !self.setup.scheduler.legacy_queue_mode);
-        self.refresh_from(cluster, grandparent.unwrap_or(parent));
+        if let Some(parent) = self.setup.queues[queue].parent.filter(|_| !self.exists(queue)) {
+            self.create(cluster, parent);
+            self.created.push(queue);
+            self.queues[queue].created = Some(self.created.len() as u32);
+            self.queues[queue].seniority = self.queues[parent].children.len();
+            self.queues[parent].children.push(queue);
+            for (family, &share) in
+                self.queues[parent].refresh.families.iter_mut().zip(&self.setup.queues[queue].shares)
+            {
+                family.add(share);
+            }
+            let grandparent = self.setup.queues[parent].parent.filter(|_| !self.setup.scheduler.legacy_queue_mode);
+            self.refresh_from(cluster, grandparent.unwrap_or(parent));
+        }
+        self.catch_up(cluster, queue);
     }
 
-    pub(super) fn read_shares(&mut self, totals: &[Resource]) {
-        for (partition, &total) in self.setup.partition_ids().zip(totals) {
-            let shares = shares::shares(&self.setup, partition, total, &self.created);
-            for (queue, share) in self.queues.iter_mut().zip(shares) {
-                queue.parts[partition].share = share;
+    fn catch_up(&mut self, cluster: &mut Cluster, id: QueueId) {
+        match self.setup.queues[id].parent {
+            Some(parent) => {
+                self.catch_up(cluster, parent);
+                if self.queues[id].refresh.number < self.queues[parent].refresh.number {
+                    self.refresh_child(cluster, parent, id);
+                }
+            }
+            None if self.queues[id].refresh.number == 0 => self.refresh_from(cluster, id),
+            None => {}
+        }
+    }
+
+    /// An application has entered the leaf, which is up to date, or has left it.
+    pub(super) fn count_application(&mut self, leaf: QueueId, change: i32) {
+        for id in self.setup.up_from(leaf) {
+            let queue = &mut self.queues[id];
+            let was_occupied = queue.applications > 0;
+            queue.applications = queue.applications.saturating_add_signed(change);
+            queue.last_refusal = None;
+            let (is_occupied, seniority) = (queue.applications > 0, queue.seniority);
+            if let Some(parent) = self.setup.queues[id].parent.filter(|_| is_occupied != was_occupied) {
+                let occupied = &mut self.queues[parent].occupied_children;
+                if is_occupied {
+                    occupied.insert(seniority, id);
+                } else {
+                    occupied.remove(&seniority);
+                }
             }
         }
-        for queue in &mut self.queues {
-            queue.order.holds_for = None;
-            queue.last_refusal = None;
-        }
     }
 
-    /// Works out the shares again, and lets the leaves below `top` act on them.
+    /// The root, and the queues that have an application in or below them, in order.
+    pub(super) fn occupied_queues(&self) -> Vec<QueueId> {
+        let (mut occupied, mut next) = (vec![QueueId::ROOT], 0);
+        while let Some(&id) = occupied.get(next) {
+            occupied.extend(self.queues[id].occupied_children.values());
+            next += 1;
+        }
+        occupied.sort_unstable();
+        occupied
+    }
+
+    /// Every queue's share as it stands, which an idle queue's books may not have.
+    pub(super) fn current_shares(&self, partition: PartitionId) -> Vec<QueueShare> {
+        let total = self.queues[QueueId::ROOT].parts[partition].share.guaranteed;
+        shares::shares(&self.setup, partition, total, &self.created)
+    }
+
+    /// Works out the shares below `top` again, and lets the leaves act on them.
     pub(super) fn refresh_from(&mut self, cluster: &mut Cluster, top: QueueId) {
-        self.read_shares(&cluster.partition_totals);
+        for (partition, &total) in self.setup.partition_ids().zip(&cluster.partition_totals) {
+            self.queues[QueueId::ROOT].parts[partition].share = shares::share_of_root(&self.setup, partition, total);
+        }
+        self.tree_version += 1;
         self.refresh(cluster, top, cluster.calculator.total());
+        self.note_leaf_changed(top);
         cluster.changes.note_books();
     }
 
-    /// Hadoop: `AbstractLeafQueue#updateClusterResource`.
+    fn refresh_child(&mut self, cluster: &mut Cluster, parent: QueueId, id: QueueId) {
+        for partition in self.setup.partition_ids() {
+            let share = self.queues[parent].refresh.families[partition].share(self.queues[id].seniority);
+            self.queues[id].parts[partition].share = share;
+        }
+        let limit = self.limit_for_child(cluster, PartitionId::UNLABELLED, self.queues[parent].refresh.spare, id);
+        self.refresh(cluster, id, limit);
+    }
+
     fn refresh(&mut self, cluster: &mut Cluster, id: QueueId, limit: Resource) {
-        let unlabelled = PartitionId::UNLABELLED;
-        let bound = self.limit_of_parent(cluster, &self.queues[id].parts[unlabelled], limit);
-        let spare = self.spare(cluster, unlabelled, id, bound);
-        for child in self.queues[id].children.clone() {
-            self.refresh(cluster, child, self.limit_for_child(cluster, unlabelled, spare, child));
+        self.refreshes += 1;
+        let queue = &mut self.queues[id];
+        queue.refresh.number = self.refreshes;
+        queue.order.holds_for = None;
+        queue.last_refusal = None;
+        if queue.leaf.is_some() {
+            self.refresh_leaf(cluster, id, limit)
+        } else {
+            self.refresh_parent(cluster, id, limit)
         }
-        if self.queues[id].leaf.is_none() {
-            return;
+    }
+
+    /// Hadoop: `AbstractParentQueue#updateClusterResource`.
+    fn refresh_parent(&mut self, cluster: &mut Cluster, id: QueueId, limit: Resource) {
+        let (queue, unlabelled) = (&self.queues[id], PartitionId::UNLABELLED);
+        let spare = self.spare(cluster, unlabelled, id, self.limit_of_parent(cluster, &queue.parts[unlabelled], limit));
+        let mut kept = std::mem::take(&mut self.queues[id].refresh.families).into_iter();
+        let family = |partition: PartitionId| {
+            let (queue, total) = (&self.queues[id], cluster.partition_totals[partition]);
+            let share = queue.parts[partition].share;
+            let kept = kept.next().filter(|family| family.divides(share, total));
+            kept.unwrap_or_else(|| Family::new(&self.setup, (id, share), &queue.children, (partition, total)))
+        };
+        self.queues[id].refresh.families = self.setup.partition_ids().map(family).collect();
+        self.queues[id].refresh.spare = spare;
+        for child in self.queues[id].occupied_children.values().copied().collect::<Vec<QueueId>>() {
+            self.refresh_child(cluster, id, child);
         }
+    }
+
+    /// Hadoop: `AbstractLeafQueue#updateClusterResource`.
+    fn refresh_leaf(&mut self, cluster: &mut Cluster, id: QueueId, limit: Resource) {
         self.queues[id].leaf_mut().reach = self.reach(cluster, id, limit);
-        for partition in Arc::clone(&self.setup).partition_ids() {
-            self.edit_leaf(id, |leaf| leaf.users.recount_shares(partition, &cluster.calculator_of(partition)));
+        self.replay_skipped_calls(cluster, id);
+        for partition in self.setup.partition_ids() {
+            self.edit_leaf(cluster, id, |leaf| leaf.users.recount_shares(partition, &cluster.calculator_of(partition)));
         }
         self.activate(cluster, id);
         if self.queues[id].leaf().has_activated() {
-            self.consult_user_limit(cluster, id, unlabelled, LimitKind::Active);
-            self.visit_up_to(id, Rank::LAST);
+            self.consult_user_limit(cluster, id, PartitionId::UNLABELLED, LimitKind::Active);
+            self.visit_up_to(cluster, id, Rank::LAST);
         }
     }
 
@@ -123,8 +227,14 @@ impl CapacityScheduler {
 
     /// Hadoop keeps one reach for a leaf, whichever partition the limit came down for.
     pub(super) fn reach(&self, cluster: &Cluster, leaf: QueueId, passed_down: Resource) -> Resource {
-        Limits { calculator: cluster.calculator, ..self.limits(cluster, leaf, PartitionId::UNLABELLED) }
-            .reach(passed_down)
+        let maximum = self.queues[leaf].parts[PartitionId::UNLABELLED].share.maximum;
+        limits::reach(&cluster.calculator, self.setup.scheduler.minimum_allocation, maximum, passed_down)
+    }
+
+    /// The user limit of a user of this weight.
+    #[inline]
+    pub(super) fn weigh(&self, cluster: &Cluster, limit: Resource, weight: f32) -> Resource {
+        limits::weigh(&cluster.calculator, self.setup.scheduler.minimum_allocation, limit, weight)
     }
 
     pub(super) fn limits(&self, cluster: &Cluster, queue: QueueId, partition: PartitionId) -> Limits {

@@ -2,6 +2,7 @@
 
 use super::leaf::Leaf;
 use super::rank::Rank;
+use super::unmet_demand::UserLimit;
 use super::users::LimitKind;
 use super::{CapacityScheduler, Usage};
 use crate::model::error::{Result, ensure};
@@ -15,7 +16,7 @@ impl CapacityScheduler {
         self.count_demand(cluster, app);
         let record = &cluster.apps[app];
         if began || record.requests.pending().is_zero() {
-            self.edit_leaf(record.queue, |leaf| leaf.set_asking(app, began));
+            self.edit_leaf(cluster, record.queue, |leaf| leaf.set_asking(app, began));
         }
         cluster.changes.note_books();
     }
@@ -37,7 +38,7 @@ impl CapacityScheduler {
     /// Hadoop: `AbstractLeafQueue#allocateResource`, `AbstractLeafQueue#releaseResource`.
     pub(super) fn charge(&mut self, cluster: &Cluster, app: AppId, partition: PartitionId, change: [Resource; 2]) {
         let (queue, [used, reserved]) = (cluster.apps[app].queue, change);
-        self.edit_leaf(queue, |leaf| leaf.charge(app, partition, change, &cluster.calculator_of(partition)));
+        self.edit_leaf(cluster, queue, |leaf| leaf.charge(app, partition, change, &cluster.calculator_of(partition)));
         self.up_from(queue, |queue| {
             queue.parts[partition].usage.used += used + reserved;
             queue.parts[partition].usage.reserved += reserved;
@@ -45,21 +46,27 @@ impl CapacityScheduler {
         self.note_moved(queue);
     }
 
-    /// Makes a change that may leave the leaf's user limits stale.
-    pub(super) fn edit_leaf(&mut self, queue: QueueId, change: impl FnOnce(&mut Leaf)) {
+    /// Makes a change that may leave the leaf's user limits stale, and that alters no count of applications.
+    pub(super) fn edit_leaf(&mut self, cluster: &Cluster, queue: QueueId, change: impl FnOnce(&mut Leaf)) {
+        if self.queues[queue].leaf().users.would_recount() {
+            self.replay_skipped_calls(cluster, queue);
+        }
         let leaf = self.queues[queue].leaf_mut();
-        let was_fresh = leaf.users.has_fresh_limit();
+        let edits = leaf.users.edits();
         change(leaf);
-        if was_fresh && !leaf.users.has_fresh_limit() {
-            self.note_stale_limit(queue);
+        if leaf.users.edits() != edits {
+            if let Some(beats) = &cluster.beats {
+                leaf.calls_replayed = beats.am_turn;
+            }
             self.note_leaf_changed(queue);
         }
     }
 
-    /// Once an offer has reached an application, its AM's heartbeats read user limits that no offer may have read.
-    pub(super) fn visit_up_to(&mut self, queue: QueueId, last: Rank) {
-        if self.queues[queue].leaf_mut().visit_up_to(last) {
-            self.note_stale_limit(queue);
+    /// Once an offer has reached an application, its AM's heartbeats read the user limit.
+    pub(super) fn visit_up_to(&mut self, cluster: &Cluster, queue: QueueId, last: Rank) {
+        if self.queues[queue].leaf().has_unvisited_up_to(last) {
+            self.replay_skipped_calls(cluster, queue);
+            self.queues[queue].leaf_mut().visit_up_to(last);
         }
     }
 
@@ -82,6 +89,11 @@ impl CapacityScheduler {
         })
     }
 
+    pub(super) fn user_limit(&self, cluster: &Cluster, queue: QueueId, partition: PartitionId) -> UserLimit {
+        let unweighted = self.peek_user_limit(cluster, queue, partition, LimitKind::Active);
+        UserLimit { calculator: cluster.calculator, minimum: self.setup.scheduler.minimum_allocation, unweighted }
+    }
+
     /// The limit of a user of weight 1, which is then kept. Hadoop recomputes it on demand,
     /// and recounts the users for the AM limit only then.
     pub(super) fn consult_user_limit(
@@ -91,6 +103,9 @@ impl CapacityScheduler {
         partition: PartitionId,
         kind: LimitKind,
     ) -> Resource {
+        if let Some(limit) = self.queues[queue].leaf().users.limit(partition, kind) {
+            return limit;
+        }
         let limit = self.peek_user_limit(cluster, queue, partition, kind);
         self.queues[queue].leaf_mut().users.refresh(partition, kind, limit);
         limit
@@ -150,6 +165,14 @@ impl CapacityScheduler {
             let (path, booked) = (&settings.path, queue.parts.iter().map(|part| part.usage).collect::<Vec<Usage>>());
             ensure!(booked == counted, "{path} has {counted:?}, but its books say {booked:?}");
             queue.leaf.iter().try_for_each(|leaf| leaf.audit(&cluster.apps))?;
+        }
+        let occupied = self.setup.queue_ids().filter(|&id| id == QueueId::ROOT || self.queues[id].applications > 0);
+        ensure!(occupied.eq(self.occupied_queues()), "the queues with applications are not those that are listed");
+        for partition in self.setup.partition_ids() {
+            for (queue, share) in self.queues.iter().zip(self.current_shares(partition)) {
+                let booked = queue.parts[partition].share;
+                ensure!(queue.applications == 0 || booked == share, "a queue has {booked:?}, and is due {share:?}");
+            }
         }
         Ok(())
     }

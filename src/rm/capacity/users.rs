@@ -2,18 +2,19 @@
 
 use super::limits::UserLoad;
 use super::rank::Rank;
+use super::unmet_demand::{Tally, UnmetDemand, UserLimit};
 use crate::model::calculator::Calculator;
 use crate::model::ids::{ByPartition, PartitionId};
 use crate::model::resource::Resource;
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
+/// Numbers a leaf's users in the order of their first submissions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct UserSlot(usize);
+pub struct UserSlot(u32);
 
 /// Hadoop keeps each of these user limits for each partition, and recomputes them apart.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,11 +38,15 @@ pub struct UserUsage {
     pub pending_unreserved: Resource,
     /// Its activated applications that want something.
     pub candidates: BTreeSet<Rank>,
+    pub tally: Tally,
     share_of_partition: f32,
 }
 
 #[derive(Default)]
 pub struct User {
+    name: Arc<str>,
+    /// Its applications in the leaf, parked ones included.
+    members: u32,
     pub usage: ByPartition<UserUsage>,
     pub weight: f32,
     waiting_apps: u32,
@@ -74,11 +79,16 @@ struct Totals {
     used_by_active: Resource,
     /// By kind, for a weight of 1; `None` while stale.
     limits: [Option<Resource>; 3],
+    unmet: UnmetDemand,
 }
 
 #[derive(Default)]
 pub struct Users {
-    users: IndexMap<Arc<str>, User, FxBuildHasher>,
+    slots: FxHashMap<Arc<str>, UserSlot>,
+    /// By slot. A user who has left keeps only the slot, which decides the order of a sum of floats.
+    books: Vec<Option<Box<User>>>,
+    /// The slots that have books.
+    open: BTreeSet<UserSlot>,
     weights: BTreeMap<Arc<str>, f64>,
     totals: ByPartition<Totals>,
     /// Wide enough to add and take away 32-bit weights exactly.
@@ -89,6 +99,8 @@ pub struct Users {
     /// `only_waiting` as it was when a limit was last computed.
     only_waiting_seen: u32,
     has_fresh_limit: bool,
+    /// How often the limits have been made stale.
+    edits: u64,
 }
 
 impl Users {
@@ -98,23 +110,30 @@ impl Users {
 
     pub fn set_weights(&mut self, weights: &BTreeMap<Arc<str>, f64>) {
         self.weights = weights.clone();
-        for (name, user) in &mut self.users {
-            user.weight = weights.get(name).map_or(1.0, |&own| own as f32);
+        for slot in self.open.clone() {
+            self.touch_everywhere(slot);
+            self[slot].weight = weights.get(&self[slot].name).map_or(1.0, |&own| own as f32);
         }
         let sum = |counts: fn(&User) -> bool| -> f64 {
-            self.users.values().filter(|user| counts(user)).map(|user| f64::from(user.weight)).sum()
+            self.iter().filter(|(_, user)| counts(user)).map(|(_, user)| f64::from(user.weight)).sum()
         };
         (self.active_weight, self.present_weight) = (sum(|user| user.active), sum(|user| user.present));
     }
 
     /// The user has submitted something.
     pub fn enter(&mut self, name: &Arc<str>) -> UserSlot {
-        let entry = self.users.entry(Arc::clone(name));
-        let slot = UserSlot(entry.index());
-        let user = entry.or_insert_with(|| User {
-            usage: smallvec![UserUsage::default(); self.totals.len()],
-            weight: self.weights.get(name).map_or(1.0, |&own| own as f32),
-            ..User::default()
+        let slot = *self.slots.entry(Arc::clone(name)).or_insert_with(|| {
+            self.books.push(None);
+            UserSlot(self.books.len() as u32 - 1)
+        });
+        let user = self.books[slot.0 as usize].get_or_insert_with(|| {
+            self.open.insert(slot);
+            Box::new(User {
+                name: Arc::clone(name),
+                usage: smallvec![UserUsage::default(); self.totals.len()],
+                weight: self.weights.get(name).map_or(1.0, |&own| own as f32),
+                ..User::default()
+            })
         });
         if !std::mem::replace(&mut user.present, true) {
             self.present_weight += f64::from(user.weight);
@@ -122,9 +141,26 @@ impl Users {
         slot
     }
 
+    pub fn add_member(&mut self, slot: UserSlot) {
+        self[slot].members += 1;
+    }
+
+    /// Closes the user's books if nothing is left in them.
+    pub fn remove_member(&mut self, slot: UserSlot) {
+        let user = &mut self[slot];
+        user.members -= 1;
+        if user.members == 0 && !user.present {
+            let user = self.books[slot.0 as usize].take().expect("a user with books");
+            for (totals, usage) in self.totals.iter_mut().zip(&user.usage) {
+                totals.unmet.forget(usage);
+            }
+            self.open.remove(&slot);
+        }
+    }
+
     /// One of the user's attempts has ended.
     pub fn leave_if_idle(&mut self, slot: UserSlot) {
-        let user = &mut self.users[slot.0];
+        let user = books_of(&mut self.books, slot);
         if user.applications() == 0 {
             if std::mem::take(&mut user.present) {
                 self.present_weight -= f64::from(user.weight);
@@ -135,7 +171,7 @@ impl Users {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (UserSlot, &User)> {
-        self.users.values().enumerate().map(|(index, user)| (UserSlot(index), user))
+        self.open.iter().map(|&slot| (slot, &self[slot]))
     }
 
     pub fn load(&self, partition: PartitionId) -> UserLoad {
@@ -151,8 +187,13 @@ impl Users {
         self.totals[partition].limits[kind as usize]
     }
 
-    pub fn has_fresh_limit(&self) -> bool {
-        self.has_fresh_limit
+    pub fn edits(&self) -> u64 {
+        self.edits
+    }
+
+    /// Whether refreshing a limit now would change the number of users among whom the AM limit is shared.
+    pub fn would_recount(&self) -> bool {
+        self.only_waiting_seen != self.only_waiting
     }
 
     /// Stores a limit that was stale.
@@ -165,6 +206,7 @@ impl Users {
 
     /// Hadoop: `UsersManager#userLimitNeedsRecompute`.
     fn forget_limits(&mut self) {
+        self.edits += 1;
         if std::mem::take(&mut self.has_fresh_limit) {
             self.totals.iter_mut().for_each(|totals| totals.limits = [None; 3]);
         }
@@ -177,8 +219,9 @@ impl Users {
 
     /// `calculator` is the partition's. Hadoop: `UsersManager#updateUserResourceUsage`.
     pub fn charge(&mut self, slot: UserSlot, partition: PartitionId, change: Resource, calculator: &Calculator) {
-        let (user, totals) = (&mut self.users[slot.0], &mut self.totals[partition]);
+        let (user, totals) = (books_of(&mut self.books, slot), &mut self.totals[partition]);
         let usage = &mut user.usage[partition];
+        totals.unmet.touch(slot, usage);
         usage.used += change;
         if user.active {
             totals.used_by_active += change;
@@ -188,11 +231,43 @@ impl Users {
         self.forget_limits();
     }
 
+    /// Adds to what the user's activated applications want, with and without what they have reserved.
+    pub fn add_demand(&mut self, slot: UserSlot, partition: PartitionId, [pending, unreserved]: [Resource; 2]) {
+        let usage = &mut books_of(&mut self.books, slot).usage[partition];
+        self.totals[partition].unmet.touch(slot, usage);
+        usage.pending += pending;
+        usage.pending_unreserved += unreserved;
+    }
+
+    fn touch_everywhere(&mut self, slot: UserSlot) {
+        for (totals, usage) in self.totals.iter_mut().zip(&mut books_of(&mut self.books, slot).usage) {
+            totals.unmet.touch(slot, usage);
+        }
+    }
+
+    /// What the users want within their limits, with and without what is reserved.
+    /// Hadoop: `AbstractLeafQueue#getTotalPendingResourcesConsideringUserLimit`.
+    pub fn demand_within(&self, partition: PartitionId, limit: &UserLimit) -> [Resource; 2] {
+        self.totals[partition].unmet.within(self, partition, limit)
+    }
+
+    /// Makes the next [`Users::demand_within`] cheap.
+    pub fn tidy_demand(&mut self, partition: PartitionId, limit: &UserLimit) {
+        let mut unmet = std::mem::take(&mut self.totals[partition].unmet);
+        unmet.tidy(self, partition, limit);
+        self.totals[partition].unmet = unmet;
+    }
+
+    pub fn has_demand_in_step(&self, partition: PartitionId) -> bool {
+        self.totals[partition].unmet.is_in_step(self, partition)
+    }
+
     /// Starts the running sum afresh, for a partition of another size. Hadoop: `UsersManager#updateUsageRatio`.
     pub fn recount_shares(&mut self, partition: PartitionId, calculator: &Calculator) {
         let totals = &mut self.totals[partition];
         totals.share_of_partition = 0.0;
-        for usage in self.users.values_mut().map(|user| &mut user.usage[partition]) {
+        for &slot in &self.open {
+            let usage = &mut books_of(&mut self.books, slot).usage[partition];
             usage.share_of_partition = calculator.ratio(usage.used, calculator.total());
             totals.share_of_partition += usage.share_of_partition;
         }
@@ -200,7 +275,7 @@ impl Users {
     }
 
     pub fn count_apps(&mut self, slot: UserSlot, waiting: i32, activated: i32) {
-        let user = &mut self.users[slot.0];
+        let user = books_of(&mut self.books, slot);
         self.only_waiting -= u32::from(user.only_waits());
         user.waiting_apps = user.waiting_apps.saturating_add_signed(waiting);
         user.activated_apps = user.activated_apps.saturating_add_signed(activated);
@@ -208,7 +283,7 @@ impl Users {
     }
 
     pub fn count_asking(&mut self, slot: UserSlot, asking: bool) {
-        let user = &mut self.users[slot.0];
+        let user = books_of(&mut self.books, slot);
         user.asking_apps = if asking { user.asking_apps + 1 } else { user.asking_apps - 1 };
         if user.asking_apps == u32::from(asking) {
             self.asking = if asking { self.asking + 1 } else { self.asking - 1 };
@@ -218,7 +293,7 @@ impl Users {
     }
 
     fn set_active(&mut self, slot: UserSlot, active: bool) {
-        let user = &mut self.users[slot.0];
+        let user = books_of(&mut self.books, slot);
         if std::mem::replace(&mut user.active, active) != active {
             let sign = if active { 1 } else { -1 };
             self.active_weight += sign as f64 * f64::from(user.weight);
@@ -227,15 +302,19 @@ impl Users {
     }
 }
 
+fn books_of(books: &mut [Option<Box<User>>], slot: UserSlot) -> &mut User {
+    books[slot.0 as usize].as_mut().expect("a user with books")
+}
+
 impl Index<UserSlot> for Users {
     type Output = User;
     fn index(&self, slot: UserSlot) -> &User {
-        &self.users[slot.0]
+        self.books[slot.0 as usize].as_ref().expect("a user with books")
     }
 }
 
 impl IndexMut<UserSlot> for Users {
     fn index_mut(&mut self, slot: UserSlot) -> &mut User {
-        &mut self.users[slot.0]
+        books_of(&mut self.books, slot)
     }
 }

@@ -273,6 +273,7 @@ impl FairScheduler {
         let Some(&Decision::Allocated(grant)) = cluster.decisions.last() else { unreachable!("the grant just made") };
         let queue = self.attempts[app].queue;
         self.up_from(queue, |queue| queue.used += size);
+        self.note_moved(queue);
         if grant.is_am {
             self.attempts[app].am = size;
             self.queues[queue].used_by_ams += size;

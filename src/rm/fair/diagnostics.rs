@@ -119,7 +119,7 @@ impl Diagnostics for FairScheduler {
     fn obstacle(&self, cluster: &mut Cluster, app: AppId, failed: &BTreeSet<NodeId>) -> Option<Obstacle> {
         let (attempt, record, wanted) = (&self.attempts[app], &cluster.apps[app], wanted(cluster, app, PARTITION));
         let (queue, cluster_free) = (attempt.queue, self.cluster_free(cluster));
-        if !attempt.is_runnable {
+        if attempt.runnable_turn.is_none() {
             return self.limit_reached(&record.submission.user, queue).map(Obstacle::RunningApps);
         }
         let &(_, asked) = wanted.first()?;
@@ -196,6 +196,6 @@ impl Diagnostics for FairScheduler {
     }
 
     fn fair_share(&self, app: AppId) -> Option<Resource> {
-        self.attempts.get(app).map(|attempt| attempt.share)
+        self.attempts.get(app).map(|_| self.share_of(app))
     }
 }

@@ -35,7 +35,7 @@ impl FairScheduler {
 
     pub(super) fn commit_planned(&mut self, cluster: &mut Cluster, placement: Placement) -> bool {
         let Placement { app, key, node, .. } = placement;
-        let is_allowed = self.attempts[app].is_runnable && self.is_eligible(cluster, app, key, node);
+        let is_allowed = self.attempts[app].runnable_turn.is_some() && self.is_eligible(cluster, app, key, node);
         if is_allowed {
             self.allocate(cluster, placement, None);
         }

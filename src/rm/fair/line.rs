@@ -92,7 +92,7 @@ impl FairScheduler {
     /// Hadoop: `FSLeafQueue#fetchAppsWithDemand`.
     pub(super) fn listing(&self, cluster: &Cluster, app: AppId) -> Option<Listing> {
         let (attempt, record) = (&self.attempts[app], &cluster.apps[app]);
-        if !attempt.is_runnable || attempt.demand == record.used {
+        if attempt.runnable_turn.is_none() || attempt.demand == record.used {
             return None;
         }
         let sizes: Vec<Resource> = record.requests.sizes().collect();
@@ -116,8 +116,9 @@ impl FairScheduler {
         match (before.is_some(), attempt.listing.is_some()) {
             (false, true) => self.up_from(queue, |queue| queue.in_line += 1),
             (true, false) => self.up_from(queue, |queue| queue.in_line -= 1),
-            _ => {}
+            _ => return,
         }
+        self.note_moved(queue);
     }
 
     /// The leaf's attempts in the order of offers. A group whose flag is false may be left out.
@@ -129,7 +130,7 @@ impl FairScheduler {
         [with_started, with_awaiting]: [bool; 2],
     ) -> Box<dyn Iterator<Item = AppId> + 'a> {
         if line.unordered > 0 {
-            let mut apps = self.queues[leaf].running.clone();
+            let mut apps: Vec<AppId> = self.queues[leaf].running.values().copied().collect();
             apps.retain(|&app| self.attempts[app].demand != cluster.apps[app].used);
             self.line_up_attempts(cluster, &mut apps);
             return Box::new(apps.into_iter());

@@ -13,6 +13,7 @@ mod order;
 mod policy_round;
 mod runnable;
 mod shares;
+mod siblings;
 mod skip;
 mod starvation;
 mod tree_set;
@@ -31,6 +32,7 @@ use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use crate::queue_tree::fair_shares;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::sync::Arc;
 
@@ -39,12 +41,16 @@ struct Queue {
     exists: bool,
     /// The children that exist, oldest first.
     children: Vec<QueueId>,
-    children_by_name: Vec<QueueId>,
-    /// Its place among its siblings by name.
-    by_name: u32,
+    /// The children that have a runnable attempt, or had at the last update.
+    sharing: BTreeSet<QueueId>,
+    order: siblings::Order,
+    /// Counts the queues in the order of their creation.
+    seniority: usize,
     maximum: Resource,
     /// Reservations are not included.
     used: Resource,
+    /// The sum of its attempts' or its children's demands, before its own maximum applies.
+    wanted: Resource,
     /// The demand and the share are those of the last update.
     demand: Resource,
     share: Resource,
@@ -56,12 +62,15 @@ struct Queue {
 
     // The rest is a leaf's.
     /// Runnable attempts, in the order in which they became so.
-    running: Vec<AppId>,
+    running: BTreeMap<u64, AppId>,
+    /// The share of each attempt that has none of its own.
+    equal_share: Resource,
+    /// Attempts that are to have that share from the next update. Some may have ended.
+    unshared: Vec<AppId>,
+    attempts: u32,
     line: line::Line,
     /// Attempts that may have min-share starvation.
     credited: Vec<AppId>,
-    /// The sum of its attempts' demands, before the maximum applies.
-    wanted: Resource,
     used_by_ams: Resource,
     last_at_min_share: Millis,
 }
@@ -70,13 +79,14 @@ struct Queue {
 struct Attempt {
     queue: QueueId,
     start: Millis,
-    is_runnable: bool,
+    /// Its key in its leaf's `running`, once it is runnable.
+    runnable_turn: Option<u64>,
     /// What it held and wanted at the last update.
     demand: Resource,
     demand_is_stale: bool,
     listing: Option<line::Listing>,
     is_misplaced: bool,
-    share: Resource,
+    own_share: Option<Resource>,
     /// What its AM counts for in the leaf.
     am: Resource,
     last_at_fair_share: Millis,
@@ -93,6 +103,7 @@ pub struct FairScheduler {
     queues: Vec<Queue>,
     /// The leaves that exist, oldest first.
     leaves: Vec<QueueId>,
+    created: usize,
     attempts: AppMap<Attempt>,
     admission: runnable::Admission,
     stale: shares::Stale,
@@ -114,6 +125,7 @@ impl FairScheduler {
         let mut scheduler = FairScheduler {
             queues: setup.queues.iter().map(|_| Queue::default()).collect(),
             leaves: Vec::new(),
+            created: 0,
             attempts: AppMap::default(),
             admission: runnable::Admission::default(),
             stale: shares::Stale::default(),
@@ -140,11 +152,10 @@ impl FairScheduler {
         if let Some(parent) = self.setup.queues[id].parent {
             self.create(parent, now, total);
             self.queues[parent].children.push(id);
-            let (settings, mut siblings) = (&self.setup.queues, take(&mut self.queues[parent].children_by_name));
-            siblings.insert(siblings.partition_point(|&sibling| settings[sibling].path < settings[id].path), id);
-            (0..).zip(&siblings).for_each(|(place, &sibling)| self.queues[sibling].by_name = place);
-            self.queues[parent].children_by_name = siblings;
+            self.queues[parent].order.has_weightless_child |= self.settings(id).weight as f32 <= 0.0;
         }
+        self.created += 1;
+        self.queues[id].seniority = self.created;
         if self.setup.queues[id].is_leaf() {
             self.leaves.push(id);
         }
@@ -156,12 +167,22 @@ impl FairScheduler {
 
     /// The cluster's total or the settings have changed.
     fn start_afresh(&mut self, total: Resource) {
-        for (queue, settings) in self.queues.iter_mut().zip(&self.setup.queues) {
-            queue.maximum = fair_shares::maximum(&settings.fair, total);
-        }
-        self.stale.shares = true;
-        for index in 0..self.leaves.len() {
-            self.queues[self.leaves[index]].running.clone().into_iter().for_each(|app| self.misplace(app));
+        for id in self.setup.queue_ids() {
+            let has_weightless_child =
+                self.queues[id].children.iter().any(|&child| self.settings(child).weight as f32 <= 0.0);
+            let queue = &mut self.queues[id];
+            queue.maximum = fair_shares::maximum(&self.setup.queues[id].fair, total);
+            queue.order.has_weightless_child = has_weightless_child;
+            if queue.runnable > 0 || id == QueueId::ROOT {
+                self.stale.divisions.insert(id);
+            }
+            if !queue.wanted.is_zero() {
+                self.stale.sums.insert(id);
+            }
+            for app in queue.running.values().copied().collect::<Vec<AppId>>() {
+                self.misplace(app);
+                self.note_moved(id);
+            }
         }
     }
 
@@ -220,7 +241,11 @@ impl Scheduler for FairScheduler {
     /// Hadoop: `FairScheduler#addApplicationAttempt`.
     fn add_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
         let (queue, now) = (cluster.apps[app].queue, cluster.now);
-        self.attempts.insert(app, Attempt { queue, start: now, last_at_fair_share: now, ..Attempt::default() });
+        let own_share = Some(Resource::ZERO);
+        self.attempts
+            .insert(app, Attempt { queue, start: now, last_at_fair_share: now, own_share, ..Attempt::default() });
+        self.queues[queue].attempts += 1;
+        self.watch_leaf(queue);
         self.run_or_hold(cluster, app);
         self.touch(app);
         cluster.changes.note_books();
@@ -231,10 +256,12 @@ impl Scheduler for FairScheduler {
         self.relist(app, None);
         let attempt = self.attempts.remove(app).expect("an attempt");
         let leaf = &mut self.queues[attempt.queue];
+        leaf.attempts -= 1;
         leaf.wanted -= attempt.demand;
+        self.stale.sums.insert(attempt.queue);
         leaf.used_by_ams -= attempt.am;
         self.marks.orphan_earmarks(app);
-        self.make_way(cluster, app, attempt.is_runnable);
+        self.make_way(cluster, app, attempt.runnable_turn);
         cluster.changes.note_books();
     }
 
@@ -246,6 +273,7 @@ impl Scheduler for FairScheduler {
 
     fn container_ended(&mut self, cluster: &mut Cluster, grant: &Grant, _: bool, _: bool) {
         self.up_from(cluster.apps[grant.app].queue, |queue| queue.used -= grant.size);
+        self.note_moved(cluster.apps[grant.app].queue);
         self.unmark(grant);
         self.touch(grant.app);
     }
@@ -290,6 +318,7 @@ impl Scheduler for FairScheduler {
     }
 
     fn reconfigure(&mut self, cluster: &mut Cluster, setup: Setup) {
+        self.leaves.clone().into_iter().for_each(|leaf| self.unshare(leaf));
         self.setup = Arc::new(setup);
         // A maximum may now keep an attempt from a node that it has reserved.
         for node in cluster.node_ids() {
@@ -328,7 +357,7 @@ impl Scheduler for FairScheduler {
         self.marks.get(container)
     }
 
-    fn outlook(&mut self, cluster: &Cluster, _: &mut Vec<QueueId>) -> UseFor {
+    fn outlook(&mut self, cluster: &Cluster) -> UseFor {
         self.refresh_lines(cluster);
         let is_asked = self.queues[QueueId::ROOT].in_line > 0 && cluster.live_nodes > 0;
         if is_asked { UseFor::AnyNode } else { UseFor::NoNode }
@@ -343,7 +372,8 @@ impl Scheduler for FairScheduler {
             ensure!(attempt.listing == self.listing(cluster, id), "{id} is not in its place in line");
             for queue in self.setup.up_from(app.queue) {
                 let (used, runnable, asking) = counted[queue];
-                counted[queue] = (used + app.used, runnable + u32::from(attempt.is_runnable), asking + u32::from(asks));
+                counted[queue] =
+                    (used + app.used, runnable + u32::from(attempt.runnable_turn.is_some()), asking + u32::from(asks));
             }
             let grants = app.live.values().map(|container| cluster.containers[container].grant);
             by_ams[app.queue] += grants.filter(|grant| grant.is_am).map(|am| am.size).sum();
@@ -355,6 +385,12 @@ impl Scheduler for FairScheduler {
             let counted = (counted[id], by_ams[id]);
             let booked = ((queue.used, queue.runnable, queue.in_line), queue.used_by_ams);
             ensure!(booked == counted, "{path} has {counted:?}, but its books say {booked:?}");
+            ensure!(self.has_children_in_order(cluster, id), "the children of {path} are out of order");
+        }
+        if self.stale.divisions.is_empty() {
+            let shares =
+                fair_shares::shares(&self.setup, cluster.calculator.total(), &|id| self.queues[id].runnable > 0);
+            ensure!(self.queues.iter().map(|queue| queue.share).eq(shares), "a queue's fair share is out of date");
         }
         Ok(())
     }

@@ -80,16 +80,19 @@ impl FairScheduler {
     /// Hadoop: `FSParentQueue#assignContainer`.
     fn offer_to_queue(&mut self, cluster: &mut Cluster, id: QueueId, offer: Offer) -> Outcome {
         cluster.work.offers += u64::from(id == QueueId::ROOT);
-        cluster.work.queues_visited += 1;
         let queue = &self.queues[id];
         if !self.might_take(cluster, id, offer) || !queue.used.within(&queue.maximum) {
             return Outcome::Nothing;
         }
+        cluster.work.queues_visited += 1;
         if queue.children.is_empty() {
             return self.offer_to_leaf(cluster, id, offer);
         }
-        let line = self.children_in_line(cluster, id, |child| self.might_take(cluster, child, offer));
-        first_taker(line.into_iter().map(|child| self.offer_to_queue(cluster, child, offer)))
+        self.mend_order(cluster, id);
+        if let Some(line) = self.irregular_line(cluster, id) {
+            return first_taker(line.into_iter().map(|child| self.offer_to_queue(cluster, child, offer)));
+        }
+        first_taker((0..).map_while(|place| Some(self.offer_to_queue(cluster, self.child_in_line(id, place)?, offer))))
     }
 
     /// Hadoop: `FSLeafQueue#assignContainer`.

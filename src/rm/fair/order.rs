@@ -17,7 +17,7 @@ pub struct Contender {
     pub demand_mb: i64,
     pub minimum: Resource,
     pub weight: f32,
-    /// The start time, then the place by name.
+    /// An attempt's start time, then its number.
     pub seniority: (Millis, u32),
 }
 
@@ -40,13 +40,13 @@ enum Class {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SortKey(Class, [u64; DIMENSIONS], (Millis, u32));
 
-/// Sorts members, the first to be offered a node first.
-fn line_up<T: Copy>(members: &mut [T], rank: impl Fn(T) -> Rank) {
+/// Sorts members, the first to be offered a node first. `by_name` settles what their ranks do not.
+pub fn line_up<T: Copy>(members: &mut [T], rank: impl Fn(T) -> Rank, by_name: impl Fn(T, T) -> Ordering) {
     if members.len() < 2 {
         return;
     }
     let mut line: Vec<(Rank, T)> = members.iter().map(|&member| (rank(member), member)).collect();
-    let compare = |a: &(Rank, T), b: &(Rank, T)| a.0.compare(&b.0);
+    let compare = |a: &(Rank, T), b: &(Rank, T)| a.0.compare(&b.0).then_with(|| by_name(a.1, b.1));
     if line.iter().any(|(rank, _)| rank.is_undefined()) {
         line = tree_set::sorted(line, &compare);
     } else {
@@ -144,29 +144,11 @@ impl FairScheduler {
         Rank::of(&contender, self.settings(queue).scheduling_policy, &self.calculator_in(cluster, queue))
     }
 
-    /// The children that might take a node, the first to be offered it first.
-    pub(super) fn children_in_line(
-        &self,
-        cluster: &Cluster,
-        parent: QueueId,
-        might_take: impl Fn(QueueId) -> bool,
-    ) -> Vec<QueueId> {
-        let is_drf = self.settings(parent).scheduling_policy == SchedulingPolicy::Drf;
-        // An idle queue without weight ties with everyone, and so can disturb the order of the others.
-        let children = &self.queues[parent].children;
-        let all_count = is_drf && children.iter().any(|&child| self.settings(child).weight as f32 <= 0.0);
-        // Under DRF a ratio can be undefined, so passing over a child that asks could reorder the rest.
-        let counts =
-            |&child: &QueueId| all_count || if is_drf { self.queues[child].in_line > 0 } else { might_take(child) };
-        let mut line: Vec<QueueId> = children.iter().copied().filter(counts).collect();
-        line_up(&mut line, |child| {
-            let (queue, settings) = (&self.queues[child], self.settings(child));
-            let (used, demand_mb, seniority) = (queue.used, queue.demand.memory_mb(), (0, queue.by_name));
-            let (minimum, weight) = (settings.min_resources, settings.weight as f32);
-            self.rank_in(cluster, parent, Contender { used, demand_mb, minimum, weight, seniority })
-        });
-        line.retain(|&child| might_take(child));
-        line
+    pub(super) fn rank_of_child(&self, cluster: &Cluster, parent: QueueId, child: QueueId) -> Rank {
+        let (queue, settings) = (&self.queues[child], self.settings(child));
+        let (used, demand_mb) = (queue.used, queue.demand.memory_mb());
+        let (minimum, weight) = (settings.min_resources, settings.weight as f32);
+        self.rank_in(cluster, parent, Contender { used, demand_mb, minimum, weight, seniority: (0, 0) })
     }
 
     pub(super) fn rank_of_attempt(&self, cluster: &Cluster, app: AppId) -> Rank {
@@ -177,6 +159,6 @@ impl FairScheduler {
 
     /// Sorts some of one leaf's attempts.
     pub(super) fn line_up_attempts(&self, cluster: &Cluster, apps: &mut [AppId]) {
-        line_up(apps, |app| self.rank_of_attempt(cluster, app));
+        line_up(apps, |app| self.rank_of_attempt(cluster, app), |a, b| a.cmp(&b));
     }
 }

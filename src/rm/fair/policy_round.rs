@@ -32,8 +32,7 @@ impl FairScheduler {
         let books = LiveInput { scheduler: self, cluster, starved };
         let mut queues = books.queues();
         own_choice.iter().for_each(|victim| queues[cluster.apps[victim.app].queue].target += victim.size);
-        let mut round = Round::new(cluster.now, &books, queues, cluster.calculator.total());
-        round.leaves = self.leaves.clone();
+        let mut round = Round::new(cluster.now, &books, queues, self.leaves.clone(), cluster.calculator.total());
         round.openings = Openings::new(cluster, [(vec![starved], self.starvation_of(starved))].into_iter());
         let grace = self.setup.preemption.max_wait_before_kill;
         round.terms = Terms { grace, starved: Some(starved), ..Terms::default() };
@@ -47,7 +46,7 @@ impl LiveInput<'_> {
         let (setup, total) = (&self.scheduler.setup, self.cluster.calculator.total());
         let view = |id: QueueId| {
             let (queue, settings) = (&self.scheduler.queues[id], &setup.queues[id]);
-            let pending = queue.running.iter().map(|&app| self.cluster.apps[app].pending()).sum();
+            let pending = queue.running.values().map(|&app| self.cluster.apps[app].pending()).sum();
             QueueView {
                 id,
                 path: Arc::clone(&settings.path),
@@ -83,12 +82,12 @@ impl RoundInput for LiveInput<'_> {
 
     fn apps(&self, queue: QueueId) -> Vec<AppView> {
         let Some(leaf) = self.scheduler.queues.get(queue.0 as usize) else { return Vec::new() };
-        let mut line = leaf.running.clone();
+        let mut line: Vec<AppId> = leaf.running.values().copied().collect();
         line.retain(|&app| app != self.starved);
         self.scheduler.line_up_attempts(self.cluster, &mut line);
         let view = |id: AppId| {
             let (app, attempt) = (self.cluster.app_view(id), &self.scheduler.attempts[id]);
-            AppView { held: app.held - attempt.marked_amount, fair_share: Some(attempt.share), ..app }
+            AppView { held: app.held - attempt.marked_amount, fair_share: Some(self.scheduler.share_of(id)), ..app }
         };
         line.into_iter().map(view).collect()
     }

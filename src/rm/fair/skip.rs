@@ -90,13 +90,14 @@ impl FairScheduler {
             }
             will_last &= cluster.beats.is_some() && self.is_unlimited(id);
         }
-        for index in 0..self.queues[id].children.len() {
-            let child = self.queues[id].children[index];
+        self.mend_order(cluster, id);
+        for place in 0.. {
+            let Some(child) = self.child_in_line(id, place) else { break };
             widest = widest.max(self.outlook_of(cluster, child));
             if widest == UseFor::AnyNode {
                 break;
             }
-            will_last &= self.queues[child].in_line == 0 || self.queues[child].outlook.is_some();
+            will_last &= self.queues[child].outlook.is_some();
         }
         self.queues[id].outlook = (will_last && widest < UseFor::AnyNode).then_some(widest);
         widest

@@ -8,11 +8,16 @@ use crate::model::resource::Resource;
 use crate::model::time::Millis;
 use crate::rm::policy::VictimPolicy;
 use crate::rm::state::Cluster;
+use std::collections::BTreeMap;
 
 /// What one update leaves for the next.
 #[derive(Default)]
 pub struct Watch {
     last: Findings,
+    /// The leaves that have had an attempt since they were last examined, by seniority. Every other leaf was at its
+    /// minimum share at `last_examined`.
+    leaves: BTreeMap<usize, QueueId>,
+    last_examined: Millis,
     /// The latest time at which an attempt's starvation will be looked at again.
     cooling_until: Millis,
     damper: Option<Damper>,
@@ -20,6 +25,7 @@ pub struct Watch {
 
 #[derive(Default)]
 struct Findings {
+    has_examined: bool,
     at_fair_share: Vec<AppId>,
     at_min_share: Vec<QueueId>,
     starved: Vec<AppId>,
@@ -46,7 +52,18 @@ impl FairScheduler {
     pub(super) fn is_starved(&self, cluster: &Cluster, app: AppId) -> bool {
         let attempt = &self.attempts[app];
         !attempt.min_share_starvation.is_zero()
-            || self.is_below(cluster, attempt.queue, cluster.apps[app].used, attempt.share)
+            || self.is_below(cluster, attempt.queue, cluster.apps[app].used, self.share_of(app))
+    }
+
+    /// The leaf has a new attempt.
+    pub(super) fn watch_leaf(&mut self, id: QueueId) {
+        let leaf = &mut self.queues[id];
+        if self.watch.leaves.insert(leaf.seniority, id).is_none() {
+            leaf.last_at_min_share = leaf.last_at_min_share.max(self.watch.last_examined);
+            if self.watch.last.has_examined {
+                self.watch.last.at_min_share.push(id);
+            }
+        }
     }
 
     /// Hadoop: `FairScheduler#shouldAttemptPreemption`.
@@ -62,9 +79,14 @@ impl FairScheduler {
         let mut found = self.make_up_for_skipped_updates(cluster.now);
         let damper = if self.is_above_utilization_threshold(cluster) {
             self.refresh_lines(cluster);
-            for index in 0..self.leaves.len() {
-                self.examine_leaf(cluster, self.leaves[index], &mut found);
-            }
+            let mut leaves = std::mem::take(&mut self.watch.leaves);
+            leaves.retain(|_, &mut leaf| {
+                self.examine_leaf(cluster, leaf, &mut found);
+                self.queues[leaf].attempts > 0
+            });
+            self.watch.leaves = leaves;
+            self.watch.last_examined = cluster.now;
+            found.has_examined = true;
             let damper = if !found.starved.is_empty() {
                 self.relieve(cluster, &mut found.starved, policy)?
             } else if cluster.now < self.watch.cooling_until {
@@ -89,7 +111,10 @@ impl FairScheduler {
     fn make_up_for_skipped_updates(&mut self, now: Millis) -> Findings {
         let interval = self.setup.scheduler.fair.update_interval;
         let previous = now.saturating_sub(1) / interval * interval;
-        let Findings { mut at_fair_share, mut at_min_share, .. } = std::mem::take(&mut self.watch.last);
+        let Findings { has_examined, mut at_fair_share, mut at_min_share, .. } = std::mem::take(&mut self.watch.last);
+        if has_examined {
+            self.watch.last_examined = self.watch.last_examined.max(previous);
+        }
         for app in at_fair_share.drain(..) {
             if let Some(attempt) = self.attempts.get_mut(app) {
                 attempt.last_at_fair_share = attempt.last_at_fair_share.max(previous);
@@ -169,16 +194,15 @@ impl FairScheduler {
 
     /// Hadoop: `FSAppAttempt#fairShareStarvation`.
     fn fair_share_starvation(&mut self, cluster: &Cluster, app: AppId, found: &mut Findings) -> Resource {
-        let (attempt, used) = (&self.attempts[app], cluster.apps[app].used);
+        let (attempt, used, share) = (&self.attempts[app], cluster.apps[app].used, self.share_of(app));
         let (queue, settings) = (attempt.queue, self.settings(attempt.queue));
-        let owed =
-            attempt.share.times((settings.fair_share_preemption_threshold as f32).into()).each_min(attempt.demand);
+        let owed = share.times((settings.fair_share_preemption_threshold as f32).into()).each_min(attempt.demand);
         if self.is_below(cluster, queue, used, owed) {
             let short_for = cluster.now - attempt.last_at_fair_share;
             let is_overdue = found.is_overdue(queue, short_for, settings.fair_share_preemption_timeout);
             return if is_overdue { less(owed, used) } else { Resource::ZERO };
         }
-        if self.is_below(cluster, queue, used, attempt.share) {
+        if self.is_below(cluster, queue, used, share) {
             found.damper = found.damper.max(Some(FairDamper::AboveShareThreshold { queue }));
         }
         self.attempts[app].last_at_fair_share = cluster.now;

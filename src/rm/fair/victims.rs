@@ -241,6 +241,11 @@ impl FairScheduler {
     /// Hadoop: `FSAppAttempt#canContainerBePreempted`.
     fn can_spare(&self, cluster: &Cluster, app: AppId, amount: Resource) -> bool {
         let attempt = &self.attempts[app];
-        !self.is_below(cluster, attempt.queue, cluster.apps[app].used - attempt.marked_amount - amount, attempt.share)
+        !self.is_below(
+            cluster,
+            attempt.queue,
+            cluster.apps[app].used - attempt.marked_amount - amount,
+            self.share_of(app),
+        )
     }
 }

@@ -84,6 +84,9 @@ impl ResourceManager {
                 planner.app_ended(app);
             }
             self.scheduler.remove_app(&mut self.cluster, app);
+            if let Some(beats) = &mut self.cluster.beats {
+                beats.ams.remove(app);
+            }
             if let Some(record) = self.cluster.apps.remove(app).filter(|record| !record.unregistered) {
                 let lifetime = record.submission.lifetime.filter(|_| record.expired);
                 let reason =

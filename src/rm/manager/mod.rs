@@ -307,7 +307,7 @@ impl Engine for ResourceManager {
             Message::BuiltInOnly(extension) => self.extend(extension),
         }
         self.settle(matches!(message, Message::Timer))?;
-        let widest = self.scheduler.outlook(&self.cluster, &mut self.wakeups.hints.leaves);
+        let widest = self.scheduler.outlook(&self.cluster);
         self.wakeups.finish(&mut self.cluster, widest);
         std::mem::swap(&mut self.cluster.beats, &mut self.wakeups.hints.beats);
         std::mem::swap(&mut answer.timers, &mut self.cluster.timers);

@@ -2,6 +2,7 @@
 
 use super::view::{Holding, HoldingId, Round, Victim};
 use crate::model::error::{Error, Result, ensure};
+use crate::model::ids::QueueId;
 use crate::model::protocol::Damper;
 use crate::model::settings::Dampers;
 use crate::model::time::LONGEST_RUN;
@@ -29,10 +30,10 @@ impl Round<'_> {
         Ok(victims)
     }
 
-    /// The main reason why the round took nothing.
-    pub(in crate::rm) fn explain(&self, dampers: &Dampers) -> Damper {
+    /// The main reason why the round took nothing. `occupied` has at least the queues that hold something.
+    pub(in crate::rm) fn explain(&self, occupied: &[QueueId], dampers: &Dampers) -> Damper {
         let calculator = self.books.calculator();
-        let leaves = || self.queues.iter().filter(|queue| queue.is_leaf);
+        let leaves = || occupied.iter().map(|&id| &self.queues[id]).filter(|queue| queue.is_leaf);
         if let Some(leaf) = leaves().find(|leaf| calculator.any_positive(leaf.target)) {
             let holdings = self.apps(leaf.id).into_iter().flat_map(|app| self.each_holding(app.id));
             let mut tasks = holdings.filter(|holding| !holding.is_am).peekable();

@@ -1,7 +1,7 @@
 //! What a victim policy sees, and what it returns.
 
+use super::Mark;
 use super::openings::Openings;
-use super::{Mark, leaf_order};
 use crate::model::calculator::Calculator;
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId};
@@ -143,6 +143,9 @@ pub(crate) struct QueueDetail {
     /// Its place among the dynamic queues, or 0.
     pub created: u32,
     pub intra_queue_preemption_disabled: bool,
+    /// What the queue holds above its guarantee and cannot lose, and what its children hold so and can.
+    pub locked: Resource,
+    pub loose_below: Resource,
     /// These two are filled in where several partitions are added up.
     pub target_by_partition: Vec<Resource>,
     pub guaranteed_on_labels: Resource,
@@ -235,7 +238,7 @@ pub struct Round<'a> {
     pub(in crate::rm) now: Millis,
     pub(in crate::rm) books: &'a dyn RoundInput,
     pub(in crate::rm) queues: Vec<QueueView>,
-    /// In the order in which they are claimed from.
+    /// At least those with a target, in the order in which they are claimed from.
     pub(in crate::rm) leaves: Vec<QueueId>,
     pub(in crate::rm) budget: Resource,
     /// Victims that the round had before the policy was asked. It does not see them.
@@ -247,9 +250,13 @@ pub struct Round<'a> {
 }
 
 impl<'a> Round<'a> {
-    pub(in crate::rm) fn new(now: Millis, books: &'a dyn RoundInput, queues: Vec<QueueView>, budget: Resource) -> Self {
-        let has_targets = queues.iter().any(|queue| !queue.target.is_zero());
-        let leaves = if has_targets { leaf_order::leaves(&queues) } else { Vec::new() };
+    pub(in crate::rm) fn new(
+        now: Millis,
+        books: &'a dyn RoundInput,
+        queues: Vec<QueueView>,
+        leaves: Vec<QueueId>,
+        budget: Resource,
+    ) -> Self {
         Round {
             now,
             books,

@@ -304,6 +304,30 @@ impl MonitorInput for FrozenInput {
         self.partitions.clone()
     }
 
+    fn labels(&self) -> Vec<(&str, Resource)> {
+        self.partitions.iter().map(|partition| (&*partition.label, partition.total)).collect()
+    }
+
+    fn queue_count(&self) -> usize {
+        self.partitions[0].queues.len()
+    }
+
+    fn occupied_queues(&self) -> Vec<QueueId> {
+        (0..).map(QueueId).take(self.queue_count()).collect()
+    }
+
+    fn queue(&self, id: QueueId, partition: PartitionId) -> QueueView {
+        self.partitions[partition].queues[id].clone()
+    }
+
+    fn tree_version(&self) -> u64 {
+        0
+    }
+
+    fn wants_queues_back(&self) -> bool {
+        true
+    }
+
     fn occupied_nodes(&self) -> Vec<OccupiedNode> {
         let empty =
             |(id, &(free, partition))| OccupiedNode { id, partition, free, reservation: None, containers: Vec::new() };

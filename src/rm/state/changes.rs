@@ -12,6 +12,8 @@ pub struct Changes {
     pub nodes: Vec<NodeId>,
     /// The applications whose AMs have something to hear.
     pub apps_with_news: Vec<AppId>,
+    /// The same, where the news is only that a container has ended.
+    pub apps_with_ends: Vec<AppId>,
 }
 
 impl Changes {

@@ -2,6 +2,7 @@
 
 use super::orders::{Orders, PointReports};
 use super::{App, Changes, Container, DrainKind, EndedAm, Level, Node, OpenNodes, Reservation, Unprompted};
+use crate::model::bag::Bag;
 use crate::model::calculator::Calculator;
 use crate::model::constraints::{PlacementMode, Spot, TagCounts};
 use crate::model::container_map::ContainerMap;
@@ -60,13 +61,15 @@ pub struct Cluster {
     pub changes: Changes,
     pub work: WorkCounts,
     /// During a message, unless every heartbeat is delivered.
-    pub beats: Option<Beats>,
+    pub beats: Option<Box<Beats>>,
     /// The total has changed during the current message.
     pub was_resized: bool,
     /// Whether the FairScheduler has ever put a reservation in the place of another, which Hadoop goes on counting.
     pub has_replaced_a_reservation: bool,
     /// Whether any attempt has waited behind `max_parallel_apps` and gone on, which Hadoop 3.3 counts twice.
     pub has_let_in_a_parked_attempt: bool,
+    /// What each node lets a request ask for.
+    largest_requests: Bag<Resource>,
     minimum_allocation: Resource,
     allow_zero: bool,
     last_container: u64,
@@ -107,8 +110,7 @@ impl Cluster {
         let earlier = std::mem::take(&mut self.nodes[node]);
         self.nodes[node] = Node { rack, partition, registered: capacity, io_bytes_per_second, ..earlier };
         self.live_nodes += 1;
-        self.largest_node = self.largest_node.each_max(capacity);
-        self.resize(node, capacity);
+        self.set_capacity(node, capacity);
     }
 
     /// The node is already empty.
@@ -124,18 +126,22 @@ impl Cluster {
     /// The node keeps its capacity until [`Cluster::set_capacity`].
     pub fn set_drain(&mut self, node: NodeId, drain: Option<DrainKind>) {
         self.nodes[node].drain = drain;
-        self.find_largest_node();
+        self.follow_largest_request(node);
         self.node_changed(node);
     }
 
     /// Hadoop: `AbstractYarnScheduler#updateNodeResource`.
     pub fn set_capacity(&mut self, node: NodeId, capacity: Resource) {
         self.resize(node, capacity);
-        self.find_largest_node();
+        self.follow_largest_request(node);
     }
 
-    fn find_largest_node(&mut self) {
-        self.largest_node = self.nodes.iter().map(Node::largest_request).fold(Resource::ZERO, Resource::each_max);
+    fn follow_largest_request(&mut self, id: NodeId) {
+        let node = &mut self.nodes[id];
+        let largest = node.largest_request();
+        self.largest_requests.change(std::mem::replace(&mut node.counted_request, largest), -1);
+        self.largest_requests.change(largest, 1);
+        self.largest_node = self.largest_requests.values().copied().fold(Resource::ZERO, Resource::each_max);
     }
 
     fn resize(&mut self, id: NodeId, capacity: Resource) {
@@ -271,7 +277,7 @@ impl Cluster {
         let Grant { node, app, .. } = record.grant;
         let was_reported = record.reported_running;
         record.reported_running |= is_running;
-        if was_reported {
+        if was_reported || self.beats.as_ref().is_some_and(|beats| !beats.nodes_can_leave) {
             return;
         }
         let apps_run = &mut self.nodes[node].apps_run;
@@ -398,7 +404,7 @@ impl Cluster {
         owner.live.remove(&(key, record.sequence));
         if !is_am {
             owner.news.completed.push(container);
-            self.changes.apps_with_news.push(app);
+            self.changes.apps_with_ends.push(app);
         }
         let rack = self.nodes[node].rack;
         let began = record.taken.is_some_and(|taken| owner.requests.restore(key, taken, size, node, rack));

@@ -71,6 +71,7 @@ impl QueueConfiguration {
         known.queues.resize(known.queues.len().max(id.0 as usize + 1), unused);
         known.queues[id] = QueueSettings { children: Vec::new(), ..settings.clone() };
         known.placement.directory.insert(id, &settings.path, self.directory.limits(id));
+        known.placement.directory.note_capacity(id, settings);
     }
 
     /// Takes new settings for the same paths, and returns `known` with them.
@@ -80,6 +81,7 @@ impl QueueConfiguration {
         for (own, new) in known.queues.iter_mut().zip(queues.iter()).filter(|(own, new)| own.path == new.path) {
             *own = QueueSettings { children: std::mem::take(&mut own.children), ..new.clone() };
         }
+        known.queue_ids().for_each(|id| known.placement.directory.note_capacity(id, &known.queues[id]));
         known
     }
 }

@@ -96,6 +96,7 @@ impl<'a> Queues<'a> {
             self.list[parent].children.push(id);
         }
         self.directory.add(&read.queue.path, read.limits);
+        self.directory.note_capacity(id, &read.queue);
         self.list.push(read.queue);
         self.tables.push(table);
         self.inheritances.push(read.inheritance);

@@ -1,11 +1,11 @@
 //! How much each queue should hold, and how much of the difference one round goes after.
 
+use super::waiting::Waiting;
 use crate::model::calculator::Calculator;
 use crate::model::ids::QueueId;
 use crate::model::protocol::follow;
-use crate::model::resource::{DIMENSIONS, Resource};
+use crate::model::resource::Resource;
 use crate::model::settings::Dampers;
-use crate::rm::capacity::siblings::by_need;
 use crate::rm::policy::QueueView;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -39,33 +39,42 @@ pub struct Assignment {
     pub queues: Vec<QueueView>,
     /// The queues that have wanted more than they started with, in the order in which they were first served.
     pub underserved: IndexSet<QueueId, FxBuildHasher>,
-    children: Vec<Vec<QueueId>>,
-    locked: Vec<Resource>,
+    /// The occupied queues below the root, each with its parent, in order of that parent.
+    occupied: Vec<(QueueId, QueueId)>,
     by_guarantee_alone: bool,
 }
 
 impl Assignment {
-    pub fn new(mut queues: Vec<QueueView>, calculator: Calculator, by_guarantee_alone: bool) -> Assignment {
-        let mut children: Vec<Vec<QueueId>> = vec![Vec::new(); queues.len()];
-        for (parent, child) in queues.iter().filter_map(|queue| Some((queue.parent?, queue.id))) {
-            children[parent].push(child);
-        }
-        let locked = sum_upwards(&mut queues, calculator);
+    /// `occupied` is in order. Any other queue holds and wants nothing, and so has an ideal of nothing.
+    pub fn new(
+        mut queues: Vec<QueueView>,
+        occupied: &[QueueId],
+        calculator: Calculator,
+        by_guarantee_alone: bool,
+    ) -> Assignment {
+        sum_upwards(&mut queues, occupied, calculator);
         queues[QueueId::ROOT].ideal = queues[QueueId::ROOT].guaranteed;
-        Assignment { calculator, queues, underserved: IndexSet::default(), children, locked, by_guarantee_alone }
+        let mut occupied: Vec<_> = occupied.iter().filter_map(|&id| Some((queues[id].parent?, id))).collect();
+        occupied.sort_unstable();
+        Assignment { calculator, queues, underserved: IndexSet::default(), occupied, by_guarantee_alone }
     }
 
     /// Fills in every queue's `ideal` and `excess`.
     /// Hadoop: `PreemptableResourceCalculator#recursivelyComputeIdealAssignment`.
     pub fn divide(&mut self, goal: Goal, budget: Resource, offers: &mut OfferOrder) {
         let by_guarantee_alone = self.by_guarantee_alone;
-        let Assignment { calculator, queues, underserved, children, locked, .. } = self;
-        for (parent, siblings) in (0..).map(QueueId).zip(children).filter(|(_, siblings)| !siblings.is_empty()) {
-            let (calculator, offer_order) =
-                (calculator.within(queues[parent].ideal), offers.0.entry(Some(parent)).or_default());
-            Division { queues, locked, underserved, calculator, goal, offer_order, by_guarantee_alone }
-                .divide(siblings, budget);
+        let Assignment { calculator, queues, underserved, occupied, .. } = self;
+        for family in occupied.chunk_by(|a, b| a.0 == b.0) {
+            let (parent, siblings) = (family[0].0, family.iter().map(|&(_, id)| id).collect::<Vec<QueueId>>());
+            let (calculator, mut unknown) = (calculator.within(queues[parent].ideal), Vec::new());
+            let offer_order = offers.0.get_mut(&Some(parent)).unwrap_or(&mut unknown);
+            Division { queues, underserved, calculator, goal, offer_order, by_guarantee_alone }
+                .divide(&siblings, budget);
         }
+    }
+
+    pub fn has_targets(&self) -> bool {
+        self.occupied.iter().any(|&(_, id)| !self.queues[id].target.is_zero())
     }
 
     /// A leaf owes nothing while it is in its dead zone, which is up to `max_ignored_over_capacity` above its
@@ -73,9 +82,13 @@ impl Assignment {
     /// end by itself. `calculator` is the whole cluster's.
     /// Hadoop: `PreemptableResourceCalculator#calculateResToObtainByPartitionForLeafQueues`.
     pub fn set_targets(&mut self, goal: Goal, calculator: Calculator, dampers: &Dampers) {
-        for leaf in self.queues.iter_mut().filter(|queue| queue.is_leaf && !queue.preemption_disabled) {
-            let owes = calculator.above(leaf.used, dampers.dead_zone(leaf.guaranteed))
-                && calculator.above(leaf.excess, Resource::ZERO);
+        for &(_, id) in &self.occupied {
+            let leaf = &mut self.queues[id];
+            if !leaf.is_leaf || leaf.preemption_disabled {
+                continue;
+            }
+            let owes = calculator.above(leaf.excess, Resource::ZERO)
+                && calculator.above(leaf.used, dampers.dead_zone(leaf.guaranteed));
             leaf.target = match (owes, goal.is_gross) {
                 (false, _) => Resource::ZERO,
                 (true, true) => leaf.excess,
@@ -85,36 +98,32 @@ impl Assignment {
     }
 }
 
-/// Gives parents their children's demand. Returns what each queue holds above its guarantee and cannot lose.
+/// Gives parents their children's demand, and works out what each queue holds above its guarantee and cannot lose.
 /// Hadoop: `TempQueuePerPartition#updatePreemptableExtras`.
-fn sum_upwards(queues: &mut [QueueView], calculator: Calculator) -> Vec<Resource> {
-    let mut locked = vec![Resource::ZERO; queues.len()];
-    let mut loose_below = vec![Resource::ZERO; queues.len()];
-    for index in (0..queues.len()).rev() {
-        let queue = &queues[index];
+fn sum_upwards(queues: &mut Vec<QueueView>, occupied: &[QueueId], calculator: Calculator) {
+    for &id in occupied.iter().rev() {
+        let queue = &mut queues[id];
         let over = calculator.max(queue.used - queue.guaranteed, Resource::ZERO);
         let loose = match (queue.is_leaf, queue.preemption_disabled) {
             (true, true) => Resource::ZERO,
             (true, false) => over,
-            (false, _) => calculator.min(loose_below[index], over),
+            (false, _) => calculator.min(queue.detail.loose_below, over),
         };
         if calculator.above(over, loose) || queue.is_leaf {
-            locked[index] = over - loose;
+            queue.detail.locked = over - loose;
         }
-        if let &QueueView { parent: Some(parent), pending, pending_unreserved, .. } = queue {
-            loose_below[parent] += loose;
-            let parent = &mut queues[parent.0 as usize];
+        if let &mut QueueView { parent: Some(parent), pending, pending_unreserved, .. } = queue {
+            let parent = &mut queues[parent];
+            parent.detail.loose_below += loose;
             parent.pending += pending;
             parent.pending_unreserved += pending_unreserved;
         }
     }
-    locked
 }
 
 /// The division of one parent's ideal, which is the calculator's total, among its children.
 struct Division<'a> {
     queues: &'a mut Vec<QueueView>,
-    locked: &'a Vec<Resource>,
     underserved: &'a mut IndexSet<QueueId, FxBuildHasher>,
     calculator: Calculator,
     goal: Goal,
@@ -152,31 +161,27 @@ impl Division<'_> {
     /// Hadoop: `AbstractPreemptableResourceCalculator#computeFixpointAllocation`.
     fn fill(&mut self, siblings: &[QueueId], mut pool: Resource, equally: bool) -> Resource {
         let calculator = self.calculator;
-        let mut waiting = Vec::new();
+        let mut waiting = Waiting::new(equally);
         for &id in siblings {
             let queue = &mut self.queues[id];
             let is_over = calculator.above(queue.used, queue.guaranteed);
-            queue.ideal = if is_over { queue.guaranteed.each_min(queue.used) + self.locked[id] } else { queue.used };
+            queue.ideal =
+                if is_over { queue.guaranteed.each_min(queue.used) + queue.detail.locked } else { queue.used };
             pool -= queue.ideal;
             if calculator.above(queue.used + queue.pending, queue.ideal) {
-                waiting.push(id);
+                waiting.push(queue, &calculator);
             }
         }
 
-        let mut believed_left = None;
+        let (mut believed_left, mut neediest) = (None, Vec::new());
         while !waiting.is_empty() && calculator.above(pool, Resource::ZERO) {
-            let weights = Weights::among(waiting.iter().map(|&id| &self.queues[id]), equally, self.by_guarantee_alone);
-            let served = |id: QueueId| {
-                let queue = &self.queues[id];
-                (if equally { 0.0 } else { calculator.divide(queue.ideal, queue.guaranteed) }, queue.detail.priority)
-            };
-            let least = waiting.iter().map(|&id| served(id)).min_by(|&a, &b| by_need(a, b)).expect("a waiting queue");
-            let mut neediest: Vec<QueueId> = waiting.extract_if(.., |id| by_need(served(*id), least).is_eq()).collect();
+            let weights = waiting.weights(self.queues, &calculator, self.by_guarantee_alone);
+            waiting.take_neediest(self.queues, &mut neediest);
             follow(self.offer_order, &mut neediest, |&id| id);
 
             self.underserved.extend(&neediest);
             let start = pool;
-            for id in neediest {
+            for id in neediest.drain(..) {
                 if !calculator.any_positive(pool) {
                     break;
                 }
@@ -186,13 +191,13 @@ impl Division<'_> {
                 let accepted = accept(queue, offer, &calculator, self.goal);
                 queue.ideal += accepted;
                 if calculator.above(accepted, Resource::ZERO) {
-                    waiting.push(id);
+                    waiting.push(queue, &calculator);
                 }
                 believed_left.get_or_insert(pool - accepted);
                 pool = (pool - accepted).floored();
             }
         }
-        self.underserved.extend(waiting);
+        self.underserved.extend(waiting.by_arrival());
         believed_left.unwrap_or(pool)
     }
 }
@@ -207,47 +212,4 @@ fn accept(queue: &QueueView, offer: Resource, calculator: &Calculator, goal: Goa
         accepted = calculator.min(accepted, calculator.max(room, Resource::ZERO));
     }
     accepted.floored().each_min(offer)
-}
-
-/// Each waiting queue's part in an offer.
-struct Weights {
-    queues: usize,
-    equally: bool,
-    by_guarantee_alone: bool,
-    guaranteed: Resource,
-    absolute_capacity: f32,
-    /// Where some guarantee has rounded down to nothing, the configured capacities stand in (YARN-11073).
-    by_capacity: [bool; DIMENSIONS],
-}
-
-impl Weights {
-    fn among<'a>(
-        waiting: impl ExactSizeIterator<Item = &'a QueueView> + Clone,
-        equally: bool,
-        by_guarantee_alone: bool,
-    ) -> Weights {
-        let rounded_away =
-            |resource: usize| waiting.clone().any(|q| q.guaranteed.0[resource] == 0 && q.absolute_capacity != 0.0);
-        Weights {
-            queues: waiting.len(),
-            equally,
-            by_guarantee_alone,
-            guaranteed: waiting.clone().map(|queue| queue.guaranteed).sum(),
-            absolute_capacity: waiting.clone().map(|queue| queue.absolute_capacity).sum(),
-            by_capacity: std::array::from_fn(rounded_away),
-        }
-    }
-
-    /// Hadoop: `AbstractPreemptableResourceCalculator#resetCapacity`.
-    fn of(&self, queue: &QueueView, resource: usize) -> f32 {
-        if self.by_guarantee_alone && !self.equally {
-            queue.guaranteed.0[resource] as f32 / self.guaranteed.0[resource].max(1) as f32
-        } else if self.equally || self.guaranteed.0[resource] == 0 || self.absolute_capacity == 0.0 {
-            1.0 / self.queues as f32
-        } else if self.by_capacity[resource] {
-            queue.absolute_capacity / self.absolute_capacity
-        } else {
-            queue.guaranteed.0[resource] as f32 / self.guaranteed.0[resource] as f32
-        }
-    }
 }

@@ -8,6 +8,17 @@ use std::sync::Arc;
 pub trait MonitorInput: RoundInput {
     /// The unlabelled one first.
     fn partitions(&self) -> Vec<PartitionView>;
+    /// Each partition's label and size.
+    fn labels(&self) -> Vec<(&str, Resource)>;
+    fn queue_count(&self) -> usize;
+    /// The root, and at least the queues that have an application in or below them, in order.
+    fn occupied_queues(&self) -> Vec<QueueId>;
+    /// The view of one of those, or of one that has been since [`MonitorInput::tree_version`] last changed.
+    fn queue(&self, id: QueueId, partition: PartitionId) -> QueueView;
+    /// Changes whenever the view of an idle queue may have.
+    fn tree_version(&self) -> u64;
+    /// Whether the outcome of a round is to have a copy of its queues.
+    fn wants_queues_back(&self) -> bool;
     /// Every node, or none if no node is reserved.
     fn occupied_nodes(&self) -> Vec<OccupiedNode>;
     fn contenders(&self, leaf: QueueId, partition: PartitionId) -> Contenders;

@@ -8,3 +8,5 @@ pub mod monitor;
 mod picks;
 mod selection;
 mod selectors;
+mod views;
+mod waiting;

@@ -2,6 +2,7 @@
 
 use super::input::MonitorInput;
 use super::selection::Selection;
+use super::views::QueueViews;
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Damper, Decision, Grant, HashOrder};
@@ -20,10 +21,12 @@ pub struct Monitor {
     credit: BTreeMap<AppId, Resource>,
     had_targets: bool,
     damper: Option<Damper>,
+    views: QueueViews,
 }
 
 #[derive(Default)]
 pub struct Outcome {
+    /// Empty unless the input wants them back.
     pub queues: Vec<QueueView>,
     /// Containers chosen for the first time, and reservations to cancel.
     pub warned: Vec<Victim>,
@@ -40,8 +43,8 @@ pub struct Outcome {
 
 impl Monitor {
     pub fn new(settings: PreemptionSettings) -> Monitor {
-        let (marks, marked_reservations, credit) = Default::default();
-        Monitor { settings, marks, marked_reservations, credit, had_targets: false, damper: None }
+        let (marks, marked_reservations, credit, views) = Default::default();
+        Monitor { settings, marks, marked_reservations, credit, had_targets: false, damper: None, views }
     }
 
     /// Whether the next round could do something even if the books do not change.
@@ -61,7 +64,7 @@ impl Monitor {
         let promised = self.marks.keys().filter(|_| self.settings.contract == Contract::Strict);
         let promised: Vec<Holding> =
             promised.filter_map(|&container| books.holding(HoldingId::Container(container))).collect();
-        let mut selection = Selection::new(now, books, &self.settings, order);
+        let mut selection = Selection::new(now, books, &self.settings, order, &mut self.views);
         selection.terms = Terms {
             grace: self.settings.max_wait_before_kill,
             interval: self.settings.monitoring_interval,
@@ -70,7 +73,7 @@ impl Monitor {
         };
         selection.run(policy, &promised)?;
 
-        let queues = selection.take_queues();
+        let queues = selection.finish();
         let Selection { picks, moves, consulted, is_busy, damper, .. } = selection;
         self.had_targets = is_busy;
         let damper = damper.filter(|_| picks.victims.is_empty());

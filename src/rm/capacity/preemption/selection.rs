@@ -1,9 +1,10 @@
 //! One round's selectors, in Hadoop's order: queue priority, reservations, ordinary, balancing, in-queue.
 
 use super::ideal::{Assignment, Goal, OfferOrder};
-use super::input::{MonitorInput, PartitionView};
+use super::input::MonitorInput;
 use super::picks::Picks;
 use super::selectors::{intra_queue, queue_priority, reservation};
+use super::views::QueueViews;
 use crate::model::error::Result;
 use crate::model::ids::{NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Damper, HashOrder, follow};
@@ -18,6 +19,7 @@ pub struct Selection<'a> {
     settings: &'a PreemptionSettings,
     order: &'a HashOrder,
     offers: OfferOrder,
+    views: &'a mut QueueViews,
     partitions: Vec<Assignment>,
     /// The order of Hadoop's set of labels.
     partition_order: Vec<PartitionId>,
@@ -40,19 +42,28 @@ impl<'a> Selection<'a> {
         books: &'a dyn MonitorInput,
         settings: &'a PreemptionSettings,
         order: &'a HashOrder,
+        views: &'a mut QueueViews,
     ) -> Self {
-        let (calculator, views) = (books.calculator(), books.partitions());
-        let mut labels: Vec<(PartitionId, &str)> =
-            (0..).map(PartitionId).zip(views.iter().map(|view| &*view.label)).collect();
+        let (calculator, sizes) = (books.calculator(), books.labels());
+        views.follow(books);
+        let mut queues = std::mem::take(&mut views.partitions);
+        let selectors = &settings.selectors;
+        let looks_at_nodes = selectors.queue_priority.is_some() || selectors.select_based_on_reserved_containers;
+        if queues.len() > 1 || looks_at_nodes || books.wants_queues_back() || !order.offers.is_empty() {
+            views.complete(books, queues.iter_mut());
+        }
+        let mut labels: Vec<(PartitionId, &str)> = (0..).map(PartitionId).zip(sizes.iter().map(|it| it.0)).collect();
         labels.rotate_left(1);
         java_order::as_hash_set(&mut labels, |&(_, label)| label);
         let by_guarantee_alone = settings.selectors.offers_by_guarantee_alone;
-        let assignment =
-            |view: PartitionView| Assignment::new(view.queues, calculator.within(view.total), by_guarantee_alone);
+        let assignment = |(queues, &(_, total))| {
+            Assignment::new(queues, &views.occupied, calculator.within(total), by_guarantee_alone)
+        };
         Selection {
             partition_order: labels.into_iter().map(|(partition, _)| partition).collect(),
-            offers: OfferOrder::new(&order.offers, &views[0].queues),
-            partitions: views.into_iter().map(assignment).collect(),
+            offers: OfferOrder::new(&order.offers, &queues[0]),
+            partitions: queues.into_iter().zip(&sizes).map(assignment).collect(),
+            views,
             picks: Picks::new(settings.dampers.budget(calculator.total())),
             now,
             books,
@@ -150,11 +161,17 @@ impl<'a> Selection<'a> {
 
     /// Lets the policy choose for the targets as they stand. The ordinary selector has no `wait` of its own.
     fn ask(&mut self, policy: &mut dyn VictimPolicy, wait: Option<Millis>) -> Result<()> {
-        let mut round = Round::new(self.now, self.books, self.take_queues(), self.picks.budget);
+        let calculator = self.books.calculator();
+        if self.partitions.iter().any(Assignment::has_targets) {
+            self.views.complete(self.books, self.partitions.iter_mut().map(|partition| &mut partition.queues));
+        }
+        let queues = self.take_queues();
+        let leaves = self.views.owing(&queues);
+        let mut round = Round::new(self.now, self.books, queues, leaves, self.picks.budget);
         round.standing = self.picks.holdings.clone();
         round.conservative_drf = self.settings.selectors.conservative_drf;
         round.terms = Terms { selectors_wait: wait, ..self.terms };
-        if round.queues.iter().any(|queue| self.books.calculator().any_positive(queue.target)) {
+        if round.leaves.iter().any(|&leaf| calculator.any_positive(round.queues[leaf].target)) {
             self.is_busy = true;
             let gaining = round.queues.iter().filter(|queue| queue.is_leaf && !queue.ideal.within(&queue.used));
             let apps = |leaf: QueueId| self.books.apps(leaf).iter().map(|app| app.id).collect();
@@ -171,7 +188,7 @@ impl<'a> Selection<'a> {
             }
         }
         if wait.is_none() && self.picks.victims.is_empty() {
-            self.damper = Some(round.explain(&self.settings.dampers));
+            self.damper = Some(round.explain(&self.views.occupied, &self.settings.dampers));
         }
         if let [only] = &mut self.partitions[..] {
             only.queues = round.queues;
@@ -179,12 +196,20 @@ impl<'a> Selection<'a> {
         Ok(())
     }
 
+    /// Puts the views back for the next round. Returns the queues, if the input wants them.
+    pub fn finish(&mut self) -> Vec<QueueView> {
+        let queues = if self.books.wants_queues_back() { self.sum_of_partitions() } else { Vec::new() };
+        self.views.partitions = self.partitions.drain(..).map(|partition| partition.queues).collect();
+        queues
+    }
+
     /// The queues, with the partitions added up. If there is one partition, they are moved out of it,
     /// since a copy is costly.
-    pub fn take_queues(&mut self) -> Vec<QueueView> {
-        if let [only] = &mut self.partitions[..] {
-            return std::mem::take(&mut only.queues);
-        }
+    fn take_queues(&mut self) -> Vec<QueueView> {
+        if let [only] = &mut self.partitions[..] { std::mem::take(&mut only.queues) } else { self.sum_of_partitions() }
+    }
+
+    fn sum_of_partitions(&self) -> Vec<QueueView> {
         let mut queues = self.partitions[PartitionId::UNLABELLED].queues.clone();
         for labelled in &self.partitions[1..] {
             for (sum, part) in queues.iter_mut().zip(&labelled.queues) {
