@@ -106,7 +106,7 @@ impl TaskSource for Batch {
 
     fn take(&mut self, stage: usize, node: NodeId, setup: &Setup) -> Choice {
         let locality = &self.spec.stages[stage].locality;
-        let (distance, data_on) = (locality.distance(node, setup), locality.nodes.clone());
+        let (distance, data_on) = (locality.distance(node, setup), locality.nodes[..].into());
         self.changed.mark(stage);
         Choice { stage, task: self.stages[stage].backlog.take(), distance, data_on, hold: None }
     }

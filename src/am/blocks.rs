@@ -8,10 +8,14 @@ use crate::model::protocol::Location;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::collections::{BTreeMap, VecDeque};
 
 /// The order in which maps began to wait. A map's first ticket is its index, and a retry gets a new one.
 type Ticket = u32;
+
+/// The nodes with one block. There are usually three.
+pub type Copies = SmallVec<[NodeId; 4]>;
 
 /// The maps that wait with a block on one node or rack.
 #[derive(Default)]
@@ -61,9 +65,9 @@ impl WaitingMaps {
 
     /// The nodes with a map's block: one anywhere, the next two together in another rack, and any more anywhere.
     /// Hadoop: `BlockPlacementPolicyDefault#chooseTargetInOrder`.
-    pub fn copies_of(&self, index: u64, setup: &Setup) -> Vec<NodeId> {
+    pub fn copies_of(&self, index: u64, setup: &Setup) -> Copies {
         let (all, mut draws) = (&setup.data_nodes, self.blocks.item(index));
-        let mut copies: Vec<NodeId> = Vec::with_capacity(self.replication);
+        let mut copies = Copies::new();
         while copies.len() < self.replication.min(all.len()) {
             // The nodes are in order of rack, so a rack is a range, and the other racks are the rest of the circle.
             let rack = copies.last().map_or(0..0, |&last| setup.racks[setup.nodes[last].rack].clone());
@@ -82,15 +86,18 @@ impl WaitingMaps {
 
     /// Changes each node and rack that has a copy of a map's block.
     fn change_places(&mut self, copies: &[NodeId], setup: &Setup, change: impl Fn(&mut MapsAtPlace)) {
+        let mut change_at = |location: Location| {
+            let place = self.places.entry(location).or_default();
+            change(place);
+            if !std::mem::replace(&mut place.has_changed, true) {
+                self.changed.push(location);
+            }
+        };
         for (position, &node) in copies.iter().enumerate() {
             let rack = setup.nodes[node].rack;
-            let is_new_rack = copies[..position].iter().all(|&earlier| setup.nodes[earlier].rack != rack);
-            for location in [Location::Node(node)].into_iter().chain(is_new_rack.then_some(Location::Rack(rack))) {
-                let place = self.places.entry(location).or_default();
-                change(place);
-                if !std::mem::replace(&mut place.has_changed, true) {
-                    self.changed.push(location);
-                }
+            change_at(Location::Node(node));
+            if copies[..position].iter().all(|&earlier| setup.nodes[earlier].rack != rack) {
+                change_at(Location::Rack(rack));
             }
         }
     }
@@ -135,7 +142,7 @@ impl WaitingMaps {
 
     /// The oldest of the maps whose blocks are closest to the node, and the nodes with its block. One must be waiting.
     /// Hadoop: `RMContainerAllocator.ScheduledRequests#assignMapsWithLocality`.
-    pub fn take(&mut self, node: NodeId, setup: &Setup) -> (Task, Vec<NodeId>) {
+    pub fn take(&mut self, node: NodeId, setup: &Setup) -> (Task, Copies) {
         let mut first_at = |location: Location| {
             let line = &mut self.places.get_mut(&location)?.line;
             std::iter::from_fn(|| line.pop_front()).find(|&ticket| self.is_waiting[ticket as usize])

@@ -25,7 +25,9 @@ impl Changed {
     /// The indices that have been marked since the last call, in order.
     pub fn take(&mut self) -> ByStage<usize> {
         let mut listed = std::mem::take(&mut self.listed);
-        listed.sort_unstable();
+        if listed.len() > 1 {
+            listed.sort_unstable();
+        }
         listed.iter().for_each(|&index| self.is_listed[index] = false);
         listed
     }

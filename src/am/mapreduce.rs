@@ -157,7 +157,7 @@ impl TaskSource for MapReduce {
             self.asked_reduces -= 1;
             let task = self.reduces.as_mut().expect("a wanted reduce").take();
             let hold = self.hold(&task, task.remaining);
-            return Choice { stage: REDUCES, task, distance: None, data_on: Vec::new(), hold };
+            return Choice { stage: REDUCES, task, distance: None, data_on: Default::default(), hold };
         };
         let distance = (!data_on.is_empty()).then(|| Distance::between(node, &data_on, setup));
         Choice { stage: MAPS, task, distance, data_on, hold: None }

@@ -11,17 +11,27 @@ use std::{panic, thread};
 const FACTS_IN_A_BATCH: usize = 1024;
 const BATCHES_UNDER_WAY: usize = 16;
 
+#[derive(Default)]
+struct Batch {
+    facts: Vec<Fact>,
+    /// The time of each event, and how many facts it had.
+    events: Vec<(Millis, usize)>,
+}
+
 /// Gives what `simulate(&mut read)` would, errors included.
 pub fn relay<T>(
     simulate: impl FnOnce(&mut Observer) -> Result<T>,
     mut read: impl FnMut(Millis, &Fact) -> Result<()> + Send,
 ) -> Result<T> {
-    let (hand_over, full) = mpsc::sync_channel::<Vec<(Millis, Fact)>>(BATCHES_UNDER_WAY);
+    let (hand_over, full) = mpsc::sync_channel::<Batch>(BATCHES_UNDER_WAY);
     let (hand_back, used) = mpsc::channel();
     let reading = move || -> Result<()> {
         for mut batch in full {
-            batch.iter().try_for_each(|(now, fact)| read(*now, fact))?;
-            batch.clear();
+            let mut facts = batch.facts.iter();
+            for (now, count) in batch.events.drain(..) {
+                facts.by_ref().take(count).try_for_each(|fact| read(now, fact))?;
+            }
+            batch.facts.clear();
             let _ = hand_back.send(batch);
         }
         Ok(())
@@ -29,10 +39,11 @@ pub fn relay<T>(
     thread::scope(move |scope| {
         let reader = thread::Builder::new().name("meter".into()).spawn_scoped(scope, reading);
         let reader = reader.map_err(|error| Error::Fault(format!("cannot start a thread: {error}")))?;
-        let mut batch = Vec::new();
-        let ending = simulate(&mut |now, fact| {
-            batch.push((now, fact));
-            if batch.len() == FACTS_IN_A_BATCH {
+        let mut batch = Batch::default();
+        let ending = simulate(&mut |now, facts| {
+            batch.events.push((now, facts.len()));
+            batch.facts.append(facts);
+            if batch.facts.len() >= FACTS_IN_A_BATCH {
                 let full = std::mem::replace(&mut batch, used.try_recv().unwrap_or_default());
                 hand_over.send(full).map_err(|_| Error::Fault("the meter has stopped".into()))?;
             }

@@ -19,7 +19,8 @@ pub fn run(scenario: &Scenario, policies: &Policies, mode: Mode, records: &mut d
     let mut meter = Meter::new(Arc::clone(&scenario.setup));
     let autoscalers = super::autoscalers(&scenario.setup, policies)?;
     let simulation = Simulation::new(&scenario.setup, scenario.apps()?, &mut engine, autoscalers, mode);
-    let ending = simulation.run(&mut |now, fact| meter.observe(now, &fact, records))?;
+    let ending =
+        simulation.run(&mut |now, facts| facts.iter().try_for_each(|fact| meter.observe(now, fact, records)))?;
     report(scenario, meter, &ending, records)
 }
 

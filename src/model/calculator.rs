@@ -36,18 +36,23 @@ impl Calculator {
     }
 
     /// Builds an amount from its scheduled dimensions, leaving the others 0.
+    #[inline]
     pub fn build(&self, amount: impl Fn(usize) -> i64) -> Resource {
-        if self.memory_only() {
-            return Resource::new(amount(0), 0);
-        }
+        if self.memory_only() { Resource::new(amount(0), 0) } else { self.build_each(amount) }
+    }
+
+    #[inline(never)]
+    fn build_each(&self, amount: impl Fn(usize) -> i64) -> Resource {
         Resource(std::array::from_fn(|i| if i < self.dimensions { amount(i) } else { 0 }))
     }
 
     /// Hadoop: `DominantResourceCalculator#fitsIn`.
+    #[inline]
     pub fn fits(&self, size: Resource, room: Resource) -> bool {
         size.memory_mb() <= room.memory_mb() && (1..self.dimensions).all(|i| size.0[i] <= room.0[i])
     }
 
+    #[inline]
     pub fn any_positive(&self, amount: Resource) -> bool {
         (0..self.dimensions).any(|i| amount.0[i] > 0)
     }
@@ -104,6 +109,7 @@ impl Calculator {
     }
 
     /// The largest share of `a` over the largest share of `b`. Hadoop: `DominantResourceCalculator#divide`.
+    #[inline]
     pub fn divide(&self, a: Resource, b: Resource) -> f32 {
         if self.memory_only() {
             return self.ratio(a, b);
@@ -113,20 +119,25 @@ impl Calculator {
 
     /// The largest quotient of one resource of `a` by the same resource of `b`.
     /// Hadoop: `DominantResourceCalculator#ratio`.
+    #[inline]
     pub fn ratio(&self, a: Resource, b: Resource) -> f32 {
         // `max` passes over the NaN of 0 / 0.
-        (0..self.dimensions).map(|i| a.0[i] as f32 / b.0[i] as f32).fold(0.0, f32::max)
+        let quotient = |i: usize| a.0[i] as f32 / b.0[i] as f32;
+        (1..self.dimensions).map(quotient).fold(quotient(0).max(0.0), f32::max)
     }
 
+    #[inline]
     pub fn round_up(&self, amount: Resource, step: Resource) -> Resource {
         self.build(|i| round_up(amount.0[i], step.0[i]))
     }
 
+    #[inline]
     pub fn round_down(&self, amount: Resource, step: Resource) -> Resource {
         self.build(|i| amount.0[i] - amount.0[i].checked_rem(step.0[i]).unwrap_or(0))
     }
 
     /// To the nearest MB under the memory calculator; upwards, through a 32-bit float, under the dominant one.
+    #[inline]
     pub fn scale(&self, amount: Resource, factor: f64) -> Resource {
         self.build(|i| {
             let product = amount.0[i] as f64 * factor;

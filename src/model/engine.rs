@@ -1,7 +1,7 @@
 //! The seam between the simulation and whatever plays the ResourceManager.
 
 use super::error::Result;
-use super::ids::{AppId, AppMap, NodeId};
+use super::ids::{AppId, AppMap, ContainerId, NodeId};
 use super::node_clock::{BeatTime, NodeClock};
 use super::protocol::{Answer, Message};
 use super::resource::Resource;
@@ -68,6 +68,8 @@ pub struct Hints {
     pub apps: Vec<AppId>,
     /// Applications whose next heartbeat would tell them that a container has ended.
     pub apps_with_ends: Vec<AppId>,
+    /// Containers whose start a skipped heartbeat has reported. The simulation fills this list, and the engine empties it.
+    pub started: Vec<ContainerId>,
     /// The simulation sets this before each message, unless it delivers every heartbeat.
     pub beats: Option<Box<Beats>>,
 }
@@ -99,8 +101,8 @@ pub struct Beats {
     pub clock: NodeClock,
     /// All before these have passed. It is empty between heartbeats.
     pub under_way: Range<BeatTime>,
-    /// Whether a node may drain, or miss heartbeats so that the clock does not tell how many it has sent.
-    pub nodes_can_leave: bool,
+    /// No node drains or misses a heartbeat, so the clock tells how many each has sent.
+    pub nodes_are_steady: bool,
     /// The simulation writes these, and the engine removes one when it forgets the application.
     pub ams: AppMap<AmPace>,
     /// The AMs' heartbeats before this have passed.
@@ -116,4 +118,12 @@ impl Beats {
     pub fn count_since(&self, node: NodeId, since: BeatTime) -> u64 {
         self.clock.beats_before(node, self.under_way.start).saturating_sub(self.clock.beats_before(node, since))
     }
+}
+
+#[test]
+fn an_ams_last_heartbeat_is_the_one_before_the_current_turn() {
+    let (app, pace) = (AppId(5), AmPace { rhythm: Some((2300, 1000)), earlier: Some(700) });
+    let last = |time, turn| pace.last_before(app, (time, AppId(turn)));
+    assert_eq!([last(2299, 9), last(2300, 5), last(2300, 6)], [Some(700), Some(700), Some(2300)]);
+    assert_eq!([last(4299, 9), last(4300, 4), last(4300, 6)], [Some(3300), Some(3300), Some(4300)]);
 }

@@ -101,6 +101,14 @@ impl NodeClock {
         from.turn.clamp(first_at(from.time), first_at(from.time + 1))
     }
 
+    /// The node's first heartbeat that is not before `from`.
+    pub fn next_beat(&self, node: NodeId, from: BeatTime) -> BeatTime {
+        let turn = self.turn_of(node);
+        let round = self.round_at(turn as usize % LANES, from.time);
+        let beat = self.beat_in(round, turn);
+        if beat >= from { beat } else { self.beat_in(self.round_at(turn as usize % LANES, round.end()), turn) }
+    }
+
     /// How many of a node's heartbeats come before `end`.
     pub fn beats_before(&self, node: NodeId, end: BeatTime) -> u64 {
         let turn = self.turn_of(node);
@@ -146,6 +154,7 @@ mod tests {
             let turn = clock.turn_of(node);
             for (earlier, time) in (0..).zip(times_of(&clock, node, 200)) {
                 assert_eq!(clock.beats_before(node, BeatTime { time, turn }), earlier);
+                assert_eq!(clock.next_beat(node, BeatTime { time: time.saturating_sub(5), turn: 0 }).time, time);
                 assert_eq!(clock.beats_before(node, BeatTime { time, turn: turn + 1 }), earlier + 1);
             }
         }

@@ -16,10 +16,11 @@ pub const DIMENSIONS: usize = 6;
 #[derive(Clone, Copy, Default, Eq, PartialOrd, Ord)]
 pub struct Resource(pub(crate) [i64; DIMENSIONS]);
 
-/// The derived comparison is a call to `memcmp`.
+/// The derived comparison is a call to `memcmp`. Amounts that differ nearly always differ in memory.
 impl PartialEq for Resource {
+    #[inline]
     fn eq(&self, other: &Resource) -> bool {
-        (0..DIMENSIONS).fold(0, |differences, i| differences | (self.0[i] ^ other.0[i])) == 0
+        self.0[0] == other.0[0] && (1..DIMENSIONS).fold(0, |differences, i| differences | (self.0[i] ^ other.0[i])) == 0
     }
 }
 
@@ -51,10 +52,12 @@ impl Resource {
         &self.0
     }
 
+    #[inline]
     pub(crate) fn map(self, f: impl Fn(i64) -> i64) -> Resource {
-        Resource(self.0.map(f))
+        Resource(from_fn(|i| f(self.0[i])))
     }
 
+    #[inline]
     pub(crate) fn zip(self, other: Resource, f: impl Fn(i64, i64) -> i64) -> Resource {
         Resource(from_fn(|i| f(self.0[i], other.0[i])))
     }
@@ -81,6 +84,7 @@ impl Resource {
         self.map(|amount| (amount as f64 * factor) as i64)
     }
 
+    #[inline]
     pub(crate) fn is_zero(&self) -> bool {
         *self == Resource::ZERO
     }
@@ -108,6 +112,7 @@ impl Resource {
 
 impl Add for Resource {
     type Output = Resource;
+    #[inline]
     fn add(self, other: Resource) -> Resource {
         self.zip(other, |a, b| a + b)
     }
@@ -115,6 +120,7 @@ impl Add for Resource {
 
 impl Sub for Resource {
     type Output = Resource;
+    #[inline]
     fn sub(self, other: Resource) -> Resource {
         self.zip(other, |a, b| a - b)
     }
@@ -122,18 +128,21 @@ impl Sub for Resource {
 
 impl Mul<i64> for Resource {
     type Output = Resource;
+    #[inline]
     fn mul(self, count: i64) -> Resource {
         self.map(|amount| amount * count)
     }
 }
 
 impl AddAssign for Resource {
+    #[inline]
     fn add_assign(&mut self, other: Resource) {
         *self = *self + other;
     }
 }
 
 impl SubAssign for Resource {
+    #[inline]
     fn sub_assign(&mut self, other: Resource) {
         *self = *self - other;
     }
@@ -201,7 +210,7 @@ pub struct ResourceTime(pub [i128; DIMENSIONS]);
 
 impl ResourceTime {
     pub fn of(size: Resource, time: Millis) -> ResourceTime {
-        ResourceTime(size.0.map(|amount| i128::from(amount) * i128::from(time)))
+        ResourceTime(from_fn(|i| i128::from(size.0[i]) * i128::from(time)))
     }
 
     pub fn memory(&self) -> i128 {

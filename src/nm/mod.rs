@@ -12,6 +12,7 @@ use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use crate::model::timing::Timing;
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 /// On a running cluster, JVMs that were killed together ended within this time of one another.
 const STOP_SPREAD: Millis = 250;
@@ -36,7 +37,15 @@ pub enum Health {
 }
 
 /// Changes of state, each with the earliest time at which the RM could hear of it.
-type Unreported = Vec<(ContainerId, Millis)>;
+/// The earliest is first, and there is seldom a second.
+type Unreported = SmallVec<[(ContainerId, Millis); 1]>;
+
+fn take_due(changes: &mut Unreported, now: Millis, mut take: impl FnMut(ContainerId)) {
+    let due = changes.iter().take_while(|&&(_, from)| from <= now).count();
+    if due > 0 {
+        changes.drain(..due).for_each(|(container, _)| take(container));
+    }
+}
 
 #[derive(Clone, Default)]
 struct NodeManager {
@@ -125,11 +134,11 @@ impl NodeManagers {
         self.processes.insert(grant.container, process);
     }
 
-    /// Returns the node, which now has news.
-    pub fn launch(&mut self, container: ContainerId, at: Millis) -> Option<NodeId> {
+    /// Returns the node, whose heartbeats can tell of the start from this time on.
+    pub fn launch(&mut self, container: ContainerId, known_from: Millis) -> Option<NodeId> {
         let process = self.processes.get_mut(&container)?;
         process.launched = true;
-        self.nodes[process.grant.node].started.push((container, at + self.latency));
+        self.nodes[process.grant.node].started.push((container, known_from));
         Some(process.grant.node)
     }
 
@@ -152,28 +161,34 @@ impl NodeManagers {
             node.to_stop.push(container);
             return false;
         }
-        node.started.retain(|&(other, _)| other != container);
-        node.exited.retain(|&(other, _)| other != container);
+        node.started.retain(|&mut (other, _)| other != container);
+        node.exited.retain(|&mut (other, _)| other != container);
         self.processes.remove(&container);
         true
     }
 
+    /// Starts are left out, since their report needs no event.
     pub fn has_news(&self, node: NodeId) -> bool {
         let node = &self.nodes[node];
-        !(node.started.is_empty() && node.exited.is_empty() && node.to_stop.is_empty())
+        !(node.exited.is_empty() && node.to_stop.is_empty())
+    }
+
+    /// Adds to `started` the containers that a heartbeat at this time says are running.
+    pub fn report_starts(&mut self, node: NodeId, time: Millis, started: &mut Vec<ContainerId>) {
+        take_due(&mut self.nodes[node].started, time, |container| {
+            self.processes.get_mut(&container).expect("a launched container").reported_running = true;
+            started.push(container);
+        });
     }
 
     /// Fills in the heartbeat that reaches the RM now, and returns the containers that the node is told to stop.
     /// Hadoop: `NodeStatusUpdaterImpl#getContainerStatuses` and `RMNodeImpl#handleContainerStatus`.
     pub fn beat(&mut self, node: NodeId, now: Millis, [started, exited]: &mut Report) -> Vec<ContainerId> {
+        started.clear();
+        self.report_starts(node, now, started);
         let node = &mut self.nodes[node];
-        for (changes, due) in [(&mut node.started, &mut *started), (&mut node.exited, &mut *exited)] {
-            due.clear();
-            due.extend(changes.extract_if(.., |&mut (_, from)| from <= now).map(|(container, _)| container));
-        }
-        for container in &*started {
-            self.processes.get_mut(container).expect("a launched container").reported_running = true;
-        }
+        exited.clear();
+        take_due(&mut node.exited, now, |container| exited.push(container));
         // A container can end before its start is due to be reported.
         node.started.retain(|(container, _)| !exited.contains(container));
         for container in &*exited {

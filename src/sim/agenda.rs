@@ -9,6 +9,7 @@ use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 /// Events at one instant happen in this order, then by entity, never by when they were queued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +60,8 @@ pub struct Agenda {
     node_beats: HeartbeatSchedule,
     /// The next of `node_beats`, or `None` if that has to be worked out.
     next_node_beat: Option<Option<Entry>>,
+    /// The regular heartbeats that will report that a container has started. That alone does not make one an event.
+    start_reports: BinaryHeap<Reverse<(BeatTime, NodeId)>>,
     /// By node.
     extra_beats: Vec<Option<Millis>>,
     /// The latest entry that has happened. A woken heartbeat is the first one after it.
@@ -76,6 +79,7 @@ impl Agenda {
             queue: BinaryHeap::new(),
             node_beats: HeartbeatSchedule::new(setup, every_heartbeat),
             next_node_beat: None,
+            start_reports: BinaryHeap::new(),
             extra_beats: vec![None; setup.nodes.len()],
             passed: (0, Event::TaskTimer(ContainerId(0), AppId(0))),
             every_heartbeat,
@@ -120,6 +124,20 @@ impl Agenda {
         self.next_node_beat = None;
     }
 
+    /// The node's first heartbeat from this time on will say that a container has started.
+    pub fn expect_start_report(&mut self, node: NodeId, time: Millis) {
+        if !self.every_heartbeat {
+            let from = self.first_beat_to_come().max(BeatTime { time, turn: 0 });
+            self.start_reports.push(Reverse((self.node_beats.clock().next_beat(node, from), node)));
+        }
+    }
+
+    /// One of those heartbeats that is not after the current event, with its time.
+    pub fn passed_start_report(&mut self) -> Option<(NodeId, Millis)> {
+        self.start_reports.peek().filter(|Reverse((beat, _))| *beat < self.first_beat_to_come())?;
+        self.start_reports.pop().map(|Reverse((beat, node))| (node, beat.time))
+    }
+
     /// Containers that end at one instant share a heartbeat, which does not move the node's phase.
     pub fn extra_beat(&mut self, node: NodeId, time: Millis) {
         if self.extra_beats[node].replace(time) != Some(time) {
@@ -149,22 +167,26 @@ impl Agenda {
         if self.every_heartbeat {
             return;
         }
-        let end = self.first_beat_to_come();
-        let start = match self.passed {
-            (time, Event::NodeBeat(turn, _)) => BeatTime { time, turn },
-            _ => end,
-        };
         let beats = hints.beats.get_or_insert_with(|| {
             Box::new(Beats {
                 clock: self.node_beats.clock().clone(),
-                under_way: start..end,
-                nodes_can_leave: self.nodes_can_leave,
+                under_way: self.beats_under_way(),
+                nodes_are_steady: !self.nodes_can_leave,
                 ams: AppMap::default(),
                 am_turn: AmTurn::default(),
             })
         });
-        beats.under_way = start..end;
+        beats.under_way = self.beats_under_way();
         beats.am_turn = self.am_turn();
+    }
+
+    /// The current event, if it is a regular heartbeat. All before the range have passed.
+    fn beats_under_way(&self) -> Range<BeatTime> {
+        let end = self.first_beat_to_come();
+        match self.passed {
+            (time, Event::NodeBeat(turn, _)) => BeatTime { time, turn }..end,
+            _ => end..end,
+        }
     }
 
     pub fn am_turn(&self) -> AmTurn {

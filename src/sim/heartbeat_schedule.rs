@@ -104,20 +104,25 @@ struct Lane {
     urgencies: Vec<Urgency>,
     /// The round of the latest search.
     round: Round,
-    /// The threshold and the result of the latest search, unless an urgency has changed since.
-    found: Option<(Urgency, BeatTime)>,
+    /// The threshold and the result of some recent searches, or `NEVER` if a node has crossed that
+    /// threshold since. Each change lowers the threshold and each refusal raises it, so a few values keep returning.
+    found: [(Urgency, BeatTime); 3],
 }
 
 impl Lane {
     fn new(index: usize, nodes_in_all_lanes: usize, clock: &NodeClock) -> Lane {
         let node_count = (nodes_in_all_lanes - index).div_ceil(LANES);
         let urgencies = vec![NEVER; 2 * node_count.next_power_of_two()];
-        Lane { index, node_count, urgencies, round: clock.round_at(index, 0), found: None }
+        Lane { index, node_count, urgencies, round: clock.round_at(index, 0), found: Default::default() }
     }
 
     fn set(&mut self, place: usize, mut urgency: Urgency) {
-        self.found = None;
         let mut at = self.urgencies.len() / 2 + place;
+        for (threshold, _) in &mut self.found {
+            if (self.urgencies[at] >= *threshold) != (urgency >= *threshold) {
+                *threshold = NEVER;
+            }
+        }
         while at > 0 && std::mem::replace(&mut self.urgencies[at], urgency) != urgency {
             urgency = urgency.max(self.urgencies[at ^ 1]);
             at /= 2;
@@ -128,12 +133,12 @@ impl Lane {
         if self.urgencies[1] < threshold {
             return None;
         }
-        if let Some((earlier_threshold, beat)) = self.found
-            && earlier_threshold == threshold
-            && beat >= from
-        {
-            return Some(beat);
-        }
+        let known = self.found.iter().find(|&&(earlier, beat)| earlier == threshold && beat >= from);
+        known.map(|&(_, beat)| beat).or_else(|| self.search(clock, from, threshold))
+    }
+
+    #[inline(never)]
+    fn search(&mut self, clock: &NodeClock, from: BeatTime, threshold: Urgency) -> Option<BeatTime> {
         if from.time >= self.round.end() {
             self.round = clock.round_at(self.index, from.time);
         }
@@ -143,7 +148,9 @@ impl Lane {
             None => (clock.round_at(self.index, self.round.end()), self.first_from(0, threshold)?),
         };
         let beat = clock.beat_in(round, (place * LANES + self.index) as u32);
-        self.found = Some((threshold, beat));
+        let is_of_no_use = |&(earlier, beat): &(Urgency, BeatTime)| earlier == NEVER || beat < from;
+        let slot = self.found.iter().position(is_of_no_use).unwrap_or(0);
+        self.found[slot] = (threshold, beat);
         Some(beat)
     }
 

@@ -36,8 +36,8 @@ pub type Arrivals = Box<dyn Iterator<Item = Result<AppSpec>>>;
 /// The autoscalers of a run, in the order of `Setup::autoscalers`.
 pub type Autoscalers = Vec<Box<dyn Autoscaler>>;
 
-/// Reads the stream of facts.
-pub type Observer<'a> = dyn FnMut(Millis, Fact) -> Result<()> + 'a;
+/// Reads the facts of one event, and may take them.
+pub type Observer<'a> = dyn FnMut(Millis, &mut Vec<Fact>) -> Result<()> + 'a;
 
 /// How to run. None of it changes a result.
 #[derive(Clone, Copy, Default)]
@@ -140,6 +140,7 @@ impl<'a> Simulation<'a> {
             crate::interrupt::check()?;
             self.now = time;
             self.work.events += 1;
+            self.report_starts();
             let stalled = self.handle(event)?;
             self.publish(observer)?;
             if let Some(verdict) = stalled {
@@ -225,12 +226,15 @@ impl<'a> Simulation<'a> {
     /// Hands the event's facts to everything that reads them.
     fn publish(&mut self, observer: &mut Observer) -> Result<()> {
         self.work.facts += self.facts.len() as u64;
-        for fact in self.facts.drain(..) {
+        for fact in &self.facts {
             if let Some(audit) = &mut self.audit {
-                audit.observe(self.now, &fact).map_err(|error| Error::Fault(self.engine.blame(error.to_string())))?;
+                audit.observe(self.now, fact).map_err(|error| Error::Fault(self.engine.blame(error.to_string())))?;
             }
-            self.stall.observe(self.now, &fact);
-            observer(self.now, fact)?;
+            self.stall.observe(self.now, fact);
+        }
+        if !self.facts.is_empty() {
+            observer(self.now, &mut self.facts)?;
+            self.facts.clear();
         }
         match &mut self.audit {
             Some(audit) if audit.recount_is_due() => self.engine.audit(audit.recount()),
@@ -313,9 +317,20 @@ impl<'a> Simulation<'a> {
         Ok(())
     }
 
+    /// Passes on to the engine the starts that skipped heartbeats have reported since the last event.
+    fn report_starts(&mut self) {
+        while let Some((node, time)) = self.agenda.passed_start_report() {
+            if let Some(hints) = self.engine.hints().filter(|_| self.nodes.health(node) == Health::Up) {
+                self.nodes.report_starts(node, time, &mut hints.started);
+            }
+        }
+    }
+
     fn launch(&mut self, container: ContainerId) {
-        match self.nodes.launch(container, self.now + self.setup.timing.latency) {
-            Some(node) if self.nodes.health(node) == Health::Up => self.agenda.wake_node(node),
+        // The request takes its time to reach the node, and the node's word to reach the RM.
+        let known_from = self.now + 2 * self.setup.timing.latency;
+        match self.nodes.launch(container, known_from) {
+            Some(node) if self.nodes.health(node) == Health::Up => self.agenda.expect_start_report(node, known_from),
             _ => self.strike(container),
         }
     }

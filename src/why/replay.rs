@@ -201,8 +201,8 @@ pub fn replay<F: Follow>(
     let mut replay = Replay { world, meter: Meter::new(Arc::clone(&scenario.setup)), follower, facts: &facts };
     let simulation =
         Simulation::new(&scenario.setup, scenario.apps()?, &mut replay, autoscalers, Mode { audit, ..Mode::default() });
-    let ending = simulation.run(&mut |now, fact| {
-        facts.borrow_mut().push((now, fact));
+    let ending = simulation.run(&mut |now, new| {
+        facts.borrow_mut().extend(new.drain(..).map(|fact| (now, fact)));
         Ok(())
     })?;
     replay.catch_up(ending.time)?;

@@ -68,3 +68,4 @@ mod verdicts;
 mod warmup;
 mod wasted_work;
 mod why;
+mod work;

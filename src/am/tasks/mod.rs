@@ -4,7 +4,7 @@ mod doubles;
 
 use super::attempt::{Assignment, Attempt, Ending, Slot};
 use super::backlog::{FailureDraws, Output, Task};
-use super::blocks::WaitingMaps;
+use super::blocks::{Copies, WaitingMaps};
 use super::preemption::Candidate;
 use super::speculation::{Sighting, Speculator};
 use super::{ByStage, Command, Context, Work, closing_outcome, sorted_ids, sorted_ids_where};
@@ -40,7 +40,7 @@ pub struct Choice {
     pub stage: usize,
     pub task: Task,
     pub distance: Option<Distance>,
-    pub data_on: Vec<NodeId>,
+    pub data_on: Copies,
     /// See [`Assignment::hold`].
     pub hold: Option<Millis>,
 }
@@ -123,7 +123,8 @@ pub trait TaskSource {
     }
 }
 
-pub type Attempts = FxHashMap<ContainerId, Attempt>;
+/// Boxed, so that the table stays small and a new attempt reuses memory that is still in the cache.
+pub type Attempts = FxHashMap<ContainerId, Box<Attempt>>;
 
 /// An attempt that has ended, until the AM hears.
 struct Ended {
@@ -150,7 +151,7 @@ pub struct Tasks<S> {
     unconfirmed_stages: usize,
     failure_draws: Vec<FailureDraws>,
     running: Attempts,
-    unheard: FxHashMap<ContainerId, Ended>,
+    unheard: FxHashMap<ContainerId, Box<Ended>>,
     /// Some end in `unheard` may make a difference to the AM.
     has_weighty_end: bool,
     /// The output that is stored on each node. `None` if no node can leave.
@@ -197,7 +198,7 @@ impl<S: TaskSource> Tasks<S> {
 
     fn end_attempt(&mut self, container: ContainerId, ending: Ending, outcome: Outcome, context: &mut Context) {
         let Some(attempt) = self.running.remove(&container) else { return };
-        let Attempt { slot, stage, task, .. } = attempt;
+        let Attempt { slot, stage, task, .. } = *attempt;
         let is_on_its_node = ending == Ending::Finished && self.source.reader_of(stage).is_some();
         let kept =
             if self.spec.master.outlives_am() && !is_on_its_node { Effort::Durable } else { Effort::Provisional };
@@ -224,18 +225,16 @@ impl<S: TaskSource> Tasks<S> {
             ending != Ending::Finished || self.counts[stage].unfinished == 0 || self.unheard.len() >= MAX_UNHEARD_ENDS;
         let output = is_on_its_node.then_some((slot.node, Output { stage, task, share: slot.share }));
         let (last_seen, dead_node, stopped_by) = (None, None, None);
-        self.unheard
-            .insert(container, Ended { stage, ending, left, is_done, output, last_seen, dead_node, stopped_by });
+        let ended = Ended { stage, ending, left, is_done, output, last_seen, dead_node, stopped_by };
+        self.unheard.insert(container, Box::new(ended));
         if ending == Ending::Finished && self.speculator.is_some() {
             self.follow_finish(stage, task.index, took, context);
         }
     }
 
     fn settle_end(&mut self, container: ContainerId, context: &mut Context) {
-        let Some(Ended { stage, ending, left, is_done, output, stopped_by, .. }) = self.unheard.remove(&container)
-        else {
-            return;
-        };
+        let Some(ended) = self.unheard.remove(&container) else { return };
+        let Ended { stage, ending, left, is_done, output, stopped_by, .. } = *ended;
         self.has_weighty_end &= !self.unheard.is_empty();
         self.recount(stage, |count| {
             count.assigned -= u64::from(stopped_by.is_none());
@@ -258,7 +257,7 @@ impl<S: TaskSource> Tasks<S> {
     }
 
     fn settle_ends(&mut self, is_settled: impl Fn(&Ended) -> bool, context: &mut Context) {
-        for container in sorted_ids_where(&self.unheard, is_settled) {
+        for container in sorted_ids_where(&self.unheard, |ended| is_settled(ended)) {
             self.settle_end(container, context);
         }
     }
@@ -321,12 +320,13 @@ impl<S: TaskSource> Work for Tasks<S> {
         let slowdown = distance.map_or(1.0, |distance| spec.locality.slowdown.at(distance));
         // Only a first attempt asks to be moved, or a task that keeps missing its data would never finish.
         if slowdown > 1.0 && task.attempts == 0 && context.setup.preemption.points.move_to_data {
-            context.outbox.far_from_data.push((container, data_on));
+            context.outbox.far_from_data.push((container, data_on.into_vec()));
         }
         let (launch, hold) = (context.launch(container), hold.or(self.is_held.then_some(0)));
         let assignment = Assignment { stage, task, slowdown, io_bytes_per_second: spec.io_bytes_per_second, hold };
         let slot = Slot { container, node, share: size };
-        self.running.insert(container, Attempt::start(slot, assignment, launch, &self.failure_draws[stage], context));
+        let attempt = Attempt::start(slot, assignment, launch, &self.failure_draws[stage], context);
+        self.running.insert(container, Box::new(attempt));
         self.recount(stage, |count| count.assigned += 1);
         self.plan_scan(stage, context);
     }
@@ -376,13 +376,14 @@ impl<S: TaskSource> Work for Tasks<S> {
             ends: attempt.expects_to_end(),
             is_map: self.source.is_map(attempt.stage),
         };
-        self.running.values().filter(|attempt| !attempt.is_leaving()).map(candidate).collect()
+        self.running.values().filter(|attempt| !attempt.is_leaving()).map(|attempt| candidate(attempt)).collect()
     }
 
     fn give_up(&mut self, container: ContainerId, answer: OnPreempt, context: &mut Context) {
         // What one of two attempts saved would count twice if the other finished.
         let is_doubled = |attempt: &Attempt| self.doubled.contains_key(&(attempt.stage, attempt.task.index));
-        if answer == OnPreempt::Release || (answer.saves_work() && self.running.get(&container).is_some_and(is_doubled))
+        if answer == OnPreempt::Release
+            || (answer.saves_work() && self.running.get(&container).is_some_and(|it| is_doubled(it)))
         {
             self.release(container, Cause::Release, Outcome::Released, context);
         } else if let Some(attempt) = self.running.get_mut(&container).filter(|_| answer.saves_work()) {
@@ -400,7 +401,7 @@ impl<S: TaskSource> Work for Tasks<S> {
     }
 
     fn on_timer(&mut self, container: ContainerId, context: &mut Context) {
-        let due = self.running.get(&container).and_then(Attempt::due);
+        let due = self.running.get(&container).and_then(|attempt| attempt.due());
         let Some((_, ending)) = due.filter(|&(at, _)| at == context.now) else { return };
         let outcome = match ending {
             Ending::Finished => Outcome::Finished,

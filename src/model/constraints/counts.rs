@@ -36,7 +36,11 @@ impl TagCounts {
     pub fn add(&mut self, subject: &Subject, spot: Spot, change: i64) {
         let owner = &subject.owner;
         for tag in &subject.tags {
-            let tallies = self.0.entry(Arc::clone(tag)).or_default();
+            // The meter's thread shares a tag's count of references, which makes a clone slow.
+            if !self.0.contains_key(tag) {
+                self.0.insert(Arc::clone(tag), FxHashMap::default());
+            }
+            let tallies = self.0.get_mut(tag).expect("a tag that has been added");
             for location in spot.locations() {
                 let tally = tallies.entry(location).or_default();
                 let (_, own) = tally.by_app.entry(owner.app).or_insert_with(|| (Arc::clone(owner), 0));

@@ -119,7 +119,7 @@ impl CapacityScheduler {
             cluster.unreserve(node);
             cluster.allocate(Placement { size, ..placement }, Some(sequence));
             if self.killable_reservations.remove(&(app, sequence)) {
-                self.killable.insert(cluster.apps[app].live[&(key, sequence)], (app, sequence));
+                self.killable.insert(cluster.apps[app].live.get(key, sequence), (app, sequence));
             }
             self.charge(cluster, app, partition, [size, Resource::ZERO - size]);
             self.follow_demand(cluster, app, false);

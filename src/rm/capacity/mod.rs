@@ -63,6 +63,7 @@ struct Part {
 
 #[derive(Default)]
 struct Queue {
+    parent: Option<QueueId>,
     parts: ByPartition<Part>,
     /// The children that exist, oldest first.
     children: Vec<QueueId>,
@@ -188,6 +189,7 @@ impl Scheduler for CapacityScheduler {
     fn remove_attempt(&mut self, cluster: &mut Cluster, app: AppId) {
         self.count_demand(cluster, app);
         let (queue, user) = (cluster.apps[app].queue, Arc::clone(&cluster.apps[app].submission.user));
+        self.note_leaf_changed(queue);
         self.replay_skipped_calls(cluster, queue);
         self.queues[queue].leaf_mut().remove_attempt(app);
         cluster.changes.note_books();
@@ -222,9 +224,10 @@ impl Scheduler for CapacityScheduler {
             self.up_from(cluster.apps[grant.app].queue, |queue| queue.parts[partition].killable -= grant.size);
         }
         self.charge(cluster, grant.app, partition, [Resource::ZERO - grant.size, Resource::ZERO]);
-        self.count_demand(cluster, grant.app);
         if began_asking {
             self.follow_demand(cluster, grant.app, true);
+        } else {
+            self.count_demand(cluster, grant.app);
         }
     }
 

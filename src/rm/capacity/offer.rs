@@ -62,6 +62,7 @@ impl CapacityScheduler {
 
     /// The most that a queue may hold. While it borrows a labelled partition, its maximum there does not apply.
     /// Hadoop: `AbstractCSQueue#getCurrentLimitResource`.
+    #[inline]
     pub(super) fn bound(&self, cluster: &Cluster, offer: &Offer, id: QueueId, limit: Resource) -> Resource {
         if offer.is_loan {
             return cluster.partition_totals[offer.partition];
@@ -71,6 +72,7 @@ impl CapacityScheduler {
 
     /// Whether `used` is below `bound`, or would be without reservations that can be given up. A full queue
     /// still has room for a request that costs nothing. Hadoop: `AbstractCSQueue#canAssignToThisQueue`.
+    #[inline]
     fn is_below(&self, cluster: &Cluster, used: Resource, bound: Resource, reserved: Resource) -> bool {
         let (calculator, settings) = (&cluster.calculator, &self.setup.scheduler);
         calculator.above(bound, used)
@@ -84,12 +86,15 @@ impl CapacityScheduler {
     }
 
     /// Hadoop: `AbstractCSQueue#hasPendingResourceRequest`.
+    #[inline]
     pub(super) fn wants(&self, offer: &Offer, id: QueueId) -> bool {
-        !self.queues[id].parts[offer.asked()].usage.pending.is_zero()
-            && (offer.is_loan || self.setup.queues[id].shares[offer.partition].accessible)
+        let is_accessible =
+            || offer.asked() == PartitionId::UNLABELLED || self.setup.queues[id].shares[offer.partition].accessible;
+        !self.queues[id].parts[offer.asked()].usage.pending.is_zero() && is_accessible()
     }
 
     /// What the parent may grow to, unless it is full.
+    #[inline]
     pub(super) fn enter_parent(
         &self,
         cluster: &Cluster,
@@ -140,6 +145,7 @@ impl CapacityScheduler {
     }
 
     /// The last rank that an offer reaches in the leaf, or `None` if it reaches no application.
+    #[inline]
     pub(super) fn last_in_reach(&self, cluster: &Cluster, offer: &Offer, id: QueueId, bound: Resource) -> Option<Rank> {
         let (leaf, used) = (self.queues[id].leaf(), self.queues[id].parts[offer.partition].usage.used);
         if cluster.calculator.above(bound, used) {
@@ -178,6 +184,7 @@ impl CapacityScheduler {
 
     /// Only a leaf that is below its guarantee may kill what lazy preemption has flagged.
     /// Hadoop: `AbstractLeafQueue#setPreemptionAllowed`.
+    #[inline]
     pub(super) fn may_kill(&self, cluster: &Cluster, leaf: QueueId, partition: PartitionId) -> bool {
         let part = &self.queues[leaf].parts[partition];
         self.setup.preemption.selectors.lazy && cluster.calculator.above(part.share.guaranteed, part.usage.used)
@@ -191,6 +198,7 @@ impl CapacityScheduler {
 
     /// The user limit as an offer applies it: a user who is at or below the limit gets a container of any size.
     /// Hadoop: `AbstractLeafQueue#canAssignToUser`.
+    #[inline]
     pub(super) fn allowance(
         &self,
         cluster: &Cluster,

@@ -8,7 +8,6 @@ use crate::model::release::Release;
 use crate::model::resource::Resource;
 use crate::rm::state::{Cluster, java_order};
 use std::cmp::Ordering;
-use std::mem::replace;
 
 /// What a parent sorts its children by.
 pub(super) struct Sibling {
@@ -51,7 +50,8 @@ pub(super) struct Order {
     pub siblings: Vec<Sibling>,
     /// The partition, whether on loan, and its size. `None` if the order cannot be mended.
     pub holds_for: Option<(PartitionId, bool, Resource)>,
-    moved: Vec<QueueId>,
+    /// The children whose usage or demand has changed.
+    pub moved: Vec<QueueId>,
 }
 
 impl CapacityScheduler {
@@ -62,17 +62,6 @@ impl CapacityScheduler {
         let mut children: Vec<Sibling> = wanting.map(|&id| self.sibling(cluster, offer, parent, id)).collect();
         java_order::sort(&mut children, Sibling::compare);
         children
-    }
-
-    /// The leaf's usage or demand has changed.
-    pub(super) fn note_moved(&mut self, leaf: QueueId) {
-        let mut child = leaf;
-        while let Some(parent) = self.setup.queues[child].parent {
-            if !replace(&mut self.queues[child].has_moved, true) {
-                self.queues[parent].order.moved.push(child);
-            }
-            child = parent;
-        }
     }
 
     /// Makes the parent's `order` what [`Self::children_in_order`] would give.

@@ -34,7 +34,7 @@ impl CapacityScheduler {
 
     /// Retries earn further reservations, so a node may sleep only if the clock tells how many it has missed.
     pub(super) fn reservation_waits(cluster: &Cluster) -> Offered {
-        let can_count = cluster.beats.as_ref().is_some_and(|beats| !beats.nodes_can_leave);
+        let can_count = cluster.beats.as_ref().is_some_and(|beats| beats.nodes_are_steady);
         if can_count { Offered::ReservationWaits(ignores_retries) } else { Offered::Inconclusive }
     }
 
@@ -66,8 +66,10 @@ impl CapacityScheduler {
 
     /// Something has changed that an offer to the leaf could notice.
     pub(super) fn note_leaf_changed(&mut self, leaf: QueueId) {
-        for queue in self.setup.up_from(leaf) {
-            self.queues[queue].last_refusal = None;
+        let mut next = Some(leaf);
+        while let Some(id) = next {
+            self.queues[id].last_refusal = None;
+            next = self.queues[id].parent;
         }
     }
 }

@@ -29,6 +29,7 @@ impl Queue {
     pub(super) fn new(setup: &Setup, id: QueueId) -> Queue {
         let (settings, partitions) = (&setup.queues[id], setup.partitions.len());
         Queue {
+            parent: settings.parent,
             parts: smallvec::smallvec![Part::default(); partitions],
             children: shares::configured_children(setup, id),
             leaf: settings.is_leaf().then(|| Box::new(Leaf::new(settings, partitions))),
@@ -69,6 +70,8 @@ impl CapacityScheduler {
         if let Some(parent) = self.setup.queues[queue].parent.filter(|_| !self.exists(queue)) {
             self.create(cluster, parent);
             self.created.push(queue);
+            // The books of a parent may have been opened while its id was still unused.
+            self.queues[queue].parent = Some(parent);
             self.queues[queue].created = Some(self.created.len() as u32);
             self.queues[queue].seniority = self.queues[parent].children.len();
             self.queues[parent].children.push(queue);
@@ -198,12 +201,14 @@ impl CapacityScheduler {
     }
 
     /// What a parent that may grow to `bound` has left for a child.
+    #[inline]
     pub(super) fn spare(&self, cluster: &Cluster, partition: PartitionId, id: QueueId, bound: Resource) -> Resource {
         let part = &self.queues[id].parts[partition];
         cluster.calculator.build(|i| bound.0[i] - part.usage.used.0[i] + part.killable.0[i])
     }
 
     /// What a child may grow to with what its parent has left. Hadoop: `AbstractParentQueue#getResourceLimitsOfChild`.
+    #[inline]
     pub(super) fn limit_for_child(
         &self,
         cluster: &Cluster,
@@ -221,11 +226,13 @@ impl CapacityScheduler {
     }
 
     /// The most that a parent shares among its children. Hadoop 3.3 has applied its maximum one level up.
+    #[inline]
     pub(super) fn limit_of_parent(&self, cluster: &Cluster, part: &Part, limit: Resource) -> Resource {
         if self.setup.hadoop == Release::V3_3 { limit } else { cluster.calculator.min(limit, part.share.maximum) }
     }
 
     /// Hadoop keeps one reach for a leaf, whichever partition the limit came down for.
+    #[inline]
     pub(super) fn reach(&self, cluster: &Cluster, leaf: QueueId, passed_down: Resource) -> Resource {
         let maximum = self.queues[leaf].parts[PartitionId::UNLABELLED].share.maximum;
         limits::reach(&cluster.calculator, self.setup.scheduler.minimum_allocation, maximum, passed_down)

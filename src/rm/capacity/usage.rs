@@ -15,21 +15,21 @@ impl CapacityScheduler {
     pub(super) fn follow_demand(&mut self, cluster: &mut Cluster, app: AppId, began: bool) {
         self.count_demand(cluster, app);
         let record = &cluster.apps[app];
+        self.note_leaf_changed(record.queue);
         if began || record.requests.pending().is_zero() {
             self.edit_leaf(cluster, record.queue, |leaf| leaf.set_asking(app, began));
         }
         cluster.changes.note_books();
     }
 
-    /// Brings the queues' pending amounts up to date with an application's requests and reservations.
+    /// Brings the queues' pending amounts up to date with an application's requests and reservations. If only the
+    /// requests have changed, the caller tells the leaf.
     pub(super) fn count_demand(&mut self, cluster: &Cluster, app: AppId) {
         let record = &cluster.apps[app];
-        self.note_leaf_changed(record.queue);
         for partition in self.setup.partition_ids() {
             let change = self.queues[record.queue].leaf_mut().set_demand(app, partition, record.pending_in(partition));
             if !change.is_zero() {
-                self.up_from(record.queue, |queue| queue.parts[partition].usage.pending += change);
-                self.note_moved(record.queue);
+                self.change_usage(record.queue, partition, |usage| usage.pending += change);
             }
         }
     }
@@ -38,27 +38,43 @@ impl CapacityScheduler {
     /// Hadoop: `AbstractLeafQueue#allocateResource`, `AbstractLeafQueue#releaseResource`.
     pub(super) fn charge(&mut self, cluster: &Cluster, app: AppId, partition: PartitionId, change: [Resource; 2]) {
         let (queue, [used, reserved]) = (cluster.apps[app].queue, change);
-        self.edit_leaf(cluster, queue, |leaf| leaf.charge(app, partition, change, &cluster.calculator_of(partition)));
-        self.up_from(queue, |queue| {
-            queue.parts[partition].usage.used += used + reserved;
-            queue.parts[partition].usage.reserved += reserved;
+        self.edit_users(cluster, queue, |leaf| leaf.charge(app, partition, change, &cluster.calculator_of(partition)));
+        let held = used + reserved;
+        self.change_usage(queue, partition, |usage| {
+            usage.used += held;
+            usage.reserved += reserved;
         });
-        self.note_moved(queue);
+    }
+
+    /// Changes the books of a leaf and of each of its ancestors.
+    fn change_usage(&mut self, leaf: QueueId, partition: PartitionId, change: impl Fn(&mut Usage)) {
+        let mut next = Some(leaf);
+        while let Some(id) = next {
+            let queue = &mut self.queues[id];
+            change(&mut queue.parts[partition].usage);
+            queue.last_refusal = None;
+            next = queue.parent;
+            if let Some(parent) = next.filter(|_| !std::mem::replace(&mut queue.has_moved, true)) {
+                self.queues[parent].order.moved.push(id);
+            }
+        }
     }
 
     /// Makes a change that may leave the leaf's user limits stale, and that alters no count of applications.
     pub(super) fn edit_leaf(&mut self, cluster: &Cluster, queue: QueueId, change: impl FnOnce(&mut Leaf)) {
+        self.edit_users(cluster, queue, change);
+        self.note_leaf_changed(queue);
+    }
+
+    fn edit_users(&mut self, cluster: &Cluster, queue: QueueId, change: impl FnOnce(&mut Leaf)) {
         if self.queues[queue].leaf().users.would_recount() {
             self.replay_skipped_calls(cluster, queue);
         }
         let leaf = self.queues[queue].leaf_mut();
         let edits = leaf.users.edits();
         change(leaf);
-        if leaf.users.edits() != edits {
-            if let Some(beats) = &cluster.beats {
-                leaf.calls_replayed = beats.am_turn;
-            }
-            self.note_leaf_changed(queue);
+        if let Some(beats) = cluster.beats.as_ref().filter(|_| leaf.users.edits() != edits) {
+            leaf.calls_replayed = beats.am_turn;
         }
     }
 

@@ -20,7 +20,7 @@ use crate::model::engine::{Engine, Hints};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId};
 use crate::model::protocol::{
-    Answer, Ask, Decision, Extension, HashOrder, JoiningNode, KillCause, Message, Reply, Submission, follow,
+    Answer, Ask, Decision, Extension, HashOrder, JoiningNode, KillCause, Location, Message, Reply, Submission, follow,
 };
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
@@ -199,10 +199,20 @@ impl ResourceManager {
         }
     }
 
+    /// The asks as they are stored. Those for the nodes and racks of one request all come to one size.
+    fn normalize(&self, app: AppId, asks: &[Ask]) -> Result<Vec<Ask>, String> {
+        let names_a_place = |ask: &Ask| ask.location != Location::Any;
+        let mut normalized = Vec::with_capacity(asks.len());
+        for alike in asks.chunk_by(|a, b| a.size == b.size && names_a_place(a) && names_a_place(b)) {
+            let Ask { size, partition, .. } = self.scheduler.normalize(&self.cluster, app, &alike[0])?;
+            normalized.extend(alike.iter().map(|&ask| Ask { size, partition, ..ask }));
+        }
+        Ok(normalized)
+    }
+
     /// An AM's heartbeat. Hadoop: `DefaultAMSProcessor#allocate`.
     fn allocate(&mut self, app: AppId, asks: &[Ask], releases: &[ContainerId]) -> Reply {
-        let normalized = asks.iter().map(|ask| self.scheduler.normalize(&self.cluster, app, ask));
-        let asks = match normalized.collect::<Result<Vec<Ask>, String>>() {
+        let asks = match self.normalize(app, asks) {
             Ok(asks) => asks,
             Err(reason) => return Reply { refused: Some(reason), ..Reply::default() },
         };
@@ -283,6 +293,9 @@ impl Engine for ResourceManager {
     fn handle(&mut self, now: Millis, message: &Message, answer: &mut Answer) -> Result<()> {
         self.cluster.now = now;
         std::mem::swap(&mut self.cluster.beats, &mut self.wakeups.hints.beats);
+        while let Some(container) = self.wakeups.hints.started.pop() {
+            self.cluster.note_report(container, true);
+        }
         match message {
             Message::NodesJoined { nodes } => self.add_nodes(nodes),
             &Message::NodeLost { node } => self.remove_node(node, KillCause::NodeLost),

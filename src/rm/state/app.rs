@@ -1,13 +1,13 @@
 //! An application with its current attempt, and its containers. Hadoop: `SchedulerApplicationAttempt`, `RMContainerImpl`.
 
 use super::history::History;
+use super::live::LiveContainers;
 use super::requests::{RequestTable, Taken};
 use crate::model::constraints::Subject;
 use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId};
-use crate::model::protocol::{Grant, HashOrder, RequestKey, Submission, follow};
+use crate::model::protocol::{Grant, HashOrder, Submission, follow};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub struct Container {
@@ -41,8 +41,7 @@ pub struct App {
     pub requests: RequestTable,
     pub used: Resource,
     pub reserved: Resource,
-    /// By key and then by age, so the last is the first victim.
-    pub live: BTreeMap<(RequestKey, u64), ContainerId>,
+    pub live: LiveContainers,
     pub next_sequence: u64,
     pub awaits_am_container: bool,
     /// Of the current attempt.

@@ -215,13 +215,18 @@ impl Cluster {
 
     /// Whether any request could be placed on the node.
     pub fn has_room(&self, node: NodeId) -> bool {
-        let free = self.nodes[node].free_or_killable();
+        let record = &self.nodes[node];
+        // Most nodes that are asked about are full.
+        if record.room_mb() < self.minimum_allocation.memory_mb() && !self.allow_zero {
+            return false;
+        }
+        let free = record.free_or_killable();
         let has_space = match self.calculator.dimensions() {
             _ if !self.allow_zero => self.calculator.fits(self.minimum_allocation, free),
             1 => true,
             _ => self.calculator.any_positive(free),
         };
-        has_space && self.nodes[node].takes_containers()
+        has_space && record.takes_containers()
     }
 
     /// Whether containers are placed as soon as anything changes, and not when nodes call in.
@@ -277,7 +282,8 @@ impl Cluster {
         let Grant { node, app, .. } = record.grant;
         let was_reported = record.reported_running;
         record.reported_running |= is_running;
-        if was_reported || self.beats.as_ref().is_some_and(|beats| !beats.nodes_can_leave) {
+        // Only a drain reads which applications have run on a node.
+        if was_reported || self.beats.as_ref().is_some_and(|beats| beats.nodes_are_steady) {
             return;
         }
         let apps_run = &mut self.nodes[node].apps_run;
@@ -311,7 +317,7 @@ impl Cluster {
             self.tags.add(subject, spot, 1);
         }
         owner.used += size;
-        owner.live.insert((key, sequence), container);
+        owner.live.insert(key, sequence, container);
         if !is_am {
             owner.news.allocated.push(container);
             self.changes.apps_with_news.push(app);
@@ -401,7 +407,7 @@ impl Cluster {
         let Grant { app, node, size, key, is_am, .. } = record.grant;
         let owner = &mut self.apps[app];
         owner.used -= size;
-        owner.live.remove(&(key, record.sequence));
+        owner.live.remove(key, record.sequence);
         if !is_am {
             owner.news.completed.push(container);
             self.changes.apps_with_ends.push(app);

@@ -7,6 +7,7 @@ mod constraints;
 mod held;
 mod history;
 pub mod java_order;
+mod live;
 mod node;
 mod open_nodes;
 mod orders;

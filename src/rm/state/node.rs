@@ -85,7 +85,7 @@ impl Node {
     }
 
     pub fn room_mb(&self) -> i64 {
-        self.free_or_killable().memory_mb()
+        self.of_use_if_killed().iter().fold(self.free.memory_mb(), |room, (_, size)| room + size.memory_mb())
     }
 
     pub fn free_or_killable(&self) -> Resource {

@@ -299,12 +299,14 @@ impl RequestTable {
     /// Hadoop: `LocalityAppPlacementAllocator#updatePendingAsk`.
     pub fn update(&mut self, asks: &[Ask]) -> bool {
         let mut began = false;
-        for ask in asks {
-            let entry = Entry { size: ask.size, count: ask.count, relax_locality: ask.relax_locality };
-            began |= self.edit(ask.key, |requests| {
-                requests.set(ask.location, Some(entry));
-                if ask.location == Location::Any {
-                    requests.partition = ask.partition.unwrap_or_default();
+        // Only an ask for any node changes what a key wants, so the asks for places before it are applied with it.
+        for of_key in asks.chunk_by(|a, b| a.key == b.key && a.location != Location::Any) {
+            began |= self.edit(of_key[0].key, |requests| {
+                for &Ask { location, size, count, relax_locality, partition, .. } in of_key {
+                    requests.set(location, Some(Entry { size, count, relax_locality }));
+                    if location == Location::Any {
+                        requests.partition = partition.unwrap_or_default();
+                    }
                 }
             });
         }

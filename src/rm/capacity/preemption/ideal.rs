@@ -100,9 +100,9 @@ impl Assignment {
 
 /// Gives parents their children's demand, and works out what each queue holds above its guarantee and cannot lose.
 /// Hadoop: `TempQueuePerPartition#updatePreemptableExtras`.
-fn sum_upwards(queues: &mut Vec<QueueView>, occupied: &[QueueId], calculator: Calculator) {
+fn sum_upwards(queues: &mut [QueueView], occupied: &[QueueId], calculator: Calculator) {
     for &id in occupied.iter().rev() {
-        let queue = &mut queues[id];
+        let queue = &mut queues[id.0 as usize];
         let over = calculator.max(queue.used - queue.guaranteed, Resource::ZERO);
         let loose = match (queue.is_leaf, queue.preemption_disabled) {
             (true, true) => Resource::ZERO,
@@ -113,7 +113,7 @@ fn sum_upwards(queues: &mut Vec<QueueView>, occupied: &[QueueId], calculator: Ca
             queue.detail.locked = over - loose;
         }
         if let &mut QueueView { parent: Some(parent), pending, pending_unreserved, .. } = queue {
-            let parent = &mut queues[parent];
+            let parent = &mut queues[parent.0 as usize];
             parent.detail.loose_below += loose;
             parent.pending += pending;
             parent.pending_unreserved += pending_unreserved;
