@@ -11,12 +11,14 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import bench_growth
+import bench_traces
 from bench_scenarios import Scenarios
 
 PROJECT = Path(__file__).resolve().parent.parent
 DAY = PROJECT / "scenarios/facebook-day.toml"
-PARTS = ("workloads", "ratios", "hadoop")
-SECONDS_FOR_REPEATS = 60
+PARTS = ("targets", "others", "growth", "traces")
+SECONDS_FOR_REPEATS = 15
 
 Arguments = list[str | Path]
 
@@ -27,9 +29,11 @@ class Timing:
     cpu_seconds: float
     peak_mb: float
     output: str
+    work: dict[str, int]
 
-    def figure(self, name: str) -> float:
-        return float(json.loads(self.output)[name])
+    @property
+    def containers(self) -> int:
+        return int(json.loads(self.output)["containers_allocated"])
 
 
 class Bench:
@@ -39,7 +43,9 @@ class Bench:
 
     def once(self, arguments: Arguments) -> Timing:
         with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as errors:
-            command = [self.options.binary, *arguments, "--json", "--out", out]
+            command = [self.options.binary, *arguments]
+            if arguments[0] in ("run", "compare") and "--out" not in arguments:
+                command += ["--json", "--out", out]
             start = time.perf_counter()
             process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True)
             assert process.stdout
@@ -50,8 +56,10 @@ class Bench:
             if os.waitstatus_to_exitcode(status) not in (0, 1):
                 errors.seek(0)
                 sys.exit(errors.read())
+            counts = Path(out) / "work.json"
+            work = json.loads(counts.read_text()) if counts.exists() else {}
         peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        return Timing(seconds, usage.ru_utime + usage.ru_stime, peak_mb, output)
+        return Timing(seconds, usage.ru_utime + usage.ru_stime, peak_mb, output, work)
 
     def fastest(self, *cases: Arguments) -> list[Timing]:
         """The cases take turns, so that a slow spell of the machine falls on all alike."""
@@ -66,65 +74,98 @@ class Bench:
         before, after = (timing.seconds for timing in self.fastest(*cases))
         row(name, f"{before:.2f} s", f"{after:.2f} s", f"{after / before:.2f}")
 
-    def workloads(self) -> None:
+    def targets(self) -> None:
         heap = ["cargo", "bench", "--quiet", "--bench", "heap"]
         operations = max(float(subprocess.check_output(heap, cwd=PROJECT)) for _ in range(self.options.repeats))
-        print(f"\nA bare heap does {operations:,.0f} operations a second.\n")
+        print(f"\nA bare heap does {operations:,.0f} operations a second.")
         generated = self.scenarios.generated
-        cases: dict[str, Arguments] = {"the day on 48 nodes": self.day}
+        cases: dict[str, tuple[Arguments, int]] = {"The Facebook day on 48 nodes": (self.day, 25)}
         if self.options.facebook_2010:
-            cases["Facebook 2010 on 3,000 nodes"] = [DAY, "--trace", self.options.facebook_2010, *nodes(3000)]
+            cases["Facebook 2010 on 3,000 nodes"] = ([DAY, "--trace", self.options.facebook_2010, *nodes(3000)], 45)
         cases |= {
-            "a day on 10,000 nodes": [generated(10_000, 24)],
-            "a backlog of 10,000 applications": [self.scenarios.backlog(10_000)],
-            "an hour of the FairScheduler on 10,000 nodes": [generated(10_000, 1, kind="fair")],
-            "an hour of constraints on 10,000 nodes": [generated(10_000, 1, kind="tags")],
-            "a nearly idle day on 100,000 nodes": [generated(100_000, 24, load=0.005)],
+            "A day on 10,000 nodes": ([generated(10_000, 24)], 60),
+            "An hour of the FairScheduler on 10,000 nodes": ([generated(10_000, 1, kind="fair")], 100),
+            "An hour of constraints on 10,000 nodes": ([generated(10_000, 1, kind="tags")], 100),
         }
-        header(
-            "Workload",
-            *("Containers", "Seconds", "CPU seconds", "Containers a second", "Heap operations a container"),
-            *("Simulated over wall time", "Peak MB"),
-        )
-        for name, arguments in cases.items():
-            (run,) = self.fastest(summary(*arguments))
-            rate, speed = run.figure("containers_allocated") / run.seconds, run.figure("end_time_s") / run.seconds
-            times = (f"{seconds:.2f}" for seconds in (run.seconds, run.cpu_seconds))
-            row(name, run.figure("containers_allocated"), *times, rate, operations / rate, speed, run.peak_mb)
+        header("Workload", "Containers", "Seconds", "CPU seconds", "Peak MB", "Heap operations a container", "Target")
+        runs = {}
+        for name, (arguments, target) in cases.items():
+            (run,) = self.fastest(summary(*arguments, "--count-work"))
+            times = (f"{seconds:.1f}" for seconds in (run.seconds, run.cpu_seconds))
+            row(name, run.containers, *times, run.peak_mb, operations * run.seconds / run.containers, target)
+            runs[name] = run
+        if not self.options.without_hadoop:
+            self.hadoop(operations)
 
-    def ratios(self) -> None:
-        generated, backlog, compare = self.scenarios.generated, self.scenarios.backlog, self.compare
-        header("Change", "Before", "After", "Ratio")
-        day, thousand = summary(*self.day), summary(generated(1000, 6))
-        compare("every CSV file and chart, and the report", day, ["run", *self.day])
-        compare("the day on 48, then 480 nodes", day, summary(*self.day, *nodes(480)))
-        compare("the same work on 1,000, then 10,000 nodes", thousand, summary(generated(10_000, 6, load=0.095)))
-        compare("1,000, then 10,000 nodes and their work", thousand, summary(generated(10_000, 6)))
-        compare("a backlog of 1,000, then 10,000", summary(backlog(1000)), summary(backlog(10_000)))
-        compare("20 queues and 200 users, then 200 and 2,000", summary(generated(1000, 6, leaves=20)), thousand)
-        for leaves in (200, 20):
-            days = (summary(generated(1000, hours, leaves, load=0.7)) for hours in (24, 240))
-            short, long = (self.once(arguments).peak_mb for arguments in days)
-            row(f"1 day, then 10, in {leaves} queues", f"{short:.0f} MB", f"{long:.0f} MB", f"{long / short:.2f}")
-        sweep: Arguments = ["compare", *self.day, "--policies", "hadoop,user-balanced", "--seeds", "4", "--jobs"]
-        compare("eight runs on 2 cores, then on 1", [*sweep, "2"], [*sweep, "1"])
-        (small,) = self.fastest(["run", self.scenarios.ten_applications()])
-        print(f"\nTen applications, with every file: {1000 * small.seconds:.0f} ms.")
+        header("Ten times as much", "Before", "After", "Ratio", "Target")
+        before, after = (run.seconds for run in self.fastest(*(summary(generated(n, 6)) for n in (1000, 10_000))))
+        row("1,000, then 10,000 nodes and their work", f"{before:.1f} s", f"{after:.1f} s", f"{after / before:.1f}", 13)
+        short, long = (self.once(summary(generated(1000, hours, load=0.7))).peak_mb for hours in (24, 240))
+        row("1 day, then 10, in 200 queues", f"{short:.0f} MB", f"{long:.0f} MB", f"{long / short:.2f}", "1.3")
 
-    def hadoop(self) -> None:
+        header("For each container", *(count.replace("_", " ") for count in run.work))
+        for name, run in runs.items():
+            row(name, *(f"{count / run.containers:.2f}" for count in run.work.values()))
+
+    def hadoop(self, operations: float) -> None:
         engine, clock = PROJECT / "scripts/hadoop/engine", self.folder / "nanos"
-        subprocess.run([engine, "--build"], check=True)
+        subprocess.run([engine, "--build"], check=True, stdout=sys.stderr)
         os.environ["YARNSIM_HADOOP_NANOS"] = str(clock)
-        header("Slice", "Containers", "Hadoop's seconds", "yarnsim's seconds", "Ratio")
         slices: dict[str, Arguments] = {
-            "3 hours of the day on 48 nodes": [*self.day, "--set", "until=3h"],
-            "15 minutes on 1,000 nodes": [self.scenarios.generated(1000, 6), "--set", "until=15m"],
+            "3 hours of the Facebook day": [*self.day, "--set", "until=3h"],
+            "5 minutes on 1,000 nodes": [self.scenarios.generated(1000, 6), "--set", "until=5m"],
         }
         for name, arguments in slices.items():
-            (own,) = self.fastest(summary(*arguments))
-            self.once(summary(*arguments, "--engine", engine))
+            containers = self.once(summary(*arguments, "--engine", engine)).containers
             seconds = int(clock.read_text()) / 1e9
-            row(name, own.figure("containers_allocated"), f"{seconds:.1f}", f"{own.seconds:.3f}", seconds / own.seconds)
+            row(f"Hadoop's RM: {name}", containers, f"{seconds:.1f}", "", "", operations * seconds / containers, "")
+
+    def others(self) -> None:
+        generated, compare = self.scenarios.generated, self.compare
+        header("Change", "Before", "After", "Ratio")
+        day, thousand = summary(*self.day), summary(generated(1000, 3))
+        compare("Every CSV file and chart, and the report", day, ["run", *self.day])
+        compare("The same work on 1,000, then 10,000 nodes", thousand, summary(generated(10_000, 3, load=0.095)))
+        compare("20 queues and 200 users, then 200 and 2,000", summary(generated(1000, 3, leaves=20)), thousand)
+        sweep: Arguments = ["compare", *self.day, "--policies", "hadoop,user-balanced", "--seeds", "2", "--jobs"]
+        compare("Four runs on 2 cores, then on 1", [*sweep, "2"], [*sweep, "1"])
+        built_in, script = [*day, "--policy", "user-balanced"], f"exec:python3 {PROJECT}/examples/user_balanced.py"
+        compare("A policy built in, then in Python on whole questions", built_in, [*day, "--policy", f"{script} whole"])
+        compare("A policy built in, then in Python on changes", built_in, [*day, "--policy", script])
+        header("Workload", "Seconds", "Peak MB")
+        cases: dict[str, Arguments] = {
+            "Ten applications, with every file": ["run", self.scenarios.ten_applications()],
+            "A backlog of 10,000 applications": summary(self.scenarios.backlog(10_000)),
+            "A nearly idle day on 100,000 nodes": summary(generated(100_000, 24, load=0.005)),
+            "The planner, for 310 services on 500 nodes": summary(self.scenarios.services(310, 500)),
+        }
+        for name, arguments in cases.items():
+            (run,) = self.fastest(arguments)
+            row(name, f"{run.seconds:.2f}", run.peak_mb)
+
+    def command_for(self, name: str, size: int) -> Arguments:
+        shape, label = bench_growth.SHAPES[name], f"{name}-{size}"
+        path = self.scenarios.write(label, shape.scenario(size))
+        if shape.command == "why":
+            self.once(summary(path, "--out", self.folder / label))
+            return ["why", self.folder / label, "--queue", "default"]
+        return ["check", path, "--jobs", "1"] if shape.command == "check" else summary(path)
+
+    def growth(self) -> None:
+        header("What there are N of", "N", "Seconds at N", "At 10N", "Ratio")
+        for name, shape in bench_growth.SHAPES.items():
+            small, large = (
+                run.seconds for run in self.fastest(*(self.command_for(name, k * shape.n) for k in (1, 10)))
+            )
+            what = shape.what + ("" if shape.command == "run" else f" (`{shape.command}`)")
+            row(what, shape.n, f"{small:.3f}", f"{large:.2f}", f"{large / small:.1f}")
+
+    def traces(self) -> None:
+        jobs = bench_traces.JOBS
+        header("Format", f"MB for {jobs:,} jobs", f"For {10 * jobs:,}", "Ratio")
+        for name, write in bench_traces.FORMATS.items():
+            small, large = (self.once(summary(write(self.folder, size))).peak_mb for size in (jobs, 10 * jobs))
+            row(f"`{name}`", small, large, f"{large / small:.2f}")
 
 
 def summary(*arguments: str | Path) -> Arguments:
@@ -147,7 +188,8 @@ def header(*names: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PARTS, action="append", help="hadoop needs Java and Maven")
+    parser.add_argument("--only", choices=PARTS, action="append")
+    parser.add_argument("--without-hadoop", action="store_true", help="leave out the rows that need Java and Maven")
     parser.add_argument("--facebook-2009", metavar="TSV", help="a SWIM trace in place of the project's own day")
     parser.add_argument("--facebook-2010", metavar="TSV", help="a SWIM trace for 3,000 nodes")
     parser.add_argument("--repeats", type=int, default=5, help="the most runs of a case; the fastest counts")

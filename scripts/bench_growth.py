@@ -154,10 +154,10 @@ def drained_racks(n: int) -> Table:
 
 
 SHAPES: dict[str, Shape] = {
-    "fair-users": Shape("users, each of whom gets a FairScheduler queue", 1000, fair_users),
-    "auto-queues": Shape("CapacityScheduler queues that are created on demand", 1000, auto_queues),
-    "static-queues": Shape("declared queues with one application each, and preemption", 1000, static_queues),
-    "fair-queues": Shape("declared FairScheduler queues with one application each", 1000, fair_queues),
+    "fair-users": Shape("users, each of whom gets a FairScheduler queue", 900, fair_users),
+    "auto-queues": Shape("CapacityScheduler queues that are created on demand", 900, auto_queues),
+    "static-queues": Shape("declared queues with one application each, and preemption", 900, static_queues),
+    "fair-queues": Shape("declared FairScheduler queues with one application each", 900, fair_queues),
     "backlog": Shape("applications that arrive together, each with its own user", 1000, backlog),
     "chain": Shape("stages of one application, one after another", 2000, chain),
     "wide": Shape("stages of one application, side by side", 4000, wide),
