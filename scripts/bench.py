@@ -19,6 +19,15 @@ PROJECT = Path(__file__).resolve().parent.parent
 DAY = PROJECT / "scenarios/facebook-day.toml"
 PARTS = ("targets", "others", "growth", "traces")
 SECONDS_FOR_REPEATS = 15
+# A process starts with the peak memory of its parent, and this script grows large. So a small one starts each run.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as report:
+    print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=report)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 Arguments = list[str | Path]
 
@@ -42,24 +51,20 @@ class Bench:
         self.day: Arguments = [DAY, *(["--trace", options.facebook_2009] if options.facebook_2009 else [])]
 
     def once(self, arguments: Arguments) -> Timing:
-        with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as errors:
-            command = [self.options.binary, *arguments]
+        report = self.folder / "usage"
+        with tempfile.TemporaryDirectory() as out:
+            command = [sys.executable, "-S", "-c", LAUNCHER, report, self.options.binary, *arguments]
             if arguments[0] in ("run", "compare") and "--out" not in arguments:
                 command += ["--json", "--out", out]
-            start = time.perf_counter()
-            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True)
-            assert process.stdout
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
+            ran = subprocess.run(command, capture_output=True, text=True, check=False)
             # A slice breaks its scenario's expectation that everything finishes.
-            if os.waitstatus_to_exitcode(status) not in (0, 1):
-                errors.seek(0)
-                sys.exit(errors.read())
+            if ran.returncode not in (0, 1):
+                sys.exit(ran.stderr)
             counts = Path(out) / "work.json"
             work = json.loads(counts.read_text()) if counts.exists() else {}
-        peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        return Timing(seconds, usage.ru_utime + usage.ru_stime, peak_mb, output, work)
+        seconds, cpu_seconds, peak = map(float, report.read_text().split())
+        report.unlink()
+        return Timing(seconds, cpu_seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), ran.stdout, work)
 
     def fastest(self, *cases: Arguments) -> list[Timing]:
         """The cases take turns, so that a slow spell of the machine falls on all alike."""
