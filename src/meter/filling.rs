@@ -120,7 +120,7 @@ fn by_weight(supply: Share, dimensions: usize, claims: &mut [impl BorrowMut<Clai
     for tier in [first, second] {
         tier.iter_mut().for_each(|claim| claim.borrow_mut().is_growing = true);
         while tier.iter().any(|claim| claim.borrow().is_growing) {
-            // This is the meter's innermost loop, so the usual numbers of resources have it unrolled.
+            // The filling is the meter's innermost loop, so it is unrolled for the usual numbers of resources.
             match dimensions {
                 1 => fill_until_exhausted::<1>(&mut left, tier),
                 2 => fill_until_exhausted::<2>(&mut left, tier),

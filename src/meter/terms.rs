@@ -62,7 +62,7 @@ struct Family {
 struct Queue {
     /// The children that exist: the configured ones, then the dynamic ones, oldest first.
     children: Vec<QueueId>,
-    /// Its place among those of its parent. `None` until it exists.
+    /// The queue's place among its parent's children. `None` until it exists.
     place: Option<usize>,
     promise: Promise,
     /// The version that `promise` is for.

@@ -132,7 +132,7 @@ impl Agenda {
         }
     }
 
-    /// One of those heartbeats that is not after the current event, with its time.
+    /// A heartbeat that reports a start and is not after the current event, with its time.
     pub fn passed_start_report(&mut self) -> Option<(NodeId, Millis)> {
         self.start_reports.peek().filter(|Reverse((beat, _))| *beat < self.first_beat_to_come())?;
         self.start_reports.pop().map(|Reverse((beat, node))| (node, beat.time))

@@ -38,7 +38,7 @@ pub struct UnmetDemand {
     largest_summed: Resource,
     /// `None` is a user who has left.
     listed: Vec<Option<UserSlot>>,
-    /// The places of those.
+    /// The places in `listed` of the users who have left.
     vacant: Vec<u32>,
 }
 

@@ -45,7 +45,7 @@ pub struct UserUsage {
 #[derive(Default)]
 pub struct User {
     name: Arc<str>,
-    /// Its applications in the leaf, parked ones included.
+    /// The user's applications in the leaf, parked ones included.
     members: u32,
     pub usage: ByPartition<UserUsage>,
     pub weight: f32,

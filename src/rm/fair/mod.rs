@@ -79,7 +79,7 @@ struct Queue {
 struct Attempt {
     queue: QueueId,
     start: Millis,
-    /// Its key in its leaf's `running`, once it is runnable.
+    /// The attempt's key in its leaf's `running`, once it is runnable.
     runnable_turn: Option<u64>,
     /// What it held and wanted at the last update.
     demand: Resource,

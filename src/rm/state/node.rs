@@ -37,7 +37,7 @@ pub struct Node {
     pub(super) is_earmarked: bool,
     /// The applications that the node has reported, whose end a drain waits for. Some may have ended.
     pub(super) apps_run: Vec<AppId>,
-    /// Its `largest_request`, as the cluster has counted it.
+    /// The node's `largest_request`, as the cluster has counted it.
     pub(super) counted_request: Resource,
     /// `None` if its disks are never the limit.
     pub io_bytes_per_second: Option<u64>,
