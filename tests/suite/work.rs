@@ -20,7 +20,7 @@ fn every_heartbeat_and_round_is_counted() {
         preemption = { policy = "hadoop" }
         apps = [{ am = "unmanaged", stages = [{ duration = "1h" }] }]
     "#;
-    // One node and the AM beat at 0, 1, ... 10 s, and the other node in between. The monitor runs at 3, 6 and 9 s.
+    // The first node and the AM beat at 0, 1, ... 10 s, the second node in between, and the monitor at 3, 6 and 9 s.
     let counts = work(scenario, &["--every-heartbeat"]);
     assert_eq!(["node_heartbeats", "am_heartbeats", "monitor_rounds"].map(|name| &counts[name]), [21, 11, 3]);
 }

@@ -17,7 +17,7 @@ impl CapacityScheduler {
         let record = &cluster.apps[app];
         self.note_leaf_changed(record.queue);
         if began || record.requests.pending().is_zero() {
-            self.edit_leaf(cluster, record.queue, |leaf| leaf.set_asking(app, began));
+            self.edit_users(cluster, record.queue, |leaf| leaf.set_asking(app, began));
         }
         cluster.changes.note_books();
     }
