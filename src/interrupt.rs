@@ -50,20 +50,36 @@ impl Cancellation {
         self.0.load(Ordering::Relaxed)
     }
 
+    pub(crate) fn heed_from_now_on(&self) {
+        CANCELLATION.set(Some(self.clone()));
+    }
+
     /// Does `work` with [`check`] on this thread heeding the cancellation.
-    pub(crate) fn during<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn heeded_by<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _restore = scopeguard::guard(CANCELLATION.replace(Some(self.clone())), |outer| CANCELLATION.set(outer));
         match check().and_then(|()| work()) {
             // The stop may have surfaced as another error, as when a policy's process was given no time to answer.
-            Err(_) if self.is_cancelled() => Err(Error::Interrupted("the run was cancelled".into())),
+            Err(Error::Input(_) | Error::Fault(_)) if self.is_cancelled() => Err(nothing_kept()),
             result => result,
         }
+    }
+
+    /// The same for a single run, which keeps nothing.
+    pub(crate) fn during<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.heeded_by(work).map_err(|error| match error {
+            Error::Interrupted(_) if self.is_cancelled() => Error::Interrupted("the run was cancelled".into()),
+            other => other,
+        })
     }
 }
 
 /// From now on a signal only asks for a stop. A second Ctrl-C still ends the process at once.
+/// A command that has a [`Cancellation`] runs inside another program, and leaves the signals to that.
 #[cfg(feature = "cli")]
 pub fn catch() -> Result<()> {
+    if CANCELLATION.with_borrow(Option::is_some) {
+        return Ok(());
+    }
     let register = || {
         let is_second = Arc::default();
         flag::register_conditional_default(SIGINT, Arc::clone(&is_second))?;

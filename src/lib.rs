@@ -7,9 +7,10 @@
 //! | receive a run's rows | [`Simulation::run_with_rows`] |
 //! | stop a run from another thread | [`Cancellation`] |
 //! | learn what a figure means | [`Figure`] |
-//! | add a victim policy | [`policy`] |
+//! | add a policy for victims, the order of applications, the choice of node or an AM's answer | [`policy`] |
 //! | add an autoscaler | [`scaling`] |
 //! | have the whole command line, with your policies in it | `main`, under the default feature `cli` |
+//! | run one command from your program, and read what it prints | `call`, under the same feature |
 
 // The modules that a run needs also hold parts that only the command line calls.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
@@ -45,7 +46,7 @@ mod tune;
 mod why;
 
 #[cfg(feature = "cli")]
-pub use cli::main;
+pub use cli::{Printed, call, main, main_with, set_program};
 pub use experiment::simulation::{Outcome, Simulation};
 pub use interrupt::Cancellation;
 pub use meter::{Cell, Figure, Row, Table, Unit};
@@ -54,7 +55,8 @@ pub use model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 pub use model::resource::Resource;
 pub use model::time::Millis;
 
-/// Choosing whom to preempt.
+/// Choosing whom to preempt, and three smaller decisions: [`AppOrder`](policy::AppOrder),
+/// [`NodeChoice`](policy::NodeChoice) and [`AmAnswer`](policy::AmAnswer).
 ///
 /// Implement [`VictimPolicy`](policy::VictimPolicy), and register it in [`Policies`](policy::Policies). Here `prod`
 /// asks for 2 GB of a full node, and the policy takes the two oldest tasks:
@@ -94,6 +96,10 @@ pub use model::time::Millis;
 /// ```
 pub mod policy {
     pub use crate::model::foresight::{Foresight, Prospect, WhenWarned};
+    pub use crate::model::job::OnPreempt;
+    pub use crate::model::own_policies::{
+        AmAnswer, AppOrder, GiveUp, HeldContainer, NodeChoice, NodeOption, Placing, Warning,
+    };
     pub use crate::policies::{Params, Policies};
     pub use crate::rm::History;
     pub use crate::rm::policy::{

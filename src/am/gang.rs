@@ -212,6 +212,10 @@ impl<S: TaskSource> Work for Gangs<S> {
         self.tasks.result()
     }
 
+    fn progress(&self) -> f64 {
+        self.tasks.progress()
+    }
+
     fn holds_nothing(&self) -> bool {
         self.tasks.holds_nothing() && self.gathered_for.is_empty()
     }

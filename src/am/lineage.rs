@@ -2,7 +2,7 @@
 
 use super::backlog::{Backlog, Output, Task};
 use super::changed::Changed;
-use super::{ByStage, Command, Context};
+use super::{ByStage, Command, Context, TaskTally};
 use crate::model::fact::Cause;
 use crate::model::job::AppSpec;
 use crate::model::settings::Setup;
@@ -44,6 +44,7 @@ enum Opening {
 pub struct Lineage {
     stages: Vec<Stage>,
     unfinished_stages: usize,
+    pub(super) tally: TaskTally,
     /// The stages whose pause begins at the next call to `end_pauses`.
     just_reached: Vec<usize>,
     /// The pauses that have begun, each as its end and its stage.
@@ -66,6 +67,7 @@ impl Lineage {
         let mut lineage = Lineage {
             stages: Vec::with_capacity(app.stages.len()),
             unfinished_stages: app.stages.iter().filter(|stage| stage.tasks > 0).count(),
+            tally: TaskTally::of(app),
             just_reached: Vec::new(),
             pauses: BTreeSet::new(),
             now: 0,
@@ -198,6 +200,7 @@ impl Lineage {
     pub fn finish(&mut self, index: usize) -> bool {
         let stage = &mut self.stages[index];
         stage.unfinished -= 1;
+        self.tally.unfinished -= 1;
         if stage.unfinished == 0 {
             stage.is_under_way = false;
             self.failed_attempts.remove(&index);
@@ -253,6 +256,7 @@ impl Lineage {
             }
             for (output, cause) in std::mem::take(&mut self.stages[index].missing) {
                 self.stages[index].unfinished += 1;
+                self.tally.unfinished += 1;
                 self.put_back(index, output.lose(cause, context));
             }
         }

@@ -4,10 +4,12 @@ use super::asks::{Asks, Request};
 use super::changed::Changed;
 use super::mapreduce::MAPS;
 use super::{ByStage, Command, Context, Outbox, Work, batch, elastic, mapreduce, preemption, service, spark, tez};
+use crate::model::error::Result;
 use crate::model::fact::{Cause, Fact};
 use crate::model::ids::ContainerId;
 use crate::model::job::{AppSpec, Distance, Honours, MasterSpec, OnPreempt};
 use crate::model::kind::Kind;
+use crate::model::own_policies::{AmAnswer, Own};
 use crate::model::protocol::{Ask, Grant, PreemptionMessage, Reply};
 use crate::model::settings::Setup;
 use std::mem::{replace, take};
@@ -18,6 +20,7 @@ pub struct Heard<'a> {
     pub reply: &'a Reply,
     pub granted: Vec<Grant>,
     pub own_container: Option<ContainerId>,
+    pub am_answer: Option<&'a mut Own<dyn AmAnswer>>,
 }
 
 pub struct Master {
@@ -140,7 +143,8 @@ impl Master {
         (self.asks.send(places, context), outbox)
     }
 
-    pub fn hear(&mut self, Heard { reply, mut granted, own_container }: Heard, context: &mut Context) {
+    pub fn hear(&mut self, heard: Heard, context: &mut Context) -> Result<()> {
+        let Heard { reply, mut granted, own_container, am_answer } = heard;
         for &container in &reply.completed {
             self.work.learn_of_end(container, context);
         }
@@ -149,10 +153,16 @@ impl Master {
         for within in [Distance::Local, Distance::SameRack, Distance::OffRack] {
             granted.retain(|grant| !self.accept(grant, within, context));
         }
-        if let Some(message) = reply.preemption.as_ref().filter(|_| self.spec.master.on_preempt != OnPreempt::Ignore) {
-            self.answer(message, own_container, context);
+        if let Some(message) = &reply.preemption {
+            let mut chosen = self.usual_answer(message, own_container, context);
+            if let Some(policy) = am_answer {
+                let warning = preemption::warning(message, chosen, (&self.spec, self.work.as_ref()), context);
+                chosen = policy.answer(&warning, context.now)?;
+            }
+            chosen.into_iter().for_each(|(container, answer)| self.work.give_up(container, answer, context));
         }
         self.work.end_heartbeat(reply.headroom, context);
+        Ok(())
     }
 
     /// Uses a container, or releases it if it is not wanted. Does neither, and returns false, if its task would be
@@ -177,13 +187,22 @@ impl Master {
         true
     }
 
-    fn answer(&mut self, message: &PreemptionMessage, own: Option<ContainerId>, context: &mut Context) {
+    /// What `on_preempt` has the AM give up. An AM whose own container is owed begins to move.
+    fn usual_answer(
+        &mut self,
+        message: &PreemptionMessage,
+        own: Option<ContainerId>,
+        context: &Context,
+    ) -> Vec<(ContainerId, OnPreempt)> {
+        if self.spec.master.on_preempt == OnPreempt::Ignore {
+            return Vec::new();
+        }
         let spec = Arc::clone(&self.spec);
         let (master, candidates) = (&spec.master, self.work.candidates(context.now));
         let must_move = own.filter(|own| message.strict.contains(own));
         let moves = must_move.filter(|_| master.outlives_am() && master.honours != Honours::Requests);
         self.set_moving_out_of(self.moving_out_of.or(moves));
-        let chosen = if moves.is_some() && !master.keep_containers {
+        if moves.is_some() && !master.keep_containers {
             // Every task will die with the AM, so none is left to migrate to.
             let on_preempt =
                 if master.on_preempt == OnPreempt::Migrate { OnPreempt::Promote } else { master.on_preempt };
@@ -193,9 +212,6 @@ impl Master {
             preemption::choose(&everything, candidates, &master, context)
         } else {
             preemption::choose(message, candidates, master, context)
-        };
-        for (container, answer) in chosen {
-            self.work.give_up(container, answer, context);
         }
     }
 

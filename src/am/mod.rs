@@ -32,7 +32,7 @@ pub use master::{Heard, Master};
 use crate::model::draw::DrawKey;
 use crate::model::fact::{Cause, Effort, Fact, Incident, Outcome, Waste};
 use crate::model::ids::{AppId, ContainerId, NodeId};
-use crate::model::job::OnPreempt;
+use crate::model::job::{AppSpec, OnPreempt};
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
@@ -120,6 +120,24 @@ impl Context<'_> {
 
     fn note(&mut self, incident: Incident) {
         self.facts.push(Fact::Noted(self.app, incident));
+    }
+}
+
+/// How many of an application's tasks have finished.
+#[derive(Clone, Copy)]
+struct TaskTally {
+    all: u64,
+    unfinished: u64,
+}
+
+impl TaskTally {
+    fn of(spec: &AppSpec) -> TaskTally {
+        let all = spec.stages.iter().map(|stage| stage.tasks).sum();
+        TaskTally { all, unfinished: all }
+    }
+
+    fn progress(self) -> f64 {
+        (self.all - self.unfinished) as f64 / self.all.max(1) as f64
     }
 }
 
@@ -217,6 +235,11 @@ pub trait Work {
     fn result(&self) -> Option<Result<(), String>>;
 
     fn holds_nothing(&self) -> bool;
+
+    /// What the AM would tell the RM, from 0 to 1. An application that has no end in sight says 0.
+    fn progress(&self) -> f64 {
+        0.0
+    }
 
     /// A timer has run out. Timers cannot be cancelled, so it may be out of date.
     fn on_timer(&mut self, container: ContainerId, context: &mut Context);

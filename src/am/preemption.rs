@@ -1,15 +1,18 @@
 //! Turning a preemption message into the containers that an AM will give up.
 
-use super::Context;
+use super::{Context, Work};
 use crate::model::foresight::{Prospect, WhenWarned};
 use crate::model::ids::{ContainerId, NodeId};
-use crate::model::job::{Honours, MasterSpec, OnPreempt};
+use crate::model::job::{AppSpec, Honours, MasterSpec, OnPreempt};
+use crate::model::own_policies::{HeldContainer, Warning};
 use crate::model::protocol::{Grant, PreemptionMessage, PreemptionRequest};
 use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 /// A container that the AM could give up.
 pub struct Candidate {
@@ -46,19 +49,48 @@ impl Candidate {
     }
 }
 
+fn earliest_kill(message: &PreemptionMessage, master: &MasterSpec, &Context { now, setup, .. }: &Context) -> Millis {
+    // The warning may have waited for almost a whole heartbeat.
+    let [_, heartbeat] = setup.timing.am_intervals(&master.kind);
+    message.deadline.unwrap_or((now + setup.preemption.max_wait_before_kill).saturating_sub(heartbeat))
+}
+
+/// The question for the user's `am_answer`. `usual` is what the AM would do by itself.
+pub fn warning(
+    message: &PreemptionMessage,
+    usual: Vec<(ContainerId, OnPreempt)>,
+    (spec, work): (&AppSpec, &dyn Work),
+    context: &Context,
+) -> Warning {
+    let usual: FxHashMap<ContainerId, OnPreempt> = usual.into_iter().collect();
+    let warned: FxHashSet<ContainerId> = message.strict.iter().chain(&message.suggested).copied().collect();
+    let held = |Candidate { container: id, node, size, at_risk, state_bytes, ends, is_map, .. }| {
+        let (save, restore) = spec.master.costs.of(OnPreempt::Checkpoint, state_bytes);
+        let (is_warned, usual) = (warned.contains(&id), usual.get(&id).copied().unwrap_or(OnPreempt::Ignore));
+        HeldContainer { id, node, size, is_warned, is_map, at_risk, ends, save, restore, usual }
+    };
+    Warning {
+        app: context.app,
+        name: Arc::clone(spec.name_for_mappings()),
+        kind: spec.master.kind.name(),
+        deadline: spec.due(),
+        progress: work.progress(),
+        kill: earliest_kill(message, &spec.master, context),
+        asked: message.requests.iter().map(|request| request.size * request.count.into()).sum(),
+        containers: work.candidates(context.now).into_iter().map(held).sorted_by_key(|held| held.id).collect(),
+    }
+}
+
 /// The containers that the AM gives up, and how. It gives those of the strict contract, and meets the negotiable one
 /// with the suggested containers or with others. Hadoop: `CheckpointAMPreemptionPolicy#preempt`.
 pub fn choose(
     message: &PreemptionMessage,
     mut candidates: Vec<Candidate>,
     master: &MasterSpec,
-    &Context { now, setup, .. }: &Context,
+    context @ &Context { setup, .. }: &Context,
 ) -> Vec<(ContainerId, OnPreempt)> {
     let answer = master.on_preempt;
-    // The warning may have waited for almost a whole heartbeat.
-    let [_, heartbeat] = setup.timing.am_intervals(&master.kind);
-    let usual_deadline = (now + setup.preemption.max_wait_before_kill).saturating_sub(heartbeat);
-    let deadline = message.deadline.unwrap_or(usual_deadline);
+    let deadline = earliest_kill(message, master, context);
     let ends_in_time = |candidate: &Candidate| candidate.ends.is_some_and(|ends| ends < deadline);
     if answer == OnPreempt::Checkpoint {
         // Maps run on in the hope of finishing. An operator's deadline, unlike the monitor's, is never withdrawn,

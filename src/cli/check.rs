@@ -48,7 +48,7 @@ pub struct Arguments {
 
 /// The command calls the program as this process was called, since it may be another crate's with its own policies.
 fn repeat_command(case: &Case, overrides: &Overrides, audit: bool) -> String {
-    let Overrides { policy, seed, variant: _, confs, sets, traces, skip_bad_rows, allow_exec } = overrides;
+    let Overrides { policy, seed, variant: _, confs, sets, traces, skip_bad_rows, allow_exec, base } = overrides;
     let program = std::env::args_os().next().unwrap_or("yarnsim".into());
     let looks_like_option = |word: &OsStr| word.as_encoded_bytes().starts_with(b"-");
     let path = Path::new(if looks_like_option(case.path.as_os_str()) { "." } else { "" }).join(&case.path);
@@ -57,6 +57,7 @@ fn repeat_command(case: &Case, overrides: &Overrides, audit: bool) -> String {
     let options = (case.variant.iter().map(|variant| ("variant", OsStr::new(variant))))
         .chain(confs.iter().map(|conf| ("conf", conf.as_ref())))
         .chain(traces.iter().map(|trace| ("trace", trace.as_ref())))
+        .chain(base.iter().map(|base| ("base", base.as_ref())))
         .chain(sets.iter().map(|set| ("set", set.as_ref())))
         .chain(seed.iter().map(|seed| ("seed", seed.as_ref())))
         .chain(policy.iter().map(|policy| ("policy", policy.as_ref())));

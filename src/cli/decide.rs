@@ -6,7 +6,7 @@ use crate::external::from_json;
 use crate::input::error_in;
 use crate::model::error::{Error, Result};
 use crate::policies::Policies;
-use crate::rm::snapshot::{Decided, decide};
+use crate::rm::snapshot::{Decided, DecidedVictim, decide};
 use crate::scenario::{self, Overrides};
 use clap::Args;
 use itertools::Itertools;
@@ -36,8 +36,15 @@ fn section<K: Display, V: Display>(title: &str, rows: impl IntoIterator<Item = (
     if rows.is_empty() { rows } else { format!("{title}\n{rows}") }
 }
 
+fn victim_row(DecidedVictim { container, app, node, size, is_am, reason }: &DecidedVictim) -> (String, String) {
+    let (role, place) = (if *is_am { "the AM of " } else { "" }, node.as_ref().map(|node| format!(" on {node}")));
+    let name = container.map_or("a reservation".into(), |number| format!("container {number}"));
+    (name, format!("{role}application {app}, {size} MB{}: {reason}", place.unwrap_or_default()))
+}
+
 fn describe(decided: &Decided) -> String {
     [
+        section("Victims", decided.victims.iter().map(victim_row)),
         section("Marked, by application", &decided.marked_by_app),
         section("Marked, by node", decided.marked_by_node.iter().filter(|&(_, &marked)| marked > 0)),
         section("Left, by user (MB)", &decided.left_by_user),

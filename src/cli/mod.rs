@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod decide;
 mod diverge;
+mod embedded;
 mod export;
 mod help;
 mod init;
@@ -19,6 +20,8 @@ mod trace;
 mod tune;
 mod why;
 
+pub use embedded::{Printed, call, set_program};
+
 use crate::escape;
 use crate::experiment;
 use crate::interrupt;
@@ -26,6 +29,7 @@ use crate::model::error::{Error, Result};
 use crate::policies::Policies;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use options::{EngineOptions, ScenarioOptions};
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 use terminal::{print, print_json, progress_bar, tell, warn};
@@ -83,6 +87,8 @@ type AsExpected = bool;
 /// Without `jobs`, a thread for each core.
 fn thread_pool(jobs: Option<u16>) -> Result<rayon::ThreadPool> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0).into()).stack_size(experiment::STACK_SIZE);
+    let host = embedded::Host::current();
+    let pool = pool.start_handler(move |_| host.iter().for_each(embedded::Host::adopt_thread));
     pool.build().map_err(|error| Error::Input(format!("cannot start the threads: {error}; lower --jobs")))
 }
 
@@ -98,16 +104,16 @@ fn command(policies: &Policies) -> clap::Command {
     help::with_examples(help::with_policy_names(Cli::command(), policies))
 }
 
-fn parse_arguments(policies: &Policies) -> Command {
-    let matches = command(policies).try_get_matches().unwrap_or_else(|error| {
+fn parse_arguments(arguments: &[OsString], policies: &Policies) -> Command {
+    let matches = command(policies).try_get_matches_from(arguments).unwrap_or_else(|error| {
         // The complaint quotes the arguments, so it is made about a copy that is fit to show.
-        let shown = std::env::args_os().map(|word| escape::printable(&word.to_string_lossy()));
+        let shown = arguments.iter().map(|word| escape::printable(&word.to_string_lossy()));
         command(policies).try_get_matches_from(shown).err().unwrap_or(error).exit()
     });
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
 }
 
-/// The whole `yarnsim` command line, with these victim policies to choose from.
+/// The whole `yarnsim` command line, with these policies to choose from.
 ///
 /// ```no_run
 /// fn main() -> std::process::ExitCode {
@@ -115,7 +121,11 @@ fn parse_arguments(policies: &Policies) -> Command {
 /// }
 /// ```
 pub fn main(policies: &Policies) -> ExitCode {
-    let result = experiment::without_panic(|| match parse_arguments(policies) {
+    main_with(std::env::args_os(), policies).into()
+}
+
+fn execute(chosen: Command, policies: &Policies) -> Result<AsExpected> {
+    experiment::without_panic(|| match chosen {
         Command::Check(arguments) => check::execute(&arguments, policies),
         Command::Diverge(arguments) => diverge::execute(&arguments, policies),
         Command::Run(arguments) => run::execute(&arguments, policies),
@@ -133,20 +143,26 @@ pub fn main(policies: &Policies) -> ExitCode {
         Command::Lockstep(arguments) => lockstep::execute(&arguments, policies),
         Command::Schema => print(crate::scenario::SCHEMA).map(|()| true),
         Command::Completions { shell } => print(&help::completions(shell, command(policies))).map(|()| true),
-    });
-    match result {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::from(1),
+    })
+}
+
+/// As [`main`], for a process whose own arguments are not yarnsim's. The first is the command's name. Returns the exit
+/// status.
+pub fn main_with(arguments: impl IntoIterator<Item = impl Into<OsString>>, policies: &Policies) -> u8 {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    match execute(parse_arguments(&arguments, policies), policies) {
+        Ok(true) => 0,
+        Ok(false) => 1,
         Err(error) if interrupt::is_requested() => {
             // The stop can cause a fault, as when a policy was not given the time to answer.
             let error = if matches!(error, Error::Fault(_)) { interrupt::nothing_kept() } else { error };
             tell("interrupted", &error.to_string());
             interrupt::pass_on();
-            ExitCode::from(130)
+            130
         }
         Err(error) => {
             tell("error", &error.to_string());
-            ExitCode::from(if matches!(error, Error::Input(_)) { 2 } else { 3 })
+            if matches!(error, Error::Input(_)) { 2 } else { 3 }
         }
     }
 }

@@ -38,6 +38,9 @@ pub struct ScenarioOptions {
     /// Let a scenario or a manifest name a command to run, as in policy = "exec:..."
     #[arg(long)]
     pub allow_exec: bool,
+    /// The folder that the scenario's relative paths start from [default: the scenario's own]
+    #[arg(long, value_name = "DIR")]
+    pub base: Option<PathBuf>,
 }
 
 impl ScenarioOptions {
@@ -51,6 +54,7 @@ impl ScenarioOptions {
             traces: self.traces.clone(),
             skip_bad_rows: self.skip_bad_rows,
             allow_exec: self.allow_exec,
+            base: self.base.clone(),
         }
     }
 
@@ -72,8 +76,11 @@ pub struct EngineOptions {
 }
 
 impl EngineOptions {
+    pub fn command(&self) -> Option<(&str, Duration)> {
+        self.engine.as_deref().map(|line| (line, Duration::from_millis(self.engine_timeout)))
+    }
+
     pub fn spawn(&self) -> Result<Option<ExternalEngine>> {
-        let timeout = Duration::from_millis(self.engine_timeout);
-        self.engine.as_deref().map(|command| ExternalEngine::spawn(command, timeout)).transpose()
+        self.command().map(|(line, timeout)| ExternalEngine::spawn(line, timeout)).transpose()
     }
 }

@@ -69,9 +69,6 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let recipe = arguments.recipe(policies)?;
     let Recipe { ref scenario, snapshot_at, .. } = recipe;
     run::check_expectation_keys(scenario)?;
-    if snapshot_at.is_some() && scenario.setup.scheduler.kind == SchedulerKind::Fair {
-        return Err(Error::Input("only the CapacityScheduler has snapshots; remove --snapshot-at".into()));
-    }
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("out").join(&scenario.name));
     interrupt::catch()?;
     let mut folder = RunFolder::create(&out, &scenario.setup, arguments.summary_only)?;
@@ -106,6 +103,10 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
 
     match (snapshot, snapshot_at) {
         (Some(snapshot), _) => folder.add("snapshot.json", format!("{snapshot:#}\n").as_bytes())?,
+        (None, Some(at)) if scenario.setup.scheduler.kind == SchedulerKind::Fair => tell(
+            "warning",
+            &format!("no preemption round found victims from {} on, so there is no snapshot", spell(at)),
+        ),
         (None, Some(at)) => tell("warning", &format!("the run ended before {}, so there is no snapshot", spell(at))),
         (None, None) => {}
     }

@@ -1,6 +1,6 @@
 //! `yarnsim sweep`, and what `compare` and `merge` share with it.
 
-use super::{AsExpected, ScenarioOptions, print, print_json, progress_bar, tell};
+use super::{AsExpected, EngineOptions, ScenarioOptions, print, print_json, progress_bar, tell};
 use crate::experiment::sweep::{Axis, Command, FinishedSweep, Request, Results, Shard, Store, Sweep, first_few};
 use crate::interrupt;
 use crate::model::error::{Error, Result};
@@ -42,7 +42,7 @@ pub struct SweepOptions {
     /// Discard any sweep that the folder holds, rather than resume it
     #[arg(long)]
     fresh: bool,
-    /// Resume the runs of an exec: policy, or of another build, too; you vouch that the policy is the same
+    /// Resume the runs of an exec: policy, an --engine or another build too; you vouch that the policy is the same
     #[arg(long, conflicts_with = "fresh")]
     assume_unchanged: bool,
     /// Check the variants and count the runs, but make none
@@ -53,6 +53,8 @@ pub struct SweepOptions {
     json: bool,
     #[command(flatten)]
     changes: ScenarioOptions,
+    #[command(flatten)]
+    engine: EngineOptions,
 }
 
 pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected> {
@@ -82,9 +84,9 @@ impl SweepOptions {
     ) -> Result<AsExpected> {
         let pool = super::thread_pool(self.jobs)?;
         let (scenario, overrides) = (&self.scenario, self.changes.overrides());
-        let trusts_policies = self.assume_unchanged;
+        let (trusts_policies, engine) = (self.assume_unchanged, self.engine.command());
         let request =
-            Request { command, scenario, overrides, axes, seeds: self.seeds, shard, trusts_policies, policies };
+            Request { command, scenario, overrides, axes, seeds: self.seeds, shard, trusts_policies, policies, engine };
         let sweep = pool.install(|| Sweep::prepare(request))?;
         tell_some("warning", sweep.warnings.iter().cloned());
         if self.dry_run {
@@ -124,7 +126,7 @@ impl SweepOptions {
         drop(progress);
         if let Err(Error::Interrupted(_)) = ran {
             let dir = store.saved.dir.display();
-            let change = match (self.fresh, sweep.has_command_policy() && !self.assume_unchanged) {
+            let change = match (self.fresh, sweep.may_have_changed() && !self.assume_unchanged) {
                 (true, true) => " with --assume-unchanged in place of --fresh",
                 (true, false) => " without --fresh",
                 (false, true) => " with --assume-unchanged",

@@ -1,5 +1,6 @@
 //! Results go to standard output, and everything else to standard error.
 
+use super::embedded::Host;
 use crate::escape::{self, printable_lines};
 use crate::model::error::{Error, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -7,6 +8,10 @@ use std::io::{ErrorKind, Write};
 
 /// Prints a result. A reader that has gone away is no error.
 pub fn print(text: &str) -> Result<()> {
+    if let Some(host) = Host::current() {
+        host.keep(|printed| printed.output.extend([&printable_lines(text.trim_end()), "\n"]));
+        return Ok(());
+    }
     match writeln!(std::io::stdout(), "{}", printable_lines(text.trim_end())) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::Input(format!("cannot print: {error}"))),
         _ => Ok(()),
@@ -25,7 +30,10 @@ pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
 }
 
 pub fn tell(level: &str, text: &str) {
-    let _ = writeln!(std::io::stderr(), "{level}: {}", printable_lines(text));
+    match Host::current() {
+        Some(host) => host.keep(|printed| printed.messages.push((level.into(), printable_lines(text)))),
+        None => _ = writeln!(std::io::stderr(), "{level}: {}", printable_lines(text)),
+    }
 }
 
 pub fn warn(warnings: impl IntoIterator<Item = impl AsRef<str>>) {

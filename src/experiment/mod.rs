@@ -22,16 +22,17 @@ pub mod stored;
 pub mod sweep;
 
 use crate::autoscale::{Dataproc, EmrManaged, Rules};
-use crate::external::{ExternalAutoscaler, ExternalPolicy};
+use crate::external::{ExternalDecider, ExternalPolicy};
 use crate::model::autoscale::Autoscaler;
 use crate::model::error::{Error, Result};
 use crate::model::fleet::{Algorithm, AutoscalerSettings};
+use crate::model::own_policies::{AmAnswer, AppOrder, Duty, NodeChoice, Own};
 use crate::model::settings::{PreemptionSettings, Setup};
-use crate::policies::Policies;
+use crate::policies::{Policies, Registry};
 use crate::rm::ResourceManager;
 use crate::rm::policy::VictimPolicy;
 use crate::scenario::{Overrides, Scenario};
-use crate::sim::Autoscalers;
+use crate::sim::Deciders;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -60,7 +61,9 @@ fn create_autoscaler(settings: &AutoscalerSettings, policies: &Policies) -> Resu
         &Algorithm::Dataproc(settings) => Box::new(Dataproc::new(settings)),
         Algorithm::Rules(rules) => Box::new(Rules::new(rules)),
         &Algorithm::EmrManaged(settings) => Box::new(EmrManaged::new(settings)),
-        Algorithm::Own { command: Some(command), params, .. } => Box::new(ExternalAutoscaler::spawn(command, params)?),
+        Algorithm::Own { command: Some(command), params, .. } => {
+            Box::new(ExternalDecider::autoscaler(command, params)?)
+        }
         Algorithm::Own { name, params, .. } => {
             let unknown =
                 |advice| Error::Input(format!("{}: there is no autoscaler {name:?}; {advice}", settings.origin));
@@ -69,15 +72,45 @@ fn create_autoscaler(settings: &AutoscalerSettings, policies: &Policies) -> Resu
     })
 }
 
-/// Starts the processes of those that have one.
-pub fn autoscalers(setup: &Setup, policies: &Policies) -> Result<Autoscalers> {
-    setup.autoscalers.iter().map(|settings| create_autoscaler(settings, policies)).collect()
+/// `None` if the scenario leaves the decision alone. `boxed` makes a process into the duty's trait object.
+fn create_own<P: ?Sized>(
+    setup: &Setup,
+    registry: &Registry<P>,
+    boxed: fn(ExternalDecider) -> Box<P>,
+    seed: fn(&mut P, u64),
+) -> Result<Option<Own<P>>> {
+    let Some(settings) = setup.own_policy(registry.duty) else { return Ok(None) };
+    let mut policy = match &settings.command {
+        Some(command) => boxed(ExternalDecider::for_duty(registry.duty, command, &settings.params)?),
+        None => registry.create(settings)?,
+    };
+    seed(&mut policy, setup.seed);
+    Ok(Some(Own { title: format!("{} `{}`", registry.duty.table(), settings.name), policy }))
 }
 
-/// Refuses settings that the policy or an autoscaler would refuse, and starts no process.
-pub fn check_policy(Setup { preemption, seed, autoscalers, .. }: &Setup, policies: &Policies) -> Result<()> {
+/// Starts the processes of those that have one.
+pub fn autoscalers(setup: &Setup, policies: &Policies) -> Result<Deciders> {
+    let autoscalers = setup.autoscalers.iter().map(|settings| create_autoscaler(settings, policies));
+    Ok(Deciders {
+        autoscalers: autoscalers.collect::<Result<_>>()?,
+        am_answer: create_own(setup, &policies.am_answers, |process| Box::new(process), AmAnswer::seed)?,
+    })
+}
+
+/// Refuses settings that a policy or an autoscaler would refuse, and starts no process.
+pub fn check_policy(
+    Setup { preemption, seed, autoscalers, own_policies, .. }: &Setup,
+    policies: &Policies,
+) -> Result<()> {
     for settings in autoscalers.iter().filter(|settings| settings.command().is_none()) {
         create_autoscaler(settings, policies)?;
+    }
+    for settings in own_policies.iter().filter(|settings| settings.command.is_none()) {
+        match settings.duty {
+            Duty::AppOrder => drop(policies.app_orders.create(settings)?),
+            Duty::NodeChoice => drop(policies.node_choices.create(settings)?),
+            Duty::AmAnswer => drop(policies.am_answers.create(settings)?),
+        }
     }
     if preemption.is_on() && preemption.command.is_none() {
         create_policy(policies, preemption, *seed)?;
@@ -88,7 +121,9 @@ pub fn check_policy(Setup { preemption, seed, autoscalers, .. }: &Setup, policie
 pub fn built_in_engine(setup: &Arc<Setup>, policies: &Policies) -> Result<ResourceManager> {
     let policy =
         setup.preemption.is_on().then(|| create_policy(policies, &setup.preemption, setup.seed)).transpose()?;
-    Ok(ResourceManager::new(setup, policy))
+    let app_order = create_own(setup, &policies.app_orders, |process| Box::new(process), AppOrder::seed)?;
+    let node_choice = create_own(setup, &policies.node_choices, |process| Box::new(process), NodeChoice::seed)?;
+    Ok(ResourceManager::new(setup, policy).with_own(app_order, node_choice))
 }
 
 /// Turns a panic, which may be that of another crate's policy, into a fault.

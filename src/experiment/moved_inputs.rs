@@ -2,6 +2,7 @@
 
 use super::manifest::InputFile;
 use crate::input;
+use crate::model::own_policies::Duty;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -22,7 +23,8 @@ pub fn follow(manifest: &Path, inputs: &mut [InputFile], scenario: &mut Value) {
             }
         }
         let groups = 0..scenario["nodes"].as_array().map_or(0, Vec::len);
-        for table in groups.map(|group| format!("/nodes/{group}/autoscale")).chain(["/preemption".into()]) {
+        let tables = Duty::ALL.map(Duty::table).into_iter().chain(["preemption"]).map(|table| format!("/{table}"));
+        for table in groups.map(|group| format!("/nodes/{group}/autoscale")).chain(tables) {
             if let Some(folder) = scenario.pointer_mut(&format!("{table}/command_folder"))
                 && let Some(Ok(below)) = folder.as_str().map(|folder| Path::new(folder).strip_prefix(&old_root))
                 && let Ok(moved) = new_root.join(below).canonicalize()

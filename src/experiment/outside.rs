@@ -3,6 +3,7 @@
 use crate::external::ExternalEngine;
 use crate::model::constraints::PlacementMode;
 use crate::model::error::{Error, Result};
+use crate::model::own_policies::Duty;
 use crate::model::script::Action;
 use crate::model::settings::{Contract, MixedSizes, SchedulerKind, Setup};
 use crate::scenario::Scenario;
@@ -55,12 +56,15 @@ pub fn needs_built_in_engine(setup: &Setup) -> Option<String> {
         ),
         ("a `shrink` event", has_event(setup, |action| matches!(action, Action::Shrink { .. }))),
         ("`move_to_data` or `relieve_io`", setup.preemption.points.are_on()),
+        ("an `app_order`", setup.own_policy(Duty::AppOrder).is_some()),
+        ("a `node_choice`", setup.own_policy(Duty::NodeChoice).is_some()),
         ("tags and constraints", setup.has_tags),
         ("global scheduling or the planner", scheduler.placement.mode != PlacementMode::NodeCentric),
         (
             "asynchronous scheduling, which `scheduler.schedule_asynchronously` turns off",
             scheduler.asynchronous_interval.is_some(),
         ),
+        ("a `locality_delay_*`", scheduler.fair.locality_delays.is_some()),
         ("`allow_zero`", scheduler.allow_zero),
         ("`increment`", has_unreleased_increment(setup)),
         ("`fit-first`", matches!(scheduler.mixed_sizes, MixedSizes::FitFirst { .. })),
@@ -78,12 +82,16 @@ pub fn beyond_hadoop(setup: &Setup) -> Option<String> {
     let (preemption, is_capacity) = (&setup.preemption, setup.scheduler.kind == SchedulerKind::Capacity);
     if preemption.is_on() && preemption.policy != "hadoop" {
         Some(format!("released Hadoop has no policy {}", preemption.policy))
+    } else if let Some(own) = setup.own_policies.iter().find(|own| own.duty != Duty::AmAnswer) {
+        Some(format!("released Hadoop has no {} {}", own.duty.table(), own.name))
     } else if preemption.is_on() && is_capacity && preemption.contract != Contract::Negotiable {
         Some("the released CapacityScheduler has only the negotiable contract".into())
     } else if setup.scheduler.allow_zero || has_unreleased_increment(setup) {
         Some("released Hadoop has no `allow_zero`, and only its FairScheduler has an `increment`".into())
     } else if setup.has_tags || setup.scheduler.placement.mode != PlacementMode::NodeCentric {
         Some("Hadoop's files cannot carry tags, constraints or `placement`".into())
+    } else if setup.scheduler.fair.locality_delays.is_some() {
+        Some("released Hadoop waits for locality by time only under continuous scheduling".into())
     } else if preemption.points.are_on() || matches!(setup.scheduler.mixed_sizes, MixedSizes::FitFirst { .. }) {
         Some("released Hadoop has no `move_to_data`, `relieve_io` or `fit-first`".into())
     } else {

@@ -1,13 +1,13 @@
 //! Policies, autoscalers and engines that run as another process, and the comparison of our engine with one.
 
-mod autoscaler;
 mod child;
+mod decider;
 mod engine;
 pub mod lockstep;
 mod policy;
 pub mod recording;
 
-pub use autoscaler::ExternalAutoscaler;
+pub use decider::ExternalDecider;
 pub use engine::ExternalEngine;
 pub use policy::ExternalPolicy;
 

@@ -1,4 +1,4 @@
-//! A victim policy or an autoscaler that is another process.
+//! A policy or an autoscaler that is another process.
 
 use super::time::Millis;
 

@@ -43,8 +43,11 @@ pub trait Engine {
         complaint
     }
 
-    /// The state that a preemption round would see now, in the form that `yarnsim decide` reads.
-    fn snapshot(&self, _now: Millis) -> Option<serde_json::Value> {
+    /// Asks for the state that a preemption round would see now, or under the FairScheduler for its next round.
+    fn want_snapshot(&mut self, _now: Millis) {}
+
+    /// What was wanted, in the form that `yarnsim decide` reads.
+    fn take_snapshot(&mut self) -> Option<serde_json::Value> {
         None
     }
 }
@@ -79,6 +82,8 @@ pub struct Hints {
     pub apps_with_ends: Vec<AppId>,
     /// Containers whose start a skipped heartbeat has reported. The simulation fills this list, and the engine empties it.
     pub started: Vec<ContainerId>,
+    /// Each AM's new progress, with the heartbeat that reports it. The simulation fills this list too.
+    pub progress: Vec<(AppId, f64, Millis)>,
     /// The simulation sets this before each message, unless it delivers every heartbeat.
     pub beats: Option<Box<Beats>>,
 }

@@ -15,6 +15,8 @@ pub struct FairSettings {
     /// Fractions of the nodes. Without both, nothing waits for locality.
     pub locality_threshold_node: Option<f64>,
     pub locality_threshold_rack: Option<f64>,
+    /// In place of the thresholds, the times to wait for a node and then for a rack.
+    pub locality_delays: Option<[Millis; 2]>,
     pub reservable_nodes: f64,
     pub reservation_threshold_increment_multiple: f64,
     pub cluster_utilization_threshold: f64,

@@ -28,7 +28,7 @@ pub struct AppSpec {
     pub priority: Option<i32>,
     pub partition: Option<PartitionId>,
     pub lifetime: Option<Millis>,
-    /// By when it should have finished, counted from its submission. Only the meter reads it.
+    /// By when it should have finished, counted from its submission. No built-in scheduler goes by it.
     pub deadline: Option<Millis>,
     /// What has to happen before it is submitted. Until then, `submit` is 0.
     pub prerequisites: Option<Arc<Prerequisites>>,
@@ -52,6 +52,11 @@ impl AppSpec {
     /// The name that queue mappings match.
     pub fn name_for_mappings(&self) -> &Arc<str> {
         self.recorded_name.as_ref().unwrap_or(&self.name)
+    }
+
+    /// The deadline as a time on the clock.
+    pub fn due(&self) -> Option<Millis> {
+        self.deadline.map(|deadline| self.submit + deadline)
     }
 
     /// What the AM container asks for, first choice first. The queue settles it if both are `None`.
@@ -105,7 +110,8 @@ impl MasterSpec {
 }
 
 /// An AM's answer to a preemption message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum OnPreempt {
     Ignore,
     Release,

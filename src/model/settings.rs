@@ -6,6 +6,7 @@ use super::defaults::Defaults;
 use super::fair::FairSettings;
 use super::fleet::{AutoscalerSettings, NodeGroup, NodeSpec};
 use super::ids::{NodeId, PartitionId, QueueId};
+use super::own_policies::{Duty, OwnPolicySettings};
 use super::queue::QueueSettings;
 use super::queue_mapping::PlacementRules;
 use super::release::Release;
@@ -57,6 +58,7 @@ pub struct Setup {
     /// How many services each group has.
     pub services_by_group: BTreeMap<Arc<str>, u64>,
     pub preemption: PreemptionSettings,
+    pub own_policies: Vec<OwnPolicySettings>,
     pub failures: Failures,
     pub defaults: Defaults,
     /// In order of time.
@@ -87,9 +89,15 @@ impl Setup {
         self.groups.iter().any(|group| group.price.is_some())
     }
 
-    /// Whether the victim policy or an autoscaler is another process.
+    pub fn own_policy(&self, duty: Duty) -> Option<&OwnPolicySettings> {
+        self.own_policies.iter().find(|settings| settings.duty == duty)
+    }
+
+    /// Whether any policy or autoscaler is another process.
     pub fn runs_a_command(&self) -> bool {
-        self.preemption.command.is_some() || self.autoscalers.iter().any(|it| it.command().is_some())
+        self.preemption.command.is_some()
+            || self.own_policies.iter().any(|it| it.command.is_some())
+            || self.autoscalers.iter().any(|it| it.command().is_some())
     }
 
     pub fn max_nodes(&self) -> u32 {

@@ -6,6 +6,7 @@ mod in_order;
 mod least_waste;
 mod natjam;
 mod oracle;
+mod registry;
 mod shares;
 mod user_balanced;
 mod user_target;
@@ -13,21 +14,27 @@ mod user_target;
 use crate::model::autoscale::Autoscaler;
 use crate::model::command::command_in;
 use crate::model::error::{Error, Result};
-use crate::model::fleet::BUILT_IN_AUTOSCALERS;
-use crate::model::settings::{NO_POLICY, ORACLE};
+use crate::model::fleet::{Algorithm, BUILT_IN_AUTOSCALERS};
+use crate::model::own_policies::{AmAnswer, AppOrder, Duty, NodeChoice};
+use crate::model::settings::{NO_POLICY, ORACLE, Setup};
 use crate::policy::VictimPolicy;
 use indexmap::IndexMap;
 use natjam::{JobRule, Natjam, TaskRule};
+pub(crate) use registry::Registry;
 
 /// A policy's own settings: the scenario's `preemption.params`.
 pub type Params = serde_json::Map<String, serde_json::Value>;
 
 type Factory<T> = Box<dyn Fn(&Params) -> Result<Box<T>> + Send + Sync>;
 
-/// The victim policies and the autoscalers that scenarios and `--policy` can name. The default holds the built-in ones.
+/// The policies and the autoscalers that scenarios and the command line can name. The default holds the built-in ones.
 pub struct Policies {
     victims: IndexMap<String, Entry>,
     autoscalers: IndexMap<String, Factory<dyn Autoscaler>>,
+    pub(crate) app_orders: Registry<dyn AppOrder>,
+    pub(crate) node_choices: Registry<dyn NodeChoice>,
+    pub(crate) am_answers: Registry<dyn AmAnswer>,
+    are_scripts: bool,
 }
 
 struct Entry {
@@ -37,7 +44,15 @@ struct Entry {
 
 impl Default for Policies {
     fn default() -> Policies {
-        Policies { victims: IndexMap::new(), autoscalers: IndexMap::new() }
+        let empty = Policies {
+            victims: IndexMap::new(),
+            autoscalers: IndexMap::new(),
+            app_orders: Registry::new(Duty::AppOrder),
+            node_choices: Registry::new(Duty::NodeChoice),
+            am_answers: Registry::new(Duty::AmAnswer),
+            are_scripts: false,
+        };
+        empty
             .with_plain("hadoop", hadoop::Newest { spares_ams: true })
             .with_plain("am-blind", hadoop::Newest { spares_ams: false })
             .with_plain("target-user-limit", user_target::UserTarget { heaviest_first: false })
@@ -73,8 +88,7 @@ impl Policies {
         name: &str,
         create: impl Fn(&Params) -> Result<P> + Send + Sync + 'static,
     ) -> Policies {
-        let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        assert!(is_word && !name.eq_ignore_ascii_case(NO_POLICY), "a policy cannot be named {name:?}");
+        registry::check_name(name, NO_POLICY);
         let create: Factory<dyn VictimPolicy> = Box::new(move |params| Ok(Box::new(create(params)?)));
         self.victims.insert(name.into(), Entry { create, takes_settings: true });
         self
@@ -94,6 +108,67 @@ impl Policies {
         assert!(!BUILT_IN_AUTOSCALERS.contains(&&*name), "an autoscaler cannot be named {name:?}");
         self.autoscalers.insert(name, Box::new(move |params| Ok(Box::new(create(params)?))));
         self
+    }
+
+    /// Adds an order of applications, for `app_order.policy` to name. `create` is called once for each run, with `app_order.params`.
+    ///
+    /// # Panics
+    ///
+    /// If the name is `default`, or is not one that [`Policies::with`] would take.
+    pub fn with_app_order<P: AppOrder + 'static>(
+        mut self,
+        name: &str,
+        create: impl Fn(&Params) -> Result<P> + Send + Sync + 'static,
+    ) -> Policies {
+        self.app_orders.add(name, Box::new(move |params| Ok(Box::new(create(params)?))));
+        self
+    }
+
+    /// Adds a choice of node, for `node_choice.policy` to name. `create` is called once for each run, with `node_choice.params`.
+    ///
+    /// # Panics
+    ///
+    /// If the name is `default`, or is not one that [`Policies::with`] would take.
+    pub fn with_node_choice<P: NodeChoice + 'static>(
+        mut self,
+        name: &str,
+        create: impl Fn(&Params) -> Result<P> + Send + Sync + 'static,
+    ) -> Policies {
+        self.node_choices.add(name, Box::new(move |params| Ok(Box::new(create(params)?))));
+        self
+    }
+
+    /// Adds an AM's answer, for `am_answer.policy` to name. `create` is called once for each run, with `am_answer.params`.
+    ///
+    /// # Panics
+    ///
+    /// If the name is `default`, or is not one that [`Policies::with`] would take.
+    pub fn with_am_answer<P: AmAnswer + 'static>(
+        mut self,
+        name: &str,
+        create: impl Fn(&Params) -> Result<P> + Send + Sync + 'static,
+    ) -> Policies {
+        self.am_answers.add(name, Box::new(move |params| Ok(Box::new(create(params)?))));
+        self
+    }
+
+    /// Says that the added policies can change without a new build of this program, as scripts can. A sweep or a search
+    /// then resumes their runs only under `--assume-unchanged`.
+    pub fn as_scripts(self) -> Policies {
+        Policies { are_scripts: true, ..self }
+    }
+
+    /// Whether a run's result depends on code that does not come with yarnsim.
+    pub(crate) fn has_own_policy(Setup { preemption, own_policies, autoscalers, .. }: &Setup) -> bool {
+        (preemption.is_on() && !Policies::default().victims.contains_key(&preemption.policy))
+            || !own_policies.is_empty()
+            || autoscalers.iter().any(|it| matches!(it.algorithm, Algorithm::Own { .. }))
+    }
+
+    /// Whether the same build of this program could give another result for a run. What a command or a script imports
+    /// or reads is unknown.
+    pub(crate) fn may_change(&self, setup: &Setup) -> bool {
+        setup.runs_a_command() || (self.are_scripts && Policies::has_own_policy(setup))
     }
 
     /// An error is the advice for a name that no autoscaler has.
@@ -119,7 +194,8 @@ impl Policies {
         command_in(name).is_some() || self.victims.iter().any(is_it)
     }
 
-    pub(crate) fn names(&self) -> Vec<&str> {
+    /// The names of the victim policies.
+    pub fn names(&self) -> Vec<&str> {
         self.victims.keys().map(String::as_str).collect()
     }
 

@@ -76,6 +76,9 @@ pub trait Scheduler: Diagnostics + Any {
     /// The warning that stands against a container.
     fn mark(&self, container: ContainerId) -> Option<&Mark>;
 
+    /// Moves the applications in `cluster.own.reranked` to their new places, and empties that list.
+    fn follow_own_ranks(&mut self, cluster: &mut Cluster);
+
     /// Called at the end of each message. Returns the widest set of nodes whose offer could be of use.
     fn outlook(&mut self, cluster: &Cluster) -> UseFor;
 

@@ -107,7 +107,7 @@ fn a_cluster_with_no_nodes_activates_when_an_attempt_leaves_but_not_when_one_arr
 
 #[test]
 fn a_round_visits_the_leaves_in_the_order_of_their_hashes() {
-    let rm = Rm::new(
+    let mut rm = Rm::new(
         r#"
         nodes = [{}]
         [queues]
@@ -116,7 +116,8 @@ fn a_round_visits_the_leaves_in_the_order_of_their_hashes() {
         q11.capacity = 25
         "#,
     );
-    let snapshot = serde_json::from_value(rm.0.snapshot(0).unwrap()).unwrap();
+    rm.0.want_snapshot(0);
+    let snapshot = serde_json::from_value(rm.0.take_snapshot().unwrap()).unwrap();
     let queues = FrozenInput::new(&snapshot).unwrap().partitions().remove(0).queues;
     let last_name = |leaf: QueueId| queues[leaf].path.rsplit('.').next().unwrap();
     let visited: Vec<&str> = leaf_order::leaves(&queues).into_iter().map(last_name).collect();

@@ -1,4 +1,4 @@
-//! A victim policy or an autoscaler that is a command: whether it may run, where it runs, and which files it is made of.
+//! A policy or an autoscaler that is a command: whether it may run, where it runs, and which files it is made of.
 
 use super::Input;
 use super::document::{Content, Item};
@@ -8,6 +8,7 @@ use super::warnings::Warnings;
 use crate::input;
 use crate::model::command::{PolicyCommand, command_in};
 use crate::model::error::Result;
+use crate::model::own_policies::Duty;
 use itertools::Itertools;
 use std::path::Path;
 
@@ -16,25 +17,26 @@ use std::path::Path;
 pub fn resolve(document: &mut Item, folder: &Path, allow_exec: bool, warnings: &Warnings) -> Result<Vec<Input>> {
     let nodes = Field::root(document, warnings).get("nodes").list()?;
     let groups = nodes.iter().positions(|group| group.get("autoscale").is_given()).collect_vec();
-    let mut inputs = resolve_table(document, None, folder, allow_exec, warnings)?;
-    for group in groups {
-        inputs.extend(resolve_table(document, Some(group), folder, allow_exec, warnings)?);
+    let tables = ["preemption"].into_iter().chain(Duty::ALL.map(Duty::table)).map(|table| (None, table));
+    let mut inputs = Vec::new();
+    for table in tables.chain(groups.into_iter().map(|group| (Some(group), "autoscale"))) {
+        inputs.extend(resolve_table(document, table, folder, allow_exec, warnings)?);
     }
     Ok(inputs)
 }
 
-/// For a group's `autoscale`, or else for `[preemption]`.
+/// For a table of a group of nodes, or else of the scenario.
 fn resolve_table(
     document: &mut Item,
-    group: Option<usize>,
+    (group, table_name): (Option<usize>, &str),
     folder: &Path,
     allow_exec: bool,
     warnings: &Warnings,
 ) -> Result<Vec<Input>> {
     let root = Field::root(document, warnings);
     let table = match group {
-        Some(group) => root.get("nodes").list()?[group].get("autoscale"),
-        None => root.get("preemption"),
+        Some(group) => root.get("nodes").list()?[group].get(table_name),
+        None => root.get(table_name),
     };
     let (policy, written) = (table.get("policy"), table.get("command_folder"));
     let (text, origin) = (policy.text(), policy.origin.clone());
@@ -57,8 +59,7 @@ fn resolve_table(
     if !folder.is_dir() {
         return Err(written.error("expected a folder"));
     }
-    let key =
-        group.map_or("preemption.command_folder".into(), |group| format!("nodes.{group}.autoscale.command_folder"));
+    let key = format!("{}{table_name}.command_folder", group.map_or(String::new(), |group| format!("nodes.{group}.")));
     super::overrides::put(document, &key.split('.').collect_vec(), Item::new(Content::Text(name.into()), &origin))?;
 
     // Later words may name files that the policy writes.

@@ -52,6 +52,6 @@ pub fn policy_alone(overrides: &Overrides, policy_names: &[&str]) -> Result<Pree
 fn document(path: Option<&Path>, overrides: &Overrides, warnings: &Warnings) -> Result<Item> {
     let text = path.map(|path| read_file(path, "a scenario")).transpose()?.map(|(text, _)| text).unwrap_or_default();
     let mut document = syntax::parse_file(path.unwrap_or(Path::new("defaults")), &text)?;
-    overrides.apply(&mut document, path.and_then(Path::parent).unwrap_or(Path::new("")), warnings)?;
+    overrides.apply(&mut document, overrides.base_of(path.unwrap_or(Path::new(""))), warnings)?;
     Ok(document)
 }

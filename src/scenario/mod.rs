@@ -25,6 +25,7 @@ mod listed_nodes;
 mod master;
 mod names;
 mod overrides;
+mod own_policies;
 mod parts;
 mod placement;
 mod preemption;
@@ -138,7 +139,7 @@ impl Scenario {
     ) -> Result<Scenario> {
         let path = &own_file.path;
         let warnings = Warnings::default();
-        let folder = path.parent().unwrap_or(Path::new(""));
+        let folder = overrides.base_of(path);
         let (configuration, own_files) = overrides.apply(&mut document, folder, &warnings)?;
         let root = Field::root(&document, &warnings);
         check_sections(&root)?;

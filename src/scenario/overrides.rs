@@ -37,6 +37,8 @@ pub struct Overrides {
     pub skip_bad_rows: bool,
     /// Whether a file may name a command to run. The command line always may.
     pub allow_exec: bool,
+    /// Where relative paths start, if not in the scenario's folder.
+    pub base: Option<PathBuf>,
 }
 
 /// The files about nodes, the configuration's and the policy's; and then what each file of the configuration is.
@@ -50,6 +52,10 @@ impl Overrides {
         let named =
             named.into_iter().flat_map(|(option, values)| values.iter().map(move |one| format!("{option} {one}")));
         named.chain(skip_bad_rows.then(|| "--skip-bad-rows".into())).collect()
+    }
+
+    pub(super) fn base_of<'a>(&'a self, scenario: &'a Path) -> &'a Path {
+        self.base.as_deref().or(scenario.parent()).unwrap_or(Path::new(""))
     }
 
     /// Also brings queues and expectations into their one spelling, so that a change finds what it replaces.

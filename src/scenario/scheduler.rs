@@ -10,8 +10,10 @@ use crate::model::limits::MAX_OF_A_RESOURCE;
 use crate::model::release::Release;
 use crate::model::resource::Resource;
 use crate::model::settings::{CalculatorKind, MixedSizes, SchedulerKind, SchedulerSettings};
+use crate::model::time::Millis;
 
-pub fn read(table: &Field, names: &[String], hadoop: Release) -> Result<SchedulerSettings> {
+/// `chooses_nodes` says that the scenario has a `node_choice`.
+pub fn read(table: &Field, names: &[String], hadoop: Release, chooses_nodes: bool) -> Result<SchedulerSettings> {
     let kind = SCHEDULER.kind.read(table)?;
     keys::allow_for(kind, &SCHEDULER, table)?;
     if table.get("conf").is_given() {
@@ -46,7 +48,13 @@ pub fn read(table: &Field, names: &[String], hadoop: Release) -> Result<Schedule
     let capacity = &CAPACITY_SCHEDULER;
     let node_delay = capacity.node_locality_delay.read(table)?;
     let additional_delay = capacity.rack_locality_additional_delay.read(table)?;
-    let placement = placement(table, names, maximum_allocation)?;
+    let mut placement = placement(table, names, maximum_allocation)?;
+    if chooses_nodes {
+        if SCHEDULER.placement.given(table)?.is_some_and(|mode| mode != PlacementMode::Global) {
+            return Err(table.get("placement").error("a `node_choice` needs \"global\"; remove this key"));
+        }
+        placement.mode = PlacementMode::Global;
+    }
     // Hadoop: `CapacitySchedulerConfiguration#getScheduleAynschronously`.
     let is_asynchronous = capacity.schedule_asynchronously.read_or(table, hadoop >= Release::V3_5)?
         && kind == SchedulerKind::Capacity
@@ -109,6 +117,7 @@ fn fair(table: &Field) -> Result<FairSettings> {
         max_assign: keys.max_assign.read(table)?.filter(|&most| most > 0),
         locality_threshold_node: keys.locality_threshold_node.read(table)?,
         locality_threshold_rack: keys.locality_threshold_rack.read(table)?,
+        locality_delays: locality_delays(table)?,
         reservable_nodes: keys.reservable_nodes.read(table)?,
         reservation_threshold_increment_multiple: keys.reservation_threshold_increment_multiple.read(table)?,
         cluster_utilization_threshold: keys.cluster_utilization_threshold.read(table)?,
@@ -117,6 +126,17 @@ fn fair(table: &Field) -> Result<FairSettings> {
 }
 
 /// How containers are matched with nodes.
+fn locality_delays(table: &Field) -> Result<Option<[Millis; 2]>> {
+    let keys = &FAIR_SCHEDULER;
+    let delays = [keys.locality_delay_node.given(table)?, keys.locality_delay_rack.given(table)?];
+    for threshold in [&keys.locality_threshold_node, &keys.locality_threshold_rack] {
+        if delays != [None, None] && threshold.read(table)?.is_some() {
+            return Err(threshold.at(table).error("a `locality_delay_*` waits by time instead; set this to -1"));
+        }
+    }
+    Ok((delays != [None, None]).then(|| delays.map(Option::unwrap_or_default)))
+}
+
 fn placement(table: &Field, names: &[String], maximum_allocation: Resource) -> Result<PlacementSettings> {
     let largest = Resource::new(maximum_allocation.memory_mb(), maximum_allocation.vcores());
     Ok(PlacementSettings {

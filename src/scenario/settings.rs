@@ -5,6 +5,7 @@ use super::keys::{OUTPUT, ROOT};
 use super::queues::Queues;
 use super::{cluster, constraints, defaults, events, fleet, labels, placement, preemption, release, scheduler, timing};
 use crate::model::error::Result;
+use crate::model::own_policies::Duty;
 use crate::model::release::Release;
 use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
@@ -14,7 +15,9 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
     let resource_names = cluster::resource_names(scenario)?;
     let hadoop = ROOT.hadoop.read(scenario)?;
     scenario.warnings().refuse_outdated(hadoop)?;
-    let scheduler = scheduler::read(&scenario.get("scheduler"), &resource_names, hadoop)?;
+    let own_policies = super::own_policies::read(scenario)?;
+    let chooses_nodes = own_policies.iter().any(|policy| policy.duty == Duty::NodeChoice);
+    let scheduler = scheduler::read(&scenario.get("scheduler"), &resource_names, hadoop, chooses_nodes)?;
     let output = ROOT.output.open(scenario)?;
     let mut setup = Setup {
         hadoop,
@@ -38,6 +41,7 @@ pub fn setup(scenario: &Field, policy_names: &[&str], dynamic: &[String]) -> Res
         has_tags: false,
         services_by_group: Default::default(),
         preemption: preemption::read(&scenario.get("preemption"), scheduler.kind, policy_names)?,
+        own_policies,
         failures: events::failures(&ROOT.failures.open(scenario)?)?,
         defaults: Default::default(),
         events: Default::default(),

@@ -34,10 +34,15 @@ impl AmClock {
         self.shortest != self.longest
     }
 
+    /// The time of the heartbeat that is under way or next, whether or not it is delivered.
+    pub fn upcoming(&self, agenda: &Agenda) -> Millis {
+        self.next_beat.unwrap_or_else(|| agenda.next_beat(self.origin, self.period, Event::AmBeat(self.app)))
+    }
+
     /// Has the next heartbeat delivered.
     pub fn wake(&mut self, agenda: &mut Agenda) {
         if self.next_beat.is_none() {
-            let time = agenda.next_beat(self.origin, self.period, Event::AmBeat(self.app));
+            let time = self.upcoming(agenda);
             self.next_beat = Some(time);
             agenda.schedule(time, Event::AmBeat(self.app));
         }

@@ -37,6 +37,8 @@ pub struct App {
     /// How it ends and why, once its AM is on its way out.
     ending: (AppState, Option<String>),
     last_registered: Option<Millis>,
+    /// What the engine expects the AM's next heartbeat to report.
+    progress: f64,
     /// When its last task ended, while the AM wraps up.
     wraps_up_since: Option<Millis>,
 }
@@ -106,6 +108,13 @@ impl Simulation<'_> {
         let mut context = Context { now: self.now, app, setup, timing, facts, commands: &mut commands, outbox };
         work(&mut record.master, &mut context);
         record.master.settle(&mut context);
+        if let Some(clock) = &record.clock
+            && let progress = record.master.work.progress()
+            && std::mem::replace(&mut record.progress, progress) != progress
+            && let Some(hints) = self.engine.hints()
+        {
+            hints.progress.push((app, progress, clock.upcoming(&self.agenda)));
+        }
         // These hear from their tasks directly, and need no word from the RM to know that they are done.
         let knows_at_once = matches!(record.spec.master.kind, Kind::Spark(_) | Kind::Tez(_));
         let has_ended =
@@ -167,6 +176,8 @@ impl Simulation<'_> {
             keep_containers: spec.master.keep_containers,
             tagging: Tagging::of(app, &spec, self.setup).map(Arc::new),
             names_no_places: master.names_no_places(),
+            kind: spec.master.kind.name().into(),
+            deadline: spec.due(),
         };
         self.facts.push(Fact::Submitted { app, spec: Arc::clone(&spec) });
         let is_launcher = self.followers.note_submitted(app, &spec.name);
@@ -183,6 +194,7 @@ impl Simulation<'_> {
             is_failing: false,
             ending: (AppState::Finished, None),
             last_registered: None,
+            progress: 0.0,
             wraps_up_since: None,
         };
         self.apps.insert(app, record);
@@ -207,7 +219,7 @@ impl Simulation<'_> {
         let Some(record) = self.apps.get_mut(app).filter(|record| record.attempt == attempt) else { return Ok(()) };
         let clock = AmClock::start(app, now, timing.am_intervals(&record.spec.master.kind), &mut self.agenda);
         record.clock = Some(clock);
-        record.last_registered = Some(now);
+        (record.last_registered, record.progress) = (Some(now), 0.0);
         if record.spec.stages.is_empty() {
             self.launch_children(app, now);
         }
@@ -236,8 +248,12 @@ impl Simulation<'_> {
         if self.current_attempt(app, attempt).is_none() {
             return Ok(());
         }
-        let heard = Heard { granted: self.look_up(app, &reply.allocated)?, reply: &reply, own_container };
-        self.with_master(app, |master, context| master.hear(heard, context));
+        let granted = self.look_up(app, &reply.allocated)?;
+        let (mut policy, mut outcome) = (self.deciders.am_answer.take(), Ok(()));
+        let heard = Heard { granted, reply: &reply, own_container, am_answer: policy.as_mut() };
+        self.with_master(app, |master, context| outcome = master.hear(heard, context));
+        self.deciders.am_answer = policy;
+        outcome?;
 
         let App { clock: Some(clock), master, .. } = &mut self.apps[app] else { return Ok(()) };
         if clock.backs_off() {

@@ -20,6 +20,7 @@ use crate::model::error::{Error, Result};
 use crate::model::fact::{Fact, Verdict};
 use crate::model::ids::{AppId, AppMap, ContainerId, NodeId};
 use crate::model::job::AppSpec;
+use crate::model::own_policies::{AmAnswer, Own};
 use crate::model::protocol::{Answer, Extension, Message};
 use crate::model::settings::Setup;
 use crate::model::time::{LONGEST_RUN, Millis};
@@ -33,8 +34,14 @@ use stall::StallWatch;
 /// Applications in order of submission, read as the clock reaches them.
 pub type Arrivals = Box<dyn Iterator<Item = Result<AppSpec>>>;
 
-/// The autoscalers of a run, in the order of `Setup::autoscalers`.
-pub type Autoscalers = Vec<Box<dyn Autoscaler>>;
+/// The policies that decide outside the ResourceManager.
+pub struct Deciders {
+    /// In the order of `Setup::autoscalers`.
+    pub autoscalers: Vec<Box<dyn Autoscaler>>,
+    pub am_answer: Option<Own<dyn AmAnswer>>,
+}
+
+pub type Autoscalers = Deciders;
 
 /// Reads the facts of one event, and may take them.
 pub type Observer<'a> = dyn FnMut(Millis, &mut Vec<Fact>) -> Result<()> + 'a;
@@ -63,7 +70,7 @@ pub struct Simulation<'a> {
     disks: Disks,
     script: script::Standing,
     fleet: fleet::Fleet,
-    autoscalers: Autoscalers,
+    deciders: Deciders,
     apps: AppMap<App>,
     followers: followers::Followers,
     live_apps: u64,
@@ -73,7 +80,6 @@ pub struct Simulation<'a> {
     next_arrival: Option<AppSpec>,
     stall: StallWatch,
     audit: Option<Audit>,
-    snapshot: Option<serde_json::Value>,
     work: WorkCounts,
     /// What the current event has produced so far.
     facts: Vec<Fact>,
@@ -87,7 +93,7 @@ impl<'a> Simulation<'a> {
         setup: &'a Setup,
         arrivals: Arrivals,
         engine: &'a mut dyn Engine,
-        autoscalers: Autoscalers,
+        deciders: Deciders,
         mode: Mode,
     ) -> Simulation<'a> {
         // Only the built-in engine gives hints, and only it is trusted to keep its books.
@@ -105,7 +111,7 @@ impl<'a> Simulation<'a> {
             disks: Disks::default(),
             script: script::Standing::default(),
             fleet: fleet::Fleet::default(),
-            autoscalers,
+            deciders,
             apps: AppMap::default(),
             followers: followers::Followers::default(),
             live_apps: 0,
@@ -115,7 +121,6 @@ impl<'a> Simulation<'a> {
             next_arrival: None,
             stall: StallWatch::new(setup),
             audit: (mode.audit || is_outside).then(|| Audit::new(setup)),
-            snapshot: None,
             work: WorkCounts::default(),
             facts: Vec::new(),
             commands: Vec::new(),
@@ -156,7 +161,12 @@ impl<'a> Simulation<'a> {
         if let Some(audit) = &self.audit {
             self.engine.audit(audit.allocated())?;
         }
-        Ok(Ending { time: self.now, verdict, snapshot: self.snapshot, work: self.work + self.engine.work() })
+        Ok(Ending {
+            time: self.now,
+            verdict,
+            snapshot: self.engine.take_snapshot(),
+            work: self.work + self.engine.work(),
+        })
     }
 
     /// Returns the verdict if the run has stalled.
@@ -193,7 +203,7 @@ impl<'a> Simulation<'a> {
                 self.work.monitor_rounds += 1;
                 self.send(&Message::Monitor)?;
             }
-            Event::Snapshot => self.snapshot = self.engine.snapshot(self.now),
+            Event::Snapshot => self.engine.want_snapshot(self.now),
             Event::StallCheck => {
                 let running_since = self.apps.iter().filter_map(|(_, app)| app.running_since()).min();
                 match self.stall.check(self.now, running_since) {

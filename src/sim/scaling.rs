@@ -23,7 +23,7 @@ impl Simulation<'_> {
         let complaint = "it gave no `metrics`, with an entry for each partition";
         let metrics = metrics.ok_or_else(|| Error::Fault(self.engine.blame(complaint.into())))?;
         let cluster = self.observe(index, &self.with_borrowers(*metrics));
-        for resize in self.autoscalers[index].decide(&cluster)? {
+        for resize in self.deciders.autoscalers[index].decide(&cluster)? {
             let Some(group) = cluster.groups.get(resize.group).filter(|group| group.is_own) else {
                 let Resize { group, .. } = resize;
                 return Err(Error::Fault(format!(

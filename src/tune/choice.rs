@@ -101,7 +101,7 @@ impl Survey {
         let (start, policies) = (&subject.start, subject.policies);
         let hashes = start.inputs.iter().map(|input| &input.sha256).collect_vec();
         let question = json!(["reasons", subject.overrides.options(), hashes, start.setup.seed, part]);
-        if let Some(survey) = store.find(&question, start.setup.runs_a_command()) {
+        if let Some(survey) = store.find(&question, policies.may_change(&start.setup)) {
             return Ok(survey);
         }
         let mut scenario = subject.load(&[])?;

@@ -152,7 +152,7 @@ impl<'a> Tuner<'a> {
         on_run: &(dyn Fn() + Sync),
         on_news: &(dyn Fn(String) + Sync),
     ) -> Result<Progress> {
-        if self.space.runs_a_command && !self.store.trusts_policies && !matches!(share, Share::All) {
+        if self.space.may_change && !self.store.trusts_policies && !matches!(share, Share::All) {
             return Err(Error::Input(
                 "the runs of an exec: policy pass between processes only with --assume-unchanged".into(),
             ));

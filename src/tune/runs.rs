@@ -104,7 +104,7 @@ impl<'a> Runner<'a> {
         let is_new: Vec<bool> = names.iter().map(|name| !known.contains_key(name)).collect();
         let mut missing = Vec::new();
         for index in (0..orders.len()).filter(|&index| is_new[index]) {
-            match maker.store.find(&maker.question(&orders[index]), maker.space.runs_a_command) {
+            match maker.store.find(&maker.question(&orders[index]), maker.space.may_change) {
                 Some(measured) => {
                     known.insert(names[index].clone(), Rc::new(measured));
                     (maker.on_run)();

@@ -22,7 +22,7 @@ pub struct Space<'a> {
     pub remainders: Vec<VariedKey>,
     /// Every file that a candidate can read.
     pub inputs: Vec<Input>,
-    pub runs_a_command: bool,
+    pub may_change: bool,
     pub warnings: Vec<String>,
     /// How many warnings of the kinds that rule a candidate out the start has.
     start_objections: usize,
@@ -36,9 +36,9 @@ impl<'a> Space<'a> {
                 "at most {MAX_KEYS} keys can be varied, each over at most {MAX_LISTED} listed values"
             )));
         }
-        let (inputs, runs_a_command) = (subject.start.inputs.clone(), subject.start.setup.runs_a_command());
+        let (inputs, may_change) = (subject.start.inputs.clone(), subject.policies.may_change(&subject.start.setup));
         let (remainders, warnings) = Default::default();
-        let mut space = Space { subject, keys, remainders, inputs, runs_a_command, warnings, start_objections: 0 };
+        let mut space = Space { subject, keys, remainders, inputs, may_change, warnings, start_objections: 0 };
         for index in 0..space.keys.len() {
             if !space.is_chosen() {
                 space.try_values(index)?;
@@ -66,7 +66,7 @@ impl<'a> Space<'a> {
             let (key, value) = (&varied.key, &varied.levels[level].text);
             match self.subject.load(&self.subject.with_siblings(&[(key.clone(), value.clone())])) {
                 Ok(scenario) => {
-                    self.runs_a_command |= scenario.setup.runs_a_command();
+                    self.may_change |= self.subject.policies.may_change(&scenario.setup);
                     let inputs = std::mem::take(&mut self.inputs).into_iter().chain(scenario.inputs);
                     self.inputs = inputs.unique_by(|input| input.sha256.clone()).collect();
                 }

@@ -45,10 +45,10 @@ impl Store {
     }
 
     /// What a command imports or reads is unknown, so its runs are kept only on trust. A damaged file counts as none.
-    pub fn find<T: DeserializeOwned>(&self, question: &Value, runs_a_command: bool) -> Option<T> {
+    pub fn find<T: DeserializeOwned>(&self, question: &Value, may_change: bool) -> Option<T> {
         let is_this_program = |executable: &Option<String>| executable.is_some() && *executable == *EXECUTABLE;
         let record: Record<T> = stored::read(&self.path(question), "the result of a run", FORMAT_VERSION).ok()?;
-        let is_unchanged = self.trusts_policies || is_this_program(&record.executable) && !runs_a_command;
+        let is_unchanged = self.trusts_policies || is_this_program(&record.executable) && !may_change;
         (is_unchanged && !self.is_fresh).then_some(record.result)
     }
 

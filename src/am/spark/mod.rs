@@ -318,6 +318,11 @@ impl Work for Spark {
         self.failure.clone().map(Err).or_else(|| self.lineage.is_done().then_some(Ok(())))
     }
 
+    /// A driver reports a tenth from start to end. Spark: `YarnAllocator#allocateResources`.
+    fn progress(&self) -> f64 {
+        0.1
+    }
+
     fn holds_nothing(&self) -> bool {
         self.executors.is_empty()
     }

@@ -7,7 +7,7 @@ use super::backlog::{FailureDraws, Output, Task};
 use super::blocks::{Copies, WaitingMaps};
 use super::preemption::Candidate;
 use super::speculation::{Sighting, Speculator};
-use super::{ByStage, Command, Context, Work, closing_outcome, sorted_ids, sorted_ids_where};
+use super::{ByStage, Command, Context, TaskTally, Work, closing_outcome, sorted_ids, sorted_ids_where};
 use crate::model::fact::{Cause, Effort, Fact, Incident, Outcome, TaskAttempt};
 use crate::model::ids::{ContainerId, NodeId};
 use crate::model::job::{AppSpec, Distance, OnPreempt, StageSpec};
@@ -149,6 +149,7 @@ pub struct Tasks<S> {
     /// Only `recount` changes these.
     counts: ByStage<StageCounts>,
     unconfirmed_stages: usize,
+    tally: TaskTally,
     failure_draws: Vec<FailureDraws>,
     running: Attempts,
     unheard: FxHashMap<ContainerId, Box<Ended>>,
@@ -178,6 +179,7 @@ impl<S: TaskSource> Tasks<S> {
             source,
             counts: spec.stages.iter().map(StageCounts::fresh).collect(),
             unconfirmed_stages: spec.stages.iter().filter(|stage| stage.tasks > 0).count(),
+            tally: TaskTally::of(spec),
             failure_draws: FailureDraws::of_each_stage(spec, setup),
             running: Attempts::default(),
             unheard: FxHashMap::default(),
@@ -196,6 +198,7 @@ impl<S: TaskSource> Tasks<S> {
         change(&mut self.counts[stage]);
         self.unconfirmed_stages += usize::from(self.counts[stage].unconfirmed > 0);
         self.unconfirmed_stages -= usize::from(before.unconfirmed > 0);
+        self.tally.unfinished = self.tally.unfinished + self.counts[stage].unfinished - before.unfinished;
         self.source.follow_counts(stage, before, self.counts[stage]);
     }
 
@@ -406,6 +409,10 @@ impl<S: TaskSource> Work for Tasks<S> {
 
     fn result(&self) -> Option<Result<(), String>> {
         self.failure.clone().map(Err).or((self.unconfirmed_stages == 0).then_some(Ok(())))
+    }
+
+    fn progress(&self) -> f64 {
+        self.tally.progress()
     }
 
     fn holds_nothing(&self) -> bool {

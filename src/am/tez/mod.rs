@@ -260,6 +260,10 @@ impl Work for Tez {
         self.failure.clone().map(Err).or(self.ends_at.filter(|&at| at <= self.now).map(|_| Ok(())))
     }
 
+    fn progress(&self) -> f64 {
+        self.lineage.tally.progress()
+    }
+
     fn holds_nothing(&self) -> bool {
         self.containers.is_empty()
     }

@@ -14,13 +14,13 @@ pub use saved::{PLAN, Results, is_stored};
 pub use store::{FinishedSweep, Store};
 
 use super::manifest::input_files;
-use super::run;
+use super::{outside, run};
 use crate::comparison::{Measured, count_slowdowns};
+use crate::external::ExternalEngine;
 use crate::input;
 use crate::interrupt;
 use crate::meter::NoRecords;
 use crate::model::error::{Error, Result};
-use crate::model::fleet::Algorithm;
 use crate::model::settings::SchedulerKind;
 use crate::policies::Policies;
 use crate::scenario::{self, Inspection, Overrides, Scenario};
@@ -31,12 +31,17 @@ use plan::{RunId, SweepPlan};
 use rayon::prelude::*;
 use saved::{Failure, RunResult, Saved};
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::LazyLock;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
+
+/// The file that holds this program's code, if it is not the executable.
+pub static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
 /// The hash of this program, if it can be read.
-pub static EXECUTABLE: LazyLock<Option<String>> =
-    LazyLock::new(|| std::env::current_exe().ok().and_then(|path| input::sha256(&path).ok()));
+pub static EXECUTABLE: LazyLock<Option<String>> = LazyLock::new(|| {
+    PROGRAM.get().cloned().or_else(|| std::env::current_exe().ok()).and_then(|path| input::sha256(&path).ok())
+});
 
 pub struct Request<'a> {
     pub command: Command,
@@ -48,6 +53,8 @@ pub struct Request<'a> {
     /// The user vouches that no policy has changed since the runs that the folder holds.
     pub trusts_policies: bool,
     pub policies: &'a Policies,
+    /// The command of an outside engine, which each run starts anew, and how long it may stay silent.
+    pub engine: Option<(&'a str, Duration)>,
 }
 
 /// A sweep whose variants are known to load.
@@ -57,8 +64,8 @@ pub struct Sweep<'a> {
     pub warnings: IndexSet<String>,
     /// The hash that each input file had when the variants were loaded.
     hashes: IndexMap<String, String>,
-    /// The variants whose policy is a command. What a command imports or reads is unknown, so it may have changed.
-    command_variants: BTreeSet<usize>,
+    /// The variants whose policy or engine may have changed though this program has not.
+    changeable_variants: BTreeSet<usize>,
     /// Whether some variant's policy does not come with yarnsim.
     has_own_policy: bool,
 }
@@ -88,7 +95,12 @@ impl<'a> Sweep<'a> {
             command: request.command,
             name: scenario::name(request.scenario, request.overrides.variant.as_deref()),
             axes: request.axes.clone(),
-            options: request.overrides.options(),
+            options: request
+                .overrides
+                .options()
+                .into_iter()
+                .chain(request.engine.map(|(line, _)| format!("--engine {line}")))
+                .collect(),
             inputs: Vec::new(),
             first_seed: 0,
             seeds: request.seeds,
@@ -96,8 +108,8 @@ impl<'a> Sweep<'a> {
             warnings: Vec::new(),
         };
         plan.check_size()?;
-        let (warnings, hashes, command_variants) = Default::default();
-        let mut sweep = Sweep { request, plan, warnings, hashes, command_variants, has_own_policy: false };
+        let (warnings, hashes, changeable_variants) = Default::default();
+        let mut sweep = Sweep { request, plan, warnings, hashes, changeable_variants, has_own_policy: false };
         sweep.load_variants()?;
         sweep.plan.check_size()?;
         Ok(sweep)
@@ -109,23 +121,20 @@ impl<'a> Sweep<'a> {
         let probes: BTreeSet<usize> = (0..self.plan.variant_count()).filter(|&variant| is_probe(variant)).collect();
         let variants =
             self.plan.runs().iter().map(|run| run.variant).chain(probes.clone()).sorted().dedup().collect_vec();
-        let built_in = Policies::default();
         let (mut inputs, mut published) = (IndexSet::new(), IndexSet::new());
         for batch in variants.chunks(rayon::current_num_threads() * 4) {
             let loaded: Vec<_> = batch.par_iter().map(|&variant| self.load_and_check(variant)).collect();
             for (&variant, scenario) in batch.iter().zip(loaded) {
                 let scenario =
                     scenario.map_err(|error| Error::Input(format!("with {}: {error}", self.plan.describe(variant))))?;
-                let (preemption, files) = (&scenario.setup.preemption, input_files(&scenario));
+                let (has_engine, files) = (self.request.engine.is_some(), input_files(&scenario));
                 if variant == 0 {
                     self.plan.first_seed = scenario.setup.seed;
                 }
-                if scenario.setup.runs_a_command() {
-                    self.command_variants.insert(variant);
+                if has_engine || self.request.policies.may_change(&scenario.setup) {
+                    self.changeable_variants.insert(variant);
                 }
-                self.has_own_policy |= preemption.is_on() && !built_in.names().contains(&&*preemption.policy);
-                self.has_own_policy |=
-                    scenario.setup.autoscalers.iter().any(|it| matches!(it.algorithm, Algorithm::Own { .. }));
+                self.has_own_policy |= has_engine || Policies::has_own_policy(&scenario.setup);
                 self.hashes.extend(files.iter().map(|file| (file.path.clone(), file.sha256.clone())));
                 if probes.contains(&variant) {
                     inputs.extend(files);
@@ -143,6 +152,12 @@ impl<'a> Sweep<'a> {
         let mut scenario = self.load(variant, self.request.overrides.seed)?;
         scenario.warnings.extend(warning_of_cut_priorities(&scenario)?);
         super::check_policy(&scenario.setup, self.request.policies)?;
+        if self.request.engine.is_some() {
+            // Variants that differ in what the engine is never told would seem to make no difference.
+            let gap =
+                outside::needs_built_in_engine(&scenario.setup).or_else(|| outside::beyond_hadoop(&scenario.setup));
+            gap.map_or(Ok(()), |gap| Err(Error::Input(format!("{gap}; remove --engine, or that setting"))))?;
+        }
         Ok(scenario)
     }
 
@@ -199,7 +214,7 @@ impl<'a> Sweep<'a> {
             match store.record(run) {
                 Some(Ok(record)) if record.outcome.is_ok() => {
                     let is_same_program = executable.is_some() && record.executable == *executable;
-                    let is_unchanged = is_same_program && !self.command_variants.contains(&run.variant);
+                    let is_unchanged = is_same_program && !self.changeable_variants.contains(&run.variant);
                     if is_unchanged || self.request.trusts_policies {
                         continue;
                     }
@@ -213,8 +228,8 @@ impl<'a> Sweep<'a> {
         (remaining, doubted)
     }
 
-    pub fn has_command_policy(&self) -> bool {
-        !self.command_variants.is_empty()
+    pub fn may_have_changed(&self) -> bool {
+        !self.changeable_variants.is_empty()
     }
 
     /// Makes the runs on the current thread pool, and saves each as it ends. Only Ctrl-C or a failure to save stops it.
@@ -241,7 +256,15 @@ impl<'a> Sweep<'a> {
             return Err(Error::Input(format!("{} has changed since the sweep started", file.path)));
         }
         let (work, drawn) = work::survey(&scenario)?;
-        let report = run::run(&scenario, self.request.policies, Mode::default(), &mut NoRecords)?;
+        let (policies, mode) = (self.request.policies, Mode::default());
+        let report = match self.request.engine {
+            None => run::run(&scenario, policies, mode, &mut NoRecords)?,
+            Some((line, timeout)) => {
+                let mut engine = ExternalEngine::spawn(line, timeout)?;
+                outside::start(&mut engine, &scenario)?;
+                run::run_on_two_threads(&scenario, policies, &mut engine, mode, &mut NoRecords, |_| {})?.0
+            }
+        };
         let summary = scenario::figures(&serde_json::json!(report.summary));
         Ok(Measured { summary, slowdowns: count_slowdowns(&report.slowdowns), work, drawn })
     }

@@ -4,6 +4,7 @@ use crate::model::error::Result;
 use crate::model::job::{AppSpec, Durations, TaskDuration};
 use crate::model::kind::Kind;
 use crate::model::timing::KindTiming;
+use crate::policies::Policies;
 use crate::scenario::Scenario;
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
@@ -64,7 +65,7 @@ pub fn survey(scenario: &Scenario) -> Result<(IndexMap<String, String>, Vec<Stri
         ("node failures", setup.failures.node_uptime.is_some()),
         ("task failures", setup.failures.task_probability > 0.0),
         ("stragglers", setup.failures.straggler_probability > 0.0),
-        ("any draws of the policy's own", setup.runs_a_command()),
+        ("any draws of the policy's own", Policies::has_own_policy(setup)),
         ("which spot nodes are reclaimed, and when", setup.groups.iter().any(|group| group.spot.is_some())),
         ("the order of the nodes' heartbeats", setup.nodes.len() > 1),
     ];

@@ -137,6 +137,11 @@ pub struct Submission {
     /// A promise never to ask for a node or a rack. It decides nothing, and lets more heartbeats be skipped.
     #[serde(skip)]
     pub names_no_places: bool,
+    /// The application's type and its deadline on the clock, which only a user's policy reads.
+    #[serde(skip)]
+    pub kind: Arc<str>,
+    #[serde(skip)]
+    pub deadline: Option<Millis>,
 }
 
 impl Submission {

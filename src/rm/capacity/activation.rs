@@ -7,6 +7,7 @@ use crate::model::ids::{PartitionId, QueueId};
 use crate::model::protocol::Decision;
 use crate::model::resource::Resource;
 use crate::rm::diagnostics::{Obstacle, Sum};
+use crate::rm::scheduler::Scheduler;
 use crate::rm::state::Cluster;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -16,6 +17,7 @@ impl CapacityScheduler {
     /// Hadoop: `AbstractLeafQueue#activateApplications`.
     pub(super) fn activate(&mut self, cluster: &mut Cluster, queue: QueueId) {
         self.replay_skipped_calls(cluster, queue);
+        self.follow_own_ranks(cluster);
         let calculator = cluster.calculator;
         // Hadoop works out a user's limit once in a pass, with the weight of the first user to need it.
         let mut user_am_limits = vec![None; self.setup.partitions.len()];

@@ -22,8 +22,13 @@ impl CapacityScheduler {
     /// Hadoop: `CapacityScheduler#allocateContainersOnMultiNodes`.
     fn serve_next(&mut self, cluster: &mut Cluster, partition: PartitionId) -> bool {
         let mut offer = Offer::new(None, partition);
-        cluster.has_open_node(partition)
-            && self.search(cluster, &mut offer).is_ok_and(|found| self.commit(cluster, &offer, found))
+        let Some(Ok(mut found)) = cluster.has_open_node(partition).then(|| self.search(cluster, &mut offer)) else {
+            return false;
+        };
+        if !found.reserves && found.kills == 0 {
+            found.placement = cluster.redirect(found.placement);
+        }
+        self.commit(cluster, &offer, found)
     }
 
     pub(super) fn commit_planned(&mut self, cluster: &mut Cluster, placement: Placement) -> bool {

@@ -8,7 +8,6 @@ use crate::model::calculator::Calculator;
 use crate::model::engine::AmTurn;
 use crate::model::error::{Result, ensure};
 use crate::model::ids::{AppId, AppMap, ByPartition, PartitionId};
-use crate::model::protocol::Submission;
 use crate::model::queue::{OrderingPolicy, QueueSettings};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
@@ -131,13 +130,13 @@ impl Leaf {
     /// The attempt is parked until [`Leaf::join_line`].
     pub fn add_attempt(
         &mut self,
-        submission: &Submission,
+        record: &App,
         account: Account,
         (am_size, am_partition): (Resource, PartitionId),
         now: Millis,
     ) {
-        let (app, user) = (submission.app, self.users.enter(account, &submission.user));
-        let rank = Rank::by_priority(app, submission.priority.unwrap_or(0));
+        let (app, user) = (record.submission.app, self.users.enter(account, &record.submission.user));
+        let rank = Rank::by_priority(record);
         let (asking, usage) = match self.members.remove(&app) {
             Some(earlier) => (earlier.asking, earlier.usage),
             None => {
@@ -194,7 +193,7 @@ impl Leaf {
         member.stage = Stage::Activated;
         member.measure = Measure::default();
         if is_fair {
-            member.rank = Rank::unmeasured(app, member.attempt_started);
+            member.rank = member.rank.unmeasured(member.attempt_started);
         }
         let rank = member.rank;
         self.activated.insert(rank);
@@ -296,9 +295,28 @@ impl Leaf {
     }
 
     fn move_in_line(&mut self, app: AppId, apps: &AppMap<App>) {
-        let &Member { rank: old, line: Line { user, .. }, measure, attempt_started, .. } = self.member(app);
-        let new = Rank::of(app, &apps[app], measure, attempt_started, self.ordering);
+        let &Member { measure, attempt_started, .. } = self.member(app);
+        self.move_activated(Rank::of(app, &apps[app], measure, attempt_started, self.ordering));
+    }
+
+    /// The user's `app_order` moves an application at once, whatever stage it is at.
+    pub fn follow_own_rank(&mut self, app: AppId, own: i64) {
+        let Some(&Member { rank: old, line, stage, .. }) = self.members.get(&app) else { return };
+        let new = old.with_own(own);
+        match stage {
+            Stage::Activated => self.move_activated(new),
+            Stage::Waiting => {
+                self.waiting.leave(line, old);
+                self.waiting.join(line, new);
+            }
+            Stage::Parked => {}
+        }
         self.member_mut(app).rank = new;
+    }
+
+    fn move_activated(&mut self, new @ Rank { app, .. }: Rank) {
+        let member = self.member_mut(app);
+        let (old, user) = (std::mem::replace(&mut member.rank, new), member.line.user);
         self.activated.remove(&old);
         self.activated.insert(new);
         if self.unvisited.remove(&old) {

@@ -182,7 +182,7 @@ impl Scheduler for CapacityScheduler {
             None => (self.setup.scheduler.minimum_allocation, PartitionId::UNLABELLED),
         };
         let (account, _) = self.accounts.open(queue, &submission.user);
-        self.queues[queue].leaf_mut().add_attempt(submission, account, am, cluster.now);
+        self.queues[queue].leaf_mut().add_attempt(&cluster.apps[app], account, am, cluster.now);
         if self.parallel.arrive(&self.setup, (queue, Arc::clone(&submission.user)), app) {
             self.let_in(cluster, app);
         }
@@ -309,6 +309,15 @@ impl Scheduler for CapacityScheduler {
 
     fn mark(&self, container: ContainerId) -> Option<&Mark> {
         self.monitor.as_ref()?.mark(container)
+    }
+
+    fn follow_own_ranks(&mut self, cluster: &mut Cluster) {
+        while let Some(app) = cluster.own.reranked.pop() {
+            if let Some(record) = cluster.apps.get(app) {
+                self.queues[record.queue].leaf_mut().follow_own_rank(app, record.own_rank);
+                self.note_leaf_changed(record.queue);
+            }
+        }
     }
 
     fn outlook(&mut self, _: &Cluster) -> UseFor {

@@ -3,7 +3,6 @@
 use super::CapacityScheduler;
 use super::leaf::Stage;
 use super::preemption::input::{Contender, Contenders, ContendingUser, MonitorInput, OccupiedNode, PartitionView};
-use super::rank::Rank;
 use super::users::{LimitKind, UserSlot};
 use crate::model::calculator::Calculator;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
@@ -183,7 +182,7 @@ impl MonitorInput for LiveInput<'_> {
         let has_fair_ordering = self.scheduler.setup.queues[id].ordering_policy != OrderingPolicy::Fifo;
         apps.sort_by_cached_key(|&app| match leaf.member(app) {
             member if has_fair_ordering && member.stage == Stage::Waiting => {
-                Rank::unmeasured(app, member.attempt_started)
+                member.rank.unmeasured(member.attempt_started)
             }
             member => member.rank,
         });

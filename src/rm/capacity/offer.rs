@@ -7,6 +7,7 @@ use super::rank::Rank;
 use super::users::User;
 use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::resource::Resource;
+use crate::rm::scheduler::Scheduler;
 use crate::rm::state::{Cluster, Level, Offered, UseFor};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -52,6 +53,7 @@ impl CapacityScheduler {
     /// Hadoop: `CapacityScheduler#allocateOrReserveNewContainers`.
     pub(super) fn search(&mut self, cluster: &mut Cluster, offer: &mut Offer) -> Search {
         cluster.work.offers += 1;
+        self.follow_own_ranks(cluster);
         let search = self.descend(cluster, offer, QueueId::ROOT, cluster.partition_totals[offer.partition]);
         if search.is_ok() || self.setup.partitions[offer.partition].exclusive {
             return search;

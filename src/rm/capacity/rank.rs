@@ -8,6 +8,8 @@ use crate::rm::state::App;
 /// The lowest goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
+    /// From the user's `app_order`, or else 0.
+    own: i64,
     /// Minus the priority under FIFO, the memory used under fair ordering.
     first: i64,
     attempt_started: Millis,
@@ -32,30 +34,40 @@ impl Measure {
 
 impl Rank {
     /// Behind every application.
-    pub const LAST: Rank =
-        Rank { first: i64::MAX, attempt_started: Millis::MAX, wants_nothing: true, app: AppId(u32::MAX) };
+    pub const LAST: Rank = Rank {
+        own: i64::MAX,
+        first: i64::MAX,
+        attempt_started: Millis::MAX,
+        wants_nothing: true,
+        app: AppId(u32::MAX),
+    };
 
     /// Hadoop: `PriorityComparator#compare`.
-    pub fn by_priority(app: AppId, priority: i32) -> Rank {
-        Rank { first: -i64::from(priority), attempt_started: 0, wants_nothing: false, app }
+    pub fn by_priority(record: &App) -> Rank {
+        let (app, priority) = (record.submission.app, record.submission.priority.unwrap_or(0));
+        Rank { own: record.own_rank, first: -i64::from(priority), attempt_started: 0, wants_nothing: false, app }
     }
 
     /// Under fair ordering, before anything that it holds or wants has been looked at.
-    pub fn unmeasured(app: AppId, attempt_started: Millis) -> Rank {
-        Rank { first: 0, attempt_started, wants_nothing: true, app }
+    pub fn unmeasured(self, attempt_started: Millis) -> Rank {
+        Rank { first: 0, attempt_started, wants_nothing: true, ..self }
+    }
+
+    pub fn with_own(self, own: i64) -> Rank {
+        Rank { own, ..self }
     }
 
     /// Hadoop: `FairOrderingPolicy#getMagnitude`.
     pub fn of(app: AppId, record: &App, measure: Measure, attempt_started: Millis, ordering: OrderingPolicy) -> Rank {
         let Measure { used_mb: used, demand_mb: demand } = measure;
         let first = match ordering {
-            OrderingPolicy::Fifo => return Rank::by_priority(app, record.submission.priority.unwrap_or(0)),
+            OrderingPolicy::Fifo => return Rank::by_priority(record),
             // Positive floats sort as their bits do.
             OrderingPolicy::FairBySize if used > 0 => {
                 (used as f64 / (libm::log1p(demand as f64) / std::f64::consts::LN_2)).to_bits() as i64
             }
             OrderingPolicy::Fair | OrderingPolicy::FairBySize => used,
         };
-        Rank { first, attempt_started, wants_nothing: demand == 0, app }
+        Rank { own: record.own_rank, first, attempt_started, wants_nothing: demand == 0, app }
     }
 }

@@ -4,6 +4,7 @@ use super::FairScheduler;
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 use crate::model::protocol::{Decision, Location, RequestKey};
 use crate::model::resource::Resource;
+use crate::model::time::Millis;
 use crate::rm::scheduler::Scheduler;
 use crate::rm::state::{Cluster, Counters, KeyRequests, Level, Placement, Reservation, Rule, holds_out};
 use rustc_hash::FxHashMap;
@@ -112,8 +113,40 @@ impl FairScheduler {
         Some((narrow(settings.locality_threshold_node?), narrow(settings.locality_threshold_rack?)))
     }
 
+    pub(super) fn waits_for_locality(&self) -> bool {
+        self.locality_thresholds().is_some() || self.setup.scheduler.fair.locality_delays.is_some()
+    }
+
+    /// The delays, if the key goes by them.
+    fn delays_of(&self, requests: &KeyRequests) -> Option<[Millis; 2]> {
+        self.setup.scheduler.fair.locality_delays.filter(|_| requests.located_entries() > 0 && !is_moving(requests))
+    }
+
+    /// Delay scheduling by time. Each grant starts the wait again, as in Zaharia et al., EuroSys 2010, and unlike
+    /// Hadoop's `FSAppAttempt#getAllowedLocalityLevelByTime`, which only continuous scheduling uses.
+    fn level_by_time(cluster: &mut Cluster, app: AppId, key: RequestKey, [node, rack]: [Millis; 2]) -> Level {
+        let (now, counters) = (cluster.now, &mut cluster.apps[app].requests.key_mut(key).counters);
+        let (before, waited) =
+            (*counters.allowed_level.get_or_insert(Level::Node), now - *counters.waits_since.get_or_insert(now));
+        let (level, carried) = match before {
+            Level::Node if waited >= node + rack => (Level::OffSwitch, 0),
+            Level::Node if waited >= node => (Level::Rack, waited - node),
+            Level::Rack if waited >= rack => (Level::OffSwitch, 0),
+            level => (level, waited),
+        };
+        (counters.allowed_level, counters.waits_since) = (Some(level), Some(now - carried));
+        // Time alone can change the answer, so no refusal may be taken to stand.
+        if before != Level::OffSwitch {
+            cluster.changes.note_counters();
+        }
+        level
+    }
+
     /// Whether an offer would move the key's delay on.
     pub(super) fn counts_offers(&self, cluster: &Cluster, requests: &KeyRequests) -> bool {
+        if self.delays_of(requests).is_some() {
+            return requests.counters.allowed_level != Some(Level::OffSwitch);
+        }
         let can_count = requests.counters.opportunities < cluster.max_opportunities();
         match self.locality_thresholds() {
             Some(_) => can_count || requests.counters.allowed_level != Some(Level::OffSwitch),
@@ -125,6 +158,9 @@ impl FairScheduler {
     fn count_offer(&self, cluster: &mut Cluster, app: AppId, key: RequestKey) -> Level {
         let (most, nodes) = (cluster.max_opportunities(), cluster.live_nodes);
         let (thresholds, requests) = (self.locality_thresholds(), cluster.apps[app].requests.key_mut(key));
+        if let Some(delays) = self.delays_of(requests) {
+            return FairScheduler::level_by_time(cluster, app, key, delays);
+        }
         if thresholds.is_none() && !is_moving(requests) {
             return Level::OffSwitch;
         }
@@ -267,8 +303,8 @@ impl FairScheduler {
     pub(super) fn allocate(&mut self, cluster: &mut Cluster, placement: Placement, sequence: Option<u64>) {
         let Placement { app, key, node, size, level } = placement;
         // The count of offers is not reset with the level.
-        let allowed = &mut cluster.apps[app].requests.key_mut(key).counters.allowed_level;
-        *allowed = allowed.map(|allowed| allowed.min(level));
+        let Counters { allowed_level, waits_since, .. } = &mut cluster.apps[app].requests.key_mut(key).counters;
+        (*allowed_level, *waits_since) = (allowed_level.map(|allowed| allowed.min(level)), None);
         cluster.allocate(placement, sequence);
         let Some(&Decision::Allocated(grant)) = cluster.decisions.last() else { unreachable!("the grant just made") };
         let queue = self.attempts[app].queue;

@@ -19,6 +19,7 @@ impl FairScheduler {
     pub(super) fn place_attempt(&mut self, cluster: &mut Cluster, app: AppId) -> Outcome {
         match self.seek(cluster, app) {
             Some(placement) if placement.size.within(&cluster.nodes[placement.node].free) => {
+                let placement = cluster.redirect(placement);
                 self.allocate(cluster, placement, None);
                 Outcome::Allocated(placement.size)
             }

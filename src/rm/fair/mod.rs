@@ -115,6 +115,9 @@ pub struct FairScheduler {
     nodes: allocator::Nodes,
     /// The root's outlook, and the version of the state that it is for.
     last_outlook: Option<(u64, UseFor)>,
+    /// If a snapshot is wanted of the next round, and the snapshot once it is made.
+    pub capture: Option<policy_round::Capture>,
+    pub captured: Option<serde_json::Value>,
 }
 
 /// Hadoop's subtraction "without going below zero", which floors only memory and vcores.
@@ -136,6 +139,8 @@ impl FairScheduler {
             marks: marks::Marks::default(),
             nodes: allocator::Nodes::default(),
             last_outlook: None,
+            capture: None,
+            captured: None,
             setup: Arc::clone(&setup),
         };
         for id in tree_set::creation_order(&setup) {
@@ -358,6 +363,14 @@ impl Scheduler for FairScheduler {
 
     fn mark(&self, container: ContainerId) -> Option<&Mark> {
         self.marks.get(container)
+    }
+
+    fn follow_own_ranks(&mut self, cluster: &mut Cluster) {
+        while let Some(app) = cluster.own.reranked.pop() {
+            if self.attempts.get(app).is_some() {
+                self.misplace(app);
+            }
+        }
     }
 
     fn outlook(&mut self, cluster: &Cluster) -> UseFor {

@@ -24,6 +24,8 @@ pub struct Contender {
 /// A place in line. The fields count in order, and smaller goes first.
 #[derive(Clone, Copy)]
 pub struct Rank {
+    /// From the user's `app_order`, or else 0.
+    own: i64,
     class: Class,
     ratios: [f64; DIMENSIONS],
     seniority: (Millis, u32),
@@ -38,7 +40,7 @@ enum Class {
 
 /// A rank that has no undefined ratio, in a form that sorts alike.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SortKey(Class, [u64; DIMENSIONS], (Millis, u32));
+pub struct SortKey(i64, Class, [u64; DIMENSIONS], (Millis, u32));
 
 /// Sorts members, the first to be offered a node first. `by_name` settles what their ranks do not.
 pub fn line_up<T: Copy>(members: &mut [T], rank: impl Fn(T) -> Rank, by_name: impl Fn(T, T) -> Ordering) {
@@ -63,7 +65,7 @@ impl Rank {
             SchedulingPolicy::Drf => by_dominant_resource(contender, calculator),
             SchedulingPolicy::Fifo => (Class::Ordinary, [0.0; DIMENSIONS]),
         };
-        Rank { class, ratios, seniority: contender.seniority }
+        Rank { own: 0, class, ratios, seniority: contender.seniority }
     }
 
     pub fn is_undefined(&self) -> bool {
@@ -72,14 +74,17 @@ impl Rank {
 
     pub fn sort_key(&self) -> SortKey {
         // No ratio is negative, so their bits are in their order.
-        SortKey(self.class, self.ratios.map(f64::to_bits), self.seniority)
+        SortKey(self.own, self.class, self.ratios.map(f64::to_bits), self.seniority)
     }
 
     /// An undefined ratio ties with any other.
     pub fn compare(&self, other: &Rank) -> Ordering {
         let differs = |(own, other): (&f64, &f64)| own.partial_cmp(other).filter(|order| order.is_ne());
         let by_ratios = || self.ratios.iter().zip(&other.ratios).find_map(differs).unwrap_or(Ordering::Equal);
-        self.class.cmp(&other.class).then_with(by_ratios).then(self.seniority.cmp(&other.seniority))
+        (self.own, self.class)
+            .cmp(&(other.own, other.class))
+            .then_with(by_ratios)
+            .then(self.seniority.cmp(&other.seniority))
     }
 }
 
@@ -154,7 +159,8 @@ impl FairScheduler {
     pub(super) fn rank_of_attempt(&self, cluster: &Cluster, app: AppId) -> Rank {
         let (attempt, used, weight) = (&self.attempts[app], cluster.apps[app].used, self.weight_of(app));
         let (demand_mb, seniority) = (attempt.demand.memory_mb(), (attempt.start, app.0));
-        self.rank_in(cluster, attempt.queue, Contender { used, demand_mb, minimum: Resource::ZERO, weight, seniority })
+        let contender = Contender { used, demand_mb, minimum: Resource::ZERO, weight, seniority };
+        Rank { own: cluster.apps[app].own_rank, ..self.rank_in(cluster, attempt.queue, contender) }
     }
 
     /// Sorts some of one leaf's attempts.

@@ -8,11 +8,15 @@ use crate::model::error::Result;
 use crate::model::ids::{AppId, QueueId};
 use crate::model::protocol::{Ask, Grant};
 use crate::model::resource::Resource;
+use crate::model::settings::Setup;
 use crate::rm::policy::{
     AppView, Holding, HoldingId, NodeView, Openings, QueueView, Round, RoundInput, Terms, Victim, VictimPolicy,
 };
 use crate::rm::state::{Cluster, History};
 use std::sync::Arc;
+
+/// Makes a snapshot of a round, given the FairScheduler's own choice and the starved application.
+pub type Capture = fn(&Round, &[Victim], &AppView, &Setup) -> Option<serde_json::Value>;
 
 /// Leaves out what is already marked, a protected AM, and whatever the starved attempt holds.
 struct LiveInput<'a> {
@@ -29,6 +33,17 @@ impl FairScheduler {
         own_choice: &[Grant],
         policy: &mut dyn VictimPolicy,
     ) -> Result<Vec<Victim>> {
+        let ask = |round: &Round| round.check(&self.setup.preemption.policy, policy.choose(round)?);
+        Ok(self.with_round(cluster, starved, own_choice, ask)?.into_iter().map(|(victim, _)| victim).collect())
+    }
+
+    pub(super) fn with_round<T>(
+        &self,
+        cluster: &Cluster,
+        starved: AppId,
+        own_choice: &[Grant],
+        work: impl FnOnce(&Round) -> T,
+    ) -> T {
         let books = LiveInput { scheduler: self, cluster, starved };
         let mut queues = books.queues();
         own_choice.iter().for_each(|victim| queues[cluster.apps[victim.app].queue].target += victim.size);
@@ -36,8 +51,7 @@ impl FairScheduler {
         round.openings = Openings::new(cluster, [(vec![starved], self.starvation_of(starved))].into_iter());
         let grace = self.setup.preemption.max_wait_before_kill;
         round.terms = Terms { grace, starved: Some(starved), ..Terms::default() };
-        let victims = round.check(&self.setup.preemption.policy, policy.choose(&round)?)?;
-        Ok(victims.into_iter().map(|(victim, _)| victim).collect())
+        work(&round)
     }
 }
 

@@ -116,7 +116,7 @@ impl FairScheduler {
 
     /// Whether a key of this size in the leaf could be affected by the offer of a node on which it does not fit.
     pub(super) fn could_use_full_node(&self, cluster: &Cluster, leaf: QueueId, size: Resource) -> bool {
-        self.locality_thresholds().is_some()
+        self.waits_for_locality()
             || self.setup.preemption.points.move_to_data
             || self.setup.scheduler.mixed_sizes == MixedSizes::LastWins
             || self.is_below_minimum(size)
@@ -145,7 +145,7 @@ impl FairScheduler {
     /// Keys that name no place and count no offers differ only in size, and a wide DAG has many of each size.
     fn any_key_uses_full_node(&self, cluster: &Cluster, app: AppId) -> bool {
         let record = &cluster.apps[app];
-        if !record.submission.names_no_places || self.locality_thresholds().is_some() {
+        if !record.submission.names_no_places || self.waits_for_locality() {
             return record.requests.keys().iter().any(|key| self.uses_full_node(cluster, app, key));
         }
         let has_limit_left = self.is_under_reservation_limit(cluster, app, None);

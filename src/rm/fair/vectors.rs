@@ -199,7 +199,7 @@ impl Bench {
         let admitted =
             self.scheduler.admit(&mut self.cluster, &self.queues, &serde_json::from_value(submission).unwrap());
         let (queue, submission) = admitted.unwrap();
-        self.cluster.apps.insert(app, App::new(submission, queue));
+        self.cluster.apps.insert(app, App { submission, queue, ..App::default() });
         self.scheduler.add_attempt(&mut self.cluster, app);
         let ask = |entry: &Value| Ask {
             key: RequestKey { priority: 1, request_id: 1 },

@@ -6,13 +6,10 @@ use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId, RackId};
 use crate::model::protocol::{Damper, EntryName, FairDamper, Grant, Location, RequestKey, follow};
 use crate::model::resource::Resource;
-use crate::rm::policy::{HoldingId, Victim, VictimPolicy};
+use crate::rm::policy::{FAIR_OWN_POLICY, HoldingId, Victim, VictimPolicy};
 use crate::rm::state::{Cluster, Entry};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
-
-/// The policy that stands for this choice.
-const OWN_POLICY: &str = "hadoop";
 
 /// The places that have been counted for one priority and size. Entries that overlap them are for the same tasks.
 #[derive(Default)]
@@ -76,14 +73,19 @@ impl FairScheduler {
             }
         }
         let Some(first) = chosen.victims.first() else { return Ok(Some(Damper::Fair(damper))) };
-        let victims = if self.setup.preemption.policy == OWN_POLICY {
-            let share = if self.attempts[app].fair_share_starvation.is_zero() { "minimum" } else { "fair" };
-            let reason =
-                format!("above its fair share, while {} is below its {share} share", self.setup.queues[queue].path);
-            chosen.victims.iter().map(|victim| Victim::new(HoldingId::Container(victim.container), &reason)).collect()
-        } else {
-            self.ask_policy(cluster, app, &chosen.victims, policy)?
-        };
+        let share = if self.attempts[app].fair_share_starvation.is_zero() { "minimum" } else { "fair" };
+        let reason =
+            format!("above its fair share, while {} is below its {share} share", self.setup.queues[queue].path);
+        let mut victims: Vec<Victim> =
+            chosen.victims.iter().map(|victim| Victim::new(HoldingId::Container(victim.container), &reason)).collect();
+        if let Some(capture) = self.capture.take() {
+            let starved = cluster.app_view(app);
+            self.captured =
+                self.with_round(cluster, app, &chosen.victims, |round| capture(round, &victims, &starved, &self.setup));
+        }
+        if self.setup.preemption.policy != FAIR_OWN_POLICY {
+            victims = self.ask_policy(cluster, app, &chosen.victims, policy)?;
+        }
         let damper = victims.is_empty().then(|| Damper::NothingChosen { queue: cluster.apps[first.app].queue });
         for victim in victims {
             self.mark_for(cluster, app, victim);

@@ -36,6 +36,7 @@ impl ResourceManager {
     /// Each step is taken for all the applications before the next, as Hadoop's event queue has it.
     pub(super) fn start_attempts(&mut self, apps: &[AppId]) {
         for &app in apps {
+            self.cluster.apps[app].progress = Default::default();
             self.scheduler.add_attempt(&mut self.cluster, app);
         }
         for &app in apps {

@@ -19,6 +19,7 @@ use crate::model::constraints::PlacementMode;
 use crate::model::engine::{Ams, Engine, Hints};
 use crate::model::error::Result;
 use crate::model::ids::{AppId, ContainerId, NodeId};
+use crate::model::own_policies::{AppOrder, NodeChoice, Own};
 use crate::model::protocol::{
     Answer, Ask, Decision, Extension, HashOrder, JoiningNode, KillCause, Location, Message, Reply, Submission, follow,
 };
@@ -43,6 +44,7 @@ pub struct ResourceManager {
     drains: BTreeMap<NodeId, Drain>,
     /// When each application with a lifetime reaches its end.
     expiries: BTreeSet<(Millis, AppId)>,
+    snapshot: Option<serde_json::Value>,
 }
 
 impl ResourceManager {
@@ -61,8 +63,14 @@ impl ResourceManager {
             policy,
             drains: BTreeMap::new(),
             expiries: BTreeSet::new(),
+            snapshot: None,
             queues,
         }
+    }
+
+    pub fn with_own(mut self, app_order: Option<Own<dyn AppOrder>>, node_choice: Option<Own<dyn NodeChoice>>) -> Self {
+        (self.cluster.own.app_order, self.cluster.own.node_choice) = (app_order, node_choice);
+        self
     }
 
     fn setup(&self) -> &Setup {
@@ -104,7 +112,7 @@ impl ResourceManager {
                     self.expiries.insert((self.cluster.now + lifetime, app));
                     self.cluster.timers.push(self.cluster.now + lifetime);
                 }
-                self.cluster.add_app(submission, queue);
+                self.cluster.add_app(submission, queue, Arc::clone(&self.scheduler.setup().queues[queue].path));
                 self.start_attempts(&[app]);
             }
             Err(reason) => self.cluster.decisions.push(Decision::Rejected { app, reason }),
@@ -272,6 +280,14 @@ impl ResourceManager {
         Ok(())
     }
 
+    fn note_progress(&mut self) {
+        for (app, progress, heartbeat) in self.wakeups.hints.progress.drain(..) {
+            if let Some(record) = self.cluster.apps.get_mut(app) {
+                record.progress.expect(progress, heartbeat);
+            }
+        }
+    }
+
     /// What follows from any message, in the order of Hadoop's event queue.
     fn settle(&mut self, is_timer: bool, ams: Ams) -> Result<()> {
         self.follow_resize();
@@ -301,6 +317,7 @@ impl Engine for ResourceManager {
         while let Some(container) = self.wakeups.hints.started.pop() {
             self.cluster.note_report(container, true);
         }
+        self.note_progress();
         match message {
             Message::NodesJoined { nodes } => self.add_nodes(nodes),
             &Message::NodeLost { node } => self.remove_node(node, KillCause::NodeLost),
@@ -325,12 +342,15 @@ impl Engine for ResourceManager {
             Message::BuiltInOnly(extension) => self.extend(extension),
         }
         self.settle(matches!(message, Message::Timer), ams)?;
+        if !self.cluster.own.reranked.is_empty() {
+            self.scheduler.follow_own_ranks(&mut self.cluster);
+        }
         let widest = self.scheduler.outlook(&self.cluster);
         self.wakeups.finish(&mut self.cluster, widest);
         std::mem::swap(&mut self.cluster.beats, &mut self.wakeups.hints.beats);
         std::mem::swap(&mut answer.timers, &mut self.cluster.timers);
         std::mem::swap(&mut answer.decisions, &mut self.cluster.decisions);
-        Ok(())
+        self.cluster.own.fault.take().map_or(Ok(()), Err)
     }
 
     fn hints(&mut self) -> Option<&mut Hints> {
@@ -346,8 +366,22 @@ impl Engine for ResourceManager {
         self.scheduler.audit(&self.cluster)
     }
 
-    fn snapshot(&self, now: Millis) -> Option<serde_json::Value> {
-        let scheduler: &CapacityScheduler = (self.scheduler.as_ref() as &dyn Any).downcast_ref()?;
-        serde_json::to_value(Snapshot::of(now, &scheduler.monitor_input(&self.cluster), self.setup())).ok()
+    fn want_snapshot(&mut self, now: Millis) {
+        self.cluster.now = now;
+        self.note_progress();
+        let scheduler = self.scheduler.as_mut() as &mut dyn Any;
+        if let Some(fair) = scheduler.downcast_mut::<FairScheduler>() {
+            fair.capture = Some(|round, own_choice, starved, setup| {
+                serde_json::to_value(Snapshot::of_fair_round(round, own_choice, starved, setup)).ok()
+            });
+        } else if let Some(capacity) = scheduler.downcast_ref::<CapacityScheduler>() {
+            let snapshot = Snapshot::of(now, &capacity.monitor_input(&self.cluster), capacity.setup());
+            self.snapshot = serde_json::to_value(snapshot).ok();
+        }
+    }
+
+    fn take_snapshot(&mut self) -> Option<serde_json::Value> {
+        let fair = (self.scheduler.as_mut() as &mut dyn Any).downcast_mut::<FairScheduler>();
+        self.snapshot.take().or_else(|| fair?.captured.take())
     }
 }

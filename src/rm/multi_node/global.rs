@@ -2,6 +2,7 @@
 
 use crate::model::constraints::NodeOrder;
 use crate::model::ids::{AppId, NodeId, PartitionId};
+use crate::model::own_policies::{NodeOption, Placing};
 use crate::model::protocol::Location;
 use crate::model::resource::Resource;
 use crate::rm::state::OpenNodes;
@@ -23,6 +24,38 @@ impl Cluster {
 
     pub fn has_open_node(&self, partition: PartitionId) -> bool {
         self.open_nodes().with_room(partition, -i64::MAX).next().is_some()
+    }
+
+    /// Where the user's `node_choice` would have a container go that the scheduler is about to grant.
+    pub fn redirect(&mut self, usual: Placement) -> Placement {
+        let Some((placing, placements)) = self.own.node_choice.as_ref().and_then(|_| self.placing(usual)) else {
+            return usual;
+        };
+        match self.own.node_choice.as_mut().map_or(Ok(0), |choice| choice.choose(&placing, self.now)) {
+            Ok(index) => placements[index],
+            Err(fault) => {
+                self.own.fail(fault);
+                usual
+            }
+        }
+    }
+
+    /// The question, and what each of its answers would mean. `None` if there is no choice.
+    fn placing(&self, usual @ Placement { app, key, node, size, .. }: Placement) -> Option<(Placing, Vec<Placement>)> {
+        let (record, partition) = (&self.apps[app], self.nodes[node].partition);
+        let seeker = Seeker { cluster: self, app, requests: record.requests.key(key)?, size, partition };
+        let others = self.open_nodes().with_room(partition, size.memory_mb()).filter(|&other| other != node);
+        let others = others.filter_map(|other| seeker.on(other, self.nodes[other].free));
+        let placements: Vec<Placement> = std::iter::once(usual).chain(others).collect();
+        let subject = self.subject(app, key);
+        let option = |&Placement { node, level, .. }: &Placement| NodeOption {
+            node: self.node_view(node),
+            is_named: level == Level::Node,
+            is_on_named_rack: level <= Level::Rack,
+            violations: subject.map_or(0.0, |subject| subject.violations(&self.tags, self.spot(node)).sum()),
+        };
+        let (nodes, is_am) = (placements.iter().map(option).collect(), record.awaits_am_container);
+        (placements.len() > 1).then(|| (Placing { app: self.app_view(app), size, is_am, nodes }, placements))
     }
 }
 

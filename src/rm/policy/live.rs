@@ -1,23 +1,11 @@
 //! The live cluster as a round sees it, under either scheduler.
 
-use super::view::{AppView, Holding, HoldingDetail, HoldingId, NodeView};
+use super::view::{Holding, HoldingDetail, HoldingId};
 use crate::model::ids::{AppId, NodeId};
 use crate::model::protocol::Location;
 use crate::rm::state::{Cluster, Container};
-use std::sync::Arc;
 
 impl Cluster {
-    pub(in crate::rm) fn app_view(&self, id: AppId) -> AppView {
-        let app = &self.apps[id];
-        let (user, priority) = (Arc::clone(&app.submission.user), app.submission.priority.unwrap_or(0));
-        AppView { id, user, priority, held: app.used + app.reserved, fair_share: None }
-    }
-
-    pub(in crate::rm) fn node_view(&self, id: NodeId) -> NodeView {
-        let node = &self.nodes[id];
-        NodeView { id, rack: node.rack, capacity: node.capacity, free: node.free, partition: node.partition }
-    }
-
     /// In Hadoop's order for victims.
     pub(in crate::rm) fn holding_ids(&self, app: AppId) -> impl Iterator<Item = HoldingId> {
         self.apps.get(app).into_iter().flat_map(|app| {

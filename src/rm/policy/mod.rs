@@ -14,4 +14,4 @@ pub(super) use claim::pays;
 pub(super) use mark::Mark;
 pub(super) use openings::Openings;
 pub use view::{AppView, Holding, HoldingId, NodeView, QueueView, RequestView, Round, Victim, VictimPolicy};
-pub(super) use view::{Foreseeing, HoldingDetail, QueueDetail, RoundInput, Terms, Treatment};
+pub(super) use view::{FAIR_OWN_POLICY, Foreseeing, HoldingDetail, QueueDetail, RoundInput, Terms, Treatment};

@@ -10,10 +10,14 @@ use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId
 use crate::model::protocol::{Ask, Location};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
+pub use crate::model::views::{AppView, NodeView};
 use crate::rm::state::{Cluster, History};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+/// The name under which the FairScheduler makes its own choice of victims, and asks no policy.
+pub(in crate::rm) const FAIR_OWN_POLICY: &str = "hadoop";
 
 /// Chooses who pays in a preemption round.
 ///
@@ -85,6 +89,16 @@ pub enum HoldingId {
     /// The number means nothing outside the round.
     #[display("reservation-{_0}")]
     Reservation(u32),
+}
+
+impl HoldingId {
+    /// `None` for a reservation.
+    pub fn container(self) -> Option<ContainerId> {
+        match self {
+            HoldingId::Container(container) => Some(container),
+            HoldingId::Reservation(_) => None,
+        }
+    }
 }
 
 /// A container or a reservation.
@@ -191,19 +205,6 @@ impl QueueView {
     }
 }
 
-/// An activated application.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct AppView {
-    pub id: AppId,
-    pub user: Arc<str>,
-    pub priority: i32,
-    /// Containers and reservations.
-    pub held: Resource,
-    /// Under the FairScheduler, whose own choice takes no application below it.
-    pub fair_share: Option<Resource>,
-}
-
 /// Containers of one size that an application waits for.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -216,16 +217,6 @@ pub struct RequestView {
     pub racks: Vec<RackId>,
     /// Whether they may run outside those nodes and racks.
     pub anywhere: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct NodeView {
-    pub id: NodeId,
-    pub rack: RackId,
-    pub capacity: Resource,
-    pub free: Resource,
-    pub(crate) partition: PartitionId,
 }
 
 /// What a round reads from: a scheduler, or a snapshot of one.

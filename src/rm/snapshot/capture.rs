@@ -5,11 +5,12 @@ use super::format::{
     User,
 };
 use crate::model::ids::{AppId, PartitionId};
-use crate::model::protocol::Location;
+use crate::model::protocol::{Ask, Location};
 use crate::model::settings::{Dampers, Setup};
 use crate::model::time::Millis;
 use crate::rm::capacity::preemption::input::{Contender, Contenders, MonitorInput, PartitionView};
-use crate::rm::policy::{Holding, QueueView};
+use crate::rm::policy::{AppView, Holding, QueueView};
+use rustc_hash::FxHashMap;
 
 impl Snapshot {
     pub fn of(now: Millis, books: &dyn MonitorInput, setup: &Setup) -> Snapshot {
@@ -44,7 +45,7 @@ impl Snapshot {
     }
 }
 
-fn settings(setup: &Setup) -> Settings {
+pub(super) fn settings(setup: &Setup) -> Settings {
     let Dampers { total_preemption_per_round, max_ignored_over_capacity, natural_termination_factor } =
         setup.preemption.dampers;
     let selectors = setup.preemption.selectors;
@@ -70,57 +71,88 @@ fn settings(setup: &Setup) -> Settings {
 
 fn queue(view: &QueueView, partition: PartitionId, books: &dyn MonitorInput, dead: &[Holding]) -> Queue {
     let contenders = if view.is_leaf { books.contenders(view.id, partition) } else { Contenders::default() };
-    let mut activated: Vec<AppId> = books.apps(view.id).iter().map(|app| app.id).collect();
-    activated.sort();
+    let activated: FxHashMap<AppId, AppView> = books.apps(view.id).into_iter().map(|app| (app.id, app)).collect();
     let app = |it: &Contender| {
-        let holdings = books.holdings(it.id).filter(|holding| holding.detail.partition == partition);
-        let (reservations, containers): (Vec<Holding>, Vec<Holding>) = holdings.partition(Holding::is_reservation);
         // Requests and history are not kept by partition, so they are listed once.
         let is_first = partition == PartitionId::UNLABELLED;
-        let totals = books.waiting(it.id).into_iter().filter(|ask| is_first && ask.location == Location::Any);
-        App {
-            id: it.id.0,
+        let app = App {
             user: contenders.users[it.user].name.to_string(),
             priority: it.priority,
-            containers: Containers::List(containers.iter().rev().map(container).collect()),
-            reservations: reservations.iter().map(reservation).collect(),
             pending: it.pending,
             am: Some(it.am),
-            waiting: activated.binary_search(&it.id).is_err(),
-            requests: totals
-                .map(|ask| Request { count: ask.count, size: ask.size, priority: ask.key.priority })
-                .collect(),
+            waiting: !activated.contains_key(&it.id),
+            requests: requests(books.waiting(it.id).iter().filter(|ask| is_first && ask.location == Location::Any)),
             history: if is_first { books.history(it.id).to_vec() } else { Vec::new() },
-            ..App::default()
-        }
+            ..App::holding(it.id, books.holdings(it.id).filter(|holding| holding.detail.partition == partition))
+        };
+        activated.get(&it.id).into_iter().fold(app, App::described_by)
     };
     let dead = dead.iter().filter(|holding| (holding.queue, holding.detail.partition) == (view.id, partition));
     let users = contenders.users.iter();
     Queue {
-        path: view.path.to_string(),
-        guaranteed: view.guaranteed,
-        max: Some(view.maximum),
-        used: view.used,
-        pending: view.pending,
-        reserved: view.detail.reserved,
-        pending_unreserved: Some(view.pending_unreserved),
-        killable: view.detail.killable,
-        absolute_capacity: Some(view.absolute_capacity),
-        priority: view.detail.priority,
-        preemption_disabled: view.preemption_disabled,
-        intra_queue_preemption_disabled: view.detail.intra_queue_preemption_disabled,
-        max_am_percent: Some(view.max_am_percent),
         fair_ordering: contenders.has_fair_ordering,
-        user_limit: None,
         users: users.map(|user| (user.name.to_string(), User { limit: user.limit, am_used: user.am_used })).collect(),
-        in_order: true,
         apps: contenders.apps.iter().map(app).collect(),
         killed: dead.map(|holding| (holding.app.0, container(holding))).collect(),
+        ..Queue::of(view)
     }
+}
+
+impl Queue {
+    /// Without its applications.
+    pub(super) fn of(view: &QueueView) -> Queue {
+        Queue {
+            path: view.path.to_string(),
+            guaranteed: view.guaranteed,
+            max: Some(view.maximum),
+            used: view.used,
+            pending: view.pending,
+            reserved: view.detail.reserved,
+            pending_unreserved: Some(view.pending_unreserved),
+            killable: view.detail.killable,
+            absolute_capacity: Some(view.absolute_capacity),
+            priority: view.detail.priority,
+            preemption_disabled: view.preemption_disabled,
+            intra_queue_preemption_disabled: view.detail.intra_queue_preemption_disabled,
+            max_am_percent: Some(view.max_am_percent),
+            in_order: true,
+            ..Queue::default()
+        }
+    }
+}
+
+impl App {
+    pub(super) fn holding(id: AppId, holdings: impl Iterator<Item = Holding>) -> App {
+        let (reservations, containers): (Vec<Holding>, Vec<Holding>) = holdings.partition(Holding::is_reservation);
+        App {
+            id: id.0,
+            containers: Containers::List(containers.iter().rev().map(container).collect()),
+            reservations: reservations.iter().map(reservation).collect(),
+            ..App::default()
+        }
+    }
+
+    pub(super) fn described_by(self, view: &AppView) -> App {
+        App {
+            user: view.user.to_string(),
+            name: view.name.to_string(),
+            kind: view.kind.to_string(),
+            priority: view.priority,
+            submitted_ms: view.submitted,
+            deadline_ms: view.deadline,
+            progress: view.progress,
+            ..self
+        }
+    }
+}
+
+pub(super) fn requests<'a>(asks: impl Iterator<Item = &'a Ask>) -> Vec<Request> {
+    asks.map(|ask| Request { count: ask.count, size: ask.size, priority: ask.key.priority }).collect()
 }
 
 fn container(holding: &Holding) -> Container {
     Container {
+        id: holding.id.container().map(|container| container.0),
         size: holding.size,
         node: holding.node.map(|node| node.to_string()),
         is_am: holding.is_am,

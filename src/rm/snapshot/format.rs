@@ -30,6 +30,9 @@ pub struct Snapshot {
     /// With any, `nodes` and `queues` are about the nodes that have no label.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub labels: IndexMap<String, Labelled>,
+    /// With this, the snapshot is of a round of the FairScheduler.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fair_round: Option<FairRound>,
     #[serde(default, skip_serializing, rename = "name")]
     pub(super) _name: IgnoredAny,
     #[serde(default, skip_serializing, rename = "origin")]
@@ -38,6 +41,22 @@ pub struct Snapshot {
     pub(super) _kind: IgnoredAny,
     #[serde(default, skip_serializing, rename = "expect")]
     pub(super) _expect: IgnoredAny,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FairRound {
+    pub starved: u32,
+    /// The containers that the FairScheduler would take, and why.
+    pub own_choice: Vec<u64>,
+    #[serde(default)]
+    pub reason: String,
+    /// By queue. The leaves are in the order in which they pay.
+    #[serde(default)]
+    pub fair_shares: IndexMap<String, Resource>,
+    /// By node. The round lists no container that it may not take, so this does not follow from the lists.
+    #[serde(default)]
+    pub free: IndexMap<String, Resource>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -157,7 +176,7 @@ impl Settings {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Queue {
     pub path: String,
@@ -208,6 +227,21 @@ pub struct User {
 pub struct App {
     pub id: u32,
     pub user: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: String,
+    #[serde(default, skip_serializing_if = "is_default", rename = "type")]
+    pub kind: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub submitted_ms: Millis,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deadline_ms: Option<Millis>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub progress: f64,
+    /// If not the sum of what is listed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held: Option<Resource>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fair_share: Option<Resource>,
     #[serde(default)]
     pub priority: i32,
     pub containers: Containers,
@@ -258,6 +292,9 @@ impl Default for Containers {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Container {
+    /// Its number in the run. Without one, a container is numbered by its place in the snapshot.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub id: Option<u64>,
     pub size: Resource,
     pub node: Option<String>,
     #[serde(default)]
@@ -331,6 +368,9 @@ impl Snapshot {
                 Containers::List(list) => list.iter().for_each(|container| count(1, container.size)),
             }
             app.reservations.iter().for_each(|group| count(group.count, group.size));
+            if !(0.0..=1.0).contains(&app.progress) || app.submitted_ms > LONGEST_RUN {
+                return Err(format!("application {}: `progress` is from 0 to 1, and a time at most ten years", app.id));
+            }
         }
         if holdings > MAX_HOLDINGS || amount > 1e18 || queues().count() > MAX_QUEUES {
             return Err(format!("a snapshot has at most 10000 queues, {MAX_HOLDINGS} containers and 10^18 MB"));

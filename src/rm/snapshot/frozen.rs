@@ -12,6 +12,7 @@ use crate::rm::capacity::preemption::input::{
 use crate::rm::policy::{AppView, Holding, HoldingDetail, HoldingId, NodeView, QueueDetail, QueueView, RoundInput};
 use crate::rm::state::History;
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::repeat_n;
@@ -24,8 +25,10 @@ pub struct FrozenInput {
     contenders: BTreeMap<(PartitionId, QueueId), Contenders>,
     /// The activated ones.
     apps_by_queue: Vec<Vec<AppView>>,
-    /// A holding's number is its index.
     holdings: Vec<Holding>,
+    index_of: FxHashMap<HoldingId, usize>,
+    /// By node, where the snapshot says.
+    free: IndexMap<String, Resource>,
     pub(super) by_app: BTreeMap<AppId, Vec<Holding>>,
     asks: BTreeMap<AppId, Vec<Ask>>,
     histories: BTreeMap<AppId, Vec<History>>,
@@ -47,6 +50,7 @@ impl FrozenInput {
             calculator: Calculator::new(dimensions, snapshot.cluster_total),
             minimum: minimum.unwrap_or(Resource::new(1, 1)),
             apps_by_queue: vec![Vec::new(); snapshot.queues.len()],
+            free: snapshot.fair_round.as_ref().map(|round| round.free.clone()).unwrap_or_default(),
             ..FrozenInput::default()
         };
         let unlabelled = snapshot.cluster_total - snapshot.labels.values().map(|labelled| labelled.total).sum();
@@ -58,7 +62,12 @@ impl FrozenInput {
             let age = |holding: &Holding| (holding.priority, holding.detail.request_id, holding.detail.sequence);
             holdings.sort_by_key(|holding| (!holding.is_reservation()).then(|| Reverse(age(holding))));
         }
-        for app in books.apps_by_queue.iter_mut().flatten() {
+        for (index, holding) in books.holdings.iter().enumerate() {
+            if books.index_of.insert(holding.id, index).is_some() {
+                return Err(format!("{} is listed twice; give each container its own id, or none", holding.id));
+            }
+        }
+        for app in books.apps_by_queue.iter_mut().flatten().filter(|app| app.held.is_zero()) {
             app.held = books.by_app[&app.id].iter().map(|holding| holding.size).sum();
         }
         Ok(books)
@@ -116,13 +125,19 @@ impl FrozenInput {
             let used = sum(|holding| !holding.is_reservation());
             contenders.push(Contender { id: AppId(app.id), user, priority, used, am, pending: app.pending });
             if partition == PartitionId::UNLABELLED && !app.waiting {
-                let user = app.user.as_str().into();
                 self.apps_by_queue[id].push(AppView {
                     id: AppId(app.id),
-                    user,
+                    name: app.name.as_str().into(),
+                    kind: app.kind.as_str().into(),
+                    user: app.user.as_str().into(),
+                    queue: queue.path.as_str().into(),
                     priority,
-                    held: Resource::ZERO,
-                    fair_share: None,
+                    submitted: app.submitted_ms,
+                    deadline: app.deadline_ms,
+                    progress: app.progress,
+                    held: app.held.unwrap_or_default(),
+                    pending: app.pending,
+                    fair_share: app.fair_share,
                 });
             }
             self.by_app.entry(AppId(app.id)).or_default().extend(holdings);
@@ -181,7 +196,7 @@ impl FrozenInput {
         let id = if is_reservation {
             HoldingId::Reservation(number as u32)
         } else {
-            HoldingId::Container(ContainerId(number as u64))
+            HoldingId::Container(ContainerId(listed.id.unwrap_or(number as u64)))
         };
         let detail = HoldingDetail {
             partition,
@@ -271,11 +286,7 @@ impl RoundInput for FrozenInput {
     }
 
     fn holding(&self, id: HoldingId) -> Option<Holding> {
-        let index = match id {
-            HoldingId::Container(container) => container.0 as usize,
-            HoldingId::Reservation(number) => number as usize,
-        };
-        self.holdings.get(index).copied().filter(|holding| holding.id == id && !holding.detail.is_dead)
+        self.index_of.get(&id).map(|&index| self.holdings[index]).filter(|holding| !holding.detail.is_dead)
     }
 
     fn waiting(&self, app: AppId) -> Vec<Ask> {
@@ -287,15 +298,14 @@ impl RoundInput for FrozenInput {
     }
 
     fn nodes(&self) -> Vec<NodeView> {
-        let capacities = self.nodes.values().map(|&(capacity, _)| capacity);
-        let view = |(node, capacity): (OccupiedNode, Resource)| NodeView {
+        let view = |(node, (name, &(capacity, _))): (OccupiedNode, (&String, &(Resource, PartitionId)))| NodeView {
             id: node.id,
             partition: node.partition,
             rack: RackId(0),
             capacity,
-            free: node.free,
+            free: self.free.get(name).copied().unwrap_or(node.free),
         };
-        self.occupied_nodes().into_iter().zip(capacities).map(view).collect()
+        self.occupied_nodes().into_iter().zip(&self.nodes).map(view).collect()
     }
 }
 

@@ -2,10 +2,11 @@
 
 mod capture;
 mod decide;
+mod fair_round;
 mod format;
 mod frozen;
 
-pub use decide::{Decided, decide};
+pub use decide::{Decided, DecidedVictim, decide};
 pub use format::Snapshot;
 #[cfg(test)]
 pub(super) use frozen::FrozenInput;

@@ -8,6 +8,7 @@ use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Grant, HashOrder, Submission, follow};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
+use crate::model::views::ReportedProgress;
 use std::sync::Arc;
 
 pub struct Container {
@@ -33,6 +34,12 @@ pub struct Container {
 pub struct App {
     pub submission: Submission,
     pub queue: QueueId,
+    pub queue_path: Arc<str>,
+    pub submitted: Millis,
+    /// Of the current attempt.
+    pub progress: ReportedProgress,
+    /// What the user's `app_order` last said, which counts before the queue's own order.
+    pub own_rank: i64,
     /// Lost AMs that count towards `max_attempts`.
     pub failures: u32,
     pub unregistered: bool,
@@ -75,10 +82,6 @@ pub struct News {
 }
 
 impl App {
-    pub fn new(submission: Submission, queue: QueueId) -> App {
-        App { submission, queue, ..App::default() }
-    }
-
     /// What the application asks for, within its own limits. Preemption goes by this, and so kills nothing for a request
     /// that [`OwnLimits`] would refuse.
     pub fn pending(&self) -> Resource {

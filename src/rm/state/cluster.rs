@@ -1,7 +1,9 @@
 //! The books that do not depend on the scheduler. Every change to them is announced in `changes`.
 
 use super::orders::{Orders, PointReports};
-use super::{App, Changes, Container, DrainKind, EndedAm, Level, Node, OpenNodes, Reservation, Unprompted};
+use super::{
+    App, Changes, Container, DrainKind, EndedAm, Level, Node, OpenNodes, OwnPolicies, Reservation, Unprompted,
+};
 use crate::model::bag::Bag;
 use crate::model::calculator::Calculator;
 use crate::model::constraints::{PlacementMode, Spot, TagCounts};
@@ -14,6 +16,7 @@ use crate::model::resource::Resource;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
 use crate::model::work::WorkCounts;
+use std::sync::Arc;
 
 /// A container or a reservation that the scheduler has settled on.
 #[derive(Clone, Copy)]
@@ -55,6 +58,7 @@ pub struct Cluster {
     pub timers: Vec<Millis>,
     /// AM containers that ended during this message. Their attempts end after it, as in Hadoop.
     pub ended_ams: Vec<EndedAm>,
+    pub own: OwnPolicies,
     pub orders: Orders,
     pub points: PointReports,
     pub changes: Changes,
@@ -256,14 +260,17 @@ impl Cluster {
         self.changes.note_books();
     }
 
-    pub fn add_app(&mut self, submission: Submission, queue: QueueId) {
+    pub fn add_app(&mut self, submission: Submission, queue: QueueId, queue_path: Arc<str>) {
         self.has_tags |= submission.tagging.is_some();
-        self.apps.insert(submission.app, App::new(submission, queue));
+        let app = submission.app;
+        self.apps.insert(app, App { submission, queue, queue_path, submitted: self.now, ..App::default() });
+        self.rerank(app);
     }
 
     /// Returns whether any key began to want containers.
     pub fn update_requests(&mut self, app: AppId, asks: &[Ask]) -> bool {
         let began = self.apps[app].requests.update(asks);
+        self.rerank(app);
         self.wake_disturbed(app);
         self.changes.note_books();
         began
@@ -337,6 +344,7 @@ impl Cluster {
         };
         self.containers.insert(container, record);
         self.nodes[node].free -= size;
+        self.rerank(app);
         self.wake_disturbed(app);
         self.node_changed(node);
         self.decisions.push(Decision::Allocated(grant));
@@ -412,6 +420,7 @@ impl Cluster {
         }
         let rack = self.nodes[node].rack;
         let began = record.taken.is_some_and(|taken| owner.requests.restore(key, taken, size, node, rack));
+        self.rerank(app);
         self.wake_disturbed(app);
         self.changes.note_books();
         began

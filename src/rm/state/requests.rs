@@ -5,6 +5,7 @@ use crate::model::constraints::Spot;
 use crate::model::ids::{ByPartition, NodeId, PartitionId, RackId};
 use crate::model::protocol::{Ask, Location, RequestKey};
 use crate::model::resource::Resource;
+use crate::model::time::Millis;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, VecDeque};
@@ -48,6 +49,8 @@ pub struct Counters {
     pub missed_unlabelled: u32,
     /// How far from what was asked for the FairScheduler has come to accept a node.
     pub allowed_level: Option<Level>,
+    /// Under a locality delay by time, the first offer since its last grant or change of level.
+    pub waits_since: Option<Millis>,
     /// Failed retries since a reservation was last made or dropped.
     pub retries: u32,
     /// Smaller requests that have gone first since its last grant.

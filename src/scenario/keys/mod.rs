@@ -31,6 +31,7 @@ pub use scheduler::*;
 pub use schedulers::{allow_for, class_name, remove_foreign};
 pub use workloads::*;
 
+use crate::model::own_policies::DEFAULT_POLICY;
 use crate::model::release::Release;
 use crate::model::settings::SchedulerKind;
 use crate::model::time::{Millis, spell};
@@ -71,6 +72,12 @@ keys! {
         users = shaped(Shape::ByName(&USER));
         /// The preemption policy and its settings.
         preemption = table(&PREEMPTION);
+        /// A [policy of your own](../guide/decisions.md) for the order of the applications in each queue.
+        app_order = table(&OWN_POLICY);
+        /// A policy of your own for the node that each container goes to. It turns on global scheduling.
+        node_choice = table(&OWN_POLICY);
+        /// A policy of your own for what every AM does when it is warned.
+        am_answer = table(&OWN_POLICY);
         /// The scenario's `mapred-site.xml`. It gives every application of the kind `mapreduce`, in `[[apps]]` or in a
         /// workload, whatever neither its own keys nor its trace say.
         mapreduce = table(&MAPREDUCE_SITE);
@@ -95,6 +102,18 @@ keys! {
         failures = table(&FAILURES);
         /// The operator's placement constraints, which bind every application. Each needs a `subject`.
         constraints = one_or_list(constraint());
+    }
+
+    OWN_POLICY: OwnPolicyKeys {
+        /// The name under which a program has registered the policy, or `exec:COMMAND` for one in another process.
+        /// With `default`, the scheduler or the AM decides as usual.
+        policy: String = name().or(DEFAULT_POLICY);
+        /// The policy's own settings.
+        params = map(anything());
+        /// The folder in which its command runs.
+        command_folder: String = PREEMPTION.command_folder.alike();
+        /// How long its command may take to answer, in real time.
+        command_timeout: Millis = PREEMPTION.command_timeout.alike();
     }
 
     OUTPUT: OutputKeys {

@@ -160,6 +160,11 @@ keys! {
         /// The offers that it then passes up before it takes any node, as a fraction of the nodes.
         locality_threshold_rack: Option<f64> = unbounded_fraction().or_none()
             .hadoop(&group::FAIR, 9, "fair.locality.threshold.rack", Threshold);
+        /// How long a request waits for a node that it prefers before it takes another in the same rack. The two
+        /// delays are the paper's delay scheduling, and stand in place of the two thresholds.
+        locality_delay_node: Millis = time().otherwise("none");
+        /// How long it then waits before it takes any node.
+        locality_delay_rack: Millis = time().otherwise("none");
         /// The fraction of the nodes that one application may reserve.
         reservable_nodes: f64 = unbounded_fraction().or(0.05)
             .hadoop(&group::FAIR, 10, "fair.reservable-nodes", Number);

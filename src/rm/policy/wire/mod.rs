@@ -99,9 +99,16 @@ struct AppData {
 #[derive(Clone, PartialEq, Serialize)]
 struct AppSummary {
     id: AppId,
+    name: Arc<str>,
+    #[serde(rename = "type")]
+    kind: Arc<str>,
     user: Arc<str>,
     priority: i32,
+    submitted_ms: Millis,
+    deadline_ms: Option<Millis>,
+    progress: f64,
     held: Amount,
+    pending: Amount,
     fair_share: Option<Amount>,
 }
 
@@ -210,10 +217,35 @@ impl<'a> Describer<'a> {
         apps.into_iter().map(|app| self.app(app)).collect()
     }
 
-    fn app(&self, AppView { id, user, priority, held, fair_share }: AppView) -> AppData {
-        let (held, fair_share) = (self.amount(held), fair_share.map(|share| self.amount(share)));
+    fn app(&self, app: AppView) -> AppData {
+        let AppView {
+            id,
+            name,
+            kind,
+            user,
+            queue: _,
+            priority,
+            submitted,
+            deadline,
+            progress,
+            held,
+            pending,
+            fair_share,
+        } = app;
         AppData {
-            summary: AppSummary { id, user, priority, held, fair_share },
+            summary: AppSummary {
+                id,
+                name,
+                kind,
+                user,
+                priority,
+                submitted_ms: submitted,
+                deadline_ms: deadline,
+                progress,
+                held: self.amount(held),
+                pending: self.amount(pending),
+                fair_share: fair_share.map(|share| self.amount(share)),
+            },
             holdings: self.round.each_holding(id).map(|holding| self.holding(holding)).collect(),
             waiting: self.waiting(id),
             history: self.round.history(id).to_vec(),
