@@ -47,7 +47,7 @@ def delay_scheduling(lab: Lab) -> None:
         every = f'{{ exponential = "{maps * ms_between_maps}ms" }}'
         changes = [f"stages.0.tasks={maps}", f"count={maps_in_a_run // maps}", f"every={every}"]
         arguments = [scenario("delay-scheduling"), *(f"--set=apps.0.{change}" for change in changes)]
-        variants = ["no-wait", "fair", "capacity", "capacity-prompt"]
+        variants = ["no-wait", "fair", "fair-1s", "fair-15s", "fair-15s-prompt", "capacity"]
         return lab.sweep(f"delay-{maps}", arguments, {"variant": variants}, SEEDS)
 
     outcomes = [sweep(maps) for maps in sizes]
@@ -62,10 +62,12 @@ def delay_scheduling(lab: Lab) -> None:
         ["Paper, no wait", *published({3: 2, 4: 5, 10: 37, 100: 84})],
         ["FairScheduler, no wait", *ours("no-wait")],
         ["Paper, a wait of 1 s", *published({4: 68})],
-        ["FairScheduler, its longest wait", *ours("fair")],
+        ["FairScheduler, a wait of 1 s", *ours("fair-1s")],
+        ["FairScheduler, its longest wait by offers", *ours("fair")],
         ["Paper, a wait of 15 s", *published({3: 75, 10: 99, 100: 94})],
-        ["CapacityScheduler, its longest wait", *ours("capacity")],
-        ["The same, with an AM that calls every 50 ms", *ours("capacity-prompt")],
+        ["FairScheduler, a wait of 15 s", *ours("fair-15s")],
+        ["The same, with an AM that calls every 50 ms", *ours("fair-15s-prompt")],
+        ["CapacityScheduler, its longest wait by offers", *ours("capacity")],
     ]
     write_table(PAGE, "delay-scheduling", ["Node-local maps", *(f"{maps} maps" for maps in sizes)], rows)
 

@@ -54,6 +54,8 @@ pub use model::error::{Error, Result};
 pub use model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 pub use model::resource::Resource;
 pub use model::time::Millis;
+#[cfg(feature = "cli")]
+pub use output::copy_results;
 
 /// Choosing whom to preempt, and three smaller decisions: [`AppOrder`](policy::AppOrder),
 /// [`NodeChoice`](policy::NodeChoice) and [`AmAnswer`](policy::AmAnswer).

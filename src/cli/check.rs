@@ -49,7 +49,7 @@ pub struct Arguments {
 /// The command calls the program as this process was called, since it may be another crate's with its own policies.
 fn repeat_command(case: &Case, overrides: &Overrides, audit: bool) -> String {
     let Overrides { policy, seed, variant: _, confs, sets, traces, skip_bad_rows, allow_exec, base } = overrides;
-    let program = std::env::args_os().next().unwrap_or("yarnsim".into());
+    let program = super::CALLED_AS.get().cloned().unwrap_or("yarnsim".into());
     let looks_like_option = |word: &OsStr| word.as_encoded_bytes().starts_with(b"-");
     let path = Path::new(if looks_like_option(case.path.as_os_str()) { "." } else { "" }).join(&case.path);
     let mut words = vec![shell_word(&program), "run".into(), shell_word(path.as_os_str())];

@@ -48,7 +48,7 @@ impl Host {
     }
 }
 
-/// Runs one command as [`main`](crate::main) would, but prints no result, handles no signal and does not exit.
+/// Runs one command as `main` would, but prints no result, handles no signal and does not exit.
 ///
 /// The result says whether all that the command checks was as expected, which is exit status 0 and not 1.
 ///

@@ -32,6 +32,7 @@ use options::{EngineOptions, ScenarioOptions};
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 use terminal::{print, print_json, progress_bar, tell, warn};
 
 /// A discrete-event simulator of Hadoop YARN scheduling and preemption.
@@ -80,6 +81,9 @@ enum Command {
     /// Print a script that completes commands and options in a shell
     Completions { shell: clap_complete::Shell },
 }
+
+/// The first word of the command line.
+static CALLED_AS: OnceLock<OsString> = OnceLock::new();
 
 /// Whether everything that the command checked was as expected.
 type AsExpected = bool;
@@ -150,6 +154,7 @@ fn execute(chosen: Command, policies: &Policies) -> Result<AsExpected> {
 /// status.
 pub fn main_with(arguments: impl IntoIterator<Item = impl Into<OsString>>, policies: &Policies) -> u8 {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    CALLED_AS.get_or_init(|| arguments.first().cloned().unwrap_or_default());
     match execute(parse_arguments(&arguments, policies), policies) {
         Ok(true) => 0,
         Ok(false) => 1,

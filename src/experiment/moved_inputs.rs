@@ -2,7 +2,7 @@
 
 use super::manifest::InputFile;
 use crate::input;
-use crate::model::own_policies::Duty;
+use crate::model::duty::Duty;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 

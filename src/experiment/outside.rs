@@ -2,8 +2,8 @@
 
 use crate::external::ExternalEngine;
 use crate::model::constraints::PlacementMode;
+use crate::model::duty::Duty;
 use crate::model::error::{Error, Result};
-use crate::model::own_policies::Duty;
 use crate::model::script::Action;
 use crate::model::settings::{Contract, MixedSizes, SchedulerKind, Setup};
 use crate::scenario::Scenario;

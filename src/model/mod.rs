@@ -10,6 +10,7 @@ pub mod container_map;
 pub mod defaults;
 pub mod draw;
 pub mod duration;
+pub mod duty;
 pub mod engine;
 pub mod error;
 pub mod fact;

@@ -1,6 +1,5 @@
 //! The decisions that a user's policy can take over, beside the choice of victims and of the cluster's size.
 
-use super::command::PolicyCommand;
 use super::error::{Error, Result};
 use super::ids::{AppId, ContainerId, NodeId};
 use super::job::OnPreempt;
@@ -11,39 +10,6 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::fmt::Display;
 use std::sync::Arc;
-
-/// The name under which a decision is left to the scheduler or the AM.
-pub const DEFAULT_POLICY: &str = "default";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Duty {
-    AppOrder,
-    NodeChoice,
-    AmAnswer,
-}
-
-impl Duty {
-    pub const ALL: [Duty; 3] = [Duty::AppOrder, Duty::NodeChoice, Duty::AmAnswer];
-
-    /// The scenario's table.
-    pub fn table(self) -> &'static str {
-        match self {
-            Duty::AppOrder => "app_order",
-            Duty::NodeChoice => "node_choice",
-            Duty::AmAnswer => "am_answer",
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct OwnPolicySettings {
-    pub duty: Duty,
-    pub name: String,
-    pub params: serde_json::Map<String, serde_json::Value>,
-    pub command: Option<PolicyCommand>,
-    /// Where the name was written, for a message.
-    pub origin: String,
-}
 
 /// Orders the applications of each leaf queue.
 pub trait AppOrder {

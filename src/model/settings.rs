@@ -3,10 +3,10 @@
 use super::command::PolicyCommand;
 use super::constraints::{Constraint, PlacementSettings};
 use super::defaults::Defaults;
+use super::duty::{Duty, OwnPolicySettings};
 use super::fair::FairSettings;
 use super::fleet::{AutoscalerSettings, NodeGroup, NodeSpec};
 use super::ids::{NodeId, PartitionId, QueueId};
-use super::own_policies::{Duty, OwnPolicySettings};
 use super::queue::QueueSettings;
 use super::queue_mapping::PlacementRules;
 use super::release::Release;

@@ -2,6 +2,7 @@
 
 mod charts;
 mod comparison;
+mod copy;
 mod folder;
 mod report;
 mod series;
@@ -15,6 +16,7 @@ pub mod tuning;
 pub mod whole_file;
 
 pub use comparison::comparison_text;
+pub use copy::copy_results;
 pub use folder::{MANIFEST, RunFolder};
 pub use staging::Staging;
 pub use text::summary_text;

@@ -13,9 +13,10 @@ mod user_target;
 
 use crate::model::autoscale::Autoscaler;
 use crate::model::command::command_in;
+use crate::model::duty::Duty;
 use crate::model::error::{Error, Result};
 use crate::model::fleet::{Algorithm, BUILT_IN_AUTOSCALERS};
-use crate::model::own_policies::{AmAnswer, AppOrder, Duty, NodeChoice};
+use crate::model::own_policies::{AmAnswer, AppOrder, NodeChoice};
 use crate::model::settings::{NO_POLICY, ORACLE, Setup};
 use crate::policy::VictimPolicy;
 use indexmap::IndexMap;
@@ -179,10 +180,12 @@ impl Policies {
         })
     }
 
-    fn with_plain(self, name: &'static str, policy: impl VictimPolicy + Copy + Send + Sync + 'static) -> Policies {
+    /// Adds a victim policy that has no settings. Each run gets a clone.
+    pub fn with_plain(self, name: &str, policy: impl VictimPolicy + Clone + Send + Sync + 'static) -> Policies {
+        let title = format!("policy {name}");
         let mut policies = self.with(name, move |params| match params.keys().next() {
-            Some(key) => Err(Error::Input(format!("policy {name} has no settings, so remove `{key}`"))),
-            None => Ok(policy),
+            Some(key) => Err(Error::Input(format!("{title} has no settings, so remove `{key}`"))),
+            None => Ok(policy.clone()),
         });
         policies.victims[name].takes_settings = false;
         policies

@@ -1,8 +1,8 @@
 //! The policies for one duty, by name.
 
 use super::Factory;
+use crate::model::duty::{DEFAULT_POLICY, Duty, OwnPolicySettings};
 use crate::model::error::{Error, Result};
-use crate::model::own_policies::{DEFAULT_POLICY, Duty, OwnPolicySettings};
 use indexmap::IndexMap;
 use itertools::Itertools;
 

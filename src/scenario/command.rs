@@ -7,8 +7,8 @@ use super::keys::PREEMPTION;
 use super::warnings::Warnings;
 use crate::input;
 use crate::model::command::{PolicyCommand, command_in};
+use crate::model::duty::Duty;
 use crate::model::error::Result;
-use crate::model::own_policies::Duty;
 use itertools::Itertools;
 use std::path::Path;
 

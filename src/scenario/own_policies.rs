@@ -3,8 +3,8 @@
 use super::command;
 use super::field::Field;
 use super::keys::{Keys, OWN_POLICY};
+use crate::model::duty::{DEFAULT_POLICY, Duty, OwnPolicySettings};
 use crate::model::error::Result;
-use crate::model::own_policies::{DEFAULT_POLICY, Duty, OwnPolicySettings};
 
 /// Those that name a policy.
 pub fn read(scenario: &Field) -> Result<Vec<OwnPolicySettings>> {

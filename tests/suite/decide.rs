@@ -121,6 +121,29 @@ fn a_snapshot_of_a_run_gives_the_round_that_the_run_makes_next() {
 }
 
 #[test]
+fn decide_names_its_victims_by_their_numbers_in_the_run() {
+    let run = run_shipped("yarn-2069", &["--snapshot-at", "119s", "--policy", "random"]);
+    let warnings = run.rows("preemptions");
+    let first = warnings.iter().map(|row| row.number("warned_s")).fold(f64::MAX, f64::min);
+    let warned = warnings.iter().filter(|row| row.number("warned_s") == first);
+    let warned: BTreeMap<u64, &str> = warned.map(|row| (row.number("container") as u64, row.text("node"))).collect();
+    let decide = |options: &[&str]| {
+        run.sandbox.yarnsim(&[&["decide", "out/snapshot.json", "--policy", "random"], options].concat())
+    };
+    let decided = decide(&["--json"]).json();
+    let victims = decided["victims"].as_array().unwrap().iter();
+    let chosen: BTreeMap<u64, &str> =
+        victims.map(|it| (it["container"].as_u64().unwrap(), it["node"].as_str().unwrap())).collect();
+    assert_eq!(chosen, warned);
+    let (number, node) = warned.first_key_value().unwrap();
+    let printed = decide(&[]).stdout;
+    assert!(
+        printed.lines().any(|line| line.contains(&format!("container {number} ")) && line.contains(node)),
+        "{printed}"
+    );
+}
+
+#[test]
 fn a_snapshot_carries_what_each_selector_and_label_needs() {
     for scenario in ["yarn-4390", "yarn-5864", "yarn-2113", "labels-shared"] {
         let warnings = run_shipped(scenario, &[]).rows("preemptions");

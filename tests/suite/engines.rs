@@ -122,3 +122,34 @@ fn the_fifo_example_runs_jobs_in_order_of_arrival() {
         assert_near(app.number("finish_s"), 104.0 * f64::from(waves), 20.0);
     }
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn a_sweep_on_an_engine_gives_the_figures_of_single_runs_on_it() {
+    let scenario = r#"
+        nodes = [{ memory = "2G" }]
+        apps = [{ count = 3, am = "unmanaged", stages = [{ tasks = 4, duration = { uniform = ["10s", "50s"] } }] }]
+    "#;
+    let sandbox = Sandbox::with("s.toml", scenario);
+    let engine = format!("--engine=python3 '{}'", project_file("examples/fifo_engine.py"));
+    let sweep = |options: &[&str]| {
+        sandbox.yarnsim(&[&["sweep", "s.toml", "--vary=nodes.0.count=1,3", "--json"], options].concat())
+    };
+    let swept = sweep(&[&engine]).json();
+    for (variant, count) in [1, 3].into_iter().enumerate() {
+        let set = format!("--set=nodes.0.count={count}");
+        let end = |options: &[&str]| {
+            sandbox.yarnsim(&[&["run", "s.toml", "--json", "--out=one", &set], options].concat()).json()["job_time_mean_s"].take()
+        };
+        assert_eq!(swept["variants"][variant]["metrics"]["job_time_mean_s"]["mean"]["value"], end(&[&engine]));
+        assert_ne!(end(&[&engine]), end(&[]));
+    }
+    sweep(&[]).assert_fails(2, &["its options are --engine"]);
+}
+
+#[test]
+fn policies_that_an_engine_is_never_told_of_are_not_compared_on_it() {
+    let sandbox = Sandbox::with("s.toml", crate::policies::SCENARIO);
+    let ran = sandbox.yarnsim(&["compare", "s.toml", "--policies=hadoop,least-waste", "--engine=unused"]);
+    ran.assert_fails(2, &["no policy least-waste; remove --engine"]);
+}

@@ -75,7 +75,45 @@ fn the_summary_says_why_nothing_was_preempted() {
 }
 
 #[test]
-fn a_snapshot_is_refused() {
-    let ran = Sandbox::with("s.toml", CONTENTION).yarnsim(&["run", "s.toml", "--snapshot-at", "1m"]);
-    ran.assert_fails(2, &["only the CapacityScheduler"]);
+fn decide_repeats_the_round_that_a_snapshot_was_taken_of() {
+    for policy in ["hadoop", "youngest-first", "user-balanced", "random"] {
+        let run = Sandbox::with("s.toml", CONTENTION).run("s.toml", &["--snapshot-at", "1m", "--policy", policy]);
+        let first_round = run.rows_where("preemptions", "warned_s", &warning_times(&run)[0].to_string());
+        let mut warned: Vec<f64> = first_round.iter().map(|row| row.number("container")).collect();
+        let decided = run.sandbox.yarnsim(&["decide", "out/snapshot.json", "--policy", policy, "--json"]).json();
+        let victims = decided["victims"].as_array().unwrap();
+        let mut chosen: Vec<f64> = victims.iter().map(|victim| victim["container"].as_f64().unwrap()).collect();
+        warned.sort_by(f64::total_cmp);
+        chosen.sort_by(f64::total_cmp);
+        assert_eq!((chosen.len(), chosen), (10, warned), "{policy}");
+        assert_eq!(decided["ideal_by_queue"]["root.late"][0], 10 * 1024);
+    }
+    let too_late = Sandbox::with("s.toml", CONTENTION).yarnsim(&["run", "s.toml", "--snapshot-at", "4m"]);
+    assert!(too_late.stderr.contains("no preemption round found victims from 4m on"), "{}", too_late.stderr);
+}
+
+/// The node with the data is taken for `busy`. One other node is on its rack, and two are on another.
+#[test]
+fn a_locality_delay_waits_by_time_for_the_node_and_then_for_the_rack() {
+    let scenario = r#"
+        nodes = [{ count = 4, racks = 2, memory = "1G" }]
+        scheduler = { kind = "fair", locality_delay_node = "20s", locality_delay_rack = "30s" }
+        apps = [
+            { name = "busy", am = "unmanaged", stages = [{ duration = "1h", nodes = ["node-0"], relax_locality = false }] },
+            { name = "near", submit = "1m", am = "unmanaged", stages = [{ tasks = 2, duration = "1h", nodes = ["node-0"] }] },
+        ]
+    "#;
+    let grants = |options: &[&str]| {
+        let run = Sandbox::with("s.toml", scenario).run("s.toml", options);
+        let near = run.rows_where("containers", "app", "near");
+        near.iter().map(|row| (row.text("rack").to_string(), row.number("allocated_s"))).collect::<Vec<_>>()
+    };
+    let [(own_rack, first), (other_rack, second)] = &grants(&[])[..] else { panic!("two tasks ran") };
+    assert_eq!([own_rack, other_rack], ["rack-0", "rack-1"]);
+    // Each wait begins with an offer and ends with one, and every node makes one in a second.
+    assert!((80.0..83.0).contains(first) && (30.0..32.0).contains(&(second - first)), "{first} {second}");
+    assert_eq!(grants(&["--every-heartbeat"]), grants(&[]));
+    let both =
+        Sandbox::with("s.toml", scenario).yarnsim(&["run", "s.toml", "--set", "scheduler.locality_threshold_node=1"]);
+    both.assert_fails(2, &["waits by time instead"]);
 }

@@ -17,6 +17,7 @@ mod conf_vendors;
 mod constraints;
 mod contracts;
 mod decide;
+mod decisions;
 mod determinism;
 mod drift;
 mod engines;

@@ -158,7 +158,8 @@ fn container(holding: &Holding) -> Container {
         is_am: holding.is_am,
         request_priority: holding.priority,
         request_id: holding.detail.request_id,
-        sequence: Some(holding.detail.sequence),
+        // The FairScheduler's rounds leave it out, and the order of the list then stands for it.
+        sequence: Some(holding.detail.sequence).filter(|&sequence| sequence > 0),
         since_ms: holding.since,
         warned_ms: holding.warned,
         borrows: holding.detail.asked != holding.detail.partition,

@@ -31,7 +31,7 @@ pub use scheduler::*;
 pub use schedulers::{allow_for, class_name, remove_foreign};
 pub use workloads::*;
 
-use crate::model::own_policies::DEFAULT_POLICY;
+use crate::model::duty::DEFAULT_POLICY;
 use crate::model::release::Release;
 use crate::model::settings::SchedulerKind;
 use crate::model::time::{Millis, spell};
