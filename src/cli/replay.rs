@@ -3,7 +3,7 @@
 use super::{AsExpected, print, print_json, progress_bar, tell, warn};
 use crate::experiment::manifest::Recipe;
 use crate::experiment::replay::{self, Comparer, Request};
-use crate::experiment::{self, run};
+use crate::experiment::run;
 use crate::interrupt;
 use crate::meter::{Cell, Records, Table};
 use crate::model::error::Result;
@@ -12,6 +12,7 @@ use crate::output::{self, RunFolder};
 use crate::policies::Policies;
 use crate::scenario::Overrides;
 use crate::sim::Mode;
+use crate::why;
 use clap::Args;
 use std::path::PathBuf;
 
@@ -65,11 +66,10 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     run::check_expectation_keys(&scenario)?;
 
     let mut folder = RunFolder::create(out, &scenario.setup, false)?;
-    let mut engine = experiment::built_in_engine(&scenario.setup, policies)?;
     let progress = progress_bar(scenario.app_count, "{wide_bar} {pos}/{len} applications, at {msg}");
     let mut records = Both(&mut folder, &mut replay.comparer);
     let (mut report, _) =
-        run::run_on_two_threads(&scenario, policies, &mut engine, Mode::default(), &mut records, |now| {
+        why::run_with_reasons(&scenario, policies, Mode::default(), &mut records, |now| {
             progress.set_message(spell(now / SECOND * SECOND));
             progress.inc(1);
         })?;

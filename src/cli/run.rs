@@ -5,13 +5,13 @@ use crate::experiment::manifest::{self, Recipe};
 use crate::experiment::{self, run};
 use crate::input::error_in;
 use crate::interrupt;
-use crate::model::engine::Engine;
 use crate::model::error::{Error, Result};
 use crate::model::settings::SchedulerKind;
 use crate::model::time::{Millis, SECOND, spell};
 use crate::output::{self, RunFolder};
 use crate::policies::Policies;
 use crate::sim::Mode;
+use crate::why;
 use clap::Args;
 use std::path::{Path, PathBuf};
 
@@ -76,24 +76,29 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     interrupt::catch()?;
     let mut folder = RunFolder::create(&out, &scenario.setup, arguments.summary_only)?;
     let outside = EngineOptions { engine: recipe.engine.clone(), ..arguments.engine };
-    let mut engine: Box<dyn Engine> = match outside.spawn()? {
-        None => Box::new(experiment::built_in_engine(&scenario.setup, policies)?),
-        Some(mut engine) => {
-            experiment::outside::start(&mut engine, scenario)?;
-            if let Some(gap) = experiment::outside::beyond_hadoop(&scenario.setup) {
-                tell("warning", &format!("{gap}, so the engine is not told of it and preempts in its own way"));
-            }
-            Box::new(engine)
+    let mut outside = outside.spawn()?;
+    if let Some(engine) = &mut outside {
+        experiment::outside::start(engine, scenario)?;
+        if let Some(gap) = experiment::outside::beyond_hadoop(&scenario.setup) {
+            tell("warning", &format!("{gap}, so the engine is not told of it and preempts in its own way"));
         }
-    };
+    }
 
     let progress = progress_bar(scenario.app_count, "{wide_bar} {pos}/{len} applications, at {msg}");
     let &Arguments { every_heartbeat, audit, .. } = arguments;
     let mode = Mode { every_heartbeat, audit, snapshot_at };
-    let finished = run::run_on_two_threads(scenario, policies, engine.as_mut(), mode, &mut folder, |now| {
+    let on_app_ended = |now| {
         progress.set_message(spell(now / SECOND * SECOND));
         progress.inc(1);
-    });
+    };
+    let finished = match &mut outside {
+        Some(engine) => run::run_on_two_threads(scenario, policies, engine, mode, &mut folder, on_app_ended),
+        None if arguments.summary_only => {
+            let engine = &mut experiment::built_in_engine(&scenario.setup, policies)?;
+            run::run_on_two_threads(scenario, policies, engine, mode, &mut folder, on_app_ended)
+        }
+        None => why::run_with_reasons(scenario, policies, mode, &mut folder, on_app_ended),
+    };
     let apps_ended = progress.position();
     drop(progress);
     if finished.is_err() && interrupt::is_requested() {

@@ -12,7 +12,7 @@ mod migration;
 #[cfg(feature = "cli")]
 mod moved_inputs;
 pub mod outside;
-mod relay;
+pub mod relay;
 #[cfg(feature = "cli")]
 pub mod replay;
 pub mod run;

@@ -2,7 +2,7 @@
 
 use super::relay::relay;
 use crate::escape::without_folders;
-use crate::meter::{Meter, NoRecords, Records, Report};
+use crate::meter::{Meter, NoRecords, Origins, Records, Report};
 use crate::model::engine::Engine;
 use crate::model::error::Result;
 use crate::model::fact::{Fact, Verdict};
@@ -60,11 +60,24 @@ pub fn run_on_two_threads(
     Ok((report(scenario, meter, &ending, records)?, ending.snapshot))
 }
 
-fn report(scenario: &Scenario, meter: Meter, ending: &Ending, records: &mut dyn Records) -> Result<Report> {
+pub fn report(scenario: &Scenario, meter: Meter, ending: &Ending, records: &mut dyn Records) -> Result<Report> {
     let mut report = meter.finish(ending.time, ending.verdict, records)?;
     report.warnings = warnings_to_publish(scenario);
     report.work = ending.work;
+    report.origins = origins(scenario);
     Ok(report)
+}
+
+fn origins(scenario: &Scenario) -> Origins {
+    let mut origins = Origins { stated: scenario.app_count, ..Origins::default() };
+    for (totals, is_recorded) in scenario.workload_totals() {
+        origins.stated -= totals.jobs;
+        origins.from_bytes += totals.jobs_from_bytes;
+        origins.from_totals += totals.jobs_from_totals;
+        let with_times = if is_recorded { &mut origins.recorded } else { &mut origins.modelled };
+        *with_times += totals.jobs - totals.jobs_from_bytes - totals.jobs_from_totals;
+    }
+    origins
 }
 
 /// Results are sent to others, and are the same from any folder, so in them a file goes by its name alone.

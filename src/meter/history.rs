@@ -39,6 +39,8 @@ pub struct Point {
     pub time: Millis,
     /// In the order of [`History::leaves`].
     pub leaves: Vec<Integrals>,
+    /// In the same order, and as they stood just before `time`. The first point has none.
+    pub guarantees_mb: Vec<i64>,
     /// By `Level`.
     pub levels: [i128; LEVELS],
     pub wasted: ByCause<i128>,

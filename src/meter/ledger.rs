@@ -53,9 +53,11 @@ classes! {
     /// Allocated space in which nothing ran, such as a container that its AM had yet to collect, a reducer waiting for
     /// maps, a gang's container waiting for the rest, or an executor's empty slot.
     HeldIdle = "held_idle", "Held idle", "Allocated, with nothing running in it";
-    /// Work lost for a reason other than preemption: a failed node, task or application, a lifetime that ran out, or a
-    /// reducer given up for maps.
-    FailureLoss = "failure_loss", "Lost to failures", "Work lost for a reason other than preemption";
+    /// Work lost to a failed node, task or application, to a node that left without a warning, or to a lifetime that
+    /// ran out.
+    FailureLoss = "failure_loss", "Lost to failures", "Work lost with a node, a task or an application that failed";
+    /// The work of reducers that their own AM stopped to make room for its maps.
+    GivenUp = "given_up", "Reducers given up", "Work that an AM threw away to make room for its own maps";
     /// Unallocated space under a reservation.
     ReservedIdle = "reserved_idle", "Reserved idle", "Unallocated, under a reservation";
     /// Other unallocated space, less what a lazy kill gave away before its victim had gone.
@@ -109,8 +111,8 @@ impl Ledger {
             Cause::Kill => &mut self.wasted_by.kill,
             Cause::Release => &mut self.wasted_by.release,
             Cause::Cascade => &mut self.wasted_by.cascade,
-            Cause::Failure => {
-                self.add(Class::FailureLoss, amount);
+            Cause::Failure | Cause::GivenUp => {
+                self.add(if cause == Cause::Failure { Class::FailureLoss } else { Class::GivenUp }, amount);
                 return 0;
             }
         };

@@ -23,8 +23,10 @@ mod leaf;
 mod ledger;
 mod nodes;
 mod notes;
+mod origins;
 mod partitions;
 mod placement;
+pub mod reasons;
 mod reclaim;
 mod records;
 mod returns;
@@ -45,6 +47,8 @@ pub use figures::{FORMAT_VERSION, Figure, List, SharedFigures, Summary, Unit};
 pub use fleet::Level;
 pub use gauges::Gauge;
 pub use ledger::Class;
+pub use origins::Origins;
+pub use partitions::caption_of;
 pub use records::{Cell, NoRecords, Records, Row, Table};
 pub use tally::QueueTotals;
 pub use unmeasured::split_key;
@@ -73,8 +77,10 @@ pub struct Report {
     pub slowdowns: Vec<f64>,
     /// Whoever replays a history fills this in.
     pub validation: Option<validation::Validation>,
-    /// Whoever runs the simulation fills this in.
+    /// Whoever runs the simulation fills in these three. Only a run that writes a report gathers reasons.
     pub work: WorkCounts,
+    pub origins: Origins,
+    pub reasons: Option<reasons::Reasons>,
     kinds_seen: FxHashSet<figures::Needs>,
 }
 
@@ -251,7 +257,8 @@ impl Meter {
             self.sample(time, false, records)?;
         }
         while self.history.next_time() <= next && records.wants_details() {
-            self.history.push(self.point(self.history.next_time()));
+            let point = self.point(self.history.next_time());
+            self.history.push(point);
         }
         if next >= self.setup.warmup {
             self.end_warmup(self.setup.warmup);
@@ -264,12 +271,16 @@ impl Meter {
         &self.partitions.books[partition].leaves[queue]
     }
 
-    fn point(&self, time: Millis) -> Point {
+    fn point(&mut self, time: Millis) -> Point {
+        let books = &mut self.partitions.books;
+        let guarantees_mb = self.charted.iter().map(|&(leaf, partition)| books[partition].terms.of(leaf).guarantee_mb);
+        let guarantees_mb = guarantees_mb.collect();
         let integrals = |&(leaf, partition): &(QueueId, PartitionId)| self.leaf(leaf, partition).gauges.until(time);
         let totals = self.warmup.totals + self.tallies.iter().copied().sum();
         Point {
             time,
             leaves: self.charted.iter().map(integrals).collect(),
+            guarantees_mb,
             levels: self.fleet.integrals(time),
             wasted: self.ledger.wasted_by,
             totals,
@@ -290,7 +301,8 @@ impl Meter {
         }
         let capacity = self.nodes.close(end, &mut self.ledger);
         self.ledger.check_balance(capacity)?;
-        self.history.end_with(self.point(end));
+        let last = self.point(end);
+        self.history.end_with(last);
         let capacity = self.leave_out_warmup(capacity)?;
 
         let summary = self.summary(verdict, capacity);
@@ -306,6 +318,8 @@ impl Meter {
             kinds_seen,
             validation: None,
             work: WorkCounts::default(),
+ origins: Origins::default(),
+ reasons: None,
         })
     }
 }

@@ -22,10 +22,11 @@ pub fn usable_parts(setup: &Setup) -> impl Iterator<Item = (QueueId, PartitionId
 
 /// What to call a queue's part of a partition.
 pub fn caption(queue: QueueId, partition: PartitionId, setup: &Setup) -> Arc<str> {
-    match &*setup.partitions[partition].label {
-        "" => Arc::clone(&setup.queues[queue].path),
-        label => format!("{} on {label} nodes", setup.queues[queue].path).into(),
-    }
+    caption_of(&setup.queues[queue].path, &setup.partitions[partition].label).into()
+}
+
+pub fn caption_of(path: &str, label: &str) -> String {
+    if label.is_empty() { path.into() } else { format!("{path} on {label} nodes") }
 }
 
 pub struct Partitions {

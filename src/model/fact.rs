@@ -196,6 +196,8 @@ pub enum Cause {
     Cascade,
     /// Nothing to do with preemption, so not counted as wasted.
     Failure,
+    /// The AM stopped a reducer to make room for its own maps, which is neither preemption nor a failure.
+    GivenUp,
 }
 
 /// How a container ended.

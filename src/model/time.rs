@@ -15,15 +15,22 @@ pub fn seconds(time: Millis) -> f64 {
     time as f64 / 1000.0
 }
 
-/// Writes a time as a scenario would: `1h30m`, `15s`, `2s500ms`.
+/// Writes a time as a scenario would: `1h30m`, `15s`, `2s500ms`. A unit between two others stays, as in `1h0m50s`,
+/// because `1h50s` is misread as `1h50m`.
 pub fn spell(time: Millis) -> String {
     let mut text = String::new();
     let mut rest = time;
     for (unit, suffix) in [(DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s"), (1, "ms")] {
-        if rest >= unit {
+        if rest >= unit || (rest > 0 && !text.is_empty()) {
             text += &format!("{}{suffix}", rest / unit);
             rest %= unit;
         }
     }
     if text.is_empty() { "0s".into() } else { text }
+}
+
+#[test]
+fn no_unit_is_left_out_between_two_others() {
+    let times = [0, 1500, HOUR, HOUR + 50 * SECOND, HOUR + 50 * MINUTE, DAY + 5 * MINUTE, MINUTE + 20];
+    assert_eq!(times.map(spell), ["0s", "1s500ms", "1h", "1h0m50s", "1h50m", "1d0h5m", "1m0s20ms"]);
 }

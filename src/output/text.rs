@@ -95,12 +95,13 @@ fn occasional_lines(summary: &Summary) -> impl Iterator<Item = (&'static str, St
     let if_any = |count: u64, what: &str| (count > 0).then(|| format!("{count} {what}"));
     let [downtime, memory, vcores] = [summary.downtime_s, summary.unmet_load_gb_s, summary.unmet_load_vcore_s];
     let unmet_load = format!("{} GB-s, {} vcore-s", round_number(memory), round_number(vcores));
+    let given_up = format!("given up for maps, with {} GB-s of work", round_number(summary.ledger[&Class::GivenUp]));
     let lines = [
         ("warm-up", warmup),
         ("nodes", nodes(summary)),
         ("cost", cost(summary)),
         ("locality", locality.map(|(node, rack)| format!("{node} node-local, {rack} rack-local"))),
-        ("reducers", if_any(summary.incidents.reducers_given_up, "given up for maps")),
+        ("reducers", if_any(summary.incidents.reducers_given_up, &given_up)),
         ("gangs", if_any(summary.incidents.gang_timeouts, "timeouts")),
         ("placement", placement(summary)),
         ("downtime", (downtime > 0.0).then(|| format!("{} replica-seconds", round_number(downtime)))),

@@ -209,6 +209,11 @@ impl Scenario {
         arrivals(&self.entries, usize::MAX, &self.workloads, self.submit_times.clone(), self.setup.seed)
     }
 
+    /// The totals of each workload, and whether its jobs were recorded rather than drawn from a model.
+    pub fn workload_totals(&self) -> impl Iterator<Item = (&crate::trace::Totals, bool)> {
+        self.workloads.iter().map(|workload| (&workload.totals, workload.is_recorded()))
+    }
+
     /// The place in `[[apps]]` of the entry that makes this application.
     pub fn entry_of(&self, app: &str) -> Option<usize> {
         self.entries.iter().position(|entry| entry.makes(app))

@@ -9,6 +9,9 @@ use crate::model::time::Millis;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
     pub jobs: u64,
+    /// The jobs of which only bytes are known, and those of which only totals are.
+    pub jobs_from_bytes: u64,
+    pub jobs_from_totals: u64,
     pub tasks: u64,
     pub first_submit: Millis,
     pub last_submit: Millis,
@@ -47,7 +50,9 @@ impl Totals {
     ) {
         let before = self.work;
         self.add(job.submit, stages, size);
+        self.jobs_from_bytes += u64::from(matches!(job.work, Work::Bytes { .. }));
         if let Work::Usage(usage) = &job.work {
+            self.jobs_from_totals += 1;
             let recorded = model.cluster.amounts(usage);
             for index in (0..DIMENSIONS).filter(|&index| recorded[index] > 0.0) {
                 self.work[index] = before[index] + recorded[index];

@@ -1,10 +1,12 @@
 //! One application's whole wait, cut into intervals.
 
 use super::causes::{Cause, Causes, Kind, kind_of};
-use super::replay::{Follow, World};
+use super::replay::Follow;
+use super::world::World;
 use super::time_spent::{TimeByKind, Total};
 use super::trials::Trials;
-use super::waits::{Spell, Waits};
+use super::spell::Spell;
+use super::waits::Waits;
 use super::wording::{self, Reason, count, exact, percent, rounded};
 use crate::escape::printable;
 use crate::meter::Meter;
@@ -164,7 +166,7 @@ impl Follower {
         let (end, state, reason) = self.ending.unwrap_or((world.now, AppState::Unfinished, None));
         let causes = self.causes.biggest(usize::MAX, world, trials);
         let interval = |Stretch { time, containers, total, .. }: Stretch| {
-            let reason = wording::of_wait(&total.example, world, trials).finish(None);
+            let reason = wording::of_wait(&total.example, world, trials.scenario).finish(None);
             Interval { from: time.start, to: time.end, containers, reason }
         };
 

@@ -1,9 +1,9 @@
 //! Spells of waiting, added up by their rule.
 
-use super::replay::World;
+use super::world::World;
 use super::time_spent::{TimeByKind, Total};
 use super::trials::Trials;
-use super::waits::Spell;
+use super::spell::Spell;
 use super::wording::{self, Reason};
 use crate::model::ids::{AppId, QueueId};
 use crate::model::time::Millis;
@@ -89,7 +89,7 @@ impl Causes {
                 worst_app: Arc::clone(&world.app(worst).name),
                 example_app: Arc::clone(&world.app(spell.app).name),
                 example_at: spell.time.start,
-                reason: wording::of_wait(spell, world, trials).finish((share >= WORTH_A_TRIAL).then_some(trials)),
+                reason: wording::of_wait(spell, world, trials.scenario).finish((share >= WORTH_A_TRIAL).then_some(trials)),
                 about_preemption: (has_rivals && FOR_PREEMPTION.contains(&rule))
                     .then(|| trials.question("queue", &setup.queues[queue].path)),
             }

@@ -1,7 +1,7 @@
 //! What preemption is doing for a leaf whose applications wait, or what holds it back.
 
-use super::replay::World;
-use super::waits::{Spell, Wait};
+use super::world::World;
+use super::spell::{Spell, Wait};
 use super::wording::name_and_title;
 use crate::model::ids::{ContainerId, QueueId};
 use crate::model::protocol::{Answer, Damper, Decision, FairDamper, Message};
@@ -126,23 +126,32 @@ fn named_by(damper: Damper) -> QueueId {
 
 impl Rounds {
     pub fn answered(&mut self, world: &World, message: &Message, answer: &Answer) {
+        if self.note_decisions(world, answer) || *message == Message::Monitor {
+            self.read_standings(world);
+        }
+    }
+
+    /// Returns whether the damper has changed.
+    pub fn note_decisions(&mut self, world: &World, answer: &Answer) -> bool {
         let leaf_of = |container: ContainerId| world.app(world.containers.get(&container)?.app).queue;
-        let mut is_round = *message == Message::Monitor;
+        let mut has_changed = false;
         for decision in &answer.decisions {
             match *decision {
-                Decision::HeldBack(damper) => (self.damper, is_round) = (damper, true),
+                Decision::HeldBack(damper) => (self.damper, has_changed) = (damper, true),
                 Decision::Warned { container, .. } => self.last_payer = leaf_of(container),
                 _ => {}
             }
         }
-        if is_round {
-            self.standings = world.standings();
-            let leaves = || world.setup.leaves().filter_map(|leaf| Some((leaf, self.standings.get(leaf.0 as usize)?)));
-            let owing = leaves().filter(|(_, standing)| !standing.target.is_zero());
-            self.main_payer = owing.max_by_key(|(_, standing)| standing.target).map(|(leaf, _)| leaf);
-            let borrowers = leaves().filter(|(_, standing)| !standing.used.within(&standing.guaranteed));
-            self.some_borrowers = borrowers.map(|(leaf, _)| leaf).take(2).collect();
-        }
+        has_changed
+    }
+
+    pub fn read_standings(&mut self, world: &World) {
+        self.standings = world.standings();
+        let leaves = || world.setup.leaves().filter_map(|leaf| Some((leaf, self.standings.get(leaf.0 as usize)?)));
+        let owing = leaves().filter(|(_, standing)| !standing.target.is_zero());
+        self.main_payer = owing.max_by_key(|(_, standing)| standing.target).map(|(leaf, _)| leaf);
+        let borrowers = leaves().filter(|(_, standing)| !standing.used.within(&standing.guaranteed));
+        self.some_borrowers = borrowers.map(|(leaf, _)| leaf).take(2).collect();
     }
 
     /// Finding the top borrowers takes a look at every occupied leaf, so the caller decides how often that is done.

@@ -1,22 +1,29 @@
 //! Repeats a run to answer one question about it: why something waited, was killed or was not preempted.
+//! `gather` samples the same reasons during an ordinary run, for its report.
 
 mod app;
 mod budget;
 mod causes;
 mod container;
+mod gather;
 mod holds;
 mod lines;
 mod overview;
 mod priorities;
 mod queue;
 mod replay;
+mod spell;
 mod subjects;
+mod tap;
 mod time_spent;
 mod totals;
 mod trials;
+mod waiter;
 mod waits;
 mod wording;
+mod world;
 
+pub use gather::run_with_reasons;
 pub use totals::{WaitingTotal, waiting_totals};
 pub use trials::Trials;
 

@@ -1,7 +1,8 @@
 //! The run's biggest causes of waiting.
 
 use super::causes::{Cause, Causes};
-use super::replay::{Follow, World};
+use super::replay::Follow;
+use super::world::World;
 use super::trials::Trials;
 use super::waits::Waits;
 use super::wording::{SAMPLED, count, percent, rounded};

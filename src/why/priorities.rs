@@ -1,5 +1,8 @@
 //! Notices when an application is overtaken by one that it would have gone before, had its priority not been cut.
 
+use super::world::World;
+use crate::model::fact::Fact;
+use crate::model::protocol::{Decision, Grant};
 use crate::model::ids::{AppId, QueueId};
 use crate::model::job::AppSpec;
 use crate::model::queue::OrderingPolicy;
@@ -20,9 +23,13 @@ pub struct Overtaking {
 pub struct LastServed(BTreeMap<(QueueId, i32), (Millis, AppId)>);
 
 impl LastServed {
-    /// An application has been activated, or has been allocated a container.
-    pub fn record(&mut self, now: Millis, app: AppId, spec: &AppSpec, leaf: QueueId, setup: &Setup) {
-        self.0.insert((leaf, spec.priority_in(leaf, setup)), (now, app));
+    /// An application is served when it is activated, and when it is allocated a container.
+    pub fn follow(&mut self, world: &World, fact: &Fact) {
+        if let Fact::Decided(Decision::Activated { app } | Decision::Allocated(Grant { app, .. })) = *fact
+            && let Some((spec, leaf)) = world.specs.get(&app).zip(world.app(app).queue)
+        {
+            self.0.insert((leaf, spec.priority_in(leaf, &world.setup)), (world.now, app));
+        }
     }
 
     /// Only FIFO ordering looks at priorities (`FifoOrderingPolicy`), and every priority from the maximum up has become

@@ -1,7 +1,8 @@
 //! How long each leaf's applications waited on each rule, for a program to act on.
 
 use super::causes::kind_of;
-use super::replay::{Follow, World, replay};
+use super::replay::{Follow, replay};
+use super::world::World;
 use super::waits::Waits;
 use super::wording::name_and_title;
 use crate::meter::{Meter, Report};

@@ -247,7 +247,7 @@ impl<S: TaskSource> Tasks<S> {
         });
         if let Some(task) = left {
             if !self.leave_to_its_double(stage, task.index, ending) {
-                let is_urgent = matches!(ending, Ending::Failed | Ending::Lost(Cause::Failure));
+                let is_urgent = matches!(ending, Ending::Failed | Ending::Lost(Cause::Failure | Cause::GivenUp));
                 self.source.put_back(stage, task, is_urgent, context);
             }
             if ending == Ending::Failed {
@@ -358,7 +358,7 @@ impl<S: TaskSource> Work for Tasks<S> {
             speculator.start(context.now);
         }
         for container in self.source.end_heartbeat(&self.counts, &mut self.running, headroom, context) {
-            self.release(container, Cause::Failure, Outcome::Unneeded, context);
+            self.release(container, Cause::GivenUp, Outcome::Unneeded, context);
         }
     }
 

@@ -14,7 +14,7 @@ use crate::model::ids::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::protocol::{Location, RequestKey};
 use crate::model::resource::Resource;
 use crate::rm::diagnostics::{
-    Diagnostics, HeavyUser, Obstacle, Promise, Reaction, Standing, Sum, Survey, UserLimitTerm, rehearse, wanted,
+    Diagnostics, HeavyUser, Noting, Obstacle, Promise, Reaction, Standing, Sum, Survey, UserLimitTerm, rehearse, wanted,
 };
 use crate::rm::policy::QueueView;
 use crate::rm::state::{Cluster, KeyRequests, Level, Rule};
@@ -45,6 +45,7 @@ struct TurnedAway {
 
 #[derive(Default)]
 pub struct Notes {
+    pub noting: Noting,
     /// By each leaf's last pass of activation.
     turned_away: BTreeMap<QueueId, TurnedAway>,
     /// By the partition on offer, whether as a loan, and the leaf.
@@ -422,8 +423,8 @@ impl CapacityScheduler {
 }
 
 impl Diagnostics for CapacityScheduler {
-    fn start_notes(&mut self) {
-        self.notes = Some(Box::default());
+    fn start_notes(&mut self, noting: Noting) {
+        self.notes = Some(Box::new(Notes { noting, ..Notes::default() }));
     }
 
     fn obstacle(&self, cluster: &mut Cluster, app: AppId, failed: &BTreeSet<NodeId>) -> Option<Obstacle> {

@@ -47,8 +47,18 @@ pub enum Immunity {
     HoldsNothingOwed,
 }
 
+/// What the notes are for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Noting {
+    /// Every offer goes down to its leaves, so that no note is out of date.
+    #[default]
+    ForEveryInstant,
+    /// Offers still pass over the queues that have refused one as good, since the run must not be much slower.
+    ForSamples,
+}
+
 pub trait Diagnostics {
-    fn start_notes(&mut self) {}
+    fn start_notes(&mut self, _: Noting) {}
 
     /// What stands between an application and its next container, if it waits for one. `failed` are the nodes that
     /// will never call in.

@@ -4,7 +4,7 @@ use super::ResourceManager;
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
-use crate::rm::diagnostics::{HeavyUser, Immunity, Obstacle, Standing};
+use crate::rm::diagnostics::{HeavyUser, Immunity, Noting, Obstacle, Standing};
 use crate::rm::policy::pays;
 use std::collections::BTreeSet;
 
@@ -14,8 +14,8 @@ impl ResourceManager {
     }
 
     /// Comes before the first message, if the methods below are to be used.
-    pub fn start_notes(&mut self) {
-        self.scheduler.start_notes();
+    pub fn start_notes(&mut self, noting: Noting) {
+        self.scheduler.start_notes(noting);
     }
 
     /// `None` if the application has been activated and asks for nothing, or has ended.

@@ -9,7 +9,7 @@ use crate::model::job::OnPreempt;
 use crate::model::resource::gigabyte_seconds;
 use crate::model::time::{HOUR, spell};
 use crate::output::significant;
-use crate::why::replay::World;
+use crate::why::world::World;
 use crate::why::trials::Trials;
 use crate::why::wording::{Amounts, Draft, Reason, Setting, count, exact};
 use serde::Serialize;

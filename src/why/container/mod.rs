@@ -5,7 +5,8 @@ mod space;
 
 pub use answer::Answer;
 
-use super::replay::{Follow, World};
+use super::replay::Follow;
+use super::world::World;
 use super::wording::{self, Amounts, Draft};
 use crate::escape::printable;
 use crate::meter::{Cell, Table};

@@ -5,7 +5,7 @@ use crate::model::ids::{AppId, ContainerId};
 use crate::model::protocol::{Decision, Grant};
 use crate::model::resource::Resource;
 use crate::model::time::Millis;
-use crate::why::replay::World;
+use crate::why::world::World;
 use std::collections::{BTreeSet, VecDeque};
 
 /// A container that took some of the space.

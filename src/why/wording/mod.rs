@@ -3,6 +3,7 @@
 mod adjustments;
 mod amounts;
 mod holds;
+mod remedies;
 mod setting;
 mod victims;
 mod waits;
@@ -10,12 +11,14 @@ mod waits;
 pub use amounts::Amounts;
 pub use holds::of_hold;
 pub use setting::Setting;
-pub use victims::{of_choice, of_passing_over};
+pub use remedies::{advice_on, against_waste};
+pub use victims::{of_choice, of_passing_over, why_this_queue};
 pub use waits::{name_and_title, of_ending, of_wait, rule_of};
 
 use super::trials::Trials;
 use crate::escape::printable;
 pub use crate::input::count;
+use crate::meter::reasons::Cause;
 use crate::model::time::{HOUR, MINUTE, Millis, SECOND, spell};
 use serde::Serialize;
 use std::fmt;
@@ -58,6 +61,11 @@ impl Draft {
         Draft { rule, title, detail: detail.into(), setting: None }
     }
 
+    pub fn into_cause(self, time: Millis) -> Cause {
+        let Draft { rule, title, detail, setting } = self;
+        Cause { rule, time, title, detail: printable(&detail), remedy: setting.map(Setting::into_remedy) }
+    }
+
     pub fn finish(self, trials: Option<&Trials>) -> Reason {
         let Draft { rule, title, mut detail, setting } = self;
         let command = setting.as_ref().zip(trials).and_then(|(setting, trials)| trials.attempt(&setting.trials));
@@ -82,7 +90,9 @@ pub fn percent(fraction: f64) -> String {
 pub fn exact(time: Millis) -> String {
     match (time % MINUTE / SECOND, time % SECOND) {
         (seconds, millis @ 1..) if time > SECOND => {
-            let minutes = if time < MINUTE { String::new() } else { spell(time - time % MINUTE) };
+            // With a second added, `spell` keeps the zero of `1h0m`.
+            let whole = spell(time - time % MINUTE + SECOND);
+            let minutes = &whole[..whole.len() - "1s".len()];
             format!("{minutes}{seconds}.{}s", format!("{millis:03}").trim_end_matches('0'))
         }
         _ => spell(time),
@@ -106,8 +116,8 @@ pub fn rounded(time: Millis) -> String {
 #[test]
 fn times_have_decimal_seconds() {
     assert_eq!(
-        [0, 87, 5500, 60_020, 608_003, 120_000].map(exact),
-        ["0s", "87ms", "5.5s", "1m0.02s", "10m8.003s", "2m"]
+        [0, 87, 5500, 60_020, 608_003, 120_000, 3_650_500].map(exact),
+        ["0s", "87ms", "5.5s", "1m0.02s", "10m8.003s", "2m", "1h0m50.5s"]
     );
     assert_eq!([87, 5549, 608_503, 36_089_000].map(rounded), ["87ms", "5.5s", "10m9s", "10h1m"]);
 }

@@ -1,5 +1,6 @@
 //! A setting, by Hadoop's name if it has one, and the changes that would try another value.
 
+use crate::meter::reasons::Remedy;
 use crate::model::ids::{PartitionId, QueueId};
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::scenario::{HadoopName, Scenario};
@@ -79,6 +80,11 @@ impl Setting {
         let keys = self.keys.iter().filter(|_| value != self.value);
         self.trials = keys.map(|key| vec![format!("{key}={value}")]).collect();
         self
+    }
+
+    pub fn into_remedy(self) -> Remedy {
+        let present = self.to_string();
+        Remedy::Setting { present, property: self.property, changes: self.trials.into_iter().next().unwrap_or_default() }
     }
 
     /// Another change, without which the first would do little.

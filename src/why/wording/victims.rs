@@ -7,7 +7,7 @@ use crate::model::resource::Resource;
 use crate::model::settings::SchedulerKind;
 use crate::model::time::Millis;
 use crate::rm::diagnostics::{HeavyUser, Immunity, Standing};
-use crate::why::replay::World;
+use crate::why::world::World;
 use std::collections::BTreeSet;
 
 const MAX_QUEUES_NAMED: usize = 3;
@@ -39,7 +39,7 @@ pub fn of_choice(world: &World, grant: &Grant, reason: &str, warned: &[&Grant], 
     queue.into_iter().chain([Draft::plain("container", "Why this container", detail)]).collect()
 }
 
-fn why_this_queue(world: &World, grant: &Grant, leaf: QueueId) -> Option<String> {
+pub fn why_this_queue(world: &World, grant: &Grant, leaf: QueueId) -> Option<String> {
     let (setup, standings) = (&world.setup, world.standings());
     let (amounts, own) = (Amounts(setup), *standings.get(leaf.0 as usize)?);
     let is_fair = setup.scheduler.kind == SchedulerKind::Fair;

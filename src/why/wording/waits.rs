@@ -11,9 +11,9 @@ use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::{Millis, spell};
 use crate::rm::diagnostics::{AppLimit, Obstacle, PlannerWait, Sum, UserLimitTerm};
-use crate::why::replay::World;
-use crate::why::trials::Trials;
-use crate::why::waits::{Passing, Spell, Wait};
+use crate::why::world::World;
+use crate::scenario::Scenario;
+use crate::why::spell::{Passing, Spell, Wait};
 
 /// A name for programs, and words that follow "waited 5m".
 pub fn name_and_title(wait: &Wait) -> (&'static str, &'static str) {
@@ -61,8 +61,8 @@ pub fn rule_of(wait: &Wait) -> (&'static str, Option<QueueId>) {
     (name_and_title(wait).0, queue)
 }
 
-pub fn of_wait(spell: &Spell, world: &World, trials: &Trials) -> Draft {
-    let ((rule, title), writer) = (name_and_title(&spell.wait), Writer { spell, setup: &spell.setup, world, trials });
+pub fn of_wait(spell: &Spell, world: &World, scenario: &Scenario) -> Draft {
+    let ((rule, title), writer) = (name_and_title(&spell.wait), Writer { spell, setup: &spell.setup, world, scenario });
     let (mut detail, mut setting) = writer.wait();
     // Among applications that a cut has made equal, the order is not what its owner has to change.
     let cut = adjustments::cut_priority(spell, world);
@@ -123,7 +123,7 @@ struct Writer<'a> {
     spell: &'a Spell,
     setup: &'a Setup,
     world: &'a World,
-    trials: &'a Trials<'a>,
+    scenario: &'a Scenario,
 }
 
 impl Writer<'_> {
@@ -152,7 +152,7 @@ impl Writer<'_> {
         let AppSpec { name, master, .. } = &*self.spell.spec;
         let am_heartbeat = || match master.kind {
             Kind::Spark(SparkSpec { heartbeat, .. }) => Some(
-                Setting::of_app(self.trials.scenario, name, "spark.heartbeat", spell(heartbeat))
+                Setting::of_app(self.scenario, name, "spark.heartbeat", spell(heartbeat))
                     .trying(halved(heartbeat)),
             ),
             _ => self.period("timing.am_heartbeat", timing.am_heartbeat),
@@ -162,7 +162,7 @@ impl Writer<'_> {
             Wait::Behind(passing) => self.behind(passing),
             Wait::OwnReducers { held, may_give_up } => {
                 let (app, held) = (self.name(self.spell.app), Amounts(self.setup).all(held));
-                let setting = Setting::of_app(self.trials.scenario, app, "mapreduce.preempt_reducers", may_give_up);
+                let setting = Setting::of_app(self.scenario, app, "mapreduce.preempt_reducers", may_give_up);
                 (format!("they hold {held} and wait for maps, for which no room is left"), Some(setting.trying(true)))
             }
             Wait::NodesStarting(index) => {
@@ -182,7 +182,7 @@ impl Writer<'_> {
             Wait::GangBackOff { timeout } => {
                 let (name, period) = (self.name(self.spell.app), spell(timeout));
                 let detail = format!("no container had come for {period}, so it gave back those that it had gathered");
-                (detail, Some(Setting::of_app(self.trials.scenario, name, "gang_timeout", period)))
+                (detail, Some(Setting::of_app(self.scenario, name, "gang_timeout", period)))
             }
             Wait::Stranded { node, is_am } => {
                 let what = if is_am { "its AM" } else { "a task" };

@@ -1,0 +1,38 @@
+//! What a report suggests where a reason names no setting.
+
+use super::Setting;
+use crate::meter::Summary;
+use crate::meter::reasons::Remedy;
+use crate::model::settings::Setup;
+use crate::model::time::{SECOND, spell};
+use crate::rm::diagnostics::Obstacle;
+use crate::why::holds::{Need, need_of};
+use crate::why::spell::{Spell, Wait};
+
+pub fn advice_on(spell: &Spell) -> Option<Remedy> {
+    let advice = match &spell.wait {
+        Wait::Scheduler(Obstacle::Pinned { .. }) => "Let the request run on other nodes, with relax_locality.".into(),
+        Wait::Scheduler(Obstacle::Constraint { .. }) => "Loosen the constraint, or add nodes that meet it.".into(),
+        Wait::Scheduler(Obstacle::NoNodes(_)) => "Keep a node in service that the request may use.".into(),
+        Wait::Scheduler(Obstacle::OperatorCap(_)) => "Raise the cap of the shrink event.".into(),
+        _ if need_of(spell) != Need::Room => return None,
+        _ if spell.setup.leaves().nth(1).is_none() => "Add nodes, or ask for smaller containers.".into(),
+        _ => format!("Add nodes, or give {} a larger guarantee.", spell.setup.queues[spell.queue].path),
+    };
+    Some(Remedy::Advice(advice))
+}
+
+/// A longer grace period lets more tasks finish. It cannot help if the victims are the wrong ones.
+pub fn against_waste(summary: &Summary, setup: &Setup) -> Remedy {
+    let (settings, wasted, cluster) = (&setup.preemption, summary.wasted_by_cause_gb_s, &summary.cluster);
+    if !settings.is_on() {
+        return Remedy::Advice("Give the event that warned the containers a longer timeout.".into());
+    }
+    let has_wrong_victims = wasted.cascade > wasted.kill || 2 * cluster.returned_kills > cluster.containers_preempted;
+    if has_wrong_victims && settings.policy != "least-waste" {
+        return Setting::own("preemption.policy", &settings.policy).trying("least-waste").into_remedy();
+    }
+    let wait = settings.max_wait_before_kill;
+    let longer = spell((4 * wait).max(15 * SECOND));
+    Setting::new(setup, "preemption.max_wait_before_kill", spell(wait)).trying(longer).into_remedy()
+}
