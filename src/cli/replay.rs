@@ -68,11 +68,10 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let mut folder = RunFolder::create(out, &scenario.setup, false)?;
     let progress = progress_bar(scenario.app_count, "{wide_bar} {pos}/{len} applications, at {msg}");
     let mut records = Both(&mut folder, &mut replay.comparer);
-    let (mut report, _) =
-        why::run_with_reasons(&scenario, policies, Mode::default(), &mut records, |now| {
-            progress.set_message(spell(now / SECOND * SECOND));
-            progress.inc(1);
-        })?;
+    let (mut report, _) = why::run_with_reasons(&scenario, policies, Mode::default(), &mut records, |now| {
+        progress.set_message(spell(now / SECOND * SECOND));
+        progress.inc(1);
+    })?;
     drop(progress);
     report.validation = Some(replay.validate(&report, policies)?);
 

@@ -1,15 +1,17 @@
 //! What a sweep's runs say about its variants, and what a tuning found. This is data only: `output` prints and draws it.
 
+mod choice;
 mod runs;
 mod statistics;
 #[cfg(test)]
 mod tests;
 pub mod tuning;
 
+pub use choice::is_deciding;
 pub use runs::{FigureValue, Measured, Runs, count_slowdowns};
 pub use statistics::{Difference, Finding, Mean};
 
-use crate::meter::{Figure, List};
+use crate::meter::{Figure, List, Origins};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use runs::Run;
@@ -32,6 +34,9 @@ pub struct Comparison {
     pub has_fixed_work: bool,
     /// Empty if each variant met the same work.
     pub varied_between_variants: Vec<String>,
+    /// Those of the baseline's first run.
+    #[serde(skip)]
+    pub origins: Origins,
     /// The first variant is the baseline.
     pub variants: Vec<Variant>,
 }
@@ -104,6 +109,7 @@ impl Comparison {
             varied_between_seeds: between_seeds.into_iter().collect(),
             has_fixed_work,
             varied_between_variants: between_variants.into_iter().collect(),
+            origins: runs.rows[0].measured.origins,
             variants,
         }
     }

@@ -1,5 +1,6 @@
 //! The runs of a sweep, as one table.
 
+use crate::meter::Origins;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,6 +20,9 @@ pub struct Measured {
     pub work: IndexMap<String, String>,
     /// What else was drawn from the seed.
     pub drawn: Vec<String>,
+    /// A run that an earlier release stored has none.
+    #[serde(default)]
+    pub origins: Origins,
 }
 
 pub fn count_slowdowns(slowdowns: &[f64]) -> BTreeMap<u16, u64> {

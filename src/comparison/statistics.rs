@@ -24,6 +24,11 @@ impl Mean {
         Some(Mean { count, value, interval: (count > 1).then(margin).map(|margin| [value - margin, value + margin]) })
     }
 
+    /// Equal differences of unequal figures can differ in their last bits, which is no width.
+    pub fn has_width(&self) -> bool {
+        self.interval.is_some_and(|[low, high]| high - low > 1e-9 * self.value.abs())
+    }
+
     pub fn ends(&self) -> [f64; 2] {
         self.interval.unwrap_or([self.value; 2])
     }

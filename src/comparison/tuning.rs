@@ -1,6 +1,7 @@
 //! What a tuning found. This is the form of `tuning.json`.
 
 use super::{Difference, Finding};
+use crate::meter::Origins;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
@@ -43,6 +44,8 @@ pub struct Tuning {
     /// The full keys of the figures that the goal names.
     #[serde(skip)]
     pub goal_figures: Vec<String>,
+    #[serde(skip)]
+    pub origins: Origins,
     #[serde(skip)]
     pub log: Vec<LoggedRun>,
 }

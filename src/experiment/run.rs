@@ -68,7 +68,7 @@ pub fn report(scenario: &Scenario, meter: Meter, ending: &Ending, records: &mut 
     Ok(report)
 }
 
-fn origins(scenario: &Scenario) -> Origins {
+pub fn origins(scenario: &Scenario) -> Origins {
     let mut origins = Origins { stated: scenario.app_count, ..Origins::default() };
     for (totals, is_recorded) in scenario.workload_totals() {
         origins.stated -= totals.jobs;

@@ -318,8 +318,8 @@ impl Meter {
             kinds_seen,
             validation: None,
             work: WorkCounts::default(),
- origins: Origins::default(),
- reasons: None,
+            origins: Origins::default(),
+            reasons: None,
         })
     }
 }

@@ -1,7 +1,9 @@
 //! Where a run's task times came from, which decides how far its job times can be trusted.
 
+use serde::{Deserialize, Serialize};
+
 /// Counts of applications.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Origins {
     /// The scenario's `[[apps]]` state the times.
     pub stated: u64,

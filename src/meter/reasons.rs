@@ -89,6 +89,8 @@ pub struct Starvation {
     /// The leaf's path.
     pub queue: Arc<str>,
     pub time: Range<Millis>,
-    /// What held preemption back for most of the episode.
+    /// Whether `cause` is what held preemption back, rather than what the leaf's applications waited for.
+    pub is_about_preemption: bool,
+    /// For most of the episode.
     pub cause: Cause,
 }

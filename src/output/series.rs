@@ -3,9 +3,10 @@
 use crate::meter::history::{History, Point};
 use crate::meter::{Gauge, Level};
 use crate::model::resource::gigabyte_seconds;
-use crate::model::time::seconds;
+use crate::model::time::{Millis, seconds};
 use itertools::Itertools;
 use std::cmp::Reverse;
+use std::ops::Range;
 
 /// What was missing and what was due: between queues, of guarantees, and between users.
 pub const DEVIATIONS: [(Gauge, Gauge); 3] = [
@@ -49,4 +50,14 @@ pub fn busy_leaves(history: &History) -> Vec<usize> {
     let totals = &history.last().leaves;
     let busy = totals.iter().positions(|leaf| leaf[Gauge::UsedMb] + leaf[Gauge::EntitledMb] > 0);
     busy.sorted_by_key(|&leaf| Reverse((totals[leaf][Gauge::BelowEntitlement], totals[leaf][Gauge::UsedMb]))).collect()
+}
+
+/// The twentieth of the run in which the series adds up to most, less any ends at which it is 0. The first wins a tie.
+pub fn busiest_period(history: &History, values: &[f64]) -> Range<Millis> {
+    let width = values.len().div_ceil(20).max(1);
+    let sums = values.windows(width).map(|window| window.iter().sum::<f64>());
+    let start = sums.position_min_by(|a, b| b.total_cmp(a)).unwrap_or(0);
+    let busy = (start..values.len().min(start + width)).filter(|&interval| values[interval] > 0.0);
+    let (first, last) = busy.minmax().into_option().unwrap_or((start, start));
+    history.points[first].time..history.points.get(last + 1).unwrap_or(history.last()).time
 }

@@ -6,7 +6,7 @@ use super::contrasts::{confirmations, queue_changes};
 use super::space::Candidate;
 use super::trials::{Trial, Trials};
 use crate::comparison::tuning::{Best, Edit, Outcome, Point, Stage, Tuning, Varied};
-use crate::experiment::run::warnings_to_publish;
+use crate::experiment::run::{origins, warnings_to_publish};
 use crate::experiment::sweep::axis::unquoted;
 use crate::model::error::Result;
 use crate::output::tuning::BestFile;
@@ -121,6 +121,7 @@ impl Answer {
             notes: [findings.notes(&queues), notes_on_files].concat(),
             queues,
             warnings: warnings_to_publish(&space.subject.start),
+            origins: origins(&space.subject.start),
             goal_figures: goal.figures.clone(),
             log,
         };

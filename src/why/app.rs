@@ -2,12 +2,12 @@
 
 use super::causes::{Cause, Causes, Kind, kind_of};
 use super::replay::Follow;
-use super::world::World;
+use super::spell::Spell;
 use super::time_spent::{TimeByKind, Total};
 use super::trials::Trials;
-use super::spell::Spell;
 use super::waits::Waits;
 use super::wording::{self, Reason, count, exact, percent, rounded};
+use super::world::World;
 use crate::escape::printable;
 use crate::meter::Meter;
 use crate::model::fact::{AppState, Fact, Incident, NodeChange};

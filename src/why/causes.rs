@@ -1,10 +1,10 @@
 //! Spells of waiting, added up by their rule.
 
-use super::world::World;
+use super::spell::Spell;
 use super::time_spent::{TimeByKind, Total};
 use super::trials::Trials;
-use super::spell::Spell;
 use super::wording::{self, Reason};
+use super::world::World;
 use crate::model::ids::{AppId, QueueId};
 use crate::model::time::Millis;
 use indexmap::IndexMap;
@@ -89,7 +89,8 @@ impl Causes {
                 worst_app: Arc::clone(&world.app(worst).name),
                 example_app: Arc::clone(&world.app(spell.app).name),
                 example_at: spell.time.start,
-                reason: wording::of_wait(spell, world, trials.scenario).finish((share >= WORTH_A_TRIAL).then_some(trials)),
+                reason: wording::of_wait(spell, world, trials.scenario)
+                    .finish((share >= WORTH_A_TRIAL).then_some(trials)),
                 about_preemption: (has_rivals && FOR_PREEMPTION.contains(&rule))
                     .then(|| trials.question("queue", &setup.queues[queue].path)),
             }

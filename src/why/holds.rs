@@ -1,8 +1,8 @@
 //! What preemption is doing for a leaf whose applications wait, or what holds it back.
 
-use super::world::World;
 use super::spell::{Spell, Wait};
 use super::wording::name_and_title;
+use super::world::World;
 use crate::model::ids::{ContainerId, QueueId};
 use crate::model::protocol::{Answer, Damper, Decision, FairDamper, Message};
 use crate::model::resource::Resource;

@@ -2,8 +2,8 @@
 //!
 //! The CapacityScheduler holds back alike all of a user's applications that have the same leaf and the same AM.
 
-use super::world::World;
 use super::spell::{Spell, Wait};
+use super::world::World;
 use crate::model::ids::{AppId, PartitionId, QueueId};
 use crate::model::resource::DIMENSIONS;
 use crate::model::settings::{SchedulerKind, Setup};

@@ -2,10 +2,10 @@
 
 use super::causes::{Cause, Causes};
 use super::replay::Follow;
-use super::world::World;
 use super::trials::Trials;
 use super::waits::Waits;
 use super::wording::{SAMPLED, count, percent, rounded};
+use super::world::World;
 use crate::escape::printable;
 use crate::meter::Meter;
 use crate::model::fact::Fact;

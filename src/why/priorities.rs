@@ -2,9 +2,9 @@
 
 use super::world::World;
 use crate::model::fact::Fact;
-use crate::model::protocol::{Decision, Grant};
 use crate::model::ids::{AppId, QueueId};
 use crate::model::job::AppSpec;
+use crate::model::protocol::{Decision, Grant};
 use crate::model::queue::OrderingPolicy;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::Millis;

@@ -2,9 +2,9 @@
 
 use super::causes::kind_of;
 use super::replay::{Follow, replay};
-use super::world::World;
 use super::waits::Waits;
 use super::wording::name_and_title;
+use super::world::World;
 use crate::meter::{Meter, Report};
 use crate::model::error::Result;
 use crate::model::fact::Fact;

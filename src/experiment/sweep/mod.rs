@@ -243,7 +243,7 @@ impl<'a> Sweep<'a> {
         let (work, drawn) = work::survey(&scenario)?;
         let report = run::run(&scenario, self.request.policies, Mode::default(), &mut NoRecords)?;
         let summary = scenario::figures(&serde_json::json!(report.summary));
-        Ok(Measured { summary, slowdowns: count_slowdowns(&report.slowdowns), work, drawn })
+        Ok(Measured { summary, slowdowns: count_slowdowns(&report.slowdowns), work, drawn, origins: report.origins })
     }
 }
 

@@ -1,8 +1,8 @@
 //! A comparison as a person reads it.
 
-use crate::comparison::{Comparison, Difference, Finding, Fortune, Variant};
+use crate::comparison::{Comparison, Difference, Finding, Fortune, Mean, Variant};
 use crate::meter::List;
-use crate::model::settings::{ORACLE, ORACLE_LABEL};
+use crate::model::settings::ORACLE_LABEL;
 use crate::output::text::{or_dash, percent, wrap};
 use crate::output::{aligned, printable, round_number, significant};
 use itertools::Itertools;
@@ -83,12 +83,18 @@ fn metric_table(comparison: &Comparison, shown: &[&Variant]) -> Vec<String> {
     lines
 }
 
+/// `None` for a single seed. Seeds that all agree say nothing about chance, so they give no interval either.
+pub fn interval_text(mean: Mean, signed: impl Fn(f64) -> String) -> Option<String> {
+    let [low, high] = mean.interval?;
+    Some(if mean.has_width() { format!("{} to {}", signed(low), signed(high)) } else { "same in every seed".into() })
+}
+
 fn difference_cells(Difference { mean, relative, finding }: Difference) -> [String; 4] {
-    let interval = mean.interval.filter(|_| finding != Finding::Identical);
+    let interval = interval_text(mean, signed).filter(|_| finding != Finding::Identical);
     [
         signed(mean.value),
         relative.map(change).unwrap_or_default(),
-        interval.map(|[low, high]| format!("{} to {}", signed(low), signed(high))).unwrap_or_default(),
+        interval.unwrap_or_default(),
         reading(finding).into(),
     ]
 }
@@ -164,8 +170,7 @@ pub fn caveats(comparison: &Comparison) -> Vec<String> {
         notes.truncate(MAX_VARIANTS);
         notes.push("more runs failed or got stuck; see runs.csv".into());
     }
-    let is_oracle = |word: &String| word.eq_ignore_ascii_case(ORACLE);
-    if comparison.variants.iter().any(|variant| is_oracle(&variant.label) || variant.values.iter().any(is_oracle)) {
+    if comparison.variants.iter().any(Variant::is_oracle) {
         notes.push(ORACLE_LABEL.into());
     }
     if ["apps_failed", "apps_rejected", "apps_unfinished"].iter().any(|metric| comparison.differs_in(metric)) {

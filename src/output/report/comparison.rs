@@ -1,15 +1,17 @@
 //! The report of a comparison or a sweep.
 
-use super::findings::{self, Findings};
+use super::findings::{self, Tone};
 use super::ledger::{self, Bar};
 use super::page::{MAIN_FIGURES, Page, declared};
 use super::settings;
 use super::table::{Entry, TableRow};
-use super::wording::{amount, counted, enumeration, gb_seconds, hundredths, name};
+use super::trust;
+use super::variant_summary::{self, VariantSummary};
+use super::wording::{amount, enumeration, gb_seconds, hundredths, name, quoted};
 use crate::comparison::FAIRNESS_AND_WASTE;
 use crate::comparison::{Comparison, Difference, Finding, Fortune, Variant};
 use crate::meter::{Figure, List, Unit};
-use crate::output::comparison::{caveats, change, fortune_name, method, reading};
+use crate::output::comparison::{caveats, change, fortune_name, interval_text, method, reading};
 use crate::output::sweep_folder::FINISHED;
 use crate::output::text::{or_dash, percent, time};
 use itertools::Itertools;
@@ -42,15 +44,15 @@ impl Figure {
     }
 
     /// Relative, unless the baseline's is 0.
-    fn change(&self, difference: Difference) -> String {
+    pub(super) fn change(&self, difference: Difference) -> String {
         difference.relative.map_or_else(|| self.signed(difference.mean.value), change)
     }
 
     fn interval(&self, difference: Difference) -> String {
-        difference.mean.interval.map_or("-".into(), |ends| ends.map(|end| self.signed(end)).join(" to "))
+        interval_text(difference.mean, |end| self.signed(end)).unwrap_or("-".into())
     }
 
-    fn in_a_sentence(&self) -> String {
+    pub(super) fn in_a_sentence(&self) -> String {
         if self.label.starts_with("AM") { self.label.into() } else { self.label.to_lowercase() }
     }
 }
@@ -59,28 +61,28 @@ pub fn html(comparison: &Comparison, plan: &Value) -> String {
     let baseline = &comparison.variants[0];
     let [named, drawn] = [MAX_NAMED, MAX_DRAWN].map(|most| comparison.leading(most));
     let [some_named, some_drawn] = [&named, &drawn].map(|shown| selection(comparison, shown));
-    let headlines = MAIN_FIGURES.map(|key| headline(comparison, declared(key)));
-    let is_alarming = comparison.variants.iter().any(|variant| variant.failed_runs > 0);
-    let mut page = Page::new(&comparison.name, &verdict(comparison), is_alarming, headlines);
+    let (verdict, findings) = findings::comparison::answer(comparison);
+    let tone = if comparison.ranking()[0].is_unsound() { Tone::Serious } else { Tone::Fine };
+    let mut page = Page::new(&comparison.name, &verdict, tone, &findings);
+    page.hint(findings::comparison::METHOD);
+    page.headlines(MAIN_FIGURES.map(declared).map(|figure| (figure.label, headline(comparison, figure))));
 
-    page.section("Findings");
+    let warnings = plan["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str).collect_vec();
     let notes = caveats(comparison).into_iter().map(|note| format!("Note: {note}."));
-    page.list(named[1..].iter().filter_map(|variant| what_it_changes(variant)).chain(notes));
-    page.hint(&method(comparison).join(" "));
-    if baseline.failed_runs < comparison.seeds {
-        page.subheading(if comparison.seeds > 1 { "In the baseline, on average" } else { "In the baseline" });
-        page.list(Findings::of_variant(baseline).sentences());
-    }
-
-    let warnings = plan["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    page.input_warnings(&warnings.collect::<Vec<_>>());
+    let sentences = notes.chain(trust::of_task_times(&comparison.origins)).chain([method(comparison).join(" ")]);
+    trust::add(&mut page, sentences, warnings.len());
+    page.input_warnings(&warnings);
 
     page.section("Differences");
     let differing = comparison.differing_headlines();
     if differing.is_empty() {
         page.hint("No variant differs from the baseline in any headline figure.");
     } else {
-        let lines = if comparison.seeds > 1 { " A line is a 95% interval." } else { "" };
+        let lines = if comparison.seeds > 1 {
+            " A line is a 95% interval, and a mark without one was the same in every seed."
+        } else {
+            ""
+        };
         page.hint(&format!("Each variant less the baseline; left is better.{lines}{some_drawn}"));
         page.chart("differences", &differences(&differing, &drawn));
         let pairs = differing.iter().cartesian_product(&comparison.variants);
@@ -88,7 +90,7 @@ pub fn html(comparison: &Comparison, plan: &Value) -> String {
     }
 
     page.section("Trade-off");
-    page.hint("Lower and further left is better. No variant beats one on the front in both. The sliders zoom.");
+    page.hint("Lower and further left is better. No variant beats one on the front in both.");
     page.chart("tradeOff", &trade_offs(comparison));
     page.section("Slowdown");
     page.hint(&format!("The finished applications of all seeds. A higher line is better.{some_named}"));
@@ -100,20 +102,26 @@ pub fn html(comparison: &Comparison, plan: &Value) -> String {
     ledger::add(&mut page, &Vec::from_iter(drawn.iter().map(bar)));
 
     page.section("Variants");
-    page.hint("Means over the seeds. Click a heading to sort any table.");
+    let changes = named[1..].iter().filter_map(|variant| what_it_changes(variant)).collect_vec();
+    if !changes.is_empty() {
+        page.list(changes);
+    }
+    page.hint("Means over the seeds. A heading sorts its table.");
     let others = comparison.variants[1..].iter().sorted_by_key(|variant| !variant.is_on_front);
     page.table([baseline].into_iter().chain(others).map(variant_row));
+    if baseline.failed_runs < comparison.seeds {
+        page.subheading(if comparison.seeds > 1 { "In the baseline, on average" } else { "In the baseline" });
+        page.list(VariantSummary::of(baseline).sentences());
+    }
     page.section("Queues");
-    page.hint(&format!("The leaves, against the baseline. A ? marks a change that is inconclusive.{some_drawn}"));
-    let leaves = drawn.iter().flat_map(|&one| findings::leaves(one).into_iter().map(move |path| (one, path)));
+    page.hint(&format!(
+        "The queues that run applications, against the baseline. A ? marks a change that is inconclusive.{some_drawn}"
+    ));
+    let leaves = drawn.iter().flat_map(|&one| variant_summary::leaves(one).into_iter().map(move |path| (one, path)));
     page.table(leaves.sorted_by_key(|&(_, path)| path).map(|(variant, path)| queue_row(variant, path)));
     page.section("Settings");
     settings::add_of_sweep(&mut page, plan);
     page.finish(FINISHED, plan["yarnsim_version"].as_str().unwrap_or_default())
-}
-
-fn quoted(variant: &Variant) -> String {
-    format!("“{}”", name(&variant.label))
 }
 
 fn selection(comparison: &Comparison, shown: &[&Variant]) -> String {
@@ -121,37 +129,6 @@ fn selection(comparison: &Comparison, shown: &[&Variant]) -> String {
         all if all > shown.len() => format!(" These are {} of {all} variants, the front by preference.", shown.len()),
         _ => String::new(),
     }
-}
-
-/// How the variant compares with the baseline: a verb for one variant, the same for several, and what follows the verb.
-fn standing(variant: &Variant) -> [&'static str; 3] {
-    let differences = variant.headlines().iter().filter_map(|figure| variant.difference(figure.name)).collect_vec();
-    let has = |finding| differences.iter().any(|difference| difference.finding == finding);
-    match (has(Finding::Lower), has(Finding::Higher)) {
-        (true, false) => ["is", "are", " better in some figures and clearly worse in none"],
-        (true, true) => ["is", "are", " better in some figures and worse in others"],
-        (false, true) => ["is", "are", " worse in some figures and clearly better in none"],
-        _ if has(Finding::Inconclusive) => ["shows", "show", " no clear difference"],
-        _ if has(Finding::Untested) => ["differs", "differ", ", perhaps by chance"],
-        _ if has(Finding::Identical) => ["has", "have", " the same figures"],
-        _ => ["cannot", "cannot", " be compared"],
-    }
-}
-
-fn verdict(comparison: &Comparison) -> String {
-    let (baseline, mut groups) = (quoted(&comparison.variants[0]), indexmap::IndexMap::<_, Vec<_>>::new());
-    for variant in &comparison.variants[1..] {
-        groups.entry(standing(variant)).or_default().push(quoted(variant));
-    }
-    let clause = |([one, several, rest], names): ([&str; 3], Vec<String>)| match names.len() {
-        1 => format!("{} {one}{rest}", names[0]),
-        ..=MAX_IN_A_SENTENCE => format!("{} {several}{rest}", enumeration(names, MAX_IN_A_SENTENCE)),
-        many => format!("{} {several}{rest}", counted(many as f64, "variant")),
-    };
-    if groups.is_empty() {
-        return format!("There is only the baseline, {baseline}.");
-    }
-    format!("Against {baseline} (the baseline), {}.", groups.into_iter().map(clause).join("; "))
 }
 
 /// The baseline's value, and a remark on the best of the other variants.
@@ -207,7 +184,9 @@ fn differences(figures: &[&Figure], drawn: &[&Variant]) -> Value {
                 ("95% interval", figure.interval(difference)),
             ];
             let (mean, finding) = (difference.mean, difference.finding);
-            Some(json!({"value": mean.value, "ends": mean.ends(), "finding": finding, "details": details}))
+            Some(
+                json!({"value": mean.value, "ends": mean.ends(), "has_interval": mean.has_width(), "finding": finding, "details": details}),
+            )
         };
         let title = format!("{} (baseline {})", figure.label, or_dash(drawn[0].value(figure.name), figure.show()));
         json!({"unit": figure.unit, "title": title, "rows": Vec::from_iter(drawn[1..].iter().map(row))})
@@ -224,7 +203,7 @@ fn difference_row(figure: &Figure, variant: &Variant) -> Option<TableRow> {
         ("Mean", Entry::number(variant.value(figure.name), figure.show())),
         ("Difference", Entry::number(difference.mean.value, |value| figure.signed(value))),
         ("Change", Entry::number(difference.relative, change)),
-        ("95% interval", Entry::Number(difference.mean.interval.map(|[low, _]| low), figure.interval(difference))),
+        ("95% interval", Entry::Ranked(difference.mean.interval.map(|[low, _]| low), figure.interval(difference))),
         ("Finding", Entry::Text(reading(difference.finding).into())),
     ])
 }
@@ -258,9 +237,9 @@ fn variant_row(variant: &Variant) -> TableRow {
     for figure in MAIN_FIGURES.into_iter().chain(others).map(declared) {
         row.push((figure.label, Entry::number(variant.value(figure.name), figure.show())));
     }
-    let findings = Findings::of_variant(variant);
-    row.push(("Worst starved", Entry::name(findings.starved.as_ref().map_or("-", |starved| starved.queue))));
-    row.push(("Main waste", Entry::name(findings.main_waste().map_or("-", |(cause, _)| cause))));
+    let summary = VariantSummary::of(variant);
+    row.push(("Worst starved", Entry::name(summary.starved.as_ref().map_or("-", |starved| starved.queue))));
+    row.push(("Main waste", Entry::name(summary.main_waste().map_or("-", |(cause, _)| cause))));
     row
 }
 
@@ -271,7 +250,7 @@ fn queue_row(variant: &Variant, path: &str) -> TableRow {
         let doubt = |difference: Difference| if difference.finding == Finding::Inconclusive { "?" } else { "" };
         let text = difference.map_or("-".into(), |difference| figure.change(difference) + doubt(difference));
         row.push((figure.label, Entry::number(mean, figure.show())));
-        row.push(("Change", Entry::Number(difference.and_then(|difference| difference.relative), text)));
+        row.push(("Change", Entry::Ranked(difference.and_then(|difference| difference.relative), text)));
     }
     let fortune = variant.queues.get(path).map_or("", |&fortune| fortune_name(fortune));
     row.push(("The queue", Entry::Text(fortune.into())));

@@ -2,17 +2,23 @@
 
 use super::node_map::{Mark, NodeMap};
 use super::wording::name;
-use crate::meter::{Cell, Row, Table};
+use crate::meter::{Cell, Row, Table, caption_of};
+use crate::model::ids::NodeId;
 use crate::model::settings::Setup;
 use crate::model::time::Millis;
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// How many applications are kept for their slowdown. As many again are kept for their job time.
 pub const SLOWEST_APPS: usize = 100;
 /// Any users who come later are counted together.
 const MAX_USERS: usize = 10_000;
+/// The longest of each leaf are kept.
+const MAX_EPISODES: usize = 20;
+const MAX_RESIZES: usize = 5000;
 
 pub struct Digest {
     pub(super) setup: Arc<Setup>,
@@ -20,8 +26,48 @@ pub struct Digest {
     pub(super) users: FxHashMap<Box<str>, User>,
     pub(super) other_users: Option<User>,
     pub(super) apps: Vec<App>,
+    pub(super) app_count: u64,
+    /// By the caption of a leaf's part of a partition, the longest first.
+    pub(super) episodes: IndexMap<String, Vec<Episode>>,
+    pub(super) first_failure: Option<Failure>,
+    pub(super) largest_loss: Option<Loss>,
+    pub(super) resizes: Vec<Resize>,
+    pub(super) resizes_left_out: u64,
     /// Containers' rows are so many that their columns are looked up only once.
-    container_columns: [usize; 5],
+    container_columns: [usize; 7],
+}
+
+pub struct Episode {
+    /// The leaf's path.
+    pub queue: String,
+    pub time: Range<Millis>,
+    pub is_open: bool,
+}
+
+/// An application that failed or was rejected.
+pub struct Failure {
+    pub app: String,
+    pub queue: String,
+    pub time: Millis,
+    pub reason: String,
+}
+
+/// A container that was lost, other than to preemption.
+pub struct Loss {
+    pub container: i64,
+    pub node: NodeId,
+    pub time: Range<Millis>,
+    /// MB x ms.
+    held: f64,
+}
+
+/// An autoscaler's decision.
+pub struct Resize {
+    pub time: Millis,
+    pub group: String,
+    pub from: u32,
+    pub to: u32,
+    pub reason: String,
 }
 
 #[derive(Default)]
@@ -59,11 +105,18 @@ impl Digest {
         let column = |name| Table::Containers.columns().position(|column| column == name).expect("a known column");
         Digest {
             setup: Arc::clone(setup),
-            nodes: NodeMap::new(&setup.nodes),
+            nodes: NodeMap::new(setup),
             users: FxHashMap::default(),
             other_users: None,
             apps: Vec::new(),
-            container_columns: ["user", "node", "memory_mb", "allocated_s", "ended_s"].map(column),
+            app_count: 0,
+            episodes: IndexMap::new(),
+            first_failure: None,
+            largest_loss: None,
+            resizes: Vec::new(),
+            resizes_left_out: 0,
+            container_columns: ["container", "user", "node", "memory_mb", "allocated_s", "ended_s", "outcome"]
+                .map(column),
         }
     }
 
@@ -72,7 +125,48 @@ impl Digest {
             Table::Apps => self.add_app(Row { table, cells }),
             Table::Containers => self.add_container(self.container_columns.map(|column| cells[column])),
             Table::Preemptions => self.add_preemption(Row { table, cells }),
-            Table::Queues | Table::Users | Table::Nodes | Table::Scaling | Table::Costs | Table::Episodes => {}
+            Table::Episodes => self.add_episode(Row { table, cells }),
+            Table::Scaling => self.add_scaling(Row { table, cells }),
+            Table::Queues | Table::Users | Table::Nodes | Table::Costs => {}
+        }
+    }
+
+    /// The longest episode, with the caption of its leaf. An open one of no length says nothing.
+    pub(super) fn worst_episode(&self) -> Option<(&str, &Episode)> {
+        let longest = self.episodes.iter().map(|(caption, episodes)| (caption.as_str(), &episodes[0]));
+        longest.filter(|(_, it)| !it.time.is_empty()).min_by_key(|(_, it)| Reverse(it.time.end - it.time.start))
+    }
+
+    fn add_episode(&mut self, row: Row) {
+        let [start, length] = ["start_s", "length_s"].map(|column| row.time(column).expect("an episode has its times"));
+        let episodes = self.episodes.entry(caption_of(row.word("queue"), row.word("partition"))).or_default();
+        let episode = Episode {
+            queue: row.word("queue").into(),
+            time: start..start + length,
+            is_open: row.time("end_s").is_none(),
+        };
+        episodes.insert(episodes.partition_point(|other| other.time.end - other.time.start >= length), episode);
+        episodes.truncate(MAX_EPISODES);
+    }
+
+    fn add_scaling(&mut self, row: Row) {
+        let time = row.time("time_s").expect("an event has its time");
+        match (row.word("event"), row.get("node")) {
+            (event @ ("joined" | "left"), Some(Cell::Node(node))) => {
+                self.nodes.set_present(node, time, event == "joined")
+            }
+            ("resized", _) if self.resizes.len() < MAX_RESIZES => {
+                let [from, to] = ["from", "to"].map(|column| row.number(column).unwrap_or(0.0) as u32);
+                self.resizes.push(Resize {
+                    time,
+                    group: row.word("group").into(),
+                    from,
+                    to,
+                    reason: row.word("reason").into(),
+                });
+            }
+            ("resized", _) => self.resizes_left_out += 1,
+            _ => {}
         }
     }
 
@@ -88,6 +182,11 @@ impl Digest {
         let [submitted, am_started, ended] = ["submit_s", "am_start_s", "finish_s"].map(|column| row.time(column));
         let submitted = submitted.expect("every application was submitted");
         let [attempts, slowdown] = ["attempts", "slowdown"].map(|column| row.number(column));
+        self.app_count += 1;
+        if let (None, Some(time), "failed" | "rejected") = (&self.first_failure, ended, state) {
+            let [app, queue, reason] = ["app", "queue", "reason"].map(|column| row.word(column).into());
+            self.first_failure = Some(Failure { app, queue, time, reason });
+        }
         let user = self.user(user);
         user.apps += 1;
         if let Some(ended) = ended.filter(|_| state == "finished") {
@@ -114,14 +213,27 @@ impl Digest {
         self.apps.sort_by(|a, b| a.ended.is_some().cmp(&b.ended.is_some()).then(by_slowdown(a, b)));
     }
 
-    fn add_container(&mut self, cells: [Cell; 5]) {
-        let [Cell::Text(user), Cell::Node(node), Cell::Whole(memory_mb), Cell::Time(allocated), ended] = cells else {
+    fn add_container(&mut self, cells: [Cell; 7]) {
+        let [
+            Cell::Whole(container),
+            Cell::Text(user),
+            Cell::Node(node),
+            Cell::Whole(memory_mb),
+            Cell::Time(allocated),
+            ended,
+            outcome,
+        ] = cells
+        else {
             unreachable!("a container's row has these cells")
         };
         let ended = ended.time();
         self.nodes.change(node, allocated, memory_mb);
         if let Some(ended) = ended {
             self.nodes.change(node, ended, -memory_mb);
+            let held = memory_mb as f64 * (ended - allocated) as f64;
+            if outcome == Cell::Text("lost") && self.largest_loss.as_ref().is_none_or(|largest| held > largest.held) {
+                self.largest_loss = Some(Loss { container, node, time: allocated..ended, held });
+            }
         }
         let user = self.user(user);
         user.containers += 1;

@@ -1,8 +1,8 @@
 //! Nodes against time, on a grid of bounded size: how full they were, and where warnings and kills fell.
 
 use crate::meter::history::{FINEST_INTERVAL, MAX_FINE_INTERVALS, longer_interval};
-use crate::model::fleet::NodeSpec;
 use crate::model::ids::NodeId;
+use crate::model::settings::Setup;
 use crate::model::time::{Millis, seconds};
 use serde::Serialize;
 
@@ -15,20 +15,35 @@ pub enum Mark {
     AmKill,
 }
 
-/// A container touches only the squares in which it starts and ends, however long it lives.
-#[derive(Clone, Copy, Default)]
-struct Square {
-    /// How much more is held at its end than at its start.
+/// The changes of an amount within one square.
+#[derive(Clone, Copy, Default, derive_more::AddAssign)]
+struct Change {
+    /// How much more there is at the square's end than at its start.
     rise_mb: i64,
     /// The MB x ms that those changes add within the square.
     area: f64,
+}
+
+impl Change {
+    /// The same, in a square that goes on for `rest` longer.
+    fn prolonged(self, rest: Millis) -> Change {
+        Change { area: self.area + self.rise_mb as f64 * rest as f64, ..self }
+    }
+}
+
+/// A container touches only the squares in which it starts and ends, however long it lives.
+#[derive(Clone, Copy, Default)]
+struct Square {
+    held: Change,
+    /// The capacity of the nodes that come and go.
+    present: Change,
     marks: [u32; 3],
 }
 
 impl Square {
     fn add(&mut self, other: Square) {
-        self.rise_mb += other.rise_mb;
-        self.area += other.area;
+        self.held += other.held;
+        self.present += other.present;
         self.marks = std::array::from_fn(|mark| self.marks[mark] + other.marks[mark]);
     }
 }
@@ -41,6 +56,8 @@ pub struct NodeMap {
     height: usize,
     /// Of each node.
     capacities_mb: Vec<i64>,
+    /// For each node of an autoscaled or spot group, whether it is in the cluster now.
+    is_present: Vec<Option<bool>>,
     interval: Millis,
     /// Column after column.
     squares: Vec<Square>,
@@ -58,18 +75,21 @@ struct Row {
     last: usize,
     /// The percentage of memory, in each column.
     held: Vec<u16>,
+    /// The percentage of memory that was in the cluster, or nothing if no node of the row comes and goes.
+    present: Vec<u16>,
     /// For each kind of mark, a count in each column, or nothing if it has none.
     marks: [Vec<u32>; 3],
 }
 
 impl NodeMap {
-    pub fn new(nodes: &[NodeSpec]) -> NodeMap {
+    pub fn new(Setup { nodes, groups, .. }: &Setup) -> NodeMap {
         let shown = nodes.iter().rposition(|node| !node.joins_late).unwrap_or(0) + 1;
         NodeMap {
             nodes: shown,
             nodes_per_row: shown.div_ceil(MAX_ROWS),
             height: nodes.len().min(MAX_ROWS),
             capacities_mb: nodes.iter().map(|node| node.capacity.memory_mb()).collect(),
+            is_present: nodes.iter().map(|node| groups[node.group as usize].is_elastic().then_some(false)).collect(),
             interval: FINEST_INTERVAL,
             squares: Vec::new(),
         }
@@ -78,9 +98,16 @@ impl NodeMap {
     /// From `time` on, the node holds that much more.
     pub fn change(&mut self, node: NodeId, time: Millis, memory_mb: i64) {
         let index = self.index(node, time);
-        let (square, rest) = (&mut self.squares[index], self.interval - time % self.interval);
-        square.rise_mb += memory_mb;
-        square.area += memory_mb as f64 * rest as f64;
+        self.squares[index].held +=
+            Change { rise_mb: memory_mb, area: 0.0 }.prolonged(self.interval - time % self.interval);
+    }
+
+    pub fn set_present(&mut self, node: NodeId, time: Millis, is_present: bool) {
+        if self.is_present[node].replace(is_present) != Some(is_present) {
+            let (index, rise_mb) = (self.index(node, time), if is_present { 1 } else { -1 } * self.capacities_mb[node]);
+            self.squares[index].present +=
+                Change { rise_mb, area: 0.0 }.prolonged(self.interval - time % self.interval);
+        }
     }
 
     pub fn mark(&mut self, node: NodeId, time: Millis, mark: Mark) {
@@ -126,42 +153,46 @@ impl NodeMap {
             let (square, column) = (std::mem::take(&mut self.squares[index]), index / rows);
             let merged = &mut self.squares[column / factor * rows + index % rows];
             let rest = (factor - 1 - column % factor) as Millis * self.interval;
-            merged.add(Square { area: square.area + square.rise_mb as f64 * rest as f64, ..square });
+            merged.add(Square { held: square.held.prolonged(rest), present: square.present.prolonged(rest), ..square });
         }
         self.interval = longer;
     }
 
-    pub fn drawing(mut self, end: Millis) -> Drawing {
+    pub fn drawing(&mut self, end: Millis) -> Drawing {
         let last_column = self.reach(end);
         let columns = end.div_ceil(self.interval).max(1) as usize;
         let edge = |column: usize| (column as Millis * self.interval).min(end);
-        let row = |(row, capacities_mb): (usize, &[i64])| {
-            let capacity_mb: i64 = capacities_mb.iter().sum();
-            let (mut level_mb, mut areas) = (0, vec![0.0; columns]);
-            let mut marks = [(); 3].map(|()| vec![0; columns]);
-            for column in 0..=last_column {
-                let square = self.squares[column * self.height + row];
-                // What happens at the very end has no column of its own.
-                let (shown, length) = (column.min(columns - 1), edge(column + 1) - edge(column));
-                let past_the_end = (level_mb + square.rise_mb) as f64 * (self.interval - length) as f64;
-                areas[shown] += level_mb as f64 * self.interval as f64 + square.area - past_the_end;
-                level_mb += square.rise_mb;
-                for (counts, count) in marks.iter_mut().zip(square.marks) {
-                    counts[shown] += count;
-                }
-            }
-            let percent = |(column, area): (usize, f64)| {
-                let capacity = capacity_mb as f64 * (edge(column + 1) - edge(column)) as f64;
-                (100.0 * area / capacity.max(1.0)).round() as u16
+        let row = |row: usize| {
+            let nodes = row * self.nodes_per_row..((row + 1) * self.nodes_per_row).min(self.nodes);
+            let square = |column: usize| &self.squares[column * self.height + row];
+            let capacity_mb: i64 = self.capacities_mb[nodes.clone()].iter().sum();
+            let percents = |mut level_mb: i64, amount: fn(&Square) -> Change| {
+                let percent = |column: usize| {
+                    let (Change { rise_mb, area }, length) = (amount(square(column)), edge(column + 1) - edge(column));
+                    let past_the_end = (level_mb + rise_mb) as f64 * (self.interval - length) as f64;
+                    let area = level_mb as f64 * self.interval as f64 + area - past_the_end;
+                    level_mb += rise_mb;
+                    (100.0 * area / (capacity_mb as f64 * length as f64).max(1.0)).round() as u16
+                };
+                (0..columns).map(percent).collect()
             };
+            let counts = |mark: usize| {
+                let mut counts = vec![0; columns];
+                // What happens at the very end has no column of its own.
+                (0..=last_column).for_each(|column| counts[column.min(columns - 1)] += square(column).marks[mark]);
+                if counts.iter().any(|&count| count > 0) { counts } else { Vec::new() }
+            };
+            let fixed = nodes.clone().filter(|&node| self.is_present[node].is_none());
+            let fixed_mb: i64 = fixed.map(|node| self.capacities_mb[node]).sum();
             Row {
-                first: row * self.nodes_per_row,
-                last: ((row + 1) * self.nodes_per_row).min(self.nodes) - 1,
-                held: areas.into_iter().enumerate().map(percent).collect(),
-                marks: marks.map(|counts| if counts.iter().any(|&count| count > 0) { counts } else { Vec::new() }),
+                first: nodes.start,
+                last: nodes.end - 1,
+                held: percents(0, |square| square.held),
+                present: if fixed_mb < capacity_mb { percents(fixed_mb, |square| square.present) } else { Vec::new() },
+                marks: [0, 1, 2].map(counts),
             }
         };
-        let rows = self.capacities_mb[..self.nodes].chunks(self.nodes_per_row).enumerate().map(row).collect();
+        let rows = (0..self.nodes.div_ceil(self.nodes_per_row)).map(row).collect();
         Drawing { edges: (0..=columns).map(|column| seconds(edge(column))).collect(), rows }
     }
 }
@@ -173,7 +204,7 @@ mod tests {
     use crate::model::time::{DAY, MINUTE, SECOND};
 
     fn map(nodes: usize) -> NodeMap {
-        NodeMap::new(&parse(&format!("[[nodes]]\ncount = {nodes}\nmemory = '10G'\nvcores = 1")).setup.nodes)
+        NodeMap::new(&parse(&format!("[[nodes]]\ncount = {nodes}\nmemory = '10G'\nvcores = 1")).setup)
     }
 
     #[test]
@@ -193,12 +224,23 @@ mod tests {
     #[test]
     fn an_autoscaled_group_shows_only_the_nodes_that_it_came_to_have() {
         let text = "nodes = [{ count = 2, memory = '10G', autoscale = { policy = 'dataproc', max = 5000 } }]";
-        let mut map = NodeMap::new(&parse(text).setup.nodes);
+        let mut map = NodeMap::new(&parse(text).setup);
         map.change(NodeId(1), 0, 10240);
         map.change(NodeId(99), 0, 2048);
         let rows = map.drawing(SECOND).rows;
         // 100 nodes are 50 rows of two.
         assert_eq!((rows.len(), rows[0].held[0], rows[49].held[0], rows[49].last), (50, 50, 10, 99));
+    }
+
+    #[test]
+    fn a_node_that_comes_and_goes_is_present_in_between() {
+        let text = "nodes = [{ count = 1, memory = '10G', autoscale = { policy = 'dataproc', max = 2 } }]";
+        let mut map = NodeMap::new(&parse(text).setup);
+        // An order that is cancelled leaves without having joined.
+        map.set_present(NodeId(1), 100, false);
+        map.set_present(NodeId(1), 150, true);
+        map.set_present(NodeId(1), 320, false);
+        assert_eq!(map.drawing(500).rows[1].present, [0, 50, 100, 20, 0]);
     }
 
     #[test]

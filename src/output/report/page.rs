@@ -1,7 +1,10 @@
-//! The frame of a report. Every method escapes the text that it is given, and sentences lose their paths' folders.
+//! The frame of a report. Every method but `markup` escapes the text that it is given, and sentences lose their paths' folders.
 
+use super::findings::{Finding, Tone};
 use super::table::{self, TableRow};
-use crate::escape::{is_unfit, json_without, markup, without_folders};
+use super::terms;
+use super::wording::text;
+use crate::escape::{is_unfit, json_without, markup};
 use crate::meter::Figure;
 use itertools::Itertools;
 use serde::Serialize;
@@ -17,12 +20,18 @@ const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 
 const STYLE: &str = include_str!("report.css");
 const SCRIPT: &str = concat!(
     include_str!("script/charts.js"),
+    include_str!("script/export.js"),
+    include_str!("script/span.js"),
     include_str!("script/timelines.js"),
+    include_str!("script/waits.js"),
     include_str!("script/nodes.js"),
     include_str!("script/ledger.js"),
     include_str!("script/comparison.js"),
     include_str!("script/validation.js"),
     include_str!("script/tuning.js"),
+    include_str!("script/tables.js"),
+    include_str!("script/terms.js"),
+    include_str!("script/address.js"),
     include_str!("script/main.js")
 );
 const ECHARTS: &str = include_str!("echarts/echarts.min.js");
@@ -55,30 +64,35 @@ pub struct Page {
 }
 
 impl Page {
-    /// `headlines` has a value and a remark for each of [`MAIN_FIGURES`].
-    pub fn new(name: &str, verdict: &str, is_alarming: bool, headlines: [(String, String); 3]) -> Page {
-        let labels = MAIN_FIGURES.map(|figure| declared(figure).label.into());
-        Page::headed(name, verdict, is_alarming, labels.into_iter().zip(headlines).collect())
-    }
-
-    /// Each headline is a label, with its value and a remark.
-    pub fn headed(name: &str, verdict: &str, is_alarming: bool, headlines: Vec<(String, (String, String))>) -> Page {
-        let mut page = Page { name: markup(name), body: String::new(), sections: Vec::new() };
-        page.element("p", if is_alarming { "verdict alarming" } else { "verdict" }, verdict);
-        page.body += "<div class=\"headlines\">\n";
-        for (label, (value, remark)) in headlines {
-            page.body += "<div>\n";
-            page.element("p", "label", &label);
-            page.element("p", "value", &value);
-            page.element("p", "hint", &remark);
-            page.body += "</div>\n";
-        }
-        page.body += "</div>\n<section>\n";
+    /// Every page opens with its verdict and its findings.
+    pub fn new(name: &str, verdict: &str, tone: Tone, findings: &[Finding]) -> Page {
+        let mut page = Page { name: markup(name), body: "<section>\n".into(), sections: Vec::new() };
+        page.element("p", &format!("verdict {}", tone.class()), verdict);
+        page.section("Findings");
+        page.body += &format!("<ol class=\"findings\">\n{}</ol>\n", findings.iter().map(Finding::html).join(""));
         page
     }
 
-    fn element(&mut self, tag: &str, class: &str, text: &str) {
-        self.body += &format!("<{tag} class=\"{class}\">{}</{tag}>\n", markup(&without_folders(text)));
+    /// Each headline is a label, with its value and a remark.
+    pub fn headlines(&mut self, headlines: impl IntoIterator<Item = (impl AsRef<str>, (String, String))>) {
+        self.body += "<div class=\"headlines\">\n";
+        for (label, (value, remark)) in headlines {
+            self.body += "<div>\n";
+            self.element("p", "label", label.as_ref());
+            self.element("p", "value", &value);
+            self.element("p", "hint", &remark);
+            self.body += "</div>\n";
+        }
+        self.body += "</div>\n";
+    }
+
+    fn element(&mut self, tag: &str, class: &str, words: &str) {
+        self.body += &format!("<{tag} class=\"{class}\">{}</{tag}>\n", text(words));
+    }
+
+    /// Adds HTML in which the caller has escaped the text.
+    pub fn markup(&mut self, html: &str) {
+        self.body += html;
     }
 
     pub fn section(&mut self, title: &'static str) {
@@ -144,7 +158,10 @@ impl Page {
     }
 
     /// `list` is the file that will list the report, and `version` is that of the yarnsim that made the runs.
-    pub fn finish(self, list: &str, version: &str) -> String {
+    pub fn finish(mut self, list: &str, version: &str) -> String {
+        let terms = terms::html(&self.body);
+        self.section("Terms");
+        self.body += &terms;
         let Page { name, body, sections } = self;
         let version = markup(version);
         let link = |title: &&str| format!("<a href=\"#{}\">{title}</a>", anchor(title));

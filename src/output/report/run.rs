@@ -1,15 +1,17 @@
 //! The report of one run.
 
-use super::digest::{App, Digest, SLOWEST_APPS, User};
-use super::findings::Findings;
+use super::digest::{App, Digest, Resize, SLOWEST_APPS, User};
+use super::findings::Tone;
+use super::findings::run::Run;
 use super::ledger::{self, Bar};
-use super::page::Page;
-use super::settings;
+use super::link::Link;
+use super::page::{MAIN_FIGURES, Page, declared};
 use super::table::{Entry, TableRow};
-use super::timelines;
-use super::wording::{amount, counted, enumeration, gb_seconds};
+use super::timelines::Timelines;
+use super::wording::{amount, counted, duration, enumeration, gb_seconds};
+use super::{settings, trust, waits};
+use crate::meter::reasons::Reasons;
 use crate::meter::{Report, Summary};
-use crate::model::fact::Verdict;
 use crate::model::resource::gigabyte_seconds;
 use crate::model::time::{Millis, seconds};
 use crate::output::MANIFEST;
@@ -18,39 +20,36 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
-pub fn html(
-    Report { summary, notes, warnings, history, validation, .. }: &Report,
-    mut digest: Digest,
-    manifest: &Value,
-) -> String {
+pub fn html(report: &Report, mut digest: Digest, manifest: &Value) -> String {
+    let Report { summary, notes, warnings, history, validation, reasons, .. } = report;
     let end = history.last().time;
-    let is_stuck = matches!(summary.verdict, Verdict::Deadlock | Verdict::Livelock);
-    let is_alarming = is_stuck || summary.cluster.apps_failed + summary.cluster.apps_rejected > 0;
-    let name = manifest["name"].as_str().unwrap_or_default();
-    let mut page = Page::new(name, &verdict(summary), is_alarming, headlines(summary));
+    digest.keep_slowest_apps();
+    let node_map = digest.nodes.drawing(end);
+    let timelines = Timelines::new(history, &digest);
+    let findings = Run { report, digest: &digest, timelines: &timelines }.findings();
+    let (name, tone) = (manifest["name"].as_str().unwrap_or_default(), findings[0].tone);
+    let mut page = Page::new(name, &verdict(summary, tone), tone, &findings);
+    page.headlines(headlines(summary));
+    if !notes.is_empty() {
+        page.list(notes.iter().map(|note| format!("Note: {note}")));
+    }
+    trust::add(&mut page, trust::of_run(report, &digest.setup), warnings.len());
+    page.input_warnings(warnings);
 
     if let Some(validation) = validation {
         super::validation::add(&mut page, validation);
     }
-    page.section("Findings");
-    let notes = notes.iter().map(|note| format!("Note: {note}"));
-    page.list(Findings::of_run(summary).sentences().into_iter().chain(notes));
-    page.hint("For the reason behind a wait or a kill, give this run's folder to “yarnsim why”.");
-    if let Some(warmup) = summary.warmup_s {
-        page.hint(&format!(
-            "The figures leave out a warm-up of {}. The timelines, users and applications cover the whole run.",
-            time(warmup)
-        ));
-    }
-
-    page.input_warnings(warnings);
-
-    digest.keep_slowest_apps();
-    let users = users(&digest, end);
     if end > 0 {
         page.section("Timelines");
-        page.chart("timelines", &timelines::data(history));
-        page.chart("nodes", &digest.nodes.drawing(end));
+        page.hint(
+            "A queue's use should follow what it is entitled to. Where it stays below both that and its guarantee, the \
+             queue may be starved, and the longest such times are shaded.",
+        );
+        page.chart("timelines", &timelines.data());
+        page.chart("nodes", &node_map);
+    }
+    if let Some(reasons) = reasons {
+        waits::add(&mut page, reasons);
     }
 
     page.section("Ledger");
@@ -70,17 +69,23 @@ pub fn html(
         page.table(summary.fleet.cost_by_queue.iter().sorted_by(|a, b| b.1.total_cmp(a.1)).map(row));
     }
 
+    if !digest.resizes.is_empty() {
+        page.section("Scaling");
+        page.hint("Each decision of an autoscaler.");
+        page.table(digest.resizes.iter().map(resize_row));
+    }
+
     page.section("Queues");
-    page.hint("The leaves. Click a heading to sort any table.");
-    page.table(queues(summary));
+    page.hint("The queues that run applications. A heading sorts its table.");
+    page.table(queues(summary, &digest, &timelines));
     page.section("Users");
-    page.table(users.into_iter());
+    page.table(users(&digest, end).into_iter());
     page.section("Slowest applications");
     page.hint(&format!(
         "Slowdown is an application's time over what it would take alone. \
          These include the {SLOWEST_APPS} highest, and the {SLOWEST_APPS} that took longest or never ended."
     ));
-    page.table(digest.apps.iter().map(|app| app_row(app, end)));
+    page.table(digest.apps.iter().map(|app| app_row(app, reasons.as_ref(), end)));
 
     page.section("Figures");
     page.definitions(text::figure_lines(summary));
@@ -89,7 +94,7 @@ pub fn html(
     page.finish(MANIFEST, env!("CARGO_PKG_VERSION"))
 }
 
-fn verdict(summary: &Summary) -> String {
+fn verdict(summary: &Summary, tone: Tone) -> String {
     let states = [
         (summary.cluster.apps_finished, "finished"),
         (summary.cluster.apps_failed, "failed"),
@@ -104,30 +109,57 @@ fn verdict(summary: &Summary) -> String {
         all if all == summary.cluster.apps_finished => format!("Its {submitted} succeeded"),
         _ => format!("Of {submitted}: {}", enumeration(states.collect(), 4)),
     };
-    format!("The run {} at {}. {apps}.", text::ending(summary.verdict), time(summary.end_time_s))
+    let judgement = match tone {
+        Tone::Fine if summary.cluster.apps_submitted == 0 => "The run shows nothing",
+        Tone::Fine => "The run went well",
+        Tone::Notable => "The run had some trouble",
+        Tone::Serious => "The run went badly",
+    };
+    format!("{judgement}. It {} at {}. {apps}.", text::ending(summary.verdict), time(summary.end_time_s))
 }
 
-fn headlines(Summary { cluster, wasted_fraction, .. }: &Summary) -> [(String, String); 3] {
+fn headlines(Summary { cluster, wasted_fraction, fleet, .. }: &Summary) -> Vec<(&'static str, (String, String))> {
     let wasted_part = percent(wasted_fraction.unwrap_or(0.0));
     let kills = counted(cluster.containers_preempted as f64, "killed container");
-    [
+    let usual = [
         (or_dash(cluster.fairness_deviation, percent), "of what queues were entitled to was not delivered".into()),
         (gb_seconds(cluster.wasted_work_gb_s), format!("{wasted_part} of all that was allocated")),
         (amount(cluster.am_preemptions as f64), format!("among {kills}")),
+    ];
+    let cost =
+        fleet.cost.map(|cost| ("Cost", (text::money(cost), format!("for {} node-hours", amount(fleet.node_hours)))));
+    MAIN_FIGURES.map(|figure| declared(figure).label).into_iter().zip(usual).chain(cost).collect()
+}
+
+fn resize_row(resize: &Resize) -> TableRow {
+    vec![
+        ("Time", moment(resize.time, Link::zoomed("size-chart", None, &(resize.time..resize.time)))),
+        ("Group", Entry::name(&resize.group)),
+        ("From", Entry::count(resize.from.into())),
+        ("To", Entry::count(resize.to.into())),
+        ("Reason", Entry::name(&resize.reason)),
     ]
 }
 
-fn queues(summary: &Summary) -> impl Iterator<Item = TableRow> {
+fn moment(at: Millis, mut link: Link) -> Entry {
+    link.text = duration(at);
+    Entry::Link(seconds(at), link)
+}
+
+fn queues(summary: &Summary, digest: &Digest, timelines: &Timelines) -> impl Iterator<Item = TableRow> {
     let leaves =
         summary.leaves().sorted_by(|(_, a), (_, b)| b.figures.reclaim_max_s.total_cmp(&a.figures.reclaim_max_s));
     leaves.map(|(path, queue)| {
         let figures = &queue.figures;
+        let longest = digest.episodes.get(&**path).map(|episodes| &episodes[0].time).filter(|time| !time.is_empty());
+        let starved_from = longest.map(|period| moment(period.start, timelines.link_to_queue(path, period)));
         vec![
             ("Queue", Entry::name(path)),
             ("Guarantee GB", Entry::number(queue.guarantee_gb, amount)),
             ("Mean use GB", Entry::number(text::mean_gb(figures.used_gb_s, summary), amount)),
             ("Deviation", Entry::number(figures.fairness_deviation, percent)),
             ("Longest starved", Entry::number(figures.reclaim_max_s, time)),
+            ("From", starved_from.unwrap_or(Entry::number(None, time))),
             ("95th pct. wait", Entry::number(figures.wait_p95_s, time)),
             ("Longest backlog", Entry::count(figures.backlog_max)),
             ("Finished", Entry::count(figures.apps_finished)),
@@ -161,14 +193,20 @@ fn users(digest: &Digest, end: Millis) -> Vec<TableRow> {
     users.into_iter().map(row).collect()
 }
 
-fn app_row(app: &App, end: Millis) -> TableRow {
-    let words = ["Application", "User", "Queue", "State"].into_iter().zip(app.words.clone().map(Entry::Text));
-    let numbers = [
+fn app_row(app: &App, reasons: Option<&Reasons>, end: Millis) -> TableRow {
+    let [own_name, user, queue, state] = app.words.clone().map(Entry::Text);
+    let waits = reasons.and_then(|reasons| waits::of_app(reasons, app));
+    vec![
+        ("Application", own_name),
+        ("Slowdown", Entry::number(app.slowdown, amount)),
+        ("Time", Entry::number(seconds(app.ended.unwrap_or(end) - app.submitted), time)),
+        ("Waited", Entry::number(waits.map(|waits| seconds(waits.waited)), time)),
+        ("Mostly", Entry::Text(waits.map_or("", |waits| waits.mostly).into())),
+        ("User", user),
+        ("Queue", queue),
+        ("State", state),
         ("Submitted", Entry::number(seconds(app.submitted), time)),
         ("Wait for AM", Entry::number(app.am_started.map(|started| seconds(started - app.submitted)), time)),
-        ("Time", Entry::number(seconds(app.ended.unwrap_or(end) - app.submitted), time)),
         ("AM attempts", Entry::number(app.attempts, amount)),
-        ("Slowdown", Entry::number(app.slowdown, amount)),
-    ];
-    words.chain(numbers).collect()
+    ]
 }

@@ -1,5 +1,6 @@
-//! A table that the page's script can sort.
+//! A table that the page's script can sort and export.
 
+use super::link::Link;
 use super::wording::{self, amount};
 use crate::escape::markup;
 use itertools::Itertools;
@@ -10,6 +11,10 @@ pub enum Entry {
     Text(String),
     /// The value by which the column sorts, and the text that is shown.
     Number(Option<f64>, String),
+    /// The same, for a text that says more than the value, and so is what an export has.
+    Ranked(Option<f64>, String),
+    /// A time that leads to a chart.
+    Link(f64, Link),
     /// A name beside the style that a chart gives it.
     Key(&'static str, &'static str),
 }
@@ -31,10 +36,12 @@ impl Entry {
     fn html(&self) -> String {
         match self {
             Entry::Text(text) => format!("<td>{}</td>", markup(text)),
-            Entry::Number(value, text) => {
+            Entry::Number(value, text) | Entry::Ranked(value, text) => {
                 let value = value.map(|value| value.to_string()).unwrap_or_default();
-                format!("<td data-value=\"{value}\">{}</td>", markup(text))
+                let class = if matches!(self, Entry::Ranked(..)) { " class=\"ranked\"" } else { "" };
+                format!("<td data-value=\"{value}\"{class}>{}</td>", markup(text))
             }
+            Entry::Link(value, link) => format!("<td data-value=\"{value}\">{}</td>", link.html()),
             Entry::Key(style, text) => format!("<td class=\"key\"><span class=\"swatch {style}\"></span>{text}</td>"),
         }
     }
@@ -48,7 +55,7 @@ pub fn html<Title: AsRef<str>>(rows: impl Iterator<Item = TableRow<Title>>) -> S
     let mut rows = rows.peekable();
     let Some(first) = rows.peek() else { return "<p class=\"hint\">There are none.</p>\n".into() };
     let heading = |(title, entry): &(Title, Entry)| {
-        let class = if matches!(entry, Entry::Number(..)) { " class=\"number\"" } else { "" };
+        let class = if matches!(entry, Entry::Text(_) | Entry::Key(..)) { "" } else { " class=\"number\"" };
         format!("<th scope=\"col\"{class}><button>{}</button></th>", markup(title.as_ref()))
     };
     let headings: String = first.iter().map(heading).collect();

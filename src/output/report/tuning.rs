@@ -1,11 +1,13 @@
 //! The report of a tuning.
 
+use super::findings::{self, Tone};
 use super::page::Page;
 use super::table::{Entry, TableRow};
+use super::trust;
 use super::wording::{counted, enumeration, name};
 use crate::comparison::tuning::{Contrast, LoggedRun, Objective, Outcome, Point, QueueChange, Stage, Tuning, Values};
 use crate::meter::{Figure, split_key};
-use crate::output::comparison::change;
+use crate::output::comparison::{change, interval_text};
 use crate::output::tuning::{TUNING, diff_lines, reading, settings_line, shown, steps, title};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -14,7 +16,14 @@ const MAX_PLOTTED: usize = 3000;
 
 pub fn html(tuning: &Tuning) -> String {
     let is_alarming = matches!(tuning.outcome, Outcome::DidNotHold | Outcome::NothingMeets);
-    let mut page = Page::headed(&tuning.name, &tuning.verdict, is_alarming, headlines(tuning));
+    let tone = if is_alarming { Tone::Serious } else { Tone::Fine };
+    let mut page = Page::new(&tuning.name, &tuning.verdict, tone, &findings::tuning::findings(tuning));
+    page.headlines(headlines(tuning));
+    let notes = tuning.notes.iter().map(|note| format!("Note: {}.", note.replace('`', "")));
+    let confirmed =
+        tuning.confirmations.iter().map(|it| format!("The search's winner was tried again on {}.", title(it)));
+    trust::add(&mut page, notes.chain(trust::of_task_times(&tuning.origins)).chain(confirmed), tuning.warnings.len());
+    page.input_warnings(&tuning.warnings);
     if !tuning.edits.is_empty() {
         page.section("The change");
     }
@@ -45,11 +54,6 @@ pub fn html(tuning: &Tuning) -> String {
     page.hint("Each mark is a run of the search. A run that was stopped, since it could not meet a requirement, has no figures.");
     page.chart("trials", &trial_charts(tuning));
     page.table((1..).zip(searched(tuning)).map(|(number, run)| trial_row(number, run, tuning)));
-    if !tuning.notes.is_empty() {
-        page.section("Notes");
-        page.list(tuning.notes.iter().map(|note| format!("Note: {}.", note.replace('`', ""))));
-    }
-    page.input_warnings(&tuning.warnings);
     page.section("Settings");
     let objectives =
         tuning.objectives.iter().map(|it| (if it.is_maximized { "maximize" } else { "minimize" }, name(&it.key)));
@@ -78,7 +82,7 @@ fn objective_entries(figures: &Values, tuning: &Tuning) -> impl Iterator<Item = 
 }
 
 /// A figure's name for a reader, with its queue.
-fn label(key: &str) -> String {
+pub(super) fn label(key: &str) -> String {
     match (split_key(key).0, Figure::named(split_key(key).1)) {
         (Some(path), Some(figure)) => name(&format!("{} in {path}", figure.label)),
         (None, Some(figure)) => figure.label.into(),
@@ -150,16 +154,13 @@ fn add_confirmations(page: &mut Page, tuning: &Tuning) {
 fn contrast_row(contrast @ Contrast { key, before, after, difference, .. }: &Contrast) -> TableRow {
     let show = |value: f64| shown(key, Some(value));
     let signed = |end: f64| format!("{}{}", if end < 0.0 { "-" } else { "+" }, show(end.abs()));
-    let ends = difference.map(|difference| difference.mean.ends());
+    let interval = difference.and_then(|difference| interval_text(difference.mean, signed)).unwrap_or("-".into());
     vec![
         ("Figure", Entry::Text(label(key))),
         ("Before", Entry::number(*before, show)),
         ("After", Entry::number(*after, show)),
         ("Change", Entry::number(difference.and_then(|difference| difference.relative), change)),
-        (
-            "95% interval",
-            Entry::Number(ends.map(|[low, _]| low), ends.map_or("-".into(), |ends| ends.map(signed).join(" to "))),
-        ),
+        ("95% interval", Entry::Ranked(difference.map(|difference| difference.mean.ends()[0]), interval)),
         ("Finding", Entry::Text(reading(contrast).into())),
     ]
 }
@@ -169,7 +170,7 @@ fn queue_row(queue: &QueueChange) -> TableRow {
     for Contrast { key, before, after, difference, .. } in &queue.figures {
         let title = Figure::named(split_key(key).1).map_or("", |figure| figure.label);
         let text = format!("{} → {}", shown(key, *before), shown(key, *after));
-        row.push((title, Entry::Number(difference.and_then(|difference| difference.relative), text)));
+        row.push((title, Entry::Ranked(difference.and_then(|difference| difference.relative), text)));
     }
     row.push(("The queue", Entry::Text(if queue.loses { "loses" } else { "" }.into())));
     row

@@ -4,10 +4,11 @@ use super::page::Page;
 use super::table::{Entry, TableRow};
 use super::wording::{amount, hundredths, name};
 use crate::meter::validation::{ComparedApp, Validation};
-use crate::model::time::seconds;
+use crate::model::time::{Millis, seconds};
 use crate::output::text::{or_dash, percent, time};
 use itertools::Itertools;
 use serde_json::json;
+use std::ops::Range;
 
 const MAX_QUEUES: usize = 100;
 const MAX_POINTS: usize = 5000;
@@ -16,7 +17,6 @@ const WORST_APPS: usize = 20;
 pub fn add(page: &mut Page, validation: &Validation) {
     let figures = validation.figures();
     page.section("Against the record");
-    page.list([validation.verdict.clone()]);
     let errors = [
         ("Job time, median error", or_dash(figures.job_time_error_p50, percent)),
         ("Job time, 90th percentile error", or_dash(figures.job_time_error_p90, percent)),
@@ -33,8 +33,7 @@ pub fn add(page: &mut Page, validation: &Validation) {
             series.each_ref().map(|series| series.iter().copied().map(hundredths).collect_vec());
         json!({"name": name(path), "recorded": recorded, "simulated": simulated})
     };
-    let by_error = |app: &&ComparedApp| std::cmp::Reverse((1e6 * app.time_error().unwrap_or(0.0).abs()) as u64);
-    let worst_first = validation.apps.iter().filter(|app| app.time[0].is_some()).sorted_by_key(by_error).collect_vec();
+    let worst_first = worst_first(validation);
     let point = |app: &&ComparedApp| Some((seconds(app.time[0]?.max(1)), seconds(app.time[1]?.max(1)), name(&app.id)));
     // An even sample keeps the spread, and the worst is among it.
     let points =
@@ -47,6 +46,22 @@ pub fn add(page: &mut Page, validation: &Validation) {
     page.chart("jobTimes", &points);
     page.subheading("The applications that fit worst");
     page.table(worst_first.into_iter().take(WORST_APPS).map(row));
+}
+
+/// The applications that finished in the record.
+pub fn worst_first(validation: &Validation) -> Vec<&ComparedApp> {
+    let by_error = |app: &&ComparedApp| std::cmp::Reverse((1e6 * app.time_error().unwrap_or(0.0).abs()) as u64);
+    validation.apps.iter().filter(|app| app.time[0].is_some()).sorted_by_key(by_error).collect()
+}
+
+/// The step in which a queue's memory is furthest from the record, with the queue's place in the chart and its path.
+pub fn widest_gap(validation: &Validation) -> Option<(usize, &str, Range<Millis>)> {
+    let gaps =
+        validation.use_gb.iter().take(MAX_QUEUES).enumerate().flat_map(|(place, (path, [recorded, simulated]))| {
+            recorded.iter().zip(simulated).zip(0..).map(move |((a, b), step)| ((a - b).abs(), place, path, step))
+        });
+    let (_, place, path, step) = gaps.filter(|gap| gap.0 > 0.0).min_by(|a, b| b.0.total_cmp(&a.0))?;
+    Some((place, path, step * validation.step..(step + 1) * validation.step))
 }
 
 fn row(app: &ComparedApp) -> TableRow {

@@ -1,7 +1,10 @@
 //! Numbers and names as the report shows them.
 
-use crate::escape::{printable, without_folders};
+use crate::comparison::Variant;
+use crate::escape::{markup, printable, without_folders};
+use crate::model::time::{Millis, seconds};
 use crate::output::round_number;
+use crate::output::text::time;
 
 const LONGEST_NAME: usize = 120;
 
@@ -15,6 +18,20 @@ pub fn amount(value: f64) -> String {
         text.insert(end, ',');
     }
     text
+}
+
+/// A length of time, or a time since the start.
+pub fn duration(length: Millis) -> String {
+    time(seconds(length))
+}
+
+/// Words as HTML, without the folders of their paths.
+pub fn text(words: &str) -> String {
+    markup(&without_folders(words))
+}
+
+pub fn quoted(variant: &Variant) -> String {
+    format!("“{}”", name(&variant.label))
 }
 
 pub fn gb_seconds(value: f64) -> String {

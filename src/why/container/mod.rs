@@ -6,8 +6,8 @@ mod space;
 pub use answer::Answer;
 
 use super::replay::Follow;
-use super::world::World;
 use super::wording::{self, Amounts, Draft};
+use super::world::World;
 use crate::escape::printable;
 use crate::meter::{Cell, Table};
 use crate::model::fact::{Effort, Fact, Incident, NodeChange, Outcome};

@@ -156,8 +156,15 @@ impl<'a, 'b> Sampler<'a, 'b> {
     fn follow(&mut self, world: &World, app: AppId, queue: QueueId) {
         let waiter = Waiter::new(world, app, queue);
         let story = Story::new(&waiter.spec, queue, world.now);
-        let followed =
-            Followed { waiter, story, reason: None, waiting_since: None, due_after: 0, planned: None, asking_since: None };
+        let followed = Followed {
+            waiter,
+            story,
+            reason: None,
+            waiting_since: None,
+            due_after: 0,
+            planned: None,
+            asking_since: None,
+        };
         self.apps.insert(app, followed);
         self.allowance.earn_for_app();
         self.change(world, app, true, |_| {});

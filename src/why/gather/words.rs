@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 /// By each measure of the worst applications.
 const ACCOUNTS: usize = 3;
+/// More than one, since leaves can tie.
 const STARVATIONS: usize = 20;
 
 const UNSAMPLED_TITLE: &str = "in waits too short to be sampled";
@@ -44,7 +45,12 @@ pub fn reasons(
         Some((Arc::clone(app), wording::of_ending(reason, &world.setup).setting?.into_remedy()))
     };
     Reasons {
-        apps: kept.apps.iter().zip(0..).map(|(app, place)| writer.of_app(app, with_accounts.contains(&place))).collect(),
+        apps: kept
+            .apps
+            .iter()
+            .zip(0..)
+            .map(|(app, place)| writer.of_app(app, with_accounts.contains(&place)))
+            .collect(),
         causes: causes.collect(),
         starvations: episodes.take(STARVATIONS).map(|episode| writer.of_episode(episode)).collect(),
         warnings,
@@ -74,7 +80,8 @@ impl Writer<'_> {
                 Cause { rule: UNSAMPLED, time: total.time, title: UNSAMPLED_TITLE, detail: String::new(), remedy: None }
             }
         });
-        let title = |spell: &Option<Arc<Spell>>| spell.as_ref().map_or(UNSAMPLED_TITLE, |it| name_and_title(&it.wait).1);
+        let title =
+            |spell: &Option<Arc<Spell>>| spell.as_ref().map_or(UNSAMPLED_TITLE, |it| name_and_title(&it.wait).1);
         AppWaits {
             name: Arc::clone(&story.spec.name),
             queue: Arc::clone(&self.world.setup.queues[story.queue].path),
@@ -91,13 +98,15 @@ impl Writer<'_> {
     fn of_episode(&self, &Episode { ref time, ref hold, ref spell, held_for }: &Episode) -> Starvation {
         let of_wait = self.of_wait(spell, held_for);
         // Where preemption has no part to play, the applications' own reason says more.
-        let is_alone = spell.setup.leaves().nth(1).is_none();
-        let cause = if is_alone || matches!(hold, Hold::Unneeded | Hold::Limited(_)) {
-            of_wait
-        } else {
+        let has_rivals = spell.setup.leaves().nth(1).is_some();
+        let is_about_preemption = has_rivals && !matches!(hold, Hold::Unneeded | Hold::Limited(_));
+        let cause = if is_about_preemption {
             let of_hold = wording::of_hold(hold, spell.queue, &spell.setup).into_cause(held_for);
             Cause { remedy: of_hold.remedy.or(of_wait.remedy), ..of_hold }
+        } else {
+            of_wait
         };
-        Starvation { queue: Arc::clone(&spell.setup.queues[spell.queue].path), time: time.clone(), cause }
+        let queue = Arc::clone(&spell.setup.queues[spell.queue].path);
+        Starvation { queue, time: time.clone(), is_about_preemption, cause }
     }
 }

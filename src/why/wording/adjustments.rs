@@ -5,8 +5,8 @@ use crate::model::protocol::RequestKey;
 use crate::model::resource::{Resource, round_up};
 use crate::model::settings::SchedulerKind;
 use crate::rm::diagnostics::{Fit, Obstacle, Sum};
-use crate::why::world::World;
 use crate::why::spell::{Spell, Wait};
+use crate::why::world::World;
 
 /// A smaller step is suggested with which rounding adds no more than this part of the request.
 const TOLERABLE_ROUNDING: f64 = 0.05;

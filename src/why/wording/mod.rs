@@ -10,8 +10,8 @@ mod waits;
 
 pub use amounts::Amounts;
 pub use holds::of_hold;
-pub use setting::Setting;
 pub use remedies::{advice_on, against_waste};
+pub use setting::Setting;
 pub use victims::{of_choice, of_passing_over, why_this_queue};
 pub use waits::{name_and_title, of_ending, of_wait, rule_of};
 

@@ -84,7 +84,11 @@ impl Setting {
 
     pub fn into_remedy(self) -> Remedy {
         let present = self.to_string();
-        Remedy::Setting { present, property: self.property, changes: self.trials.into_iter().next().unwrap_or_default() }
+        Remedy::Setting {
+            present,
+            property: self.property,
+            changes: self.trials.into_iter().next().unwrap_or_default(),
+        }
     }
 
     /// Another change, without which the first would do little.

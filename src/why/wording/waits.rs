@@ -11,9 +11,9 @@ use crate::model::resource::Resource;
 use crate::model::settings::{SchedulerKind, Setup};
 use crate::model::time::{Millis, spell};
 use crate::rm::diagnostics::{AppLimit, Obstacle, PlannerWait, Sum, UserLimitTerm};
-use crate::why::world::World;
 use crate::scenario::Scenario;
 use crate::why::spell::{Passing, Spell, Wait};
+use crate::why::world::World;
 
 /// A name for programs, and words that follow "waited 5m".
 pub fn name_and_title(wait: &Wait) -> (&'static str, &'static str) {
@@ -152,8 +152,7 @@ impl Writer<'_> {
         let AppSpec { name, master, .. } = &*self.spell.spec;
         let am_heartbeat = || match master.kind {
             Kind::Spark(SparkSpec { heartbeat, .. }) => Some(
-                Setting::of_app(self.scenario, name, "spark.heartbeat", spell(heartbeat))
-                    .trying(halved(heartbeat)),
+                Setting::of_app(self.scenario, name, "spark.heartbeat", spell(heartbeat)).trying(halved(heartbeat)),
             ),
             _ => self.period("timing.am_heartbeat", timing.am_heartbeat),
         };

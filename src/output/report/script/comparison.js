@@ -24,8 +24,17 @@ function differences(parent, { names, panels }) {
     const spelling =
       { seconds: spell, fraction: (size) => `${tickFormat.format(100 * size)} pt` }[unit] ?? tickFormat.format;
     const tick = (value) => (value === 0 ? "0" : (value < 0 ? "-" : "+") + spelling(Math.abs(value)));
-    addChart(grid, title, 56 + 24 * names.length, () => ({
-      grid: { left: 0, right: 28, top: 24, bottom: 26 },
+    const description = {
+      name: title,
+      height: () => 36 + (isNarrow() ? 40 : 24) * names.length,
+      keys: kinds.filter(([, findings]) => rows.some((row) => findings.includes(row?.finding))).map(([name, , ...look]) => [name, ...look]),
+      rows: () => [
+        ["variant", "difference", "low end", "high end", "finding"],
+        ...rows.map((row, index) => [names[index], row?.value, ...(row?.has_interval ? row.ends : [null, null]), row?.finding]),
+      ],
+    };
+    addChart(grid, description, () => ({
+      grid: { left: isNarrow() ? 20 : 0, right: 28, top: isNarrow() ? 8 : 4, bottom: 26 },
       xAxis: axis({
         ...scale,
         splitNumber: 3,
@@ -34,7 +43,6 @@ function differences(parent, { names, panels }) {
         axisLabel: { formatter: tick },
       }),
       yAxis: { ...nameAxis(names), axisLine: { onZero: true, lineStyle: { color: style("ink") } } },
-      legend: legend({ itemWidth: 11, right: 24, selectedMode: false }),
       series: kinds.flatMap(([name, findings, symbol, colour]) => {
         const own = sequence(rows.length).filter((row) => findings.includes(rows[row]?.finding));
         const points = {
@@ -54,14 +62,17 @@ function differences(parent, { names, panels }) {
             ]
           : [];
       }),
-      tooltip: { confine: false, formatter: ({ value: [, row] }) => tooltip(names[row], rows[row].details) },
+      tooltip: { confine: isNarrow(), formatter: ({ value: [, row] }) => tooltip(names[row], rows[row].details) },
     }));
   }
 }
 
-// Dragging a slider's ends zooms. The wheel is left to the page.
+// Dragging a slider's ends zooms. The wheel is left to the page, and so is a swipe, which a slider would catch.
+const hasSliders = () => matchMedia("screen and (pointer: fine)").matches && !isNarrow();
+
 function slider(more) {
   return {
+    show: hasSliders(),
     type: "slider",
     filterMode: "none",
     showDetail: false,
@@ -88,7 +99,7 @@ function tradeOff(parent, points) {
   ];
   const caption = (at) => {
     const [first, ...others] = twins(at);
-    return shorten(first.name, 30) + (others.length > 0 ? ` and ${others.length} more` : "");
+    return shorten(first.name, isNarrow() ? 20 : 30) + (others.length > 0 ? ` and ${others.length} more` : "");
   };
   const isLabelled = (point) =>
     (points.length <= MAX_LABELLED || point.is_baseline || point.is_on_front) && twins(point.at)[0] === point;
@@ -96,18 +107,32 @@ function tradeOff(parent, points) {
     points.length > MAX_LABELLED
       ? []
       : points.flatMap(({ at, across, up }) => [across.map((x) => [x, at[1]]), up.map((y) => [at[0], y])]);
-  addChart(parent, null, 440, () => ({
-    grid: { left: 16, right: 260, top: 56, bottom: 76 },
+  const present = kinds.filter(([, isOfKind]) => points.some(isOfKind));
+  const description = {
+    name: "Wasted work against fairness deviation",
+    heading: null,
+    height: () => (isNarrow() ? 340 : 420),
+    keys: present.map(([name, , ...look]) => [name, ...look]),
+    canHide: true,
+    rows: () => [
+      ["variant", "fairness deviation (%)", "wasted work (GB-s)", "place"],
+      ...points.map((point) => [point.name, ...point.at, kinds.find(([, isOfKind]) => isOfKind(point))[0]]),
+    ],
+  };
+  // On a narrow page a label goes on the side of its mark that has more room.
+  const labelPlace = (width) => ({ rect, labelRect }) => {
+    const beside = rect.x > width / 2 ? rect.x - labelRect.width - 14 : rect.x + 24;
+    return { x: isNarrow() ? beside : rect.x + 64, y: rect.y - 12, moveOverlap: "shiftY", hideOverlap: true };
+  };
+  addChart(parent, description, (width) => ({
+    grid: { left: isNarrow() ? 4 : 16, right: isNarrow() ? 16 : 260, top: 32, bottom: hasSliders() ? 76 : 48 },
     xAxis: axis({ name: "fairness deviation (%)", scale: true, nameGap: 28 }),
     yAxis: axis({ name: "wasted work (GB-s)", scale: true }),
     dataZoom: [slider({ xAxisIndex: 0, height: 14, bottom: 8 }), slider({ yAxisIndex: 0, width: 14, right: 4 })],
-    legend: legend({ itemWidth: 11, right: 24 }),
     series: [
       strokes(whiskers, "faint", 0.6),
       strokes([front.map(({ at }) => at)], "blue", 2),
-      ...kinds
-        .filter(([, isOfKind]) => points.some(isOfKind))
-        .map(([name, isOfKind, symbol, colour]) => ({
+      ...present.map(([name, isOfKind, symbol, colour]) => ({
           name,
           ...marker(symbol, colour),
           symbolSize: symbol === "diamond" ? 15 : 11,
@@ -120,7 +145,7 @@ function tradeOff(parent, points) {
             formatter: ({ value }) => caption(value),
           },
           labelLine: { show: true, lineStyle: { color: style("ink"), width: 0.7 } },
-          labelLayout: ({ rect }) => ({ x: rect.x + 64, y: rect.y - 12, moveOverlap: "shiftY", hideOverlap: true }),
+          labelLayout: labelPlace(width),
         })),
     ],
     tooltip: {
@@ -147,9 +172,14 @@ function slowdowns(parent, variants) {
   const end = 2 ** Math.max(1, Math.ceil(Math.log2(places.at(-1))));
   const level = (steps, place) => steps.findLast(([slowdown]) => slowdown <= place)?.[1] ?? 0;
   const colours = ["ink", "blue", "orange", "green", "vermilion", "sky", "purple", "olive"];
-  const dashes = ["solid", "solid", [8, 4], [2, 3]];
-  addChart(parent, null, 400, () => ({
-    grid: { left: 16, right: 270, top: 16, bottom: 76 },
+  const shapes = ["line", "line", "dashed", "dotted"];
+  const keys = variants.map(({ name }, index) => [name, shapes[index % shapes.length], colours[index]]);
+  const rows = () => [
+    ["slowdown of at most", ...variants.map(({ name }) => `${name} (%)`)],
+    ...places.map((place) => [place, ...variants.map(({ steps }) => level(steps, place))]),
+  ];
+  addChart(parent, { name: "Slowdown", heading: null, height: 360, keys, canHide: true, rows }, () => ({
+    grid: { left: isNarrow() ? 4 : 16, right: 24, top: 16, bottom: hasSliders() ? 76 : 48 },
     xAxis: axis({
       type: "log",
       logBase: 2,
@@ -162,20 +192,13 @@ function slowdowns(parent, variants) {
     }),
     yAxis: axis({ max: 100, name: "applications with at most this (%)" }),
     dataZoom: [slider({ xAxisIndex: 0, height: 14, bottom: 8 })],
-    legend: legend({
-      orient: "vertical",
-      top: 12,
-      itemWidth: 28,
-      itemStyle: { opacity: 0 },
-      formatter: (name) => shorten(name, 30),
-    }),
     series: variants.map(({ name, steps }, index) => ({
       name,
       type: "line",
       step: "end",
       symbol: "none",
       color: style(colours[index]),
-      lineStyle: { width: index === 0 ? 4 : 2, type: dashes[index % dashes.length] },
+      lineStyle: { width: index === 0 ? 4 : 2, type: DASHES[keys[index][1]] ?? "solid" },
       data: steps.length > 0 ? [1, ...places, end].map((place) => [place, level(steps, place)]) : [],
     })),
     tooltip: {

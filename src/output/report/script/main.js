@@ -1,24 +1,10 @@
-// Makes the tables sortable, and turns each <script data-chart> into charts.
+// Turns each <script data-chart> into charts, and brings the rest of the page to life.
 
-// Numbers start with the greatest and names with the first. Missing values always come last.
-function sortBy(heading) {
-  const isNumber = heading.classList.contains("number");
-  const ascends = heading.ariaSort ? heading.ariaSort === "descending" : !isNumber;
-  for (const other of heading.parentElement.children) other.ariaSort = null;
-  heading.ariaSort = ascends ? "ascending" : "descending";
-  const value = (row) =>
-    isNumber ? row.cells[heading.cellIndex].dataset.value : row.cells[heading.cellIndex].textContent;
-  const compare = isNumber ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
-  const order = (a, b) => (a === "") - (b === "") || (ascends ? compare(a, b) : compare(b, a));
-  const body = heading.closest("table").tBodies[0];
-  body.append(...[...body.rows].sort((a, b) => order(value(a), value(b))));
-}
-
-for (const heading of document.querySelectorAll("th")) heading.onclick = () => sortBy(heading);
+document.querySelectorAll(".table").forEach(enableTable);
 
 for (const data of document.querySelectorAll("script[data-chart]")) {
-  const ofTuning = { beforeAndAfter, trials, paretoFront };
-  const kinds = { timelines, nodes, ledger, differences, tradeOff, slowdowns, recordedUse, jobTimes, ...ofTuning };
+  const ofRun = { timelines, nodes, waits, ledger, recordedUse, jobTimes };
+  const kinds = { ...ofRun, differences, tradeOff, slowdowns, beforeAndAfter, trials, paretoFront };
   const draw = kinds[data.dataset.chart];
   const holder = element("div", {});
   data.after(holder);
@@ -27,8 +13,14 @@ for (const data of document.querySelectorAll("script[data-chart]")) {
   draw(holder, JSON.parse(data.textContent));
 }
 
+explainTerms();
+keepAddress();
+
 // The first picture of the page, as a thumbnail or a screenshot takes it, comes before any observer is called.
-for (const chart of charts) if (chart.canvas.getBoundingClientRect().top < innerHeight) chart.draw();
+for (const chart of charts) {
+  const { top, bottom } = chart.canvas.getBoundingClientRect();
+  if (top < innerHeight && bottom > 0) chart.draw();
+}
 
 const refreshAll = () => charts.forEach((chart) => chart.refresh());
 addEventListener("resize", refreshAll);

@@ -1,84 +1,100 @@
-// Nodes against time, with warnings and kills marked.
+// Nodes against time. One measure is shown at a time, in a few shades that can be told apart.
+
+const MARK_NAMES = ["warnings", "tasks killed", "AMs killed"];
+const ABSENT = ["not in the cluster", "area", "paper"];
+
+// Each band is its name, its colour, and the least value that it has.
+const MEMORY_BANDS = [
+  ["empty", "shade-0", 0],
+  ["under 25%", "shade-1", 0.01],
+  ["25% to 60%", "shade-2", 25],
+  ["60% to 90%", "shade-3", 60],
+  ["over 90%", "shade-4", 90],
+];
+const COUNT_BANDS = [
+  ["none", "shade-0", 0],
+  ["1 or 2", "heat-1", 1],
+  ["3 to 9", "heat-2", 3],
+  ["10 to 99", "heat-3", 10],
+  ["100 or more", "heat-4", 100],
+];
 
 function nodes(parent, { edges, rows }) {
   const weights = lengths(edges);
   const names = rows.map(({ first, last }) => (first === last ? `node-${first}` : `${first}–${last}`));
-  const rowHeight = Math.max(9, Math.min(24, Math.floor(360 / rows.length)));
-  const title = rows[0].last === 0 ? "Nodes" : `Nodes, ${amount(rows[0].last + 1)} to a row`;
-  addTimeChart(parent, title, rows.length * rowHeight + TIME_GRID.top + TIME_GRID.bottom, (width) => {
-    const shown = steps(edges, plotWidth(width) / 6);
-    const squares = rows.flatMap(({ held, marks }, row) =>
-      shown.map((step) => ({
-        row,
-        step,
-        held: mean(held, weights)(step),
-        marks: marks.map((counts) => total(counts)(step)),
-      })),
-    );
-    const shades = [style("panel"), style("full")];
+  const rowHeight = Math.max(7, Math.min(24, Math.floor(400 / rows.length)));
+  const square = (row, step) => {
+    const { held, present, marks } = rows[row];
+    const part = present.length > 0 ? mean(present, weights)(step) : 100;
+    const memory = Math.min(100, (100 * mean(held, weights)(step)) / (part || 100));
+    return { row, step, isAbsent: part === 0 && memory === 0, memory, marks: marks.map((counts) => total(counts)(step)) };
+  };
+  const squaresOf = (shown) => rows.flatMap((_, row) => shown.map((step) => square(row, step)));
+  const measures = [["memory held", MEMORY_BANDS, ({ memory }) => memory]].concat(
+    MARK_NAMES.map((name, mark) => [name, COUNT_BANDS, ({ marks }) => marks[mark]]).filter((_, mark) =>
+      rows.some(({ marks }) => marks[mark].length > 0),
+    ),
+  );
+  const choice = element("select", { ariaLabel: "Measure" }, ...measures.map(([name]) => element("option", {}, name)));
+  const measure = () => measures[choice.selectedIndex];
+  const keys = () => [
+    ...(rows.some(({ present }) => present.length > 0) ? [ABSENT] : []),
+    ...measure()[1].map(([name, colour]) => [name, "area", colour]),
+  ];
+  const description = {
+    id: "node-map",
+    name: () => `Nodes: ${measure()[0]}`,
+    heading: element("span", {}, "Nodes: ", measures.length > 1 ? choice : measure()[0]),
+    height: () => rows.length * rowHeight + timeGrid().top + timeGrid().bottom,
+    keys: keys(),
+    rows: () => [
+      ["nodes", "from (s)", "to (s)", "memory held (%)", ...MARK_NAMES],
+      ...squaresOf(steps(edges, Infinity)).map(({ row, step, isAbsent, memory, marks }) => [
+        names[row].replace(/^\d/, "nodes $&"),
+        step.from,
+        step.to,
+        isAbsent ? null : memory,
+        ...marks,
+      ]),
+    ],
+  };
+  const chart = addTimeChart(parent, description, (width) => {
+    const shown = steps(edges, plotWidth(width) / 10);
+    const [squares, [, bands, valueOf]] = [squaresOf(shown), measure()];
+    const [fills, paper] = [bands.map(([, colour]) => style(colour)), style(ABSENT[2])];
     const renderItem = ({ dataIndex }, api) => {
-      const { row, step, held } = squares[dataIndex];
-      const [[left, y], [right]] = [Math.max(step.from, span.from), Math.min(step.to, span.to)].map((x) =>
-        api.coord([x, row]),
-      );
-      const shape = {
-        x: Math.round(left),
-        y: y - rowHeight / 2,
-        width: Math.round(right) - Math.round(left),
-        height: rowHeight - 1,
-      };
-      return { type: "rect", shape, style: { fill: echarts.color.lerp(Math.min(held / 100, 1), shades) } };
+      const one = squares[dataIndex];
+      const ends = [Math.max(one.step.from, span.from), Math.min(one.step.to, span.to)];
+      const [[left, y], [right]] = ends.map((time) => api.coord([time, one.row]).map(Math.round));
+      const fill = one.isAbsent ? paper : fills[bands.findLastIndex(([, , least]) => valueOf(one) >= least)];
+      const shape = { x: left, y: y - Math.floor(rowHeight / 2), width: right - left, height: rowHeight - 1 };
+      return { type: "rect", shape, style: { fill }, emphasisDisabled: true };
     };
-    const place = ({ step, row }) => [middle(step), row];
-    const size = Math.min(rowHeight, 13);
-    const kinds = [
-      { name: "warnings", ...marker("diamond", "orange"), symbolSize: size },
-      { name: "tasks killed", ...marker("circle", "ink"), symbolSize: size / 2 },
-      { name: "AMs killed", ...marker("triangle", "vermilion"), symbolSize: size + 4 },
-    ];
-    const marked = kinds
-      .map((kind, index) => ({
-        ...kind,
-        silent: true,
-        z: 3 + index,
-        progressive: 0,
-        data: squares.filter(({ marks }) => marks[index]).map(place),
-      }))
-      .filter((_, index) => rows.some(({ marks }) => marks[index].length > 0));
     const formatter = ({ dataIndex }) => {
-      const { row, step, held, marks } = squares[dataIndex];
-      const counts = kinds.map(({ name }, index) => [name, amount(marks[index])]);
+      const { row, step, isAbsent, memory, marks } = squares[dataIndex];
       return tooltip(`${names[row].replace(/^\d/, "nodes $&")}, ${period(step)}`, [
-        ["memory held", `${Math.round(held)}%`],
-        ...counts,
+        ["memory held", isAbsent ? ABSENT[0] : `${Math.round(memory)}%`],
+        ...MARK_NAMES.map((name, mark) => [name, amount(marks[mark])]),
       ]);
     };
+    const [perRow, length] = [rows[0].last + 1, spell(edges[1] * greatest(shown.map((step) => step.parts.length)))];
+    const label = (row) => (isNarrow() ? "" : "node-") + rows[row].first;
     return {
-      series: [{ type: "custom", renderItem, progressive: 0, data: squares.map(place) }, ...marked],
+      series: [{ type: "custom", renderItem, progressive: 0, data: squares.map(({ step, row }) => [middle(step), row]) }],
+      title: subtitle(`${perRow === 1 ? "a node" : `${amount(perRow)} nodes`} to a row, ${length} to a column`),
       yAxis: axis({
         type: "category",
-        data: names,
+        data: sequence(rows.length),
         inverse: true,
         axisLine: { show: false },
-        axisLabel: { formatter: String },
+        axisLabel: { interval: Math.ceil(24 / rowHeight) - 1, formatter: label },
       }),
-      visualMap: {
-        seriesIndex: [],
-        min: 0,
-        max: 100,
-        inRange: { color: shades },
-        text: ["full", "memory: empty"],
-        textStyle: { color: style("faint") },
-        orient: "horizontal",
-        hoverLink: false,
-        itemWidth: 11,
-        itemHeight: 80,
-        padding: 4,
-        top: 0,
-        left: TIME_GRID.left,
-      },
-      legend: legend({ right: 24, itemWidth: 11 }),
       tooltip: { formatter },
     };
   });
+  choice.onchange = () => {
+    chart.keys = keys();
+    fillLegend(chart, false);
+    chart.refresh();
+  };
 }

@@ -4,10 +4,11 @@ function beforeAndAfter(parent, panels) {
   const grid = parent.appendChild(element("div", { className: "panels" }));
   for (const { title, values, texts, reading } of panels) {
     const colours = ["faint", { better: "blue", worse: "vermilion" }[reading] ?? "faint"];
-    addChart(grid, title, 64, () => ({
-      grid: { left: 0, right: 170, top: 4, bottom: 4 },
+    const rows = () => [["figure", "before", "after"], [title, ...values]];
+    addChart(grid, { name: title, height: 64, rows }, () => ({
+      grid: { left: 0, right: 150, top: 4, bottom: 4 },
       xAxis: { show: false, max: greatest(values) || 1 },
-      yAxis: nameAxis(["before", "after"]),
+      yAxis: axis({ type: "category", data: ["before", "after"], inverse: true, axisLabel: { formatter: String } }),
       series: [
         {
           type: "bar",
@@ -56,14 +57,18 @@ function markAxis({ name, unit }, values, isNamed) {
 function addMarks(parent, { across, up, marks }, height) {
   const [xs, ys] = [0, 1].map((side) => marks.map(({ at }) => at[side]).filter((value) => value !== null));
   const front = marks.filter(({ kind }) => kind === "on the front").map(({ at }) => at);
-  addChart(parent, up.name, height, () => ({
-    grid: { left: 8, right: 28, top: 34, bottom: 48 },
+  const keys = TRIAL_MARKS.filter(([name]) => marks.some(({ kind }) => kind === name));
+  const rows = () => [
+    [across.name, up.name, "kind", "edits"],
+    ...marks.map(({ at, kind, edits }) => [...at, kind, edits.map((edit) => edit.join("=")).join(" ")]),
+  ];
+  addChart(parent, { name: up.name, height, keys, canHide: true, rows }, () => ({
+    grid: { left: 8, right: 28, top: 14, bottom: 48 },
     xAxis: markAxis(across, xs, true),
     yAxis: markAxis(up, ys, false),
-    legend: legend({ itemWidth: 11, right: 24 }),
     series: [
       strokes([front], "blue", 1.5),
-      ...TRIAL_MARKS.filter(([name]) => marks.some(({ kind }) => kind === name)).map(([name, symbol, colour, symbolSize]) => ({
+      ...keys.map(([name, symbol, colour, symbolSize]) => ({
         name,
         ...marker(symbol, colour),
         symbolSize,

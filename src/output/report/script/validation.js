@@ -3,7 +3,7 @@
 function recordedUse(parent, { edges, queues }) {
   addZoomBar(parent, edges);
   const weights = lengths(edges);
-  addQueuePanels(parent, queues, edges, (queue) => [
+  addQueuePanels(parent, "record-chart", queues, edges, (queue) => [
     ["recorded", "area", "wash", mean(queue.recorded, weights)],
     ["simulated", "line", "ink", mean(queue.simulated, weights)],
   ]);
@@ -26,14 +26,23 @@ function jobTimes(parent, points) {
       axisLabel: { customValues, formatter: spell },
     });
   const diagonal = (factor) => [least, most].map((time) => [time, factor * time]);
-  addChart(parent, "Job times", 400, () => ({
-    grid: { left: 16, right: 24, top: 30, bottom: 44 },
+  const description = {
+    name: "Job times",
+    height: 380,
+    keys: [
+      ["an application", "circle", "blue"],
+      ["equal", "line", "ink"],
+      ["10% off", "line", "faint"],
+    ],
+    rows: () => [["recorded (s)", "simulated (s)", "application"], ...points],
+  };
+  addChart(parent, description, () => ({
+    grid: { left: 16, right: 24, top: 12, bottom: 44 },
     xAxis: { ...scale("recorded"), nameGap: 28 },
     yAxis: scale("simulated"),
-    legend: legend({ itemWidth: 16, right: 24, selectedMode: false }),
     series: [
-      { ...strokes([diagonal(1)], "ink", 1), name: "equal", itemStyle: { opacity: 0 } },
-      { ...strokes([diagonal(0.9), diagonal(1.1)], "faint", 0.6), name: "10% off", itemStyle: { opacity: 0 } },
+      strokes([diagonal(1)], "ink", 1),
+      strokes([diagonal(0.9), diagonal(1.1)], "faint", 0.6),
       { name: "an application", ...marker("circle", "blue"), symbolSize: points.length > 200 ? 5 : 9, data: points },
     ],
     tooltip: {

@@ -1,17 +1,16 @@
-//! What a reader should know first about a run, or about the mean of a variant's runs.
+//! The starvation and the waste of a variant, as the means of its runs.
 
 use super::wording::{amount, counted, gb_seconds, name};
 use crate::comparison::Variant;
-use crate::meter::Summary;
 use crate::output::text::{percent, time};
 use std::collections::BTreeSet;
 
-const CAUSES: [&str; 3] = ["killed tasks", "releases and checkpoints", "preempted AMs"];
+pub const WASTE_CAUSES: [&str; 3] = ["killed tasks", "releases and checkpoints", "preempted AMs"];
 
-pub struct Findings<'a> {
+pub struct VariantSummary<'a> {
     /// `None` if no episode outlasted a monitoring interval or the run.
     pub starved: Option<Starved<'a>>,
-    /// By [`CAUSES`].
+    /// By [`WASTE_CAUSES`].
     wasted_gb_s: [f64; 3],
     killed: f64,
     returned: f64,
@@ -35,30 +34,15 @@ pub fn leaves(variant: &Variant) -> Vec<&str> {
     paths.filter(|path| !parents.contains(path)).collect()
 }
 
-impl<'a> Findings<'a> {
-    pub fn of_run(summary: &'a Summary) -> Findings<'a> {
-        let cluster = &summary.cluster;
-        let leaves = summary.leaves().map(|(path, queue)| Starved {
-            queue: path,
-            longest_s: queue.figures.reclaim_max_s,
-            shortfall: queue.figures.guarantee_shortfall,
-        });
-        Findings {
-            starved: worst(leaves).filter(|_| cluster.reclaim_p50_s.is_some() || cluster.episodes_never > 0),
-            wasted_gb_s: summary.wasted_by_cause_gb_s.into_array(),
-            killed: cluster.containers_preempted as f64,
-            returned: cluster.returned_kills as f64,
-        }
-    }
-
-    pub fn of_variant(variant: &'a Variant) -> Findings<'a> {
+impl<'a> VariantSummary<'a> {
+    pub fn of(variant: &'a Variant) -> VariantSummary<'a> {
         let or_zero = |key: &str| variant.value(key).unwrap_or(0.0);
         let leaves = leaves(variant).into_iter().map(|queue| Starved {
             queue,
             longest_s: or_zero(&format!("queues.{queue}.reclaim_max_s")),
             shortfall: variant.value(&format!("queues.{queue}.guarantee_shortfall")),
         });
-        Findings {
+        VariantSummary {
             starved: worst(leaves)
                 .filter(|_| variant.value("reclaim_p50_s").is_some() || or_zero("episodes_never") > 0.0),
             wasted_gb_s: ["kill", "release", "cascade"].map(|cause| or_zero(&format!("wasted_by_cause_gb_s.{cause}"))),
@@ -68,7 +52,7 @@ impl<'a> Findings<'a> {
     }
 
     pub fn main_waste(&self) -> Option<(&'static str, f64)> {
-        CAUSES.into_iter().zip(self.wasted_gb_s).filter(|cause| cause.1 > 0.0).min_by(|a, b| b.1.total_cmp(&a.1))
+        WASTE_CAUSES.into_iter().zip(self.wasted_gb_s).filter(|cause| cause.1 > 0.0).min_by(|a, b| b.1.total_cmp(&a.1))
     }
 
     pub fn sentences(&self) -> Vec<String> {
