@@ -50,7 +50,7 @@ pub struct Waiter {
     pub granted: u64,
     pub passing: Option<Passing>,
     /// What the scheduler last said, which stands in when asking again cannot be afforded.
-    obstacle: Option<Obstacle>,
+    pub obstacle: Option<Obstacle>,
     pub spell: Option<Spell>,
 }
 
@@ -224,7 +224,7 @@ impl Waiter {
         wait
     }
 
-    fn weigh(&mut self, obstacle: Obstacle, world: &World) -> Wait {
+    pub fn weigh(&mut self, obstacle: Obstacle, world: &World) -> Wait {
         self.obstacle = Some(obstacle.clone());
         let starting = match &obstacle {
             &Obstacle::NoNodes(partition) => world.starting_group(Some(partition)),

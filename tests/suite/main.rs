@@ -23,6 +23,7 @@ mod engines;
 mod fair;
 #[cfg(target_os = "linux")]
 mod faults;
+mod findings;
 mod gangs;
 mod harness;
 mod heartbeats;

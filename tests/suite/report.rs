@@ -15,12 +15,12 @@ apps = [
 ]
 "#;
 
-fn page(sandbox: &Sandbox) -> String {
+pub fn page(sandbox: &Sandbox) -> String {
     std::fs::read_to_string(sandbox.path("out/report.html")).unwrap()
 }
 
 #[track_caller]
-fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
+pub fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
     text.split_once(start).unwrap_or_else(|| panic!("there is no {start}")).1.split_once(end).unwrap().0
 }
 
@@ -30,11 +30,11 @@ fn assert_says(page: &str, phrases: &[&str]) {
     phrases.iter().for_each(|phrase| assert!(opening.contains(phrase), "{phrase:?} is missing from {opening}"));
 }
 
-fn chart(page: &str, kind: &str) -> Value {
+pub fn chart(page: &str, kind: &str) -> Value {
     serde_json::from_str(between(page, &format!("data-chart=\"{kind}\">"), "</script>")).unwrap()
 }
 
-fn table(page: &str, section: &str) -> Vec<Vec<String>> {
+pub fn table(page: &str, section: &str) -> Vec<Vec<String>> {
     let body = between(between(page, &format!("id=\"{section}\""), "</section>"), "<tbody>", "</tbody>");
     let body = format!("<tbody>{body}</tbody>");
     let cells = |row: roxmltree::Node| row.children().map(|cell| cell.text().unwrap_or_default().into()).collect();
@@ -48,8 +48,8 @@ fn numbers(list: &Value) -> Vec<f64> {
 #[test]
 fn the_report_tells_the_story_of_a_reclaim() {
     let page = page(&run(RECLAIM, &[]).sandbox);
-    let findings = ["worst starved queue was root.b", "came from killed tasks", "Of 2 kills, none"];
-    assert_says(&page, &["The run finished at", "Its 2 applications succeeded", "among 2 killed containers"]);
+    let findings = ["root.b was starved for", "mostly through killed tasks"];
+    assert_says(&page, &["It finished at", "Its 2 applications succeeded", "among 2 killed containers"]);
     assert_says(&page, &findings);
 
     let users = table(&page, "users");
@@ -64,10 +64,10 @@ fn the_report_tells_the_story_of_a_reclaim() {
 fn the_findings_name_returned_kills_and_a_deadlock() {
     let returned = run_shipped("returned-kills", &[]);
     let [kills, back] = ["containers_preempted", "returned_kills"].map(|key| returned.figure(key));
-    assert_says(&page(&returned.sandbox), &[&format!("Of {kills} kills, {back} (")]);
+    assert_says(&page(&returned.sandbox), &[&format!("Of {kills} kills, {back} gave")]);
     assert_says(
         &page(&run_shipped("gang-deadlock", &["--variant", "no-timeout"]).sandbox),
-        &["verdict alarming", "ended in a deadlock"],
+        &["verdict serious", "ended in a deadlock"],
     );
 }
 
@@ -119,17 +119,18 @@ fn names_are_text_in_the_page() {
     assert_eq!(chart(&page, "timelines")["queues"][1]["name"], format!("root.{}", names::QUEUE));
 }
 
-const COMPARE: [&str; 8] = ["compare", "s.toml", "--policies", "none,hadoop", "--seeds", "3", "--out", "out"];
+pub const COMPARE: [&str; 8] = ["compare", "s.toml", "--policies", "none,hadoop", "--seeds", "3", "--out", "out"];
 
 #[test]
 fn a_comparison_says_who_gains_and_what_it_costs() {
     let sandbox = Sandbox::with("s.toml", RECLAIM);
     assert_eq!(sandbox.yarnsim(&COMPARE).status, 0);
-    let verdict = "Against “none” (the baseline), “hadoop” is better in some figures and worse in others.";
-    assert_says(
-        &page(&sandbox),
-        &[verdict, "containers killed (+2)", "helps root.b", "both helps and hurts root.a", "wasted no work"],
-    );
+    let page = page(&sandbox);
+    assert_says(&page, &["containers killed from 0 to 2", "root.a sees its mean job time rise", "It helps root.b"]);
+    let variants = between(&page, "id=\"variants\"", "</section>");
+    for phrase in ["containers killed (+2)", "helps root.b", "both helps and hurts root.a", "wasted no work"] {
+        assert!(variants.contains(phrase), "{phrase:?} is missing from {variants}");
+    }
 }
 
 #[test]
@@ -137,7 +138,7 @@ fn in_a_shared_folder_the_report_is_that_of_the_last_to_write_one() {
     let sandbox = Sandbox::with("s.toml", RECLAIM);
     let (full, brief) =
         (&["run", "s.toml", "--out", "out"][..], &["run", "s.toml", "--out", "out", "--summary-only"][..]);
-    for (command, phrase) in [(full, "The run"), (&COMPARE, "Against"), (brief, "Against"), (full, "The run")] {
+    for (command, phrase) in [(full, "The run"), (&COMPARE, "Who loses"), (brief, "Who loses"), (full, "The run")] {
         assert_eq!(sandbox.yarnsim(command).status, 0);
         assert_says(&page(&sandbox), &[phrase]);
     }

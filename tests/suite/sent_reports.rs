@@ -128,5 +128,5 @@ fn no_page_or_picture_holds_an_absolute_path() {
         }
     }
     assert!(read(&sandbox, "out/policies/report.html").contains("“exec:sh 'policy.sh'”"));
-    assert!(read(&sandbox, "out/confs/report.html").contains("Against “conf (1)” (the baseline), “conf (2)”"));
+    assert!(["“conf (1)”", "“conf (2)”"].iter().all(|name| read(&sandbox, "out/confs/report.html").contains(name)));
 }

@@ -1,6 +1,6 @@
 //! A comparison as a person reads it.
 
-use crate::comparison::{Comparison, Difference, Finding, Fortune, Mean, Variant};
+use crate::comparison::{Comparison, Difference, Finding, Fortune, Variant};
 use crate::meter::List;
 use crate::model::settings::ORACLE_LABEL;
 use crate::output::text::{or_dash, percent, wrap};
@@ -83,18 +83,12 @@ fn metric_table(comparison: &Comparison, shown: &[&Variant]) -> Vec<String> {
     lines
 }
 
-/// `None` for a single seed. Seeds that all agree say nothing about chance, so they give no interval either.
-pub fn interval_text(mean: Mean, signed: impl Fn(f64) -> String) -> Option<String> {
-    let [low, high] = mean.interval?;
-    Some(if mean.has_width() { format!("{} to {}", signed(low), signed(high)) } else { "same in every seed".into() })
-}
-
 fn difference_cells(Difference { mean, relative, finding }: Difference) -> [String; 4] {
-    let interval = interval_text(mean, signed).filter(|_| finding != Finding::Identical);
+    let interval = mean.interval.filter(|_| finding != Finding::Identical);
     [
         signed(mean.value),
         relative.map(change).unwrap_or_default(),
-        interval.unwrap_or_default(),
+        interval.map(|[low, high]| format!("{} to {}", signed(low), signed(high))).unwrap_or_default(),
         reading(finding).into(),
     ]
 }

@@ -7,11 +7,11 @@ use super::settings;
 use super::table::{Entry, TableRow};
 use super::trust;
 use super::variant_summary::{self, VariantSummary};
-use super::wording::{amount, enumeration, gb_seconds, hundredths, name, quoted};
+use super::wording::{amount, enumeration, gb_seconds, hundredths, interval_text, name, quoted};
 use crate::comparison::FAIRNESS_AND_WASTE;
 use crate::comparison::{Comparison, Difference, Finding, Fortune, Variant};
 use crate::meter::{Figure, List, Unit};
-use crate::output::comparison::{caveats, change, fortune_name, interval_text, method, reading};
+use crate::output::comparison::{caveats, change, fortune_name, method, reading};
 use crate::output::sweep_folder::FINISHED;
 use crate::output::text::{or_dash, percent, time};
 use itertools::Itertools;
@@ -44,7 +44,7 @@ impl Figure {
     }
 
     /// Relative, unless the baseline's is 0.
-    pub(super) fn change(&self, difference: Difference) -> String {
+    fn change(&self, difference: Difference) -> String {
         difference.relative.map_or_else(|| self.signed(difference.mean.value), change)
     }
 

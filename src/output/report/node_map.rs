@@ -44,7 +44,9 @@ impl Square {
     fn add(&mut self, other: Square) {
         self.held += other.held;
         self.present += other.present;
-        self.marks = std::array::from_fn(|mark| self.marks[mark] + other.marks[mark]);
+        for (own, other) in self.marks.iter_mut().zip(other.marks) {
+            *own += other;
+        }
     }
 }
 

@@ -153,13 +153,16 @@ impl Page {
     pub fn chart(&mut self, kind: &str, data: &impl Serialize) {
         let json = serde_json::to_string(data).expect("every key is text");
         // Without a `<`, no name can end the element.
-        let json = json_without(&json, |c| c == '<' || is_unfit(c));
+        let is_plain = json.is_ascii() && !json.contains('<') && !json.contains('\x7f');
+        let json = if is_plain { json } else { json_without(&json, |c| c == '<' || is_unfit(c)) };
         self.body += &format!("<script type=\"application/json\" data-chart=\"{kind}\">{json}</script>\n");
     }
 
     /// `list` is the file that will list the report, and `version` is that of the yarnsim that made the runs.
     pub fn finish(mut self, list: &str, version: &str) -> String {
-        let terms = terms::html(&self.body);
+        // A chart's data and a table's rows are long, and have only names.
+        let is_prose = |line: &&str| !line.starts_with("<script") && !line.starts_with("<tr>");
+        let terms = terms::html(&self.body.lines().filter(is_prose).join("\n"));
         self.section("Terms");
         self.body += &terms;
         let Page { name, body, sections } = self;

@@ -1,6 +1,6 @@
 //! Numbers and names as the report shows them.
 
-use crate::comparison::Variant;
+use crate::comparison::{Mean, Variant};
 use crate::escape::{markup, printable, without_folders};
 use crate::model::time::{Millis, seconds};
 use crate::output::round_number;
@@ -32,6 +32,12 @@ pub fn text(words: &str) -> String {
 
 pub fn quoted(variant: &Variant) -> String {
     format!("“{}”", name(&variant.label))
+}
+
+/// `None` for a single seed. Seeds that all agree say nothing about chance, so they give no interval either.
+pub fn interval_text(mean: Mean, signed: impl Fn(f64) -> String) -> Option<String> {
+    let [low, high] = mean.interval?;
+    Some(if mean.has_width() { format!("{} to {}", signed(low), signed(high)) } else { "same in every seed".into() })
 }
 
 pub fn gb_seconds(value: f64) -> String {

@@ -3,7 +3,7 @@
 use crate::comparison::Finding;
 use crate::comparison::tuning::{Confirmation, Contrast, Edit, Point, Tuning};
 use crate::meter::{Figure, split_key};
-use crate::output::comparison::{change, interval_text};
+use crate::output::comparison::change;
 use crate::output::text::wrap;
 use crate::output::{aligned, significant};
 use itertools::Itertools;
@@ -89,7 +89,7 @@ fn confirmation_table(confirmation: &Confirmation) -> Vec<String> {
         let signed = |end: f64| format!("{}{}", if end < 0.0 { "-" } else { "+" }, shown(key, Some(end.abs())));
         let moved = difference.filter(|difference| difference.finding != Finding::Identical);
         let relative = moved.and_then(|moved| moved.relative).map(change).unwrap_or_default();
-        let interval = moved.and_then(|moved| interval_text(moved.mean, signed)).unwrap_or_default();
+        let interval = moved.map(|moved| moved.mean.ends().map(signed).join(" to ")).unwrap_or_default();
         vec![format!("  {key}"), shown(key, *before), shown(key, *after), relative, interval, reading(contrast).into()]
     };
     let heading =

@@ -25,6 +25,8 @@ use std::sync::Arc;
 
 /// Each block costs a descent of the queue tree for every node that is rehearsed.
 const MAX_EARLIER_BLOCKS: usize = 4;
+/// Of each leaf, when blocks have to be found without notes.
+const MAX_APPS_SUSPECTED: usize = 8;
 
 /// An offer came to an application that could not use it, and kept it from those behind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,6 +69,9 @@ impl Notes {
     }
 
     pub fn note_block(&mut self, cluster: &Cluster, offer: &Offer, app: AppId, room: Option<Resource>) {
+        if self.noting == Noting::ForSamples {
+            return;
+        }
         let leaf = cluster.apps[app].queue;
         let block = Block { version: cluster.changes.version(), app, leaf, room };
         self.blocks.insert((offer.partition, offer.is_loan, leaf), block);
@@ -139,6 +144,17 @@ impl Rehearsal<'_> {
         let blocks = outdated.filter(still_asks).sorted_by_key(|block| Reverse(block.version));
         // What each keeps from the others has to be worked out again.
         blocks.take(MAX_EARLIER_BLOCKS).map(|block| Block { room: None, ..block }).collect()
+    }
+
+    /// For want of notes: the applications at the front of their leaves that ask for the largest containers.
+    fn suspected_blocks(&self, cluster: &Cluster) -> Vec<Block> {
+        let suspects = self.scheduler.occupied_leaves().into_iter().flat_map(|leaf| {
+            let front = self.scheduler.queues[leaf].leaf().activated().take_while(|&app| app != self.app);
+            let asking = front.filter(|&app| !cluster.apps[app].pending_in(self.offer.asked()).is_zero());
+            asking.take(MAX_APPS_SUSPECTED).map(move |app| Block { version: 0, app, leaf, room: None })
+        });
+        let size = |block: &Block| wanted(cluster, block.app, self.offer.asked()).first().map(|wanted| wanted.1);
+        suspects.sorted_by_cached_key(|block| Reverse(size(block))).take(MAX_EARLIER_BLOCKS).collect()
     }
 
     /// A block is what the offer of one node met. The application may let another node pass, and then blocks nobody.
@@ -289,6 +305,11 @@ impl Rehearsal<'_> {
     /// What keeps the application from a container through one kind of offer. A reservation that is about to be served
     /// comes first, then the application's own limits, and then whatever an offer would meet on its way down.
     fn obstacle(&self, cluster: &mut Cluster, failed: &BTreeSet<NodeId>) -> Obstacle {
+        let blocks = self.blocks_noted().filter(|block| block.version == cluster.changes.version()).collect_vec();
+        self.obstacle_past(cluster, failed, blocks)
+    }
+
+    fn obstacle_past(&self, cluster: &mut Cluster, failed: &BTreeSet<NodeId>, blocks: Vec<Block>) -> Obstacle {
         let Rehearsal { scheduler, ref offer, app, .. } = *self;
 
         let (partition, wanted) = (offer.partition, wanted(cluster, app, offer.asked()));
@@ -300,7 +321,6 @@ impl Rehearsal<'_> {
         };
         let survey =
             Survey { app, partition, wanted: &wanted, failed, promise: &Promise::of_reservation, delay: &delay };
-        let blocks = self.blocks_noted().filter(|block| block.version == cluster.changes.version()).collect_vec();
         let descent = self.descend(cluster, &blocks);
         let reservation = self.own_reservation(cluster, &survey, descent);
         if let Some(ready @ Obstacle::NodeHeartbeat(_)) = reservation {
@@ -446,6 +466,13 @@ impl Diagnostics for CapacityScheduler {
                 loans_last.map(|rehearsal| rehearsal.obstacle(cluster, failed)).min_by_key(Obstacle::distance)
             }
         }
+    }
+
+    fn block_on(&self, cluster: &mut Cluster, app: AppId, node: NodeId, failed: &BTreeSet<NodeId>) -> Option<Obstacle> {
+        let rehearsals = self.rehearsals(cluster, app, cluster.nodes[node].partition);
+        let rehearsal = rehearsals.first().filter(|_| cluster.open_nodes.is_none())?;
+        let blocks = rehearsal.blocks_on(cluster, node, &rehearsal.suspected_blocks(cluster), &mut Descents::default());
+        (!blocks.is_empty()).then(|| rehearsal.obstacle_past(cluster, failed, blocks))
     }
 
     fn would_take(&self, cluster: &mut Cluster, app: AppId, node: NodeId) -> bool {

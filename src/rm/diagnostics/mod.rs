@@ -53,7 +53,8 @@ pub enum Noting {
     /// Every offer goes down to its leaves, so that no note is out of date.
     #[default]
     ForEveryInstant,
-    /// Offers still pass over the queues that have refused one as good, since the run must not be much slower.
+    /// Nothing is noted that depends on which offers were made, so queues and heartbeats can be skipped as usual.
+    /// [`Diagnostics::block_on`] makes up for that.
     ForSamples,
 }
 
@@ -63,6 +64,12 @@ pub trait Diagnostics {
     /// What stands between an application and its next container, if it waits for one. `failed` are the nodes that
     /// will never call in.
     fn obstacle(&self, cluster: &mut Cluster, app: AppId, failed: &BTreeSet<NodeId>) -> Option<Obstacle>;
+
+    /// The obstacle of an application that seems to wait only for this node's heartbeat, if a request ahead of it keeps
+    /// the node's offer from it.
+    fn block_on(&self, _: &mut Cluster, _: AppId, _: NodeId, _failed: &BTreeSet<NodeId>) -> Option<Obstacle> {
+        None
+    }
 
     /// Whether the application would take a container on the node if no limit applied.
     fn would_take(&self, cluster: &mut Cluster, app: AppId, node: NodeId) -> bool;

@@ -25,6 +25,11 @@ impl ResourceManager {
         self.scheduler.obstacle(&mut self.cluster, app, failed).or_else(planned)
     }
 
+    /// See `Diagnostics::block_on`.
+    pub fn block_on(&mut self, app: AppId, node: NodeId, failed: &BTreeSet<NodeId>) -> Option<Obstacle> {
+        self.scheduler.block_on(&mut self.cluster, app, node, failed)
+    }
+
     /// Whether the application would take a container on a node that had this much more room.
     pub fn could_have_used(&mut self, app: AppId, node: NodeId, taken: Resource) -> bool {
         self.cluster.nodes[node].free += taken;

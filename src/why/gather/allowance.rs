@@ -16,10 +16,10 @@ const FOR_A_CONTAINER: i64 = 5_000;
 const FOR_A_SECOND: i64 = 250;
 
 const A_LOOK: i64 = 3_000;
-const A_SURVEY: i64 = 8_000;
+const A_SURVEY: i64 = 16_000;
 /// What a survey spends on a node that it passes over, and on one whose offer it rehearses.
-const A_FULL_NODE: i64 = 120;
-const A_REHEARSED_NODE: i64 = 600;
+const A_FULL_NODE: i64 = 160;
+const A_REHEARSED_NODE: i64 = 1000;
 const A_QUEUE: i64 = 300;
 
 /// What has been earned less what has been spent, apart from the earnings of time.
@@ -55,6 +55,10 @@ impl Allowance {
             _ => Some(A_FULL_NODE),
         };
         self.0 -= A_LOOK + for_a_node.map_or(0, |each| A_SURVEY + each * i64::from(world.nodes_seen));
+    }
+
+    pub fn pay_for_suspects(&mut self, world: &World) {
+        self.0 -= 2 * A_SURVEY + A_QUEUE * (world.setup.queues.len() + world.specs.len()) as i64;
     }
 
     pub fn pay_for_passing(&mut self) {

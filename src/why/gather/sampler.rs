@@ -9,7 +9,7 @@ use crate::model::error::Result;
 use crate::model::fact::Fact;
 use crate::model::ids::{AppId, AppMap, QueueId};
 use crate::model::protocol::{Answer, Decision, Message};
-use crate::model::time::{Millis, SECOND};
+use crate::model::time::{MINUTE, Millis, SECOND};
 use crate::rm::diagnostics::Obstacle;
 use crate::sim::Observer;
 use crate::why::holds::{Hold, Need, Rounds, need_of};
@@ -108,7 +108,6 @@ pub struct Sampler<'a, 'b> {
     standings_last_until: Millis,
     /// For each leaf, the application whose wait decides what holds preemption back.
     neediest: FxHashMap<QueueId, AppId>,
-    warning_count: u64,
     warnings: Vec<(Millis, String)>,
 }
 
@@ -128,7 +127,6 @@ impl<'a, 'b> Sampler<'a, 'b> {
             rounds: Rounds::default(),
             standings_last_until: 0,
             neediest: FxHashMap::default(),
-            warning_count: 0,
             warnings: Vec::new(),
         }
     }
@@ -217,6 +215,17 @@ impl<'a, 'b> Sampler<'a, 'b> {
         let mut wait = followed.waiter.wait(world, app, true).expect("an application that waits has a reason");
         self.allowance.pay_for_look(&wait, world);
         let was_served = std::mem::take(&mut followed.waiter.granted) > 0;
+        // A heartbeat comes soon, so an application that was not served since its last look may be blocked.
+        if let Some(Obstacle::NodeHeartbeat(fit)) = followed.waiter.obstacle
+            && !was_served
+            && followed.reason.is_some()
+        {
+            self.allowance.pay_for_suspects(world);
+            if let Some(obstacle) = world.manager.block_on(app, fit.node, &world.failed) {
+                wait = followed.waiter.weigh(obstacle, world);
+                self.allowance.pay_for_look(&wait, world);
+            }
+        }
         followed.asking_since =
             (wait == Wait::Asking).then(|| followed.asking_since.filter(|_| !was_served).unwrap_or(now));
         if let Some(since) = followed.asking_since {
@@ -292,13 +301,14 @@ impl<'a, 'b> Sampler<'a, 'b> {
         }
     }
 
-    /// The first warning is explained, and then one each time that their number has doubled.
+    /// A warning is explained at most once a minute, and ever more rarely as the run goes on.
     fn explain_warnings(&mut self, world: &World, answer: &Answer) {
         for decision in &answer.decisions {
             let Decision::Warned { container, .. } = *decision else { continue };
-            self.warning_count += 1;
-            let is_due = self.warning_count.is_power_of_two() && !world.manager.is_under_orders(container);
-            if let Some(grant) = world.containers.get(&container).filter(|_| is_due)
+            if self.warnings.last().is_some_and(|&(last, _)| world.now < last + MINUTE + last / STRIDE_DIVISOR) {
+                return;
+            }
+            if let Some(grant) = world.containers.get(&container).filter(|_| !world.manager.is_under_orders(container))
                 && let Some(reason) = world.app(grant.app).queue.and_then(|leaf| why_this_queue(world, grant, leaf))
             {
                 self.warnings.push((world.now, reason));

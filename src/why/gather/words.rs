@@ -53,8 +53,8 @@ pub fn reasons(
             .collect(),
         causes: causes.collect(),
         starvations: episodes.take(STARVATIONS).map(|episode| writer.of_episode(episode)).collect(),
+        against_waste: wording::against_waste(summary, &world.setup, !warnings.is_empty()),
         warnings,
-        against_waste: wording::against_waste(summary, &world.setup),
         against_endings: kept.endings.values().filter_map(against_ending).collect(),
     }
 }

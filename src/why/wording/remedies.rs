@@ -22,13 +22,18 @@ pub fn advice_on(spell: &Spell) -> Option<Remedy> {
     Some(Remedy::Advice(advice))
 }
 
-/// A longer grace period lets more tasks finish. It cannot help if the victims are the wrong ones.
-pub fn against_waste(summary: &Summary, setup: &Setup) -> Remedy {
+/// A longer grace period lets more tasks finish. It cannot help if the victims are the wrong ones, or give up
+/// at once. `has_rounds` says that the scheduler warned containers of its own accord.
+pub fn against_waste(summary: &Summary, setup: &Setup, has_rounds: bool) -> Remedy {
     let (settings, wasted, cluster) = (&setup.preemption, summary.wasted_by_cause_gb_s, &summary.cluster);
-    if !settings.is_on() {
-        return Remedy::Advice("Give the event that warned the containers a longer timeout.".into());
+    if !has_rounds {
+        return Remedy::Advice(match summary.fleet.nodes_reclaimed {
+            0 => "Give the drain or the order that warned the containers a longer timeout.".into(),
+            _ => "Keep long tasks and AMs off the spot nodes, with a node label.".into(),
+        });
     }
-    let has_wrong_victims = wasted.cascade > wasted.kill || 2 * cluster.returned_kills > cluster.containers_preempted;
+    let has_wrong_victims =
+        wasted.cascade + wasted.release > wasted.kill || 2 * cluster.returned_kills > cluster.containers_preempted;
     if has_wrong_victims && settings.policy != "least-waste" {
         return Setting::own("preemption.policy", &settings.policy).trying("least-waste").into_remedy();
     }

@@ -4,6 +4,7 @@ use super::{Finding, Tone};
 use crate::comparison::{self, Comparison, Fortune, Variant};
 use crate::meter::reasons::Remedy;
 use crate::meter::{Figure, List};
+use crate::output::comparison::change;
 use crate::output::report::link::Link;
 use crate::output::report::wording::{counted, enumeration, name, quoted};
 use crate::output::text::or_dash;
@@ -63,7 +64,7 @@ pub fn answer(comparison: &Comparison) -> (String, Vec<Finding>) {
 /// As in "mean job time from 2m to 1m (-50%)".
 fn movement(figure: &Figure, key: &str, variant: &Variant, baseline: &Variant) -> String {
     let [from, to] = [baseline, variant].map(|one| or_dash(one.value(key), figure.show()));
-    let change = variant.difference(key).map(|difference| format!(" ({})", figure.change(difference)));
+    let change = variant.difference(key).and_then(|it| it.relative).map(|relative| format!(" ({})", change(relative)));
     format!("{} from {from} to {to}{}", figure.in_a_sentence(), change.unwrap_or_default())
 }
 
@@ -103,7 +104,7 @@ fn losers(variant: &Variant, baseline: &Variant) -> Finding {
     };
     let (tone, sentence) = match losses.len() {
         0 => (Tone::Fine, format!("No queue clearly loses.{gainers}")),
-        _ => (Tone::Notable, format!("{}.{gainers}", enumeration(losses, MAX_IN_A_SENTENCE))),
+        _ => (Tone::Notable, format!("With it, {}.{gainers}", enumeration(losses, MAX_IN_A_SENTENCE))),
     };
     Finding {
         tone,
@@ -120,7 +121,7 @@ fn standing(variant: &Variant) -> [&'static str; 3] {
     let differences = variant.headlines().iter().filter_map(|figure| variant.difference(figure.name)).collect_vec();
     let has = |finding| differences.iter().any(|difference| difference.finding == finding);
     match (has(Lower), has(Higher)) {
-        _ if variant.is_unsound() => ["has", "have", " runs that failed or got stuck"],
+        _ if variant.is_unsound() => ["is", "are", " in doubt, since runs failed or got stuck"],
         (true, false) => ["is", "are", " better in some figures and clearly worse in none"],
         (true, true) => ["is", "are", " better in some figures and worse in others"],
         (false, true) => ["is", "are", " worse in some figures and clearly better in none"],

@@ -9,7 +9,7 @@ use crate::model::settings::Setup;
 use crate::model::time::{Millis, spell};
 use crate::output::report::digest::Digest;
 use crate::output::report::link::Link;
-use crate::output::report::wording::{amount, counted, duration, enumeration, name};
+use crate::output::report::wording::{counted, duration, enumeration, name};
 use crate::output::series;
 use crate::output::text::{money, percent};
 
@@ -42,7 +42,7 @@ pub(super) fn finding(Report { summary, history, .. }: &Report, digest: &Digest)
     if fleet.cost.is_none() && !setup.groups.iter().any(NodeGroup::is_elastic) {
         return None;
     }
-    let hours = format!("{} node-hours, with at most {} at once", amount(fleet.node_hours), fleet.nodes_peak);
+    let hours = format!("{}, with at most {} at once", counted(fleet.node_hours, "node-hour"), fleet.nodes_peak);
     let unused = 1.0 - summary.utilization?;
     let (idle_part, sentence) = match fleet.cost.zip(fleet.cost_by_queue.last()).filter(|(cost, _)| *cost > 0.0) {
         Some((cost, (_, idle))) => {

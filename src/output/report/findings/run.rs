@@ -13,16 +13,15 @@ use crate::output::report::variant_summary::WASTE_CAUSES;
 use crate::output::report::wording::{amount, counted, duration, gb_seconds, name};
 use crate::output::report::{validation, waits};
 use crate::output::series;
-use crate::output::text::percent;
+use crate::output::text::{self, percent};
 use itertools::Itertools;
 use std::ops::Range;
 
-const FEWEST: usize = 3;
-const MOST: usize = 5;
+const MAX_FINDINGS: usize = 5;
 
 /// From these on, a finding is notable. Its weight is its measure divided by the threshold.
 const NOTABLE_WAIT: Millis = MINUTE;
-const NOTABLE_SLOWDOWN: f64 = 2.0;
+const NOTABLE_SLOWDOWN: f64 = 1.5;
 const NOTABLE_PART: f64 = 0.01;
 const NOTABLE_ERROR: f64 = 0.3;
 const SERIOUS_WEIGHT: f64 = 10.0;
@@ -54,10 +53,9 @@ impl Run<'_> {
         let mut chosen = fit.into_iter().chain(fleet::finding(self.report, self.digest)).collect_vec();
         let usual = [self.starvation(), self.slowest_app(), self.waste()];
         let occasional = [self.unfinished_apps(), self.failed_apps(), self.main_wait(), self.lost_work()];
-        let others = usual.into_iter().chain(occasional.into_iter().flatten()).sorted_by(by_weight).collect_vec();
-        let notable = others.iter().filter(|(weight, _)| *weight >= 1.0).count();
-        let room = MOST - chosen.len();
-        chosen.extend(others.into_iter().take(notable.max(FEWEST + 1).min(room)));
+        let notable = occasional.into_iter().flatten().filter(|(weight, _)| *weight >= 1.0);
+        let room = MAX_FINDINGS - chosen.len();
+        chosen.extend(usual.into_iter().chain(notable).sorted_by(by_weight).take(room));
         let graded = |(weight, finding): Weighed| {
             let (tone, tag) = match weight {
                 SERIOUS_WEIGHT.. => (Tone::Serious, "Serious"),
@@ -136,11 +134,16 @@ impl Run<'_> {
             amount(slowdown)
         );
         let mut finding = Finding { sentence, links: self.zoomed(queue, &(*submitted..ended)), ..Finding::default() };
+        let delay = (took as f64 * (1.0 - 1.0 / slowdown)) as Millis;
         if let Some(waits) = self.reasons().and_then(|reasons| waits::of_app(reasons, app)) {
             let cause = waits.account.as_ref().and_then(|account| account.causes.first());
             finding = self.explained(finding, waits, cause);
+            if delay >= NOTABLE_WAIT && waits.waited < delay / 4 {
+                let rest = "The rest of its delay was work that it lost and did again, or that ran slowly.";
+                finding.cause = Some(format!("It waited for only {}. {rest}", duration(waits.waited)));
+                finding.remedy = None;
+            }
         }
-        let delay = (took as f64 * (1.0 - 1.0 / slowdown)) as Millis;
         ((slowdown / NOTABLE_SLOWDOWN).min(minutes(delay)), finding)
     }
 
@@ -170,14 +173,14 @@ impl Run<'_> {
             (after - before) as f64
         });
         let peak = series::busiest_period(history, &wasted);
-        let nearest = |reasons: &Reasons| {
-            let (at, reason) = reasons.warnings.iter().min_by_key(|(at, _)| at.abs_diff(peak.start))?;
-            Some(format!("At the warning of {}, {reason}.", duration(*at)))
+        let cause = |reasons: &Reasons| match reasons.warnings.iter().min_by_key(|(at, _)| at.abs_diff(peak.start)) {
+            Some((at, reason)) => format!("When a container was warned at {}, {reason}.", duration(*at)),
+            None => "The warnings came from a drain, a spot notice or an order, and not from a queue's claim.".into(),
         };
         let finding = Finding {
             sentence,
             links: vec![Link::zoomed("waste-chart", None, &peak)],
-            cause: self.reasons().and_then(nearest),
+            cause: self.reasons().map(cause),
             remedy: self.reasons().map(|reasons| reasons.against_waste.clone()),
             ..Finding::default()
         };
@@ -300,13 +303,14 @@ impl Run<'_> {
         }
         let [recorded, simulated] = [0, 1].map(|side| {
             let [time, wait] = [worst.time[side], worst.wait[side]].map(|time| time.map(seconds));
-            let took = time.map_or("did not finish".into(), |time| format!("took {}", crate::output::text::time(time)));
-            wait.map_or(took.clone(), |wait| format!("{took}, with a wait of {}", crate::output::text::time(wait)))
+            let took = time.map_or("did not finish".into(), |time| format!("took {}", text::time(time)));
+            wait.map_or(took.clone(), |wait| format!("{took}, with a wait of {}", text::time(wait)))
         });
         let finding = Finding {
             sentence,
             links: gap.iter().map(|(place, _, period)| Link::zoomed("record-chart", Some(*place), period)).collect(),
             cause: Some(format!("{} fits worst. In the record it {recorded}. Here it {simulated}.", name(&worst.id))),
+            remedy: Some(Remedy::Advice("“How far to trust it” says which further file would help most.".into())),
             question: Some(question("app", &worst.id)),
             ..Finding::default()
         };

@@ -3,6 +3,7 @@
 use super::{Finding, Tone};
 use crate::comparison::tuning::{Contrast, Outcome, QueueChange, Tuning};
 use crate::meter::reasons::Remedy;
+use crate::meter::split_key;
 use crate::output::comparison::change;
 use crate::output::report::link::Link;
 use crate::output::report::tuning::label;
@@ -61,7 +62,7 @@ fn advice(tuning: &Tuning) -> Finding {
             let reasons = tuning.varied.iter().filter(|varied| is_edited(&varied.key));
             let reason =
                 reasons.filter_map(|it| Some(format!("{} was varied since {}.", it.key, it.reason.as_ref()?))).next();
-            let property = tuning.edits.iter().flat_map(|edit| &edit.properties).exactly_one().ok();
+            let property = tuning.edits.iter().flat_map(|edit| &edit.properties).next();
             return Finding {
                 sentence: format!("Change {}.", enumeration(edits.collect(), MAX_IN_A_SENTENCE + 1)),
                 links: vec![Link::to("the-change", "See the change")],
@@ -83,11 +84,15 @@ fn effect(tuning: &Tuning, figures: &[Contrast]) -> Finding {
         tuning.goal_figures.contains(&contrast.key) || tuning.objectives.iter().any(|it| it.key == contrast.key)
     };
     let worse = figures.iter().filter(|it| !is_in_goal(it) && it.is_better() == Some(false));
+    let sentence = |contrast: &Contrast| match split_key(&contrast.key) {
+        (None, _) if !is_in_goal(&contrast) => format!("For the whole cluster: {}", movement(contrast)),
+        _ => movement(contrast),
+    };
     let moved = figures.iter().filter(is_in_goal).chain(worse).take(2 * MAX_IN_A_SENTENCE);
     let whose = if tuning.outcome == Outcome::Confirmed { "" } else { "With the winner, which is not recommended: " };
     Finding {
         tag: "By how much",
-        sentence: format!("{whose}{}.", moved.map(movement).join(". ")),
+        sentence: format!("{whose}{}.", moved.map(sentence).join(". ")),
         links: vec![Link::to("before-and-after", "See before and after")],
         ..Finding::default()
     }
@@ -112,7 +117,7 @@ fn losers(tuning: &Tuning) -> Finding {
 
 fn start(tuning: &Tuning) -> Finding {
     let figures = tuning.start.figures.iter().filter(|(key, _)| tuning.goal_figures.contains(key));
-    let figures = figures.map(|(key, value)| format!("{} is {}.", label(key), shown(key, value.as_f64())));
+    let figures = figures.map(|(key, value)| format!("{}: {}.", label(key), shown(key, value.as_f64())));
     let (tone, standing) = match &tuning.start.broken[..] {
         [] => (Tone::Fine, "It misses no requirement.".into()),
         broken => (Tone::Notable, format!("It misses the goal: {}.", broken.join("; "))),

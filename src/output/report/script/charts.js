@@ -61,7 +61,7 @@ function axis({ axisLabel, ...rest }) {
 // On a narrow page each name stands above its row, which leaves the whole width to the marks.
 function nameAxis(names) {
   const place = isNarrow()
-    ? { inside: true, margin: 0, verticalAlign: "bottom", padding: [0, 2, 9, 0] }
+    ? { inside: true, margin: 0, verticalAlign: "bottom", padding: [0, 2, 11, 0] }
     : { margin: 14 };
   const formatter = (name) => shorten(name, isNarrow() ? 44 : 30);
   const axisLabel = { color: style("ink"), interval: 0, hideOverlap: false, formatter, ...place };

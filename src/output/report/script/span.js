@@ -115,4 +115,4 @@ function addTimeChart(parent, description, options) {
   return chart;
 }
 
-const subtitle = (subtext) => ({ subtext, left: timeGrid().left, top: 0, padding: 0, itemGap: 2, subtextStyle: { color: style("faint") } });
+const subtitle = (subtext) => ({ subtext, left: timeGrid().left, top: 0, padding: 0, itemGap: 4, subtextStyle: { color: style("faint") } });

@@ -1,0 +1,189 @@
+//! The findings with which a report opens, and the reasons that a run gathers for them.
+
+use crate::harness::{Run, Sandbox, assert_near, project_file, run, run_shipped};
+use crate::random;
+use crate::report::{RECLAIM, between, chart, page, table};
+use serde_json::Value;
+
+fn without_markup(html: &str) -> String {
+    let text: String = html.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect();
+    text.replace("&gt;", ">").replace("&lt;", "<")
+}
+
+fn findings(sandbox: &Sandbox) -> Vec<String> {
+    between(&page(sandbox), "<ol class=\"findings\">\n", "</ol>").lines().map(without_markup).collect()
+}
+
+fn verdict(sandbox: &Sandbox) -> String {
+    between(between(&page(sandbox), "<p class=\"verdict", "/p>"), ">", "<").into()
+}
+
+#[track_caller]
+fn assert_has(text: &str, phrases: &[&str]) {
+    phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "{phrase:?} is missing from: {text}"));
+}
+
+#[test]
+fn a_job_that_has_the_cluster_to_itself_goes_well() {
+    let run = run("nodes = [{ count = 2 }]\napps = [{ stages = [{ tasks = 2, duration = '10m' }] }]", &[]);
+    assert!(verdict(&run.sandbox).starts_with("The run went well."));
+    let findings = findings(&run.sandbox);
+    assert!(findings.len() == 3 && findings.iter().all(|finding| finding.starts_with("Fine")), "{findings:?}");
+}
+
+#[test]
+fn the_worst_finding_comes_first_with_its_time_cause_and_setting() {
+    let cases: [(&str, &[&str]); 7] = [
+        ("returned-kills", &["Serious The run stopped in a livelock", "pinned waited", "insists on", "relax_locality"]),
+        (
+            "launcher-deadlock",
+            &["stopped in a deadlock", "2048 used + 1024 asked > 2048 MB", "am-resource-percent = 0.1"],
+        ),
+        ("dead-zone", &["root.small was starved for 25m from 5m", "dead zone", "max_ignored_over_capacity = 0.1"]),
+        ("fair-share-preemption", &["root.adhoc was starved for 9m from 1m", "fair-share threshold"]),
+        ("application-limits", &["4 of 10 applications were rejected", "job-6, at 0s", "maximum-applications = 6"]),
+        ("autoscale-held-up", &["was lost for another reason", "at 1h2m", "1 scale-down", "graceful_timeout = 1h"]),
+        ("spot-driver", &["It killed 1 AM", "a spot notice", "off the spot nodes"]),
+    ];
+    for (name, phrases) in cases {
+        let findings = findings(&run_shipped(name, &[]).sandbox);
+        assert_has(&findings[0], phrases);
+        let grades =
+            findings.iter().map(|it| ["Serious", "Notable", "Fine"].iter().position(|grade| it.starts_with(grade)));
+        assert!((3..=5).contains(&findings.len()) && grades.map(Option::unwrap).is_sorted(), "{findings:#?}");
+    }
+}
+
+#[test]
+fn an_elastic_cluster_has_its_cost_its_cause_and_its_decisions() {
+    let run = run_shipped("autoscale-held-up", &[]);
+    // Three nodes drain for an hour each, of the 7.14 node-hours.
+    assert_has(
+        &findings(&run.sandbox)[1],
+        &["cost 7.14 for 7.14 node-hours", "For 42% of the node-hours, nodes were draining"],
+    );
+    assert_eq!(table(&page(&run.sandbox), "scaling")[0][2..4], ["4", "1"]);
+}
+
+#[test]
+fn a_replay_and_a_tuning_open_with_their_own_findings() {
+    let sandbox = Sandbox::with("s.toml", crate::tune::WAVES);
+    let summary =
+        sandbox.yarnsim(&["replay", &project_file("workloads/small-history"), "--out", "out", "--json"]).json();
+    assert_has(&findings(&sandbox).concat(), &["Against the record, job times are off by", "with preemption off"]);
+    assert_has(
+        &page(&sandbox),
+        &[summary["validation"]["verdict"].as_str().unwrap(), "as a trace or a history recorded"],
+    );
+
+    std::fs::remove_dir_all(sandbox.path("out")).unwrap();
+    let goal = ["--minimize=job_time_max_s", "--vary=nodes.0.count=1..12"];
+    let tuning = sandbox.yarnsim(&[&["tune", "s.toml", "--out", "out", "--json"], &goal[..]].concat()).json();
+    let (findings, nodes) = (findings(&sandbox), tuning["edits"][0]["after"].as_str().unwrap());
+    assert_has(&findings[0], &["Change nodes.0.count from", &format!(" to {nodes}.")]);
+    assert_has(&findings[1..].concat(), &["Longest job time goes from", "Who loses No queue clearly loses."]);
+}
+
+#[test]
+fn every_suggested_setting_is_accepted() {
+    let mut tried = 0;
+    for name in ["am-limit", "dead-zone", "two-queues", "fair-share-preemption", "autoscale-held-up", "node-failure"] {
+        let run = run_shipped(name, &[]);
+        for finding in findings(&run.sandbox) {
+            let Some((_, sets)) = finding.split("Moreyarnsim").next().unwrap().split_once(". Try ") else { continue };
+            let ran =
+                run.sandbox.shell(&format!("yarnsim run out {sets} --set expect=null --summary-only --out tried"));
+            assert!(ran.status == 0 && !ran.stderr.contains("warning"), "{name}: {sets}: {}", ran.stderr);
+            tried += 1;
+        }
+    }
+    assert!(tried >= 10, "{tried}");
+}
+
+/// The first application with a timeline, the time that it waited, and its time under each title, the longest first.
+fn first_timeline(run: &Run) -> (String, f64, Vec<f64>) {
+    let chart = chart(&page(&run.sandbox), "waits");
+    let mut by_rule = vec![0.0; chart["titles"].as_array().unwrap().len()];
+    for stretch in chart["stretches"].as_array().unwrap() {
+        by_rule[stretch[3].as_u64().unwrap() as usize] += stretch[2].as_f64().unwrap();
+    }
+    (chart["name"].as_str().unwrap().into(), by_rule.iter().sum(), by_rule)
+}
+
+fn why(run: &Run, app: &str) -> Value {
+    run.sandbox.yarnsim(&["why", "out", "--json", "--app", app]).json()
+}
+
+#[test]
+fn the_sampled_reasons_are_those_of_why() {
+    let cases = [
+        ("am-limit", "am-limit"),
+        ("user-limit-factor", "user-limit"),
+        ("two-queues", "own-reservation"),
+        ("node-failure", "failed-node"),
+        ("fair-running-apps", "application-limit"),
+    ];
+    for (name, rule) in cases {
+        let run = run_shipped(name, &[]);
+        let (app, waited, by_rule) = first_timeline(&run);
+        let cause = &why(&run, &app)["causes"][0];
+        assert_eq!(cause["rule"], rule, "{name}");
+        assert_near(by_rule[0], cause["waited_s"].as_f64().unwrap(), 0.1 * waited);
+        let title = chart(&page(&run.sandbox), "waits")["titles"][0].clone();
+        let printed = run.sandbox.yarnsim(&["why", "out", "--app", &app]).stdout;
+        assert_has(printed.lines().find(|line| line.starts_with("waited ")).unwrap(), &[title.as_str().unwrap()]);
+    }
+}
+
+#[test]
+fn in_random_scenarios_the_waits_are_exact_and_the_results_unchanged() {
+    let families: [fn(u64) -> Value; 4] =
+        [random::any, random::capacity::scenario, random::fair::any, random::elastic::any];
+    for (scenario, seed) in families.into_iter().flat_map(|family| (0..15).map(move |seed| (family, seed))) {
+        let run = Sandbox::with("s.json", scenario(seed).to_string()).run("s.json", &[]);
+        let unsampled = run.sandbox.yarnsim(&["run", "s.json", "--summary-only", "--json", "--out", "plain"]).json();
+        assert_eq!(run.summary, unsampled, "seed {seed}");
+        if page(&run.sandbox).contains("data-chart=\"waits\"") {
+            let (app, waited, _) = first_timeline(&run);
+            assert_near(waited, why(&run, &app)["waited_s"].as_f64().unwrap(), 1e-6);
+        }
+    }
+}
+
+/// The queue may hold 6 GB. The first job's second task does not fit, and keeps the offers from the job behind it.
+#[test]
+fn a_request_that_is_blocked_is_not_said_to_wait_for_heartbeats() {
+    let scenario = r#"
+        nodes = [{ count = 2, memory = "8G", vcores = 8 }]
+        queues = { a = { capacity = 37.5, maximum_capacity = 37.5 }, b = { capacity = 62.5 } }
+        apps = [
+          { name = "large", queue = "a", am = "unmanaged", stages = [{ tasks = 2, memory = "4G", duration = "10m" }] },
+          { name = "small", queue = "a", am = "unmanaged", submit = "1m", stages = [{ memory = "1G", duration = "10s" }] },
+        ]
+    "#;
+    let run = run(scenario, &["queues.a.maximum_am_resource_percent=1"]);
+    assert_eq!(why(&run, "small")["causes"][0]["rule"], "blocked");
+    assert_has(
+        &findings(&run.sandbox).concat(),
+        &["small waited", "behind a request that did not fit: large came first"],
+    );
+}
+
+#[test]
+fn a_comparison_chooses_on_balance_and_never_a_stuck_variant_or_the_oracle() {
+    let choice = |scenario: &str, options: &str| {
+        let sandbox = Sandbox::with("s.toml", scenario);
+        let ran = sandbox.shell(&format!("yarnsim compare s.toml --out out {options}"));
+        assert_eq!(ran.status, 0, "{}", ran.stderr);
+        verdict(&sandbox)
+    };
+    // Preemption saves Bob 58 minutes and costs Ann two. If her tasks last 125 s, it saves him 10 s, for the same cost.
+    let [long, short] = ["1h", "125s"].map(|duration| RECLAIM.replace("200s", duration));
+    assert_has(&choice(&long, "--policies none,hadoop --seeds 3"), &["Choose “hadoop” over"]);
+    assert_has(&choice(&short, "--policies none,hadoop --seeds 3"), &["Keep the baseline, “none”"]);
+    assert_has(&choice(&long, "--policies none,hadoop --seeds 1"), &["Choose “hadoop”, if more seeds"]);
+    assert_has(&choice(&long, "--policies none,oracle --seeds 3"), &["nothing to choose but the baseline"]);
+    let stuck = std::fs::read_to_string(project_file("scenarios/mapreduce-starved-maps.toml")).unwrap();
+    let with_both = stuck + "\n[variants.on]\nset = 'apps.0.mapreduce.preempt_reducers=true'\n";
+    assert!(choice(&with_both, "--variants off,on --seeds 2").starts_with("Choose “on” over"));
+}
