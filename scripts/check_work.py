@@ -27,11 +27,11 @@ SMALL_SIZE, MAX_GROWTH = 150, 13
 Work = dict[str, float]
 
 
-def measure(binary: Path, arguments: list[str | Path]) -> tuple[Work, int]:
+def measure(binary: Path, arguments: list[str | Path], has_report: bool = False) -> tuple[Work, int]:
     """The work of a run, and its containers."""
     with tempfile.TemporaryDirectory() as out:
         valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={out}/profile"]
-        run = [binary, "run", *arguments, "--summary-only", "--count-work", "--json", "--out", out]
+        run = [binary, "run", *arguments, *([] if has_report else ["--summary-only"]), "--count-work", "--json", "--out", out]
         ran = subprocess.run([*valgrind, *map(str, run)], capture_output=True, text=True, check=False)
         instructions, counts = re.search(r"I\s+refs:\s+([\d,]+)", ran.stderr), Path(out) / "work.json"
         if not instructions or not counts.exists():
@@ -58,6 +58,8 @@ def main() -> None:
             **{kind or "capacity": [scenarios.generated(100, 1, 20, kind, load=1.2)] for kind in ("", "fair", "tags")},
         }
         measuring = {name: pool.submit(measure, options.binary, arguments) for name, arguments in workloads.items()}
+        for name in ("mapreduce", "capacity"):
+            measuring[f"{name} with a report"] = pool.submit(measure, options.binary, workloads[name], has_report=True)
         growing = {
             (name, n): pool.submit(measure, options.binary, [scenarios.write(f"{name}-{n}", SHAPES[name].scenario(n))])
             for name in GUARDED_SHAPES
