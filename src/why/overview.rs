@@ -1,10 +1,11 @@
 //! The run's biggest causes of waiting.
 
 use super::causes::{Cause, Causes};
-use super::replay::{Follow, World};
+use super::replay::Follow;
 use super::trials::Trials;
 use super::waits::Waits;
 use super::wording::{SAMPLED, count, percent, rounded};
+use super::world::World;
 use crate::escape::printable;
 use crate::meter::Meter;
 use crate::model::fact::Fact;

@@ -1,9 +1,10 @@
 //! How long each leaf's applications waited on each rule, for a program to act on.
 
 use super::causes::kind_of;
-use super::replay::{Follow, World, replay};
+use super::replay::{Follow, replay};
 use super::waits::Waits;
 use super::wording::name_and_title;
+use super::world::World;
 use crate::meter::{Meter, Report};
 use crate::model::error::Result;
 use crate::model::fact::Fact;

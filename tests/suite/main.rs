@@ -24,6 +24,7 @@ mod engines;
 mod fair;
 #[cfg(target_os = "linux")]
 mod faults;
+mod findings;
 mod gangs;
 mod harness;
 mod heartbeats;

@@ -266,7 +266,7 @@ impl<'a> Sweep<'a> {
             }
         };
         let summary = scenario::figures(&serde_json::json!(report.summary));
-        Ok(Measured { summary, slowdowns: count_slowdowns(&report.slowdowns), work, drawn })
+        Ok(Measured { summary, slowdowns: count_slowdowns(&report.slowdowns), work, drawn, origins: report.origins })
     }
 }
 

@@ -1,7 +1,10 @@
 //! Numbers and names as the report shows them.
 
-use crate::escape::{printable, without_folders};
+use crate::comparison::{Mean, Variant};
+use crate::escape::{markup, printable, without_folders};
+use crate::model::time::{Millis, seconds};
 use crate::output::round_number;
+use crate::output::text::time;
 
 const LONGEST_NAME: usize = 120;
 
@@ -15,6 +18,26 @@ pub fn amount(value: f64) -> String {
         text.insert(end, ',');
     }
     text
+}
+
+/// A length of time, or a time since the start.
+pub fn duration(length: Millis) -> String {
+    time(seconds(length))
+}
+
+/// Words as HTML, without the folders of their paths.
+pub fn text(words: &str) -> String {
+    markup(&without_folders(words))
+}
+
+pub fn quoted(variant: &Variant) -> String {
+    format!("“{}”", name(&variant.label))
+}
+
+/// `None` for a single seed. Seeds that all agree say nothing about chance, so they give no interval either.
+pub fn interval_text(mean: Mean, signed: impl Fn(f64) -> String) -> Option<String> {
+    let [low, high] = mean.interval?;
+    Some(if mean.has_width() { format!("{} to {}", signed(low), signed(high)) } else { "same in every seed".into() })
 }
 
 pub fn gb_seconds(value: f64) -> String {

@@ -47,12 +47,29 @@ pub enum Immunity {
     HoldsNothingOwed,
 }
 
+/// What the notes are for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Noting {
+    /// Every offer goes down to its leaves, so that no note is out of date.
+    #[default]
+    ForEveryInstant,
+    /// Nothing is noted that depends on which offers were made, so queues and heartbeats can be skipped as usual.
+    /// [`Diagnostics::block_on`] makes up for that.
+    ForSamples,
+}
+
 pub trait Diagnostics {
-    fn start_notes(&mut self) {}
+    fn start_notes(&mut self, _: Noting) {}
 
     /// What stands between an application and its next container, if it waits for one. `failed` are the nodes that
     /// will never call in.
     fn obstacle(&self, cluster: &mut Cluster, app: AppId, failed: &BTreeSet<NodeId>) -> Option<Obstacle>;
+
+    /// The obstacle of an application that seems to wait only for this node's heartbeat, if a request ahead of it keeps
+    /// the node's offer from it.
+    fn block_on(&self, _: &mut Cluster, _: AppId, _: NodeId, _failed: &BTreeSet<NodeId>) -> Option<Obstacle> {
+        None
+    }
 
     /// Whether the application would take a container on the node if no limit applied.
     fn would_take(&self, cluster: &mut Cluster, app: AppId, node: NodeId) -> bool;

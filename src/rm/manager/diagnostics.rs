@@ -4,7 +4,7 @@ use super::ResourceManager;
 use crate::model::ids::{AppId, ContainerId, NodeId, QueueId};
 use crate::model::protocol::Grant;
 use crate::model::resource::Resource;
-use crate::rm::diagnostics::{HeavyUser, Immunity, Obstacle, Standing};
+use crate::rm::diagnostics::{HeavyUser, Immunity, Noting, Obstacle, Standing};
 use crate::rm::policy::pays;
 use std::collections::BTreeSet;
 
@@ -14,8 +14,8 @@ impl ResourceManager {
     }
 
     /// Comes before the first message, if the methods below are to be used.
-    pub fn start_notes(&mut self) {
-        self.scheduler.start_notes();
+    pub fn start_notes(&mut self, noting: Noting) {
+        self.scheduler.start_notes(noting);
     }
 
     /// `None` if the application has been activated and asks for nothing, or has ended.
@@ -23,6 +23,11 @@ impl ResourceManager {
         self.cluster.apps.get(app)?;
         let planned = || self.planner.as_ref()?.wait_of(app).map(Obstacle::Planner);
         self.scheduler.obstacle(&mut self.cluster, app, failed).or_else(planned)
+    }
+
+    /// See `Diagnostics::block_on`.
+    pub fn block_on(&mut self, app: AppId, node: NodeId, failed: &BTreeSet<NodeId>) -> Option<Obstacle> {
+        self.scheduler.block_on(&mut self.cluster, app, node, failed)
     }
 
     /// Whether the application would take a container on a node that had this much more room.
