@@ -152,7 +152,11 @@ impl<L: Listen> Engine for Tap<'_, L> {
         self.world.manager.work()
     }
 
-    fn snapshot(&self, now: Millis) -> Option<serde_json::Value> {
-        self.world.manager.snapshot(now)
+    fn want_snapshot(&mut self, now: Millis) {
+        self.world.manager.want_snapshot(now);
+    }
+
+    fn take_snapshot(&mut self) -> Option<serde_json::Value> {
+        self.world.manager.take_snapshot()
     }
 }

@@ -202,6 +202,23 @@ fn mistakes_in_the_tables_are_refused() {
     refused("node_choice.policy = 'x'\nscheduler.placement = 'planner'", &[], &["needs \"global\""]);
 }
 
+#[test]
+fn why_names_the_policy_that_decided() {
+    let why = |scenario: &str, set: &str, subject: &str| {
+        let sandbox = Sandbox::with("s.toml", format!("{scenario}\n{}'", set.replace('=', " = '")));
+        let words = ["why", subject].map(PathBuf::from).into_iter().chain([sandbox.path("s.toml")]);
+        let (result, printed) = yarnsim::call(words, &example::policies(), &Cancellation::new());
+        result.map(|_| printed.output).unwrap()
+    };
+    let one_slot = format!("{ONE_SLOT}\nscheduler.kind = 'fair'");
+    for (told, expected) in [
+        (why(&one_slot, ALL_THREE[0], "--app=five"), "ahead of it in its queue (app_order.policy = shortest-first)"),
+        (why(WARNED, ALL_THREE[2], "--container=4"), "the policy save-if-worth-it answers for it"),
+    ] {
+        assert!(told.contains(expected), "{told}");
+    }
+}
+
 /// Answers in every way, for warned containers and others alike.
 struct Erratic;
 

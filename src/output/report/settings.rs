@@ -36,7 +36,9 @@ pub fn add_of_sweep(page: &mut Page, plan: &Value) {
 }
 
 /// The settings that shape preemption most, whether or not the scenario states them.
-fn in_force(Setup { nodes, scheduler, preemption, timing, seed, .. }: &Setup) -> Vec<(&'static str, String)> {
+fn in_force(
+    Setup { nodes, scheduler, preemption, own_policies, timing, seed, .. }: &Setup,
+) -> Vec<(&'static str, String)> {
     let memory = amount(gigabytes(nodes.iter().map(|node| node.capacity.memory_mb()).sum()));
     let vcores = counted(nodes.iter().map(|node| node.capacity.vcores() as f64).sum(), "vcore");
     let is_capacity = scheduler.kind == SchedulerKind::Capacity;
@@ -48,6 +50,7 @@ fn in_force(Setup { nodes, scheduler, preemption, timing, seed, .. }: &Setup) ->
         ("seed", seed.to_string()),
         ("policy", name(&preemption.policy)),
     ];
+    settings.extend(own_policies.iter().map(|own| (own.duty.table(), name(&own.name))));
     if preemption.is_on() {
         settings.push(("max_wait_before_kill", spell(preemption.max_wait_before_kill)));
     }

@@ -3,6 +3,7 @@
 use super::{Event, Follower, Life, MAX_NAMED};
 use crate::escape::printable;
 use crate::input::quote;
+use crate::model::duty::{DEFAULT_POLICY, Duty};
 use crate::model::error::{Error, Result};
 use crate::model::fact::{NodeChange, Outcome};
 use crate::model::job::OnPreempt;
@@ -126,6 +127,9 @@ impl Life {
             return (was_warned && self.outcome != Some(Outcome::Lost)).then_some(Draft::plain("loss", title, detail));
         }
         let answer = |other: OnPreempt| {
+            if let Some(own) = world.setup.own_policy(Duty::AmAnswer) {
+                return Setting::own("am_answer.policy", &own.name).trying(DEFAULT_POLICY);
+            }
             Setting::of_app(trials.scenario, &world.app(self.grant.app).name, "on_preempt", self.on_preempt().name())
                 .trying(other.name())
         };

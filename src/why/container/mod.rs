@@ -10,11 +10,13 @@ use super::wording::{self, Amounts, Draft};
 use super::world::World;
 use crate::escape::printable;
 use crate::meter::{Cell, Table};
+use crate::model::duty::Duty;
 use crate::model::fact::{Effort, Fact, Incident, NodeChange, Outcome};
 use crate::model::ids::{AppId, ContainerId, QueueId};
 use crate::model::job::{AppSpec, OnPreempt};
 use crate::model::protocol::{self, Decision, Grant, KillCause, Message, PreemptionMessage, WarningSource};
 use crate::model::resource::ResourceTime;
+use crate::model::settings::Setup;
 use crate::model::time::{Millis, spell};
 use serde::Serialize;
 use space::Space;
@@ -162,7 +164,7 @@ impl Life {
         Some(Event { at, event: "spared", detail: "spared: the warning had lapsed without a kill".into() })
     }
 
-    fn hear(&mut self, message: &PreemptionMessage) -> Option<String> {
+    fn hear(&mut self, message: &PreemptionMessage, setup: &Setup) -> Option<String> {
         let container = &self.grant.container;
         let how = match (message.strict.contains(container), message.suggested.contains(container)) {
             (true, _) => "that this container would be taken",
@@ -171,6 +173,9 @@ impl Life {
             _ => return None,
         };
         self.warning.as_mut().filter(|warning| !warning.is_heard)?.is_heard = true;
+        if let Some(own) = setup.own_policy(Duty::AmAnswer) {
+            return Some(format!("its AM heard {how}; the policy {} answers for it", printable(&own.name)));
+        }
         let answer = match self.on_preempt() {
             OnPreempt::Ignore => "ignore that",
             OnPreempt::Release => "give containers up at once",
@@ -221,7 +226,9 @@ impl Follow for Follower {
             }
         }
         let (event, detail) = match (message, &answer.reply.preemption) {
-            (Message::Allocate { app, .. }, Some(told)) if *app == life.grant.app => ("heard", life.hear(told)),
+            (Message::Allocate { app, .. }, Some(told)) if *app == life.grant.app => {
+                ("heard", life.hear(told, &world.setup))
+            }
             (Message::Monitor, _) => ("unwanted", life.follow_round(world)),
             _ => return,
         };

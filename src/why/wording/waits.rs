@@ -2,6 +2,7 @@
 
 use super::adjustments::{self, Adjustment};
 use super::{Amounts, Draft, Setting, Worded, count};
+use crate::model::duty::{DEFAULT_POLICY, Duty};
 use crate::model::fair::{MaxResources, SchedulingPolicy};
 use crate::model::ids::{AppId, PartitionId, QueueId};
 use crate::model::job::AppSpec;
@@ -257,6 +258,14 @@ impl Writer<'_> {
                 (format!("{}, but it held out for {constraint}", amounts.fit(fit)), Some(delay.trying(0)))
             }
             Obstacle::LocalityDelay { fit, missed, delay, is_on_rack } => {
+                if let Some([node, rack]) = setup.scheduler.fair.locality_delays.filter(|_| missed == 0) {
+                    let (key, wait) = if is_on_rack || rack == 0 { ("node", node) } else { ("rack", rack) };
+                    let setting = Setting::own(&format!("scheduler.locality_delay_{key}"), spell(wait)).trying(0);
+                    return (
+                        format!("{} had room, but it was still waiting for a closer node", fit.node),
+                        Some(setting),
+                    );
+                }
                 let detail =
                     format!("{} had room, but it had let {missed} of {} pass", fit.node, count(delay.into(), "offer"));
                 (detail, Some(self.locality(is_on_rack)))
@@ -448,6 +457,10 @@ impl Writer<'_> {
         let (setup, amounts, leaf) = (self.setup, Amounts(self.setup), self.spell.queue);
         let passed = format!("{} on {} went to {}", amounts.all(grant.size), grant.node, self.name(grant.app));
         let Some([own, other]) = queues else {
+            if let Some(order) = setup.own_policy(Duty::AppOrder) {
+                let setting = Setting::own("app_order.policy", &order.name).trying(DEFAULT_POLICY);
+                return (format!("{passed}, ahead of it in its queue"), Some(setting));
+            }
             let settings = &setup.queues[leaf];
             let (key, policy) = match (self.is_fair(), settings.fair.scheduling_policy, settings.ordering_policy) {
                 (true, SchedulingPolicy::Fifo, _) => ("scheduling_policy", "fifo"),
