@@ -53,11 +53,9 @@ def test_the_package_installs_the_command(two_queues):
     assert subprocess.run([installed, "run", "absent.toml"], capture_output=True, check=False).returncode == 2
 
 
-def test_a_dict_finds_its_files_from_the_working_folder_and_its_manifest_repeats_it(project, command, files):
-    Path("jobs.csv").write_bytes((project / "examples/jobs.csv").read_bytes())
-    run = yarnsim.run(
-        {"nodes": [{"count": 10, "memory": "64G", "vcores": 64}], "workloads": [{"path": Path("jobs.csv")}]}
-    )
+def test_a_dict_finds_its_files_from_the_working_folder_and_its_manifest_repeats_it(command):
+    Path("jobs.csv").write_text("app,submit,tasks,memory,duration\netl,0,3,1G,1m\n")
+    run = yarnsim.run({"nodes": [{"memory": "8G"}], "workloads": [{"path": Path("jobs.csv")}]})
     summary = run.summary
     run.save("mine")
     del run

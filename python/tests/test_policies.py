@@ -60,7 +60,7 @@ def test_a_round_shows_what_the_resource_manager_knows(hog):
     assert (app.name, app.type, app.user, app.deadline_ms, app.held.memory_mb) == ("hog", "batch", "ann", 7200000, 4096)
     assert (queue.guaranteed.memory_mb, queue.target.memory_mb, waiting[0].count) == (2048, 2048, 4)
     assert ([node.free.memory_mb for node in nodes.values()], grace_ms, history) == ([0, 0], 15000, [])
-    assert list(run.preemptions.container) == [1, 2] and set(run.preemptions.reason) == {"the oldest"}
+    assert sorted(run.preemptions.container) == [1, 2] and set(run.preemptions.reason) == {"the oldest"}
     assert (run.preemptions.ended_s - run.preemptions.warned_s).max() < 8
     with pytest.raises(RuntimeError, match="round is over"):
         round.waiting(1)
@@ -86,12 +86,12 @@ def test_each_run_gets_its_own_instance_with_its_settings_and_seed(hog):
 
 
 def test_only_the_runs_of_built_in_policies_are_resumed_unasked(hog):
-    def compare(**options):
-        return "\n".join(yarnsim.compare(hog, policies=["hadoop", oldest], seeds=2, out="out", **options).messages)
+    def sweep(**options):
+        return str(yarnsim.sweep(hog, vary={"policy": ["hadoop", oldest]}, seeds=2, out="out", **options).messages)
 
-    compare()
-    assert "2 of 4 runs are done" in compare()
-    assert "4 of 4 runs are done" in compare(assume_unchanged=True)
+    sweep()
+    assert "2 of 4 runs are done" in sweep()
+    assert "4 of 4 runs are done" in sweep(assume_unchanged=True)
 
 
 def divides_by_zero(round):

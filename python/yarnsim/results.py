@@ -42,8 +42,7 @@ def read_table(path: Path) -> DataFrame:
     if not path.is_file():
         raise InputError(f"there is no {path.name}; was the command given `summary_only`?")
     text = [name for name in pd.read_csv(path, nrows=0) if str(name).rpartition(".")[2] in TEXT_COLUMNS]
-    options: dict[str, Any] = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
-    table: DataFrame = pd.read_csv(path, dtype=dict.fromkeys(text, str), low_memory=False, **options)
+    table = pd.read_csv(path, dtype=dict.fromkeys(text, str), low_memory=False, keep_default_na=False, na_values=[""])
     for name in text:
         table[name] = table[name].str.replace(FORMULA_GUARD, "", regex=True)
     return table
