@@ -7,7 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import yarnsim
@@ -24,16 +25,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", help="a yarnsim from `cargo build --release`, to time beside the package")
     parser.add_argument("--repeats", type=int, default=5, help="the runs of each case; the fastest counts")
+    parser.add_argument("--facebook-2009", metavar="TSV", help="a SWIM trace in place of the project's own day")
     options = parser.parse_args()
+    warnings.simplefilter("ignore", yarnsim.ScenarioWarning)
+    trace = ["--trace", options.facebook_2009] if options.facebook_2009 else []
+
+    def in_package(policy: str | Callable[[yarnsim.Round], Iterable[tuple[yarnsim.Container, str]]]) -> object:
+        return yarnsim.run(DAY, policy=policy, trace=options.facebook_2009, summary_only=True).summary
 
     def in_binary() -> object:
         with tempfile.TemporaryDirectory() as out:
-            words = ["run", DAY, "--policy=youngest-first", "--summary-only", "--json", "--out", out]
+            words = ["run", DAY, "--policy=youngest-first", "--summary-only", "--json", "--out", out, *trace]
             return json.loads(subprocess.run([options.binary, *words], capture_output=True, check=False).stdout)
 
     cases: dict[str, Callable[[], object]] = {
-        "Built in, called from Python": lambda: yarnsim.run(DAY, policy="youngest-first", summary_only=True).summary,
-        "Its copy in Python": lambda: yarnsim.run(DAY, policy=youngest_first, summary_only=True).summary,
+        "Built in, called from Python": lambda: in_package("youngest-first"),
+        "Its copy in Python": lambda: in_package(youngest_first),
         **({"Built in, on the command line": in_binary} if options.binary else {}),
     }
     seconds, summaries = dict.fromkeys(cases, float("inf")), []

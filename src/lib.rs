@@ -39,6 +39,8 @@ mod queue_tree;
 mod rm;
 mod scenario;
 mod sim;
+#[cfg(feature = "cli")]
+mod simplify;
 mod trace;
 #[cfg(feature = "cli")]
 mod tune;

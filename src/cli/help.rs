@@ -28,6 +28,8 @@ const EXAMPLES: &[(bool, &str)] = &[
     (true, "tune my.toml --minimize nodes.0.count --require 'wait_p95_s<=300'"),
     (false, "tune my.toml --conf /etc/hadoop/conf --minimize queues.prod.wait_p95_s"),
     (false, "tune my.toml --minimize cost --minimize job_time_p95_s --vary nodes.0.count=10..200"),
+    (false, "simplify my.toml --keep verdict=livelock --out small.toml"),
+    (false, "simplify my.toml --keep 'queues.prod.reclaim_max_s>=10m' --out starved.toml"),
     (false, "merge a b --out all"),
     (true, "lint --conf /etc/hadoop/conf"),
     (false, "lint my.toml --json"),

@@ -14,6 +14,7 @@ mod merge;
 mod options;
 mod replay;
 mod run;
+mod simplify;
 mod sweep;
 mod terminal;
 mod trace;
@@ -61,6 +62,8 @@ enum Command {
     Sweep(sweep::Arguments),
     /// Find the number of nodes, or the settings, that meet a goal
     Tune(tune::Arguments),
+    /// Shrink a scenario to a small one that still shows a condition, a fault or a difference
+    Simplify(simplify::Arguments),
     /// Join the shards of a sweep
     Merge(merge::Arguments),
     /// Print each queue's limits, and warn about settings that are legal but surprising
@@ -138,6 +141,7 @@ fn execute(chosen: Command, policies: &Policies) -> Result<AsExpected> {
         Command::Compare(arguments) => compare::execute(&arguments, policies),
         Command::Sweep(arguments) => sweep::execute(&arguments, policies),
         Command::Tune(arguments) => tune::execute(&arguments, policies),
+        Command::Simplify(arguments) => simplify::execute(&arguments, policies),
         Command::Merge(arguments) => merge::execute(&arguments),
         Command::Lint(arguments) => lint::execute(&arguments, policies),
         Command::Decide(arguments) => decide::execute(&arguments, policies),

@@ -32,6 +32,8 @@ mod preemption;
 mod present;
 mod queues;
 mod release;
+#[cfg(feature = "cli")]
+mod renaming;
 mod scheduler;
 mod settings;
 mod sibling_capacities;
@@ -47,6 +49,8 @@ mod tolerance;
 mod variants;
 mod warnings;
 mod workloads;
+#[cfg(feature = "cli")]
+mod written_out;
 
 pub use expect::{Expectation, Figures, figures, full_key, spell_figure};
 pub use hadoop::changes::Change;
@@ -58,6 +62,8 @@ pub use overrides::{Overrides, plain_key};
 pub use parts::{EARLY_FRACTION, Part};
 pub use present::declared_default;
 pub use queues::BELOW_THE_GUARANTEE;
+#[cfg(feature = "cli")]
+pub use renaming::replace_names;
 pub use sibling_capacities::{SiblingPercents, is_a_capacity, sibling_capacities};
 pub use suggest::likeness;
 pub use tolerance::{Margin, Tolerance};

@@ -1,5 +1,6 @@
 //! An application's stages, put in an order in which they can run.
 
+use super::document::Content;
 use super::field::Field;
 use super::keys::{DEFAULT_CONTAINER, DISTRIBUTION, Keys, LOGNORMAL, STAGE};
 use super::{cluster, constraints, kinds, labels, suggest};
@@ -10,6 +11,7 @@ use crate::model::kind::{Kind, MAP_PRIORITY, REDUCE_PRIORITY};
 use crate::model::limits::{MAX_REMEMBERED_TASKS, MAX_TASKS};
 use crate::model::order::in_running_order;
 use crate::model::settings::Setup;
+use crate::model::time::Millis;
 use crate::trace::job::Style;
 use indexmap::IndexSet;
 use std::collections::BTreeSet;
@@ -96,15 +98,22 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
     let size = cluster::amounts(table, &setup.resource_names, usual_size)?;
     let usual_priority = if is_mapreduce && index == 1 { REDUCE_PRIORITY } else { MAP_PRIORITY };
     let locality = locality(table, if is_mapreduce { Slowdown::OF_MAPS } else { Slowdown::default() }, setup)?;
+    let (tasks, listed) = (table.get("tasks").whole(1..=most_tasks)?, listed_durations(&table.get("duration"), kind)?);
+    if let Some(listed) = listed.as_ref().filter(|listed| tasks.is_some_and(|tasks| tasks != listed.len() as u64)) {
+        return Err(table
+            .get("tasks")
+            .error(format!("`duration` lists {} times; give one for each task", listed.len())));
+    }
     Ok(StageSpec {
         name: names[index].as_str().into(),
-        tasks: table.get("tasks").whole(1..=most_tasks)?.unwrap_or(STAGE.tasks.default()),
+        tasks: tasks.or(listed.as_ref().map(|listed| listed.len() as u64)).unwrap_or(STAGE.tasks.default()),
         size: cluster::check_request(table, setup, size)?,
-        duration: match table.get("duration") {
-            field if matches!(kind, Kind::Service) && !field.is_table() => {
+        duration: match (listed, table.get("duration")) {
+            (Some(listed), _) => TaskDuration::Listed(listed),
+            (_, field) if matches!(kind, Kind::Service) && !field.is_table() => {
                 kinds::duration(&field, setup)?.map_or(TaskDuration::Endless, TaskDuration::Fixed)
             }
-            field => duration(&field)?,
+            (_, field) => duration(&field)?,
         },
         priority: STAGE.priority.read_or(table, usual_priority)?,
         after: after.into_iter().collect(),
@@ -116,6 +125,21 @@ fn stage(table: &Field, index: usize, names: &IndexSet<String>, kind: &Kind, set
         io_bytes_per_second: STAGE.io.read(table)?.round() as u64,
         partition: labels::requested(&table.get("label"), setup)?.or(site.and_then(|site| site.task_partitions[index])),
     })
+}
+
+/// `None` if the field is not a list.
+fn listed_durations(field: &Field, kind: &Kind) -> Result<Option<Arc<[Millis]>>> {
+    let Some(Content::List(times)) = field.content() else { return Ok(None) };
+    if times.is_empty() || times.len() as u64 > MAX_REMEMBERED_TASKS || matches!(kind, Kind::Service) {
+        let most = MAX_REMEMBERED_TASKS;
+        return Err(field.error(format!("a list has from 1 to {most} times, and a service's replicas share one time")));
+    }
+    field
+        .list()?
+        .iter()
+        .map(|time| time.time()?.ok_or_else(|| time.missing("\"60s\"")))
+        .collect::<Result<_>>()
+        .map(Some)
 }
 
 pub fn duration(field: &Field) -> Result<TaskDuration> {

@@ -72,13 +72,13 @@ impl Wishes {
     }
 }
 
-fn split_condition(text: &str) -> (&str, &str) {
+pub fn split_condition(text: &str) -> (&str, &str) {
     let (key, condition) = text.split_at(text.find(['<', '>', '=', '!']).unwrap_or(text.len()));
     (key, if condition.contains("..") { condition.trim_start_matches('=') } else { condition })
 }
 
 /// The condition with any time or percent in it as the plain number that the figure would be.
-fn in_plain_numbers(condition: &str, key: &str) -> String {
+pub fn in_plain_numbers(condition: &str, key: &str) -> String {
     let unit = Figure::named(split_key(key).1).map(|figure| figure.unit);
     let plain = |bound: &str| {
         let number = match unit {

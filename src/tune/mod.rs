@@ -22,7 +22,7 @@ mod varied_key;
 mod wording;
 
 pub use answer::Answer;
-pub use goal::Wishes;
+pub use goal::{Wishes, in_plain_numbers, split_condition};
 pub use runs::Share;
 pub use store::Store;
 pub use subject::Subject;

@@ -103,6 +103,8 @@ impl<L: Listen> Tap<'_, L> {
         message: &Message,
         answer: &mut Answer,
     ) -> Result<()> {
+        // A locality delay by time can run out between two messages.
+        self.world.manager.advance_to(now);
         let apps: BTreeSet<AppId> = self.world.specs.keys().copied().collect();
         let said: Vec<(AppId, Obstacle)> =
             apps.into_iter().filter_map(|app| Some((app, self.world.obstacle(app)?))).collect();

@@ -205,8 +205,8 @@ fn mistakes_in_the_tables_are_refused() {
 #[test]
 fn why_names_the_policy_that_decided() {
     let why = |scenario: &str, set: &str, subject: &str| {
-        let sandbox = Sandbox::with("s.toml", format!("{scenario}\n{}'", set.replace('=', " = '")));
-        let words = ["why", subject].map(PathBuf::from).into_iter().chain([sandbox.path("s.toml")]);
+        let run = run(scenario, &[set]);
+        let words = ["why".into(), subject.into(), run.sandbox.path("out")];
         let (result, printed) = yarnsim::call(words, &example::policies(), &Cancellation::new());
         result.map(|_| printed.output).unwrap()
     };

@@ -113,7 +113,7 @@ fn a_locality_delay_waits_by_time_for_the_node_and_then_for_the_rack() {
     // Each wait begins with an offer and ends with one, and every node makes one in a second.
     assert!((80.0..83.0).contains(first) && (30.0..32.0).contains(&(second - first)), "{first} {second}");
     assert_eq!(grants(&["--every-heartbeat"]), grants(&[]));
-    let why = Sandbox::with("s.toml", scenario).yarnsim(&["why", "s.toml", "--app", "near", "--audit"]).stdout;
+    let why = run(scenario, &[]).sandbox.yarnsim(&["why", "out", "--app", "near", "--audit"]).stdout;
     assert!(why.contains("still waiting for a closer node (scheduler.locality_delay_"), "{why}");
     let both =
         Sandbox::with("s.toml", scenario).yarnsim(&["run", "s.toml", "--set", "scheduler.locality_threshold_node=1"]);

@@ -61,6 +61,7 @@ mod scenarios;
 #[cfg(unix)]
 mod sent_reports;
 #[cfg(unix)]
+mod simplify;
 mod slurm;
 mod spot;
 mod sweeps;

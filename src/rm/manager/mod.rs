@@ -280,6 +280,12 @@ impl ResourceManager {
         Ok(())
     }
 
+    /// For a question that is asked between two messages.
+    pub fn advance_to(&mut self, now: Millis) {
+        self.cluster.now = now;
+        self.note_progress();
+    }
+
     fn note_progress(&mut self) {
         for (app, progress, heartbeat) in self.wakeups.hints.progress.drain(..) {
             if let Some(record) = self.cluster.apps.get_mut(app) {
@@ -367,8 +373,7 @@ impl Engine for ResourceManager {
     }
 
     fn want_snapshot(&mut self, now: Millis) {
-        self.cluster.now = now;
-        self.note_progress();
+        self.advance_to(now);
         let scheduler = self.scheduler.as_mut() as &mut dyn Any;
         if let Some(fair) = scheduler.downcast_mut::<FairScheduler>() {
             fair.capture = Some(|round, own_choice, starved, setup| {

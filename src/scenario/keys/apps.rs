@@ -117,8 +117,9 @@ keys! {
         vcores: i64 = SIZE.vcores.alike().or(DEFAULT_CONTAINER.vcores());
         /// The extra resources of each task, such as `{ gpu = 1 }`.
         resources = NODE.resources.alike();
-        /// How long a task works: a time, or one distribution. A service may leave it out if the scenario has `until`.
-        duration: Millis = time().also(Shape::Table(&DISTRIBUTION)).otherwise("required");
+        /// How long a task works: a time, one distribution, or a list with a time for each task. A service may leave it
+        /// out if the scenario has `until`.
+        duration: Millis = time().also(Shape::Table(&DISTRIBUTION)).also(Shape::List(vec![Shape::Time])).otherwise("required");
         /// The priority of its requests. Lower goes first.
         priority: i32 = priority().otherwise(&format!("`{MAP_PRIORITY}`, but `{REDUCE_PRIORITY}` for reduces"));
         /// The stages to wait for, wherever they are listed. With `[]` it starts at once.
