@@ -116,7 +116,7 @@ fn job_of(workload: &Value, app: &AppSpec, setup: &Setup) -> Option<Value> {
                 "label": label(stage.partition),
                 "gang": stage.is_gang.then_some(true),
                 "think_time": (stage.think_time > 0).then(|| spell(stage.think_time)),
-                "state": (stage.state_bytes > 0).then_some(stage.state_bytes),
+                "state": (stage.state_bytes > 0).then(|| format!("{}B", stage.state_bytes)),
             }),
         );
         if !matches!(master.kind, Kind::Spark(_)) {

@@ -65,6 +65,9 @@ pub fn simplify(
 impl Search<'_> {
     /// Makes `document` the best, with its own seed or another, whatever is left of the budget.
     fn start_again(&mut self, document: &Value) -> Result<bool> {
+        self.symptom
+            .load(document)
+            .map_err(|error| Error::Fault(format!("the rewritten scenario does not load: {error}")))?;
         let seed = document["seed"].as_u64().unwrap_or(1);
         let with_seed = |offset: usize| {
             let mut document = document.clone();

@@ -97,12 +97,15 @@ impl<'a> Symptom<'a> {
         if self.referee.is_some() { 1 } else { rayon::current_num_threads() }
     }
 
-    /// The events of the document's run, if it loads and shows the symptom. `usual_events` are those of the best so far.
-    pub(super) fn is_shown_by(&self, document: &Value, usual_events: u64) -> Option<u64> {
+    pub(super) fn load(&self, document: &Value) -> Result<Scenario> {
         // A command in the document was allowed when the user's own scenario was loaded.
         let overrides = Overrides { allow_exec: true, ..Overrides::default() };
-        let path = Path::new("simplified.json");
-        let scenario = Scenario::parse(path, &document.to_string(), &overrides, &self.policies.names()).ok()?;
+        Scenario::parse(Path::new("simplified.json"), &document.to_string(), &overrides, &self.policies.names())
+    }
+
+    /// The events of the document's run, if it loads and shows the symptom. `usual_events` are those of the best so far.
+    pub(super) fn is_shown_by(&self, document: &Value, usual_events: u64) -> Option<u64> {
+        let scenario = self.load(document).ok()?;
         let most_events = usual_events * LONGEST_RUN_FACTOR + EVENTS_ALWAYS_ALLOWED;
         let (ran, events) = self.run(&scenario, self.fault.is_some(), most_events);
         let is_shown = match (ran, &self.fault) {

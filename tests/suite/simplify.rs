@@ -74,11 +74,12 @@ fn a_scenario_that_is_written_out_gives_the_same_run() {
         sandboxes
             .push(Sandbox::with("s.toml", std::fs::read(project_file(&format!("scenarios/{name}.toml"))).unwrap()));
     }
-    let swim = format!(
-        "nodes = [{{ count = 9 }}]\nworkloads = [{{ path = {:?} }}]",
-        project_file("tests/samples/traces/swim.tsv")
-    );
-    sandboxes.push(Sandbox::with("s.toml", swim));
+    // By the hundredth job of the day, some have reduces with state to save.
+    for (trace, jobs) in [("workloads/small-day.tsv", 100), ("examples/jobs.csv", 10)] {
+        let workload = format!("path = {:?}, max_jobs = {jobs}, on_preempt = 'checkpoint'", project_file(trace));
+        let cluster = "nodes = [{ count = 9 }]\nqueues = { prod.capacity = 50, adhoc.capacity = 50 }";
+        sandboxes.push(Sandbox::with("s.toml", format!("{cluster}\nworkloads = [{{ {workload} }}]")));
+    }
     for sandbox in sandboxes {
         let (text, _) = simplified(&sandbox, &["--keep", "apps_submitted>0", "--budget", "0", "--keep-names"]);
         let rows = |file: &str| {
