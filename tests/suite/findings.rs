@@ -71,17 +71,19 @@ fn a_replay_and_a_tuning_open_with_their_own_findings() {
     let summary =
         sandbox.yarnsim(&["replay", &project_file("workloads/small-history"), "--out", "out", "--json"]).json();
     assert_has(&findings(&sandbox).concat(), &["Against the record, job times are off by", "with preemption off"]);
+    assert!(verdict(&sandbox).starts_with("This replay can be trusted. The run"));
     assert_has(
         &page(&sandbox),
         &[summary["validation"]["verdict"].as_str().unwrap(), "as a trace or a history recorded"],
     );
 
     std::fs::remove_dir_all(sandbox.path("out")).unwrap();
-    let goal = ["--minimize=job_time_max_s", "--vary=nodes.0.count=1..12"];
-    let tuning = sandbox.yarnsim(&[&["tune", "s.toml", "--out", "out", "--json"], &goal[..]].concat()).json();
-    let (findings, nodes) = (findings(&sandbox), tuning["edits"][0]["after"].as_str().unwrap());
-    assert_has(&findings[0], &["Change nodes.0.count from", &format!(" to {nodes}.")]);
-    assert_has(&findings[1..].concat(), &["Longest job time goes from", "Who loses No queue clearly loses."]);
+    // Two waves of ten minutes take six nodes.
+    let goal = ["--minimize=nodes.0.count", "--require=job_time_max_s<=1300", "--vary=nodes.0.count=1..12"];
+    sandbox.yarnsim(&[&["tune", "s.toml", "--out", "out", "--json"], &goal[..]].concat()).json();
+    let findings = findings(&sandbox);
+    assert_has(&findings[0], &["Change nodes.0.count from 20 to 6."]);
+    assert_has(&findings[1..].concat(), &["Longest job time goes from 10m", "Who loses No queue clearly loses."]);
 }
 
 #[test]

@@ -28,7 +28,11 @@ pub fn html(report: &Report, mut digest: Digest, manifest: &Value) -> String {
     let timelines = Timelines::new(history, &digest);
     let findings = Run { report, digest: &digest, timelines: &timelines }.findings();
     let (name, tone) = (manifest["name"].as_str().unwrap_or_default(), findings[0].tone);
-    let mut page = Page::new(name, &verdict(summary, tone), tone, &findings);
+    // The first clause of a replay's verdict says whether the rest of the page can be trusted.
+    let fit = validation.as_ref().and_then(|validation| validation.verdict.split([':', ';']).next());
+    let fit = fit.and_then(|fit| fit.split(", such as").next());
+    let verdict = fit.map(|fit| format!("{fit}. ")).unwrap_or_default() + &verdict(summary, tone);
+    let mut page = Page::new(name, &verdict, tone, &findings);
     page.headlines(headlines(summary));
     if !notes.is_empty() {
         page.list(notes.iter().map(|note| format!("Note: {note}")));

@@ -29,8 +29,9 @@ pub fn of_task_times(&Origins { stated, modelled, recorded, from_bytes, from_tot
         (stated, "are as the scenario states them, and no better than its author's knowledge"),
         (recorded, "are as a trace or a history recorded them"),
     ];
-    let sentence =
-        |&(count, how): &(u64, &str)| format!("The task times of {} {how}.", counted(count as f64, "application"));
+    let sentence = |&(count, how): &(u64, &str)| {
+        format!("The task times of {} in the input {how}.", counted(count as f64, "application"))
+    };
     origins.iter().filter(|origin| origin.0 > 0).map(sentence).collect()
 }
 

@@ -82,5 +82,5 @@ fn life_story(app: &AppWaits) -> String {
 
 fn cause_html(Cause { time, title, detail, remedy, .. }: &Cause) -> String {
     let remedy = remedy.as_ref().map(|remedy| format!(" {}", remedy_html(remedy))).unwrap_or_default();
-    format!("<li><b>{} {title}:</b> {}.{remedy}</li>\n", duration(*time), text(detail))
+    format!("<li><strong>{} {title}:</strong> {}.{remedy}</li>\n", duration(*time), text(detail))
 }

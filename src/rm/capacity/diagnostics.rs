@@ -47,7 +47,7 @@ struct TurnedAway {
 
 #[derive(Default)]
 pub struct Notes {
-    pub noting: Noting,
+    noting: Noting,
     /// By each leaf's last pass of activation.
     turned_away: BTreeMap<QueueId, TurnedAway>,
     /// By the partition on offer, whether as a loan, and the leaf.
@@ -78,13 +78,13 @@ impl Notes {
     }
 
     pub fn note_round(&mut self, queues: &[QueueView]) {
-        let standing = |queue: &QueueView| {
-            let &QueueView { used, guaranteed, ideal, pending, pending_unreserved, excess, target, .. } = queue;
-            let reserved = queue.detail.reserved;
-            Standing { used, reserved, guaranteed, ideal, pending, pending_unreserved, excess, target }
-        };
-        self.standings = queues.iter().map(standing).collect();
+        self.standings = queues.iter().map(standing_of).collect();
     }
+}
+
+fn standing_of(queue: &QueueView) -> Standing {
+    let &QueueView { used, guaranteed, ideal, pending, pending_unreserved, excess, target, .. } = queue;
+    Standing { used, reserved: queue.detail.reserved, guaranteed, ideal, pending, pending_unreserved, excess, target }
 }
 
 /// How far down the tree an offer gets.
@@ -426,6 +426,18 @@ impl Rehearsal<'_> {
 }
 
 impl CapacityScheduler {
+    pub(super) fn notes_every_instant(&self) -> bool {
+        self.notes.as_ref().is_some_and(|notes| notes.noting == Noting::ForEveryInstant)
+    }
+
+    /// From the views that the monitor keeps anyway, in which an idle queue's guarantee may be out of date.
+    fn standings_of_last_round(&self) -> Vec<Standing> {
+        let partitions = self.monitor.iter().flat_map(|monitor| monitor.last_views());
+        let standings = partitions.map(|views| views.iter().map(standing_of).collect_vec());
+        let add = |a: Vec<Standing>, b: Vec<Standing>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
+        standings.reduce(add).unwrap_or_default()
+    }
+
     /// A search that places nothing can still move a counter, which does not outdate the blocks that it met.
     pub(super) fn renew_blocks(&mut self, cluster: &Cluster, since: u64) {
         let blocks = self.notes.iter_mut().flat_map(|notes| notes.blocks.values_mut());
@@ -505,7 +517,8 @@ impl Diagnostics for CapacityScheduler {
     }
 
     fn standings(&self) -> Vec<Standing> {
-        self.notes.as_ref().map_or_else(Vec::new, |notes| notes.standings.clone())
+        let noted = self.notes.as_ref().filter(|_| self.notes_every_instant());
+        noted.map_or_else(|| self.standings_of_last_round(), |notes| notes.standings.clone())
     }
 
     fn holding(&self, queue: QueueId, partition: PartitionId) -> (Resource, Resource) {

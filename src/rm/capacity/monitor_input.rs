@@ -150,7 +150,7 @@ impl MonitorInput for LiveInput<'_> {
     }
 
     fn wants_queues_back(&self) -> bool {
-        self.scheduler.notes.is_some()
+        self.scheduler.notes_every_instant()
     }
 
     fn occupied_nodes(&self) -> Vec<OccupiedNode> {

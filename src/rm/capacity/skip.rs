@@ -7,7 +7,6 @@ use super::CapacityScheduler;
 use super::allocator::{Offer, Refusal, Search, ignores_retries};
 use crate::model::ids::{NodeId, QueueId};
 use crate::model::resource::Resource;
-use crate::rm::diagnostics::Noting;
 use crate::rm::state::{Cluster, Offered, UseFor};
 use std::cmp::Reverse;
 
@@ -41,8 +40,7 @@ impl CapacityScheduler {
 
     /// The room of the node on offer, if cached refusals apply to it.
     pub(super) fn room_on_offer(&self, cluster: &Cluster, offer: &Offer) -> Option<i64> {
-        let may_skip = self.notes.as_ref().is_none_or(|notes| notes.noting == Noting::ForSamples);
-        let applies = cluster.beats.is_some() && may_skip && self.setup.partitions.len() == 1;
+        let applies = cluster.beats.is_some() && !self.notes_every_instant() && self.setup.partitions.len() == 1;
         offer.node.filter(|_| applies).map(|node| cluster.nodes[node].room_mb().max(0))
     }
 

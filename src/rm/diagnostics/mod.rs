@@ -17,7 +17,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// A queue as preemption last saw it, with the partitions added up.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::Add)]
 pub struct Standing {
     pub used: Resource,
     pub reserved: Resource,

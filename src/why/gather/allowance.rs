@@ -11,7 +11,7 @@ use crate::why::world::World;
 /// A part of what it costs to write any run's files. A small run needs no more.
 const AT_THE_START: i64 = 12_000_000;
 const FOR_AN_APP: i64 = 10_000;
-const FOR_A_CONTAINER: i64 = 5_000;
+const FOR_A_CONTAINER: i64 = 8_000;
 /// Time earns a little too, so that a run that has come to a halt gets its last looks.
 const FOR_A_SECOND: i64 = 250;
 

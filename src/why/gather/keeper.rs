@@ -1,6 +1,6 @@
 //! Joins the samples to the meter's rows, and keeps only those of the worst applications and episodes.
 
-use super::sampler::{HoldSample, Sample};
+use super::sampler::{HoldSample, PASSING_LIFETIME, STRIDES, Sample, is_passing};
 use super::story::Story;
 use crate::meter::{Cell, Meter, Records, Row, Table};
 use crate::model::error::Result;
@@ -146,13 +146,17 @@ impl<'a> Keeper<'a> {
         }
         let holds = self.holds.get(&leaf)?;
         let [first, end] = [time.start, time.end].map(|at| holds.partition_point(|sample| sample.time < at));
-        // A sample from before the episode serves only if the episode has none.
+        // A sample from just before the episode serves only if the episode has none.
         let within = &holds[first.min(end.checked_sub(1)?)..end];
+        if within[0].time + STRIDES.end < time.start {
+            return None;
+        }
         let mut by_rule = TimeByKind::default();
         for (index, sample) in within.iter().enumerate() {
             let from = if index == 0 { time.start } else { sample.time };
             let to = within.get(index + 1).map_or(time.end, |next| next.time);
-            by_rule.add(sample.hold.name_and_title().0, to - from, || sample);
+            let longest = if is_passing(&sample.spell.wait) { PASSING_LIFETIME } else { Millis::MAX };
+            by_rule.add(sample.hold.name_and_title().0, longest.min(to - from), || sample);
         }
         let (_, total) = by_rule.longest_first()[0];
         let (hold, spell) = (total.example.hold.clone(), Arc::clone(&total.example.spell));

@@ -17,7 +17,7 @@ use crate::why::priorities::LastServed;
 use crate::why::spell::{Passing, Spell, Wait, grants_in};
 use crate::why::tap::Listen;
 use crate::why::waiter::{Am, Waiter, app_concerned};
-use crate::why::wording::why_this_queue;
+use crate::why::wording::{rule_of, why_this_queue};
 use crate::why::world::World;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -29,9 +29,14 @@ use std::sync::mpsc::Sender;
 /// The waiting between two looks is this part of the application's waiting so far, within these bounds. The least is
 /// not a whole second, so that the looks do not keep step with the heartbeats.
 const STRIDE_DIVISOR: Millis = 32;
-const STRIDES: Range<Millis> = 830..20 * SECOND;
+pub const STRIDES: Range<Millis> = 830..20 * SECOND;
 /// Once the cluster has been still for this long, a reason that is not about to pass needs no further look.
 const SETTLING_TIME: Millis = 10 * SECOND;
+/// While looks are in arrears, a reason that has not changed is looked at after this part of the waiting, at most this long.
+const THRIFTY_DIVISOR: Millis = 8;
+const LONGEST_THRIFTY_STRIDE: Millis = 2 * MINUTE;
+/// How long a reason that is about to pass stands without another look or a container.
+pub const PASSING_LIFETIME: Millis = STRIDES.end + 5 * SECOND;
 /// After a look has found a lack of room, so many grants are checked for having passed the application over.
 const GRANTS_CHECKED: u8 = 3;
 
@@ -53,6 +58,8 @@ struct Followed {
     story: Story,
     /// From the last look, unless the application has been activated or its AM has come or gone since then.
     reason: Option<Arc<Spell>>,
+    /// If the reason is about to pass, when it ceases to explain the wait.
+    expires: Option<Millis>,
     /// The start of the present wait, or of the part of it that the story does not have yet.
     waiting_since: Option<Millis>,
     /// The next look is due when the story has this much waiting.
@@ -65,6 +72,10 @@ struct Followed {
 
 impl Followed {
     fn write_up_to(&mut self, now: Millis) {
+        if let Some(expiry) = self.expires.take_if(|expiry| *expiry < now) {
+            self.write_up_to(self.waiting_since.map_or(expiry, |since| since.max(expiry)));
+            self.reason = None;
+        }
         if let Some(since) = &mut self.waiting_since {
             self.story.add(std::mem::replace(since, now)..now, self.reason.as_ref());
         }
@@ -74,6 +85,7 @@ impl Followed {
         self.write_up_to(now);
         self.story.turn_to(reason.as_ref());
         self.reason = reason;
+        self.expires = None;
     }
 
     fn need(&self) -> Need {
@@ -82,7 +94,7 @@ impl Followed {
 }
 
 /// Whether the reason can give way to another with no fact to show for it.
-fn is_passing(wait: &Wait) -> bool {
+pub fn is_passing(wait: &Wait) -> bool {
     use Obstacle::{LoanDelay, LocalityDelay, NodeHeartbeat, Planner, Update};
     match wait {
         Wait::Scheduler(obstacle) => {
@@ -158,6 +170,7 @@ impl<'a, 'b> Sampler<'a, 'b> {
             waiter,
             story,
             reason: None,
+            expires: None,
             waiting_since: None,
             due_after: 0,
             planned: None,
@@ -207,7 +220,7 @@ impl<'a, 'b> Sampler<'a, 'b> {
 
     fn look_at(&mut self, world: &mut World, app: AppId) {
         let (now, followed) = (world.now, &mut self.apps[app]);
-        followed.planned = None;
+        let is_late = followed.planned.take() < Some(now);
         followed.write_up_to(now);
         if followed.waiting_since.is_none() || followed.story.waited < followed.due_after {
             return self.plan_look(app, now);
@@ -234,10 +247,13 @@ impl<'a, 'b> Sampler<'a, 'b> {
         if matches!(&wait, Wait::Scheduler(obstacle) if obstacle.is_lack_of_room()) {
             self.next_in_line.push((app, GRANTS_CHECKED));
         }
-        let may_sleep = now >= self.last_change + SETTLING_TIME && !is_passing(&wait);
-        let waited = followed.story.waited;
-        followed.due_after = waited + (waited / STRIDE_DIVISOR).clamp(STRIDES.start, STRIDES.end);
+        let (is_passing, waited) = (is_passing(&wait), followed.story.waited);
+        let is_steady = followed.reason.as_deref().is_some_and(|it| rule_of(&it.wait) == rule_of(&wait)) && !is_passing;
+        let thrifty = if is_late && is_steady { (waited / THRIFTY_DIVISOR).min(LONGEST_THRIFTY_STRIDE) } else { 0 };
+        followed.due_after = waited + (waited / STRIDE_DIVISOR).clamp(STRIDES.start, STRIDES.end).max(thrifty);
         self.adopt(world, app, wait);
+        self.apps[app].expires = is_passing.then_some(now + PASSING_LIFETIME);
+        let may_sleep = now >= self.last_change + SETTLING_TIME && !is_passing;
         self.sample_hold(world, app);
         if may_sleep { self.asleep.push(app) } else { self.plan_look(app, now) }
     }
@@ -343,6 +359,10 @@ impl Listen for Sampler<'_, '_> {
             }
             Fact::Decided(Decision::Allocated(grant)) => {
                 self.allowance.earn_for_container();
+                let expiry = self.apps.get_mut(grant.app).and_then(|followed| followed.expires.as_mut());
+                if let Some(expiry) = expiry.filter(|expiry| **expiry >= world.now) {
+                    *expiry = world.now + PASSING_LIFETIME;
+                }
                 self.change(world, grant.app, false, |waiter| {
                     waiter.passing = None;
                     waiter.learn(world, fact);
@@ -366,7 +386,9 @@ impl Listen for Sampler<'_, '_> {
 
     fn rest(&mut self, world: &mut World, time: Range<Millis>) -> Result<()> {
         while let Some(&Reverse((due, app))) = self.looks.peek() {
-            let at = due.max(world.now).max(self.allowance.clear_from());
+            // A look that had to wait for a container's earnings would otherwise always find a node with room.
+            let earliest = world.now.max(self.allowance.clear_from());
+            let at = if earliest > due { earliest.next_multiple_of(STRIDES.start) } else { due };
             if at >= time.end {
                 break;
             }

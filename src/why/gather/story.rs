@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// On reaching so many stretches, the short ones are merged.
 const MAX_STRETCHES: usize = 128;
 
-/// The rule of a wait that ended before its first look.
+/// The rule of a wait that ended before a look could explain it.
 pub const UNSAMPLED: &str = "unsampled";
 
 pub struct Story {

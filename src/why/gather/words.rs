@@ -19,7 +19,7 @@ const ACCOUNTS: usize = 3;
 /// More than one, since leaves can tie.
 const STARVATIONS: usize = 20;
 
-const UNSAMPLED_TITLE: &str = "in waits too short to be sampled";
+const UNSAMPLED_TITLE: &str = "for reasons that were not sampled";
 
 pub fn reasons(
     kept: Kept,

@@ -78,7 +78,9 @@ fn band_at(page: &mut Chromium, [across, down]: [f64; 2]) -> Value {
     drawn(page, "#node-map", "grid");
     page.value(&format!(
         "((canvas) => {{
-            const [red, green, blue] = canvas.getContext('2d').getImageData({across} * canvas.width, {down} * canvas.height, 1, 1).data;
+            const copy = new OffscreenCanvas(1, 1).getContext('2d');
+            copy.drawImage(canvas, -Math.round({across} * canvas.width), -Math.round({down} * canvas.height));
+            const [red, green, blue] = copy.getImageData(0, 0, 1, 1).data;
             const isSame = (key) => getComputedStyle(key.firstChild).backgroundColor === `rgb(${{red}}, ${{green}}, ${{blue}})`;
             return [...document.querySelectorAll('#node-map .legend > *')].filter(isSame).map((key) => key.textContent).join();
         }})({})",

@@ -56,12 +56,18 @@ fn names_are_shown_and_saved_as_text() {
 #[test]
 #[ignore = "needs Chromium"]
 fn the_address_keeps_the_zoom_and_the_queue() {
-    let run = run_shipped("nested-queues", &[]);
+    // With five queues, a panel has a list to choose from.
+    let queue = |name| {
+        format!("[queues.{name}]\ncapacity = 20\n[[apps]]\nqueue = '{name}'\nstages = [{{ duration = '1m' }}]\n")
+    };
+    let run = run(&("nodes = [{ count = 5 }]\n".to_owned() + &["a", "b", "c", "d", "e"].map(queue).concat()), &[]);
     let end = run.figure("end_time_s");
     on_both_screens(&run.sandbox, |page, screen| {
+        let at_first = page.value(&format!("{}.ariaLabel", plot("#queue-chart")));
         page.value(&format!("{}.focus()", first("#queue-chart select")));
         page.press("ArrowDown", 40);
         let queue = page.value(&format!("{}.ariaLabel", plot("#queue-chart")));
+        assert_ne!(queue, at_first);
         page.click(&with_text("button", "Zoom in"));
         let address = |page: &mut Chromium| format!("out/report.html{}", page.value("location.hash").as_str().unwrap());
         let zoomed = address(page);

@@ -87,8 +87,8 @@ pub(super) fn finding(Report { summary, history, .. }: &Report, digest: &Digest)
             )),
         ),
         Some((place, group, scaling)) => {
-            let own = digest.resizes.iter().filter(|it| *it.group == *group.name && it.time < peak.end);
-            let last = own.last().filter(|_| digest.resizes_left_out == 0);
+            let last = digest.resizes.iter().rfind(|it| *it.group == *group.name && it.time < peak.end);
+            let last = last.filter(|_| digest.resizes_left_out == 0);
             let cause = match last {
                 Some(it) => format!(
                     "At {} the autoscaler had taken {} from {} to {} nodes: {}.",

@@ -54,7 +54,7 @@ impl Finding {
             .collect();
         let details = if details.is_empty() { details } else { format!("<dl>{details}</dl>") };
         let (class, tag, sentence) = (self.tone.class(), self.tag, text(&self.sentence));
-        format!("<li class=\"{class}\"><p><b>{tag}</b> {sentence}{links}</p>{details}</li>\n")
+        format!("<li class=\"{class}\"><p><strong>{tag}</strong> {sentence}{links}</p>{details}</li>\n")
     }
 }
 

@@ -108,7 +108,7 @@ fn losers(tuning: &Tuning) -> Finding {
     let mut sentence = losers.iter().take(MAX_IN_A_SENTENCE).map(loss).join(". ");
     match losers.len() {
         0 => return Finding { sentence: "No queue clearly loses.".into(), ..finding },
-        ..=MAX_IN_A_SENTENCE => {}
+        1..=MAX_IN_A_SENTENCE => {}
         all => sentence += &format!(". In all, {all} queues lose"),
     }
     let links = vec![Link::to("before-and-after", "See the queues")];

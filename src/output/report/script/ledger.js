@@ -26,7 +26,7 @@ function ledger(parent, { names, classes }) {
       const part = (value) => {
         const fits = (text) => (value / 100) * (width - (isSingle || isNarrow() ? 40 : 260)) > 7 * text.length + 12;
         const text = [`${label} ${amount(value)}%`, `${amount(value)}%`].find(fits);
-        return { value, label: { show: text !== undefined, formatter: text } };
+        return { value, label: { show: text !== undefined && !slant, formatter: text } };
       };
       return {
         type: "bar",

@@ -14,7 +14,8 @@ function explainTerms() {
   const tip = document.body.appendChild(element("div", { id: "tip", ariaHidden: "true", hidden: true }));
   const hide = () => (tip.hidden = true);
   const termButton = (definition, properties, text) => {
-    const button = element("button", { className: "term", ...properties }, text);
+    // A real button is a box of its own, which would let a line break before the comma that follows it.
+    const button = element("span", { className: "term", role: "button", tabIndex: 0, ...properties }, text);
     button.setAttribute("aria-describedby", definition.id);
     const show = () => {
       tip.replaceChildren(element("b", {}, definition.previousElementSibling.textContent), " ", definition.textContent);
@@ -24,7 +25,8 @@ function explainTerms() {
       Object.assign(tip.style, { left: `${scrollX + x}px`, top: `${scrollY + bottom + 4}px` });
     };
     const onpointerleave = ({ pointerType }) => pointerType === "mouse" && hide();
-    return Object.assign(button, { onmouseenter: show, onfocus: show, onclick: show, onblur: hide, onpointerleave });
+    const onkeydown = (event) => ["Enter", " "].includes(event.key) && (event.preventDefault(), show());
+    return Object.assign(button, { onkeydown, onmouseenter: show, onfocus: show, onclick: show, onblur: hide, onpointerleave });
   };
   addEventListener("keydown", ({ key }) => key === "Escape" && hide());
   addEventListener("pointerdown", ({ target }) => target.matches(".term") || hide());

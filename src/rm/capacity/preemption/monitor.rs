@@ -47,6 +47,11 @@ impl Monitor {
         Monitor { settings, marks, marked_reservations, credit, had_targets: false, damper: None, views }
     }
 
+    /// The queues of each partition, as the last round left them.
+    pub fn last_views(&self) -> &[Vec<QueueView>] {
+        &self.views.partitions
+    }
+
     /// Whether the next round could do something even if the books do not change.
     pub fn is_busy(&self) -> bool {
         self.had_targets || !self.marks.is_empty() || !self.marked_reservations.is_empty()
