@@ -83,7 +83,7 @@ fn a_replay_and_a_tuning_open_with_their_own_findings() {
     sandbox.yarnsim(&[&["tune", "s.toml", "--out", "out", "--json"], &goal[..]].concat()).json();
     let findings = findings(&sandbox);
     assert_has(&findings[0], &["Change nodes.0.count from 20 to 6."]);
-    assert_has(&findings[1..].concat(), &["Longest job time goes from 10m", "Who loses No queue clearly loses."]);
+    assert_has(&findings[1..].concat(), &["Longest job time goes from 10m", "Who loses Mean job time in root.default"]);
 }
 
 #[test]
