@@ -13,6 +13,8 @@ from itertools import product, takewhile
 from pathlib import Path
 from statistics import fmean
 
+from frontier_chart import Curve, draw
+
 PROJECT = Path(__file__).resolve().parent.parent
 RESULTS = PROJECT / "results"
 Row = dict[str, str]
@@ -20,13 +22,21 @@ Row = dict[str, str]
 Column = tuple[str, str, str | None]
 
 WASTE, FAIRNESS, KILLS, AM_KILLS = "wasted_work_gb_s", "fairness_deviation", "containers_preempted", "am_preemptions"
+RECLAIM = "reclaim_p95_s"
 METRICS = [WASTE, FAIRNESS, KILLS, AM_KILLS, "wasted_fraction", "containers_released", "containers_warned"]
-METRICS += ["guarantee_shortfall", "user_deviation", "reclaim_p95_s", "reclaim_max_s", "job_time_mean_s"]
+METRICS += ["guarantee_shortfall", "user_deviation", RECLAIM, "reclaim_max_s", "job_time_mean_s"]
 METRICS += ["wait_p95_s"]
 DIFFERENCE = ["difference", "difference_low", "difference_high"]
-POLICIES = ["hadoop", "am-blind", "target-user-limit", "heaviest-user", "user-balanced", "least-waste"]
-# Values of `preemption` with which a round goes after a whole debt. Hadoop's default is a fifth of it.
-EAGER = {policy: f'{{ policy = "{policy}", natural_termination_factor = 1 }}' for policy in ("hadoop", "least-waste")}
+# The scenarios of the policy study, each with its title and its trace.
+STUDIED = {
+    "facebook": ("Facebook", "FB-2009_samples_24_times_1hr_1.tsv"),
+    "google": ("Google", "task_events"),
+    "alibaba": ("Alibaba", "batch_task_first50000.csv"),
+    "hpc2n": ("HPC2N", "HPC2N-2002-sample.swf"),
+    "spark": ("Spark", "FB-2009_samples_24_times_1hr_1.tsv"),
+    "ten-nodes": ("Ten nodes", None),
+}
+FRONTIER_SEEDS = 5
 
 
 @dataclass
@@ -54,16 +64,6 @@ class Outcome:
     def mean(self, variant: str, metric: str) -> float:
         return float(self.figure(variant, metric)["mean"])
 
-    def values(self, policy: str, metric: str) -> list[float]:
-        """One for each seed, in order."""
-        return [float(run[metric]) for run in self.runs([metric]) if run["policy"] == policy]
-
-    def ratio(self, variant: str, metric: str) -> str:
-        """The mean over the baseline's, in bold if the paired interval leaves out 0."""
-        row = self.figure(variant, metric)
-        text = f"{1 + float(row['relative_difference']):.2f}"
-        return f"**{text}**" if row["finding"] in ("lower", "higher") else text
-
     def change(self, variant: str, metric: str) -> str:
         """The paired difference and its interval, over the baseline's mean. The baseline has none."""
         row = self.figure(variant, metric)
@@ -72,6 +72,13 @@ class Outcome:
         baseline = float(row["mean"]) - float(row["difference"])
         mean, low, high = (float(row[end]) / baseline for end in DIFFERENCE)
         return f"{mean:+.0%} ({low:+.0%} to {high:+.0%})"
+
+    def cells(self, variant: str, columns: list[Column]) -> list[str]:
+        """A column without a format holds changes."""
+        return [
+            format(self.mean(variant, metric), form) if form else self.change(variant, metric)
+            for _, metric, form in columns
+        ]
 
     def copy_chart(self, name: str, to: Path) -> None:
         shutil.copyfile(self.folder / "charts" / f"{name}.svg", to)
@@ -120,118 +127,93 @@ def write_table(page: Path, name: str, heading: list[str], rows: Iterable[list[s
 
 
 def write_means(page: Path, name: str, outcome: Outcome, labels: dict[str, str], columns: list[Column]) -> None:
-    """`labels` maps each variant to its text, and `name` heads them. A column without a format holds changes."""
-
-    def cell(variant: str, metric: str, form: str | None) -> str:
-        return format(outcome.mean(variant, metric), form) if form else outcome.change(variant, metric)
-
-    rows = ([label, *(cell(variant, metric, form) for _, metric, form in columns)] for variant, label in labels.items())
+    """`labels` maps each variant to its text, and `name` heads them."""
+    rows = ([label, *outcome.cells(variant, columns)] for variant, label in labels.items())
     write_table(page, name, [name.capitalize(), *(heading for heading, _, _ in columns)], rows)
 
 
-def share_wasted(outcome: Outcome, variant: str) -> str:
-    return f"{outcome.mean(variant, 'wasted_fraction'):.2%}"
+def preemption(policy: str, settings: str = "") -> str:
+    """A value for the scenario's whole `preemption` table."""
+    return f'{{ policy = "{policy}"{settings and ", "}{settings} }}'
 
 
-def stock_against_none(outcome: Outcome) -> dict[str, str]:
-    """What preemption costs and gains at all."""
-    policies = ["none", "hadoop", "least-waste"]
-    wasted = {f"Wasted, `{policy}`": share_wasted(outcome, policy) for policy in policies}
-    return wasted | {f"Deviation, `{policy}`": f"{outcome.mean(policy, FAIRNESS):.2%}" for policy in policies}
-
-
-def waste_against_hadoop(outcome: Outcome) -> dict[str, str]:
-    """How much `least-waste` wasted, by heading."""
-    theirs, ours = (outcome.values(policy, WASTE) for policy in ("hadoop", "least-waste"))
-    return {
-        "`hadoop`": f"{fmean(theirs) / 1000:,.0f}",
-        "`least-waste`": f"{fmean(ours) / 1000:,.0f}",
-        "Change": outcome.change("least-waste", WASTE),
-        "Seeds with less": f"{sum(own < other for own, other in zip(ours, theirs, strict=True))} of {len(ours)}",
-        "`hadoop` kills": f"{outcome.mean('hadoop', KILLS):,.0f}",
-        "`least-waste` kills": f"{outcome.mean('least-waste', KILLS):,.0f}",
-    }
-
-
-def eager_against_stock(outcome: Outcome) -> dict[str, str]:
-    """Both policies with a termination factor of 1, against `hadoop` with its default."""
-    cells = {}
-    for policy, variant in EAGER.items():
-        cells[f"`{policy}` wasted"] = share_wasted(outcome, variant)
-        cells[f"`{policy}` change in waste"] = outcome.change(variant, WASTE)
-        cells[f"`{policy}` change in deviation"] = outcome.change(variant, FAIRNESS)
-    return cells
-
-
-def costs_against_hadoop(outcome: Outcome) -> dict[str, str]:
-    costs = {
-        "Fairness deviation": FAIRNESS,
-        "Guarantee shortfall": "guarantee_shortfall",
-        "Time to reclaim, p95": "reclaim_p95_s",
-    }
-    costs |= {"Warnings": "containers_warned", "Mean job time": "job_time_mean_s"}
-    return {heading: outcome.change("least-waste", metric) for heading, metric in costs.items()}
+def study_arguments(lab: Lab, name: str) -> list[str]:
+    _, trace = STUDIED[name]
+    return [f"results/least-waste/scenarios/{name}.toml", *([lab.trace(trace)] if trace else [])]
 
 
 def least_waste(lab: Lab) -> None:
     here, page = RESULTS / "least-waste", RESULTS / "least-waste/README.md"
-    traces = {
-        "facebook": lab.trace("FB-2009_samples_24_times_1hr_1.tsv"),
-        "google": lab.trace("task_events"),
-        "alibaba": lab.trace("batch_task_first50000.csv"),
+    vary = {"policy": ["hadoop", "least-waste", "oracle", "none"]}
+    stock = {name: lab.sweep(f"stock-{name}", study_arguments(lab, name), vary, seeds=10) for name in STUDIED}
+    for kind, read in {"runs": Outcome.runs, "comparison": Outcome.figures}.items():
+        rows = [{"workload": name} | row for name, outcome in stock.items() for row in read(outcome, METRICS)]
+        write_csv(here / f"stock-{kind}.csv", rows)
+
+    def write_workloads(table: str, policy: str, columns: list[Column]) -> None:
+        rows = ([STUDIED[name][0], *outcome.cells(policy, columns)] for name, outcome in stock.items())
+        write_table(page, table, ["Workload", *(heading for heading, _, _ in columns)], rows)
+
+    amounts: list[Column] = [("Wasted, GB-s", WASTE, ",.0f"), ("Of all allocation", "wasted_fraction", ".2%")]
+    amounts += [("Fairness deviation", FAIRNESS, ".2%"), ("Time to reclaim, p95, s", RECLAIM, ",.0f")]
+    write_workloads("hadoop", "hadoop", amounts)
+    changes: list[Column] = [("Waste", WASTE, None), ("Fairness deviation", FAIRNESS, None)]
+    changes += [("Time to reclaim, p95", RECLAIM, None)]
+    write_workloads("least-waste", "least-waste", [*changes, ("Mean job time", "job_time_mean_s", None)])
+    write_workloads("oracle", "oracle", changes)
+    frontier(lab, stock)
+
+
+def frontier(lab: Lab, stock: dict[str, Outcome]) -> None:
+    """Each curve passes through the run with default settings, which `stock` has."""
+    here = RESULTS / "least-waste"
+    hasty, patient = "params = { urgency = 6, slack = 0 }", "params = { urgency = 0.5, slack = 1 }"
+    curves = {
+        "hadoop": ["hadoop", preemption("hadoop", "natural_termination_factor = 1")],
+        "least-waste": [preemption("least-waste", hasty), "least-waste", preemption("least-waste", patient)],
+        "oracle": [preemption("oracle", hasty), "oracle", preemption("oracle", patient)],
+        "none": ["none"],
     }
+    vary = {"preemption": [variant for policy, curve in curves.items() for variant in curve if variant != policy]}
+    runs: list[Row] = []
+    for name, outcome in stock.items():
+        others = lab.sweep(f"frontier-{name}", study_arguments(lab, name), vary, seeds=FRONTIER_SEEDS).runs(METRICS)
+        seeds = {run["seed"] for run in others}
+        for run in [*(run for run in outcome.runs(METRICS) if run["seed"] in seeds), *others]:
+            variant = run.pop("policy", None) or run.pop("preemption")
+            runs.append({"workload": name, "variant": variant} | run)
+    write_csv(here / "frontier-runs.csv", runs)
 
-    def sweep(name: str, mix: str, suffix: str, vary: dict[str, list[str]], seeds: int) -> Outcome:
-        arguments = [f"results/least-waste/scenarios/{name}.toml", traces[name]]
-        arguments += ["--variant=half-checkpoint"] if mix == "half" else []
-        return lab.sweep(f"{name}-{mix}{suffix}", arguments, vary, seeds)
-
-    cases = [(name, mix) for mix in ("none", "half") for name in traces]
-    stock = {case: sweep(*case, "", {"policy": ["hadoop", "least-waste", "none"]}, seeds=10) for case in cases}
-    dampers = {"preemption": ['{ policy = "hadoop" }', *EAGER.values()]}
-    eager = {case: sweep(*case, "-eager", dampers, seeds=10) for case in cases}
-    fields = {case: sweep(*case, "-six", {"policy": [*POLICIES, "none"]}, seeds=4) for case in cases}
-
-    for stem, outcomes in {"stock": stock, "eager": eager, "policies": fields}.items():
-        for kind, read in {"runs": Outcome.runs, "comparison": Outcome.figures}.items():
-            labelled = [
-                {"trace": name, "checkpointing": mix} | row
-                for (name, mix), outcome in outcomes.items()
-                for row in read(outcome, METRICS)
-            ]
-            write_csv(here / f"{stem}-{kind}.csv", labelled)
-    for name in traces:
-        fields[name, "half"].copy_chart("pareto", here / f"{name}.svg")
-
-    def write_cases(table: str, cells: dict[tuple[str, str], dict[str, str]]) -> None:
-        rows = ([name.title(), mix, *row.values()] for (name, mix), row in cells.items())
-        write_table(page, table, ["Trace", "Checkpointing", *cells[cases[0]]], rows, labels=2)
-
-    tables = {"shares": stock_against_none, "waste": waste_against_hadoop, "costs": costs_against_hadoop}
-    for table, describe in tables.items():
-        write_cases(table, {case: describe(outcome) for case, outcome in stock.items()})
-    write_cases("eager", {case: eager_against_stock(outcome) for case, outcome in eager.items()})
-    for metric, policies in {WASTE: POLICIES[1:], FAIRNESS: [*POLICIES[1:], "none"]}.items():
-        write_cases(
-            metric,
-            {
-                case: {f"`{policy}`": outcome.ratio(policy, metric) for policy in policies}
-                for case, outcome in fields.items()
-            },
+    def percent_of_hadoop(name: str, variant: str, metric: str) -> float:
+        own, hadoops = (
+            fmean(float(run[metric]) for run in runs if (run["workload"], run["variant"]) == (name, one))
+            for one in (variant, "hadoop")
         )
+        return 100 * own / hadoops
+
+    def curve(name: str, policy: str, metric: str) -> Curve:
+        variants = curves[policy]
+        points = [(percent_of_hadoop(name, one, metric) - 100, percent_of_hadoop(name, one, WASTE)) for one in variants]
+        return Curve(points, default=variants.index(policy))
+
+    legend = ["hadoop", "least-waste", "oracle, which sees the future", "no preemption"]
+    charts = [("deviation", FAIRNESS, "fairness deviation"), ("reclaim", RECLAIM, "p95 time to reclaim")]
+    for stem, metric, figure in charts:
+        panels = {STUDIED[name][0]: [curve(name, policy, metric) for policy in curves] for name in stock}
+        (here / f"frontier-{stem}.svg").write_text(draw(figure, legend, panels), encoding="utf-8")
 
 
 def baselines(lab: Lab) -> None:
     here = RESULTS / "baselines"
     natjam = [f"natjam-{job}-{task}" for job in ("mr", "lr", "pr") for task in ("srt", "lrt")]
-    policies = ["hadoop", "random", "youngest-first", *natjam, "least-waste", "oracle"]
-    traces = {"facebook": "FB-2009_samples_24_times_1hr_1.tsv", "alibaba": "batch_task_first50000.csv"}
+    by_user = ["target-user-limit", "heaviest-user", "user-balanced"]
+    policies = ["hadoop", "am-blind", *by_user, "random", "youngest-first", *natjam, "least-waste", "oracle"]
     columns: list[Column] = [("Wasted, GB-s", WASTE, ",.0f"), ("Change in waste", WASTE, None)]
-    columns += [("Change in deviation", FAIRNESS, None), ("Change in time to reclaim, p95", "reclaim_p95_s", None)]
+    columns += [("Change in deviation", FAIRNESS, None), ("Change in time to reclaim, p95", RECLAIM, None)]
     labels = {policy: f"`{policy}`" for policy in policies} | {"oracle": "`oracle`, which sees the future"}
     runs: list[Row] = []
-    for name, trace in traces.items():
-        arguments = [f"results/least-waste/scenarios/{name}.toml", lab.trace(trace), "--variant=half-checkpoint"]
+    for name in ("facebook", "alibaba"):
+        arguments = [*study_arguments(lab, name), "--variant=half-checkpoint"]
         outcome = lab.sweep(f"baselines-{name}", arguments, {"policy": policies}, seeds=10)
         write_means(here / "README.md", name, outcome, labels, columns)
         runs += [{"trace": name} | row for row in outcome.runs(METRICS)]

@@ -52,7 +52,7 @@ impl Default for Policies {
             .with_plain("natjam-lr-lrt", Natjam::new(JobRule::LeastResources, TaskRule::LongestRemaining))
             .with_plain("natjam-pr-srt", Natjam::new(JobRule::Probabilistic, TaskRule::ShortestRemaining))
             .with_plain("natjam-pr-lrt", Natjam::new(JobRule::Probabilistic, TaskRule::LongestRemaining))
-            .with_plain(ORACLE, oracle::Oracle)
+            .with(ORACLE, oracle::Oracle::new)
     }
 }
 

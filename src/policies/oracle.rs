@@ -1,13 +1,20 @@
-//! `oracle`: takes what each round asks for, from the tasks that will truly lose least. No cluster could run it.
+//! `oracle`: the rules of `least-waste`, given the truth about each task in place of estimates. No cluster could run it.
 
 use super::in_order;
+use super::least_waste::{Exit, Forecast, Forecaster, Planner, seconds_until_kill};
 use crate::model::error::Result;
 use crate::model::foresight::{Foresight, Prospect, WhenWarned};
-use crate::model::time::Millis;
-use crate::policy::{Holding, Round, Victim, VictimPolicy};
+use crate::model::settings::ORACLE;
+use crate::model::time::seconds;
+use crate::policy::{Holding, Params, Round, Victim, VictimPolicy};
 
-#[derive(Clone, Copy)]
-pub struct Oracle;
+pub struct Oracle(Planner);
+
+impl Oracle {
+    pub fn new(params: &Params) -> Result<Oracle> {
+        Planner::new(ORACLE, params).map(Oracle)
+    }
+}
 
 impl VictimPolicy for Oracle {
     fn choose(&mut self, _: &Round) -> Result<Vec<Victim>> {
@@ -15,32 +22,42 @@ impl VictimPolicy for Oracle {
     }
 
     fn choose_with_foresight(&mut self, round: &Round, foresight: &dyn Foresight) -> Result<Vec<Victim>> {
-        let arrange = |tasks: &mut Vec<Holding>| {
-            let prospects = in_order::prospects(tasks, foresight);
-            tasks.sort_by_cached_key(|task| {
-                let kill_at = round.due(task.id).unwrap_or(round.now() + round.grace()).max(round.now());
-                match prospects.get(&task.id) {
-                    Some(prospect) => loss_and_exit(prospect, round.now(), kill_at),
-                    None => (kill_at - round.now(), kill_at),
-                }
-            });
-        };
-        Ok(in_order::take(round, "queue over its share: the oracle foresees least loss", arrange))
+        Ok(self.0.choose(round, &Truth(foresight)))
     }
 }
 
-/// The time that a chosen container would lose, and when its space would be free.
-fn loss_and_exit(
-    &Prospect { at_risk, ends, when_warned, .. }: &Prospect,
-    now: Millis,
-    kill_at: Millis,
-) -> (Millis, Millis) {
-    match (when_warned, ends.filter(|&ends| ends <= kill_at)) {
-        (WhenWarned::IsReleased, _) | (WhenWarned::EndsOrIsReleased, None) => (at_risk, now),
-        (WhenWarned::Saves { leaving, restoring }, _) if now + leaving <= kill_at => {
-            (leaving + restoring, now + leaving)
-        }
-        (_, Some(ends)) => (0, ends),
-        (_, None) => (at_risk + (kill_at - now), kill_at),
+struct Truth<'a>(&'a dyn Foresight);
+
+impl Forecaster for Truth<'_> {
+    const IS_EXACT: bool = true;
+
+    fn forecast(&self, round: &Round, tasks: &[Holding], _urgency: f64) -> Vec<Forecast> {
+        let prospects = in_order::prospects(tasks, self.0);
+        let forecast = |task: &Holding| match prospects.get(&task.id) {
+            Some(prospect) => foresee(round, task, prospect),
+            // Without a prospect, a warned container is on its way out, and any other has yet to be collected.
+            None if task.warned.is_some() => Forecast::new(Exit::Leave, 0.0, 0.0),
+            None => Forecast::kill(0.0, seconds_until_kill(round, task)),
+        };
+        tasks.iter().map(forecast).collect()
     }
+}
+
+fn foresee(round: &Round, task: &Holding, prospect: &Prospect) -> Forecast {
+    let (at_risk, until_kill) = (seconds(prospect.at_risk), seconds_until_kill(round, task));
+    let remaining = prospect.ends.map_or(f64::INFINITY, |ends| seconds(ends.saturating_sub(round.now())));
+    let ends_in_time = remaining <= until_kill;
+    let forecast = match prospect.when_warned {
+        WhenWarned::IsReleased => Forecast::new(Exit::Release, at_risk, 0.0),
+        WhenWarned::EndsOrIsReleased if !ends_in_time => Forecast::new(Exit::Release, at_risk, 0.0),
+        WhenWarned::Saves { leaving, restoring } if round.can_spare() || seconds(leaving) <= until_kill => {
+            Forecast::new(Exit::Leave, seconds(leaving + restoring), seconds(leaving))
+        }
+        // Where a choice is final, a task that ends in time pays the debt for nothing.
+        _ if ends_in_time && !round.can_spare() => Forecast::new(Exit::Leave, 0.0, remaining),
+        when_warned => {
+            Forecast { ignores_warnings: when_warned == WhenWarned::RunsOn, ..Forecast::kill(at_risk, until_kill) }
+        }
+    };
+    Forecast { remaining, ..forecast }
 }

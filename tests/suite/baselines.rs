@@ -1,7 +1,7 @@
 //! Whom the baselines and the oracle choose, in cases that can be worked out on paper.
 
 use crate::decide::decide;
-use crate::harness::{Run, Sandbox, assert_near, project_file, run, run_shipped};
+use crate::harness::{Row, Run, Sandbox, assert_near, project_file, run, run_shipped};
 use itertools::Itertools;
 use serde_json::json;
 use yarnsim::policy::Policies;
@@ -50,7 +50,17 @@ fn under(policy: &str, sets: &[&str]) -> Run {
 
 /// The job and stage of each container that was warned.
 fn warned(run: &Run) -> String {
-    let ids = run.rows("preemptions").iter().map(|row| row.number("container")).collect_vec();
+    jobs_and_stages(run, &run.rows("preemptions"))
+}
+
+/// The same for each container that was killed or given up. The oracle warns more than it takes.
+fn taken(run: &Run) -> String {
+    let rows = ["killed", "released"].into_iter().flat_map(|outcome| run.rows_where("preemptions", "outcome", outcome));
+    jobs_and_stages(run, &rows.collect_vec())
+}
+
+fn jobs_and_stages(run: &Run, preemptions: &[Row]) -> String {
+    let ids = preemptions.iter().map(|row| row.number("container")).collect_vec();
     let rows = run.rows("containers").into_iter().filter(|row| ids.contains(&row.number("container")));
     let names = rows.map(|row| format!("{}/{}", row.text("app"), row.text("stage"))).sorted();
     names.dedup_with_count().map(|(count, name)| format!("{count} {name}")).join(", ")
@@ -94,13 +104,25 @@ fn a_lot_falls_on_each_job_in_proportion_to_its_size_and_is_final() {
 
 #[test]
 fn the_oracle_takes_what_will_end_or_be_saved_before_what_is_young() {
-    assert_eq!(warned(&under("oracle", &[])), "3 medium/all");
-    assert_eq!(warned(&under("oracle", &["apps.0.on_preempt=promote"])), "1 medium/all, 2 small/all");
+    assert_eq!(taken(&under("oracle", &[])), "3 medium/all");
+    assert_eq!(taken(&under("oracle", &["apps.0.on_preempt=promote"])), "1 medium/all, 2 small/all");
     // Giving a task back saves none of its work.
-    assert_eq!(warned(&under("oracle", &["apps.0.on_preempt=release"])), "3 medium/all");
+    assert_eq!(taken(&under("oracle", &["apps.0.on_preempt=release"])), "3 medium/all");
     // The short tasks start just after 1 minute, and so end within the grace period.
     let ending = under("oracle", &["apps.1.stages.1.duration=9m10s"]);
-    assert_eq!((&*warned(&ending), ending.figure("wasted_work_gb_s")), ("3 large/short", 0.0));
+    assert_eq!((&*taken(&ending), ending.figure("wasted_work_gb_s")), ("", 0.0));
+    let sure_to_kill = under("oracle", &["apps.1.stages.1.duration=9m10s", "preemption.contract=strict"]);
+    assert_eq!((&*warned(&sure_to_kill), sure_to_kill.figure("wasted_work_gb_s")), ("3 large/short", 0.0));
+}
+
+#[test]
+fn the_oracle_holds_a_kill_back_for_tasks_that_will_soon_end() {
+    // The short tasks end about 40 s after the claim. A kill would lose eight minutes to save 25 s.
+    let ending = "apps.1.stages.1.duration=9m40s";
+    assert_eq!(taken(&under("youngest-first", &[ending])), "3 medium/all");
+    let patient = under("oracle", &[ending, "preemption.params.slack=10"]);
+    assert_eq!(patient.figure("wasted_work_gb_s"), 0.0);
+    assert_near(patient.figure("queues.root.owner.reclaim_max_s"), 42.0, 4.0);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What `least-waste` chooses in one round, and that it keeps the simulator's promises.
 
 use crate::decide::decide;
-use crate::harness::{Sandbox, project_file, run_shipped};
+use crate::harness::{Run, Sandbox, project_file, run, run_shipped};
 use serde_json::{Value, json};
 
 const NOW_S: u64 = 1000;
@@ -107,12 +107,79 @@ fn idle_heartbeats_do_not_change_what_it_does() {
     }
 }
 
+fn ten_nodes(policy: &str, sets: &[&str]) -> Run {
+    let scenario = std::fs::read_to_string(project_file("results/least-waste/scenarios/ten-nodes.toml")).unwrap();
+    run(&scenario, &[&[&*format!("preemption.policy={policy}")], sets].concat())
+}
+
+#[test]
+fn where_every_task_is_old_it_is_within_five_percent_of_hadoop() {
+    for set in ["seed=1", "seed=2", "apps.0.on_preempt=release", "apps.0.on_preempt=checkpoint", "nodes.0.count=5"] {
+        let hadoop = ten_nodes("hadoop", &[set]);
+        for policy in ["least-waste", "oracle"] {
+            let own = ten_nodes(policy, &[set]);
+            for figure in ["wasted_work_gb_s", "fairness_deviation", "reclaim_p95_s", "reclaim_max_s"] {
+                let (own, theirs) = (own.figure(figure), hadoop.figure(figure));
+                assert!(own <= 1.05 * theirs, "{policy}, {set}: {figure} is {own} against {theirs}");
+            }
+        }
+    }
+}
+
+#[test]
+fn on_ten_nodes_it_takes_the_borrower_to_the_edge_of_the_dead_zone() {
+    // The edge is at 88 of 160 GB, and one more task goes for the claimant's AM. Each has run for just under an hour
+    // when the claimant comes, and Hadoop takes at least one in every 18 s, and four while 16 GB or more are owed.
+    let run = ten_nodes("least-waste", &[]);
+    let kills = run.figure("containers_preempted");
+    assert!((72.0..=73.0).contains(&kills), "{kills}");
+    let mean_age = run.figure("wasted_work_gb_s") / kills;
+    assert!((3570.0..3600.0 + 18.0 * (64.0 / 4.0 + 9.0)).contains(&mean_age), "{mean_age}");
+    // The last eight of the claimant's tasks start when its first ones end, after ten minutes.
+    assert!((600.0..670.0).contains(&run.figure("queues.root.owner.reclaim_max_s")));
+}
+
+#[test]
+fn without_a_limit_on_its_credit_it_waits_for_longest_hold() {
+    // The first kill comes after 15 minutes, and the claimant's first tasks end ten minutes after that.
+    let run = ten_nodes("least-waste", &["preemption.params.slack=1000"]);
+    assert!(run.figure("queues.root.owner.reclaim_max_s") >= 900.0);
+}
+
+/// The owner's first claim, of 40 GB, falls on tasks that have just started. Its second, of 2 GB, falls on tasks that
+/// are 20 minutes old and have one minute to go.
+const TWO_CLAIMS: &str = r#"
+nodes = [{ count = 10, memory = "10G", vcores = 10 }]
+scheduler = { maximum_offswitch_assignments = 10 }
+queues = { borrower = { capacity = 50, user_limit_factor = 2 }, owner = { capacity = 50 } }
+apps = [
+    { queue = "borrower", am = "unmanaged", stages = [{ tasks = 100, duration = "5m" }] },
+    { queue = "owner", submit = "5s", am = "unmanaged", stages = [{ tasks = 40, duration = "3m" }] },
+    { name = "old", queue = "borrower", submit = "20m", am = "unmanaged", stages = [{ tasks = 100, duration = "21m" }] },
+    { queue = "owner", submit = "40m", am = "unmanaged", stages = [{ tasks = 2, duration = "3m" }] },
+]
+"#;
+
+#[test]
+fn waiting_that_cheap_kills_have_saved_pays_for_sparing_old_tasks() {
+    let old_killed = |policy: &str, sets: &[&str]| {
+        let run = run(TWO_CLAIMS, &[&[&*format!("preemption.policy={policy}")], sets].concat());
+        run.rows_where("preemptions", "app", "old").iter().filter(|row| row.text("outcome") == "killed").count()
+    };
+    // Hadoop takes 2 GB in every 18 s, so it needs six minutes for the first claim. Paying that sooner saves
+    // thousands of GB-seconds of waiting, and holding the second back costs 120.
+    assert_eq!(old_killed("hadoop", &[]), 2);
+    assert_eq!(old_killed("least-waste", &["preemption.params.slack=0"]), 0);
+    assert_eq!(old_killed("least-waste", &["preemption.params.slack=0", "apps.1.submit=1h"]), 2);
+}
+
 #[test]
 fn bad_settings_are_refused() {
     let scenario = project_file("scenarios/least-waste-patience.toml");
     for (setting, cause) in [
         ("urgncy=3", "its settings are urgency"),
         ("urgency=-1", "from 0 to 1000"),
+        ("slack=-0.1", "from 0 to 1000"),
         ("warn_ahead=lots", "from 0 to 1000"),
         ("longest_hold=soon", "write a time"),
     ] {

@@ -14,6 +14,14 @@ const UPGRADE_STEP: &str = "--set timing.node_heartbeat_jitter=0";
 /// Spark now deals a narrow stage to four executors, where one scenario expected it to fill one.
 const RESPREAD: [&str; 3] = ["scenarios/spark-dynamic-allocation.toml", "4500..6500", "11000..13000"];
 
+/// `least-waste` now needs credit to hold a kill back, where one scenario expected it to wait without any.
+const PATIENCE: [&str; 3] =
+    ["scenarios/least-waste-patience.toml", "[preemption]\n", "[preemption]\nparams = { urgency = 3, slack = 1000 }\n"];
+
+/// That scenario's variant for `hadoop` has to drop the settings again.
+const PATIENCE_OFF: [&str; 3] =
+    [PATIENCE[0], r#""preemption.policy=hadoop""#, r#"["preemption.policy=hadoop", "preemption.params={}"]"#];
+
 /// The upgrade step for a trace whose queues the scenario does not declare, as these pages show no queues.
 const BY_SHARE: &str = "queues = 'by-share'";
 
@@ -26,8 +34,9 @@ const STAND_INS: &str = "mkdir checks etc; samples=tests/samples
 fn unpacked() -> Sandbox {
     let (sandbox, archive) = (Sandbox::new(), project_file(&format!("{RELEASE}/manual.tar.gz")));
     assert!(sandbox.command("tar").args(["-xzf", &archive]).status().unwrap().success());
-    let [scenario, expected_then, expected_now] = RESPREAD;
-    sandbox.write(scenario, read(&sandbox, scenario).replace(expected_then, expected_now));
+    for [scenario, then, now] in [RESPREAD, PATIENCE, PATIENCE_OFF] {
+        sandbox.write(scenario, read(&sandbox, scenario).replace(then, now));
+    }
     sandbox
 }
 
