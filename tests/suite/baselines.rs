@@ -122,7 +122,7 @@ fn the_oracle_holds_a_kill_back_for_tasks_that_will_soon_end() {
     assert_eq!(taken(&under("youngest-first", &[ending])), "3 medium/all");
     let patient = under("oracle", &[ending, "preemption.params.slack=10"]);
     assert_eq!(patient.figure("wasted_work_gb_s"), 0.0);
-    assert_near(patient.figure("queues.root.owner.reclaim_max_s"), 42.0, 4.0);
+    assert_near(patient.figure("reclaim_max_s"), 42.0, 4.0);
 }
 
 #[test]

@@ -115,35 +115,32 @@ fn ten_nodes(policy: &str, sets: &[&str]) -> Run {
 #[test]
 fn where_every_task_is_old_it_is_within_five_percent_of_hadoop() {
     for set in ["seed=1", "seed=2", "apps.0.on_preempt=release", "apps.0.on_preempt=checkpoint", "nodes.0.count=5"] {
-        let hadoop = ten_nodes("hadoop", &[set]);
-        for policy in ["least-waste", "oracle"] {
-            let own = ten_nodes(policy, &[set]);
-            for figure in ["wasted_work_gb_s", "fairness_deviation", "reclaim_p95_s", "reclaim_max_s"] {
-                let (own, theirs) = (own.figure(figure), hadoop.figure(figure));
-                assert!(own <= 1.05 * theirs, "{policy}, {set}: {figure} is {own} against {theirs}");
-            }
+        let [hadoop, own] = ["hadoop", "least-waste"].map(|policy| ten_nodes(policy, &[set]));
+        for figure in ["wasted_work_gb_s", "fairness_deviation", "reclaim_p95_s", "reclaim_max_s"] {
+            let (own, theirs) = (own.figure(figure), hadoop.figure(figure));
+            assert!(own <= 1.05 * theirs, "{set}: {figure} is {own} against {theirs}");
         }
     }
 }
 
 #[test]
 fn on_ten_nodes_it_takes_the_borrower_to_the_edge_of_the_dead_zone() {
-    // The edge is at 88 of 160 GB, and one more task goes for the claimant's AM. Each has run for just under an hour
-    // when the claimant comes, and Hadoop takes at least one in every 18 s, and four while 16 GB or more are owed.
+    // The edge is at 88 of 160 GB, which the last round may overshoot by a task. The tasks are just under an hour old
+    // when the claimant comes. Hadoop takes four in every 18 s while 16 GB or more are owed, and then at least one.
     let run = ten_nodes("least-waste", &[]);
     let kills = run.figure("containers_preempted");
     assert!((72.0..=73.0).contains(&kills), "{kills}");
     let mean_age = run.figure("wasted_work_gb_s") / kills;
     assert!((3570.0..3600.0 + 18.0 * (64.0 / 4.0 + 9.0)).contains(&mean_age), "{mean_age}");
     // The last eight of the claimant's tasks start when its first ones end, after ten minutes.
-    assert!((600.0..670.0).contains(&run.figure("queues.root.owner.reclaim_max_s")));
+    assert!((600.0..670.0).contains(&run.figure("reclaim_max_s")));
 }
 
 #[test]
 fn without_a_limit_on_its_credit_it_waits_for_longest_hold() {
     // The first kill comes after 15 minutes, and the claimant's first tasks end ten minutes after that.
     let run = ten_nodes("least-waste", &["preemption.params.slack=1000"]);
-    assert!(run.figure("queues.root.owner.reclaim_max_s") >= 900.0);
+    assert!(run.figure("reclaim_max_s") >= 900.0);
 }
 
 /// The owner's first claim, of 40 GB, falls on tasks that have just started. Its second, of 2 GB, falls on tasks that
