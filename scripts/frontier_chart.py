@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from html import escape
 
 COLUMNS, PANEL_WIDTH, PANEL_HEIGHT, HEADER = 3, 320, 270, 84
-LEFT, RIGHT, TOP, BOTTOM = 62, 16, 26, 52
+LEFT, RIGHT, TOP, BOTTOM = 62, 26, 26, 52
 COLOURS = ["#000000", "#0072b2", "#d55e00", "#888888"]
 GOAL_COLOUR = "#d8efdf"
 # The goal is at most half of the waste, for at most 5% more of the other figure.
 GOAL_CHANGE, GOAL_WASTE = 5.0, 50.0
+# A point beyond this change is drawn at the edge, with its value, so that the others can be told apart.
+WIDEST_CHANGE = 100.0
 
 # The change in the other figure, and the waste, both in percent of Hadoop's.
 Point = tuple[float, float]
@@ -58,7 +60,8 @@ def box(left: float, top: float, right: float, bottom: float, colour: str) -> st
 
 def panel(title: str, figure: str, curves: list[Curve]) -> list[str]:
     points = [point for curve in curves for point in curve.points]
-    across = Axis(ticks_around([-GOAL_CHANGE, 2 * GOAL_CHANGE, *(x for x, _ in points)]), LEFT, PANEL_WIDTH - RIGHT)
+    changes = [x for x, _ in points if x <= WIDEST_CHANGE]
+    across = Axis(ticks_around([-GOAL_CHANGE, 2 * GOAL_CHANGE, *changes]), LEFT, PANEL_WIDTH - RIGHT)
     up = Axis(ticks_around([0, *(y for _, y in points)]), PANEL_HEIGHT - BOTTOM, TOP)
     parts = [box(across.start, up.place(GOAL_WASTE), across.place(GOAL_CHANGE), up.start, GOAL_COLOUR)]
     for tick in across.ticks:
@@ -68,7 +71,9 @@ def panel(title: str, figure: str, curves: list[Curve]) -> list[str]:
         parts.append(line([(across.start, up.place(tick)), (across.end, up.place(tick))], "#dddddd"))
         parts.append(text(across.start - 8, up.place(tick) + 4, f"{tick:.0f}%", 'text-anchor="end"'))
     for curve, colour in zip(curves, COLOURS, strict=True):
-        placed = [(across.place(x), up.place(y)) for x, y in curve.points]
+        placed = [(min(across.place(x), across.end), up.place(y)) for x, y in curve.points]
+        beyond = [(x, up.place(y)) for x, y in curve.points if x > across.ticks[-1]]
+        parts += [text(across.end - 8, y - 6, f"at {x:+,.0f}%", 'text-anchor="end"') for x, y in beyond]
         parts.append(line(placed, colour))
         parts += [dot(x, y, colour, is_filled=index == curve.default) for index, (x, y) in enumerate(placed)]
     parts.append(text(across.start, TOP - 10, title, 'font-weight="bold" font-size="14"'))

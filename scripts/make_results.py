@@ -214,7 +214,7 @@ def baselines(lab: Lab) -> None:
     runs: list[Row] = []
     for name in ("facebook", "alibaba"):
         arguments = [*study_arguments(lab, name), "--variant=half-checkpoint"]
-        outcome = lab.sweep(f"baselines-{name}", arguments, {"policy": policies}, seeds=10)
+        outcome = lab.sweep(f"baselines-{name}", arguments, {"policy": policies}, seeds=4)
         write_means(here / "README.md", name, outcome, labels, columns)
         runs += [{"trace": name} | row for row in outcome.runs(METRICS)]
     write_csv(here / "runs.csv", runs)
