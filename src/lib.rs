@@ -49,6 +49,8 @@ mod why;
 
 #[cfg(feature = "cli")]
 pub use cli::{Printed, call, main, main_with, set_program};
+#[cfg(feature = "cli")]
+pub use experiment::copy::copy_results;
 pub use experiment::simulation::{Outcome, Simulation};
 pub use interrupt::Cancellation;
 pub use meter::{Cell, Figure, Row, Table, Unit};
@@ -56,8 +58,6 @@ pub use model::error::{Error, Result};
 pub use model::ids::{AppId, ContainerId, NodeId, QueueId, RackId};
 pub use model::resource::Resource;
 pub use model::time::Millis;
-#[cfg(feature = "cli")]
-pub use output::copy_results;
 
 /// Choosing whom to preempt, and three smaller decisions: [`AppOrder`](policy::AppOrder),
 /// [`NodeChoice`](policy::NodeChoice) and [`AmAnswer`](policy::AmAnswer).

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cli")]
 pub mod check;
+#[cfg(feature = "cli")]
+pub mod copy;
 pub mod diverge;
 #[cfg(feature = "cli")]
 pub mod lockstep;

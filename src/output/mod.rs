@@ -2,7 +2,6 @@
 
 mod charts;
 mod comparison;
-mod copy;
 mod folder;
 mod report;
 mod series;
@@ -16,9 +15,8 @@ pub mod tuning;
 pub mod whole_file;
 
 pub use comparison::comparison_text;
-pub use copy::copy_results;
 pub use folder::{MANIFEST, RunFolder};
-pub use staging::Staging;
+pub use staging::{Staging, listed_files};
 pub use text::summary_text;
 
 use crate::escape::printable;

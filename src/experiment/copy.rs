@@ -1,10 +1,9 @@
 //! Copies a command's results to another folder.
 
-use super::staging::{Staging, listed_files};
-use super::{MANIFEST, sweep_folder, tuning};
-use crate::experiment::sweep::PLAN;
-use crate::input::unreadable;
+use super::sweep::PLAN;
+use crate::input::{error_in, unreadable};
 use crate::model::error::{Error, Result};
+use crate::output::{MANIFEST, Staging, listed_files, sweep_folder, tuning};
 use std::fs::{self, File};
 use std::path::Path;
 
@@ -27,5 +26,5 @@ pub fn copy_results(from: &Path, to: &Path) -> Result<()> {
         copy.add_with(name, |mut file| std::io::copy(&mut source, &mut file).map(drop))?;
     }
     let text = fs::read(from.join(list)).map_err(|error| unreadable(&from.join(list), &error))?;
-    copy.publish_with(serde_json::from_slice(&text).map_err(|error| crate::input::error_in(&from.join(list), error))?)
+    copy.publish_with(serde_json::from_slice(&text).map_err(|error| error_in(&from.join(list), error))?)
 }
