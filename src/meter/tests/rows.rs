@@ -15,7 +15,7 @@ fn a_run_without_facts_has_every_key_and_no_made_up_zeros() {
         assert_eq!(summary.get(key), Some(&json!(null)), "{key}");
     }
     assert_eq!(summary["queues"]["root.b"]["reclaim_max_s"], 0.0);
-    assert_eq!(summary["ledger"].as_object().unwrap().len(), 11);
+    assert_eq!(summary["ledger"].as_object().unwrap().len(), 12);
 }
 
 #[test]

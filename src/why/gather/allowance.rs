@@ -1,7 +1,6 @@
 //! Keeps the cost of sampling to a small part of the run's.
 //!
-//! The unit is about one instruction. Only what is the same with and without skipped heartbeats earns or costs
-//! anything, so that the same looks are taken either way.
+//! The unit is about one instruction. Work is counted and never timed, so the same looks are taken in every run.
 
 use crate::model::time::Millis;
 use crate::rm::diagnostics::Obstacle;
@@ -20,7 +19,7 @@ const A_SURVEY: i64 = 16_000;
 /// What a survey spends on a node that it passes over, and on one whose offer it rehearses.
 const A_FULL_NODE: i64 = 160;
 const A_REHEARSED_NODE: i64 = 1000;
-const A_QUEUE: i64 = 300;
+const A_QUEUE: i64 = 100;
 
 /// What has been earned less what has been spent, apart from the earnings of time.
 pub struct Allowance(i64);

@@ -158,6 +158,10 @@ impl<'a> Keeper<'a> {
             let longest = if is_passing(&sample.spell.wait) { PASSING_LIFETIME } else { Millis::MAX };
             by_rule.add(sample.hold.name_and_title().0, longest.min(to - from), || sample);
         }
+        // A passing reason that covers only a corner of the episode would name the wrong setting.
+        if 2 * by_rule.time() < time.end - time.start {
+            return None;
+        }
         let (_, total) = by_rule.longest_first()[0];
         let (hold, spell) = (total.example.hold.clone(), Arc::clone(&total.example.spell));
         self.kept.episodes.insert(leaf, Episode { time, hold, spell, held_for: total.time });

@@ -13,7 +13,7 @@ use super::tap;
 use super::world::World;
 use crate::experiment::relay::relay;
 use crate::experiment::{self, run};
-use crate::meter::{Meter, Records, Report};
+use crate::meter::{Meter, NoRecords, Records, Report};
 use crate::model::error::Result;
 use crate::model::fact::Fact;
 use crate::model::time::Millis;
@@ -34,6 +34,16 @@ pub fn run_with_reasons(
     records: &mut (dyn Records + Send),
     mut on_app_ended: impl FnMut(Millis) + Send,
 ) -> Result<(Report, Option<Value>)> {
+    // A look can see a counter or a cached limit that skipping brings up to date only later. The report has to be the
+    // same without skipping, so its reasons then come from a second run that skips.
+    if mode.every_heartbeat {
+        let (mut report, snapshot) = {
+            let engine = &mut experiment::built_in_engine(&scenario.setup, policies)?;
+            run::run_on_two_threads(scenario, policies, engine, mode, records, on_app_ended)?
+        };
+        report.reasons = run_with_reasons(scenario, policies, Mode::default(), &mut NoRecords, ignore_end)?.0.reasons;
+        return Ok((report, snapshot));
+    }
     let mut manager = experiment::built_in_engine(&scenario.setup, policies)?;
     manager.start_notes(Noting::ForSamples);
     let mut world = World::new(&scenario.setup, manager);
@@ -60,3 +70,5 @@ pub fn run_with_reasons(
     report.reasons = Some(words::reasons(keeper.into_kept(), warnings, &report.summary, &world, scenario));
     Ok((report, ending.snapshot))
 }
+
+fn ignore_end(_: Millis) {}

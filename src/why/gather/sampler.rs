@@ -1,7 +1,6 @@
 //! Asks the scheduler about each waiting application now and then. A reason stands until the next look.
 //!
-//! The facts say exactly when an application waits. Looks are due at times that follow from the facts alone, so they do
-//! not depend on which heartbeats were skipped.
+//! The facts say exactly when an application waits. Looks are due at times that follow from the facts alone.
 
 use super::allowance::Allowance;
 use super::story::Story;

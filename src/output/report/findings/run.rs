@@ -107,6 +107,8 @@ impl Run<'_> {
         let mut finding = Finding { sentence, links: self.zoomed(caption, &episode.time), ..Finding::default() };
         if let Some(reasons) = self.reasons() {
             finding.question = Some(question("queue", &episode.queue));
+            finding.cause =
+                Some("The run was too busy to sample this episode. The command below finds its cause.".into());
             let mut starvations = reasons.starvations.iter();
             if let Some(own) = starvations.find(|it| *it.queue == *episode.queue && it.time == episode.time) {
                 let lead = if own.is_about_preemption { "The queue spent" } else { "Its applications waited" };

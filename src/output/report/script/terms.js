@@ -25,7 +25,11 @@ function explainTerms() {
       Object.assign(tip.style, { left: `${scrollX + x}px`, top: `${scrollY + bottom + 4}px` });
     };
     const onpointerleave = ({ pointerType }) => pointerType === "mouse" && hide();
-    const onkeydown = (event) => ["Enter", " "].includes(event.key) && (event.preventDefault(), show());
+    const onkeydown = (event) => {
+      if (!["Enter", " "].includes(event.key)) return;
+      event.preventDefault();
+      show();
+    };
     return Object.assign(button, { onkeydown, onmouseenter: show, onfocus: show, onclick: show, onblur: hide, onpointerleave });
   };
   addEventListener("keydown", ({ key }) => key === "Escape" && hide());
