@@ -31,7 +31,8 @@ def measure(binary: Path, arguments: list[str | Path], has_report: bool = False)
     """The work of a run, and its containers."""
     with tempfile.TemporaryDirectory() as out:
         valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={out}/profile"]
-        run = [binary, "run", *arguments, *([] if has_report else ["--summary-only"]), "--count-work", "--json", "--out", out]
+        files = [] if has_report else ["--summary-only"]
+        run = [binary, "run", *arguments, *files, "--count-work", "--json", "--out", out]
         ran = subprocess.run([*valgrind, *map(str, run)], capture_output=True, text=True, check=False)
         instructions, counts = re.search(r"I\s+refs:\s+([\d,]+)", ran.stderr), Path(out) / "work.json"
         if not instructions or not counts.exists():
