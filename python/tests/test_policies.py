@@ -2,6 +2,7 @@
 
 import _thread
 import shlex
+import signal
 import sys
 import threading
 import time
@@ -163,23 +164,31 @@ def test_nonsense_in_the_other_decisions_is_refused(hog, own, words):
         yarnsim.run(hog, **own)
 
 
-def test_ctrl_c_stops_a_comparison_and_keeps_its_finished_runs(hog):
+@pytest.fixture
+def ctrl_c():
+    """A process that was started in the background ignores Ctrl-C until it is told otherwise."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield _thread.interrupt_main
+    signal.signal(signal.SIGINT, earlier)
+
+
+def test_ctrl_c_stops_a_comparison_and_keeps_its_finished_runs(hog, ctrl_c):
     def interrupts(round):
-        _thread.interrupt_main()
+        ctrl_c()
         time.sleep(3600)
 
     with pytest.raises(KeyboardInterrupt, match="2 of 4 runs are kept in") as raised:
-        yarnsim.compare(hog, policies=["hadoop", interrupts], seeds=2, policy_timeout=None)
+        yarnsim.compare(hog, policies=["hadoop", interrupts], seeds=2)
     folder = Path(str(raised.value).split(" kept in ")[1].split(";")[0])
     del raised
     assert len(list(folder.glob("runs/*"))) == 2
 
 
-def test_ctrl_c_stops_a_run_that_asks_python_nothing():
+def test_ctrl_c_stops_a_run_that_asks_python_nothing(ctrl_c):
     ten_years = {
         "nodes": [{"memory": "1G"}],
         "apps": [{"am": "unmanaged", "stages": [{"tasks": 5_000_000, "duration": "1m"}]}],
     }
-    threading.Timer(0.3, _thread.interrupt_main).start()
+    threading.Timer(0.3, ctrl_c).start()
     with pytest.raises(KeyboardInterrupt):
         yarnsim.run(ten_years, summary_only=True, every_heartbeat=True)

@@ -55,8 +55,9 @@ impl Host {
 /// ```
 /// use yarnsim::{Cancellation, policy::Policies};
 ///
-/// let (result, printed) = yarnsim::call(["lint", "scenarios/two-queues.toml"], &Policies::default(), &Cancellation::new());
-/// assert!(result.is_ok() && printed.output.contains("root."));
+/// let arguments = ["lint", "scenarios/two-queues.toml"];
+/// let (result, printed) = yarnsim::call(arguments, &Policies::default(), &Cancellation::new());
+/// assert!(result.is_ok() && printed.output.contains("20 nodes"));
 /// ```
 pub fn call(
     arguments: impl IntoIterator<Item = impl Into<OsString>>,
