@@ -27,7 +27,7 @@ pub struct Container {
 
 #[pymethods]
 impl Container {
-    /// Its number in the run's tables. A reservation has none.
+    /// The container's number in the run's tables. A reservation has none.
     #[getter]
     fn id(&self) -> Option<u64> {
         self.holding.id.container().map(|container| container.0)
@@ -58,7 +58,7 @@ impl Container {
         self.holding.size.vcores()
     }
 
-    /// Its MB, its vcores and then any extra resources.
+    /// The container's MB, its vcores and then any extra resources.
     #[getter]
     fn size(&self) -> Vec<i64> {
         self.holding.size.amounts().to_vec()

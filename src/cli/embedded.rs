@@ -15,9 +15,9 @@ use std::sync::{Arc, Mutex};
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Printed {
-    /// Its results, which go to standard output on the command line.
+    /// The results, which go to standard output on the command line.
     pub output: String,
-    /// Its other lines, each with its level, such as `warning` or `note`.
+    /// The other lines, each with its level, such as `warning` or `note`.
     pub messages: Vec<(String, String)>,
 }
 

@@ -89,7 +89,7 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
     let progress = ProgressBar::new_spinner().with_message("repeating the run").with_finish(ProgressFinish::AndClear);
     progress.enable_steady_tick(Duration::from_millis(200));
     let deciders =
-        (experiment::built_in_engine(&scenario.setup, policies)?, experiment::autoscalers(&scenario.setup, policies)?);
+        (experiment::built_in_engine(&scenario.setup, policies)?, experiment::deciders(&scenario.setup, policies)?);
     let trials = Trials::new(dir, scenario, policies);
     let (answer, report) = why::ask(question, scenario, deciders, &trials, audit)?;
     drop(progress);

@@ -34,7 +34,7 @@ pub struct Comparison {
     pub has_fixed_work: bool,
     /// Empty if each variant met the same work.
     pub varied_between_variants: Vec<String>,
-    /// Those of the baseline's first run.
+    /// Taken from the baseline's first run.
     #[serde(skip)]
     pub origins: Origins,
     /// The first variant is the baseline.

@@ -123,14 +123,15 @@ fn watch(scenario: &Scenario, policies: &Policies, listener: &SyncSender<Result<
     let mut current = Instant { time: 0, steps: Vec::new() };
     let mut engine = built_in_engine(setup, policies)?;
     let ending =
-        Simulation::new(setup, scenario.apps()?, &mut engine, super::autoscalers(setup, policies)?, Mode::default())
-            .run(&mut |now, facts| {
+        Simulation::new(setup, scenario.apps()?, &mut engine, super::deciders(setup, policies)?, Mode::default()).run(
+            &mut |now, facts| {
                 if now != current.time {
                     send(std::mem::replace(&mut current, Instant { time: now, steps: Vec::new() }))?;
                 }
                 facts.iter().for_each(|fact| current.steps.extend(watcher.observe(setup, now, fact)));
                 Ok(())
-            });
+            },
+        );
     send(current).and(ending.map(drop))
 }
 

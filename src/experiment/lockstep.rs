@@ -42,7 +42,7 @@ pub fn live(
     let mut recorder = path.is_some().then(|| Recorder::new(resolved, has_dynamic_queues));
     let mut both = Lockstep { comparison: &mut comparison, theirs, recorder: recorder.as_mut() };
     let ending =
-        Simulation::new(setup, scenario.apps()?, &mut both, super::autoscalers(setup, policies)?, Mode::default())
+        Simulation::new(setup, scenario.apps()?, &mut both, super::deciders(setup, policies)?, Mode::default())
             .run(&mut |_, _| Ok(()));
     let comparison = conclude(comparison, ending.map(drop))?;
     if let Some((path, recorder)) = path.zip(recorder) {

@@ -91,8 +91,8 @@ fn create_own<P: ?Sized>(
     Ok(Some(Own { title: format!("{} `{}`", registry.duty.table(), settings.name), policy }))
 }
 
-/// Starts the processes of those that have one.
-pub fn autoscalers(setup: &Setup, policies: &Policies) -> Result<Deciders> {
+/// Starts the process of each autoscaler or policy that has one.
+pub fn deciders(setup: &Setup, policies: &Policies) -> Result<Deciders> {
     let autoscalers = setup.autoscalers.iter().map(|settings| create_autoscaler(settings, policies));
     Ok(Deciders {
         autoscalers: autoscalers.collect::<Result<_>>()?,

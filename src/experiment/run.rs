@@ -28,8 +28,8 @@ pub fn run_watched(
 ) -> Result<Report> {
     let mut engine = super::built_in_engine(&scenario.setup, policies)?;
     let mut meter = Meter::new(Arc::clone(&scenario.setup));
-    let autoscalers = super::autoscalers(&scenario.setup, policies)?;
-    let simulation = Simulation::new(&scenario.setup, scenario.apps()?, &mut engine, autoscalers, mode);
+    let deciders = super::deciders(&scenario.setup, policies)?;
+    let simulation = Simulation::new(&scenario.setup, scenario.apps()?, &mut engine, deciders, mode);
     let ending = simulation.run(&mut |now, facts| {
         facts.iter().try_for_each(|fact| meter.observe(now, fact, records))?;
         watch(&meter, facts)
@@ -48,8 +48,8 @@ pub fn run_on_two_threads(
     mut on_app_ended: impl FnMut(Millis) + Send,
 ) -> Result<(Report, Option<Value>)> {
     let mut meter = Meter::new(Arc::clone(&scenario.setup));
-    let autoscalers = super::autoscalers(&scenario.setup, policies)?;
-    let simulation = Simulation::new(&scenario.setup, scenario.apps()?, engine, autoscalers, mode);
+    let deciders = super::deciders(&scenario.setup, policies)?;
+    let simulation = Simulation::new(&scenario.setup, scenario.apps()?, engine, deciders, mode);
     let read = |now: Millis, fact: &Fact| {
         if let Fact::AppEnded { .. } = fact {
             on_app_ended(now);

@@ -6,7 +6,7 @@ use super::keys::{Keys, OWN_POLICY};
 use crate::model::duty::{DEFAULT_POLICY, Duty, OwnPolicySettings};
 use crate::model::error::Result;
 
-/// Those that name a policy.
+/// The tables that name a policy.
 pub fn read(scenario: &Field) -> Result<Vec<OwnPolicySettings>> {
     Duty::ALL.into_iter().filter_map(|duty| read_table(&scenario.get(duty.table()), duty).transpose()).collect()
 }

@@ -41,8 +41,6 @@ pub struct Deciders {
     pub am_answer: Option<Own<dyn AmAnswer>>,
 }
 
-pub type Autoscalers = Deciders;
-
 /// Reads the facts of one event, and may take them.
 pub type Observer<'a> = dyn FnMut(Millis, &mut Vec<Fact>) -> Result<()> + 'a;
 

@@ -106,10 +106,8 @@ impl Survey {
         }
         let mut scenario = subject.load(&[])?;
         scenario.keep(part);
-        let deciders = (
-            experiment::built_in_engine(&scenario.setup, policies)?,
-            experiment::autoscalers(&scenario.setup, policies)?,
-        );
+        let deciders =
+            (experiment::built_in_engine(&scenario.setup, policies)?, experiment::deciders(&scenario.setup, policies)?);
         let (waits, report) = subject.with_files(|| waiting_totals(&scenario, deciders))?;
         let leaves = report.summary.leaves().filter(|(_, leaf)| leaf.figures.apps_submitted > 0);
         let leaves = leaves.sorted_by(|a, b| b.1.figures.used_gb_s.total_cmp(&a.1.figures.used_gb_s));

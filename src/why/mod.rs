@@ -32,7 +32,7 @@ use crate::model::error::Result;
 use crate::model::time::{Millis, seconds};
 use crate::rm::ResourceManager;
 use crate::scenario::Scenario;
-use crate::sim::Autoscalers;
+use crate::sim::Deciders;
 use replay::replay;
 use serde::{Serialize, Serializer};
 
@@ -61,7 +61,7 @@ pub enum Answer {
 pub fn ask(
     question: Question,
     scenario: &Scenario,
-    deciders: (ResourceManager, Autoscalers),
+    deciders: (ResourceManager, Deciders),
     trials: &Trials,
     audit: bool,
 ) -> Result<(Answer, Report)> {

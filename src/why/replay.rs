@@ -10,7 +10,7 @@ use crate::model::time::Millis;
 use crate::rm::ResourceManager;
 use crate::rm::diagnostics::Noting;
 use crate::scenario::Scenario;
-use crate::sim::{Autoscalers, Mode};
+use crate::sim::{Deciders, Mode};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -67,7 +67,7 @@ impl<F: Follow> Listen for Metered<F> {
 
 pub fn replay<F: Follow>(
     scenario: &Scenario,
-    (mut manager, autoscalers): (ResourceManager, Autoscalers),
+    (mut manager, deciders): (ResourceManager, Deciders),
     follower: F,
     audit: bool,
 ) -> Result<(F, World, Report)> {
@@ -75,7 +75,7 @@ pub fn replay<F: Follow>(
     let mut world = World::new(&scenario.setup, manager);
     world.is_audited = audit;
     let mut listener = Metered { meter: Meter::new(Arc::clone(&scenario.setup)), follower };
-    let ending = tap::simulate(scenario, (&mut world, autoscalers), Mode { audit, ..Mode::default() }, &mut listener)?;
+    let ending = tap::simulate(scenario, (&mut world, deciders), Mode { audit, ..Mode::default() }, &mut listener)?;
     let Metered { meter, mut follower } = listener;
     let report = meter.finish(ending.time, ending.verdict, &mut Rows(&mut follower))?;
     Ok((follower, world, report))

@@ -11,7 +11,7 @@ use crate::model::time::Millis;
 use crate::model::work::WorkCounts;
 use crate::rm::diagnostics::Obstacle;
 use crate::scenario::Scenario;
-use crate::sim::{Autoscalers, Ending, Mode, Simulation};
+use crate::sim::{Deciders, Ending, Mode, Simulation};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -50,13 +50,13 @@ struct Tap<'a, L> {
 /// Runs the scenario with the world's ResourceManager.
 pub fn simulate(
     scenario: &Scenario,
-    (world, autoscalers): (&mut World, Autoscalers),
+    (world, deciders): (&mut World, Deciders),
     mode: Mode,
     listener: &mut impl Listen,
 ) -> Result<Ending> {
     let (unheard, arrivals) = (RefCell::<Unheard>::default(), scenario.apps()?);
     let mut tap = Tap { world, listener, unheard: &unheard };
-    let ending = Simulation::new(&scenario.setup, arrivals, &mut tap, autoscalers, mode).run(&mut |now, facts| {
+    let ending = Simulation::new(&scenario.setup, arrivals, &mut tap, deciders, mode).run(&mut |now, facts| {
         let Unheard { events, spare } = &mut *unheard.borrow_mut();
         events.push((now, std::mem::replace(facts, spare.pop().unwrap_or_default())));
         Ok(())

@@ -13,7 +13,7 @@ use crate::model::protocol::{Answer, Decision, Message};
 use crate::model::time::Millis;
 use crate::rm::ResourceManager;
 use crate::scenario::Scenario;
-use crate::sim::Autoscalers;
+use crate::sim::Deciders;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -75,7 +75,7 @@ impl Follow for Follower {
 /// Makes the run, and also returns its report.
 pub fn waiting_totals(
     scenario: &Scenario,
-    deciders: (ResourceManager, Autoscalers),
+    deciders: (ResourceManager, Deciders),
 ) -> Result<(Vec<WaitingTotal>, Report)> {
     let (follower, _, report) = replay(scenario, deciders, Follower::default(), false)?;
     Ok((follower.totals.into_values().collect(), report))

@@ -104,7 +104,7 @@ pub fn turnover(round: &Round, tasks: &[Holding]) -> f64 {
     known.flat_map(|(life, alike)| alike.iter().map(move |task| rate(life, task))).sum()
 }
 
-/// One application's tasks by request priority, with the history of each priority.
+/// An application's tasks by request priority, with the history of each priority.
 fn kinds<'a>(round: &'a Round, tasks: &'a [Holding]) -> impl Iterator<Item = (History, &'a [Holding])> {
     tasks.chunk_by(|a, b| a.priority == b.priority).map(|alike| {
         let history = round.history(alike[0].app).iter().find(|history| history.priority == alike[0].priority);

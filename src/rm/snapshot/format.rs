@@ -292,7 +292,7 @@ impl Default for Containers {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Container {
-    /// Its number in the run. Without one, a container is numbered by its place in the snapshot.
+    /// The container's number in the run. Without one, a container is numbered by its place in the snapshot.
     #[serde(default, skip_serializing_if = "is_default")]
     pub id: Option<u64>,
     pub size: Resource,

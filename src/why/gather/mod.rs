@@ -47,13 +47,13 @@ pub fn run_with_reasons(
     let mut manager = experiment::built_in_engine(&scenario.setup, policies)?;
     manager.start_notes(Noting::ForSamples);
     let mut world = World::new(&scenario.setup, manager);
-    let autoscalers = experiment::autoscalers(&scenario.setup, policies)?;
+    let deciders = experiment::deciders(&scenario.setup, policies)?;
     let (sender, samples) = mpsc::channel();
     let (mut meter, mut keeper) = (Meter::new(Arc::clone(&scenario.setup)), Keeper::new(scenario, records, samples));
 
     let simulate = |observer: &mut Observer| {
         let mut sampler = Sampler::new(observer, sender);
-        let ending = tap::simulate(scenario, (&mut world, autoscalers), mode, &mut sampler)?;
+        let ending = tap::simulate(scenario, (&mut world, deciders), mode, &mut sampler)?;
         Ok((ending, sampler.finish(&world)))
     };
     let read = |now: Millis, fact: &Fact| {
