@@ -33,7 +33,7 @@ impl Scenario {
             _ => Vec::new(),
         };
         let (written, workloads) = (take("apps"), take("workloads"));
-        // One series may follow another copy by copy, which single entries would have to spell out.
+        // A series may follow another copy by copy, which single entries would have to spell out.
         let has_followers = self.entries.iter().any(|entry| entry.needs.is_some());
         let mut apps = Vec::new();
         for (entry, mut table) in self.entries.iter().zip(written) {
@@ -54,7 +54,7 @@ impl Scenario {
     }
 }
 
-/// One application of an entry, with its own arrival and task times.
+/// A single application of an entry, with its own arrival and task times.
 fn copy_of(entry: &Value, app: &AppSpec, setup: &Setup) -> Value {
     let mut table = entry.clone();
     if let Some(table) = table.as_object_mut() {

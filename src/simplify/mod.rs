@@ -102,7 +102,7 @@ impl Search<'_> {
         self.take_first(count.min(self.budget.saturating_sub(self.runs) as usize), make)
     }
 
-    /// One pass, with the edits that save most first. Returns whether anything changed.
+    /// Tries every edit once, those that save most first. Returns whether anything changed.
     fn shrink(&mut self) -> Result<bool> {
         let before = self.best.clone();
         for part in ["/apps", "/events"] {

@@ -33,7 +33,7 @@ pub enum Wait {
     /// The application lacks room, and nodes of this group have been ordered.
     NodesStarting(usize),
     AmStart,
-    /// Its containers have been allocated, and the AM has yet to collect them.
+    /// The application's containers have been allocated, and the AM has yet to collect them.
     Collecting,
     Asking,
     /// The AM has had time to ask.

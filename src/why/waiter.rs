@@ -139,7 +139,7 @@ impl Waiter {
         }
         let size = |&request: &usize| match &self.spec.master.kind {
             Kind::Spark(spark) => Some(spark.executor),
-            // Its last request is for the maps that have failed.
+            // A job's last request is for the maps that have failed.
             Kind::MapReduce(_) if request == self.spec.stages.len() => Some(self.spec.stages[0].size),
             _ => self.spec.stages.get(request).map(|stage| stage.size),
         };

@@ -64,7 +64,7 @@ impl World {
         &self.identities[app.0 as usize - 1]
     }
 
-    /// One for each of the scenario's queues, or none before the first round.
+    /// A standing for each of the scenario's queues, or none before the first round.
     pub fn standings(&self) -> Vec<Standing> {
         let mut standings = self.manager.standings();
         if !standings.is_empty() {

@@ -40,7 +40,7 @@ fn column(run: &Run, table: &str, column: &str) -> Vec<String> {
     run.rows(table).iter().map(|row| row.text(column).into()).collect()
 }
 
-/// One slot, which `first` holds while the other three arrive, the longest first.
+/// The cluster has a single slot, which `first` holds while the other three arrive, the longest first.
 const ONE_SLOT: &str = r#"
     nodes = [{ memory = "1G" }]
     queues.default = { }

@@ -58,7 +58,7 @@ fn the_slowest_job_has_its_reason_its_timeline_and_the_command() {
         assert_has(&text(page, &finding), &phrases);
         page.click(&with_text(".findings a", "See its waits"));
         assert_has(&text(page, "document.activeElement"), &["job-5, in root.default", reason]);
-        // It waits for the first half of its life.
+        // The application waits for the first half of its life.
         assert_eq!(tooltip(page, "#wait-0", [0.25, 0.3])[1], "waited on the queue's AM limit");
     });
 }
