@@ -69,6 +69,10 @@ pub fn avoid_rounding(scenario: &mut Value) -> bool {
     scenario["preemption"] = json!({"policy": "none"});
     remove(scenario, &["size_based_weight", "enable_size_based_weight"]);
     if scenario["scheduler"]["kind"] == "fair" {
+        // Under `drf` the rounded share in MB is compared with vcores, to decide whether an application may reserve.
+        if scenario.to_string().contains("\"drf\"") {
+            scenario["scheduler"]["reservation_threshold_increment_multiple"] = json!(1e6);
+        }
         return true;
     }
     retain(scenario, "events", |event| event.get("set").is_none());

@@ -109,7 +109,15 @@ impl Rehearsal<'_> {
         let owners = Rehearsal { offer: Offer { is_loan: false, ..self.offer }, ..*self };
         let mut met = owners.blocks_noted().filter(|block| block.version == cluster.changes.version()).collect_vec();
         met.extend(owners.earlier_blocks(cluster));
-        owners.blocks_on(cluster, node, &met, &mut Descents::default()).into_iter().find(|block| block.room.is_none())
+        if met.is_empty() {
+            return None;
+        }
+        // A leaf that no offer has been blocked in yet may now keep the node from the owner whose proposal fails.
+        let is_met = |block: &Block| met.iter().any(|other| other.leaf == block.leaf);
+        let suspects = owners.suspected_blocks(cluster).into_iter().filter(|block| !is_met(block));
+        let all = met.iter().copied().chain(suspects.unique_by(|block| block.leaf)).collect_vec();
+        let holding = owners.blocks_on(cluster, node, &all, &mut Descents::default());
+        holding.into_iter().find(|block| block.room.is_none() && is_met(block))
     }
 
     /// What the application makes of a node past only those blocks that hold there.

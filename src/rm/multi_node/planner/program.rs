@@ -4,6 +4,7 @@ use super::ceiling;
 use super::problem::{Check, Layout, Limit, Problem, Test};
 use crate::interrupt;
 use crate::model::protocol::Location;
+use crate::model::resource::Resource;
 use microlp::{
     ComparisonOp, OptimizationDirection, ResumeOptions, Solution, SolveOptions, TerminationReason, Variable,
 };
@@ -117,11 +118,11 @@ impl<'a> Program<'a> {
         variable
     }
 
-    fn require(&mut self, mut terms: Terms, more: &[(Variable, f64)], relation: ComparisonOp, bound: i64) {
+    fn require(&mut self, mut terms: Terms, more: &[(Variable, f64)], relation: ComparisonOp, bound: f64) {
         terms.extend(more);
         terms.retain(|&(_, factor)| factor != 0.0);
         if !terms.is_empty() {
-            self.solver.add_constraint(terms, relation, bound as f64);
+            self.solver.add_constraint(terms, relation, bound);
         }
     }
 
@@ -140,7 +141,7 @@ impl<'a> Program<'a> {
     fn place_units_whole(&mut self) {
         for (index, part) in self.problem.parts.iter().enumerate() {
             let (all, _) = self.sum(&[index], Location::Any, false);
-            self.require(all, &[(self.is_placed[part.unit], -part.count as f64)], ComparisonOp::Eq, 0);
+            self.require(all, &[(self.is_placed[part.unit], -part.count as f64)], ComparisonOp::Eq, 0.0);
         }
     }
 
@@ -153,17 +154,21 @@ impl<'a> Program<'a> {
         for (host, guests) in guests {
             let (free, ample, reward) =
                 (problem.hosts[host].free, problem.hosts[host].ample, problem.cost_of_a_fragment());
-            let load = |i: usize| -> Terms { guests.iter().map(|&(count, size)| (count, size.0[i] as f64)).collect() };
+            // The solver's choice among equal layouts follows the size of its numbers, so a resource is counted in
+            // multiples of the smallest guest, whatever its own unit is.
+            let unit = |i: usize| guests.iter().map(|(_, size)| size.0[i]).filter(|&size| size > 0).min().unwrap_or(1);
+            let units = |amount: Resource, i: usize| amount.0[i] as f64 / unit(i) as f64;
+            let load = |i: usize| -> Terms { guests.iter().map(|&(count, size)| (count, units(size, i))).collect() };
             let left = self.start.free[host];
             let is_left_ample = problem.calculator.fits(ample, left);
             let stays_ample = problem.calculator.fits(ample, free).then(|| self.switch(reward, is_left_ample));
             for i in 0..problem.calculator.dimensions() {
-                let kept = stays_ample.map(|variable| (variable, ample.0[i] as f64));
-                self.require(load(i), kept.as_slice(), ComparisonOp::Le, free.0[i]);
+                let kept = stays_ample.map(|variable| (variable, units(ample, i)));
+                self.require(load(i), kept.as_slice(), ComparisonOp::Le, units(free, i));
             }
             let is_full = self.switch(reward, left.memory_mb() == 0 && !is_left_ample);
-            self.require(load(0), &[(is_full, -free.memory_mb() as f64)], ComparisonOp::Ge, 0);
-            self.require(stays_ample.iter().map(|&it| (it, 1.0)).collect(), &[(is_full, 1.0)], ComparisonOp::Le, 1);
+            self.require(load(0), &[(is_full, -units(free, 0))], ComparisonOp::Ge, 0.0);
+            self.require(stays_ample.iter().map(|&it| (it, 1.0)).collect(), &[(is_full, 1.0)], ComparisonOp::Le, 1.0);
         }
     }
 
@@ -181,7 +186,7 @@ impl<'a> Program<'a> {
                 if most_counted <= limit.bound {
                     continue;
                 } else if counted == own {
-                    self.require(own, violations.as_slice(), ComparisonOp::Le, limit.bound.max(0));
+                    self.require(own, violations.as_slice(), ComparisonOp::Le, limit.bound.max(0) as f64);
                     continue;
                 }
             }
@@ -190,7 +195,7 @@ impl<'a> Program<'a> {
                 && self.problem.breaches_at(self.start, check, host) < self.start.count(&[check.part], place);
             let holds = self.switch(0.0, has_slack || self.problem.passes(self.start, check.part, &check.test, host));
             let excused: Terms = violations.into_iter().chain([(holds, -most as f64)]).collect();
-            self.require(own, &excused, ComparisonOp::Le, 0);
+            self.require(own, &excused, ComparisonOp::Le, 0.0);
             self.imply(holds, check.part, &check.test, host, violations.filter(|_| check.is_own_ceiling()));
         }
     }
@@ -203,16 +208,16 @@ impl<'a> Program<'a> {
                 let choice = |test| (self.switch(0.0, self.problem.passes(self.start, part, test, host)), 1.0);
                 let choices: Terms = tests.iter().map(choice).collect();
                 tests.iter().zip(&choices).for_each(|(test, &(choice, _))| self.imply(choice, part, test, host, None));
-                self.require(choices, &[(holds, -1.0)], ComparisonOp::Ge, 0);
+                self.require(choices, &[(holds, -1.0)], ComparisonOp::Ge, 0.0);
             }
             _ => {
                 let Limit { parts, place, is_outside, is_upper, bound } = self.problem.limit(part, test, host);
                 let (mut terms, most) = self.sum(parts, place, is_outside);
                 terms.extend(slack);
                 if is_upper && most > bound {
-                    self.require(terms, &[(holds, (most - bound) as f64)], ComparisonOp::Le, most);
+                    self.require(terms, &[(holds, (most - bound) as f64)], ComparisonOp::Le, most as f64);
                 } else if !is_upper && bound > 0 {
-                    self.require(terms, &[(holds, -bound as f64)], ComparisonOp::Ge, 0);
+                    self.require(terms, &[(holds, -bound as f64)], ComparisonOp::Ge, 0.0);
                 }
             }
         }
