@@ -36,7 +36,10 @@ fn hadoops_preemption_rounds_are_reproduced() {
 #[ignore = "needs outside data"]
 fn the_facebook_day_runs_to_its_end_under_every_policy() {
     let trace = data_file("data/traces/swim/FB-2009_samples_24_times_1hr_0.tsv");
-    let runs = POLICIES.map(|policy| run_shipped("facebook-day", &["--trace", &trace, "--policy", policy]));
+    let runs = POLICIES.map(|policy| {
+        let files: &[&str] = if policy == POLICIES[0] { &[] } else { &["--summary-only"] };
+        run_shipped("facebook-day", &[&["--trace", &trace, "--policy", policy], files].concat())
+    });
     for (run, policy) in runs.iter().zip(POLICIES) {
         assert_eq!(run.figure("apps_finished"), 5894.0, "{policy}");
         assert_eq!(run.figure("ledger/useful"), runs[0].figure("ledger/useful"), "{policy}");

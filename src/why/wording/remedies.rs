@@ -3,6 +3,8 @@
 use super::Setting;
 use crate::meter::Summary;
 use crate::meter::reasons::Remedy;
+use crate::model::ids::QueueId;
+use crate::model::queue::{Amount, PartitionShare};
 use crate::model::settings::Setup;
 use crate::model::time::{SECOND, spell};
 use crate::rm::diagnostics::Obstacle;
@@ -16,10 +18,17 @@ pub fn advice_on(spell: &Spell) -> Option<Remedy> {
         Wait::Scheduler(Obstacle::NoNodes(_)) => "Keep a node in service that the request may use.".into(),
         Wait::Scheduler(Obstacle::OperatorCap(_)) => "Raise the cap of the shrink event.".into(),
         _ if need_of(spell) != Need::Room => return None,
-        _ if spell.setup.leaves().nth(1).is_none() => "Add nodes, or ask for smaller containers.".into(),
+        _ if has_every_guarantee(&spell.setup, spell.queue) => "Add nodes, or ask for smaller containers.".into(),
         _ => format!("Add nodes, or give {} a larger guarantee.", spell.setup.queues[spell.queue].path),
     };
     Some(Remedy::Advice(advice))
+}
+
+/// No other leaf has a guarantee that the queue could be given.
+fn has_every_guarantee(setup: &Setup, queue: QueueId) -> bool {
+    let is_nothing = |share: &PartitionShare| matches!(share.capacity, Amount::Percent(0.0) | Amount::Weight(0.0));
+    let has_none = |leaf| setup.up_from(leaf).any(|above| setup.queues[above].shares.iter().all(is_nothing));
+    setup.leaves().all(|leaf| leaf == queue || has_none(leaf))
 }
 
 /// A longer grace period lets more tasks finish. It cannot help if the victims are the wrong ones, or give up

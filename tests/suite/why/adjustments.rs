@@ -98,3 +98,15 @@ fn reduces_that_wait_for_reduces_are_not_said_to_wait_for_maps() {
         assert_eq!(biggest_cause(&run(scenario, &[way]), "job")["rule"], "no-room", "{way}");
     }
 }
+
+#[test]
+fn a_larger_guarantee_is_advised_only_where_another_queue_has_one_to_give() {
+    let scenario = r#"
+        nodes = [{ memory = "4G" }]
+        queues = { a = { capacity = 100, user_limit_factor = 2 }, b = { capacity = 0 } }
+        apps = [{ queue = "a", stages = [{ tasks = 12, duration = "5m" }] }]
+    "#;
+    let report = |sets| std::fs::read_to_string(run(scenario, sets).sandbox.path("out/report.html")).unwrap();
+    assert!(report(&[]).contains("Add nodes, or ask for smaller containers."));
+    assert!(report(&["queues.a.capacity=90", "queues.b.capacity=10"]).contains("give root.a a larger guarantee."));
+}
