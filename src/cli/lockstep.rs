@@ -52,9 +52,8 @@ pub fn execute(arguments: &Arguments, policies: &Policies) -> Result<AsExpected>
             lockstep::recorded(path, &arguments.changes.overrides(), policies)?
         } else {
             let scenario = experiment::load(path, &arguments.changes.overrides(), policies)?;
-            let setup = &scenario.setup;
             let skip = |gap: String| print(&format!("skipped  {name}: {gap}"));
-            if let Some(gap) = outside::beyond_hadoop(setup).or_else(|| outside::needs_built_in_engine(setup)) {
+            if let Some(gap) = outside::why_not_comparable(&scenario.setup) {
                 skip(gap)?;
                 continue;
             }

@@ -42,6 +42,11 @@ fn has_event(setup: &Setup, is_it: fn(&Action) -> bool) -> bool {
     setup.events.iter().any(|event| is_it(&event.action))
 }
 
+/// Why the built-in engine cannot be compared with any other on this scenario.
+pub fn why_not_comparable(setup: &Setup) -> Option<String> {
+    beyond_hadoop(setup).or_else(|| needs_built_in_engine(setup))
+}
+
 /// Something in the scenario that the engine protocol cannot carry.
 pub fn needs_built_in_engine(setup: &Setup) -> Option<String> {
     let scheduler = &setup.scheduler;

@@ -154,9 +154,7 @@ impl<'a> Symptom<'a> {
         let Some(Referee { command: (line, timeout), process }) = &self.referee else { return Ok(false) };
         let mut process = process.lock().expect("no holder panics");
         let refuse = |gap: String| Err(Error::Input(format!("{gap}, so the engines cannot be compared")));
-        if let Some(gap) =
-            outside::beyond_hadoop(&scenario.setup).or_else(|| outside::needs_built_in_engine(&scenario.setup))
-        {
+        if let Some(gap) = outside::why_not_comparable(&scenario.setup) {
             return refuse(gap);
         }
         // An engine that has failed is not put back.
