@@ -27,7 +27,8 @@ SWAPS = {
     "if !": "if ",
     ".rev()": "",
 }
-OPERATOR = re.compile("|".join(map(re.escape, SWAPS)))
+# After `=`, a comma or `move`, two bars open a closure.
+OPERATOR = re.compile("(?<![=,])(?<!move)(?:" + "|".join(map(re.escape, SWAPS)) + ")")
 NOT_CODE = re.compile(r'"(?:\\.|[^"\\])*"|//.*')
 # A body cannot be written twice where its type is a closure's, nor hold a switch where it is constant.
 FUNCTION = re.compile(r"^( *)(?:pub\S* )?fn \w(?:(?!-> impl)[^{;]|; )*\{\n((?:\1 .*\n|\n)*)\1\}$", re.MULTILINE)
