@@ -71,8 +71,10 @@ def write_tree(mutants: dict[int, Site], count: int) -> None:
     """Leaves in `mutants` only those that compile."""
     shutil.rmtree(TREE, ignore_errors=True)
     shutil.copytree(PROJECT, TREE, ignore=shutil.ignore_patterns("target", ".git"))
-    with (TREE / "src/lib.rs").open("a") as library:
-        library.write(SWITCH.replace("COUNT", str(count)))
+    library = TREE / "src/lib.rs"
+    # `cargo check` does not look for these faults, so they would stop the build later.
+    allowed = "#![allow(arithmetic_overflow, unconditional_panic)]\n"
+    library.write_text(allowed + library.read_text() + SWITCH.replace("COUNT", str(count)))
     paths = {site.path for site in mutants.values()}
     while True:
         owners: dict[tuple[str, int], int] = {}
