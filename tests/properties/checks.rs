@@ -12,6 +12,7 @@ use yarnsim::{Error, Simulation};
 pub const IS_ACCEPTED: &str = "the scenario is accepted";
 /// Between them, these seeds have a turn at every property.
 pub const TURNS: RangeInclusive<u64> = 0..=6;
+pub const SKIPPING_TURN: u64 = 0;
 
 pub struct Breach {
     pub property: &'static str,
@@ -67,7 +68,9 @@ impl Trial {
         let own = audited(scenario)?;
         *self.made.entry("the audit holds").or_default() += 1;
         match (seed % 10, seed % 40) {
-            (0, _) => self.compare("skipping changes nothing", &own, &summary(scenario, Simulation::every_heartbeat)?),
+            (SKIPPING_TURN, _) => {
+                self.compare("skipping changes nothing", &own, &summary(scenario, Simulation::every_heartbeat)?)
+            }
             (1, _) => self.check_reasons(scenario),
             (_, 2) => self.check_to_the_end(scenario.clone()),
             (_, 3) => self.check_renamed(scenario, &own),

@@ -7,7 +7,7 @@ mod checks;
 mod random;
 mod shrink;
 
-use checks::{Breach, IS_ACCEPTED, TURNS, Trial};
+use checks::{Breach, IS_ACCEPTED, SKIPPING_TURN, TURNS, Trial};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -61,4 +61,23 @@ fn every_property_holds_where_one_was_once_broken() {
         }
     }
     assert!(!trial.made.is_empty());
+}
+
+/// In each of these, a heartbeat may not be skipped for a reason that few scenarios have.
+#[test]
+fn skipping_changes_nothing_in_rare_cases() {
+    let fair_under = |release, seed| random::releases::under(release, random::fair::scenario(seed)).unwrap();
+    let scenarios = [
+        &[2163, 2449].map(random::released)[..],
+        &[2024, 2351, 2379, 2477, 2556].map(random::fair::scenario),
+        &[("3.3", 8046), ("3.3", 8119), ("3.3", 8122), ("3.5", 8061)].map(|(release, seed)| fair_under(release, seed)),
+        &[2001, 2046, 2207].map(random::elastic::released),
+        &[3055, 3306].map(random::releases::asynchronous),
+        &[4365, 4443].map(random::together::scenario),
+    ];
+    for scenario in scenarios.concat() {
+        if let Err(Breach { property, detail }) = Trial::default().check(&scenario, SKIPPING_TURN) {
+            panic!("seed {} breaks \"{property}\": {detail}", scenario["seed"]);
+        }
+    }
 }

@@ -119,3 +119,23 @@ fn a_locality_delay_waits_by_time_for_the_node_and_then_for_the_rack() {
         Sandbox::with("s.toml", scenario).yarnsim(&["run", "s.toml", "--set", "scheduler.locality_threshold_node=1"]);
     both.assert_fails(2, &["waits by time instead"]);
 }
+
+#[test]
+fn the_wait_for_the_rack_begins_when_that_for_the_node_is_over_and_not_at_the_next_offer() {
+    // Only `node-1`, on the other rack, has room. Each node makes an offer every 10 s.
+    let scenario = r#"
+        nodes = [{ count = 2, racks = 2, memory = "1G" }]
+        timing = { node_heartbeat = "10s", node_heartbeat_jitter = 0 }
+        scheduler.kind = "fair"
+        apps = [
+            { am = "unmanaged", stages = [{ duration = "1h", nodes = ["node-0"], relax_locality = false }] },
+            { name = "near", submit = "61s", am = "unmanaged", stages = [{ duration = "1h", nodes = ["node-0"] }] },
+        ]
+    "#;
+    // The first offer is at 65 s, and the grant comes with the first one after both delays.
+    for (node, rack, offers) in [(12, 8, 2), (12, 9, 3), (4, 6, 1), (10, 10, 2), (10, 11, 3), (3, 26, 3)] {
+        let sets = [format!("scheduler.locality_delay_node={node}"), format!("scheduler.locality_delay_rack={rack}")];
+        let near = run(scenario, &sets.each_ref().map(String::as_str)).rows_where("containers", "app", "near");
+        assert_eq!(near[0].number("allocated_s").round(), f64::from(65 + 10 * offers), "{node} {rack}");
+    }
+}

@@ -1,5 +1,6 @@
 //! The product as its users meet it: files and arguments in, files, text and an exit status out.
 
+mod admission;
 mod apps_answers;
 mod autoscaling;
 mod backlog;
@@ -56,6 +57,7 @@ mod releases;
 mod replay;
 mod report;
 mod requests;
+mod rounds;
 mod scenarios;
 #[cfg(unix)]
 mod sent_reports;

@@ -148,3 +148,27 @@ fn a_namespace_counts_only_applications_with_its_tag() {
     assert_near(start("live"), 302.5, 2.5);
     assert_near(start("test"), 62.5, 2.5);
 }
+
+#[test]
+fn a_soft_constraint_turns_down_its_delay_in_offers_or_one_for_each_node() {
+    // No container has the tag, so every offer breaks the constraint. The four nodes make one every 250 ms.
+    let scenario = r#"
+        until = "1m"
+        nodes = [{ count = 4 }]
+        timing.node_heartbeat_jitter = 0
+        [[apps]]
+        am = "unmanaged"
+        submit = "10100ms"
+        stages = [{ duration = "1h", constraints = [{ tag = "own", scope = "node", min = 1, weight = 1 }] }]
+        [[apps]]
+        submit = "1h"
+        stages = [{ duration = "1h", tags = ["own"] }]
+    "#;
+    for kind in ["scheduler.kind=capacity", "scheduler.kind=fair"] {
+        let allocated = |delay: u32| {
+            let sets = [kind, &format!("scheduler.soft_constraint_delay={delay}")];
+            run(scenario, &sets).rows("containers")[0].number("allocated_s")
+        };
+        assert_eq!([2, 40].map(|delay| allocated(delay) - allocated(0)), [2.0 * 0.25, 4.0 * 0.25], "{kind}");
+    }
+}

@@ -169,3 +169,62 @@ impl Monitor {
         self.marks.get(&container)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::protocol::RequestKey;
+    use crate::scenario::{Overrides, Scenario};
+
+    fn gb(count: i64) -> Resource {
+        Resource::new(1024 * count, 1)
+    }
+
+    fn mark(app: u32, size: i64) -> Mark {
+        Mark { at: 0, wait: 0, is_own_wait: false, app: AppId(app), size: gb(size), substitutable: true }
+    }
+
+    /// Containers 1 to 3 are the first application's tasks of 2, 3 and 2 GB, 4 is its AM, and 5 is another's task.
+    fn with_marks(contract: Contract) -> Monitor {
+        let scenario = Scenario::parse("test.toml".as_ref(), "nodes = [{}]", &Overrides::default(), &[]).unwrap();
+        let mut monitor = Monitor::new(PreemptionSettings { contract, ..scenario.setup.preemption.clone() });
+        for (container, app, size) in [(1, 1, 2), (2, 1, 3), (3, 1, 2), (4, 1, 1), (5, 2, 1)] {
+            monitor.marks.insert(ContainerId(container), Mark { substitutable: container != 4, ..mark(app, size) });
+        }
+        monitor
+    }
+
+    /// The marks that are left once a container of the first application has ended.
+    fn end(monitor: &mut Monitor, container: u64, size: i64, given_back: bool) -> Vec<u64> {
+        let (container, size) = (ContainerId(container), gb(size));
+        let grant = Grant { container, app: AppId(1), node: NodeId(0), size, key: RequestKey::AM, is_am: false };
+        monitor.container_ended(&grant, given_back);
+        monitor.marks.keys().map(|container| container.0).collect()
+    }
+
+    #[test]
+    fn what_is_given_back_adds_up_and_cancels_whole_marks_of_the_applications_own_tasks() {
+        let mut monitor = with_marks(Contract::Additive);
+        assert_eq!(end(&mut monitor, 10, 1, true), [1, 2, 3, 4, 5]);
+        assert_eq!(end(&mut monitor, 11, 1, true), [2, 3, 4, 5]);
+        assert_eq!(end(&mut monitor, 12, 4, true), [3, 4, 5]);
+        // 1 GB is left over from the last.
+        assert_eq!(end(&mut monitor, 13, 1, true), [4, 5]);
+    }
+
+    #[test]
+    fn what_is_given_back_beyond_the_marks_is_not_kept_for_later_ones() {
+        let mut monitor = with_marks(Contract::Additive);
+        assert_eq!(end(&mut monitor, 10, 20, true), [4, 5]);
+        monitor.marks.insert(ContainerId(6), mark(1, 2));
+        assert_eq!(end(&mut monitor, 11, 1, true), [4, 5, 6]);
+    }
+
+    #[test]
+    fn a_marked_container_pays_only_for_itself_and_a_lost_one_for_nothing() {
+        let mut monitor = with_marks(Contract::Additive);
+        assert_eq!(end(&mut monitor, 2, 3, true), [1, 3, 4, 5]);
+        assert_eq!(end(&mut monitor, 10, 20, false), [1, 3, 4, 5]);
+        assert_eq!(end(&mut with_marks(Contract::Negotiable), 10, 20, true), [1, 2, 3, 4, 5]);
+    }
+}
