@@ -12,7 +12,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
@@ -21,25 +23,29 @@ from typing import Any
 from mutant_sites import SWITCH, Site, sites_in, with_mutants
 
 PROJECT = Path(__file__).resolve().parent.parent
-TREE = PROJECT / "target/mutants"
+TREE, TARGET = PROJECT / "target/mutants", PROJECT / "target/mutated"
 PARTS = ["rm", "policies", "meter"]
+# A test that fails is run many times to find out by which mutant, so the two longest are taken in pieces.
+PROPERTIES, RECORDINGS = "every_property_holds_in_random_scenarios", "referee::every_recorded_answer_is_reproduced"
+SEEDS_OF_PROPERTIES, SEEDS_IN_A_PIECE = 2000, 50
 # A mutant that loops must not take the machine with it.
 CAPPED = ["bash", "-c", 'ulimit -v 4000000 -f 1000000; exec "$@"', "bash"]
 
 
 @dataclass
 class Test:
-    binary: str
     name: str
+    command: list[str]
+    settings: dict[str, str] = field(default_factory=dict)
     seconds: float = 60
     reaches: set[int] = field(default_factory=set)
 
     def passes(self, mutants: set[int], count: int, **environment: str) -> bool:
         marks = "".join(str(int(number in mutants)) for number in range(count))
         process = subprocess.Popen(
-            [*CAPPED, self.binary, "--exact", "--include-ignored", self.name],
+            [*CAPPED, *self.command],
             cwd=TREE,
-            env={**os.environ, "YARNSIM_MUTANTS": marks, "YARNSIM_NO_SHRINKING": "1", **environment},
+            env={**os.environ, "YARNSIM_MUTANTS": marks, "YARNSIM_NO_SHRINKING": "1", **self.settings, **environment},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
@@ -50,6 +56,15 @@ class Test:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             return False
+
+    def survey(self, count: int) -> None:
+        """Runs the test with no mutant, to learn its time and the functions that it reaches."""
+        with tempfile.NamedTemporaryFile("r") as reached:
+            start = time.perf_counter()
+            if self.passes(set(), count, YARNSIM_MUTANTS_REACHED=reached.name):
+                self.seconds, self.reaches = time.perf_counter() - start, set(map(int, reached.read().split()))
+            else:
+                print(f"{self.name} is left out: it fails with no mutant", file=sys.stderr)
 
     def catches(self, mutants: list[int], count: int) -> list[int]:
         """Many are tried at once, but a mutant is caught only if the test fails with it alone."""
@@ -62,7 +77,7 @@ class Test:
 
 
 def cargo(*arguments: str) -> list[dict[str, Any]]:
-    command = ["cargo", *arguments, "--quiet", "--message-format=json", "--target-dir", str(PROJECT / "target/mutated")]
+    command = ["cargo", *arguments, "--quiet", "--message-format=json", "--target-dir", str(TARGET)]
     output = subprocess.run(command, cwd=TREE, stdout=subprocess.PIPE, text=True, check=False).stdout
     return [json.loads(line) for line in output.splitlines()]
 
@@ -95,8 +110,19 @@ def write_tree(mutants: dict[int, Site], count: int) -> None:
             del mutants[number]
 
 
-def survey_tests(count: int) -> list[Test]:
-    """Runs each test with no mutant, to learn its time and the functions that it reaches. The quickest come first."""
+def in_pieces(binary: str, name: str) -> list[Test]:
+    command = [binary, "--exact", "--include-ignored", name]
+    if name == RECORDINGS:
+        recordings = sorted((TREE / "tests/recordings").rglob("*.gz"))
+        return [Test(name, [str(TARGET / "debug/yarnsim"), "lockstep", str(file)]) for file in recordings]
+    if name == PROPERTIES:
+        piece = {"YARNSIM_RANDOM_SCENARIOS": str(SEEDS_IN_A_PIECE)}
+        starts = range(0, SEEDS_OF_PROPERTIES, SEEDS_IN_A_PIECE)
+        return [Test(name, command, piece | {"YARNSIM_FIRST_SEED": str(start)}) for start in starts]
+    return [Test(name, command)]
+
+
+def build_tests() -> list[Test]:
     built = cargo("test", "--no-run", "--lib", "--test", "suite", "--test", "properties")
     tests: list[Test] = []
     for artifact in (line for line in built if line.get("executable") and line["profile"]["test"]):
@@ -108,18 +134,12 @@ def survey_tests(count: int) -> list[Test]:
         )
         # The library's ignored tests are Hadoop's vectors, which are quick.
         has_vectors = "YARNSIM_TEST_DATA" in os.environ and artifact["target"]["kind"] == ["lib"]
-        tests += [Test(binary, name) for name in sorted(names if has_vectors else names - ignored)]
+        tests += [
+            test for name in sorted(names if has_vectors else names - ignored) for test in in_pieces(binary, name)
+        ]
     if not tests:
         sys.exit(f"the tests in {TREE} do not build")
-    reached = TREE / "reached"
-    for test in tests:
-        reached.write_text("")
-        start = time.perf_counter()
-        if test.passes(set(), count, YARNSIM_MUTANTS_REACHED=str(reached)):
-            test.seconds, test.reaches = time.perf_counter() - start, set(map(int, reached.read_text().split()))
-        else:
-            print(f"{test.name} is left out: it fails with no mutant", file=sys.stderr)
-    return sorted(tests, key=lambda test: test.seconds)
+    return tests
 
 
 def in_turns(numbers: set[int], mutants: dict[int, Site]) -> list[list[int]]:
@@ -141,12 +161,17 @@ def main() -> None:
     count = min(options.count, len(sites))
     mutants = dict(enumerate(sorted(random.Random(options.seed).sample(sites, count))))
     write_tree(mutants, count)
-    missed = set(mutants)
-    for test in survey_tests(count):
+    missed, tests = set(mutants), build_tests()
+
+    def hunt(test: Test) -> None:
         for turn in in_turns(missed & test.reaches, mutants):
             for number in test.catches(turn, count):
-                missed.remove(number)
+                missed.discard(number)
                 print(f"caught by {test.name}: {mutants[number]}", file=sys.stderr)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda test: test.survey(count), tests))
+        list(pool.map(hunt, sorted(tests, key=lambda test: test.seconds)))
     for number in sorted(missed):
         print(f"missed {number}: {mutants[number]}")
     print(f"{len(sites)} sites, {count} drawn, {len(mutants)} compile, {len(mutants) - len(missed)} caught")
