@@ -35,6 +35,7 @@ mod library;
 #[cfg(target_os = "linux")]
 mod limits;
 mod lint;
+mod live_rounds;
 mod manifests;
 mod masters;
 mod models;
@@ -57,7 +58,6 @@ mod releases;
 mod replay;
 mod report;
 mod requests;
-mod rounds;
 mod scenarios;
 #[cfg(unix)]
 mod sent_reports;
