@@ -14,6 +14,8 @@ mod selection;
 mod settings;
 mod shadow;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 use super::hadoop::take_ams;
 use crate::model::error::Result;
