@@ -103,6 +103,25 @@ fn a_lot_falls_on_each_job_in_proportion_to_its_size_and_is_final() {
 }
 
 #[test]
+fn natjams_lot_goes_by_the_memory_that_a_job_holds_and_not_by_its_count_of_tasks() {
+    // The first job has one task of 7 GB, beside five of 1 GB. A debt of 1 GB takes one draw.
+    let sets = [("0.stages.0.tasks", 1), ("0.stages.0.memory", 7168), ("1.stages.0.tasks", 1), ("1.stages.1.tasks", 1)];
+    let scenario = Simulation::from_text(THREE_JOBS).policy("natjam-pr-srt").set("apps.3.stages.0.tasks", 1);
+    let scenario =
+        sets.into_iter().fold(scenario, |scenario, (key, value)| scenario.set(&format!("apps.{key}"), value));
+    let (mut of_first, seeds) = (0.0, 100);
+    for seed in 0..seeds {
+        let outcome = scenario.clone().seed(seed).run_with_rows(&Policies::default(), &[Table::Preemptions], |row| {
+            of_first += f64::from(row.text("app").unwrap() == "small");
+            Ok(())
+        });
+        outcome.unwrap();
+    }
+    // Three standard errors of 100 draws.
+    assert_near(of_first / seeds as f64, 7.0 / 12.0, 0.15);
+}
+
+#[test]
 fn the_oracle_takes_what_will_end_or_be_saved_before_what_is_young() {
     assert_eq!(taken(&under("oracle", &[])), "3 medium/all");
     assert_eq!(taken(&under("oracle", &["apps.0.on_preempt=promote"])), "1 medium/all, 2 small/all");

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 /// A full cluster in which queue `a` holds everything and `b` is owed `owed`. The first application is the oldest.
-fn snapshot(apps: &[(&str, Vec<Value>)], owed: i64, max_am_percent: f64) -> Value {
+pub fn snapshot(apps: &[(&str, Vec<Value>)], owed: i64, max_am_percent: f64) -> Value {
     let total: i64 = apps.iter().flat_map(|(_, containers)| containers).map(|c| c["size"].as_i64().unwrap()).sum();
     let apps: Vec<Value> =
         (1..).zip(apps).map(|(id, (user, list))| json!({"id": id, "user": user, "containers": list})).collect();
@@ -22,11 +22,11 @@ fn snapshot(apps: &[(&str, Vec<Value>)], owed: i64, max_am_percent: f64) -> Valu
     })
 }
 
-fn tasks(count: usize, size: i64) -> Vec<Value> {
+pub fn tasks(count: usize, size: i64) -> Vec<Value> {
     vec![json!({"size": size}); count]
 }
 
-fn am_and_tasks(am: i64, count: usize, size: i64) -> Vec<Value> {
+pub fn am_and_tasks(am: i64, count: usize, size: i64) -> Vec<Value> {
     [vec![json!({"size": am, "is_am": true})], tasks(count, size)].concat()
 }
 
@@ -185,4 +185,26 @@ fn a_snapshot_with_too_many_containers_is_refused() {
     state["queues"][1]["apps"][0] = json!({"id": 1, "user": "user", "containers": 5_000_001, "container_size": 1});
     let ran = Sandbox::with("snapshot.json", state.to_string()).yarnsim(&["decide", "snapshot.json"]);
     ran.assert_fails(2, &["5000000 containers"]);
+}
+
+#[test]
+fn the_target_limit_applies_to_ams_down_to_the_queues_am_share() {
+    // The limit is 4 for each user. A share of 1.5 protects 12 of the AMs' 16.
+    for policy in ["target-user-limit", "heaviest-user"] {
+        let left = |share| decide(&snapshot(&only_ams(), 8, share), policy)["left_by_user"].clone();
+        assert_eq!([0.1, 1.5].map(left), [json!({"new": 4, "old": 4}), json!({"new": 4, "old": 8})], "{policy}");
+    }
+}
+
+#[test]
+fn a_baseline_takes_ams_in_hadoops_order() {
+    assert_eq!(decide(&snapshot(&only_ams(), 8, 0.1), "youngest-first")["left_by_user"], json!({"new": 0, "old": 8}));
+}
+
+#[test]
+fn user_balanced_takes_no_am_while_a_task_is_too_large_for_the_round() {
+    let apps = [("worker", am_and_tasks(2048, 1, 12_288)), ("idle", am_and_tasks(2048, 0, 0))];
+    let mut state = snapshot(&apps, 8192, 0.0);
+    state["settings"]["total_preemption_per_round"] = json!(0.25);
+    assert_eq!(decide(&state, "user-balanced")["victims"], json!([]));
 }

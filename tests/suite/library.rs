@@ -170,3 +170,30 @@ fn a_policy_sees_a_dynamic_queue_only_once_an_application_has_been_placed_there(
     assert!(!early.is_empty() && early.iter().all(|(_, paths)| *paths == before), "{early:?}");
     assert_eq!(late.last().unwrap().1, [&before[..], &["root.users.cy"]].concat());
 }
+
+fn with_onlooker(name: &str) -> Policies {
+    Policies::default().with(name, |_| Ok(Onlooker(mpsc::channel().0)))
+}
+
+#[test]
+fn a_policy_cannot_have_a_name_that_no_command_line_could_choose() {
+    for name in ["", "two words", "a,b", "None"] {
+        assert!(std::panic::catch_unwind(|| with_onlooker(name)).is_err(), "{name:?}");
+    }
+    assert!(with_onlooker("mine_v1.2-b").names().contains(&"mine_v1.2-b"));
+}
+
+#[test]
+fn a_sweep_makes_runs_again_only_if_their_policy_is_a_script() {
+    let is_made_again = |policies: Policies, policy: &str| {
+        let sandbox = Sandbox::with("s.toml", format!("until = '1s'{TEN_MINUTES}"));
+        let [scenario, out] = ["s.toml", "out"].map(|name| sandbox.path(name).display().to_string());
+        let arguments = ["sweep", &scenario, "--vary", &format!("policy={policy}"), "--seeds", "1", "--out", &out];
+        let [_, (result, printed)] = [(); 2].map(|()| yarnsim::call(arguments, &policies, &Cancellation::new()));
+        result.unwrap();
+        printed.messages.iter().any(|(_, text)| text.contains("their policy may have changed"))
+    };
+    assert!(is_made_again(with_onlooker("mine").as_scripts(), "mine"));
+    assert!(!is_made_again(with_onlooker("mine").as_scripts(), "hadoop"));
+    assert!(!is_made_again(with_onlooker("mine"), "mine"));
+}

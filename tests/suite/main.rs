@@ -14,6 +14,7 @@ mod conf;
 mod conf_files;
 mod conf_mistakes;
 mod conf_vendors;
+mod constrained_kills;
 mod constraints;
 mod contracts;
 mod decide;
@@ -56,12 +57,14 @@ mod releases;
 mod replay;
 mod report;
 mod requests;
+mod rounds;
 mod scenarios;
 #[cfg(unix)]
 mod sent_reports;
 #[cfg(unix)]
 mod simplify;
 mod slurm;
+mod snapshots;
 mod spot;
 mod sweeps;
 mod tables;

@@ -104,6 +104,28 @@ fn a_policy_that_asks_for_changes_is_not_told_again_what_it_knows() {
 }
 
 #[test]
+fn a_policy_that_asks_for_changes_hears_of_a_new_node_with_its_memory_and_vcores() {
+    let sandbox = Sandbox::with("s.toml", SCENARIO);
+    let answer = json!({"victims": [], "send": "changes"});
+    sandbox.write(
+        "policy.sh",
+        format!(r#"while read -r line; do printf '%s\n' "$line" >> questions; echo '{answer}'; done"#),
+    );
+    let sets = ["--set", "until=22s", "--set", "events=[{ at = '13s', join = { memory = '1G', vcores = 3 } }]"];
+    let asked = questions(&sandbox.run("s.toml", &[&POLICY[..], &sets].concat()).sandbox);
+    let splice = &asked[1]["changes"]["nodes"][0];
+    assert_eq!((&splice["at"], &splice["insert"][0]["capacity"]), (&json!(1), &json!([1024, 3])));
+}
+
+#[test]
+fn a_victim_may_be_given_a_wait_of_ten_years() {
+    let victim = json!({"id": "container-1", "wait_ms": 3653_u64 * 24 * 3600 * 1000});
+    let run =
+        choosing(SCENARIO, "victims", json!([victim])).run("s.toml", &[&POLICY[..], &["--set", "until=40s"]].concat());
+    assert_eq!((run.figure("containers_warned"), run.figure("containers_preempted")), (1.0, 0.0));
+}
+
+#[test]
 fn a_policy_cannot_tell_how_long_a_task_has_left() {
     let asked = |duration: &str| {
         let set = format!("apps.0.stages.0.duration={duration}");

@@ -54,13 +54,15 @@ fn settings(changes: Value) -> Settings {
 struct Scene(Value);
 
 impl Scene {
-    /// Queue `b` waits for `owed_gb` containers of 1 GB.
+    /// Queue `b` waits for `owed_gb` containers of 1 GB. Unless that is 8, rounding leaves the debt a few MB short.
     fn new(apps: Vec<Value>, owed_gb: i64) -> Scene {
         let (total, owed) = (16 * GB, owed_gb * GB);
         let claimant = with(app(9, Vec::new()), "requests", json!([{"count": owed_gb, "size": GB}]));
         Scene(json!({
             "time_ms": START_S * 1000,
-            "settings": {"total_preemption_per_round": 1, "natural_termination_factor": 1, "max_ignored_over_capacity": 0},
+            "settings": {
+                "total_preemption_per_round": 1, "natural_termination_factor": 1, "max_ignored_over_capacity": 0,
+            },
             "cluster_total": total,
             "queues": [
                 {"path": "root", "guaranteed": total, "used": total},

@@ -42,6 +42,23 @@ fn a_queue_that_has_its_ideal_share_needs_nothing_however_much_it_asks_for() {
 }
 
 #[test]
+fn requests_that_a_limit_holds_back_are_no_need_even_in_a_queue_below_its_ideal_share() {
+    // Nothing is pending in `c`. The dominant calculator offers it memory in place of the vcores that it borrows.
+    let asking = |id, size| [with(app(id, Vec::new()), "requests", json!([{"count": 1, "size": size}]))];
+    let (all, wanted) = ([16 * GB, 16], [2 * GB, 2]);
+    let queues = json!([
+        {"path": "root", "guaranteed": all, "used": all},
+        {"path": "root.a", "guaranteed": [4 * GB, 4], "used": [15 * GB, 4]},
+        {"path": "root.b", "guaranteed": [8 * GB, 8], "used": 0, "pending": wanted, "apps": asking(2, wanted)},
+        {"path": "root.c", "guaranteed": [4 * GB, 4], "used": [GB, 12], "apps": asking(3, [GB, 1])},
+    ]);
+    let mut scene = Scene::of_tasks(Vec::new()).set("/cluster_total", json!(all)).set("/queues", queues);
+    scene.0["settings"]["calculator"] = json!("dominant");
+    assert!(scene.look(|round| round.queues()[3].ideal.memory_mb() > GB));
+    assert_eq!(needs_in(&scene), [(1, 2 * GB)]);
+}
+
+#[test]
 fn requests_of_one_size_make_one_need() {
     assert_eq!(needs_in(&asking(&[(3, GB), (1, 512), (2, GB)])), [(5, GB), (1, 512)]);
 }

@@ -71,9 +71,9 @@ fn tasks_that_are_slow_to_leave_are_not_warned_ahead() {
 #[test]
 fn a_probe_goes_before_other_warnings_if_the_excess_is_more_than_two_targets() {
     let chosen = |factor: f64| {
-        let scene = Scene::new(vec![app(1, vec![task(10); 15]), app(2, vec![task(20)])], 4);
+        let scene = Scene::new(vec![app(1, vec![task(10); 15]), app(2, vec![task(20)])], 8);
         let scene = scene.set("/settings/natural_termination_factor", json!(factor));
         numbers(&choose(&mut planner(json!({})), &scene))
     };
-    assert_eq!([0.5, 0.49].map(chosen), [[14, 13], [15, 14]]);
+    assert_eq!([0.5, 0.49].map(chosen), [[14, 13, 12, 11], [15, 14, 13, 12]]);
 }

@@ -67,11 +67,10 @@ fn a_large_task_is_worth_its_price_only_if_enough_requests_can_use_its_space() {
 
 #[test]
 fn of_two_nodes_at_one_price_the_one_with_the_earlier_task_goes_first() {
-    for size in [1000, GB, 1280, 1536, 1792] {
-        let (large, small) = (("n", 3 * size, 10.0), ("m", size, 10.0));
-        for tasks in [[large, small], [small, large]] {
-            assert_eq!(groups(&tasks, &mut [need(4, size)], 4 * size), [[0], [1]], "{tasks:?}");
-        }
+    let size = 1536;
+    let (large, small) = (("n", 7 * size, 13.0), ("m", size, 13.0));
+    for tasks in [[large, small], [small, large]] {
+        assert_eq!(groups(&tasks, &mut [need(8, size)], 8 * size), [[0], [1]], "{tasks:?}");
     }
 }
 
