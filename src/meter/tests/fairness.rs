@@ -108,3 +108,69 @@ fn user_balance_tells_the_policies_of_yarn_2069_apart() {
         assert_close(figures.user_deviation, deviation);
     }
 }
+
+#[test]
+fn a_queue_without_a_guarantee_has_no_ceiling_for_its_users() {
+    let mut setup = cluster(100, &[("a", 100.0), ("z", 0.0)]);
+    setup.queues[2].user_limit_factor = Some(1.0);
+    assert_eq!(entitlements(setup, &[("z", 37)]), [0.0, 37.0]);
+}
+
+#[test]
+fn what_a_leaf_stops_wanting_goes_to_its_cousin() {
+    let mut script = Script::new(cluster(100, &[("p", 50.0), ("p.x", 100.0), ("q", 50.0)]));
+    let app = script.start("p.x", "ann", 30, gb(1));
+    script.start("q", "bob", 100, gb(1));
+    assert_eq!(script.entitlement("q"), 100.0 - 30.0);
+    script.change_ready(app, gb(1), -19);
+    assert_eq!(script.entitlement("q"), 100.0 - 11.0);
+}
+
+#[test]
+fn a_queue_is_entitled_to_all_that_it_wants_once_there_is_enough() {
+    let mut script = Script::new(cluster(100, &[("a", 50.0), ("b", 50.0)]));
+    let (a, b) = (script.start("a", "ann", 70, gb(1)), script.start("b", "bob", 60, gb(1)));
+    script.at(1).change_ready(a, gb(1), 13);
+    assert_eq!(script.entitlement("a"), 50.0);
+    script.change_ready(b, gb(1), -50);
+    assert_eq!(script.entitlement("a"), 70.0 + 13.0);
+}
+
+#[test]
+fn a_new_mix_of_resources_in_an_unmet_demand_changes_the_entitlements() {
+    let mut setup = cluster(100, &[("a", 50.0), ("b", 50.0)]);
+    setup.scheduler.calculator = CalculatorKind::Dominant;
+    let mut script = Script::new(setup);
+    let app = script.start("a", "ann", 60, Resource::new(1024, 0));
+    script.start("b", "bob", 100, Resource::new(1024, 0));
+    assert_eq!(script.entitlement("b"), 50.0);
+    // Queue a now wants 64% of the memory and 96% of the vcores, so a dominant share of 60% brings it 40 GB.
+    script.change_ready(app, Resource::new(1024, 240), 4);
+    assert_eq!(script.entitlement("b"), 60.0);
+}
+
+#[test]
+fn new_user_weights_set_each_users_part_to_the_mb() {
+    let mut script = Script::new(cluster(100, &[("a", 100.0)]));
+    script.start("a", "ann", 5, gb(1));
+    let app = script.start("a", "bob", 5, gb(1));
+    script.run(app, 1, gb(1));
+    let mut queues = script.setup.queues.clone();
+    queues[1].user_weights.insert("ann".into(), 100.0);
+    script.at(5).tell(Fact::QueuesChanged(queues.into()));
+    let rows = script.at(9).rows();
+    // The 1024 MB in use go 100 to 1, which is 1013.9 and 10.1.
+    assert!(rows.column(Table::Users, "entitled_mb").ends_with(&["1014", "10"]), "{:?}", rows.of(Table::Users));
+}
+
+#[test]
+fn a_user_of_next_to_no_weight_is_due_next_to_nothing() {
+    let mut setup = cluster(100, &[("a", 100.0)]);
+    setup.queues[1].user_weights.insert("bob".into(), 1e-20);
+    let mut script = Script::new(setup);
+    for (user, held) in [("ann", 1), ("bob", 3)] {
+        let app = script.start("a", user, 9, gb(1));
+        script.run(app, held, gb(1));
+    }
+    assert_close(script.at(10).report().summary.cluster.user_deviation, 3.0 / 4.0);
+}

@@ -2,7 +2,7 @@
 
 use super::script::{Script, cluster, gb, parse};
 use crate::meter::Table;
-use crate::model::fact::AppState;
+use crate::model::fact::{AppState, Fact};
 use crate::model::fleet::NodeSpec;
 use crate::model::ids::{NodeId, PartitionId};
 use crate::model::job::TaskDuration;
@@ -86,4 +86,25 @@ fn time_alone_counts_only_the_nodes_that_a_stage_can_use() {
     };
     // 6,000 GB-s take 300 s on 20 GB, 60 s on 100 GB, and 50 s on both.
     assert_eq!([slowdown(true, Some(GPU)), slowdown(true, None), slowdown(false, None)], [2.0, 10.0, 12.0].map(Some));
+}
+
+#[test]
+fn a_request_that_fits_only_another_partitions_nodes_is_no_demand() {
+    let mut script = Script::new(labelled(true));
+    script.start_in(Some(GPU), "b", "bob", 1, gb(21));
+    script.start_in(Some(GPU), "b", "bob", 1, gb(7));
+    assert_eq!(script.entitlement("b"), 7.0);
+}
+
+#[test]
+fn a_container_on_a_lent_node_answers_a_labelled_request_if_one_waits_and_else_a_plain_one() {
+    for (labelled_tasks, plain_tasks) in [(3, 0), (0, 3)] {
+        let mut script = Script::new(labelled(false));
+        let app = script.start_in(Some(GPU), "b", "bob", labelled_tasks, gb(2));
+        script.tell(Fact::Ready { app, request: 1, request_id: 2, size: gb(2), partition: None, change: plain_tasks });
+        script.node = NodeId(1);
+        script.allocate(app, gb(2), false);
+        // The AM has yet to collect the container, which stands for one of the three tasks.
+        assert_eq!(script.entitlement("b"), 3.0 * 2.0, "{labelled_tasks} labelled");
+    }
 }

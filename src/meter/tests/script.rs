@@ -1,10 +1,10 @@
 //! Plays the part of the simulation, in seconds and GB.
 
-use crate::meter::{Cell, Meter, Records, Report, Table};
+use crate::meter::{Cell, Meter, NoRecords, Records, Report, Table};
 use crate::model::error::Result;
 use crate::model::fact::{AppState, Effort, Fact, Outcome, Verdict};
 use crate::model::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId};
-use crate::model::job::AppSpec;
+use crate::model::job::{AppSpec, StageSpec, TaskDuration};
 use crate::model::protocol::{Decision, Grant, KillCause, RequestKey};
 use crate::model::queue::{PartitionShare, QueueSettings};
 use crate::model::resource::Resource;
@@ -42,12 +42,23 @@ pub fn parse(text: &str) -> Scenario {
     Scenario::parse(Path::new("test.toml"), text, &Overrides::default(), &["hadoop"]).unwrap()
 }
 
+/// A stage of tasks of 1 GB.
+pub fn stage(tasks: u64, seconds: u64) -> StageSpec {
+    StageSpec { tasks, size: gb(1), duration: TaskDuration::Fixed(seconds * SECOND), ..StageSpec::default() }
+}
+
 #[derive(Default)]
 pub struct Rows(Vec<(Table, String)>);
 
 impl Rows {
     pub fn of(&self, table: Table) -> Vec<&str> {
         self.0.iter().filter(|row| row.0 == table).map(|row| row.1.as_str()).collect()
+    }
+
+    /// Only for tables whose earlier cells hold no comma.
+    pub fn column(&self, table: Table, name: &str) -> Vec<&str> {
+        let index = table.columns().position(|column| column == name).unwrap();
+        self.of(table).into_iter().map(|row| row.split(',').nth(index).unwrap()).collect()
     }
 }
 
@@ -142,14 +153,18 @@ impl Script {
         app
     }
 
-    fn change_ready(&mut self, app: AppId, size: Resource, change: i64) {
+    pub fn change_ready(&mut self, app: AppId, size: Resource, change: i64) {
         let partition = self.labels.get(&app).copied().flatten();
         self.tell(Fact::Ready { app, request: 0, request_id: 1, size, partition, change });
     }
 
     pub fn allocate(&mut self, app: AppId, size: Resource, is_am: bool) -> ContainerId {
+        self.grant(app, size, RequestKey::AM, is_am)
+    }
+
+    pub fn grant(&mut self, app: AppId, size: Resource, key: RequestKey, is_am: bool) -> ContainerId {
         let container = ContainerId(self.grants.len() as u64 + 1);
-        let grant = Grant { container, app, node: self.node, size, key: RequestKey::AM, is_am };
+        let grant = Grant { container, app, node: self.node, size, key, is_am };
         self.grants.push(grant);
         self.decide(Decision::Allocated(grant));
         container
@@ -206,14 +221,33 @@ impl Script {
         self.tell(Fact::AppEnded { app, state, reason: None });
     }
 
-    pub fn play(&self, records: &mut dyn Records) -> Result<Report> {
+    fn observe(&self, records: &mut dyn Records) -> Result<Meter> {
         let mut meter = Meter::new(Arc::clone(&self.setup));
         self.facts.iter().try_for_each(|(now, fact)| meter.observe(*now, fact, records))?;
-        meter.finish(self.now, Verdict::TimeLimit, records)
+        Ok(meter)
+    }
+
+    pub fn play(&self, records: &mut dyn Records) -> Result<Report> {
+        self.observe(records)?.finish(self.now, Verdict::TimeLimit, records)
+    }
+
+    /// The meter of a run that goes on.
+    pub fn meter(&self) -> Meter {
+        let mut meter = self.observe(&mut NoRecords).unwrap();
+        meter.settle(self.now, &mut NoRecords).unwrap();
+        meter
     }
 
     pub fn report(&self) -> Report {
         self.play(&mut Rows::default()).unwrap()
+    }
+
+    /// In GB, over one more second.
+    pub fn entitlement(&mut self, queue: &str) -> f64 {
+        let so_far = |script: &Script| script.report().summary.queues[&*format!("root.{queue}")].figures.entitled_gb_s;
+        let before = so_far(self);
+        self.now += SECOND;
+        so_far(self) - before
     }
 
     pub fn rows(&self) -> Rows {

@@ -3,9 +3,11 @@
 use super::assert_close;
 use super::script::{Script, cluster, entitlements, gb};
 use crate::meter::Table;
+use crate::meter::share::Scale;
+use crate::meter::terms::TermsByQueue;
 use crate::model::fact::{AppState, Fact};
 use crate::model::fair::{MaxResources, SchedulingPolicy};
-use crate::model::ids::QueueId;
+use crate::model::ids::{PartitionId, QueueId};
 use crate::model::protocol::Decision;
 use crate::model::queue::{Amount, AutoCreate};
 use crate::model::resource::Resource;
@@ -55,6 +57,24 @@ fn absolute_capacities_shrink_alike_in_a_cluster_that_is_too_small() {
 }
 
 #[test]
+fn absolute_capacities_shrink_to_what_their_parent_has() {
+    let absolute = |gigabytes| Amount::Absolute(gb(gigabytes));
+    let half = [("p", Amount::Percent(50.0)), ("p.x", absolute(30)), ("p.y", absolute(70))];
+    assert_eq!(guarantees(&mut Script::new(with_capacities(&half))), [15.0, 35.0]);
+    let nothing = [("p", Amount::Percent(0.0)), ("p.q", absolute(0)), ("p.q.x", absolute(10))];
+    assert_eq!(guarantees(&mut Script::new(with_capacities(&nothing))), [0.0]);
+}
+
+#[test]
+fn a_resource_that_the_cluster_lacks_is_no_part_of_a_dominant_share() {
+    let fifth = Amount::Absolute(Resource::new(20 * 1024, 200));
+    let setup = with_capacities(&[("a", fifth), ("b", Amount::Percent(50.0))]);
+    let scale = Scale { cluster: setup.nodes[0].capacity, dimensions: 3 };
+    // Half of the 80% that are left of both memory and vcores.
+    assert_eq!(TermsByQueue::new(setup.into(), PartitionId::UNLABELLED, scale).of(QueueId(2)).guarantee, 40 * 1024);
+}
+
+#[test]
 fn mixed_capacities_go_absolute_first_then_percent_then_weight() {
     let (a, b, weight) = (Amount::Absolute(gb(20)), Amount::Percent(25.0), Amount::Weight);
     let setup = with_capacities(&[("a", a), ("b", b), ("c", weight(1.0)), ("d", weight(2.0))]);
@@ -74,6 +94,24 @@ fn a_dynamic_queue_has_no_weight_until_it_is_created() {
     assert_eq!(guarantees(script.at(50)), [50.0, 50.0]);
     // 60 GB are short of the guarantee for 30 s, and above it from then on.
     assert_eq!(script.report().summary.cluster.reclaim_max_s, 30.0);
+}
+
+#[test]
+fn a_new_dynamic_queue_takes_from_its_siblings_children_too() {
+    let weight = Amount::Weight;
+    let mut setup = with_capacities(&[("p", weight(1.0)), ("p.x", weight(1.0)), ("bob", weight(3.0))]);
+    setup.queues[3].is_dynamic = true;
+    let mut script = Script::new(setup);
+    script.start("p.x", "ann", 1, gb(1));
+    script.at(30).start("bob", "bob", 1, gb(1));
+    assert_eq!(guarantees(script.at(50)), [25.0, 75.0]);
+}
+
+#[test]
+fn a_managed_parents_leaves_may_pass_it_by_a_hundredth_of_a_percent() {
+    let mut setup = cluster(100, &[("u", 100.0), ("u.x", 100.0), ("u.y", 0.02), ("u.z", 0.01)]);
+    setup.queues[1].auto_create = AutoCreate::Managed { fail_on_exceeding_parent_capacity: false };
+    assert_eq!(guarantees(&mut Script::new(setup)), [100.0, 0.0, 10.0 / 1024.0]);
 }
 
 #[test]
@@ -120,6 +158,19 @@ fn fair_weights_count_once_the_minimum_shares_are_met() {
     // A minimum holds nothing that is not wanted, and adds nothing to a share that is above it.
     assert_eq!(entitlements(setup.clone(), &[("a", 28), ("b", 99), ("c", 99)]), [28.0, 18.0, 54.0]);
     assert_eq!(entitlements(setup, &[("a", 99), ("b", 99)]), [50.0, 50.0, 0.0]);
+}
+
+#[test]
+fn fair_minimum_shares_count_when_every_queue_has_one() {
+    // By weight alone a would have 20 GB.
+    assert_eq!(entitlements(fair(&[("a", 1.0, 35), ("b", 4.0, 10)]), &[("a", 99), ("b", 99)]), [35.0, 65.0]);
+}
+
+#[test]
+fn fair_queues_with_the_same_settings_each_count_in_full() {
+    let steady = |queues| guarantees(&mut Script::new(fair(queues)));
+    assert_eq!(steady(&[("a", 1.0, 0), ("b", 1.0, 0), ("c", 3.0, 0)]), [20.0, 20.0, 60.0]);
+    assert_eq!(steady(&[("a", 1.0, 30), ("b", 1.0, 30), ("c", 8.0, 0)]), [30.0, 30.0, 40.0]);
 }
 
 #[test]
