@@ -39,6 +39,7 @@ mod masters;
 mod models;
 mod names;
 mod node_lists;
+mod obstacles;
 mod orders;
 mod own_files;
 mod paper_tables;

@@ -23,7 +23,7 @@ fn an_operators_cap_leaves_the_whole_requests_that_fit_under_it() {
     script.change_ready(app, gb(3), 5);
     script.change_ready(app, Resource::new(0, 1), 7);
     script.tell(Fact::Capped { app, memory_mb: 12 * 1024 });
-    // One task runs, the other three of 2 GB fit, and the last 4 GB hold one of 3 GB.
+    // Beside the running task the other three of 2 GB fit, and the last 4 GB hold one of 3 GB.
     assert_eq!(script.entitlement("a"), 2.0 + 3.0 * 2.0 + 3.0);
     script.tell(Fact::Capped { app, memory_mb: 0 });
     assert_eq!(script.entitlement("a"), 2.0);

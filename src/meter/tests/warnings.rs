@@ -16,6 +16,20 @@ fn warned() -> (Script, ContainerId) {
     (script, task)
 }
 
+/// An operator's warning at the same time, with a wait of 5 s, stands until 18 s.
+fn warned_twice() -> (Script, ContainerId) {
+    let (mut script, container) = warned();
+    script.decide(Decision::Warned { container, reason: Some("shrunk".into()), wait: Some(5 * SECOND) });
+    (script, container)
+}
+
+#[test]
+fn a_container_that_is_given_up_answers_the_warning_that_runs_out_first() {
+    let (mut script, container) = warned_twice();
+    script.at(12).exit(container, Outcome::Released, &[]);
+    assert_eq!(script.rows().column(Table::Preemptions, "reason"), ["shrunk"]);
+}
+
 #[test]
 fn a_task_that_finishes_after_its_warning_has_run_out_was_spared() {
     let outcome = |second| {
@@ -39,8 +53,7 @@ fn a_warning_that_is_repeated_while_it_stands_has_one_row() {
 #[test]
 fn a_kill_is_put_down_to_the_monitor_or_else_to_the_standing_warning_that_runs_out_first() {
     let reason = |second, cause| {
-        let (mut script, container) = warned();
-        script.decide(Decision::Warned { container, reason: Some("shrunk".into()), wait: Some(5 * SECOND) });
+        let (mut script, container) = warned_twice();
         script.at(second).kill(container, cause, &[]);
         script.rows().column(Table::Preemptions, "reason").concat()
     };
