@@ -99,12 +99,16 @@ impl Limits {
     /// `user_limit_factor` times the guarantee, which no user limit exceeds. Since Hadoop 3.4, a leaf with no
     /// guarantee has its maximum here.
     pub(super) fn ceiling(&self) -> Resource {
-        match self.user_limit_factor {
-            Some(factor) if !self.guaranteed.is_zero() || self.hadoop == Release::V3_3 => {
-                self.calculator.max(self.guaranteed, self.minimum).times(factor.into())
-            }
-            _ => self.calculator.round_down(self.maximum, self.minimum),
+        match self.user_limit_factor.zip(self.base_of_factor()) {
+            Some((factor, base)) => base.times(factor.into()),
+            None => self.calculator.round_down(self.maximum, self.minimum),
         }
+    }
+
+    /// What `user_limit_factor` multiplies, if it applies.
+    pub(super) fn base_of_factor(&self) -> Option<Resource> {
+        let applies = self.user_limit_factor.is_some() && (!self.guaranteed.is_zero() || self.hadoop == Release::V3_3);
+        applies.then(|| self.calculator.max(self.guaranteed, self.minimum))
     }
 
     /// An even share of `shared` among the active users, but at least `minimum_user_limit_percent` of the current

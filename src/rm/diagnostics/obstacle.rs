@@ -38,13 +38,10 @@ pub enum PlannerWait {
 /// The term that sets a user's limit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum UserLimitTerm {
-    Factor {
-        guaranteed: Resource,
-    },
+    /// The factor multiplies the guarantee, or the minimum allocation if that is larger.
+    Factor { base: Resource, is_guarantee: bool },
     /// The queue is shared among users of this weight in all.
-    Share {
-        active_weight: f32,
-    },
+    Share { active_weight: f32 },
 }
 
 /// A request and a node.

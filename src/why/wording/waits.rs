@@ -353,10 +353,11 @@ impl Writer<'_> {
         let sum = format!("{} held {} > {}", self.user(), used.0[index], amounts.one(limit, index));
         let weighted = if weight == 1.0 { String::new() } else { format!(" x the user's weight, {weight}") };
         match (term, settings.user_limit_factor) {
-            (UserLimitTerm::Factor { guaranteed }, Some(factor)) => (
+            (UserLimitTerm::Factor { base, is_guarantee }, Some(factor)) => (
                 format!(
-                    "{sum}, which is {factor} x the queue's guarantee of {}{weighted}, rounded",
-                    amounts.one(guaranteed, index)
+                    "{sum}, which is {factor} x {} of {}{weighted}, rounded",
+                    if is_guarantee { "the queue's guarantee" } else { "the minimum allocation" },
+                    amounts.one(base, index)
                 ),
                 Some(Setting::of_queue(self.setup, queue, "user_limit_factor", factor).trying((2.0 * factor).max(1.0))),
             ),

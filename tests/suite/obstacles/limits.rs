@@ -84,3 +84,19 @@ fn a_user_is_not_behind_its_own_holdings() {
     let answer = Case::new(cluster, &apps, &[]).why("--queue", "default");
     assert_eq!(answer["not_starved"][0]["rule"], "at-guarantee", "{answer:#}");
 }
+
+/// Hadoop: `UsersManager#computeUserLimit`.
+#[test]
+fn the_factor_multiplies_the_minimum_allocation_where_the_guarantee_is_less() {
+    for (release, capacity) in [("3.3", 0), ("3.4", 5)] {
+        let cluster = format!(
+            "hadoop = '{release}'
+            nodes = [{{ memory = '8G' }}]
+            queues.a.capacity = {}
+            queues.z = {{ capacity = {capacity}, maximum_applications = 10, user_limit_factor = 3 }}",
+            100 - capacity
+        );
+        let waits = Case::new(&cluster, &[app("job", 0, "queue = 'z'", &["tasks = 8"])], &[]).waits("job");
+        waits.assert(LATE, "user-limit", &["held 4096 > 3072 MB, which is 3 x the minimum allocation of 1024 MB"]);
+    }
+}

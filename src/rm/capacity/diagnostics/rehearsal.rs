@@ -68,11 +68,11 @@ impl Rehearsal<'_> {
         let (limits, leaf) = (scheduler.limits(cluster, queue, partition), scheduler.queues[queue].leaf());
         let (user, unweighted) =
             (leaf.user_of(app), scheduler.peek_user_limit(cluster, queue, partition, offer.limit_kind()));
-        let has_factor = limits.user_limit_factor.is_some() && !limits.guaranteed.is_zero() && !offer.is_loan;
-        let term = if has_factor && !limits.calculator.above(limits.ceiling(), unweighted) {
-            UserLimitTerm::Factor { guaranteed: limits.guaranteed }
-        } else {
-            UserLimitTerm::Share { active_weight: leaf.users.load(partition).active_weight }
+        let term = match limits.base_of_factor().filter(|_| !offer.is_loan) {
+            Some(base) if !limits.calculator.above(limits.ceiling(), unweighted) => {
+                UserLimitTerm::Factor { base, is_guarantee: base == limits.guaranteed }
+            }
+            _ => UserLimitTerm::Share { active_weight: leaf.users.load(partition).active_weight },
         };
         let (used, limit) = (user.usage[partition].used, limits.weigh(unweighted, user.weight));
         (limit, Obstacle::UserLimit { queue, used, limit, weight: user.weight, term })
