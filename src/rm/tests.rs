@@ -1,5 +1,14 @@
 //! Corners in which real Hadoop's answer is not the obvious one.
 
+mod asynchronous;
+mod books;
+mod driver;
+mod global;
+mod messages;
+mod orders;
+mod plans;
+mod sleeping;
+
 use crate::model::engine::Engine;
 use crate::model::ids::QueueId;
 use crate::model::protocol::Answer;

@@ -1,5 +1,9 @@
 //! The planner against a search of every layout, with the objective of `docs/guide/placement.md` written out anew.
 
+mod bookkeeping;
+mod heuristics;
+mod solver;
+
 use super::problem::{Host, Layout, Part, Problem};
 use super::{greedy, solve};
 use crate::model::calculator::Calculator;
@@ -133,48 +137,99 @@ fn best_of_all(problem: &Problem, running: &Containers, chosen: &mut Vec<Vec<usi
     choices.map(explore).fold(f64::MIN, f64::max)
 }
 
+/// Three parts of two or three applications, on three or four hosts in two racks.
+fn with_random_problem(seed: u64, test: impl FnOnce(Problem, &Containers, &mut Pcg64Mcg)) {
+    let dice = &mut Pcg64Mcg::seed_from_u64(seed);
+    let host = |node: u32| {
+        let free = size([dice.random_range(2..=6), dice.random_range(2..=5)]);
+        Host { spot: Spot { node: NodeId(node), rack: RackId(node % 2) }, free, ample: size(AMPLE) }
+    };
+    let hosts: Vec<Host> = (0..3 + seed as u32 % 2).map(host).collect();
+    let (neighbour, mut counts) = (subject(dice, 9), TagCounts::default());
+    let running: Vec<_> = (0..seed % 3).map(|_| (&*neighbour, hosts.choose(dice).unwrap().spot)).collect();
+    running.iter().for_each(|&(subject, spot)| counts.add(subject, spot, 1));
+    let units = dice.random_range(2..=3);
+    let part = |index: usize| Part {
+        unit: index % units,
+        key: RequestKey::default(),
+        subject: subject(dice, index % units),
+        size: size([dice.random_range(1..=3), dice.random_range(1..=2)]),
+        count: dice.random_range(1..=if index == 0 { 3 } else { 2 }),
+        hosts: (0..hosts.len()).collect(),
+    };
+    let (parts, calculator) = ((0..3).map(part).collect(), Calculator::new(2, Resource::ZERO));
+    test(Problem::new(hosts, parts, vec![1; units], &counts, calculator, settings()), &running, dice);
+}
+
+/// The host of each container, by part.
+fn hosts_of(layout: &Layout) -> Vec<Vec<usize>> {
+    let listed = |counts: &std::collections::BTreeMap<usize, i64>| {
+        counts.iter().flat_map(|(&host, &count)| vec![host; count as usize]).collect()
+    };
+    layout.on_hosts.iter().map(listed).collect()
+}
+
+/// The reverse of [`hosts_of`].
+fn layout_of(problem: &Problem, hosts: &[impl AsRef<[usize]>]) -> Layout {
+    let mut layout = Layout::empty(problem);
+    for (part, hosts) in hosts.iter().enumerate() {
+        for &host in hosts.as_ref() {
+            layout.add(problem, part, host, 1);
+            layout.is_placed[problem.parts[part].unit] = true;
+        }
+    }
+    layout
+}
+
+fn on_node(tag: &str, min: u32, max: Option<u32>, weight: Option<f64>) -> Arc<Constraint> {
+    let (scope, namespace) = (Scope::Node, Namespace::All);
+    let rule = Rule::Count(Cardinality { tag: tag.into(), scope, namespace, counts_as_hadoop: false, min, max });
+    Arc::new(Constraint { rule, weight, subject: None })
+}
+
+fn tagged(part: Part, tags: &[&str], constraints: &[Arc<Constraint>]) -> Part {
+    let (tags, constraints) = (tags.iter().map(|&tag| tag.into()).collect(), constraints.to_vec());
+    Part { subject: Arc::new(Subject { owner: Arc::default(), tags, constraints }), ..part }
+}
+
+fn replicas(unit: usize, count: i64, gigabytes: i64) -> Part {
+    let (key, subject) = Default::default();
+    Part { unit, key, subject, size: size([gigabytes, 1]), count, hosts: Vec::new() }
+}
+
+fn spot(host: usize) -> Spot {
+    Spot { node: NodeId(host as u32), rack: RackId(0) }
+}
+
+/// One rack of hosts with so many GB free and vcores to spare. A part that lists no hosts may go to any.
+fn in_one_rack<'a>(free: &[i64], mut parts: Vec<Part>, running: &'a TagCounts) -> Problem<'a> {
+    let host = |(host, &free): (usize, &i64)| Host { spot: spot(host), free: size([free, 99]), ample: size(AMPLE) };
+    parts.iter_mut().filter(|part| part.hosts.is_empty()).for_each(|part| part.hosts.extend(0..free.len()));
+    let apps = vec![1; parts.iter().map(|part| part.unit + 1).max().unwrap()];
+    let hosts = free.iter().enumerate().map(host).collect();
+    Problem::new(hosts, parts, apps, running, Calculator::new(2, Resource::ZERO), settings())
+}
+
 #[test]
 fn the_integer_program_matches_exhaustive_search() {
     let (mut beats_greedy, mut leaves_one_out) = (0, 0);
     for seed in 0..300 {
-        let dice = &mut Pcg64Mcg::seed_from_u64(seed);
-        let host = |node: u32| {
-            let free = size([dice.random_range(2..=6), dice.random_range(2..=5)]);
-            Host { spot: Spot { node: NodeId(node), rack: RackId(node % 2) }, free, ample: size(AMPLE) }
-        };
-        let hosts: Vec<Host> = (0..3 + seed as u32 % 2).map(host).collect();
-        let (neighbour, mut counts) = (subject(dice, 9), TagCounts::default());
-        let running: Vec<_> = (0..seed % 3).map(|_| (&*neighbour, hosts.choose(dice).unwrap().spot)).collect();
-        running.iter().for_each(|&(subject, spot)| counts.add(subject, spot, 1));
-        let units = dice.random_range(2..=3);
-        let part = |index: usize| Part {
-            unit: index % units,
-            key: RequestKey::default(),
-            subject: subject(dice, index % units),
-            size: size([dice.random_range(1..=3), dice.random_range(1..=2)]),
-            count: dice.random_range(1..=if index == 0 { 3 } else { 2 }),
-            hosts: (0..hosts.len()).collect(),
-        };
-        let (parts, calculator) = ((0..3).map(part).collect(), Calculator::new(2, Resource::ZERO));
-        let mut problem = Problem::new(hosts, parts, vec![1; units], &counts, calculator, settings());
-
-        let worth_of = |layout: &Layout| {
-            let listed = |counts: &std::collections::BTreeMap<usize, i64>| {
-                counts.iter().flat_map(|(&host, &count)| vec![host; count as usize]).collect()
+        with_random_problem(seed, |mut problem, running, _| {
+            let worth_of = |layout: &Layout| {
+                let hosts = hosts_of(layout);
+                worth(&problem, running, &hosts).unwrap_or_else(|| panic!("seed {seed}: {hosts:?} is not allowed"))
             };
-            let hosts: Vec<Vec<usize>> = layout.on_hosts.iter().map(listed).collect();
-            worth(&problem, &running, &hosts).unwrap_or_else(|| panic!("seed {seed}: {hosts:?} is not allowed"))
-        };
-        let (best, (layout, _)) = (best_of_all(&problem, &running, &mut Vec::new()), solve(&problem).unwrap());
-        assert!((worth_of(&layout) - best).abs() < 1e-6, "seed {seed}: {} against {best}", worth_of(&layout));
-        let greedy = worth_of(&greedy::popular_tags(&problem).unwrap())
-            .max(worth_of(&greedy::fewest_candidates(&problem).unwrap()));
-        beats_greedy += u32::from(best > greedy + 1e-6);
-        leaves_one_out += u32::from(layout.is_placed.contains(&false));
+            let (best, (layout, _)) = (best_of_all(&problem, running, &mut Vec::new()), solve(&problem).unwrap());
+            assert!((worth_of(&layout) - best).abs() < 1e-6, "seed {seed}: {} against {best}", worth_of(&layout));
+            let greedy = worth_of(&greedy::popular_tags(&problem).unwrap())
+                .max(worth_of(&greedy::fewest_candidates(&problem).unwrap()));
+            beats_greedy += u32::from(best > greedy + 1e-6);
+            leaves_one_out += u32::from(layout.is_placed.contains(&false));
 
-        // A solver that is stopped at once still has the heuristics' layout, and so can say how far that may be out.
-        problem.settings.planner.node_limit = 1;
-        assert!(solve(&problem).unwrap().1.is_some(), "seed {seed}");
+            // A solver that is stopped at once still has the heuristics' layout, and can say how far that may be out.
+            problem.settings.planner.node_limit = 1;
+            assert!(solve(&problem).unwrap().1.is_some(), "seed {seed}");
+        });
     }
     println!("better than both heuristics in {beats_greedy}; an application is left out in {leaves_one_out}");
     assert!(beats_greedy >= 20 && (20..280).contains(&leaves_one_out));
