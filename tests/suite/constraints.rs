@@ -241,3 +241,33 @@ fn in_queue_preemption_takes_nothing_for_a_request_that_can_go_nowhere() {
     let shy = "apps.1.constraints=[{ tag = 'noisy', scope = 'rack', max = 0 }]";
     assert_eq!(run(scenario, &[shy]).figure("containers_warned"), 0.0);
 }
+
+#[test]
+fn a_heuristic_does_not_strand_the_replica_that_it_placed_as_the_first_of_its_kind() {
+    // The first replica goes to the empty rack. Beside `b` the second would be allowed, but the first then would not.
+    let scenario = r#"
+        until = "2m"
+        nodes = [{ count = 2, racks = 2, memory = "8G" }]
+        scheduler = { placement = "planner", fragmented_below = { memory = "1G" } }
+        [[apps]]
+        kind = "service"
+        am = "unmanaged"
+        stages = [{ tags = ["b"] }]
+        [[apps]]
+        name = "pair"
+        kind = "service"
+        am = "unmanaged"
+        submit = "30s"
+        [[apps.stages]]
+        tasks = 2
+        memory = "2G"
+        tags = ["a"]
+        constraints = [{ or = [{ tag = "a", scope = "rack", min = 1 }, { tag = "b", scope = "rack", min = 1 }] }]
+    "#;
+    for method in ["popular-tags", "fewest-candidates"] {
+        let run = run(scenario, &[&format!("scheduler.planner.method={method}")]);
+        let pair = run.rows_where("containers", "app", "pair");
+        assert_eq!(run.figure("plans_refused"), 0.0, "{method}");
+        assert!(pair.len() == 2 && pair.iter().all(|row| row.number("allocated_s") < 42.0), "{method}: {pair:?}");
+    }
+}

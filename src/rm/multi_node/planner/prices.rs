@@ -55,7 +55,7 @@ impl<'a> Prices<'a> {
         let cost = checks.iter().zip(&breaches).filter_map(|(check, &breaches)| check.cost_of(breaches)).sum();
         layout.with(problem, part, host, |layout| {
             for (check, breaches) in checks.iter().zip(&mut breaches).filter(|(check, _)| check.scope == Scope::Rack) {
-                *breaches = problem.breaches_at(layout, check, host);
+                *breaches = problem.breaches_around(layout, check, host);
             }
         });
         RackPrices { cost, breaches, by_host: FxHashMap::default() }

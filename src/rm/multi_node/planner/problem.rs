@@ -288,8 +288,12 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// How many containers break a check in a host's rack.
+    /// How many containers break a check in a host's rack, or anywhere if it is hard and looks elsewhere.
     pub fn breaches_around(&self, layout: &Layout, check: &Check, host: usize) -> i64 {
+        // A container that was let in as the first of its kind loses that excuse when another goes to another rack.
+        if check.cost.is_none() && check.test.looks_elsewhere() {
+            return self.breaches(layout, check);
+        }
         if check.scope == Scope::Rack {
             return self.breaches_at(layout, check, host);
         }

@@ -28,11 +28,11 @@ fn any_layout_scores_what_the_objective_says() {
     assert!((300..1300).contains(&allowed), "{allowed}");
 }
 
-/// What the breaches in a host's rack cost, if they are allowed.
+/// What the breaches in a host's rack cost, if no hard constraint is broken anywhere.
 fn cost_around(problem: &Problem, layout: &Layout, host: usize) -> Option<f64> {
     let in_rack = |&other: &usize| problem.hosts[other].spot.rack == problem.hosts[host].spot.rack;
     let cost = |check: &Check| {
-        let hosts = (0..problem.hosts.len()).filter(in_rack);
+        let hosts = (0..problem.hosts.len()).filter(|other| in_rack(other) || check.cost.is_none());
         let places: BTreeMap<_, _> = hosts.map(|host| (problem.hosts[host].spot.within(check.scope), host)).collect();
         check.cost_of(places.into_values().map(|host| problem.breaches_at(layout, check, host)).sum())
     };
