@@ -201,7 +201,7 @@ fn spot(host: usize) -> Spot {
     Spot { node: NodeId(host as u32), rack: RackId(0) }
 }
 
-/// One rack of hosts with so many GB free and vcores to spare. A part that lists no hosts may go to any.
+/// A rack of hosts with so many GB free and vcores to spare. A part that lists no hosts may go to any.
 fn in_one_rack<'a>(free: &[i64], mut parts: Vec<Part>, running: &'a TagCounts) -> Problem<'a> {
     let host = |(host, &free): (usize, &i64)| Host { spot: spot(host), free: size([free, 99]), ample: size(AMPLE) };
     parts.iter_mut().filter(|part| part.hosts.is_empty()).for_each(|part| part.hosts.extend(0..free.len()));
