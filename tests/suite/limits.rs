@@ -115,6 +115,21 @@ fn a_trace_repeated_for_ever() {
 }
 
 #[test]
+fn a_billion_copies_of_a_job() {
+    let sandbox = sandbox();
+    let job = |tasks| {
+        let tasks = format!(r#"[{{"count": {tasks}, "container.duration.ms": 1000}}]"#);
+        format!(r#"{{"job.start.ms": 0, "job.count": 1000000, "job.tasks": {tasks}}}"#) + "\n"
+    };
+    // The line on which the sum first passes 10^9.
+    for (trace, line) in [(job(1).repeat(2000), 1001), (job(400).repeat(5), 3)] {
+        sandbox.write("sls.json", trace);
+        assert_refused(&sandbox, "trace info sls.json", &format!("sls.json:{line}:"));
+        assert_refused(&sandbox, "run s.toml --trace sls.json", "at most 1000000000 tasks");
+    }
+}
+
+#[test]
 fn an_endless_line() {
     let sandbox = sandbox();
     let endless = "<(yes 1 | tr -d '\\n')";

@@ -14,6 +14,7 @@ use crate::trace::job::{Am, Size, Style, TraceJob, TraceStage, Work};
 use crate::trace::json::{self, Fault, Objects, Value};
 use crate::trace::report::Report;
 use indexmap::IndexMap;
+use std::path::PathBuf;
 
 pub const FORMAT: Format = Format {
     name: "sls",
@@ -54,11 +55,14 @@ const TASK_KEYS: [&str; 10] = [
     "container.allocation.id",
 ];
 const MAX_COPIES: i64 = 1_000_000;
+/// A trace with no more copies than this is spared the reading that [`check_copies`] takes.
+const FEW_COPIES: i64 = 100_000;
 /// Ignored keys are named in the report until it has this many assumptions.
 const MAX_NAMED_KEYS: usize = 30;
 
 fn open(source: &Source, _: &mut Report) -> Result<JobReader> {
     let (mut objects, mut jobs_read) = (Objects::open(&source.paths, &[])?, 0);
+    let (mut unchecked, mut copies_asked) = (Some(source.paths.clone()), 0);
     // What is still to come of a job with a `job.count`.
     let mut copies: Box<dyn Iterator<Item = TraceJob>> = Box::new(std::iter::empty());
     Ok(Box::new(move |report| {
@@ -72,19 +76,47 @@ fn open(source: &Source, _: &mut Report) -> Result<JobReader> {
                     return Ok(None);
                 }
                 jobs_read += 1;
-                // A count of 0 means 1. Hadoop: `AMDefinitionSLS.Builder#withJobCount`.
-                let count = object.get("job.count").whole(0..=MAX_COPIES)?.unwrap_or(1);
-                Ok(Some((job(object, jobs_read - 1, report)?, count)))
+                counted_job(object, jobs_read - 1, report).map(Some)
             };
             let Some((job, count)) = objects.next(report, read)? else { return Ok(None) };
             if count <= 1 {
                 return Ok(Some(job));
             } else if report.admits(&job, 1)? {
+                copies_asked += count;
+                if let Some(paths) = unchecked.take_if(|_| copies_asked > FEW_COPIES) {
+                    check_copies(&paths)?;
+                }
                 let copy = move |number| TraceJob { name: format!("{}-{number}", job.name), ..job.clone() };
                 copies = Box::new((1..=count).map(copy));
             }
         }
     }))
+}
+
+/// Counts the copies' tasks ahead, since making a billion copies only to refuse them would take hours.
+fn check_copies(paths: &[PathBuf]) -> Result<()> {
+    let (mut objects, mut all_tasks) = (Objects::open(paths, &[])?, 0_u64);
+    // A bad job is left to the reading proper.
+    let mut unreported = Report { skips_bad_rows: true, ..Report::default() };
+    let read = |object: Value, report: &mut Report| counted_job(object, 0, report).map(Some);
+    while let Some((job, count)) = objects.next(&mut unreported, read)? {
+        let Work::Stages(stages) = &job.work else { continue };
+        if count > 1 && unreported.admits(&job, 1)? {
+            let tasks: u64 = stages.iter().map(|stage| stage.tasks).sum();
+            all_tasks = all_tasks.saturating_add(tasks.max(1).saturating_mul(count.unsigned_abs()));
+        }
+        if all_tasks > MAX_TASKS {
+            let complaint = format!("the copies that `job.count` asks for may have at most {MAX_TASKS} tasks in all");
+            return Err(job.place.error(complaint));
+        }
+    }
+    Ok(())
+}
+
+/// A job and its `job.count`, where 0 means 1. Hadoop: `AMDefinitionSLS.Builder#withJobCount`.
+fn counted_job(object: Value, number: u64, report: &mut Report) -> Result<(TraceJob, i64), Fault> {
+    let count = object.get("job.count").whole(0..=MAX_COPIES)?.unwrap_or(1);
+    Ok((job(object, number, report)?, count))
 }
 
 /// What the containers of one stage have in common.
