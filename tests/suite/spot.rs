@@ -86,6 +86,15 @@ fn a_file_of_times_gives_the_same_notices_however_it_is_typed() {
 }
 
 #[test]
+fn a_heading_or_a_unit_settles_that_numbers_are_seconds() {
+    for file in ["time_s\n1.5\n3.03125\n", "Time (seconds)\n1.5\n3.03125\n", "time\n1.5s\n3.03125\n"] {
+        assert_eq!(times_of(&with_times(file, "").run("s.toml", &[]), "reclaimed"), [1.5, 3.031], "{file}");
+    }
+    // As days, these are 36:00:00 and 72:45:00.
+    with_times("time\n1.5\n3.03125\n", "").yarnsim(&["run", "s.toml"]).assert_fails(2, &["spreadsheet's days"]);
+}
+
+#[test]
 fn a_file_that_is_unclear_is_refused_with_its_line() {
     for (file, words) in [
         ("time\n2024-03-01 09:10\n", &["times.csv:2", "`spot.start`"][..]),
@@ -94,6 +103,8 @@ fn a_file_that_is_unclear_is_refused_with_its_line() {
         ("time,nodes\n10m,two\n", &["times.csv:2", "number of nodes"]),
         ("time_min,nodes\n10,1\n", &["times.csv:1", "units go in the cells"]),
         ("Time (min)\n10\n", &["times.csv:1", "units go in the cells"]),
+        ("id;timestamp\ni-1;45352,3819444444\ni-2;45352,3923611111\n", &["times.csv:2", "spreadsheet's days"]),
+        ("Times\n0.006944444\n0.041666667\n", &["times.csv:2", "spreadsheet's days", "time_s"]),
         ("", &["no times"]),
     ] {
         with_times(file, "").yarnsim(&["run", "s.toml"]).assert_fails(2, words);

@@ -1,5 +1,6 @@
 //! The times at which a cloud took spot nodes back: a time on each row, and perhaps a number of nodes.
 
+use super::csv::days::{self, Numbers};
 use super::csv::times::{self, Clock, DateOrders};
 use super::rows::{Layout, LineKind, Rows, whole_number};
 use super::table::simplified;
@@ -26,6 +27,8 @@ struct Columns {
     /// The cells that make up the time, since a date and its time of day may be two. `None` if all do.
     time: Option<Vec<usize>>,
     nodes: Option<usize>,
+    /// A heading such as `time_s` says that plain numbers are seconds.
+    are_seconds: bool,
 }
 
 impl Columns {
@@ -43,10 +46,14 @@ impl Layout for Columns {
     fn line_kind(&mut self, cells: &[String], separator: u8, report: &mut Report) -> Result<LineKind, String> {
         if cells.first().is_some_and(|cell| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-')) {
             if separator == b' ' && whole_number(&cells[cells.len() - 1]).is_none() {
-                *self = Columns { time: None, nodes: None };
+                (self.time, self.nodes) = (None, None);
             }
             return Ok(LineKind::Row);
         }
+        // A lone heading such as `Time (seconds)` has been split at its space.
+        let whole = [cells.join(" ")];
+        let is_one_heading = separator == b' ' && TIME_NAMES.contains(&simplified(&whole[0]).as_str());
+        let cells = if is_one_heading { &whole } else { cells };
         let called = |names: &[&str]| cells.iter().position(|cell| names.contains(&simplified(cell).as_str()));
         let (time, nodes) =
             (Vec::from_iter(called(&["date"]).into_iter().chain(called(&TIME_NAMES))), called(&COUNT_NAMES));
@@ -66,15 +73,16 @@ impl Layout for Columns {
             };
         }
         report.remarks.extend(others.map(|cell| format!("ignored the column {}", quote(cell))));
-        *self = Columns { time: (cells.len() > 1).then_some(time), nodes };
+        let unit = called(&["times", "timeseconds"]).filter(|&index| !cells[index].eq_ignore_ascii_case("times"));
+        *self = Columns { time: (cells.len() > 1).then_some(time), nodes, are_seconds: unit.is_some() };
         Ok(LineKind::Header)
     }
 }
 
 /// `start` is the date at which the run starts, for a file of dates. Rows from before it are left out.
 pub fn read(path: &Path, start: Option<&str>) -> Result<(Vec<Reclaim>, Report)> {
-    let (mut rows, mut columns, mut report) =
-        (Rows::open(&[path.into()])?, Columns { time: Some(vec![0]), nodes: Some(1) }, Report::default());
+    let (mut rows, mut report) = (Rows::open(&[path.into()])?, Report::default());
+    let mut columns = Columns { time: Some(vec![0]), nodes: Some(1), are_seconds: false };
     let (mut written, mut orders) = (Vec::new(), DateOrders::default());
     while let Some(cells) = rows.next(&mut columns, &mut report)? {
         let time = columns.time(&cells);
@@ -90,8 +98,12 @@ pub fn read(path: &Path, start: Option<&str>) -> Result<(Vec<Reclaim>, Report)> 
         orders.add(&time);
         written.push((rows.lines.place.clone(), time, nodes as u32));
     }
-    if written.is_empty() {
+    let Some((first_place, first_time, _)) = written.first() else {
         return Err(error_in(path, format!("there are no times here; {LAYOUT}")));
+    };
+    if start.is_none() && !columns.are_seconds && look_like_days(written.iter().map(|(_, time, _)| time)) {
+        let advice = "format them as dates or times, or for seconds call the column time_s";
+        return Err(first_place.error(format!("{}: {}; {advice}", quote(first_time), days::CAUSE)));
     }
     let mut reclaims = Vec::new();
     for (place, time, nodes) in written {
@@ -102,6 +114,15 @@ pub fn read(path: &Path, start: Option<&str>) -> Result<(Vec<Reclaim>, Report)> 
         }
     }
     Ok((reclaims, report))
+}
+
+fn look_like_days<'a>(times: impl Iterator<Item = &'a String>) -> bool {
+    let mut numbers = Numbers::default();
+    for time in times {
+        let Ok(number) = time.replace(',', ".").parse() else { return false };
+        numbers.add(number, time);
+    }
+    numbers.look_like_dates() || numbers.look_like_parts_of_a_day()
 }
 
 fn since_start(text: &str, orders: &DateOrders, start: Option<&str>) -> Result<Option<Millis>, String> {

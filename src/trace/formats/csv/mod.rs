@@ -1,6 +1,7 @@
 //! Our own form, which can be typed in a spreadsheet: a row for each stage.
 
 mod app;
+pub(super) mod days;
 mod sums;
 mod survey;
 #[cfg(test)]
