@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Gives a sample of faults to src/rm, src/policies and src/meter, and lists those that no test notices.
+"""Gives a sample of faults to some folders of src, and lists those that no test notices.
 
 A build for each fault would take days, so all are built into one program and switched on by the environment.
 """
@@ -154,8 +154,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=300, help="the size of the sample")
     parser.add_argument("--seed", type=int, default=1)
+    folders = sorted(path.name for path in (PROJECT / "src").iterdir() if path.is_dir())
+    parser.add_argument("--parts", nargs="+", choices=folders, default=PARTS, help="the folders of src to draw from")
     options = parser.parse_args()
-    files = [file.relative_to(PROJECT) for part in PARTS for file in (PROJECT / "src" / part).rglob("*.rs")]
+    files = [file.relative_to(PROJECT) for part in options.parts for file in (PROJECT / "src" / part).rglob("*.rs")]
     product = [file for file in sorted(files) if "tests" not in str(file) and file.stem != "vectors"]
     sites = [site for file in product for site in sites_in(PROJECT, file)]
     count = min(options.count, len(sites))
