@@ -96,6 +96,12 @@ mod tests {
     }
 
     #[test]
+    fn reduces_that_have_been_asked_for_take_a_maps_room() {
+        let has_room = |asked_reduces| JobState { asked_reduces, ..job(0.5, 100) }.has_room_for_a_map();
+        assert_eq!([39, 40].map(has_room), [true, false]);
+    }
+
+    #[test]
     fn starved_maps_take_what_they_need_up_to_half_of_the_job() {
         let full = JobState { headroom: Resource::ZERO, running_maps: 0, running_reduces: 10, ..job(0.5, 100) };
         assert!(!full.has_room_for_a_map());

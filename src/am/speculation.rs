@@ -183,3 +183,18 @@ impl Speculator {
         context.move_alarm(&mut self.next_scan, self.scans_from);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `ReduceTask#run` has three phases of equal weight: the copy, the sort and the reduce.
+    #[test]
+    fn a_reduce_reports_a_third_for_its_shuffle_and_the_last_third_for_the_rest() {
+        let settings = MapReduceSpec { shuffle_fraction: 0.5, ..MapReduceSpec::default() };
+        let stages = [StageRecord::EMPTY; 2];
+        let speculator = Speculator { settings, tasks: [1, 1], stages, scans_from: None, next_scan: None };
+        let sixths = [0.25, 0.5, 0.75, 1.0].map(|done| 6.0 * speculator.reported_progress(REDUCES, done));
+        assert_eq!(sixths, [1.0, 2.0, 5.0, 6.0]);
+    }
+}

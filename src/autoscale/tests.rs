@@ -1,9 +1,11 @@
 //! The worked examples of the vendors' documentation.
 
 use super::rules::adjusted;
-use super::{Dataproc, EmrManaged};
+use super::{Dataproc, EmrManaged, Rules};
 use crate::model::autoscale::{Autoscaler, GroupView, Metrics, Observation};
-use crate::model::fleet::{AdjustmentType, CapacityUnit, DataprocSettings, ManagedSettings};
+use crate::model::fleet::{
+    AdjustmentType, CapacityUnit, Comparison, DataprocSettings, ManagedSettings, Rule, RuleMetric, Statistic,
+};
 use crate::model::resource::Resource;
 use crate::model::time::{HOUR, MINUTE, Millis};
 
@@ -158,4 +160,34 @@ fn managed_scaling_removes_task_before_core_and_spot_before_on_demand_down_to_th
         step(&mut managed([3, 20, 20, 20]), HOUR, load(allocated_gb, 0, 0), &mut emr_groups([5, 0, 5, 5]))
     };
     assert_eq!([12, 7, 0].map(left), [[5, 0, 5, 2], [5, 0, 2, 0], [3, 0, 0, 0]]);
+}
+
+/// EMR's `ContainerPendingRatio` is the pending containers over the allocated ones, or the pending ones if there are none.
+#[test]
+fn a_rule_compares_the_ratio_of_pending_containers_with_its_threshold() {
+    let fires = |comparison, pending_containers, allocated_containers| {
+        let rule = Rule {
+            name: "grow".into(),
+            metric: RuleMetric::ContainerPendingRatio,
+            statistic: Statistic::Average,
+            comparison,
+            threshold: 2.0,
+            period: MINUTE,
+            evaluation_periods: 1,
+            adjustment: 1,
+            adjustment_type: AdjustmentType::Change,
+            cooldown: 0,
+        };
+        let metrics = Metrics { pending_containers, allocated_containers, ..Metrics::default() };
+        step(&mut Rules::new(&[rule]), MINUTE, metrics, &mut [group(1, 9)]) == [2]
+    };
+    for (comparison, expected) in [
+        (Comparison::Below, [true, false, false]),
+        (Comparison::AtMost, [true, true, false]),
+        (Comparison::AtLeast, [false, true, true]),
+        (Comparison::Above, [false, false, true]),
+    ] {
+        assert_eq!([7, 8, 9].map(|pending| fires(comparison, pending, 4)), expected);
+        assert_eq!([1, 2, 3].map(|pending| fires(comparison, pending, 0)), expected);
+    }
 }

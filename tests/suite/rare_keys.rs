@@ -37,11 +37,15 @@ const ONE_KILL: &str = r#"
 
 #[test]
 fn a_killed_container_holds_its_space_until_sigkill() {
-    let run = run(ONE_KILL, &["timing.sleep_delay_before_sigkill=20s", "timing.node_heartbeat_jitter=0"]);
-    let killed = run.rows_where("preemptions", "outcome", "killed")[0].number("ended_s");
-    let freed = run.rows_where("containers", "outcome", "preempted")[0].number("ended_s");
+    let held_for = |setting: &str| {
+        let run = run(ONE_KILL, &["timing.sleep_delay_before_sigkill=20s", setting]);
+        let killed = run.rows_where("preemptions", "outcome", "killed")[0].number("ended_s");
+        run.rows_where("containers", "outcome", "preempted")[0].number("ended_s") - killed
+    };
     // The node hears within a heartbeat.
-    assert_near(freed - killed, 20.5, 0.51);
+    assert_near(held_for("timing.node_heartbeat_jitter=0"), 20.5, 0.51);
+    // With jitter, a heartbeat can be late, and the process ends up to 250 ms before SIGKILL.
+    (1..=5).for_each(|seed| assert_near(held_for(&format!("seed={seed}")), 20.5, 0.75));
 }
 
 #[cfg(unix)]

@@ -216,3 +216,20 @@ fn a_reduce_that_has_fetched_a_nodes_output_does_not_miss_it() {
     let run = run(scenario, &[]);
     assert_near(of_app(&run, "job", "finish_s"), of_stage(&run, "map", "ended_s")[1] + 75.0, 3.0);
 }
+
+/// The map's 100 GB-s are lost with its node, while the reduce runs. `JobImpl#actOnUnusableNode`.
+#[test]
+fn map_output_that_a_drain_takes_is_redone_work_only_if_the_am_was_told() {
+    let scenario = r#"
+        nodes = [{ memory = "1G" }]
+        events = [{ at = 200, join = { memory = "1G", count = 2 } }, { at = 300, drain = "node-0", timeout = 30 }]
+        [[apps]]
+        kind = "mapreduce"
+        am = "unmanaged"
+        mapreduce.slow_start = 1
+        stages = [{ duration = 100 }, { duration = 1000 }]
+    "#;
+    let [told, untold] = ["request", "waiting"].map(|by| run(scenario, &[&format!("events.1.by={by}")]));
+    assert_eq!([told.figure("ledger/redone"), told.figure("ledger/failure_loss")], [100.0, 0.0]);
+    assert!(untold.figure("ledger/redone") == 0.0 && untold.figure("ledger/failure_loss") >= 100.0);
+}

@@ -6,7 +6,7 @@ mod recorded_spark;
 mod spark;
 mod tez;
 
-use crate::harness::{Run, Sandbox, run};
+use crate::harness::{Run, Sandbox, assert_near, run};
 
 /// One column of the containers of a stage, in rising order.
 fn of_stage(run: &Run, stage: &str, column: &str) -> Vec<f64> {
@@ -68,4 +68,43 @@ fn a_lifetime_that_ends_while_the_am_exits_does_nothing() {
     let [free, limited] = [&[][..], &["apps.0.lifetime='40s'"]].map(|sets| run(scenario, sets));
     assert!(of_am(&free, "ended_s") > 60.0);
     assert_eq!(of_am(&limited, "ended_s"), of_am(&free, "ended_s"));
+}
+
+/// `MRAppMaster` and Tez's AM unregister a failed job. Spark's `ApplicationMaster#run` does so only in its last attempt.
+#[test]
+fn only_spark_gives_a_failed_job_a_second_attempt() {
+    let scenario =
+        "nodes = [{ memory = '16G' }]\nfailures.task_probability = 1\napps = [{ stages = [{ duration = 10 }] }]";
+    for (kind, attempts) in [("batch", 1), ("mapreduce", 1), ("tez", 1), ("spark", 2)] {
+        let run = run(scenario, &[&format!("apps.0.kind={kind}")]);
+        assert_eq!((run.figure("apps_failed"), run.rows_where("containers", "is_am", "true").len()), (1.0, attempts));
+    }
+}
+
+/// A node is drained at 100 s, with 200 s of notice, under a task of 1,000 s. Another node has joined.
+const ONE_DRAIN: &str = r#"
+nodes = [{ memory = "4G" }]
+events = [{ at = 90, join = { memory = "4G" } }, { at = 100, drain = "node-0", timeout = 200 }]
+apps = [{ stages = [{ duration = 1000 }] }]
+"#;
+
+#[test]
+fn an_am_that_has_to_move_keeps_its_own_answer_for_its_tasks() {
+    let lost = |answer: &str| run(ONE_DRAIN, &[&format!("apps.0.on_preempt={answer}")]).figure("ledger/lost_progress");
+    // The AM and the task take under 10 s to start.
+    assert_near(lost("release"), 95.0, 5.0);
+    assert_eq!([lost("checkpoint"), lost("migrate")], [0.0, 0.0]);
+}
+
+#[test]
+fn an_executor_is_left_to_finish_only_if_its_tasks_end_in_time() {
+    let drained_in = |duration: u32| {
+        let app =
+            format!("apps.0={{kind='spark',am='unmanaged',on_preempt='finish',stages=[{{duration={duration}}}]}}");
+        let run = run(ONE_DRAIN, &[&app, "events.1.by=request"]);
+        assert_eq!(run.figure("containers_preempted"), 0.0);
+        run.figure("drain_max_s")
+    };
+    assert_near(drained_in(1000), 5.0, 5.0);
+    assert_near(drained_in(200), 110.0, 10.0);
 }
